@@ -1,0 +1,172 @@
+//! Amplifier. No process names its conversation, so a fresh one is bound by what was typed and when.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::command_line::{Arguments, Takes};
+use super::{Agent, Environment, Files, Launch};
+use crate::scan::{Context, Field, Fields, Shape};
+use crate::{Fact, Location, Outcome, SessionId, Time};
+
+const TS: usize = 0;
+const SCHEMA: usize = 1;
+const VERSION: usize = 2;
+const EVENT: usize = 3;
+const STATUS: usize = 4;
+const SESSION: usize = 5;
+const REDACTION: usize = 6;
+const REDACTED: usize = 7;
+const DATA: usize = 8;
+const PARENT: usize = 9;
+const PROMPT: usize = 10;
+const DATA_STATUS: usize = 11;
+const RAW: usize = 12;
+const WORKING_DIR: usize = 13;
+const PROJECT_DIR: usize = 14;
+
+static SHAPE: Shape = Shape {
+    fields: &[
+        Field::leaf("ts", TS),
+        Field::branch("schema", SCHEMA, &[Field::leaf("ver", VERSION)]),
+        Field::leaf("event", EVENT),
+        Field::leaf("status", STATUS),
+        Field::leaf("session_id", SESSION),
+        Field::branch("redaction", REDACTION, &[Field::leaf("applied", REDACTED)]),
+        Field::branch(
+            "data",
+            DATA,
+            &[
+                Field::leaf("parent_id", PARENT),
+                Field::leaf("prompt", PROMPT),
+                Field::leaf("status", DATA_STATUS),
+                Field::branch(
+                    "raw",
+                    RAW,
+                    &[Field::leaf("working_dir", WORKING_DIR), Field::leaf("project_dir", PROJECT_DIR)],
+                ),
+            ],
+        ),
+    ],
+    irrelevant: |record| {
+        let is_lifecycle = |event: &str| ["session:", "prompt:", "orchestrator:"].iter().any(|p| event.starts_with(p));
+        record.text(EVENT).is_some_and(|event| !is_lifecycle(&event))
+            && record.text(VERSION).is_some_and(|version| is_supported(&version))
+    },
+};
+
+fn is_supported(version: &str) -> bool {
+    version.split('.').next() == Some("1")
+}
+
+pub(super) struct Amplifier;
+
+impl Agent for Amplifier {
+    fn is_program(&self, name: &str) -> bool {
+        name == "amplifier"
+    }
+
+    fn launch(&self, args: &[&str]) -> Option<Launch> {
+        let args = Arguments::split(args, |option| match option {
+            "--resume" | "--bundle" | "-B" | "--provider" | "-p" | "--model" | "-m" | "--mode" | "--max-tokens"
+            | "--output-format" => Takes::One,
+            _ => Takes::Nothing,
+        });
+        let named = args.value(&["--resume"]);
+        let (session, resumes, prompt) = match args.words[..] {
+            _ if args.has(&["--help", "--version"]) => return None,
+            [] => (named, named.is_some(), None),
+            ["run", ref rest @ ..] => (named, named.is_some(), rest.first()),
+            ["resume", ref rest @ ..] | ["session", "resume", ref rest @ ..] => (rest.first().copied(), true, None),
+            ["continue", ref rest @ ..] => (None, true, rest.first()),
+            _ => return None,
+        };
+        Some(Launch { session: session.map(Into::into), resumes, prompt: prompt.map(|&text| text.into()) })
+    }
+
+    fn resume_command(&self, session: &SessionId) -> Vec<String> {
+        ["amplifier", "resume", session.as_str()].map(Into::into).into()
+    }
+
+    fn settings(&self) -> &'static [&'static str] {
+        &["AMPLIFIER_", "ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_", "OLLAMA_"]
+    }
+
+    /// `AMPLIFIER_HOME` does not move the conversations.
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {
+        Some(Utf8PathBuf::from(environment("HOME")?).join(".amplifier"))
+    }
+
+    fn folder_in(&self, project: &Utf8Path) -> Utf8PathBuf {
+        project.join("sessions")
+    }
+
+    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
+        let slug = cwd.as_str().replace(['/', '\\'], "-").replace(':', "");
+        self.folder_in(&self.projects(home).join(slug))
+    }
+
+    fn session_of(&self, entry: &str) -> Option<SessionId> {
+        SessionId::parse(entry).filter(|_| !entry.contains('_'))
+    }
+
+    fn files(&self, folder: &Utf8Path, session: &SessionId) -> Files {
+        let directory = folder.join(session.as_str());
+        Files {
+            log: directory.join("events.jsonl"),
+            history: Some(directory.join("transcript.jsonl")),
+            metadata: Some(directory.join("metadata.json")),
+        }
+    }
+
+    fn shape(&self) -> &'static Shape {
+        &SHAPE
+    }
+
+    fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact)) {
+        let event = record.text(EVENT);
+        if context.session.is_none() && (event.is_some() || record.has(VERSION)) {
+            context.session = record.text(SESSION).and_then(|id| SessionId::parse(&id));
+        }
+        if let Some(version) = record.text(VERSION).filter(|version| !is_supported(version)) {
+            return emit(Fact::unsupported("Amplifier log schema", &version));
+        }
+        let child = record.has(PARENT);
+        match event.as_deref().unwrap_or_default() {
+            "session:start" | "session:resume" | "session:fork" => emit(Fact::Header { cwd: None, child }),
+            _ if child => {}
+            "session:config" => {
+                let cwd = record.text(WORKING_DIR).or_else(|| record.text(PROJECT_DIR));
+                emit(Fact::Header { cwd: cwd.as_deref().map(Location::from), child });
+            }
+            "prompt:submit" => {
+                let text = record.text(PROMPT);
+                let redacted = record.is_true(REDACTED) || text.as_ref().is_some_and(|t| t.contains("REDACTED"));
+                emit(Fact::Start(context.prompt(text.as_deref(), !redacted)));
+            }
+            "orchestrator:complete" => {
+                emit(Fact::End(match record.text(STATUS).or_else(|| record.text(DATA_STATUS)).as_deref() {
+                    Some("success") | None => Outcome::Completed,
+                    Some("cancelled") => Outcome::Interrupted,
+                    Some(_) => Outcome::Failed,
+                }));
+            }
+            "prompt:complete" => emit(Fact::End(Outcome::Completed)),
+            "session:end" => emit(Fact::End(Outcome::Interrupted)),
+            _ => {}
+        }
+    }
+
+    fn timestamp(&self, record: &Fields) -> Option<Time> {
+        record.text(TS)?.parse().ok()
+    }
+
+    fn read_metadata(&self, bytes: &[u8]) -> Option<Fact> {
+        #[derive(Deserialize)]
+        struct Metadata {
+            working_dir: Option<Location>,
+            parent_id: Option<String>,
+        }
+        let metadata: Metadata = serde_json::from_slice(crate::scan::without_bom(bytes)).ok()?;
+        Some(Fact::Header { cwd: metadata.working_dir, child: metadata.parent_id.is_some() })
+    }
+}

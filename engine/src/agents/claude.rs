@@ -1,0 +1,295 @@
+//! Claude Code. Its registry names the conversation and the activity of each running process.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::command_line::{Arguments, Takes};
+use super::{Agent, Environment, Files, Launch};
+use crate::scan::{Context, Field, Fields, Shape};
+use crate::{Activity, Claim, Fact, Location, Outcome, Process, Prompt, SessionId, Time};
+
+const TYPE: usize = 0;
+const SUBTYPE: usize = 1;
+const TIMESTAMP: usize = 2;
+const SESSION: usize = 3;
+const PARENT: usize = 4;
+const CWD: usize = 5;
+const SIDECHAIN: usize = 6;
+const NESTED: usize = 7;
+const TURN_ORIGIN: usize = 8;
+const META: usize = 9;
+const SUMMARY: usize = 10;
+const NOTICE: usize = 11;
+const API_ERROR: usize = 12;
+const MESSAGE: usize = 13;
+const MODEL: usize = 14;
+const STOP_REASON: usize = 15;
+const CONTENT: usize = 16;
+const BLOCK_TEXT: usize = 17;
+const TOOL_RESULT: usize = 18;
+
+static SHAPE: Shape = Shape {
+    fields: &[
+        Field::leaf("type", TYPE),
+        Field::leaf("subtype", SUBTYPE),
+        Field::leaf("timestamp", TIMESTAMP),
+        Field::leaf("sessionId", SESSION),
+        Field::leaf("parentUuid", PARENT),
+        Field::leaf("cwd", CWD),
+        Field::leaf("isSidechain", SIDECHAIN),
+        Field::leaf("nestedSession", NESTED),
+        Field::leaf("turnOrigin", TURN_ORIGIN),
+        Field::leaf("isMeta", META),
+        Field::leaf("isCompactSummary", SUMMARY),
+        Field::leaf("queueTranscriptOnly", NOTICE),
+        Field::leaf("isApiErrorMessage", API_ERROR),
+        Field::branch(
+            "message",
+            MESSAGE,
+            &[
+                Field::leaf("model", MODEL),
+                Field::leaf("stop_reason", STOP_REASON),
+                Field::branch(
+                    "content",
+                    CONTENT,
+                    &[Field::leaf("text", BLOCK_TEXT), Field::leaf("tool_use_id", TOOL_RESULT)],
+                ),
+            ],
+        ),
+    ],
+    irrelevant: |record| record.has(SESSION) && record.text(TYPE).is_some_and(|kind| !is_conversation(&kind)),
+};
+
+/// A longer folder name is cut, and gets a hash of the path.
+const MAX_FOLDER_UNITS: usize = 200;
+const SUBCOMMANDS: &[&str] = &[
+    "accept-program",
+    "agents",
+    "auth",
+    "auto-mode",
+    "config",
+    "doctor",
+    "gateway",
+    "import",
+    "install",
+    "kill",
+    "logs",
+    "mcp",
+    "plugin",
+    "plugins",
+    "purge",
+    "respawn",
+    "rm",
+    "setup-token",
+    "stop",
+    "update",
+    "upgrade",
+];
+
+fn is_conversation(kind: &str) -> bool {
+    matches!(kind, "user" | "assistant" | "system")
+}
+
+fn takes(option: &str) -> Takes {
+    match option.trim_start_matches('-') {
+        "add-dir" | "allowedTools" | "allowed-tools" | "betas" | "disallowedTools" | "disallowed-tools" | "file"
+        | "mcp-config" | "tools" => Takes::Many,
+        "cloud" | "d" | "debug" | "from-pr" | "prompt-suggestions" | "remote-control" | "r" | "resume" | "teleport"
+        | "w" | "worktree" => Takes::Optional,
+        "agent"
+        | "agents"
+        | "append-system-prompt"
+        | "append-system-prompt-file"
+        | "autocompact"
+        | "debug-file"
+        | "effort"
+        | "environment"
+        | "fallback-model"
+        | "input-format"
+        | "json-schema"
+        | "max-budget-usd"
+        | "max-turns"
+        | "model"
+        | "n"
+        | "name"
+        | "output-format"
+        | "permission-mode"
+        | "permission-prompts"
+        | "plugin-dir"
+        | "plugin-url"
+        | "remote-control-session-name-prefix"
+        | "session-id"
+        | "setting-sources"
+        | "settings"
+        | "system-prompt"
+        | "system-prompt-file"
+        | "system-prompt-snapshot" => Takes::One,
+        _ => Takes::Nothing,
+    }
+}
+
+fn folder_name(cwd: &str) -> String {
+    let keep = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
+    let mut name: String = cwd.encode_utf16().map(|unit| keep(unit).map_or('-', char::from)).collect();
+    if name.len() > MAX_FOLDER_UNITS {
+        let hash = cwd.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let remaining = std::iter::successors(Some(hash.unsigned_abs()), |rest| (*rest >= 36).then_some(rest / 36));
+        let digits: Vec<char> = remaining.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
+        name.truncate(MAX_FOLDER_UNITS);
+        name.push('-');
+        name.extend(digits.iter().rev());
+    }
+    name
+}
+
+fn read_user(record: &Fields, context: &Context) -> Option<Fact> {
+    let origin = record.text(TURN_ORIGIN);
+    if origin.is_none() && (record.has(TOOL_RESULT) || [META, SUMMARY, NOTICE].iter().any(|&f| record.is_true(f))) {
+        return None;
+    }
+    let text = record.text(CONTENT).or_else(|| record.text(BLOCK_TEXT));
+    let starts = |prefixes: &[&str]| text.as_ref().is_some_and(|t| prefixes.iter().any(|p| t.starts_with(p)));
+    // Commands and long pastes are logged inside tags.
+    let prompt = Prompt {
+        automatic: origin.as_ref().map_or(starts(&["<task-notification>"]), |origin| origin != "human"),
+        ..context.prompt(text.as_deref(), text.as_ref().is_some_and(|text| !text.contains('<')))
+    };
+    if origin.is_some() {
+        Some(Fact::Start(prompt))
+    } else if starts(&["[Request interrupted by user"]) {
+        Some(Fact::End(Outcome::Interrupted))
+    } else if starts(&["<command-name>", "<command-message>", "<bash-input>"]) {
+        Some(Fact::Tentative(prompt))
+    } else if starts(&["<local-command-", "<bash-stdout>", "<bash-stderr>", "Caveat: The messages below"]) {
+        None
+    } else {
+        Some(Fact::Unmarked(prompt))
+    }
+}
+
+fn read_assistant(record: &Fields) -> Option<Fact> {
+    if record.is_true(API_ERROR) {
+        return Some(Fact::End(Outcome::Failed));
+    }
+    // Claude Code writes such replies itself, to close a turn that was cut off.
+    if record.text(MODEL).as_deref() == Some("<synthetic>") {
+        return None;
+    }
+    Some(match record.text(STOP_REASON).as_deref() {
+        Some("end_turn" | "stop_sequence" | "refusal") => Fact::Answered,
+        _ => Fact::Progress,
+    })
+}
+
+pub(super) struct Claude;
+
+impl Agent for Claude {
+    fn is_program(&self, name: &str) -> bool {
+        matches!(name, "claude" | "claude-code")
+    }
+
+    fn launch(&self, args: &[&str]) -> Option<Launch> {
+        let args = Arguments::split(args, takes);
+        let prompt = args.words.first();
+        if args.has(&["-h", "--help", "-v", "--version"]) || prompt.is_some_and(|word| SUBCOMMANDS.contains(word)) {
+            return None;
+        }
+        // Anything but a whole id after `--resume` is a search in the picker.
+        let resumed = args.value(&["-r", "--resume"]).filter(|_| !args.has(&["--fork-session"]));
+        let session = args.value(&["--session-id"]).or(resumed).filter(|id| SessionId::parse_uuid(id).is_some());
+        Some(Launch {
+            session: session.map(Into::into),
+            resumes: args.has(&["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"]),
+            prompt: prompt.map(|&text| text.into()),
+        })
+    }
+
+    fn resume_command(&self, session: &SessionId) -> Vec<String> {
+        ["claude", "--resume", session.as_str()].map(Into::into).into()
+    }
+
+    fn settings(&self) -> &'static [&'static str] {
+        &["ANTHROPIC_", "CLAUDE_", "DISABLE_", "AWS_", "CLOUD_ML_"]
+    }
+
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {
+        let configured = environment("CLAUDE_CONFIG_DIR").map(Utf8PathBuf::from);
+        configured.or_else(|| Some(Utf8PathBuf::from(environment("HOME")?).join(".claude")))
+    }
+
+    fn folder_in(&self, project: &Utf8Path) -> Utf8PathBuf {
+        project.to_owned()
+    }
+
+    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
+        self.projects(home).join(folder_name(cwd.as_str()))
+    }
+
+    fn session_of(&self, entry: &str) -> Option<SessionId> {
+        SessionId::parse_uuid(entry.strip_suffix(".jsonl")?)
+    }
+
+    fn files(&self, folder: &Utf8Path, session: &SessionId) -> Files {
+        Files { log: folder.join(format!("{session}.jsonl")), history: None, metadata: None }
+    }
+
+    fn shape(&self) -> &'static Shape {
+        &SHAPE
+    }
+
+    fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact)) {
+        let Some(kind) = record.text(TYPE).filter(|kind| is_conversation(kind)) else { return };
+        // A fork starts with copies of its parent's records, so the last id is the file's own.
+        if let Some(id) = record.text(SESSION).filter(|id| context.session.as_ref().is_none_or(|s| s.as_str() != id)) {
+            context.session = SessionId::parse(&id);
+        }
+        // Old versions wrote a sub-agent's records into its parent's file.
+        let sidechain = record.is_true(SIDECHAIN);
+        if *context.child.get_or_insert(sidechain) != sidechain {
+            return;
+        }
+        // Later records follow a tool's `cd`.
+        if kind == "user" && !record.has(PARENT) {
+            let cwd = record.text(CWD).as_deref().map(Location::from);
+            emit(Fact::Header { cwd, child: sidechain || record.is_true(NESTED) });
+        }
+        let fact = match &*kind {
+            "user" => read_user(record, context),
+            "assistant" => read_assistant(record),
+            _ => (record.text(SUBTYPE).as_deref() == Some("turn_duration")).then_some(Fact::End(Outcome::Completed)),
+        };
+        fact.into_iter().for_each(emit);
+    }
+
+    fn timestamp(&self, record: &Fields) -> Option<Time> {
+        record.text(TIMESTAMP)?.parse().ok()
+    }
+
+    fn registry(&self, home: &Utf8Path) -> Option<Utf8PathBuf> {
+        Some(home.join("sessions"))
+    }
+
+    fn read_registry(&self, bytes: &[u8]) -> Option<Claim> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Entry {
+            pid: u32,
+            proc_start: String,
+            session_id: String,
+            cwd: Option<Location>,
+            status: Option<String>,
+        }
+        let entry: Entry = serde_json::from_slice(bytes).ok()?;
+        Some(Claim {
+            process: Process { pid: entry.pid, start: entry.proc_start.parse().ok()? },
+            session: SessionId::parse(&entry.session_id)?,
+            cwd: entry.cwd,
+            activity: match entry.status.as_deref() {
+                Some("idle" | "shell") => Some(Activity::Idle),
+                Some("busy") => Some(Activity::Working),
+                Some("waiting") => Some(Activity::Blocked),
+                _ => None,
+            },
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! What the engine concludes. The JSON form of these types is public.
+
+use serde::{Deserialize, Serialize};
+
+use crate::verify::{Gap, Verdict};
+use crate::{AgentKind, Exit, PaneName, SessionId, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub n: u64,
+    pub at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pane: Option<PaneName>,
+    #[serde(flatten)]
+    pub what: What,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind")]
+pub enum What {
+    #[serde(rename = "pane.started")]
+    PaneStarted { pid: u32 },
+    /// `exit` is null if the holder died too.
+    #[serde(rename = "pane.down")]
+    PaneDown { exit: Option<Exit> },
+    #[serde(rename = "pane.closed")]
+    PaneClosed,
+    #[serde(rename = "agent.started")]
+    AgentStarted { agent: AgentKind },
+    #[serde(rename = "agent.left")]
+    AgentLeft { agent: AgentKind },
+    #[serde(rename = "session.bound")]
+    SessionBound { session: SessionId, evidence: Evidence },
+    #[serde(rename = "session.withdrawn")]
+    SessionWithdrawn { session: SessionId, reason: String },
+    #[serde(rename = "session.ambiguous")]
+    SessionAmbiguous { candidates: Vec<SessionId> },
+    /// The pane's agent opened a conversation that the pane `with` holds.
+    #[serde(rename = "session.shared")]
+    SessionShared { session: SessionId, with: PaneName },
+    #[serde(rename = "turn.began")]
+    TurnBegan,
+    #[serde(rename = "turn.blocked")]
+    TurnBlocked,
+    #[serde(rename = "turn.resumed")]
+    TurnResumed,
+    #[serde(rename = "turn.ended")]
+    TurnEnded { seq: u64, outcome: Outcome },
+    #[serde(rename = "signal.lost")]
+    SignalLost { reason: String },
+    #[serde(rename = "signal.restored")]
+    SignalRestored,
+    #[serde(rename = "capture.gap")]
+    CaptureGap { gap: Gap },
+    #[serde(rename = "capture.taken")]
+    CaptureTaken { panes: usize, gaps: usize },
+    #[serde(rename = "verify.judged")]
+    VerifyJudged { verdict: Verdict },
+    #[serde(rename = "verify.done")]
+    VerifyDone { ok: bool },
+    #[serde(rename = "warning")]
+    Warning { reason: String },
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Interrupted,
+    Failed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// Why a pane is believed to hold a conversation, weakest first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    Birth,
+    Late,
+    Enter,
+    Prompt,
+    Assigned,
+    Process,
+    Manual,
+}
+
+impl Evidence {
+    /// A stranger whom no evidence tells apart can fool an inference.
+    pub fn is_inferred(self) -> bool {
+        self <= Self::Enter
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Birth => "birth",
+            Self::Late => "late",
+            Self::Enter => "enter",
+            Self::Prompt => "prompt",
+            Self::Assigned => "assigned",
+            Self::Process => "process",
+            Self::Manual => "manual",
+        }
+    }
+}

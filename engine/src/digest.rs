@@ -1,0 +1,34 @@
+//! Keyed digests, which let typed text be compared with logged text while neither is kept.
+
+use serde::{Deserialize, Serialize};
+
+/// Texts are compared on this many bytes, so that a reader may cut a long prompt short.
+const COMPARED_BYTES: usize = 8 * 1024;
+
+/// Stays on the machine, so a shared recording cannot be searched for guessed prompts.
+#[derive(Clone, Default)]
+pub struct Secret(pub [u8; 32]);
+
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(transparent)]
+pub struct Digest(String);
+
+impl From<&str> for Digest {
+    fn from(hex: &str) -> Self {
+        Self(hex.to_owned())
+    }
+}
+
+impl Secret {
+    pub fn digest_bytes(&self, bytes: &[u8]) -> Digest {
+        blake3::keyed_hash(&self.0, bytes).to_hex()[..16].into()
+    }
+
+    /// Ignores white space, since agents trim prompts and rewrite their line ends.
+    pub fn digest_text(&self, text: &[u8]) -> Digest {
+        let visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+        self.digest_bytes(&visible.take(COMPARED_BYTES).copied().collect::<Vec<u8>>())
+    }
+}

@@ -1,0 +1,246 @@
+//! Everything that can happen to the engine.
+//!
+//! The journal stores these types by position. Add a variant at the end of its enum; any other
+//! change needs a new journal version.
+
+use serde::{Deserialize, Serialize};
+
+use crate::verify::Snapshot;
+use crate::{AgentKind, Digest, Fact, HolderId, Location, PaneName, Place, SessionId, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Time,
+    pub input: Input,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    /// The engine's deadline has come.
+    Tick,
+    /// A new driver knows nothing of earlier requests, so the engine makes them again.
+    DriverStarted,
+    Host(HostEvent),
+    /// A holder is gone and left no exit report.
+    HolderLost {
+        pane: PaneName,
+        holder: HolderId,
+    },
+    /// A place's recently active conversations.
+    Listed {
+        place: Place,
+        sessions: Vec<Sighting>,
+        /// How many processes of this agent run there outside any pane, if the driver counted.
+        outsiders: Option<u32>,
+    },
+    /// A conversation appeared, or stirred, in a watched place.
+    Sighted {
+        place: Place,
+        sighting: Sighting,
+    },
+    Read(Batch),
+    LogLost {
+        session: SessionId,
+        attachment: Time,
+        reason: String,
+    },
+    /// What a process in the pane says of itself.
+    Claimed {
+        pane: PaneName,
+        claim: Claim,
+    },
+    /// Everything that was on disk for this pane at time `asked` has now been reported.
+    Checked {
+        pane: PaneName,
+        asked: Time,
+    },
+    Command(Command),
+    /// Something that the user should know about the driver itself.
+    Warning(String),
+}
+
+/// A report from whoever owns a pane's terminal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct HostEvent {
+    pub pane: PaneName,
+    pub holder: HolderId,
+    /// Counts from 1 for each holder, so a report that is sent twice is taken once.
+    pub n: u64,
+    /// When it happened. That is earlier than the event's time if the daemon was away.
+    pub at: Time,
+    pub report: Report,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Started {
+        pid: u32,
+        cwd: Location,
+        shows_keys: bool,
+    },
+    /// An agent runs in the pane, as its program or started from it.
+    Occupied(Occupancy),
+    /// The agent ended, and the pane's own program goes on.
+    Vacated,
+    Key(Key),
+    /// The agent's status escape sequence.
+    Status(Activity),
+    Exited {
+        /// `None` if nobody saw how.
+        exit: Option<Exit>,
+        /// How long before the exit a key was last pressed.
+        key_age: Option<crate::Millis>,
+        /// The holder was sent SIGHUP or SIGTERM, as at a shutdown.
+        hung_up: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Occupancy {
+    pub agent: AgentKind,
+    pub process: Process,
+    pub cwd: Location,
+    pub home: Location,
+    /// The conversation that the command line names.
+    pub session: Option<SessionId>,
+    /// The command line asks for no earlier conversation.
+    pub fresh: bool,
+}
+
+/// A pid with its start time, which tells it from a later user of the same pid.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub struct Process {
+    pub pid: u32,
+    pub start: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Key {
+    /// Enter, on a line that was not empty.
+    Submit(Submit),
+    /// Ctrl-C.
+    Interrupt,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Submit {
+    pub kind: SubmitKind,
+    pub digest: Option<Digest>,
+    /// No editing key, paste, `/` or `@`: the agent got exactly the digested text.
+    pub plain: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum SubmitKind {
+    Prompt,
+    /// Starts with `/` or `!`, and may never reach the model.
+    Command,
+    /// Only arrows and the like: a menu's entry, or a recalled prompt.
+    Choice,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// The status that a shell would show.
+    pub fn status(self) -> i32 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => signal.saturating_add(128),
+        }
+    }
+}
+
+/// What an agent reports that it is doing.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Idle,
+    Working,
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Claim {
+    pub process: Process,
+    pub session: SessionId,
+    pub cwd: Option<Location>,
+    pub activity: Option<Activity>,
+}
+
+/// A conversation as the file system dates it. Timestamps inside logs are never used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub session: SessionId,
+    pub born: Option<Time>,
+    pub modified: Time,
+    /// Its log's length.
+    pub size: u64,
+}
+
+/// How far a log has been read, and enough to notice if it is no longer the same file.
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub struct Cursor {
+    pub offset: u64,
+    pub inode: Option<u64>,
+    /// Of the bytes just before `offset`.
+    pub mark: Option<Digest>,
+}
+
+/// The facts in one stretch of a followed log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Batch {
+    pub session: SessionId,
+    /// Echoes the request, so that an answer to an earlier one can be discarded.
+    pub attachment: Time,
+    /// Where the stretch starts.
+    pub from: u64,
+    /// Where it ends. `None` while the log does not exist.
+    pub cursor: Option<Cursor>,
+    pub facts: Vec<Fact>,
+    pub born: Option<Time>,
+    /// The log's last write: no record in it is later.
+    pub modified: Time,
+    /// Read as it was written, so `modified` dates these records.
+    pub live: bool,
+    /// When the history that a resume would load was last saved, if there is any.
+    pub saved: Option<Time>,
+    pub malformed: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    Bind {
+        pane: PaneName,
+        session: SessionId,
+    },
+    Close {
+        pane: PaneName,
+    },
+    Capture,
+    /// Compares a snapshot with the present.
+    Verify {
+        before: Snapshot,
+    },
+}

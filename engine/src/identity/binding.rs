@@ -1,0 +1,225 @@
+//! Making, correcting and withdrawing the tie between a pane and a conversation.
+
+use serde::{Deserialize, Serialize};
+
+use super::matching::{LATE, Score};
+use super::{Typed, WINDOW};
+use crate::log::{Log, Reading};
+use crate::pane::{Occupant, Pane, Presence};
+use crate::reducer::Step;
+use crate::{Claim, Evidence, Place, SessionId, SubmitKind, Time, What};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Binding {
+    pub session: SessionId,
+    pub evidence: Evidence,
+    pub since: Time,
+    /// The log has been looked at, though it may not exist yet.
+    pub read: bool,
+    /// The log's history has been told from this pane's turns; what follows is announced.
+    pub caught_up: bool,
+    /// The agent started with this conversation empty, so it has no history.
+    pub from_birth: bool,
+    /// For an inference: the lines that it rests on, while a better match may yet be born.
+    pub basis: Vec<Typed>,
+    pub score: Score,
+    /// For an inference: it falls at this time, unless a key explains the log's latest turn.
+    pub doubt: Option<Time>,
+}
+
+impl Binding {
+    fn new(session: SessionId, evidence: Evidence, since: Time) -> Self {
+        Self {
+            session,
+            evidence,
+            since,
+            read: false,
+            caught_up: false,
+            from_birth: false,
+            basis: Vec::new(),
+            score: Score::default(),
+            doubt: None,
+        }
+    }
+
+    fn basis_expires(&self) -> Option<Time> {
+        self.basis.last().map(|typed| typed.at + LATE)
+    }
+}
+
+impl Occupant {
+    pub(crate) fn binding_timeouts(&self) -> impl Iterator<Item = Time> {
+        let binding = self.binding.as_ref().filter(|_| !self.is_retired());
+        binding.into_iter().flat_map(|binding| [binding.basis_expires(), binding.doubt]).flatten()
+    }
+
+    /// Its process names its conversation, so nothing need be inferred.
+    pub(super) fn speaks_for_itself(&self) -> bool {
+        self.claim.is_some() && self.presence == Presence::Here
+    }
+
+    fn is_armed(&self, pane: &Pane) -> bool {
+        let is_overdue = |typed: &Typed| match self.presence {
+            Presence::Here => typed.closes <= pane.checked,
+            _ => typed.submit.kind == SubmitKind::Prompt,
+        };
+        match &self.binding {
+            _ if self.speaks_for_itself() => false,
+            Some(binding) => !binding.basis.is_empty() || self.unanswered().any(is_overdue),
+            // Births are dated by stat, so an agent that is about to name itself can wait.
+            None => !self.typed.is_empty() || !pane.shows_keys || !self.may_name_itself(),
+        }
+    }
+
+    fn may_name_itself(&self) -> bool {
+        self.agent.profile().is_some_and(|agent| agent.registry(self.home.path()).is_some())
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn claimed(&mut self, occupant: &mut Occupant, claim: Claim) {
+        let own = occupant.claim.as_ref().map(|earlier| earlier.process);
+        let is_stale = claim.process.pid == occupant.process.pid && claim.process != occupant.process;
+        let is_nested = claim.process != occupant.process && own.is_some_and(|own| own != claim.process);
+        if is_stale || is_nested {
+            return;
+        }
+        let earlier = occupant.claim.replace(claim.clone());
+        let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
+        match claim.activity {
+            Some(activity) if Some(activity) != earlier_activity => occupant.reported(activity, self.now),
+            None if earlier_activity.is_some() => occupant.activity = None,
+            _ => {}
+        }
+        let is_manual = occupant.binding.as_ref().is_some_and(|binding| binding.evidence == Evidence::Manual);
+        if earlier.map_or(!is_manual, |earlier| earlier.session != claim.session) {
+            // The registry changes before the log does, so an open turn gets time to end there.
+            occupant.switch_by = Some(self.now + WINDOW);
+        }
+    }
+
+    pub(crate) fn advance_identity(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
+        let is_final = matches!(occupant.presence, Presence::Gone { read_at, .. } if read_at <= pane.checked);
+        let is_due = |time: &mut Time| occupant.turn.is_none() || *time <= pane.checked || is_final;
+        if let (Some(_), Some(claim)) = (occupant.switch_by.take_if(is_due), occupant.claim.clone()) {
+            self.contend(pane, occupant, claim.session, Evidence::Process);
+        }
+        if let Some((session, evidence)) = occupant.shared.take_if(|(id, _)| self.engine.owner(id).is_none()) {
+            self.bind(pane, occupant, session, evidence);
+        }
+        if let Some(binding) = &mut occupant.binding {
+            if binding.basis_expires().is_some_and(|time| time <= pane.checked) {
+                binding.basis.clear();
+            }
+            if binding.doubt.is_some_and(|time| time <= pane.checked || is_final) {
+                self.withdraw(pane, occupant, "a turn began there that was not typed in this pane".into());
+            }
+        }
+        let Some(place) = occupant.place.clone() else { return };
+        occupant.ripens = None;
+        if occupant.is_armed(pane) {
+            self.set_armed(&pane.name, &place, true);
+            self.infer(pane, occupant, &place, if is_final { Time(i64::MAX) } else { pane.checked });
+        }
+        self.set_armed(&pane.name, &place, occupant.is_armed(pane));
+    }
+
+    pub(crate) fn bind_by_hand(&mut self, pane: &mut Pane, session: SessionId) {
+        let Some(mut occupant) = pane.occupant.take() else { return };
+        if occupant.is_retired() {
+            occupant.binding = Some(Binding::new(session.clone(), Evidence::Manual, self.now));
+            self.decide(&pane.name, What::SessionBound { session, evidence: Evidence::Manual });
+        } else {
+            self.contend(pane, &mut occupant, session, Evidence::Manual);
+        }
+        occupant.prompted = true;
+        pane.occupant = Some(occupant);
+    }
+
+    /// Binds a named conversation, which another pane may hold.
+    pub(crate) fn contend(&mut self, pane: &mut Pane, occupant: &mut Occupant, session: SessionId, evidence: Evidence) {
+        match self.engine.owner(&session).map(|(owner, held_by)| (owner.clone(), held_by)) {
+            // A command line that resumes it shows a second writer, not that the first is wrong.
+            Some((owner, held_by)) if evidence != Evidence::Manual && held_by >= Evidence::Prompt => {
+                self.withdraw(pane, occupant, format!("its agent now has the conversation of pane {owner} open"));
+                occupant.prompted = true;
+                if occupant.shared.replace((session.clone(), evidence)).is_none_or(|(known, _)| known != session) {
+                    self.decide(&pane.name, What::SessionShared { session, with: owner });
+                }
+            }
+            Some((owner, _)) => {
+                let reason = format!("pane {} has stronger evidence for it", pane.name);
+                self.with_occupant(&owner, |step, pane, occupant| step.withdraw(pane, occupant, reason));
+                self.bind(pane, occupant, session, evidence);
+            }
+            None => self.bind(pane, occupant, session, evidence),
+        }
+    }
+
+    /// No other pane holds `session`.
+    pub(super) fn bind(&mut self, pane: &mut Pane, occupant: &mut Occupant, session: SessionId, evidence: Evidence) {
+        if occupant.session() == Some(&session) {
+            return self.confirm(pane, occupant, evidence);
+        }
+        let cwd = occupant.claim.as_ref().and_then(|claim| claim.cwd.as_ref()).unwrap_or(&occupant.cwd);
+        let Some(place) = Place::of(occupant.agent, &occupant.home, cwd) else { return };
+        let from_birth = self.leave_conversation(pane, occupant, evidence);
+
+        let is_new = !self.engine.logs.contains_key(&session);
+        let log = self.engine.logs.entry(session.clone()).or_insert_with(|| Log::new(place, self.now));
+        log.owner = Some(pane.name.clone());
+        let is_unread = log.reading == Reading::FromEnd && log.unclaimed.is_empty();
+        if is_unread {
+            log.restart(self.now);
+        }
+        let (follow, place) = (log.follow(&session).filter(|_| is_new || is_unread), log.place.clone());
+        follow.into_iter().for_each(|request| self.request(request));
+        if let Some(watch) = self.engine.places.get_mut(&place) {
+            watch.candidates.remove(&session);
+        }
+        self.stir_armed(&place);
+
+        occupant.binding = Some(Binding { from_birth, ..Binding::new(session.clone(), evidence, self.now) });
+        (occupant.shared, occupant.ambiguous) = (None, Vec::new());
+        self.decide(&pane.name, What::SessionBound { session, evidence });
+        self.advance_turns(pane, occupant);
+    }
+
+    /// Lets go of the present conversation, if any, and says whether the next can have no history.
+    fn leave_conversation(&mut self, pane: &mut Pane, occupant: &mut Occupant, next: Evidence) -> bool {
+        let Some(earlier) = occupant.binding.clone() else {
+            let is_named = matches!(next, Evidence::Assigned | Evidence::Process | Evidence::Birth);
+            return is_named && occupant.fresh && occupant.shared.is_none();
+        };
+        // A turn of a conversation that was bound in error is not this pane's to end.
+        if !earlier.evidence.is_inferred() && next != Evidence::Manual {
+            self.cut_turn_off(pane, occupant);
+        }
+        occupant.turn = None;
+        self.release_log(&earlier.session);
+        if earlier.evidence == Evidence::Process && next == Evidence::Process {
+            // The user switched. The command and what came before it belong to the old conversation.
+            let command = occupant.typed.iter().rposition(|typed| typed.submit.kind == SubmitKind::Command);
+            occupant.typed.drain(..command.map_or(0, |index| index + 1));
+            (occupant.fresh, occupant.prompted) = (true, false);
+        } else {
+            occupant.typed.splice(..0, earlier.basis);
+        }
+        false
+    }
+
+    pub(crate) fn confirm(&mut self, pane: &Pane, occupant: &mut Occupant, evidence: Evidence) {
+        if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.evidence < evidence) {
+            (binding.evidence, binding.basis, binding.doubt) = (evidence, Vec::new(), None);
+            self.decide(&pane.name, What::SessionBound { session: binding.session.clone(), evidence });
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
+        if let Some(Binding { session, .. }) = occupant.binding.take() {
+            (occupant.turn, occupant.prompted) = (None, true);
+            self.release_log(&session);
+            self.decide(&pane.name, What::SessionWithdrawn { session, reason });
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Finding the conversation of a pane whose agent does not name it.
+
+use std::borrow::Cow;
+
+use super::matching::{Pair, Score};
+use super::{EARLY, Typed, WINDOW, Watch, align};
+use crate::log::{Log, SeenTurn};
+use crate::pane::{Occupant, Pane};
+use crate::reducer::Step;
+use crate::{Evidence, Place, SessionId, SubmitKind, Time, What};
+
+/// One conversation that a pane's lines may have gone to.
+struct Lead {
+    session: SessionId,
+    /// From every match, and from those that have waited out their windows.
+    score: Score,
+    ripe_score: Score,
+    /// The best score of any other pane for it.
+    rival: Score,
+    /// That pane is about to settle its own match.
+    may_go: bool,
+}
+
+enum Finding {
+    Nothing,
+    Found { session: SessionId, evidence: Evidence, score: Score },
+    Ambiguous(Vec<SessionId>),
+}
+
+impl Occupant {
+    /// The lines that may have gone to some conversation other than the bound one.
+    fn stray_lines(&self) -> Vec<Typed> {
+        let may_stray = |typed: &&Typed| self.binding.is_none() || typed.submit.kind != SubmitKind::Command;
+        self.unanswered().filter(may_stray).cloned().collect()
+    }
+
+    fn could_own(&self, log: &Log) -> bool {
+        log.child != Some(true) && log.cwd.as_ref().is_none_or(|cwd| cwd.path() == self.cwd.path())
+    }
+
+    fn matches(&self, typed: &[Typed], log: &Log, horizon: Time) -> Vec<Pair> {
+        if !self.could_own(log) {
+            return Vec::new();
+        }
+        let newborn = log.born_since(self.since);
+        let mut pairs = align(typed, &openings(log), newborn, horizon);
+        // Without a log, the only trace is the first save, at the end of a turn of any length.
+        for pair in pairs.iter_mut().filter(|_| newborn && log.cursor.is_none()) {
+            pair.score.late = true;
+        }
+        pairs
+    }
+}
+
+/// A conversation's unclaimed turns. While it has had none, its birth stands in for the first.
+fn openings(log: &Log) -> Cow<'_, [SeenTurn]> {
+    match log.born {
+        Some(at) if !log.has_turns && (log.child.is_some() || log.saved.is_some()) => {
+            Cow::Owned(vec![SeenTurn { at, dated: true, born: Some(at), ..SeenTurn::default() }])
+        }
+        _ => Cow::Borrowed(&log.unclaimed),
+    }
+}
+
+impl Step<'_> {
+    /// All that happened up to `horizon` has been seen.
+    pub(super) fn infer(&mut self, pane: &mut Pane, occupant: &mut Occupant, place: &Place, horizon: Time) {
+        let Some(watch) = self.engine.places.get(place).filter(|watch| self.is_surveyed(watch)) else { return };
+        let mut ripens = Vec::new();
+        let challenged = self.challenge(occupant, watch, horizon, &mut ripens);
+        let finding = match challenged {
+            Finding::Nothing if pane.shows_keys => {
+                conclude(self.leads(occupant, &occupant.stray_lines(), watch, horizon, &mut ripens))
+            }
+            Finding::Nothing => self.sole_birth(pane, occupant, watch, horizon, &mut ripens),
+            _ => {
+                let reason = "another conversation has since matched the same Enter";
+                let basis = occupant.binding.as_ref().map(|binding| binding.basis.clone());
+                self.withdraw(pane, occupant, reason.into());
+                if matches!(challenged, Finding::Found { .. }) {
+                    occupant.typed.splice(..0, basis.unwrap_or_default());
+                }
+                challenged
+            }
+        };
+        occupant.ripens = ripens.into_iter().filter(|&time| time > horizon).min();
+        match finding {
+            // A slow birth somewhere is too little to take a pane from the conversation it has.
+            Finding::Found { evidence: Evidence::Late, .. } if occupant.binding.is_some() => {}
+            Finding::Found { session, evidence, score } => {
+                let basis = occupant.stray_lines();
+                self.bind(pane, occupant, session, evidence);
+                if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.evidence.is_inferred()) {
+                    binding.basis = basis.into_iter().filter(|line| line.closes <= horizon).collect();
+                    binding.score = score;
+                }
+            }
+            Finding::Ambiguous(candidates) => {
+                if std::mem::replace(&mut occupant.ambiguous, candidates.clone()).is_empty() {
+                    self.decide(&pane.name, What::SessionAmbiguous { candidates });
+                }
+            }
+            Finding::Nothing if occupant.binding.is_some() => occupant.ambiguous.clear(),
+            Finding::Nothing => {}
+        }
+    }
+
+    /// Looks for a conversation that fits the lines behind an inference at least as well.
+    fn challenge(&self, occupant: &Occupant, watch: &Watch, horizon: Time, ripens: &mut Vec<Time>) -> Finding {
+        let Some(binding) = &occupant.binding else { return Finding::Nothing };
+        let mut leads = self.leads(occupant, &binding.basis, watch, horizon, ripens);
+        leads.retain(|lead| lead.ripe_score >= binding.score && lead.rival <= lead.score);
+        if !leads.is_empty() {
+            let (session, score) = (binding.session.clone(), binding.score);
+            leads.push(Lead { session, score, ripe_score: score, rival: Score::default(), may_go: false });
+        }
+        conclude(leads)
+    }
+
+    fn leads(
+        &self,
+        occupant: &Occupant,
+        typed: &[Typed],
+        watch: &Watch,
+        horizon: Time,
+        ripens: &mut Vec<Time>,
+    ) -> Vec<Lead> {
+        // The pane itself is lent out, so only its rivals are found here.
+        let rivals = watch.members.iter().filter_map(|name| self.engine.panes.get(name)?.active());
+        let rivals = rivals.filter(|rival| !rival.speaks_for_itself());
+        let mut leads = Vec::new();
+        for (session, log) in self.candidates(watch) {
+            let pairs = occupant.matches(typed, log, horizon);
+            let score = Score::of(&pairs);
+            if score.is_zero() {
+                continue;
+            }
+            // A turn that was excused as too young must be judged before anything is bound.
+            let last_typed = log.unclaimed.iter().rposition(|turn| !turn.prompt.automatic);
+            let excused = last_typed.filter(|&last| pairs[0].turn < last).map(|last| log.unclaimed[last].at + EARLY);
+            ripens.extend(pairs.iter().map(|pair| pair.ripe).chain(excused));
+            let ripe_score = Score::of(pairs.iter().filter(|pair| pair.ripe <= horizon && excused.is_none()));
+            let rivals: Vec<_> =
+                rivals.clone().map(|rival| rival.matches(&rival.stray_lines(), log, horizon)).collect();
+            let rival = rivals.iter().map(Score::of).max().unwrap_or_default();
+            // A rival that matches better gets time to take it out of the running.
+            let rival_decides = rivals.iter().flatten().map(|pair| pair.ripe + EARLY).max();
+            let rival_decides = rival_decides.filter(|&time| rival > score && time > horizon);
+            ripens.extend(rival_decides);
+            leads.push(Lead { session: session.clone(), score, ripe_score, rival, may_go: rival_decides.is_some() });
+        }
+        leads
+    }
+
+    fn candidates<'a>(&'a self, watch: &'a Watch) -> impl Iterator<Item = (&'a SessionId, &'a Log)> {
+        watch.candidates.iter().filter_map(|session| self.engine.logs.get_key_value(session))
+    }
+
+    /// Where the host shows no keys: the one birth that only this pane can explain.
+    fn sole_birth(
+        &self,
+        pane: &Pane,
+        occupant: &Occupant,
+        watch: &Watch,
+        horizon: Time,
+        ripens: &mut Vec<Time>,
+    ) -> Finding {
+        let mut births = Vec::new();
+        for (session, log) in self.candidates(watch) {
+            let born = openings(log).first().and_then(|first| first.born).filter(|_| log.born_since(occupant.since));
+            if let Some(born) = born.filter(|_| occupant.could_own(log)) {
+                ripens.push(born + WINDOW);
+                births.push((session.clone(), log.sole_parent.as_ref() == Some(&pane.name)));
+            }
+        }
+        match &births[..] {
+            _ if births.is_empty() || ripens.iter().any(|&time| time > horizon) => Finding::Nothing,
+            [(session, true)] if watch.outsiders == Some(0) => {
+                Finding::Found { session: session.clone(), evidence: Evidence::Birth, score: Score::default() }
+            }
+            _ => Finding::Ambiguous(births.into_iter().map(|(session, _)| session).collect()),
+        }
+    }
+
+    /// Whether a pane other than the one lent out typed this turn's prompt too.
+    pub(crate) fn has_rival_typist(&self, place: &Place, turn: &SeenTurn) -> bool {
+        let members = self.engine.places.get(place).into_iter().flat_map(|watch| &watch.members);
+        let mut lines = members.filter_map(|name| self.engine.panes.get(name)?.active()).flat_map(|rival| &rival.typed);
+        lines.any(|typed| typed.submit.digest == turn.prompt.digest)
+    }
+}
+
+/// Pane and conversation must be each other's best match, on matches that can no longer change.
+fn conclude(mut leads: Vec<Lead>) -> Finding {
+    leads.sort_by_key(|lead| std::cmp::Reverse(lead.score));
+    let Some(best) = leads.first() else { return Finding::Nothing };
+    let next = leads.get(1).map(|lead| lead.score).unwrap_or_default().max(best.rival);
+    let score = best.ripe_score;
+    if score > next {
+        let evidence = match score {
+            _ if score.text > next.text => Evidence::Prompt,
+            Score { window: 1.., .. } => Evidence::Enter,
+            _ => Evidence::Late,
+        };
+        Finding::Found { session: best.session.clone(), evidence, score }
+    } else if score == best.score && !leads.iter().any(|lead| lead.may_go) {
+        let tied = leads.iter().filter(|lead| lead.score == score);
+        Finding::Ambiguous(tied.map(|lead| lead.session.clone()).collect())
+    } else {
+        Finding::Nothing
+    }
+}

@@ -1,0 +1,10 @@
+//! Which conversation a pane holds. Never a wrong one: "unknown", said loudly, is always allowed.
+
+mod binding;
+mod inference;
+mod matching;
+mod places;
+
+pub(crate) use binding::Binding;
+pub(crate) use matching::{EARLY, Typed, WINDOW, align};
+pub(crate) use places::Watch;

@@ -1,0 +1,39 @@
+//! paneward's decisions, as one pure reducer: [`Engine::step`] takes a timestamped [`Event`] and
+//! returns [`Decision`]s and [`Request`]s. The answer to a request comes back as another event.
+//!
+//! Nothing here touches I/O, a clock, randomness, threads or hash order.
+//! This crate is internal to paneward and has no stable API.
+
+#![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
+pub mod agents;
+mod decision;
+mod digest;
+mod event;
+mod identity;
+pub mod keys;
+mod lifecycle;
+mod log;
+mod names;
+mod pane;
+mod reducer;
+mod request;
+pub mod scan;
+mod time;
+mod turns;
+pub mod verify;
+mod view;
+
+pub use agents::AgentKind;
+pub use decision::{Decision, Evidence, Outcome, What};
+pub use digest::{Digest, Secret};
+pub use event::{
+    Activity, Batch, Claim, Command, Cursor, Event, Exit, HostEvent, Input, Key, Occupancy, Process, Report, Sighting,
+    Submit, SubmitKind,
+};
+pub use names::{HolderId, Location, PaneName, Place, SessionId};
+pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
+pub use request::{Request, Start};
+pub use time::{Millis, Time};
+pub use turns::{Fact, Prompt, Turn, TurnList};
+pub use view::{LogView, PaneState, PaneView};

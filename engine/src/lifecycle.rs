@@ -1,0 +1,202 @@
+//! Panes start and end, and agents come and go in them.
+
+use crate::pane::{Intake, Life, Occupant, Pane, Presence};
+use crate::reducer::{MAX_PANES, Step};
+use crate::{Exit, HolderId, HostEvent, Key, Millis, Occupancy, PaneName, Report, Request, Time, What};
+
+/// An exit with code 0 this soon after a key is the user quitting.
+const QUIT_AFTER_KEY: Millis = 5_000;
+/// At a shutdown an agent dies just before its shell, so the pane keeps its identity this long.
+const SHELL_OUTLIVES: Millis = 2_000;
+const MAX_FORGOTTEN_HOLDERS: usize = 256;
+/// Past this, keys that wait behind a last read are dropped.
+const MAX_HELD_REPORTS: usize = 4096;
+
+impl Pane {
+    pub(crate) fn life_timeout(&self) -> Option<Time> {
+        match self.occupant.as_ref()?.presence {
+            Presence::Gone { read_at, .. } => Some(read_at),
+            Presence::Retired { at } if self.is_running() => Some(at + SHELL_OUTLIVES),
+            _ => None,
+        }
+    }
+}
+
+impl Occupant {
+    pub(crate) fn watch_process(&self, pane: &PaneName) -> Request {
+        Request::WatchProcess { pane: pane.clone(), agent: self.agent, home: self.home.clone(), process: self.process }
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn host_reported(&mut self, mut event: HostEvent) {
+        let is_start = matches!(event.report, Report::Started { .. });
+        if is_start && self.engine.forgotten.contains(&event.holder) {
+            return self.request(Request::Forget(event.holder));
+        }
+        let name = event.pane.clone();
+        let known = self.engine.panes.get(&name).map(|pane| &pane.intake);
+        if is_start && known.is_none_or(|intake| intake.holder != event.holder) {
+            if !known.map_or(self.engine.panes.len() < MAX_PANES, |intake| intake.ended) {
+                let reason = format!("a new pane named {name} is not tracked: the name is in use, or all panes are");
+                return self.announce(None, What::Warning { reason });
+            }
+            let pane = self.engine.panes.entry(name.clone()).or_default();
+            pane.name = name.clone();
+            let held = std::mem::take(&mut pane.intake.held);
+            pane.intake = Intake { holder: event.holder.clone(), taken: 0, ended: false, held };
+        }
+        let Some(Pane { intake, .. }) = self.engine.panes.get_mut(&name) else { return };
+        if intake.holder != event.holder || event.n <= intake.taken || intake.ended {
+            return;
+        }
+        intake.taken = event.n;
+        intake.ended = matches!(event.report, Report::Exited { .. });
+        event.at = event.at.min(self.now);
+        if intake.held.len() < MAX_HELD_REPORTS || is_start || intake.ended {
+            intake.held.push_back(event);
+        }
+        self.stir(name);
+    }
+
+    pub(crate) fn holder_lost(&mut self, pane: PaneName, holder: HolderId) {
+        let Some(intake) = self.engine.panes.get(&pane).map(|pane| &pane.intake) else { return };
+        let report = Report::Exited { exit: None, key_age: None, hung_up: false };
+        self.host_reported(HostEvent { pane, holder, n: intake.taken.saturating_add(1), at: self.now, report });
+    }
+
+    pub(crate) fn close(&mut self, pane: &mut Pane) {
+        pane.closing = true;
+        match pane.life {
+            Life::Running => self.request(Request::HangUp(pane.holder.clone())),
+            Life::Down { exit } => pane.life = Life::Ending { exit, quit: true },
+            Life::Ending { .. } | Life::Closed => {}
+        }
+    }
+
+    /// Takes the pane one stage further, and says whether it could.
+    pub(crate) fn advance_life(&mut self, pane: &mut Pane) -> bool {
+        if let Some(Presence::Gone { at, read_at }) = pane.occupant.as_ref().map(|occupant| occupant.presence) {
+            let is_read = pane.checked >= read_at && self.has_read_everything(pane);
+            if is_read {
+                self.on_occupant(pane, |step, pane, occupant| step.retire(pane, occupant, at));
+            }
+            return is_read;
+        }
+        if let Life::Ending { exit, quit } = pane.life {
+            self.end(pane, exit, quit);
+        } else if let Some(event) = pane.intake.held.pop_front() {
+            self.apply(pane, event);
+        } else {
+            return self.return_to_shell(pane, pane.checked);
+        }
+        true
+    }
+
+    fn apply(&mut self, pane: &mut Pane, HostEvent { holder, at, report, .. }: HostEvent) {
+        match report {
+            Report::Started { pid, cwd, shows_keys } => {
+                let earlier = std::mem::replace(&mut pane.holder, holder);
+                if matches!(pane.life, Life::Down { .. }) {
+                    self.forget(earlier);
+                }
+                (pane.pid, pane.cwd, pane.shows_keys) = (pid, cwd, shows_keys);
+                (pane.life, pane.closing, pane.occupant) = (Life::Running, false, None);
+                self.decide(&pane.name, What::PaneStarted { pid });
+            }
+            Report::Occupied(occupancy) => self.occupy(pane, occupancy, at),
+            Report::Vacated => self.vacate(pane, at),
+            Report::Key(Key::Submit(submit)) => {
+                self.on_occupant(pane, |step, _, occupant| step.submitted(occupant, submit, at));
+            }
+            Report::Key(Key::Interrupt) => {
+                self.on_occupant(pane, |_, _, occupant| occupant.interrupts = [occupant.interrupts[1], at]);
+            }
+            Report::Status(activity) => self.on_occupant(pane, |_, _, occupant| occupant.reported(activity, at)),
+            Report::Exited { exit, key_age, hung_up } => {
+                // When a holder was lost is unknown, so that shows nothing about its shell.
+                if exit.is_some() {
+                    self.return_to_shell(pane, at);
+                }
+                let by_key = key_age.is_some_and(|age| age <= QUIT_AFTER_KEY);
+                pane.life = Life::Ending { exit, quit: exit == Some(Exit::Code(0)) && by_key && !hung_up };
+                self.vacate(pane, at);
+            }
+        }
+    }
+
+    /// The same agent again is a closer look at a wrapper's child, and keeps what was typed.
+    fn occupy(&mut self, pane: &mut Pane, mut occupancy: Occupancy, at: Time) {
+        let session = occupancy.session.take();
+        let mut occupant = Occupant::new(occupancy, at, pane.shows_keys);
+        match pane.occupant.take() {
+            Some(mut earlier) if !earlier.is_retired() && earlier.agent == occupant.agent => {
+                if earlier.place != occupant.place {
+                    self.leave_place(&pane.name, &earlier);
+                }
+                earlier.fresh &= occupant.fresh;
+                earlier.process = occupant.process;
+                (earlier.cwd, earlier.home, earlier.place) = (occupant.cwd, occupant.home, occupant.place);
+                occupant = earlier;
+            }
+            earlier => {
+                if let Some(mut earlier) = earlier {
+                    self.retire(pane, &mut earlier, at);
+                    self.decide(&pane.name, What::AgentLeft { agent: earlier.agent });
+                }
+                self.decide(&pane.name, What::AgentStarted { agent: occupant.agent });
+            }
+        }
+        self.join_place(&pane.name, &occupant);
+        if let Some(session) = session.filter(|_| occupant.claim.is_none()) {
+            self.contend(pane, &mut occupant, session, crate::Evidence::Assigned);
+        }
+        self.request(occupant.watch_process(&pane.name));
+        pane.occupant = Some(occupant);
+    }
+
+    fn vacate(&mut self, pane: &mut Pane, at: Time) {
+        // A read asked for in this same millisecond may have come before the exit.
+        self.on_occupant(pane, |step, _, occupant| occupant.presence = Presence::Gone { at, read_at: step.now + 1 });
+    }
+
+    fn retire(&mut self, pane: &mut Pane, occupant: &mut Occupant, at: Time) {
+        if occupant.is_retired() {
+            return;
+        }
+        self.cut_turn_off(pane, occupant);
+        self.leave_place(&pane.name, occupant);
+        if let Some(session) = occupant.session() {
+            self.release_log(session);
+        }
+        self.request(Request::UnwatchProcess(pane.name.clone()));
+        occupant.presence = Presence::Retired { at };
+        occupant.typed.clear();
+        (occupant.ripens, occupant.switch_by, occupant.shared) = (None, None, None);
+    }
+
+    fn return_to_shell(&mut self, pane: &mut Pane, alive_at: Time) -> bool {
+        let outlived = pane.life_timeout().is_some_and(|time| time <= alive_at);
+        let left = pane.occupant.take_if(|occupant| occupant.is_retired() && outlived);
+        left.inspect(|left| self.decide(&pane.name, What::AgentLeft { agent: left.agent })).is_some()
+    }
+
+    fn end(&mut self, pane: &mut Pane, exit: Option<Exit>, quit: bool) {
+        if quit || pane.closing {
+            self.decide(&pane.name, What::PaneClosed);
+            self.forget(pane.holder.clone());
+            (pane.life, pane.occupant, pane.seq) = (Life::Closed, None, 0);
+        } else {
+            self.decide(&pane.name, What::PaneDown { exit });
+            pane.life = Life::Down { exit };
+        }
+    }
+
+    fn forget(&mut self, holder: HolderId) {
+        if self.engine.forgotten.len() >= MAX_FORGOTTEN_HOLDERS {
+            self.engine.forgotten.pop_front();
+        }
+        self.engine.forgotten.push_back(holder.clone());
+        self.request(Request::Forget(holder));
+    }
+}

@@ -1,0 +1,178 @@
+//! A followed log, whether a pane holds it or it is only a candidate.
+
+use serde::{Deserialize, Serialize};
+
+use crate::turns::{Counter, Edge};
+use crate::{Batch, Cursor, Fact, Location, Millis, Outcome, PaneName, Place, Prompt, Request, SessionId, Start, Time};
+
+/// A candidate's older turns are forgotten.
+pub(crate) const MAX_UNCLAIMED_TURNS: usize = 64;
+/// File times come from a coarse clock, and may read this much too early.
+pub(crate) const FILE_CLOCK_LAG: Millis = 20;
+
+/// A turn that no pane has announced.
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub(crate) struct SeenTurn {
+    pub prompt: Prompt,
+    /// It began no later than this.
+    pub at: Time,
+    /// It began at `at`, give or take a notification's delay.
+    pub dated: bool,
+    /// It was there when the log was first read.
+    pub backlog: bool,
+    /// The conversation's birth, if this is its first turn.
+    pub born: Option<Time>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reading {
+    /// Its tail has been asked for.
+    Starting,
+    /// Followed from its end; what came before is unknown.
+    FromEnd,
+    Following,
+    /// Not followed. `retry` is `None` once the attempts are used up.
+    Lost {
+        retry: Option<Time>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Log {
+    pub place: Place,
+    pub owner: Option<PaneName>,
+    pub attachment: Time,
+    pub reading: Reading,
+    /// Attempts to re-attach since it was last read well.
+    pub retries: u8,
+    pub cursor: Option<Cursor>,
+    pub counter: Counter,
+    pub unclaimed: Vec<SeenTurn>,
+    pub has_turns: bool,
+    pub born: Option<Time>,
+    pub modified: Time,
+    /// The last write of a record that belongs to a turn.
+    pub active: Time,
+    pub saved: Option<Time>,
+    pub cwd: Option<Location>,
+    pub child: Option<bool>,
+    /// The one pane that could have given birth to it, for hosts that show no keys.
+    pub sole_parent: Option<PaneName>,
+    pub malformed: u64,
+}
+
+/// What a batch means for the pane that holds the log.
+#[derive(Default)]
+pub(crate) struct News {
+    /// The end of the turn that was open before the batch, if it is not among the unclaimed.
+    pub ended: Option<Outcome>,
+    pub unsupported: Option<String>,
+}
+
+impl Log {
+    pub(crate) fn new(place: Place, now: Time) -> Self {
+        Self {
+            place,
+            owner: None,
+            attachment: now,
+            reading: Reading::Starting,
+            retries: 0,
+            cursor: None,
+            counter: Counter::default(),
+            unclaimed: Vec::new(),
+            has_turns: false,
+            born: None,
+            modified: Time::default(),
+            active: Time::default(),
+            saved: None,
+            cwd: None,
+            child: None,
+            sole_parent: None,
+            malformed: 0,
+        }
+    }
+
+    /// Forgets what was read, to read the tail again under a new attachment.
+    pub(crate) fn restart(&mut self, now: Time) {
+        *self = Self {
+            owner: self.owner.take(),
+            retries: self.retries,
+            ..Self::new(self.place.clone(), now.max(self.attachment + 1))
+        };
+    }
+
+    pub(crate) fn follow(&self, session: &SessionId) -> Option<Request> {
+        let start = self.cursor.clone().map_or(Start::Tail, Start::At);
+        let (place, session) = (self.place.clone(), session.clone());
+        (!self.is_lost()).then_some(Request::Follow { place, session, attachment: self.attachment, start })
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        matches!(self.reading, Reading::Lost { .. })
+    }
+
+    /// More than bookkeeping has been read.
+    pub(crate) fn has_content(&self) -> bool {
+        self.has_turns || self.child.is_some()
+    }
+
+    pub(crate) fn born_since(&self, time: Time) -> bool {
+        self.born.is_some_and(|born| born >= time - FILE_CLOCK_LAG)
+    }
+
+    /// False for an answer to an earlier attachment, and for one that repeats what was read.
+    pub(crate) fn expects(&self, batch: &Batch) -> bool {
+        let offset = self.cursor.as_ref().map_or(0, |cursor| cursor.offset);
+        batch.attachment == self.attachment && batch.from >= offset && !self.is_lost()
+    }
+
+    pub(crate) fn take(&mut self, batch: Batch, now: Time) -> News {
+        let backlog = self.cursor.is_none();
+        // A tail that starts in mid-file has passed over earlier turns.
+        self.has_turns |= backlog && batch.from > 0;
+        if self.reading == Reading::Starting {
+            self.reading = Reading::Following;
+        }
+        self.cursor = batch.cursor;
+        self.born = self.born.or(batch.born);
+        self.modified = batch.modified.min(now);
+        self.saved = batch.saved.map(|saved| saved.min(now));
+        self.malformed = self.malformed.saturating_add(batch.malformed);
+
+        let mut news = News::default();
+        for fact in batch.facts {
+            match fact {
+                Fact::Header { cwd, child } => {
+                    self.cwd = self.cwd.take().or(cwd);
+                    self.child.get_or_insert(child);
+                }
+                Fact::Unsupported { version } => news.unsupported = Some(version),
+                fact => {
+                    // An unreadable stretch of history does not matter if the present is readable.
+                    news.unsupported.take_if(|_| backlog);
+                    self.active = self.modified;
+                    self.counter.push(fact, |edge| match (edge, self.unclaimed.last_mut()) {
+                        (Edge::Ended(outcome), Some(turn)) => turn.outcome = Some(outcome),
+                        (Edge::Ended(outcome), None) => news.ended = Some(outcome),
+                        (Edge::Began(prompt), _) => {
+                            let first = !std::mem::replace(&mut self.has_turns, true);
+                            self.unclaimed.push(SeenTurn {
+                                prompt,
+                                at: self.modified,
+                                dated: batch.live,
+                                backlog,
+                                born: self.born.filter(|_| first),
+                                outcome: None,
+                            });
+                        }
+                    });
+                }
+            }
+        }
+        news
+    }
+}

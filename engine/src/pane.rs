@@ -1,0 +1,190 @@
+//! What the engine knows of one pane, and of the agent in it.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::identity::{Binding, Typed};
+use crate::log::SeenTurn;
+use crate::turns::OpenTurn;
+use crate::{
+    Activity, AgentKind, Claim, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, Place, Process,
+    SessionId, Time,
+};
+
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub(crate) struct Pane {
+    pub name: PaneName,
+    pub holder: HolderId,
+    pub pid: u32,
+    pub cwd: Location,
+    pub shows_keys: bool,
+    pub life: Life,
+    /// `paneward close` was asked for.
+    pub closing: bool,
+    /// The number of turns that have ended.
+    pub seq: u64,
+    /// `None` in a shell.
+    pub occupant: Option<Occupant>,
+    pub intake: Intake,
+    /// All that was on disk at this time has been seen. Every timeout is judged against it, never
+    /// against the clock, so that a lost notification cannot pass for silence.
+    pub checked: Time,
+    /// A forced read that is still to be answered.
+    pub checking: Option<Time>,
+    /// This pane's entry among the engine's timers.
+    pub wake: Option<Time>,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Life {
+    #[default]
+    Running,
+    /// The process has exited, and its log is being read to the end.
+    Ending {
+        exit: Option<Exit>,
+        quit: bool,
+    },
+    Down {
+        exit: Option<Exit>,
+    },
+    Closed,
+}
+
+/// The stream of reports from the pane's latest holder.
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub(crate) struct Intake {
+    pub holder: HolderId,
+    pub taken: u64,
+    pub ended: bool,
+    /// Reports that wait for the last read of an agent that has gone.
+    pub held: VecDeque<HostEvent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Presence {
+    Here,
+    /// It ended at `at`, and what it wrote is final once a read asked at `read_at` is answered.
+    Gone {
+        at: Time,
+        read_at: Time,
+    },
+    /// Only its identity is kept, for a restore.
+    Retired {
+        at: Time,
+    },
+}
+
+/// One run of an agent in a pane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Occupant {
+    pub agent: AgentKind,
+    pub process: Process,
+    pub cwd: Location,
+    pub home: Location,
+    pub place: Option<Place>,
+    pub since: Time,
+    pub presence: Presence,
+
+    /// Its conversation started empty, under paneward's eyes.
+    pub fresh: bool,
+    /// A prompt has gone into that conversation.
+    pub prompted: bool,
+    /// Some line has been submitted, which for all that is known was a prompt.
+    pub submitted: bool,
+
+    pub binding: Option<Binding>,
+    pub claim: Option<Claim>,
+    /// The claim names a new conversation, to be taken up when the open turn ends or at this time.
+    pub switch_by: Option<Time>,
+    /// A conversation that it has opened and that another pane holds.
+    pub shared: Option<(SessionId, Evidence)>,
+    /// The conversations that the evidence cannot tell apart.
+    pub ambiguous: Vec<SessionId>,
+    /// When waiting may have made a match safe to act on.
+    pub ripens: Option<Time>,
+
+    /// Submitted lines that no turn has been matched to yet, oldest first.
+    pub typed: Vec<Typed>,
+    /// The latest turn, if no submit explained it: that report may still be on its way.
+    pub unexplained: Option<SeenTurn>,
+    /// The last two presses of Ctrl-C, oldest first.
+    pub interrupts: [Time; 2],
+    pub activity: Option<(Activity, Time)>,
+    pub turn: Option<OpenTurn>,
+    /// Why turns cannot be followed at present.
+    pub lost: Option<String>,
+}
+
+impl Occupant {
+    pub(crate) fn new(occupancy: Occupancy, since: Time, shows_keys: bool) -> Self {
+        Self {
+            agent: occupancy.agent,
+            process: occupancy.process,
+            place: Place::of(occupancy.agent, &occupancy.home, &occupancy.cwd),
+            cwd: occupancy.cwd,
+            home: occupancy.home,
+            since,
+            presence: Presence::Here,
+            fresh: occupancy.fresh,
+            prompted: false,
+            // Where keys are not shown, any may have been pressed.
+            submitted: !shows_keys,
+            binding: None,
+            claim: None,
+            switch_by: None,
+            shared: None,
+            ambiguous: Vec::new(),
+            ripens: None,
+            typed: Vec::new(),
+            unexplained: None,
+            interrupts: [Time::default(); 2],
+            activity: None,
+            turn: None,
+            lost: None,
+        }
+    }
+
+    pub(crate) fn is_retired(&self) -> bool {
+        matches!(self.presence, Presence::Retired { .. })
+    }
+
+    pub(crate) fn session(&self) -> Option<&SessionId> {
+        self.binding.as_ref().map(|binding| &binding.session)
+    }
+
+    pub(crate) fn is(&self, activity: Activity) -> bool {
+        self.activity.is_some_and(|(current, _)| current == activity)
+    }
+
+    /// It has nothing to lose in a crash.
+    pub(crate) fn is_untouched(&self) -> bool {
+        let unread = self.binding.as_ref().is_some_and(|binding| !binding.read);
+        let is_named = self.claim.is_some() && !unread;
+        self.fresh && !self.prompted && (is_named || !self.submitted)
+    }
+
+    /// Submitted lines that nothing in the bound log has followed.
+    pub(crate) fn unanswered(&self) -> impl Iterator<Item = &Typed> {
+        self.typed.iter().filter(|typed| !typed.answered)
+    }
+}
+
+impl Pane {
+    pub(crate) fn is_running(&self) -> bool {
+        self.life == Life::Running
+    }
+
+    /// The agent, unless only its identity is left.
+    pub(crate) fn active(&self) -> Option<&Occupant> {
+        self.occupant.as_ref().filter(|occupant| !occupant.is_retired())
+    }
+}

@@ -1,0 +1,306 @@
+//! The reducer: routes each input, then lets every pane that it touched catch up with the facts.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::identity::Watch;
+use crate::log::Log;
+use crate::pane::{Life, Occupant, Pane};
+use crate::{
+    AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, PaneName, Place, Request, SessionId,
+    Time, What,
+};
+
+/// Raised whenever the same inputs may lead to other decisions, or the state changes its shape.
+pub const RULES_VERSION: u32 = 1;
+pub(crate) const MAX_PANES: usize = 4096;
+
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(default)]
+pub struct Engine {
+    pub(crate) now: Time,
+    /// The `n` of the latest decision.
+    decided: u64,
+    pub(crate) panes: BTreeMap<PaneName, Pane>,
+    pub(crate) logs: BTreeMap<SessionId, Log>,
+    #[serde(with = "as_pairs")]
+    pub(crate) places: BTreeMap<Place, Watch>,
+    /// Holders whose reports, should they turn up again, must not bring a pane back.
+    pub(crate) forgotten: VecDeque<HolderId>,
+    timers: BTreeSet<(Time, PaneName)>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Effects {
+    pub decisions: Vec<Decision>,
+    pub requests: Vec<Request>,
+}
+
+/// Why a command or a new pane is turned down.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    UnknownPane(PaneName),
+    BadName(PaneName),
+    NameInUse(PaneName),
+    TooManyPanes(usize),
+    NoAgent(PaneName),
+    /// Another pane's own process names that conversation.
+    HeldBy(PaneName),
+}
+
+impl Engine {
+    pub fn step(&mut self, event: Event) -> Effects {
+        self.now = self.now.max(event.at);
+        let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: BTreeSet::new() };
+        step.route(event.input);
+        step.settle();
+        step.out
+    }
+
+    /// When the driver must send a tick, if no other event comes first.
+    pub fn deadline(&self) -> Option<Time> {
+        self.timers.first().map(|(time, _)| *time)
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn decided(&self) -> u64 {
+        self.decided
+    }
+
+    /// Keeps the counters from falling behind a decision that was announced. That could happen
+    /// only where the journal is damaged, or was written under other rules.
+    pub fn honour(&mut self, decision: &Decision) {
+        self.decided = self.decided.max(decision.n);
+        if let (What::TurnEnded { seq, .. }, Some(name)) = (&decision.what, &decision.pane)
+            && let Some(pane) = self.panes.get_mut(name)
+        {
+            pane.seq = pane.seq.max(*seq);
+        }
+    }
+
+    pub fn admit(&self, command: &Command) -> Result<(), Refusal> {
+        let find = |name: &PaneName| self.panes.get(name).ok_or_else(|| Refusal::UnknownPane(name.clone()));
+        match command {
+            Command::Bind { pane, session } => {
+                let place = find(pane)?.occupant.as_ref().and_then(|occupant| occupant.place.as_ref());
+                place.ok_or_else(|| Refusal::NoAgent(pane.clone()))?;
+                match self.owner(session) {
+                    Some((owner, Evidence::Process)) if owner != pane => Err(Refusal::HeldBy(owner.clone())),
+                    _ => Ok(()),
+                }
+            }
+            Command::Close { pane } => find(pane).map(drop),
+            Command::Capture | Command::Verify { .. } => Ok(()),
+        }
+    }
+
+    /// Names a new pane. A pane that is down lends its name, and so comes back.
+    pub fn name_pane(
+        &self,
+        wanted: Option<PaneName>,
+        agent: AgentKind,
+        promised: &[PaneName],
+    ) -> Result<PaneName, Refusal> {
+        let numbered = (1..=usize::MAX).map(|n| PaneName::from(format!("{agent}-{n}").as_str()));
+        let mut free = numbered.filter(|name| !self.panes.contains_key(name) && !promised.contains(name));
+        let name = wanted.or_else(|| free.next()).unwrap_or_default();
+        match self.panes.get(&name) {
+            _ if !name.is_valid() => Err(Refusal::BadName(name)),
+            _ if promised.contains(&name) => Err(Refusal::NameInUse(name)),
+            Some(pane) if !pane.intake.ended => Err(Refusal::NameInUse(name)),
+            None if self.panes.len() + promised.len() >= MAX_PANES => Err(Refusal::TooManyPanes(MAX_PANES)),
+            _ => Ok(name),
+        }
+    }
+
+    /// Lets a driver spare the journal a report that a holder sends again.
+    pub fn has_taken(&self, event: &HostEvent) -> bool {
+        let intake = self.panes.get(&event.pane).map(|pane| &pane.intake);
+        intake.is_some_and(|intake| intake.holder == event.holder && event.n <= intake.taken)
+    }
+
+    /// The holders that are believed to be alive.
+    pub fn holders(&self) -> impl Iterator<Item = (&PaneName, &HolderId)> {
+        let alive = self.panes.values().filter(|pane| !pane.intake.ended);
+        alive.map(|pane| (&pane.name, &pane.intake.holder))
+    }
+
+    /// The running pane that is bound to a conversation.
+    pub fn pane_of(&self, session: &SessionId) -> Option<&PaneName> {
+        self.logs.get(session)?.owner.as_ref()
+    }
+
+    pub(crate) fn owner(&self, session: &SessionId) -> Option<(&PaneName, Evidence)> {
+        let pane = self.panes.get(self.pane_of(session)?)?;
+        Some((&pane.name, pane.active()?.binding.as_ref()?.evidence))
+    }
+}
+
+/// One step in progress.
+pub(crate) struct Step<'a> {
+    pub engine: &'a mut Engine,
+    pub now: Time,
+    out: Effects,
+    /// Panes that may have something to conclude.
+    stirred: BTreeSet<PaneName>,
+}
+
+impl Step<'_> {
+    pub(crate) fn decide(&mut self, pane: &PaneName, what: What) {
+        self.announce(Some(pane.clone()), what);
+    }
+
+    pub(crate) fn announce(&mut self, pane: Option<PaneName>, what: What) {
+        self.engine.decided = self.engine.decided.saturating_add(1);
+        self.out.decisions.push(Decision { n: self.engine.decided, at: self.now, pane, what });
+    }
+
+    pub(crate) fn request(&mut self, request: Request) {
+        self.out.requests.push(request);
+    }
+
+    pub(crate) fn stir(&mut self, pane: PaneName) {
+        self.stirred.insert(pane);
+    }
+
+    /// Lends a pane out of the engine, so that `change` may touch both.
+    pub(crate) fn with_pane(&mut self, name: &PaneName, change: impl FnOnce(&mut Self, &mut Pane)) {
+        if let Some((name, mut pane)) = self.engine.panes.remove_entry(name) {
+            change(self, &mut pane);
+            self.engine.panes.insert(name.clone(), pane);
+            self.stir(name);
+        }
+    }
+
+    /// Likewise for the pane's agent, unless only its identity is left.
+    pub(crate) fn with_occupant(&mut self, name: &PaneName, change: impl FnOnce(&mut Self, &mut Pane, &mut Occupant)) {
+        self.with_pane(name, |step, pane| step.on_occupant(pane, change));
+    }
+
+    pub(crate) fn on_occupant(&mut self, pane: &mut Pane, change: impl FnOnce(&mut Self, &mut Pane, &mut Occupant)) {
+        if let Some(mut occupant) = pane.occupant.take_if(|occupant| !occupant.is_retired()) {
+            change(self, pane, &mut occupant);
+            pane.occupant = Some(occupant);
+        }
+    }
+
+    fn route(&mut self, input: Input) {
+        match input {
+            Input::Tick => {}
+            Input::DriverStarted => self.ask_again(),
+            Input::Host(event) => self.host_reported(event),
+            Input::HolderLost { pane, holder } => self.holder_lost(pane, holder),
+            Input::Listed { place, sessions, outsiders } => self.listed(&place, sessions, outsiders),
+            Input::Sighted { place, sighting } => self.sighted(&place, sighting),
+            Input::Read(batch) => self.log_read(batch),
+            Input::LogLost { session, attachment, reason } => self.log_lost(&session, attachment, reason),
+            Input::Claimed { pane, claim } => self.with_occupant(&pane, |step, _, agent| step.claimed(agent, claim)),
+            Input::Checked { pane, asked } => self.with_pane(&pane, |_, pane| {
+                if pane.checking.take_if(|waiting| *waiting == asked).is_some() {
+                    pane.checked = asked;
+                }
+            }),
+            Input::Command(command) => self.command(command),
+            Input::Warning(reason) => self.announce(None, What::Warning { reason }),
+        }
+    }
+
+    fn command(&mut self, command: Command) {
+        if self.engine.admit(&command).is_err() {
+            return;
+        }
+        match command {
+            Command::Bind { pane, session } => self.with_pane(&pane, |step, pane| step.bind_by_hand(pane, session)),
+            Command::Close { pane } => self.with_pane(&pane, Self::close),
+            Command::Capture => self.capture(),
+            Command::Verify { before } => self.verify(&before),
+        }
+    }
+
+    /// Logs come first: a turn that ended in one conversation precedes the switch to the next.
+    fn ask_again(&mut self) {
+        let engine = &mut *self.engine;
+        self.out.requests.extend(engine.logs.iter().filter_map(|(session, log)| log.follow(session)));
+        for (place, watch) in engine.places.iter_mut().filter(|(_, watch)| watch.is_watched()) {
+            watch.listed = false;
+            self.out.requests.push(Request::WatchPlace(place.clone()));
+        }
+        for pane in engine.panes.values_mut() {
+            pane.checking = None;
+            self.out.requests.extend(pane.active().map(|occupant| occupant.watch_process(&pane.name)));
+            if pane.closing && pane.is_running() {
+                self.out.requests.push(Request::HangUp(pane.holder.clone()));
+            }
+            self.stirred.insert(pane.name.clone());
+        }
+    }
+
+    fn settle(&mut self) {
+        let due = self.engine.timers.iter().take_while(|(time, _)| *time <= self.now);
+        self.stirred.extend(due.map(|(_, name)| name.clone()));
+        while let Some(name) = self.stirred.pop_first() {
+            let Some(mut pane) = self.engine.panes.remove(&name) else { continue };
+            self.advance(&mut pane);
+            self.schedule(&mut pane);
+            if pane.life != Life::Closed {
+                self.engine.panes.insert(name, pane);
+            }
+        }
+    }
+
+    /// Draws every conclusion that the pane's present facts allow.
+    fn advance(&mut self, pane: &mut Pane) {
+        loop {
+            self.on_occupant(pane, |step, pane, occupant| {
+                step.advance_turns(pane, occupant);
+                step.advance_identity(pane, occupant);
+            });
+            if !self.advance_life(pane) {
+                break;
+            }
+        }
+    }
+
+    /// Asks for a forced read if one of the pane's timeouts has passed, or sets its timer.
+    fn schedule(&mut self, pane: &mut Pane) {
+        if let Some(wake) = pane.wake.take() {
+            self.engine.timers.remove(&(wake, pane.name.clone()));
+        }
+        let Some(occupant) = pane.occupant.as_ref().filter(|_| pane.checking.is_none()) else { return };
+        let log = occupant.session().and_then(|session| self.engine.logs.get(session));
+        let timeouts = [pane.life_timeout(), occupant.ripens, occupant.switch_by].into_iter().flatten();
+        let timeouts = timeouts.chain(occupant.binding_timeouts()).chain(occupant.turn_timeouts(pane, log));
+        match timeouts.filter(|&time| time > pane.checked).min() {
+            Some(time) if time <= self.now => {
+                let (session, place) = (occupant.session().cloned(), occupant.place.clone());
+                self.request(Request::Check { pane: pane.name.clone(), asked: self.now, session, place });
+                pane.checking = Some(self.now);
+            }
+            Some(time) => {
+                pane.wake = Some(time);
+                self.engine.timers.insert((time, pane.name.clone()));
+            }
+            None => {}
+        }
+    }
+}
+
+/// JSON has no maps with structured keys.
+mod as_pairs {
+    use super::{BTreeMap, Deserialize, Place, Watch};
+
+    pub fn serialize<S: serde::Serializer>(map: &BTreeMap<Place, Watch>, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<Place, Watch>, D::Error> {
+        Vec::<(Place, Watch)>::deserialize(from).map(BTreeMap::from_iter)
+    }
+}

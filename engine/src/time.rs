@@ -1,0 +1,77 @@
+//! Event time.
+
+use std::{fmt, ops, str::FromStr};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+pub type Millis = i64;
+
+/// Milliseconds since the Unix epoch. RFC 3339 in JSON, an integer in binary formats.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
+pub struct Time(pub i64);
+
+impl ops::Add<Millis> for Time {
+    type Output = Self;
+
+    fn add(self, span: Millis) -> Self {
+        Self(self.0.saturating_add(span))
+    }
+}
+
+impl ops::Sub<Millis> for Time {
+    type Output = Self;
+
+    fn sub(self, span: Millis) -> Self {
+        Self(self.0.saturating_sub(span))
+    }
+}
+
+impl ops::Sub for Time {
+    type Output = Millis;
+
+    fn sub(self, earlier: Self) -> Millis {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let millis = self.0.clamp(0, Timestamp::MAX.as_second() * 1000);
+        write!(f, "{:.3}", Timestamp::from_millisecond(millis).unwrap_or_default())
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Time {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse::<Timestamp>() {
+            Ok(stamp) => Ok(Self(stamp.as_millisecond())),
+            Err(_) => Err(format!("{text:?} is not an RFC 3339 time such as 2026-07-25T09:00:00Z")),
+        }
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_i64(self.0) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        } else {
+            i64::deserialize(deserializer).map(Self)
+        }
+    }
+}

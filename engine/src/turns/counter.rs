@@ -1,0 +1,131 @@
+//! The one turn counter. Every agent's records become [`Fact`]s, and facts become [`Edge`]s.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Location, Outcome};
+
+/// What a record means, whichever agent wrote it. Stored in the journal by position.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// Whose conversation this is. `child` marks a sub-agent or a background fork.
+    Header {
+        cwd: Option<Location>,
+        child: bool,
+    },
+    /// The record that starts a turn.
+    Start(Prompt),
+    /// A prompt in a format that may not mark its turn starts. It starts a turn unless this log
+    /// is known to mark them.
+    Unmarked(Prompt),
+    /// A command, which starts a turn only if the model goes on to answer it.
+    Tentative(Prompt),
+    /// The model produced something, and is not done.
+    Progress,
+    /// The model finished its answer. A hook may yet carry the turn on.
+    Answered,
+    End(Outcome),
+    /// A record in a version of the format that paneward cannot read.
+    Unsupported {
+        version: String,
+    },
+}
+
+impl Fact {
+    /// Keeps only what a version number looks like, so that no other text reaches the journal.
+    pub(crate) fn unsupported(format: &str, version: &str) -> Self {
+        let number: String = version.chars().take_while(|c| c.is_ascii_digit() || *c == '.').take(24).collect();
+        Self::Unsupported { version: format!("{format} {number}") }
+    }
+}
+
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(default)]
+pub struct Prompt {
+    pub digest: Option<Digest>,
+    /// The log has the text as typed, so another digest means another typist.
+    pub exact: bool,
+    /// The agent started this turn by itself.
+    pub automatic: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Edge {
+    Began(Prompt),
+    Ended(Outcome),
+}
+
+#[derive(
+    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+pub(crate) struct Counter {
+    open: bool,
+    answered: bool,
+    marks_starts: bool,
+    tentative: Option<Prompt>,
+}
+
+impl Counter {
+    /// Edges strictly alternate, starting with `Began`.
+    pub(crate) fn push(&mut self, fact: Fact, mut emit: impl FnMut(Edge)) {
+        match fact {
+            Fact::Start(prompt) => {
+                self.marks_starts = true;
+                self.begin(prompt, emit);
+            }
+            Fact::Unmarked(prompt) if !self.marks_starts => self.begin(prompt, emit),
+            Fact::Unmarked(prompt) | Fact::Tentative(prompt) => {
+                if !self.open || !self.marks_starts {
+                    self.tentative = Some(prompt);
+                }
+            }
+            Fact::Progress | Fact::Answered => {
+                if let Some(prompt) = self.tentative.take() {
+                    self.begin(prompt, &mut emit);
+                }
+                self.answered = self.open && fact == Fact::Answered;
+            }
+            Fact::End(outcome) => {
+                // An API error is the model's answer too.
+                if let Some(prompt) = self.tentative.take().filter(|_| outcome == Outcome::Failed) {
+                    self.begin(prompt, &mut emit);
+                }
+                if self.cut_off().is_some() {
+                    emit(Edge::Ended(outcome));
+                }
+            }
+            Fact::Header { .. } | Fact::Unsupported { .. } => {}
+        }
+    }
+
+    fn begin(&mut self, prompt: Prompt, mut emit: impl FnMut(Edge)) {
+        if let Some(outcome) = self.cut_off() {
+            emit(Edge::Ended(outcome));
+        }
+        self.open = true;
+        self.tentative = None;
+        emit(Edge::Began(prompt));
+    }
+
+    /// Closes the open turn, if any, for which no end record will come.
+    pub(crate) fn cut_off(&mut self) -> Option<Outcome> {
+        let outcome = if self.answered { Outcome::Completed } else { Outcome::Interrupted };
+        self.answered = false;
+        std::mem::take(&mut self.open).then_some(outcome)
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.open
+    }
+
+    pub(crate) fn is_answered(&self) -> bool {
+        self.answered
+    }
+
+    /// The answer is all that this log may ever say of the turn's end.
+    pub(crate) fn answer_may_be_last(&self) -> bool {
+        self.answered && !self.marks_starts
+    }
+}

@@ -1,0 +1,67 @@
+//! Every turn of a stored conversation, for `paneward turns`.
+
+use serde::Serialize;
+
+use super::{Counter, Edge, Fact};
+use crate::{Outcome, Time};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Turn {
+    /// `None` while the turn is open.
+    #[serde(serialize_with = "outcome_or_open")]
+    pub outcome: Option<Outcome>,
+    pub began_at: Option<Time>,
+    pub ended_at: Option<Time>,
+}
+
+fn outcome_or_open<S: serde::Serializer>(outcome: &Option<Outcome>, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(outcome.map_or("open", Outcome::name))
+}
+
+#[derive(Default)]
+pub struct TurnList {
+    counter: Counter,
+    turns: Vec<Turn>,
+    /// The time of the latest record that can start a turn.
+    prompted_at: Option<Time>,
+    /// The time of the model's latest output in this turn, which ends a turn without an end record.
+    heard_at: Option<Time>,
+}
+
+impl TurnList {
+    pub fn push(&mut self, fact: Fact, at: Option<Time>) {
+        let ended_at = if matches!(fact, Fact::End(_)) { at } else { self.heard_at };
+        let is_output = matches!(fact, Fact::Progress | Fact::Answered);
+        if matches!(fact, Fact::Start(_) | Fact::Unmarked(_) | Fact::Tentative(_)) {
+            self.prompted_at = at;
+        }
+        self.counter.push(fact, |edge| match edge {
+            Edge::Began(_) => {
+                self.heard_at = None;
+                self.turns.push(Turn { outcome: None, began_at: self.prompted_at, ended_at: None });
+            }
+            Edge::Ended(outcome) => end_last(&mut self.turns, outcome, ended_at),
+        });
+        if is_output {
+            self.heard_at = at;
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.turns.is_empty()
+    }
+
+    pub fn finish(mut self) -> Vec<Turn> {
+        if self.counter.is_answered() {
+            end_last(&mut self.turns, Outcome::Completed, self.heard_at);
+        }
+        self.turns
+    }
+}
+
+fn end_last(turns: &mut [Turn], outcome: Outcome, at: Option<Time>) {
+    if let Some(turn) = turns.last_mut() {
+        turn.outcome = Some(outcome);
+        turn.ended_at = at;
+    }
+}

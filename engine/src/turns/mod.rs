@@ -1,0 +1,10 @@
+//! Turns: counting them in a log, and tracking them in a pane.
+
+mod counter;
+mod list;
+mod tracking;
+
+pub(crate) use counter::{Counter, Edge};
+pub use counter::{Fact, Prompt};
+pub use list::{Turn, TurnList};
+pub(crate) use tracking::OpenTurn;

@@ -1,0 +1,271 @@
+//! A pane's turns. One ends only on the agent's word: silence causes a read, never an end.
+
+use serde::{Deserialize, Serialize};
+
+use crate::identity::{EARLY, Typed, WINDOW, align};
+use crate::log::{FILE_CLOCK_LAG, Log, MAX_UNCLAIMED_TURNS, Reading, SeenTurn};
+use crate::pane::{Occupant, Pane};
+use crate::reducer::Step;
+use crate::{Activity, Batch, Evidence, Millis, Outcome, Request, SessionId, Submit, SubmitKind, Time, What};
+
+/// How long the log may lag behind the agent's report that it is idle.
+const IDLE_GRACE: Millis = 2_000;
+/// A turn this quiet gets a forced read.
+const QUIET_TURN: Millis = 120_000;
+/// A prompt that no log has shown by then is a lost signal.
+const NO_LOG: Millis = 30_000;
+const REATTACH_AFTER: [Millis; 3] = [250, 1_000, 3_000];
+/// Older lines that no turn has matched are forgotten.
+const MAX_TYPED: usize = 64;
+const SILENT_LOG: &str = "a prompt was submitted, and no log has shown it in 30 s";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct OpenTurn {
+    /// When it was submitted, or else when it was seen.
+    pub since: Time,
+    pub announced: Time,
+    /// This pane's process is known to run it, and not a second writer of the same log.
+    pub ours: bool,
+    pub blocked: bool,
+}
+
+impl Occupant {
+    pub(crate) fn reported(&mut self, activity: Activity, at: Time) {
+        if !self.is(activity) {
+            self.activity = Some((activity, at));
+        }
+    }
+
+    /// When the open turn is over although its log has no end record.
+    fn ends_unlogged(&self, log: &Log) -> Option<Time> {
+        let turn = self.turn.as_ref()?;
+        let [first, last] = self.interrupts;
+        let idle_since = match self.activity {
+            Some((Activity::Idle, since)) if turn.ours || log.counter.is_answered() => since,
+            Some(_) => return None,
+            None if log.counter.answer_may_be_last() => log.active,
+            // Two Ctrl-C abandon a tool, and the agent says so only by saving its history.
+            None => log.saved.filter(|&saved| first >= turn.since && saved >= last - FILE_CLOCK_LAG)?,
+        };
+        Some(idle_since.max(turn.announced).max(log.active) + IDLE_GRACE)
+    }
+
+    pub(crate) fn turn_timeouts(&self, pane: &Pane, log: Option<&Log>) -> impl Iterator<Item = Time> {
+        let log = log.filter(|_| !self.is_retired());
+        let heard = log.map_or(pane.checked, |log| log.modified.max(pane.checked));
+        let retry = log.and_then(|log| if let Reading::Lost { retry } = log.reading { retry } else { None });
+        let quiet = self.turn.as_ref().map(|turn| heard.max(turn.announced) + QUIET_TURN);
+        let lines = self.unanswered().flat_map(|typed| [typed.closes, typed.overdue()]);
+        lines.chain([retry, quiet, log.and_then(|log| self.ends_unlogged(log))].into_iter().flatten())
+    }
+}
+
+impl Typed {
+    fn overdue(&self) -> Time {
+        self.closes.max(self.at + NO_LOG)
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn submitted(&mut self, occupant: &mut Occupant, submit: Submit, at: Time) {
+        let in_dialog = occupant.is(Activity::Blocked);
+        occupant.submitted = true;
+        occupant.prompted |= submit.kind == SubmitKind::Prompt && !in_dialog;
+        let answered = occupant.turn.is_some() || in_dialog;
+        let typed = Typed { submit, at, closes: (at + WINDOW).max(self.now + 1), answered };
+        let started = occupant.unexplained.take();
+        if !align(std::slice::from_ref(&typed), started.as_slice(), false, self.now).is_empty() {
+            occupant.turn.iter_mut().for_each(|turn| turn.ours = true);
+            return;
+        }
+        if occupant.typed.len() >= MAX_TYPED {
+            occupant.typed.remove(0);
+        }
+        occupant.typed.push(typed);
+        // A new prompt may bring a lost log back.
+        let log = occupant.session().and_then(|session| self.engine.logs.get_mut(session));
+        if let Some(log) = log.filter(|log| log.reading == Reading::Lost { retry: None }) {
+            (log.reading, log.retries) = (Reading::Lost { retry: Some(self.now + REATTACH_AFTER[0]) }, 1);
+        }
+    }
+
+    pub(crate) fn log_read(&mut self, batch: Batch) {
+        let (session, attachment) = (batch.session.clone(), batch.attachment);
+        let Some(log) = self.engine.logs.get_mut(&session).filter(|log| log.expects(&batch)) else { return };
+        let news = log.take(batch, self.now);
+        if let Some(version) = news.unsupported {
+            return self.log_lost(&session, attachment, format!("{version} is not a format that paneward can read"));
+        }
+        match log.owner.clone() {
+            Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
+                news.ended.into_iter().for_each(|outcome| step.end_turn(pane, occupant, outcome));
+            }),
+            None => {
+                log.unclaimed.drain(..log.unclaimed.len().saturating_sub(MAX_UNCLAIMED_TURNS));
+                let place = log.place.clone();
+                self.stir_armed(&place);
+            }
+        }
+    }
+
+    pub(crate) fn log_lost(&mut self, session: &SessionId, attachment: Time, reason: String) {
+        let is_current = |log: &&mut Log| log.attachment == attachment && !log.is_lost();
+        let Some(log) = self.engine.logs.get_mut(session).filter(is_current) else { return };
+        let retry = REATTACH_AFTER.get(usize::from(log.retries)).map(|&delay| self.now + delay);
+        (log.reading, log.retries) = (Reading::Lost { retry }, log.retries.saturating_add(1));
+        log.unclaimed.clear();
+        let (owner, place, born) = (log.owner.clone(), log.place.clone(), log.born);
+        self.request(Request::Unfollow(session.clone()));
+        match owner {
+            Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
+                occupant.turn = None;
+                step.lose_signal(pane, occupant, reason);
+            }),
+            None => self.candidate_lost(&place, born, &reason),
+        }
+    }
+
+    /// The unreadable conversation may be that of any pane that was waiting for one.
+    fn candidate_lost(&mut self, place: &crate::Place, born: Option<Time>, reason: &str) {
+        for name in self.engine.places.get(place).map(|watch| watch.armed.clone()).unwrap_or_default() {
+            self.with_occupant(&name, |step, pane, occupant| {
+                if occupant.unanswered().any(|typed| born.is_some_and(|born| born >= typed.at - EARLY)) {
+                    step.lose_signal(pane, occupant, reason.to_owned());
+                }
+            });
+        }
+    }
+
+    fn lose_signal(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
+        if occupant.lost.is_none() {
+            occupant.lost = Some(reason.clone());
+            self.decide(&pane.name, What::SignalLost { reason });
+        }
+    }
+
+    fn regain_signal(&mut self, pane: &Pane, occupant: &mut Occupant) {
+        if occupant.lost.take().is_some() {
+            self.decide(&pane.name, What::SignalRestored);
+        }
+    }
+
+    pub(crate) fn advance_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
+        if let Some((session, mut log)) = occupant.session().and_then(|id| self.engine.logs.remove_entry(id)) {
+            match log.reading {
+                Reading::Lost { retry: Some(time) } if time <= pane.checked => {
+                    log.restart(self.now);
+                    log.follow(&session).into_iter().for_each(|request| self.request(request));
+                    occupant.binding.iter_mut().for_each(|it| (it.caught_up, it.from_birth) = (false, false));
+                }
+                Reading::Following | Reading::FromEnd => self.take_turns(pane, occupant, &mut log),
+                Reading::Lost { .. } | Reading::Starting => {}
+            }
+            self.engine.logs.insert(session, log);
+        }
+        self.follow_activity(pane, occupant);
+
+        let is_overdue = |typed: &Typed| !typed.answered && typed.overdue() <= pane.checked;
+        let is_explained = !occupant.ambiguous.is_empty() || occupant.shared.is_some();
+        if !is_explained && occupant.typed.iter().any(|it| is_overdue(it) && it.submit.kind == SubmitKind::Prompt) {
+            self.lose_signal(pane, occupant, SILENT_LOG.into());
+        }
+        // An unbound pane keeps its lines, which a late birth or a later turn may still need.
+        if occupant.binding.is_some() {
+            occupant.typed.retain(|typed| !is_overdue(typed));
+        }
+    }
+
+    fn follow_activity(&mut self, pane: &Pane, occupant: &mut Occupant) {
+        let (blocked, working) = (occupant.is(Activity::Blocked), occupant.is(Activity::Working));
+        let Some(turn) = &mut occupant.turn else { return };
+        turn.ours |= blocked || working;
+        // Idle after a dialog is a refusal, and the turn's end follows.
+        if blocked != turn.blocked && (blocked || working) {
+            turn.blocked = blocked;
+            self.decide(&pane.name, if blocked { What::TurnBlocked } else { What::TurnResumed });
+        }
+    }
+
+    /// Announces the log's new turns, as far as they are this pane's.
+    fn take_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant, log: &mut Log) {
+        let newborn = log.born_since(occupant.since);
+        let is_working = occupant.is(Activity::Working) || occupant.is(Activity::Blocked);
+        let awaits_turn = occupant.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
+        let Some(binding) = &mut occupant.binding else { return };
+        binding.read = true;
+        occupant.prompted |= log.has_turns;
+        let reattached = log.retries > 0 && log.cursor.is_some();
+
+        if !binding.caught_up && (log.has_content() || reattached) {
+            binding.caught_up = true;
+            let pairs = align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX));
+            let in_progress = log.counter.is_open()
+                && log.modified >= occupant.since
+                && (binding.evidence == Evidence::Manual && !reattached || is_working && !awaits_turn);
+            let history = match pairs.last() {
+                _ if binding.from_birth && newborn => 0,
+                Some(earliest) => earliest.turn,
+                None => log.unclaimed.len().saturating_sub(in_progress.into()),
+            };
+            log.unclaimed.drain(..history);
+        } else if binding.evidence.is_inferred() && pane.shows_keys {
+            let typed_turns = log.unclaimed.iter().filter(|turn| !turn.prompt.automatic).count();
+            if align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX)).len() < typed_turns {
+                binding.doubt.get_or_insert(self.now + EARLY);
+                return;
+            }
+            binding.doubt = None;
+            let confirms = |turn: &SeenTurn| {
+                occupant
+                    .typed
+                    .iter()
+                    .any(|typed| typed.submit.digest.is_some() && typed.submit.digest == turn.prompt.digest)
+                    && !self.has_rival_typist(&log.place, turn)
+            };
+            if log.unclaimed.iter().any(confirms) {
+                self.confirm(pane, occupant, Evidence::Prompt);
+            }
+        }
+        if reattached || !log.unclaimed.is_empty() {
+            log.retries = 0;
+            self.regain_signal(pane, occupant);
+        }
+        self.announce_turns(pane, occupant, std::mem::take(&mut log.unclaimed), newborn);
+        for typed in occupant.typed.iter_mut().filter(|typed| typed.at <= log.active) {
+            typed.answered = true;
+        }
+        if occupant.ends_unlogged(log).is_some_and(|time| time <= pane.checked) {
+            self.end_turn(pane, occupant, log.counter.cut_off().unwrap_or(Outcome::Interrupted));
+        }
+    }
+
+    fn announce_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant, turns: Vec<SeenTurn>, newborn: bool) {
+        let pairs = align(&occupant.typed, &turns, newborn, Time(i64::MAX));
+        for (index, turn) in turns.into_iter().enumerate() {
+            let typed_at = pairs.iter().find(|pair| pair.turn == index).map(|pair| occupant.typed[pair.typed].at);
+            let since = typed_at.unwrap_or(turn.at);
+            occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
+            self.decide(&pane.name, What::TurnBegan);
+            turn.outcome.into_iter().for_each(|outcome| self.end_turn(pane, occupant, outcome));
+            occupant.unexplained = Some(turn).filter(|_| typed_at.is_none());
+        }
+        occupant.typed.drain(..pairs.first().map_or(0, |latest| latest.typed + 1));
+        if occupant.turn.is_some() {
+            occupant.typed.iter_mut().for_each(|typed| typed.answered = true);
+        }
+    }
+
+    /// The agent has left the conversation, so an open turn will get no end record.
+    pub(crate) fn cut_turn_off(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
+        let log = occupant.session().and_then(|session| self.engine.logs.get_mut(session));
+        let outcome = log.and_then(|log| log.counter.cut_off());
+        self.end_turn(pane, occupant, outcome.unwrap_or(Outcome::Interrupted));
+    }
+
+    fn end_turn(&mut self, pane: &mut Pane, occupant: &mut Occupant, outcome: Outcome) {
+        if occupant.turn.take().is_some() {
+            pane.seq = pane.seq.saturating_add(1);
+            self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The user's end of a pane: it joins this process's terminal to a holder.
+
+use std::io::{self, BufReader, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use paneward_engine::{Exit, HolderId};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use signal_hook::iterator::Signals;
+
+use crate::holder::HOLDER_VARIABLE;
+use crate::holder::screen::RESET_ALL_MODES;
+use crate::holder::wire::{self, Frame, FromHolder, Size, ToHolder};
+use crate::{Error, StateDir, linux};
+
+const DETACH_VARIABLE: &str = "PANEWARD_DETACH_KEY";
+const END_OF_INPUT: u8 = 0x04;
+
+pub enum Parting {
+    Exited(Exit),
+    Detached,
+    /// Another terminal has attached.
+    TakenOver,
+    /// The holder died, and took its program with it.
+    HolderLost,
+}
+
+/// The detach key's control character: Ctrl-\ unless the user has chosen another, or none.
+pub fn detach_key() -> Result<Option<u8>, Error> {
+    let chosen = std::env::var(DETACH_VARIABLE).unwrap_or_default().to_ascii_lowercase();
+    match (chosen.as_str(), chosen.strip_prefix("ctrl-").map(str::as_bytes)) {
+        ("", _) => Ok(Some(b'\\' & 0x1f)),
+        ("none", _) => Ok(None),
+        // Ctrl-H, I, J and M are Backspace, Tab and Enter.
+        (_, Some(&[key @ (b'a'..=b'z' | b'\\'..=b'_')])) if !b"hijm".contains(&key) => Ok(Some(key & 0x1f)),
+        _ => {
+            Err(Error::usage(format!("{DETACH_VARIABLE} is {chosen:?}"), "set it to a key such as ctrl-], or to none"))
+        }
+    }
+}
+
+/// The terminal's modes as they were found, put back on drop.
+struct RawMode(Termios);
+
+impl RawMode {
+    fn enter() -> Option<Self> {
+        let found = tcgetattr(io::stdin()).ok()?;
+        let mut raw = found.clone();
+        raw.make_raw();
+        // Not flushing keeps what was typed ahead.
+        tcsetattr(io::stdin(), OptionalActions::Now, &raw).ok().map(|()| Self(found))
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        // This fails only if the terminal is gone.
+        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
+    }
+}
+
+/// The writing half of the socket, shared by keys and signals.
+#[derive(Clone)]
+struct Outbox(Arc<Mutex<UnixStream>>);
+
+impl Outbox {
+    /// A holder that has gone is noticed by the reading half.
+    fn write(&self, push: impl FnOnce(&mut Vec<u8>)) {
+        let mut frame = Vec::new();
+        push(&mut frame);
+        let _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&frame);
+    }
+
+    fn send(&self, message: &ToHolder) {
+        self.write(|out| wire::push_message(out, message));
+    }
+
+    fn send_size(&self) {
+        Size::of_terminal().into_iter().for_each(|size| self.send(&ToHolder::Resize(size)));
+    }
+}
+
+pub fn attach(state: &StateDir, holder: &HolderId) -> Result<Parting, Error> {
+    if std::env::var(HOLDER_VARIABLE).is_ok_and(|own| own == holder.as_str()) {
+        return Err(Error::usage("this is that pane", "attach from another terminal"));
+    }
+    let (from_terminal, to_terminal) = (io::stdin().is_terminal(), io::stdout().is_terminal());
+    let detach_key = detach_key()?.filter(|_| from_terminal);
+    let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(Error::io("catch signals"))?;
+    let stream = linux::connect(&state.holder(holder).socket()).map_err(Error::io("reach the pane's holder"))?;
+    let outbox = Outbox(Arc::new(Mutex::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?)));
+
+    let mut raw_mode = RawMode::enter();
+    outbox.send(&ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
+    let (for_keys, for_signals) = (outbox.clone(), outbox.clone());
+    let (restore, reader) = (raw_mode.as_ref().map(|mode| mode.0.clone()), std::thread::Builder::new());
+    reader.spawn(move || forward_keys(&for_keys, from_terminal)).map_err(Error::io("start a thread"))?;
+    let watcher = std::thread::Builder::new();
+    watcher.spawn(move || forward_signals(signals, &for_signals, restore)).map_err(Error::io("start a thread"))?;
+
+    let mut frames = BufReader::with_capacity(1 << 16, stream);
+    loop {
+        match wire::receive(&mut frames) {
+            Ok(Frame::Bytes(bytes)) if show(&bytes).is_err() => return Ok(Parting::Detached),
+            Ok(Frame::Message(FromHolder::Exited(exit))) => return Ok(Parting::Exited(exit)),
+            Ok(Frame::Message(FromHolder::Detached { taken_over: true })) => return Ok(Parting::TakenOver),
+            Ok(Frame::Message(FromHolder::Detached { .. })) => return Ok(Parting::Detached),
+            Ok(Frame::Message(FromHolder::Suspended)) => {
+                drop(raw_mode.take());
+                // With no shell to suspend to, this returns at once.
+                let _ = signal_hook::low_level::raise(SIGTSTP);
+                raw_mode = RawMode::enter();
+                outbox.send_size();
+                outbox.send(&ToHolder::Resume);
+            }
+            Ok(_) => {}
+            Err(_) => {
+                let _ = show(if to_terminal { RESET_ALL_MODES.as_bytes() } else { &[] });
+                return Ok(Parting::HolderLost);
+            }
+        }
+    }
+}
+
+/// Another program may have left the terminal non-blocking.
+fn when_ready<T>(fd: impl AsFd, flags: PollFlags, mut attempt: impl FnMut() -> Result<T, Errno>) -> Result<T, Errno> {
+    loop {
+        match attempt() {
+            Err(Errno::AGAIN | Errno::INTR) => drop(poll(&mut [PollFd::new(&fd, flags)], None)),
+            result => return result,
+        }
+    }
+}
+
+fn show(mut bytes: &[u8]) -> Result<(), Errno> {
+    while !bytes.is_empty() {
+        bytes = &bytes[when_ready(io::stdout(), PollFlags::OUT, || rustix::io::write(io::stdout(), bytes))?..];
+    }
+    Ok(())
+}
+
+fn forward_keys(outbox: &Outbox, from_terminal: bool) {
+    let (mut buffer, mut last) = ([0; 16 * 1024], b'\n');
+    while let Ok(length @ 1..) =
+        when_ready(io::stdin(), PollFlags::IN, || rustix::io::read(io::stdin(), &mut buffer[..]))
+    {
+        outbox.write(|out| wire::push_bytes(out, &buffer[..length]));
+        last = buffer[length - 1];
+    }
+    if from_terminal {
+        outbox.send(&ToHolder::Detach);
+    } else {
+        // In mid-line, the first only hands that line over.
+        outbox.write(|out| wire::push_bytes(out, &[END_OF_INPUT; 2][usize::from(last == b'\n')..]));
+    }
+}
+
+fn forward_signals(mut signals: Signals, outbox: &Outbox, modes: Option<Termios>) {
+    for signal in &mut signals {
+        if signal == SIGWINCH {
+            outbox.send_size();
+            continue;
+        }
+        outbox.send(&ToHolder::Detach);
+        // The main thread exits first, unless the holder or the terminal is stuck.
+        std::thread::sleep(Duration::from_secs(1));
+        drop(modes.map(RawMode));
+        std::process::exit(128 + signal);
+    }
+}

@@ -1,0 +1,150 @@
+//! Calling the daemon, and starting it on demand.
+
+use std::io::{self, BufReader, ErrorKind};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use paneward_engine::{Decision, PaneName, PaneView, Refusal};
+
+use crate::protocol::{self, Call, Envelope, Reply, Status};
+use crate::state_dir::HOME_VARIABLE;
+use crate::{Error, StateDir, linux};
+
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Client(BufReader<UnixStream>);
+
+pub(crate) fn own_program() -> Result<std::path::PathBuf, Error> {
+    std::env::current_exe().map_err(Error::io("find paneward's own program"))
+}
+
+/// Returns once a daemon listens, or another holds the lock.
+fn start_daemon(program: &Path, state: &StateDir) -> Result<(), Error> {
+    // The daemon outlives this command, and has no use for its secrets.
+    let settings = std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PANEWARD_"));
+    let mut command = Command::new(program);
+    command.args(["daemon", "--spawn"]).env_clear().envs(settings).env(HOME_VARIABLE, state.path());
+    let output = command.current_dir("/").stdin(Stdio::null()).output().map_err(Error::io("start the daemon"))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    match complaint.trim().trim_start_matches("Error: ").split_once("\nHint: ") {
+        Some((problem, hint)) => Err(Error::failed(format!("the daemon cannot start: {problem}"), hint)),
+        None => Ok(()),
+    }
+}
+
+impl Client {
+    /// `None` if no daemon is running.
+    pub fn connect(state: &StateDir) -> Option<Self> {
+        let stream = linux::connect(&state.socket()).ok().filter(linux::is_own_user)?;
+        stream.set_read_timeout(Some(REPLY_TIMEOUT)).ok()?;
+        Some(Self(BufReader::new(stream)))
+    }
+
+    pub fn start(state: &StateDir) -> Result<Self, Error> {
+        Self::start_with(&own_program()?, state)
+    }
+
+    pub(crate) fn start_with(program: &Path, state: &StateDir) -> Result<Self, Error> {
+        let deadline = Instant::now() + START_TIMEOUT;
+        for attempt in 0.. {
+            if let Some(client) = Self::connect(state) {
+                return Ok(client);
+            }
+            if Instant::now() > deadline {
+                break;
+            }
+            // The lock's owner is either about to listen or about to exit.
+            std::thread::sleep(Duration::from_millis(10 * attempt));
+            state.secure()?;
+            start_daemon(program, state)?;
+        }
+        let hint = format!("end the process whose pid is in {}, and try again", state.lock());
+        Err(Error::failed("a daemon is running, and its socket does not answer", hint))
+    }
+
+    fn receive(&mut self) -> io::Result<Reply> {
+        Ok(serde_json::from_slice(&protocol::read_line(&mut self.0)?)?)
+    }
+
+    fn exchange(&mut self, call: &Call) -> io::Result<Reply> {
+        protocol::write_line(self.0.get_mut(), &Envelope { v: protocol::VERSION, call })?;
+        self.receive()
+    }
+
+    pub fn call(&mut self, call: &Call) -> Result<Reply, Error> {
+        interpret(self.exchange(call))
+    }
+
+    /// For a call that is safe to repeat: a daemon that dies under it is started again.
+    pub fn ask(state: &StateDir, call: &Call) -> Result<(Self, Reply), Error> {
+        let mut tries = 3;
+        loop {
+            let mut client = Self::start(state)?;
+            tries -= 1;
+            match client.exchange(call) {
+                Err(error) if tries > 0 && error.kind() != ErrorKind::WouldBlock => {}
+                reply => return Ok((client, interpret(reply)?)),
+            }
+        }
+    }
+
+    /// After [`Call::Follow`]. `None` when the daemon is gone, or dropped this reader as too slow.
+    pub fn next_decision(&mut self) -> Option<Decision> {
+        self.0.get_ref().set_read_timeout(None).ok()?;
+        match self.receive().ok()? {
+            Reply::Decision(decision) => Some(decision),
+            _ => None,
+        }
+    }
+}
+
+fn interpret(reply: io::Result<Reply>) -> Result<Reply, Error> {
+    const HINT: &str = "run `paneward stop` and try again; agents keep running";
+    match reply {
+        Ok(Reply::Refused(refusal)) => Err(refusal.into()),
+        Ok(Reply::Error(problem)) => Err(Error::failed(problem, HINT)),
+        Ok(reply) => Ok(reply),
+        Err(error) if error.kind() == ErrorKind::WouldBlock => {
+            Err(Error::failed("the daemon did not answer in 20 s", HINT))
+        }
+        Err(error) => Err(Error::failed(format!("the daemon did not answer: {error}"), HINT)),
+    }
+}
+
+pub fn unexpected(reply: &Reply) -> Error {
+    Error::failed(format!("the daemon gave an unexpected answer: {reply:?}"), "run `paneward stop` and try again")
+}
+
+pub fn status(state: &StateDir) -> Result<Status, Error> {
+    match Client::ask(state, &Call::Status)?.1 {
+        Reply::Status(status) => Ok(status),
+        reply => Err(unexpected(&reply)),
+    }
+}
+
+/// Returns once the daemon has gone, and says whether one was running.
+pub fn stop(state: &StateDir) -> Result<bool, Error> {
+    // First, so that holders do not replace a daemon that has only just died.
+    let _ = std::fs::write(state.stopped(), "");
+    let Some(mut client) = Client::connect(state) else { return Ok(false) };
+    // It may exit before its answer is out.
+    let mut answer = client.exchange(&Call::Stop);
+    while answer.is_ok() {
+        answer = client.receive();
+    }
+    match answer {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => {
+            Err(Error::failed("the daemon did not stop", format!("end the process whose pid is in {}", state.lock())))
+        }
+        _ => Ok(true),
+    }
+}
+
+impl Status {
+    pub fn pane(&self, name: &PaneName) -> Result<&PaneView, Error> {
+        self.panes.iter().find(|pane| pane.name == *name).ok_or_else(|| Refusal::UnknownPane(name.clone()).into())
+    }
+}

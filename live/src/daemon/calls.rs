@@ -1,0 +1,140 @@
+//! Answering clients. A question about the present waits until all that is on disk has been read.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use paneward_engine::{Command, Decision, Input, PaneName};
+
+use super::connections::Caller;
+use super::driver::Driver;
+use crate::protocol::{Call, Reply, Status};
+use crate::reader::Job;
+
+/// After this long, a call is answered from what is known.
+const SYNC_TIMEOUT: Duration = Duration::from_secs(2);
+/// A holder kills what a hang-up does not end well within this.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+
+struct Waiting {
+    caller: Caller,
+    call: Call,
+    deadline: Instant,
+    /// The first sync that starts after the call.
+    needs_sync: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    waiting: Vec<Waiting>,
+    followers: Vec<Caller>,
+    reserved: BTreeMap<u64, PaneName>,
+    syncs_started: u64,
+    is_syncing: bool,
+    /// The latest sync that left the engine with nothing more to ask.
+    quiet_sync: u64,
+    /// The engine has made a request since the present sync started.
+    pub is_stirred: bool,
+}
+
+impl Calls {
+    pub(super) fn timeout(&self) -> Option<Duration> {
+        self.waiting.iter().map(|waiting| waiting.deadline.saturating_duration_since(Instant::now())).min()
+    }
+
+    pub(super) fn forget(&mut self, id: u64) {
+        self.reserved.remove(&id);
+        self.followers.retain(|follower| follower.id != id);
+    }
+
+    pub(super) fn broadcast(&mut self, decision: &Decision) {
+        self.followers.retain(|follower| follower.reply(Reply::Decision(decision.clone())));
+    }
+}
+
+impl Driver {
+    pub(super) fn called(&mut self, caller: Caller, call: Call) {
+        if let Call::Adopt(holder) = &call {
+            self.link(holder);
+        }
+        let deadline = Instant::now() + if matches!(call, Call::AwaitClosed(_)) { CLOSE_TIMEOUT } else { SYNC_TIMEOUT };
+        self.calls.waiting.push(Waiting { caller, call, deadline, needs_sync: self.calls.syncs_started + 1 });
+    }
+
+    pub(super) fn synced(&mut self) {
+        self.calls.is_syncing = false;
+        if !self.calls.is_stirred && self.engine.is_settled() {
+            self.calls.quiet_sync = self.calls.syncs_started;
+        }
+    }
+
+    pub(super) fn answer_waiting(&mut self) {
+        let mut wants_sync = false;
+        for waiting in std::mem::take(&mut self.calls.waiting) {
+            let is_ready = match &waiting.call {
+                Call::Reserve { .. } | Call::Follow => true,
+                Call::Adopt(holder) => self.links.get(holder) != Some(&false),
+                Call::AwaitClosed(pane) => self.engine.view(pane).is_none(),
+                Call::Status | Call::Command(_) | Call::Stop => {
+                    wants_sync |= self.calls.quiet_sync < waiting.needs_sync;
+                    self.calls.quiet_sync >= waiting.needs_sync
+                }
+            };
+            if is_ready || waiting.deadline <= Instant::now() {
+                let reply = self.answer(&waiting.caller, waiting.call);
+                waiting.caller.reply(reply);
+            } else {
+                self.calls.waiting.push(waiting);
+            }
+        }
+        if wants_sync && !self.calls.is_syncing {
+            (self.calls.is_syncing, self.calls.is_stirred) = (true, false);
+            self.calls.syncs_started += 1;
+            self.backlog.push_back(Job::Sync);
+        }
+    }
+
+    fn answer(&mut self, caller: &Caller, call: Call) -> Reply {
+        match call {
+            Call::Status => Reply::Status(Status {
+                pid: std::process::id(),
+                now: self.clock.now(),
+                journal_error: self.journal.error().map(str::to_owned),
+                warnings: self.warnings.clone(),
+                panes: self.engine.views(),
+            }),
+            Call::Reserve { name, agent } => {
+                let promised: Vec<_> = self.calls.reserved.values().cloned().collect();
+                let named = self.engine.name_pane(name, agent, &promised);
+                self.calls.reserved.extend(named.iter().map(|name| (caller.id, name.clone())));
+                named.map_or_else(Reply::Refused, Reply::Named)
+            }
+            Call::Adopt(_) => {
+                self.calls.reserved.remove(&caller.id);
+                Reply::Done
+            }
+            Call::Command(command) => self.command(command),
+            Call::AwaitClosed(pane) if self.engine.view(&pane).is_some() => {
+                Reply::Error(format!("pane {pane} has not ended after 10 s; it is closed as soon as it does"))
+            }
+            Call::AwaitClosed(_) => Reply::Done,
+            Call::Follow => {
+                self.calls.followers.push(caller.clone());
+                Reply::Done
+            }
+            Call::Stop => {
+                self.stop(true);
+                Reply::Done
+            }
+        }
+    }
+
+    fn command(&mut self, command: Command) -> Reply {
+        if let Err(refusal) = self.engine.admit(&command) {
+            return Reply::Refused(refusal);
+        }
+        self.feed(Input::Command(command));
+        let decisions = self.decisions.clone();
+        self.publish();
+        Reply::Decided { decisions, snapshot: self.engine.snapshot() }
+    }
+}

@@ -1,0 +1,83 @@
+//! Clients' connections: a thread each, so that a slow one delays nobody.
+
+use std::io::{self, BufReader, ErrorKind};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, bounded};
+use serde::de::IgnoredAny;
+
+use super::{Message, start_thread};
+use crate::linux;
+use crate::protocol::{self, Call, Envelope, Reply};
+
+const MAX_CLIENTS: usize = 512;
+/// A follower that falls this far behind is dropped, and catches up from the journal.
+const MAX_QUEUED_REPLIES: usize = 1024;
+
+#[derive(Clone)]
+pub(super) struct Caller {
+    pub id: u64,
+    replies: Sender<Reply>,
+}
+
+impl Caller {
+    /// False if the client is gone or too slow.
+    pub(super) fn reply(&self, reply: Reply) -> bool {
+        self.replies.try_send(reply).is_ok()
+    }
+}
+
+pub(super) fn accept(listener: &UnixListener, daemon: &Sender<Message>) {
+    let clients = Arc::new(());
+    for id in 0.. {
+        let Ok((mut stream, _)) = listener.accept() else {
+            // Out of descriptors, as a rule. Some may come free.
+            std::thread::sleep(Duration::from_millis(100));
+            continue;
+        };
+        if Arc::strong_count(&clients) > MAX_CLIENTS {
+            let _ = protocol::write_line(&mut stream, &Reply::Error(format!("the daemon has {MAX_CLIENTS} clients")));
+        } else if linux::is_own_user(&stream) {
+            let (daemon, counted) = (daemon.clone(), clients.clone());
+            let _ = start_thread(move || {
+                let _ = converse(&stream, id, &daemon);
+                let _ = daemon.send(Message::Left(id));
+                drop(counted);
+            });
+        }
+    }
+}
+
+fn converse(mut stream: &UnixStream, id: u64, daemon: &Sender<Message>) -> io::Result<()> {
+    let mut lines = BufReader::new(stream);
+    loop {
+        let call = match protocol::read_line(&mut lines) {
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                return protocol::write_line(&mut stream, &Reply::Error(error.to_string()));
+            }
+            line => parse(&line?),
+        };
+        match call {
+            Err(problem) => protocol::write_line(&mut stream, &Reply::Error(problem))?,
+            Ok(call) => {
+                let follows = matches!(call, Call::Follow);
+                let (replies, queued) = bounded(if follows { MAX_QUEUED_REPLIES } else { 1 });
+                daemon.send(Message::Call(Caller { id, replies }, call)).map_err(io::Error::other)?;
+                queued.iter().try_for_each(|reply| protocol::write_line(&mut stream, &reply))?;
+                if follows {
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+fn parse(line: &[u8]) -> Result<Call, String> {
+    let malformed = |error: serde_json::Error| format!("the daemon cannot read that call: {error}");
+    match serde_json::from_slice::<Envelope<IgnoredAny>>(line).map_err(malformed)?.v {
+        protocol::VERSION => Ok(serde_json::from_slice::<Envelope<Call>>(line).map_err(malformed)?.call),
+        other => Err(format!("the daemon speaks protocol {}, not {other}", protocol::VERSION)),
+    }
+}

@@ -1,0 +1,193 @@
+//! The loop around the engine: stamp, step, journal, and only then act.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use paneward_engine::{Decision, Engine, Event, HolderId, HostEvent, Input, Request, What};
+use paneward_replay::journal::{Journal, Opened};
+
+use super::calls::Calls;
+use super::{Message, QUEUE, links, start_thread};
+use crate::StateDir;
+use crate::clock::Clock;
+use crate::reader::{Answer, Job};
+
+/// How long a start waits for holders' buffered reports before it goes on without them.
+const LINK_TIMEOUT: Duration = Duration::from_secs(2);
+const RETRY_JOBS: Duration = Duration::from_millis(2);
+const RETRY_JOURNAL: Duration = Duration::from_secs(1);
+const MAX_WARNINGS: usize = 16;
+
+pub(super) struct Driver {
+    pub state: StateDir,
+    pub engine: Engine,
+    pub journal: Journal,
+    pub clock: Clock,
+    pub calls: Calls,
+    pub warnings: Vec<String>,
+    /// For each link, whether the holder's buffered reports are in.
+    pub links: BTreeMap<HolderId, bool>,
+    /// Decided and asked for, but not yet durable.
+    pub decisions: Vec<Decision>,
+    requests: Vec<Request>,
+    /// Jobs that the reader's queue had no room for. Each pane has only a few outstanding.
+    pub backlog: VecDeque<Job>,
+    jobs: Sender<Job>,
+    sender: Sender<Message>,
+    pub stopping: bool,
+}
+
+impl Driver {
+    /// Takes what holders buffered before any log is read, so that keys precede their turns.
+    pub(super) fn start(
+        state: StateDir,
+        Opened { journal, engine, faults, .. }: Opened,
+        clock: Clock,
+        jobs: Sender<Job>,
+        sender: Sender<Message>,
+        messages: &Receiver<Message>,
+    ) -> Self {
+        let mut driver = Self {
+            state,
+            engine,
+            journal,
+            clock,
+            calls: Calls::default(),
+            warnings: Vec::new(),
+            links: BTreeMap::new(),
+            decisions: Vec::new(),
+            requests: Vec::new(),
+            backlog: VecDeque::new(),
+            jobs,
+            sender,
+            stopping: false,
+        };
+        driver.feed(Input::DriverStarted);
+        faults.into_iter().for_each(|fault| driver.feed(Input::Warning(fault)));
+
+        let known: BTreeSet<HolderId> = driver.engine.holders().map(|(_, holder)| holder.clone()).collect();
+        let mut awaited: BTreeSet<HolderId> = known.iter().cloned().chain(driver.state.holder_ids()).collect();
+        awaited.iter().for_each(|holder| driver.link(holder));
+        let (deadline, mut early) = (Instant::now() + LINK_TIMEOUT, Vec::new());
+        while !awaited.is_empty()
+            && let Ok(message) = messages.recv_deadline(deadline)
+        {
+            if let Message::Linked(holder) | Message::Unlinked { holder, .. } = &message {
+                awaited.remove(holder);
+            }
+            early.push(message);
+        }
+        // An earlier holder of a name must end before a later one starts.
+        early.sort_by_key(|message| match message {
+            Message::Report(HostEvent { holder, .. }) | Message::Unlinked { holder, .. } => !known.contains(holder),
+            _ => true,
+        });
+        early.into_iter().for_each(|message| driver.take(message));
+        driver
+    }
+
+    pub(super) fn serve(&mut self, messages: &Receiver<Message>) {
+        loop {
+            if self.engine.deadline().is_some_and(|deadline| deadline <= self.clock.now()) {
+                self.feed(Input::Tick);
+            }
+            self.publish();
+            self.answer_waiting();
+            self.dispatch();
+            if self.stopping {
+                return self.journal.checkpoint(&self.engine);
+            }
+            let first = match self.timeout() {
+                Some(timeout) => messages.recv_timeout(timeout).ok(),
+                None => messages.recv().ok(),
+            };
+            // One fdatasync serves all that has queued up.
+            first.into_iter().chain(messages.try_iter().take(QUEUE)).for_each(|message| self.take(message));
+        }
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        let until = |deadline| Duration::from_millis(u64::try_from(deadline - self.clock.now()).unwrap_or(0));
+        let jobs = (!self.backlog.is_empty()).then_some(RETRY_JOBS);
+        let journal = self.journal.error().map(|_| RETRY_JOURNAL);
+        [self.engine.deadline().map(until), self.calls.timeout(), jobs, journal].into_iter().flatten().min()
+    }
+
+    fn take(&mut self, message: Message) {
+        match message {
+            Message::Reader(Answer::Input(input)) => self.feed(input),
+            Message::Reader(Answer::Synced) => self.synced(),
+            Message::Report(event) if self.engine.has_taken(&event) => {}
+            Message::Report(event) => self.feed(Input::Host(event)),
+            Message::Linked(holder) => drop(self.links.insert(holder, true)),
+            Message::Unlinked { holder, alive } => {
+                self.links.remove(&holder);
+                // One that lives asks to be adopted again.
+                let pane = self.engine.holders().find(|(_, known)| **known == holder && !alive);
+                if let Some(pane) = pane.map(|(pane, _)| pane.clone()) {
+                    self.feed(Input::HolderLost { pane, holder });
+                }
+            }
+            Message::Call(caller, call) => self.called(caller, call),
+            Message::Left(id) => self.calls.forget(id),
+            Message::Stop { for_good } => self.stop(for_good),
+        }
+    }
+
+    pub(super) fn stop(&mut self, for_good: bool) {
+        if for_good {
+            // Without the mark, holders start a new daemon, which harms nothing.
+            let _ = std::fs::write(self.state.stopped(), "");
+        }
+        self.stopping = true;
+    }
+
+    pub(super) fn feed(&mut self, input: Input) {
+        let effects = self.journal.step(&mut self.engine, Event { at: self.clock.now(), input });
+        self.calls.is_stirred |= !effects.requests.is_empty();
+        self.decisions.extend(effects.decisions);
+        self.requests.extend(effects.requests);
+    }
+
+    pub(super) fn link(&mut self, holder: &HolderId) {
+        let (directory, id, clock, sender) =
+            (self.state.holder(holder), holder.clone(), self.clock, self.sender.clone());
+        if !self.links.contains_key(holder)
+            && start_thread(move || links::follow(&directory, id, clock, &sender)).is_ok()
+        {
+            self.links.insert(holder.clone(), false);
+        }
+    }
+
+    /// Makes the steps so far durable, and then tells followers and passes the requests on.
+    pub(super) fn publish(&mut self) {
+        self.journal.commit(&self.engine);
+        for decision in std::mem::take(&mut self.decisions) {
+            if let (What::Warning { reason }, true) = (&decision.what, self.warnings.len() < MAX_WARNINGS) {
+                self.warnings.push(reason.clone());
+            }
+            self.calls.broadcast(&decision);
+        }
+        for request in std::mem::take(&mut self.requests) {
+            match request {
+                Request::HangUp(holder) => {
+                    let directory = self.state.holder(&holder);
+                    let _ = start_thread(move || links::hang_up(&directory));
+                }
+                // What stays is asked for again when its reports are next read.
+                Request::Forget(holder) => drop(std::fs::remove_dir_all(self.state.holder(&holder).0)),
+                request => self.backlog.push_back(Job::Request(request)),
+            }
+        }
+    }
+
+    /// Never blocks: the reader may itself be waiting to send.
+    fn dispatch(&mut self) {
+        while let Some(job) = self.backlog.pop_front() {
+            if let Err(refused) = self.jobs.try_send(job) {
+                return self.backlog.push_front(refused.into_inner());
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The daemon's end of its link to each holder.
+
+use std::io::{self, BufReader, ErrorKind};
+use std::os::unix::net::UnixStream;
+
+use crossbeam_channel::Sender;
+use paneward_engine::{HolderId, HostEvent};
+
+use super::Message;
+use crate::clock::Clock;
+use crate::holder::wire::{self, Frame, FromHolder, ToHolder};
+use crate::linux;
+use crate::state_dir::HolderDir;
+
+/// Forwards a holder's reports for as long as it sends any, and then those that it left on disk.
+pub(super) fn follow(directory: &HolderDir, holder: HolderId, clock: Clock, daemon: &Sender<Message>) {
+    if let Ok(stream) = linux::connect(&directory.socket()) {
+        let _ = forward(&stream, &holder, clock, daemon);
+    }
+    // Only a refusal shows that it is gone: this process may just be short of descriptors.
+    let refused = |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused);
+    let is_gone = |attempt: u64| {
+        // A dying holder closes its descriptors one by one.
+        std::thread::sleep(std::time::Duration::from_millis(5 * attempt));
+        directory.last_words().exists() || linux::connect(&directory.socket()).is_err_and(refused)
+    };
+    let alive = !(0..8).any(is_gone);
+    for report in last_words(directory, clock).unwrap_or_default() {
+        let _ = daemon.send(Message::Report(report));
+    }
+    let _ = daemon.send(Message::Unlinked { holder, alive });
+}
+
+fn forward(mut stream: &UnixStream, holder: &HolderId, clock: Clock, daemon: &Sender<Message>) -> io::Result<()> {
+    wire::send(&mut stream, &ToHolder::Link)?;
+    let mut frames = BufReader::new(stream);
+    loop {
+        let message = match wire::receive(&mut frames)? {
+            Frame::Message(FromHolder::Report(event)) => {
+                Message::Report(HostEvent { at: clock.of_boot(event.at), ..event })
+            }
+            Frame::Message(FromHolder::Linked) => Message::Linked(holder.clone()),
+            _ => continue,
+        };
+        daemon.send(message).map_err(io::Error::other)?;
+    }
+}
+
+/// The machine may have rebooted since, so they are dated back from the file's own time.
+fn last_words(directory: &HolderDir, clock: Clock) -> Option<Vec<HostEvent>> {
+    let path = directory.last_words();
+    let mut reports: Vec<HostEvent> = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+    let shift = clock.of_file(path.metadata().ok()?.modified().ok()?) - reports.last()?.at;
+    reports.iter_mut().for_each(|report| report.at = report.at + shift);
+    Some(reports)
+}
+
+pub(super) fn hang_up(directory: &HolderDir) {
+    // A holder that cannot be reached has exited, which its link reports.
+    let _ = linux::connect(&directory.socket()).and_then(|mut stream| wire::send(&mut stream, &ToHolder::HangUp));
+}

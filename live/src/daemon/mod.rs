@@ -1,0 +1,146 @@
+//! The daemon: one for each state directory, with the engine on one thread.
+//!
+//! Holders, clients and the reader feed that thread over one bounded channel. It stamps each input,
+//! journals it with its decisions, and only then tells anyone.
+
+mod calls;
+mod connections;
+mod driver;
+mod links;
+
+use std::fs::{self, File, TryLockError};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::MetadataExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, bounded};
+use paneward_engine::{HolderId, HostEvent};
+use paneward_replay::journal::{Journal, Limits};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+use self::connections::Caller;
+use self::driver::Driver;
+use crate::client::own_program;
+use crate::clock::Clock;
+use crate::protocol::Call;
+use crate::reader::{self, Answer};
+use crate::{Error, StateDir, linux};
+
+/// A source waits when this many messages are queued.
+const QUEUE: usize = 1024;
+/// How often a deleted socket or state directory is noticed.
+const SELF_CHECK: Duration = Duration::from_secs(30);
+
+enum Message {
+    Reader(Answer),
+    Report(HostEvent),
+    /// A holder has sent all that it had buffered.
+    Linked(HolderId),
+    /// `alive` is false unless the holder is known to be there still.
+    Unlinked {
+        holder: HolderId,
+        alive: bool,
+    },
+    Call(Caller, Call),
+    /// A client has hung up.
+    Left(u64),
+    Stop {
+        for_good: bool,
+    },
+}
+
+/// Starts a daemon that is nobody's child and holds nobody's descriptors, and relays its complaint, if any.
+pub fn spawn() -> Result<String, Error> {
+    close_fds::set_fds_cloexec(3, &[]);
+    let mut command = Command::new(own_program()?);
+    command.args(["daemon", "--detached"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let stderr = command.spawn().map_err(Error::io("start the daemon"))?.stderr;
+    let lines = stderr.into_iter().flat_map(|stderr| BufReader::new(stderr).lines().map_while(Result::ok));
+    Ok(lines.map(|line| line + "\n").collect())
+}
+
+/// Serves until stopped. A detached daemon leaves its terminal, and yields quietly to another.
+pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
+    state.secure()?;
+    let Some(_lock) = lock(state)? else {
+        let pid = fs::read_to_string(state.lock()).unwrap_or_default();
+        let running = Error::failed(format!("a daemon is already running, with pid {pid}"), "`paneward stop` ends it");
+        return if detached { Ok(()) } else { Err(running) };
+    };
+    if detached {
+        rustix::process::setsid().map_err(Error::io("leave the terminal"))?;
+    }
+    let (sender, messages) = bounded(QUEUE);
+    forward_signals(sender.clone())?;
+    let secret = state.secret_or_new()?;
+    let opened = Journal::open(&state.journal(), &build()?, Limits::default())?;
+    let _ = fs::remove_file(state.stopped());
+    let _ = fs::remove_file(state.socket());
+    let listener = linux::listen(&state.socket()).map_err(Error::io(format!("listen at {}", state.socket())))?;
+    if detached {
+        // Whoever started this daemon reads its stderr to the end, to learn that it is up.
+        let null = File::options().write(true).open("/dev/null").map_err(Error::io("open /dev/null"))?;
+        rustix::stdio::dup2_stderr(null).map_err(Error::io("close stderr"))?;
+    }
+
+    let clock = Clock::starting_after(opened.engine.now());
+    let (jobs, queued_jobs) = bounded(QUEUE);
+    let answers = sender.clone();
+    start_thread(move || {
+        reader::run(&queued_jobs, clock, secret, |answer| drop(answers.send(Message::Reader(answer))))
+    })?;
+    let mut driver = Driver::start(state.clone(), opened, clock, jobs, sender.clone(), &messages);
+    let own_socket = state.socket().metadata().map(|socket| socket.ino()).ok();
+    let (socket, watchdog) = (state.socket(), sender.clone());
+    start_thread(move || connections::accept(&listener, &sender))?;
+    start_thread(move || {
+        // Nobody can reach a daemon without its socket. Holders start another.
+        while socket.metadata().map(|socket| socket.ino()).ok() == own_socket {
+            std::thread::sleep(SELF_CHECK);
+        }
+        let _ = watchdog.send(Message::Stop { for_good: false });
+    })?;
+    driver.serve(&messages);
+    let _ = fs::remove_file(state.socket());
+    Ok(())
+}
+
+/// A panic in any thread ends the daemon, which holders then restart, instead of leaving it deaf.
+fn start_thread(work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
+    let guarded = || {
+        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err() {
+            std::process::abort();
+        }
+    };
+    std::thread::Builder::new().spawn(guarded).map(drop).map_err(Error::io("start a thread"))
+}
+
+/// `None` if another daemon holds it.
+fn lock(state: &StateDir) -> Result<Option<File>, Error> {
+    let failed = || Error::io(format!("lock {}", state.lock()));
+    let mut file = File::options().create(true).append(true).open(state.lock()).map_err(failed())?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(None),
+        locked => locked.map_err(std::io::Error::from).map_err(failed())?,
+    }
+    // The pid only improves a message, so a full disk need not stop the daemon.
+    let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+    Ok(Some(file))
+}
+
+fn forward_signals(sender: Sender<Message>) -> Result<(), Error> {
+    // Caught, SIGXFSZ becomes a failed write.
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM, SIGXFSZ]).map_err(Error::io("catch signals"))?;
+    start_thread(move || {
+        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            let _ = sender.send(Message::Stop { for_good: signal == SIGINT });
+        }
+    })
+}
+
+fn build() -> Result<String, Error> {
+    let program = own_program()?.metadata().map_err(Error::io("find paneward's own program"))?;
+    Ok(format!("{} {} {}", program.len(), program.mtime(), program.mtime_nsec()))
+}

@@ -1,0 +1,185 @@
+//! Noticing which agent, if any, has the pane's terminal: its own program, or one started from it.
+
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use camino::Utf8PathBuf;
+use paneward_engine::agents::{Launch, recognize_command, recognize_process};
+use paneward_engine::{AgentKind, Key, Occupancy, Process, Report, Secret, Submit, SubmitKind, Time};
+
+use super::launch::Invocation;
+use super::reports::Reports;
+use crate::linux::{self, Running, boot_time};
+
+/// Output prompts a look at the processes, no more often than this.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// Of lines typed ahead of an agent, and of agents that were suspended.
+const MAX_REMEMBERED: usize = 16;
+
+struct Tenant {
+    occupancy: Occupancy,
+    group: i32,
+    /// It is known only from the pane's command, which may be a wrapper or a package runner.
+    is_presumed: bool,
+    /// Unless it is the pane's own program.
+    exit: Option<OwnedFd>,
+}
+
+pub(super) struct Lookout {
+    child: Process,
+    terminal: Option<PathBuf>,
+    secret: Secret,
+    launch_file: Utf8PathBuf,
+    /// Set by `--agent`, or by the pane's command. No other kind is looked for.
+    only: Option<AgentKind>,
+    tenant: Option<Tenant>,
+    seen: Vec<Process>,
+    /// Lines submitted to the foreground job before it was known to be an agent.
+    typed_ahead: Vec<(Time, Key)>,
+    foreground: i32,
+    pub look_at: Option<Instant>,
+}
+
+impl Lookout {
+    pub(super) fn new(child: Process, terminal: Option<PathBuf>, secret: Secret, launch_file: Utf8PathBuf) -> Self {
+        let (seen, typed_ahead, foreground) = (Vec::new(), Vec::new(), child.pid.cast_signed());
+        Self {
+            child,
+            terminal,
+            secret,
+            launch_file,
+            only: None,
+            tenant: None,
+            seen,
+            typed_ahead,
+            foreground,
+            look_at: None,
+        }
+    }
+
+    pub(super) fn launched(
+        &mut self,
+        command: &Invocation,
+        declared: Option<AgentKind>,
+        at: Time,
+        reports: &mut Reports,
+    ) {
+        let words = command.words();
+        let recognized = recognize_command(&words).filter(|(agent, _)| declared.is_none_or(|it| it == *agent));
+        // A wrapper is taken to pass its arguments on.
+        let wrapped =
+            |agent: AgentKind| (agent, agent.profile().and_then(|it| it.launch(&words[1..])).unwrap_or_default());
+        let (agent, launch) = recognized.or(declared.map(wrapped)).unwrap_or((AgentKind::Shell, Launch::default()));
+        command.save(agent, &self.launch_file);
+        self.only = declared.or(Some(agent).filter(|&agent| agent != AgentKind::Shell));
+        if agent != AgentKind::Shell {
+            let occupancy = command.occupancy(agent, &launch, self.child);
+            reports.add(at, Report::Occupied(occupancy.clone()));
+            self.report_prompt(&launch, at, reports);
+            self.tenant = Some(Tenant { occupancy, group: self.foreground, is_presumed: true, exit: None });
+        }
+    }
+
+    fn report_prompt(&self, launch: &Launch, at: Time, reports: &mut Reports) {
+        if let Some(prompt) = &launch.prompt {
+            // Its turn starts only once the agent is up, and the word may have been an option's value.
+            let digest = Some(self.secret.digest_text(prompt.as_bytes()));
+            reports.add(at, Report::Key(Key::Submit(Submit { kind: SubmitKind::Choice, digest, plain: false })));
+        }
+    }
+
+    /// Readable once the agent has exited, if the pane's program outlives it.
+    pub(super) fn exit_signal(&self) -> Option<&OwnedFd> {
+        self.tenant.as_ref()?.exit.as_ref()
+    }
+
+    pub(super) fn vacated(&mut self, reports: &mut Reports) {
+        if self.tenant.take().is_some() {
+            reports.add(boot_time(), Report::Vacated);
+        }
+    }
+
+    /// The agent is the pane's own program, with no shell to suspend it to.
+    pub(super) fn has_no_job_control(&self, foreground: i32) -> bool {
+        self.tenant.is_some() && foreground == self.child.pid.cast_signed()
+    }
+
+    fn is_settled(&self, foreground: i32) -> bool {
+        self.only == Some(AgentKind::Shell)
+            || self.tenant.as_ref().is_some_and(|tenant| !tenant.is_presumed && tenant.group == foreground)
+    }
+
+    pub(super) fn stirred(&mut self, foreground: i32) {
+        if !self.is_settled(foreground) {
+            self.look_at.get_or_insert_with(|| Instant::now() + LOOK_EVERY);
+        }
+    }
+
+    /// Reports a key if it goes to the agent, and not to a shell that has suspended it.
+    pub(super) fn pressed(&mut self, key: Key, foreground: i32, reports: &mut Reports) {
+        self.look(foreground, reports);
+        match &self.tenant {
+            Some(tenant) if tenant.is_presumed || tenant.group == foreground => {
+                reports.add(boot_time(), Report::Key(key))
+            }
+            _ if self.typed_ahead.len() < MAX_REMEMBERED => self.typed_ahead.push((boot_time(), key)),
+            _ => {}
+        }
+    }
+
+    pub(super) fn look(&mut self, foreground: i32, reports: &mut Reports) {
+        self.look_at = None;
+        if std::mem::replace(&mut self.foreground, foreground) != foreground {
+            self.typed_ahead.clear();
+        }
+        if self.is_settled(foreground) {
+            return;
+        }
+        // An agent that runs as another's tool is deeper, and its output is not the terminal.
+        let tree = Running::new(self.child.pid).into_iter().flat_map(Running::tree);
+        let mut in_front = tree.filter(|process| process.group == foreground && process.stdout() == self.terminal);
+        let found = in_front.find_map(|process| {
+            let argv = process.argv();
+            let (agent, launch) = recognize_process(&argv.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let command = Invocation { argv, cwd: process.cwd()?, environment: process.environment()? };
+            self.only.is_none_or(|only| only == agent).then_some((process, command, agent, launch))
+        });
+        if let Some((process, command, agent, launch)) = found {
+            self.found(&process, &command, agent, launch, reports);
+        }
+    }
+
+    fn found(
+        &mut self,
+        process: &Running,
+        command: &Invocation,
+        agent: AgentKind,
+        mut launch: Launch,
+        reports: &mut Reports,
+    ) {
+        let is_own = process.id == self.child;
+        let Ok(exit) = (!is_own).then(|| linux::exit_signal(process.id.pid)).transpose() else { return };
+        let mut since = process.started_at();
+        if self.seen.contains(&process.id) {
+            // Back from a suspension during which another agent ran. Its command line is stale.
+            (launch, since) = (Launch { resumes: true, ..Launch::default() }, boot_time());
+        }
+        self.seen.insert(0, process.id);
+        self.seen.truncate(MAX_REMEMBERED);
+
+        let occupancy = command.occupancy(agent, &launch, process.id);
+        match self.tenant.take_if(|tenant| tenant.is_presumed) {
+            Some(presumed) if presumed.occupancy == occupancy => {}
+            Some(_) => reports.add(since, Report::Occupied(occupancy.clone())),
+            None => {
+                self.vacated(reports);
+                reports.add(since, Report::Occupied(occupancy.clone()));
+                self.report_prompt(&launch, since, reports);
+                command.save(agent, &self.launch_file.with_file_name("agent.json"));
+            }
+        }
+        self.typed_ahead.drain(..).for_each(|(at, key)| reports.add(at, Report::Key(key)));
+        self.tenant = Some(Tenant { occupancy, group: process.group, is_presumed: false, exit });
+    }
+}

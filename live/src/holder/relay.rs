@@ -1,0 +1,409 @@
+//! The holder's loop: one thread, and no call that can block.
+
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use paneward_engine::keys::{Keyboard, Press};
+use paneward_engine::{Exit, Report, Secret, Time};
+use pty_process::blocking::Pty;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::termios::{Winsize, tcgetpgrp, tcsetwinsize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
+
+use super::lookout::Lookout;
+use super::peer::{Peer, is_not_ready, write_some};
+use super::reports::Reports;
+use super::screen::Screen;
+use super::wire::{Frame, FromHolder, Size, ToHolder};
+use crate::linux::{self, boot_time};
+
+const BUFFER_BYTES: usize = 32 * 1024;
+/// With this much waiting for the client, the program waits too, as it would on a slow terminal.
+const MAX_UNSENT_BYTES: usize = 128 * 1024;
+/// Unless the terminal takes nothing for this long. It then misses output, and is redrawn later.
+const STALL: Duration = Duration::from_secs(2);
+/// With this much waiting for the program, the client waits.
+const MAX_INPUT_BYTES: usize = 1 << 20;
+const MAX_GREETING: usize = 16;
+const FIRST_CLIENT: Duration = Duration::from_secs(5);
+const KILL_AFTER: Duration = Duration::from_secs(3);
+/// How long a program gets to put the terminal back after Ctrl-Z.
+const SUSPEND_AFTER: Duration = Duration::from_millis(200);
+/// Bytes that far apart are separate keys.
+const KEY_GAP: i64 = 50;
+
+pub(super) type Signals = SignalDelivery<UnixStream, SignalOnly>;
+
+/// Catching them also gives the program their default actions, whatever the caller ignored.
+pub(super) fn catch_signals() -> io::Result<Signals> {
+    let (read, write) = UnixStream::pair()?;
+    Signals::with_pipe(read, write, SignalOnly, [SIGHUP, SIGTERM, SIGINT, SIGQUIT, SIGXFSZ])
+}
+
+/// Fails only once the program has closed the terminal, when size no longer matters.
+pub(super) fn set_size(pty: &Pty, Size { rows, columns, pixel_width, pixel_height }: Size) {
+    let _ =
+        tcsetwinsize(pty, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: pixel_width, ws_ypixel: pixel_height });
+}
+
+pub(super) struct Parts {
+    pub pty: Pty,
+    pub child: Child,
+    pub listener: UnixListener,
+    pub signals: Signals,
+    pub reports: Reports,
+    pub lookout: Lookout,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Attention {
+    Showing,
+    /// It has missed output, and is redrawn once it has taken the rest.
+    Stalled,
+    Suspended,
+}
+
+struct Client {
+    peer: Peer,
+    to_terminal: bool,
+    attention: Attention,
+}
+
+impl Client {
+    fn is_full(&self) -> bool {
+        self.attention == Attention::Showing && self.peer.unsent() >= MAX_UNSENT_BYTES
+    }
+
+    fn stalls_at(&self) -> Option<Instant> {
+        (self.to_terminal && self.is_full()).then(|| self.peer.kept_up_at + STALL)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Client,
+    Pty,
+    Link,
+    Greeting,
+    Listener,
+    Signals,
+    AgentExit,
+    ChildExit,
+}
+
+pub(super) struct Relay {
+    parts: Parts,
+    child_exit: OwnedFd,
+    screen: Screen,
+    keyboard: Keyboard,
+    buffer: Vec<u8>,
+    input: Vec<u8>,
+    client: Option<Client>,
+    /// Connections that have yet to say what they are.
+    greeting: Vec<Peer>,
+    is_pty_open: bool,
+    first_client_by: Option<Instant>,
+    kill_at: Option<Instant>,
+    suspend_at: Option<Instant>,
+    last_input: Time,
+    last_key: Option<Time>,
+    hung_up: bool,
+}
+
+fn is_due(timer: &mut Option<Instant>) -> bool {
+    timer.take_if(|time| *time <= Instant::now()).is_some()
+}
+
+impl Relay {
+    pub(super) fn new(parts: Parts, size: Size, secret: Secret, attached: bool) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&parts.pty, true)?;
+        parts.listener.set_nonblocking(true)?;
+        Ok(Self {
+            child_exit: linux::exit_signal(parts.child.id())?,
+            parts,
+            screen: Screen::new(size),
+            keyboard: Keyboard::new(secret),
+            buffer: vec![0; BUFFER_BYTES],
+            input: Vec::new(),
+            client: None,
+            greeting: Vec::new(),
+            is_pty_open: true,
+            first_client_by: attached.then(|| Instant::now() + FIRST_CLIENT),
+            kill_at: None,
+            suspend_at: None,
+            last_input: Time::default(),
+            last_key: None,
+            hung_up: false,
+        })
+    }
+
+    pub(super) fn run(mut self) -> io::Result<()> {
+        loop {
+            for source in self.wait()? {
+                match source {
+                    Source::Client => self.serve_client(),
+                    Source::Pty => drop(self.read_output()),
+                    Source::Link => self.parts.reports.link.iter_mut().for_each(|link| {
+                        link.flush();
+                        link.fill(&mut self.buffer);
+                        while link.next_frame().is_some() {}
+                    }),
+                    Source::Greeting => self.greet(),
+                    Source::Listener => self.accept(),
+                    Source::Signals => self.signalled(),
+                    Source::AgentExit => {
+                        self.parts.lookout.vacated(&mut self.parts.reports);
+                        self.keyboard.clear_line();
+                    }
+                    Source::ChildExit => return self.finish(),
+                }
+            }
+            if write_some(&mut self.parts.pty, &mut self.input).is_err() {
+                self.input.clear();
+            }
+            self.run_timers();
+        }
+    }
+
+    fn wait(&self) -> io::Result<Vec<Source>> {
+        let flags = |read: bool, write: bool| {
+            let pick = |wanted, flag| if wanted { flag } else { PollFlags::empty() };
+            pick(read, PollFlags::IN) | pick(write, PollFlags::OUT)
+        };
+        let Parts { pty, listener, signals, reports, lookout, .. } = &self.parts;
+        let is_shown = self.first_client_by.is_none();
+        let reads_pty = is_shown && !self.client.as_ref().is_some_and(Client::is_full);
+        let mut sources: Vec<(Source, BorrowedFd, PollFlags)> = Vec::new();
+        sources.extend(self.client.iter().map(|Client { peer, .. }| {
+            (Source::Client, peer.stream.as_fd(), flags(self.input.len() < MAX_INPUT_BYTES, peer.unsent() > 0))
+        }));
+        if self.is_pty_open && (reads_pty || !self.input.is_empty()) {
+            sources.push((Source::Pty, pty.as_fd(), flags(reads_pty, !self.input.is_empty())));
+        }
+        sources.extend(
+            reports.link.iter().map(|link| (Source::Link, link.stream.as_fd(), flags(true, link.unsent() > 0))),
+        );
+        sources.extend(self.greeting.iter().map(|peer| (Source::Greeting, peer.stream.as_fd(), PollFlags::IN)));
+        sources.push((Source::Listener, listener.as_fd(), PollFlags::IN));
+        sources.push((Source::Signals, signals.get_read().as_fd(), PollFlags::IN));
+        sources.extend(lookout.exit_signal().map(|exit| (Source::AgentExit, exit.as_fd(), PollFlags::IN)));
+        sources.extend(is_shown.then(|| (Source::ChildExit, self.child_exit.as_fd(), PollFlags::IN)));
+
+        let stall = self.client.as_ref().and_then(Client::stalls_at);
+        let timers = [self.first_client_by, self.kill_at, self.suspend_at, lookout.look_at, reports.retry_at, stall];
+        let timeout = timers.into_iter().flatten().min().map(|time| time.saturating_duration_since(Instant::now()));
+        let timeout = timeout.map(Timespec::try_from).transpose().map_err(io::Error::other)?;
+        let mut fds: Vec<_> = sources.iter().map(|&(_, fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
+        rustix::io::retry_on_intr(|| poll(&mut fds, timeout.as_ref()))?;
+        // Room in the PTY is used after every round, and is no reason to read from it.
+        let is_ready =
+            |source, fd: &PollFd| !fd.revents().is_empty() && (source, fd.revents()) != (Source::Pty, PollFlags::OUT);
+        Ok(sources.iter().zip(&fds).filter(|((source, ..), fd)| is_ready(*source, fd)).map(|(it, _)| it.0).collect())
+    }
+
+    fn run_timers(&mut self) {
+        is_due(&mut self.first_client_by);
+        if is_due(&mut self.kill_at) {
+            self.signal_program(Signal::KILL);
+        }
+        if is_due(&mut self.suspend_at) {
+            self.suspend();
+        }
+        if is_due(&mut self.parts.lookout.look_at) {
+            self.parts.lookout.look(self.foreground(), &mut self.parts.reports);
+        }
+        self.client.take_if(|client| client.peer.is_closed);
+        if let Some(client) = self.client.as_mut().filter(|client| is_due(&mut client.stalls_at())) {
+            client.attention = Attention::Stalled;
+        }
+        self.parts.reports.keep_linked();
+    }
+
+    fn foreground(&self) -> i32 {
+        tcgetpgrp(&self.parts.pty).map_or(0, |group| group.as_raw_nonzero().get())
+    }
+
+    fn signal_program(&self, signal: Signal) {
+        let own = self.parts.child.id().cast_signed();
+        let groups = [Some(own), Some(self.foreground()).filter(|&group| group != own)];
+        // A group that has already gone needs no signal.
+        for group in groups.into_iter().flatten().filter_map(Pid::from_raw) {
+            let _ = kill_process_group(group, signal);
+        }
+    }
+
+    fn hang_up(&mut self) {
+        self.signal_program(Signal::HUP);
+        self.signal_program(Signal::CONT);
+        self.kill_at.get_or_insert_with(|| Instant::now() + KILL_AFTER);
+    }
+
+    fn signalled(&mut self) {
+        if self.parts.signals.pending().filter(|&signal| signal != SIGXFSZ).count() > 0 {
+            self.hung_up = true;
+            self.hang_up();
+        }
+    }
+
+    /// Says whether there was any.
+    fn read_output(&mut self) -> bool {
+        let length = match self.parts.pty.read(&mut self.buffer) {
+            Ok(length @ 1..) => length,
+            ended => {
+                self.is_pty_open = ended.is_err_and(|error| is_not_ready(&error));
+                return false;
+            }
+        };
+        let mut showing = self.client.as_mut().filter(|client| client.attention == Attention::Showing);
+        showing.iter_mut().for_each(|client| client.peer.send_bytes(&self.buffer[..length]));
+        let terminal_answers = showing.is_some_and(|client| client.to_terminal);
+        self.screen.write(&self.buffer[..length]);
+        let replies = self.screen.take_replies();
+        if !terminal_answers && self.input.len() < MAX_INPUT_BYTES {
+            self.input.extend(replies);
+        }
+        for status in self.screen.take_statuses() {
+            self.parts.lookout.look(self.foreground(), &mut self.parts.reports);
+            self.parts.reports.add(boot_time(), Report::Status(status));
+        }
+        self.parts.lookout.stirred(self.foreground());
+        true
+    }
+
+    fn accept(&mut self) {
+        let stream = self.parts.listener.accept().ok().map(|(stream, _)| stream).filter(linux::is_own_user);
+        self.greeting.drain(..self.greeting.len().saturating_sub(MAX_GREETING));
+        self.greeting.extend(stream.and_then(|stream| Peer::new(stream).ok()));
+    }
+
+    fn greet(&mut self) {
+        for mut peer in std::mem::take(&mut self.greeting) {
+            peer.fill(&mut self.buffer);
+            match peer.next_frame() {
+                Some(Frame::Message(ToHolder::Link)) => self.parts.reports.linked(peer),
+                Some(Frame::Message(ToHolder::HangUp)) => self.hang_up(),
+                Some(Frame::Message(ToHolder::Attach { size, detach_key, to_terminal })) => {
+                    self.release_client(&FromHolder::Detached { taken_over: true }, Some(Duration::from_millis(100)));
+                    self.client = Some(Client { peer, to_terminal, attention: Attention::Showing });
+                    (self.keyboard.detach, self.first_client_by) = (detach_key, None);
+                    size.into_iter().for_each(|size| self.resize(size));
+                    self.redraw();
+                    self.serve_client();
+                }
+                None if !peer.is_closed => self.greeting.push(peer),
+                _ => {}
+            }
+        }
+    }
+
+    fn resize(&mut self, size: Size) {
+        set_size(&self.parts.pty, size);
+        self.screen.resize(size);
+    }
+
+    fn redraw(&mut self) {
+        if let Some(client) = &mut self.client {
+            client.attention = Attention::Showing;
+            client.peer.send_bytes(&self.screen.redraw());
+        }
+    }
+
+    fn serve_client(&mut self) {
+        let Some(client) = &mut self.client else { return };
+        client.peer.flush();
+        client.peer.fill(&mut self.buffer);
+        if client.attention == Attention::Stalled && client.peer.unsent() == 0 {
+            client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes());
+            self.redraw();
+        }
+        while let Some(frame) = self.client.as_mut().and_then(|client| client.peer.next_frame()) {
+            match frame {
+                Frame::Bytes(bytes) => self.take_input(&bytes),
+                Frame::Message(ToHolder::Resize(size)) => self.resize(size),
+                Frame::Message(ToHolder::Detach) => self.detach(),
+                Frame::Message(ToHolder::Resume) => {
+                    self.redraw();
+                    self.signal_program(Signal::CONT);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A key is reported before the program gets it, so that it precedes the turn that it starts.
+    fn take_input(&mut self, bytes: &[u8]) {
+        let now = boot_time();
+        if now - std::mem::replace(&mut self.last_input, now) > KEY_GAP {
+            self.keyboard.pause();
+        }
+        for (index, &byte) in bytes.iter().enumerate() {
+            match self.keyboard.push(byte) {
+                None => continue,
+                Some(Press::Detach(length)) => {
+                    self.input.extend_from_slice(&bytes[..(index + 1).saturating_sub(length)]);
+                    return self.detach();
+                }
+                Some(Press::Key(key)) => self.parts.lookout.pressed(key, self.foreground(), &mut self.parts.reports),
+                Some(Press::Suspend) if self.parts.lookout.has_no_job_control(self.foreground()) => {
+                    self.suspend_at = Some(Instant::now() + SUSPEND_AFTER);
+                }
+                Some(Press::Suspend | Press::Other) => {}
+            }
+            self.last_key = Some(now);
+        }
+        self.input.extend_from_slice(bytes);
+    }
+
+    /// An agent that has left raw mode after Ctrl-Z awaits SIGCONT, so `paneward run` suspends in its place.
+    fn suspend(&mut self) {
+        let modes = rustix::termios::tcgetattr(&self.parts.pty);
+        if !modes.is_ok_and(|modes| modes.local_modes.contains(rustix::termios::LocalModes::ICANON)) {
+            return;
+        }
+        match self.client.as_mut().filter(|client| client.to_terminal) {
+            Some(client) => {
+                client.attention = Attention::Suspended;
+                client.peer.send_bytes(&self.screen.reset());
+                client.peer.send(&FromHolder::Suspended);
+            }
+            None => self.signal_program(Signal::CONT),
+        }
+    }
+
+    fn detach(&mut self) {
+        self.release_client(&FromHolder::Detached { taken_over: false }, Some(STALL));
+    }
+
+    fn release_client(&mut self, why: &FromHolder, patience: Option<Duration>) {
+        let Some(mut client) = self.client.take() else { return };
+        match client.attention {
+            Attention::Showing if client.to_terminal => client.peer.send_bytes(&self.screen.reset()),
+            Attention::Stalled => client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes()),
+            Attention::Showing => {}
+            Attention::Suspended => self.signal_program(Signal::CONT),
+        }
+        client.peer.send(why);
+        client.peer.finish(patience);
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        // A background job may go on writing, so take only what a PTY can have held.
+        (0..64).take_while(|_| self.read_output()).count();
+        self.signalled();
+        let status = self.parts.child.wait()?;
+        let exit = status.signal().map_or(Exit::Code(status.code().unwrap_or(0)), Exit::Signal);
+        let (now, hung_up) = (boot_time(), self.hung_up);
+        let key_age = self.last_key.map(|key| now - key);
+        self.parts.reports.add(now, Report::Exited { exit: Some(exit), key_age, hung_up });
+        self.parts.reports.finish();
+        self.release_client(&FromHolder::Exited(exit), None);
+        Ok(())
+    }
+}

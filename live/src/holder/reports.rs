@@ -1,0 +1,100 @@
+//! The holder's reports, and its link to a daemon that may be away.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use paneward_engine::{HolderId, HostEvent, PaneName, Report, Time};
+use paneward_replay::files::write_atomically;
+
+use super::peer::Peer;
+use super::wire::FromHolder;
+use crate::StateDir;
+use crate::client::Client;
+use crate::protocol::Call;
+
+/// Past this many, the oldest keys and statuses are dropped.
+const MAX_REPORTS: usize = 1024;
+/// A daemon this far behind is dropped, and gets every report again when it links anew.
+const MAX_UNSENT_BYTES: usize = 1 << 20;
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+/// A link that lasted this long shows a daemon that is not crashing as it starts.
+const STEADY: Duration = Duration::from_secs(1);
+
+pub(super) struct Reports {
+    state: StateDir,
+    /// Found at the start, as an upgrade may replace the file.
+    program: PathBuf,
+    pane: PaneName,
+    holder: HolderId,
+    kept: VecDeque<HostEvent>,
+    pub link: Option<Peer>,
+    linked_at: Instant,
+    /// When to call for a daemon.
+    pub retry_at: Option<Instant>,
+    backoff: Duration,
+    calling: Option<JoinHandle<()>>,
+}
+
+impl Reports {
+    pub(super) fn new(state: StateDir, program: PathBuf, pane: PaneName, holder: HolderId) -> Self {
+        let now = Instant::now();
+        // `paneward run` asks for the first link, unless it dies.
+        let retry_at = Some(now + STEADY);
+        let (kept, backoff) = (VecDeque::new(), FIRST_RETRY);
+        Self { state, program, pane, holder, kept, link: None, linked_at: now, retry_at, backoff, calling: None }
+    }
+
+    /// `at` is on the boot clock.
+    pub(super) fn add(&mut self, at: Time, report: Report) {
+        if self.kept.len() >= MAX_REPORTS {
+            let is_minor = |event: &HostEvent| matches!(event.report, Report::Key(_) | Report::Status(_));
+            self.kept.remove(self.kept.iter().take(MAX_REPORTS / 2).position(is_minor).unwrap_or(1));
+        }
+        let n = self.kept.back().map_or(1, |last| last.n + 1);
+        let event = HostEvent { pane: self.pane.clone(), holder: self.holder.clone(), n, at, report };
+        self.link.iter_mut().for_each(|link| link.send(&FromHolder::Report(event.clone())));
+        self.kept.push_back(event);
+    }
+
+    pub(super) fn linked(&mut self, mut link: Peer) {
+        self.kept.iter().for_each(|event| link.send(&FromHolder::Report(event.clone())));
+        link.send(&FromHolder::Linked);
+        (self.link, self.linked_at, self.retry_at) = (Some(link), Instant::now(), None);
+    }
+
+    /// Notices a lost link, and calls for a daemon when it is time.
+    pub(super) fn keep_linked(&mut self) {
+        if self.link.take_if(|link| link.is_closed || link.unsent() > MAX_UNSENT_BYTES).is_some() {
+            if self.linked_at.elapsed() > STEADY {
+                self.backoff = FIRST_RETRY;
+            }
+            // Spread out, so that the first holder's daemon spares the others the trouble.
+            self.retry_at = Some(Instant::now() + self.backoff + FIRST_RETRY * (std::process::id() % 8));
+        }
+        if self.retry_at.take_if(|time| *time <= Instant::now()).is_none() {
+            return;
+        }
+        if self.state.stopped().exists() || !self.state.holder(&self.holder).0.exists() {
+            return;
+        }
+        self.backoff = (self.backoff * 2).min(LAST_RETRY);
+        self.retry_at = Some(Instant::now() + self.backoff);
+        if self.calling.as_ref().is_none_or(JoinHandle::is_finished) {
+            let (program, state, adopt) = (self.program.clone(), self.state.clone(), Call::Adopt(self.holder.clone()));
+            let call = move || drop(Client::start_with(&program, &state).and_then(|mut client| client.call(&adopt)));
+            self.calling = std::thread::Builder::new().spawn(call).ok();
+        }
+    }
+
+    /// Leaves the reports on disk, since a daemon that took them may have died before it journaled them.
+    pub(super) fn finish(&mut self) {
+        if let Ok(json) = serde_json::to_vec(&self.kept) {
+            // Failing that, the pane is found down, with its exit unknown.
+            let _ = write_atomically(&self.state.holder(&self.holder).last_words(), &json);
+        }
+        self.link.take().into_iter().for_each(|link| link.finish(Some(STEADY)));
+    }
+}

@@ -1,0 +1,112 @@
+//! Frames on a holder's socket: a tag, a length, and raw terminal bytes or a JSON message.
+//! A holder outlives upgrades, so both sides pass over a message that they do not know.
+
+use std::io::{self, Read, Write};
+
+use paneward_engine::{Exit, HostEvent};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+const BYTES: u8 = b'B';
+const MESSAGE: u8 = b'M';
+const HEADER_BYTES: usize = 5;
+const MAX_FRAME_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Size {
+    pub rows: u16,
+    pub columns: u16,
+    pub pixel_width: u16,
+    pub pixel_height: u16,
+}
+
+impl Size {
+    pub(crate) const DEFAULT: Self = Self { rows: 24, columns: 80, pixel_width: 0, pixel_height: 0 };
+
+    /// Of the terminal on standard input or output, if there is one that knows its size.
+    pub(crate) fn of_terminal() -> Option<Self> {
+        let size = rustix::termios::tcgetwinsize(io::stdin()).or_else(|_| rustix::termios::tcgetwinsize(io::stdout()));
+        let size = size.ok().filter(|size| size.ws_row > 0 && size.ws_col > 0)?;
+        Some(Self {
+            rows: size.ws_row,
+            columns: size.ws_col,
+            pixel_width: size.ws_xpixel,
+            pixel_height: size.ws_ypixel,
+        })
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ToHolder {
+    /// From the daemon: send every report, from the first.
+    Link,
+    HangUp,
+    Attach {
+        size: Option<Size>,
+        detach_key: Option<u8>,
+        to_terminal: bool,
+    },
+    Resize(Size),
+    Detach,
+    /// The client is back from a suspension.
+    Resume,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum FromHolder {
+    /// Its `at` is on the boot clock.
+    Report(HostEvent),
+    Linked,
+    Detached {
+        taken_over: bool,
+    },
+    /// The program has suspended itself, so the client should too.
+    Suspended,
+    Exited(Exit),
+}
+
+pub(crate) enum Frame<T> {
+    Bytes(Vec<u8>),
+    Message(T),
+    Unknown,
+}
+
+fn frame(out: &mut Vec<u8>, tag: u8, payload: &[u8]) {
+    out.push(tag);
+    out.extend_from_slice(&(payload.len() as u32).to_le_bytes());
+    out.extend_from_slice(payload);
+}
+
+pub(crate) fn push_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    bytes.chunks(MAX_FRAME_BYTES).for_each(|chunk| frame(out, BYTES, chunk));
+}
+
+pub(crate) fn push_message(out: &mut Vec<u8>, message: &impl Serialize) {
+    frame(out, MESSAGE, &serde_json::to_vec(message).expect("messages hold only plain data"));
+}
+
+pub(crate) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut out = Vec::new();
+    push_message(&mut out, message);
+    stream.write_all(&out)
+}
+
+/// Fails with `UnexpectedEof` if the frame is not whole.
+pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result<Frame<T>> {
+    let mut header = [0; HEADER_BYTES];
+    stream.read_exact(&mut header)?;
+    let [tag, length @ ..] = header;
+    let length = u32::from_le_bytes(length) as usize;
+    if length > MAX_FRAME_BYTES {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut payload = vec![0; length];
+    stream.read_exact(&mut payload)?;
+    Ok(match tag {
+        BYTES => Frame::Bytes(payload),
+        MESSAGE => serde_json::from_slice(&payload).map_or(Frame::Unknown, Frame::Message),
+        _ => Frame::Unknown,
+    })
+}

@@ -1,0 +1,20 @@
+//! Every touch of the running system: pane holders, the daemon, and the agents' stores.
+//! Facts are gathered here; what they mean is the engine's business.
+//!
+//! This crate is internal to paneward and has no stable API.
+
+pub mod attach;
+pub mod client;
+mod clock;
+pub mod daemon;
+mod error;
+pub mod holder;
+mod linux;
+pub mod protocol;
+mod reader;
+mod state_dir;
+pub mod stores;
+
+pub use clock::wall_time;
+pub use error::Error;
+pub use state_dir::StateDir;

@@ -1,0 +1,96 @@
+//! The calls that only Linux has.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::{Process, Time};
+use rustix::process::{Pid, PidfdFlags};
+
+/// A search of a pane's processes stops after this many.
+const MAX_TREE: usize = 256;
+
+/// Milliseconds since boot, counting suspend. Every process reads the same clock.
+pub(crate) fn boot_time() -> Time {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+    Time(now.tv_sec * 1000 + now.tv_nsec / 1_000_000)
+}
+
+/// Reaches a socket through its open directory, as a socket's address holds only 108 bytes.
+fn with_short_path<T>(path: &Utf8Path, action: impl FnOnce(String) -> io::Result<T>) -> io::Result<T> {
+    let directory = File::open(path.parent().unwrap_or(path))?;
+    action(format!("/proc/self/fd/{}/{}", directory.as_raw_fd(), path.file_name().unwrap_or_default()))
+}
+
+pub(crate) fn listen(path: &Utf8Path) -> io::Result<UnixListener> {
+    with_short_path(path, UnixListener::bind)
+}
+
+pub(crate) fn connect(path: &Utf8Path) -> io::Result<UnixStream> {
+    with_short_path(path, UnixStream::connect)
+}
+
+pub(crate) fn is_own_user(peer: &UnixStream) -> bool {
+    rustix::net::sockopt::socket_peercred(peer).is_ok_and(|peer| peer.uid == rustix::process::geteuid())
+}
+
+/// Becomes readable when the process exits.
+pub(crate) fn exit_signal(pid: u32) -> io::Result<OwnedFd> {
+    let pid = Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(rustix::process::pidfd_open(pid, PidfdFlags::empty())?)
+}
+
+/// A live process, as `/proc` shows it.
+pub(crate) struct Running {
+    pub id: Process,
+    pub group: i32,
+    handle: procfs::process::Process,
+}
+
+impl Running {
+    /// A zombie counts, so that a child which exited at once still has its facts.
+    pub(crate) fn new(pid: u32) -> Option<Self> {
+        let handle = procfs::process::Process::new(pid.cast_signed()).ok()?;
+        let stat = handle.stat().ok()?;
+        Some(Self { id: Process { pid, start: stat.starttime }, group: stat.pgrp, handle })
+    }
+
+    /// On the boot clock, rounded down to a tick.
+    pub(crate) fn started_at(&self) -> Time {
+        Time((self.id.start * 1000 / procfs::ticks_per_second()).cast_signed())
+    }
+
+    pub(crate) fn argv(&self) -> Vec<String> {
+        let bytes = std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
+    }
+
+    pub(crate) fn cwd(&self) -> Option<Utf8PathBuf> {
+        Some(self.handle.cwd().ok()?.to_string_lossy().into_owned().into())
+    }
+
+    pub(crate) fn environment(&self) -> Option<BTreeMap<String, String>> {
+        Some(crate::stores::readable(self.handle.environ().ok()?))
+    }
+
+    pub(crate) fn stdout(&self) -> Option<PathBuf> {
+        std::fs::read_link(format!("/proc/{}/fd/1", self.id.pid)).ok()
+    }
+
+    /// This process and its descendants, outermost first.
+    pub(crate) fn tree(self) -> impl Iterator<Item = Self> {
+        let mut queue = VecDeque::from([self]);
+        let next = move || {
+            let process = queue.pop_front()?;
+            let tasks = process.handle.tasks().into_iter().flatten().flatten();
+            let children = tasks.flat_map(|task| task.children().unwrap_or_default());
+            queue.extend(children.take(MAX_TREE - queue.len()).filter_map(Self::new));
+            Some(process)
+        };
+        std::iter::from_fn(next).take(MAX_TREE)
+    }
+}

@@ -1,0 +1,76 @@
+//! The versioned JSON lines between paneward's commands and its daemon.
+
+use std::io::{self, BufRead, Read, Write};
+
+use paneward_engine::verify::Snapshot;
+use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
+use serde::{Deserialize, Serialize};
+
+pub(crate) const VERSION: u32 = 1;
+const MAX_LINE_BYTES: u64 = 32 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Envelope<T> {
+    pub v: u32,
+    pub call: T,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Call {
+    Status,
+    /// Names a pane that is about to start. The name is kept for as long as this connection lasts.
+    Reserve {
+        name: Option<PaneName>,
+        agent: AgentKind,
+    },
+    /// Answered once the holder's reports so far have been taken.
+    Adopt(HolderId),
+    Command(Command),
+    /// Answered once the pane is gone.
+    AwaitClosed(PaneName),
+    /// From the answer on, every decision is sent.
+    Follow,
+    Stop,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Done,
+    Status(Status),
+    Named(PaneName),
+    /// A command's decisions, and the state after it.
+    Decided {
+        decisions: Vec<Decision>,
+        snapshot: Snapshot,
+    },
+    Decision(Decision),
+    Refused(Refusal),
+    Error(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub pid: u32,
+    pub now: Time,
+    pub journal_error: Option<String>,
+    /// What this daemon has warned of since it started.
+    pub warnings: Vec<String>,
+    pub panes: Vec<PaneView>,
+}
+
+pub(crate) fn write_line(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    stream.write_all(&line)
+}
+
+pub(crate) fn read_line(stream: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    match stream.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
+        MAX_LINE_BYTES => Err(io::Error::new(io::ErrorKind::InvalidData, "a message is longer than 32 MiB")),
+        _ if line.ends_with(b"\n") => Ok(line),
+        _ => Err(io::ErrorKind::UnexpectedEof.into()),
+    }
+}

@@ -1,0 +1,125 @@
+//! Where paneward keeps its state, and the layout of that directory.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::{HolderId, Secret};
+use paneward_replay::files::write_atomically;
+
+use crate::Error;
+
+pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
+
+#[derive(Clone)]
+pub struct StateDir(Utf8PathBuf);
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    rustix::rand::getrandom(&mut bytes[..], rustix::rand::GetRandomFlags::empty())
+        .map_err(Error::io("get random bytes"))?;
+    Ok(bytes)
+}
+
+impl StateDir {
+    pub fn from_environment() -> Result<Self, Error> {
+        let under = |variable: &str, rest: &str| {
+            std::env::var_os(variable)
+                .filter(|value| !value.is_empty())
+                .map(|value| std::path::Path::new(&value).join(rest))
+        };
+        let path = under(HOME_VARIABLE, "")
+            .or_else(|| under("XDG_STATE_HOME", "paneward").filter(|path| path.is_absolute()))
+            .or_else(|| under("HOME", ".local/state/paneward"));
+        let path = path.and_then(|path| Utf8PathBuf::try_from(std::path::absolute(path).ok()?).ok());
+        let path = path.ok_or_else(|| {
+            Error::usage("there is no directory to keep state in", "set PANEWARD_HOME or HOME to a UTF-8 path")
+        })?;
+        Ok(Self(path.components().collect()))
+    }
+
+    /// Creates the directory if need be, and keeps other users out of it.
+    pub(crate) fn secure(&self) -> Result<(), Error> {
+        let failed = || Error::io(format!("use {} as the state directory", self.0));
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(failed())?;
+        let metadata = self.0.metadata().map_err(failed())?;
+        // A directory such as /tmp is shared on purpose, and its mode is not ours to change.
+        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o1000 != 0 {
+            let problem = format!("the state directory {} is not yours alone", self.0);
+            return Err(Error::usage(problem, "set PANEWARD_HOME to a directory of your own"));
+        }
+        if metadata.mode() & 0o077 != 0 {
+            fs::set_permissions(&self.0, Permissions::from_mode(metadata.mode() & 0o700)).map_err(failed())?;
+        }
+        Ok(())
+    }
+
+    pub fn path(&self) -> &Utf8Path {
+        &self.0
+    }
+
+    pub fn journal(&self) -> Utf8PathBuf {
+        self.0.join("journal")
+    }
+
+    pub(crate) fn socket(&self) -> Utf8PathBuf {
+        self.0.join("daemon.sock")
+    }
+
+    pub(crate) fn lock(&self) -> Utf8PathBuf {
+        self.0.join("daemon.lock")
+    }
+
+    /// Exists after `paneward stop`, and keeps holders from starting the daemon again.
+    pub(crate) fn stopped(&self) -> Utf8PathBuf {
+        self.0.join("stopped")
+    }
+
+    pub(crate) fn holders(&self) -> Utf8PathBuf {
+        self.0.join("panes")
+    }
+
+    pub(crate) fn holder(&self, id: &HolderId) -> HolderDir {
+        // An id can come from a client or a journal, and must not lead out of the directory.
+        HolderDir(self.holders().join(format!("h{}", id.as_str().replace('/', ""))))
+    }
+
+    pub(crate) fn holder_ids(&self) -> Vec<HolderId> {
+        let entries = self.holders().read_dir_utf8().into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some(entry.file_name().strip_prefix('h')?.into())).collect()
+    }
+
+    pub(crate) fn secret(&self) -> Result<Secret, Error> {
+        let path = self.0.join("secret");
+        let bytes = fs::read(&path).map_err(Error::io(format!("read {path}")))?;
+        let hint = "remove it and run `paneward stop`; a new one is made, which only new panes will use";
+        bytes.try_into().map(Secret).map_err(|_| Error::failed(format!("{path} is damaged"), hint))
+    }
+
+    /// Only the daemon calls this, under its lock.
+    pub(crate) fn secret_or_new(&self) -> Result<Secret, Error> {
+        let path = self.0.join("secret");
+        if !path.exists() {
+            write_atomically(&path, &random::<32>()?).map_err(Error::io(format!("write {path}")))?;
+        }
+        self.secret()
+    }
+}
+
+/// What is kept for one holder, until its pane closes.
+pub(crate) struct HolderDir(pub Utf8PathBuf);
+
+impl HolderDir {
+    pub(crate) fn socket(&self) -> Utf8PathBuf {
+        self.0.join("holder.sock")
+    }
+
+    pub(crate) fn launch(&self) -> Utf8PathBuf {
+        self.0.join("launch.json")
+    }
+
+    /// The holder's reports, left when it exits.
+    pub(crate) fn last_words(&self) -> Utf8PathBuf {
+        self.0.join("exit.json")
+    }
+}

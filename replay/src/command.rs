@@ -1,0 +1,157 @@
+//! The `replay` command, shared by `paneward replay` and the `replay` binary.
+
+use std::io::{self, Write};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::{Decision, Event, PaneName, Time};
+use serde::Serialize;
+
+use crate::corpus::{self, Lines, Output};
+use crate::words::{Story, count, safe, to_json};
+use crate::{Difference, Entry, Error, Played, Player, journal};
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// The corpus [default for `paneward replay`: the journal]
+    pub dir: Option<Utf8PathBuf>,
+    /// Print only a summary, as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print nothing unless the decisions differ
+    #[arg(long)]
+    pub quiet: bool,
+    /// Tell only this pane's story
+    #[arg(long, value_name = "NAME")]
+    pub pane: Option<String>,
+    /// Stop at this time (RFC 3339), and show the panes as they were
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<Time>,
+    /// Accept what the engine decides now as the corpus's decisions
+    #[arg(long, requires = "dir", conflicts_with = "until")]
+    pub bless: bool,
+}
+
+/// Where the decisions on record come from.
+enum Record {
+    /// With each step.
+    Journal,
+    Corpus(Lines<Decision>),
+    /// Nowhere: they are being written anew.
+    Blessing(Output),
+}
+
+struct Run<'a> {
+    options: &'a Options,
+    record: Record,
+    player: Player,
+    story: Option<Story<'a>>,
+    /// `--until` has been passed.
+    stopped: bool,
+    is_whole: bool,
+}
+
+impl Run<'_> {
+    fn take(&mut self, entry: Entry, notes: &mut dyn Write) -> Result<(), Error> {
+        match entry {
+            Entry::Fault(fault) => {
+                self.is_whole = false;
+                writeln!(notes, "Warning: {}", safe(&fault)).map_err(Error::Print)?;
+            }
+            _ if self.stopped || self.player.has_differed() => {}
+            Entry::Step(event, _) if self.options.until.is_some_and(|until| event.at > until) => self.stopped = true,
+            Entry::Step(event, recorded) => self.step(&event, recorded)?,
+            Entry::State(state) => self.player.engine = *state,
+            Entry::Note(note) => self.tell(|story, _| story.note(&note))?,
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, event: &Event, mut recorded: Vec<Decision>) -> Result<(), Error> {
+        let replayed = self.player.step(event);
+        match &mut self.record {
+            Record::Journal => {}
+            Record::Corpus(lines) => {
+                for _ in &replayed {
+                    recorded.extend(lines.read()?);
+                }
+            }
+            Record::Blessing(output) => {
+                replayed.iter().try_for_each(|decision| output.write(decision))?;
+                recorded.clone_from(&replayed);
+            }
+        }
+        self.player.compare(&recorded, &replayed);
+        self.tell(|story, player| story.step(event, &replayed, &player.engine))
+    }
+
+    fn tell(&mut self, tell: impl FnOnce(&mut Story, &Player) -> io::Result<()>) -> Result<(), Error> {
+        self.story.as_mut().map_or(Ok(()), |story| tell(story, &self.player)).map_err(Error::Print)
+    }
+
+    fn finish(mut self) -> Result<Played, Error> {
+        if self.options.until.is_some() {
+            self.tell(|story, player| story.state(&player.engine))?;
+        }
+        match self.record {
+            Record::Corpus(mut lines) => {
+                while let Some(left) = lines.read()? {
+                    if self.options.until.is_none_or(|until| left.at <= until) {
+                        self.player.compare(&[left], &[]);
+                    }
+                }
+            }
+            Record::Blessing(output) => output.commit()?,
+            Record::Journal => {}
+        }
+        Ok(self.player.finish())
+    }
+}
+
+/// Replays, tells the story on `out` and the result on `notes`, and says whether all was well.
+pub fn run(options: &Options, journal: &Utf8Path, out: &mut dyn Write, notes: &mut dyn Write) -> Result<bool, Error> {
+    let record = match &options.dir {
+        None if !journal.exists() => return Err(Error::NothingRecorded),
+        None => Record::Journal,
+        Some(dir) if !dir.join(corpus::EVENTS).exists() => return Err(Error::NotACorpus(dir.join(corpus::EVENTS))),
+        Some(dir) if options.bless => Record::Blessing(Output::create(dir.join(corpus::DECISIONS))?),
+        Some(dir) => Record::Corpus(corpus::decisions(dir)?),
+    };
+    let pane = options.pane.as_deref().map(PaneName::from);
+    let story = (!options.json && !options.quiet).then(|| Story::new(&mut *out, pane));
+    let mut run = Run { options, record, player: Player::default(), story, stopped: false, is_whole: true };
+    match &options.dir {
+        Some(dir) => corpus::entries(dir, &mut |entry| run.take(entry, notes))?,
+        None => journal::entries(journal, &mut |entry| run.take(entry, notes))?,
+    }
+    let is_whole = run.is_whole;
+    let played = run.finish()?;
+    let ok = is_whole && played.difference.is_none();
+    report(options, &played, ok, out, notes).map_err(Error::Print)?;
+    Ok(ok)
+}
+
+fn report(options: &Options, played: &Played, ok: bool, out: &mut dyn Write, notes: &mut dyn Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Summary<'a> {
+        ok: bool,
+        events: u64,
+        decisions: u64,
+        digest: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        difference: Option<&'a Difference>,
+    }
+    let Played { events, decisions, ref digest, ref difference } = *played;
+    if options.json {
+        writeln!(out, "{}", to_json(&Summary { ok, events, decisions, digest, difference: difference.as_ref() }))?;
+    } else if let Some(Difference { recorded, replayed, inputs }) = difference {
+        let show = |decision: &Option<Decision>| decision.as_ref().map_or("nothing more".into(), to_json);
+        writeln!(out, "\nThe decisions differ after event {events}.")?;
+        writeln!(out, "  recorded: {}\n  replayed: {}\nThe inputs before it:", show(recorded), show(replayed))?;
+        inputs.iter().try_for_each(|event| writeln!(out, "  {}", to_json(event)))?;
+    } else if !options.quiet {
+        out.flush()?;
+        let result = if options.bless { "now on record" } else { "as recorded" };
+        writeln!(notes, "\nReplayed {}: {}, {result}.", count(events, "event"), count(decisions, "decision"))?;
+    }
+    out.flush()
+}

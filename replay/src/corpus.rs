@@ -1,0 +1,175 @@
+//! A corpus: a recording as two JSONL files that a person can read, edit and review in a diff.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::marker::PhantomData;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::scan::without_bom;
+use paneward_engine::{Decision, Engine, Event, Input, Time};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::files::Draft;
+use crate::words::{json_problem, to_json};
+use crate::{Entry, Error, journal};
+
+pub const VERSION: u32 = 1;
+pub const EVENTS: &str = "events.jsonl";
+pub const DECISIONS: &str = "decisions.jsonl";
+const MAX_LINE_BYTES: u64 = 64 << 20;
+
+/// A line of `events.jsonl`: a starting state, an event or a note.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    corpus: Option<u32>,
+    state: Option<Box<Engine>>,
+    at: Option<Time>,
+    input: Option<Input>,
+    note: Option<String>,
+}
+
+/// The values in a JSONL file.
+pub struct Lines<T> {
+    path: Utf8PathBuf,
+    reader: BufReader<File>,
+    buffer: Vec<u8>,
+    number: u64,
+    values: PhantomData<T>,
+}
+
+impl<T: DeserializeOwned> Lines<T> {
+    fn open(path: Utf8PathBuf) -> Result<Self, Error> {
+        let reader = match File::open(&path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Err(Error::NotACorpus(path));
+            }
+            file => BufReader::with_capacity(1 << 16, file.map_err(Error::io("read", &path))?),
+        };
+        Ok(Self { path, reader, buffer: Vec::new(), number: 0, values: PhantomData })
+    }
+
+    fn malformed(&self, problem: impl Into<String>) -> Error {
+        Error::Malformed { path: self.path.clone(), line: self.number.max(1), problem: problem.into() }
+    }
+
+    pub fn read(&mut self) -> Result<Option<T>, Error> {
+        loop {
+            self.buffer.clear();
+            let read = (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.buffer);
+            let length = read.map_err(Error::io("read", &self.path))? as u64;
+            if length == 0 {
+                return Ok(None);
+            }
+            self.number += 1;
+            if length == MAX_LINE_BYTES {
+                return Err(self.malformed("the line is longer than 64 MiB"));
+            }
+            let line = without_bom(&self.buffer).trim_ascii();
+            if !line.is_empty() {
+                return serde_json::from_slice(line).map(Some).map_err(|error| self.malformed(json_problem(&error)));
+            }
+        }
+    }
+}
+
+/// Visits a corpus's inputs. Its decisions are a stream of their own, so each step comes with none.
+pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
+    const NO_HEADER: &str = r#"a corpus starts with a line such as {"corpus":1}"#;
+    let mut lines = Lines::<Line>::open(directory.join(EVENTS))?;
+    let mut started = false;
+    while let Some(line) = lines.read()? {
+        visit(match line {
+            Line { corpus: Some(version), .. } if version > VERSION => {
+                return Err(Error::TooNew { path: lines.path, version });
+            }
+            Line { corpus: Some(_), state, at: None, input: None, .. } => Entry::State(state.unwrap_or_default()),
+            _ if !started => return Err(lines.malformed(NO_HEADER)),
+            Line { at: Some(at), input: Some(input), corpus: None, state: None, note: None } => {
+                Entry::Step(Event { at, input }, Vec::new())
+            }
+            Line { note: Some(note), at: None, input: None, state: None, .. } => Entry::Note(note),
+            _ => return Err(lines.malformed("a line has either `at` and `input`, or `note`, or `corpus`")),
+        })?;
+        started = true;
+    }
+    if started { Ok(()) } else { Err(lines.malformed(NO_HEADER)) }
+}
+
+pub fn decisions(directory: &Utf8Path) -> Result<Lines<Decision>, Error> {
+    Lines::open(directory.join(DECISIONS))
+}
+
+/// One of a corpus's files, which appears only when it is whole.
+pub(crate) struct Output(Utf8PathBuf, Draft);
+
+impl Output {
+    pub(crate) fn create(path: Utf8PathBuf) -> Result<Self, Error> {
+        let draft = Draft::new(&path).map_err(Error::io("write", &path))?;
+        Ok(Self(path, draft))
+    }
+
+    pub(crate) fn write(&mut self, value: &impl Serialize) -> Result<(), Error> {
+        writeln!(self.1, "{}", to_json(value)).map_err(Error::io("write", &self.0))
+    }
+
+    pub(crate) fn commit(self) -> Result<(), Error> {
+        self.1.commit().map(drop).map_err(Error::io("write", &self.0))
+    }
+}
+
+#[derive(Default)]
+pub struct Exported {
+    pub events: u64,
+    pub decisions: u64,
+    pub faults: Vec<String>,
+}
+
+/// Exports the journal from `since` on, starting with the engine's state at that time.
+pub fn export(journal: &Utf8Path, directory: &Utf8Path, since: Option<Time>) -> Result<Exported, Error> {
+    #[derive(Serialize)]
+    struct Header<'a> {
+        corpus: u32,
+        state: &'a Engine,
+    }
+    if directory.join(EVENTS).exists() {
+        return Err(Error::Exists(directory.to_owned()));
+    }
+    if !journal.exists() {
+        return Err(Error::NothingRecorded);
+    }
+    std::fs::create_dir_all(directory).map_err(Error::io("create", directory))?;
+    let mut events = Output::create(directory.join(EVENTS))?;
+    let mut decisions = Output::create(directory.join(DECISIONS))?;
+    let mut exported = Exported::default();
+    // The state that the next exported event starts from, until it has been written.
+    let mut unwritten = Some(Box::<Engine>::default());
+    journal::entries(journal, &mut |entry| {
+        match entry {
+            Entry::State(state) => unwritten = Some(state),
+            Entry::Step(event, decided) => {
+                if let Some(engine) = unwritten.as_mut().filter(|_| since.is_some_and(|since| event.at < since)) {
+                    engine.step(event);
+                    return Ok(());
+                }
+                if let Some(state) = unwritten.take() {
+                    events.write(&Header { corpus: VERSION, state: &state })?;
+                }
+                events.write(&event)?;
+                decided.iter().try_for_each(|decision| decisions.write(decision))?;
+                exported.events += 1;
+                exported.decisions += decided.len() as u64;
+            }
+            Entry::Fault(fault) => exported.faults.push(fault),
+            Entry::Note(_) => {}
+        }
+        Ok(())
+    })?;
+    if let Some(state) = unwritten {
+        events.write(&Header { corpus: VERSION, state: &state })?;
+    }
+    decisions.commit()?;
+    events.commit()?;
+    Ok(exported)
+}

@@ -1,0 +1,52 @@
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action} {path}: {cause}")]
+    Io { action: &'static str, path: Utf8PathBuf, cause: io::Error },
+    #[error("{0} does not exist, so this is not a corpus")]
+    NotACorpus(Utf8PathBuf),
+    #[error("cannot read {path} as a snapshot: {problem}")]
+    NotASnapshot { path: Utf8PathBuf, problem: String },
+    #[error("{path}:{line}: {problem}")]
+    Malformed { path: Utf8PathBuf, line: u64, problem: String },
+    #[error("{path} has format version {version}, which this paneward cannot read")]
+    TooNew { path: Utf8PathBuf, version: u32 },
+    #[error("{0} already holds a corpus")]
+    Exists(Utf8PathBuf),
+    #[error("nothing has been recorded yet")]
+    NothingRecorded,
+    #[error("cannot print: {0}")]
+    Print(io::Error),
+}
+
+impl Error {
+    pub fn io(action: &'static str, path: &Utf8Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::Io { .. } | Self::Print(_) => "check the path, its permissions and the disk's free space",
+            Self::NotACorpus(_) => "give a directory that `paneward record --out DIR` wrote",
+            Self::NotASnapshot { .. } => "give a file that `paneward capture --out FILE` wrote",
+            Self::Malformed { .. } => "mend that line, or export the corpus again with `paneward record`",
+            Self::TooNew { .. } => "upgrade paneward",
+            Self::Exists(_) => "choose another directory, or remove that one",
+            Self::NothingRecorded => "start a pane with `paneward run`",
+        }
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::NotACorpus(_)
+            | Self::NotASnapshot { .. }
+            | Self::Malformed { .. }
+            | Self::TooNew { .. }
+            | Self::Exists(_) => 2,
+            Self::Io { .. } | Self::NothingRecorded | Self::Print(_) => 1,
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The journal: every input and the decisions made from it, in append-only segments.
+//! `docs/formats.md` describes the bytes.
+
+mod checkpoint;
+mod codec;
+mod reader;
+mod recovery;
+mod writer;
+
+pub use codec::VERSION;
+pub use reader::{decisions, entries};
+pub use writer::{Journal, Limits, Opened};

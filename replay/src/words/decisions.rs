@@ -1,0 +1,70 @@
+//! One sentence for each decision.
+
+use paneward_engine::verify::Gap;
+use paneward_engine::{Evidence, Exit, What};
+
+use super::{count, safe, short};
+
+pub fn describe(what: &What) -> String {
+    let sentence = match what {
+        What::PaneStarted { pid } => format!("started, pid {pid}"),
+        What::PaneDown { exit } => format!("down: it {}", describe_exit(*exit)),
+        What::PaneClosed => "closed".into(),
+        What::AgentStarted { agent } => format!("runs {agent}"),
+        What::AgentLeft { agent } => format!("{agent} has ended; a shell again"),
+        What::SessionBound { session, evidence } => {
+            let inferred = if evidence.is_inferred() { ", inferred" } else { "" };
+            format!("bound to {} ({}{inferred})", short(session), evidence.name())
+        }
+        What::SessionWithdrawn { session, reason } => format!("no longer bound to {}: {reason}", short(session)),
+        What::SessionAmbiguous { candidates } => {
+            format!(
+                "left unbound: the evidence is ambiguous ({})",
+                candidates.iter().map(short).collect::<Vec<_>>().join(", ")
+            )
+        }
+        What::SessionShared { session, with } => format!("opened {}, which pane {with} holds", short(session)),
+        What::TurnBegan => "turn began".into(),
+        What::TurnBlocked => "blocked: waiting for the user".into(),
+        What::TurnResumed => "working again".into(),
+        What::TurnEnded { seq, outcome } => format!("turn {seq} {}", outcome.name()),
+        What::SignalLost { reason } => format!("signal lost: {reason}"),
+        What::SignalRestored => "signal restored".into(),
+        What::CaptureGap { gap } => format!("would not come back: {}", describe_gap(*gap)),
+        What::CaptureTaken { panes, gaps } => {
+            format!("captured {}, with {}", count(*panes as u64, "pane"), count(*gaps as u64, "coverage gap"))
+        }
+        What::VerifyJudged { verdict } => format!("verdict: {}", verdict.name()),
+        What::VerifyDone { ok: true } => "verified: every pane is back".into(),
+        What::VerifyDone { ok: false } => "verified: not every pane is back".into(),
+        What::Warning { reason } => format!("warning: {reason}"),
+    };
+    safe(&sentence).into_owned()
+}
+
+pub fn describe_exit(exit: Option<Exit>) -> String {
+    match exit {
+        Some(Exit::Code(code)) => format!("exited with code {code}"),
+        Some(Exit::Signal(signal)) => format!("was killed by signal {signal}"),
+        None => "died with its holder, as in a crash or a reboot".into(),
+    }
+}
+
+pub fn describe_gap(gap: Gap) -> &'static str {
+    match gap {
+        Gap::NoIdentity => "its conversation is not known",
+        Gap::NothingResumable => "its conversation has nothing on disk to resume",
+    }
+}
+
+pub fn describe_evidence(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::Manual => "you chose it with `paneward bind`",
+        Evidence::Process => "the agent's own process names it",
+        Evidence::Assigned => "the command line names it",
+        Evidence::Prompt => "what was typed here is a prompt in it, and in no other candidate",
+        Evidence::Enter => "it alone started a turn within 2 s of an Enter that only this pane pressed",
+        Evidence::Late => "it alone was born in this directory after this pane's Enter, though late",
+        Evidence::Birth => "it was born while no other unbound agent ran in this directory",
+    }
+}

@@ -1,0 +1,81 @@
+//! The report of `verify`: each verdict, and the command that mends the pane.
+
+use std::io::{self, Write};
+
+use paneward_engine::verify::{Judgement, PaneSnapshot, Verdict};
+use paneward_engine::{AgentKind, Location, PaneName, SessionId, Time};
+
+use super::{count, quote, safe, short, table};
+
+/// A conversation that a pane without identity may have held.
+pub struct Suggestion {
+    pub session: SessionId,
+    pub active: Time,
+}
+
+pub fn write_verdicts(
+    out: &mut dyn Write,
+    judgements: &[Judgement],
+    suggest: &dyn Fn(&PaneSnapshot) -> Vec<Suggestion>,
+) -> io::Result<()> {
+    let rows: Vec<_> = judgements.iter().map(row).collect();
+    let lines = table(&rows).into_iter().map(|cells| cells.join("  ").trim_end().to_owned());
+    let (lost, known): (Vec<_>, Vec<_>) =
+        judgements.iter().zip(lines).partition(|(judgement, _)| judgement.verdict == Verdict::NoCapturedIdentity);
+
+    let good = judgements.iter().filter(|judgement| judgement.verdict == Verdict::Ok).count();
+    writeln!(out, "{good} of {} came back as captured.", count(judgements.len() as u64, "pane"))?;
+    for (judgement, line) in known {
+        writeln!(out, "  {line}")?;
+        mend(judgement).iter().try_for_each(|command| writeln!(out, "      {command}"))?;
+    }
+    if !lost.is_empty() {
+        writeln!(out, "\nUNRECOVERABLE FROM SNAPSHOTS")?;
+        writeln!(out, "These agents ran with no known conversation, so a restore would only rebuild a blank.")?;
+    }
+    for (Judgement { before, .. }, line) in lost {
+        writeln!(out, "  {line}")?;
+        for Suggestion { session, active } in suggest(before) {
+            let (name, session) = (quote(before.name.as_str()), safe(session.as_str()));
+            writeln!(out, "      paneward bind {name} {session}    # last active {active}")?;
+        }
+    }
+    Ok(())
+}
+
+fn row(judgement @ Judgement { verdict, before, after }: &Judgement) -> Vec<String> {
+    let mut detail = before.session.as_ref().map_or_else(|| before.cwd.to_string(), short);
+    if let Some(after) = after.as_ref().filter(|_| *verdict == Verdict::RePointed) {
+        detail += &format!(", now {} {}", after.agent, after.session.as_ref().map(short).unwrap_or_default());
+    }
+    if judgement.is_inferred() {
+        detail += " (inferred)";
+    }
+    vec![before.name.to_string(), before.agent.to_string(), verdict.name().into(), detail]
+}
+
+fn mend(Judgement { verdict, before, after }: &Judgement) -> Option<String> {
+    let relaunch = relaunch_command(&before.name, before.agent, &before.cwd, before.session.as_ref())?;
+    match after {
+        _ if *verdict == Verdict::Ok => None,
+        Some(after) if after.running => Some(format!("paneward close {} && {relaunch}", quote(before.name.as_str()))),
+        _ => Some(relaunch),
+    }
+}
+
+/// The shell command that starts a pane again, in its conversation if it had one.
+pub fn relaunch_command(
+    name: &PaneName,
+    agent: AgentKind,
+    cwd: &Location,
+    session: Option<&SessionId>,
+) -> Option<String> {
+    let program = match (session, agent) {
+        (Some(session), _) => agent.profile()?.resume_command(session),
+        (None, AgentKind::Shell) => Vec::new(),
+        (None, _) => vec![agent.to_string()],
+    };
+    let separator = if program.is_empty() { "" } else { " --" };
+    let program: String = program.iter().map(|word| format!(" {}", quote(word))).collect();
+    Some(format!("cd {} && paneward run --name {}{separator}{program}", quote(cwd.as_str()), quote(name.as_str())))
+}

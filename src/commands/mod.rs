@@ -1,0 +1,43 @@
+//! Each command returns its exit code.
+
+mod events;
+mod explain;
+mod panes;
+mod recording;
+mod snapshots;
+mod status;
+mod turns;
+
+use anyhow::Result;
+use paneward_live::{StateDir, holder};
+
+use crate::cli::Command;
+
+pub const OK: u8 = 0;
+pub const FINDING: u8 = 1;
+pub const COVERAGE_GAP: u8 = 4;
+
+pub fn run(command: Command) -> Result<u8> {
+    // Looked up only by the commands that need it.
+    let state = StateDir::from_environment;
+    match command {
+        Command::Run { detach, name, program } => panes::run(&state()?, name.as_deref(), panes::spec(program, !detach)),
+        Command::Attach { name } => panes::attach(&state()?, &name.as_str().into()),
+        Command::Close { names } => panes::close(&state()?, &names),
+        Command::Bind { name, id } => panes::bind(&state()?, &name.as_str().into(), &id),
+        Command::Status { format } => status::run(&state()?, format.json),
+        Command::Events { format, follow, since } => events::run(&state()?, format.json, follow, since),
+        Command::Explain { name } => explain::run(&state()?, &name.as_str().into()),
+        Command::Turns { conversation, agent, format } => turns::run(&conversation, agent, format.json),
+        Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),
+        Command::Verify { before, after, format } => snapshots::verify(&before, after.as_deref(), format.json),
+        Command::Record { out, since } => recording::record(&state()?, &out, since),
+        Command::Replay(options) => recording::replay(&options),
+        Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),
+        Command::Stop => panes::stop(&state()?),
+        Command::Hold { name, id, attached, program } => {
+            holder::run(&state()?, name.as_str().into(), &id.as_str().into(), &panes::spec(program, attached))?;
+            Ok(OK)
+        }
+    }
+}

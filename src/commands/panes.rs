@@ -1,0 +1,105 @@
+//! Starting, joining, binding and ending panes, and the daemon that watches them.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, bail};
+use paneward_engine::{AgentKind, Command, HolderId, PaneName, Refusal};
+use paneward_live::attach::{self, Parting};
+use paneward_live::client::{self, Client};
+use paneward_live::holder::{self, Spec};
+use paneward_live::protocol::{Call, Reply};
+use paneward_live::{Error, StateDir, daemon, stores};
+use paneward_replay::words::{describe, describe_exit, quote, safe};
+
+use super::{FINDING, OK};
+use crate::cli::Program;
+use crate::output;
+
+pub fn spec(Program { agent, mut command }: Program, attached: bool) -> Spec {
+    if command.is_empty() {
+        command.push(std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into()));
+    }
+    Spec { agent, attached, command }
+}
+
+pub fn run(state: &StateDir, name: Option<&str>, spec: Spec) -> Result<u8> {
+    // A bad setting must stop this before the program starts.
+    attach::detach_key()?;
+    let (name, holder) = holder::start(state, name.map(Into::into), &spec)?;
+    if spec.attached {
+        return join(state, &name, &holder);
+    }
+    writeln!(output::stdout(), "{}", safe(name.as_str()))?;
+    Ok(OK)
+}
+
+pub fn attach(state: &StateDir, name: &PaneName) -> Result<u8> {
+    let status = client::status(state)?;
+    let pane = status.pane(name)?;
+    if !pane.running {
+        let hint = format!("`paneward explain {}` gives the command that brings it back", quote(name.as_str()));
+        bail!(Error::failed(format!("pane {name} is down: it {}", describe_exit(pane.exit)), hint));
+    }
+    if !io::stdin().is_terminal() {
+        bail!(Error::usage("attach needs a terminal", "run it in one; over ssh, pass -t"));
+    }
+    join(state, name, &pane.holder)
+}
+
+fn join(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<u8> {
+    let (why, code) = match attach::attach(state, holder)? {
+        Parting::Exited(exit) => return Ok(u8::try_from(exit.status()).unwrap_or(FINDING)),
+        Parting::Detached => ("detached; `paneward attach {}` returns", OK),
+        Parting::TakenOver => ("attached elsewhere; `paneward attach {}` takes it back", OK),
+        Parting::HolderLost => ("the pane's holder died; see `paneward explain {}`", FINDING),
+    };
+    // The cursor may be anywhere among the program's output.
+    let clear = if io::stderr().is_terminal() { "\r\n\x1b[J" } else { "" };
+    let _ = writeln!(io::stderr(), "{clear}[{}]", why.replace("{}", &quote(name.as_str())));
+    Ok(code)
+}
+
+pub fn close(state: &StateDir, names: &[String]) -> Result<u8> {
+    let status = client::status(state)?;
+    let names: std::collections::BTreeSet<PaneName> = names.iter().map(|name| name.as_str().into()).collect();
+    // A mistyped name closes nothing.
+    names.iter().try_for_each(|name| status.pane(name).map(drop))?;
+    for pane in &names {
+        Client::ask(state, &Call::Command(Command::Close { pane: pane.clone() }))?;
+    }
+    for pane in names {
+        Client::ask(state, &Call::AwaitClosed(pane))?;
+    }
+    Ok(OK)
+}
+
+pub fn bind(state: &StateDir, name: &PaneName, id: &str) -> Result<u8> {
+    let status = client::status(state)?;
+    let pane = status.pane(name)?;
+    let home = pane.home.clone().filter(|_| pane.agent != AgentKind::Shell);
+    let home = home.ok_or_else(|| Error::from(Refusal::NoAgent(name.clone())))?;
+    let session = stores::find(&[(pane.agent, home)], id)?.session;
+    let (_, reply) = Client::ask(state, &Call::Command(Command::Bind { pane: name.clone(), session }))?;
+    let Reply::Decided { decisions, .. } = reply else { bail!(client::unexpected(&reply)) };
+    for decision in decisions {
+        let pane = decision.pane.unwrap_or_default();
+        writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), describe(&decision.what))?;
+    }
+    Ok(OK)
+}
+
+pub fn daemon(state: &StateDir, spawn: bool, detached: bool) -> Result<u8> {
+    if spawn {
+        io::stderr().write_all(daemon::spawn()?.as_bytes())?;
+    } else {
+        daemon::run(state, detached)?;
+    }
+    Ok(OK)
+}
+
+pub fn stop(state: &StateDir) -> Result<u8> {
+    let message =
+        if client::stop(state)? { "The daemon has stopped. Agents keep running." } else { "No daemon is running." };
+    output::note(format_args!("{message}"));
+    Ok(OK)
+}

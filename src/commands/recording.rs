@@ -1,0 +1,49 @@
+//! `paneward record` and `paneward replay`.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::Time;
+use paneward_live::StateDir;
+use paneward_live::client::Client;
+use paneward_live::protocol::Call;
+use paneward_replay::command::{self, Options};
+use paneward_replay::corpus::{self, Exported};
+use paneward_replay::words::{count, quote};
+
+use super::{FINDING, OK};
+use crate::output;
+
+/// A running daemon answers only once it has journaled all that is on disk.
+pub fn bring_up_to_date(state: &StateDir) {
+    if let Some(Ok(paneward_live::protocol::Reply::Status(status))) =
+        Client::connect(state).map(|mut it| it.call(&Call::Status))
+    {
+        status
+            .journal_error
+            .iter()
+            .for_each(|error| output::warn(&format!("the latest steps are not on record: {error}")));
+    }
+}
+
+pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>) -> Result<u8> {
+    bring_up_to_date(state);
+    let Exported { events, decisions, faults } = corpus::export(&state.journal(), directory, since)?;
+    faults.iter().for_each(|fault| output::warn(fault));
+    let (events, decisions) = (count(events, "event"), count(decisions, "decision"));
+    let directory = quote(directory.as_str());
+    writeln!(output::stdout(), "Recorded {events} and {decisions}. `paneward replay {directory}` tells the story.")?;
+    Ok(OK)
+}
+
+pub fn replay(options: &Options) -> Result<u8> {
+    let mut journal = Utf8PathBuf::new();
+    if options.dir.is_none() {
+        let state = StateDir::from_environment()?;
+        bring_up_to_date(&state);
+        journal = state.journal();
+    }
+    let ok = command::run(options, &journal, &mut BufWriter::new(io::stdout()), &mut io::stderr())?;
+    Ok(if ok { OK } else { FINDING })
+}
