@@ -76,8 +76,8 @@ impl Step<'_> {
 
     /// Takes the pane one stage further, and says whether it could.
     pub(crate) fn advance_life(&mut self, pane: &mut Pane) -> bool {
-        if let Some(Presence::Gone { at, read_at }) = pane.occupant.as_ref().map(|occupant| occupant.presence) {
-            let is_read = pane.checked >= read_at && self.has_read_everything(pane);
+        if let Some(occupant @ &Occupant { presence: Presence::Gone { at, read_at }, .. }) = pane.occupant.as_ref() {
+            let is_read = pane.checked >= read_at && self.has_read_everything(&pane.name, occupant);
             if is_read {
                 self.on_occupant(pane, |step, pane, occupant| step.retire(pane, occupant, at));
             }

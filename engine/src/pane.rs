@@ -91,6 +91,7 @@ pub(crate) struct Occupant {
     pub cwd: Location,
     pub home: Location,
     pub place: Option<Place>,
+    /// When it started, or last left a conversation. One born earlier has a history.
     pub since: Time,
     pub presence: Presence,
 

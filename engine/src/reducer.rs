@@ -261,6 +261,7 @@ impl Step<'_> {
             self.on_occupant(pane, |step, pane, occupant| {
                 step.advance_turns(pane, occupant);
                 step.advance_identity(pane, occupant);
+                step.note_silence(pane, occupant);
             });
             if !self.advance_life(pane) {
                 break;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::matching::{LATE, Score};
-use super::{Typed, WINDOW};
+use super::{EARLY, Typed, WINDOW};
 use crate::log::{Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
@@ -43,7 +43,7 @@ impl Binding {
     }
 
     fn basis_expires(&self) -> Option<Time> {
-        self.basis.last().map(|typed| typed.at + LATE)
+        self.basis.last().map(|typed| typed.at + LATE + 1)
     }
 }
 
@@ -107,19 +107,20 @@ impl Step<'_> {
         if let Some((session, evidence)) = occupant.shared.take_if(|(id, _)| self.engine.owner(id).is_none()) {
             self.bind(pane, occupant, session, evidence);
         }
-        if let Some(binding) = &mut occupant.binding {
-            if binding.basis_expires().is_some_and(|time| time <= pane.checked) {
-                binding.basis.clear();
-            }
-            if binding.doubt.is_some_and(|time| time <= pane.checked || is_final) {
-                self.withdraw(pane, occupant, "a turn began there that was not typed in this pane".into());
-            }
+        let doubt = occupant.binding.as_ref().and_then(|binding| binding.doubt);
+        if doubt.is_some_and(|time| time <= pane.checked || is_final) {
+            self.withdraw(pane, occupant, "a turn began there that was not typed in this pane".into());
         }
         let Some(place) = occupant.place.clone() else { return };
         occupant.ripens = None;
         if occupant.is_armed(pane) {
             self.set_armed(&pane.name, &place, true);
             self.infer(pane, occupant, &place, if is_final { Time(i64::MAX) } else { pane.checked });
+        }
+        let is_weighed = occupant.ripens.is_none() && self.has_read_everything(&pane.name, occupant);
+        let has_expired = |binding: &&mut Binding| binding.basis_expires().is_some_and(|time| time <= pane.checked);
+        if let Some(binding) = occupant.binding.as_mut().filter(|binding| is_weighed && has_expired(binding)) {
+            binding.basis.clear();
         }
         self.set_armed(&pane.name, &place, occupant.is_armed(pane));
     }
@@ -200,10 +201,13 @@ impl Step<'_> {
         if earlier.evidence == Evidence::Process && next == Evidence::Process {
             // The user switched. The command and what came before it belong to the old conversation.
             let command = occupant.typed.iter().rposition(|typed| typed.submit.kind == SubmitKind::Command);
+            occupant.since = command.map_or(self.now, |index| occupant.typed[index].at);
             occupant.typed.drain(..command.map_or(0, |index| index + 1));
             (occupant.fresh, occupant.prompted) = (true, false);
         } else {
             occupant.typed.splice(..0, earlier.basis);
+            let first_stray = occupant.unanswered().next().map(|typed| typed.at - EARLY);
+            occupant.since = first_stray.unwrap_or(occupant.since);
         }
         false
     }

@@ -17,9 +17,9 @@ pub(super) const LATE: Millis = 30_000;
 pub(crate) struct Typed {
     pub submit: Submit,
     pub at: Time,
-    /// When its window closes; later than `at + WINDOW` if the report came late.
+    /// The first moment after its window, or after its report if that came late.
     pub closes: Time,
-    /// It went to a turn in progress or to a dialog. It may yet start a queued turn.
+    /// It went to a turn in progress. It may yet start a queued turn.
     pub answered: bool,
 }
 

@@ -142,10 +142,9 @@ impl Step<'_> {
     }
 
     /// No answer that bears on this pane is outstanding.
-    pub(crate) fn has_read_everything(&self, pane: &Pane) -> bool {
-        let Some(occupant) = pane.active() else { return true };
+    pub(crate) fn has_read_everything(&self, pane: &PaneName, occupant: &Occupant) -> bool {
         let watch = occupant.place.as_ref().and_then(|place| self.engine.places.get(place));
-        watch.is_none_or(|watch| !watch.armed.contains(&pane.name) || self.is_surveyed(watch))
+        watch.is_none_or(|watch| !watch.armed.contains(pane) || self.is_surveyed(watch))
             && !occupant.session().is_some_and(|session| self.is_starting(session))
     }
 }

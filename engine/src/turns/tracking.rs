@@ -36,6 +36,20 @@ impl Occupant {
         }
     }
 
+    /// Lines that were followed by activity in the bound log have steered or joined a turn.
+    fn mark_answered(&mut self, active: Time) {
+        let is_named = self.binding.as_ref().is_some_and(|binding| binding.evidence > Evidence::Prompt);
+        let is_anothers = !is_named && self.unexplained.as_ref().is_some_and(|turn| turn.prompt.exact);
+        for typed in self.typed.iter_mut().filter(|typed| self.turn.is_some() || typed.at <= active) {
+            if is_anothers && typed.submit.plain {
+                // Worth a look elsewhere, but no lost signal if that finds nothing.
+                typed.submit.kind = SubmitKind::Choice;
+            } else {
+                typed.answered = true;
+            }
+        }
+    }
+
     /// When the open turn is over although its log has no end record.
     fn ends_unlogged(&self, log: &Log) -> Option<Time> {
         let turn = self.turn.as_ref()?;
@@ -68,11 +82,14 @@ impl Typed {
 
 impl Step<'_> {
     pub(crate) fn submitted(&mut self, occupant: &mut Occupant, submit: Submit, at: Time) {
-        let in_dialog = occupant.is(Activity::Blocked);
+        // That answers a dialog, or searches in a picker.
+        if occupant.is(Activity::Blocked) {
+            return;
+        }
         occupant.submitted = true;
-        occupant.prompted |= submit.kind == SubmitKind::Prompt && !in_dialog;
-        let answered = occupant.turn.is_some() || in_dialog;
-        let typed = Typed { submit, at, closes: (at + WINDOW).max(self.now + 1), answered };
+        occupant.prompted |= submit.kind == SubmitKind::Prompt;
+        let answered = occupant.turn.is_some();
+        let typed = Typed { submit, at, closes: (at + WINDOW).max(self.now) + 1, answered };
         let started = occupant.unexplained.take();
         if !align(std::slice::from_ref(&typed), started.as_slice(), false, self.now).is_empty() {
             occupant.turn.iter_mut().for_each(|turn| turn.ours = true);
@@ -163,7 +180,13 @@ impl Step<'_> {
             self.engine.logs.insert(session, log);
         }
         self.follow_activity(pane, occupant);
+    }
 
+    /// Gives up on lines that no log has answered, once every log that could has been weighed.
+    pub(crate) fn note_silence(&mut self, pane: &Pane, occupant: &mut Occupant) {
+        if occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant) {
+            return;
+        }
         let is_overdue = |typed: &Typed| !typed.answered && typed.overdue() <= pane.checked;
         let is_explained = !occupant.ambiguous.is_empty() || occupant.shared.is_some();
         if !is_explained && occupant.typed.iter().any(|it| is_overdue(it) && it.submit.kind == SubmitKind::Prompt) {
@@ -231,9 +254,7 @@ impl Step<'_> {
             self.regain_signal(pane, occupant);
         }
         self.announce_turns(pane, occupant, std::mem::take(&mut log.unclaimed), newborn);
-        for typed in occupant.typed.iter_mut().filter(|typed| typed.at <= log.active) {
-            typed.answered = true;
-        }
+        occupant.mark_answered(log.active);
         if occupant.ends_unlogged(log).is_some_and(|time| time <= pane.checked) {
             self.end_turn(pane, occupant, log.counter.cut_off().unwrap_or(Outcome::Interrupted));
         }
@@ -250,9 +271,6 @@ impl Step<'_> {
             occupant.unexplained = Some(turn).filter(|_| typed_at.is_none());
         }
         occupant.typed.drain(..pairs.first().map_or(0, |latest| latest.typed + 1));
-        if occupant.turn.is_some() {
-            occupant.typed.iter_mut().for_each(|typed| typed.answered = true);
-        }
     }
 
     /// The agent has left the conversation, so an open turn will get no end record.

@@ -1,0 +1,99 @@
+//! Each agent's paths and command lines. `tests/cli` reads their recorded logs.
+
+use paneward_engine::agents::{recognize_command, recognize_process};
+use paneward_engine::{AgentKind, Fact, Place, TurnList};
+use serde_json::{Value, json};
+
+use crate::scan::scan;
+
+const ID: &str = "1326337c-f0fb-49ff-9ff6-06722c5e0bab";
+
+fn folder(agent: AgentKind, cwd: &str) -> String {
+    Place::of(agent, &"/h".into(), &cwd.into()).expect("an agent").folder.to_string()
+}
+
+#[test]
+fn folders_are_named_as_each_agent_names_them() {
+    assert_eq!(folder(AgentKind::Amplifier, r"/w/a.b:c\d e"), "/h/projects/-w-a.bc-d e/sessions");
+    assert_eq!(folder(AgentKind::Claude, "/w/a.b_c d-E"), "/h/projects/-w-a-b-c-d-E");
+    assert_eq!(folder(AgentKind::Claude, "/w/é日本😀x"), "/h/projects/-w------x");
+    let long = "a".repeat(250);
+    assert_eq!(folder(AgentKind::Claude, &format!("/{long}")), format!("/h/projects/-{}-feo44x", &long[..199]));
+}
+
+#[test]
+fn what_each_command_line_asks_for() {
+    let cases = [
+        ("claude", "claude"),
+        ("/opt/bin/claude --model opus --add-dir a b --verbose hello", "claude, prompt hello"),
+        ("claude --resume ID", "claude, resumes, ID"),
+        ("claude --resume=ID", "claude, resumes, ID"),
+        ("claude -r search", "claude, resumes"),
+        ("claude -c", "claude, resumes"),
+        ("claude --resume ID --fork-session", "claude, resumes"),
+        ("claude --session-id ID", "claude, ID"),
+        ("env A=b npx -y @anthropic-ai/claude-code@2.1.358", "claude"),
+        ("node /lib/@anthropic-ai/claude-code/cli.js", "claude"),
+        ("claude mcp list", ""),
+        ("claude --version", ""),
+        ("python3 /bin/amplifier run --resume ID --mode chat", "amplifier, resumes, ID"),
+        ("uv tool run amplifier session resume ID", "amplifier, resumes, ID"),
+        ("amplifier continue", "amplifier, resumes"),
+        ("amplifier run -m gpt hello", "amplifier, prompt hello"),
+        ("amplifier session list", ""),
+        ("vim claude", ""),
+        ("node server.js claude", ""),
+    ];
+    for (command, wanted) in cases {
+        let line = command.replace("ID", ID);
+        let brief = recognize_command(&line.split(' ').collect::<Vec<_>>()).map(|(agent, launch)| {
+            let (resumes, prompt) =
+                (launch.resumes.then(|| "resumes".into()), launch.prompt.map(|it| format!("prompt {it}")));
+            [Some(agent.to_string()), resumes, launch.session, prompt]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(", ")
+        });
+        assert_eq!(brief.unwrap_or_default().replace(ID, "ID"), wanted, "{command}");
+    }
+    assert_eq!(recognize_process(&["npx", "claude"]), None);
+}
+
+fn facts(agent: AgentKind, records: &[Value]) -> Vec<Fact> {
+    scan(agent, records.iter().map(|record| format!("{record}\n")).collect::<String>().as_bytes(), 64).0
+}
+
+pub fn outcomes(agent: AgentKind, records: &[Value]) -> String {
+    let mut turns = TurnList::default();
+    facts(agent, records).into_iter().for_each(|fact| turns.push(fact, None));
+    turns.finish().iter().map(|turn| turn.outcome.map_or("open", |it| it.name())).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn claude_logs_without_turn_markers() {
+    let user = |text: &str| json!({"type": "user", "message": {"content": text}});
+    let reply = |stop: &str| json!({"type": "assistant", "message": {"stop_reason": stop}});
+    let aside = |mut record: Value| {
+        record["isSidechain"] = true.into();
+        record
+    };
+    let command = user("<command-name>/x</command-name>");
+    let cases = [
+        (vec![user("a"), reply("end_turn"), user("b"), reply("tool_use")], "completed, open"),
+        (vec![user("a"), reply("end_turn"), reply("tool_use"), user("b"), reply("end_turn")], "interrupted, completed"),
+        (vec![command.clone(), user("<local-command-stdout>"), user("a"), reply("end_turn")], "completed"),
+        (vec![user("a"), reply("end_turn"), command, reply("end_turn")], "completed, completed"),
+        (vec![user("a"), reply("tool_use"), aside(user("task")), aside(reply("end_turn"))], "open"),
+    ];
+    for (records, wanted) in cases {
+        assert_eq!(outcomes(AgentKind::Claude, &records), wanted, "{records:?}");
+    }
+}
+
+#[test]
+fn an_unknown_amplifier_version_is_named_whatever_its_events_are_called() {
+    let record = json!({"schema": {"ver": "2.0.0\u{1b}[2J"}, "event": "turn/began"});
+    let version = "Amplifier log schema 2.0.0".into();
+    assert_eq!(facts(AgentKind::Amplifier, &[record]), [Fact::Unsupported { version }]);
+}

@@ -1,0 +1,17 @@
+//! The engine on virtual time. Nothing here sleeps or touches a file.
+
+mod agents;
+mod identity;
+mod interleavings;
+mod keys;
+mod lifecycle;
+mod scan;
+mod turns;
+mod world;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same cases on every run. `PROPTEST_CASES` asks for more.
+fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
+}
