@@ -133,6 +133,20 @@ pub struct Submit {
     pub digest: Option<Digest>,
     /// No editing key, paste, `/` or `@`: the agent got exactly the digested text.
     pub plain: bool,
+    #[serde(default)]
+    pub switch: Option<Switch>,
+}
+
+/// A line with which most agents leave their conversation.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Switch {
+    /// `/new` or `/clear`.
+    ToEmpty,
+    /// `/fork`, or `/resume` once its choice is made.
+    ToEarlier,
 }
 
 #[derive(
@@ -175,14 +189,20 @@ pub enum Activity {
     Idle,
     Working,
     Blocked,
+    /// Idle, after a turn that was not interrupted.
+    Finished,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Claim {
     pub process: Process,
-    pub session: SessionId,
+    /// `None` while it shows no conversation.
+    pub session: Option<SessionId>,
+    /// Conversations that it opened earlier, and has open still.
+    pub others: Vec<SessionId>,
     pub cwd: Option<Location>,
     pub activity: Option<Activity>,
+    pub version: Option<String>,
 }
 
 /// A conversation as the file system dates it. Timestamps inside logs are never used.
@@ -191,7 +211,7 @@ pub struct Sighting {
     pub session: SessionId,
     pub born: Option<Time>,
     pub modified: Time,
-    /// Its log's length.
+    /// Its log's length, or in a database its last record's position.
     pub size: u64,
 }
 

@@ -1,6 +1,6 @@
 //! Turns the bytes that a terminal sends into key classes. The text itself goes no further.
 
-use crate::{Key, Secret, Submit, SubmitKind};
+use crate::{Key, Secret, Submit, SubmitKind, Switch};
 
 /// More than a digest looks at; the rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 128 * 1024;
@@ -58,6 +58,8 @@ pub struct Keyboard {
     navigated: bool,
     /// The last line ended in a way that some agents take as a line break within one prompt.
     continued: bool,
+    /// The last line opened a list of conversations, which the next Enter picks from.
+    picking: bool,
     after_cr: bool,
 }
 
@@ -72,6 +74,7 @@ impl Keyboard {
             edited: false,
             navigated: false,
             continued: false,
+            picking: false,
             after_cr: false,
         }
     }
@@ -79,7 +82,10 @@ impl Keyboard {
     /// The terminal has been quiet, so what looked like the start of a sequence may have been a key.
     pub fn pause(&mut self) {
         self.state = match self.state {
-            State::Escape => State::LoneEscape,
+            State::Escape => {
+                self.picking = false;
+                State::LoneEscape
+            }
             State::Reply => State::Ground,
             _ => return,
         };
@@ -89,7 +95,12 @@ impl Keyboard {
     /// Forgets the line, as when another program takes over the terminal.
     pub fn clear_line(&mut self) {
         self.line.clear();
-        (self.edited, self.navigated, self.continued) = (false, false, false);
+        (self.edited, self.navigated, self.continued, self.picking) = (false, false, false, false);
+    }
+
+    /// The agent has changed state, so it may have taken the keys so far for something else, or dropped them.
+    pub fn doubt_line(&mut self) {
+        self.edited |= !self.line.is_empty();
     }
 
     pub fn push(&mut self, byte: u8) -> Option<Press> {
@@ -223,7 +234,7 @@ impl Keyboard {
     }
 
     fn escape_key(&mut self) -> Option<Press> {
-        self.edited = true;
+        (self.edited, self.picking) = (true, false);
         Some(Press::Other)
     }
 
@@ -244,7 +255,16 @@ impl Keyboard {
         }
         let line = self.line.trim_ascii();
         let is_last_of_several = self.continued && byte == b'\r';
+        let mut words = line.split(u8::is_ascii_whitespace);
+        let (switch, opens_picker) = match (words.next().unwrap_or_default(), words.next()) {
+            _ if self.picking => (Some(Switch::ToEarlier), false),
+            (b"/new" | b"/clear", _) => (Some(Switch::ToEmpty), false),
+            (b"/fork", _) | (b"/resume", Some(_)) => (Some(Switch::ToEarlier), false),
+            (b"/resume" | b"/sessions" | b"/continue", None) => (None, true),
+            _ => (None, false),
+        };
         let kind = match line.first() {
+            _ if self.picking => Some(SubmitKind::Command),
             Some(b'/' | b'!') => Some(SubmitKind::Command),
             Some(_) => Some(SubmitKind::Prompt),
             None => (self.navigated || is_last_of_several).then_some(SubmitKind::Choice),
@@ -254,10 +274,11 @@ impl Keyboard {
             kind,
             digest: (!line.is_empty()).then(|| self.secret.digest_text(line)),
             plain: kind == SubmitKind::Prompt && !may_be_rewritten,
+            switch,
         });
         let continued = submit.is_some() && (byte == b'\n' || line.ends_with(b"\\"));
         self.clear_line();
-        self.continued = continued;
+        (self.continued, self.picking) = (continued, opens_picker);
         Some(submit.map_or(Press::Other, |submit| Press::Key(Key::Submit(submit))))
     }
 }

@@ -29,7 +29,7 @@ pub use decision::{Decision, Evidence, Outcome, What};
 pub use digest::{Digest, Secret};
 pub use event::{
     Activity, Batch, Claim, Command, Cursor, Event, Exit, HostEvent, Input, Key, Occupancy, Process, Report, Sighting,
-    Submit, SubmitKind,
+    Submit, SubmitKind, Switch,
 };
 pub use names::{HolderId, Location, PaneName, Place, SessionId};
 pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};

@@ -2,7 +2,7 @@
 
 use crate::pane::{Intake, Life, Occupant, Pane, Presence};
 use crate::reducer::{MAX_PANES, Step};
-use crate::{Exit, HolderId, HostEvent, Key, Millis, Occupancy, PaneName, Report, Request, Time, What};
+use crate::{Activity, Exit, HolderId, HostEvent, Key, Millis, Occupancy, PaneName, Report, Request, Time, What};
 
 /// An exit with code 0 this soon after a key is the user quitting.
 const QUIT_AFTER_KEY: Millis = 5_000;
@@ -107,12 +107,22 @@ impl Step<'_> {
             Report::Occupied(occupancy) => self.occupy(pane, occupancy, at),
             Report::Vacated => self.vacate(pane, at),
             Report::Key(Key::Submit(submit)) => {
-                self.on_occupant(pane, |step, _, occupant| step.submitted(occupant, submit, at));
+                self.on_occupant(pane, |step, pane, occupant| {
+                    let switch = submit.switch.filter(|_| !occupant.is(Activity::Blocked));
+                    step.submitted(occupant, submit, at);
+                    switch.into_iter().for_each(|switch| step.asked_to_switch(pane, occupant, switch));
+                });
             }
             Report::Key(Key::Interrupt) => {
                 self.on_occupant(pane, |_, _, occupant| occupant.interrupts = [occupant.interrupts[1], at]);
             }
-            Report::Status(activity) => self.on_occupant(pane, |_, _, occupant| occupant.reported(activity, at)),
+            Report::Status(activity) => self.on_occupant(pane, |step, pane, occupant| {
+                // Taking over a lock that a killed process left behind causes no notification.
+                if occupant.ready_at.is_none() && activity == Activity::Idle {
+                    step.request(occupant.watch_process(&pane.name));
+                }
+                occupant.reported(activity, at);
+            }),
             Report::Exited { exit, key_age, hung_up } => {
                 // When a holder was lost is unknown, so that shows nothing about its shell.
                 if exit.is_some() {
@@ -172,7 +182,7 @@ impl Step<'_> {
         self.request(Request::UnwatchProcess(pane.name.clone()));
         occupant.presence = Presence::Retired { at };
         occupant.typed.clear();
-        (occupant.ripens, occupant.switch_by, occupant.shared) = (None, None, None);
+        (occupant.ripens, occupant.pending, occupant.shared) = (None, None, None);
     }
 
     fn return_to_shell(&mut self, pane: &mut Pane, alive_at: Time) -> bool {

@@ -60,6 +60,8 @@ pub(crate) struct Log {
     pub saved: Option<Time>,
     pub cwd: Option<Location>,
     pub child: Option<bool>,
+    /// Of the agent that wrote it.
+    pub version: Option<String>,
     /// The one pane that could have given birth to it, for hosts that show no keys.
     pub sole_parent: Option<PaneName>,
     pub malformed: u64,
@@ -91,6 +93,7 @@ impl Log {
             saved: None,
             cwd: None,
             child: None,
+            version: None,
             sole_parent: None,
             malformed: 0,
         }
@@ -146,7 +149,8 @@ impl Log {
         let mut news = News::default();
         for fact in batch.facts {
             match fact {
-                Fact::Header { cwd, child } => {
+                Fact::Header { cwd, child, version } => {
+                    self.version = version.or(self.version.take());
                     self.cwd = self.cwd.take().or(cwd);
                     self.child.get_or_insert(child);
                 }
@@ -154,10 +158,15 @@ impl Log {
                 fact => {
                     // An unreadable stretch of history does not matter if the present is readable.
                     news.unsupported.take_if(|_| backlog);
-                    self.active = self.modified;
+                    // An end without a start answers no prompt: the start may be in an unknown format.
+                    if self.counter.is_open() || !matches!(fact, Fact::End(_) | Fact::Progress | Fact::Answered) {
+                        self.active = self.modified;
+                    }
                     self.counter.push(fact, |edge| match (edge, self.unclaimed.last_mut()) {
                         (Edge::Ended(outcome), Some(turn)) => turn.outcome = Some(outcome),
                         (Edge::Ended(outcome), None) => news.ended = Some(outcome),
+                        (Edge::Said(prompt), Some(turn)) => turn.prompt = prompt,
+                        (Edge::Said(_), None) => {}
                         (Edge::Began(prompt), _) => {
                             let first = !std::mem::replace(&mut self.has_turns, true);
                             self.unclaimed.push(SeenTurn {

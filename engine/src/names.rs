@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::AgentKind;
+use crate::agents::Store;
 
 macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
@@ -91,7 +92,7 @@ impl From<Utf8PathBuf> for Location {
     }
 }
 
-/// The folder in which an agent keeps the conversations of one working directory.
+/// The folder or database in which an agent keeps the conversations of one working directory.
 /// Panes that share a place compete for its conversations.
 #[derive(
     Clone,
@@ -116,7 +117,10 @@ pub struct Place {
 impl Place {
     /// `None` for a shell, which keeps no conversations.
     pub fn of(agent: AgentKind, home: &Location, cwd: &Location) -> Option<Self> {
-        let folder = agent.profile()?.folder(home.path(), cwd.path()).into();
+        let folder = match agent.profile()?.store() {
+            Store::Files(layout) => layout.folder(home.path(), cwd.path()).into(),
+            Store::Database(_) => home.clone(),
+        };
         Some(Self { agent, home: home.clone(), folder })
     }
 }

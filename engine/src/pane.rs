@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::identity::{Binding, Typed};
+use crate::identity::{Binding, Pending, Typed};
 use crate::log::SeenTurn;
 use crate::turns::OpenTurn;
 use crate::{
@@ -101,11 +101,12 @@ pub(crate) struct Occupant {
     pub prompted: bool,
     /// Some line has been submitted, which for all that is known was a prompt.
     pub submitted: bool,
+    /// It has been in another conversation, or in none.
+    pub has_switched: bool,
 
     pub binding: Option<Binding>,
     pub claim: Option<Claim>,
-    /// The claim names a new conversation, to be taken up when the open turn ends or at this time.
-    pub switch_by: Option<Time>,
+    pub pending: Option<Pending>,
     /// A conversation that it has opened and that another pane holds.
     pub shared: Option<(SessionId, Evidence)>,
     /// The conversations that the evidence cannot tell apart.
@@ -120,9 +121,13 @@ pub(crate) struct Occupant {
     /// The last two presses of Ctrl-C, oldest first.
     pub interrupts: [Time; 2],
     pub activity: Option<(Activity, Time)>,
+    /// When it first reported that it was idle. Earlier lines went to a picker or a dialog, or nowhere.
+    pub ready_at: Option<Time>,
     pub turn: Option<OpenTurn>,
     /// Why turns cannot be followed at present.
     pub lost: Option<String>,
+    /// The trouble is that its log shows no ends, so a new turn does not show that it is over.
+    pub misses_ends: bool,
 }
 
 impl Occupant {
@@ -139,9 +144,10 @@ impl Occupant {
             prompted: false,
             // Where keys are not shown, any may have been pressed.
             submitted: !shows_keys,
+            has_switched: false,
             binding: None,
             claim: None,
-            switch_by: None,
+            pending: None,
             shared: None,
             ambiguous: Vec::new(),
             ripens: None,
@@ -149,8 +155,10 @@ impl Occupant {
             unexplained: None,
             interrupts: [Time::default(); 2],
             activity: None,
+            ready_at: None,
             turn: None,
             lost: None,
+            misses_ends: false,
         }
     }
 
@@ -170,7 +178,8 @@ impl Occupant {
     pub(crate) fn is_untouched(&self) -> bool {
         let unread = self.binding.as_ref().is_some_and(|binding| !binding.read);
         let is_named = self.claim.is_some() && !unread;
-        self.fresh && !self.prompted && (is_named || !self.submitted)
+        let shows_none = self.binding.is_none() && self.claim.as_ref().is_some_and(|claim| claim.session.is_none());
+        shows_none || self.fresh && !self.prompted && (is_named || !self.submitted)
     }
 
     /// Submitted lines that nothing in the bound log has followed.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::identity::Watch;
+use crate::identity::{Pending, Watch};
 use crate::log::Log;
 use crate::pane::{Life, Occupant, Pane};
 use crate::{
@@ -276,7 +276,8 @@ impl Step<'_> {
         }
         let Some(occupant) = pane.occupant.as_ref().filter(|_| pane.checking.is_none()) else { return };
         let log = occupant.session().and_then(|session| self.engine.logs.get(session));
-        let timeouts = [pane.life_timeout(), occupant.ripens, occupant.switch_by].into_iter().flatten();
+        let timeouts = [pane.life_timeout(), occupant.ripens].into_iter().flatten();
+        let timeouts = timeouts.chain(occupant.pending.iter().flat_map(Pending::timeouts));
         let timeouts = timeouts.chain(occupant.binding_timeouts()).chain(occupant.turn_timeouts(pane, log));
         match timeouts.filter(|&time| time > pane.checked).min() {
             Some(time) if time <= self.now => {

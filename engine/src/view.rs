@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::pane::{Life, Pane, Presence};
+use crate::identity::Typed;
+use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::verify::Gap;
-use crate::{Activity, AgentKind, Engine, Evidence, Exit, HolderId, Location, PaneName, SessionId, Time};
+use crate::{Activity, AgentKind, Engine, Evidence, Exit, HolderId, Location, PaneName, SessionId, SubmitKind, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,11 +65,16 @@ pub struct LogView {
 impl Pane {
     fn state(&self) -> PaneState {
         let occupant = self.occupant.as_ref().filter(|occupant| occupant.presence == Presence::Here);
+        let may_be_running = |occupant: &Occupant, typed: &Typed| {
+            typed.closes > self.checked || typed.submit.kind == SubmitKind::Prompt && occupant.is(Activity::Working)
+        };
         match occupant.map(|occupant| (occupant, &occupant.turn)) {
             _ if !self.is_running() => PaneState::Down,
             Some((_, Some(turn))) if turn.blocked => PaneState::Blocked,
             Some((_, Some(_))) => PaneState::Busy,
-            Some((occupant, None)) if occupant.unanswered().any(|typed| typed.closes > self.checked) => PaneState::Busy,
+            Some((occupant, None)) if occupant.unanswered().any(|typed| may_be_running(occupant, typed)) => {
+                PaneState::Busy
+            }
             _ => PaneState::Idle,
         }
     }

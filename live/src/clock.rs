@@ -34,6 +34,10 @@ impl Clock {
 
     /// A file's time keeps its age.
     pub(crate) fn of_file(self, time: SystemTime) -> Time {
-        self.now() - (wall_time() - from_system(time)).max(0)
+        self.of_wall(from_system(time))
+    }
+
+    pub(crate) fn of_wall(self, time: Time) -> Time {
+        self.now() - (wall_time() - time).max(0)
     }
 }

@@ -1,5 +1,6 @@
 use std::io;
 
+use camino::Utf8Path;
 use paneward_engine::{PaneName, Refusal};
 
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +21,10 @@ pub enum Error {
 impl Error {
     pub fn io<E: Into<io::Error>>(what: impl Into<String>) -> impl FnOnce(E) -> Self {
         move |cause| Self::Io { what: what.into(), cause: cause.into() }
+    }
+
+    pub(crate) fn database(path: &Utf8Path) -> impl FnOnce(rusqlite::Error) -> Self {
+        move |cause| Self::io(format!("read {path}"))(io::Error::other(cause))
     }
 
     pub fn usage(problem: impl Into<String>, hint: impl Into<String>) -> Self {

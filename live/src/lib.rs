@@ -10,6 +10,7 @@ pub mod daemon;
 mod error;
 pub mod holder;
 mod linux;
+mod plugins;
 pub mod protocol;
 mod reader;
 mod state_dir;

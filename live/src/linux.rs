@@ -59,6 +59,11 @@ impl Running {
         Some(Self { id: Process { pid, start: stat.starttime }, group: stat.pgrp, handle })
     }
 
+    /// `None` if its pid now belongs to another.
+    pub(crate) fn find(process: Process) -> Option<Self> {
+        Self::new(process.pid).filter(|running| running.id == process)
+    }
+
     /// On the boot clock, rounded down to a tick.
     pub(crate) fn started_at(&self) -> Time {
         Time((self.id.start * 1000 / procfs::ticks_per_second()).cast_signed())
@@ -79,6 +84,11 @@ impl Running {
 
     pub(crate) fn stdout(&self) -> Option<PathBuf> {
         std::fs::read_link(format!("/proc/{}/fd/1", self.id.pid)).ok()
+    }
+
+    pub(crate) fn open_files(&self) -> impl Iterator<Item = Utf8PathBuf> {
+        let descriptors = crate::stores::files::entries(Utf8Path::new(&format!("/proc/{}/fd", self.id.pid)));
+        descriptors.filter_map(|descriptor| descriptor.read_link_utf8().ok())
     }
 
     /// This process and its descendants, outermost first.

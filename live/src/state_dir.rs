@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, Permissions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::{HolderId, Secret};
+use paneward_engine::{AgentKind, HolderId, Secret};
 use paneward_replay::files::write_atomically;
 
 use crate::Error;
@@ -73,6 +73,11 @@ impl StateDir {
     /// Exists after `paneward stop`, and keeps holders from starting the daemon again.
     pub(crate) fn stopped(&self) -> Utf8PathBuf {
         self.0.join("stopped")
+    }
+
+    /// Where an agent's plugin is, and what it reports.
+    pub(crate) fn plugin(&self, agent: AgentKind) -> Utf8PathBuf {
+        self.0.join("plugins").join(agent.name())
     }
 
     pub(crate) fn holders(&self) -> Utf8PathBuf {

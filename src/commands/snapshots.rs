@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 use paneward_engine::verify::{self, PaneSnapshot, Snapshot, Verdict};
-use paneward_engine::{Command, Decision, PaneName, Place, SessionId, What};
+use paneward_engine::{Command, Decision, PaneName, SessionId, What};
 use paneward_live::client::{self, Client};
 use paneward_live::protocol::{Call, Reply};
 use paneward_live::{Error, StateDir, stores};
@@ -79,7 +79,7 @@ pub fn verify(before: &Utf8Path, after: Option<&Utf8Path>, json: bool) -> Result
 /// The latest conversations of the pane's directory that no pane is known to hold.
 fn suggest(pane: &PaneSnapshot, taken: &BTreeSet<&SessionId>) -> Vec<Suggestion> {
     let home = pane.home.clone().or_else(|| stores::own_home(pane.agent));
-    let Some(place) = home.and_then(|home| Place::of(pane.agent, &home, &pane.cwd)) else { return Vec::new() };
-    let free = stores::resumable(&place).filter(|(session, _)| !taken.contains(session));
+    let Some(home) = home else { return Vec::new() };
+    let free = stores::resumable(pane.agent, &home, &pane.cwd).filter(|(session, _)| !taken.contains(session));
     free.take(MAX_SUGGESTIONS).map(|(session, active)| Suggestion { session, active }).collect()
 }

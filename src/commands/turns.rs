@@ -20,8 +20,8 @@ struct TurnsJson {
 }
 
 pub fn run(target: &str, agent: Option<AgentKind>, json: bool) -> Result<u8> {
-    let (agent, log) = stores::resolve(target, agent)?;
-    let Conversation { agent, session, turns, malformed } = stores::read_turns(agent, &log)?;
+    let (agent, source) = stores::resolve(target, agent)?;
+    let Conversation { agent, session, turns, malformed } = stores::read_turns(agent, &source)?;
     if json {
         output::json(&TurnsJson { agent, session, turns, malformed })?;
         return Ok(OK);
@@ -48,7 +48,7 @@ pub fn run(target: &str, agent: Option<AgentKind>, json: bool) -> Result<u8> {
         output::table(&mut out, &["TURN", "OUTCOME", "BEGAN", "TOOK"], rows.collect())?;
     }
     if malformed > 0 {
-        output::warn(&format!("skipped {} in {log}", count(malformed, "malformed line")));
+        output::warn(&format!("skipped {} in {}", count(malformed, "malformed line"), source.path()));
     }
     Ok(OK)
 }

@@ -4,9 +4,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::command_line::{Arguments, Takes};
-use super::{Agent, Environment, Files, Launch};
+use super::{Agent, Environment, Files, Launch, Layout, Store, Witness};
 use crate::scan::{Context, Field, Fields, Shape};
-use crate::{Fact, Location, Outcome, SessionId, Time};
+use crate::{Fact, Outcome, SessionId, Time};
 
 const TS: usize = 0;
 const SCHEMA: usize = 1;
@@ -80,7 +80,7 @@ impl Agent for Amplifier {
             ["continue", ref rest @ ..] => (None, true, rest.first()),
             _ => return None,
         };
-        Some(Launch { session: session.map(Into::into), resumes, prompt: prompt.map(|&text| text.into()) })
+        Some(Launch { session: session.map(Into::into), resumes, prompt: prompt.map(|&text| text.into()), cwd: None })
     }
 
     fn resume_command(&self, session: &SessionId) -> Vec<String> {
@@ -96,26 +96,17 @@ impl Agent for Amplifier {
         Some(Utf8PathBuf::from(environment("HOME")?).join(".amplifier"))
     }
 
-    fn folder_in(&self, project: &Utf8Path) -> Utf8PathBuf {
-        project.join("sessions")
+    fn store(&self) -> Store {
+        Store::Files(&Self)
     }
 
-    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
-        let slug = cwd.as_str().replace(['/', '\\'], "-").replace(':', "");
-        self.folder_in(&self.projects(home).join(slug))
+    fn witness(&self) -> Witness {
+        Witness::None
     }
 
-    fn session_of(&self, entry: &str) -> Option<SessionId> {
-        SessionId::parse(entry).filter(|_| !entry.contains('_'))
-    }
-
-    fn files(&self, folder: &Utf8Path, session: &SessionId) -> Files {
-        let directory = folder.join(session.as_str());
-        Files {
-            log: directory.join("events.jsonl"),
-            history: Some(directory.join("transcript.jsonl")),
-            metadata: Some(directory.join("metadata.json")),
-        }
+    /// Its `/clear` and `/fork` stay in the conversation.
+    fn can_switch(&self) -> bool {
+        false
     }
 
     fn shape(&self) -> &'static Shape {
@@ -132,11 +123,10 @@ impl Agent for Amplifier {
         }
         let child = record.has(PARENT);
         match event.as_deref().unwrap_or_default() {
-            "session:start" | "session:resume" | "session:fork" => emit(Fact::Header { cwd: None, child }),
+            "session:start" | "session:resume" | "session:fork" => emit(Fact::header(None, child, None)),
             _ if child => {}
             "session:config" => {
-                let cwd = record.text(WORKING_DIR).or_else(|| record.text(PROJECT_DIR));
-                emit(Fact::Header { cwd: cwd.as_deref().map(Location::from), child });
+                emit(Fact::header(record.text(WORKING_DIR).or_else(|| record.text(PROJECT_DIR)), child, None));
             }
             "prompt:submit" => {
                 let text = record.text(PROMPT);
@@ -159,14 +149,45 @@ impl Agent for Amplifier {
     fn timestamp(&self, record: &Fields) -> Option<Time> {
         record.text(TS)?.parse().ok()
     }
+}
+
+impl Layout for Amplifier {
+    fn folders(&self) -> &'static [&'static str] {
+        &["projects/*/sessions"]
+    }
+
+    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
+        let slug = cwd.as_str().replace(['/', '\\'], "-").replace(':', "");
+        home.join("projects").join(slug).join("sessions")
+    }
+
+    fn session_of(&self, entry: &str) -> Option<SessionId> {
+        SessionId::parse(entry)
+    }
+
+    fn entry_of(&self, session: &SessionId) -> Option<String> {
+        Some(session.to_string())
+    }
+
+    fn is_child(&self, session: &SessionId) -> bool {
+        session.as_str().contains('_')
+    }
+
+    fn files(&self, entry: &Utf8Path) -> Files {
+        Files {
+            log: entry.join("events.jsonl"),
+            history: Some(entry.join("transcript.jsonl")),
+            metadata: Some(entry.join("metadata.json")),
+        }
+    }
 
     fn read_metadata(&self, bytes: &[u8]) -> Option<Fact> {
         #[derive(Deserialize)]
         struct Metadata {
-            working_dir: Option<Location>,
+            working_dir: Option<String>,
             parent_id: Option<String>,
         }
         let metadata: Metadata = serde_json::from_slice(crate::scan::without_bom(bytes)).ok()?;
-        Some(Fact::Header { cwd: metadata.working_dir, child: metadata.parent_id.is_some() })
+        Some(Fact::header(metadata.working_dir.map(Into::into), metadata.parent_id.is_some(), None))
     }
 }

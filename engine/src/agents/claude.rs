@@ -1,12 +1,11 @@
 //! Claude Code. Its registry names the conversation and the activity of each running process.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Deserialize;
 
 use super::command_line::{Arguments, Takes};
-use super::{Agent, Environment, Files, Launch};
+use super::{Agent, Environment, Launch, Layout, Store, Witness};
 use crate::scan::{Context, Field, Fields, Shape};
-use crate::{Activity, Claim, Fact, Location, Outcome, Process, Prompt, SessionId, Time};
+use crate::{Fact, Outcome, Prompt, SessionId, Time};
 
 const TYPE: usize = 0;
 const SUBTYPE: usize = 1;
@@ -27,6 +26,7 @@ const STOP_REASON: usize = 15;
 const CONTENT: usize = 16;
 const BLOCK_TEXT: usize = 17;
 const TOOL_RESULT: usize = 18;
+const VERSION: usize = 19;
 
 static SHAPE: Shape = Shape {
     fields: &[
@@ -36,6 +36,7 @@ static SHAPE: Shape = Shape {
         Field::leaf("sessionId", SESSION),
         Field::leaf("parentUuid", PARENT),
         Field::leaf("cwd", CWD),
+        Field::leaf("version", VERSION),
         Field::leaf("isSidechain", SIDECHAIN),
         Field::leaf("nestedSession", NESTED),
         Field::leaf("turnOrigin", TURN_ORIGIN),
@@ -201,6 +202,7 @@ impl Agent for Claude {
             session: session.map(Into::into),
             resumes: args.has(&["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"]),
             prompt: prompt.map(|&text| text.into()),
+            cwd: None,
         })
     }
 
@@ -217,20 +219,12 @@ impl Agent for Claude {
         configured.or_else(|| Some(Utf8PathBuf::from(environment("HOME")?).join(".claude")))
     }
 
-    fn folder_in(&self, project: &Utf8Path) -> Utf8PathBuf {
-        project.to_owned()
+    fn store(&self) -> Store {
+        Store::Files(&Self)
     }
 
-    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
-        self.projects(home).join(folder_name(cwd.as_str()))
-    }
-
-    fn session_of(&self, entry: &str) -> Option<SessionId> {
-        SessionId::parse_uuid(entry.strip_suffix(".jsonl")?)
-    }
-
-    fn files(&self, folder: &Utf8Path, session: &SessionId) -> Files {
-        Files { log: folder.join(format!("{session}.jsonl")), history: None, metadata: None }
+    fn witness(&self) -> Witness {
+        Witness::Registry("sessions")
     }
 
     fn shape(&self) -> &'static Shape {
@@ -250,8 +244,7 @@ impl Agent for Claude {
         }
         // Later records follow a tool's `cd`.
         if kind == "user" && !record.has(PARENT) {
-            let cwd = record.text(CWD).as_deref().map(Location::from);
-            emit(Fact::Header { cwd, child: sidechain || record.is_true(NESTED) });
+            emit(Fact::header(record.text(CWD), sidechain || record.is_true(NESTED), record.text(VERSION)));
         }
         let fact = match &*kind {
             "user" => read_user(record, context),
@@ -264,32 +257,22 @@ impl Agent for Claude {
     fn timestamp(&self, record: &Fields) -> Option<Time> {
         record.text(TIMESTAMP)?.parse().ok()
     }
+}
 
-    fn registry(&self, home: &Utf8Path) -> Option<Utf8PathBuf> {
-        Some(home.join("sessions"))
+impl Layout for Claude {
+    fn folders(&self) -> &'static [&'static str] {
+        &["projects/*"]
     }
 
-    fn read_registry(&self, bytes: &[u8]) -> Option<Claim> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Entry {
-            pid: u32,
-            proc_start: String,
-            session_id: String,
-            cwd: Option<Location>,
-            status: Option<String>,
-        }
-        let entry: Entry = serde_json::from_slice(bytes).ok()?;
-        Some(Claim {
-            process: Process { pid: entry.pid, start: entry.proc_start.parse().ok()? },
-            session: SessionId::parse(&entry.session_id)?,
-            cwd: entry.cwd,
-            activity: match entry.status.as_deref() {
-                Some("idle" | "shell") => Some(Activity::Idle),
-                Some("busy") => Some(Activity::Working),
-                Some("waiting") => Some(Activity::Blocked),
-                _ => None,
-            },
-        })
+    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
+        home.join("projects").join(folder_name(cwd.as_str()))
+    }
+
+    fn session_of(&self, entry: &str) -> Option<SessionId> {
+        SessionId::parse_uuid(entry.strip_suffix(".jsonl")?)
+    }
+
+    fn entry_of(&self, session: &SessionId) -> Option<String> {
+        Some(format!("{session}.jsonl"))
     }
 }

@@ -17,6 +17,8 @@ pub struct Launch {
     /// It takes up an earlier conversation, whether named, picked or copied.
     pub resumes: bool,
     pub prompt: Option<String>,
+    /// It works here, and not where it is started.
+    pub cwd: Option<String>,
 }
 
 /// The agent that a command will come to run, as through `env` or `npx`.

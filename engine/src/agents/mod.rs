@@ -2,17 +2,23 @@
 
 mod amplifier;
 mod claude;
+mod codex;
 mod command_line;
+mod opencode;
+mod store;
+mod witness;
 
 use std::{fmt, str::FromStr};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use command_line::{Launch, recognize_command, recognize_process};
+pub use store::{Files, Layout, Queries, Store};
+pub use witness::{Plugin, Witness, read_registry, read_status};
 
 use crate::scan::{Context, Fields, Shape};
-use crate::{Activity, Claim, Fact, SessionId, Time};
+use crate::{Fact, SessionId, Time};
 
 /// Stored in the journal by position.
 #[derive(
@@ -52,12 +58,14 @@ impl AgentKind {
         }
     }
 
-    /// `None` for a kind whose conversations paneward cannot read.
+    /// `None` for a shell.
     pub fn profile(self) -> Option<&'static dyn Agent> {
         match self {
             Self::Amplifier => Some(&amplifier::Amplifier),
             Self::Claude => Some(&claude::Claude),
-            Self::Shell | Self::Codex | Self::OpenCode => None,
+            Self::Codex => Some(&codex::Codex),
+            Self::OpenCode => Some(&opencode::OpenCode),
+            Self::Shell => None,
         }
     }
 
@@ -84,17 +92,6 @@ impl FromStr for AgentKind {
 /// Looks up a variable in the environment of the agent's process.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// The files of one conversation.
-#[derive(Debug, PartialEq)]
-pub struct Files {
-    /// Appended to as things happen.
-    pub log: Utf8PathBuf,
-    /// What a resume loads, where that is not the log.
-    pub history: Option<Utf8PathBuf>,
-    /// Says whose conversation it is, where the log may be absent.
-    pub metadata: Option<Utf8PathBuf>,
-}
-
 pub trait Agent: Sync {
     /// Whether a program, script or package of this name is the agent.
     fn is_program(&self, name: &str) -> bool;
@@ -107,23 +104,17 @@ pub trait Agent: Sync {
     /// Prefixes of the environment variables that configure it.
     fn settings(&self) -> &'static [&'static str];
 
+    /// The directory, or the database, that holds its conversations.
     fn home(&self, environment: Environment) -> Option<Utf8PathBuf>;
 
-    /// The directory that has one entry for each project.
-    fn projects(&self, home: &Utf8Path) -> Utf8PathBuf {
-        home.join("projects")
+    fn store(&self) -> Store;
+
+    fn witness(&self) -> Witness;
+
+    /// Whether `/new`, `/resume` and the like leave the conversation.
+    fn can_switch(&self) -> bool {
+        true
     }
-
-    /// Where an entry of [`Agent::projects`] keeps its conversations.
-    fn folder_in(&self, project: &Utf8Path) -> Utf8PathBuf;
-
-    /// Where the conversations started in `cwd` are kept.
-    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf;
-
-    /// The conversation that an entry of such a folder holds, unless it is a sub-agent's.
-    fn session_of(&self, entry: &str) -> Option<SessionId>;
-
-    fn files(&self, folder: &Utf8Path, session: &SessionId) -> Files;
 
     fn shape(&self) -> &'static Shape;
 
@@ -131,29 +122,4 @@ pub trait Agent: Sync {
     fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact));
 
     fn timestamp(&self, record: &Fields) -> Option<Time>;
-
-    /// Reads [`Files::metadata`].
-    fn read_metadata(&self, _bytes: &[u8]) -> Option<Fact> {
-        None
-    }
-
-    /// The directory in which each running process keeps a file `<pid>.json` about itself.
-    fn registry(&self, _home: &Utf8Path) -> Option<Utf8PathBuf> {
-        None
-    }
-
-    fn read_registry(&self, _bytes: &[u8]) -> Option<Claim> {
-        None
-    }
-}
-
-/// Reads the parameters of an OSC 7501 status sequence, such as `state=working:app=codex`.
-pub fn read_status(parameters: &str) -> Option<Activity> {
-    let value = |key: &str| parameters.split(':').find_map(|pair| pair.strip_prefix(key));
-    match value("state=")? {
-        "idle" | "done" | "error" => Some(Activity::Idle),
-        "working" => Some(Activity::Working),
-        "blocked" => Some(Activity::Blocked),
-        _ => None,
-    }
 }

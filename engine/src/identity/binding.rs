@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::matching::{LATE, Score};
-use super::{EARLY, Typed, WINDOW};
+use super::{EARLY, Typed};
 use crate::log::{Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Claim, Evidence, Place, SessionId, SubmitKind, Time, What};
+use crate::{Evidence, Place, SessionId, SubmitKind, Time, What};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Binding {
@@ -53,11 +53,6 @@ impl Occupant {
         binding.into_iter().flat_map(|binding| [binding.basis_expires(), binding.doubt]).flatten()
     }
 
-    /// Its process names its conversation, so nothing need be inferred.
-    pub(super) fn speaks_for_itself(&self) -> bool {
-        self.claim.is_some() && self.presence == Presence::Here
-    }
-
     fn is_armed(&self, pane: &Pane) -> bool {
         let is_overdue = |typed: &Typed| match self.presence {
             Presence::Here => typed.closes <= pane.checked,
@@ -67,55 +62,28 @@ impl Occupant {
             _ if self.speaks_for_itself() => false,
             Some(binding) => !binding.basis.is_empty() || self.unanswered().any(is_overdue),
             // Births are dated by stat, so an agent that is about to name itself can wait.
-            None => !self.typed.is_empty() || !pane.shows_keys || !self.may_name_itself(),
+            None => !self.typed.is_empty() || !pane.shows_keys || !self.always_names_itself(),
         }
-    }
-
-    fn may_name_itself(&self) -> bool {
-        self.agent.profile().is_some_and(|agent| agent.registry(self.home.path()).is_some())
     }
 }
 
 impl Step<'_> {
-    pub(crate) fn claimed(&mut self, occupant: &mut Occupant, claim: Claim) {
-        let own = occupant.claim.as_ref().map(|earlier| earlier.process);
-        let is_stale = claim.process.pid == occupant.process.pid && claim.process != occupant.process;
-        let is_nested = claim.process != occupant.process && own.is_some_and(|own| own != claim.process);
-        if is_stale || is_nested {
-            return;
-        }
-        let earlier = occupant.claim.replace(claim.clone());
-        let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
-        match claim.activity {
-            Some(activity) if Some(activity) != earlier_activity => occupant.reported(activity, self.now),
-            None if earlier_activity.is_some() => occupant.activity = None,
-            _ => {}
-        }
-        let is_manual = occupant.binding.as_ref().is_some_and(|binding| binding.evidence == Evidence::Manual);
-        if earlier.map_or(!is_manual, |earlier| earlier.session != claim.session) {
-            // The registry changes before the log does, so an open turn gets time to end there.
-            occupant.switch_by = Some(self.now + WINDOW);
-        }
-    }
-
     pub(crate) fn advance_identity(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
         let is_final = matches!(occupant.presence, Presence::Gone { read_at, .. } if read_at <= pane.checked);
-        let is_due = |time: &mut Time| occupant.turn.is_none() || *time <= pane.checked || is_final;
-        if let (Some(_), Some(claim)) = (occupant.switch_by.take_if(is_due), occupant.claim.clone()) {
-            self.contend(pane, occupant, claim.session, Evidence::Process);
-        }
+        let horizon = if is_final { Time(i64::MAX) } else { pane.checked };
+        self.follow_claim(pane, occupant, horizon);
         if let Some((session, evidence)) = occupant.shared.take_if(|(id, _)| self.engine.owner(id).is_none()) {
             self.bind(pane, occupant, session, evidence);
         }
         let doubt = occupant.binding.as_ref().and_then(|binding| binding.doubt);
-        if doubt.is_some_and(|time| time <= pane.checked || is_final) {
+        if doubt.is_some_and(|time| time <= horizon) {
             self.withdraw(pane, occupant, "a turn began there that was not typed in this pane".into());
         }
         let Some(place) = occupant.place.clone() else { return };
         occupant.ripens = None;
         if occupant.is_armed(pane) {
             self.set_armed(&pane.name, &place, true);
-            self.infer(pane, occupant, &place, if is_final { Time(i64::MAX) } else { pane.checked });
+            self.infer(pane, occupant, &place, horizon);
         }
         let is_weighed = occupant.ripens.is_none() && self.has_read_everything(&pane.name, occupant);
         let has_expired = |binding: &&mut Binding| binding.basis_expires().is_some_and(|time| time <= pane.checked);
@@ -190,20 +158,16 @@ impl Step<'_> {
     fn leave_conversation(&mut self, pane: &mut Pane, occupant: &mut Occupant, next: Evidence) -> bool {
         let Some(earlier) = occupant.binding.clone() else {
             let is_named = matches!(next, Evidence::Assigned | Evidence::Process | Evidence::Birth);
-            return is_named && occupant.fresh && occupant.shared.is_none();
+            return is_named && occupant.fresh && !occupant.has_switched && occupant.shared.is_none();
         };
         // A turn of a conversation that was bound in error is not this pane's to end.
         if !earlier.evidence.is_inferred() && next != Evidence::Manual {
-            self.cut_turn_off(pane, occupant);
+            self.abandon_turn(pane, occupant);
         }
         occupant.turn = None;
         self.release_log(&earlier.session);
-        if earlier.evidence == Evidence::Process && next == Evidence::Process {
-            // The user switched. The command and what came before it belong to the old conversation.
-            let command = occupant.typed.iter().rposition(|typed| typed.submit.kind == SubmitKind::Command);
-            occupant.since = command.map_or(self.now, |index| occupant.typed[index].at);
-            occupant.typed.drain(..command.map_or(0, |index| index + 1));
-            (occupant.fresh, occupant.prompted) = (true, false);
+        if next == Evidence::Process && (earlier.evidence == Evidence::Process || occupant.has_switched) {
+            occupant.start_over(self.now);
         } else {
             occupant.typed.splice(..0, earlier.basis);
             let first_stray = occupant.unanswered().next().map(|typed| typed.at - EARLY);

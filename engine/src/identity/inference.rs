@@ -34,12 +34,16 @@ impl Occupant {
         self.unanswered().filter(may_stray).cloned().collect()
     }
 
-    fn could_own(&self, log: &Log) -> bool {
-        log.child != Some(true) && log.cwd.as_ref().is_none_or(|cwd| cwd.path() == self.cwd.path())
+    fn could_own(&self, session: &SessionId, log: &Log) -> bool {
+        let is_within_reach = match self.claim.as_ref().filter(|claim| !claim.others.is_empty()) {
+            Some(claim) => claim.others.iter().chain(&claim.session).any(|open| open == session),
+            None => log.cwd.as_ref().is_none_or(|cwd| cwd.path() == self.cwd.path()),
+        };
+        is_within_reach && log.child != Some(true)
     }
 
-    fn matches(&self, typed: &[Typed], log: &Log, horizon: Time) -> Vec<Pair> {
-        if !self.could_own(log) {
+    fn matches(&self, typed: &[Typed], session: &SessionId, log: &Log, horizon: Time) -> Vec<Pair> {
+        if !self.could_own(session, log) {
             return Vec::new();
         }
         let newborn = log.born_since(self.since);
@@ -128,9 +132,9 @@ impl Step<'_> {
         // The pane itself is lent out, so only its rivals are found here.
         let rivals = watch.members.iter().filter_map(|name| self.engine.panes.get(name)?.active());
         let rivals = rivals.filter(|rival| !rival.speaks_for_itself());
-        let mut leads = Vec::new();
+        let (mut leads, mut newest_proof) = (Vec::new(), 0);
         for (session, log) in self.candidates(watch) {
-            let pairs = occupant.matches(typed, log, horizon);
+            let pairs = occupant.matches(typed, session, log, horizon);
             let score = Score::of(&pairs);
             if score.is_zero() {
                 continue;
@@ -141,15 +145,19 @@ impl Step<'_> {
             ripens.extend(pairs.iter().map(|pair| pair.ripe).chain(excused));
             let ripe_score = Score::of(pairs.iter().filter(|pair| pair.ripe <= horizon && excused.is_none()));
             let rivals: Vec<_> =
-                rivals.clone().map(|rival| rival.matches(&rival.stray_lines(), log, horizon)).collect();
+                rivals.clone().map(|rival| rival.matches(&rival.stray_lines(), session, log, horizon)).collect();
             let rival = rivals.iter().map(Score::of).max().unwrap_or_default();
             // A rival that matches better gets time to take it out of the running.
             let rival_decides = rivals.iter().flatten().map(|pair| pair.ripe + EARLY).max();
             let rival_decides = rival_decides.filter(|&time| rival > score && time > horizon);
             ripens.extend(rival_decides);
-            leads.push(Lead { session: session.clone(), score, ripe_score, rival, may_go: rival_decides.is_some() });
+            let proofs = pairs.iter().filter(|pair| pair.score.text > 0 && pair.ripe <= horizon && rival < score);
+            newest_proof = proofs.map(|pair| pair.typed).fold(newest_proof, usize::max);
+            let lead = Lead { session: session.clone(), score, ripe_score, rival, may_go: rival_decides.is_some() };
+            leads.push((pairs[0].typed, lead));
         }
-        leads
+        // Wherever earlier lines went, the pane is now where a later one has shown up.
+        leads.into_iter().filter(|(newest, _)| *newest >= newest_proof).map(|(_, lead)| lead).collect()
     }
 
     fn candidates<'a>(&'a self, watch: &'a Watch) -> impl Iterator<Item = (&'a SessionId, &'a Log)> {
@@ -168,7 +176,7 @@ impl Step<'_> {
         let mut births = Vec::new();
         for (session, log) in self.candidates(watch) {
             let born = openings(log).first().and_then(|first| first.born).filter(|_| log.born_since(occupant.since));
-            if let Some(born) = born.filter(|_| occupant.could_own(log)) {
+            if let Some(born) = born.filter(|_| occupant.could_own(session, log)) {
                 ripens.push(born + WINDOW);
                 births.push((session.clone(), log.sole_parent.as_ref() == Some(&pane.name)));
             }

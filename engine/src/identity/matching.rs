@@ -91,7 +91,7 @@ pub(crate) fn align(typed: &[Typed], turns: &[SeenTurn], newborn: bool, horizon:
 }
 
 fn fit(typed: &Typed, turn: &SeenTurn, newborn: bool) -> Option<Pair> {
-    let Submit { kind, digest, plain } = &typed.submit;
+    let Submit { kind, digest, plain, .. } = &typed.submit;
     let same_text = digest.is_some() && *digest == turn.prompt.digest;
     if turn.at < typed.at - EARLY || *plain && turn.prompt.exact && !same_text {
         return None;

@@ -4,7 +4,9 @@ mod binding;
 mod inference;
 mod matching;
 mod places;
+mod switching;
 
 pub(crate) use binding::Binding;
 pub(crate) use matching::{EARLY, Typed, WINDOW, align};
 pub(crate) use places::Watch;
+pub(crate) use switching::Pending;

@@ -59,6 +59,10 @@ impl Fields {
         self.scalar(slot) == Some(b"true")
     }
 
+    pub fn integer(&self, slot: usize) -> Option<i64> {
+        str::from_utf8(self.scalar(slot)?).ok()?.parse().ok()
+    }
+
     fn scalar(&self, slot: usize) -> Option<&[u8]> {
         let slot = &self.0[slot];
         (slot.kind == Kind::Scalar).then_some(&slot.raw)

@@ -27,6 +27,10 @@ pub struct Context {
     pub session: Option<SessionId>,
     /// Whether this is a sub-agent's own log. `None` lets the first record tell.
     pub child: Option<bool>,
+    /// The id of the latest turn, in a format that names them.
+    pub turn: Option<String>,
+    /// That turn has logged an error.
+    pub has_erred: bool,
 }
 
 impl Context {

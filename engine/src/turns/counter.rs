@@ -1,5 +1,7 @@
 //! The one turn counter. Every agent's records become [`Fact`]s, and facts become [`Edge`]s.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Location, Outcome};
@@ -12,9 +14,12 @@ pub enum Fact {
     Header {
         cwd: Option<Location>,
         child: bool,
+        version: Option<String>,
     },
     /// The record that starts a turn.
     Start(Prompt),
+    /// Likewise, where the prompt, if there is one, has a record of its own.
+    Opening,
     /// A prompt in a format that may not mark its turn starts. It starts a turn unless this log
     /// is known to mark them.
     Unmarked(Prompt),
@@ -31,11 +36,23 @@ pub enum Fact {
     },
 }
 
+/// Keeps only what a version number looks like, so that no other text reaches the journal.
+pub(crate) fn version_number(version: &str) -> String {
+    version.chars().take_while(|c| c.is_ascii_digit() || *c == '.').take(24).collect()
+}
+
 impl Fact {
-    /// Keeps only what a version number looks like, so that no other text reaches the journal.
-    pub(crate) fn unsupported(format: &str, version: &str) -> Self {
-        let number: String = version.chars().take_while(|c| c.is_ascii_digit() || *c == '.').take(24).collect();
-        Self::Unsupported { version: format!("{format} {number}") }
+    pub(crate) fn header(cwd: Option<Cow<str>>, child: bool, version: Option<Cow<str>>) -> Self {
+        Self::Header { cwd: cwd.as_deref().map(Location::from), child, version: version.as_deref().map(version_number) }
+    }
+
+    pub fn unsupported(format: &str, version: &str) -> Self {
+        Self::Unsupported { version: format!("{format} {}", version_number(version)).trim_end().to_owned() }
+    }
+
+    /// It starts a turn, if anything in its log does.
+    pub fn is_start(&self) -> bool {
+        matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_))
     }
 }
 
@@ -54,6 +71,8 @@ pub struct Prompt {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Edge {
     Began(Prompt),
+    /// The prompt of a turn that began without one.
+    Said(Prompt),
     Ended(Outcome),
 }
 
@@ -64,18 +83,41 @@ pub(crate) struct Counter {
     open: bool,
     answered: bool,
     marks_starts: bool,
+    /// What the open turn has had so far, while that is only one half of its beginning.
+    half: Option<Half>,
     tentative: Option<Prompt>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Half {
+    Opening,
+    Prompt,
+}
+
 impl Counter {
-    /// Edges strictly alternate, starting with `Began`.
+    /// `Began` and `Ended` strictly alternate.
     pub(crate) fn push(&mut self, fact: Fact, mut emit: impl FnMut(Edge)) {
+        let half = if matches!(fact, Fact::Header { .. }) { self.half } else { self.half.take() };
         match fact {
+            Fact::Opening => {
+                self.marks_starts = true;
+                if half != Some(Half::Prompt) {
+                    let prompt = self.tentative.take();
+                    let half = prompt.is_none().then_some(Half::Opening);
+                    self.begin(prompt.unwrap_or_default(), emit);
+                    self.half = half;
+                }
+            }
+            Fact::Unmarked(prompt) if half == Some(Half::Opening) => emit(Edge::Said(prompt)),
             Fact::Start(prompt) => {
                 self.marks_starts = true;
                 self.begin(prompt, emit);
             }
-            Fact::Unmarked(prompt) if !self.marks_starts => self.begin(prompt, emit),
+            Fact::Unmarked(prompt) if !self.marks_starts => {
+                self.begin(prompt, emit);
+                self.half = Some(Half::Prompt);
+            }
             Fact::Unmarked(prompt) | Fact::Tentative(prompt) => {
                 if !self.open || !self.marks_starts {
                     self.tentative = Some(prompt);
@@ -112,12 +154,16 @@ impl Counter {
     /// Closes the open turn, if any, for which no end record will come.
     pub(crate) fn cut_off(&mut self) -> Option<Outcome> {
         let outcome = if self.answered { Outcome::Completed } else { Outcome::Interrupted };
-        self.answered = false;
+        (self.answered, self.half) = (false, None);
         std::mem::take(&mut self.open).then_some(outcome)
     }
 
     pub(crate) fn is_open(&self) -> bool {
         self.open
+    }
+
+    pub(crate) fn awaits_prompt(&self) -> bool {
+        self.half == Some(Half::Opening)
     }
 
     pub(crate) fn is_answered(&self) -> bool {

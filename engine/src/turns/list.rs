@@ -32,7 +32,7 @@ impl TurnList {
     pub fn push(&mut self, fact: Fact, at: Option<Time>) {
         let ended_at = if matches!(fact, Fact::End(_)) { at } else { self.heard_at };
         let is_output = matches!(fact, Fact::Progress | Fact::Answered);
-        if matches!(fact, Fact::Start(_) | Fact::Unmarked(_) | Fact::Tentative(_)) {
+        if fact.is_start() || matches!(fact, Fact::Tentative(_)) {
             self.prompted_at = at;
         }
         self.counter.push(fact, |edge| match edge {
@@ -40,6 +40,7 @@ impl TurnList {
                 self.heard_at = None;
                 self.turns.push(Turn { outcome: None, began_at: self.prompted_at, ended_at: None });
             }
+            Edge::Said(_) => {}
             Edge::Ended(outcome) => end_last(&mut self.turns, outcome, ended_at),
         });
         if is_output {

@@ -4,7 +4,7 @@ mod counter;
 mod list;
 mod tracking;
 
-pub(crate) use counter::{Counter, Edge};
+pub(crate) use counter::{Counter, Edge, version_number};
 pub use counter::{Fact, Prompt};
 pub use list::{Turn, TurnList};
 pub(crate) use tracking::OpenTurn;

@@ -17,7 +17,6 @@ const NO_LOG: Millis = 30_000;
 const REATTACH_AFTER: [Millis; 3] = [250, 1_000, 3_000];
 /// Older lines that no turn has matched are forgotten.
 const MAX_TYPED: usize = 64;
-const SILENT_LOG: &str = "a prompt was submitted, and no log has shown it in 30 s";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct OpenTurn {
@@ -31,9 +30,11 @@ pub(crate) struct OpenTurn {
 
 impl Occupant {
     pub(crate) fn reported(&mut self, activity: Activity, at: Time) {
-        if !self.is(activity) {
+        // Codex says "idle" a moment after "done", which takes nothing back.
+        if !(self.is(activity) || activity == Activity::Idle && self.is(Activity::Finished)) {
             self.activity = Some((activity, at));
         }
+        self.ready_at = self.ready_at.or((activity == Activity::Idle).then_some(at));
     }
 
     /// Lines that were followed by activity in the bound log have steered or joined a turn.
@@ -55,7 +56,7 @@ impl Occupant {
         let turn = self.turn.as_ref()?;
         let [first, last] = self.interrupts;
         let idle_since = match self.activity {
-            Some((Activity::Idle, since)) if turn.ours || log.counter.is_answered() => since,
+            Some((Activity::Idle | Activity::Finished, since)) if turn.ours || log.counter.is_answered() => since,
             Some(_) => return None,
             None if log.counter.answer_may_be_last() => log.active,
             // Two Ctrl-C abandon a tool, and the agent says so only by saving its history.
@@ -69,14 +70,32 @@ impl Occupant {
         let heard = log.map_or(pane.checked, |log| log.modified.max(pane.checked));
         let retry = log.and_then(|log| if let Reading::Lost { retry } = log.reading { retry } else { None });
         let quiet = self.turn.as_ref().map(|turn| heard.max(turn.announced) + QUIET_TURN);
-        let lines = self.unanswered().flat_map(|typed| [typed.closes, typed.overdue()]);
-        lines.chain([retry, quiet, log.and_then(|log| self.ends_unlogged(log))].into_iter().flatten())
+        let lines = self.unanswered().flat_map(|typed| [typed.closes, self.overdue(typed)]);
+        lines.chain(
+            [retry, quiet, log.and_then(Log::prompt_due), log.and_then(|log| self.ends_unlogged(log))]
+                .into_iter()
+                .flatten(),
+        )
+    }
+
+    /// When a line that no log has shown is given up: soon, if the agent has since finished a turn.
+    fn overdue(&self, typed: &Typed) -> Time {
+        let finished = self.activity.filter(|&(activity, at)| activity == Activity::Finished && at > typed.at);
+        typed.closes.max(finished.map_or(typed.at + NO_LOG, |(_, at)| (typed.at + NO_LOG).min(at + IDLE_GRACE)))
+    }
+
+    /// The agent and its version, for saying whose format was not understood.
+    fn describe(&self, log: Option<&Log>) -> String {
+        let version =
+            self.claim.as_ref().and_then(|claim| claim.version.as_ref()).or(log.and_then(|log| log.version.as_ref()));
+        version.map_or(self.agent.to_string(), |version| format!("{} {version}", self.agent))
     }
 }
 
-impl Typed {
-    fn overdue(&self) -> Time {
-        self.closes.max(self.at + NO_LOG)
+impl Log {
+    /// Until when the latest turn waits for the record with its prompt.
+    fn prompt_due(&self) -> Option<Time> {
+        self.unclaimed.last().filter(|_| self.counter.awaits_prompt()).map(|turn| turn.at + EARLY)
     }
 }
 
@@ -187,15 +206,33 @@ impl Step<'_> {
         if occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant) {
             return;
         }
-        let is_overdue = |typed: &Typed| !typed.answered && typed.overdue() <= pane.checked;
+        let is_overdue = |typed: &Typed| !typed.answered && occupant.overdue(typed) <= pane.checked;
+        let (overdue, kept): (Vec<_>, Vec<_>) = occupant.typed.iter().cloned().partition(is_overdue);
+        let was_prompt = |typed: &Typed| {
+            typed.submit.kind == SubmitKind::Prompt && occupant.ready_at.is_none_or(|at| at <= typed.at)
+        };
         let is_explained = !occupant.ambiguous.is_empty() || occupant.shared.is_some();
-        if !is_explained && occupant.typed.iter().any(|it| is_overdue(it) && it.submit.kind == SubmitKind::Prompt) {
-            self.lose_signal(pane, occupant, SILENT_LOG.into());
+        if !is_explained && overdue.iter().any(was_prompt) {
+            let agent = occupant.describe(self.likeliest_log(occupant));
+            self.lose_signal(
+                pane,
+                occupant,
+                format!("a prompt was submitted to {agent}, and no log shows a turn for it"),
+            );
         }
         // An unbound pane keeps its lines, which a late birth or a later turn may still need.
         if occupant.binding.is_some() {
-            occupant.typed.retain(|typed| !is_overdue(typed));
+            occupant.typed = kept;
         }
+    }
+
+    /// The bound log, or else the newest that was born since the agent started.
+    fn likeliest_log(&self, occupant: &Occupant) -> Option<&Log> {
+        let watch = occupant.place.as_ref().and_then(|place| self.engine.places.get(place));
+        let candidates =
+            watch.into_iter().flat_map(|watch| &watch.candidates).filter_map(|id| self.engine.logs.get(id));
+        let newest = || candidates.filter(|log| log.born_since(occupant.since)).max_by_key(|log| log.born);
+        occupant.session().and_then(|session| self.engine.logs.get(session)).or_else(newest)
     }
 
     fn follow_activity(&mut self, pane: &Pane, occupant: &mut Occupant) {
@@ -232,8 +269,13 @@ impl Step<'_> {
             };
             log.unclaimed.drain(..history);
         } else if binding.evidence.is_inferred() && pane.shows_keys {
+            if log.prompt_due().is_some_and(|time| time > pane.checked) {
+                return;
+            }
             let typed_turns = log.unclaimed.iter().filter(|turn| !turn.prompt.automatic).count();
-            if align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX)).len() < typed_turns {
+            // A prompt can be queued with a key other than Enter.
+            let is_explained = is_working && !awaits_turn;
+            if !is_explained && align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX)).len() < typed_turns {
                 binding.doubt.get_or_insert(self.now + EARLY);
                 return;
             }
@@ -249,14 +291,21 @@ impl Step<'_> {
                 self.confirm(pane, occupant, Evidence::Prompt);
             }
         }
-        if reattached || !log.unclaimed.is_empty() {
+        if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;
             self.regain_signal(pane, occupant);
         }
         self.announce_turns(pane, occupant, std::mem::take(&mut log.unclaimed), newborn);
         occupant.mark_answered(log.active);
         if occupant.ends_unlogged(log).is_some_and(|time| time <= pane.checked) {
-            self.end_turn(pane, occupant, log.counter.cut_off().unwrap_or(Outcome::Interrupted));
+            match log.counter.cut_off().unwrap_or(Outcome::Interrupted) {
+                Outcome::Interrupted if occupant.is(Activity::Finished) => {
+                    let reason = format!("{} finished a turn, and its log shows no end", occupant.describe(Some(log)));
+                    (occupant.turn, occupant.misses_ends) = (None, true);
+                    self.lose_signal(pane, occupant, reason);
+                }
+                outcome => self.end_turn(pane, occupant, outcome),
+            }
         }
     }
 
@@ -273,7 +322,16 @@ impl Step<'_> {
         occupant.typed.drain(..pairs.first().map_or(0, |latest| latest.typed + 1));
     }
 
-    /// The agent has left the conversation, so an open turn will get no end record.
+    /// The agent has switched conversation. A turn that it left unanswered may run on unseen.
+    pub(crate) fn abandon_turn(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
+        let log = occupant.session().and_then(|session| self.engine.logs.get(session));
+        if log.is_some_and(|log| log.counter.is_answered()) {
+            self.cut_turn_off(pane, occupant);
+        }
+        occupant.turn = None;
+    }
+
+    /// The agent has ended, so an open turn will get no end record.
     pub(crate) fn cut_turn_off(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
         let log = occupant.session().and_then(|session| self.engine.logs.get_mut(session));
         let outcome = log.and_then(|log| log.counter.cut_off());
@@ -284,6 +342,9 @@ impl Step<'_> {
         if occupant.turn.take().is_some() {
             pane.seq = pane.seq.saturating_add(1);
             self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
+            if outcome != Outcome::Interrupted && std::mem::take(&mut occupant.misses_ends) {
+                self.regain_signal(pane, occupant);
+            }
         }
     }
 }

@@ -41,6 +41,17 @@ fn what_each_command_line_asks_for() {
         ("amplifier continue", "amplifier, resumes"),
         ("amplifier run -m gpt hello", "amplifier, prompt hello"),
         ("amplifier session list", ""),
+        ("node /lib/@openai/codex/bin/codex.js -m gpt -c a=b --no-daemon hello", "codex, prompt hello"),
+        ("codex --no-daemon resume ID again", "codex, resumes, ID, prompt again"),
+        ("codex resume --last again", "codex, resumes, prompt again"),
+        ("codex resume my-thread", "codex, resumes"),
+        ("codex fork ID", "codex, resumes"),
+        ("codex app-server --listen unix://", ""),
+        ("codex exec hello", ""),
+        ("bunx opencode-ai@latest --prompt hello", "opencode, prompt hello"),
+        ("opencode -s ses_1 --prompt dropped", "opencode, resumes, ses_1"),
+        ("opencode --session ses_1 --fork", "opencode, resumes"),
+        ("opencode serve", ""),
         ("vim claude", ""),
         ("node server.js claude", ""),
     ];
@@ -88,6 +99,28 @@ fn claude_logs_without_turn_markers() {
     ];
     for (records, wanted) in cases {
         assert_eq!(outcomes(AgentKind::Claude, &records), wanted, "{records:?}");
+    }
+}
+
+#[test]
+fn codex_logs_of_older_versions() {
+    let log = |events: &str| -> Vec<Value> {
+        let event = |word: &str| {
+            let (kind, turn) = word.split_once('=').map_or((word, None), |(kind, turn)| (kind, Some(turn)));
+            let outer = if kind.ends_with("_call") { "response_item" } else { "event_msg" };
+            json!({"type": outer, "payload": {"type": kind, "turn_id": turn}})
+        };
+        events.split(' ').map(event).collect()
+    };
+    for (events, wanted) in [
+        ("user_message agent_message user_message agent_message function_call", "completed, open"),
+        ("user_message function_call turn_aborted user_message agent_message", "interrupted, completed"),
+        ("user_message task_started task_complete user_message task_started", "completed, open"),
+        ("task_started user_message function_call user_message agent_message task_complete", "completed"),
+        ("task_started user_message error task_complete task_started task_complete", "failed, completed"),
+        ("turn_started=1 turn_started=2 turn_aborted=1 turn_complete=2", "interrupted, completed"),
+    ] {
+        assert_eq!(outcomes(AgentKind::Codex, &log(events)), wanted, "{events}");
     }
 }
 

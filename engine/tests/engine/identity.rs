@@ -90,7 +90,7 @@ fn a_pane_that_matches_by_time_alone_waits_for_one_that_matches_by_text() {
 
 #[test]
 fn a_stranger_is_ruled_out_by_text_folder_or_parentage() {
-    let header = |cwd: &str, child| Fact::Header { cwd: Some(cwd.into()), child };
+    let header = |cwd: &str, child| Fact::Header { cwd: Some(cwd.into()), child, version: None };
     for (facts, plain) in [
         (vec![prompt("theirs")], true),
         (vec![header("/home/user-api", false), prompt("mine")], true),
@@ -235,7 +235,7 @@ fn a_nested_agent_or_a_stale_entry_claims_nothing() {
     let mut world = World::new();
     world.claude("a", "S");
     for process in [Process { pid: 7, start: 1 }, Process { start: 99, ..world.process("a") }] {
-        let claim = Claim { process, session: "nested".into(), cwd: None, activity: Some(Working) };
+        let claim = Claim { process, activity: Some(Working), ..world.claim("a", &["nested"]) };
         world.feed(Input::Claimed { pane: "a".into(), claim });
     }
     assert_eq!(world.wait(5000).told("a"), "S by process");

@@ -1,7 +1,7 @@
 //! Bytes from a terminal, and what they submit.
 
 use paneward_engine::keys::{Keyboard, Press};
-use paneward_engine::{Key, Secret, Submit, SubmitKind};
+use paneward_engine::{Key, Secret, Submit, SubmitKind, Switch};
 use proptest::prelude::*;
 
 /// NUL stands for a pause.
@@ -18,7 +18,7 @@ fn presses(bytes: &[u8]) -> Vec<Press> {
 
 fn submit(kind: SubmitKind, text: &str, plain: bool) -> Press {
     let digest = (!text.is_empty()).then(|| Secret::default().digest_text(text.as_bytes()));
-    Press::Key(Key::Submit(Submit { kind, digest, plain }))
+    Press::Key(Key::Submit(Submit { kind, digest, plain, switch: None }))
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn what_each_spelling_submits() {
         ("a\x1b[13;2ub\x1b\rc\x1b[27;2;13~d\r", vec![edited("a b c d")]),
         ("a\nb\r", vec![plain("a"), edited("b")]),
         ("see @file\r", vec![edited("see @file")]),
-        ("/clear\r", vec![submit(SubmitKind::Command, "/clear", false)]),
+        ("/help\r", vec![submit(SubmitKind::Command, "/help", false)]),
         ("\x1b[A\r", vec![submit(SubmitKind::Choice, "", false)]),
         ("\x1b\0hi\r", vec![edited("hi")]),
         ("h\x1b[I\x1b[12;1R\x1b[?62;22c\x1b[?5u\x1b[<35;1;1M\x1b[M !!\x1b]11;rgb:0/0/0\x1b\\i\r", vec![plain("hi")]),
@@ -52,6 +52,24 @@ fn what_each_spelling_submits() {
     ];
     for (bytes, wanted) in cases {
         assert_eq!(presses(bytes.as_bytes()), wanted, "{bytes:?}");
+    }
+}
+
+#[test]
+fn which_lines_leave_the_conversation() {
+    use Switch::{ToEarlier, ToEmpty};
+    let cases: [(&str, &[Option<Switch>]); 7] = [
+        ("/new\r/clear now\r", &[Some(ToEmpty), Some(ToEmpty)]),
+        ("/newest\rsay /new\r", &[None, None]),
+        ("/fork\r/resume 01a2\r", &[Some(ToEarlier), Some(ToEarlier)]),
+        ("/resume\r\rhi\r", &[None, Some(ToEarlier), None]),
+        ("/resume\rsearch\x1b[B\r", &[None, Some(ToEarlier)]),
+        ("/resume\r\x1b\0hi\r", &[None, None]),
+        ("/resume\r\x1b[27uhi\r", &[None, None]),
+    ];
+    for (bytes, wanted) in cases {
+        let switch = |press| if let Press::Key(Key::Submit(submit)) = press { Some(submit.switch) } else { None };
+        assert_eq!(presses(bytes.as_bytes()).into_iter().filter_map(switch).collect::<Vec<_>>(), wanted, "{bytes:?}");
     }
 }
 

@@ -6,6 +6,7 @@ mod interleavings;
 mod keys;
 mod lifecycle;
 mod scan;
+mod switching;
 mod turns;
 mod world;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use paneward_engine::{
     Activity, AgentKind, Batch, Claim, Command, Cursor, Decision, Engine, Event, Exit, Fact, HostEvent, Input, Key,
     Millis, Occupancy, Outcome, PaneView, Place, Process, Prompt, Report, Request, Secret, SessionId, Sighting, Start,
-    Submit, SubmitKind, Time, What,
+    Submit, SubmitKind, Switch, Time, What,
 };
 
 pub const START: Time = Time(1_784_970_000_000);
@@ -130,8 +130,23 @@ impl World {
         self.shell(pane, true).occupy(pane, AgentKind::Claude, None, true).claims(pane, session, Activity::Idle)
     }
 
+    /// `open` has the latest first.
+    pub fn claim(&self, pane: &str, open: &[&str]) -> Claim {
+        let mut open = open.iter().map(|&session| session.into());
+        let (session, version) = (open.next(), Some("9.9".into()));
+        Claim { process: self.process(pane), session, others: open.collect(), cwd: None, activity: None, version }
+    }
+
     pub fn claims(&mut self, pane: &str, session: &str, activity: Activity) -> &mut Self {
-        let claim = Claim { process: self.process(pane), session: session.into(), cwd: None, activity: Some(activity) };
+        self.feed(Input::Claimed {
+            pane: pane.into(),
+            claim: Claim { activity: Some(activity), ..self.claim(pane, &[session]) },
+        });
+        self.wait(0)
+    }
+
+    pub fn opens(&mut self, pane: &str, open: &[&str]) -> &mut Self {
+        let claim = self.claim(pane, open);
         self.feed(Input::Claimed { pane: pane.into(), claim });
         self.wait(0)
     }
@@ -139,7 +154,15 @@ impl World {
     pub fn submits(&mut self, pane: &str, text: &str, plain: bool) -> &mut Self {
         let kind = if text.starts_with('/') { SubmitKind::Command } else { SubmitKind::Prompt };
         let digest = Some(Secret::default().digest_text(text.as_bytes()));
-        self.report(pane, Report::Key(Key::Submit(Submit { kind, digest, plain: plain && kind == SubmitKind::Prompt })))
+        self.report(
+            pane,
+            Report::Key(Key::Submit(Submit { kind, digest, plain: plain && kind == SubmitKind::Prompt, switch: None })),
+        )
+    }
+
+    pub fn switches(&mut self, pane: &str, switch: Switch) -> &mut Self {
+        let submit = Submit { kind: SubmitKind::Command, digest: None, plain: false, switch: Some(switch) };
+        self.report(pane, Report::Key(Key::Submit(submit)))
     }
 
     pub fn types(&mut self, pane: &str, text: &str) -> &mut Self {

@@ -87,9 +87,9 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
 
     let clock = Clock::starting_after(opened.engine.now());
     let (jobs, queued_jobs) = bounded(QUEUE);
-    let answers = sender.clone();
+    let (answers, own_state) = (sender.clone(), state.clone());
     start_thread(move || {
-        reader::run(&queued_jobs, clock, secret, |answer| drop(answers.send(Message::Reader(answer))))
+        reader::run(&queued_jobs, own_state, clock, secret, |answer| drop(answers.send(Message::Reader(answer))))
     })?;
     let mut driver = Driver::start(state.clone(), opened, clock, jobs, sender.clone(), &messages);
     let own_socket = state.socket().metadata().map(|socket| socket.ino()).ok();

@@ -50,7 +50,16 @@ impl Invocation {
         let session = launch.session.as_deref().and_then(|id| {
             SessionId::parse_uuid(id).or_else(|| Some(stores::find(&[(agent, home.clone())], id).ok()?.session))
         });
-        Occupancy { agent, process, cwd: self.cwd.clone().into(), home, session, fresh: !launch.resumes }
+        // An agent that has already moved to a relative directory has none of that name below it.
+        let moved = launch.cwd.iter().map(|cwd| self.cwd.join(cwd)).find(|cwd| cwd.is_dir());
+        Occupancy {
+            agent,
+            process,
+            cwd: moved.map_or(self.cwd.clone().into(), |cwd| stores::real(&cwd)),
+            home,
+            session,
+            fresh: !launch.resumes,
+        }
     }
 
     /// The command line may hold a prompt, so this file is never exported, and goes with its pane.

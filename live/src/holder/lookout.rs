@@ -85,7 +85,10 @@ impl Lookout {
         if let Some(prompt) = &launch.prompt {
             // Its turn starts only once the agent is up, and the word may have been an option's value.
             let digest = Some(self.secret.digest_text(prompt.as_bytes()));
-            reports.add(at, Report::Key(Key::Submit(Submit { kind: SubmitKind::Choice, digest, plain: false })));
+            reports.add(
+                at,
+                Report::Key(Key::Submit(Submit { kind: SubmitKind::Choice, digest, plain: false, switch: None })),
+            );
         }
     }
 

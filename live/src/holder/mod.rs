@@ -31,7 +31,7 @@ use crate::client::{Client, own_program, unexpected};
 use crate::linux::{self, Running};
 use crate::protocol::{Call, Reply};
 use crate::state_dir::random;
-use crate::{Error, StateDir, stores};
+use crate::{Error, StateDir, plugins, stores};
 
 /// Set in every pane to its holder's id, so that a pane is not attached to itself.
 pub(crate) const HOLDER_VARIABLE: &str = "PANEWARD_HOLDER";
@@ -113,7 +113,8 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     let terminal = ttyname(&pts, Vec::new()).ok().map(|name| name.to_string_lossy().into_owned().into());
     let started = linux::boot_time();
     let program = pty_process::blocking::Command::new(&spec.command[0]).args(&spec.command[1..]);
-    let child = program.env(HOLDER_VARIABLE, id.as_str()).spawn(pts);
+    let plugins = plugins::variables(state, &|name| command.environment.get(name).cloned());
+    let child = program.envs(plugins).env(HOLDER_VARIABLE, id.as_str()).spawn(pts);
     let child = child.map_err(|cause| Error::Spawn { program: command.argv[0].clone(), cause: cause.to_string() })?;
     let process = Running::new(child.id()).map_or(Process { pid: child.id(), start: 0 }, |running| running.id);
 

@@ -272,6 +272,7 @@ impl Relay {
         for status in self.screen.take_statuses() {
             self.parts.lookout.look(self.foreground(), &mut self.parts.reports);
             self.parts.reports.add(boot_time(), Report::Status(status));
+            self.keyboard.doubt_line();
         }
         self.parts.lookout.stirred(self.foreground());
         true

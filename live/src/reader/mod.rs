@@ -1,7 +1,9 @@
 //! The thread that answers the engine's requests about files and processes, in the order asked.
 
+mod follow;
 mod listing;
 mod probe;
+mod rows;
 mod tail;
 mod watches;
 
@@ -11,13 +13,18 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, at, bounded, never, select};
 use paneward_engine::{Input, PaneName, Place, Request, Secret, SessionId};
 
+use self::follow::{Assignment, Follower};
 use self::listing::Listing;
 use self::probe::Probe;
-use self::tail::Tail;
-use self::watches::{Change, Watches};
+use self::rows::Databases;
+use self::watches::{Change, Notice, Watches};
+use crate::StateDir;
 use crate::clock::Clock;
+use crate::stores::files::Search;
 
 const POLL_EVERY: Duration = Duration::from_millis(200);
+/// A change that lags its notification is read this soon, which also merges a burst, and this late.
+const LAGS: [Duration; 2] = [Duration::from_millis(30), Duration::from_millis(400)];
 /// Past this many waiting notifications, everything is read again instead.
 const MAX_CHANGES: usize = 4096;
 
@@ -41,19 +48,24 @@ enum Target {
 }
 
 struct Reader<F> {
+    state: StateDir,
     clock: Clock,
     secret: Secret,
     answer: F,
     watches: Watches<Target>,
-    logs: BTreeMap<SessionId, (Place, Tail)>,
+    logs: BTreeMap<SessionId, Follower>,
     probes: BTreeMap<PaneName, Probe>,
     places: BTreeMap<Place, Listing>,
+    databases: Databases,
+    /// The next and the last time at which to read a target whose changes lag.
+    lagging: BTreeMap<Target, [Instant; 2]>,
     has_warned: bool,
 }
 
-pub(crate) fn run(jobs: &Receiver<Job>, clock: Clock, secret: Secret, answer: impl FnMut(Answer)) {
+pub(crate) fn run(jobs: &Receiver<Job>, state: StateDir, clock: Clock, secret: Secret, answer: impl FnMut(Answer)) {
     let (notifier, changes) = bounded(MAX_CHANGES);
     let mut reader = Reader {
+        state,
         clock,
         secret,
         answer,
@@ -62,19 +74,24 @@ pub(crate) fn run(jobs: &Receiver<Job>, clock: Clock, secret: Secret, answer: im
         logs: BTreeMap::new(),
         probes: BTreeMap::new(),
         places: BTreeMap::new(),
+        databases: Databases::default(),
+        lagging: BTreeMap::new(),
         has_warned: false,
     };
     let mut next_poll = Instant::now();
     loop {
+        reader.databases = Databases::default();
         let poll = if reader.watches.polled.is_empty() { never() } else { at(next_poll) };
+        let lag = reader.lagging.values().map(|[next, _]| *next).min().map_or_else(never, at);
         select! {
             recv(jobs) -> job => match job {
                 Ok(job) => reader.work(job),
                 Err(_) => return,
             },
             recv(changes) -> first => reader.notified(first.into_iter().chain(changes.try_iter().take(MAX_CHANGES))),
+            recv(lag) -> _ => reader.read_lagging(),
             recv(poll) -> _ => {
-                reader.watches.polled.clone().iter().for_each(|target| reader.refresh(target));
+                reader.watches.polled.clone().iter().for_each(|target| reader.look_again(target, Search::Nearby));
                 next_poll = Instant::now() + POLL_EVERY;
             }
         }
@@ -93,16 +110,18 @@ impl<F: FnMut(Answer)> Reader<F> {
         };
         match request {
             Request::WatchPlace(place) => {
-                self.places.insert(place.clone(), Listing::default());
+                self.places.extend(Listing::new(place.clone()).map(|listing| (place.clone(), listing)));
                 self.refresh(&Target::Place(place));
             }
             Request::Follow { place, session, attachment, start } => {
-                let tail = Tail::new(place.clone(), session.clone(), attachment, start, self.secret.clone());
-                self.logs.extend(tail.map(|tail| (session.clone(), (place, tail))));
+                let Some(agent) = place.agent.profile() else { return };
+                let assignment =
+                    Assignment { agent, place, session: session.clone(), attachment, secret: self.secret.clone() };
+                self.logs.insert(session.clone(), Follower::new(assignment, start));
                 self.refresh(&Target::Log(session));
             }
             Request::WatchProcess { pane, agent, home, process } => {
-                self.probes.extend(Probe::new(agent, &home, process).map(|probe| (pane.clone(), probe)));
+                self.probes.extend(Probe::new(agent, &home, process, &self.state).map(|probe| (pane.clone(), probe)));
                 self.refresh(&Target::Process(pane));
             }
             Request::UnwatchPlace(place) => self.drop_target(&Target::Place(place)),
@@ -118,6 +137,7 @@ impl<F: FnMut(Answer)> Reader<F> {
 
     fn drop_target(&mut self, target: &Target) {
         self.watches.remove(target);
+        self.lagging.remove(target);
         match target {
             Target::Log(session) => drop(self.logs.remove(session)),
             Target::Process(pane) => drop(self.probes.remove(pane)),
@@ -126,28 +146,36 @@ impl<F: FnMut(Answer)> Reader<F> {
     }
 
     fn check(&mut self, pane: &PaneName, session: Option<SessionId>, place: Option<Place>) {
-        if let Some((_, tail)) = session.as_ref().and_then(|session| self.logs.get_mut(session)) {
-            tail.relocate();
-        }
         let place = place.filter(|place| self.places.contains_key(place));
-        let neighbours = self.logs.iter().filter(|(_, (its, _))| Some(its) == place.as_ref()).map(|(id, _)| id.clone());
-        let mut targets: BTreeSet<_> = neighbours.chain(session).map(Target::Log).collect();
-        targets.extend(place.map(Target::Place).into_iter().chain([Target::Process(pane.clone())]));
-        targets.iter().for_each(|target| self.refresh(target));
+        let is_neighbour = |id: &SessionId, log: &Follower| {
+            Some(&log.assignment().place) == place.as_ref() && Some(id) != session.as_ref()
+        };
+        let neighbours = self.logs.iter().filter(|(id, log)| is_neighbour(id, log)).map(|(id, _)| id.clone());
+        let others: Vec<_> = neighbours.map(Target::Log).chain([Target::Process(pane.clone())]).collect();
+        session.into_iter().for_each(|session| self.look_again(&Target::Log(session), Search::Everywhere));
+        others.into_iter().chain(place.map(Target::Place)).for_each(|target| self.refresh(&target));
     }
 
     fn notified(&mut self, changes: impl Iterator<Item = Change>) {
-        let mut targets = BTreeSet::new();
-        for (target, entry) in changes.flat_map(|change| self.watches.concerned(&change)) {
-            targets.insert((target.clone(), entry.filter(|_| matches!(target, Target::Place(_)))));
+        let mut due = BTreeSet::new();
+        for Notice { target, entry, lags } in changes.flat_map(|change| self.watches.concerned(&change)) {
+            if lags {
+                let [soon, late] = LAGS.map(|lag| Instant::now() + lag);
+                let times = self.lagging.entry(target).or_insert([soon, late]);
+                *times = [times[0].min(soon), late];
+            } else {
+                due.insert((target.clone(), entry.filter(|_| !matches!(target, Target::Process(_)))));
+            }
         }
-        for (target, entry) in targets {
+        for (target, entry) in due {
             match (target, entry) {
                 (Target::Place(place), Some(entry)) => {
-                    let sighting = self.places.get_mut(&place).and_then(|it| it.look_at(&place, &entry, self.clock));
-                    sighting
-                        .into_iter()
-                        .for_each(|sighting| self.send(Input::Sighted { place: place.clone(), sighting }));
+                    let sighting = self.places.get_mut(&place).and_then(|it| it.look_at(&entry, self.clock));
+                    let sighted = sighting.map(|sighting| Input::Sighted { place, sighting });
+                    sighted.into_iter().for_each(|input| self.send(input));
+                }
+                (Target::Log(session), entry) if self.is_elsewhere(&session, entry.as_deref()) => {
+                    self.look_again(&Target::Log(session), Search::Nearby);
                 }
                 (target, _) => self.refresh(&target),
             }
@@ -157,6 +185,31 @@ impl<F: FnMut(Answer)> Reader<F> {
         }
     }
 
+    /// Whether a change was to something other than the log that is being read.
+    fn is_elsewhere(&self, session: &SessionId, entry: Option<&str>) -> bool {
+        matches!(self.logs.get(session), Some(Follower::Tail(tail)) if tail.files.log.file_name() != entry)
+    }
+
+    fn read_lagging(&mut self) {
+        let now = Instant::now();
+        let due: Vec<_> = self.lagging.extract_if(.., |_, [next, _]| *next <= now).collect();
+        for (target, [_, last]) in due {
+            self.lagging.extend((last > now).then(|| (target.clone(), [last, last])));
+            self.refresh(&target);
+        }
+    }
+
+    /// Like [`Self::refresh`], where a log may have moved or gained a part.
+    fn look_again(&mut self, target: &Target, search: Search) {
+        self.watch(target);
+        if let Target::Log(session) = target
+            && let Some(Follower::Tail(tail)) = self.logs.get_mut(session)
+        {
+            tail.relocate(search);
+        }
+        self.refresh(target);
+    }
+
     fn refresh_all(&mut self, with_places: bool) {
         let logs = self.logs.keys().cloned().map(Target::Log);
         let places = self.places.keys().filter(|_| with_places).cloned().map(Target::Place);
@@ -164,25 +217,22 @@ impl<F: FnMut(Answer)> Reader<F> {
         targets.iter().for_each(|target| self.refresh(target));
     }
 
-    /// Watches before it reads, so that nothing falls between the two.
-    fn refresh(&mut self, target: &Target) {
-        let aimed = match target {
-            Target::Log(session) => self.logs.get(session).map(|(_, tail)| {
-                let (directory, entry) = tail.watched();
-                self.watches.aim(target, directory, entry)
-            }),
-            Target::Process(pane) => {
-                self.probes.get(pane).map(|probe| self.watches.aim(target, &probe.registry, probe.entry().as_deref()))
-            }
-            Target::Place(place) => {
-                self.places.contains_key(place).then(|| self.watches.aim(target, place.folder.path(), None))
-            }
+    fn watch(&mut self, target: &Target) {
+        let spots = match target {
+            Target::Log(session) => self.logs.get(session).map(Follower::spots),
+            Target::Process(pane) => self.probes.get(pane).map(Probe::spots),
+            Target::Place(place) => self.places.get(place).map(Listing::spots),
         };
-        if let Some(Err(why)) = aimed
+        if let Some(Err(why)) = spots.map(|spots| self.watches.aim(target, &spots))
             && !std::mem::replace(&mut self.has_warned, true)
         {
             self.send(Input::Warning(format!("polling every 200 ms, as files cannot be watched: {why}")));
         }
+    }
+
+    /// Watches before it reads, so that nothing falls between the two.
+    fn refresh(&mut self, target: &Target) {
+        self.watch(target);
         match target {
             Target::Log(session) => self.read_log(session),
             Target::Process(pane) => {
@@ -191,7 +241,7 @@ impl<F: FnMut(Answer)> Reader<F> {
             }
             Target::Place(place) => {
                 let Some(listing) = self.places.get_mut(place) else { return };
-                let sessions = listing.list(place, self.clock);
+                let sessions = listing.list(self.clock, &mut self.databases);
                 if !std::mem::replace(&mut listing.answered, true) || !sessions.is_empty() {
                     self.send(Input::Listed { place: place.clone(), sessions, outsiders: None });
                 }
@@ -200,9 +250,10 @@ impl<F: FnMut(Answer)> Reader<F> {
     }
 
     fn read_log(&mut self, session: &SessionId) {
-        let Some((_, tail)) = self.logs.get_mut(session) else { return };
-        if let Err(error) = tail.read(self.clock, &mut |batch| (self.answer)(Answer::Input(Input::Read(batch)))) {
-            let (attachment, reason) = (tail.attachment, format!("cannot follow {}: {error}", tail.files.log));
+        let Some(log) = self.logs.get_mut(session) else { return };
+        let send = &mut |batch| (self.answer)(Answer::Input(Input::Read(batch)));
+        if let Err(reason) = log.read(self.clock, &mut self.databases, send) {
+            let attachment = log.assignment().attachment;
             self.drop_target(&Target::Log(session.clone()));
             self.send(Input::LogLost { session: session.clone(), attachment, reason });
         }

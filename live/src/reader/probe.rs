@@ -1,49 +1,107 @@
 //! Reading what an agent's process says of itself.
 
-use camino::Utf8PathBuf;
-use paneward_engine::agents::Agent;
-use paneward_engine::{AgentKind, Claim, Location, Process};
+use std::collections::BTreeMap;
+use std::time::SystemTime;
 
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::agents::{Store, Witness, read_registry};
+use paneward_engine::{AgentKind, Claim, Fact, Location, Place, Process, SessionId};
+
+use super::watches::Spot;
+use crate::StateDir;
 use crate::linux::Running;
-use crate::stores::read_small;
+use crate::stores::files::{self, Search};
+use crate::stores::{Source, read_header, read_small};
+
+/// A claim names no more conversations than this.
+const MAX_OPEN: usize = 32;
 
 pub(super) struct Probe {
-    agent: &'static dyn Agent,
-    pub registry: Utf8PathBuf,
+    place: Place,
+    reads_locks: bool,
+    /// The registry, or the directory of locks.
+    directory: Utf8PathBuf,
     process: Process,
+    /// The locks that it held at the last look, with their births, the latest taken last.
+    held: Vec<(Option<SystemTime>, SessionId)>,
+    /// For those whose header has been read, whether it is a sub-agent's.
+    is_child: BTreeMap<SessionId, bool>,
     last: Option<Claim>,
+}
+
+pub(super) fn locked_session(lock: &Utf8Path) -> Option<SessionId> {
+    SessionId::parse_uuid(lock.file_name()?.strip_suffix(".lock")?)
 }
 
 impl Probe {
     /// `None` for an agent whose processes say nothing.
-    pub(super) fn new(agent: AgentKind, home: &Location, process: Process) -> Option<Self> {
-        let agent = agent.profile()?;
-        Some(Self { agent, registry: agent.registry(home.path())?, process, last: None })
+    pub(super) fn new(agent: AgentKind, home: &Location, process: Process, state: &StateDir) -> Option<Self> {
+        let (directory, reads_locks) = match agent.profile()?.witness() {
+            Witness::None => return None,
+            Witness::Registry(name) => (home.path().join(name), false),
+            Witness::Plugin(_) => (state.plugin(agent), false),
+            Witness::Locks(name) => (home.path().join(name), true),
+        };
+        let (place, held, is_child) = (Place::of(agent, home, home)?, Vec::new(), BTreeMap::new());
+        Some(Self { place, reads_locks, directory, process, held, is_child, last: None })
     }
 
-    /// The registry's entry to watch, once it is known.
-    pub(super) fn entry(&self) -> Option<String> {
-        self.last.as_ref().map(|claim| entry_of(claim.process))
+    pub(super) fn spots(&self) -> Vec<Spot> {
+        let entry = self.last.as_ref().filter(|_| !self.reads_locks).map(|claim| entry_of(claim.process));
+        vec![Spot { directory: self.directory.clone(), name: entry, lags: self.reads_locks }]
     }
 
     /// The claim, if it has changed.
     pub(super) fn read(&mut self) -> Option<Claim> {
         let claim = match &self.last {
-            Some(last) => self.claim_of(last.process)?,
+            Some(last) if self.reads_locks => self.claim_of(&Running::find(last.process)?)?,
+            Some(last) => self.registered(last.process)?,
             None => {
-                // A launcher's child shares its terminal; an agent that runs as a tool does not.
-                let root = Running::new(self.process.pid).filter(|root| root.id == self.process)?;
+                // A launcher's child shares its terminal; a shared server, or an agent that runs as a tool, does not.
+                let root = Running::find(self.process)?;
                 let terminal = root.stdout();
-                root.tree().filter(|it| it.stdout() == terminal).find_map(|it| self.claim_of(it.id))?
+                root.tree().filter(|it| it.stdout() == terminal).find_map(|it| self.claim_of(&it))?
             }
         };
         Some(claim.clone()).filter(|new| self.last.replace(claim).as_ref() != Some(new))
     }
 
+    fn claim_of(&mut self, process: &Running) -> Option<Claim> {
+        if !self.reads_locks {
+            return self.registered(process.id);
+        }
+        let directory = self.directory.canonicalize_utf8().ok()?;
+        let locks = process.open_files().filter(|path| path.parent() == Some(&directory));
+        let mut held: Vec<_> =
+            locks.filter_map(|lock| Some((lock.metadata().ok()?.created().ok(), locked_session(&lock)?))).collect();
+        // A lock that a killed process left behind is older than its taking.
+        held.sort_by_key(|lock| (self.held.iter().position(|known| known == lock).unwrap_or(usize::MAX), lock.clone()));
+        held.dedup();
+        self.is_child.retain(|session, _| held.iter().any(|(_, open)| open == session));
+        let is_alone = held.len() == 1;
+        let newest_first = held.iter().rev().map(|(_, session)| session.clone());
+        let open: Vec<_> =
+            newest_first.filter(|session| is_alone || !self.is_sub_agent(session)).take(MAX_OPEN).collect();
+        self.held = held;
+        let (session, others) = open.split_first().filter(|(session, _)| self.is_child.get(session) != Some(&true))?;
+        let (session, others) = (Some(session.clone()), others.to_vec());
+        Some(Claim { process: process.id, session, others, cwd: None, activity: None, version: None })
+    }
+
+    fn is_sub_agent(&mut self, session: &SessionId) -> bool {
+        if !self.is_child.contains_key(session)
+            && let Some(Store::Files(layout)) = self.place.agent.profile().map(|agent| agent.store())
+            && let logs = Source::Logs(files::locate(layout, &self.place, session, Search::Nearby))
+            && let Some(Fact::Header { child, .. }) = read_header(self.place.agent, &logs)
+        {
+            self.is_child.insert(session.clone(), child);
+        }
+        self.is_child.get(session) == Some(&true)
+    }
+
     /// An entry that a killed process left behind names another start time.
-    fn claim_of(&self, process: Process) -> Option<Claim> {
-        let claim = self.agent.read_registry(&read_small(&self.registry.join(entry_of(process)))?)?;
-        (claim.process == process).then_some(claim)
+    fn registered(&self, process: Process) -> Option<Claim> {
+        read_registry(&read_small(&self.directory.join(entry_of(process)))?).filter(|claim| claim.process == process)
     }
 }
 

@@ -6,27 +6,26 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
 
-use camino::Utf8Path;
-use paneward_engine::agents::{Agent, Files};
-use paneward_engine::scan::{Context, Scanner};
-use paneward_engine::{Batch, Cursor, Fact, Place, Secret, SessionId, Start, Time};
+use paneward_engine::agents::{Files, Layout};
+use paneward_engine::scan::Scanner;
+use paneward_engine::{Batch, Cursor, Fact};
 
+use super::follow::{Assignment, BATCH_FACTS, push_fact};
+use super::watches::Spot;
 use crate::clock::Clock;
-use crate::stores::{self, CHUNK_BYTES};
+use crate::stores::files::{self, Search};
+use crate::stores::{CHUNK_BYTES, Source, read_header, read_small};
 
 /// Attaching looks this far back for a turn's start, the second only if the first shows none.
 const TAIL_WINDOWS: [u64; 2] = [8 << 20, 64 << 20];
-/// A batch is sent once it has this many facts, and a tail keeps about this many.
-const BATCH_FACTS: usize = 1024;
 const MARK_BYTES: u64 = 64;
 
 pub(super) struct Tail {
-    agent: &'static dyn Agent,
-    place: Place,
+    pub assignment: Assignment,
+    layout: &'static dyn Layout,
     pub files: Files,
-    session: SessionId,
-    pub attachment: Time,
-    secret: Secret,
+    /// The log in which the conversation goes on, once this one is read to its end.
+    next_part: Option<Files>,
     scanner: Scanner,
     /// The offset at which the scanner started.
     base: u64,
@@ -36,6 +35,8 @@ pub(super) struct Tail {
     reported: u64,
     last_fact: Option<Fact>,
     saved: Option<SystemTime>,
+    /// Reading started after the header, which the first news must bring along.
+    owes_header: bool,
     must_answer: bool,
     is_first_read: bool,
 }
@@ -45,59 +46,91 @@ fn lost(reason: &str) -> io::Error {
 }
 
 impl Tail {
-    pub(super) fn new(
-        place: Place,
-        session: SessionId,
-        attachment: Time,
-        start: Start,
-        secret: Secret,
-    ) -> Option<Self> {
-        let agent = place.agent.profile()?;
-        let cursor = if let Start::At(cursor) = start { Some(cursor) } else { None };
+    pub(super) fn new(assignment: Assignment, layout: &'static dyn Layout, cursor: Option<Cursor>) -> Self {
         let base = cursor.as_ref().map_or(0, |cursor| cursor.offset);
-        let files = stores::locate(agent, &place, &session);
         // A candidate that is followed from its end has no news until it changes.
         let is_unread = cursor.as_ref().is_some_and(|cursor| cursor.inode.is_none());
-        Some(Self {
-            agent,
-            place,
-            saved: stores::stat(&files).filter(|_| is_unread).and_then(|stat| stat.saved),
-            files,
-            session,
-            attachment,
-            scanner: scanner(agent, &secret),
-            secret,
+        let name = layout.entry_of(&assignment.session).unwrap_or_else(|| assignment.session.to_string());
+        let mut tail = Self {
+            files: layout.files(&assignment.place.folder.path().join(name)),
+            next_part: None,
+            scanner: assignment.scanner(),
+            assignment,
+            layout,
             base,
-            must_answer: !is_unread,
             cursor,
             reported: base,
             last_fact: None,
+            saved: None,
+            owes_header: is_unread,
+            must_answer: !is_unread,
             is_first_read: true,
-        })
-    }
-
-    /// The directory to watch, and the entry in it unless all of it belongs to this conversation.
-    pub(super) fn watched(&self) -> (&Utf8Path, Option<&str>) {
-        let log = &self.files.log;
-        (log.parent().unwrap_or(log), log.file_name().filter(|_| self.files.history.is_none()))
-    }
-
-    /// A log that has yet to be born may turn up in another folder.
-    pub(super) fn relocate(&mut self) {
-        if self.cursor.is_none() {
-            self.files = stores::locate(self.agent, &self.place, &self.session);
+        };
+        tail.relocate(Search::Nearby);
+        if !is_unread || !tail.files.log.exists() {
+            tail.relocate(Search::Everywhere);
         }
+        tail.saved = files::stat(&tail.files).filter(|_| is_unread).and_then(|stat| stat.saved);
+        tail
+    }
+
+    pub(super) fn spots(&self) -> Vec<Spot> {
+        let Assignment { place, session, .. } = &self.assignment;
+        let own = self.files.log.parent().unwrap_or(&self.files.log).to_owned();
+        if self.files.history.is_some() {
+            return vec![Spot::all(own)];
+        }
+        let mut folders = files::likely_folders(self.layout, place, self.cursor.is_none().then_some(session));
+        folders.retain(|folder| *folder != own);
+        let named = |directory| Spot { directory, name: Some(session.to_string()), lags: false };
+        [own].into_iter().chain(folders).map(named).collect()
+    }
+
+    /// Looks for a log that has been born or moved, or for a further part.
+    pub(super) fn relocate(&mut self, search: Search) {
+        let Assignment { place, session, .. } = &self.assignment;
+        let is_there = self.files.log.exists();
+        if is_there && self.layout.entry_of(session).is_some() {
+            return;
+        }
+        let parts = files::locate(self.layout, place, session, search).into_iter();
+        let parts: Vec<_> = parts.filter(|part| !files::is_compressed(part)).map(|it| self.layout.files(&it)).collect();
+        let Some(last) = parts.last() else { return };
+        let inode = self.cursor.as_ref().and_then(|cursor| cursor.inode);
+        let is_being_read = |part: &&Files| part.log.metadata().ok().map(|log| log.ino()) == inode;
+        let rank = |files: &Files| self.layout.part(files.log.file_name().unwrap_or_default()).to_owned();
+        match parts.iter().find(is_being_read).filter(|_| inode.is_some()) {
+            Some(current) => self.files = current.clone(),
+            None if !is_there || inode.is_none() && self.is_first_read => self.files = last.clone(),
+            None => {}
+        }
+        self.next_part = Some(last.clone()).filter(|last| rank(last) > rank(&self.files));
     }
 
     /// Sends what is new. An error says why the log can no longer be followed.
     pub(super) fn read(&mut self, clock: Clock, send: &mut dyn FnMut(Batch)) -> io::Result<()> {
+        if !self.files.log.exists() {
+            self.relocate(if self.cursor.is_some() { Search::Everywhere } else { Search::Nearby });
+        }
+        self.read_part(clock, send)?;
+        if let Some(files) = self.next_part.take() {
+            (self.files, self.scanner, self.base) = (files, self.assignment.scanner(), 0);
+            (self.cursor, self.must_answer) = (Some(Cursor::default()), true);
+            self.read_part(clock, send)?;
+        }
+        self.is_first_read = false;
+        Ok(())
+    }
+
+    fn read_part(&mut self, clock: Clock, send: &mut dyn FnMut(Batch)) -> io::Result<()> {
         let mut facts = Vec::new();
         match self.open()? {
             None if self.cursor.as_ref().is_some_and(|cursor| cursor.offset > 0) => return Err(lost("it was deleted")),
             None => {
-                let metadata = self.files.metadata.as_deref().and_then(stores::read_small);
-                let header = metadata.and_then(|bytes| self.agent.read_metadata(&bytes));
-                facts.extend(header.filter(|header| self.last_fact.as_ref() != Some(header)));
+                let metadata = self.files.metadata.as_deref().and_then(read_small);
+                let header = metadata.and_then(|bytes| self.layout.read_metadata(&bytes));
+                header.into_iter().for_each(|header| push_fact(&mut facts, header));
+                facts.retain(|header| self.last_fact.as_ref() != Some(header));
             }
             Some((file, size)) if self.cursor.is_none() => facts = self.read_tail(&file, size)?,
             Some((file, size)) => {
@@ -112,7 +145,6 @@ impl Tail {
             }
         }
         self.report(facts, clock, send);
-        self.is_first_read = false;
         Ok(())
     }
 
@@ -128,7 +160,11 @@ impl Tail {
     fn cursor_at(&self, file: &File, offset: u64) -> io::Result<Cursor> {
         let mut before = vec![0; offset.min(MARK_BYTES) as usize];
         file.read_exact_at(&mut before, offset.saturating_sub(MARK_BYTES))?;
-        Ok(Cursor { offset, inode: Some(file.metadata()?.ino()), mark: Some(self.secret.digest_bytes(&before)) })
+        Ok(Cursor {
+            offset,
+            inode: Some(file.metadata()?.ino()),
+            mark: Some(self.assignment.secret.digest_bytes(&before)),
+        })
     }
 
     fn mark(&mut self, file: &File) -> io::Result<()> {
@@ -151,24 +187,15 @@ impl Tail {
         let offset = self.base + self.scanner.fed();
         let mut chunk = vec![0; end.saturating_sub(offset).min(CHUNK_BYTES as u64) as usize];
         let length = file.read_at(&mut chunk, offset)?;
-        self.scanner.feed(&chunk[..length], &mut |fact, _| {
-            if fact != Fact::Progress || facts.last() != Some(&fact) {
-                facts.push(fact);
-            }
-        });
+        self.scanner.feed(&chunk[..length], &mut |fact, _| push_fact(facts, fact));
         Ok(length > 0)
     }
 
     /// The header and the latest facts, at a cost that does not depend on the log's size.
     fn read_tail(&mut self, file: &File, size: u64) -> io::Result<Vec<Fact>> {
-        let mut header = Vec::new();
-        self.scan_chunk(file, size, &mut header)?;
-        header.retain(|fact| matches!(fact, Fact::Header { .. }));
-        header.truncate(2);
-
         let mut stretches: VecDeque<(u64, Vec<Fact>)> = VecDeque::new();
         for window in TAIL_WINDOWS {
-            (self.base, self.scanner) = (size.saturating_sub(window), scanner(self.agent, &self.secret));
+            (self.base, self.scanner) = (size.saturating_sub(window), self.assignment.scanner());
             if self.base > 0 {
                 self.scanner.skip_line();
             }
@@ -184,15 +211,14 @@ impl Tail {
                 }
             }
             let mut facts = stretches.iter().flat_map(|(_, facts)| facts);
-            if self.base == 0 || facts.any(|fact| matches!(fact, Fact::Start(_) | Fact::Unmarked(_))) {
+            if self.base == 0 || facts.any(Fact::is_start) {
                 break;
             }
         }
         self.mark(file)?;
         self.reported = stretches.front().map_or(0, |(from, _)| *from);
-        header.retain(|_| self.reported > 0);
-        self.must_answer = true;
-        Ok(header.into_iter().chain(stretches.into_iter().flat_map(|(_, facts)| facts)).collect())
+        (self.owes_header, self.must_answer) = (self.reported > 0, true);
+        Ok(stretches.into_iter().flat_map(|(_, facts)| facts).collect())
     }
 
     fn report(&mut self, mut facts: Vec<Fact>, clock: Clock, send: &mut dyn FnMut(Batch)) {
@@ -200,7 +226,7 @@ impl Tail {
             facts.clear();
         }
         self.last_fact = facts.last().cloned().or(self.last_fact.take());
-        let stat = stores::stat(&self.files);
+        let stat = files::stat(&self.files);
         let is_own_history = self.files.history.is_none();
         // A log of bookkeeping alone cannot be resumed.
         let has_history = !is_own_history || self.last_fact.is_some() || self.base > 0;
@@ -210,23 +236,26 @@ impl Tail {
         if facts.is_empty() && malformed == 0 && !is_saved_anew && !self.must_answer {
             return;
         }
+        if std::mem::take(&mut self.owes_header) {
+            let mut header = Vec::new();
+            let read = read_header(self.assignment.place.agent, &Source::Logs(vec![self.files.log.clone()]));
+            read.into_iter().for_each(|fact| push_fact(&mut header, fact));
+            facts.splice(..0, header);
+        }
+        // A later part's birth is not the conversation's.
+        let is_first_part = self.layout.part(self.files.log.file_name().unwrap_or_default()).is_empty();
         send(Batch {
-            session: self.session.clone(),
-            attachment: self.attachment,
             from: self.reported,
             cursor: self.cursor.clone(),
             facts,
-            born: stat.as_ref().and_then(|stat| stat.born).map(|time| clock.of_file(time)),
+            born: stat.as_ref().and_then(|stat| stat.born).filter(|_| is_first_part).map(|time| clock.of_file(time)),
             modified: stat.map(|stat| clock.of_file(stat.modified)).unwrap_or_default(),
             live: !self.is_first_read,
             saved: saved.map(|time| clock.of_file(time)),
             malformed,
+            ..self.assignment.batch()
         });
         self.reported = self.cursor.as_ref().map_or(0, |cursor| cursor.offset);
         (self.saved, self.must_answer) = (saved, false);
     }
-}
-
-fn scanner(agent: &'static dyn Agent, secret: &Secret) -> Scanner {
-    Scanner::new(agent, Context { secret: Some(secret.clone()), child: Some(false), ..Context::default() })
 }

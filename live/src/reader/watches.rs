@@ -9,6 +9,9 @@ use crossbeam_channel::Sender;
 use notify::event::ModifyKind;
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
+use crate::stores::database::side_files;
+use crate::stores::real;
+
 /// Set to poll, as for a home on a network file system.
 const POLL_VARIABLE: &str = "PANEWARD_POLL";
 
@@ -17,19 +20,52 @@ pub(super) struct Change {
     removed: bool,
 }
 
-/// Where a target is watched from: its directory, or the nearest one above it that exists.
+/// What to watch for a target.
+pub(super) struct Spot {
+    pub directory: Utf8PathBuf,
+    /// Only entries whose name contains this matter.
+    pub name: Option<String>,
+    /// The notification comes before the change can be read.
+    pub lags: bool,
+}
+
+impl Spot {
+    pub(super) fn all(directory: Utf8PathBuf) -> Self {
+        Self { directory, name: None, lags: false }
+    }
+
+    /// A commit becomes visible through shared memory, which causes no notification.
+    pub(super) fn of_database(path: &Utf8Path) -> Vec<Self> {
+        let spot = |file: Utf8PathBuf| Self {
+            directory: file.parent().unwrap_or(&file).to_owned(),
+            name: file.file_name().map(str::to_owned),
+            lags: true,
+        };
+        side_files(real(path).path()).map(spot).into()
+    }
+}
+
+/// A change, as it concerns one target.
+pub(super) struct Notice<T> {
+    pub target: T,
+    /// The entry that changed, if that is in the spot's own directory.
+    pub entry: Option<String>,
+    pub lags: bool,
+}
+
+/// Where a spot is watched from: its directory, or the nearest one above it that exists.
 #[derive(PartialEq)]
 struct Anchor {
     directory: Utf8PathBuf,
-    /// The one entry there that matters, if not all do.
-    entry: Option<String>,
+    name: Option<String>,
     arrived: bool,
+    lags: bool,
 }
 
 pub(super) struct Watches<T> {
     watcher: Result<RecommendedWatcher, String>,
     overflowed: Arc<AtomicBool>,
-    anchors: BTreeMap<T, Anchor>,
+    anchors: BTreeMap<T, Vec<Anchor>>,
     directories: BTreeMap<Utf8PathBuf, BTreeSet<T>>,
     /// Targets that could not be watched.
     pub polled: BTreeSet<T>,
@@ -40,7 +76,8 @@ impl<T: Ord + Clone> Watches<T> {
         let overflowed = Arc::new(AtomicBool::new(false));
         let flag = overflowed.clone();
         let forward = move |event: notify::Result<notify::Event>| match event {
-            Ok(event) if event.kind.is_access() => {}
+            // Reading a database as root touches the owner of its files.
+            Ok(event) if matches!(event.kind, EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_))) => {}
             Ok(event) if !event.need_rescan() => {
                 let removed = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
                 for path in event.paths.into_iter().filter_map(|path| path.try_into().ok()) {
@@ -65,37 +102,41 @@ impl<T: Ord + Clone> Watches<T> {
         self.overflowed.swap(false, Ordering::Relaxed)
     }
 
-    /// Watches `entry` in `directory`, or all of it. On failure the target is polled instead.
-    pub(super) fn aim(&mut self, target: &T, directory: &Utf8Path, entry: Option<&str>) -> Result<(), String> {
+    /// Watches these spots for the target, and no others. On failure the target is polled instead.
+    pub(super) fn aim(&mut self, target: &T, spots: &[Spot]) -> Result<(), String> {
         // A deeper directory may be born between looking and watching, so look again.
-        while let Some(anchor) = nearest(directory, entry).filter(|anchor| self.anchors.get(target) != Some(anchor)) {
-            if !self.directories.contains_key(&anchor.directory) {
-                let watched = self.watcher.as_mut().map_err(|why| why.clone()).and_then(|watcher| {
-                    watcher
-                        .watch(anchor.directory.as_std_path(), RecursiveMode::NonRecursive)
-                        .map_err(|e| e.to_string())
-                });
-                if watched.is_err() {
-                    self.remove(target);
-                    self.polled.insert(target.clone());
-                    return watched;
-                }
+        loop {
+            let anchors: Vec<_> = spots.iter().filter_map(nearest).collect();
+            if self.anchors.get(target) == Some(&anchors) {
+                return Ok(());
             }
-            self.directories.entry(anchor.directory.clone()).or_default().insert(target.clone());
-            let directory = anchor.directory.clone();
-            if let Some(earlier) = self.anchors.insert(target.clone(), anchor).filter(|it| it.directory != directory) {
-                self.leave(target, &earlier.directory);
+            let directories: BTreeSet<_> = anchors.iter().map(|anchor| anchor.directory.clone()).collect();
+            let earlier = self.anchors.insert(target.clone(), anchors).unwrap_or_default();
+            let watched = directories.iter().try_for_each(|directory| self.join(target, directory));
+            for left in earlier.iter().filter(|anchor| !directories.contains(&anchor.directory)) {
+                self.leave(target, &left.directory);
+            }
+            if watched.is_err() {
+                self.remove(target);
+                self.polled.insert(target.clone());
+                return watched;
             }
             self.polled.remove(target);
         }
-        Ok(())
     }
 
     pub(super) fn remove(&mut self, target: &T) {
         self.polled.remove(target);
-        if let Some(anchor) = self.anchors.remove(target) {
-            self.leave(target, &anchor.directory);
+        self.anchors.remove(target).iter().flatten().for_each(|anchor| self.leave(target, &anchor.directory));
+    }
+
+    fn join(&mut self, target: &T, directory: &Utf8Path) -> Result<(), String> {
+        if !self.directories.contains_key(directory) {
+            let watcher = self.watcher.as_mut().map_err(|why| why.clone())?;
+            watcher.watch(directory.as_std_path(), RecursiveMode::NonRecursive).map_err(|error| error.to_string())?;
         }
+        self.directories.entry(directory.to_owned()).or_default().insert(target.clone());
+        Ok(())
     }
 
     fn leave(&mut self, target: &T, directory: &Utf8Path) {
@@ -108,37 +149,38 @@ impl<T: Ord + Clone> Watches<T> {
         }
     }
 
-    /// The targets that a change concerns, each with the entry that changed if that is in its own directory.
-    pub(super) fn concerned(&mut self, change: &Change) -> Vec<(T, Option<String>)> {
-        let mut concerned = Vec::new();
+    pub(super) fn concerned(&mut self, change: &Change) -> Vec<Notice<T>> {
+        let mut notices = Vec::new();
         if change.removed {
             // notify drops every watch below a directory that goes.
             let below =
                 self.directories.range(change.path.clone()..).take_while(|(it, _)| it.starts_with(&change.path));
             for target in below.flat_map(|(_, targets)| targets.clone()).collect::<Vec<_>>() {
                 self.remove(&target);
-                concerned.push((target, None));
+                notices.push(Notice { target, entry: None, lags: false });
             }
         }
-        let name = change.path.file_name();
-        for target in change.path.parent().and_then(|parent| self.directories.get(parent)).into_iter().flatten() {
-            if let Some(anchor) =
-                self.anchors.get(target).filter(|it| it.entry.is_none() || it.entry.as_deref() == name)
-            {
-                concerned.push((target.clone(), name.filter(|_| anchor.arrived).map(str::to_owned)));
-            }
+        let (Some(directory), Some(name)) = (change.path.parent(), change.path.file_name()) else { return notices };
+        let matters = |it: &&Anchor| it.directory == directory && it.name.as_ref().is_none_or(|it| name.contains(it));
+        for target in self.directories.get(directory).into_iter().flatten() {
+            notices.extend(self.anchors.get(target).into_iter().flatten().filter(matters).map(|anchor| Notice {
+                target: target.clone(),
+                entry: anchor.arrived.then(|| name.to_owned()),
+                lags: anchor.lags,
+            }));
         }
-        concerned
+        notices
     }
 }
 
-fn nearest(directory: &Utf8Path, entry: Option<&str>) -> Option<Anchor> {
+fn nearest(Spot { directory, name, lags }: &Spot) -> Option<Anchor> {
     let existing = directory.ancestors().find(|ancestor| ancestor.is_dir())?;
     let missing = directory.strip_prefix(existing).ok()?.iter().next();
     Some(Anchor {
         // Two names for one directory would share a watch.
         directory: existing.canonicalize_utf8().ok()?,
-        entry: missing.or(entry).map(str::to_owned),
+        name: missing.map(str::to_owned).or_else(|| name.clone()),
         arrived: missing.is_none(),
+        lags: *lags,
     })
 }

@@ -82,7 +82,13 @@ fn happening<'a>(input: &'a Input, engine: &'a Engine) -> Option<(Option<&'a Pan
         Input::Read(batch) => (engine.pane_of(&batch.session), logged(batch)?),
         Input::Claimed { pane, claim } => {
             let doing = claim.activity.map(|activity| format!(", {}", activity_name(activity))).unwrap_or_default();
-            (Some(pane), format!("its process reports {}{doing}", short(&claim.session)))
+            (
+                Some(pane),
+                format!(
+                    "its process reports {}{doing}",
+                    claim.session.as_ref().map_or("no conversation".into(), short)
+                ),
+            )
         }
         Input::Command(Command::Close { pane }) => (Some(pane), "asked to close".into()),
         _ => return None,
@@ -105,6 +111,7 @@ fn reported(report: &Report) -> Option<String> {
 fn activity_name(activity: Activity) -> &'static str {
     match activity {
         Activity::Idle => "idle",
+        Activity::Finished => "done",
         Activity::Working => "working",
         Activity::Blocked => "waiting",
     }
@@ -114,12 +121,13 @@ fn logged(batch: &Batch) -> Option<String> {
     let starts = batch.facts.iter().filter(|fact| matches!(fact, Fact::Start(_) | Fact::Unmarked(_))).count();
     let ended = batch.facts.iter().rev().find_map(|fact| match fact {
         Fact::End(outcome) => Some(Some(outcome.name())),
-        Fact::Start(_) | Fact::Unmarked(_) => Some(None),
+        fact if fact.is_start() => Some(None),
         _ => None,
     })?;
     let shown = match (starts, ended) {
         (0, Some(outcome)) => format!("an end ({outcome})"),
         (_, Some(outcome)) => format!("{}, then an end ({outcome})", count(starts as u64, "prompt")),
+        (0, None) => "a turn's start".into(),
         (_, None) => count(starts as u64, "prompt"),
     };
     Some(format!("the log of {} shows {shown}", short(&batch.session)))

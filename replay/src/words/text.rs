@@ -48,9 +48,11 @@ pub fn json_problem(error: &serde_json::Error) -> String {
     format!("{problem} (column {})", error.column())
 }
 
-/// Enough of an id to tell it from its neighbours.
+/// Enough of an id to tell it from its neighbours. One that starts with a time needs more.
 pub fn short(session: &SessionId) -> String {
-    safe(session.as_str()).chars().take(8).collect()
+    let id = session.as_str();
+    let is_random = id.get(8..15).is_some_and(|middle| middle.starts_with('-') && !middle.ends_with('7'));
+    safe(id).chars().take(if is_random { 8 } else { 13 }).collect()
 }
 
 pub fn count(number: u64, noun: &str) -> String {

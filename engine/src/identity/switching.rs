@@ -1,0 +1,106 @@
+//! Following an agent from one conversation to the next, by its own word or else by the user's keys.
+
+use serde::{Deserialize, Serialize};
+
+use super::{EARLY, WINDOW};
+use crate::agents::Witness;
+use crate::pane::{Occupant, Pane, Presence};
+use crate::reducer::Step;
+use crate::{Activity, Claim, Evidence, SessionId, SubmitKind, Switch, Time};
+
+/// The process has named another conversation, which is yet to be taken up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Pending {
+    /// What it named before.
+    from: Option<SessionId>,
+    /// Among several open conversations, the newest may be a sub-agent's that has no header yet.
+    not_before: Option<Time>,
+    /// The process speaks before the log does, so an open turn has until then to end there.
+    by: Time,
+}
+
+impl Pending {
+    pub(crate) fn timeouts(&self) -> impl Iterator<Item = Time> {
+        self.not_before.into_iter().chain([self.by])
+    }
+}
+
+impl Occupant {
+    /// Its process names one conversation, so nothing need be inferred.
+    pub(crate) fn speaks_for_itself(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.others.is_empty()) && self.presence == Presence::Here
+    }
+
+    pub(super) fn always_names_itself(&self) -> bool {
+        self.agent.profile().is_some_and(|agent| matches!(agent.witness(), Witness::Registry(_)))
+    }
+
+    /// Forgets what belonged to the conversation that the user has left, up to the command that did it.
+    pub(super) fn start_over(&mut self, now: Time) {
+        let command = self.typed.iter().rposition(|typed| typed.submit.kind == SubmitKind::Command);
+        self.since = command.map_or(now, |index| self.typed[index].at);
+        self.typed.drain(..command.map_or(0, |index| index + 1));
+        (self.fresh, self.prompted, self.has_switched) = (true, false, true);
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn claimed(&mut self, occupant: &mut Occupant, claim: Claim) {
+        let own = occupant.claim.as_ref().map(|earlier| earlier.process);
+        let is_stale = claim.process.pid == occupant.process.pid && claim.process != occupant.process;
+        let is_nested = claim.process != occupant.process && own.is_some_and(|own| own != claim.process);
+        if is_stale || is_nested {
+            return;
+        }
+        let earlier = occupant.claim.replace(claim.clone());
+        let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
+        match claim.activity {
+            Some(activity) if Some(activity) != earlier_activity => occupant.reported(activity, self.now),
+            None if earlier_activity.is_some() => occupant.activity = None,
+            _ => {}
+        }
+        // From a screen without a conversation, the user may go to any.
+        occupant.has_switched |= claim.session.is_none();
+        let is_crowded = earlier.iter().chain([&claim]).any(|claim| !claim.others.is_empty());
+        let is_manual = occupant.binding.as_ref().is_some_and(|binding| binding.evidence == Evidence::Manual);
+        let is_first = earlier.is_none();
+        let named = earlier.and_then(|earlier| earlier.session);
+        if named != claim.session && !(is_first && is_manual) {
+            let from = occupant.pending.take().map_or(named, |pending| pending.from);
+            let not_before = is_crowded.then_some(self.now + EARLY);
+            occupant.pending = (from != claim.session).then_some(Pending { from, not_before, by: self.now + WINDOW });
+        }
+    }
+
+    /// Takes up the conversation that the process has named, once all up to `horizon` is known.
+    pub(super) fn follow_claim(&mut self, pane: &mut Pane, occupant: &mut Occupant, horizon: Time) {
+        let is_due = |pending: &mut Pending| {
+            pending.not_before.is_none_or(|time| time <= horizon) && (occupant.turn.is_none() || pending.by <= horizon)
+        };
+        if occupant.pending.take_if(is_due).is_none() {
+            return;
+        }
+        match occupant.claim.as_ref().and_then(|claim| claim.session.clone()) {
+            Some(session) => self.contend(pane, occupant, session, Evidence::Process),
+            None => self.leave(pane, occupant, Switch::ToEmpty),
+        }
+    }
+
+    /// Where no process says which conversation comes next, the user's command still ends this one.
+    pub(crate) fn asked_to_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
+        let can_switch = occupant.agent.profile().is_some_and(|agent| agent.can_switch());
+        // In mid-turn the command may be refused. If it is not, the next prompt shows that.
+        if can_switch && occupant.claim.is_none() && occupant.turn.is_none() && !occupant.is(Activity::Working) {
+            self.leave(pane, occupant, switch);
+        }
+    }
+
+    fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
+        self.abandon_turn(pane, occupant);
+        self.withdraw(pane, occupant, "its agent has left that conversation".into());
+        occupant.start_over(self.now);
+        occupant.fresh = switch == Switch::ToEmpty;
+        occupant.submitted = !pane.shows_keys || !occupant.typed.is_empty();
+        (occupant.shared, occupant.ambiguous) = (None, Vec::new());
+    }
+}

@@ -1,0 +1,126 @@
+//! Agents that hold several conversations, or none, or never say which.
+
+use paneward_engine::Activity::{Finished, Idle, Working};
+use paneward_engine::{AgentKind, Fact, PaneState, Report, Switch};
+
+use crate::world::{DONE, World, prompt};
+
+fn started(agent: AgentKind) -> World {
+    let mut world = World::new();
+    world.shell("a", true).occupy("a", agent, None, true);
+    world
+}
+
+fn said(text: &str) -> Fact {
+    let Fact::Start(prompt) = prompt(text) else { unreachable!("a prompt is a start") };
+    Fact::Unmarked(prompt)
+}
+
+#[test]
+fn the_newest_open_conversation_is_taken_up_unless_it_proves_a_sub_agents() {
+    let mut world = started(AgentKind::Codex);
+    world.opens("a", &["S"]).opens("a", &["child", "S"]).wait(100).opens("a", &["S"]).wait(5000);
+    assert_eq!(world.told("a"), "S by process");
+    assert_eq!(world.opens("a", &["T", "S"]).wait(250).told("a"), "S by process, T by process");
+}
+
+#[test]
+fn among_its_open_conversations_a_prompt_shows_the_one_on_screen() {
+    let mut world = started(AgentKind::Codex);
+    world.opens("a", &["S"]).types("a", "one").turn("S", "one").opens("a", &["T", "S"]).wait(5000).decisions.clear();
+    world.types("a", "two").turn("stranger", "two").turn("S", "two").wait(3000);
+    assert_eq!(world.told("a"), "S by prompt, began, 2 completed");
+}
+
+#[test]
+fn a_screen_without_a_conversation_has_nothing_to_lose() {
+    let mut world = started(AgentKind::OpenCode);
+    world.opens("a", &[]).types("a", "one").turn("S", "one").opens("a", &["S"]).opens("a", &[]).wait(60_000);
+    assert_eq!(world.told("a"), "S by process, began, 1 completed, withdrawn");
+    assert!(world.view("a").untouched);
+}
+
+#[test]
+fn a_conversation_picked_from_the_home_screen_brings_no_history() {
+    let mut world = started(AgentKind::OpenCode);
+    world.opens("a", &[]).wait(1000).turn("S", "elsewhere").wait(5000).opens("a", &["S"]).wait(5000);
+    assert_eq!(world.told("a"), "S by process");
+}
+
+#[test]
+fn a_home_screen_on_the_way_to_an_assigned_conversation_withdraws_nothing() {
+    let mut world = World::new();
+    world.shell("a", true).occupy("a", AgentKind::OpenCode, Some("S"), false).opens("a", &[]).wait(5000);
+    assert!(!world.view("a").untouched);
+    assert_eq!(world.opens("a", &["S"]).told("a"), "S by assigned, S by process");
+}
+
+#[test]
+fn a_turn_that_is_left_running_gets_no_end() {
+    let mut world = started(AgentKind::OpenCode);
+    world.opens("a", &["S"]).types("a", "one").logs("S", &[prompt("one")]).opens("a", &["T"]).wait(60_000);
+    assert_eq!(
+        (world.told("a").as_str(), world.view("a").state),
+        ("S by process, began, T by process", PaneState::Idle)
+    );
+}
+
+#[test]
+fn where_no_process_speaks_the_users_command_ends_the_conversation() {
+    for (agent, switch, session, untouched) in [
+        (AgentKind::Codex, Switch::ToEmpty, None, true),
+        (AgentKind::Codex, Switch::ToEarlier, None, false),
+        (AgentKind::Amplifier, Switch::ToEmpty, Some("S".into()), false),
+    ] {
+        let mut world = started(agent);
+        let view = world.types("a", "one").turn("S", "one").wait(3000).switches("a", switch).wait(60_000).view("a");
+        assert_eq!((view.session, view.untouched, view.signal_lost), (session, untouched, None), "{agent} {switch:?}");
+        assert_eq!(world.types("a", "two").turn("S", "two").wait(3000).view("a").turns, 2);
+    }
+}
+
+#[test]
+fn a_prompt_that_follows_its_turns_start_confirms_or_withdraws_an_inference() {
+    let told = |logged: &str| {
+        let mut world = started(AgentKind::Codex);
+        world.edits("a").turn("S", "x").wait(40_000).decisions.clear();
+        world.types("a", "mine").logs("S", &[Fact::Opening]).wait(50).logs("S", &[said(logged)]).wait(1000).told("a")
+    };
+    assert_eq!([told("mine"), told("theirs")], ["S by prompt, began", "withdrawn"]);
+}
+
+#[test]
+fn a_turn_that_the_panes_own_agent_works_on_needs_no_enter() {
+    let mut world = started(AgentKind::Codex);
+    world.edits("a").turn("S", "x").wait(40_000).decisions.clear();
+    world.report("a", Report::Status(Working)).logs("S", &[Fact::Opening, said("queued with Tab")]).wait(1000);
+    assert_eq!(world.told("a"), "began");
+}
+
+#[test]
+fn ends_that_are_not_understood_are_one_lost_signal_and_no_outcome() {
+    let mut world = started(AgentKind::Codex);
+    world.opens("a", &["S"]).decisions.clear();
+    for _ in 0..2 {
+        world.types("a", "go").report("a", Report::Status(Working)).logs("S", &[Fact::Opening]).wait(500);
+        world.report("a", Report::Status(Finished)).report("a", Report::Status(Idle)).wait(5000);
+    }
+    assert_eq!(world.view("a").signal_lost.as_deref(), Some("codex 9.9 finished a turn, and its log shows no end"));
+    world.types("a", "go").logs("S", &[Fact::Opening, DONE]);
+    assert_eq!(world.told("a"), "began, lost, began, began, 1 completed, restored");
+}
+
+#[test]
+fn an_agent_at_work_on_a_prompt_that_no_log_shows_is_not_idle() {
+    let mut world = started(AgentKind::Codex);
+    world.opens("a", &["S"]).types("a", "go").wait(5).report("a", Report::Status(Working)).wait(10_000);
+    assert_eq!(world.view("a").state, PaneState::Busy);
+    assert_eq!(world.report("a", Report::Status(Finished)).wait(2000).told("a"), "S by process, lost");
+}
+
+#[test]
+fn a_search_in_the_launch_picker_is_no_prompt() {
+    let mut world = World::new();
+    world.turn("S", "old").wait(5000).shell("a", true).occupy("a", AgentKind::Claude, None, false);
+    assert_eq!(world.types("a", "search").wait(500).claims("a", "S", Idle).wait(60_000).told("a"), "S by process");
+}

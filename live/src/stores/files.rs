@@ -1,0 +1,97 @@
+//! Conversations that are kept as files.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::agents::{Files, Layout};
+use paneward_engine::{Place, SessionId};
+
+use crate::wall_time;
+
+/// A conversation as its store dates it.
+pub(crate) struct Stat {
+    pub born: Option<SystemTime>,
+    pub modified: SystemTime,
+    pub size: u64,
+    /// When its history was saved, if it has any.
+    pub saved: Option<SystemTime>,
+}
+
+pub(crate) fn stat(files: &Files) -> Option<Stat> {
+    let log = files.log.metadata().ok();
+    let history = files.history.as_ref().map_or_else(|| log.clone(), |path| path.metadata().ok());
+    // A conversation of several files is born with its directory.
+    let entry = if files.history.is_some() { files.log.parent()?.metadata().ok()? } else { log.clone()? };
+    Some(Stat {
+        born: entry.created().ok(),
+        modified: log.as_ref().or(history.as_ref()).unwrap_or(&entry).modified().ok()?,
+        size: log.map_or(0, |log| log.len()),
+        saved: history.filter(|history| history.len() > 0).and_then(|history| history.modified().ok()),
+    })
+}
+
+pub(crate) fn is_compressed(path: &Utf8Path) -> bool {
+    path.extension() == Some("zst")
+}
+
+pub(crate) fn entries(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path())
+}
+
+/// Every folder of a home that may hold conversations.
+pub(crate) fn folders(layout: &dyn Layout, home: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let descend = |paths: Vec<Utf8PathBuf>, name: &str| match name {
+        "*" => paths.iter().flat_map(|path| entries(path)).collect(),
+        name => paths.iter().map(|path| path.join(name)).collect(),
+    };
+    layout.folders().iter().flat_map(|pattern| pattern.split('/').fold(vec![home.to_owned()], descend)).collect()
+}
+
+/// The conversations in these folders whose id starts with `prefix`, each with its entries in order.
+/// Copies of one conversation in several folders are listed apart.
+pub(crate) fn conversations(
+    layout: &dyn Layout,
+    folders: &[Utf8PathBuf],
+    prefix: &str,
+) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
+    let mut found: BTreeMap<_, BTreeMap<String, Utf8PathBuf>> = BTreeMap::new();
+    for (folder, entry) in folders.iter().flat_map(|folder| entries(folder).map(move |entry| (folder, entry))) {
+        let name = entry.file_name().unwrap_or_default();
+        let Some(session) = layout.session_of(name).filter(|id| id.as_str().starts_with(prefix)) else { continue };
+        let copy = layout.entry_of(&session).map(|_| folder);
+        let part = found.entry((session, copy)).or_default().entry(layout.part(name).to_owned()).or_default();
+        if part.as_str().is_empty() || is_compressed(part) {
+            *part = entry;
+        }
+    }
+    found.into_iter().map(|((session, _), parts)| (session, parts.into_values().collect())).collect()
+}
+
+/// The folders in which a conversation of this place is likely to be, or to go on.
+pub(crate) fn likely_folders(layout: &dyn Layout, place: &Place, session: Option<&SessionId>) -> Vec<Utf8PathBuf> {
+    let times = session.and_then(|session| layout.began(session)).into_iter().chain([wall_time()]);
+    let mut folders: Vec<_> = times.flat_map(|time| layout.folders_at(place, time)).collect();
+    folders.sort();
+    folders.dedup();
+    folders
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Search {
+    Nearby,
+    /// A conversation that is resumed from another directory stays in its own folder.
+    Everywhere,
+}
+
+/// A conversation's entries in order, or none if it has yet to be born.
+pub(crate) fn locate(layout: &dyn Layout, place: &Place, session: &SessionId, search: Search) -> Vec<Utf8PathBuf> {
+    let everywhere = || if search == Search::Everywhere { folders(layout, place.home.path()) } else { Vec::new() };
+    let mut likely = likely_folders(layout, place, Some(session));
+    if let Some(name) = layout.entry_of(session) {
+        let all = likely.into_iter().chain(std::iter::once_with(everywhere).flatten());
+        return all.map(|folder| folder.join(&name)).find(|entry| entry.exists()).into_iter().collect();
+    }
+    likely.extend(everywhere());
+    conversations(layout, &likely, session.as_str()).pop().map(|(_, parts)| parts).unwrap_or_default()
+}

@@ -1,0 +1,41 @@
+//! The agents' own stores: finding conversations, and reading one whole. Needs no daemon.
+
+pub(crate) mod database;
+pub(crate) mod files;
+mod finder;
+mod reading;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use camino::Utf8Path;
+use paneward_engine::{AgentKind, Location};
+
+pub use finder::{Source, Stored, find, resolve, resumable};
+pub(crate) use reading::{CHUNK_BYTES, read_header};
+pub use reading::{Conversation, read_turns};
+
+/// Metadata and registry files are a few hundred bytes.
+const MAX_SMALL_FILE_BYTES: u64 = 1 << 20;
+
+/// The variables that are UTF-8 and not empty.
+pub(crate) fn readable(variables: impl IntoIterator<Item = (OsString, OsString)>) -> BTreeMap<String, String> {
+    let text = |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+    variables.into_iter().filter_map(text).filter(|(_, value)| !value.is_empty()).collect()
+}
+
+/// The agent's home as this process's environment gives it.
+pub fn own_home(agent: AgentKind) -> Option<Location> {
+    let environment = readable(std::env::vars_os());
+    Some(agent.profile()?.home(&|name| environment.get(name).cloned())?.into())
+}
+
+pub(crate) fn read_small(path: &Utf8Path) -> Option<Vec<u8>> {
+    let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SMALL_FILE_BYTES);
+    is_small.then(|| std::fs::read(path).ok())?
+}
+
+/// Without symbolic links, as a process's own directory is, so that the two can be compared.
+pub(crate) fn real(path: &Utf8Path) -> Location {
+    path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()).into()
+}
