@@ -1,0 +1,4 @@
+//! The journal under faults, and the stored formats of every version.
+
+mod golden;
+mod journal;
