@@ -1,0 +1,12 @@
+//! The binary, end to end, in real PTYs, with stand-ins for the agents.
+
+mod corpora;
+mod daemon;
+mod field_reports;
+mod output;
+mod rig;
+mod stores;
+mod terminal;
+mod tracking;
+mod turns;
+mod window;

@@ -1,0 +1,190 @@
+//! A throwaway home, and paneward in it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::window::Window;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_paneward");
+pub const ID: &str = "1326337c-f0fb-49ff-9ff6-06722c5e0bab";
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+/// Waits until there is no complaint.
+#[track_caller]
+pub fn until(mut complaint: impl FnMut() -> Option<String>) {
+    let deadline = Instant::now() + PATIENCE;
+    while let Some(complaint) = complaint() {
+        assert!(Instant::now() < deadline, "{complaint}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+pub fn project_file(path: &str) -> Utf8PathBuf {
+    Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn signal(pid: u64, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).expect("a pid"), signal).expect("the process lives");
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub struct Rig {
+    _directory: tempfile::TempDir,
+    pub home: Utf8PathBuf,
+    pub project: Utf8PathBuf,
+    pub environment: BTreeMap<&'static str, String>,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        let directory = tempfile::tempdir().expect("a directory");
+        let home = Utf8Path::from_path(directory.path()).and_then(|it| it.canonicalize_utf8().ok()).expect("UTF-8");
+        let (project, bin) = (home.join("my project"), home.join("bin"));
+        [&project, &bin].iter().for_each(|path| fs::create_dir(path).expect("a directory"));
+        let stand_in = Utf8Path::new(BINARY).with_file_name("examples/stand_in");
+        assert!(stand_in.exists(), "run `cargo build --examples` first, or a plain `cargo test`");
+        for name in ["amplifier", "claude", "codex"] {
+            std::os::unix::fs::symlink(&stand_in, bin.join(name)).expect("a link");
+        }
+        let environment = [("HOME", home.to_string()), ("PATH", format!("{bin}:/usr/bin:/bin")), ("PS1", "$ ".into())];
+        Self { _directory: directory, home, project, environment: environment.into() }
+    }
+
+    pub fn with(mut self, name: &'static str, value: &str) -> Self {
+        self.environment.insert(name, value.into());
+        self
+    }
+
+    pub fn state(&self) -> Utf8PathBuf {
+        self.home.join(".local/state/paneward")
+    }
+
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> Utf8PathBuf {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().expect("a parent")).and_then(|()| fs::write(&path, contents)).expect("room");
+        path
+    }
+
+    pub fn amplifier_file(&self, session: &str, name: &str) -> Utf8PathBuf {
+        let slug = self.project.as_str().replace('/', "-");
+        self.home.join(format!(".amplifier/projects/{slug}/sessions/{session}/{name}"))
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(args).env_clear().envs(&self.environment).current_dir(&self.project);
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Ran {
+        let output = self.command(args).stdin(Stdio::null()).output().expect("paneward starts");
+        let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
+        Ran { code: output.status.code().expect("no signal"), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> String {
+        let Ran { code, out, err } = self.run(args);
+        assert_eq!(code, 0, "{args:?}: {out}{err}");
+        out
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        let Ran { out, err, .. } = self.run(&[args, &["--json"]].concat());
+        serde_json::from_str(&out).unwrap_or_else(|_| panic!("{args:?}: {out}{err}"))
+    }
+
+    /// Commands and all that they print, for a snapshot. Each line is split at its spaces.
+    pub fn transcript(&self, lines: &[&str]) -> String {
+        let show = |line: &&str| {
+            let Ran { code, out, err } = self.run(&line.split(' ').collect::<Vec<_>>());
+            format!(
+                "$ paneward {line}\n{out}{err}{}",
+                if code == 0 { String::new() } else { format!("[exit {code}]\n") }
+            )
+        };
+        let text = lines.iter().map(show).collect::<Vec<_>>().join("\n").replace(self.home.as_str(), "/home/user");
+        text.replace(&self.home.as_str().replace('/', "-"), "-home-user").replace(env!("CARGO_MANIFEST_DIR"), ".")
+    }
+
+    pub fn window(&self, args: &[&str]) -> Window {
+        Window::open(&self.command(args), "")
+    }
+
+    /// A pane with a stand-in, at its prompt.
+    #[track_caller]
+    pub fn agent(&self, name: &str, command: &str) -> Window {
+        let window =
+            self.window(&[&["run", "--name", name, "--"], &command.split(' ').collect::<Vec<_>>()[..]].concat());
+        window.see(">");
+        window
+    }
+
+    pub fn script(&self, name: &str, script: &str) -> Window {
+        self.window(&["run", "--name", name, "--", "sh", "-c", script])
+    }
+
+    pub fn pane(&self, name: &str) -> Value {
+        let status = self.json(&["status"]);
+        status["panes"]
+            .as_array()
+            .and_then(|panes| panes.iter().find(|it| it["name"] == name))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// Waits until the pane's status has these values.
+    #[track_caller]
+    pub fn settle(&self, name: &str, wanted: Value) {
+        until(|| {
+            let pane = self.pane(name);
+            let holds = wanted.as_object().expect("an object").iter().all(|(key, value)| pane[key] == *value);
+            (!holds).then(|| format!("wanted {wanted}, got {pane}\n{}", self.run(&["replay"]).out))
+        });
+    }
+
+    /// One value of each decision of a kind.
+    pub fn decided(&self, kind: &str, key: &str) -> Vec<Value> {
+        let events = self.ok(&["events", "--json"]);
+        let decisions = events.lines().map(|line| serde_json::from_str::<Value>(line).expect("JSON"));
+        decisions.filter(|decision| decision["kind"] == kind).map(|decision| decision[key].clone()).collect()
+    }
+
+    pub fn daemon(&self) -> u64 {
+        self.json(&["status"])["daemon"]["pid"].as_u64().expect("a pid")
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !self.state().exists() {
+            return;
+        }
+        let status: Value = serde_json::from_str(&self.run(&["status", "--json"]).out).unwrap_or_default();
+        let names = status["panes"].as_array().into_iter().flatten().filter_map(|pane| pane["name"].as_str());
+        self.run(&["close"].into_iter().chain(names).collect::<Vec<_>>());
+        self.run(&["stop"]);
+    }
+}
+
+/// Snapshots hide times and pids while this lives.
+pub fn steady() -> impl Drop {
+    let mut settings = insta::Settings::clone_current();
+    settings.add_filter(r" +\d+(\.\d)?s ago", " [a while] ago");
+    settings.add_filter(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]");
+    settings.add_filter(r#"(pid |"pid":)\d+"#, "$1[pid]");
+    settings.bind_to_scope()
+}
