@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use paneward_engine::{AgentKind, Time};
 
 /// Knows which conversation each coding-agent pane holds, and when its turns end
@@ -68,6 +68,41 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Say what is wrong with a stored conversation; exit 1 if it is broken
+    Diagnose(Conversation),
+    /// Mend a stored conversation, keeping every message and a backup
+    Repair {
+        #[command(flatten)]
+        conversation: Conversation,
+        /// Show the change, and make none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Drop a stored conversation's last turns, keeping a backup
+    Rewind {
+        #[command(flatten)]
+        conversation: Conversation,
+        /// The last turn to keep, as `turns` numbers them [default: the one before the first fault]
+        #[arg(long, value_name = "TURN")]
+        to: Option<usize>,
+        /// Show the change, and make none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Take back the latest repair or rewind, byte for byte
+    Undo {
+        #[command(flatten)]
+        conversation: Conversation,
+        /// Show the change, and make none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Describe a stored conversation
+    Info(Conversation),
+    /// Search every agent's conversations, newest first
+    Find(Search),
+    /// Print a skill that teaches an agent to repair conversations safely
+    Skill,
     /// Write a snapshot of the panes; exit 4 if an agent would not come back after a restart
     Capture {
         #[arg(long, value_name = "FILE")]
@@ -125,6 +160,59 @@ pub struct Program {
     /// The program and its arguments [default: $SHELL]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Stores {
+    /// Only this agent's: amplifier, claude, codex or opencode
+    #[arg(long)]
+    pub agent: Option<AgentKind>,
+    /// Only this project's: the name of its folder in the agent's home, or for `find` a directory
+    #[arg(long, allow_hyphen_values = true)]
+    pub project: Option<String>,
+    /// Look in this folder of projects, and not in the agents' homes
+    #[arg(long, value_name = "DIR")]
+    pub sessions_root: Option<Utf8PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Conversation {
+    /// An id or any unique start of it, a transcript, or a conversation's directory
+    #[arg(value_name = "CONVERSATION")]
+    pub target: String,
+    #[command(flatten)]
+    pub stores: Stores,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Search {
+    #[command(flatten)]
+    pub stores: Stores,
+    /// Only those begun after this date or time; no zone means UTC
+    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
+    pub after: Option<Time>,
+    /// Only those begun before this date or time
+    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
+    pub before: Option<Time>,
+    /// Only those in which this text was said, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub keyword: Option<String>,
+    /// Only those with this diagnosis
+    #[arg(long)]
+    pub status: Option<Health>,
+    /// At most this many
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub limit: usize,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Health {
+    Healthy,
+    Broken,
 }
 
 #[derive(Args)]

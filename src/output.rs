@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use paneward_engine::Millis;
+use paneward_engine::{Location, Millis};
 use paneward_replay::words;
 
 pub const PLAIN: Style = Style::new();
@@ -56,4 +56,9 @@ pub fn span(millis: Millis) -> String {
 
 pub fn ago(millis: Millis) -> String {
     format!("{} ago", span(millis))
+}
+
+pub fn directory(path: &Location) -> String {
+    let below_home = std::env::var("HOME").ok().and_then(|home| path.path().strip_prefix(home).ok());
+    below_home.filter(|rest| rest.is_relative()).map_or(path.to_string(), |rest| format!("~/{rest}"))
 }

@@ -15,6 +15,12 @@ pub struct Secret(pub [u8; 32]);
 #[serde(transparent)]
 pub struct Digest(String);
 
+impl Digest {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl From<&str> for Digest {
     fn from(hex: &str) -> Self {
         Self(hex.to_owned())

@@ -12,6 +12,17 @@ pub type Millis = i64;
 #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
 pub struct Time(pub i64);
 
+impl Time {
+    /// Any ISO 8601 date or time. No zone means UTC, and no time means midnight.
+    pub fn parse_loosely(text: &str) -> Result<Self, String> {
+        let civil = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok();
+        let stamp = text.parse::<Timestamp>().ok().or_else(civil);
+        stamp
+            .map(|it| Self(it.as_millisecond()))
+            .ok_or_else(|| format!("{text:?} is not a date such as 2026-07-25 or 2026-07-25T09:00:00Z"))
+    }
+}
+
 impl ops::Add<Millis> for Time {
     type Output = Self;
 

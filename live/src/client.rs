@@ -125,6 +125,14 @@ pub fn status(state: &StateDir) -> Result<Status, Error> {
     }
 }
 
+/// The panes that a running daemon knows. This starts none.
+pub fn known_panes(state: &StateDir) -> Vec<PaneView> {
+    match Client::connect(state).map(|mut client| client.call(&Call::Status)) {
+        Some(Ok(Reply::Status(status))) => status.panes,
+        _ => Vec::new(),
+    }
+}
+
 /// Returns once the daemon has gone, and says whether one was running.
 pub fn stop(state: &StateDir) -> Result<bool, Error> {
     // First, so that holders do not replace a daemon that has only just died.

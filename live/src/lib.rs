@@ -15,6 +15,7 @@ pub mod protocol;
 mod reader;
 mod state_dir;
 pub mod stores;
+pub mod transcripts;
 
 pub use clock::wall_time;
 pub use error::Error;

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Process, Time};
+use procfs::process::{FDPermissions, FDTarget};
 use rustix::process::{Pid, PidfdFlags};
 
 /// A search of a pane's processes stops after this many.
@@ -57,6 +58,23 @@ impl Running {
         let handle = procfs::process::Process::new(pid.cast_signed()).ok()?;
         let stat = handle.stat().ok()?;
         Some(Self { id: Process { pid, start: stat.starttime }, group: stat.pgrp, handle })
+    }
+
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        crate::stores::files::entries(Utf8Path::new("/proc"))
+            .filter_map(|entry| Self::new(entry.file_name()?.parse().ok()?))
+    }
+
+    /// It has not exited.
+    pub(crate) fn is_alive(&self) -> bool {
+        self.handle.stat().is_ok_and(|stat| stat.state != 'Z')
+    }
+
+    pub(crate) fn writes_to(&self, path: &Utf8Path) -> bool {
+        let mut descriptors = self.handle.fd().into_iter().flatten().flatten();
+        descriptors.any(|it| {
+            it.mode().contains(FDPermissions::WRITE) && matches!(it.target, FDTarget::Path(open) if open == path)
+        })
     }
 
     /// `None` if its pid now belongs to another.

@@ -80,6 +80,11 @@ impl StateDir {
         self.0.join("plugins").join(agent.name())
     }
 
+    /// What `undo` needs to know of earlier changes to a conversation.
+    pub(crate) fn undo(&self, key: &str) -> Utf8PathBuf {
+        self.0.join("undo").join(format!("{}.json", &blake3::hash(key.as_bytes()).to_hex()[..32]))
+    }
+
     pub(crate) fn holders(&self) -> Utf8PathBuf {
         self.0.join("panes")
     }

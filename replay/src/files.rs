@@ -19,7 +19,8 @@ fn directory_of(path: &Utf8Path) -> &Utf8Path {
 impl Draft {
     pub fn new(path: &Utf8Path) -> io::Result<Self> {
         // tempfile's own message names the temporary file, which means nothing to the user.
-        let file = NamedTempFile::new_in(directory_of(path)).map_err(|error| directory_of(path).metadata().err().unwrap_or(error.kind().into()))?;
+        let file = NamedTempFile::new_in(directory_of(path))
+            .map_err(|error| directory_of(path).metadata().err().unwrap_or(error.kind().into()))?;
         Ok(Self { path: path.to_owned(), file: BufWriter::new(file) })
     }
 

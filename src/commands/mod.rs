@@ -1,11 +1,14 @@
 //! Each command returns its exit code.
 
+mod diagnosis;
 mod events;
 mod explain;
+mod find;
 mod panes;
 mod recording;
 mod snapshots;
 mod status;
+mod surgery;
 mod turns;
 
 use anyhow::Result;
@@ -29,6 +32,19 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Events { format, follow, since } => events::run(&state()?, format.json, follow, since),
         Command::Explain { name } => explain::run(&state()?, &name.as_str().into()),
         Command::Turns { conversation, agent, format } => turns::run(&conversation, agent, format.json),
+        Command::Diagnose(conversation) => diagnosis::with(&conversation, diagnosis::diagnose),
+        Command::Repair { conversation, dry_run } => {
+            diagnosis::with(&conversation, |it, json| surgery::repair(&state()?, it, dry_run, json))
+        }
+        Command::Rewind { conversation, to, dry_run } => {
+            diagnosis::with(&conversation, |it, json| surgery::rewind(&state()?, it, to, dry_run, json))
+        }
+        Command::Undo { conversation, dry_run } => {
+            diagnosis::with(&conversation, |it, json| surgery::undo(&state()?, it, dry_run, json))
+        }
+        Command::Info(conversation) => diagnosis::with(&conversation, find::info),
+        Command::Find(search) => find::find(&search),
+        Command::Skill => surgery::skill(),
         Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),
         Command::Verify { before, after, format } => snapshots::verify(&before, after.as_deref(), format.json),
         Command::Record { out, since } => recording::record(&state()?, &out, since),

@@ -98,9 +98,6 @@ fn row(pane: &PaneView, now: Time) -> Vec<(String, Style)> {
         Some(evidence) => (evidence.name().into(), PLAIN),
         None => ("-".into(), DIM),
     };
-    let below_home = std::env::var("HOME").ok().and_then(|home| pane.cwd.path().strip_prefix(home).ok());
-    let directory =
-        below_home.filter(|rest| rest.is_relative()).map_or(pane.cwd.to_string(), |rest| format!("~/{rest}"));
     vec![
         (pane.name.to_string(), BOLD),
         (pane.agent.to_string(), PLAIN),
@@ -108,7 +105,7 @@ fn row(pane: &PaneView, now: Time) -> Vec<(String, Style)> {
         (pane.turns.to_string(), PLAIN),
         session,
         evidence,
-        (directory, PLAIN),
+        (output::directory(&pane.cwd), PLAIN),
     ]
 }
 

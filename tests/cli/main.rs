@@ -3,7 +3,9 @@
 mod corpora;
 mod daemon;
 mod field_reports;
+mod find;
 mod output;
+mod repair;
 mod rig;
 mod stores;
 mod terminal;

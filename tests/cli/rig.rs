@@ -183,7 +183,9 @@ impl Drop for Rig {
 /// Snapshots hide times and pids while this lives.
 pub fn steady() -> impl Drop {
     let mut settings = insta::Settings::clone_current();
-    settings.add_filter(r" +\d+(\.\d)?s ago", " [a while] ago");
+    settings.add_filter(r" +\d+(\.\d)?[smhd] ago +", " [a while] ago  ");
+    settings.add_filter(r"\d+(\.\d)?[smhd] ago", "[a while] ago");
+    settings.add_filter(r"-\d{14}", "-[stamp]");
     settings.add_filter(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]");
     settings.add_filter(r#"(pid |"pid":)\d+"#, "$1[pid]");
     settings.bind_to_scope()

@@ -15,10 +15,11 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
+import repairing
 import tracking
 from rig import BINARY, Rig, same
 
-SUBJECTS = [tracking]
+SUBJECTS = [tracking, repairing]
 SCENARIOS: dict[str, Callable[[Rig], None]] = {
     f"{kind}_{body.__name__}": partial(body, kind=kind)
     for subject in SUBJECTS

@@ -5,7 +5,10 @@ use serde::Deserialize;
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Files, Launch, Layout, Store, Witness};
+use crate::json::Json;
 use crate::scan::{Context, Field, Fields, Shape};
+use crate::transcript::sequence::{Sequence, is_reminder};
+use crate::transcript::{About, Format, Outline, Piece, Role, Said, first_of};
 use crate::{Fact, Outcome, SessionId, Time};
 
 const TS: usize = 0;
@@ -181,6 +184,20 @@ impl Layout for Amplifier {
         }
     }
 
+    fn fallback(&self, history: &Utf8Path) -> Option<Utf8PathBuf> {
+        Some(format!("{history}.backup").into())
+    }
+
+    fn with_prompt_count(&self, metadata: Json, prompts: usize) -> Option<Vec<Piece>> {
+        let (object, count) = (metadata.span(), metadata.get("turn_count"));
+        let (span, text) = match metadata.members().next() {
+            _ if count.is_present() => (count.span(), prompts.to_string()),
+            Some(_) => (object.start + 1..object.start + 1, format!(r#""turn_count": {prompts}, "#)),
+            None => return None,
+        };
+        Some(vec![Piece::Keep(0..span.start as u64), Piece::New(text.into()), Piece::Keep(span.end as u64..u64::MAX)])
+    }
+
     fn read_metadata(&self, bytes: &[u8]) -> Option<Fact> {
         #[derive(Deserialize)]
         struct Metadata {
@@ -189,5 +206,50 @@ impl Layout for Amplifier {
         }
         let metadata: Metadata = serde_json::from_slice(crate::scan::without_bom(bytes)).ok()?;
         Some(Fact::header(metadata.working_dir.map(Into::into), metadata.parent_id.is_some(), None))
+    }
+}
+
+impl Format for Amplifier {
+    fn owns(&self, record: Json) -> bool {
+        let [role, content, calls, kind] = record.pick(["role", "content", "tool_calls", "type"]);
+        role.is_string() && (content.is_present() || calls.is_present()) && !kind.is_present()
+    }
+
+    fn outline(&self) -> Box<dyn Outline> {
+        Box::<Sequence>::default()
+    }
+
+    fn said<'a>(&self, record: Json<'a>) -> Option<Said<'a>> {
+        let [role, content] = record.pick(["role", "content"]);
+        let role = match &*role.text()? {
+            "user" if !is_reminder(content) => Role::User,
+            "assistant" => Role::Assistant,
+            _ => Role::Other,
+        };
+        Some(Said { role, content, whole: record })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [role, id, created, cwd, model, bundle, name, parent] =
+            record.pick(["role", "session_id", "created", "working_dir", "model", "bundle", "name", "parent_id"]);
+        if !role.is_present() {
+            let known = [
+                &mut about.session,
+                &mut about.created,
+                &mut about.cwd,
+                &mut about.model,
+                &mut about.bundle,
+                &mut about.name,
+            ];
+            known
+                .into_iter()
+                .zip([id, created, cwd, model, bundle, name])
+                .for_each(|(known, value)| first_of(known, value));
+            about.is_child |= parent.is_set();
+        }
+    }
+
+    fn allows_nan(&self) -> bool {
+        true
     }
 }

@@ -4,7 +4,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Layout, Store, Witness};
+use crate::json::Json;
 use crate::scan::{Context, Field, Fields, Shape};
+use crate::transcript::tree::Tree;
+use crate::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
 use crate::{Fact, Outcome, Prompt, SessionId, Time};
 
 const TYPE: usize = 0;
@@ -274,5 +277,54 @@ impl Layout for Claude {
 
     fn entry_of(&self, session: &SessionId) -> Option<String> {
         Some(format!("{session}.jsonl"))
+    }
+}
+
+impl Format for Claude {
+    fn owns(&self, record: Json) -> bool {
+        let [kind, session, parent] = record.pick(["type", "sessionId", "parentUuid"]);
+        kind.is_string() && (session.is_string() || parent.is_present())
+    }
+
+    fn outline(&self) -> Box<dyn Outline> {
+        Box::<Tree>::default()
+    }
+
+    fn said<'a>(&self, record: Json<'a>) -> Option<Said<'a>> {
+        let [kind, message, meta, summary] = record.pick(["type", "message", "isMeta", "isCompactSummary"]);
+        let [content, model] = message.pick(["content", "model"]);
+        let is_own = |text: String| {
+            ["<command-", "<local-command-", "<task-", "[Request interrupted"].iter().any(|it| text.starts_with(it))
+        };
+        let role = match &*kind.text()? {
+            "user" if !meta.is_true() && !summary.is_true() && !text_of(content).is_none_or(is_own) => Role::User,
+            "assistant" if !model.is("<synthetic>") => Role::Assistant,
+            "user" | "assistant" => Role::Other,
+            _ => return None,
+        };
+        Some(Said { role, content, whole: content })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [id, session, at, cwd, branch, message, named, titled, sidechain] = record.pick([
+            "uuid",
+            "sessionId",
+            "timestamp",
+            "cwd",
+            "gitBranch",
+            "message",
+            "customTitle",
+            "aiTitle",
+            "isSidechain",
+        ]);
+        about.name = named.word().or(about.name.take()).or_else(|| titled.word());
+        if id.is_string() {
+            about.is_child |= about.created.is_none() && sidechain.is_true();
+            let known = [&mut about.session, &mut about.created, &mut about.cwd, &mut about.branch, &mut about.model];
+            known
+                .into_iter()
+                .zip([session, at, cwd, branch, message.get("model")])
+                .for_each(|(known, value)| first_of(known, value));
+        }
     }
 }

@@ -4,8 +4,11 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command_line::{Arguments, Takes};
-use super::{Agent, Environment, Launch, Layout, Store, Witness};
+use super::{Agent, Environment, Launch, Layout, ScreenIndex, Store, Witness};
+use crate::json::Json;
 use crate::scan::{Context, Field, Fields, Shape};
+use crate::transcript::ordinals::{Ordinals, is_injected};
+use crate::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
 use crate::{Fact, Millis, Outcome, Place, SessionId, Time};
 
 const TIMESTAMP: usize = 0;
@@ -67,6 +70,16 @@ static SHAPE: Shape = Shape {
         (Some("session_meta" | "response_item") | None, _) => false,
         _ => true,
     },
+};
+
+static SCREEN_INDEX: ScreenIndex = ScreenIndex {
+    file: "thread_history_1.sqlite",
+    progress: "SELECT next_rollout_byte_offset, next_rollout_ordinal FROM thread_history_projection_state WHERE thread_id = ?1",
+    tables: &[
+        ("thread_history_projection_state", "thread_id"),
+        ("thread_turns", "thread_id"),
+        ("thread_items", "thread_id"),
+    ],
 };
 
 const DAY: Millis = 86_400_000;
@@ -248,9 +261,56 @@ impl Layout for Codex {
         split_name(entry).map_or("", |(_, part)| part)
     }
 
+    fn screen_index(&self) -> Option<&'static ScreenIndex> {
+        Some(&SCREEN_INDEX)
+    }
+
     /// A version 7 UUID starts with its time.
     fn began(&self, session: &SessionId) -> Option<Time> {
         let (time, rest) = session.as_str().split_at_checked(13)?;
         i64::from_str_radix(&time.replace('-', ""), 16).ok().filter(|_| rest.starts_with("-7")).map(Time)
+    }
+}
+
+impl Format for Codex {
+    fn owns(&self, record: Json) -> bool {
+        let [kind, payload] = record.pick(["type", "payload"]);
+        kind.is_string() && payload.is_object()
+    }
+
+    fn outline(&self) -> Box<dyn Outline> {
+        Box::<Ordinals>::default()
+    }
+
+    fn said<'a>(&self, record: Json<'a>) -> Option<Said<'a>> {
+        let [kind, payload] = record.pick(["type", "payload"]);
+        let [role, content, output, input, arguments] =
+            payload.pick(["role", "content", "output", "input", "arguments"]);
+        let role = match role.text().as_deref() {
+            _ if !kind.is("response_item") => return None,
+            Some("user") if !text_of(content).is_some_and(|text| is_injected(&text)) => Role::User,
+            Some("assistant") => Role::Assistant,
+            Some(_) => return None,
+            None => Role::Other,
+        };
+        let content = [content, output, input, arguments].into_iter().find(|value| value.is_set())?;
+        Some(Said { role, content, whole: content })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [kind, at, payload] = record.pick(["type", "timestamp", "payload"]);
+        let [id, began, cwd, model, git, parent] =
+            payload.pick(["id", "timestamp", "cwd", "model", "git", "parent_thread_id"]);
+        if kind.is("session_meta") {
+            about.is_child |= about.session.is_none() && parent.is_set();
+            first_of(&mut about.session, id);
+            first_of(&mut about.created, began);
+            first_of(&mut about.branch, git.get("branch"));
+        }
+        if kind.is("session_meta") || kind.is("turn_context") {
+            first_of(&mut about.cwd, cwd);
+            first_of(&mut about.model, model);
+        }
+        first_of(&mut about.created, at);
     }
 }

@@ -14,10 +14,11 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use command_line::{Launch, recognize_command, recognize_process};
-pub use store::{Files, Layout, Queries, Store};
+pub use store::{Files, Layout, Queries, ScreenIndex, Store, Tables};
 pub use witness::{Plugin, Witness, read_registry, read_status};
 
 use crate::scan::{Context, Fields, Shape};
+use crate::transcript::Format;
 use crate::{Fact, SessionId, Time};
 
 /// Stored in the journal by position.
@@ -92,7 +93,7 @@ impl FromStr for AgentKind {
 /// Looks up a variable in the environment of the agent's process.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub trait Agent: Sync {
+pub trait Agent: Format {
     /// Whether a program, script or package of this name is the agent.
     fn is_program(&self, name: &str) -> bool;
 

@@ -7,7 +7,10 @@ use camino::Utf8PathBuf;
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Plugin, Queries, Store, Witness};
+use crate::json::Json;
 use crate::scan::{Context, Field, Fields, Shape};
+use crate::transcript::rows::{Remedies, Rows};
+use crate::transcript::{About, Format, Outline, Role, Said, first_of};
 use crate::{Fact, Outcome, Prompt, SessionId, Time};
 
 const RECORD: usize = 0;
@@ -55,7 +58,8 @@ static QUERIES: Queries = Queries {
             parent_id IS NOT NULL
         FROM session WHERE substr(id, 1, length(?1)) = ?1 ORDER BY time_updated DESC LIMIT ?2",
     header: "SELECT json_object('record', 'header', 'id', id, 'directory', directory, 'parent', parent_id,
-            'version', version), time_created
+            'version', version,
+        'title', title, 'created', time_created), time_created
         FROM session WHERE id = ?1",
     position: "SELECT 2 * time_created + 1 FROM message WHERE session_id = ?1
         ORDER BY time_created DESC LIMIT 1 OFFSET ?2",
@@ -71,7 +75,32 @@ static QUERIES: Queries = Queries {
                         AND iif(json_valid(data), data ->> 'role', NULL) = 'assistant'
                     ORDER BY time_created DESC, id DESC LIMIT 1)
                 WHERE data ->> '$.time.completed' IS NULL OR data ->> '$.time.completed' > message.time_created)",
+    history: include_str!("opencode/history.sql"),
+    tables: &[("message", "session_id"), ("part", "session_id")],
     version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
+};
+
+static REMEDIES: Remedies = Remedies {
+    recover_part: "UPDATE part SET data = coalesce((
+        SELECT json_remove(data -> 'part', '$.id', '$.sessionID', '$.messageID') FROM event
+        WHERE aggregate_id = ?1 AND type LIKE 'message.part.updated.%'
+            AND iif(json_valid(data), data ->> '$.part.id', NULL) = ?2
+        ORDER BY seq DESC LIMIT 1), data) WHERE id = ?2",
+    recover_message: "UPDATE message SET data = coalesce((
+        SELECT json_remove(data -> 'info', '$.id', '$.sessionID') FROM event
+        WHERE aggregate_id = ?1 AND type LIKE 'message.updated.%'
+            AND iif(json_valid(data), data ->> '$.info.id', NULL) = ?2
+        ORDER BY seq DESC LIMIT 1), data) WHERE id = ?2",
+    replace_part: "UPDATE part
+        SET data = json_object('type', 'text', 'text', '[This part was damaged. paneward set it aside.]')
+        WHERE session_id = ?1 AND id = ?2 AND (instr(CAST(data AS BLOB), x'00')
+            OR iif(json_valid(data), json_type(data, '$.type'), NULL) IS NOT 'text')",
+    cut: &[
+        "DELETE FROM part WHERE message_id IN (SELECT id FROM message
+            WHERE session_id = ?1 AND (time_created, id) >= (SELECT time_created, id FROM message WHERE id = ?2))",
+        "DELETE FROM message
+            WHERE session_id = ?1 AND (time_created, id) >= (SELECT time_created, id FROM message WHERE id = ?2)",
+    ],
 };
 
 static PLUGIN: Plugin = Plugin {
@@ -183,5 +212,38 @@ impl Agent for OpenCode {
 
     fn timestamp(&self, record: &Fields) -> Option<Time> {
         record.integer(AT).map(Time)
+    }
+}
+
+impl Format for OpenCode {
+    /// Its records are made by the queries, and never found in a file.
+    fn owns(&self, _record: Json) -> bool {
+        false
+    }
+
+    fn outline(&self) -> Box<dyn Outline> {
+        Box::new(Rows::new(&REMEDIES))
+    }
+
+    fn said<'a>(&self, record: Json<'a>) -> Option<Said<'a>> {
+        let [role, data] = record.pick(["role", "data"]);
+        let [kind, text, state, synthetic] = data.pick(["type", "text", "state", "synthetic"]);
+        let role = match &*role.text()? {
+            "user" if kind.is("text") && !synthetic.is_true() => Role::User,
+            "assistant" if kind.is("text") => Role::Assistant,
+            _ => Role::Other,
+        };
+        Some(Said { role, content: text, whole: if text.is_set() { text } else { state } })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [kind, id, directory, title, created, parent, data] =
+            record.pick(["record", "id", "directory", "title", "created", "parent", "data"]);
+        if kind.is("header") {
+            (about.session, about.cwd, about.is_child) = (id.word(), directory.word(), parent.is_set());
+            about.created = created.integer().map(|at| Time(at).to_string());
+            about.name = title.word().filter(|title| !title.starts_with("New session - "));
+        }
+        first_of(&mut about.model, data.get("model").get("modelID"));
     }
 }

@@ -2,6 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::json::Json;
+use crate::transcript::Piece;
 use crate::{Fact, Place, SessionId, Time};
 
 #[derive(Clone, Copy)]
@@ -60,6 +62,20 @@ pub trait Layout: Sync {
         Files { log: entry.to_owned(), history: None, metadata: None }
     }
 
+    /// The copy that the agent loads when it cannot parse [`Files::history`].
+    fn fallback(&self, _history: &Utf8Path) -> Option<Utf8PathBuf> {
+        None
+    }
+
+    /// [`Files::metadata`] as it must be for a history with this many prompts.
+    fn with_prompt_count(&self, _metadata: Json, _prompts: usize) -> Option<Vec<Piece>> {
+        None
+    }
+
+    fn screen_index(&self) -> Option<&'static ScreenIndex> {
+        None
+    }
+
     /// Reads [`Files::metadata`].
     fn read_metadata(&self, _bytes: &[u8]) -> Option<Fact> {
         None
@@ -79,6 +95,20 @@ pub struct Queries {
     pub records: &'static str,
     /// A record for each prompt at the end of conversation `?1` that nothing has answered.
     pub unanswered: &'static str,
+    /// A record for each message of conversation `?1`, each followed by one for each of its parts.
+    pub history: &'static str,
+    pub tables: Tables,
     /// The agent's version, for the message when another query fails.
     pub version: &'static str,
+}
+
+/// The tables that hold a conversation's rows, each with the column that names it. Later ones refer to earlier ones.
+pub type Tables = &'static [(&'static str, &'static str)];
+
+/// A database in the agent's home that repeats its logs for the screen. The agent rebuilds rows that are missing.
+pub struct ScreenIndex {
+    pub file: &'static str,
+    /// The next byte offset and the next ordinal that it expects of log `?1`.
+    pub progress: &'static str,
+    pub tables: Tables,
 }

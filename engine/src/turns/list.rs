@@ -6,42 +6,43 @@ use super::{Counter, Edge, Fact};
 use crate::{Outcome, Time};
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Turn {
+pub struct Turn<T = Time> {
     /// `None` while the turn is open.
     #[serde(serialize_with = "outcome_or_open")]
     pub outcome: Option<Outcome>,
-    pub began_at: Option<Time>,
-    pub ended_at: Option<Time>,
+    pub began_at: Option<T>,
+    pub ended_at: Option<T>,
 }
 
 fn outcome_or_open<S: serde::Serializer>(outcome: &Option<Outcome>, to: S) -> Result<S::Ok, S::Error> {
     to.serialize_str(outcome.map_or("open", Outcome::name))
 }
 
+/// `T` marks a record: its time, or its place.
 #[derive(Default)]
-pub struct TurnList {
+pub struct TurnList<T = Time> {
     counter: Counter,
-    turns: Vec<Turn>,
+    turns: Vec<Turn<T>>,
     /// The time of the latest record that can start a turn.
-    prompted_at: Option<Time>,
+    prompted_at: Option<T>,
     /// The time of the model's latest output in this turn, which ends a turn without an end record.
-    heard_at: Option<Time>,
+    heard_at: Option<T>,
 }
 
-impl TurnList {
-    pub fn push(&mut self, fact: Fact, at: Option<Time>) {
-        let ended_at = if matches!(fact, Fact::End(_)) { at } else { self.heard_at };
+impl<T: Clone> TurnList<T> {
+    pub fn push(&mut self, fact: Fact, at: Option<T>) {
+        let ended_at = if matches!(fact, Fact::End(_)) { at.clone() } else { self.heard_at.clone() };
         let is_output = matches!(fact, Fact::Progress | Fact::Answered);
         if fact.is_start() || matches!(fact, Fact::Tentative(_)) {
-            self.prompted_at = at;
+            self.prompted_at = at.clone();
         }
         self.counter.push(fact, |edge| match edge {
             Edge::Began(_) => {
                 self.heard_at = None;
-                self.turns.push(Turn { outcome: None, began_at: self.prompted_at, ended_at: None });
+                self.turns.push(Turn { outcome: None, began_at: self.prompted_at.clone(), ended_at: None });
             }
             Edge::Said(_) => {}
-            Edge::Ended(outcome) => end_last(&mut self.turns, outcome, ended_at),
+            Edge::Ended(outcome) => end_last(&mut self.turns, outcome, ended_at.clone()),
         });
         if is_output {
             self.heard_at = at;
@@ -52,7 +53,7 @@ impl TurnList {
         self.turns.is_empty()
     }
 
-    pub fn finish(mut self) -> Vec<Turn> {
+    pub fn finish(mut self) -> Vec<Turn<T>> {
         if self.counter.is_answered() {
             end_last(&mut self.turns, Outcome::Completed, self.heard_at);
         }
@@ -60,7 +61,7 @@ impl TurnList {
     }
 }
 
-fn end_last(turns: &mut [Turn], outcome: Outcome, at: Option<Time>) {
+fn end_last<T>(turns: &mut [Turn<T>], outcome: Outcome, at: Option<T>) {
     if let Some(turn) = turns.last_mut() {
         turn.outcome = Some(outcome);
         turn.ended_at = at;

@@ -76,7 +76,7 @@ fn facts(agent: AgentKind, records: &[Value]) -> Vec<Fact> {
 }
 
 pub fn outcomes(agent: AgentKind, records: &[Value]) -> String {
-    let mut turns = TurnList::default();
+    let mut turns = TurnList::<paneward_engine::Time>::default();
     facts(agent, records).into_iter().for_each(|fact| turns.push(fact, None));
     turns.finish().iter().map(|turn| turn.outcome.map_or("open", |it| it.name())).collect::<Vec<_>>().join(", ")
 }

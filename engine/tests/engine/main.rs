@@ -1,12 +1,16 @@
 //! The engine on virtual time. Nothing here sleeps or touches a file.
 
+#![allow(clippy::unwrap_used)]
+
 mod agents;
 mod identity;
 mod interleavings;
+mod json;
 mod keys;
 mod lifecycle;
 mod scan;
 mod switching;
+mod transcripts;
 mod turns;
 mod world;
 

@@ -7,6 +7,8 @@ use paneward_engine::agents::Queries;
 use paneward_engine::{SessionId, Time};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
 
+use super::Take;
+
 /// In WAL mode a reader waits only while another process recovers the log.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(500);
 pub(crate) const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -28,18 +30,33 @@ pub(crate) fn side_files(path: &Utf8Path) -> [Utf8PathBuf; 2] {
     ["-wal", "-journal"].map(|suffix| format!("{path}{suffix}").into())
 }
 
+/// `None` if it does not exist yet.
+pub(crate) fn read_only(path: &Utf8Path) -> Result<Option<Connection>> {
+    let Some(path) = path.canonicalize_utf8().ok().filter(|path| path.is_file()) else { return Ok(None) };
+    // Opened in the usual way, a database that nobody has open would gain files in the agent's home.
+    let is_at_rest = !side_files(&path).iter().any(|file| file.exists());
+    let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    let uri = format!("file:{escaped}?immutable={}", u8::from(is_at_rest));
+    let connection = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(Some(connection))
+}
+
+pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, take: Take) -> Result<()> {
+    let mut statement = connection.prepare_cached(queries.history)?;
+    let mut rows = statement.query([session.as_str()])?;
+    while let Some(row) = rows.next()? {
+        if take(String::from_utf8_lossy(&line(row, 0)?).as_bytes()).is_break() {
+            break;
+        }
+    }
+    Ok(())
+}
+
 impl Database {
     /// `None` if it does not exist yet.
     pub(crate) fn open(path: &Utf8Path, queries: &'static Queries) -> Result<Option<Self>> {
-        let Some(path) = path.canonicalize_utf8().ok().filter(|path| path.is_file()) else { return Ok(None) };
-        // Opened in the usual way, a database that nobody has open would gain files in the agent's home.
-        let is_at_rest = !side_files(&path).iter().any(|file| file.exists());
-        let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        let uri = format!("file:{escaped}?immutable={}", u8::from(is_at_rest));
-        let connection =
-            Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        Ok(Some(Self { connection, queries }))
+        Ok(read_only(path)?.map(|connection| Self { connection, queries }))
     }
 
     pub(crate) fn sessions(&self, prefix: &str, limit: Option<u32>) -> Result<Vec<Row>> {
@@ -79,6 +96,10 @@ impl Database {
             visit(row.get::<_, i64>(0)?.max(0).cast_unsigned(), at, &line(row, 2)?);
         }
         Ok(())
+    }
+
+    pub(crate) fn history(&self, session: &SessionId, take: Take) -> Result<()> {
+        history(&self.connection, self.queries, session, take)
     }
 
     pub(crate) fn unanswered(&self, session: &SessionId) -> Result<Option<Vec<u8>>> {

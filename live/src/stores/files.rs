@@ -39,13 +39,25 @@ pub(crate) fn entries(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + 
     folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path())
 }
 
-/// Every folder of a home that may hold conversations.
-pub(crate) fn folders(layout: &dyn Layout, home: &Utf8Path) -> Vec<Utf8PathBuf> {
+/// The paths below `root` that fit a pattern, in which `*` stands for any one name.
+pub(crate) fn expand(root: &Utf8Path, pattern: &str) -> Vec<Utf8PathBuf> {
     let descend = |paths: Vec<Utf8PathBuf>, name: &str| match name {
         "*" => paths.iter().flat_map(|path| entries(path)).collect(),
         name => paths.iter().map(|path| path.join(name)).collect(),
     };
-    layout.folders().iter().flat_map(|pattern| pattern.split('/').fold(vec![home.to_owned()], descend)).collect()
+    pattern.split('/').fold(vec![root.to_owned()], descend)
+}
+
+/// Every folder of a home that may hold conversations.
+pub(crate) fn folders(layout: &dyn Layout, home: &Utf8Path) -> Vec<Utf8PathBuf> {
+    layout.folders().iter().flat_map(|pattern| expand(home, pattern)).collect()
+}
+
+/// The home that an entry is in, if its path has the shape of one.
+pub(crate) fn home_of<'a>(layout: &dyn Layout, entry: &'a Utf8Path) -> Option<&'a Utf8Path> {
+    let ascend =
+        |path: &'a Utf8Path, name: &str| path.parent().filter(|_| name == "*" || path.file_name() == Some(name));
+    layout.folders().iter().find_map(|pattern| pattern.rsplit('/').try_fold(entry.parent()?, ascend))
 }
 
 /// The conversations in these folders whose id starts with `prefix`, each with its entries in order.

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::Store;
+use paneward_engine::agents::{Agent, Layout, Store};
 use paneward_engine::{AgentKind, Fact, Location, SessionId, Time};
 
 use super::database::{self, Database};
@@ -29,6 +29,55 @@ impl Source {
             Self::Logs(logs) => logs.last().map_or(Utf8Path::new(""), Utf8PathBuf::as_path),
             Self::Rows(database, _) => database,
         }
+    }
+}
+
+/// Where conversations are sought.
+#[derive(Default)]
+pub struct Scope {
+    pub agent: Option<AgentKind>,
+    /// Stands in for the folder of projects in an agent's home.
+    pub root: Option<Utf8PathBuf>,
+    /// The name of a project's folder there.
+    pub project: Option<String>,
+}
+
+impl Scope {
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = (AgentKind, &'static dyn Agent)> {
+        AgentKind::with_profiles().filter(|(kind, _)| self.agent.is_none_or(|wanted| wanted == *kind))
+    }
+
+    fn places(&self) -> Vec<(AgentKind, Location)> {
+        let place = |kind| self.root.clone().map(Into::into).or_else(|| own_home(kind));
+        self.kinds().filter_map(|(kind, _)| Some((kind, place(kind)?))).collect()
+    }
+
+    /// For each store, the conversations whose id starts with `prefix`.
+    pub(crate) fn list(&self, prefix: &str) -> impl Iterator<Item = Result<Vec<Stored>, Error>> {
+        self.places().into_iter().map(move |(agent, place)| match agent.profile().map(|agent| agent.store()) {
+            _ if self.root.is_none() => list(agent, place.path(), prefix),
+            Some(Store::Files(layout)) => {
+                let pattern = layout.folders().iter().find_map(|pattern| pattern.strip_prefix("projects/"));
+                Ok(list_folders(
+                    agent,
+                    layout,
+                    &pattern.map(|it| files::expand(place.path(), it)).unwrap_or_default(),
+                    prefix,
+                ))
+            }
+            _ => Ok(Vec::new()),
+        })
+    }
+
+    /// The one conversation whose id is or starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Result<Stored, Error> {
+        let is_in_project =
+            |one: &Stored| self.project.as_ref().is_none_or(|name| one.path().iter().any(|it| it == name));
+        choose(
+            self.list(prefix).map(|found| Ok(found?.into_iter().filter(is_in_project).collect())),
+            &self.places(),
+            prefix,
+        )
     }
 }
 
@@ -62,13 +111,15 @@ impl Stored {
     }
 }
 
+fn list_folders(agent: AgentKind, layout: &dyn Layout, folders: &[Utf8PathBuf], prefix: &str) -> Vec<Stored> {
+    let found = files::conversations(layout, folders, prefix).into_iter();
+    found.map(|(session, paths)| Stored { agent, session, paths, changed: None }).collect()
+}
+
 /// The conversations in a home whose id starts with `prefix`.
-pub(super) fn list(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Vec<Stored>, Error> {
+pub(crate) fn list(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Vec<Stored>, Error> {
     Ok(match agent.profile().map(|agent| agent.store()) {
-        Some(Store::Files(layout)) => {
-            let found = files::conversations(layout, &files::folders(layout, home), prefix).into_iter();
-            found.map(|(session, paths)| Stored { agent, session, paths, changed: None }).collect()
-        }
+        Some(Store::Files(layout)) => list_folders(agent, layout, &files::folders(layout, home), prefix),
         Some(Store::Database(queries)) => {
             let rows = Database::open(home, queries).and_then(|it| it.map(|it| it.sessions(prefix, None)).transpose());
             let rows = rows.map_err(Error::database(home))?.into_iter().flatten();
@@ -99,9 +150,17 @@ pub fn resumable(agent: AgentKind, home: &Location, cwd: &Location) -> impl Iter
 
 /// The one conversation in these homes whose id is or starts with `prefix`.
 pub fn find(homes: &[(AgentKind, Location)], prefix: &str) -> Result<Stored, Error> {
+    choose(homes.iter().map(|(agent, home)| list(*agent, home.path(), prefix)), homes, prefix)
+}
+
+fn choose(
+    listings: impl Iterator<Item = Result<Vec<Stored>, Error>>,
+    homes: &[(AgentKind, Location)],
+    prefix: &str,
+) -> Result<Stored, Error> {
     let (mut found, mut unreadable) = (Vec::new(), None);
-    for (agent, home) in homes.iter().filter(|_| !prefix.is_empty()) {
-        match list(*agent, home.path(), prefix) {
+    for listing in listings.take_while(|_| !prefix.is_empty()) {
+        match listing {
             Ok(matches) => found.extend(matches),
             Err(error) => unreadable = Some(error),
         }
@@ -110,7 +169,8 @@ pub fn find(homes: &[(AgentKind, Location)], prefix: &str) -> Result<Stored, Err
         found.retain(|one| one.session.as_str() == prefix);
     }
     if found.is_empty() {
-        let searched: Vec<_> = homes.iter().map(|(_, home)| home.as_str()).collect();
+        let mut searched: Vec<_> = homes.iter().map(|(_, home)| home.as_str()).collect();
+        searched.dedup();
         let aside = unreadable.map(|error| format!("; {error}")).unwrap_or_default();
         let hint = format!("searched {}{aside}", searched.join(", "));
         return Err(Error::usage(format!("no conversation's id starts with {prefix:?}"), hint));
@@ -118,7 +178,7 @@ pub fn find(homes: &[(AgentKind, Location)], prefix: &str) -> Result<Stored, Err
     only(found, &format!("{prefix:?} matches"), "give more of the id, or the path")
 }
 
-fn only(mut found: Vec<Stored>, subject: &str, hint: &str) -> Result<Stored, Error> {
+pub(crate) fn only(mut found: Vec<Stored>, subject: &str, hint: &str) -> Result<Stored, Error> {
     if found.len() == 1 {
         return Ok(found.remove(0));
     }
@@ -126,7 +186,7 @@ fn only(mut found: Vec<Stored>, subject: &str, hint: &str) -> Result<Stored, Err
     Err(Error::usage(format!("{subject} {} conversations: {}", found.len(), shown.join(", ")), hint))
 }
 
-fn is_database(path: &Utf8Path) -> bool {
+pub(crate) fn is_database(path: &Utf8Path) -> bool {
     let mut start = [0; database::MAGIC.len()];
     path.is_file()
         && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
@@ -137,7 +197,8 @@ fn is_database(path: &Utf8Path) -> bool {
 pub fn resolve(target: &str, agent: Option<AgentKind>) -> Result<(Option<AgentKind>, Source), Error> {
     const HINT: &str = "give a conversation's id, its log, or its own directory";
     let path = Utf8Path::new(target);
-    let kinds = || AgentKind::with_profiles().filter(|(kind, _)| agent.is_none_or(|wanted| wanted == *kind));
+    let scope = Scope { agent, ..Scope::default() };
+    let kinds = || scope.kinds();
     if path.is_dir() {
         let mut logs = kinds().filter_map(|(kind, agent)| match agent.store() {
             Store::Files(layout) => Some((kind, layout.files(path).log)).filter(|(_, log)| log.is_file()),
@@ -150,7 +211,7 @@ pub fn resolve(target: &str, agent: Option<AgentKind>) -> Result<(Option<AgentKi
         Some((kind, _)) if is_database(path) => only(list(kind, path, "")?, &format!("{path} holds"), "give an id")?,
         _ if path.exists() => return Ok((agent, Source::Logs(vec![path.to_owned()]))),
         _ if target.contains('/') => return Err(Error::usage(format!("{path} does not exist"), HINT)),
-        _ => find(&kinds().filter_map(|(kind, _)| Some((kind, own_home(kind)?))).collect::<Vec<_>>(), target)?,
+        _ => scope.find(target)?,
     };
     Ok((Some(stored.agent), stored.source()))
 }

@@ -11,8 +11,9 @@ use std::ffi::OsString;
 use camino::Utf8Path;
 use paneward_engine::{AgentKind, Location};
 
-pub use finder::{Source, Stored, find, resolve, resumable};
-pub(crate) use reading::{CHUNK_BYTES, read_header};
+pub use finder::{Scope, Source, Stored, find, resolve, resumable};
+pub(crate) use finder::{is_database, list, only};
+pub(crate) use reading::{CHUNK_BYTES, MAX_HEADER_BYTES, Take, open, read_header, stream, stream_log, with_database};
 pub use reading::{Conversation, read_turns};
 
 /// Metadata and registry files are a few hundred bytes.

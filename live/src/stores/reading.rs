@@ -1,7 +1,7 @@
 //! Reading a stored conversation from its start.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
 use camino::Utf8Path;
@@ -15,41 +15,47 @@ use crate::Error;
 
 pub(crate) const CHUNK_BYTES: usize = 128 * 1024;
 /// A log whose header is not within this much has none.
-const MAX_HEADER_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_HEADER_BYTES: u64 = 4 << 20;
 
-type Take<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
+pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
-pub(super) fn open(path: &Utf8Path) -> io::Result<Box<dyn Read>> {
+pub(crate) fn open(path: &Utf8Path) -> io::Result<Box<dyn Read>> {
     let file = File::open(path)?;
     Ok(if files::is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
 }
 
 /// Passes on the conversation's lines in pieces, with an empty piece at the end of each log.
-fn stream(agent: Option<AgentKind>, source: &Source, take: Take) -> Result<(), Error> {
+pub(crate) fn stream(agent: Option<AgentKind>, source: &Source, take: Take) -> Result<(), Error> {
     match source {
         Source::Logs(logs) => {
             logs.iter().try_for_each(|log| stream_log(log, take).map_err(Error::io(format!("read {log}"))))
         }
-        Source::Rows(path, session) => {
-            let Some(Store::Database(queries)) = agent.and_then(|agent| Some(agent.profile()?.store())) else {
-                return Ok(());
-            };
-            let Some(database) = Database::open(path, queries).map_err(Error::database(path))? else { return Ok(()) };
-            stream_rows(&database, session, take).map_err(|error| match database.unknown_schema(&error) {
-                Some(version) => unsupported(path, &format!("the format of version {version}")),
-                None => Error::database(path)(error),
-            })
-        }
+        Source::Rows(path, session) => with_database(agent, path, |database| stream_rows(database, session, take)),
     }
 }
 
-fn stream_log(log: &Utf8Path, take: Take) -> io::Result<()> {
-    let (mut file, mut buffer) = (open(log)?, vec![0; CHUNK_BYTES]);
+pub(crate) fn with_database(
+    agent: Option<AgentKind>,
+    path: &Utf8Path,
+    read: impl FnOnce(&Database) -> rusqlite::Result<()>,
+) -> Result<(), Error> {
+    let Some(Store::Database(queries)) = agent.and_then(|agent| Some(agent.profile()?.store())) else { return Ok(()) };
+    let Some(database) = Database::open(path, queries).map_err(Error::database(path))? else { return Ok(()) };
+    read(&database).map_err(|error| match database.unknown_schema(&error) {
+        Some(version) => unsupported(path, &format!("the format of version {version}")),
+        None => Error::database(path)(error),
+    })
+}
+
+pub(crate) fn stream_log(log: &Utf8Path, take: Take) -> io::Result<()> {
+    let mut file = BufReader::with_capacity(CHUNK_BYTES, open(log)?);
     loop {
-        let length = file.read(&mut buffer)?;
-        if take(&buffer[..length]).is_break() || length == 0 {
+        let chunk = file.fill_buf()?;
+        let length = chunk.len();
+        if take(chunk).is_break() || length == 0 {
             return Ok(());
         }
+        file.consume(length);
     }
 }
 

@@ -1,11 +1,13 @@
 //! Events, decisions and verdicts in words. Whatever is printed passes through [`safe`] or [`to_json`].
 
 mod decisions;
+mod findings;
 mod story;
 mod text;
 mod verdicts;
 
 pub use decisions::{describe, describe_evidence, describe_exit, describe_gap};
+pub use findings::{describe_effect, describe_mode, describe_remedy};
 pub use story::Story;
 pub use text::{count, json_problem, quote, safe, short, table, to_json, to_pretty_json};
 pub use verdicts::{Suggestion, relaunch_command, write_verdicts};

@@ -1,0 +1,126 @@
+//! Whether some process may still write to a conversation. In doubt, it may.
+
+use std::collections::BTreeSet;
+use std::fs::{File, TryLockError};
+
+use camino::Utf8Path;
+use paneward_engine::agents::{Witness, read_registry, recognize_process};
+use paneward_engine::{Claim, PaneView, Place, SessionId, Time};
+use paneward_replay::words::quote;
+
+use super::Transcript;
+use crate::clock::from_system;
+use crate::linux::{Running, boot_time};
+use crate::stores::{files, read_small, real};
+use crate::{Error, StateDir, wall_time};
+
+/// A process's start is known to a clock tick, and a file's times to another.
+const CLOCK_SLACK: i64 = 50;
+
+/// What can be asked about writers, gathered once for any number of conversations.
+pub(crate) struct Writers<'a> {
+    pub state: &'a StateDir,
+    pub panes: &'a [PaneView],
+}
+
+fn busy(who: String) -> Error {
+    Error::failed(
+        format!("the conversation is open in {who}"),
+        "quit that agent, and try again; one in mid-turn only looks broken",
+    )
+}
+
+impl Writers<'_> {
+    pub(crate) fn refuse(&self, transcript: &Transcript) -> Result<(), Error> {
+        if let Some((session, home)) = transcript.session.as_ref().zip(transcript.home()) {
+            self.refuse_agents(transcript, session, home)?;
+        }
+        let path = real(transcript.path());
+        let mut others = transcript.layout().into_iter().flat_map(|_| Running::all());
+        others.find(|it| it.writes_to(path.path())).map_or(Ok(()), |it| Err(busy(format!("process {}", it.id.pid))))
+    }
+
+    fn refuse_agents(&self, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Result<(), Error> {
+        let is_at_home =
+            |pane: &&PaneView| pane.running && pane.home.as_ref().is_some_and(|own| real(own.path()) == real(home));
+        let panes = self.panes.iter().filter(is_at_home);
+        if let Some(pane) = panes.clone().find(|pane| pane.session.as_ref() == Some(session)) {
+            let hint = format!(
+                "quit its agent, or `paneward close {}`; one in mid-turn only looks broken",
+                quote(pane.name.as_str())
+            );
+            return Err(Error::failed(format!("the conversation is open in pane {}", pane.name), hint));
+        }
+        let registry = match transcript.profile.witness() {
+            Witness::Registry(name) => Some(home.join(name)),
+            Witness::Plugin(_) => Some(self.state.plugin(transcript.agent)),
+            Witness::Locks(name) => {
+                match File::open(home.join(name).join(format!("{session}.lock"))).map(|lock| lock.try_lock_shared()) {
+                    Ok(Err(TryLockError::WouldBlock)) => {
+                        let hint = "quit that agent, and try again; a shared server lets go a minute later";
+                        return Err(Error::failed(
+                            format!("the conversation is locked by a running {}", transcript.agent),
+                            hint,
+                        ));
+                    }
+                    _ => return Ok(()),
+                }
+            }
+            Witness::None => None,
+        };
+        let entries = registry.iter().flat_map(|registry| files::entries(registry));
+        let is_alive = |claim: &Claim| Running::find(claim.process).is_some_and(|it| it.is_alive());
+        let claims: Vec<_> = entries.filter_map(|entry| read_registry(&read_small(&entry)?)).filter(is_alive).collect();
+        if let Some(claim) = claims.iter().find(|claim| claim.session.as_ref() == Some(session)) {
+            return Err(busy(format!("process {}", claim.process.pid)));
+        }
+
+        let known =
+            panes.filter(|pane| pane.session.is_some() || pane.untouched).filter_map(|pane| Running::new(pane.pid?));
+        let claimants = claims.iter().map(|claim| claim.process.pid);
+        let accounted_for: BTreeSet<u32> = known.flat_map(Running::tree).map(|it| it.id.pid).chain(claimants).collect();
+        let is_launcher = |process: &Running| {
+            Running::find(process.id).is_some_and(|it| it.tree().any(|it| accounted_for.contains(&it.id.pid)))
+        };
+        let mut strangers = Running::all().filter(|it| !accounted_for.contains(&it.id.pid));
+        match strangers.find(|it| may_hold(it, transcript, session, home) == Some(true) && !is_launcher(it)) {
+            Some(it) => Err(busy(format!(
+                "process {}, or may be: that {} does not say which it has",
+                it.id.pid, transcript.agent
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// For a process that does not name its conversation.
+fn may_hold(process: &Running, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Option<bool> {
+    let argv = process.argv();
+    let (agent, launch) = recognize_process(&argv.iter().map(String::as_str).collect::<Vec<_>>())
+        .filter(|(it, _)| *it == transcript.agent)?;
+    let (environment, cwd) = (process.environment()?, process.cwd()?);
+    let own_home = real(&cwd.join(transcript.profile.home(&|name| environment.get(name).cloned())?));
+    let is_named = launch.session.as_ref().map(|id| session.as_str().starts_with(id));
+    let can_switch = transcript.profile.can_switch();
+    if own_home != real(home) || is_named == Some(true) || is_named.is_some() && !can_switch {
+        return Some(own_home == real(home) && is_named == Some(true));
+    }
+
+    let described = transcript.clone().describe().ok();
+    let is_near = match transcript.layout() {
+        Some(_) => real(&transcript.entry).path().starts_with(Place::of(agent, &own_home, &cwd.into())?.folder.path()),
+        None => real(described.as_ref()?.about.directory()?.path()).path() == cwd,
+    };
+    let started: Time = wall_time() - (boot_time() - process.started_at()) - CLOCK_SLACK;
+    let stat = files::stat(&transcript.files);
+    let born =
+        transcript.layout().map_or(described.and_then(|it| it.created), |_| stat.as_ref()?.born.map(from_system));
+    let is_stirred =
+        |is_any_sign: bool| is_any_sign && stat.as_ref().is_none_or(|stat| from_system(stat.modified) >= started);
+    Some(
+        is_near
+            && (launch.resumes && is_named.is_none()
+                || born.is_some_and(|born| born >= started)
+                || is_stirred(can_switch || born.is_none())),
+    )
+}
