@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use camino::Utf8PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use paneward_engine::{AgentKind, Time};
+use paneward_live::restore::Revival;
 
 /// Knows which conversation each coding-agent pane holds, and when its turns end
 #[derive(Parser)]
@@ -111,13 +112,31 @@ pub enum Command {
         #[arg(long)]
         allow_uncovered: bool,
     },
-    /// Judge whether each pane of a snapshot is back in its conversation
+    /// Bring back panes that are down, each in its conversation, and verify them
+    Restore(Restore),
+    /// Track agents that are started by hand in tmux
+    Tmux {
+        /// The server's socket [default: the current server's]
+        #[arg(long, value_name = "PATH", global = true)]
+        socket: Option<Utf8PathBuf>,
+        #[command(subcommand)]
+        action: Tmux,
+    },
+    /// Print shell functions with which hand-started agents name their conversations
+    ShellInit {
+        /// [default: from $SHELL]
+        shell: Option<String>,
+    },
+    /// Restore at login, with a systemd user unit
+    #[command(subcommand)]
+    Service(Service),
+    /// Judge whether each pane is back in its conversation, with its history
     Verify {
-        /// The earlier snapshot
+        /// The earlier snapshot [default: each pane before it last went down]
         #[arg(long, value_name = "FILE")]
-        before: Utf8PathBuf,
+        before: Option<Utf8PathBuf>,
         /// The later snapshot [default: now]
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", requires = "before")]
         after: Option<Utf8PathBuf>,
         #[command(flatten)]
         format: Format,
@@ -142,6 +161,16 @@ pub enum Command {
     /// Stop the daemon, and leave the agents running
     Stop,
     #[command(hide = true)]
+    Revive {
+        #[arg(value_parser = Revival::parse)]
+        revival: Revival,
+    },
+    #[command(hide = true)]
+    Exec {
+        #[arg(required = true, last = true)]
+        command: Vec<String>,
+    },
+    #[command(hide = true)]
     Hold {
         name: String,
         id: String,
@@ -160,6 +189,45 @@ pub struct Program {
     /// The program and its arguments [default: $SHELL]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// [default: every pane that is down]
+    pub names: Vec<String>,
+    /// Print the plan, and start nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Start an agent although a secret that it was launched with is not set here
+    #[arg(long)]
+    pub without_secrets: bool,
+    /// Only what the latest outage took down; keep the report for `status`, and notify
+    #[arg(long, conflicts_with_all = ["names", "dry_run"])]
+    pub at_login: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Subcommand)]
+pub enum Tmux {
+    /// From now on, track this server's agents and remember its layout
+    Adopt {
+        /// Print nothing, as in .tmux.conf
+        #[arg(short, long)]
+        quiet: bool,
+    },
+    #[command(hide = true)]
+    Sync,
+    #[command(hide = true)]
+    Watch { pane: String },
+}
+
+#[derive(Subcommand)]
+pub enum Service {
+    /// Write and enable the unit
+    Install,
+    /// Remove it
+    Uninstall,
 }
 
 #[derive(Args)]

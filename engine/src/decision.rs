@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::restore::Obstacle;
 use crate::verify::{Gap, Verdict};
 use crate::{AgentKind, Exit, PaneName, SessionId, Time};
 
@@ -58,6 +59,13 @@ pub enum What {
     VerifyJudged { verdict: Verdict },
     #[serde(rename = "verify.done")]
     VerifyDone { ok: bool },
+    /// Without a `session`, it starts afresh.
+    #[serde(rename = "restore.planned")]
+    RestorePlanned { session: Option<SessionId>, repair: bool, cut_off: bool, dry_run: bool },
+    #[serde(rename = "restore.held")]
+    RestoreHeld { obstacle: Obstacle, dry_run: bool },
+    #[serde(rename = "restore.ended")]
+    RestoreEnded { verdict: Verdict },
     #[serde(rename = "warning")]
     Warning { reason: String },
 }

@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::restore::{Obstacle, Survey};
+use crate::transcript::Messages;
 use crate::verify::Snapshot;
 use crate::{AgentKind, Digest, Fact, HolderId, Location, PaneName, Place, SessionId, Time};
 
@@ -58,6 +60,11 @@ pub enum Input {
     Command(Command),
     /// Something that the user should know about the driver itself.
     Warning(String),
+    /// `None` if the conversation is too large to count, or cannot be read.
+    Counted {
+        session: SessionId,
+        messages: Option<Messages>,
+    },
 }
 
 /// A report from whoever owns a pane's terminal.
@@ -94,6 +101,12 @@ pub enum Report {
         key_age: Option<crate::Millis>,
         /// The holder was sent SIGHUP or SIGTERM, as at a shutdown.
         hung_up: bool,
+    },
+    /// The agent has given its sign that it takes input.
+    Ready,
+    /// The agent was all that was tracked of the pane. It has ended, and its host lived on for at least this long.
+    Left {
+        outlived_by: crate::Millis,
     },
 }
 
@@ -261,6 +274,50 @@ pub enum Command {
     Capture,
     /// Compares a snapshot with the present.
     Verify {
+        #[serde(with = "as_json")]
         before: Snapshot,
     },
+    /// Counts every running conversation's messages afresh.
+    Recount,
+    /// Judges these panes, or all, against what each was before it last went down.
+    Review {
+        panes: Vec<PaneName>,
+    },
+    /// Plans how each of these panes comes back.
+    Restore {
+        surveys: Vec<Survey>,
+        is_dry_run: bool,
+    },
+    /// A planned launch is about to be made.
+    Relaunch {
+        pane: PaneName,
+    },
+    /// It could not be.
+    Hold {
+        pane: PaneName,
+        obstacle: Obstacle,
+    },
+}
+
+/// A binary format holds a snapshot as JSON text, so that it can gain keys without a new journal version.
+mod as_json {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    use super::Snapshot;
+
+    pub fn serialize<S: Serializer>(snapshot: &Snapshot, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() {
+            snapshot.serialize(to)
+        } else {
+            serde_json::to_string(snapshot).map_err(ser::Error::custom)?.serialize(to)
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Snapshot, D::Error> {
+        if from.is_human_readable() {
+            Snapshot::deserialize(from)
+        } else {
+            serde_json::from_str(&String::deserialize(from)?).map_err(de::Error::custom)
+        }
+    }
 }

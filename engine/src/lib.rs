@@ -10,6 +10,7 @@ pub mod agents;
 mod decision;
 mod digest;
 mod event;
+mod history;
 mod identity;
 mod interner;
 pub mod json;
@@ -20,7 +21,9 @@ mod names;
 mod pane;
 mod reducer;
 mod request;
+pub mod restore;
 pub mod scan;
+pub mod signs;
 mod time;
 pub mod transcript;
 mod turns;
@@ -34,9 +37,10 @@ pub use event::{
     Activity, Batch, Claim, Command, Cursor, Event, Exit, HostEvent, Input, Key, Occupancy, Process, Report, Sighting,
     Submit, SubmitKind, Switch,
 };
+pub use lifecycle::SHELL_OUTLIVES;
 pub use names::{HolderId, Location, PaneName, Place, SessionId};
 pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
 pub use request::{Request, Start};
 pub use time::{Millis, Time};
 pub use turns::{Fact, Prompt, Turn, TurnList};
-pub use view::{LogView, PaneState, PaneView};
+pub use view::{Ended, LogView, PaneState, PaneView};

@@ -2,12 +2,15 @@
 
 use crate::pane::{Intake, Life, Occupant, Pane, Presence};
 use crate::reducer::{MAX_PANES, Step};
-use crate::{Activity, Exit, HolderId, HostEvent, Key, Millis, Occupancy, PaneName, Report, Request, Time, What};
+use crate::{
+    Activity, Exit, HolderId, HostEvent, Key, Millis, Occupancy, Outcome, PaneName, Report, Request, SubmitKind, Time,
+    What,
+};
 
 /// An exit with code 0 this soon after a key is the user quitting.
 const QUIT_AFTER_KEY: Millis = 5_000;
 /// At a shutdown an agent dies just before its shell, so the pane keeps its identity this long.
-const SHELL_OUTLIVES: Millis = 2_000;
+pub const SHELL_OUTLIVES: Millis = 2_000;
 const MAX_FORGOTTEN_HOLDERS: usize = 256;
 /// Past this, keys that wait behind a last read are dropped.
 const MAX_HELD_REPORTS: usize = 4096;
@@ -23,8 +26,15 @@ impl Pane {
 }
 
 impl Occupant {
-    pub(crate) fn watch_process(&self, pane: &PaneName) -> Request {
-        Request::WatchProcess { pane: pane.clone(), agent: self.agent, home: self.home.clone(), process: self.process }
+    pub(crate) fn watch_process(&self, pane: &Pane) -> Request {
+        let Self { agent, process, .. } = *self;
+        Request::WatchProcess {
+            pane: pane.name.clone(),
+            agent,
+            home: self.home.clone(),
+            process,
+            needs_outsiders: !pane.shows_keys,
+        }
     }
 }
 
@@ -51,7 +61,7 @@ impl Step<'_> {
             return;
         }
         intake.taken = event.n;
-        intake.ended = matches!(event.report, Report::Exited { .. });
+        intake.ended = matches!(event.report, Report::Exited { .. } | Report::Left { .. });
         event.at = event.at.min(self.now);
         if intake.held.len() < MAX_HELD_REPORTS || is_start || intake.ended {
             intake.held.push_back(event);
@@ -61,8 +71,8 @@ impl Step<'_> {
 
     pub(crate) fn holder_lost(&mut self, pane: PaneName, holder: HolderId) {
         let Some(intake) = self.engine.panes.get(&pane).map(|pane| &pane.intake) else { return };
-        let report = Report::Exited { exit: None, key_age: None, hung_up: false };
-        self.host_reported(HostEvent { pane, holder, n: intake.taken.saturating_add(1), at: self.now, report });
+        let (report, at) = (Report::Exited { exit: None, key_age: None, hung_up: false }, self.now);
+        self.host_reported(HostEvent { pane, holder, n: intake.taken.saturating_add(1), at, report });
     }
 
     pub(crate) fn close(&mut self, pane: &mut Pane) {
@@ -99,14 +109,28 @@ impl Step<'_> {
                 let earlier = std::mem::replace(&mut pane.holder, holder);
                 if matches!(pane.life, Life::Down { .. }) {
                     self.forget(earlier);
+                    pane.note_return();
                 }
                 (pane.pid, pane.cwd, pane.shows_keys) = (pid, cwd, shows_keys);
                 (pane.life, pane.closing, pane.occupant) = (Life::Running, false, None);
                 self.decide(&pane.name, What::PaneStarted { pid });
             }
             Report::Occupied(occupancy) => self.occupy(pane, occupancy, at),
-            Report::Vacated => self.vacate(pane, at),
+            Report::Vacated => {
+                pane.accept_return();
+                self.vacate(pane, at);
+            }
+            Report::Ready => {
+                self.on_occupant(pane, |_, _, occupant| occupant.ready_at = occupant.ready_at.or(Some(at)))
+            }
+            Report::Left { outlived_by } => {
+                pane.life = Life::Ending { exit: None, quit: outlived_by >= SHELL_OUTLIVES && !pane.is_on_trial() };
+                self.vacate(pane, at);
+            }
             Report::Key(Key::Submit(submit)) => {
+                if submit.kind != SubmitKind::Prompt {
+                    pane.accept_return();
+                }
                 self.on_occupant(pane, |step, pane, occupant| {
                     let switch = submit.switch.filter(|_| !occupant.is(Activity::Blocked));
                     step.submitted(occupant, submit, at);
@@ -119,9 +143,9 @@ impl Step<'_> {
             Report::Status(activity) => self.on_occupant(pane, |step, pane, occupant| {
                 // Taking over a lock that a killed process left behind causes no notification.
                 if occupant.ready_at.is_none() && activity == Activity::Idle {
-                    step.request(occupant.watch_process(&pane.name));
+                    step.request(occupant.watch_process(pane));
                 }
-                occupant.reported(activity, at);
+                occupant.reported(activity, at, pane.shows_keys);
             }),
             Report::Exited { exit, key_age, hung_up } => {
                 // When a holder was lost is unknown, so that shows nothing about its shell.
@@ -161,7 +185,7 @@ impl Step<'_> {
         if let Some(session) = session.filter(|_| occupant.claim.is_none()) {
             self.contend(pane, &mut occupant, session, crate::Evidence::Assigned);
         }
-        self.request(occupant.watch_process(&pane.name));
+        self.request(occupant.watch_process(pane));
         pane.occupant = Some(occupant);
     }
 
@@ -175,6 +199,9 @@ impl Step<'_> {
             return;
         }
         self.cut_turn_off(pane, occupant);
+        // Some agents log an interruption as they are hung up.
+        occupant.was_cut_off =
+            pane.last_end.is_some_and(|end| end.outcome == Outcome::Interrupted && end.at >= at - SHELL_OUTLIVES);
         self.leave_place(&pane.name, occupant);
         if let Some(session) = occupant.session() {
             self.release_log(session);
@@ -196,9 +223,11 @@ impl Step<'_> {
             self.decide(&pane.name, What::PaneClosed);
             self.forget(pane.holder.clone());
             (pane.life, pane.occupant, pane.seq) = (Life::Closed, None, 0);
+            (pane.recovery.earlier, pane.last_end) = (None, None);
         } else {
             self.decide(&pane.name, What::PaneDown { exit });
             pane.life = Life::Down { exit };
+            pane.note_fall(exit, self.now);
         }
     }
 

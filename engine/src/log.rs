@@ -62,8 +62,9 @@ pub(crate) struct Log {
     pub child: Option<bool>,
     /// Of the agent that wrote it.
     pub version: Option<String>,
-    /// The one pane that could have given birth to it, for hosts that show no keys.
-    pub sole_parent: Option<PaneName>,
+    /// The panes that were unbound at its birth, or none if an agent outside any pane ran there.
+    #[serde(default)]
+    pub parents: Vec<PaneName>,
     pub malformed: u64,
 }
 
@@ -94,7 +95,7 @@ impl Log {
             cwd: None,
             child: None,
             version: None,
-            sole_parent: None,
+            parents: Vec::new(),
             malformed: 0,
         }
     }

@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use crate::history::History;
 use crate::identity::{Binding, Pending, Typed};
 use crate::log::SeenTurn;
+use crate::restore::Recovery;
 use crate::turns::OpenTurn;
 use crate::{
-    Activity, AgentKind, Claim, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, Place, Process,
-    SessionId, Time,
+    Activity, AgentKind, Claim, Ended, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, PaneState,
+    Place, Process, SessionId, Time,
 };
 
 #[derive(
@@ -28,6 +30,13 @@ pub(crate) struct Pane {
     pub seq: u64,
     /// `None` in a shell.
     pub occupant: Option<Occupant>,
+    #[serde(default)]
+    pub last_end: Option<Ended>,
+    /// When it entered each of its latest states.
+    #[serde(default)]
+    pub spells: VecDeque<(Time, PaneState)>,
+    #[serde(default)]
+    pub recovery: Recovery,
     pub intake: Intake,
     /// All that was on disk at this time has been seen. Every timeout is judged against it, never
     /// against the clock, so that a lost notification cannot pass for silence.
@@ -128,6 +137,11 @@ pub(crate) struct Occupant {
     pub lost: Option<String>,
     /// The trouble is that its log shows no ends, so a new turn does not show that it is over.
     pub misses_ends: bool,
+    #[serde(default)]
+    pub history: History,
+    /// It ended in mid-turn.
+    #[serde(default)]
+    pub was_cut_off: bool,
 }
 
 impl Occupant {
@@ -159,6 +173,8 @@ impl Occupant {
             turn: None,
             lost: None,
             misses_ends: false,
+            history: History::default(),
+            was_cut_off: false,
         }
     }
 

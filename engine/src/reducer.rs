@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::identity::{Pending, Watch};
 use crate::log::Log;
 use crate::pane::{Life, Occupant, Pane};
+use crate::verify::compare;
 use crate::{
     AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, PaneName, Place, Request, SessionId,
     Time, What,
@@ -30,6 +31,8 @@ pub struct Engine {
     pub(crate) places: BTreeMap<Place, Watch>,
     /// Holders whose reports, should they turn up again, must not bring a pane back.
     pub(crate) forgotten: VecDeque<HolderId>,
+    /// The last event before the daemon last started.
+    pub(crate) last_outage: Time,
     timers: BTreeSet<(Time, PaneName)>,
 }
 
@@ -54,6 +57,9 @@ pub enum Refusal {
 
 impl Engine {
     pub fn step(&mut self, event: Event) -> Effects {
+        if event.input == Input::DriverStarted {
+            self.last_outage = self.now;
+        }
         self.now = self.now.max(event.at);
         let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: BTreeSet::new() };
         step.route(event.input);
@@ -96,8 +102,9 @@ impl Engine {
                     _ => Ok(()),
                 }
             }
-            Command::Close { pane } => find(pane).map(drop),
-            Command::Capture | Command::Verify { .. } => Ok(()),
+            Command::Close { pane } | Command::Relaunch { pane } | Command::Hold { pane, .. } => find(pane).map(drop),
+            Command::Review { panes } => panes.iter().try_for_each(|pane| find(pane).map(drop)),
+            Command::Capture | Command::Verify { .. } | Command::Recount | Command::Restore { .. } => Ok(()),
         }
     }
 
@@ -201,12 +208,15 @@ impl Step<'_> {
             Input::Sighted { place, sighting } => self.sighted(&place, sighting),
             Input::Read(batch) => self.log_read(batch),
             Input::LogLost { session, attachment, reason } => self.log_lost(&session, attachment, reason),
-            Input::Claimed { pane, claim } => self.with_occupant(&pane, |step, _, agent| step.claimed(agent, claim)),
+            Input::Claimed { pane, claim } => {
+                self.with_occupant(&pane, |step, pane, agent| step.claimed(pane, agent, claim))
+            }
             Input::Checked { pane, asked } => self.with_pane(&pane, |_, pane| {
                 if pane.checking.take_if(|waiting| *waiting == asked).is_some() {
                     pane.checked = asked;
                 }
             }),
+            Input::Counted { session, messages } => self.counted(&session, messages),
             Input::Command(command) => self.command(command),
             Input::Warning(reason) => self.announce(None, What::Warning { reason }),
         }
@@ -220,7 +230,12 @@ impl Step<'_> {
             Command::Bind { pane, session } => self.with_pane(&pane, |step, pane| step.bind_by_hand(pane, session)),
             Command::Close { pane } => self.with_pane(&pane, Self::close),
             Command::Capture => self.capture(),
-            Command::Verify { before } => self.verify(&before),
+            Command::Verify { before } => self.announce_verdicts(&compare(&before, &self.engine.snapshot())),
+            Command::Recount => self.recount(),
+            Command::Review { panes } => self.announce_verdicts(&self.engine.review(&panes)),
+            Command::Restore { surveys, is_dry_run } => self.plan_restore(surveys, is_dry_run),
+            Command::Relaunch { pane } => self.with_pane(&pane, Self::relaunch),
+            Command::Hold { pane, obstacle } => self.with_pane(&pane, |step, pane| step.hold(pane, obstacle)),
         }
     }
 
@@ -234,7 +249,10 @@ impl Step<'_> {
         }
         for pane in engine.panes.values_mut() {
             pane.checking = None;
-            self.out.requests.extend(pane.active().map(|occupant| occupant.watch_process(&pane.name)));
+            if let Some(Occupant { history, .. }) = &mut pane.occupant {
+                history.is_stale |= std::mem::take(&mut history.is_counting);
+            }
+            self.out.requests.extend(pane.active().map(|occupant| occupant.watch_process(pane)));
             if pane.closing && pane.is_running() {
                 self.out.requests.push(Request::HangUp(pane.holder.clone()));
             }
@@ -248,6 +266,8 @@ impl Step<'_> {
         while let Some(name) = self.stirred.pop_first() {
             let Some(mut pane) = self.engine.panes.remove(&name) else { continue };
             self.advance(&mut pane);
+            self.advance_recovery(&mut pane);
+            self.note_state(&mut pane);
             self.schedule(&mut pane);
             if pane.life != Life::Closed {
                 self.engine.panes.insert(name, pane);
@@ -262,6 +282,7 @@ impl Step<'_> {
                 step.advance_turns(pane, occupant);
                 step.advance_identity(pane, occupant);
                 step.note_silence(pane, occupant);
+                step.ask_for_count(occupant);
             });
             if !self.advance_life(pane) {
                 break;
@@ -274,7 +295,12 @@ impl Step<'_> {
         if let Some(wake) = pane.wake.take() {
             self.engine.timers.remove(&(wake, pane.name.clone()));
         }
-        let Some(occupant) = pane.occupant.as_ref().filter(|_| pane.checking.is_none()) else { return };
+        pane.wake = self.next_check(pane).into_iter().chain(pane.recovery.due).min();
+        self.engine.timers.extend(pane.wake.map(|time| (time, pane.name.clone())));
+    }
+
+    fn next_check(&mut self, pane: &mut Pane) -> Option<Time> {
+        let occupant = pane.occupant.as_ref().filter(|_| pane.checking.is_none())?;
         let log = occupant.session().and_then(|session| self.engine.logs.get(session));
         let timeouts = [pane.life_timeout(), occupant.ripens].into_iter().flatten();
         let timeouts = timeouts.chain(occupant.pending.iter().flat_map(Pending::timeouts));
@@ -284,12 +310,9 @@ impl Step<'_> {
                 let (session, place) = (occupant.session().cloned(), occupant.place.clone());
                 self.request(Request::Check { pane: pane.name.clone(), asked: self.now, session, place });
                 pane.checking = Some(self.now);
+                None
             }
-            Some(time) => {
-                pane.wake = Some(time);
-                self.engine.timers.insert((time, pane.name.clone()));
-            }
-            None => {}
+            later => later,
         }
     }
 }

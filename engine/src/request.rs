@@ -1,6 +1,6 @@
 //! What the engine asks of the outside world.
 
-use crate::{AgentKind, Cursor, HolderId, Location, PaneName, Place, Process, SessionId, Time};
+use crate::{AgentKind, Cursor, HolderId, Location, PaneName, PaneState, Place, Process, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -22,6 +22,8 @@ pub enum Request {
         agent: AgentKind,
         home: Location,
         process: Process,
+        /// Listings of its place must say how many agents run there outside any pane.
+        needs_outsiders: bool,
     },
     UnwatchProcess(PaneName),
     /// A forced read: report all that is new in the log, the process and the place (if it is
@@ -31,6 +33,17 @@ pub enum Request {
         asked: Time,
         session: Option<SessionId>,
         place: Option<Place>,
+    },
+    /// Answer with `Counted`. Unless `afresh`, what was read for an earlier count may be trusted.
+    Count {
+        place: Place,
+        session: SessionId,
+        afresh: bool,
+    },
+    /// Tell the pane's host, for its status line.
+    Show {
+        holder: HolderId,
+        state: PaneState,
     },
     /// End the pane's processes.
     HangUp(HolderId),

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::pane::Pane;
+use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
+use crate::restore::Obstacle;
+use crate::transcript::Messages;
 use crate::{AgentKind, Engine, Evidence, Location, PaneName, SessionId, Time, What};
 
 pub const SNAPSHOT_VERSION: u32 = 1;
@@ -30,6 +32,10 @@ pub struct PaneSnapshot {
     pub untouched: bool,
     /// The agent's home directory.
     pub home: Option<Location>,
+    /// The user and assistant messages that a resume would load.
+    pub messages: Option<u64>,
+    /// Those that were compacted or rewound on record.
+    pub set_aside: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +50,8 @@ pub enum Verdict {
     RePointed,
     #[serde(rename = "NOT RESPAWNED")]
     NotRespawned,
+    #[serde(rename = "HISTORY LOST")]
+    HistoryLost,
     #[serde(rename = "OK")]
     Ok,
 }
@@ -56,6 +64,7 @@ impl Verdict {
             Self::Fresh => "FRESH",
             Self::RePointed => "RE-POINTED",
             Self::NotRespawned => "NOT RESPAWNED",
+            Self::HistoryLost => "HISTORY LOST",
             Self::Ok => "OK",
         }
     }
@@ -74,6 +83,7 @@ pub struct Judgement {
     pub verdict: Verdict,
     pub before: PaneSnapshot,
     pub after: Option<PaneSnapshot>,
+    pub obstacle: Option<Obstacle>,
 }
 
 impl Judgement {
@@ -84,6 +94,32 @@ impl Judgement {
 }
 
 impl PaneSnapshot {
+    pub(crate) fn of(name: &PaneName, occupant: Option<&Occupant>, cwd: &Location, running: bool) -> Self {
+        let untouched = occupant.is_some_and(|occupant| occupant.is_untouched());
+        let binding = occupant.and_then(|occupant| occupant.binding.as_ref()).filter(|_| !untouched);
+        Self {
+            name: name.clone(),
+            agent: occupant.map_or(AgentKind::Shell, |occupant| occupant.agent),
+            cwd: occupant.map_or(cwd, |occupant| &occupant.cwd).clone(),
+            running,
+            session: binding.map(|binding| binding.session.clone()),
+            evidence: binding.map(|binding| binding.evidence),
+            untouched,
+            home: occupant.map(|occupant| occupant.home.clone()),
+            messages: None,
+            set_aside: None,
+        }
+    }
+
+    pub(crate) fn holding(self, messages: Option<Messages>) -> Self {
+        let messages = messages.filter(|_| self.session.is_some());
+        Self { messages: messages.map(|it| it.loaded), set_aside: messages.map(|it| it.set_aside), ..self }
+    }
+
+    pub fn accounted_for(&self) -> Option<u64> {
+        Some(self.messages?.saturating_add(self.set_aside.unwrap_or(0)))
+    }
+
     /// Whatever runs there later, nothing can show it to be the same conversation.
     pub fn lacks_identity(&self) -> bool {
         self.running && self.session.is_none() && self.agent != AgentKind::Shell && !self.untouched
@@ -95,12 +131,12 @@ pub fn compare(before: &Snapshot, after: &Snapshot) -> Vec<Judgement> {
     let later: BTreeMap<_, _> = after.panes.iter().map(|pane| (&pane.name, pane)).collect();
     let judge = |before: &PaneSnapshot| {
         let after = later.get(&before.name).copied();
-        Judgement { verdict: verdict(before, after), before: before.clone(), after: after.cloned() }
+        Judgement { verdict: verdict(before, after), before: before.clone(), after: after.cloned(), obstacle: None }
     };
     before.panes.iter().filter(|pane| pane.running || pane.session.is_some()).map(judge).collect()
 }
 
-fn verdict(before: &PaneSnapshot, after: Option<&PaneSnapshot>) -> Verdict {
+pub(crate) fn verdict(before: &PaneSnapshot, after: Option<&PaneSnapshot>) -> Verdict {
     let Some(after) = after else { return Verdict::Missing };
     let had_session = before.session.is_some();
     if before.lacks_identity() {
@@ -111,26 +147,18 @@ fn verdict(before: &PaneSnapshot, after: Option<&PaneSnapshot>) -> Verdict {
         Verdict::RePointed
     } else if before.running && !after.running {
         Verdict::NotRespawned
+    } else if before.accounted_for().zip(after.accounted_for()).is_some_and(|(before, after)| after < before) {
+        Verdict::HistoryLost
     } else {
         Verdict::Ok
     }
 }
 
 impl Pane {
-    fn snapshot(&self) -> PaneSnapshot {
+    pub(crate) fn snapshot(&self) -> PaneSnapshot {
         let occupant = self.occupant.as_ref();
-        let untouched = occupant.is_some_and(|occupant| occupant.is_untouched());
-        let binding = occupant.and_then(|occupant| occupant.binding.as_ref()).filter(|_| !untouched);
-        PaneSnapshot {
-            name: self.name.clone(),
-            agent: occupant.map_or(AgentKind::Shell, |occupant| occupant.agent),
-            cwd: occupant.map_or(&self.cwd, |occupant| &occupant.cwd).clone(),
-            running: self.is_running(),
-            session: binding.map(|binding| binding.session.clone()),
-            evidence: binding.map(|binding| binding.evidence),
-            untouched,
-            home: occupant.map(|occupant| occupant.home.clone()),
-        }
+        let messages = occupant.and_then(|it| if it.is_retired() { it.history.owed } else { it.history.latest });
+        PaneSnapshot::of(&self.name, occupant, &self.cwd, self.is_running() && !self.is_on_trial()).holding(messages)
     }
 }
 
@@ -162,14 +190,5 @@ impl Step<'_> {
             self.decide(name, What::CaptureGap { gap: *gap });
         }
         self.announce(None, What::CaptureTaken { panes: self.engine.panes.len(), gaps: gaps.len() });
-    }
-
-    pub(crate) fn verify(&mut self, before: &Snapshot) {
-        let judgements = compare(before, &self.engine.snapshot());
-        for Judgement { verdict, before, .. } in &judgements {
-            self.decide(&before.name, What::VerifyJudged { verdict: *verdict });
-        }
-        let ok = judgements.iter().all(|judgement| judgement.verdict == Verdict::Ok);
-        self.announce(None, What::VerifyDone { ok });
     }
 }

@@ -4,10 +4,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::Typed;
 use crate::pane::{Life, Occupant, Pane, Presence};
+use crate::reducer::Step;
+use crate::restore::Obstacle;
 use crate::verify::Gap;
-use crate::{Activity, AgentKind, Engine, Evidence, Exit, HolderId, Location, PaneName, SessionId, SubmitKind, Time};
+use crate::{
+    Activity, AgentKind, Engine, Evidence, Exit, HolderId, Location, Outcome, PaneName, Request, SessionId, SubmitKind,
+    Time,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A pane remembers this many changes of state.
+const MAX_SPELLS: usize = 64;
+
+/// A pane's latest `turn.ended`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Ended {
+    pub n: u64,
+    pub at: Time,
+    pub outcome: Outcome,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum PaneState {
     Idle,
@@ -53,6 +71,13 @@ pub struct PaneView {
     /// The pane that holds the conversation which this pane's agent has open too.
     pub shares_with: Option<PaneName>,
     pub log: Option<LogView>,
+    pub last_end: Option<Ended>,
+    /// When it entered each of its latest states, oldest first.
+    pub spells: Vec<(Time, PaneState)>,
+    /// Why the latest restore did not bring it back.
+    pub obstacle: Option<Obstacle>,
+    pub is_restoring: bool,
+    pub fell_in_latest_outage: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,7 +88,7 @@ pub struct LogView {
 }
 
 impl Pane {
-    fn state(&self) -> PaneState {
+    pub(crate) fn state(&self) -> PaneState {
         let occupant = self.occupant.as_ref().filter(|occupant| occupant.presence == Presence::Here);
         let may_be_running = |occupant: &Occupant, typed: &Typed| {
             typed.closes > self.checked || typed.submit.kind == SubmitKind::Prompt && occupant.is(Activity::Working)
@@ -76,6 +101,17 @@ impl Pane {
                 PaneState::Busy
             }
             _ => PaneState::Idle,
+        }
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn note_state(&mut self, pane: &mut Pane) {
+        let state = pane.state();
+        if pane.spells.back().is_none_or(|(_, last)| *last != state) {
+            pane.spells.drain(..pane.spells.len().saturating_sub(MAX_SPELLS - 1));
+            pane.spells.push_back((self.now, state));
+            self.request(Request::Show { holder: pane.holder.clone(), state });
         }
     }
 }
@@ -120,6 +156,11 @@ impl Engine {
             signal_lost: active.and_then(|occupant| occupant.lost.clone()),
             ambiguous: active.map(|occupant| occupant.ambiguous.clone()).unwrap_or_default(),
             shares_with: active.and_then(|occupant| Some(self.owner(&occupant.shared.as_ref()?.0)?.0.clone())),
+            last_end: pane.last_end,
+            spells: pane.spells.iter().copied().collect(),
+            obstacle: pane.recovery.obstacle.clone(),
+            is_restoring: pane.recovery.due.is_some(),
+            fell_in_latest_outage: self.fell_in_latest_outage(pane),
             log: log.map(|log| LogView {
                 bytes_read: log.cursor.as_ref().map(|cursor| cursor.offset),
                 malformed: log.malformed,

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use paneward_engine::{Exit, HolderId};
+use paneward_engine::{Exit, HolderId, PaneName};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 use crate::holder::HOLDER_VARIABLE;
 use crate::holder::screen::RESET_ALL_MODES;
 use crate::holder::wire::{self, Frame, FromHolder, Size, ToHolder};
-use crate::{Error, StateDir, linux};
+use crate::{Error, StateDir, linux, tmux};
 
 const DETACH_VARIABLE: &str = "PANEWARD_DETACH_KEY";
 const END_OF_INPUT: u8 = 0x04;
@@ -85,7 +85,7 @@ impl Outbox {
     }
 }
 
-pub fn attach(state: &StateDir, holder: &HolderId) -> Result<Parting, Error> {
+pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Parting, Error> {
     if std::env::var(HOLDER_VARIABLE).is_ok_and(|own| own == holder.as_str()) {
         return Err(Error::usage("this is that pane", "attach from another terminal"));
     }
@@ -103,6 +103,7 @@ pub fn attach(state: &StateDir, holder: &HolderId) -> Result<Parting, Error> {
     let watcher = std::thread::Builder::new();
     watcher.spawn(move || forward_signals(signals, &for_signals, restore)).map_err(Error::io("start a thread"))?;
 
+    let badge = tmux::Badge::of_own_pane(name);
     let mut frames = BufReader::with_capacity(1 << 16, stream);
     loop {
         match wire::receive(&mut frames) {
@@ -118,6 +119,7 @@ pub fn attach(state: &StateDir, holder: &HolderId) -> Result<Parting, Error> {
                 outbox.send_size();
                 outbox.send(&ToHolder::Resume);
             }
+            Ok(Frame::Message(FromHolder::Show(state))) => badge.iter().for_each(|badge| badge.show(state)),
             Ok(_) => {}
             Err(_) => {
                 let _ = show(if to_terminal { RESET_ALL_MODES.as_bytes() } else { &[] });

@@ -9,12 +9,17 @@ mod clock;
 pub mod daemon;
 mod error;
 pub mod holder;
+pub mod launch;
 mod linux;
-mod plugins;
+pub mod plugins;
 pub mod protocol;
 mod reader;
+pub mod restore;
+pub mod service;
+mod sighting;
 mod state_dir;
 pub mod stores;
+pub mod tmux;
 pub mod transcripts;
 
 pub use clock::wall_time;

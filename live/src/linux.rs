@@ -65,6 +65,16 @@ impl Running {
             .filter_map(|entry| Self::new(entry.file_name()?.parse().ok()?))
     }
 
+    /// Where the user is, in a terminal that this process leads. `sh -c` stays where it started.
+    pub(crate) fn shell_cwd(self) -> Option<Utf8PathBuf> {
+        self.tree().find(|process| process.argv().get(1).is_none_or(|word| word != "-c"))?.cwd()
+    }
+
+    /// The process group that has its terminal.
+    pub(crate) fn foreground(&self) -> Option<i32> {
+        Some(self.handle.stat().ok()?.tpgid)
+    }
+
     /// It has not exited.
     pub(crate) fn is_alive(&self) -> bool {
         self.handle.stat().is_ok_and(|stat| stat.state != 'Z')

@@ -1,11 +1,14 @@
 //! Making agents that are started in a pane load paneward's plugins, for that launch alone.
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
 use camino::Utf8PathBuf;
 use paneward_engine::AgentKind;
-use paneward_engine::agents::{Environment, Plugin, Witness};
+use paneward_engine::agents::{Environment, Plugin, Witness, recognize_command};
 use paneward_replay::files::write_atomically;
 
-use crate::StateDir;
+use crate::{Error, StateDir};
 
 const OPT_OUT: &str = "PANEWARD_NO_PLUGINS";
 
@@ -21,6 +24,19 @@ pub(crate) fn variables(state: &StateDir, environment: Environment) -> Vec<(&'st
     };
     let welcome = plugins.filter(|(_, plugin)| is_welcome(plugin));
     welcome.filter_map(|(kind, plugin)| Some((plugin.variable, install(state, kind, plugin)?))).collect()
+}
+
+/// Becomes an agent's command, with whatever makes its process name its conversation.
+pub fn exec(state: &StateDir, argv: &[String]) -> Error {
+    let environment = crate::stores::readable(std::env::vars_os());
+    let agent = recognize_command(&crate::sighting::words(argv)).and_then(|(agent, _)| agent.profile());
+    let standalone =
+        agent.and_then(|agent| agent.standalone_option()).filter(|option| argv.iter().all(|word| word != option));
+    let mut command = Command::new(&argv[0]);
+    if agent.is_some() && state.secure().is_ok() {
+        command.envs(variables(state, &|name| environment.get(name).cloned()));
+    }
+    Error::Spawn { program: argv[0].clone(), cause: command.args(standalone).args(&argv[1..]).exec().to_string() }
 }
 
 fn install(state: &StateDir, agent: AgentKind, plugin: &Plugin) -> Option<Utf8PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use paneward_engine::verify::Snapshot;
+use paneward_engine::verify::{Judgement, Snapshot};
 use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,8 @@ pub enum Call {
     Command(Command),
     /// Answered once the pane is gone.
     AwaitClosed(PaneName),
+    /// Answered with `Done` once no restore of the pane is under way, or else with `Pending` after some seconds.
+    AwaitRestored(PaneName),
     /// From the answer on, every decision is sent.
     Follow,
     Stop,
@@ -38,6 +40,7 @@ pub enum Call {
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
     Done,
+    Pending,
     Status(Status),
     Named(PaneName),
     /// A command's decisions, and the state after it.
@@ -45,6 +48,7 @@ pub enum Reply {
         decisions: Vec<Decision>,
         snapshot: Snapshot,
     },
+    Reviewed(Vec<Judgement>),
     Decision(Decision),
     Refused(Refusal),
     Error(String),

@@ -3,6 +3,8 @@
 use std::fs::{self, DirBuilder, Permissions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
+use std::os::unix::net::UnixListener;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{AgentKind, HolderId, Secret};
 use paneward_replay::files::write_atomically;
@@ -14,7 +16,11 @@ pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
 #[derive(Clone)]
 pub struct StateDir(Utf8PathBuf);
 
-pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
+pub(crate) fn new_holder_id() -> Result<HolderId, Error> {
+    Ok(format!("{:016x}", u64::from_le_bytes(random()?)).as_str().into())
+}
+
+fn random<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
     rustix::rand::getrandom(&mut bytes[..], rustix::rand::GetRandomFlags::empty())
         .map_err(Error::io("get random bytes"))?;
@@ -85,6 +91,15 @@ impl StateDir {
         self.0.join("undo").join(format!("{}.json", &blake3::hash(key.as_bytes()).to_hex()[..32]))
     }
 
+    pub(crate) fn tmux(&self) -> Utf8PathBuf {
+        self.0.join("tmux")
+    }
+
+    /// The report of a restore that ran at login.
+    pub fn login_report(&self) -> Utf8PathBuf {
+        self.0.join("login-restore.txt")
+    }
+
     pub(crate) fn holders(&self) -> Utf8PathBuf {
         self.0.join("panes")
     }
@@ -126,6 +141,23 @@ impl HolderDir {
 
     pub(crate) fn launch(&self) -> Utf8PathBuf {
         self.0.join("launch.json")
+    }
+
+    /// How the latest agent that was found in the pane was launched.
+    pub(crate) fn agent(&self) -> Utf8PathBuf {
+        self.0.join("agent.json")
+    }
+
+    /// Exists for an agent in an adopted tmux pane.
+    pub(crate) fn seat(&self) -> Utf8PathBuf {
+        self.0.join("tmux.json")
+    }
+
+    pub(crate) fn listen(&self) -> Result<UnixListener, Error> {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        created
+            .and_then(|()| crate::linux::listen(&self.socket()))
+            .map_err(Error::io(format!("create {}", self.socket())))
     }
 
     /// The holder's reports, left when it exits.

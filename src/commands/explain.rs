@@ -8,7 +8,7 @@ use paneward_engine::{AgentKind, PaneName, PaneState, PaneView, Time};
 use paneward_live::{StateDir, client};
 use paneward_replay::journal;
 use paneward_replay::words::{
-    count, describe, describe_evidence, describe_exit, describe_gap, quote, relaunch_command, safe,
+    count, describe, describe_evidence, describe_exit, describe_gap, describe_obstacle, quote, relaunch_command, safe,
 };
 
 use super::OK;
@@ -85,8 +85,13 @@ fn activity(pane: &PaneView, now: Time) -> Vec<String> {
         let session = pane.session.as_ref().filter(|_| !pane.untouched);
         let relaunch = relaunch_command(&pane.name, pane.agent, &pane.cwd, session);
         let has_identity = session.is_some() || pane.untouched || pane.agent == AgentKind::Shell;
-        lines.extend(relaunch.filter(|_| has_identity).map(|command| format!("To bring it back: {command}")));
+        lines.extend(
+            relaunch
+                .filter(|_| has_identity)
+                .map(|command| format!("`paneward restore` brings it back. By hand: {command}")),
+        );
     }
+    lines.extend(pane.obstacle.iter().map(|it| format!("The latest restore failed: {}.", describe_obstacle(it))));
     lines.push(format!("{} ended while it was tracked.", count(pane.turns, "turn")));
     lines.extend(pane.signal_lost.iter().map(|reason| format!("Turns cannot be followed: {reason}.")));
     let malformed = pane.log.as_ref().map(|log| log.malformed).filter(|&lines| lines > 0);

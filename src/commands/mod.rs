@@ -6,6 +6,8 @@ mod explain;
 mod find;
 mod panes;
 mod recording;
+mod restore;
+mod setup;
 mod snapshots;
 mod status;
 mod surgery;
@@ -46,7 +48,15 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Find(search) => find::find(&search),
         Command::Skill => surgery::skill(),
         Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),
-        Command::Verify { before, after, format } => snapshots::verify(&before, after.as_deref(), format.json),
+        Command::Verify { before, after, format } => {
+            snapshots::verify(before.as_deref(), after.as_deref(), format.json)
+        }
+        Command::Restore(options) => restore::run(&state()?, &options),
+        Command::Revive { revival } => Ok(revival.run(&state()?)?),
+        Command::Tmux { socket, action } => setup::tmux(&state()?, socket, action),
+        Command::ShellInit { shell } => setup::shell_init(shell),
+        Command::Exec { command } => Err(paneward_live::plugins::exec(&state()?, &command).into()),
+        Command::Service(action) => setup::service(&state()?, &action),
         Command::Record { out, since } => recording::record(&state()?, &out, since),
         Command::Replay(options) => recording::replay(&options),
         Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),

@@ -8,6 +8,7 @@ use paneward_live::attach::{self, Parting};
 use paneward_live::client::{self, Client};
 use paneward_live::holder::{self, Spec};
 use paneward_live::protocol::{Call, Reply};
+use paneward_live::tmux::Seat;
 use paneward_live::{Error, StateDir, daemon, stores};
 use paneward_replay::words::{describe, describe_exit, quote, safe};
 
@@ -37,17 +38,20 @@ pub fn attach(state: &StateDir, name: &PaneName) -> Result<u8> {
     let status = client::status(state)?;
     let pane = status.pane(name)?;
     if !pane.running {
-        let hint = format!("`paneward explain {}` gives the command that brings it back", quote(name.as_str()));
+        let hint = format!("`paneward restore {}` brings it back", quote(name.as_str()));
         bail!(Error::failed(format!("pane {name} is down: it {}", describe_exit(pane.exit)), hint));
     }
     if !io::stdin().is_terminal() {
         bail!(Error::usage("attach needs a terminal", "run it in one; over ssh, pass -t"));
     }
-    join(state, name, &pane.holder)
+    match Seat::of(state, &pane.holder) {
+        Some(seat) => Ok(if seat.visit()? { OK } else { FINDING }),
+        None => join(state, name, &pane.holder),
+    }
 }
 
 fn join(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<u8> {
-    let (why, code) = match attach::attach(state, holder)? {
+    let (why, code) = match attach::attach(state, name, holder)? {
         Parting::Exited(exit) => return Ok(u8::try_from(exit.status()).unwrap_or(FINDING)),
         Parting::Detached => ("detached; `paneward attach {}` returns", OK),
         Parting::TakenOver => ("attached elsewhere; `paneward attach {}` takes it back", OK),

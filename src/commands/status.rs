@@ -6,8 +6,8 @@ use anstyle::Style;
 use anyhow::Result;
 use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time};
 use paneward_live::protocol::Status;
-use paneward_live::{StateDir, client};
-use paneward_replay::words::{describe_gap, quote, safe, short};
+use paneward_live::{StateDir, client, service};
+use paneward_replay::words::{describe_gap, describe_obstacle, next_step, quote, safe, short};
 use serde::Serialize;
 
 use super::OK;
@@ -39,6 +39,7 @@ struct PaneJson<'a> {
     inferred: bool,
     turns: u64,
     signal_lost: Option<&'a str>,
+    not_restored: Option<String>,
 }
 
 impl<'a> From<&'a PaneView> for PaneJson<'a> {
@@ -55,6 +56,7 @@ impl<'a> From<&'a PaneView> for PaneJson<'a> {
             inferred: pane.evidence.is_some_and(Evidence::is_inferred),
             turns: pane.turns,
             signal_lost: pane.signal_lost.as_deref(),
+            not_restored: pane.obstacle.as_ref().map(describe_obstacle),
         }
     }
 }
@@ -72,6 +74,23 @@ pub fn run(state: &StateDir, json: bool) -> Result<u8> {
     } else {
         let header = ["NAME", "AGENT", "STATE", "TURNS", "SESSION", "EVIDENCE", "DIRECTORY"];
         output::table(&mut out, &header, panes.iter().map(|pane| row(pane, *now)).collect())?;
+    }
+    let down = panes.iter().filter(|pane| !pane.running).count();
+    if down > 0 {
+        writeln!(
+            out,
+            "{} waiting to be restored: run `paneward restore`.",
+            if down == 1 { "1 pane is".into() } else { format!("{down} panes are") }
+        )?;
+    }
+    if let Some((headline, age)) = service::recent_report(state) {
+        writeln!(
+            out,
+            "At login, {}: {} See {}",
+            output::ago(age),
+            safe(&headline),
+            safe(state.login_report().as_str())
+        )?;
     }
     let journal = journal_error.iter().map(|error| format!("the run is not being recorded: {error}"));
     for warning in panes.iter().filter_map(trouble).chain(journal).chain(warnings.iter().cloned()) {
@@ -110,6 +129,14 @@ fn row(pane: &PaneView, now: Time) -> Vec<(String, Style)> {
 }
 
 fn trouble(pane: &PaneView) -> Option<String> {
+    if let Some(obstacle) = &pane.obstacle {
+        return Some(format!(
+            "{} did not come back: {}; {}",
+            pane.name,
+            describe_obstacle(obstacle),
+            next_step(&pane.name, obstacle)
+        ));
+    }
     let trouble = match (&pane.signal_lost, &pane.shares_with, pane.gap) {
         (Some(reason), ..) => format!("has lost its signal: {reason}"),
         (_, Some(other), _) => format!("has the conversation of {other} open too"),

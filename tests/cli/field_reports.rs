@@ -128,6 +128,7 @@ fn attaching_to_a_log_of_19_gib_reads_only_its_ends() {
     let rig = Rig::new();
     let session = rig.agent("a", "amplifier").ask("one");
     rig.ok(&["close", "a"]);
+    rig.ok(&["stop"]);
     let path = rig.amplifier_file(&session, "events.jsonl");
     let (records, mut log) = (std::fs::read(&path).unwrap(), std::fs::File::options().write(true).open(&path).unwrap());
     log.seek(SeekFrom::Start(19 << 30)).and_then(|_| log.write_all(&[b"\n", &records[..]].concat())).unwrap();

@@ -50,7 +50,7 @@ fn each_filter_keeps_what_it_should() {
         ("--status broken", "east undated"),
         ("--keyword \"hé\"", "utc"),
         ("--keyword role", ""),
-        ("--keyword HELLO", "01a2aca"),
+        ("--keyword EXEC_COMMAND", "01a2aca"),
         ("--keyword notes.txt --status healthy", "ses_d53"),
     ] {
         let found = rig.json(&[&["find"], &filter.split(' ').collect::<Vec<_>>()[..]].concat());
@@ -67,6 +67,9 @@ fn each_filter_keeps_what_it_should() {
 #[test]
 fn what_it_prints() {
     let _steady = steady();
+    let mut settings = insta::Settings::clone_current();
+    settings.add_filter("  +", "  ");
+    let _widths = settings.bind_to_scope();
     assert_snapshot!(home().transcript(&[
         "find",
         "find --limit 1 --json",

@@ -58,7 +58,13 @@ impl Rig {
         for name in ["amplifier", "claude", "codex"] {
             std::os::unix::fs::symlink(&stand_in, bin.join(name)).expect("a link");
         }
-        let environment = [("HOME", home.to_string()), ("PATH", format!("{bin}:/usr/bin:/bin")), ("PS1", "$ ".into())];
+        let environment = [
+            ("HOME", home.to_string()),
+            ("PATH", format!("{bin}:/usr/bin:/bin")),
+            ("PS1", "$ ".into()),
+            ("TMUX_TMPDIR", home.to_string()),
+            ("SHELL", "/bin/sh".into()),
+        ];
         Self { _directory: directory, home, project, environment: environment.into() }
     }
 
@@ -163,6 +169,47 @@ impl Rig {
         decisions.filter(|decision| decision["kind"] == kind).map(|decision| decision[key].clone()).collect()
     }
 
+    /// A power cut: every process that was started with this home freezes, and then dies.
+    pub fn crash(&self) {
+        let is_ours = |pid: &i32| {
+            let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+            String::from_utf8_lossy(&environment)
+                .split('\0')
+                .any(|it| it == format!("HOME={}", self.home) || it == format!("PANEWARD_HOME={}", self.state()))
+        };
+        until(|| {
+            let entries = fs::read_dir("/proc").expect("procfs").flatten();
+            let pids: Vec<_> = entries
+                .filter_map(|it| it.file_name().to_str()?.parse().ok())
+                .filter(is_ours)
+                .filter_map(Pid::from_raw)
+                .collect();
+            for signal in [Signal::STOP, Signal::KILL] {
+                pids.iter().for_each(|&pid| _ = kill_process(pid, signal));
+            }
+            (!pids.is_empty()).then(|| format!("{pids:?} live on"))
+        });
+    }
+
+    /// An executable file on the PATH.
+    pub fn program(&self, name: &str, script: &str) -> Utf8PathBuf {
+        let path = self.home.join("bin").join(name);
+        // Written by another process, so that no child of this one inherits it open.
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$2" && chmod +x "$2""#;
+        assert!(
+            Command::new("sh").args(["-c", write, "sh", script, path.as_str()]).status().expect("a shell").success()
+        );
+        path
+    }
+
+    /// Each pane's verdict, as `name: VERDICT`.
+    #[track_caller]
+    pub fn verdicts(&self, args: &[&str]) -> String {
+        let report = self.json(args);
+        let show = |pane: &Value| format!("{}: {}", pane["name"], pane["verdict"]).replace('"', "");
+        report["panes"].as_array().expect("a list").iter().map(show).collect::<Vec<_>>().join(", ")
+    }
+
     pub fn daemon(&self) -> u64 {
         self.json(&["status"])["daemon"]["pid"].as_u64().expect("a pid")
     }
@@ -170,13 +217,7 @@ impl Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        if !self.state().exists() {
-            return;
-        }
-        let status: Value = serde_json::from_str(&self.run(&["status", "--json"]).out).unwrap_or_default();
-        let names = status["panes"].as_array().into_iter().flatten().filter_map(|pane| pane["name"].as_str());
-        self.run(&["close"].into_iter().chain(names).collect::<Vec<_>>());
-        self.run(&["stop"]);
+        self.crash();
     }
 }
 

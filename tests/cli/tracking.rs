@@ -40,7 +40,7 @@ fn an_agent_started_by_hand_has_the_pane_while_it_runs() {
     let holder = rig.state().join("panes").read_dir_utf8().unwrap().next().unwrap().unwrap();
     let kept: serde_json::Value =
         serde_json::from_slice(&std::fs::read(holder.path().join("agent.json")).unwrap()).unwrap();
-    assert_eq!((&kept["argv"], &kept["cwd"]), (&json!(["amplifier", "run", "--model", "a b"]), &json!(cwd)));
+    assert_eq!((&kept["arguments"], &kept["cwd"]), (&json!(["run", "--model", "a b"]), &json!(cwd)));
 
     window.press("exit\r").see("over");
     rig.settle("a", json!({"agent": "shell", "session": null, "running": true}));

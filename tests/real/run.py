@@ -16,10 +16,11 @@ from functools import partial
 
 import agents
 import repairing
+import restoring
 import tracking
 from rig import BINARY, Rig, same
 
-SUBJECTS = [tracking, repairing]
+SUBJECTS = [tracking, repairing, restoring]
 SCENARIOS: dict[str, Callable[[Rig], None]] = {
     f"{kind}_{body.__name__}": partial(body, kind=kind)
     for subject in SUBJECTS

@@ -61,6 +61,14 @@ fn is_supported(version: &str) -> bool {
     version.split('.').next() == Some("1")
 }
 
+fn takes(option: &str) -> Takes {
+    match option {
+        "--resume" | "--bundle" | "-B" | "--provider" | "-p" | "--model" | "-m" | "--mode" | "--max-tokens"
+        | "--output-format" => Takes::One,
+        _ => Takes::Nothing,
+    }
+}
+
 pub(super) struct Amplifier;
 
 impl Agent for Amplifier {
@@ -69,11 +77,7 @@ impl Agent for Amplifier {
     }
 
     fn launch(&self, args: &[&str]) -> Option<Launch> {
-        let args = Arguments::split(args, |option| match option {
-            "--resume" | "--bundle" | "-B" | "--provider" | "-p" | "--model" | "-m" | "--mode" | "--max-tokens"
-            | "--output-format" => Takes::One,
-            _ => Takes::Nothing,
-        });
+        let args = Arguments::split(args, takes);
         let named = args.value(&["--resume"]);
         let (session, resumes, prompt) = match args.words[..] {
             _ if args.has(&["--help", "--version"]) => return None,
@@ -86,8 +90,21 @@ impl Agent for Amplifier {
         Some(Launch { session: session.map(Into::into), resumes, prompt: prompt.map(|&text| text.into()), cwd: None })
     }
 
-    fn resume_command(&self, session: &SessionId) -> Vec<String> {
-        ["amplifier", "resume", session.as_str()].map(Into::into).into()
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        let options = Arguments::split(earlier, takes).options_after(&[], &["--resume", "--mode", "--output-format"]);
+        // Only `run` takes options.
+        let command = match (session.map(SessionId::as_str), options.is_empty()) {
+            (None, true) => vec![],
+            (None, false) => vec!["run", "--mode", "chat"],
+            (Some(session), true) => vec!["resume", session],
+            (Some(session), false) => vec!["run", "--resume", session, "--mode", "chat"],
+        };
+        command.into_iter().map(Into::into).chain(options).collect()
+    }
+
+    /// It turns bracketed paste on.
+    fn ready_sign(&self) -> Option<&'static str> {
+        Some("\x1b[?2004h")
     }
 
     fn settings(&self) -> &'static [&'static str] {

@@ -209,8 +209,41 @@ impl Agent for Claude {
         })
     }
 
-    fn resume_command(&self, session: &SessionId) -> Vec<String> {
-        ["claude", "--resume", session.as_str()].map(Into::into).into()
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        let resume = session.map(|session| vec!["--resume", session.as_str()]).unwrap_or_default();
+        let dropped = [
+            "-r",
+            "--resume",
+            "-c",
+            "--continue",
+            "--session-id",
+            "--fork-session",
+            "--from-pr",
+            "--teleport",
+            "-p",
+            "--print",
+            "--input-format",
+            "--output-format",
+        ];
+        Arguments::split(earlier, takes).options_after(&resume, &dropped)
+    }
+
+    fn markers(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDECODE",
+            "AI_AGENT",
+            "CLAUDE_PID",
+            "CLAUDE_EFFORT",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_ENTRYPOINT",
+            "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_SESSION_ATTENDED",
+            "CLAUDE_CODE_CHILD_NOTES_DIR",
+            "CLAUDE_CODE_MESSAGING_SOCKET",
+            "CLAUDE_CODE_MESSAGING_TOKEN",
+            "GIT_EDITOR=true",
+        ]
     }
 
     fn settings(&self) -> &'static [&'static str] {

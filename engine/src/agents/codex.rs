@@ -189,8 +189,25 @@ impl Agent for Codex {
         })
     }
 
-    fn resume_command(&self, session: &SessionId) -> Vec<String> {
-        ["codex", "resume", session.as_str()].map(Into::into).into()
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        let resume = session.map(|session| vec!["resume", session.as_str()]).unwrap_or_default();
+        Arguments::split(earlier, takes).options_after(&resume, &["--last", "--all", "-i", "--image", "-C", "--cd"])
+    }
+
+    fn markers(&self) -> &'static [&'static str] {
+        &[
+            "CODEX_THREAD_ID",
+            "CODEX_SESSION_ID",
+            "CODEX_TOOL_CALL_ID",
+            "CODEX_VERSION",
+            "CODEX_CI",
+            "CODEX_SANDBOX",
+            "CODEX_SANDBOX_NETWORK_DISABLED",
+        ]
+    }
+
+    fn standalone_option(&self) -> Option<&'static str> {
+        Some("--no-daemon")
     }
 
     fn settings(&self) -> &'static [&'static str] {

@@ -31,11 +31,21 @@ pub fn recognize_process(argv: &[&str]) -> Option<(AgentKind, Launch)> {
     recognize(argv, &[])
 }
 
+/// Where the agent's own arguments start.
+pub fn arguments_start(argv: &[&str]) -> Option<usize> {
+    find_program(argv, RUNNERS).map(|(_, start)| start)
+}
+
 fn recognize(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, Launch)> {
+    let (kind, start) = find_program(argv, runners)?;
+    Some((kind, kind.profile()?.launch(&argv[start..])?))
+}
+
+fn find_program(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, usize)> {
     for (index, word) in argv.iter().enumerate() {
         let name = program_name(word);
-        if let Some((kind, agent)) = AgentKind::with_profiles().find(|(_, agent)| agent.is_program(name)) {
-            return Some((kind, agent.launch(&argv[index + 1..])?));
+        if let Some((kind, _)) = AgentKind::with_profiles().find(|(_, agent)| agent.is_program(name)) {
+            return Some((kind, index + 1));
         }
         let is_runner = runners.contains(&name) || INTERPRETERS.contains(&name) || name.starts_with("python");
         let is_runners_own = word.starts_with('-') || word.contains('=') || RUNNER_VERBS.contains(word);
@@ -68,12 +78,14 @@ pub(super) enum Takes {
 /// A command line split into options and the rest.
 pub(super) struct Arguments<'a> {
     options: Vec<(&'a str, Option<&'a str>)>,
+    /// Each option as it was spelt, with its values.
+    spellings: Vec<Vec<&'a str>>,
     pub words: Vec<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
     pub(super) fn split(args: &[&'a str], takes: fn(&str) -> Takes) -> Self {
-        let (mut options, mut words) = (Vec::new(), Vec::new());
+        let (mut options, mut spellings, mut words) = (Vec::new(), Vec::new(), Vec::new());
         let mut rest = args.iter().copied().peekable();
         while let Some(arg) = rest.next() {
             if arg == "--" {
@@ -82,14 +94,23 @@ impl<'a> Arguments<'a> {
                 words.push(arg);
             } else if let Some((name, value)) = arg.split_once('=') {
                 options.push((name, Some(value)));
+                spellings.push(vec![arg]);
             } else {
                 let takes = takes(arg);
                 let is_value = |word: &&str| takes == Takes::One || !word.starts_with('-');
-                options.push((arg, rest.next_if(|word| takes != Takes::Nothing && is_value(word))));
-                while takes == Takes::Many && rest.next_if(is_value).is_some() {}
+                let first = rest.next_if(|word| takes != Takes::Nothing && is_value(word));
+                let more = std::iter::from_fn(|| rest.next_if(|word| takes == Takes::Many && is_value(word)));
+                options.push((arg, first));
+                spellings.push([arg].into_iter().chain(first).chain(more).collect());
             }
         }
-        Self { options, words }
+        Self { options, spellings, words }
+    }
+
+    /// `first`, and then every option but the `dropped`.
+    pub(super) fn options_after(&self, first: &[&str], dropped: &[&str]) -> Vec<String> {
+        let kept = self.options.iter().zip(&self.spellings).filter(|((name, _), _)| !dropped.contains(name));
+        first.iter().chain(kept.flat_map(|(_, spelling)| spelling)).map(|&word| word.into()).collect()
     }
 
     pub(super) fn has(&self, names: &[&str]) -> bool {

@@ -13,7 +13,7 @@ use std::{fmt, str::FromStr};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use command_line::{Launch, recognize_command, recognize_process};
+pub use command_line::{Launch, arguments_start, recognize_command, recognize_process};
 pub use store::{Files, Layout, Queries, ScreenIndex, Store, Tables};
 pub use witness::{Plugin, Witness, read_registry, read_status};
 
@@ -70,6 +70,11 @@ impl AgentKind {
         }
     }
 
+    /// The command that opens a conversation, or a new one.
+    pub fn command(self, session: Option<&SessionId>) -> Option<Vec<String>> {
+        Some([vec![self.to_string()], self.profile()?.relaunch(&[], session)].concat())
+    }
+
     pub fn with_profiles() -> impl Iterator<Item = (Self, &'static dyn Agent)> {
         Self::ALL.into_iter().filter_map(|kind| Some((kind, kind.profile()?)))
     }
@@ -100,7 +105,23 @@ pub trait Agent: Format {
     /// What the arguments after the program ask for. `None` if they start no conversation.
     fn launch(&self, args: &[&str]) -> Option<Launch>;
 
-    fn resume_command(&self, session: &SessionId) -> Vec<String>;
+    /// The arguments that open a conversation, or a new one, with the options of `earlier` and without its prompt.
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String>;
+
+    /// Variables that it gives to its tools, and that would make an agent take itself for one: `NAME`, or `NAME=value`.
+    fn markers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Output that shows that it takes input, for an agent that may report no status.
+    fn ready_sign(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The option that keeps it from handing its conversation to a server which other panes share.
+    fn standalone_option(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Prefixes of the environment variables that configure it.
     fn settings(&self) -> &'static [&'static str];

@@ -173,8 +173,19 @@ impl Agent for OpenCode {
         })
     }
 
-    fn resume_command(&self, session: &SessionId) -> Vec<String> {
-        ["opencode", "--session", session.as_str()].map(Into::into).into()
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        let resume = session.map(|session| vec!["--session", session.as_str()]).unwrap_or_default();
+        Arguments::split(earlier, takes)
+            .options_after(&resume, &["-s", "--session", "-c", "--continue", "--fork", "--prompt"])
+    }
+
+    fn markers(&self) -> &'static [&'static str] {
+        &["AGENT=1", "OPENCODE", "OPENCODE_PID"]
+    }
+
+    /// From the hint below its prompt. Earlier input is discarded.
+    fn ready_sign(&self) -> Option<&'static str> {
+        Some("commands")
     }
 
     fn settings(&self) -> &'static [&'static str] {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::{LATE, Score};
 use super::{EARLY, Typed};
+use crate::history::History;
 use crate::log::{Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
@@ -25,6 +26,8 @@ pub(crate) struct Binding {
     pub score: Score,
     /// For an inference: it falls at this time, unless a key explains the log's latest turn.
     pub doubt: Option<Time>,
+    #[serde(default)]
+    pub has_had_turn: bool,
 }
 
 impl Binding {
@@ -39,6 +42,7 @@ impl Binding {
             basis: Vec::new(),
             score: Score::default(),
             doubt: None,
+            has_had_turn: false,
         }
     }
 
@@ -79,6 +83,12 @@ impl Step<'_> {
         if doubt.is_some_and(|time| time <= horizon) {
             self.withdraw(pane, occupant, "a turn began there that was not typed in this pane".into());
         }
+        // Without keys, an agent that works while its log stays silent is all that shows a switch.
+        let stray = occupant.unanswered().find(|typed| typed.closes <= pane.checked).map(|typed| typed.at);
+        if let Some(at) = stray.filter(|_| !pane.shows_keys && occupant.claim.is_none() && occupant.binding.is_some()) {
+            self.withdraw(pane, occupant, "its agent is at work, and that conversation shows no turn".into());
+            (occupant.since, occupant.has_switched) = (at - EARLY, true);
+        }
         let Some(place) = occupant.place.clone() else { return };
         occupant.ripens = None;
         if occupant.is_armed(pane) {
@@ -97,6 +107,7 @@ impl Step<'_> {
         let Some(mut occupant) = pane.occupant.take() else { return };
         if occupant.is_retired() {
             occupant.binding = Some(Binding::new(session.clone(), Evidence::Manual, self.now));
+            (occupant.history, pane.recovery.obstacle) = (History::default(), None);
             self.decide(&pane.name, What::SessionBound { session, evidence: Evidence::Manual });
         } else {
             self.contend(pane, &mut occupant, session, Evidence::Manual);
@@ -150,6 +161,7 @@ impl Step<'_> {
 
         occupant.binding = Some(Binding { from_birth, ..Binding::new(session.clone(), evidence, self.now) });
         (occupant.shared, occupant.ambiguous) = (None, Vec::new());
+        occupant.history = History { is_stale: true, ..History::default() };
         self.decide(&pane.name, What::SessionBound { session, evidence });
         self.advance_turns(pane, occupant);
     }
@@ -185,7 +197,7 @@ impl Step<'_> {
 
     pub(super) fn withdraw(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
         if let Some(Binding { session, .. }) = occupant.binding.take() {
-            (occupant.turn, occupant.prompted) = (None, true);
+            (occupant.turn, occupant.prompted, occupant.history) = (None, true, History::default());
             self.release_log(&session);
             self.decide(&pane.name, What::SessionWithdrawn { session, reason });
         }

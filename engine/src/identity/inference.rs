@@ -7,7 +7,7 @@ use super::{EARLY, Typed, WINDOW, Watch, align};
 use crate::log::{Log, SeenTurn};
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
-use crate::{Evidence, Place, SessionId, SubmitKind, Time, What};
+use crate::{Evidence, PaneName, Place, SessionId, SubmitKind, Time, What};
 
 /// One conversation that a pane's lines may have gone to.
 struct Lead {
@@ -95,7 +95,8 @@ impl Step<'_> {
                 let basis = occupant.stray_lines();
                 self.bind(pane, occupant, session, evidence);
                 if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.evidence.is_inferred()) {
-                    binding.basis = basis.into_iter().filter(|line| line.closes <= horizon).collect();
+                    binding.basis =
+                        basis.into_iter().filter(|line| pane.shows_keys && line.closes <= horizon).collect();
                     binding.score = score;
                 }
             }
@@ -178,7 +179,12 @@ impl Step<'_> {
             let born = openings(log).first().and_then(|first| first.born).filter(|_| log.born_since(occupant.since));
             if let Some(born) = born.filter(|_| occupant.could_own(session, log)) {
                 ripens.push(born + WINDOW);
-                births.push((session.clone(), log.sole_parent.as_ref() == Some(&pane.name)));
+                let is_rival = |name: &PaneName| {
+                    let rival = self.engine.panes.get(name).and_then(Pane::active);
+                    *name != pane.name
+                        && rival.is_none_or(|rival| rival.since - EARLY <= born && rival.could_own(session, log))
+                };
+                births.push((session.clone(), log.parents.contains(&pane.name) && !log.parents.iter().any(is_rival)));
             }
         }
         match &births[..] {

@@ -86,11 +86,14 @@ impl Step<'_> {
             return;
         }
         let members = watch.members.iter().filter_map(|name| Some((name, self.engine.panes.get(name)?.active()?)));
-        let unbound: Vec<_> = members.clone().filter(|(_, occupant)| occupant.binding.is_none()).collect();
-        let mut log = Log { born, modified, ..Log::new(place.clone(), self.now) };
-        if let [(name, _)] = unbound[..] {
-            log.sole_parent = watch.outsiders.is_none_or(|count| count == 0).then(|| name.clone());
-        }
+        let has_no_outsider = watch.outsiders.is_none_or(|count| count == 0);
+        let unbound = members.clone().filter(|(_, occupant)| {
+            has_no_outsider
+                && (occupant.binding.is_none()
+                    || !occupant.speaks_for_itself() && occupant.unanswered().next().is_some())
+        });
+        let parents = unbound.map(|(name, _)| name.clone()).collect();
+        let mut log = Log { born, modified, parents, ..Log::new(place.clone(), self.now) };
         // Its date decides, not its being in the listing, which may have finished late.
         if members.clone().all(|(_, occupant)| modified < occupant.since - EARLY) {
             log.cursor = Some(Cursor { offset: size, inode: None, mark: None });

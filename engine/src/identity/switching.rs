@@ -45,7 +45,7 @@ impl Occupant {
 }
 
 impl Step<'_> {
-    pub(crate) fn claimed(&mut self, occupant: &mut Occupant, claim: Claim) {
+    pub(crate) fn claimed(&mut self, pane: &Pane, occupant: &mut Occupant, claim: Claim) {
         let own = occupant.claim.as_ref().map(|earlier| earlier.process);
         let is_stale = claim.process.pid == occupant.process.pid && claim.process != occupant.process;
         let is_nested = claim.process != occupant.process && own.is_some_and(|own| own != claim.process);
@@ -55,7 +55,9 @@ impl Step<'_> {
         let earlier = occupant.claim.replace(claim.clone());
         let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
         match claim.activity {
-            Some(activity) if Some(activity) != earlier_activity => occupant.reported(activity, self.now),
+            Some(activity) if Some(activity) != earlier_activity => {
+                occupant.reported(activity, self.now, pane.shows_keys)
+            }
             None if earlier_activity.is_some() => occupant.activity = None,
             _ => {}
         }

@@ -6,7 +6,7 @@ use crate::identity::{EARLY, Typed, WINDOW, align};
 use crate::log::{FILE_CLOCK_LAG, Log, MAX_UNCLAIMED_TURNS, Reading, SeenTurn};
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
-use crate::{Activity, Batch, Evidence, Millis, Outcome, Request, SessionId, Submit, SubmitKind, Time, What};
+use crate::{Activity, Batch, Ended, Evidence, Millis, Outcome, Request, SessionId, Submit, SubmitKind, Time, What};
 
 /// How long the log may lag behind the agent's report that it is idle.
 const IDLE_GRACE: Millis = 2_000;
@@ -29,7 +29,15 @@ pub(crate) struct OpenTurn {
 }
 
 impl Occupant {
-    pub(crate) fn reported(&mut self, activity: Activity, at: Time) {
+    pub(crate) fn reported(&mut self, activity: Activity, at: Time, shows_keys: bool) {
+        // Where no key is seen, setting to work stands in for the Enter.
+        let was_idle = self.is(Activity::Idle) || self.is(Activity::Finished);
+        let is_logged = self.turn.is_some() || self.unexplained.as_ref().is_some_and(|turn| turn.at >= at - EARLY);
+        if !shows_keys && was_idle && activity == Activity::Working && !is_logged {
+            let submit = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
+            self.typed.drain(..self.typed.len().saturating_sub(MAX_TYPED - 1));
+            self.typed.push(Typed { submit, at, closes: at + WINDOW + 1, answered: false });
+        }
         // Codex says "idle" a moment after "done", which takes nothing back.
         if !(self.is(activity) || activity == Activity::Idle && self.is(Activity::Finished)) {
             self.activity = Some((activity, at));
@@ -106,6 +114,7 @@ impl Step<'_> {
             return;
         }
         occupant.submitted = true;
+        occupant.history.follows_command = submit.kind == SubmitKind::Command;
         occupant.prompted |= submit.kind == SubmitKind::Prompt;
         let answered = occupant.turn.is_some();
         let typed = Typed { submit, at, closes: (at + WINDOW).max(self.now) + 1, answered };
@@ -134,6 +143,7 @@ impl Step<'_> {
         }
         match log.owner.clone() {
             Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
+                occupant.history.is_stale = true;
                 news.ended.into_iter().for_each(|outcome| step.end_turn(pane, occupant, outcome));
             }),
             None => {
@@ -315,6 +325,7 @@ impl Step<'_> {
             let typed_at = pairs.iter().find(|pair| pair.turn == index).map(|pair| occupant.typed[pair.typed].at);
             let since = typed_at.unwrap_or(turn.at);
             occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
+            occupant.binding.iter_mut().for_each(|binding| binding.has_had_turn = true);
             self.decide(&pane.name, What::TurnBegan);
             turn.outcome.into_iter().for_each(|outcome| self.end_turn(pane, occupant, outcome));
             occupant.unexplained = Some(turn).filter(|_| typed_at.is_none());
@@ -342,6 +353,7 @@ impl Step<'_> {
         if occupant.turn.take().is_some() {
             pane.seq = pane.seq.saturating_add(1);
             self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
+            pane.last_end = Some(Ended { n: self.engine.decided(), at: self.now, outcome });
             if outcome != Outcome::Interrupted && std::mem::take(&mut occupant.misses_ends) {
                 self.regain_signal(pane, occupant);
             }

@@ -8,6 +8,7 @@ mod interleavings;
 mod json;
 mod keys;
 mod lifecycle;
+mod restore;
 mod scan;
 mod switching;
 mod transcripts;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use paneward_engine::transcript::Messages;
 use paneward_engine::{
     Activity, AgentKind, Batch, Claim, Command, Cursor, Decision, Engine, Event, Exit, Fact, HostEvent, Input, Key,
     Millis, Occupancy, Outcome, PaneView, Place, Process, Prompt, Report, Request, Secret, SessionId, Sighting, Start,
@@ -251,6 +252,11 @@ impl World {
                 self.followers.keys().cloned().collect::<Vec<_>>().iter().for_each(|session| self.read(session));
                 place.filter(|place| self.watched.contains(place)).into_iter().for_each(|place| self.list(place));
                 self.feed(Input::Checked { pane, asked });
+            }
+            Job::Request(Request::Count { session, .. }) => {
+                let facts = self.disk.get(&session).and_then(|it| it.facts.as_ref());
+                let messages = Messages { loaded: facts.map_or(0, Vec::len) as u64, ..Messages::default() };
+                self.feed(Input::Counted { session, messages: Some(messages) });
             }
             Job::Request(_) => {}
         }

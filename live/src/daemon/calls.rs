@@ -13,12 +13,15 @@ use crate::reader::Job;
 /// After this long, a call is answered from what is known.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(2);
 /// A holder kills what a hang-up does not end well within this.
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+const LONG_TIMEOUT: Duration = Duration::from_secs(10);
+const COUNT_TIMEOUT: Duration = Duration::from_millis(100);
 
 struct Waiting {
     caller: Caller,
     call: Call,
     deadline: Instant,
+    /// Until then it also waits for counts of messages.
+    counts_by: Option<Instant>,
     /// The first sync that starts after the call.
     needs_sync: u64,
 }
@@ -38,7 +41,10 @@ pub(super) struct Calls {
 
 impl Calls {
     pub(super) fn timeout(&self) -> Option<Duration> {
-        self.waiting.iter().map(|waiting| waiting.deadline.saturating_duration_since(Instant::now())).min()
+        self.waiting
+            .iter()
+            .map(|waiting| waiting.counts_by.unwrap_or(waiting.deadline).saturating_duration_since(Instant::now()))
+            .min()
     }
 
     pub(super) fn forget(&mut self, id: u64) {
@@ -56,8 +62,23 @@ impl Driver {
         if let Call::Adopt(holder) = &call {
             self.link(holder);
         }
-        let deadline = Instant::now() + if matches!(call, Call::AwaitClosed(_)) { CLOSE_TIMEOUT } else { SYNC_TIMEOUT };
-        self.calls.waiting.push(Waiting { caller, call, deadline, needs_sync: self.calls.syncs_started + 1 });
+        let (patience, counts) = match call {
+            Call::AwaitClosed(_) | Call::AwaitRestored(_) => (LONG_TIMEOUT, Duration::ZERO),
+            Call::Command(Command::Capture | Command::Verify { .. } | Command::Review { .. }) => {
+                self.feed(Input::Command(Command::Recount));
+                (LONG_TIMEOUT, LONG_TIMEOUT)
+            }
+            Call::Status | Call::Stop => (SYNC_TIMEOUT, COUNT_TIMEOUT),
+            _ => (SYNC_TIMEOUT, Duration::ZERO),
+        };
+        let (deadline, counts_by) = (Instant::now() + patience, Some(Instant::now() + counts));
+        self.calls.waiting.push(Waiting {
+            caller,
+            call,
+            deadline,
+            counts_by,
+            needs_sync: self.calls.syncs_started + 1,
+        });
     }
 
     pub(super) fn synced(&mut self) {
@@ -69,14 +90,19 @@ impl Driver {
 
     pub(super) fn answer_waiting(&mut self) {
         let mut wants_sync = false;
-        for waiting in std::mem::take(&mut self.calls.waiting) {
+        for mut waiting in std::mem::take(&mut self.calls.waiting) {
+            waiting.counts_by.take_if(|time| *time <= Instant::now());
             let is_ready = match &waiting.call {
-                Call::Reserve { .. } | Call::Follow => true,
-                Call::Adopt(holder) => self.links.get(holder) != Some(&false),
+                Call::Reserve { .. }
+                | Call::Follow
+                | Call::Command(Command::Relaunch { .. } | Command::Hold { .. }) => true,
+                Call::AwaitRestored(pane) => !self.engine.is_restoring(pane),
+                Call::Adopt(holder) => self.links.get(holder).is_none_or(Option::is_some),
                 Call::AwaitClosed(pane) => self.engine.view(pane).is_none(),
                 Call::Status | Call::Command(_) | Call::Stop => {
                     wants_sync |= self.calls.quiet_sync < waiting.needs_sync;
                     self.calls.quiet_sync >= waiting.needs_sync
+                        && (waiting.counts_by.is_none() || self.engine.is_counted())
                 }
             };
             if is_ready || waiting.deadline <= Instant::now() {
@@ -116,7 +142,8 @@ impl Driver {
             Call::AwaitClosed(pane) if self.engine.view(&pane).is_some() => {
                 Reply::Error(format!("pane {pane} has not ended after 10 s; it is closed as soon as it does"))
             }
-            Call::AwaitClosed(_) => Reply::Done,
+            Call::AwaitRestored(pane) if self.engine.is_restoring(&pane) => Reply::Pending,
+            Call::AwaitClosed(_) | Call::AwaitRestored(_) => Reply::Done,
             Call::Follow => {
                 self.calls.followers.push(caller.clone());
                 Reply::Done
@@ -132,9 +159,13 @@ impl Driver {
         if let Err(refusal) = self.engine.admit(&command) {
             return Reply::Refused(refusal);
         }
-        self.feed(Input::Command(command));
+        self.feed(Input::Command(command.clone()));
         let decisions = self.decisions.clone();
         self.publish();
-        Reply::Decided { decisions, snapshot: self.engine.snapshot() }
+        match command {
+            Command::Review { panes } => Reply::Reviewed(self.engine.review(&panes)),
+            Command::Relaunch { .. } | Command::Hold { .. } => Reply::Done,
+            _ => Reply::Decided { decisions, snapshot: self.engine.snapshot() },
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The loop around the engine: stamp, step, journal, and only then act.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
@@ -11,6 +12,7 @@ use super::calls::Calls;
 use super::{Message, QUEUE, links, start_thread};
 use crate::StateDir;
 use crate::clock::Clock;
+use crate::holder::wire::ToHolder;
 use crate::reader::{Answer, Job};
 
 /// How long a start waits for holders' buffered reports before it goes on without them.
@@ -26,14 +28,15 @@ pub(super) struct Driver {
     pub clock: Clock,
     pub calls: Calls,
     pub warnings: Vec<String>,
-    /// For each link, whether the holder's buffered reports are in.
-    pub links: BTreeMap<HolderId, bool>,
+    /// `None` until the holder's buffered reports are in.
+    pub links: BTreeMap<HolderId, Option<UnixStream>>,
     /// Decided and asked for, but not yet durable.
     pub decisions: Vec<Decision>,
     requests: Vec<Request>,
     /// Jobs that the reader's queue had no room for. Each pane has only a few outstanding.
     pub backlog: VecDeque<Job>,
     jobs: Sender<Job>,
+    counts: Sender<Request>,
     sender: Sender<Message>,
     pub stopping: bool,
 }
@@ -44,7 +47,7 @@ impl Driver {
         state: StateDir,
         Opened { journal, engine, faults, .. }: Opened,
         clock: Clock,
-        jobs: Sender<Job>,
+        (jobs, counts): (Sender<Job>, Sender<Request>),
         sender: Sender<Message>,
         messages: &Receiver<Message>,
     ) -> Self {
@@ -60,6 +63,7 @@ impl Driver {
             requests: Vec::new(),
             backlog: VecDeque::new(),
             jobs,
+            counts,
             sender,
             stopping: false,
         };
@@ -73,7 +77,7 @@ impl Driver {
         while !awaited.is_empty()
             && let Ok(message) = messages.recv_deadline(deadline)
         {
-            if let Message::Linked(holder) | Message::Unlinked { holder, .. } = &message {
+            if let Message::Linked(holder, _) | Message::Unlinked { holder, .. } = &message {
                 awaited.remove(holder);
             }
             early.push(message);
@@ -120,7 +124,15 @@ impl Driver {
             Message::Reader(Answer::Synced) => self.synced(),
             Message::Report(event) if self.engine.has_taken(&event) => {}
             Message::Report(event) => self.feed(Input::Host(event)),
-            Message::Linked(holder) => drop(self.links.insert(holder, true)),
+            Message::Linked(holder, link) => {
+                let pane = self
+                    .engine
+                    .holders()
+                    .find(|(_, known)| **known == holder)
+                    .and_then(|(pane, _)| self.engine.view(pane));
+                pane.into_iter().for_each(|pane| links::tell(&link, &ToHolder::Show(pane.state)));
+                self.links.insert(holder, Some(link));
+            }
             Message::Unlinked { holder, alive } => {
                 self.links.remove(&holder);
                 // One that lives asks to be adopted again.
@@ -145,7 +157,8 @@ impl Driver {
 
     pub(super) fn feed(&mut self, input: Input) {
         let effects = self.journal.step(&mut self.engine, Event { at: self.clock.now(), input });
-        self.calls.is_stirred |= !effects.requests.is_empty();
+        self.calls.is_stirred |=
+            effects.requests.iter().any(|it| !matches!(it, Request::Show { .. } | Request::Count { .. }));
         self.decisions.extend(effects.decisions);
         self.requests.extend(effects.requests);
     }
@@ -156,7 +169,7 @@ impl Driver {
         if !self.links.contains_key(holder)
             && start_thread(move || links::follow(&directory, id, clock, &sender)).is_ok()
         {
-            self.links.insert(holder.clone(), false);
+            self.links.insert(holder.clone(), None);
         }
     }
 
@@ -177,6 +190,17 @@ impl Driver {
                 }
                 // What stays is asked for again when its reports are next read.
                 Request::Forget(holder) => drop(std::fs::remove_dir_all(self.state.holder(&holder).0)),
+                Request::Show { holder, state } => self
+                    .links
+                    .get(&holder)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|link| links::tell(link, &ToHolder::Show(state))),
+                Request::Count { .. } => drop(self.counts.send(request)),
+                Request::Unfollow(_) => {
+                    let _ = self.counts.send(request.clone());
+                    self.backlog.push_back(Job::Request(request));
+                }
                 request => self.backlog.push_back(Job::Request(request)),
             }
         }

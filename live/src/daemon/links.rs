@@ -32,6 +32,7 @@ pub(super) fn follow(directory: &HolderDir, holder: HolderId, clock: Clock, daem
 }
 
 fn forward(mut stream: &UnixStream, holder: &HolderId, clock: Clock, daemon: &Sender<Message>) -> io::Result<()> {
+    stream.set_write_timeout(Some(std::time::Duration::from_millis(20)))?;
     wire::send(&mut stream, &ToHolder::Link)?;
     let mut frames = BufReader::new(stream);
     loop {
@@ -39,7 +40,7 @@ fn forward(mut stream: &UnixStream, holder: &HolderId, clock: Clock, daemon: &Se
             Frame::Message(FromHolder::Report(event)) => {
                 Message::Report(HostEvent { at: clock.of_boot(event.at), ..event })
             }
-            Frame::Message(FromHolder::Linked) => Message::Linked(holder.clone()),
+            Frame::Message(FromHolder::Linked) => Message::Linked(holder.clone(), stream.try_clone()?),
             _ => continue,
         };
         daemon.send(message).map_err(io::Error::other)?;
@@ -58,4 +59,11 @@ fn last_words(directory: &HolderDir, clock: Clock) -> Option<Vec<HostEvent>> {
 pub(super) fn hang_up(directory: &HolderDir) {
     // A holder that cannot be reached has exited, which its link reports.
     let _ = linux::connect(&directory.socket()).and_then(|mut stream| wire::send(&mut stream, &ToHolder::HangUp));
+}
+
+/// A holder that takes no more is dropped, and links anew.
+pub(super) fn tell(mut link: &UnixStream, message: &ToHolder) {
+    if wire::send(&mut link, message).is_err() {
+        let _ = link.shutdown(std::net::Shutdown::Both);
+    }
 }

@@ -5,12 +5,14 @@
 
 mod calls;
 mod connections;
+mod counter;
 mod driver;
 mod links;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -37,7 +39,7 @@ enum Message {
     Reader(Answer),
     Report(HostEvent),
     /// A holder has sent all that it had buffered.
-    Linked(HolderId),
+    Linked(HolderId, UnixStream),
     /// `alive` is false unless the holder is known to be there still.
     Unlinked {
         holder: HolderId,
@@ -91,7 +93,13 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     start_thread(move || {
         reader::run(&queued_jobs, own_state, clock, secret, |answer| drop(answers.send(Message::Reader(answer))))
     })?;
-    let mut driver = Driver::start(state.clone(), opened, clock, jobs, sender.clone(), &messages);
+    // Each pane has at most one count outstanding.
+    let (counts, queued_counts) = crossbeam_channel::unbounded();
+    let (answers, own_state) = (sender.clone(), state.clone());
+    start_thread(move || {
+        counter::run(&queued_counts, &own_state, |input| drop(answers.send(Message::Reader(Answer::Input(input)))))
+    })?;
+    let mut driver = Driver::start(state.clone(), opened, clock, (jobs, counts), sender.clone(), &messages);
     let own_socket = state.socket().metadata().map(|socket| socket.ino()).ok();
     let (socket, watchdog) = (state.socket(), sender.clone());
     start_thread(move || connections::accept(&listener, &sender))?;

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use paneward_engine::Activity;
-use paneward_engine::agents::read_status;
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
 /// Private modes that vt100 does not follow: wrapping, focus, alternate scroll, mouse encodings,
@@ -47,7 +45,6 @@ pub(super) struct Emulation {
     cursor_style: u16,
     title: Option<String>,
     pub replies: String,
-    pub statuses: Vec<Activity>,
 }
 
 fn switch(mode: u16, changed: bool) -> String {
@@ -163,7 +160,7 @@ impl vt100::Callbacks for Emulation {
         match params {
             [b"10", b"?"] => self.replies += "\x1b]10;rgb:ffff/ffff/ffff\x1b\\",
             [b"11", b"?"] => self.replies += "\x1b]11;rgb:0000/0000/0000\x1b\\",
-            [b"7501", status, ..] => self.statuses.extend(read_status(&String::from_utf8_lossy(status))),
+
             _ => {}
         }
     }

@@ -4,13 +4,15 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use camino::Utf8PathBuf;
-use paneward_engine::agents::{Launch, recognize_command, recognize_process};
+use paneward_engine::agents::{Launch, recognize_command};
+use paneward_engine::signs::Sign;
 use paneward_engine::{AgentKind, Key, Occupancy, Process, Report, Secret, Submit, SubmitKind, Time};
 
-use super::launch::Invocation;
 use super::reports::Reports;
-use crate::linux::{self, Running, boot_time};
+use crate::launch::LaunchRecord;
+use crate::linux::{self, boot_time};
+use crate::sighting::{Invocation, Sighted, words};
+use crate::state_dir::HolderDir;
 
 /// Output prompts a look at the processes, no more often than this.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -24,13 +26,16 @@ struct Tenant {
     is_presumed: bool,
     /// Unless it is the pane's own program.
     exit: Option<OwnedFd>,
+    is_ready: bool,
 }
 
 pub(super) struct Lookout {
     child: Process,
     terminal: Option<PathBuf>,
     secret: Secret,
-    launch_file: Utf8PathBuf,
+    directory: HolderDir,
+    /// The pane's own, unless that plainly is an agent's.
+    command: Option<Invocation>,
     /// Set by `--agent`, or by the pane's command. No other kind is looked for.
     only: Option<AgentKind>,
     tenant: Option<Tenant>,
@@ -42,13 +47,14 @@ pub(super) struct Lookout {
 }
 
 impl Lookout {
-    pub(super) fn new(child: Process, terminal: Option<PathBuf>, secret: Secret, launch_file: Utf8PathBuf) -> Self {
+    pub(super) fn new(child: Process, terminal: Option<PathBuf>, secret: Secret, directory: HolderDir) -> Self {
         let (seen, typed_ahead, foreground) = (Vec::new(), Vec::new(), child.pid.cast_signed());
         Self {
             child,
             terminal,
             secret,
-            launch_file,
+            directory,
+            command: None,
             only: None,
             tenant: None,
             seen,
@@ -65,19 +71,21 @@ impl Lookout {
         at: Time,
         reports: &mut Reports,
     ) {
-        let words = command.words();
+        let words = words(&command.argv);
         let recognized = recognize_command(&words).filter(|(agent, _)| declared.is_none_or(|it| it == *agent));
         // A wrapper is taken to pass its arguments on.
         let wrapped =
             |agent: AgentKind| (agent, agent.profile().and_then(|it| it.launch(&words[1..])).unwrap_or_default());
+        self.command = Some(command.clone()).filter(|_| recognized.is_none());
         let (agent, launch) = recognized.or(declared.map(wrapped)).unwrap_or((AgentKind::Shell, Launch::default()));
-        command.save(agent, &self.launch_file);
+        LaunchRecord::of_command(agent, command).save(&self.directory.launch());
         self.only = declared.or(Some(agent).filter(|&agent| agent != AgentKind::Shell));
         if agent != AgentKind::Shell {
             let occupancy = command.occupancy(agent, &launch, self.child);
             reports.add(at, Report::Occupied(occupancy.clone()));
             self.report_prompt(&launch, at, reports);
-            self.tenant = Some(Tenant { occupancy, group: self.foreground, is_presumed: true, exit: None });
+            self.tenant =
+                Some(Tenant { occupancy, group: self.foreground, is_presumed: true, exit: None, is_ready: false });
         }
     }
 
@@ -131,6 +139,18 @@ impl Lookout {
         }
     }
 
+    pub(super) fn saw(&mut self, sign: Sign, foreground: i32, reports: &mut Reports) {
+        self.look(foreground, reports);
+        match (sign, &mut self.tenant) {
+            (Sign::Status(status), _) => reports.add(boot_time(), Report::Status(status)),
+            (Sign::Ready(agent), Some(tenant)) if tenant.occupancy.agent == agent && !tenant.is_ready => {
+                tenant.is_ready = true;
+                reports.add(boot_time(), Report::Ready);
+            }
+            _ => {}
+        }
+    }
+
     pub(super) fn look(&mut self, foreground: i32, reports: &mut Reports) {
         self.look_at = None;
         if std::mem::replace(&mut self.foreground, foreground) != foreground {
@@ -139,28 +159,15 @@ impl Lookout {
         if self.is_settled(foreground) {
             return;
         }
-        // An agent that runs as another's tool is deeper, and its output is not the terminal.
-        let tree = Running::new(self.child.pid).into_iter().flat_map(Running::tree);
-        let mut in_front = tree.filter(|process| process.group == foreground && process.stdout() == self.terminal);
-        let found = in_front.find_map(|process| {
-            let argv = process.argv();
-            let (agent, launch) = recognize_process(&argv.iter().map(String::as_str).collect::<Vec<_>>())?;
-            let command = Invocation { argv, cwd: process.cwd()?, environment: process.environment()? };
-            self.only.is_none_or(|only| only == agent).then_some((process, command, agent, launch))
-        });
-        if let Some((process, command, agent, launch)) = found {
-            self.found(&process, &command, agent, launch, reports);
+        let mut in_front = Sighted::in_front(self.child.pid, foreground, self.terminal.clone());
+        if let Some(found) = in_front.find(|found| self.only.is_none_or(|only| only == found.agent)) {
+            self.found(found, reports);
         }
     }
 
-    fn found(
-        &mut self,
-        process: &Running,
-        command: &Invocation,
-        agent: AgentKind,
-        mut launch: Launch,
-        reports: &mut Reports,
-    ) {
+    fn found(&mut self, found: Sighted, reports: &mut Reports) {
+        let record = self.command.as_ref().map(|own| LaunchRecord::of_agent(&found, self.child.pid, Some(own)));
+        let Sighted { process, agent, mut launch, command } = found;
         let is_own = process.id == self.child;
         let Ok(exit) = (!is_own).then(|| linux::exit_signal(process.id.pid)).transpose() else { return };
         let mut since = process.started_at();
@@ -172,17 +179,19 @@ impl Lookout {
         self.seen.truncate(MAX_REMEMBERED);
 
         let occupancy = command.occupancy(agent, &launch, process.id);
-        match self.tenant.take_if(|tenant| tenant.is_presumed) {
+        let presumed = self.tenant.take_if(|tenant| tenant.is_presumed);
+        let is_ready = presumed.as_ref().is_some_and(|tenant| tenant.is_ready);
+        match presumed {
             Some(presumed) if presumed.occupancy == occupancy => {}
             Some(_) => reports.add(since, Report::Occupied(occupancy.clone())),
             None => {
                 self.vacated(reports);
                 reports.add(since, Report::Occupied(occupancy.clone()));
                 self.report_prompt(&launch, since, reports);
-                command.save(agent, &self.launch_file.with_file_name("agent.json"));
             }
         }
         self.typed_ahead.drain(..).for_each(|(at, key)| reports.add(at, Report::Key(key)));
-        self.tenant = Some(Tenant { occupancy, group: process.group, is_presumed: false, exit });
+        self.tenant = Some(Tenant { occupancy, group: process.group, is_presumed: false, exit, is_ready });
+        record.into_iter().for_each(|record| record.save(&self.directory.agent()));
     }
 }

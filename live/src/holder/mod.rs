@@ -4,33 +4,32 @@
 //! wait on either.
 
 mod emulation;
-mod launch;
 mod lookout;
-mod peer;
+pub(crate) mod peer;
 mod relay;
-mod reports;
+pub(crate) mod reports;
 pub(crate) mod screen;
 pub(crate) mod wire;
 
 use std::ffi::OsString;
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::fs::DirBuilderExt;
 use std::process::{Command, Stdio};
 
 use paneward_engine::agents::recognize_command;
 use paneward_engine::{AgentKind, HolderId, PaneName, Process, Report};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, ttyname};
 
-use self::launch::Invocation;
 use self::lookout::Lookout;
 use self::relay::Relay;
 use self::reports::Reports;
 use self::wire::Size;
 use crate::client::{Client, own_program, unexpected};
+use crate::launch::LaunchRecord;
 use crate::linux::{self, Running};
 use crate::protocol::{Call, Reply};
-use crate::state_dir::random;
+use crate::sighting::Invocation;
+use crate::state_dir::{HOME_VARIABLE, new_holder_id};
 use crate::{Error, StateDir, plugins, stores};
 
 /// Set in every pane to its holder's id, so that a pane is not attached to itself.
@@ -52,6 +51,30 @@ impl Spec {
 
 /// Starts a pane, and returns once its program runs and the daemon knows of it.
 pub fn start(state: &StateDir, name: Option<PaneName>, spec: &Spec) -> Result<(PaneName, HolderId), Error> {
+    start_with(state, name, spec, |_| {})
+}
+
+/// Starts a pane as an earlier launch was. The holder keeps `lock` until it can be found.
+pub(crate) fn start_again(
+    state: &StateDir,
+    name: PaneName,
+    spec: &Spec,
+    launch: &LaunchRecord,
+    lock: File,
+) -> Result<(), Error> {
+    let configure = |command: &mut Command| {
+        launch.apply(command, false);
+        command.env_remove("TMUX").env_remove("TMUX_PANE").env(HOME_VARIABLE, state.path()).stdin(lock);
+    };
+    start_with(state, Some(name), spec, configure).map(drop)
+}
+
+fn start_with(
+    state: &StateDir,
+    name: Option<PaneName>,
+    spec: &Spec,
+    configure: impl FnOnce(&mut Command),
+) -> Result<(PaneName, HolderId), Error> {
     let argv = spec.argv();
     let recognized = recognize_command(&argv.iter().map(String::as_str).collect::<Vec<_>>());
     let agent = spec.agent.or(recognized.map(|(agent, _)| agent)).unwrap_or(AgentKind::Shell);
@@ -59,11 +82,12 @@ pub fn start(state: &StateDir, name: Option<PaneName>, spec: &Spec) -> Result<(P
         (daemon, Reply::Named(name)) => (daemon, name),
         (_, reply) => return Err(unexpected(&reply)),
     };
-    let id = HolderId::from(format!("{:016x}", u64::from_le_bytes(random()?)).as_str());
+    let id = new_holder_id()?;
 
     let mut command = Command::new(own_program()?);
     command.args(["hold", name.as_str(), id.as_str()]).args(spec.attached.then_some("--attached"));
     command.args(spec.agent.map(|agent| format!("--agent={agent}"))).arg("--").args(&spec.command);
+    configure(&mut command);
     let holder = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(Error::io("start a holder"))?;
     let mut report = String::new();
     holder.stdout.map(|stdout| BufReader::new(stdout).read_line(&mut report));
@@ -100,10 +124,7 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     let (secret, directory) = (state.secret()?, state.holder(id));
     let cwd = std::env::current_dir().map_err(Error::io("find the current directory"))?.to_string_lossy().into_owned();
     let command = Invocation { argv: spec.argv(), cwd: cwd.into(), environment: stores::readable(std::env::vars_os()) };
-    let listener = DirBuilder::new().recursive(true).mode(0o700).create(&directory.0);
-    let listener = listener.and_then(|()| linux::listen(&directory.socket()));
-    let listener = listener.map_err(Error::io(format!("create {}", directory.socket())))?;
-
+    let listener = directory.listen()?;
     let (pty, pts) = pty_process::blocking::open().map_err(io::Error::other).map_err(Error::io("open a PTY"))?;
     relay::set_size(&pty, size);
     // A detached pane gets a terminal's defaults: the caller's may be in any state.
@@ -120,7 +141,7 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
 
     let mut reports = Reports::new(state.clone(), own_program()?, name, id.clone());
     reports.add(started, Report::Started { pid: process.pid, cwd: command.cwd.clone().into(), shows_keys: true });
-    let mut lookout = Lookout::new(process, terminal, secret.clone(), directory.launch());
+    let mut lookout = Lookout::new(process, terminal, secret.clone(), directory);
     lookout.launched(&command, spec.agent, started, &mut reports);
     let parts = relay::Parts { pty, child, listener, signals, reports, lookout };
     Relay::new(parts, size, secret, spec.attached).map_err(Error::io("set up the pane"))

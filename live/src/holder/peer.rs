@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::wire::{self, Frame, FromHolder, ToHolder};
 
-pub(super) struct Peer {
+pub(crate) struct Peer {
     pub stream: UnixStream,
     received: Vec<u8>,
     unsent: Vec<u8>,
@@ -16,7 +16,7 @@ pub(super) struct Peer {
 }
 
 /// Writes what a non-blocking descriptor will take, and says whether that was anything.
-pub(super) fn write_some(to: &mut impl Write, bytes: &mut Vec<u8>) -> io::Result<bool> {
+pub(crate) fn write_some(to: &mut impl Write, bytes: &mut Vec<u8>) -> io::Result<bool> {
     if bytes.is_empty() {
         return Ok(false);
     }
@@ -26,25 +26,25 @@ pub(super) fn write_some(to: &mut impl Write, bytes: &mut Vec<u8>) -> io::Result
     }
 }
 
-pub(super) fn is_not_ready(error: &io::Error) -> bool {
+pub(crate) fn is_not_ready(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }
 
 impl Peer {
-    pub(super) fn new(stream: UnixStream) -> io::Result<Self> {
+    pub(crate) fn new(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         Ok(Self { stream, received: Vec::new(), unsent: Vec::new(), kept_up_at: Instant::now(), is_closed: false })
     }
 
-    pub(super) fn unsent(&self) -> usize {
+    pub(crate) fn unsent(&self) -> usize {
         self.unsent.len()
     }
 
-    pub(super) fn send_bytes(&mut self, bytes: &[u8]) {
+    pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
         self.send_with(|out| wire::push_bytes(out, bytes));
     }
 
-    pub(super) fn send(&mut self, message: &FromHolder) {
+    pub(crate) fn send(&mut self, message: &FromHolder) {
         self.send_with(|out| wire::push_message(out, message));
     }
 
@@ -56,7 +56,7 @@ impl Peer {
         self.flush();
     }
 
-    pub(super) fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         match write_some(&mut self.stream, &mut self.unsent) {
             Ok(true) => self.kept_up_at = Instant::now(),
             Ok(false) => {}
@@ -65,12 +65,12 @@ impl Peer {
     }
 
     /// Sends what is left, giving up on a peer that takes nothing for `patience`.
-    pub(super) fn finish(mut self, patience: Option<Duration>) {
+    pub(crate) fn finish(mut self, patience: Option<Duration>) {
         let _ = self.stream.set_nonblocking(false).and_then(|()| self.stream.set_write_timeout(patience));
         let _ = self.stream.write_all(&self.unsent);
     }
 
-    pub(super) fn fill(&mut self, buffer: &mut [u8]) {
+    pub(crate) fn fill(&mut self, buffer: &mut [u8]) {
         match self.stream.read(buffer) {
             Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
             Err(error) if is_not_ready(&error) => {}
@@ -78,7 +78,7 @@ impl Peer {
         }
     }
 
-    pub(super) fn next_frame(&mut self) -> Option<Frame<ToHolder>> {
+    pub(crate) fn next_frame(&mut self) -> Option<Frame<ToHolder>> {
         let mut rest = &self.received[..];
         let frame =
             wire::receive(&mut rest).inspect_err(|error| self.is_closed |= error.kind() == ErrorKind::InvalidData);

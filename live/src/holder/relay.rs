@@ -8,7 +8,8 @@ use std::process::Child;
 use std::time::{Duration, Instant};
 
 use paneward_engine::keys::{Keyboard, Press};
-use paneward_engine::{Exit, Report, Secret, Time};
+use paneward_engine::signs::{Sign, Signs};
+use paneward_engine::{Exit, PaneState, Report, Secret, Time};
 use pty_process::blocking::Pty;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -102,6 +103,7 @@ pub(super) struct Relay {
     parts: Parts,
     child_exit: OwnedFd,
     screen: Screen,
+    signs: Signs,
     keyboard: Keyboard,
     buffer: Vec<u8>,
     input: Vec<u8>,
@@ -115,6 +117,7 @@ pub(super) struct Relay {
     last_input: Time,
     last_key: Option<Time>,
     hung_up: bool,
+    state: Option<PaneState>,
 }
 
 fn is_due(timer: &mut Option<Instant>) -> bool {
@@ -129,6 +132,7 @@ impl Relay {
             child_exit: linux::exit_signal(parts.child.id())?,
             parts,
             screen: Screen::new(size),
+            signs: Signs::default(),
             keyboard: Keyboard::new(secret),
             buffer: vec![0; BUFFER_BYTES],
             input: Vec::new(),
@@ -141,6 +145,7 @@ impl Relay {
             last_input: Time::default(),
             last_key: None,
             hung_up: false,
+            state: None,
         })
     }
 
@@ -150,11 +155,7 @@ impl Relay {
                 match source {
                     Source::Client => self.serve_client(),
                     Source::Pty => drop(self.read_output()),
-                    Source::Link => self.parts.reports.link.iter_mut().for_each(|link| {
-                        link.flush();
-                        link.fill(&mut self.buffer);
-                        while link.next_frame().is_some() {}
-                    }),
+                    Source::Link => self.serve_daemon(),
                     Source::Greeting => self.greet(),
                     Source::Listener => self.accept(),
                     Source::Signals => self.signalled(),
@@ -269,10 +270,11 @@ impl Relay {
         if !terminal_answers && self.input.len() < MAX_INPUT_BYTES {
             self.input.extend(replies);
         }
-        for status in self.screen.take_statuses() {
-            self.parts.lookout.look(self.foreground(), &mut self.parts.reports);
-            self.parts.reports.add(boot_time(), Report::Status(status));
-            self.keyboard.doubt_line();
+        for sign in self.signs.feed(&self.buffer[..length]) {
+            self.parts.lookout.saw(sign, self.foreground(), &mut self.parts.reports);
+            if matches!(sign, Sign::Status(_)) {
+                self.keyboard.doubt_line();
+            }
         }
         self.parts.lookout.stirred(self.foreground());
         true
@@ -296,6 +298,7 @@ impl Relay {
                     (self.keyboard.detach, self.first_client_by) = (detach_key, None);
                     size.into_iter().for_each(|size| self.resize(size));
                     self.redraw();
+                    self.show_state();
                     self.serve_client();
                 }
                 None if !peer.is_closed => self.greeting.push(peer),
@@ -313,6 +316,21 @@ impl Relay {
         if let Some(client) = &mut self.client {
             client.attention = Attention::Showing;
             client.peer.send_bytes(&self.screen.redraw());
+        }
+    }
+
+    fn serve_daemon(&mut self) {
+        for message in self.parts.reports.receive(&mut self.buffer) {
+            if let ToHolder::Show(state) = message {
+                self.state = Some(state);
+                self.show_state();
+            }
+        }
+    }
+
+    fn show_state(&mut self) {
+        if let Some((client, state)) = self.client.as_mut().zip(self.state) {
+            client.peer.send(&FromHolder::Show(state));
         }
     }
 

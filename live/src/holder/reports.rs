@@ -9,7 +9,7 @@ use paneward_engine::{HolderId, HostEvent, PaneName, Report, Time};
 use paneward_replay::files::write_atomically;
 
 use super::peer::Peer;
-use super::wire::FromHolder;
+use super::wire::{Frame, FromHolder, ToHolder};
 use crate::StateDir;
 use crate::client::Client;
 use crate::protocol::Call;
@@ -23,7 +23,7 @@ const LAST_RETRY: Duration = Duration::from_secs(30);
 /// A link that lasted this long shows a daemon that is not crashing as it starts.
 const STEADY: Duration = Duration::from_secs(1);
 
-pub(super) struct Reports {
+pub(crate) struct Reports {
     state: StateDir,
     /// Found at the start, as an upgrade may replace the file.
     program: PathBuf,
@@ -39,7 +39,7 @@ pub(super) struct Reports {
 }
 
 impl Reports {
-    pub(super) fn new(state: StateDir, program: PathBuf, pane: PaneName, holder: HolderId) -> Self {
+    pub(crate) fn new(state: StateDir, program: PathBuf, pane: PaneName, holder: HolderId) -> Self {
         let now = Instant::now();
         // `paneward run` asks for the first link, unless it dies.
         let retry_at = Some(now + STEADY);
@@ -48,7 +48,7 @@ impl Reports {
     }
 
     /// `at` is on the boot clock.
-    pub(super) fn add(&mut self, at: Time, report: Report) {
+    pub(crate) fn add(&mut self, at: Time, report: Report) {
         if self.kept.len() >= MAX_REPORTS {
             let is_minor = |event: &HostEvent| matches!(event.report, Report::Key(_) | Report::Status(_));
             self.kept.remove(self.kept.iter().take(MAX_REPORTS / 2).position(is_minor).unwrap_or(1));
@@ -59,14 +59,24 @@ impl Reports {
         self.kept.push_back(event);
     }
 
-    pub(super) fn linked(&mut self, mut link: Peer) {
+    pub(crate) fn linked(&mut self, mut link: Peer) {
         self.kept.iter().for_each(|event| link.send(&FromHolder::Report(event.clone())));
         link.send(&FromHolder::Linked);
         (self.link, self.linked_at, self.retry_at) = (Some(link), Instant::now(), None);
     }
 
+    /// What the daemon has sent.
+    pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> Vec<ToHolder> {
+        let Some(link) = &mut self.link else { return Vec::new() };
+        link.flush();
+        link.fill(buffer);
+        std::iter::from_fn(|| link.next_frame())
+            .filter_map(|frame| if let Frame::Message(it) = frame { Some(it) } else { None })
+            .collect()
+    }
+
     /// Notices a lost link, and calls for a daemon when it is time.
-    pub(super) fn keep_linked(&mut self) {
+    pub(crate) fn keep_linked(&mut self) {
         if self.link.take_if(|link| link.is_closed || link.unsent() > MAX_UNSENT_BYTES).is_some() {
             if self.linked_at.elapsed() > STEADY {
                 self.backoff = FIRST_RETRY;
@@ -90,7 +100,7 @@ impl Reports {
     }
 
     /// Leaves the reports on disk, since a daemon that took them may have died before it journaled them.
-    pub(super) fn finish(&mut self) {
+    pub(crate) fn finish(&mut self) {
         if let Ok(json) = serde_json::to_vec(&self.kept) {
             // Failing that, the pane is found down, with its exit unknown.
             let _ = write_atomically(&self.state.holder(&self.holder).last_words(), &json);

@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use paneward_engine::Activity;
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
 use super::emulation::Emulation;
@@ -70,10 +69,6 @@ impl Screen {
     /// What a terminal would have answered to the queries written since the last call.
     pub(super) fn take_replies(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.parser.callbacks_mut().replies).into_bytes()
-    }
-
-    pub(super) fn take_statuses(&mut self) -> Vec<Activity> {
-        std::mem::take(&mut self.parser.callbacks_mut().statuses)
     }
 
     /// Brings a terminal in its usual modes to where the program believes it to be.

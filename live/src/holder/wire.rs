@@ -3,7 +3,7 @@
 
 use std::io::{self, Read, Write};
 
-use paneward_engine::{Exit, HostEvent};
+use paneward_engine::{Exit, HostEvent, PaneState};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,8 @@ pub(crate) enum ToHolder {
     Detach,
     /// The client is back from a suspension.
     Resume,
+    /// From the daemon.
+    Show(PaneState),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -65,6 +67,7 @@ pub(crate) enum FromHolder {
     /// The program has suspended itself, so the client should too.
     Suspended,
     Exited(Exit),
+    Show(PaneState),
 }
 
 pub(crate) enum Frame<T> {

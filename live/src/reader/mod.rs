@@ -2,6 +2,7 @@
 
 mod follow;
 mod listing;
+mod outsiders;
 mod probe;
 mod rows;
 mod tail;
@@ -15,6 +16,7 @@ use paneward_engine::{Input, PaneName, Place, Request, Secret, SessionId};
 
 use self::follow::{Assignment, Follower};
 use self::listing::Listing;
+use self::outsiders::Tenant;
 use self::probe::Probe;
 use self::rows::Databases;
 use self::watches::{Change, Notice, Watches};
@@ -55,6 +57,7 @@ struct Reader<F> {
     watches: Watches<Target>,
     logs: BTreeMap<SessionId, Follower>,
     probes: BTreeMap<PaneName, Probe>,
+    tenants: BTreeMap<PaneName, Tenant>,
     places: BTreeMap<Place, Listing>,
     databases: Databases,
     /// The next and the last time at which to read a target whose changes lag.
@@ -73,6 +76,7 @@ pub(crate) fn run(jobs: &Receiver<Job>, state: StateDir, clock: Clock, secret: S
         watches: Watches::new(notifier.clone()),
         logs: BTreeMap::new(),
         probes: BTreeMap::new(),
+        tenants: BTreeMap::new(),
         places: BTreeMap::new(),
         databases: Databases::default(),
         lagging: BTreeMap::new(),
@@ -120,7 +124,8 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.logs.insert(session.clone(), Follower::new(assignment, start));
                 self.refresh(&Target::Log(session));
             }
-            Request::WatchProcess { pane, agent, home, process } => {
+            Request::WatchProcess { pane, agent, home, process, needs_outsiders } => {
+                self.tenants.insert(pane.clone(), Tenant { agent, process, needs_outsiders });
                 self.probes.extend(Probe::new(agent, &home, process, &self.state).map(|probe| (pane.clone(), probe)));
                 self.refresh(&Target::Process(pane));
             }
@@ -131,7 +136,7 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.check(&pane, session, place);
                 self.send(Input::Checked { pane, asked });
             }
-            Request::HangUp(_) | Request::Forget(_) => {}
+            Request::HangUp(_) | Request::Forget(_) | Request::Count { .. } | Request::Show { .. } => {}
         }
     }
 
@@ -140,7 +145,7 @@ impl<F: FnMut(Answer)> Reader<F> {
         self.lagging.remove(target);
         match target {
             Target::Log(session) => drop(self.logs.remove(session)),
-            Target::Process(pane) => drop(self.probes.remove(pane)),
+            Target::Process(pane) => drop((self.probes.remove(pane), self.tenants.remove(pane))),
             Target::Place(place) => drop(self.places.remove(place)),
         }
     }
@@ -171,7 +176,10 @@ impl<F: FnMut(Answer)> Reader<F> {
             match (target, entry) {
                 (Target::Place(place), Some(entry)) => {
                     let sighting = self.places.get_mut(&place).and_then(|it| it.look_at(&entry, self.clock));
-                    let sighted = sighting.map(|sighting| Input::Sighted { place, sighting });
+                    let sighted = sighting.map(|sighting| match outsiders::count(&place, &self.tenants) {
+                        None => Input::Sighted { place, sighting },
+                        outsiders => Input::Listed { place, sessions: vec![sighting], outsiders },
+                    });
                     sighted.into_iter().for_each(|input| self.send(input));
                 }
                 (Target::Log(session), entry) if self.is_elsewhere(&session, entry.as_deref()) => {
@@ -243,7 +251,11 @@ impl<F: FnMut(Answer)> Reader<F> {
                 let Some(listing) = self.places.get_mut(place) else { return };
                 let sessions = listing.list(self.clock, &mut self.databases);
                 if !std::mem::replace(&mut listing.answered, true) || !sessions.is_empty() {
-                    self.send(Input::Listed { place: place.clone(), sessions, outsiders: None });
+                    self.send(Input::Listed {
+                        place: place.clone(),
+                        sessions,
+                        outsiders: outsiders::count(place, &self.tenants),
+                    });
                 }
             }
         }

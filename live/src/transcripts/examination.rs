@@ -1,5 +1,6 @@
 //! Diagnosing a transcript together with what its agent loads beside it.
 
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -161,5 +162,19 @@ impl Transcript {
             })?;
         }
         Ok(starts.finish())
+    }
+}
+
+/// Feeds what is written to it to an examiner.
+pub(super) struct Examined(pub Examiner);
+
+impl Write for Examined {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.feed(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

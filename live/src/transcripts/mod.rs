@@ -7,6 +7,7 @@ mod row_change;
 mod search;
 mod staging;
 mod surgery;
+mod tally;
 mod undo;
 mod writers;
 
@@ -17,7 +18,9 @@ use paneward_engine::agents::{Agent, Files, Layout, Store};
 use paneward_engine::{AgentKind, SessionId};
 pub use search::{Filter, Progress, search};
 pub use surgery::{Operation, Surgeon};
+pub(crate) use tally::Tally;
 pub use undo::Undone;
+pub(crate) use writers::Writers;
 
 use crate::Error;
 use crate::stores::{self, Source, Stored, Take, files};

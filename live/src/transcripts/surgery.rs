@@ -2,7 +2,7 @@
 //! only then made.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::ops::ControlFlow;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -12,6 +12,7 @@ use paneward_engine::json::Tape;
 use paneward_engine::transcript::{Diagnosis, Edit, Examiner, Mode, NoRewind, Piece, Rewind};
 
 use super::Transcript;
+use super::examination::Examined;
 use super::row_change::RowChange;
 use super::staging::{Staged, Stamp, digest, render};
 use super::undo::{Record, Step, Target};
@@ -53,20 +54,6 @@ enum Ready {
     Rows { path: Utf8PathBuf, change: RowChange },
 }
 
-/// Feeds what is written to it to an examiner.
-struct Examined(Examiner);
-
-impl Write for Examined {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.feed(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 pub(super) fn cannot_change(path: &Utf8Path) -> impl FnOnce(io::Error) -> Error {
     Error::io(format!("change {path}, which is as it was"))
 }
@@ -77,7 +64,7 @@ pub(super) fn cannot_change_rows(path: &Utf8Path) -> impl FnOnce(rusqlite::Error
 
 impl Surgeon<'_> {
     pub fn refuse_writers(&self, transcript: &Transcript) -> Result<(), Error> {
-        Writers { state: self.state, panes: self.panes }.refuse(transcript)
+        Writers::new(self.state, self.panes).refuse(transcript)
     }
 
     /// Keeps other runs of paneward away from this transcript's directory.

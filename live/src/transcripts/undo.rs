@@ -94,7 +94,7 @@ impl Transcript {
     }
 
     /// The messages that `paneward rewind` has dropped, which are no loss.
-    pub fn rewound_messages(&self, state: &StateDir) -> u64 {
+    pub(super) fn rewound_messages(&self, state: &StateDir) -> u64 {
         self.changes(state).unwrap_or_default().iter().map(|record| record.dropped_messages).sum()
     }
 }

@@ -1,16 +1,16 @@
 //! Whether some process may still write to a conversation. In doubt, it may.
 
-use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 
 use camino::Utf8Path;
-use paneward_engine::agents::{Witness, read_registry, recognize_process};
+use paneward_engine::agents::{Witness, read_registry};
 use paneward_engine::{Claim, PaneView, Place, SessionId, Time};
 use paneward_replay::words::quote;
 
 use super::Transcript;
 use crate::clock::from_system;
 use crate::linux::{Running, boot_time};
+use crate::sighting::Sighted;
 use crate::stores::{files, read_small, real};
 use crate::{Error, StateDir, wall_time};
 
@@ -19,8 +19,9 @@ const CLOCK_SLACK: i64 = 50;
 
 /// What can be asked about writers, gathered once for any number of conversations.
 pub(crate) struct Writers<'a> {
-    pub state: &'a StateDir,
-    pub panes: &'a [PaneView],
+    state: &'a StateDir,
+    panes: &'a [PaneView],
+    agents: Vec<Sighted>,
 }
 
 fn busy(who: String) -> Error {
@@ -30,11 +31,24 @@ fn busy(who: String) -> Error {
     )
 }
 
-impl Writers<'_> {
-    pub(crate) fn refuse(&self, transcript: &Transcript) -> Result<(), Error> {
-        if let Some((session, home)) = transcript.session.as_ref().zip(transcript.home()) {
-            self.refuse_agents(transcript, session, home)?;
+impl<'a> Writers<'a> {
+    pub(crate) fn new(state: &'a StateDir, panes: &'a [PaneView]) -> Self {
+        Self { state, panes, agents: Running::all().filter_map(Sighted::of).collect() }
+    }
+
+    /// A server that has the conversation open is no second writer for an agent that will use that server.
+    pub(crate) fn refuse_resume(&self, transcript: &Transcript, uses_server: bool) -> Result<(), Error> {
+        let Some((session, home)) = transcript.session.as_ref().zip(transcript.home()) else { return Ok(()) };
+        let path = real(transcript.path());
+        match self.agents.iter().find(|it| transcript.layout().is_some() && it.process.writes_to(path.path())) {
+            Some(agent) => Err(busy(format!("process {}", agent.process.id.pid))),
+            None if uses_server => Ok(()),
+            None => self.refuse_agents(transcript, session, home),
         }
+    }
+
+    pub(crate) fn refuse(&self, transcript: &Transcript) -> Result<(), Error> {
+        self.refuse_resume(transcript, false)?;
         let path = real(transcript.path());
         let mut others = transcript.layout().into_iter().flat_map(|_| Running::all());
         others.find(|it| it.writes_to(path.path())).map_or(Ok(()), |it| Err(busy(format!("process {}", it.id.pid))))
@@ -75,18 +89,19 @@ impl Writers<'_> {
             return Err(busy(format!("process {}", claim.process.pid)));
         }
 
-        let known =
-            panes.filter(|pane| pane.session.is_some() || pane.untouched).filter_map(|pane| Running::new(pane.pid?));
-        let claimants = claims.iter().map(|claim| claim.process.pid);
-        let accounted_for: BTreeSet<u32> = known.flat_map(Running::tree).map(|it| it.id.pid).chain(claimants).collect();
-        let is_launcher = |process: &Running| {
-            Running::find(process.id).is_some_and(|it| it.tree().any(|it| accounted_for.contains(&it.id.pid)))
+        let known = panes.filter(|pane| pane.session.is_some() || pane.untouched).filter_map(|pane| pane.pid);
+        let is_accounted_for = |process: &Running| {
+            let tree = |pid: u32| Running::new(pid).into_iter().flat_map(Running::tree).map(|it| it.id.pid);
+            known.clone().flat_map(tree).any(|pid| pid == process.id.pid)
+                || tree(process.id.pid).any(|pid| claims.iter().any(|it| it.process.pid == pid))
         };
-        let mut strangers = Running::all().filter(|it| !accounted_for.contains(&it.id.pid));
-        match strangers.find(|it| may_hold(it, transcript, session, home) == Some(true) && !is_launcher(it)) {
+        let mut strangers = self.agents.iter().filter(|it| it.agent == transcript.agent);
+        match strangers
+            .find(|it| may_hold(it, transcript, session, home) == Some(true) && !is_accounted_for(&it.process))
+        {
             Some(it) => Err(busy(format!(
                 "process {}, or may be: that {} does not say which it has",
-                it.id.pid, transcript.agent
+                it.process.id.pid, it.agent
             ))),
             None => Ok(()),
         }
@@ -94,12 +109,9 @@ impl Writers<'_> {
 }
 
 /// For a process that does not name its conversation.
-fn may_hold(process: &Running, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Option<bool> {
-    let argv = process.argv();
-    let (agent, launch) = recognize_process(&argv.iter().map(String::as_str).collect::<Vec<_>>())
-        .filter(|(it, _)| *it == transcript.agent)?;
-    let (environment, cwd) = (process.environment()?, process.cwd()?);
-    let own_home = real(&cwd.join(transcript.profile.home(&|name| environment.get(name).cloned())?));
+fn may_hold(sighted: &Sighted, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Option<bool> {
+    let Sighted { process, agent, launch, command } = sighted;
+    let (agent, cwd, own_home) = (*agent, command.cwd.clone(), real(command.home(*agent).path()));
     let is_named = launch.session.as_ref().map(|id| session.as_str().starts_with(id));
     let can_switch = transcript.profile.can_switch();
     if own_home != real(home) || is_named == Some(true) || is_named.is_some() && !can_switch {

@@ -3,7 +3,7 @@
 use paneward_engine::verify::Gap;
 use paneward_engine::{Evidence, Exit, What};
 
-use super::{count, safe, short};
+use super::{count, describe_obstacle, safe, short};
 
 pub fn describe(what: &What) -> String {
     let sentence = match what {
@@ -37,6 +37,14 @@ pub fn describe(what: &What) -> String {
         What::VerifyJudged { verdict } => format!("verdict: {}", verdict.name()),
         What::VerifyDone { ok: true } => "verified: every pane is back".into(),
         What::VerifyDone { ok: false } => "verified: not every pane is back".into(),
+        What::RestorePlanned { session, repair, dry_run, .. } => {
+            let (mood, repair) = (if *dry_run { "would" } else { "will" }, if *repair { "repair and " } else { "" });
+            session
+                .as_ref()
+                .map_or(format!("{mood} start afresh"), |session| format!("{mood} {repair}resume {}", short(session)))
+        }
+        What::RestoreHeld { obstacle, .. } => format!("not restored: {}", describe_obstacle(obstacle)),
+        What::RestoreEnded { verdict } => format!("restore ended: {}", verdict.name()),
         What::Warning { reason } => format!("warning: {reason}"),
     };
     safe(&sentence).into_owned()

@@ -25,10 +25,16 @@ impl<'a> Story<'a> {
     }
 
     pub fn step(&mut self, event: &Event, decisions: &[Decision], engine: &Engine) -> io::Result<()> {
-        if let Input::Command(Command::Verify { before }) = &event.input {
-            let mut judgements = compare(before, &engine.snapshot());
+        let verified = match &event.input {
+            Input::Command(Command::Verify { before }) => {
+                Some((compare(before, &engine.snapshot()), format!("the snapshot of {}", before.captured_at)))
+            }
+            Input::Command(Command::Review { panes }) => Some((engine.review(panes), "the journal".into())),
+            _ => None,
+        };
+        if let Some((mut judgements, against)) = verified {
             judgements.retain(|judgement| self.concerns(Some(&judgement.before.name)));
-            self.line(event.at, None, &format!("verify, against the snapshot of {}\n", before.captured_at))?;
+            self.line(event.at, None, &format!("verify, against {against}\n"))?;
             write_verdicts(self.out, &judgements, &|_| Vec::new())?;
         } else if let Some((pane, happening)) = happening(&event.input, engine) {
             self.line(event.at, pane, &safe(&happening))?;
@@ -102,6 +108,7 @@ fn reported(report: &Report) -> Option<String> {
             SubmitKind::Command => "Enter, on a command".into(),
             SubmitKind::Choice => "Enter, on a choice".into(),
         },
+        Report::Ready => "the agent takes input".into(),
         Report::Key(Key::Interrupt) => "Ctrl-C".into(),
         Report::Status(activity) => format!("the agent reports {}", activity_name(*activity)),
         _ => return None,

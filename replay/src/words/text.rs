@@ -27,6 +27,11 @@ pub fn quote(word: &str) -> String {
     safe(&shlex::try_quote(word).unwrap_or(word.into())).into_owned()
 }
 
+/// A command for a shell to run, and not for a person to read.
+pub fn shell_words(words: &[&str]) -> String {
+    words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect::<Vec<_>>().join(" ")
+}
+
 /// serde_json leaves DEL and the C1 controls as they are, and terminals obey those too.
 fn harden(json: serde_json::Result<String>) -> String {
     let json = json.expect("paneward's own types have only text keys");

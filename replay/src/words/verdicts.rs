@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use paneward_engine::verify::{Judgement, PaneSnapshot, Verdict};
 use paneward_engine::{AgentKind, Location, PaneName, SessionId, Time};
 
-use super::{count, quote, safe, short, table};
+use super::{count, describe_obstacle, next_step, quote, safe, short, table};
 
 /// A conversation that a pane without identity may have held.
 pub struct Suggestion {
@@ -43,10 +43,14 @@ pub fn write_verdicts(
     Ok(())
 }
 
-fn row(judgement @ Judgement { verdict, before, after }: &Judgement) -> Vec<String> {
+fn row(judgement @ Judgement { verdict, before, after, .. }: &Judgement) -> Vec<String> {
     let mut detail = before.session.as_ref().map_or_else(|| before.cwd.to_string(), short);
     if let Some(after) = after.as_ref().filter(|_| *verdict == Verdict::RePointed) {
         detail += &format!(", now {} {}", after.agent, after.session.as_ref().map(short).unwrap_or_default());
+    }
+    let counts = before.accounted_for().zip(after.as_ref().and_then(PaneSnapshot::accounted_for));
+    if let Some((had, has)) = counts.filter(|_| *verdict == Verdict::HistoryLost) {
+        detail += &format!(", with {has} of its {had} messages");
     }
     if judgement.is_inferred() {
         detail += " (inferred)";
@@ -54,13 +58,19 @@ fn row(judgement @ Judgement { verdict, before, after }: &Judgement) -> Vec<Stri
     vec![before.name.to_string(), before.agent.to_string(), verdict.name().into(), detail]
 }
 
-fn mend(Judgement { verdict, before, after }: &Judgement) -> Option<String> {
+fn mend(Judgement { verdict, before, after, obstacle }: &Judgement) -> Option<String> {
     let relaunch = relaunch_command(&before.name, before.agent, &before.cwd, before.session.as_ref())?;
-    match after {
-        _ if *verdict == Verdict::Ok => None,
-        Some(after) if after.running => Some(format!("paneward close {} && {relaunch}", quote(before.name.as_str()))),
-        _ => Some(relaunch),
-    }
+    let name = quote(before.name.as_str());
+    Some(match (verdict, obstacle, after) {
+        (Verdict::Ok, ..) => return None,
+        (_, Some(obstacle), _) => {
+            safe(&format!("{}; {}", describe_obstacle(obstacle), next_step(&before.name, obstacle))).into_owned()
+        }
+        (Verdict::NotRespawned, ..) => format!("paneward restore {name}"),
+        (Verdict::HistoryLost, ..) => format!("paneward diagnose {}", quote(before.session.as_ref()?.as_str())),
+        (.., Some(after)) if after.running => format!("paneward close {name} && {relaunch}"),
+        _ => relaunch,
+    })
 }
 
 /// The shell command that starts a pane again, in its conversation if it had one.
@@ -70,11 +80,7 @@ pub fn relaunch_command(
     cwd: &Location,
     session: Option<&SessionId>,
 ) -> Option<String> {
-    let program = match (session, agent) {
-        (Some(session), _) => agent.profile()?.resume_command(session),
-        (None, AgentKind::Shell) => Vec::new(),
-        (None, _) => vec![agent.to_string()],
-    };
+    let program = agent.command(session).unwrap_or_default();
     let separator = if program.is_empty() { "" } else { " --" };
     let program: String = program.iter().map(|word| format!(" {}", quote(word))).collect();
     Some(format!("cd {} && paneward run --name {}{separator}{program}", quote(cwd.as_str()), quote(name.as_str())))

@@ -1,0 +1,105 @@
+"""Seeded benchmark inputs, shaped after published figures for real files."""
+
+import json
+import random
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+Record = dict[str, object]
+EPOCH = datetime(2026, 7, 8, tzinfo=UTC)
+WORDS = ["fn", "let", '"quoted"', "naïve", "path\\to", "{\n", "}\n", "return", "the", "result", "session", "event"]
+
+
+def stamp(seconds: float) -> str:
+    return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def prose(rng: random.Random, size: int) -> str:
+    return " ".join(rng.choices(WORDS, k=size // 6))
+
+
+def amplifier_log(turns: int) -> Iterator[Record]:
+    rng = random.Random(1)
+    history = [{"role": "user", "content": prose(rng, 2_000)} for _ in range(32)]
+    tool_output, block = prose(rng, 12_000), prose(rng, 600)
+
+    def record(at: float, event: str, **data: object) -> Record:
+        return {
+            "ts": stamp(at),
+            "lvl": "INFO",
+            "schema": {"name": "amplifier.log", "ver": "1.0.0"},
+            "event": event,
+            "session_id": "0b0e7a52-5c0f-4d53-9d0e-6a1f3c2b9e77",
+            "data": {"parent_id": None, **data},
+        }
+
+    yield record(0, "session:start")
+    yield record(0, "session:config", raw={"working_dir": "/home/user/project", "project_dir": "/home/user/project"})
+    for turn in range(turns):
+        at = turn * 60.0
+        yield record(at, "prompt:submit", prompt=f"step {turn}")
+        yield record(at, "execution:start")
+        for _ in range(4):
+            yield record(at, "provider:request")
+            yield record(at, "llm:request", raw={"messages": history})
+            yield record(at, "llm:response", raw={"content": block})
+            for _ in range(8):
+                yield record(at, "content_block:start")
+                yield record(at, "content_block:end", block={"text": block})
+            yield record(at, "tool:pre", tool_name="read_file", tool_input={"path": "src/lib.rs"})
+            # A payload that only looks like a lifecycle record.
+            yield record(at, "tool:post", result={"output": tool_output, "echo": {"event": "prompt:complete"}})
+        yield record(at + 30, "execution:end")
+        yield record(at + 30, "orchestrator:complete") | {"status": "success"}
+        yield record(at + 30, "prompt:complete", response=block)
+
+
+def ledger(records: int) -> Iterator[Record]:
+    rng = random.Random(2)
+    waves = [
+        {"wave": n, "role": "impl", "agent_count": 4, "files_changed": 9, "notes": prose(rng, 170)} for n in range(5)
+    ]
+    for n in range(records):
+        row: Record = {
+            "session_id": f"main-session-{n}",
+            "status": "completed",
+            "started_at": stamp(n * 600),
+            "completed_at": stamp(n * 600 + 500),
+            "branch": "main",
+            "waves": waves,
+        }
+        if n % 20 == 0:
+            row["status"] = "abandoned"
+        elif n % 40 == 1:
+            row |= {"supersedes": f"main-session-{n - 1}", "started_at": stamp((n - 1) * 600)}
+        elif n % 100 == 7:
+            row["session_id"] = f"main-session-{n - 1}"
+        yield row
+
+
+def transcript(turns: int, output_bytes: int) -> Iterator[Record]:
+    """Amplifier's, with one tool call in each turn."""
+    rng = random.Random(3)
+    output, reply = prose(rng, output_bytes), prose(rng, 600)
+    for turn in range(turns):
+        yield {"role": "user", "content": f"step {turn}", "metadata": {"timestamp": stamp(turn)}}
+        yield {"role": "assistant", "content": "", "tool_calls": [{"id": f"toolu_{turn:020}", "tool": "bash"}]}
+        yield {"role": "tool", "name": "bash", "tool_call_id": f"toolu_{turn:020}", "content": output}
+        yield {"role": "assistant", "content": [{"type": "text", "text": reply}]}
+
+
+def recorded(sample: str, turns: int) -> Iterator[Record]:
+    """A recording's turn again and again, with its trimmed payloads filled in."""
+    payload = json.dumps(prose(random.Random(4), 8_000))
+    text = (Path(__file__).parents[1] / "tests/samples" / sample).read_text().replace('"[trimmed]"', payload)
+    records = [json.loads(line) for line in text.splitlines()]
+    for _ in range(turns):
+        yield from records
+
+
+def write(path: Path, records: Iterable[Record]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as out:
+        out.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    return path

@@ -1,0 +1,127 @@
+//! Adopting a tmux server, and keeping up with it.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use paneward_engine::{AgentKind, PaneView, SHELL_OUTLIVES};
+use paneward_replay::words::shell_words;
+
+use super::layout::Layout;
+use super::server::{Server, line};
+use crate::client::{self, own_program};
+use crate::state_dir::HOME_VARIABLE;
+use crate::{Error, StateDir};
+
+/// Holds the start of every command that tmux runs. tmux does not expand what it reads from an option, so the
+/// paths in it stay text.
+const COMMAND_OPTION: &str = "@paneward_command";
+/// Hooks are arrays, and this entry leaves the user's own alone.
+const HOOK_INDEX: u32 = 7501;
+const HOOKS: [&str; 9] = [
+    "session-created",
+    "session-closed",
+    "session-renamed",
+    "session-window-changed",
+    "window-linked",
+    "window-unlinked",
+    "window-renamed",
+    "window-layout-changed",
+    "window-pane-changed",
+];
+const FIRST_REPORTS: Duration = Duration::from_secs(3);
+
+pub struct Adopted {
+    pub tmux_panes: usize,
+    /// The agents that were running there already.
+    pub agents: Vec<PaneView>,
+}
+
+pub(super) fn install_hooks(state: &StateDir, server: &Server) -> Result<Layout, Error> {
+    state.secure()?;
+    Layout::read(server)?;
+    let (home, program) = (format!("{HOME_VARIABLE}={}", state.path()), own_program()?);
+    let command = shell_words(&["env", &home, &program.to_string_lossy(), "tmux", "--socket", server.0.as_str()]);
+    let action = format!("run-shell -b '#{{{COMMAND_OPTION}}} sync >/dev/null 2>&1 || true'");
+    let hooks = HOOKS.map(|hook| line(&["set-hook", "-g", &format!("{hook}[{HOOK_INDEX}]"), &action]));
+    server.script(&(line(&["set-option", "-g", COMMAND_OPTION, &command]) + &hooks.concat()))?;
+    sync(state, server)?;
+    Layout::read(server)
+}
+
+pub fn adopt(state: &StateDir, server: &Server) -> Result<Adopted, Error> {
+    let layout = install_hooks(state, server)?;
+    let pids: Vec<_> = layout.tiles.iter().filter_map(|tile| Some(tile.agent()?.process.id.pid)).collect();
+    let deadline = Instant::now() + FIRST_REPORTS;
+    loop {
+        let mut agents = client::status(state)?.panes;
+        agents.retain(|pane| pane.agent != AgentKind::Shell && pane.pid.is_some_and(|pid| pids.contains(&pid)));
+        if agents.len() == pids.len() || Instant::now() > deadline {
+            return Ok(Adopted { tmux_panes: layout.tiles.len(), agents });
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Gives each pane its watcher, and saves the layout.
+pub fn sync(state: &StateDir, server: &Server) -> Result<(), Error> {
+    let layout = Layout::read(server)?;
+    let pipe = |pane: &str| {
+        let pipe = line(&["pipe-pane", "-t", pane, &format!("exec #{{{COMMAND_OPTION}}} watch #{{pane_id}}")]);
+        // Checked by tmux itself, since a second pipe would close the first.
+        line(&["if-shell", "-F", "-t", pane, "#{pane_pipe}", "", &pipe])
+    };
+    let script: String = layout.tiles.iter().filter(|tile| !tile.is_piped).map(|tile| pipe(&tile.pane)).collect();
+    if !script.is_empty() {
+        // A pane may have gone since it was listed.
+        let _ = server.script(&script);
+    }
+    // Where the pipe is the user's own, an agent gets a watcher that sees no output.
+    for tile in layout.tiles.iter().filter(|tile| tile.is_piped) {
+        if layout.lock_file(state, &format!(".{}", tile.pane))?.try_lock().is_ok() && tile.agent().is_some() {
+            let mut watcher = Command::new(own_program()?);
+            watcher.args(["tmux", "--socket", server.0.as_str(), "watch", &tile.pane]).env(HOME_VARIABLE, state.path());
+            watcher
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .map_err(Error::io("start a watcher"))?;
+        }
+    }
+    remember(state, layout)
+}
+
+/// At a shutdown panes die before their server, so a pane is forgotten only once the server has outlived it.
+pub(super) fn remember(state: &StateDir, mut trusted: Layout) -> Result<(), Error> {
+    let has_lost = |earlier: &Layout, later: &Layout| earlier.tiles.iter().any(|tile| later.tile(&tile.pane).is_none());
+    let has_shrunk = trusted.saved(state).is_some_and(|saved| has_lost(&saved, &trusted));
+    if has_shrunk {
+        std::thread::sleep(Duration::from_millis(SHELL_OUTLIVES.cast_unsigned()));
+    }
+    let lock = trusted.lock_file(state, "")?;
+    lock.lock().map_err(Error::io("lock the saved layout"))?;
+    let (mut latest, saved) = (Layout::read(&trusted.socket)?, trusted.saved(state));
+    if let Some(saved) = saved.clone().filter(|_| !has_shrunk) {
+        trusted = saved;
+    }
+    for tile in latest.tiles.iter_mut().filter(|tile| tile.cwd.is_none()) {
+        tile.cwd = saved.as_ref().and_then(|saved| saved.tile(&tile.pane)?.cwd.clone());
+    }
+    if latest.server != trusted.server || has_lost(&trusted, &latest) || Some(&latest) == saved.as_ref() {
+        Ok(())
+    } else {
+        latest.save(state)
+    }
+}
+
+/// The agents in the current tmux server that paneward does not track, each with its `session:window`.
+pub fn unseen_agents(panes: &[PaneView]) -> Vec<(AgentKind, String)> {
+    let server = Server::current();
+    let tiles =
+        server.process().and_then(|_| Layout::read(&server).ok()).map(|layout| layout.tiles).unwrap_or_default();
+    let found = tiles.iter().filter_map(|tile| Some((tile.agent()?, tile)));
+    let unseen = found.filter(|(agent, _)| panes.iter().all(|pane| pane.pid != Some(agent.process.id.pid)));
+    unseen
+        .map(|(agent, tile)| (agent.agent, format!("{}:{} ({})", tile.session, tile.window_index, tile.pane)))
+        .collect()
+}

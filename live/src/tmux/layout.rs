@@ -1,0 +1,201 @@
+//! What a tmux server's sessions, windows and panes are, and the files that remember them.
+
+use std::fs::File;
+
+use camino::Utf8PathBuf;
+use paneward_engine::{HolderId, Process};
+use paneward_replay::files::write_atomically;
+use serde::{Deserialize, Serialize};
+
+use super::Server;
+use crate::linux::Running;
+use crate::sighting::Sighted;
+use crate::stores::files::entries;
+use crate::{Error, StateDir};
+
+const VERSION: u32 = 1;
+/// Of servers that have ended, the latest are remembered.
+const MAX_LAYOUTS: usize = 64;
+const SEPARATOR: &str = "|:pw:|";
+const FIELDS: [&str; 13] = [
+    "pane_id",
+    "pane_pid",
+    "pane_pipe",
+    "pane_active",
+    "window_id",
+    "window_index",
+    "window_active",
+    "window_layout",
+    "window_width",
+    "window_height",
+    "automatic-rename",
+    "session_name",
+    "window_name",
+];
+
+/// One pane, with its window and its session.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tile {
+    pub pane: String,
+    pub pid: u32,
+    pub is_piped: bool,
+    pub is_active: bool,
+    pub cwd: Option<Utf8PathBuf>,
+    pub window: String,
+    pub window_index: u32,
+    /// `None` if tmux names it after what runs there.
+    pub window_name: Option<String>,
+    pub is_window_active: bool,
+    pub arrangement: String,
+    pub size: (u32, u32),
+    pub session: String,
+}
+
+/// One run of one server.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Layout {
+    version: u32,
+    pub socket: Server,
+    pub server: Process,
+    /// A restore has built it again.
+    pub is_rebuilt: bool,
+    pub tiles: Vec<Tile>,
+}
+
+/// Where in tmux an agent runs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Seat {
+    pub(super) version: u32,
+    pub(super) socket: Server,
+    pub(super) server: Process,
+    pub(super) pane: String,
+}
+
+impl Seat {
+    pub(super) fn new(layout: &Layout, pane: &str) -> Self {
+        Self { version: VERSION, socket: layout.socket.clone(), server: layout.server, pane: pane.into() }
+    }
+
+    /// `None` for a pane with a holder of paneward's own.
+    pub fn of(state: &StateDir, holder: &HolderId) -> Option<Self> {
+        serde_json::from_slice::<Self>(&std::fs::read(state.holder(holder).seat()).ok()?)
+            .ok()
+            .filter(|it| it.version == VERSION)
+    }
+
+    pub fn visit(&self) -> Result<bool, Error> {
+        self.socket.visit(&self.pane)
+    }
+}
+
+impl Tile {
+    fn parse(row: &str) -> Option<Self> {
+        let [
+            pane,
+            pid,
+            piped,
+            active,
+            window,
+            index,
+            window_active,
+            arrangement,
+            width,
+            height,
+            automatic,
+            session,
+            name,
+        ] = row.splitn(FIELDS.len(), SEPARATOR).collect::<Vec<_>>().try_into().ok()?;
+        Some(Self {
+            pane: pane.into(),
+            pid: pid.parse().ok()?,
+            is_piped: piped == "1",
+            is_active: active == "1",
+            cwd: Running::new(pid.parse().ok()?).and_then(Running::shell_cwd),
+            window: window.into(),
+            window_index: index.parse().ok()?,
+            window_name: (automatic != "1").then(|| name.into()),
+            is_window_active: window_active == "1",
+            arrangement: arrangement.into(),
+            size: (width.parse().ok()?, height.parse().ok()?),
+            // tmux stores a session's name escaped, and would escape it again.
+            session: session.split("\\\\").map(|part| part.replace("\\$", "$")).collect::<Vec<_>>().join("\\"),
+        })
+    }
+
+    pub(super) fn agent(&self) -> Option<Sighted> {
+        let root = Running::new(self.pid)?;
+        Sighted::in_front(self.pid, root.foreground()?, root.stdout()).next()
+    }
+}
+
+impl Layout {
+    pub(super) fn read(socket: &Server) -> Result<Self, Error> {
+        let format = FIELDS.map(|field| format!("#{{{field}}}")).join(SEPARATOR);
+        // Listing fails while the server has no session yet, as when it reads its configuration.
+        let rows = socket.run(&["list-panes", "-a", "-F", &format]).unwrap_or_default();
+        let no_server = || {
+            Error::failed(format!("no tmux server is running at {}", socket.0), "start tmux, and run this inside it")
+        };
+        let server = socket.process().ok_or_else(no_server)?.id;
+        Ok(Self {
+            version: VERSION,
+            socket: socket.clone(),
+            server,
+            is_rebuilt: false,
+            tiles: rows.lines().filter_map(Tile::parse).collect(),
+        })
+    }
+
+    pub(super) fn tile(&self, pane: &str) -> Option<&Tile> {
+        self.tiles.iter().find(|tile| tile.pane == pane)
+    }
+
+    pub(super) fn windows(&self) -> impl Iterator<Item = &[Tile]> {
+        self.tiles.chunk_by(|a, b| (&a.session, a.window_index) == (&b.session, b.window_index))
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        Running::find(self.server).is_some_and(|server| server.is_alive())
+    }
+
+    /// A file of this run of the server.
+    pub(super) fn file(&self, state: &StateDir, suffix: &str) -> Utf8PathBuf {
+        state.tmux().join(format!("{}-{}{suffix}", self.server.pid, self.server.start))
+    }
+
+    pub(super) fn lock_file(&self, state: &StateDir, suffix: &str) -> Result<File, Error> {
+        let path = self.file(state, &format!("{suffix}.lock"));
+        std::fs::create_dir_all(state.tmux())
+            .and_then(|()| File::create(&path))
+            .map_err(Error::io(format!("create {path}")))
+    }
+
+    fn load(path: &Utf8PathBuf) -> Option<Self> {
+        serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok().filter(|layout| layout.version == VERSION)
+    }
+
+    pub(super) fn saved(&self, state: &StateDir) -> Option<Self> {
+        Self::load(&self.file(state, ".json"))
+    }
+
+    pub(super) fn save(&self, state: &StateDir) -> Result<(), Error> {
+        let path = self.file(state, ".json");
+        let json = paneward_replay::words::to_json(self);
+        write_atomically(&path, json.as_bytes()).map(drop).map_err(Error::io(format!("write {path}")))
+    }
+
+    /// The latest first. Those past the limit are removed, with the locks of servers that have ended.
+    pub(super) fn all_saved(state: &StateDir) -> Vec<Self> {
+        let mut paths: Vec<_> = entries(&state.tmux()).collect();
+        paths.sort_by_cached_key(|path| std::cmp::Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+        let mut layouts: Vec<_> = paths.iter().filter_map(Self::load).collect();
+        for (rank, layout) in layouts.iter().enumerate().filter(|(_, layout)| !layout.is_alive()) {
+            let is_its_own = |path: &&Utf8PathBuf| path.as_str().starts_with(layout.file(state, ".").as_str());
+            let spent =
+                paths.iter().filter(is_its_own).filter(|path| rank >= MAX_LAYOUTS || path.extension() == Some("lock"));
+            spent.for_each(|path| drop(std::fs::remove_file(path)));
+        }
+        layouts.truncate(MAX_LAYOUTS);
+        layouts
+    }
+}

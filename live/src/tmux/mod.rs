@@ -1,0 +1,18 @@
+//! tmux as the host of panes.
+//!
+//! Hooks run [`sync`] whenever the layout changes. That saves the layout, and pipes each pane's output to a
+//! watcher of its own, which plays the holder for any agent that it finds there. Nothing polls.
+
+mod adoption;
+mod badge;
+mod layout;
+mod rebuilding;
+mod server;
+mod watcher;
+
+pub use adoption::{Adopted, adopt, sync, unseen_agents};
+pub(crate) use badge::Badge;
+pub use layout::Seat;
+pub(crate) use rebuilding::{Passenger, rebuild};
+pub use server::Server;
+pub use watcher::watch;

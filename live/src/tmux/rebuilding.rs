@@ -1,0 +1,228 @@
+//! Building a tmux server's sessions, windows and panes again, and putting agents back in them.
+//!
+//! What is there already is used and never doubled. Nothing is typed, and only a pane that is new, or an idle
+//! shell, is replaced.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8Path;
+use paneward_engine::PaneName;
+
+use super::adoption::{install_hooks, sync};
+use super::badge::NAME_OPTION;
+use super::layout::{Layout, Seat, Tile};
+use super::server::{Server, line, literal};
+use crate::linux::Running;
+use crate::restore::Revival;
+use crate::state_dir::HOME_VARIABLE;
+use crate::{Error, StateDir};
+
+const SHELLS: [&str; 12] = ["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
+const SHELL_OPTIONS: [&str; 6] = ["-l", "-i", "--login", "--norc", "--noprofile", "-f"];
+
+/// A pane that is ready for an agent.
+pub(crate) struct Passenger {
+    server: Server,
+    pane: String,
+    /// A restore made it, so whatever runs there is only a shell that is starting.
+    is_new: bool,
+}
+
+fn is_idle_shell(tile: &Tile) -> bool {
+    let Some(root) = Running::new(tile.pid) else { return true };
+    let commands: Vec<_> = root.tree().map(|process| process.argv()).collect();
+    let is_shell = |argv: &[String]| {
+        let name = argv.first().and_then(|program| Utf8Path::new(program.trim_start_matches('-')).file_name());
+        name.is_some_and(|name| SHELLS.contains(&name))
+    };
+    // tmux runs its default command with `sh -c`, which may stay.
+    commands.split_last().is_some_and(|(last, outer)| {
+        is_shell(last)
+            && last[1..].iter().all(|word| SHELL_OPTIONS.contains(&word.as_str()))
+            && outer
+                .iter()
+                .all(|argv| is_shell(argv) && argv.len() == 3 && argv[1] == "-c" && argv[2] == last.join(" "))
+    })
+}
+
+fn directory(tile: &Tile) -> String {
+    literal(tile.cwd.as_ref().and_then(|cwd| cwd.ancestors().find(|it| it.is_dir())).map_or("/", Utf8Path::as_str))
+}
+
+struct Builder<'a> {
+    server: &'a Server,
+    /// What each saved pane and window is now.
+    ids: BTreeMap<String, String>,
+    made: BTreeSet<String>,
+}
+
+impl Builder<'_> {
+    fn present(&self) -> Vec<Tile> {
+        Layout::read(self.server).map(|layout| layout.tiles).unwrap_or_default()
+    }
+
+    /// At its index if that is free. Returns its pane.
+    fn new_window(&mut self, tile: &Tile, present: &[Tile]) -> Result<String, Error> {
+        let (cwd, name) = (directory(tile), tile.window_name.as_deref().map(literal));
+        let common: Vec<_> = ["-d", "-P", "-F", "#{pane_id}", "-c", &cwd]
+            .into_iter()
+            .chain(name.iter().flat_map(|name| ["-n", name]))
+            .collect();
+        let mut siblings = present.iter().filter(|it| it.session == tile.session).peekable();
+        let sibling = siblings.peek().map(|it| it.pane.clone());
+        let is_free = siblings.all(|it| it.window_index != tile.window_index);
+        let session_of = |pane: &str| self.server.run(&["display-message", "-p", "-t", pane, "#{session_id}"]);
+        let pane = match sibling {
+            Some(sibling) => self
+                .server
+                .run(&[&["new-window", "-t", &format!("{}:", session_of(&sibling)?)], &common[..]].concat())?,
+            None => {
+                let (session, width, height) =
+                    (literal(&tile.session), tile.size.0.to_string(), tile.size.1.to_string());
+                self.server
+                    .start(&[&["new-session", "-s", &session, "-x", &width, "-y", &height], &common[..]].concat())?
+            }
+        };
+        if is_free {
+            // This fails if it has that index already.
+            let _ = self.server.run(&[
+                "move-window",
+                "-d",
+                "-s",
+                &pane,
+                "-t",
+                &format!("{}:{}", session_of(&pane)?, tile.window_index),
+            ]);
+        }
+        self.made.insert(pane.clone());
+        Ok(pane)
+    }
+
+    fn build(&mut self, saved: &[Tile]) -> Result<(), Error> {
+        let (first, present) = (&saved[0], self.present());
+        let is_same = |it: &&Tile| it.session == first.session && it.window_index == first.window_index;
+        let there: Vec<_> = present.iter().filter(is_same).collect();
+        if let Some(window) = self.ids.get(&first.window) {
+            // It is linked into several sessions.
+            let target = present.iter().find(|it| it.session == first.session).filter(|_| there.is_empty());
+            return target.map_or(Ok(()), |it| {
+                self.server.run(&["link-window", "-d", "-a", "-s", window, "-t", &it.window]).map(drop)
+            });
+        }
+        let mut panes: Vec<_> = there.iter().map(|it| it.pane.clone()).collect();
+        let is_ours = panes.len() < saved.len() && there.iter().all(|it| is_idle_shell(it));
+        if panes.is_empty() {
+            panes.push(self.new_window(first, &present)?);
+        }
+        if is_ours {
+            let mut script = line(&["resize-window", "-t", &panes[0], "-x", "1000", "-y", "500"]);
+            for tile in &saved[panes.len()..] {
+                let split = line(&[
+                    "split-window",
+                    "-d",
+                    "-P",
+                    "-F",
+                    "#{pane_id}",
+                    "-t",
+                    &panes[panes.len() - 1],
+                    "-c",
+                    &directory(tile),
+                ]);
+                let pane = self.server.script(
+                    &(std::mem::take(&mut script) + &split + &line(&["select-layout", "-t", &panes[0], "tiled"])),
+                )?;
+                self.made.insert(pane.clone());
+                panes.push(pane);
+            }
+            let active = saved.iter().position(|tile| tile.is_active).unwrap_or(0);
+            let size = [first.size.0, first.size.1].map(|it| it.to_string());
+            let mut script = line(&["resize-window", "-t", &panes[0], "-x", &size[0], "-y", &size[1]])
+                + &line(&["select-layout", "-t", &panes[0], &first.arrangement])
+                // Resizing has fixed its size, which must follow the next client's.
+                + &line(&["set-option", "-wu", "-t", &panes[0], "window-size"])
+                + &line(&["select-pane", "-t", &panes[active]]);
+            if first.is_window_active && there.is_empty() {
+                script += &line(&["select-window", "-t", &panes[0]]);
+            }
+            self.server.script(&script)?;
+        }
+        self.ids.insert(first.window.clone(), panes[0].clone());
+        self.ids.extend(saved.iter().map(|tile| tile.pane.clone()).zip(panes));
+        Ok(())
+    }
+
+    /// Its old place, or else a new window beside that.
+    fn seat(&mut self, saved: &Tile) -> Result<Passenger, Error> {
+        let present = self.present();
+        let is_free = |tile: &&Tile| self.made.contains(&tile.pane) || is_idle_shell(tile);
+        let pane =
+            self.ids.remove(&saved.pane).and_then(|pane| present.iter().find(|tile| tile.pane == pane)).filter(is_free);
+        let pane = pane.map_or_else(|| self.new_window(saved, &present), |tile| Ok(tile.pane.clone()))?;
+        Ok(Passenger { server: self.server.clone(), is_new: self.made.remove(&pane), pane })
+    }
+}
+
+/// Finds each agent a pane. With `is_whole`, the rest of each server's latest layout is built too.
+/// An agent whose layout is no longer known has no entry.
+pub(crate) fn rebuild(
+    state: &StateDir,
+    seats: &[(PaneName, Seat)],
+    is_whole: bool,
+) -> BTreeMap<PaneName, Result<Passenger, String>> {
+    let (mut passengers, mut sockets) = (BTreeMap::new(), Vec::new());
+    for mut layout in Layout::all_saved(state) {
+        let seated = seats.iter().filter(|(_, seat)| seat.server == layout.server);
+        let seated: Vec<_> = seated.filter_map(|(name, seat)| Some((name, layout.tile(&seat.pane)?.clone()))).collect();
+        let is_latest = !layout.is_alive() && !sockets.contains(&layout.socket);
+        sockets.extend(is_latest.then(|| layout.socket.clone()));
+        // A last shell that was quit leaves a layout of one pane.
+        let builds_all = is_whole
+            && !layout.is_alive()
+            && !layout.is_rebuilt
+            && (!seated.is_empty() || is_latest && layout.tiles.len() > 1);
+        if !builds_all && seated.is_empty() {
+            continue;
+        }
+        let mut builder = Builder { server: &layout.socket, ids: BTreeMap::new(), made: BTreeSet::new() };
+        let mut failure = None;
+        if layout.is_alive() {
+            builder.ids.extend(layout.tiles.iter().map(|tile| (tile.pane.clone(), tile.pane.clone())));
+        } else {
+            let wanted =
+                layout.windows().filter(|window| builds_all || seated.iter().any(|(_, tile)| window.contains(tile)));
+            wanted.for_each(|window| failure = builder.build(window).err().or(failure.take()));
+        }
+        let seats: Vec<_> = seated.iter().map(|(name, tile)| ((*name).clone(), builder.seat(tile))).collect();
+        let adopted = install_hooks(state, &layout.socket).err().map(|error| error.to_string());
+        passengers.extend(seats.into_iter().map(|(name, seat)| {
+            (name, seat.map_err(|error| error.to_string()).and_then(|it| adopted.clone().map_or(Ok(it), Err)))
+        }));
+        if builds_all && failure.is_none() {
+            layout.is_rebuilt = true;
+            // Unmarked, it is merged again with what is there, which adds nothing.
+            let _ = layout.save(state);
+        }
+    }
+    passengers
+}
+
+impl Passenger {
+    pub(crate) fn launch(&self, state: &StateDir, revival: &Revival) -> Result<(), Error> {
+        let layout = Layout::read(&self.server)?;
+        if !self.is_new && !layout.tile(&self.pane).is_some_and(is_idle_shell) {
+            return Err(Error::failed("its tmux pane has just come into use", "try again"));
+        }
+        let shell = self.server.run(&["show-options", "-gv", "default-shell"])?;
+        let argv = Revival { shell: vec![shell, "-l".into()], ..revival.clone() }.argv()?;
+        let secrets =
+            revival.launch.secrets.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
+        let variables: Vec<_> = secrets.chain([format!("{HOME_VARIABLE}={}", state.path())]).collect();
+        let cwd = literal(revival.launch.cwd.as_str());
+        let mut respawn = vec!["respawn-pane", "-k", "-t", &self.pane, "-c", &cwd];
+        respawn.extend(variables.iter().flat_map(|variable| ["-e", variable]).chain(argv.iter().map(String::as_str)));
+        self.server.script(
+            &(line(&["set-option", "-p", "-t", &self.pane, NAME_OPTION, revival.pane.as_str()]) + &line(&respawn)),
+        )?;
+        if layout.tile(&self.pane).is_some_and(|tile| !tile.is_piped) { sync(state, &self.server) } else { Ok(()) }
+    }
+}

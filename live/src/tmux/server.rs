@@ -1,0 +1,115 @@
+//! Talking to a tmux server. Commands go as a script on standard input, with every byte of every word that is not
+//! a letter or a digit in octal, so that no text can be taken for syntax and no secret shows in `ps`.
+
+use std::fmt::Write as _;
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::holder::HOLDER_VARIABLE;
+use crate::launch::remove_markers;
+use crate::linux::Running;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Server(pub Utf8PathBuf);
+
+/// For an argument in which tmux expands formats.
+pub(super) fn literal(text: &str) -> String {
+    text.replace('#', "##")
+}
+
+pub(super) fn line(words: &[&str]) -> String {
+    let mut line = String::new();
+    for word in words {
+        line.push('"');
+        for byte in word.bytes() {
+            let _ = if byte.is_ascii_alphanumeric() {
+                write!(line, "{}", char::from(byte))
+            } else {
+                write!(line, "\\{byte:03o}")
+            };
+        }
+        line.push_str("\" ");
+    }
+    line + "\n"
+}
+
+impl Server {
+    /// The server that a plain `tmux` would reach.
+    pub fn current() -> Self {
+        let inside = std::env::var("TMUX").ok().and_then(|value| Some(value.rsplitn(3, ',').nth(2)?.into()));
+        let directory = std::env::var("TMUX_TMPDIR").ok().filter(|it| !it.is_empty()).unwrap_or("/tmp".into());
+        Self(
+            inside.unwrap_or_else(|| format!("{directory}/tmux-{}/default", rustix::process::getuid().as_raw()).into()),
+        )
+    }
+
+    pub(super) fn process(&self) -> Option<Running> {
+        let peer = rustix::net::sockopt::socket_peercred(crate::linux::connect(&self.0).ok()?).ok()?;
+        Running::new(peer.pid.as_raw_nonzero().get().cast_unsigned())
+    }
+
+    /// The running server's own program is sure to speak its protocol, and needs no PATH.
+    fn command(&self) -> Command {
+        let own =
+            self.process().map(|it| format!("/proc/{}/exe", it.id.pid)).filter(|path| std::fs::metadata(path).is_ok());
+        let mut command = Command::new(own.as_deref().unwrap_or("tmux"));
+        command.arg0("tmux").args(["-u", "-S", self.0.as_str()]);
+        command
+    }
+
+    fn execute(&self, mut command: Command, script: &str) -> Result<String, Error> {
+        let piped =
+            command.args(["source-file", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child =
+            piped.spawn().map_err(|cause| Error::Spawn { program: "tmux".into(), cause: cause.to_string() })?;
+        // A client that cannot connect exits without reading, and says why.
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(script.as_bytes()));
+        let output = child.wait_with_output().map_err(Error::io("run tmux"))?;
+        let (out, complaint) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        if output.status.success() {
+            return Ok(out.trim_end_matches('\n').to_owned());
+        }
+        Err(Error::failed(
+            format!("tmux says: {}", format!("{complaint}{out}").trim()),
+            "run this inside tmux 3.3 or later",
+        ))
+    }
+
+    pub(super) fn script(&self, script: &str) -> Result<String, Error> {
+        self.execute(self.command(), script)
+    }
+
+    pub(crate) fn run(&self, words: &[&str]) -> Result<String, Error> {
+        self.script(&line(words))
+    }
+
+    /// Starts the server first, if need be.
+    pub(super) fn start(&self, words: &[&str]) -> Result<String, Error> {
+        // A reboot empties /tmp.
+        let created =
+            self.0.parent().map_or(Ok(()), |it| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(it));
+        created.map_err(Error::io(format!("create the directory of {}", self.0)))?;
+        let mut command = self.command();
+        remove_markers(&mut command);
+        command.env_remove("TMUX").env_remove("TMUX_PANE").env_remove(HOLDER_VARIABLE).args(["start-server", ";"]);
+        self.execute(command, &line(words))
+    }
+
+    /// Shows a pane on this terminal, and returns when the user leaves tmux, or at once inside it.
+    pub(super) fn visit(&self, pane: &str) -> Result<bool, Error> {
+        let is_inside = std::env::var_os("TMUX").is_some() && Self::current() == *self;
+        let mut command = self.command();
+        command.args([if is_inside { "switch-client" } else { "attach-session" }, "-t", pane]);
+        if !is_inside {
+            command.env_remove("TMUX");
+        }
+        Ok(command.status().map_err(Error::io("run tmux"))?.success())
+    }
+}

@@ -1,0 +1,45 @@
+//! Why a pane has not come back, and the next step.
+
+use paneward_engine::PaneName;
+use paneward_engine::restore::{Obstacle, READY_WITHIN};
+
+use super::{describe_exit, quote};
+
+pub fn describe_obstacle(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::NoIdentity => "its conversation is not known".into(),
+        Obstacle::HeldBy(other) => format!("pane {other} holds its conversation"),
+        Obstacle::NoLaunchRecord => "there is no record of how it was launched".into(),
+        Obstacle::MissingDirectory(path) => format!("its directory {path} is gone"),
+        Obstacle::MissingProgram(program) => format!("its program {program} is gone"),
+        Obstacle::MissingSecrets(names) => {
+            format!("it was launched with {}, which is not set here", names.join(" and "))
+        }
+        Obstacle::MissingConversation => "the agent's store has nothing to resume under its id".into(),
+        Obstacle::EmptyConversation => "its conversation has no message left".into(),
+        Obstacle::Unrepairable => "its conversation is damaged beyond repair".into(),
+        Obstacle::Failed(reason) => reason.clone(),
+        Obstacle::Exited(None) => "it ended before it was ready".into(),
+        Obstacle::Exited(exit) => format!("it {} before it was ready", describe_exit(*exit)),
+        Obstacle::NotReady => format!("it was not ready after {} s", READY_WITHIN / 1000),
+    }
+}
+
+pub fn next_step(name: &PaneName, obstacle: &Obstacle) -> String {
+    let name = quote(name.as_str());
+    let (again, close) = (format!("`paneward restore {name}`"), format!("`paneward close {name}`"));
+    match obstacle {
+        Obstacle::NoIdentity => format!("`paneward bind {name} ID` picks one, and then {again}"),
+        Obstacle::HeldBy(_) => format!("{close} gives this one up"),
+        Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => format!("put it back and {again}, or {close}"),
+        Obstacle::MissingSecrets(_) => format!("export it and {again}, or pass --without-secrets"),
+        Obstacle::MissingConversation | Obstacle::EmptyConversation | Obstacle::Unrepairable => {
+            format!("put it back from a backup and {again}, or {close}")
+        }
+        Obstacle::NoLaunchRecord | Obstacle::Exited(_) => {
+            format!("`paneward explain {name}` gives the command to start it by hand")
+        }
+        Obstacle::Failed(_) => format!("mend that, and {again}"),
+        Obstacle::NotReady => format!("it may be showing a dialog: `paneward attach {name}`"),
+    }
+}

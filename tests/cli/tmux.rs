@@ -1,0 +1,168 @@
+//! Agents that are started by hand in the user's own tmux.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, project_file, until};
+
+const SESSION: &str = "my 'work' #{pid}; \"$x\\";
+const LAYOUT: &str = "#{session_name}|#{window_index}|#{?automatic-rename,,#{window_name}}|#{pane_left} #{pane_top} #{pane_width}|#{pane_current_path}";
+
+pub fn tmux(rig: &Rig, args: &[&str]) -> String {
+    let mut command = Command::new("tmux");
+    let output = command.arg("-u").args(args).env_clear().envs(&rig.environment).current_dir(&rig.project).output();
+    String::from_utf8_lossy(&output.expect("tmux is installed").stdout).trim().to_owned()
+}
+
+/// tmux is the only tool that these tests need, and the rest run without it.
+pub fn rig() -> Option<Rig> {
+    let is_installed = Command::new("tmux").arg("-V").output().is_ok();
+    assert!(is_installed || std::env::var_os("CI").is_none(), "CI must have tmux");
+    let rig = is_installed.then(Rig::new)?;
+    rig.write(rig.home.join(".tmux.conf").as_str(), "set -g default-command sh\n");
+    Some(rig)
+}
+
+#[track_caller]
+pub fn types(rig: &Rig, pane: &str, line: &str, shown: &str) {
+    tmux(rig, &["send-keys", "-t", pane, line, "Enter"]);
+    until(|| Some(tmux(rig, &["capture-pane", "-p", "-J", "-t", pane])).filter(|screen| !screen.contains(shown)));
+}
+
+fn layout(rig: &Rig) -> String {
+    tmux(rig, &["list-panes", "-a", "-F", LAYOUT])
+}
+
+fn start(rig: &Rig, pane: &str, agent: &str) {
+    types(rig, pane, agent, ">");
+    rig.settle(&format!("{agent}-1"), json!({"running": true}));
+    types(rig, pane, "first", "ok: first");
+    rig.settle(&format!("{agent}-1"), json!({"turns": 1}));
+}
+
+fn seat_of(rig: &Rig, name: &str) -> String {
+    let filter = format!("#{{==:#{{@paneward_name}},{name}}}");
+    tmux(rig, &["list-panes", "-a", "-f", &filter, "-F", "#{window_index}.#{pane_index} #{@paneward_state}"])
+}
+
+#[test]
+fn sessions_windows_splits_and_agents_come_back_with_their_names_as_text() {
+    let Some(rig) = rig() else { return };
+    let odd = rig.write("a #{pid}; 'b\" %d/file", "").with_file_name("");
+    tmux(&rig, &["new-session", "-d", "-s", &SESSION.replace('#', "##"), "-x", "150", "-y", "40"]);
+    rig.ok(&["tmux", "adopt"]);
+    tmux(&rig, &["new-window", "-t", "$0:4", "-n", "api ##(x); y", "-c", &odd.as_str().replace('#', "##")]);
+    tmux(&rig, &["split-window", "-h", "-l", "40", "-t", "%1", ";", "split-window", "-v", "-t", "%1"]);
+    types(&rig, "%3", "cd /usr; echo moved$?", "moved0");
+    start(&rig, "%1", "claude");
+    start(&rig, "%2", "amplifier");
+    let before = layout(&rig);
+    for _ in 0..2 {
+        rig.crash();
+        assert_eq!(rig.verdicts(&["restore"]), "amplifier-1: OK, claude-1: OK");
+        assert_eq!(layout(&rig), before);
+    }
+    until(|| Some(seat_of(&rig, "amplifier-1")).filter(|seat| seat != "4.2 idle"));
+    types(&rig, "$0:4.2", "#recall", "history: first");
+    types(&rig, "$0:4.2", "exit", "$");
+    rig.settle("amplifier-1", json!({"name": null}));
+    types(&rig, "$0:4.2", "echo $((6 * 7))", "42");
+}
+
+#[test]
+fn idle_shells_are_reused_and_a_pane_in_use_is_left_alone() {
+    let Some(rig) = rig() else { return };
+    let two_panes = || tmux(&rig, &["new-session", "-d", "-s", "work", ";", "split-window", "-h"]);
+    two_panes();
+    rig.ok(&["tmux", "adopt"]);
+    start(&rig, "%0", "claude");
+    start(&rig, "%1", "amplifier");
+    rig.crash();
+    two_panes();
+    types(&rig, "%1", "echo started$?; cat >typed", "started0");
+    rig.ok(&["tmux", "adopt"]);
+    assert_eq!(rig.verdicts(&["restore"]), "amplifier-1: OK, claude-1: OK");
+    until(|| {
+        Some([seat_of(&rig, "claude-1"), seat_of(&rig, "amplifier-1")].join(", "))
+            .filter(|it| it != "0.0 idle, 1.0 idle")
+    });
+    assert_eq!(tmux(&rig, &["display-message", "-p", "-t", "%1", "#{pane_current_command}"]), "cat");
+    assert_eq!((std::fs::read(rig.project.join("typed")).unwrap(), layout(&rig).lines().count()), (vec![], 3));
+}
+
+#[test]
+fn killing_a_pane_closes_it_unless_the_server_dies_with_it() {
+    let Some(rig) = rig() else { return };
+    tmux(&rig, &["new-session", "-d", ";", "split-window", ";", "split-window"]);
+    rig.ok(&["tmux", "adopt"]);
+    start(&rig, "%1", "claude");
+    start(&rig, "%2", "codex");
+    tmux(&rig, &["kill-pane", "-t", "%1"]);
+    rig.settle("claude-1", json!({"name": null}));
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    tmux(&rig, &["kill-pane", "-t", "%2", ";", "run-shell", "sleep 0.3", ";", "kill-server"]);
+    rig.settle("codex-1", json!({"state": "down"}));
+    assert_eq!((rig.verdicts(&["restore"]).as_str(), layout(&rig).lines().count()), ("codex-1: OK", 2));
+}
+
+#[test]
+fn running_agents_are_bound_or_listed_and_a_run_inside_tmux_counts_once() {
+    let Some(rig) = rig() else { return };
+    tmux(&rig, &["new-session", "-d", ";", "new-window", ";", "new-window", ";", "pipe-pane", "-t", "%0", "cat >log"]);
+    for (pane, command) in
+        [("%0", "claude"), ("%1", "amplifier"), ("%2", &format!("{} run --name own -- codex", crate::rig::BINARY))]
+    {
+        types(&rig, pane, command, ">");
+        types(&rig, pane, "first", "ok: first");
+    }
+    assert_eq!(rig.run(&["capture", "--out", "f"]).out.matches("out of view").count(), 2);
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    assert!(rig.ok(&["tmux", "adopt"]).contains("paneward bind amplifier-1 "));
+    let panes = rig.json(&["status"])["panes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["name"], it["evidence"], it["turns"]]))
+        .collect::<Value>();
+    assert_eq!(panes, json!([["amplifier-1", null, 0], ["claude-1", "process", 0], ["own", "prompt", 1]]));
+    assert_eq!(seat_of(&rig, "own"), "2.0 idle");
+}
+
+#[test]
+fn a_birth_that_a_stranger_could_explain_binds_nothing() {
+    let Some(rig) = rig() else { return };
+    tmux(&rig, &["new-session", "-d"]);
+    rig.ok(&["tmux", "adopt"]);
+    types(&rig, "%0", "amplifier", ">");
+    rig.settle("amplifier-1", json!({"running": true}));
+    let mut command = Command::new(rig.home.join("bin/amplifier"));
+    let stranger = crate::window::Window::open(command.envs(&rig.environment).current_dir(&rig.project), "");
+    stranger.see(">").ask("not yours");
+    until(|| rig.decided("session.ambiguous", "pane").is_empty().then(|| "no report".into()));
+    assert_eq!(rig.pane("amplifier-1")["session"], Value::Null);
+}
+
+#[test]
+fn the_shell_functions_make_codex_name_its_conversation() {
+    let Some(rig) = rig() else { return };
+    std::os::unix::fs::symlink(crate::rig::BINARY, rig.home.join("bin/paneward")).unwrap();
+    tmux(&rig, &["new-session", "-d"]);
+    rig.ok(&["tmux", "adopt"]);
+    types(&rig, "%0", "eval \"$(paneward shell-init)\"; codex", ">");
+    rig.settle("codex-1", json!({"evidence": "process"}));
+}
+
+#[test]
+fn a_layout_of_version_1_is_rebuilt() {
+    let Some(rig) = rig() else { return };
+    let golden = std::fs::read_to_string(project_file("replay/tests/golden/tmux-layout-1.json")).unwrap();
+    let own = golden
+        .replace("tmux-0", &format!("tmux-{}", rustix::process::getuid().as_raw()))
+        .replace("/home/user", rig.home.as_str());
+    rig.write(rig.state().join("tmux/4194000-1.json").as_str(), own);
+    rig.ok(&["restore"]);
+    until(|| {
+        Some(layout(&rig)).filter(|it| *it != format!("work|3|golden|0 0 40|{0}\nwork|3|golden|41 0 39|{0}", rig.home))
+    });
+}
