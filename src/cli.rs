@@ -141,6 +141,32 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Read a ledger of sessions, and print one record for each
+    Ledger(Ledger),
+    /// List the conversations that have run in panes, each once
+    History {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Print, as JSON, pairs of sessions of different agents that wrote one file within 30 minutes
+    LinkCandidates {
+        /// Only pairs with this session
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        /// At most this many, and never more than 5000
+        #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
+        limit: u64,
+        /// Accepted for symmetry
+        #[arg(long, hide = true)]
+        json: bool,
+    },
+    /// Record whether a candidate pair was really the same work
+    LinkLabel { a: String, b: String, verdict: Sameness },
+    /// Report the false-positive rate of labelled pairs; exit 1 unless 10 or more show one under 5%
+    LinkGate {
+        #[command(flatten)]
+        format: Format,
+    },
     /// Export the journal as a corpus that replays
     Record {
         #[arg(long, value_name = "DIR")]
@@ -228,6 +254,32 @@ pub enum Service {
     Install,
     /// Remove it
     Uninstall,
+}
+
+#[derive(Args)]
+pub struct Ledger {
+    /// [default: .orchestrator/metrics/sessions.jsonl in the project]
+    pub file: Option<Utf8PathBuf>,
+    /// The project's root
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub repo: Utf8PathBuf,
+    /// Also print the records that have no session_id
+    #[arg(long)]
+    pub keep_unidentified: bool,
+    /// Print only how many sessions there are
+    #[arg(long)]
+    pub count: bool,
+    /// Also write the reading as a corpus that replays
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Sameness {
+    Same,
+    Different,
 }
 
 #[derive(Args)]

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::Reason;
 use crate::restore::Obstacle;
 use crate::verify::{Gap, Verdict};
-use crate::{AgentKind, Exit, PaneName, SessionId, Time};
+use crate::{AgentKind, Exit, Location, PaneName, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
@@ -66,6 +67,14 @@ pub enum What {
     RestoreHeld { obstacle: Obstacle, dry_run: bool },
     #[serde(rename = "restore.ended")]
     RestoreEnded { verdict: Verdict },
+    #[serde(rename = "write.conflict")]
+    WriteConflict { with: PaneName, path: Location },
+    #[serde(rename = "link.found")]
+    LinkFound { sessions: [String; 2], path: Location, count: u64 },
+    #[serde(rename = "ledger.refused")]
+    LedgerRefused { by: String, target: String, reason: Reason },
+    #[serde(rename = "ledger.read")]
+    LedgerRead { sessions: Vec<String>, unidentified: u64 },
     #[serde(rename = "warning")]
     Warning { reason: String },
 }

@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ledger;
+use crate::links::{Worktree, Write};
 use crate::restore::{Obstacle, Survey};
 use crate::transcript::Messages;
 use crate::verify::Snapshot;
@@ -65,6 +67,15 @@ pub enum Input {
         session: SessionId,
         messages: Option<Messages>,
     },
+    /// Every filing up to this number is stored.
+    Filed(u64),
+    Wrote(Vec<Write>),
+    Located {
+        directory: Location,
+        worktree: Option<Worktree>,
+    },
+    LedgerLine(ledger::Fields),
+    LedgerEnded,
 }
 
 /// A report from whoever owns a pane's terminal.

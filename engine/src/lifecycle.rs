@@ -1,5 +1,6 @@
 //! Panes start and end, and agents come and go in them.
 
+use crate::ledger::Bookkeeping;
 use crate::pane::{Intake, Life, Occupant, Pane, Presence};
 use crate::reducer::{MAX_PANES, Step};
 use crate::{
@@ -222,12 +223,17 @@ impl Step<'_> {
         if quit || pane.closing {
             self.decide(&pane.name, What::PaneClosed);
             self.forget(pane.holder.clone());
-            (pane.life, pane.occupant, pane.seq) = (Life::Closed, None, 0);
+            self.keep_books(pane);
+            (pane.life, pane.occupant) = (Life::Closed, None);
+            self.keep_books(pane);
+            (pane.seq, pane.books) = (0, Bookkeeping::default());
+            self.engine.links.forget_pane(&pane.name);
             (pane.recovery.earlier, pane.last_end) = (None, None);
         } else {
             self.decide(&pane.name, What::PaneDown { exit });
             pane.life = Life::Down { exit };
             pane.note_fall(exit, self.now);
+            self.keep_books(pane);
         }
     }
 

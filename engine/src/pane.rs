@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::History;
 use crate::identity::{Binding, Pending, Typed};
+use crate::ledger::Bookkeeping;
 use crate::log::SeenTurn;
 use crate::restore::Recovery;
 use crate::turns::OpenTurn;
@@ -37,6 +38,8 @@ pub(crate) struct Pane {
     pub spells: VecDeque<(Time, PaneState)>,
     #[serde(default)]
     pub recovery: Recovery,
+    #[serde(default)]
+    pub books: Bookkeeping,
     pub intake: Intake,
     /// All that was on disk at this time has been seen. Every timeout is judged against it, never
     /// against the clock, so that a lost notification cannot pass for silence.

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use crate::filing::{Filing, Stamp};
 use crate::identity::{Pending, Watch};
+use crate::ledger;
+use crate::links::Links;
 use crate::log::Log;
 use crate::pane::{Life, Occupant, Pane};
 use crate::verify::compare;
@@ -33,6 +36,12 @@ pub struct Engine {
     pub(crate) forgotten: VecDeque<HolderId>,
     /// The last event before the daemon last started.
     pub(crate) last_outage: Time,
+    pub(crate) links: Links,
+    /// The lines so far of a ledger that is being read.
+    pub(crate) ledger: Vec<ledger::Fields>,
+    pub(crate) unfiled: VecDeque<(Stamp, Filing)>,
+    pub(crate) filings: u64,
+    pub(crate) warned: Vec<String>,
     timers: BTreeSet<(Time, PaneName)>,
 }
 
@@ -74,6 +83,11 @@ impl Engine {
 
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// Nothing waits to be located or filed.
+    pub fn is_filed(&self) -> bool {
+        self.unfiled.is_empty() && self.links.unanswered().is_empty()
     }
 
     pub fn decided(&self) -> u64 {
@@ -217,6 +231,11 @@ impl Step<'_> {
                 }
             }),
             Input::Counted { session, messages } => self.counted(&session, messages),
+            Input::Filed(up_to) => self.filed(up_to),
+            Input::Wrote(writes) => self.wrote(writes),
+            Input::Located { directory, worktree } => self.located(directory, worktree),
+            Input::LedgerLine(fields) => self.ledger_line(fields),
+            Input::LedgerEnded => self.ledger_ended(),
             Input::Command(command) => self.command(command),
             Input::Warning(reason) => self.announce(None, What::Warning { reason }),
         }
@@ -243,6 +262,11 @@ impl Step<'_> {
     fn ask_again(&mut self) {
         let engine = &mut *self.engine;
         self.out.requests.extend(engine.logs.iter().filter_map(|(session, log)| log.follow(session)));
+        self.out
+            .requests
+            .extend(engine.unfiled.iter().map(|(stamp, filing)| Request::File(*stamp, Box::new(filing.clone()))));
+        self.out.requests.extend(engine.links.unanswered().into_iter().map(Request::Locate));
+        engine.warned.clear();
         for (place, watch) in engine.places.iter_mut().filter(|(_, watch)| watch.is_watched()) {
             watch.listed = false;
             self.out.requests.push(Request::WatchPlace(place.clone()));
@@ -267,6 +291,7 @@ impl Step<'_> {
             let Some(mut pane) = self.engine.panes.remove(&name) else { continue };
             self.advance(&mut pane);
             self.advance_recovery(&mut pane);
+            self.keep_books(&mut pane);
             self.note_state(&mut pane);
             self.schedule(&mut pane);
             if pane.life != Life::Closed {

@@ -1,5 +1,6 @@
 //! What the engine asks of the outside world.
 
+use crate::filing::{Filing, Stamp};
 use crate::{AgentKind, Cursor, HolderId, Location, PaneName, PaneState, Place, Process, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +41,10 @@ pub enum Request {
         session: SessionId,
         afresh: bool,
     },
+    /// Store it, unless that stamp is stored already, and answer with `Filed`.
+    File(Stamp, Box<Filing>),
+    /// Answer with `Located`.
+    Locate(Location),
     /// Tell the pane's host, for its status line.
     Show {
         holder: HolderId,

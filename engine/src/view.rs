@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::identity::Typed;
+use crate::links::Conflict;
 use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::restore::Obstacle;
@@ -76,6 +77,10 @@ pub struct PaneView {
     pub spells: Vec<(Time, PaneState)>,
     /// Why the latest restore did not bring it back.
     pub obstacle: Option<Obstacle>,
+    /// With panes that are running.
+    pub conflicts: Vec<Conflict>,
+    /// Turns that its conversation's line in the history does not count yet.
+    pub unfiled_turns: u64,
     pub is_restoring: bool,
     pub fell_in_latest_outage: bool,
 }
@@ -159,6 +164,12 @@ impl Engine {
             last_end: pane.last_end,
             spells: pane.spells.iter().copied().collect(),
             obstacle: pane.recovery.obstacle.clone(),
+            conflicts: self
+                .links
+                .conflicts_of(&pane.name)
+                .filter(|it| pane.is_running() && self.panes.get(&it.with).is_some_and(Pane::is_running))
+                .collect(),
+            unfiled_turns: pane.books.open_turns(pane.seq),
             is_restoring: pane.recovery.due.is_some(),
             fell_in_latest_outage: self.fell_in_latest_outage(pane),
             log: log.map(|log| LogView {

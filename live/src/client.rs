@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::{Decision, PaneName, PaneView, Refusal};
 
+use crate::links::Home;
 use crate::protocol::{self, Call, Envelope, Reply, Status};
 use crate::state_dir::HOME_VARIABLE;
 use crate::{Error, StateDir, linux};
@@ -123,6 +124,14 @@ pub fn status(state: &StateDir) -> Result<Status, Error> {
         Reply::Status(status) => Ok(status),
         reply => Err(unexpected(&reply)),
     }
+}
+
+/// Says whether all is stored that there is to know of history and, given homes, of links.
+pub fn catch_up(state: &StateDir, homes: Option<Vec<Home>>) -> Result<bool, Error> {
+    let mut client = Client::start(state)?;
+    // A first sweep takes as long as the logs are.
+    client.0.get_ref().set_read_timeout(None).map_err(Error::io("wait for the daemon"))?;
+    Ok(matches!(client.call(&homes.map_or(Call::AwaitFiled, Call::Sweep))?, Reply::Done))
 }
 
 /// The panes that a running daemon knows. This starts none.

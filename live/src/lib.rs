@@ -10,6 +10,8 @@ pub mod daemon;
 mod error;
 pub mod holder;
 pub mod launch;
+pub mod ledger;
+pub mod links;
 mod linux;
 pub mod plugins;
 pub mod protocol;

@@ -6,6 +6,8 @@ use paneward_engine::verify::{Judgement, Snapshot};
 use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::links::Home;
+
 pub(crate) const VERSION: u32 = 1;
 const MAX_LINE_BYTES: u64 = 32 << 20;
 
@@ -31,6 +33,10 @@ pub enum Call {
     AwaitClosed(PaneName),
     /// Answered with `Done` once no restore of the pane is under way, or else with `Pending` after some seconds.
     AwaitRestored(PaneName),
+    /// Reads the file writes in these homes, from now on. Answered like `AwaitFiled`.
+    Sweep(Vec<Home>),
+    /// Answered with `Done` once history and links are stored, or else with `Pending`.
+    AwaitFiled,
     /// From the answer on, every decision is sent.
     Follow,
     Stop,

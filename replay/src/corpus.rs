@@ -119,6 +119,45 @@ impl Output {
     }
 }
 
+/// Writes a corpus event by event, with what a fresh engine decides.
+pub struct Recorder {
+    engine: Engine,
+    events: Output,
+    decisions: Output,
+}
+
+impl Recorder {
+    pub fn create(directory: &Utf8Path, state: Engine) -> Result<Self, Error> {
+        let (mut events, decisions) = create(directory)?;
+        events.write(&Header { corpus: VERSION, state: &state })?;
+        Ok(Self { engine: state, events, decisions })
+    }
+
+    pub fn step(&mut self, event: Event) -> Result<(), Error> {
+        self.events.write(&event)?;
+        self.engine.step(event).decisions.iter().try_for_each(|decision| self.decisions.write(decision))
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        self.decisions.commit()?;
+        self.events.commit()
+    }
+}
+
+#[derive(Serialize)]
+struct Header<'a> {
+    corpus: u32,
+    state: &'a Engine,
+}
+
+fn create(directory: &Utf8Path) -> Result<(Output, Output), Error> {
+    if directory.join(EVENTS).exists() {
+        return Err(Error::Exists(directory.to_owned()));
+    }
+    std::fs::create_dir_all(directory).map_err(Error::io("create", directory))?;
+    Ok((Output::create(directory.join(EVENTS))?, Output::create(directory.join(DECISIONS))?))
+}
+
 #[derive(Default)]
 pub struct Exported {
     pub events: u64,
@@ -128,20 +167,10 @@ pub struct Exported {
 
 /// Exports the journal from `since` on, starting with the engine's state at that time.
 pub fn export(journal: &Utf8Path, directory: &Utf8Path, since: Option<Time>) -> Result<Exported, Error> {
-    #[derive(Serialize)]
-    struct Header<'a> {
-        corpus: u32,
-        state: &'a Engine,
-    }
-    if directory.join(EVENTS).exists() {
-        return Err(Error::Exists(directory.to_owned()));
-    }
-    if !journal.exists() {
+    if !journal.exists() && !directory.join(EVENTS).exists() {
         return Err(Error::NothingRecorded);
     }
-    std::fs::create_dir_all(directory).map_err(Error::io("create", directory))?;
-    let mut events = Output::create(directory.join(EVENTS))?;
-    let mut decisions = Output::create(directory.join(DECISIONS))?;
+    let (mut events, mut decisions) = create(directory)?;
     let mut exported = Exported::default();
     // The state that the next exported event starts from, until it has been written.
     let mut unwritten = Some(Box::<Engine>::default());

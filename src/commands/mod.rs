@@ -4,6 +4,8 @@ mod diagnosis;
 mod events;
 mod explain;
 mod find;
+mod ledger;
+mod links;
 mod panes;
 mod recording;
 mod restore;
@@ -57,6 +59,11 @@ pub fn run(command: Command) -> Result<u8> {
         Command::ShellInit { shell } => setup::shell_init(shell),
         Command::Exec { command } => Err(paneward_live::plugins::exec(&state()?, &command).into()),
         Command::Service(action) => setup::service(&state()?, &action),
+        Command::Ledger(options) => ledger::ledger(&options),
+        Command::History { format } => ledger::history(&state()?, format.json),
+        Command::LinkCandidates { session, limit, .. } => links::candidates(&state()?, session.as_deref(), limit),
+        Command::LinkLabel { a, b, verdict } => links::label(&state()?, &a, &b, verdict),
+        Command::LinkGate { format } => links::gate(&state()?, format.json),
         Command::Record { out, since } => recording::record(&state()?, &out, since),
         Command::Replay(options) => recording::replay(&options),
         Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),

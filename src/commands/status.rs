@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anstyle::Style;
 use anyhow::Result;
+use paneward_engine::links::Conflict;
 use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time};
 use paneward_live::protocol::Status;
 use paneward_live::{StateDir, client, service};
@@ -40,6 +41,7 @@ struct PaneJson<'a> {
     turns: u64,
     signal_lost: Option<&'a str>,
     not_restored: Option<String>,
+    conflicts: &'a [Conflict],
 }
 
 impl<'a> From<&'a PaneView> for PaneJson<'a> {
@@ -56,6 +58,7 @@ impl<'a> From<&'a PaneView> for PaneJson<'a> {
             inferred: pane.evidence.is_some_and(Evidence::is_inferred),
             turns: pane.turns,
             signal_lost: pane.signal_lost.as_deref(),
+            conflicts: &pane.conflicts,
             not_restored: pane.obstacle.as_ref().map(describe_obstacle),
         }
     }
@@ -93,7 +96,9 @@ pub fn run(state: &StateDir, json: bool) -> Result<u8> {
         )?;
     }
     let journal = journal_error.iter().map(|error| format!("the run is not being recorded: {error}"));
-    for warning in panes.iter().filter_map(trouble).chain(journal).chain(warnings.iter().cloned()) {
+    let conflicts = panes.iter().flat_map(|pane| &pane.conflicts).filter(|it| it.pane < it.with);
+    let conflicts = conflicts.map(|it| format!("write conflict: {} and {} both wrote {}", it.pane, it.with, it.path));
+    for warning in panes.iter().filter_map(trouble).chain(conflicts).chain(journal).chain(warnings.iter().cloned()) {
         writeln!(out, "{WARN}Warning:{WARN:#} {}", safe(&warning))?;
     }
     Ok(OK)

@@ -4,6 +4,8 @@ mod corpora;
 mod daemon;
 mod field_reports;
 mod find;
+mod ledger;
+mod links;
 mod output;
 mod repair;
 mod restore;

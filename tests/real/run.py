@@ -15,12 +15,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
+import linking
 import repairing
 import restoring
 import tracking
 from rig import BINARY, Rig, same
 
-SUBJECTS = [tracking, repairing, restoring]
+SUBJECTS = [tracking, repairing, restoring, linking]
 SCENARIOS: dict[str, Callable[[Rig], None]] = {
     f"{kind}_{body.__name__}": partial(body, kind=kind)
     for subject in SUBJECTS

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Files, Launch, Layout, Store, Witness};
 use crate::json::Json;
+use crate::links::{Author, Requested, Surroundings};
 use crate::scan::{Context, Field, Fields, Shape};
 use crate::transcript::sequence::{Sequence, is_reminder};
 use crate::transcript::{About, Format, Outline, Piece, Role, Said, first_of};
@@ -268,5 +269,38 @@ impl Format for Amplifier {
 
     fn allows_nan(&self) -> bool {
         true
+    }
+}
+
+impl Author for Amplifier {
+    fn logs(&self) -> &'static [&'static str] {
+        &["projects/*/sessions/*/events.jsonl"]
+    }
+
+    fn session_of_log(&self, log: &Utf8Path) -> Option<String> {
+        Some(log.parent()?.file_name()?.into())
+    }
+
+    fn needles(&self) -> &'static [&'static str] {
+        &["\"tool:pre\"", "\"artifact:write\"", "\"working_dir\""]
+    }
+
+    fn requests<'a>(&self, record: Json<'a>, surroundings: &mut Surroundings) -> Vec<Requested<'a>> {
+        let [event, at, data, in_metadata] = record.pick(["event", "ts", "data", "working_dir"]);
+        let [tool, input, call, written, raw, parent] =
+            data.pick(["tool_name", "tool_input", "tool_call_id", "path", "raw", "parent_id"]);
+        first_of(&mut surroundings.cwd, if event.is("session:config") { raw.get("working_dir") } else { in_metadata });
+        first_of(&mut surroundings.parent, parent);
+        let path = if event.is("tool:pre") {
+            let path = input.get("file_path").word().filter(|_| tool.is("write_file") || tool.is("edit_file"));
+            surroundings.is_unresolved = path
+                .as_ref()
+                .is_some_and(|path| path.starts_with('~') || surroundings.cwd.is_none() && !path.starts_with('/'));
+            path.filter(|_| !surroundings.is_unresolved)
+        } else {
+            // The same write again, with its absolute path.
+            written.word().filter(|_| event.is("artifact:write") && std::mem::take(&mut surroundings.is_unresolved))
+        };
+        path.map(|path| Requested { path, at, call }).into_iter().collect()
     }
 }

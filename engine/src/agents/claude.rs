@@ -5,6 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Layout, Store, Witness};
 use crate::json::Json;
+use crate::links::{Author, Requested, Surroundings};
 use crate::scan::{Context, Field, Fields, Shape};
 use crate::transcript::tree::Tree;
 use crate::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
@@ -359,5 +360,36 @@ impl Format for Claude {
                 .zip([session, at, cwd, branch, message.get("model")])
                 .for_each(|(known, value)| first_of(known, value));
         }
+    }
+}
+
+impl Author for Claude {
+    fn logs(&self) -> &'static [&'static str] {
+        &["projects/*/*", "projects/*/*/subagents/*"]
+    }
+
+    fn session_of_log(&self, log: &Utf8Path) -> Option<String> {
+        Some(log.file_name()?.strip_suffix(".jsonl")?.into())
+    }
+
+    fn needles(&self) -> &'static [&'static str] {
+        &["\"tool_use\""]
+    }
+
+    fn requests<'a>(&self, record: Json<'a>, surroundings: &mut Surroundings) -> Vec<Requested<'a>> {
+        let [kind, at, message, cwd, branch, session, sidechain] =
+            record.pick(["type", "timestamp", "message", "cwd", "gitBranch", "sessionId", "isSidechain"]);
+        (surroundings.cwd, surroundings.branch, surroundings.parent) =
+            (cwd.word(), branch.word(), session.word().filter(|_| sidechain.is_true()));
+        // Bookkeeping repeats whole messages.
+        let is_reply = if kind.is_present() { kind } else { message.get("role") }.is("assistant");
+        let request = |block: Json<'a>| {
+            let [kind, call, name, input] = block.pick(["type", "id", "name", "input"]);
+            let writes =
+                matches!(name.text()?.to_lowercase().as_str(), "write" | "edit" | "multiedit" | "notebookedit");
+            let path = input.pick(["file_path", "notebook_path", "path"]).into_iter().find_map(Json::word)?;
+            (is_reply && writes && kind.is("tool_use")).then_some(Requested { path, at, call })
+        };
+        message.get("content").items().filter_map(request).collect()
     }
 }

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Layout, ScreenIndex, Store, Witness};
 use crate::json::Json;
+use crate::links::{Author, Requested, Surroundings, patched_paths};
 use crate::scan::{Context, Field, Fields, Shape};
 use crate::transcript::ordinals::{Ordinals, is_injected};
 use crate::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
@@ -329,5 +330,34 @@ impl Format for Codex {
             first_of(&mut about.model, model);
         }
         first_of(&mut about.created, at);
+    }
+}
+
+impl Author for Codex {
+    fn logs(&self) -> &'static [&'static str] {
+        &["sessions/*/*/*/*", "archived_sessions/*"]
+    }
+
+    fn session_of_log(&self, log: &Utf8Path) -> Option<String> {
+        Some(split_name(log.file_name().filter(|name| name.ends_with(".jsonl"))?)?.0.into())
+    }
+
+    fn needles(&self) -> &'static [&'static str] {
+        &["\"FileChange\"", "\"apply_patch\"", "\"session_meta\""]
+    }
+
+    fn requests<'a>(&self, record: Json<'a>, surroundings: &mut Surroundings) -> Vec<Requested<'a>> {
+        let [kind, at, ordinal, payload] = record.pick(["type", "timestamp", "ordinal", "payload"]);
+        let [item, name, input, call, cwd, git, parent] =
+            payload.pick(["item", "name", "input", "call_id", "cwd", "git", "parent_thread_id"]);
+        if kind.is("session_meta") && surroundings.cwd.is_none() {
+            (surroundings.cwd, surroundings.branch, surroundings.parent) =
+                (cwd.word(), git.get("branch").word(), parent.word());
+        }
+        let changes = item.get("changes").members().filter(|_| item.get("type").is("FileChange"));
+        let changed = changes.flat_map(|(path, change)| [path, change.get("move_path")]).filter_map(Json::word);
+        // Versions without ordinals have no such item.
+        let patched = patched_paths(input).into_iter().filter(|_| name.is("apply_patch") && !ordinal.is_present());
+        changed.chain(patched).map(|path| Requested { path, at, call }).collect()
     }
 }

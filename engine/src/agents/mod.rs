@@ -17,6 +17,7 @@ pub use command_line::{Launch, arguments_start, recognize_command, recognize_pro
 pub use store::{Files, Layout, Queries, ScreenIndex, Store, Tables};
 pub use witness::{Plugin, Witness, read_registry, read_status};
 
+use crate::links::Author;
 use crate::scan::{Context, Fields, Shape};
 use crate::transcript::Format;
 use crate::{Fact, SessionId, Time};
@@ -98,7 +99,7 @@ impl FromStr for AgentKind {
 /// Looks up a variable in the environment of the agent's process.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub trait Agent: Format {
+pub trait Agent: Format + Author {
     /// Whether a program, script or package of this name is the agent.
     fn is_program(&self, name: &str) -> bool;
 

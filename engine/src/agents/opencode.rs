@@ -3,11 +3,12 @@
 //! One assistant row is one model call. It yields a record when it is created and another when it
 //! is completed, and each record carries what it needs of its neighbours, so reading may start anywhere.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Plugin, Queries, Store, Witness};
 use crate::json::Json;
+use crate::links::{self, Author, Requested, Surroundings, patched_paths};
 use crate::scan::{Context, Field, Fields, Shape};
 use crate::transcript::rows::{Remedies, Rows};
 use crate::transcript::{About, Format, Outline, Role, Said, first_of};
@@ -101,6 +102,18 @@ static REMEDIES: Remedies = Remedies {
         "DELETE FROM message
             WHERE session_id = ?1 AND (time_created, id) >= (SELECT time_created, id FROM message WHERE id = ?2)",
     ],
+};
+
+/// Parts have no index by time, so they are reached through the messages of the six hours before the cursor.
+static WRITES: links::Rows = links::Rows {
+    pattern: "",
+    records: "SELECT part.time_updated, session.id, 0, json_object('id', part.id, 'at', part.time_created,
+            'cwd', directory, 'parent', parent_id,
+            'path', part.data ->> '$.state.input.filePath', 'patch', part.data ->> '$.state.input.patchText'), NULL
+        FROM session CROSS JOIN message ON message.session_id = session.id CROSS JOIN part ON message_id = message.id
+        WHERE message.time_created > max(?1 - 21600000, ?2) AND part.time_updated >= ?1
+            AND iif(json_valid(part.data), part.data ->> 'tool', NULL) IN ('write', 'edit', 'multiedit', 'patch', 'apply_patch')",
+    header: None,
 };
 
 static PLUGIN: Plugin = Plugin {
@@ -256,5 +269,29 @@ impl Format for OpenCode {
             about.name = title.word().filter(|title| !title.starts_with("New session - "));
         }
         first_of(&mut about.model, data.get("model").get("modelID"));
+    }
+}
+
+impl Author for OpenCode {
+    fn logs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn session_of_log(&self, _log: &Utf8Path) -> Option<String> {
+        None
+    }
+
+    fn rows(&self) -> Option<&'static links::Rows> {
+        Some(&WRITES)
+    }
+
+    fn needles(&self) -> &'static [&'static str] {
+        &["\"path\""]
+    }
+
+    fn requests<'a>(&self, record: Json<'a>, surroundings: &mut Surroundings) -> Vec<Requested<'a>> {
+        let [call, at, cwd, parent, path, patch] = record.pick(["id", "at", "cwd", "parent", "path", "patch"]);
+        (surroundings.cwd, surroundings.parent) = (cwd.word(), parent.word());
+        path.word().into_iter().chain(patched_paths(patch)).map(|path| Requested { path, at, call }).collect()
     }
 }

@@ -162,7 +162,8 @@ impl Step<'_> {
         occupant.binding = Some(Binding { from_birth, ..Binding::new(session.clone(), evidence, self.now) });
         (occupant.shared, occupant.ambiguous) = (None, Vec::new());
         occupant.history = History { is_stale: true, ..History::default() };
-        self.decide(&pane.name, What::SessionBound { session, evidence });
+        self.decide(&pane.name, What::SessionBound { session: session.clone(), evidence });
+        self.find_conflicts_of(&session);
         self.advance_turns(pane, occupant);
     }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::{Command, Decision, Input, PaneName};
 
+use super::clerk::Errand;
 use super::connections::Caller;
 use super::driver::Driver;
 use crate::protocol::{Call, Reply, Status};
@@ -59,11 +60,14 @@ impl Calls {
 
 impl Driver {
     pub(super) fn called(&mut self, caller: Caller, call: Call) {
+        if let Call::Sweep(homes) = call {
+            return drop(self.errands.send(Errand::Sweep(homes, caller)));
+        }
         if let Call::Adopt(holder) = &call {
             self.link(holder);
         }
         let (patience, counts) = match call {
-            Call::AwaitClosed(_) | Call::AwaitRestored(_) => (LONG_TIMEOUT, Duration::ZERO),
+            Call::AwaitClosed(_) | Call::AwaitRestored(_) | Call::AwaitFiled => (LONG_TIMEOUT, Duration::ZERO),
             Call::Command(Command::Capture | Command::Verify { .. } | Command::Review { .. }) => {
                 self.feed(Input::Command(Command::Recount));
                 (LONG_TIMEOUT, LONG_TIMEOUT)
@@ -96,6 +100,7 @@ impl Driver {
                 Call::Reserve { .. }
                 | Call::Follow
                 | Call::Command(Command::Relaunch { .. } | Command::Hold { .. }) => true,
+                Call::Sweep(_) | Call::AwaitFiled => self.engine.is_filed(),
                 Call::AwaitRestored(pane) => !self.engine.is_restoring(pane),
                 Call::Adopt(holder) => self.links.get(holder).is_none_or(Option::is_some),
                 Call::AwaitClosed(pane) => self.engine.view(pane).is_none(),
@@ -143,7 +148,8 @@ impl Driver {
                 Reply::Error(format!("pane {pane} has not ended after 10 s; it is closed as soon as it does"))
             }
             Call::AwaitRestored(pane) if self.engine.is_restoring(&pane) => Reply::Pending,
-            Call::AwaitClosed(_) | Call::AwaitRestored(_) => Reply::Done,
+            Call::AwaitFiled if !self.engine.is_filed() => Reply::Pending,
+            Call::AwaitClosed(_) | Call::AwaitRestored(_) | Call::Sweep(_) | Call::AwaitFiled => Reply::Done,
             Call::Follow => {
                 self.calls.followers.push(caller.clone());
                 Reply::Done

@@ -9,6 +9,7 @@ use paneward_engine::{Decision, Engine, Event, HolderId, HostEvent, Input, Reque
 use paneward_replay::journal::{Journal, Opened};
 
 use super::calls::Calls;
+use super::clerk::Errand;
 use super::{Message, QUEUE, links, start_thread};
 use crate::StateDir;
 use crate::clock::Clock;
@@ -37,6 +38,7 @@ pub(super) struct Driver {
     pub backlog: VecDeque<Job>,
     jobs: Sender<Job>,
     counts: Sender<Request>,
+    pub errands: Sender<Errand>,
     sender: Sender<Message>,
     pub stopping: bool,
 }
@@ -47,7 +49,7 @@ impl Driver {
         state: StateDir,
         Opened { journal, engine, faults, .. }: Opened,
         clock: Clock,
-        (jobs, counts): (Sender<Job>, Sender<Request>),
+        (jobs, counts, errands): (Sender<Job>, Sender<Request>, Sender<Errand>),
         sender: Sender<Message>,
         messages: &Receiver<Message>,
     ) -> Self {
@@ -64,6 +66,7 @@ impl Driver {
             backlog: VecDeque::new(),
             jobs,
             counts,
+            errands,
             sender,
             stopping: false,
         };
@@ -142,6 +145,11 @@ impl Driver {
                 }
             }
             Message::Call(caller, call) => self.called(caller, call),
+            Message::Reader(Answer::Stirred(..)) => {}
+            Message::Barrier(done) => {
+                self.publish();
+                let _ = self.journal.error().is_none().then(|| done.send(()));
+            }
             Message::Left(id) => self.calls.forget(id),
             Message::Stop { for_good } => self.stop(for_good),
         }
@@ -157,8 +165,9 @@ impl Driver {
 
     pub(super) fn feed(&mut self, input: Input) {
         let effects = self.journal.step(&mut self.engine, Event { at: self.clock.now(), input });
-        self.calls.is_stirred |=
-            effects.requests.iter().any(|it| !matches!(it, Request::Show { .. } | Request::Count { .. }));
+        self.calls.is_stirred |= effects.requests.iter().any(|it| {
+            !matches!(it, Request::Show { .. } | Request::Count { .. } | Request::File(..) | Request::Locate(_))
+        });
         self.decisions.extend(effects.decisions);
         self.requests.extend(effects.requests);
     }
@@ -196,6 +205,8 @@ impl Driver {
                     .into_iter()
                     .flatten()
                     .for_each(|link| links::tell(link, &ToHolder::Show(state))),
+                Request::File(stamp, filing) => drop(self.errands.send(Errand::File(stamp, filing))),
+                Request::Locate(directory) => drop(self.errands.send(Errand::Locate(directory))),
                 Request::Count { .. } => drop(self.counts.send(request)),
                 Request::Unfollow(_) => {
                     let _ = self.counts.send(request.clone());

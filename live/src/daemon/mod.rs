@@ -4,6 +4,7 @@
 //! journals it with its decisions, and only then tells anyone.
 
 mod calls;
+mod clerk;
 mod connections;
 mod counter;
 mod driver;
@@ -22,6 +23,7 @@ use paneward_replay::journal::{Journal, Limits};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
+use self::clerk::Errand;
 use self::connections::Caller;
 use self::driver::Driver;
 use crate::client::own_program;
@@ -46,6 +48,8 @@ enum Message {
         alive: bool,
     },
     Call(Caller, Call),
+    /// Answered once all that came before it is on record.
+    Barrier(Sender<()>),
     /// A client has hung up.
     Left(u64),
     Stop {
@@ -89,17 +93,25 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
 
     let clock = Clock::starting_after(opened.engine.now());
     let (jobs, queued_jobs) = bounded(QUEUE);
+    // The engine bounds its filings and its questions, and the clerk merges what the reader sends.
+    let (errands, queued_errands) = crossbeam_channel::unbounded();
     let (answers, own_state) = (sender.clone(), state.clone());
-    start_thread(move || {
-        reader::run(&queued_jobs, own_state, clock, secret, |answer| drop(answers.send(Message::Reader(answer))))
-    })?;
+    start_thread(move || clerk::run(&queued_errands, &own_state, &answers))?;
+    let (answers, own_state, for_clerk) = (sender.clone(), state.clone(), errands.clone());
+    let answer = move |answer| match answer {
+        Answer::Stirred(place, session) if for_clerk.len() < QUEUE => {
+            drop(for_clerk.send(Errand::Stirred(place, session)))
+        }
+        answer => drop(answers.send(Message::Reader(answer))),
+    };
+    start_thread(move || reader::run(&queued_jobs, own_state, clock, secret, answer))?;
     // Each pane has at most one count outstanding.
     let (counts, queued_counts) = crossbeam_channel::unbounded();
     let (answers, own_state) = (sender.clone(), state.clone());
     start_thread(move || {
         counter::run(&queued_counts, &own_state, |input| drop(answers.send(Message::Reader(Answer::Input(input)))))
     })?;
-    let mut driver = Driver::start(state.clone(), opened, clock, (jobs, counts), sender.clone(), &messages);
+    let mut driver = Driver::start(state.clone(), opened, clock, (jobs, counts, errands), sender.clone(), &messages);
     let own_socket = state.socket().metadata().map(|socket| socket.ino()).ok();
     let (socket, watchdog) = (state.socket(), sender.clone());
     start_thread(move || connections::accept(&listener, &sender))?;

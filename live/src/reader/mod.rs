@@ -39,6 +39,8 @@ pub(crate) enum Job {
 pub(crate) enum Answer {
     Input(Input),
     Synced,
+    /// A followed log may have changed, also in ways that are no news to the engine.
+    Stirred(Place, SessionId),
 }
 
 /// Logs sort first: a turn's end in one conversation must precede the switch to another.
@@ -136,7 +138,12 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.check(&pane, session, place);
                 self.send(Input::Checked { pane, asked });
             }
-            Request::HangUp(_) | Request::Forget(_) | Request::Count { .. } | Request::Show { .. } => {}
+            Request::HangUp(_)
+            | Request::Forget(_)
+            | Request::Count { .. }
+            | Request::Show { .. }
+            | Request::File(..)
+            | Request::Locate(_) => {}
         }
     }
 
@@ -263,6 +270,7 @@ impl<F: FnMut(Answer)> Reader<F> {
 
     fn read_log(&mut self, session: &SessionId) {
         let Some(log) = self.logs.get_mut(session) else { return };
+        (self.answer)(Answer::Stirred(log.assignment().place.clone(), session.clone()));
         let send = &mut |batch| (self.answer)(Answer::Input(Input::Read(batch)));
         if let Err(reason) = log.read(self.clock, &mut self.databases, send) {
             let attachment = log.assignment().attachment;

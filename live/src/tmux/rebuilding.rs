@@ -213,7 +213,9 @@ impl Passenger {
             return Err(Error::failed("its tmux pane has just come into use", "try again"));
         }
         let shell = self.server.run(&["show-options", "-gv", "default-shell"])?;
-        let argv = Revival { shell: vec![shell, "-l".into()], ..revival.clone() }.argv()?;
+        let command = self.server.run(&["show-options", "-gv", "default-command"])?;
+        let shell = if command.is_empty() { vec![shell, "-l".into()] } else { vec![shell, "-c".into(), command] };
+        let argv = Revival { shell, ..revival.clone() }.argv()?;
         let secrets =
             revival.launch.secrets.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
         let variables: Vec<_> = secrets.chain([format!("{HOME_VARIABLE}={}", state.path())]).collect();

@@ -1,5 +1,6 @@
 //! One sentence for each decision.
 
+use paneward_engine::ledger::Reason;
 use paneward_engine::verify::Gap;
 use paneward_engine::{Evidence, Exit, What};
 
@@ -45,9 +46,24 @@ pub fn describe(what: &What) -> String {
         }
         What::RestoreHeld { obstacle, .. } => format!("not restored: {}", describe_obstacle(obstacle)),
         What::RestoreEnded { verdict } => format!("restore ended: {}", verdict.name()),
+        What::WriteConflict { with, path } => format!("conflict: pane {with} also wrote {path}"),
+        What::LinkFound { sessions: [a, b], path, .. } => format!("candidate link: {a} and {b} both wrote {path}"),
+        What::LedgerRefused { by, target, reason } => {
+            format!("{by} may not supersede {target}: {}", describe_reason(*reason))
+        }
+        What::LedgerRead { sessions, unidentified } => {
+            format!("the ledger holds {}, and {unidentified} unidentified", count(sessions.len() as u64, "session"))
+        }
         What::Warning { reason } => format!("warning: {reason}"),
     };
     safe(&sentence).into_owned()
+}
+
+pub fn describe_reason(reason: Reason) -> &'static str {
+    match reason {
+        Reason::TargetNotAbandoned => "that one was not abandoned",
+        Reason::NoSharedJoinKey => "they share neither a raw id nor a start",
+    }
 }
 
 pub fn describe_exit(exit: Option<Exit>) -> String {

@@ -96,6 +96,14 @@ fn happening<'a>(input: &'a Input, engine: &'a Engine) -> Option<(Option<&'a Pan
                 ),
             )
         }
+        Input::Wrote(writes) => match &writes[..] {
+            [write] => (None, format!("{} {} writes {}", write.agent, write.session, write.path)),
+            _ => (None, format!("logs show {}", count(writes.len() as u64, "file write"))),
+        },
+        Input::LedgerLine(line) => {
+            let marker = line.supersedes.as_ref().map(|target| format!(", superseding {target}")).unwrap_or_default();
+            (None, format!("a ledger line for {}{marker}", line.session_id.as_deref().unwrap_or("no id")))
+        }
         Input::Command(Command::Close { pane }) => (Some(pane), "asked to close".into()),
         _ => return None,
     })

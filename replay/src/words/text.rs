@@ -6,6 +6,8 @@ use paneward_engine::SessionId;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+const TEXT_KEYS: &str = "paneward's own types have only text keys";
+
 /// Controls, and the marks that reorder the text around them.
 fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -33,17 +35,16 @@ pub fn shell_words(words: &[&str]) -> String {
 }
 
 /// serde_json leaves DEL and the C1 controls as they are, and terminals obey those too.
-fn harden(json: serde_json::Result<String>) -> String {
-    let json = json.expect("paneward's own types have only text keys");
-    replace(&json, |c| c != '\n' && is_unsafe(c), |c| format!("\\u{:04x}", u32::from(c))).into_owned()
+pub fn harden(json: &str) -> String {
+    replace(json, |c| c != '\n' && is_unsafe(c), |c| format!("\\u{:04x}", u32::from(c))).into_owned()
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
-    harden(serde_json::to_string(value))
+    harden(&serde_json::to_string(value).expect(TEXT_KEYS))
 }
 
 pub fn to_pretty_json(value: &impl Serialize) -> String {
-    harden(serde_json::to_string_pretty(value))
+    harden(&serde_json::to_string_pretty(value).expect(TEXT_KEYS))
 }
 
 /// What is wrong with one line of JSON, without serde_json's "at line 1".
