@@ -3,15 +3,16 @@
 mod cli;
 mod commands;
 mod output;
+mod top;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use paneward_live::Error;
-use paneward_replay::words::safe;
 
 fn main() -> ExitCode {
+    clap_complete::CompleteEnv::with_factory(cli::Cli::command).var(commands::COMPLETE_VARIABLE).complete();
     match commands::run(cli::Cli::parse().command) {
         Ok(code) => ExitCode::from(code),
         Err(error) => report(error),
@@ -28,11 +29,6 @@ fn report(error: anyhow::Error) -> ExitCode {
             error.downcast().unwrap_or_else(|error| Error::failed(error.to_string(), "see `paneward --help`"))
         }
     };
-    let (bad, hint) = (output::BAD, output::BOLD);
-    output::note(format_args!(
-        "{bad}Error:{bad:#} {}\n{hint}Hint:{hint:#} {}",
-        safe(&error.to_string()),
-        safe(error.hint())
-    ));
+    output::error(&error.to_string(), error.hint());
     ExitCode::from(error.exit_code())
 }

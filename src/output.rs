@@ -24,6 +24,10 @@ pub fn note(line: fmt::Arguments) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
+pub fn error(problem: &str, hint: &str) {
+    note(format_args!("{BAD}Error:{BAD:#} {}\n{BOLD}Hint:{BOLD:#} {}", words::safe(problem), words::safe(hint)));
+}
+
 pub fn warn(warning: &str) {
     note(format_args!("{WARN}Warning:{WARN:#} {}", words::safe(warning)));
 }

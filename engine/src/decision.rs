@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::Reason;
 use crate::restore::Obstacle;
+use crate::sending::Stop;
 use crate::verify::{Gap, Verdict};
 use crate::{AgentKind, Exit, Location, PaneName, SessionId, Time};
 
@@ -75,6 +76,11 @@ pub enum What {
     LedgerRefused { by: String, target: String, reason: Reason },
     #[serde(rename = "ledger.read")]
     LedgerRead { sessions: Vec<String>, unidentified: u64 },
+    /// `seq` is what that turn's end will have.
+    #[serde(rename = "send.taken")]
+    SendTaken { seq: u64 },
+    #[serde(rename = "send.failed")]
+    SendFailed { reason: Stop },
     #[serde(rename = "warning")]
     Warning { reason: String },
 }

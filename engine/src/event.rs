@@ -119,6 +119,12 @@ pub enum Report {
     Left {
         outlived_by: crate::Millis,
     },
+    /// The answer to a request to type. If it was typed, its submit is reported next, with the same time.
+    Typed {
+        ticket: u64,
+        is_typed: bool,
+    },
+    Attention(crate::Attention),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -307,6 +313,16 @@ pub enum Command {
     Hold {
         pane: PaneName,
         obstacle: Obstacle,
+    },
+    Send {
+        pane: PaneName,
+        ticket: u64,
+        is_command: bool,
+    },
+    /// The sender has left.
+    Unsend {
+        pane: PaneName,
+        ticket: u64,
     },
 }
 

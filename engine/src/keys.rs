@@ -21,6 +21,8 @@ pub enum Press {
     Key(Key),
     /// Any other key. Replies to queries, focus changes and mouse motion are not keys.
     Other,
+    /// The terminal has gained or lost the focus.
+    Focus(bool),
     /// Ctrl-Z.
     Suspend,
     /// The detach key, which took this many bytes.
@@ -98,6 +100,16 @@ impl Keyboard {
         (self.edited, self.navigated, self.continued, self.picking) = (false, false, false, false);
     }
 
+    /// The start of what may be half-written. Keys alone cannot tell whether it has been erased.
+    pub fn draft(&self) -> Option<String> {
+        let start = String::from_utf8_lossy(self.line.trim_ascii())
+            .chars()
+            .take_while(|c| !c.is_whitespace())
+            .take(8)
+            .collect();
+        (self.continued || !self.line.trim_ascii().is_empty()).then_some(start)
+    }
+
     /// The agent has changed state, so it may have taken the keys so far for something else, or dropped them.
     pub fn doubt_line(&mut self) {
         self.edited |= !self.line.is_empty();
@@ -167,6 +179,7 @@ impl Keyboard {
                 self.state = State::Paste(0);
                 Some(Press::Other)
             }
+            (b'I' | b'O', _) if sequence.is_empty() => Some(Press::Focus(last == b'I')),
             (b'~', Some(27)) => self.chord(number(2, 0)?, number(1, 0), length),
             (b'u', Some(code)) if !is_release && !MODIFIER_KEYS.contains(&code) => {
                 self.chord(code, number(1, 0), length)

@@ -7,6 +7,7 @@
 #![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod agents;
+mod attention;
 mod decision;
 mod digest;
 mod event;
@@ -26,6 +27,7 @@ mod reducer;
 mod request;
 pub mod restore;
 pub mod scan;
+pub mod sending;
 pub mod signs;
 mod time;
 pub mod transcript;
@@ -34,6 +36,7 @@ pub mod verify;
 mod view;
 
 pub use agents::AgentKind;
+pub use attention::Attention;
 pub use decision::{Decision, Evidence, Outcome, What};
 pub use digest::{Digest, Secret};
 pub use event::{

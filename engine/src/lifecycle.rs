@@ -113,7 +113,7 @@ impl Step<'_> {
                     pane.note_return();
                 }
                 (pane.pid, pane.cwd, pane.shows_keys) = (pid, cwd, shows_keys);
-                (pane.life, pane.closing, pane.occupant) = (Life::Running, false, None);
+                (pane.life, pane.closing, pane.occupant, pane.is_focused) = (Life::Running, false, None, false);
                 self.decide(&pane.name, What::PaneStarted { pid });
             }
             Report::Occupied(occupancy) => self.occupy(pane, occupancy, at),
@@ -123,6 +123,11 @@ impl Step<'_> {
             }
             Report::Ready => {
                 self.on_occupant(pane, |_, _, occupant| occupant.ready_at = occupant.ready_at.or(Some(at)))
+            }
+            Report::Typed { ticket, is_typed } => self.typed(pane, ticket, is_typed, at),
+            Report::Attention(attention) => {
+                pane.attend(attention);
+                self.request(Request::Show { holder: pane.holder.clone(), state: pane.state() });
             }
             Report::Left { outlived_by } => {
                 pane.life = Life::Ending { exit: None, quit: outlived_by >= SHELL_OUTLIVES && !pane.is_on_trial() };

@@ -9,6 +9,7 @@ use crate::identity::{Binding, Pending, Typed};
 use crate::ledger::Bookkeeping;
 use crate::log::SeenTurn;
 use crate::restore::Recovery;
+use crate::sending::Send;
 use crate::turns::OpenTurn;
 use crate::{
     Activity, AgentKind, Claim, Ended, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, PaneState,
@@ -40,6 +41,13 @@ pub(crate) struct Pane {
     pub recovery: Recovery,
     #[serde(default)]
     pub books: Bookkeeping,
+    #[serde(default)]
+    pub sends: Vec<Send>,
+    #[serde(default)]
+    pub is_focused: bool,
+    /// A turn has ended since the user was last there.
+    #[serde(default)]
+    pub is_unread: bool,
     pub intake: Intake,
     /// All that was on disk at this time has been seen. Every timeout is judged against it, never
     /// against the clock, so that a lost notification cannot pass for silence.

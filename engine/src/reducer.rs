@@ -10,6 +10,7 @@ use crate::ledger;
 use crate::links::Links;
 use crate::log::Log;
 use crate::pane::{Life, Occupant, Pane};
+use crate::sending::MAX_SENDS;
 use crate::verify::compare;
 use crate::{
     AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, PaneName, Place, Request, SessionId,
@@ -62,6 +63,7 @@ pub enum Refusal {
     NoAgent(PaneName),
     /// Another pane's own process names that conversation.
     HeldBy(PaneName),
+    TooManySends(PaneName),
 }
 
 impl Engine {
@@ -73,7 +75,9 @@ impl Engine {
         let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: BTreeSet::new() };
         step.route(event.input);
         step.settle();
-        step.out
+        let decisions = std::mem::take(&mut step.out.decisions);
+        decisions.iter().for_each(|decision| step.alert(decision));
+        Effects { decisions, ..step.out }
     }
 
     /// When the driver must send a tick, if no other event comes first.
@@ -117,6 +121,12 @@ impl Engine {
                 }
             }
             Command::Close { pane } | Command::Relaunch { pane } | Command::Hold { pane, .. } => find(pane).map(drop),
+            Command::Send { pane, .. } => match find(pane)? {
+                it if it.is_running() && it.active().is_none() => Err(Refusal::NoAgent(pane.clone())),
+                it if it.sends.len() >= MAX_SENDS => Err(Refusal::TooManySends(pane.clone())),
+                _ => Ok(()),
+            },
+            Command::Unsend { pane, .. } => find(pane).map(drop),
             Command::Review { panes } => panes.iter().try_for_each(|pane| find(pane).map(drop)),
             Command::Capture | Command::Verify { .. } | Command::Recount | Command::Restore { .. } => Ok(()),
         }
@@ -250,6 +260,12 @@ impl Step<'_> {
             Command::Close { pane } => self.with_pane(&pane, Self::close),
             Command::Capture => self.capture(),
             Command::Verify { before } => self.announce_verdicts(&compare(&before, &self.engine.snapshot())),
+            Command::Send { pane, ticket, is_command } => {
+                self.with_pane(&pane, |_, pane| pane.queue_send(ticket, is_command))
+            }
+            Command::Unsend { pane, ticket } => {
+                self.with_pane(&pane, |_, pane| pane.sends.retain(|send| send.ticket != ticket))
+            }
             Command::Recount => self.recount(),
             Command::Review { panes } => self.announce_verdicts(&self.engine.review(&panes)),
             Command::Restore { surveys, is_dry_run } => self.plan_restore(surveys, is_dry_run),
@@ -273,6 +289,7 @@ impl Step<'_> {
         }
         for pane in engine.panes.values_mut() {
             pane.checking = None;
+            pane.orphan_sends(self.now);
             if let Some(Occupant { history, .. }) = &mut pane.occupant {
                 history.is_stale |= std::mem::take(&mut history.is_counting);
             }
@@ -292,6 +309,7 @@ impl Step<'_> {
             self.advance(&mut pane);
             self.advance_recovery(&mut pane);
             self.keep_books(&mut pane);
+            self.advance_sends(&mut pane);
             self.note_state(&mut pane);
             self.schedule(&mut pane);
             if pane.life != Life::Closed {
@@ -320,7 +338,7 @@ impl Step<'_> {
         if let Some(wake) = pane.wake.take() {
             self.engine.timers.remove(&(wake, pane.name.clone()));
         }
-        pane.wake = self.next_check(pane).into_iter().chain(pane.recovery.due).min();
+        pane.wake = self.next_check(pane).into_iter().chain(pane.recovery.due).chain(pane.send_timeouts()).min();
         self.engine.timers.extend(pane.wake.map(|time| (time, pane.name.clone())));
     }
 

@@ -1,7 +1,7 @@
 //! What the engine asks of the outside world.
 
 use crate::filing::{Filing, Stamp};
-use crate::{AgentKind, Cursor, HolderId, Location, PaneName, PaneState, Place, Process, SessionId, Time};
+use crate::{AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneState, Place, Process, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -45,7 +45,18 @@ pub enum Request {
     File(Stamp, Box<Filing>),
     /// Answer with `Located`.
     Locate(Location),
-    /// Tell the pane's host, for its status line.
+    /// Have the pane's host type this ticket's text, unless something is half-written there.
+    Type {
+        holder: HolderId,
+        agent: AgentKind,
+        ticket: u64,
+    },
+    Alert {
+        decision: Box<Decision>,
+        holder: HolderId,
+        is_focused: bool,
+    },
+    /// The pane's view has changed. Tell its host, for its status line, and whoever looks on.
     Show {
         holder: HolderId,
         state: PaneState,

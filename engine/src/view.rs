@@ -7,6 +7,7 @@ use crate::links::Conflict;
 use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::restore::Obstacle;
+use crate::sending::Send;
 use crate::verify::Gap;
 use crate::{
     Activity, AgentKind, Engine, Evidence, Exit, HolderId, Location, Outcome, PaneName, Request, SessionId, SubmitKind,
@@ -81,6 +82,9 @@ pub struct PaneView {
     pub conflicts: Vec<Conflict>,
     /// Turns that its conversation's line in the history does not count yet.
     pub unfiled_turns: u64,
+    pub sends: Vec<Send>,
+    pub is_ready: bool,
+    pub is_unread: bool,
     pub is_restoring: bool,
     pub fell_in_latest_outage: bool,
 }
@@ -170,6 +174,9 @@ impl Engine {
                 .filter(|it| pane.is_running() && self.panes.get(&it.with).is_some_and(Pane::is_running))
                 .collect(),
             unfiled_turns: pane.books.open_turns(pane.seq),
+            sends: pane.sends.clone(),
+            is_ready: active.is_some_and(Occupant::is_ready),
+            is_unread: pane.is_unread,
             is_restoring: pane.recovery.due.is_some(),
             fell_in_latest_outage: self.fell_in_latest_outage(pane),
             log: log.map(|log| LogView {

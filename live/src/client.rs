@@ -16,16 +16,31 @@ use crate::{Error, StateDir, linux};
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub struct Client(BufReader<UnixStream>);
+pub struct Client(pub(crate) BufReader<UnixStream>);
 
-pub(crate) fn own_program() -> Result<std::path::PathBuf, Error> {
-    std::env::current_exe().map_err(Error::io("find paneward's own program"))
+pub fn own_program() -> Result<std::path::PathBuf, Error> {
+    let running = std::env::current_exe().map_err(Error::io("find paneward's own program"))?;
+    // Linux marks the path of a program that an upgrade has replaced.
+    Ok(running.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(running.clone(), Into::into))
 }
 
 /// Returns once a daemon listens, or another holds the lock.
 fn start_daemon(program: &Path, state: &StateDir) -> Result<(), Error> {
-    // The daemon outlives this command, and has no use for its secrets.
-    let settings = std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PANEWARD_"));
+    // The daemon outlives this command, and has no use for its secrets. Alerts need the rest.
+    let kept = [
+        "PANEWARD_",
+        "HOME",
+        "PATH",
+        "USER",
+        "LANG",
+        "XDG_",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "DISPLAY",
+        "WAYLAND_DISPLAY",
+        "TMUX_TMPDIR",
+    ];
+    let is_kept = |name: &str| kept.iter().any(|it| name == *it || it.ends_with('_') && name.starts_with(it));
+    let settings = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept));
     let mut command = Command::new(program);
     command.args(["daemon", "--spawn"]).env_clear().envs(settings).env(HOME_VARIABLE, state.path());
     let output = command.current_dir("/").stdin(Stdio::null()).output().map_err(Error::io("start the daemon"))?;
@@ -81,12 +96,14 @@ impl Client {
 
     /// For a call that is safe to repeat: a daemon that dies under it is started again.
     pub fn ask(state: &StateDir, call: &Call) -> Result<(Self, Reply), Error> {
-        let mut tries = 3;
+        let mut tries = 5;
         loop {
             let mut client = Self::start(state)?;
             tries -= 1;
             match client.exchange(call) {
-                Err(error) if tries > 0 && error.kind() != ErrorKind::WouldBlock => {}
+                Err(error) if tries > 0 && error.kind() != ErrorKind::WouldBlock => {
+                    std::thread::sleep(Duration::from_millis(20))
+                }
                 reply => return Ok((client, interpret(reply)?)),
             }
         }
@@ -95,9 +112,12 @@ impl Client {
     /// After [`Call::Follow`]. `None` when the daemon is gone, or dropped this reader as too slow.
     pub fn next_decision(&mut self) -> Option<Decision> {
         self.0.get_ref().set_read_timeout(None).ok()?;
-        match self.receive().ok()? {
-            Reply::Decision(decision) => Some(decision),
-            _ => None,
+        loop {
+            match self.receive().ok()? {
+                Reply::Decision(decision) => return Some(decision),
+                Reply::Changed => {}
+                _ => return None,
+            }
         }
     }
 }

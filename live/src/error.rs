@@ -78,6 +78,9 @@ impl From<Refusal> for Error {
                 format!("pane {name} runs no agent whose conversations paneward can read"),
                 "for a wrapper, start the pane with `paneward run --agent A`",
             ),
+            Refusal::TooManySends(name) => {
+                Self::failed(format!("too many prompts are waiting for pane {name}"), "send fewer at a time")
+            }
             Refusal::HeldBy(name) => Self::failed(
                 format!("the agent in pane {name} has that conversation open"),
                 format!("switch it to another, or `paneward close {}`", quote(name.as_str())),

@@ -46,7 +46,7 @@ pub struct LaunchRecord {
     /// The agent's.
     pub arguments: Vec<String>,
     pub cwd: Utf8PathBuf,
-    environment: BTreeMap<String, String>,
+    pub(crate) environment: BTreeMap<String, String>,
     /// Only their names are kept.
     pub secrets: Vec<String>,
     /// It was started from a shell, which outlives it.

@@ -3,16 +3,21 @@
 //!
 //! This crate is internal to paneward and has no stable API.
 
+mod alerts;
 pub mod attach;
+pub mod checkup;
 pub mod client;
 mod clock;
+pub mod config;
 pub mod daemon;
 mod error;
 pub mod holder;
+pub mod host;
 pub mod launch;
 pub mod ledger;
 pub mod links;
 mod linux;
+pub mod lookon;
 pub mod plugins;
 pub mod protocol;
 mod reader;
@@ -26,4 +31,4 @@ pub mod transcripts;
 
 pub use clock::wall_time;
 pub use error::Error;
-pub use state_dir::StateDir;
+pub use state_dir::{StateDir, new_ticket};

@@ -37,8 +37,16 @@ pub enum Call {
     Sweep(Vec<Home>),
     /// Answered with `Done` once history and links are stored, or else with `Pending`.
     AwaitFiled,
-    /// From the answer on, every decision is sent.
+    /// From the answer on, every decision is sent, and `Changed` whenever a pane's view may have.
     Follow,
+    /// Likewise. The prompt is withdrawn, if it is not typed yet, when this connection ends.
+    Send {
+        pane: PaneName,
+        ticket: u64,
+        text: String,
+    },
+    /// As `Status`, of these panes or of all, without reading anything first.
+    Peek(Vec<PaneName>),
     Stop,
 }
 
@@ -47,6 +55,7 @@ pub enum Call {
 pub enum Reply {
     Done,
     Pending,
+    Changed,
     Status(Status),
     Named(PaneName),
     /// A command's decisions, and the state after it.

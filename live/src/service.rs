@@ -8,23 +8,17 @@ use paneward_replay::files::write_atomically;
 
 use crate::client::own_program;
 use crate::state_dir::HOME_VARIABLE;
-use crate::{Error, StateDir};
+use crate::{Error, StateDir, config};
 
 const UNIT: &str = "paneward-restore.service";
 
-pub fn config_home() -> Result<Utf8PathBuf, Error> {
-    let variable = |name: &str| std::env::var(name).ok().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
-    let path = variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")));
-    path.ok_or_else(|| Error::usage("there is no directory for configuration", "set HOME or XDG_CONFIG_HOME"))
-}
-
 pub fn secrets_file() -> Result<Utf8PathBuf, Error> {
-    Ok(config_home()?.join("paneward/secrets.env"))
+    Ok(config::home()?.join("paneward/secrets.env"))
 }
 
 /// The unit, and the link that enables it.
 pub fn paths() -> Result<[Utf8PathBuf; 2], Error> {
-    let directory = config_home()?.join("systemd/user");
+    let directory = config::home()?.join("systemd/user");
     Ok([directory.join(UNIT), directory.join("default.target.wants").join(UNIT)])
 }
 

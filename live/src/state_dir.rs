@@ -16,6 +16,11 @@ pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
 #[derive(Clone)]
 pub struct StateDir(Utf8PathBuf);
 
+/// It fits the numbers of any JSON reader.
+pub fn new_ticket() -> Result<u64, Error> {
+    Ok(u64::from_le_bytes(random()?) >> 11)
+}
+
 pub(crate) fn new_holder_id() -> Result<HolderId, Error> {
     Ok(format!("{:016x}", u64::from_le_bytes(random()?)).as_str().into())
 }

@@ -6,23 +6,29 @@ mod explain;
 mod find;
 mod ledger;
 mod links;
+pub mod manual;
 mod panes;
 mod recording;
 mod restore;
+mod scripting;
 mod setup;
 mod snapshots;
 mod status;
 mod surgery;
 mod turns;
 
+use std::io::{self, Write};
+
 use anyhow::Result;
-use paneward_live::{StateDir, holder};
+use paneward_live::{StateDir, holder, host};
 
 use crate::cli::Command;
 
 pub const OK: u8 = 0;
 pub const FINDING: u8 = 1;
+pub const TIMED_OUT: u8 = 3;
 pub const COVERAGE_GAP: u8 = 4;
+pub const COMPLETE_VARIABLE: &str = "PANEWARD_COMPLETE";
 
 pub fn run(command: Command) -> Result<u8> {
     // Looked up only by the commands that need it.
@@ -64,6 +70,16 @@ pub fn run(command: Command) -> Result<u8> {
         Command::LinkCandidates { session, limit, .. } => links::candidates(&state()?, session.as_deref(), limit),
         Command::LinkLabel { a, b, verdict } => links::label(&state()?, &a, &b, verdict),
         Command::LinkGate { format } => links::gate(&state()?, format.json),
+        Command::Send(options) => scripting::send(&state()?, &options),
+        Command::Wait(options) => scripting::wait(&state()?, &options),
+        Command::Resume { id, detach, name } => panes::resume(&state()?, &id, name.as_deref(), !detach),
+        Command::Top => crate::top::run(&state()?),
+        Command::Doctor { format } => manual::doctor(&state()?, format.json),
+        Command::Demo => manual::demo(),
+        Command::Completions { shell } => manual::completions(&shell),
+        Command::Man { out } => manual::man(out.as_deref()),
+        Command::Serve { schema: true, .. } => Ok(writeln!(io::stdout(), "{}", host::schema()).map(|()| OK)?),
+        Command::Serve { .. } => Ok(host::serve(&state()?, io::stdin().lock(), io::stdout()).map(|()| OK)?),
         Command::Record { out, since } => recording::record(&state()?, &out, since),
         Command::Replay(options) => recording::replay(&options),
         Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),

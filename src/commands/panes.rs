@@ -8,7 +8,9 @@ use paneward_live::attach::{self, Parting};
 use paneward_live::client::{self, Client};
 use paneward_live::holder::{self, Spec};
 use paneward_live::protocol::{Call, Reply};
+use paneward_live::stores::Scope;
 use paneward_live::tmux::Seat;
+use paneward_live::transcripts::{self, Surgeon};
 use paneward_live::{Error, StateDir, daemon, stores};
 use paneward_replay::words::{describe, describe_exit, quote, safe};
 
@@ -27,11 +29,42 @@ pub fn run(state: &StateDir, name: Option<&str>, spec: Spec) -> Result<u8> {
     // A bad setting must stop this before the program starts.
     attach::detach_key()?;
     let (name, holder) = holder::start(state, name.map(Into::into), &spec)?;
-    if spec.attached {
-        return join(state, &name, &holder);
+    enter(state, &name, &holder, spec.attached)
+}
+
+fn enter(state: &StateDir, name: &PaneName, holder: &HolderId, attached: bool) -> Result<u8> {
+    if attached {
+        return join(state, name, holder);
     }
     writeln!(output::stdout(), "{}", safe(name.as_str()))?;
     Ok(OK)
+}
+
+pub fn resume(state: &StateDir, id: &str, name: Option<&str>, attached: bool) -> Result<u8> {
+    attach::detach_key()?;
+    let transcript = transcripts::locate(id, &Scope::default())?;
+    let surgeon = Surgeon { state, panes: &client::status(state)?.panes, is_dry_run: false };
+    surgeon.refuse_second_writer(&transcript)?;
+    let described = transcript.clone().describe()?;
+    let session = described.session().filter(|_| transcript.is_at_home());
+    let command = session.and_then(|session| transcript.agent.command(Some(&session)));
+    let command = command.ok_or_else(|| {
+        Error::usage(format!("{id} is not in its agent's home"), "`paneward find` lists those that are")
+    })?;
+    let cwd = described.about.directory().unwrap_or(".".into());
+    if !cwd.path().is_dir() {
+        bail!(Error::failed(format!("its directory {cwd} is gone"), "put it back, and try again"));
+    }
+    if !transcript.diagnose()?.is_healthy() {
+        let operation = surgeon.repair(&transcript)?;
+        let backup = operation.backups.first().ok_or_else(|| {
+            Error::failed("it is damaged beyond repair", format!("see `paneward diagnose {}`", quote(id)))
+        })?;
+        output::warn(&format!("it was damaged, and has been repaired; the backup is {backup}"));
+    }
+    let spec = Spec { agent: Some(transcript.agent), attached, command: command.into_iter().map(Into::into).collect() };
+    let (name, holder) = holder::start_in(state, name.map(Into::into), &spec, cwd.path())?;
+    enter(state, &name, &holder, attached)
 }
 
 pub fn attach(state: &StateDir, name: &PaneName) -> Result<u8> {

@@ -6,6 +6,7 @@ use anstyle::Style;
 use anyhow::Result;
 use paneward_engine::links::Conflict;
 use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time};
+use paneward_live::config::Config;
 use paneward_live::protocol::Status;
 use paneward_live::{StateDir, client, service};
 use paneward_replay::words::{describe_gap, describe_obstacle, next_step, quote, safe, short};
@@ -38,6 +39,7 @@ struct PaneJson<'a> {
     session: Option<&'a SessionId>,
     evidence: Option<Evidence>,
     inferred: bool,
+    unread: bool,
     turns: u64,
     signal_lost: Option<&'a str>,
     not_restored: Option<String>,
@@ -56,6 +58,7 @@ impl<'a> From<&'a PaneView> for PaneJson<'a> {
             session: pane.session.as_ref(),
             evidence: pane.evidence,
             inferred: pane.evidence.is_some_and(Evidence::is_inferred),
+            unread: pane.is_unread,
             turns: pane.turns,
             signal_lost: pane.signal_lost.as_deref(),
             conflicts: &pane.conflicts,
@@ -98,7 +101,14 @@ pub fn run(state: &StateDir, json: bool) -> Result<u8> {
     let journal = journal_error.iter().map(|error| format!("the run is not being recorded: {error}"));
     let conflicts = panes.iter().flat_map(|pane| &pane.conflicts).filter(|it| it.pane < it.with);
     let conflicts = conflicts.map(|it| format!("write conflict: {} and {} both wrote {}", it.pane, it.with, it.path));
-    for warning in panes.iter().filter_map(trouble).chain(conflicts).chain(journal).chain(warnings.iter().cloned()) {
+    for warning in panes
+        .iter()
+        .filter_map(trouble)
+        .chain(conflicts)
+        .chain(journal)
+        .chain(Config::load().err().map(|error| error.to_string()))
+        .chain(warnings.iter().cloned())
+    {
         writeln!(out, "{WARN}Warning:{WARN:#} {}", safe(&warning))?;
     }
     Ok(OK)

@@ -18,16 +18,20 @@ import agents
 import linking
 import repairing
 import restoring
+import scripting
 import tracking
+from picture import picture
 from rig import BINARY, Rig, same
 
-SUBJECTS = [tracking, repairing, restoring, linking]
+SUBJECTS = [tracking, repairing, restoring, linking, scripting]
 SCENARIOS: dict[str, Callable[[Rig], None]] = {
     f"{kind}_{body.__name__}": partial(body, kind=kind)
     for subject in SUBJECTS
     for body in subject.FOR_EACH_AGENT
     for kind in agents.AGENTS
 } | {body.__name__: body for subject in SUBJECTS for body in subject.OTHERS}
+if sys.argv[1:] == ["picture"]:
+    SCENARIOS["picture"] = picture
 
 
 def attempt(name: str) -> bool:

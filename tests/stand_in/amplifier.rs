@@ -52,7 +52,7 @@ impl Agent for Amplifier {
             return self.log("orchestrator:complete", json!({"status": "error"}));
         }
         self.log("orchestrator:complete", json!({"status": "success"}))?;
-        self.log("prompt:complete", json!({}))?;
+        self.log("prompt:complete", json!({"response": reply}))?;
         append(&self.file("transcript.jsonl"), &json!({"role": "user", "content": prompt}))?;
         append(&self.file("transcript.jsonl"), &json!({"role": "assistant", "content": reply}))?;
         let metadata = json!({"session_id": self.id, "working_dir": cwd(), "parent_id": self.parent});

@@ -3,6 +3,7 @@
 //! A prompt may hold `#hold` (the turn lasts until the file `go` appears), `#fail`, `#ask` (a dialog,
 //! until the next line), `#abort` (Esc before the first token), `#sub` (a sub-agent) or `#recall`.
 //! `STAND_IN_ID` names the first conversation, and `STAND_IN_FORMAT=next` writes records of a later version.
+//! With `STAND_IN_START_MS` it is slow to start, and discards what is typed until then.
 
 mod amplifier;
 mod claude;
@@ -96,6 +97,10 @@ fn main() -> io::Result<()> {
     };
     if has("-p") {
         return turn(&mut *agent, "nested").map(drop);
+    }
+    if let Some(delay) = std::env::var("STAND_IN_START_MS").ok().and_then(|it| it.parse().ok()) {
+        std::thread::sleep(Duration::from_millis(delay));
+        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
     }
     agent.report("idle")?;
     loop {

@@ -108,6 +108,10 @@ impl Agent for Amplifier {
         Some("\x1b[?2004h")
     }
 
+    fn tested_version(&self) -> &'static str {
+        "0.1.1"
+    }
+
     fn settings(&self) -> &'static [&'static str] {
         &["AMPLIFIER_", "ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_", "OLLAMA_"]
     }
@@ -238,7 +242,15 @@ impl Format for Amplifier {
     }
 
     fn said<'a>(&self, record: Json<'a>) -> Option<Said<'a>> {
-        let [role, content] = record.pick(["role", "content"]);
+        let [role, content, event, data] = record.pick(["role", "content", "event", "data"]);
+        // The log has a turn's reply before the transcript does.
+        for (name, role, key) in
+            [("prompt:submit", Role::User, "prompt"), ("prompt:complete", Role::Assistant, "response")]
+        {
+            if event.is(name) && !data.get("parent_id").is_set() {
+                return Some(Said { role, content: data.get(key), whole: data });
+            }
+        }
         let role = match &*role.text()? {
             "user" if !is_reminder(content) => Role::User,
             "assistant" => Role::Assistant,

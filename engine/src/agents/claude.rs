@@ -247,6 +247,14 @@ impl Agent for Claude {
         ]
     }
 
+    fn tested_version(&self) -> &'static str {
+        "2.1.358"
+    }
+
+    fn longest_plain_paste(&self) -> Option<usize> {
+        Some(350)
+    }
+
     fn settings(&self) -> &'static [&'static str] {
         &["ANTHROPIC_", "CLAUDE_", "DISABLE_", "AWS_", "CLOUD_ML_"]
     }

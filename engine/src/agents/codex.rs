@@ -211,6 +211,10 @@ impl Agent for Codex {
         Some("--no-daemon")
     }
 
+    fn tested_version(&self) -> &'static str {
+        "0.177.3"
+    }
+
     fn settings(&self) -> &'static [&'static str] {
         &["CODEX_", "OPENAI_", "AZURE_OPENAI_"]
     }

@@ -119,6 +119,13 @@ pub trait Agent: Format + Author {
         None
     }
 
+    /// In characters, for an agent that gives its model a longer paste, or one of several lines, as an attachment.
+    fn longest_plain_paste(&self) -> Option<usize> {
+        None
+    }
+
+    fn tested_version(&self) -> &'static str;
+
     /// The option that keeps it from handing its conversation to a server which other panes share.
     fn standalone_option(&self) -> Option<&'static str> {
         None

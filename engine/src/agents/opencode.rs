@@ -201,6 +201,10 @@ impl Agent for OpenCode {
         Some("commands")
     }
 
+    fn tested_version(&self) -> &'static str {
+        "1.19.5"
+    }
+
     fn settings(&self) -> &'static [&'static str] {
         &["OPENCODE_", "ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_", "AWS_", "AZURE_"]
     }

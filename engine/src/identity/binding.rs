@@ -84,7 +84,10 @@ impl Step<'_> {
             self.withdraw(pane, occupant, "a turn began there that was not typed in this pane".into());
         }
         // Without keys, an agent that works while its log stays silent is all that shows a switch.
-        let stray = occupant.unanswered().find(|typed| typed.closes <= pane.checked).map(|typed| typed.at);
+        let stray = occupant
+            .unanswered()
+            .find(|typed| typed.submit.kind == SubmitKind::Choice && typed.closes <= pane.checked)
+            .map(|typed| typed.at);
         if let Some(at) = stray.filter(|_| !pane.shows_keys && occupant.claim.is_none() && occupant.binding.is_some()) {
             self.withdraw(pane, occupant, "its agent is at work, and that conversation shows no turn".into());
             (occupant.since, occupant.has_switched) = (at - EARLY, true);

@@ -76,7 +76,14 @@ impl Step<'_> {
             Finding::Nothing if pane.shows_keys => {
                 conclude(self.leads(occupant, &occupant.stray_lines(), watch, horizon, &mut ripens))
             }
-            Finding::Nothing => self.sole_birth(pane, occupant, watch, horizon, &mut ripens),
+            // What `send` has typed is known even where the user's keys are not.
+            Finding::Nothing => {
+                match conclude(self.leads(occupant, &occupant.stray_lines(), watch, horizon, &mut ripens)) {
+                    found @ Finding::Found { evidence: Evidence::Prompt, .. } => found,
+                    _ if occupant.binding.is_some() => Finding::Nothing,
+                    _ => self.sole_birth(pane, occupant, watch, horizon, &mut ripens),
+                }
+            }
             _ => {
                 let reason = "another conversation has since matched the same Enter";
                 let basis = occupant.binding.as_ref().map(|binding| binding.basis.clone());

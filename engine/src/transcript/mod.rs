@@ -16,7 +16,7 @@ mod turn_starts;
 pub use diagnosis::{Base, Diagnosis, Effect, Finding, Incomplete, Messages, Mode};
 pub use edit::{Edit, NoRewind, Piece, Rewind, Statement};
 pub use records::{Examiner, LineTooLong};
-pub use summary::{About, Keyword, Role, Said};
+pub use summary::{About, Keyword, Replies, Role, Said};
 pub(crate) use summary::{first_of, text_of};
 pub use turn_starts::{TurnStart, TurnStarts};
 

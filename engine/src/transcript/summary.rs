@@ -99,3 +99,45 @@ impl Keyword {
         format.said(record).is_some_and(|said| said.whole.any_text(&|text| text.to_lowercase().contains(&self.0)))
     }
 }
+
+/// Finds what the model last said in answer to a prompt.
+pub struct Replies<'a> {
+    prompt: &'a str,
+    /// For the latest prompt with that text, and for the latest of all.
+    own: Option<Option<String>>,
+    latest: Option<Option<String>>,
+    is_own: bool,
+    /// What the model says next is a new message.
+    has_paused: bool,
+}
+
+impl<'a> Replies<'a> {
+    pub fn new(prompt: &'a str) -> Self {
+        Self { prompt, own: None, latest: None, is_own: false, has_paused: false }
+    }
+
+    pub fn take(&mut self, format: &dyn Format, record: Json) {
+        let Some(said) = format.said(record) else { return };
+        match (said.role, text_of(said.content), &mut self.latest) {
+            (Role::User, text, _) => {
+                self.is_own = text.is_some_and(|text| text.split_whitespace().eq(self.prompt.split_whitespace()));
+                self.latest = Some(None);
+            }
+            (Role::Assistant, Some(text), Some(reply)) => {
+                let earlier = reply.take().filter(|_| !self.has_paused);
+                (*reply, self.has_paused) =
+                    (Some(earlier.map_or(text.clone(), |earlier| format!("{earlier}\n\n{text}"))), false);
+            }
+            (Role::Other, ..) => self.has_paused = true,
+            _ => {}
+        }
+        if self.is_own {
+            self.own.clone_from(&self.latest);
+        }
+    }
+
+    /// `None` if no prompt was seen. An agent may rewrite a prompt, so failing its text, the latest counts.
+    pub fn finish(self) -> Option<Option<String>> {
+        self.own.or(self.latest)
+    }
+}

@@ -33,7 +33,12 @@ impl Occupant {
         // Where no key is seen, setting to work stands in for the Enter.
         let was_idle = self.is(Activity::Idle) || self.is(Activity::Finished);
         let is_logged = self.turn.is_some() || self.unexplained.as_ref().is_some_and(|turn| turn.at >= at - EARLY);
-        if !shows_keys && was_idle && activity == Activity::Working && !is_logged {
+        if !shows_keys
+            && was_idle
+            && activity == Activity::Working
+            && !is_logged
+            && self.unanswered().all(|typed| typed.closes <= at)
+        {
             let submit = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
             self.typed.drain(..self.typed.len().saturating_sub(MAX_TYPED - 1));
             self.typed.push(Typed { submit, at, closes: at + WINDOW + 1, answered: false });
@@ -327,6 +332,7 @@ impl Step<'_> {
             occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
             occupant.binding.iter_mut().for_each(|binding| binding.has_had_turn = true);
             self.decide(&pane.name, What::TurnBegan);
+            typed_at.into_iter().for_each(|at| self.note_taken(pane, at));
             turn.outcome.into_iter().for_each(|outcome| self.end_turn(pane, occupant, outcome));
             occupant.unexplained = Some(turn).filter(|_| typed_at.is_none());
         }
@@ -353,6 +359,7 @@ impl Step<'_> {
         if occupant.turn.take().is_some() {
             pane.seq = pane.seq.saturating_add(1);
             self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
+            pane.is_unread = !pane.is_focused;
             pane.last_end = Some(Ended { n: self.engine.decided(), at: self.now, outcome });
             if outcome != Outcome::Interrupted && std::mem::take(&mut occupant.misses_ends) {
                 self.regain_signal(pane, occupant);

@@ -12,6 +12,7 @@ mod lifecycle;
 mod links;
 mod restore;
 mod scan;
+mod sending;
 mod switching;
 mod transcripts;
 mod turns;

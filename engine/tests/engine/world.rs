@@ -52,6 +52,7 @@ pub struct World {
     pub loses_notifications: bool,
     pub outsiders: Option<u32>,
     pub checks: usize,
+    pub requests: Vec<Request>,
     is_away: bool,
     buffered: Vec<HostEvent>,
     /// For each pane, its holder's number and how many reports that has made.
@@ -71,6 +72,7 @@ impl World {
         let effects = self.engine.step(event.clone());
         self.events.push(event);
         self.decisions.extend(effects.decisions);
+        self.requests.extend(effects.requests.iter().cloned());
         self.jobs.extend(effects.requests.into_iter().map(|request| (self.now + self.lag, Job::Request(request))));
     }
 

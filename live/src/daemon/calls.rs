@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use paneward_engine::{Command, Decision, Input, PaneName};
+use paneward_engine::keys::{Keyboard, Press};
+use paneward_engine::sending::{check_text, keys};
+use paneward_engine::{AgentKind, Command, Input, Key, PaneName, Submit, SubmitKind};
 
 use super::clerk::Errand;
 use super::connections::Caller;
 use super::driver::Driver;
+use crate::holder::wire::Typing;
 use crate::protocol::{Call, Reply, Status};
 use crate::reader::Job;
 
@@ -32,6 +35,8 @@ pub(super) struct Calls {
     waiting: Vec<Waiting>,
     followers: Vec<Caller>,
     reserved: BTreeMap<u64, PaneName>,
+    /// For each sender's connection, its pane, its ticket and its text.
+    pub sends: BTreeMap<u64, (PaneName, u64, String)>,
     syncs_started: u64,
     is_syncing: bool,
     /// The latest sync that left the engine with nothing more to ask.
@@ -50,18 +55,19 @@ impl Calls {
 
     pub(super) fn forget(&mut self, id: u64) {
         self.reserved.remove(&id);
+        self.waiting.retain(|waiting| waiting.caller.id != id);
         self.followers.retain(|follower| follower.id != id);
     }
 
-    pub(super) fn broadcast(&mut self, decision: &Decision) {
-        self.followers.retain(|follower| follower.reply(Reply::Decision(decision.clone())));
+    pub(super) fn broadcast(&mut self, reply: impl Fn() -> Reply) {
+        self.followers.retain(|follower| follower.reply(reply()));
     }
 }
 
 impl Driver {
     pub(super) fn called(&mut self, caller: Caller, call: Call) {
         if let Call::Sweep(homes) = call {
-            return drop(self.errands.send(Errand::Sweep(homes, caller)));
+            return drop(self.staff.errands.send(Errand::Sweep(homes, caller)));
         }
         if let Call::Adopt(holder) = &call {
             self.link(holder);
@@ -99,12 +105,13 @@ impl Driver {
             let is_ready = match &waiting.call {
                 Call::Reserve { .. }
                 | Call::Follow
+                | Call::Peek(_)
                 | Call::Command(Command::Relaunch { .. } | Command::Hold { .. }) => true,
                 Call::Sweep(_) | Call::AwaitFiled => self.engine.is_filed(),
                 Call::AwaitRestored(pane) => !self.engine.is_restoring(pane),
                 Call::Adopt(holder) => self.links.get(holder).is_none_or(Option::is_some),
                 Call::AwaitClosed(pane) => self.engine.view(pane).is_none(),
-                Call::Status | Call::Command(_) | Call::Stop => {
+                Call::Status | Call::Command(_) | Call::Send { .. } | Call::Stop => {
                     wants_sync |= self.calls.quiet_sync < waiting.needs_sync;
                     self.calls.quiet_sync >= waiting.needs_sync
                         && (waiting.counts_by.is_none() || self.engine.is_counted())
@@ -126,13 +133,21 @@ impl Driver {
 
     fn answer(&mut self, caller: &Caller, call: Call) -> Reply {
         match call {
-            Call::Status => Reply::Status(Status {
-                pid: std::process::id(),
-                now: self.clock.now(),
-                journal_error: self.journal.error().map(str::to_owned),
-                warnings: self.warnings.clone(),
-                panes: self.engine.views(),
-            }),
+            Call::Status => self.status(&[]),
+            Call::Peek(panes) => self.status(&panes),
+            Call::Send { pane, ticket, text } => {
+                if let Err(problem) = check_text(&text, true) {
+                    return Reply::Error(format!("the text {problem}"));
+                }
+                let command =
+                    Command::Send { pane: pane.clone(), ticket, is_command: text.trim_start().starts_with(['/', '!']) };
+                // A sender that has come back takes its prompt over from its earlier connection.
+                self.calls.sends.retain(|_, (_, earlier, _)| *earlier != ticket);
+                self.calls.sends.insert(caller.id, (pane, ticket, text));
+                let reply = self.command(command);
+                self.calls.followers.push(caller.clone());
+                reply
+            }
             Call::Reserve { name, agent } => {
                 let promised: Vec<_> = self.calls.reserved.values().cloned().collect();
                 let named = self.engine.name_pane(name, agent, &promised);
@@ -161,6 +176,46 @@ impl Driver {
         }
     }
 
+    fn status(&self, panes: &[PaneName]) -> Reply {
+        Reply::Status(Status {
+            pid: std::process::id(),
+            now: self.clock.now(),
+            journal_error: self.journal.error().map(str::to_owned),
+            warnings: self.warnings.clone(),
+            panes: if panes.is_empty() {
+                self.engine.views()
+            } else {
+                panes.iter().filter_map(|name| self.engine.view(name)).collect()
+            },
+        })
+    }
+
+    pub(super) fn left(&mut self, id: u64) {
+        self.calls.forget(id);
+        if let Some((pane, ticket, _)) = self.calls.sends.remove(&id) {
+            self.feed(Input::Command(Command::Unsend { pane, ticket }));
+        }
+    }
+
+    pub(super) fn typing(&self, agent: AgentKind, ticket: u64) -> Option<Typing> {
+        let (.., text) = self.calls.sends.values().find(|(_, known, _)| *known == ticket)?;
+        let kind = if text.trim_start().starts_with(['/', '!']) { SubmitKind::Command } else { SubmitKind::Prompt };
+        let keys = keys(agent, text);
+        // A keyboard knows which commands switch conversation.
+        let mut keyboard = Keyboard::new(self.secret.clone());
+        let switch = format!("{text}\r").bytes().filter_map(|byte| keyboard.push(byte)).find_map(|press| match press {
+            Press::Key(Key::Submit(submit)) => Some(submit.switch),
+            _ => None,
+        });
+        let submit = Submit {
+            kind,
+            digest: Some(self.secret.digest_text(text.as_bytes())),
+            plain: false,
+            switch: switch.flatten(),
+        };
+        Some(Typing { ticket, keys, submit })
+    }
+
     fn command(&mut self, command: Command) -> Reply {
         if let Err(refusal) = self.engine.admit(&command) {
             return Reply::Refused(refusal);
@@ -170,7 +225,7 @@ impl Driver {
         self.publish();
         match command {
             Command::Review { panes } => Reply::Reviewed(self.engine.review(&panes)),
-            Command::Relaunch { .. } | Command::Hold { .. } => Reply::Done,
+            Command::Relaunch { .. } | Command::Hold { .. } | Command::Send { .. } => Reply::Done,
             _ => Reply::Decided { decisions, snapshot: self.engine.snapshot() },
         }
     }

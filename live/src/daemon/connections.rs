@@ -1,6 +1,7 @@
 //! Clients' connections: a thread each, so that a slow one delays nobody.
 
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,8 +10,8 @@ use crossbeam_channel::{Sender, bounded};
 use serde::de::IgnoredAny;
 
 use super::{Message, start_thread};
-use crate::linux;
 use crate::protocol::{self, Call, Envelope, Reply};
+use crate::{StateDir, host, linux};
 
 const MAX_CLIENTS: usize = 512;
 /// A follower that falls this far behind is dropped, and catches up from the journal.
@@ -29,7 +30,7 @@ impl Caller {
     }
 }
 
-pub(super) fn accept(listener: &UnixListener, daemon: &Sender<Message>) {
+pub(super) fn accept(listener: &UnixListener, state: &StateDir, daemon: &Sender<Message>) {
     let clients = Arc::new(());
     for id in 0.. {
         let Ok((mut stream, _)) = listener.accept() else {
@@ -37,12 +38,16 @@ pub(super) fn accept(listener: &UnixListener, daemon: &Sender<Message>) {
             std::thread::sleep(Duration::from_millis(100));
             continue;
         };
+        if is_superseded() {
+            // Holders and clients start the new program, and it takes the holders over.
+            return drop(daemon.send(Message::Stop { for_good: false }));
+        }
         if Arc::strong_count(&clients) > MAX_CLIENTS {
             let _ = protocol::write_line(&mut stream, &Reply::Error(format!("the daemon has {MAX_CLIENTS} clients")));
         } else if linux::is_own_user(&stream) {
-            let (daemon, counted) = (daemon.clone(), clients.clone());
+            let (state, daemon, counted) = (state.clone(), daemon.clone(), clients.clone());
             let _ = start_thread(move || {
-                let _ = converse(&stream, id, &daemon);
+                let _ = converse(&stream, id, &state, &daemon);
                 let _ = daemon.send(Message::Left(id));
                 drop(counted);
             });
@@ -50,25 +55,41 @@ pub(super) fn accept(listener: &UnixListener, daemon: &Sender<Message>) {
     }
 }
 
-fn converse(mut stream: &UnixStream, id: u64, daemon: &Sender<Message>) -> io::Result<()> {
+/// Another program has been installed in this one's place.
+fn is_superseded() -> bool {
+    std::env::current_exe().is_ok_and(|running| !running.exists())
+        && crate::client::own_program().is_ok_and(|installed| installed.exists())
+}
+
+fn converse(mut stream: &UnixStream, id: u64, state: &StateDir, daemon: &Sender<Message>) -> io::Result<()> {
     let mut lines = BufReader::new(stream);
     loop {
         let call = match protocol::read_line(&mut lines) {
             Err(error) if error.kind() == ErrorKind::InvalidData => {
-                return protocol::write_line(&mut stream, &Reply::Error(error.to_string()));
+                return protocol::write_line(&mut stream, &host::refusal(&error.to_string()));
+            }
+            Ok(line) if host::is_hosts(&line) => {
+                return host::serve(state, io::Cursor::new(line).chain(lines), stream.try_clone()?);
             }
             line => parse(&line?),
         };
         match call {
             Err(problem) => protocol::write_line(&mut stream, &Reply::Error(problem))?,
             Ok(call) => {
-                let follows = matches!(call, Call::Follow);
+                let follows = matches!(call, Call::Follow | Call::Send { .. });
                 let (replies, queued) = bounded(if follows { MAX_QUEUED_REPLIES } else { 1 });
                 daemon.send(Message::Call(Caller { id, replies }, call)).map_err(io::Error::other)?;
-                queued.iter().try_for_each(|reply| protocol::write_line(&mut stream, &reply))?;
                 if follows {
-                    return Ok(());
+                    // Reading is how its leaving is noticed.
+                    let mut writer = stream.try_clone()?;
+                    start_thread(move || {
+                        let _ = queued.iter().try_for_each(|reply| protocol::write_line(&mut writer, &reply));
+                        let _ = writer.shutdown(Shutdown::Both);
+                    })
+                    .map_err(io::Error::other)?;
+                    return io::copy(&mut lines, &mut io::sink()).map(drop);
                 }
+                queued.iter().try_for_each(|reply| protocol::write_line(&mut stream, &reply))?;
             }
         }
     }

@@ -5,15 +5,18 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
-use paneward_engine::{Decision, Engine, Event, HolderId, HostEvent, Input, Request, What};
+use paneward_engine::{Decision, Engine, Event, HolderId, HostEvent, Input, Request, Secret, What};
 use paneward_replay::journal::{Journal, Opened};
 
 use super::calls::Calls;
 use super::clerk::Errand;
+use super::staff::Staff;
 use super::{Message, QUEUE, links, start_thread};
 use crate::StateDir;
+use crate::alerts::Alert;
 use crate::clock::Clock;
 use crate::holder::wire::ToHolder;
+use crate::protocol::Reply;
 use crate::reader::{Answer, Job};
 
 /// How long a start waits for holders' buffered reports before it goes on without them.
@@ -36,9 +39,8 @@ pub(super) struct Driver {
     requests: Vec<Request>,
     /// Jobs that the reader's queue had no room for. Each pane has only a few outstanding.
     pub backlog: VecDeque<Job>,
-    jobs: Sender<Job>,
-    counts: Sender<Request>,
-    pub errands: Sender<Errand>,
+    pub staff: Staff,
+    pub secret: Secret,
     sender: Sender<Message>,
     pub stopping: bool,
 }
@@ -49,7 +51,8 @@ impl Driver {
         state: StateDir,
         Opened { journal, engine, faults, .. }: Opened,
         clock: Clock,
-        (jobs, counts, errands): (Sender<Job>, Sender<Request>, Sender<Errand>),
+        secret: Secret,
+        staff: Staff,
         sender: Sender<Message>,
         messages: &Receiver<Message>,
     ) -> Self {
@@ -64,9 +67,8 @@ impl Driver {
             decisions: Vec::new(),
             requests: Vec::new(),
             backlog: VecDeque::new(),
-            jobs,
-            counts,
-            errands,
+            staff,
+            secret,
             sender,
             stopping: false,
         };
@@ -150,7 +152,8 @@ impl Driver {
                 self.publish();
                 let _ = self.journal.error().is_none().then(|| done.send(()));
             }
-            Message::Left(id) => self.calls.forget(id),
+            Message::Left(id) => self.left(id),
+            Message::Ring(holder) => self.tell(&holder, &ToHolder::Ring),
             Message::Stop { for_good } => self.stop(for_good),
         }
     }
@@ -165,9 +168,13 @@ impl Driver {
 
     pub(super) fn feed(&mut self, input: Input) {
         let effects = self.journal.step(&mut self.engine, Event { at: self.clock.now(), input });
-        self.calls.is_stirred |= effects.requests.iter().any(|it| {
-            !matches!(it, Request::Show { .. } | Request::Count { .. } | Request::File(..) | Request::Locate(_))
-        });
+        let reads = |request: &Request| {
+            matches!(
+                request,
+                Request::WatchPlace(_) | Request::Follow { .. } | Request::WatchProcess { .. } | Request::Check { .. }
+            )
+        };
+        self.calls.is_stirred |= effects.requests.iter().any(reads);
         self.decisions.extend(effects.decisions);
         self.requests.extend(effects.requests);
     }
@@ -189,7 +196,10 @@ impl Driver {
             if let (What::Warning { reason }, true) = (&decision.what, self.warnings.len() < MAX_WARNINGS) {
                 self.warnings.push(reason.clone());
             }
-            self.calls.broadcast(&decision);
+            self.calls.broadcast(|| Reply::Decision(decision.clone()));
+        }
+        if self.requests.iter().any(|request| matches!(request, Request::Show { .. })) {
+            self.calls.broadcast(|| Reply::Changed);
         }
         for request in std::mem::take(&mut self.requests) {
             match request {
@@ -199,17 +209,19 @@ impl Driver {
                 }
                 // What stays is asked for again when its reports are next read.
                 Request::Forget(holder) => drop(std::fs::remove_dir_all(self.state.holder(&holder).0)),
-                Request::Show { holder, state } => self
-                    .links
-                    .get(&holder)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|link| links::tell(link, &ToHolder::Show(state))),
-                Request::File(stamp, filing) => drop(self.errands.send(Errand::File(stamp, filing))),
-                Request::Locate(directory) => drop(self.errands.send(Errand::Locate(directory))),
-                Request::Count { .. } => drop(self.counts.send(request)),
+                Request::Show { holder, state } => self.tell(&holder, &ToHolder::Show(state)),
+                Request::Type { holder, agent, ticket } => {
+                    self.typing(agent, ticket).into_iter().for_each(|it| self.tell(&holder, &ToHolder::Type(it)))
+                }
+                // An alert that finds the queue full would be merged with the rest anyway.
+                Request::Alert { decision, holder, is_focused } => {
+                    drop(self.staff.alerts.try_send(Alert { decision: *decision, holder, is_focused }))
+                }
+                Request::File(stamp, filing) => drop(self.staff.errands.send(Errand::File(stamp, filing))),
+                Request::Locate(directory) => drop(self.staff.errands.send(Errand::Locate(directory))),
+                Request::Count { .. } => drop(self.staff.counts.send(request)),
                 Request::Unfollow(_) => {
-                    let _ = self.counts.send(request.clone());
+                    let _ = self.staff.counts.send(request.clone());
                     self.backlog.push_back(Job::Request(request));
                 }
                 request => self.backlog.push_back(Job::Request(request)),
@@ -217,10 +229,14 @@ impl Driver {
         }
     }
 
+    fn tell(&self, holder: &HolderId, message: &ToHolder) {
+        self.links.get(holder).into_iter().flatten().for_each(|link| links::tell(link, message));
+    }
+
     /// Never blocks: the reader may itself be waiting to send.
     fn dispatch(&mut self) {
         while let Some(job) = self.backlog.pop_front() {
-            if let Err(refused) = self.jobs.try_send(job) {
+            if let Err(refused) = self.staff.jobs.try_send(job) {
                 return self.backlog.push_front(refused.into_inner());
             }
         }

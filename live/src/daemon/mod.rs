@@ -9,6 +9,7 @@ mod connections;
 mod counter;
 mod driver;
 mod links;
+mod staff;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
@@ -23,13 +24,13 @@ use paneward_replay::journal::{Journal, Limits};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use self::clerk::Errand;
 use self::connections::Caller;
 use self::driver::Driver;
+use self::staff::Staff;
 use crate::client::own_program;
 use crate::clock::Clock;
 use crate::protocol::Call;
-use crate::reader::{self, Answer};
+use crate::reader::Answer;
 use crate::{Error, StateDir, linux};
 
 /// A source waits when this many messages are queued.
@@ -50,6 +51,7 @@ enum Message {
     Call(Caller, Call),
     /// Answered once all that came before it is on record.
     Barrier(Sender<()>),
+    Ring(HolderId),
     /// A client has hung up.
     Left(u64),
     Stop {
@@ -92,29 +94,12 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     }
 
     let clock = Clock::starting_after(opened.engine.now());
-    let (jobs, queued_jobs) = bounded(QUEUE);
-    // The engine bounds its filings and its questions, and the clerk merges what the reader sends.
-    let (errands, queued_errands) = crossbeam_channel::unbounded();
-    let (answers, own_state) = (sender.clone(), state.clone());
-    start_thread(move || clerk::run(&queued_errands, &own_state, &answers))?;
-    let (answers, own_state, for_clerk) = (sender.clone(), state.clone(), errands.clone());
-    let answer = move |answer| match answer {
-        Answer::Stirred(place, session) if for_clerk.len() < QUEUE => {
-            drop(for_clerk.send(Errand::Stirred(place, session)))
-        }
-        answer => drop(answers.send(Message::Reader(answer))),
-    };
-    start_thread(move || reader::run(&queued_jobs, own_state, clock, secret, answer))?;
-    // Each pane has at most one count outstanding.
-    let (counts, queued_counts) = crossbeam_channel::unbounded();
-    let (answers, own_state) = (sender.clone(), state.clone());
-    start_thread(move || {
-        counter::run(&queued_counts, &own_state, |input| drop(answers.send(Message::Reader(Answer::Input(input)))))
-    })?;
-    let mut driver = Driver::start(state.clone(), opened, clock, (jobs, counts, errands), sender.clone(), &messages);
+    let staff = Staff::start(state, clock, secret.clone(), &sender)?;
+    let mut driver = Driver::start(state.clone(), opened, clock, secret, staff, sender.clone(), &messages);
+    let own_state = state.clone();
     let own_socket = state.socket().metadata().map(|socket| socket.ino()).ok();
     let (socket, watchdog) = (state.socket(), sender.clone());
-    start_thread(move || connections::accept(&listener, &sender))?;
+    start_thread(move || connections::accept(&listener, &own_state, &sender))?;
     start_thread(move || {
         // Nobody can reach a daemon without its socket. Holders start another.
         while socket.metadata().map(|socket| socket.ino()).ok() == own_socket {

@@ -29,7 +29,7 @@ struct Tenant {
     is_ready: bool,
 }
 
-pub(super) struct Lookout {
+pub(crate) struct Lookout {
     child: Process,
     terminal: Option<PathBuf>,
     secret: Secret,
@@ -47,7 +47,7 @@ pub(super) struct Lookout {
 }
 
 impl Lookout {
-    pub(super) fn new(child: Process, terminal: Option<PathBuf>, secret: Secret, directory: HolderDir) -> Self {
+    pub(crate) fn new(child: Process, terminal: Option<PathBuf>, secret: Secret, directory: HolderDir) -> Self {
         let (seen, typed_ahead, foreground) = (Vec::new(), Vec::new(), child.pid.cast_signed());
         Self {
             child,
@@ -64,7 +64,7 @@ impl Lookout {
         }
     }
 
-    pub(super) fn launched(
+    pub(crate) fn launched(
         &mut self,
         command: &Invocation,
         declared: Option<AgentKind>,
@@ -101,19 +101,24 @@ impl Lookout {
     }
 
     /// Readable once the agent has exited, if the pane's program outlives it.
-    pub(super) fn exit_signal(&self) -> Option<&OwnedFd> {
+    pub(crate) fn exit_signal(&self) -> Option<&OwnedFd> {
         self.tenant.as_ref()?.exit.as_ref()
     }
 
-    pub(super) fn vacated(&mut self, reports: &mut Reports) {
+    pub(crate) fn vacated(&mut self, reports: &mut Reports) {
         if self.tenant.take().is_some() {
             reports.add(boot_time(), Report::Vacated);
         }
     }
 
     /// The agent is the pane's own program, with no shell to suspend it to.
-    pub(super) fn has_no_job_control(&self, foreground: i32) -> bool {
+    pub(crate) fn has_no_job_control(&self, foreground: i32) -> bool {
         self.tenant.is_some() && foreground == self.child.pid.cast_signed()
+    }
+
+    /// Keys would go to the agent, and not to a shell that has suspended it.
+    pub(crate) fn has_agent_in_front(&self, foreground: i32) -> bool {
+        self.tenant.as_ref().is_some_and(|tenant| tenant.is_presumed || tenant.group == foreground)
     }
 
     fn is_settled(&self, foreground: i32) -> bool {
@@ -121,25 +126,23 @@ impl Lookout {
             || self.tenant.as_ref().is_some_and(|tenant| !tenant.is_presumed && tenant.group == foreground)
     }
 
-    pub(super) fn stirred(&mut self, foreground: i32) {
+    pub(crate) fn stirred(&mut self, foreground: i32) {
         if !self.is_settled(foreground) {
             self.look_at.get_or_insert_with(|| Instant::now() + LOOK_EVERY);
         }
     }
 
     /// Reports a key if it goes to the agent, and not to a shell that has suspended it.
-    pub(super) fn pressed(&mut self, key: Key, foreground: i32, reports: &mut Reports) {
+    pub(crate) fn pressed(&mut self, key: Key, foreground: i32, reports: &mut Reports) {
         self.look(foreground, reports);
-        match &self.tenant {
-            Some(tenant) if tenant.is_presumed || tenant.group == foreground => {
-                reports.add(boot_time(), Report::Key(key))
-            }
-            _ if self.typed_ahead.len() < MAX_REMEMBERED => self.typed_ahead.push((boot_time(), key)),
-            _ => {}
+        if self.has_agent_in_front(foreground) {
+            reports.add(boot_time(), Report::Key(key));
+        } else if self.typed_ahead.len() < MAX_REMEMBERED {
+            self.typed_ahead.push((boot_time(), key));
         }
     }
 
-    pub(super) fn saw(&mut self, sign: Sign, foreground: i32, reports: &mut Reports) {
+    pub(crate) fn saw(&mut self, sign: Sign, foreground: i32, reports: &mut Reports) {
         self.look(foreground, reports);
         match (sign, &mut self.tenant) {
             (Sign::Status(status), _) => reports.add(boot_time(), Report::Status(status)),
@@ -151,7 +154,7 @@ impl Lookout {
         }
     }
 
-    pub(super) fn look(&mut self, foreground: i32, reports: &mut Reports) {
+    pub(crate) fn look(&mut self, foreground: i32, reports: &mut Reports) {
         self.look_at = None;
         if std::mem::replace(&mut self.foreground, foreground) != foreground {
             self.typed_ahead.clear();

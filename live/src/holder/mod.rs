@@ -4,7 +4,7 @@
 //! wait on either.
 
 mod emulation;
-mod lookout;
+pub(crate) mod lookout;
 pub(crate) mod peer;
 mod relay;
 pub(crate) mod reports;
@@ -52,6 +52,18 @@ impl Spec {
 /// Starts a pane, and returns once its program runs and the daemon knows of it.
 pub fn start(state: &StateDir, name: Option<PaneName>, spec: &Spec) -> Result<(PaneName, HolderId), Error> {
     start_with(state, name, spec, |_| {})
+}
+
+pub fn start_in(
+    state: &StateDir,
+    name: Option<PaneName>,
+    spec: &Spec,
+    cwd: &camino::Utf8Path,
+) -> Result<(PaneName, HolderId), Error> {
+    start_with(state, name, spec, |command| {
+        crate::launch::remove_markers(command);
+        command.current_dir(cwd).env("PWD", cwd).env(HOME_VARIABLE, state.path());
+    })
 }
 
 /// Starts a pane as an earlier launch was. The holder keeps `lock` until it can be found.

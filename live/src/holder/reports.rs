@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use paneward_engine::{HolderId, HostEvent, PaneName, Report, Time};
+use paneward_engine::{HolderId, HostEvent, Key, PaneName, Report, Time};
 use paneward_replay::files::write_atomically;
 
 use super::peer::Peer;
-use super::wire::{Frame, FromHolder, ToHolder};
+use super::wire::{Frame, FromHolder, ToHolder, Typing};
 use crate::StateDir;
 use crate::client::Client;
 use crate::protocol::Call;
@@ -50,7 +50,9 @@ impl Reports {
     /// `at` is on the boot clock.
     pub(crate) fn add(&mut self, at: Time, report: Report) {
         if self.kept.len() >= MAX_REPORTS {
-            let is_minor = |event: &HostEvent| matches!(event.report, Report::Key(_) | Report::Status(_));
+            let is_minor = |event: &HostEvent| {
+                matches!(event.report, Report::Key(_) | Report::Status(_) | Report::Typed { .. } | Report::Attention(_))
+            };
             self.kept.remove(self.kept.iter().take(MAX_REPORTS / 2).position(is_minor).unwrap_or(1));
         }
         let n = self.kept.back().map_or(1, |last| last.n + 1);
@@ -63,6 +65,15 @@ impl Reports {
         self.kept.iter().for_each(|event| link.send(&FromHolder::Report(event.clone())));
         link.send(&FromHolder::Linked);
         (self.link, self.linked_at, self.retry_at) = (Some(link), Instant::now(), None);
+    }
+
+    /// Answers a request to type, before the keys go out.
+    pub(crate) fn add_typed(&mut self, typing: &Typing, is_typed: bool) {
+        let at = crate::linux::boot_time();
+        self.add(at, Report::Typed { ticket: typing.ticket, is_typed });
+        if is_typed {
+            self.add(at, Report::Key(Key::Submit(typing.submit.clone())));
+        }
     }
 
     /// What the daemon has sent.

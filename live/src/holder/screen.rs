@@ -71,6 +71,16 @@ impl Screen {
         std::mem::take(&mut self.parser.callbacks_mut().replies).into_bytes()
     }
 
+    /// The cursor's row up to the cursor, and that whole row with some above it.
+    pub(super) fn around_cursor(&self) -> (String, String) {
+        let screen = self.parser.screen();
+        let (row, column) = screen.cursor_position();
+        (
+            screen.contents_between(row, 0, row, column),
+            screen.contents_between(row.saturating_sub(4), 0, row, screen.size().1),
+        )
+    }
+
     /// Brings a terminal in its usual modes to where the program believes it to be.
     pub(super) fn redraw(&self) -> Vec<u8> {
         if self.is_blank {

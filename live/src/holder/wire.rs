@@ -3,7 +3,9 @@
 
 use std::io::{self, Read, Write};
 
-use paneward_engine::{Exit, HostEvent, PaneState};
+use std::os::unix::net::{UnixListener, UnixStream};
+
+use paneward_engine::{Attention, Exit, HostEvent, PaneState, Submit};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +55,17 @@ pub(crate) enum ToHolder {
     Resume,
     /// From the daemon.
     Show(PaneState),
+    Type(Typing),
+    Ring,
+    /// From whoever knows better than the holder.
+    Attention(Attention),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Typing {
+    pub ticket: u64,
+    pub keys: String,
+    pub submit: Submit,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -112,4 +125,11 @@ pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result
         MESSAGE => serde_json::from_slice(&payload).map_or(Frame::Unknown, Frame::Message),
         _ => Frame::Unknown,
     })
+}
+
+/// Takes a connection and its first message, for a host that may wait a moment.
+pub(crate) fn accept(listener: &UnixListener) -> Option<(UnixStream, ToHolder)> {
+    let mut stream = listener.accept().ok().map(|(stream, _)| stream).filter(crate::linux::is_own_user)?;
+    stream.set_read_timeout(Some(std::time::Duration::from_secs(1))).ok()?;
+    if let Frame::Message(message) = receive(&mut stream).ok()? { Some((stream, message)) } else { None }
 }

@@ -19,7 +19,7 @@ pub(super) fn resolve(path: &Location) -> Location {
     resolved.into()
 }
 
-pub(crate) fn locate(directory: &Location) -> Option<Worktree> {
+pub fn locate(directory: &Location) -> Option<Worktree> {
     let existing = directory.path().ancestors().find(|it| it.is_dir())?;
     let (own, root) = gix_discover::upwards(existing.as_std_path()).ok()?.0.into_repository_and_work_tree_directories();
     let (own, root) = (Utf8PathBuf::try_from(own).ok()?, Utf8PathBuf::try_from(root?).ok()?);

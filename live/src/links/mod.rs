@@ -5,7 +5,7 @@ mod harvest;
 mod shelf;
 mod store;
 
-pub(crate) use git::locate;
+pub use git::locate;
 pub(crate) use harvest::Harvester;
 pub use shelf::{Home, own_homes};
 pub(crate) use shelf::{Source, logs_of, sources_of};

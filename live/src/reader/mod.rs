@@ -138,12 +138,8 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.check(&pane, session, place);
                 self.send(Input::Checked { pane, asked });
             }
-            Request::HangUp(_)
-            | Request::Forget(_)
-            | Request::Count { .. }
-            | Request::Show { .. }
-            | Request::File(..)
-            | Request::Locate(_) => {}
+            // The rest are for other threads.
+            _ => {}
         }
     }
 

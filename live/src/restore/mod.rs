@@ -56,6 +56,10 @@ pub fn review(state: &StateDir, panes: Vec<PaneName>) -> Result<Vec<Judgement>, 
     }
 }
 
+fn failed(error: Error) -> Obstacle {
+    Obstacle::Failed(error.to_string())
+}
+
 fn await_restored(state: &StateDir, pane: &PaneName) -> Result<(), Error> {
     while matches!(Client::ask(state, &Call::AwaitRestored(pane.clone()))?.1, Reply::Pending) {}
     Ok(())
@@ -115,9 +119,7 @@ impl<'a> Restore<'a> {
 
     /// Returns once every pane is up, or has failed. `is_whole` also rebuilds tmux panes that held no agent.
     pub fn carry_out(&self, is_whole: bool) -> Result<(), Error> {
-        let planned = || {
-            self.plan.iter().filter(|step| matches!(step.decision, What::RestorePlanned { .. })).map(|step| &step.pane)
-        };
+        let planned = || self.planned();
         let seats: Vec<_> =
             planned().filter_map(|name| Some((name.clone(), self.surveyed[name].seat.clone()?))).collect();
         let passengers = tmux::rebuild(self.state, &seats, is_whole);
@@ -140,9 +142,26 @@ impl<'a> Restore<'a> {
         })
     }
 
-    fn bring_back(&self, name: &PaneName, passenger: Option<&Result<Passenger, String>>) -> Result<(), Obstacle> {
-        let failed = |error: Error| Obstacle::Failed(error.to_string());
-        let Surveyed { survey, transcript, launch, shell, .. } = &self.surveyed[name];
+    /// Leaves each launch to another host.
+    pub(crate) fn hand_over(
+        &self,
+        launch: &mut dyn FnMut(&PaneName, &LaunchRecord) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for pane in self.planned() {
+            if let Err(obstacle) = self.prepare(pane).and_then(|record| launch(pane, record).map_err(failed)) {
+                Client::ask(self.state, &Call::Command(Command::Hold { pane: pane.clone(), obstacle }))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn planned(&self) -> impl Iterator<Item = &PaneName> {
+        self.plan.iter().filter(|step| matches!(step.decision, What::RestorePlanned { .. })).map(|step| &step.pane)
+    }
+
+    /// Repairs its conversation, and tells the engine that the launch is coming.
+    fn prepare(&self, name: &PaneName) -> Result<&LaunchRecord, Obstacle> {
+        let Surveyed { survey, transcript, launch, .. } = &self.surveyed[name];
         let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
         if let Some(transcript) = transcript.as_ref().filter(|_| survey.needs_repair) {
             let operation = Surgeon { state: self.state, panes: &self.panes, is_dry_run: false }
@@ -150,9 +169,14 @@ impl<'a> Restore<'a> {
                 .map_err(failed)?;
             operation.after.is_none_or(|after| after.is_healthy()).then_some(()).ok_or(Obstacle::Unrepairable)?;
         }
+        Client::ask(self.state, &Call::Command(Command::Relaunch { pane: name.clone() })).map_err(failed)?;
+        Ok(launch)
+    }
+
+    fn bring_back(&self, name: &PaneName, passenger: Option<&Result<Passenger, String>>) -> Result<(), Obstacle> {
         let passenger =
             passenger.map(|it| it.as_ref().map_err(|reason| Obstacle::Failed(reason.clone()))).transpose()?;
-        Client::ask(self.state, &Call::Command(Command::Relaunch { pane: name.clone() })).map_err(failed)?;
+        let (launch, shell) = (self.prepare(name)?, &self.surveyed[name].shell);
         let revival = |shell: Vec<String>| Revival {
             pane: name.clone(),
             launch: launch.clone(),

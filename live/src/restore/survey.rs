@@ -3,10 +3,11 @@
 use paneward_engine::restore::{Obstacle, Survey};
 use paneward_engine::{AgentKind, PaneView, Place, SessionId};
 
+use super::failed;
+use crate::StateDir;
 use crate::launch::LaunchRecord;
 use crate::tmux::Seat;
 use crate::transcripts::{Surgeon, Transcript, Writers};
-use crate::{Error, StateDir};
 
 pub(super) struct Surveyor<'a> {
     pub state: &'a StateDir,
@@ -69,7 +70,6 @@ impl Surveyor<'_> {
         launch: &LaunchRecord,
         surveyed: &mut Surveyed,
     ) -> Result<(), Obstacle> {
-        let failed = |error: Error| Obstacle::Failed(error.to_string());
         let place = pane.home.as_ref().and_then(|home| Place::of(pane.agent, home, &pane.cwd));
         let transcript =
             place.and_then(|place| Transcript::in_place(&place, session)).ok_or(Obstacle::MissingConversation)?;

@@ -3,21 +3,25 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use paneward_engine::{AgentKind, PaneView, SHELL_OUTLIVES};
-use paneward_replay::words::shell_words;
+use paneward_engine::{AgentKind, Attention, PaneView, SHELL_OUTLIVES};
+use paneward_replay::words::{shell_words, to_json};
 
-use super::layout::Layout;
+use super::layout::{Layout, Seat};
 use super::server::{Server, line};
 use crate::client::{self, own_program};
+use crate::holder::wire::{self, ToHolder};
 use crate::state_dir::HOME_VARIABLE;
-use crate::{Error, StateDir};
+use crate::{Error, StateDir, linux};
 
 /// Holds the start of every command that tmux runs. tmux does not expand what it reads from an option, so the
 /// paths in it stay text.
 const COMMAND_OPTION: &str = "@paneward_command";
 /// Hooks are arrays, and this entry leaves the user's own alone.
 const HOOK_INDEX: u32 = 7501;
-const HOOKS: [&str; 9] = [
+const HOOKS: [&str; 12] = [
+    "client-attached",
+    "client-detached",
+    "client-session-changed",
     "session-created",
     "session-closed",
     "session-renamed",
@@ -88,6 +92,15 @@ pub fn sync(state: &StateDir, server: &Server) -> Result<(), Error> {
                 .map_err(Error::io("start a watcher"))?;
         }
     }
+    for holder in state.holder_ids() {
+        if let Some(seat) = Seat::of(state, &holder).filter(|seat| seat.server == layout.server) {
+            let is_in_view = layout.tiles.iter().any(|tile| tile.pane == seat.pane && tile.is_in_view);
+            let message = ToHolder::Attention(if is_in_view { Attention::Focused } else { Attention::Away });
+            // An agent that has ended has no watcher to tell.
+            let _ = linux::connect(&state.holder(&holder).socket())
+                .and_then(|mut stream| wire::send(&mut stream, &message));
+        }
+    }
     remember(state, layout)
 }
 
@@ -107,7 +120,10 @@ pub(super) fn remember(state: &StateDir, mut trusted: Layout) -> Result<(), Erro
     for tile in latest.tiles.iter_mut().filter(|tile| tile.cwd.is_none()) {
         tile.cwd = saved.as_ref().and_then(|saved| saved.tile(&tile.pane)?.cwd.clone());
     }
-    if latest.server != trusted.server || has_lost(&trusted, &latest) || Some(&latest) == saved.as_ref() {
+    if latest.server != trusted.server
+        || has_lost(&trusted, &latest)
+        || saved.is_some_and(|saved| to_json(&saved) == to_json(&latest))
+    {
         Ok(())
     } else {
         latest.save(state)
@@ -124,4 +140,9 @@ pub fn unseen_agents(panes: &[PaneView]) -> Vec<(AgentKind, String)> {
     unseen
         .map(|(agent, tile)| (agent.agent, format!("{}:{} ({})", tile.session, tile.window_index, tile.pane)))
         .collect()
+}
+
+/// The adopted servers that are running.
+pub fn adopted_servers(state: &StateDir) -> Vec<Server> {
+    Layout::all_saved(state).into_iter().filter(Layout::is_alive).map(|layout| layout.socket).collect()
 }

@@ -17,7 +17,7 @@ const VERSION: u32 = 1;
 /// Of servers that have ended, the latest are remembered.
 const MAX_LAYOUTS: usize = 64;
 const SEPARATOR: &str = "|:pw:|";
-const FIELDS: [&str; 13] = [
+const FIELDS: [&str; 14] = [
     "pane_id",
     "pane_pid",
     "pane_pipe",
@@ -29,6 +29,7 @@ const FIELDS: [&str; 13] = [
     "window_width",
     "window_height",
     "automatic-rename",
+    "session_attached",
     "session_name",
     "window_name",
 ];
@@ -40,6 +41,9 @@ pub(super) struct Tile {
     pub pid: u32,
     pub is_piped: bool,
     pub is_active: bool,
+    /// Some client shows it as its active pane.
+    #[serde(skip)]
+    pub is_in_view: bool,
     pub cwd: Option<Utf8PathBuf>,
     pub window: String,
     pub window_index: u32,
@@ -102,6 +106,7 @@ impl Tile {
             width,
             height,
             automatic,
+            attached,
             session,
             name,
         ] = row.splitn(FIELDS.len(), SEPARATOR).collect::<Vec<_>>().try_into().ok()?;
@@ -110,6 +115,7 @@ impl Tile {
             pid: pid.parse().ok()?,
             is_piped: piped == "1",
             is_active: active == "1",
+            is_in_view: active == "1" && window_active == "1" && attached != "0",
             cwd: Running::new(pid.parse().ok()?).and_then(Running::shell_cwd),
             window: window.into(),
             window_index: index.parse().ok()?,

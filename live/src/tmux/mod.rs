@@ -10,7 +10,7 @@ mod rebuilding;
 mod server;
 mod watcher;
 
-pub use adoption::{Adopted, adopt, sync, unseen_agents};
+pub use adoption::{Adopted, adopt, adopted_servers, sync, unseen_agents};
 pub(crate) use badge::Badge;
 pub use layout::Seat;
 pub(crate) use rebuilding::{Passenger, rebuild};

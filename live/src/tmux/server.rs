@@ -102,6 +102,39 @@ impl Server {
         self.execute(command, &line(words))
     }
 
+    /// What stands in the cursor's row before the cursor.
+    pub(super) fn before_cursor(&self, pane: &str) -> Option<String> {
+        let shown = self
+            .script(
+                &(line(&["display-message", "-p", "-t", pane, "#{cursor_x} #{cursor_y}"])
+                    + &line(&["capture-pane", "-pN", "-t", pane])),
+            )
+            .ok()?;
+        let mut rows = shown.split('\n');
+        let (column, row) = rows.next()?.split_once(' ')?;
+        Some(rows.nth(row.parse().ok()?).unwrap_or_default().chars().take(column.parse().ok()?).collect())
+    }
+
+    /// Through a buffer, which reaches the program even while the user scrolls in copy mode.
+    pub(super) fn type_keys(&self, pane: &str, keys: &str) -> Result<(), Error> {
+        let buffer = format!("paneward{pane}");
+        self.script(
+            &(line(&["set-buffer", "-b", &buffer, "--", keys])
+                + &line(&["paste-buffer", "-dr", "-b", &buffer, "-t", pane])),
+        )
+        .map(drop)
+    }
+
+    /// Shows a line to every client.
+    pub(crate) fn announce(&self, text: &str) -> Result<(), Error> {
+        let text = literal(text).replace('%', "%%");
+        let clients = self.run(&["list-clients", "-F", "#{client_name}"])?;
+        self.script(
+            &clients.lines().map(|client| line(&["display-message", "-c", client, "--", &text])).collect::<String>(),
+        )
+        .map(drop)
+    }
+
     /// Shows a pane on this terminal, and returns when the user leaves tmux, or at once inside it.
     pub(super) fn visit(&self, pane: &str) -> Result<bool, Error> {
         let is_inside = std::env::var_os("TMUX").is_some() && Self::current() == *self;

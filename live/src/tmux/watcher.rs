@@ -6,11 +6,13 @@ use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
+use paneward_engine::sending::shows_draft;
 use paneward_engine::signs::{Sign, Signs};
-use paneward_engine::{AgentKind, Millis, PaneName, Process, Report, SHELL_OUTLIVES};
+use paneward_engine::{AgentKind, Attention, Millis, PaneName, Process, Report, SHELL_OUTLIVES};
 use paneward_replay::files::write_atomically;
 use paneward_replay::words::to_json;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::badge::{Badge, NAME_OPTION};
@@ -19,7 +21,7 @@ use super::{Server, adoption};
 use crate::client::{Client, own_program, unexpected};
 use crate::holder::peer::{Peer, is_not_ready};
 use crate::holder::reports::Reports;
-use crate::holder::wire::{self, Frame, ToHolder};
+use crate::holder::wire::{self, ToHolder};
 use crate::launch::LaunchRecord;
 use crate::linux::{self, Running, boot_time};
 use crate::protocol::{Call, Reply};
@@ -41,6 +43,7 @@ struct Tenant {
     reports: Reports,
     badge: Badge,
     is_ready: bool,
+    attention: Attention,
     kill_at: Option<Instant>,
     /// It has exited, and its host has yet to outlive it.
     left_at: Option<Instant>,
@@ -93,17 +96,46 @@ impl Tenant {
     }
 
     fn greet(&mut self) -> Option<()> {
-        let mut stream = self.listener.accept().ok().map(|(stream, _)| stream).filter(linux::is_own_user)?;
-        stream.set_read_timeout(Some(Duration::from_secs(1))).ok()?;
-        match wire::receive(&mut stream).ok()? {
-            Frame::Message(ToHolder::Link) => self.reports.linked(Peer::new(stream).ok()?),
-            Frame::Message(ToHolder::HangUp) if self.left_at.is_none() => {
+        let (stream, message) = wire::accept(&self.listener)?;
+        match message {
+            ToHolder::Link => self.reports.linked(Peer::new(stream).ok()?),
+            ToHolder::HangUp if self.left_at.is_none() => {
                 [Signal::HUP, Signal::CONT].into_iter().for_each(|signal| self.signal(signal));
                 self.kill_at = Some(Instant::now() + KILL_AFTER);
             }
+            ToHolder::Attention(attention) => self.attend(attention),
             _ => {}
         }
         Some(())
+    }
+
+    fn attend(&mut self, attention: Attention) {
+        if std::mem::replace(&mut self.attention, attention) != attention {
+            self.reports.add(boot_time(), Report::Attention(attention));
+        }
+    }
+
+    fn obey(&mut self, message: &ToHolder, server: &Server, pane: &str) {
+        match message {
+            ToHolder::Show(state) => self.badge.show(*state),
+            ToHolder::Ring => {
+                let terminal = Running::find(self.process).and_then(|agent| agent.stdout());
+                let _ = terminal.map(|it| {
+                    rustix::fs::open(it, OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK, Mode::empty())
+                        .map(|it| rustix::io::write(it, b"\x07"))
+                });
+            }
+            ToHolder::Type(typing) => {
+                let is_in_front = || {
+                    Running::find(self.process).is_some_and(|it| it.is_alive() && it.foreground() == Some(self.group))
+                };
+                let is_typed = server.before_cursor(pane).is_some_and(|text| !shows_draft(&text)) && is_in_front();
+                self.reports.add_typed(typing, is_typed);
+                // A failure shows as a prompt that no record confirms.
+                let _ = is_typed.then(|| server.type_keys(pane, &typing.keys));
+            }
+            _ => {}
+        }
     }
 
     fn leave(mut self, outlived_by: Millis) {
@@ -128,9 +160,7 @@ impl Watcher<'_> {
                 }
                 ready[1].then(|| tenant.greet());
                 for message in if ready[2] { tenant.reports.receive(&mut buffer) } else { Vec::new() } {
-                    if let ToHolder::Show(state) = message {
-                        tenant.badge.show(state);
-                    }
+                    tenant.obey(&message, &self.layout.socket, &self.tile.pane);
                 }
                 if tenant.kill_at.is_some_and(|time| time <= Instant::now()) {
                     tenant.signal(Signal::KILL);
@@ -262,6 +292,25 @@ impl Watcher<'_> {
         let _ = std::thread::Builder::new().spawn(move || drop(daemon.call(&Call::Adopt(id))));
         let badge = Badge::new(self.layout.socket.clone(), self.tile.pane.clone(), name);
         let (agent, process, group) = (found.agent, found.process.id, found.process.group);
-        Ok(Tenant { agent, process, group, exit, listener, reports, badge, is_ready, kill_at: None, left_at: None })
+        let attention = Attention::Away;
+        let mut tenant = Tenant {
+            attention,
+            agent,
+            process,
+            group,
+            exit,
+            listener,
+            reports,
+            badge,
+            is_ready,
+            kill_at: None,
+            left_at: None,
+        };
+        if Layout::read(&self.layout.socket)
+            .is_ok_and(|layout| layout.tile(&self.tile.pane).is_some_and(|tile| tile.is_in_view))
+        {
+            tenant.attend(Attention::Focused);
+        }
+        Ok(tenant)
     }
 }

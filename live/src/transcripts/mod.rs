@@ -3,6 +3,7 @@
 mod about;
 mod examination;
 mod locate;
+mod replies;
 mod row_change;
 mod search;
 mod staging;

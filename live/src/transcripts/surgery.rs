@@ -67,6 +67,13 @@ impl Surgeon<'_> {
         Writers::new(self.state, self.panes).refuse(transcript)
     }
 
+    pub fn refuse_second_writer(&self, transcript: &Transcript) -> Result<(), Error> {
+        let is_held =
+            self.panes.iter().any(|pane| pane.running && pane.session.is_some() && pane.session == transcript.session);
+        Writers::new(self.state, self.panes)
+            .refuse_resume(transcript, !is_held && transcript.profile.standalone_option().is_some())
+    }
+
     /// Keeps other runs of paneward away from this transcript's directory.
     pub(super) fn lock(&self, transcript: &Transcript) -> Result<File, Error> {
         let path = real(transcript.path());

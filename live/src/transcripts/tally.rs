@@ -27,6 +27,10 @@ pub(crate) struct Tally {
 impl Transcript {
     /// `None` if its agent has stored nothing under that id.
     pub(crate) fn in_place(place: &Place, session: &SessionId) -> Option<Self> {
+        Self::anywhere(place, session).filter(|it| it.path().exists())
+    }
+
+    pub(super) fn anywhere(place: &Place, session: &SessionId) -> Option<Self> {
         let profile = place.agent.profile()?;
         let entry = match profile.store() {
             Store::Files(layout) => files::locate(layout, place, session, Search::Nearby)
@@ -34,7 +38,7 @@ impl Transcript {
                 .or_else(|| files::locate(layout, place, session, Search::Everywhere).pop())?,
             Store::Database(_) => place.home.path().to_owned(),
         };
-        Some(Self::new(place.agent, profile, &entry, Some(session.clone()))).filter(|it| it.path().exists())
+        Some(Self::new(place.agent, profile, &entry, Some(session.clone())))
     }
 
     pub(crate) fn with_rewound(&self, state: &StateDir, messages: Messages) -> Messages {

@@ -1,6 +1,7 @@
 //! One sentence for each decision.
 
 use paneward_engine::ledger::Reason;
+use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
 use paneward_engine::{Evidence, Exit, What};
 
@@ -54,9 +55,20 @@ pub fn describe(what: &What) -> String {
         What::LedgerRead { sessions, unidentified } => {
             format!("the ledger holds {}, and {unidentified} unidentified", count(sessions.len() as u64, "session"))
         }
+        What::SendTaken { seq } => format!("took a sent prompt as turn {seq}"),
+        What::SendFailed { reason } => format!("a send failed: {}", describe_stop(*reason)),
         What::Warning { reason } => format!("warning: {reason}"),
     };
     safe(&sentence).into_owned()
+}
+
+pub fn describe_stop(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Blocked => "it is blocked, waiting for the user",
+        Stop::Gone => "it is down, or its agent has ended",
+        Stop::SignalLost => "it has lost its signal",
+        Stop::Unconfirmed => "the prompt was typed, and the agent's record does not show it",
+    }
 }
 
 pub fn describe_reason(reason: Reason) -> &'static str {

@@ -7,7 +7,7 @@ mod story;
 mod text;
 mod verdicts;
 
-pub use decisions::{describe, describe_evidence, describe_exit, describe_gap, describe_reason};
+pub use decisions::{describe, describe_evidence, describe_exit, describe_gap, describe_reason, describe_stop};
 pub use findings::{describe_effect, describe_mode, describe_remedy};
 pub use obstacles::{describe_obstacle, next_step};
 pub use story::Story;

@@ -116,6 +116,7 @@ fn reported(report: &Report) -> Option<String> {
             SubmitKind::Command => "Enter, on a command".into(),
             SubmitKind::Choice => "Enter, on a choice".into(),
         },
+        Report::Typed { is_typed: true, .. } => "a sent prompt is typed".into(),
         Report::Ready => "the agent takes input".into(),
         Report::Key(Key::Interrupt) => "Ctrl-C".into(),
         Report::Status(activity) => format!("the agent reports {}", activity_name(*activity)),

@@ -1,15 +1,30 @@
 //! The command line.
 
-use std::ffi::OsString;
+mod options;
+
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand};
+pub use options::*;
 use paneward_engine::{AgentKind, Time};
 use paneward_live::restore::Revival;
 
+fn examples(lines: &[&str]) -> String {
+    lines.iter().fold("Examples:".into(), |text, line| format!("{text}\n  paneward {line}"))
+}
+
+fn panes() -> clap_complete::ArgValueCandidates {
+    clap_complete::ArgValueCandidates::new(crate::commands::manual::pane_names)
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("give a number of seconds")
+}
+
 /// Knows which conversation each coding-agent pane holds, and when its turns end
 #[derive(Parser)]
-#[command(version, after_help = "Start with `paneward run -- claude`, and look on with `paneward status`.")]
+#[command(version, after_help = "Start with `paneward run -- claude`, and look on with `paneward top`.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -18,6 +33,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Start a program in a new pane, and attach to it (Ctrl-\ detaches)
+    #[command(after_help = examples(&["run -- claude --model opus", "run -d --name api -- codex"]))]
     Run {
         /// Print the pane's name and return, without attaching
         #[arg(short, long)]
@@ -29,18 +45,45 @@ pub enum Command {
         program: Program,
     },
     /// Attach to a running pane, with its screen redrawn (Ctrl-\ detaches)
-    Attach { name: String },
+    #[command(after_help = examples(&["attach api"]))]
+    Attach {
+        #[arg(add = panes())]
+        name: String,
+    },
     /// End panes' processes, and forget the panes
+    #[command(after_help = examples(&["close api web"]))]
     Close {
-        #[arg(required = true)]
+        #[arg(required = true, add = panes())]
         names: Vec<String>,
     },
     /// Show every open pane
+    #[command(after_help = examples(&["status --json"]))]
     Status {
         #[command(flatten)]
         format: Format,
     },
+    /// Watch every pane live; those that need you come first
+    Top,
+    /// Submit a prompt once the agent can take it
+    #[command(after_help = examples(&["send api 'Run the tests' --wait --timeout 600", "send api - < prompt.txt"]))]
+    Send(Send),
+    /// Wait for turns to end; exit 1 unless they completed, and 3 on a time-out
+    #[command(after_help = examples(&["wait api web --any", "wait api --after 4 --json"]))]
+    Wait(Wait),
+    /// Open a stored conversation in a new pane, in its own directory
+    #[command(after_help = examples(&["resume 1326337c --name api"]))]
+    Resume {
+        /// From `find` or `history`; any unique start will do
+        id: String,
+        /// Print the pane's name and return, without attaching
+        #[arg(short, long)]
+        detach: bool,
+        /// The pane's name [default: AGENT-N]
+        #[arg(long)]
+        name: Option<String>,
+    },
     /// Print the decisions on record, oldest first
+    #[command(after_help = examples(&["events --follow --json"]))]
     Events {
         #[command(flatten)]
         format: Format,
@@ -52,14 +95,21 @@ pub enum Command {
         since: u64,
     },
     /// Give the evidence behind a pane's conversation and state
-    Explain { name: String },
+    #[command(after_help = examples(&["explain api"]))]
+    Explain {
+        #[arg(add = panes())]
+        name: String,
+    },
     /// Set a pane's conversation by hand
+    #[command(after_help = examples(&["bind api 1326337c"]))]
     Bind {
+        #[arg(add = panes())]
         name: String,
         /// The conversation's id, or any unique start of it
         id: String,
     },
     /// List the turns of a stored conversation
+    #[command(after_help = examples(&["turns 1326337c"]))]
     Turns {
         /// An id or any unique start of it, a log, or a conversation's directory
         conversation: String,
@@ -70,8 +120,10 @@ pub enum Command {
         format: Format,
     },
     /// Say what is wrong with a stored conversation; exit 1 if it is broken
+    #[command(after_help = examples(&["diagnose 1326337c"]))]
     Diagnose(Conversation),
     /// Mend a stored conversation, keeping every message and a backup
+    #[command(after_help = examples(&["repair 1326337c --dry-run"]))]
     Repair {
         #[command(flatten)]
         conversation: Conversation,
@@ -80,6 +132,7 @@ pub enum Command {
         dry_run: bool,
     },
     /// Drop a stored conversation's last turns, keeping a backup
+    #[command(after_help = examples(&["rewind 1326337c --to 3"]))]
     Rewind {
         #[command(flatten)]
         conversation: Conversation,
@@ -91,6 +144,7 @@ pub enum Command {
         dry_run: bool,
     },
     /// Take back the latest repair or rewind, byte for byte
+    #[command(after_help = examples(&["undo 1326337c"]))]
     Undo {
         #[command(flatten)]
         conversation: Conversation,
@@ -99,12 +153,15 @@ pub enum Command {
         dry_run: bool,
     },
     /// Describe a stored conversation
+    #[command(after_help = examples(&["info 1326337c --json"]))]
     Info(Conversation),
     /// Search every agent's conversations, newest first
+    #[command(after_help = examples(&["find --status broken", "find --project . --keyword migration --after 2026-07-01"]))]
     Find(Search),
     /// Print a skill that teaches an agent to repair conversations safely
     Skill,
     /// Write a snapshot of the panes; exit 4 if an agent would not come back after a restart
+    #[command(after_help = examples(&["capture --out before.json"]))]
     Capture {
         #[arg(long, value_name = "FILE")]
         out: Utf8PathBuf,
@@ -113,6 +170,7 @@ pub enum Command {
         allow_uncovered: bool,
     },
     /// Bring back panes that are down, each in its conversation, and verify them
+    #[command(after_help = examples(&["restore --dry-run", "restore api"]))]
     Restore(Restore),
     /// Track agents that are started by hand in tmux
     Tmux {
@@ -131,6 +189,7 @@ pub enum Command {
     #[command(subcommand)]
     Service(Service),
     /// Judge whether each pane is back in its conversation, with its history
+    #[command(after_help = examples(&["verify", "verify --before before.json"]))]
     Verify {
         /// The earlier snapshot [default: each pane before it last went down]
         #[arg(long, value_name = "FILE")]
@@ -142,6 +201,7 @@ pub enum Command {
         format: Format,
     },
     /// Read a ledger of sessions, and print one record for each
+    #[command(after_help = examples(&["ledger sessions.jsonl --count"]))]
     Ledger(Ledger),
     /// List the conversations that have run in panes, each once
     History {
@@ -149,6 +209,7 @@ pub enum Command {
         format: Format,
     },
     /// Print, as JSON, pairs of sessions of different agents that wrote one file within 30 minutes
+    #[command(after_help = examples(&["link-candidates --limit 10"]))]
     LinkCandidates {
         /// Only pairs with this session
         #[arg(long, value_name = "ID")]
@@ -161,6 +222,7 @@ pub enum Command {
         json: bool,
     },
     /// Record whether a candidate pair was really the same work
+    #[command(after_help = examples(&["link-label 1326337c 01a2aca2 same"]))]
     LinkLabel { a: String, b: String, verdict: Sameness },
     /// Report the false-positive rate of labelled pairs; exit 1 unless 10 or more show one under 5%
     LinkGate {
@@ -168,6 +230,7 @@ pub enum Command {
         format: Format,
     },
     /// Export the journal as a corpus that replays
+    #[command(after_help = examples(&["record --out bug"]))]
     Record {
         #[arg(long, value_name = "DIR")]
         out: Utf8PathBuf,
@@ -176,7 +239,35 @@ pub enum Command {
         since: Option<Time>,
     },
     /// Feed a corpus or the journal to a fresh engine, and tell the story
+    #[command(after_help = examples(&["replay --pane api"]))]
     Replay(paneward_replay::command::Options),
+    /// Replay a restart that left seven panes blank; needs no agent
+    Demo,
+    /// Check the set-up, and give the fix for whatever is wrong
+    Doctor {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Speak the protocol for other PTY hosts
+    #[command(group(clap::ArgGroup::new("mode").required(true)))]
+    Serve {
+        /// On standard input and output
+        #[arg(long, group = "mode")]
+        stdio: bool,
+        /// Print its JSON Schema
+        #[arg(long, group = "mode")]
+        schema: bool,
+    },
+    /// Print completions, which know pane names, for bash, zsh, fish, elvish or powershell
+    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/paneward"]))]
+    Completions { shell: String },
+    /// Print the man page
+    #[command(after_help = examples(&["man --out ~/.local/share/man/man1"]))]
+    Man {
+        /// Write one for each command there
+        #[arg(long, value_name = "DIR")]
+        out: Option<Utf8PathBuf>,
+    },
     /// Run the daemon in the foreground; other commands start it when they need it
     Daemon {
         #[arg(long, hide = true)]
@@ -205,139 +296,4 @@ pub enum Command {
         #[command(flatten)]
         program: Program,
     },
-}
-
-#[derive(Args)]
-pub struct Program {
-    /// The agent that a wrapper runs: amplifier, claude, codex, opencode or shell
-    #[arg(long)]
-    pub agent: Option<AgentKind>,
-    /// The program and its arguments [default: $SHELL]
-    #[arg(trailing_var_arg = true, value_name = "CMD")]
-    pub command: Vec<OsString>,
-}
-
-#[derive(Args)]
-pub struct Restore {
-    /// [default: every pane that is down]
-    pub names: Vec<String>,
-    /// Print the plan, and start nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Start an agent although a secret that it was launched with is not set here
-    #[arg(long)]
-    pub without_secrets: bool,
-    /// Only what the latest outage took down; keep the report for `status`, and notify
-    #[arg(long, conflicts_with_all = ["names", "dry_run"])]
-    pub at_login: bool,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Subcommand)]
-pub enum Tmux {
-    /// From now on, track this server's agents and remember its layout
-    Adopt {
-        /// Print nothing, as in .tmux.conf
-        #[arg(short, long)]
-        quiet: bool,
-    },
-    #[command(hide = true)]
-    Sync,
-    #[command(hide = true)]
-    Watch { pane: String },
-}
-
-#[derive(Subcommand)]
-pub enum Service {
-    /// Write and enable the unit
-    Install,
-    /// Remove it
-    Uninstall,
-}
-
-#[derive(Args)]
-pub struct Ledger {
-    /// [default: .orchestrator/metrics/sessions.jsonl in the project]
-    pub file: Option<Utf8PathBuf>,
-    /// The project's root
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    pub repo: Utf8PathBuf,
-    /// Also print the records that have no session_id
-    #[arg(long)]
-    pub keep_unidentified: bool,
-    /// Print only how many sessions there are
-    #[arg(long)]
-    pub count: bool,
-    /// Also write the reading as a corpus that replays
-    #[arg(long, value_name = "DIR")]
-    pub record: Option<Utf8PathBuf>,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Sameness {
-    Same,
-    Different,
-}
-
-#[derive(Args)]
-pub struct Stores {
-    /// Only this agent's: amplifier, claude, codex or opencode
-    #[arg(long)]
-    pub agent: Option<AgentKind>,
-    /// Only this project's: the name of its folder in the agent's home, or for `find` a directory
-    #[arg(long, allow_hyphen_values = true)]
-    pub project: Option<String>,
-    /// Look in this folder of projects, and not in the agents' homes
-    #[arg(long, value_name = "DIR")]
-    pub sessions_root: Option<Utf8PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Conversation {
-    /// An id or any unique start of it, a transcript, or a conversation's directory
-    #[arg(value_name = "CONVERSATION")]
-    pub target: String,
-    #[command(flatten)]
-    pub stores: Stores,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Args)]
-pub struct Search {
-    #[command(flatten)]
-    pub stores: Stores,
-    /// Only those begun after this date or time; no zone means UTC
-    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
-    pub after: Option<Time>,
-    /// Only those begun before this date or time
-    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
-    pub before: Option<Time>,
-    /// Only those in which this text was said, in any case
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub keyword: Option<String>,
-    /// Only those with this diagnosis
-    #[arg(long)]
-    pub status: Option<Health>,
-    /// At most this many
-    #[arg(long, value_name = "N", default_value_t = 50)]
-    pub limit: usize,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Health {
-    Healthy,
-    Broken,
-}
-
-#[derive(Args)]
-pub struct Format {
-    /// Print JSON, for scripts
-    #[arg(long)]
-    pub json: bool,
 }

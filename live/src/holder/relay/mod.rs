@@ -1,5 +1,7 @@
 //! The holder's loop: one thread, and no call that can block.
 
+mod orders;
+
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -9,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::keys::{Keyboard, Press};
 use paneward_engine::signs::{Sign, Signs};
-use paneward_engine::{Exit, PaneState, Report, Secret, Time};
+use paneward_engine::{Attention, Exit, PaneState, Report, Secret, Time};
 use pty_process::blocking::Pty;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -64,8 +66,8 @@ pub(super) struct Parts {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Attention {
-    Showing,
+enum Showing {
+    Live,
     /// It has missed output, and is redrawn once it has taken the rest.
     Stalled,
     Suspended,
@@ -74,12 +76,12 @@ enum Attention {
 struct Client {
     peer: Peer,
     to_terminal: bool,
-    attention: Attention,
+    showing: Showing,
 }
 
 impl Client {
     fn is_full(&self) -> bool {
-        self.attention == Attention::Showing && self.peer.unsent() >= MAX_UNSENT_BYTES
+        self.showing == Showing::Live && self.peer.unsent() >= MAX_UNSENT_BYTES
     }
 
     fn stalls_at(&self) -> Option<Instant> {
@@ -118,6 +120,9 @@ pub(super) struct Relay {
     last_key: Option<Time>,
     hung_up: bool,
     state: Option<PaneState>,
+    /// A turn has ended that no key has followed.
+    has_news: bool,
+    ring_at: Option<Instant>,
 }
 
 fn is_due(timer: &mut Option<Instant>) -> bool {
@@ -146,6 +151,8 @@ impl Relay {
             last_key: None,
             hung_up: false,
             state: None,
+            has_news: false,
+            ring_at: None,
         })
     }
 
@@ -198,7 +205,15 @@ impl Relay {
         sources.extend(is_shown.then(|| (Source::ChildExit, self.child_exit.as_fd(), PollFlags::IN)));
 
         let stall = self.client.as_ref().and_then(Client::stalls_at);
-        let timers = [self.first_client_by, self.kill_at, self.suspend_at, lookout.look_at, reports.retry_at, stall];
+        let timers = [
+            self.first_client_by,
+            self.kill_at,
+            self.suspend_at,
+            self.ring_at,
+            lookout.look_at,
+            reports.retry_at,
+            stall,
+        ];
         let timeout = timers.into_iter().flatten().min().map(|time| time.saturating_duration_since(Instant::now()));
         let timeout = timeout.map(Timespec::try_from).transpose().map_err(io::Error::other)?;
         let mut fds: Vec<_> = sources.iter().map(|&(_, fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
@@ -214,15 +229,20 @@ impl Relay {
         if is_due(&mut self.kill_at) {
             self.signal_program(Signal::KILL);
         }
+        if is_due(&mut self.ring_at) {
+            self.ring();
+        }
         if is_due(&mut self.suspend_at) {
             self.suspend();
         }
         if is_due(&mut self.parts.lookout.look_at) {
             self.parts.lookout.look(self.foreground(), &mut self.parts.reports);
         }
-        self.client.take_if(|client| client.peer.is_closed);
+        if self.client.take_if(|client| client.peer.is_closed).is_some() {
+            self.attend(Attention::Away);
+        }
         if let Some(client) = self.client.as_mut().filter(|client| is_due(&mut client.stalls_at())) {
-            client.attention = Attention::Stalled;
+            client.showing = Showing::Stalled;
         }
         self.parts.reports.keep_linked();
     }
@@ -262,9 +282,10 @@ impl Relay {
                 return false;
             }
         };
-        let mut showing = self.client.as_mut().filter(|client| client.attention == Attention::Showing);
+        let mut showing = self.client.as_mut().filter(|client| client.showing == Showing::Live);
         showing.iter_mut().for_each(|client| client.peer.send_bytes(&self.buffer[..length]));
         let terminal_answers = showing.is_some_and(|client| client.to_terminal);
+        self.ring_at.iter_mut().for_each(|time| *time = Instant::now() + orders::RING_AFTER);
         self.screen.write(&self.buffer[..length]);
         let replies = self.screen.take_replies();
         if !terminal_answers && self.input.len() < MAX_INPUT_BYTES {
@@ -294,11 +315,12 @@ impl Relay {
                 Some(Frame::Message(ToHolder::HangUp)) => self.hang_up(),
                 Some(Frame::Message(ToHolder::Attach { size, detach_key, to_terminal })) => {
                     self.release_client(&FromHolder::Detached { taken_over: true }, Some(Duration::from_millis(100)));
-                    self.client = Some(Client { peer, to_terminal, attention: Attention::Showing });
+                    self.client = Some(Client { peer, to_terminal, showing: Showing::Live });
                     (self.keyboard.detach, self.first_client_by) = (detach_key, None);
                     size.into_iter().for_each(|size| self.resize(size));
                     self.redraw();
                     self.show_state();
+                    self.attend(Attention::Visited);
                     self.serve_client();
                 }
                 None if !peer.is_closed => self.greeting.push(peer),
@@ -314,23 +336,8 @@ impl Relay {
 
     fn redraw(&mut self) {
         if let Some(client) = &mut self.client {
-            client.attention = Attention::Showing;
+            client.showing = Showing::Live;
             client.peer.send_bytes(&self.screen.redraw());
-        }
-    }
-
-    fn serve_daemon(&mut self) {
-        for message in self.parts.reports.receive(&mut self.buffer) {
-            if let ToHolder::Show(state) = message {
-                self.state = Some(state);
-                self.show_state();
-            }
-        }
-    }
-
-    fn show_state(&mut self) {
-        if let Some((client, state)) = self.client.as_mut().zip(self.state) {
-            client.peer.send(&FromHolder::Show(state));
         }
     }
 
@@ -338,7 +345,7 @@ impl Relay {
         let Some(client) = &mut self.client else { return };
         client.peer.flush();
         client.peer.fill(&mut self.buffer);
-        if client.attention == Attention::Stalled && client.peer.unsent() == 0 {
+        if client.showing == Showing::Stalled && client.peer.unsent() == 0 {
             client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes());
             self.redraw();
         }
@@ -365,6 +372,10 @@ impl Relay {
         for (index, &byte) in bytes.iter().enumerate() {
             match self.keyboard.push(byte) {
                 None => continue,
+                Some(Press::Focus(has_focus)) => {
+                    self.attend(if has_focus { Attention::Focused } else { Attention::Away });
+                    continue;
+                }
                 Some(Press::Detach(length)) => {
                     self.input.extend_from_slice(&bytes[..(index + 1).saturating_sub(length)]);
                     return self.detach();
@@ -376,6 +387,9 @@ impl Relay {
                 Some(Press::Suspend | Press::Other) => {}
             }
             self.last_key = Some(now);
+            if self.has_news {
+                self.attend(Attention::Visited);
+            }
         }
         self.input.extend_from_slice(bytes);
     }
@@ -388,7 +402,7 @@ impl Relay {
         }
         match self.client.as_mut().filter(|client| client.to_terminal) {
             Some(client) => {
-                client.attention = Attention::Suspended;
+                client.showing = Showing::Suspended;
                 client.peer.send_bytes(&self.screen.reset());
                 client.peer.send(&FromHolder::Suspended);
             }
@@ -402,11 +416,14 @@ impl Relay {
 
     fn release_client(&mut self, why: &FromHolder, patience: Option<Duration>) {
         let Some(mut client) = self.client.take() else { return };
-        match client.attention {
-            Attention::Showing if client.to_terminal => client.peer.send_bytes(&self.screen.reset()),
-            Attention::Stalled => client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes()),
-            Attention::Showing => {}
-            Attention::Suspended => self.signal_program(Signal::CONT),
+        if !matches!(why, FromHolder::Exited(_)) {
+            self.attend(Attention::Away);
+        }
+        match client.showing {
+            Showing::Live if client.to_terminal => client.peer.send_bytes(&self.screen.reset()),
+            Showing::Stalled => client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes()),
+            Showing::Live => {}
+            Showing::Suspended => self.signal_program(Signal::CONT),
         }
         client.peer.send(why);
         client.peer.finish(patience);

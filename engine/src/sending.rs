@@ -1,0 +1,201 @@
+//! Submitting a prompt for a script: once, when the agent can take it, and tied to the turn that it starts.
+//!
+//! The text never comes here. The driver keeps it under its ticket, and the pane's host types it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::pane::{Occupant, Pane, Presence};
+use crate::reducer::Step;
+use crate::{Activity, AgentKind, Millis, PaneState, PaneView, Request, Time, What};
+
+pub(crate) const MAX_SENDS: usize = 256;
+pub const MAX_TEXT_BYTES: usize = 128 * 1024;
+const RETRY_AFTER: Millis = 500;
+/// For the host's answer, and then for the agent's record.
+const CONFIRM_WITHIN: Millis = 35_000;
+/// A command that starts no turn by then is taken to have done its work.
+const COMMAND_WITHIN: Millis = 2_500;
+/// After a restart of the daemon, a sender has this long to ask again.
+const RETURN_WITHIN: Millis = 60_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Blocked,
+    /// The pane is down or closed, or its agent has ended.
+    Gone,
+    SignalLost,
+    /// It was typed, and no record shows it.
+    Unconfirmed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// `has_draft`: the host has found something in the input box.
+    Waiting {
+        has_draft: bool,
+    },
+    Typing,
+    Typed {
+        at: Time,
+    },
+    /// As the turn with this `seq`, or as a command that started none.
+    Taken {
+        seq: Option<u64>,
+    },
+    Failed(Stop),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Send {
+    pub ticket: u64,
+    pub stage: Stage,
+    is_command: bool,
+    /// When its present stage runs out.
+    due: Option<Time>,
+    /// When it is given up, as its sender has not come back.
+    orphaned: Option<Time>,
+}
+
+/// The error completes "the text …".
+pub fn check_text(text: &str, is_raw: bool) -> Result<(), &'static str> {
+    match text.trim_start().chars().next() {
+        None => Err("is empty"),
+        _ if text.len() > MAX_TEXT_BYTES => Err("is longer than 128 KiB"),
+        _ if text.contains(|c: char| c.is_control() && !"\n\t".contains(c)) => {
+            Err("holds a control character, which could end the paste")
+        }
+        Some('/' | '!') if !is_raw => Err("starts with / or !, which the agent would take for a command"),
+        _ => Ok(()),
+    }
+}
+
+/// The keys that submit a text to an agent.
+pub fn keys(agent: AgentKind, text: &str) -> String {
+    // Such a last word would open a completion, or a new line, with the Enter.
+    let is_open = text.ends_with('\\')
+        || text.split(char::is_whitespace).next_back().is_some_and(|word| word.starts_with(['$', '@']));
+    let text = format!("{text}{}", if is_open { " " } else { "" });
+    let paste = |text: &str| format!("\x1b[200~{text}\x1b[201~");
+    let pasted = match agent.profile().and_then(|agent| agent.longest_plain_paste()) {
+        None => paste(&text),
+        Some(longest) => {
+            let line = |line: &str| {
+                line.chars()
+                    .collect::<Vec<_>>()
+                    .chunks(longest)
+                    .map(|it| paste(&String::from_iter(it)))
+                    .collect::<String>()
+            };
+            text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+        }
+    };
+    pasted + "\r"
+}
+
+/// Whether what stands before the cursor, in its row, is more than a prompt's mark. It can only hold a send back.
+pub fn shows_draft(before_cursor: &str) -> bool {
+    before_cursor.chars().filter(|c| !c.is_whitespace()).count() > 1 && !before_cursor.ends_with("> ")
+}
+
+impl PaneView {
+    /// Why waiting for a turn of this pane is in vain.
+    pub fn stop(&self) -> Option<Stop> {
+        match self.state {
+            PaneState::Down => Some(Stop::Gone),
+            PaneState::Blocked => Some(Stop::Blocked),
+            _ if self.signal_lost.is_some() => Some(Stop::SignalLost),
+            _ => None,
+        }
+    }
+}
+
+impl Pane {
+    pub(crate) fn send_timeouts(&self) -> impl Iterator<Item = Time> {
+        self.sends.iter().flat_map(|send| [send.due, send.orphaned]).flatten()
+    }
+
+    /// Asking again with the same ticket changes nothing.
+    pub(crate) fn queue_send(&mut self, ticket: u64, is_command: bool) {
+        match self.sends.iter_mut().find(|send| send.ticket == ticket) {
+            Some(known) => known.orphaned = None,
+            None => self.sends.push(Send {
+                ticket,
+                stage: Stage::Waiting { has_draft: false },
+                is_command,
+                due: None,
+                orphaned: None,
+            }),
+        }
+    }
+
+    /// The new driver has none of their texts.
+    pub(crate) fn orphan_sends(&mut self, now: Time) {
+        self.sends.retain(|send| !matches!(send.stage, Stage::Waiting { .. }));
+        self.sends.iter_mut().for_each(|send| send.orphaned = Some(now + RETURN_WITHIN));
+    }
+
+    fn takes_input(&self, occupant: &Occupant) -> bool {
+        let is_at_rest = !occupant.is(Activity::Working) && !occupant.is(Activity::Blocked);
+        occupant.presence == Presence::Here && occupant.is_ready() && is_at_rest && self.state() == PaneState::Idle
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn typed(&mut self, pane: &mut Pane, ticket: u64, is_typed: bool, at: Time) {
+        let Some(send) = pane.sends.iter_mut().find(|send| send.ticket == ticket && send.stage == Stage::Typing) else {
+            return;
+        };
+        (send.stage, send.due) = match is_typed {
+            true => {
+                (Stage::Typed { at }, Some(self.now + if send.is_command { COMMAND_WITHIN } else { CONFIRM_WITHIN }))
+            }
+            false => (Stage::Waiting { has_draft: true }, Some(self.now + RETRY_AFTER)),
+        };
+    }
+
+    /// A turn has begun that the line submitted at `typed_at` explains.
+    pub(crate) fn note_taken(&mut self, pane: &mut Pane, typed_at: Time) {
+        if let Some(send) = pane.sends.iter_mut().find(|send| send.stage == Stage::Typed { at: typed_at }) {
+            let seq = pane.seq + 1;
+            (send.stage, send.due) = (Stage::Taken { seq: Some(seq) }, None);
+            self.decide(&pane.name, What::SendTaken { seq });
+        }
+    }
+
+    /// Only the first send moves. It stays first until its sender leaves, having read its reply.
+    pub(crate) fn advance_sends(&mut self, pane: &mut Pane) {
+        pane.sends.retain(|send| send.orphaned.is_none_or(|time| time > self.now));
+        let Some(index) = pane.sends.iter().position(|send| !matches!(send.stage, Stage::Failed(_))) else { return };
+        let Send { ticket, stage, is_command, due, .. } = pane.sends[index];
+        let (occupant, is_due) = (pane.active(), due.is_none_or(|time| time <= self.now));
+        let stop = match occupant {
+            None => Some(Stop::Gone),
+            Some(_) if pane.state() == PaneState::Blocked => Some(Stop::Blocked),
+            Some(occupant) => occupant.lost.as_ref().map(|_| Stop::SignalLost),
+        };
+        let next = match (stage, stop) {
+            (Stage::Taken { .. } | Stage::Failed(_), _) => return,
+            (Stage::Typed { .. }, None | Some(Stop::Gone)) if is_command && is_due => Stage::Taken { seq: None },
+            (Stage::Typed { .. }, Some(Stop::Gone)) if is_command => return,
+            (_, Some(stop)) => Stage::Failed(stop),
+            _ if !is_due => return,
+            (Stage::Waiting { .. }, None) if occupant.is_some_and(|it| pane.takes_input(it)) => Stage::Typing,
+            (Stage::Waiting { .. }, None) => Stage::Waiting { has_draft: false },
+            (Stage::Typing | Stage::Typed { .. }, None) => Stage::Failed(Stop::Unconfirmed),
+        };
+        if let Some(occupant) = occupant.filter(|_| next == Stage::Typing) {
+            self.request(Request::Type { holder: pane.holder.clone(), agent: occupant.agent, ticket });
+        }
+        (pane.sends[index].stage, pane.sends[index].due) =
+            (next, (next == Stage::Typing).then_some(self.now + CONFIRM_WITHIN));
+        if next != stage {
+            self.request(Request::Show { holder: pane.holder.clone(), state: pane.state() });
+        }
+        if let Stage::Failed(reason) = next {
+            self.decide(&pane.name, What::SendFailed { reason });
+            self.advance_sends(pane);
+        }
+    }
+}

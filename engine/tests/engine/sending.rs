@@ -1,0 +1,95 @@
+//! Sent prompts, and alerts.
+
+use paneward_engine::sending::{Stage, Stop, check_text, keys, shows_draft};
+use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, Report, Request};
+
+use crate::world::{DONE, World, prompt};
+
+impl World {
+    fn send(&mut self, ticket: u64) -> &mut Self {
+        self.command(Command::Send { pane: "a".into(), ticket, is_command: false })
+    }
+
+    fn host_types(&mut self, ticket: u64, text: &str) -> &mut Self {
+        self.report("a", Report::Typed { ticket, is_typed: true }).submits("a", text, false)
+    }
+
+    fn typed_tickets(&self) -> Vec<u64> {
+        self.requests
+            .iter()
+            .filter_map(|it| if let Request::Type { ticket, .. } = it { Some(*ticket) } else { None })
+            .collect()
+    }
+
+    fn stages(&self) -> Vec<Stage> {
+        self.view("a").sends.iter().map(|send| send.stage).collect()
+    }
+}
+
+#[test]
+fn a_send_waits_for_readiness_and_for_the_turn_before_it() {
+    let mut world = World::new();
+    assert_eq!(world.amplifier("a").send(1).send(2).wait(9000).typed_tickets(), [0; 0]);
+    world.report("a", Report::Ready).host_types(1, "go").logs("S", &[prompt("go")]).wait(3000);
+    assert_eq!(world.stages(), [Stage::Taken { seq: Some(1) }, Stage::Waiting { has_draft: false }]);
+    assert_eq!(world.command(Command::Unsend { pane: "a".into(), ticket: 1 }).typed_tickets(), [1]);
+    assert_eq!(world.logs("S", &[DONE]).host_types(2, "go").turn("S", "go").stages(), [Stage::Taken { seq: Some(2) }]);
+}
+
+#[test]
+fn a_send_is_typed_once_across_a_restart_and_again_only_if_it_was_declined() {
+    let mut world = World::new();
+    world.claude("a", "S").send(1).report("a", Report::Typed { ticket: 1, is_typed: false }).wait(500);
+    world.kill_daemon().host_types(1, "go").turn("S", "go").start_daemon().send(1).wait(90_000);
+    assert_eq!((world.typed_tickets(), world.stages()), (vec![1, 1], vec![Stage::Taken { seq: Some(1) }]));
+}
+
+#[test]
+fn a_send_ends_with_the_reason() {
+    let ends = |act: fn(&mut World) -> &mut World| {
+        let mut world = World::new();
+        act(world.claude("a", "S").types("a", "one").logs("S", &[prompt("one")]).send(1)).stages()
+    };
+    assert_eq!(ends(|world| world.claims("a", "S", Activity::Blocked)), [Stage::Failed(Stop::Blocked)]);
+    assert_eq!(ends(|world| world.exits("a", Exit::Signal(9), None)), [Stage::Failed(Stop::Gone)]);
+    assert_eq!(ends(|world| world.truncates("S")), [Stage::Failed(Stop::SignalLost)]);
+    assert_eq!(ends(|world| world.logs("S", &[DONE]).wait(40_000)), [Stage::Failed(Stop::Unconfirmed)]);
+}
+
+#[test]
+fn text_stays_text() {
+    for text in ["", " \n", "a\x1b[201~\r", "a\u{9b}201~", " /clear", "!rm"] {
+        assert!(check_text(text, false).is_err(), "{text:?}");
+    }
+    assert!(check_text("/clear", true).is_ok() && check_text("a\n\t/b", false).is_ok());
+    assert_eq!(keys(AgentKind::Codex, "a\nfor $x"), "\x1b[200~a\nfor $x \x1b[201~\r");
+    assert_eq!(keys(AgentKind::Claude, "a\n\nb"), "\x1b[200~a\x1b[201~\n\n\x1b[200~b\x1b[201~\r");
+    assert_eq!(["❯\u{a0}", "  ┃  ", "[plan]> ", "› a", "  so on"].map(shows_draft), [false, false, false, true, true]);
+}
+
+#[test]
+fn a_turn_is_unread_and_alerts_once_unless_its_pane_is_in_view() {
+    let mut world = World::new();
+    world
+        .turn("S", "history")
+        .wait(5000)
+        .resume("a", "S")
+        .types("a", "one")
+        .turn("S", "one")
+        .kill_daemon()
+        .start_daemon();
+    assert!(world.view("a").is_unread);
+    assert!(
+        !world
+            .report("a", Report::Attention(Attention::Focused))
+            .types("a", "two")
+            .turn("S", "two")
+            .view("a")
+            .is_unread
+    );
+    let alerts = world
+        .requests
+        .iter()
+        .filter_map(|it| if let Request::Alert { is_focused, .. } = it { Some(*is_focused) } else { None });
+    assert_eq!(alerts.collect::<Vec<_>>(), [false, true]);
+}

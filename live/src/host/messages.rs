@@ -1,0 +1,121 @@
+//! The public protocol for other PTY hosts: one JSON object a line.
+
+use paneward_engine::{AgentKind, Decision};
+use schemars::{JsonSchema, json_schema};
+use serde::{Deserialize, Serialize};
+
+pub(super) const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct Envelope<T> {
+    /// The protocol's version, which is 1.
+    pub v: u32,
+    /// Any value. It comes back in the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<serde_json::Value>,
+    #[serde(flatten)]
+    pub message: T,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum FromHost {
+    /// A program has started on a PTY of the host's. Agents in it are found from its processes.
+    Started {
+        pane: String,
+        /// Of the process that leads the PTY's session.
+        pid: u32,
+        /// Whether the host will report all `input`.
+        #[serde(default)]
+        shows_keys: bool,
+        /// For a wrapper.
+        #[schemars(with = "Option<String>")]
+        agent: Option<AgentKind>,
+    },
+    /// What the user has typed, sent before the program gets it. It is digested, and not stored.
+    Input {
+        pane: String,
+        text: String,
+    },
+    /// What the program has written. It is searched for status sequences, and not stored.
+    Output {
+        pane: String,
+        text: String,
+    },
+    Focus {
+        pane: String,
+        focused: bool,
+    },
+    Exited {
+        pane: String,
+        code: Option<i32>,
+        signal: Option<i32>,
+        /// The host is shutting down.
+        #[serde(default)]
+        hung_up: bool,
+    },
+    /// Asks for every decision whose `n` is greater than `since`, past and to come.
+    Subscribe {
+        #[serde(default)]
+        since: u64,
+    },
+    /// Asks for a `resume` for each of these panes that is down and can come back.
+    Restore {
+        panes: Vec<String>,
+    },
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum ToHost {
+    /// The answer to any message but `input`, `output` and `focus`.
+    Ok,
+    Error {
+        error: String,
+    },
+    Decision {
+        #[schemars(schema_with = "decision_schema")]
+        decision: Decision,
+    },
+    /// Run this, and report it as `started` under the same name.
+    Resume {
+        pane: String,
+        argv: Vec<String>,
+        cwd: String,
+        environment: std::collections::BTreeMap<String, String>,
+    },
+    /// Write these keys to the pane, for `paneward send`. Do not report them as `input`.
+    Type {
+        pane: String,
+        text: String,
+    },
+    /// End the pane's program, for `paneward close`.
+    Close {
+        pane: String,
+    },
+    Bell {
+        pane: String,
+    },
+}
+
+fn decision_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    json_schema!({
+        "description": "As `paneward events --json` prints it.",
+        "type": "object",
+        "required": ["n", "at", "kind"],
+        "properties": {"n": {"type": "integer"}, "at": {"type": "string"}, "kind": {"type": "string"}, "pane": {"type": "string"}},
+    })
+}
+
+/// A line of paneward's host protocol, in either direction.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[allow(dead_code, reason = "it only gives the schema its root")]
+enum HostProtocol {
+    FromHost(Envelope<FromHost>),
+    ToHost(Envelope<ToHost>),
+}
+
+pub fn schema() -> String {
+    paneward_replay::words::to_pretty_json(&schemars::schema_for!(HostProtocol))
+}

@@ -1,0 +1,156 @@
+//! Serving another PTY host. Each of its panes gets a thread that plays the holder.
+
+mod messages;
+mod pane;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use messages::schema;
+use messages::{Envelope, FromHost, ToHost, VERSION};
+use pane::HostedPane;
+use paneward_engine::Decision;
+use paneward_replay::journal;
+use paneward_replay::words::to_json;
+use serde::Serialize;
+
+use crate::client::Client;
+use crate::protocol::Call;
+use crate::restore::{Options, Restore};
+use crate::{Error, StateDir};
+
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// Shared by all that writes to one host.
+#[derive(Clone)]
+struct Outbox(Arc<Mutex<dyn Write + Send>>);
+
+impl Outbox {
+    fn answer(&self, id: Option<serde_json::Value>, message: ToHost) -> io::Result<()> {
+        let mut out = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        out.write_all((to_json(&Envelope { v: VERSION, id, message }) + "\n").as_bytes()).and_then(|()| out.flush())
+    }
+
+    fn send(&self, message: ToHost) -> io::Result<()> {
+        self.answer(None, message)
+    }
+}
+
+/// On the daemon's socket, whatever is not one of paneward's own calls is a host's.
+pub(crate) fn is_hosts(line: &[u8]) -> bool {
+    serde_json::from_slice::<crate::protocol::Envelope<serde::de::IgnoredAny>>(line).is_err()
+}
+
+pub(crate) fn refusal(problem: &str) -> impl Serialize {
+    Envelope { v: VERSION, id: None, message: ToHost::Error { error: problem.into() } }
+}
+
+/// Until the host hangs up. Its panes are then down.
+pub fn serve(state: &StateDir, mut input: impl BufRead, output: impl Write + Send + 'static) -> io::Result<()> {
+    let mut session =
+        Session { state, outbox: Outbox(Arc::new(Mutex::new(output))), panes: BTreeMap::new(), subscription: None };
+    loop {
+        let mut line = Vec::new();
+        let (id, result) = match (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
+            0 => return Ok(()),
+            MAX_LINE_BYTES if !line.ends_with(b"\n") => {
+                (None, input.skip_until(b'\n').map(|_| Err("a message is longer than 1 MiB".into()))?)
+            }
+            _ if line.trim_ascii().is_empty() => continue,
+            _ => session.take(paneward_engine::scan::without_bom(&line)),
+        };
+        match result {
+            Ok(None) => {}
+            Ok(Some(answer)) => session.outbox.answer(id, answer)?,
+            Err(error) => session.outbox.answer(id, ToHost::Error { error })?,
+        }
+    }
+}
+
+struct Session<'a> {
+    state: &'a StateDir,
+    outbox: Outbox,
+    panes: BTreeMap<String, HostedPane>,
+    subscription: Option<std::thread::JoinHandle<()>>,
+}
+
+impl Session<'_> {
+    fn take(&mut self, line: &[u8]) -> (Option<serde_json::Value>, Result<Option<ToHost>, String>) {
+        let malformed = |error: serde_json::Error| format!("that is not a message of this protocol: {error}");
+        match serde_json::from_slice::<Envelope<serde_json::Value>>(line) {
+            Ok(Envelope { v: VERSION, id, message }) => {
+                (id, serde_json::from_value(message).map_err(malformed).and_then(|it| self.obey(it)))
+            }
+            Ok(Envelope { v, id, .. }) => (id, Err(format!("this paneward speaks version {VERSION}, not {v}"))),
+            Err(error) => (None, Err(malformed(error))),
+        }
+    }
+
+    fn obey(&mut self, message: FromHost) -> Result<Option<ToHost>, String> {
+        let unknown = |pane: &str| format!("this host has started no pane named {pane}");
+        let done = match message {
+            FromHost::Started { pane, pid, shows_keys, agent } => {
+                let hosted = HostedPane::start(self.state, &pane, pid, shows_keys, agent, self.outbox.clone());
+                hosted.map(|hosted| drop(self.panes.insert(pane, hosted)))
+            }
+            FromHost::Input { ref pane, .. } | FromHost::Output { ref pane, .. } | FromHost::Focus { ref pane, .. } => {
+                self.panes.get(pane).ok_or_else(|| unknown(pane))?.tell(message);
+                return Ok(None);
+            }
+            FromHost::Exited { ref pane, .. } => {
+                self.panes.remove(pane).ok_or_else(|| unknown(pane))?.tell(message);
+                Ok(())
+            }
+            FromHost::Subscribe { .. } if self.subscription.as_ref().is_some_and(|it| !it.is_finished()) => {
+                return Err("it has subscribed already".into());
+            }
+            FromHost::Subscribe { since } => self.subscribe(since),
+            FromHost::Restore { panes } if panes.is_empty() => Ok(()),
+            FromHost::Restore { panes } => self.restore(&panes),
+        };
+        done.map(|()| Some(ToHost::Ok)).map_err(|error| error.to_string())
+    }
+
+    /// Past and future join without a gap. A host that falls far behind is dropped, and told where it was.
+    fn subscribe(&mut self, since: u64) -> Result<(), Error> {
+        let (mut daemon, state, outbox) =
+            (Client::ask(self.state, &Call::Follow)?.0, self.state.clone(), self.outbox.clone());
+        let mut last = since;
+        let work = move || {
+            let mut pass_on = |decision: Decision| {
+                let is_new = decision.n > last;
+                last = last.max(decision.n);
+                if is_new { outbox.send(ToHost::Decision { decision }) } else { Ok(()) }
+            };
+            if journal::decisions(&state.journal(), &mut |decision| {
+                pass_on(decision).map_err(paneward_replay::Error::Print)
+            })
+            .is_ok()
+            {
+                let _ = std::iter::from_fn(|| daemon.next_decision()).try_for_each(pass_on);
+            }
+            let _ = outbox.send(ToHost::Error {
+                error: format!("the subscription has ended; subscribe again with since {last}"),
+            });
+        };
+        std::thread::Builder::new()
+            .spawn(work)
+            .map(|thread| self.subscription = Some(thread))
+            .map_err(Error::io("start a thread"))
+    }
+
+    fn restore(&self, panes: &[String]) -> Result<(), Error> {
+        let names = panes.iter().map(|pane| pane.as_str().into()).collect();
+        // The host has the secrets, and the daemon has none.
+        let restore = Restore::plan(
+            self.state,
+            &Options { names, is_dry_run: false, needs_secrets: false, only_latest_outage: false },
+        )?;
+        restore.hand_over(&mut |pane, launch| {
+            let (pane, argv, cwd, environment) =
+                (pane.to_string(), launch.argv(), launch.cwd.to_string(), launch.environment.clone());
+            self.outbox.send(ToHost::Resume { pane, argv, cwd, environment }).map_err(Error::io("reach the host"))
+        })
+    }
+}

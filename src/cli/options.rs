@@ -1,0 +1,182 @@
+//! The options of the larger commands.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use clap::{Args, Subcommand, ValueEnum};
+use paneward_engine::{AgentKind, Time};
+
+use super::{panes, seconds};
+
+#[derive(Args)]
+pub struct Program {
+    /// The agent that a wrapper runs: amplifier, claude, codex, opencode or shell
+    #[arg(long)]
+    pub agent: Option<AgentKind>,
+    /// The program and its arguments [default: $SHELL]
+    #[arg(trailing_var_arg = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// [default: every pane that is down]
+    #[arg(add = panes())]
+    pub names: Vec<String>,
+    /// Print the plan, and start nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Start an agent although a secret that it was launched with is not set here
+    #[arg(long)]
+    pub without_secrets: bool,
+    /// Only what the latest outage took down; keep the report for `status`, and notify
+    #[arg(long, conflicts_with_all = ["names", "dry_run"])]
+    pub at_login: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Subcommand)]
+pub enum Tmux {
+    /// From now on, track this server's agents and remember its layout
+    Adopt {
+        /// Print nothing, as in .tmux.conf
+        #[arg(short, long)]
+        quiet: bool,
+    },
+    #[command(hide = true)]
+    Sync,
+    #[command(hide = true)]
+    Watch { pane: String },
+}
+
+#[derive(Subcommand)]
+pub enum Service {
+    /// Write and enable the unit
+    Install,
+    /// Remove it
+    Uninstall,
+}
+
+#[derive(Args)]
+pub struct Ledger {
+    /// [default: .orchestrator/metrics/sessions.jsonl in the project]
+    pub file: Option<Utf8PathBuf>,
+    /// The project's root
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub repo: Utf8PathBuf,
+    /// Also print the records that have no session_id
+    #[arg(long)]
+    pub keep_unidentified: bool,
+    /// Print only how many sessions there are
+    #[arg(long)]
+    pub count: bool,
+    /// Also write the reading as a corpus that replays
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Sameness {
+    Same,
+    Different,
+}
+
+#[derive(Args)]
+pub struct Send {
+    #[arg(add = panes())]
+    pub name: String,
+    /// The prompt, or - for standard input
+    pub text: String,
+    /// Wait for that turn's end, and print its reply
+    #[arg(long)]
+    pub wait: bool,
+    /// Let a text that starts with / or ! through, as a command
+    #[arg(long)]
+    pub raw: bool,
+    /// Give up after this many seconds, with exit 3
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    #[arg(required = true, add = panes())]
+    pub names: Vec<String>,
+    /// For the first turn with a greater seq [default: the turn in progress, or else the last]
+    #[arg(long, value_name = "SEQ")]
+    pub after: Option<u64>,
+    /// For the first of the panes, and not for all
+    #[arg(long)]
+    pub any: bool,
+    /// Give up after this many seconds, with exit 3
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Stores {
+    /// Only this agent's: amplifier, claude, codex or opencode
+    #[arg(long)]
+    pub agent: Option<AgentKind>,
+    /// Only this project's: the name of its folder in the agent's home, or for `find` a directory
+    #[arg(long, allow_hyphen_values = true)]
+    pub project: Option<String>,
+    /// Look in this folder of projects, and not in the agents' homes
+    #[arg(long, value_name = "DIR")]
+    pub sessions_root: Option<Utf8PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Conversation {
+    /// An id or any unique start of it, a transcript, or a conversation's directory
+    #[arg(value_name = "CONVERSATION")]
+    pub target: String,
+    #[command(flatten)]
+    pub stores: Stores,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Search {
+    #[command(flatten)]
+    pub stores: Stores,
+    /// Only those begun after this date or time; no zone means UTC
+    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
+    pub after: Option<Time>,
+    /// Only those begun before this date or time
+    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
+    pub before: Option<Time>,
+    /// Only those in which this text was said, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub keyword: Option<String>,
+    /// Only those with this diagnosis
+    #[arg(long)]
+    pub status: Option<Health>,
+    /// At most this many
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub limit: usize,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Health {
+    Healthy,
+    Broken,
+}
+
+#[derive(Args)]
+pub struct Format {
+    /// Print JSON, for scripts
+    #[arg(long)]
+    pub json: bool,
+}

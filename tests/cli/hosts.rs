@@ -1,0 +1,100 @@
+//! The protocol for other PTY hosts.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::rig::{BINARY, Rig, project_file};
+use crate::window::Window;
+
+struct Host(BufReader<UnixStream>);
+
+impl Host {
+    fn connect(rig: &Rig) -> Self {
+        rig.ok(&["status"]);
+        let stream = UnixStream::connect(rig.state().join("daemon.sock")).expect("a daemon");
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(25))).expect("a socket");
+        Self(BufReader::new(stream))
+    }
+
+    fn say(&mut self, line: impl std::fmt::Display) -> &mut Self {
+        self.0.get_mut().write_all(format!("{line}\n").as_bytes()).expect("it listens");
+        self
+    }
+
+    /// The next message that has this key.
+    fn hear(&mut self, key: &str) -> Value {
+        let mut messages =
+            (&mut self.0).lines().map(|line| serde_json::from_str::<Value>(&line.expect("a line")).expect("JSON"));
+        messages.find(|message| !message[key].is_null()).expect("a message")
+    }
+}
+
+#[test]
+fn the_published_schema_is_the_programs_own() {
+    assert_eq!(
+        Rig::new().ok(&["serve", "--schema"]),
+        std::fs::read_to_string(project_file("docs/protocol.schema.json")).unwrap()
+    );
+}
+
+#[test]
+fn a_bad_message_gets_an_error_and_the_session_goes_on() {
+    let rig = Rig::new();
+    let mut host = Host::connect(&rig);
+    for (line, problem) in [
+        ("not json".to_owned(), "not a message"),
+        (json!({"v": 2, "type": "subscribe"}).to_string(), "version 1, not 2"),
+        (json!({"v": 1, "type": "dance"}).to_string(), "unknown variant"),
+        (json!({"v": 1, "type": "input", "pane": "x", "text": ""}).to_string(), "no pane named x"),
+        (json!({"v": 1, "type": "started", "pane": "x", "pid": 0}).to_string(), "no process"),
+        ("x".repeat(3 << 20), "longer than 1 MiB"),
+    ] {
+        assert!(host.say(line).hear("error")["error"].as_str().unwrap().contains(problem), "{problem}");
+    }
+    assert_eq!(
+        host.say(json!({"v": 1, "id": 7, "type": "subscribe"})).hear("id"),
+        json!({"v": 1, "id": 7, "type": "ok"})
+    );
+}
+
+#[test]
+fn a_host_s_pane_is_tracked_sent_to_and_resumed_and_a_subscriber_goes_on_from_its_last() {
+    let rig = Rig::new();
+    let mut agent = Command::new(rig.home.join("bin/claude"));
+    let window = Window::open(agent.envs(&rig.environment).current_dir(&rig.project), "");
+    window.see(">");
+    let mut host = Host::connect(&rig);
+    host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.pid(), "shows_keys": true}))
+        .hear("id");
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_eq!(rig.ok(&["send", "a", "one", "--wait"]), "ok: one\n"));
+        window.press(host.hear("text")["text"].as_str().unwrap());
+    });
+    let session = window.answered("one");
+    drop((window, host));
+    rig.settle("a", json!({"state": "down"}));
+
+    let mut host = Host::connect(&rig);
+    assert_eq!(host.say(json!({"v": 1, "type": "subscribe", "since": 2})).hear("decision")["decision"]["n"], 3);
+    let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
+    assert_eq!((&argv[1], &argv[2]), (&json!("--resume"), &json!(session)));
+}
+
+#[test]
+fn the_example_host_runs() {
+    let rig = Rig::new();
+    let mut command = Command::new("python3");
+    std::os::unix::fs::symlink(BINARY, rig.home.join("bin/paneward")).unwrap();
+    let output = command
+        .args([project_file("examples/host.py").as_str(), "hello", "amplifier"])
+        .envs(&rig.environment)
+        .current_dir(&rig.project)
+        .output();
+    let Ok(output) = output.inspect_err(|_| assert!(std::env::var_os("CI").is_none(), "CI must have Python")) else {
+        return;
+    };
+    assert_eq!(String::from_utf8_lossy(&output.stdout).lines().last(), Some("turn.ended"), "{output:?}");
+}
