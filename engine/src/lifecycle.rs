@@ -139,7 +139,7 @@ impl Step<'_> {
                 }
                 self.on_occupant(pane, |step, pane, occupant| {
                     let switch = submit.switch.filter(|_| !occupant.is(Activity::Blocked));
-                    step.submitted(occupant, submit, at);
+                    step.submitted(pane, occupant, submit, at);
                     switch.into_iter().for_each(|switch| step.asked_to_switch(pane, occupant, switch));
                 });
             }

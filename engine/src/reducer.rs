@@ -261,7 +261,7 @@ impl Step<'_> {
             Command::Capture => self.capture(),
             Command::Verify { before } => self.announce_verdicts(&compare(&before, &self.engine.snapshot())),
             Command::Send { pane, ticket, is_command } => {
-                self.with_pane(&pane, |_, pane| pane.queue_send(ticket, is_command))
+                self.with_pane(&pane, |step, pane| step.queue_send(pane, ticket, is_command))
             }
             Command::Unsend { pane, ticket } => {
                 self.with_pane(&pane, |_, pane| pane.sends.retain(|send| send.ticket != ticket))

@@ -58,6 +58,13 @@ pub struct Send {
     orphaned: Option<Time>,
 }
 
+impl Send {
+    /// A sender may have got its reply and left while no daemon was there to see it.
+    fn is_over(&self) -> bool {
+        matches!((self.stage, self.orphaned), (Stage::Failed(_), _) | (Stage::Taken { .. }, Some(_)))
+    }
+}
+
 /// The error completes "the text …".
 pub fn check_text(text: &str, is_raw: bool) -> Result<(), &'static str> {
     match text.trim_start().chars().next() {
@@ -116,20 +123,6 @@ impl Pane {
         self.sends.iter().flat_map(|send| [send.due, send.orphaned]).flatten()
     }
 
-    /// Asking again with the same ticket changes nothing.
-    pub(crate) fn queue_send(&mut self, ticket: u64, is_command: bool) {
-        match self.sends.iter_mut().find(|send| send.ticket == ticket) {
-            Some(known) => known.orphaned = None,
-            None => self.sends.push(Send {
-                ticket,
-                stage: Stage::Waiting { has_draft: false },
-                is_command,
-                due: None,
-                orphaned: None,
-            }),
-        }
-    }
-
     /// The new driver has none of their texts.
     pub(crate) fn orphan_sends(&mut self, now: Time) {
         self.sends.retain(|send| !matches!(send.stage, Stage::Waiting { .. }));
@@ -143,6 +136,24 @@ impl Pane {
 }
 
 impl Step<'_> {
+    /// Asking again with the same ticket queues nothing.
+    pub(crate) fn queue_send(&mut self, pane: &mut Pane, ticket: u64, is_command: bool) {
+        let Some(known) = pane.sends.iter_mut().find(|send| send.ticket == ticket) else {
+            let stage = Stage::Waiting { has_draft: false };
+            return pane.sends.push(Send { ticket, stage, is_command, due: None, orphaned: None });
+        };
+        // The earlier driver may not have passed its request on. A host types a ticket only once.
+        if known.orphaned.take().is_some() && known.stage == Stage::Typing {
+            self.ask_to_type(pane, ticket);
+        }
+    }
+
+    fn ask_to_type(&mut self, pane: &Pane, ticket: u64) {
+        if let Some(occupant) = pane.active().filter(|it| pane.takes_input(it)) {
+            self.request(Request::Type { holder: pane.holder.clone(), agent: occupant.agent, ticket });
+        }
+    }
+
     pub(crate) fn typed(&mut self, pane: &mut Pane, ticket: u64, is_typed: bool, at: Time) {
         let Some(send) = pane.sends.iter_mut().find(|send| send.ticket == ticket && send.stage == Stage::Typing) else {
             return;
@@ -155,10 +166,9 @@ impl Step<'_> {
         };
     }
 
-    /// A turn has begun that the line submitted at `typed_at` explains.
-    pub(crate) fn note_taken(&mut self, pane: &mut Pane, typed_at: Time) {
+    /// The line submitted at `typed_at` explains the turn that has, or will have, this `seq`.
+    pub(crate) fn note_taken(&mut self, pane: &mut Pane, typed_at: Time, seq: u64) {
         if let Some(send) = pane.sends.iter_mut().find(|send| send.stage == Stage::Typed { at: typed_at }) {
-            let seq = pane.seq + 1;
             (send.stage, send.due) = (Stage::Taken { seq: Some(seq) }, None);
             self.decide(&pane.name, What::SendTaken { seq });
         }
@@ -167,7 +177,7 @@ impl Step<'_> {
     /// Only the first send moves. It stays first until its sender leaves, having read its reply.
     pub(crate) fn advance_sends(&mut self, pane: &mut Pane) {
         pane.sends.retain(|send| send.orphaned.is_none_or(|time| time > self.now));
-        let Some(index) = pane.sends.iter().position(|send| !matches!(send.stage, Stage::Failed(_))) else { return };
+        let Some(index) = pane.sends.iter().position(|send| !send.is_over()) else { return };
         let Send { ticket, stage, is_command, due, .. } = pane.sends[index];
         let (occupant, is_due) = (pane.active(), due.is_none_or(|time| time <= self.now));
         let stop = match occupant {
@@ -185,8 +195,8 @@ impl Step<'_> {
             (Stage::Waiting { .. }, None) => Stage::Waiting { has_draft: false },
             (Stage::Typing | Stage::Typed { .. }, None) => Stage::Failed(Stop::Unconfirmed),
         };
-        if let Some(occupant) = occupant.filter(|_| next == Stage::Typing) {
-            self.request(Request::Type { holder: pane.holder.clone(), agent: occupant.agent, ticket });
+        if next == Stage::Typing {
+            self.ask_to_type(pane, ticket);
         }
         (pane.sends[index].stage, pane.sends[index].due) =
             (next, (next == Stage::Typing).then_some(self.now + CONFIRM_WITHIN));

@@ -142,7 +142,6 @@ impl Top {
                         terminal.show_cursor()?;
                         own_command("attach", &pane).status()?;
                         *terminal = ratatui::try_init()?;
-                        terminal.clear()?;
                     }
                     None => {}
                 }

@@ -113,7 +113,7 @@ impl Log {
 }
 
 impl Step<'_> {
-    pub(crate) fn submitted(&mut self, occupant: &mut Occupant, submit: Submit, at: Time) {
+    pub(crate) fn submitted(&mut self, pane: &mut Pane, occupant: &mut Occupant, submit: Submit, at: Time) {
         // That answers a dialog, or searches in a picker.
         if occupant.is(Activity::Blocked) {
             return;
@@ -126,7 +126,7 @@ impl Step<'_> {
         let started = occupant.unexplained.take();
         if !align(std::slice::from_ref(&typed), started.as_slice(), false, self.now).is_empty() {
             occupant.turn.iter_mut().for_each(|turn| turn.ours = true);
-            return;
+            return self.note_taken(pane, at, pane.seq + u64::from(answered));
         }
         if occupant.typed.len() >= MAX_TYPED {
             occupant.typed.remove(0);
@@ -332,7 +332,7 @@ impl Step<'_> {
             occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
             occupant.binding.iter_mut().for_each(|binding| binding.has_had_turn = true);
             self.decide(&pane.name, What::TurnBegan);
-            typed_at.into_iter().for_each(|at| self.note_taken(pane, at));
+            typed_at.into_iter().for_each(|at| self.note_taken(pane, at, pane.seq + 1));
             turn.outcome.into_iter().for_each(|outcome| self.end_turn(pane, occupant, outcome));
             occupant.unexplained = Some(turn).filter(|_| typed_at.is_none());
         }

@@ -10,7 +10,12 @@ fn presses(bytes: &[u8]) -> Vec<Press> {
     keyboard.detach = Some(0x1c);
     let mut presses = Vec::new();
     for burst in bytes.split(|&byte| byte == 0) {
-        presses.extend(burst.iter().filter_map(|&byte| keyboard.push(byte)).filter(|press| *press != Press::Other));
+        presses.extend(
+            burst
+                .iter()
+                .filter_map(|&byte| keyboard.push(byte))
+                .filter(|press| !matches!(press, Press::Other | Press::Focus(_))),
+        );
         keyboard.pause();
     }
     presses

@@ -93,3 +93,18 @@ fn a_turn_is_unread_and_alerts_once_unless_its_pane_is_in_view() {
         .filter_map(|it| if let Request::Alert { is_focused, .. } = it { Some(*is_focused) } else { None });
     assert_eq!(alerts.collect::<Vec<_>>(), [false, true]);
 }
+
+#[test]
+fn a_turn_that_is_read_before_its_submit_is_reported_confirms_the_send() {
+    let mut world = World::new();
+    world.claude("a", "S").send(1).turn("S", "go").host_types(1, "go");
+    assert_eq!(world.stages(), [Stage::Taken { seq: Some(1) }]);
+}
+
+#[test]
+fn a_restart_neither_strands_a_send_nor_holds_the_queue_for_a_sender_that_has_left() {
+    let mut world = World::new();
+    world.claude("a", "S").send(1).kill_daemon().start_daemon().send(1);
+    world.host_types(1, "go").turn("S", "go").kill_daemon().start_daemon().send(2);
+    assert_eq!(world.typed_tickets(), [1, 1, 2]);
+}

@@ -76,14 +76,15 @@ impl Reports {
         }
     }
 
-    /// What the daemon has sent.
+    /// What the daemon has sent, less any request to type what was typed already.
     pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> Vec<ToHolder> {
         let Some(link) = &mut self.link else { return Vec::new() };
         link.flush();
         link.fill(buffer);
         std::iter::from_fn(|| link.next_frame())
             .filter_map(|frame| if let Frame::Message(it) = frame { Some(it) } else { None })
-            .collect()
+.filter(|message| !matches!(message, ToHolder::Type(it) if self.kept.iter().any(|event| event.report == Report::Typed { ticket: it.ticket, is_typed: true })))
+.collect()
     }
 
     /// Notices a lost link, and calls for a daemon when it is time.
