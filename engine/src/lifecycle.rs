@@ -55,7 +55,7 @@ impl Step<'_> {
             let pane = self.engine.panes.entry(name.clone()).or_default();
             pane.name = name.clone();
             let held = std::mem::take(&mut pane.intake.held);
-            pane.intake = Intake { holder: event.holder.clone(), taken: 0, ended: false, held };
+            pane.intake = Intake { holder: event.holder.clone(), taken: 0, ended: false, held, last_read: None };
         }
         let Some(Pane { intake, .. }) = self.engine.panes.get_mut(&name) else { return };
         if intake.holder != event.holder || event.n <= intake.taken || intake.ended {
@@ -96,6 +96,8 @@ impl Step<'_> {
         }
         if let Life::Ending { exit, quit } = pane.life {
             self.end(pane, exit, quit);
+        } else if self.is_reading_before_switch(pane) {
+            return false;
         } else if let Some(event) = pane.intake.held.pop_front() {
             self.apply(pane, event);
         } else {
@@ -205,9 +207,13 @@ impl Step<'_> {
             return;
         }
         self.cut_turn_off(pane, occupant);
+        self.take_unseen_switch(pane, occupant, at);
         // Some agents log an interruption as they are hung up.
         occupant.was_cut_off =
             pane.last_end.is_some_and(|end| end.outcome == Outcome::Interrupted && end.at >= at - SHELL_OUTLIVES);
+        if matches!(pane.life, Life::Ending { exit: None, .. }) {
+            occupant.prompted |= self.may_have_begun_unseen(occupant);
+        }
         self.leave_place(&pane.name, occupant);
         if let Some(session) = occupant.session() {
             self.release_log(session);

@@ -84,8 +84,11 @@ pub(crate) struct Intake {
     pub holder: HolderId,
     pub taken: u64,
     pub ended: bool,
-    /// Reports that wait for the last read of an agent that has gone.
+    /// Reports that wait for the last read of a conversation that its agent has left.
     pub held: VecDeque<HostEvent>,
+    /// The first of them leaves a conversation, and waits for a read asked at this time.
+    #[serde(default)]
+    pub last_read: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -206,7 +209,7 @@ impl Occupant {
         let unread = self.binding.as_ref().is_some_and(|binding| !binding.read);
         let is_named = self.claim.is_some() && !unread;
         let shows_none = self.binding.is_none() && self.claim.as_ref().is_some_and(|claim| claim.session.is_none());
-        shows_none || self.fresh && !self.prompted && (is_named || !self.submitted)
+        !self.prompted && self.ambiguous.is_empty() && (shows_none || self.fresh && (is_named || !self.submitted))
     }
 
     /// Submitted lines that nothing in the bound log has followed.

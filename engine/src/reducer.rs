@@ -37,6 +37,7 @@ pub struct Engine {
     pub(crate) forgotten: VecDeque<HolderId>,
     /// The last event before the daemon last started.
     pub(crate) last_outage: Time,
+    pub(crate) last_start: Time,
     pub(crate) links: Links,
     /// The lines so far of a ledger that is being read.
     pub(crate) ledger: Vec<ledger::Fields>,
@@ -69,7 +70,7 @@ pub enum Refusal {
 impl Engine {
     pub fn step(&mut self, event: Event) -> Effects {
         if event.input == Input::DriverStarted {
-            self.last_outage = self.now;
+            (self.last_outage, self.last_start) = (self.now, self.now.max(event.at));
         }
         self.now = self.now.max(event.at);
         let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: BTreeSet::new() };
@@ -92,6 +93,11 @@ impl Engine {
     /// Nothing waits to be located or filed.
     pub fn is_filed(&self) -> bool {
         self.unfiled.is_empty() && self.links.unanswered().is_empty()
+    }
+
+    /// It has no pane, and follows nothing.
+    pub fn is_empty(&self) -> bool {
+        self.panes.is_empty() && self.logs.is_empty() && self.places.is_empty() && self.timers.is_empty()
     }
 
     pub fn decided(&self) -> u64 {
@@ -345,7 +351,8 @@ impl Step<'_> {
     fn next_check(&mut self, pane: &mut Pane) -> Option<Time> {
         let occupant = pane.occupant.as_ref().filter(|_| pane.checking.is_none())?;
         let log = occupant.session().and_then(|session| self.engine.logs.get(session));
-        let timeouts = [pane.life_timeout(), occupant.ripens].into_iter().flatten();
+        let timeouts =
+            [pane.life_timeout(), pane.intake.last_read, pane.proof_due(), occupant.ripens].into_iter().flatten();
         let timeouts = timeouts.chain(occupant.pending.iter().flat_map(Pending::timeouts));
         let timeouts = timeouts.chain(occupant.binding_timeouts()).chain(occupant.turn_timeouts(pane, log));
         match timeouts.filter(|&time| time > pane.checked).min() {

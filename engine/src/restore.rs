@@ -65,6 +65,7 @@ pub(crate) struct Earlier {
     cwd: Location,
     /// A restore has started it, and it has yet to show that it is up.
     is_on_trial: bool,
+    was_restored: bool,
     /// The first count after its return. Later turns do not make up for a loss.
     came_back_with: Option<Messages>,
 }
@@ -90,6 +91,13 @@ impl Pane {
         self.recovery.earlier.as_ref().is_some_and(|earlier| earlier.is_on_trial)
     }
 
+    /// A ready agent's process is asked once more, in case it has opened another conversation than it was told to.
+    pub(crate) fn proof_due(&self) -> Option<Time> {
+        let is_assigned =
+            |it: &&Occupant| it.binding.as_ref().is_some_and(|binding| binding.evidence < Evidence::Process);
+        Some(self.active().filter(|it| self.is_on_trial() && is_assigned(it))?.ready_at? + 1)
+    }
+
     fn judgement(&self) -> Judgement {
         let (before, mut after) = (self.before(), self.snapshot());
         let first = self.recovery.earlier.as_ref().and_then(|earlier| earlier.came_back_with);
@@ -104,9 +112,14 @@ impl Pane {
     }
 
     pub(crate) fn note_return(&mut self) {
-        let is_on_trial = self.recovery.due.is_some();
-        let earlier =
-            Earlier { occupant: self.occupant.clone(), cwd: self.cwd.clone(), is_on_trial, came_back_with: None };
+        let is_on_trial = self.recovery.due.is_some() || self.recovery.obstacle == Some(Obstacle::NotReady);
+        let earlier = Earlier {
+            occupant: self.occupant.clone(),
+            cwd: self.cwd.clone(),
+            is_on_trial,
+            was_restored: is_on_trial,
+            came_back_with: None,
+        };
         self.recovery = Recovery { earlier: Some(Box::new(earlier)), due: self.recovery.due, ..Recovery::default() };
     }
 
@@ -114,9 +127,17 @@ impl Pane {
     pub(crate) fn note_fall(&mut self, exit: Option<Exit>, at: Time) {
         self.recovery.down_at = Some(at);
         self.recovery.obstacle = None;
-        if let Some(earlier) = self.recovery.earlier.take().filter(|earlier| earlier.is_on_trial) {
+        let has_failed = |earlier: &Earlier| {
+            let (had_work, now) = (earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched()), self.occupant.as_ref());
+            let is_blank = now.is_some_and(|it| it.history.latest.is_some_and(|it| it.held() == 0));
+            let has_work = now.is_some_and(|it| {
+                it.binding.as_ref().is_some_and(|binding| binding.has_had_turn) || !had_work && it.prompted
+            });
+            !has_work && (earlier.is_on_trial || earlier.was_restored && had_work && is_blank)
+        };
+if let Some(earlier) = self.recovery.earlier.take().filter(|earlier| has_failed(earlier)) {
             (self.occupant, self.cwd) = (earlier.occupant, earlier.cwd);
-            self.recovery.obstacle = Some(Obstacle::Exited(exit));
+            self.recovery.obstacle = earlier.is_on_trial.then_some(Obstacle::Exited(exit));
         }
     }
 
@@ -199,11 +220,12 @@ impl Step<'_> {
 
     /// Follows a pane's return until it is proven, or its time is up.
     pub(crate) fn advance_recovery(&mut self, pane: &mut Pane) {
-        let is_running = pane.is_running();
+        let (is_running, is_asked) = (pane.is_running(), pane.proof_due().is_none_or(|due| due <= pane.checked));
         if let Some(earlier) = pane.recovery.earlier.as_mut().filter(|_| is_running) {
             let is_up =
-                |it: &Occupant| it.is_ready() && (it.binding.is_none() || it.history.is_counted) && !it.is_retired();
-            if pane.occupant.as_ref().map_or(earlier.occupant.is_none(), is_up)
+                |it: &Occupant| it.is_ready() && (it.binding.is_none() || it.history.is_counted && !it.history.is_counting) && !it.is_retired();
+            if is_asked
+                && pane.occupant.as_ref().map_or(earlier.occupant.is_none(), is_up)
                 && std::mem::take(&mut earlier.is_on_trial)
             {
                 pane.recovery.obstacle = None;

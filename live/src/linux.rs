@@ -132,3 +132,8 @@ impl Running {
         std::iter::from_fn(next).take(MAX_TREE)
     }
 }
+
+/// One line, which differs after each boot.
+pub(crate) fn boot_id() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+}

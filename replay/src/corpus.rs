@@ -138,6 +138,17 @@ impl Recorder {
         self.engine.step(event).decisions.iter().try_for_each(|decision| self.decisions.write(decision))
     }
 
+    pub(crate) fn take(&mut self, entry: Entry) -> Result<(), Error> {
+        match entry {
+            Entry::State(state) => {
+                self.engine = *state;
+                self.events.write(&Header { corpus: VERSION, state: &self.engine })
+            }
+            Entry::Step(event, _) => self.step(event),
+            Entry::Note(note) | Entry::Fault(note) => self.events.write(&serde_json::json!({ "note": note })),
+        }
+    }
+
     pub fn finish(self) -> Result<(), Error> {
         self.decisions.commit()?;
         self.events.commit()
@@ -147,7 +158,12 @@ impl Recorder {
 #[derive(Serialize)]
 struct Header<'a> {
     corpus: u32,
+    #[serde(skip_serializing_if = "is_blank")]
     state: &'a Engine,
+}
+
+fn is_blank(state: &&Engine) -> bool {
+    **state == Engine::default()
 }
 
 fn create(directory: &Utf8Path) -> Result<(Output, Output), Error> {

@@ -10,6 +10,10 @@ pub enum Error {
     NotACorpus(Utf8PathBuf),
     #[error("cannot read {path} as a snapshot: {problem}")]
     NotASnapshot { path: Utf8PathBuf, problem: String },
+    #[error("cannot read {path} as a simulated world: {problem}")]
+    NotAWorld { path: Utf8PathBuf, problem: String },
+    #[error("{}", .0.as_ref().map_or("this corpus breaks no invariant".into(), |text| format!("no decision contains {text:?}")))]
+    NothingToKeep(Option<String>),
     #[error("{path}:{line}: {problem}")]
     Malformed { path: Utf8PathBuf, line: u64, problem: String },
     #[error("{path} has format version {version}, which this paneward cannot read")]
@@ -32,6 +36,8 @@ impl Error {
             Self::Io { .. } | Self::Print(_) => "check the path, its permissions and the disk's free space",
             Self::NotACorpus(_) => "give a directory that `paneward record --out DIR` wrote",
             Self::NotASnapshot { .. } => "give a file that `paneward capture --out FILE` wrote",
+            Self::NotAWorld { .. } => "give a world.json that `paneward simulate --out DIR` wrote",
+            Self::NothingToKeep(_) => "give --keep a piece of a line of the corpus's decisions.jsonl",
             Self::Malformed { .. } => "mend that line, or export the corpus again with `paneward record`",
             Self::TooNew { .. } => "upgrade paneward",
             Self::Exists(_) => "choose another directory, or remove that one",
@@ -43,10 +49,11 @@ impl Error {
         match self {
             Self::NotACorpus(_)
             | Self::NotASnapshot { .. }
+            | Self::NotAWorld { .. }
             | Self::Malformed { .. }
             | Self::TooNew { .. }
             | Self::Exists(_) => 2,
-            Self::Io { .. } | Self::NothingRecorded | Self::Print(_) => 1,
+            Self::Io { .. } | Self::NothingRecorded | Self::NothingToKeep(_) | Self::Print(_) => 1,
         }
     }
 }

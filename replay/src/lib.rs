@@ -1,4 +1,4 @@
-//! The record of a run: the journal, corpora exported from it, and replaying either.
+//! The record of a run: the journal, corpora exported from it, replaying either, and simulated runs.
 //!
 //! This crate is internal to paneward and has no stable API.
 
@@ -6,8 +6,11 @@ pub mod command;
 pub mod corpus;
 mod error;
 pub mod files;
+mod invariants;
 pub mod journal;
 mod player;
+pub mod shrink;
+pub mod simulator;
 pub mod snapshot;
 pub mod words;
 

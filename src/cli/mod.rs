@@ -241,6 +241,20 @@ pub enum Command {
     /// Feed a corpus or the journal to a fresh engine, and tell the story
     #[command(after_help = examples(&["replay --pane api"]))]
     Replay(paneward_replay::command::Options),
+    /// Cut a corpus down to the events that break an invariant, or that lead to a decision
+    #[command(after_help = examples(&["shrink bug --out small --keep signal.lost"]))]
+    Shrink {
+        /// The corpus
+        dir: Utf8PathBuf,
+        #[arg(long, value_name = "DIR")]
+        out: Utf8PathBuf,
+        /// Keep a decision that contains this text
+        #[arg(long, value_name = "TEXT")]
+        keep: Option<String>,
+    },
+    /// Try the engine in simulated worlds with faults; exit 1 if it breaks a promise
+    #[command(after_help = examples(&["simulate --runs 10000", "simulate --seed 7 --out world"]))]
+    Simulate(paneward_replay::simulator::command::Options),
     /// Replay a restart that left seven panes blank; needs no agent
     Demo,
     /// Check the set-up, and give the fix for whatever is wrong

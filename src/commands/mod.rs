@@ -82,6 +82,8 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Serve { .. } => Ok(host::serve(&state()?, io::stdin().lock(), io::stdout()).map(|()| OK)?),
         Command::Record { out, since } => recording::record(&state()?, &out, since),
         Command::Replay(options) => recording::replay(&options),
+        Command::Shrink { dir, out, keep } => recording::shrink(&dir, &out, keep.as_deref()),
+        Command::Simulate(options) => recording::simulate(&options),
         Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),
         Command::Stop => panes::stop(&state()?),
         Command::Hold { name, id, attached, program } => {

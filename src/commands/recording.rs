@@ -1,4 +1,4 @@
-//! `paneward record` and `paneward replay`.
+//! `record`, `replay`, `shrink` and `simulate`.
 
 use std::io::{self, BufWriter, Write};
 
@@ -10,7 +10,9 @@ use paneward_live::client::Client;
 use paneward_live::protocol::Call;
 use paneward_replay::command::{self, Options};
 use paneward_replay::corpus::{self, Exported};
-use paneward_replay::words::{count, quote};
+use paneward_replay::shrink::{self, Shrunk};
+use paneward_replay::simulator;
+use paneward_replay::words::{count, quote, safe};
 
 use super::{FINDING, OK};
 use crate::output;
@@ -46,4 +48,19 @@ pub fn replay(options: &Options) -> Result<u8> {
     }
     let ok = command::run(options, &journal, &mut BufWriter::new(io::stdout()), &mut io::stderr())?;
     Ok(if ok { OK } else { FINDING })
+}
+
+pub fn shrink(directory: &Utf8Path, out: &Utf8Path, keep: Option<&str>) -> Result<u8> {
+    let Shrunk { before, after, finding } = shrink::shrink(directory, out, keep)?;
+    let (before, out) = (count(before as u64, "event"), quote(out.as_str()));
+    writeln!(
+        output::stdout(),
+        "{}\nKept {after} of {before}. `paneward replay {out}` tells the story.",
+        safe(&finding)
+    )?;
+    Ok(OK)
+}
+
+pub fn simulate(options: &simulator::command::Options) -> Result<u8> {
+    Ok(if simulator::command::run(options, &mut io::stdout())? { OK } else { FINDING })
 }

@@ -42,6 +42,7 @@ def svg(screen: str) -> str:
 
 def picture(rig: Rig) -> None:
     rig.project = rig.home / "shop"
+    rig.project.mkdir()
     set_up(rig, *AGENTS)
     rig.call("git", "init", "-b", "main")
     rig.call("git", "-c", "user.name=u", "-c", "user.email=u@example.org", "commit", "--allow-empty", "-m", "start")

@@ -125,7 +125,7 @@ impl Step<'_> {
             // A command line that resumes it shows a second writer, not that the first is wrong.
             Some((owner, held_by)) if evidence != Evidence::Manual && held_by >= Evidence::Prompt => {
                 self.withdraw(pane, occupant, format!("its agent now has the conversation of pane {owner} open"));
-                occupant.prompted = true;
+                (occupant.prompted, occupant.has_switched) = (true, true);
                 if occupant.shared.replace((session.clone(), evidence)).is_none_or(|(known, _)| known != session) {
                     self.decide(&pane.name, What::SessionShared { session, with: owner });
                 }

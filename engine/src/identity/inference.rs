@@ -80,7 +80,7 @@ impl Step<'_> {
             Finding::Nothing => {
                 match conclude(self.leads(occupant, &occupant.stray_lines(), watch, horizon, &mut ripens)) {
                     found @ Finding::Found { evidence: Evidence::Prompt, .. } => found,
-                    _ if occupant.binding.is_some() => Finding::Nothing,
+                    _ if occupant.binding.is_some() || occupant.shared.is_some() => Finding::Nothing,
                     _ => self.sole_birth(pane, occupant, watch, horizon, &mut ripens),
                 }
             }
@@ -201,6 +201,17 @@ impl Step<'_> {
             }
             _ => Finding::Ambiguous(births.into_iter().map(|(session, _)| session).collect()),
         }
+    }
+
+    /// A holder that is lost takes along the keys that it saw while the daemon was away.
+    pub(crate) fn may_have_begun_unseen(&self, occupant: &Occupant) -> bool {
+        let outage = (self.engine.last_outage - EARLY).max(occupant.since)..=self.engine.last_start;
+        let watch = occupant.place.as_ref().and_then(|place| self.engine.places.get(place));
+        let mut candidates = watch.into_iter().flat_map(|watch| self.candidates(watch));
+        occupant.binding.is_none()
+            && candidates.any(|(session, log)| {
+                occupant.could_own(session, log) && log.born.is_some_and(|born| outage.contains(&born))
+            })
     }
 
     /// Whether a pane other than the one lent out typed this turn's prompt too.

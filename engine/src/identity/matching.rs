@@ -74,6 +74,20 @@ pub(crate) struct Pair {
 /// else must have typed. A turn later than `horizon` is excused, as its key may still be reported.
 /// `newborn` says that the conversation was born after the agent started.
 pub(crate) fn align(typed: &[Typed], turns: &[SeenTurn], newborn: bool, horizon: Time) -> Vec<Pair> {
+    let by_text = pair_off(typed, turns, newborn, horizon, |pair| (pair.same_text, pair.score));
+    // A text that was typed twice draws the later turn to the earlier line, if the later line was edited.
+    let is_short = by_text.last().is_some_and(|earliest| earliest.turn > 0);
+    let by_time = is_short.then(|| pair_off(typed, turns, newborn, horizon, |pair| (pair.score, pair.same_text)));
+    by_time.filter(|by_time| Score::of(by_time) > Score::of(&by_text)).unwrap_or(by_text)
+}
+
+fn pair_off<Rank: Ord>(
+    typed: &[Typed],
+    turns: &[SeenTurn],
+    newborn: bool,
+    horizon: Time,
+    rank: fn(&Pair) -> Rank,
+) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = Vec::new();
     for (index, turn) in turns.iter().enumerate().rev().filter(|(_, turn)| !turn.prompt.automatic) {
         let unused = &typed[..pairs.last().map_or(typed.len(), |pair| pair.typed)];
@@ -81,19 +95,20 @@ pub(crate) fn align(typed: &[Typed], turns: &[SeenTurn], newborn: bool, horizon:
             .iter()
             .enumerate()
             .filter_map(|(line, typed)| Some(Pair { turn: index, typed: line, ..fit(typed, turn, newborn)? }));
-        match fits.max_by_key(|pair| (pair.same_text, pair.score)) {
-            Some(pair) => pairs.push(pair),
-            None if pairs.is_empty() && turn.at + EARLY > horizon => {}
-            None => break,
+let is_young = pairs.is_empty() && turn.at + EARLY > horizon;
+        match fits.max_by_key(rank) {
+            Some(pair) if !is_young || pair.same_text || !pair.score.is_zero() => pairs.push(pair),
+            _ if is_young => {}
+            _ => break,
         }
     }
     pairs
 }
 
 fn fit(typed: &Typed, turn: &SeenTurn, newborn: bool) -> Option<Pair> {
-    let Submit { kind, digest, plain, .. } = &typed.submit;
+    let Submit { kind, digest, plain, switch } = &typed.submit;
     let same_text = digest.is_some() && *digest == turn.prompt.digest;
-    if turn.at < typed.at - EARLY || *plain && turn.prompt.exact && !same_text {
+    if switch.is_some() || turn.at < typed.at - EARLY || *plain && turn.prompt.exact && !same_text {
         return None;
     }
     let within = |time: Time, span: Millis| (typed.at - EARLY..=typed.at + span).contains(&time);

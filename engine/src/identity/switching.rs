@@ -6,7 +6,7 @@ use super::{EARLY, WINDOW};
 use crate::agents::Witness;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Activity, Claim, Evidence, SessionId, SubmitKind, Switch, Time};
+use crate::{Activity, Claim, Evidence, Key, Report, SessionId, SubmitKind, Switch, Time};
 
 /// The process has named another conversation, which is yet to be taken up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -31,6 +31,13 @@ impl Occupant {
         self.claim.as_ref().is_some_and(|claim| claim.others.is_empty()) && self.presence == Presence::Here
     }
 
+    /// Its process shows such a switch. One to a conversation that it has open already leaves no trace there.
+    fn will_name(&self, switch: Switch) -> bool {
+        self.claim
+            .as_ref()
+            .is_some_and(|claim| claim.session.is_some() && (claim.others.is_empty() || switch == Switch::ToEmpty))
+    }
+
     pub(super) fn always_names_itself(&self) -> bool {
         self.agent.profile().is_some_and(|agent| matches!(agent.witness(), Witness::Registry(_)))
     }
@@ -40,7 +47,8 @@ impl Occupant {
         let command = self.typed.iter().rposition(|typed| typed.submit.kind == SubmitKind::Command);
         self.since = command.map_or(now, |index| self.typed[index].at);
         self.typed.drain(..command.map_or(0, |index| index + 1));
-        (self.fresh, self.prompted, self.has_switched) = (true, false, true);
+        let prompted = self.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
+        (self.fresh, self.prompted, self.has_switched) = (true, prompted, true);
     }
 }
 
@@ -88,12 +96,37 @@ impl Step<'_> {
         }
     }
 
+    /// Whether the pane's next report must wait, as it leaves a conversation that is not read to its end yet.
+    pub(crate) fn is_reading_before_switch(&self, pane: &mut Pane) -> bool {
+        let next = pane.intake.held.front().map(|event| &event.report);
+        let switch = if let Some(Report::Key(Key::Submit(submit))) = next { submit.switch } else { None };
+        let is_unsettled = |it: &&Occupant| {
+            switch.is_some_and(|switch| !it.will_name(switch)) && (it.turn.is_some() || !it.typed.is_empty())
+        };
+        let due = pane.intake.last_read.unwrap_or(self.now + 1);
+        let is_reading = pane.active().filter(is_unsettled).is_some_and(|occupant| {
+            pane.checked < due || occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant)
+        });
+        pane.intake.last_read = is_reading.then_some(due);
+        is_reading
+    }
+
     /// Where no process says which conversation comes next, the user's command still ends this one.
     pub(crate) fn asked_to_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
         let can_switch = occupant.agent.profile().is_some_and(|agent| agent.can_switch());
         // In mid-turn the command may be refused. If it is not, the next prompt shows that.
-        if can_switch && occupant.claim.is_none() && occupant.turn.is_none() && !occupant.is(Activity::Working) {
+        if can_switch && !occupant.will_name(switch) && occupant.turn.as_ref().is_none_or(|turn| !turn.ours) && !occupant.is(Activity::Working) {
             self.leave(pane, occupant, switch);
+        }
+    }
+
+    /// The agent has ended before its process could be asked where the user's last command had taken it.
+    pub(crate) fn take_unseen_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, ended: Time) {
+        let bound = occupant.binding.as_ref().map(|binding| binding.since);
+        let unseen = occupant.unanswered().filter(|typed| typed.closes > ended && bound < Some(typed.at));
+        if let Some(switch) = unseen.filter_map(|typed| typed.submit.switch).last().filter(|_| occupant.claim.is_some()) {
+            self.leave(pane, occupant, switch);
+            occupant.claim = None;
         }
     }
 

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::identity::{EARLY, Typed, WINDOW, align};
+use crate::identity::{EARLY, Pair, Typed, WINDOW, align};
 use crate::log::{FILE_CLOCK_LAG, Log, MAX_UNCLAIMED_TURNS, Reading, SeenTurn};
-use crate::pane::{Occupant, Pane};
+use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::{Activity, Batch, Ended, Evidence, Millis, Outcome, Request, SessionId, Submit, SubmitKind, Time, What};
 
@@ -82,10 +82,14 @@ impl Occupant {
         let log = log.filter(|_| !self.is_retired());
         let heard = log.map_or(pane.checked, |log| log.modified.max(pane.checked));
         let retry = log.and_then(|log| if let Reading::Lost { retry } = log.reading { retry } else { None });
-        let quiet = self.turn.as_ref().map(|turn| heard.max(turn.announced) + QUIET_TURN);
+        let at_work =
+            self.activity.filter(|(it, _)| matches!(it, Activity::Working | Activity::Blocked) && !self.is_retired());
+        let busy_since = self.turn.as_ref().map(|turn| turn.announced).or(at_work.map(|(_, since)| since));
+        let quiet = busy_since.map(|since| heard.max(since) + QUIET_TURN);
         let lines = self.unanswered().flat_map(|typed| [typed.closes, self.overdue(typed)]);
+        let key = log.filter(|_| self.binding.as_ref().is_some_and(|it| !it.caught_up)).and_then(Log::key_due);
         lines.chain(
-            [retry, quiet, log.and_then(Log::prompt_due), log.and_then(|log| self.ends_unlogged(log))]
+            [retry, quiet, key, log.and_then(Log::prompt_due), log.and_then(|log| self.ends_unlogged(log))]
                 .into_iter()
                 .flatten(),
         )
@@ -106,6 +110,11 @@ impl Occupant {
 }
 
 impl Log {
+    /// Until when the report of the latest turn's Enter may be on its way.
+    fn key_due(&self) -> Option<Time> {
+        self.unclaimed.last().map(|turn| turn.at + EARLY)
+    }
+
     /// Until when the latest turn waits for the record with its prompt.
     fn prompt_due(&self) -> Option<Time> {
         self.unclaimed.last().filter(|_| self.counter.awaits_prompt()).map(|turn| turn.at + EARLY)
@@ -170,6 +179,8 @@ impl Step<'_> {
         match owner {
             Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
                 occupant.turn = None;
+                occupant.typed.retain(|typed| !typed.answered);
+occupant.history.is_stale = true;
                 step.lose_signal(pane, occupant, reason);
             }),
             None => self.candidate_lost(&place, born, &reason),
@@ -272,13 +283,22 @@ impl Step<'_> {
         let reattached = log.retries > 0 && log.cursor.is_some();
 
         if !binding.caught_up && (log.has_content() || reattached) {
+            let mut pairs = align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX));
+            // A log that is read again holds turns that were announced, so a line's mere fitting shows nothing.
+            let is_new = |pair: &&Pair| pair.same_text || pair.score.window > 0 || !reattached;
+            pairs.truncate(pairs.iter().take_while(is_new).count());
+            let is_explained = pairs.first().is_some_and(|pair| pair.turn + 1 == log.unclaimed.len());
+            let has_no_history = binding.from_birth && newborn;
+            if pane.shows_keys && !is_explained && !has_no_history && log.key_due().is_some_and(|due| due > self.now) {
+                return;
+            }
             binding.caught_up = true;
-            let pairs = align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX));
+            let awaits_turn = awaits_turn || reattached && !occupant.typed.is_empty();
             let in_progress = log.counter.is_open()
                 && log.modified >= occupant.since
                 && (binding.evidence == Evidence::Manual && !reattached || is_working && !awaits_turn);
             let history = match pairs.last() {
-                _ if binding.from_birth && newborn => 0,
+                _ if has_no_history => 0,
                 Some(earliest) => earliest.turn,
                 None => log.unclaimed.len().saturating_sub(in_progress.into()),
             };
@@ -305,6 +325,11 @@ impl Step<'_> {
             if log.unclaimed.iter().any(confirms) {
                 self.confirm(pane, occupant, Evidence::Prompt);
             }
+        }
+        if matches!(occupant.presence, Presence::Gone { at, .. } if log.modified > at + EARLY) {
+            // Somebody has gone on with the conversation since.
+            let is_own = |count: &usize| !align(&occupant.typed, &log.unclaimed[..*count], newborn, Time(i64::MAX)).is_empty();
+            log.unclaimed.truncate((1..=log.unclaimed.len()).rev().find(is_own).unwrap_or(0));
         }
         if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;

@@ -34,7 +34,7 @@ fn a_pane_is_back_only_once_its_agent_is_ready() {
     let mut world = crashed();
     assert_eq!(world.relaunch("a").resume("a", "S").wait(1000).verdict("a"), Verdict::NotRespawned);
     assert!(world.engine.is_restoring(&"a".into()));
-    assert_eq!(world.report("a", Report::Ready).verdict("a"), Verdict::Ok);
+    assert_eq!(world.report("a", Report::Ready).wait(1).verdict("a"), Verdict::Ok);
     assert!(!world.engine.is_restoring(&"a".into()));
 }
 
@@ -42,7 +42,7 @@ fn a_pane_is_back_only_once_its_agent_is_ready() {
 fn an_agent_that_is_slow_is_reported_and_later_passes() {
     let mut world = crashed();
     assert_eq!(world.relaunch("a").resume("a", "S").wait(READY_WITHIN).view("a").obstacle, Some(Obstacle::NotReady));
-    assert_eq!((world.report("a", Report::Ready).verdict("a"), world.view("a").obstacle), (Verdict::Ok, None));
+    assert_eq!((world.report("a", Report::Ready).wait(1).verdict("a"), world.view("a").obstacle), (Verdict::Ok, None));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_failed_return_keeps_what_the_pane_was_owed() {
     world.disk.get_mut(&"S".into()).unwrap().facts.as_mut().unwrap().truncate(2);
     let pane = world.relaunch("a").resume("a", "S").exits("a", Exit::Code(1), None).view("a");
     assert_eq!((pane.session, pane.obstacle), (Some("S".into()), Some(Obstacle::Exited(Some(Exit::Code(1))))));
-    assert_eq!(world.relaunch("a").resume("a", "S").report("a", Report::Ready).verdict("a"), Verdict::HistoryLost);
+    assert_eq!(world.relaunch("a").resume("a", "S").report("a", Report::Ready).wait(1).verdict("a"), Verdict::HistoryLost);
     assert_eq!(world.types("a", "3").turn("S", "3").types("a", "4").turn("S", "4").verdict("a"), Verdict::HistoryLost);
 }
 

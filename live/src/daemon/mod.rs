@@ -93,7 +93,7 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
         rustix::stdio::dup2_stderr(null).map_err(Error::io("close stderr"))?;
     }
 
-    let clock = Clock::starting_after(opened.engine.now());
+    let clock = Clock::resume(opened.engine.now(), &state.path().join("clock"));
     let staff = Staff::start(state, clock, secret.clone(), &sender)?;
     let mut driver = Driver::start(state.clone(), opened, clock, secret, staff, sender.clone(), &messages);
     let own_state = state.clone();

@@ -1,0 +1,126 @@
+//! What must have been concluded once the faults have stopped.
+
+use paneward_engine::PaneState;
+
+use super::plan::{Seat, Typing};
+use super::safety::{LATE, WINDOW};
+use super::truth::{Line, UserId};
+use super::world::World;
+
+impl World<'_> {
+    /// Nothing else in the world could pass for this line's turn, and nothing has hidden it.
+    fn is_unambiguous(&self, line: &Line) -> bool {
+        let (user, own) = (&self.users[line.user], &self.conversations[line.conversation]);
+        if own.is_damaged || own.is_misdated || own.is_shared || own.was_taken || user.was_fooled || line.is_unrecorded
+        {
+            return false;
+        }
+        // A process names only its present conversation, and may have been in and out of this one between two looks.
+        if user.actor.model.names_itself() && own.was_left && !user.was_bound.contains(&line.conversation) {
+            return false;
+        }
+        let nearby = |other: &&Line| self.conversations[other.conversation].place == own.place;
+        let mut others =
+            self.lines.iter().filter(nearby).filter(|it| it.conversation != line.conversation || it.user != line.user);
+        let is_in_time = line.began_within(if self.is_first_turn(line) { LATE - 5 } else { WINDOW - 5 });
+        match line.ask.typing {
+            _ if user.actor.seat == Seat::Adopted || !is_in_time => false,
+            Typing::Edited => self.is_first_turn(line) && others.next().is_none(),
+            Typing::Plain | Typing::Pasted => others.all(|other| other.ask.text != line.ask.text),
+        }
+    }
+
+    fn is_since_last_move(&self, line: &Line) -> bool {
+        line.entered > self.users[line.user].moved_at
+    }
+
+    /// Its process names the conversation that it is in.
+    pub(super) fn is_named(&self, user: UserId) -> bool {
+        let session = self.users[user].run.as_ref().map(|run| &self.conversations[run.conversation].session);
+        self.claim(user).is_some_and(|claim| claim.session.as_ref() == session)
+    }
+
+    /// Its evidence leaves no doubt of the conversation that it is in.
+    fn is_evident(&self, user: UserId) -> bool {
+        let Some(run) = &self.users[user].run else { return false };
+        let latest = self.lines.iter().rfind(|line| line.process == run.process && line.began.is_some());
+        latest.filter(|line| self.is_since_last_move(line)).is_some_and(|line| {
+            self.is_named(user) && !self.conversations[run.conversation].is_shared || self.is_unambiguous(line)
+        })
+    }
+
+    fn judge_bindings(&mut self) {
+        for user in self.panes() {
+            let it = &self.users[user];
+            let Some(run) = &it.run else { continue };
+            let (pane, session) = (&it.pane, &self.conversations[run.conversation].session);
+            let view = self.engine.view(pane);
+let state = view.as_ref().map(|view| view.state);
+            let is_loading = self.claim(user).is_some_and(|claim| claim.session.is_none()) && it.owed.is_some();
+            // It had gone back to an open conversation by the time that its latest lock was seen.
+let was_too_quick = it.actor.model.keeps_conversations_open() && !self.is_named(user) && view.and_then(|view| view.bound_at) > Some(it.moved_at + self.daemon.ahead);
+let is_blind = is_loading || was_too_quick || it.actor.seat == Seat::Adopted && !self.is_named(user);
+            if it.bound != Some(run.conversation) && self.is_evident(user) {
+                self.fail(format!("not bound: {pane}, which is plainly in {session}"));
+            } else if it.bound.is_some_and(|id| id != run.conversation) && !it.was_fooled && !is_blind {
+                self.fail(format!("a stale binding: {pane} has moved to {session}"));
+            } else if state != Some(PaneState::Idle)
+                && it.bound.is_none_or(|id| !self.conversations[id].is_shared)
+                && !it.was_fooled
+            {
+                self.fail(format!("not idle: {pane} is {state:?}"));
+            }
+        }
+    }
+
+    pub(super) fn judge_at_rest(&mut self) {
+        self.judge_bindings();
+        for user in self.panes().map(|user| &self.users[user]) {
+            if let Some(run) = user.run.as_ref().filter(|run| self.conversations[run.conversation].born.is_some()) {
+                self.tally.panes += 1;
+                self.tally.panes_bound += u64::from(user.bound == Some(run.conversation));
+            }
+        }
+    }
+
+    pub(super) fn judge_restored(&mut self) {
+        for user in self.panes() {
+            let it = &self.users[user];
+            let Some(id) = it.owed.filter(|_| it.run.is_none() && !it.has_unrecorded_past) else { continue };
+            let latest = self.lines.iter().rfind(|line| line.user == user);
+            let is_known = latest.is_some_and(|line| {
+                line.conversation == id && self.is_since_last_move(line) && self.is_unambiguous(line)
+            });
+            if is_known && it.was_bound.contains(&id) && self.writers(id).next().is_none() {
+                self.fail(format!("not restored: {}, which was in {}", it.pane, self.conversations[id].session));
+            }
+        }
+        self.verify();
+    }
+
+    pub(super) fn judge_at_the_end(&mut self) {
+        self.judge_bindings();
+        self.judge_links();
+        let is_in_a_pane = |line: &&Line| line.ended.is_some() && self.users[line.user].actor.seat != Seat::Stranger;
+        let mut missed = None;
+        for line in self.lines.iter().filter(is_in_a_pane) {
+            self.tally.turns += 1;
+            self.tally.turns_announced += u64::from(line.is_announced);
+            // Announcements are matched to the earliest turn that fits, so only their number is sure.
+            let alike = || self.lines.iter().filter(|it| (it.conversation, it.user) == (line.conversation, line.user));
+            let due = alike().filter(|it| it.ended.is_some() && self.is_unambiguous(it)).count();
+            if alike().filter(|it| it.is_announced).count() < due {
+                missed = Some((self.users[line.user].pane.clone(), &self.conversations[line.conversation].session));
+            }
+        }
+        if let Some((pane, session)) = missed {
+            self.fail(format!("a turn was not announced: {pane}, in {session}"));
+        }
+    }
+
+    pub(super) fn judge_what_is_left(&mut self) {
+        if !self.engine.is_empty() {
+            self.fail("state is left over: every pane is closed, and the engine still follows something".into());
+        }
+    }
+}
