@@ -12,6 +12,8 @@ use crate::{
 const QUIT_AFTER_KEY: Millis = 5_000;
 /// At a shutdown an agent dies just before its shell, so the pane keeps its identity this long.
 pub const SHELL_OUTLIVES: Millis = 2_000;
+/// A daemon has looked for every holder this long after its start.
+const STARTING: Millis = 2_500;
 const MAX_FORGOTTEN_HOLDERS: usize = 256;
 /// Past this, keys that wait behind a last read are dropped.
 const MAX_HELD_REPORTS: usize = 4096;
@@ -72,7 +74,9 @@ impl Step<'_> {
 
     pub(crate) fn holder_lost(&mut self, pane: PaneName, holder: HolderId) {
         let Some(intake) = self.engine.panes.get(&pane).map(|pane| &pane.intake) else { return };
-        let (report, at) = (Report::Exited { exit: None, key_age: None, hung_up: false }, self.now);
+        let report = Report::Exited { exit: None, key_age: None, hung_up: false };
+// One that a starting daemon misses may have died at any time since the last one did.
+let at = if self.now - self.engine.last_start <= STARTING { self.engine.last_outage } else { self.now };
         self.host_reported(HostEvent { pane, holder, n: intake.taken.saturating_add(1), at, report });
     }
 
@@ -90,7 +94,10 @@ impl Step<'_> {
         if let Some(occupant @ &Occupant { presence: Presence::Gone { at, read_at }, .. }) = pane.occupant.as_ref() {
             let is_read = pane.checked >= read_at && self.has_read_everything(&pane.name, occupant);
             if is_read {
-                self.on_occupant(pane, |step, pane, occupant| step.retire(pane, occupant, at));
+                self.on_occupant(pane, |step, pane, occupant| match step.unseen_switch(occupant) {
+Some(switch) => step.take_unseen_switch(pane, occupant, switch),
+None => step.retire(pane, occupant, at),
+});
             }
             return is_read;
         }
@@ -140,7 +147,7 @@ impl Step<'_> {
                     pane.accept_return();
                 }
                 self.on_occupant(pane, |step, pane, occupant| {
-                    let switch = submit.switch.filter(|_| !occupant.is(Activity::Blocked));
+                    let switch = submit.switch.filter(|_| !occupant.was_blocked_at(at));
                     step.submitted(pane, occupant, submit, at);
                     switch.into_iter().for_each(|switch| step.asked_to_switch(pane, occupant, switch));
                 });
@@ -198,8 +205,12 @@ impl Step<'_> {
     }
 
     fn vacate(&mut self, pane: &mut Pane, at: Time) {
-        // A read asked for in this same millisecond may have come before the exit.
-        self.on_occupant(pane, |step, _, occupant| occupant.presence = Presence::Gone { at, read_at: step.now + 1 });
+        self.on_occupant(pane, |step, pane, occupant| {
+// Its process has been asked about these, and had gone nowhere.
+occupant.typed.retain(|typed| typed.submit.switch.is_none() || typed.closes > pane.checked);
+// A read asked for in this same millisecond may have come before the exit.
+occupant.presence = Presence::Gone { at, read_at: step.now + 1 };
+});
     }
 
     fn retire(&mut self, pane: &mut Pane, occupant: &mut Occupant, at: Time) {
@@ -207,7 +218,6 @@ impl Step<'_> {
             return;
         }
         self.cut_turn_off(pane, occupant);
-        self.take_unseen_switch(pane, occupant, at);
         // Some agents log an interruption as they are hung up.
         occupant.was_cut_off =
             pane.last_end.is_some_and(|end| end.outcome == Outcome::Interrupted && end.at >= at - SHELL_OUTLIVES);

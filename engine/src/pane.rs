@@ -114,6 +114,8 @@ pub(crate) struct Occupant {
     pub cwd: Location,
     pub home: Location,
     pub place: Option<Place>,
+    #[serde(default)]
+    pub started: Time,
     /// When it started, or last left a conversation. One born earlier has a history.
     pub since: Time,
     pub presence: Presence,
@@ -166,6 +168,7 @@ impl Occupant {
             place: Place::of(occupancy.agent, &occupancy.home, &occupancy.cwd),
             cwd: occupancy.cwd,
             home: occupancy.home,
+            started: since,
             since,
             presence: Presence::Here,
             fresh: occupancy.fresh,
@@ -202,6 +205,10 @@ impl Occupant {
 
     pub(crate) fn is(&self, activity: Activity) -> bool {
         self.activity.is_some_and(|(current, _)| current == activity)
+    }
+
+    pub(crate) fn was_blocked_at(&self, time: Time) -> bool {
+        self.activity.is_some_and(|(activity, since)| activity == Activity::Blocked && since <= time)
     }
 
     /// It has nothing to lose in a crash.

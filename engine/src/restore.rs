@@ -129,7 +129,7 @@ impl Pane {
         self.recovery.obstacle = None;
         let has_failed = |earlier: &Earlier| {
             let (had_work, now) = (earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched()), self.occupant.as_ref());
-            let is_blank = now.is_some_and(|it| it.history.latest.is_some_and(|it| it.held() == 0));
+            let is_blank = now.is_some_and(|it| it.binding.as_ref().is_some_and(|binding| binding.is_blank));
             let has_work = now.is_some_and(|it| {
                 it.binding.as_ref().is_some_and(|binding| binding.has_had_turn) || !had_work && it.prompted
             });
@@ -237,7 +237,8 @@ impl Step<'_> {
         } else {
             pane.recovery.obstacle.is_some() || pane.life == Life::Closed
         };
-        if pane.recovery.due.take_if(|due| has_ended || *due <= self.now).is_some() {
+        let seen = if pane.active().is_some() { pane.checked } else { self.now };
+if pane.recovery.due.take_if(|due| has_ended || *due <= seen).is_some() {
             if !has_ended {
                 pane.recovery.obstacle = Some(Obstacle::NotReady);
             }

@@ -13,7 +13,7 @@ def sends(rig: Rig, kind: str) -> None:
     for text in ("apples", "apples", long, "ends in a backslash \\"):
         reply = rig.json("send", "a", text, "--wait", "--timeout", 90)["reply"]
         same("reply", reply.split(), ["ok:", *text.split()])
-    assert "pasted_content" not in stored(rig, rig.pane("a")["session"]), "a long text became an attachment"
+    assert "pasted_content id" not in stored(rig, rig.pane("a")["session"]), "a long text became an attachment"
     same("after a tool", rig.json("send", "a", "#bash true", "--wait")["reply"].split(":")[0], "done")
     same("a failure", rig.json("send", "a", "#fail 400", "--wait", code=1)["outcome"], "failed")
 

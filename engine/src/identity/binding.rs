@@ -28,6 +28,9 @@ pub(crate) struct Binding {
     pub doubt: Option<Time>,
     #[serde(default)]
     pub has_had_turn: bool,
+    /// Its log has been read, and has no turn.
+    #[serde(default)]
+    pub is_blank: bool,
 }
 
 impl Binding {
@@ -42,7 +45,7 @@ impl Binding {
             basis: Vec::new(),
             score: Score::default(),
             doubt: None,
-            has_had_turn: false,
+            has_had_turn: false, is_blank: false,
         }
     }
 
@@ -132,7 +135,11 @@ impl Step<'_> {
             }
             Some((owner, _)) => {
                 let reason = format!("pane {} has stronger evidence for it", pane.name);
-                self.with_occupant(&owner, |step, pane, occupant| step.withdraw(pane, occupant, reason));
+                self.with_occupant(&owner, |step, pane, occupant| {
+step.withdraw(pane, occupant, reason);
+// Without keys, a birth counts only while the pane is looking for one.
+if !pane.shows_keys { occupant.since = step.now; }
+});
                 self.bind(pane, occupant, session, evidence);
             }
             None => self.bind(pane, occupant, session, evidence),
@@ -173,6 +180,9 @@ impl Step<'_> {
     /// Lets go of the present conversation, if any, and says whether the next can have no history.
     fn leave_conversation(&mut self, pane: &mut Pane, occupant: &mut Occupant, next: Evidence) -> bool {
         let Some(earlier) = occupant.binding.clone() else {
+            if next == Evidence::Process && occupant.typed.iter().any(|typed| typed.submit.switch.is_some()) {
+                occupant.start_over(self.now);
+            }
             let is_named = matches!(next, Evidence::Assigned | Evidence::Process | Evidence::Birth);
             return is_named && occupant.fresh && !occupant.has_switched && occupant.shared.is_none();
         };

@@ -189,7 +189,7 @@ impl Step<'_> {
                 let is_rival = |name: &PaneName| {
                     let rival = self.engine.panes.get(name).and_then(Pane::active);
                     *name != pane.name
-                        && rival.is_none_or(|rival| rival.since - EARLY <= born && rival.could_own(session, log))
+                        && rival.is_none_or(|rival| rival.started - EARLY <= born && rival.could_own(session, log))
                 };
                 births.push((session.clone(), log.parents.contains(&pane.name) && !log.parents.iter().any(is_rival)));
             }

@@ -89,7 +89,7 @@ impl Step<'_> {
         let has_no_outsider = watch.outsiders.is_none_or(|count| count == 0);
         let unbound = members.clone().filter(|(_, occupant)| {
             has_no_outsider
-                && (occupant.binding.is_none()
+                && (occupant.binding.as_ref().is_none_or(|binding| Some(binding.since) > born)
                     || !occupant.speaks_for_itself() && occupant.unanswered().next().is_some())
         });
         let parents = unbound.map(|(name, _)| name.clone()).collect();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EARLY, WINDOW};
+use super::{Binding, EARLY, WINDOW};
 use crate::agents::Witness;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
@@ -101,7 +101,7 @@ impl Step<'_> {
         let next = pane.intake.held.front().map(|event| &event.report);
         let switch = if let Some(Report::Key(Key::Submit(submit))) = next { submit.switch } else { None };
         let is_unsettled = |it: &&Occupant| {
-            switch.is_some_and(|switch| !it.will_name(switch)) && (it.turn.is_some() || !it.typed.is_empty())
+            switch.is_some() && it.claim.is_none() && (it.turn.is_some() || !it.typed.is_empty())
         };
         let due = pane.intake.last_read.unwrap_or(self.now + 1);
         let is_reading = pane.active().filter(is_unsettled).is_some_and(|occupant| {
@@ -121,20 +121,25 @@ impl Step<'_> {
     }
 
     /// The agent has ended before its process could be asked where the user's last command had taken it.
-    pub(crate) fn take_unseen_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, ended: Time) {
-        let bound = occupant.binding.as_ref().map(|binding| binding.since);
-        let unseen = occupant.unanswered().filter(|typed| typed.closes > ended && bound < Some(typed.at));
-        if let Some(switch) = unseen.filter_map(|typed| typed.submit.switch).last().filter(|_| occupant.claim.is_some()) {
-            self.leave(pane, occupant, switch);
-            occupant.claim = None;
-        }
+    pub(crate) fn unseen_switch(&self, occupant: &Occupant) -> Option<Switch> {
+        let (at, switch) = occupant.typed.iter().rev().find_map(|typed| Some((typed.at, typed.submit.switch?)))?;
+        let is_left = |it: &Binding| it.since < at && self.engine.logs.get(&it.session).is_none_or(|log| log.active <= at);
+        let is_over = occupant.presence != Presence::Here && occupant.claim.is_some() && occupant.turn.is_none();
+        (is_over && occupant.binding.as_ref().is_none_or(is_left)).then_some(switch)
     }
 
-    fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
+    pub(crate) fn take_unseen_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
+        occupant.typed.iter_mut().for_each(|typed| typed.answered = false);
+        self.leave(pane, occupant, switch);
+        occupant.claim = None;
+    }
+
+fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
         self.abandon_turn(pane, occupant);
         self.withdraw(pane, occupant, "its agent has left that conversation".into());
         occupant.start_over(self.now);
         occupant.fresh = switch == Switch::ToEmpty;
+occupant.prompted |= switch == Switch::ToEarlier;
         occupant.submitted = !pane.shows_keys || !occupant.typed.is_empty();
         (occupant.shared, occupant.ambiguous) = (None, Vec::new());
     }

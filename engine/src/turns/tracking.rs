@@ -64,6 +64,16 @@ impl Occupant {
         }
     }
 
+    /// How many of the log's new turns are its own. Once it has ended, somebody else may have gone on there.
+    fn own_turns(&self, log: &Log, newborn: bool) -> usize {
+        let is_typed = |count: &usize| { let pairs = align(&self.typed, &log.unclaimed[..*count], newborn, Time(i64::MAX));
+pairs.first().is_some_and(|pair| pair.same_text || !self.typed[pair.typed].answered) };
+        match self.presence {
+            Presence::Gone { at, .. } if log.modified > at + EARLY => (1..=log.unclaimed.len()).rfind(is_typed).unwrap_or(0),
+            _ => log.unclaimed.len(),
+        }
+    }
+
     /// When the open turn is over although its log has no end record.
     fn ends_unlogged(&self, log: &Log) -> Option<Time> {
         let turn = self.turn.as_ref()?;
@@ -124,8 +134,8 @@ impl Log {
 impl Step<'_> {
     pub(crate) fn submitted(&mut self, pane: &mut Pane, occupant: &mut Occupant, submit: Submit, at: Time) {
         // That answers a dialog, or searches in a picker.
-        if occupant.is(Activity::Blocked) {
-            return;
+        if occupant.was_blocked_at(at) {
+return;
         }
         occupant.submitted = true;
         occupant.history.follows_command = submit.kind == SubmitKind::Command;
@@ -229,7 +239,7 @@ occupant.history.is_stale = true;
 
     /// Gives up on lines that no log has answered, once every log that could has been weighed.
     pub(crate) fn note_silence(&mut self, pane: &Pane, occupant: &mut Occupant) {
-        if occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant) {
+        if occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant) || self.unseen_switch(occupant).is_some() {
             return;
         }
         let is_overdue = |typed: &Typed| !typed.answered && occupant.overdue(typed) <= pane.checked;
@@ -278,18 +288,19 @@ occupant.history.is_stale = true;
         let is_working = occupant.is(Activity::Working) || occupant.is(Activity::Blocked);
         let awaits_turn = occupant.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
         let Some(binding) = &mut occupant.binding else { return };
-        binding.read = true;
+        (binding.read, binding.is_blank) = (true, !log.has_turns);
         occupant.prompted |= log.has_turns;
         let reattached = log.retries > 0 && log.cursor.is_some();
 
         if !binding.caught_up && (log.has_content() || reattached) {
             let mut pairs = align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX));
             // A log that is read again holds turns that were announced, so a line's mere fitting shows nothing.
-            let is_new = |pair: &&Pair| pair.same_text || pair.score.window > 0 || !reattached;
+            let is_new = |pair: &&Pair| !reattached || pair.same_text || log.born_since(occupant.typed[pair.typed].at);
             pairs.truncate(pairs.iter().take_while(is_new).count());
-            let is_explained = pairs.first().is_some_and(|pair| pair.turn + 1 == log.unclaimed.len());
+            let is_explained = pairs.first().is_some_and(|pair| pair.same_text && pair.turn + 1 == log.unclaimed.len());
             let has_no_history = binding.from_birth && newborn;
-            if pane.shows_keys && !is_explained && !has_no_history && log.key_due().is_some_and(|due| due > self.now) {
+            let may_hear_key = pane.shows_keys && occupant.presence == Presence::Here && binding.evidence > Evidence::Prompt;
+if may_hear_key && !is_explained && !has_no_history && log.key_due().is_some_and(|due| due > self.now) {
                 return;
             }
             binding.caught_up = true;
@@ -326,16 +337,12 @@ occupant.history.is_stale = true;
                 self.confirm(pane, occupant, Evidence::Prompt);
             }
         }
-        if matches!(occupant.presence, Presence::Gone { at, .. } if log.modified > at + EARLY) {
-            // Somebody has gone on with the conversation since.
-            let is_own = |count: &usize| !align(&occupant.typed, &log.unclaimed[..*count], newborn, Time(i64::MAX)).is_empty();
-            log.unclaimed.truncate((1..=log.unclaimed.len()).rev().find(is_own).unwrap_or(0));
-        }
-        if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
+if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;
             self.regain_signal(pane, occupant);
         }
-        self.announce_turns(pane, occupant, std::mem::take(&mut log.unclaimed), newborn);
+        let own = log.unclaimed.drain(..occupant.own_turns(log, newborn)).collect();
+self.announce_turns(pane, occupant, own, newborn);
         occupant.mark_answered(log.active);
         if occupant.ends_unlogged(log).is_some_and(|time| time <= pane.checked) {
             match log.counter.cut_off().unwrap_or(Outcome::Interrupted) {
@@ -376,7 +383,7 @@ occupant.history.is_stale = true;
     /// The agent has ended, so an open turn will get no end record.
     pub(crate) fn cut_turn_off(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
         let log = occupant.session().and_then(|session| self.engine.logs.get_mut(session));
-        let outcome = log.and_then(|log| log.counter.cut_off());
+        let outcome = log.filter(|log| log.unclaimed.is_empty()).and_then(|log| log.counter.cut_off());
         self.end_turn(pane, occupant, outcome.unwrap_or(Outcome::Interrupted));
     }
 

@@ -6,7 +6,7 @@ use super::models::Voice;
 use super::plan::{Ask, Detour, Typing, pick};
 use super::reader::Target;
 use super::tally::Fault;
-use super::truth::{Conversation, ConversationId, Line, LineId, UserId};
+use super::truth::{Conversation, ConversationId, Line, LineId, User, UserId};
 use super::world::{Happening, World};
 
 fn prompt(text: u32) -> Prompt {
@@ -25,7 +25,7 @@ impl World<'_> {
             inode: 1,
             born: None,
             modified: Time::default(),
-            is_damaged: false,
+            is_damaged: false, damaged_at: Time::default(),
             is_misdated: false,
             is_shared: false,
             was_taken: false,
@@ -102,6 +102,8 @@ impl World<'_> {
         }
         self.lines[id].began = Some(self.now);
         let (user, conversation, ask) = (self.lines[id].user, self.lines[id].conversation, self.lines[id].ask);
+        let follows_it = |other: &User| other.bound == Some(conversation) && other.run.as_ref().is_some_and(|run| run.conversation != conversation);
+        self.conversations[conversation].is_shared |= self.users.iter().any(follows_it);
         self.append(conversation, self.users[user].actor.model.opening(prompt(ask.text)));
         self.say(user, Activity::Working);
         self.after(ask.length / 2, Happening::Progress(id));

@@ -152,12 +152,8 @@ impl World<'_> {
     pub(super) fn lose_holder(&mut self, user: UserId) {
         self.cut_down(user);
         if let Some(holder) = self.users[user].holder.take_if(|holder| !holder.has_ended) {
-            let lost = holder.reports.iter().find(|event| !self.engine.has_taken(event));
-            if let Some(since) = lost.map(|event| event.at) {
-                self.users[user].has_unrecorded_past = true;
-                self.lines.iter_mut().for_each(|line| line.is_unrecorded |= line.user == user && line.entered >= since);
-            }
-            self.notice_lost_holder(user);
+self.users[user].has_unrecorded_past |= holder.reports.iter().any(|event| !self.engine.has_taken(event));
+self.notice_lost_holder(user);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use paneward_engine::PaneState;
 
-use super::plan::{Seat, Typing};
+use super::plan::{Ask, Seat, Typing};
 use super::safety::{LATE, WINDOW};
 use super::truth::{Line, UserId};
 use super::world::World;
@@ -11,12 +11,15 @@ impl World<'_> {
     /// Nothing else in the world could pass for this line's turn, and nothing has hidden it.
     fn is_unambiguous(&self, line: &Line) -> bool {
         let (user, own) = (&self.users[line.user], &self.conversations[line.conversation]);
-        if own.is_damaged || own.is_misdated || own.is_shared || own.was_taken || user.was_fooled || line.is_unrecorded
+        if own.is_damaged || own.is_misdated || own.is_shared || own.was_taken || user.was_fooled || user.has_unrecorded_past
         {
             return false;
         }
         // A process names only its present conversation, and may have been in and out of this one between two looks.
-        if user.actor.model.names_itself() && own.was_left && !user.was_bound.contains(&line.conversation) {
+        if (user.actor.model.names_itself() || user.has_gone_back) && own.was_left && !user.was_bound.contains(&line.conversation) {
+            return false;
+        }
+        if self.is_muddled(line) {
             return false;
         }
         let nearby = |other: &&Line| self.conversations[other.conversation].place == own.place;
@@ -26,8 +29,30 @@ impl World<'_> {
         match line.ask.typing {
             _ if user.actor.seat == Seat::Adopted || !is_in_time => false,
             Typing::Edited => self.is_first_turn(line) && others.next().is_none(),
-            Typing::Plain | Typing::Pasted => others.all(|other| other.ask.text != line.ask.text),
+            Typing::Plain | Typing::Pasted => {
+let since = || self.lines.iter().filter(|it| it.user == line.user && it.entered >= line.entered);
+others.all(|other| since().all(|it| it.ask.text != other.ask.text || it.conversation != line.conversation))
+}
         }
+    }
+
+    /// Its run has an unrecognisable line that was followed by another before its turn began, or that was queued.
+    fn is_muddled(&self, line: &Line) -> bool {
+        let run = || self.lines.iter().filter(|it| it.process == line.process);
+        let is_unplaced = |edited: &Line| {
+            !edited.began_within(WINDOW) || run().any(|other| (1..=WINDOW + 1).contains(&(other.entered - edited.entered).abs()))
+        };
+        let is_last_word = line.ask.text == Ask::telling(line.user).text;
+        !is_last_word && run().count() > 1 && run().any(|it| it.ask.typing == Typing::Edited && it.began.is_some() && is_unplaced(it))
+    }
+
+    /// Its log may show a turn that has ended as open, and no report says otherwise.
+    fn may_seem_busy(&self, user: UserId) -> bool {
+        let it = &self.users[user];
+        let left_no_end = |line: &Line| line.user == user && line.ended.is_some() && !line.has_progressed;
+        it.was_fooled
+            || it.bound.is_some_and(|id| self.conversations[id].is_shared || self.conversations[id].is_damaged)
+            || it.actor.seat == Seat::Adopted && self.lines.iter().any(left_no_end)
     }
 
     fn is_since_last_move(&self, line: &Line) -> bool {
@@ -64,11 +89,8 @@ let is_blind = is_loading || was_too_quick || it.actor.seat == Seat::Adopted && 
                 self.fail(format!("not bound: {pane}, which is plainly in {session}"));
             } else if it.bound.is_some_and(|id| id != run.conversation) && !it.was_fooled && !is_blind {
                 self.fail(format!("a stale binding: {pane} has moved to {session}"));
-            } else if state != Some(PaneState::Idle)
-                && it.bound.is_none_or(|id| !self.conversations[id].is_shared)
-                && !it.was_fooled
-            {
-                self.fail(format!("not idle: {pane} is {state:?}"));
+            } else if state != Some(PaneState::Idle) && !self.may_seem_busy(user) {
+self.fail(format!("not idle: {pane} is {state:?}"));
             }
         }
     }
@@ -109,7 +131,8 @@ let is_blind = is_loading || was_too_quick || it.actor.seat == Seat::Adopted && 
             // Announcements are matched to the earliest turn that fits, so only their number is sure.
             let alike = || self.lines.iter().filter(|it| (it.conversation, it.user) == (line.conversation, line.user));
             let due = alike().filter(|it| it.ended.is_some() && self.is_unambiguous(it)).count();
-            if alike().filter(|it| it.is_announced).count() < due {
+            let has_one_author = self.lines.iter().all(|it| it.conversation != line.conversation || it.user == line.user);
+if has_one_author && !self.has_doubtful_turns(line.conversation, self.users[line.user].actor.seat) && alike().filter(|it| it.is_announced).count() < due {
                 missed = Some((self.users[line.user].pane.clone(), &self.conversations[line.conversation].session));
             }
         }

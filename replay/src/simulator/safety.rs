@@ -57,10 +57,12 @@ impl World<'_> {
         let it = &mut self.users[user];
         it.bound = Some(id);
         it.was_bound.insert(id);
-        if it.has_held.contains(&id) {
+        let (is_in_it, has_held) = (it.run.as_ref().is_some_and(|run| run.conversation == id), it.has_held.contains(&id));
+        let could_fool = self.could_fool(user, id, evidence);
+        if is_in_it || has_held && !(could_fool && evidence <= Evidence::Prompt) {
             return;
         }
-        if !self.could_fool(user, id, evidence) {
+        if !could_fool {
             let pane = &self.users[user].pane;
             return self.fail(format!("a wrong binding: {pane} to {session}, by {}", evidence.name()));
         }
@@ -78,12 +80,14 @@ impl World<'_> {
         let passes_for = |line: &Line, turn: &Line| {
             let is_same_text = line.ask.typing != Typing::Edited && line.ask.text == turn.ask.text;
             let is_in_time = turn.began >= Some(line.entered - EARLY - 5) || conversation.is_misdated;
-            is_in_time && (is_same_text || evidence != Evidence::Prompt && line.ask.typing != Typing::Plain)
+            line.conversation != id && is_in_time && (is_same_text || evidence != Evidence::Prompt && line.ask.typing != Typing::Plain)
         };
         let mut lines = self.lines.iter().filter(|line| line.user == user && !self.shows_itself(line));
         match evidence {
             Evidence::Assigned => it.was_fooled,
             Evidence::Process | Evidence::Manual => false,
+// What is left of its log may not show a prompt to compare.
+Evidence::Enter | Evidence::Late if conversation.is_damaged => true,
                         _ if it.actor.seat == Seat::Adopted => {
 turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
             }
@@ -119,14 +123,10 @@ turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
         let it = &self.users[user];
         let Some(id) = it.bound else { return self.fail(format!("an invented turn end: {} is not bound", it.pane)) };
         let conversation = &self.conversations[id];
-                let own = || self.lines.iter().filter(|line| line.conversation == id);
-        // In a log that has lost its end, an earlier turn with the same text passes for the awaited one.
-        let has_twins = conversation.is_damaged && own().any(|line| own().filter(|it| it.ask.text == line.ask.text).count() > 1);
-        if has_twins || it.was_fooled || conversation.was_taken || conversation.is_shared || conversation.is_misdated && (conversation.is_damaged || it.actor.seat == Seat::Adopted)
-        {
+                if it.was_fooled || self.has_doubtful_turns(id, it.actor.seat) {
             return;
         }
-        let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
+let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
         let first = turns().rfind(|(_, line)| line.is_announced).map_or(0, |(index, _)| index + 1);
         let has_ended_so = |line: &Line| {
             line.ended == Some(outcome)
@@ -136,6 +136,16 @@ turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
             Some((index, _)) => self.lines[index].is_announced = true,
             None => self.fail(format!("an invented or repeated turn end: {}, {}", it.pane, outcome.name())),
         }
+    }
+
+    /// Nothing shows whose its turns are, or which of them are new.
+    pub(super) fn has_doubtful_turns(&self, id: ConversationId, seat: Seat) -> bool {
+        let (it, lines) = (&self.conversations[id], || self.lines.iter().filter(|line| line.conversation == id));
+        let passes_for = |one: &Line, other: &Line| {
+            one.ask.text == other.ask.text && one.entered < other.entered && (it.is_damaged || one.user != other.user)
+        };
+        let has_twins = lines().any(|one| lines().any(|other| passes_for(one, other)));
+        has_twins || it.was_taken || it.is_shared || it.is_misdated && (it.is_damaged || seat == Seat::Adopted)
     }
 
     fn judge_plan(&mut self, user: UserId, session: &Option<SessionId>) {
@@ -151,9 +161,10 @@ turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
         let it = &self.users[user];
         let Some((id, run)) = it.owed.zip(it.run.as_ref()) else { return };
         let conversation = &self.conversations[id];
-        if run.conversation != id || conversation.messages() < conversation.counted {
-            let is_unseen = it.actor.seat == Seat::Adopted && !it.was_bound.is_empty();
-            if !(it.was_fooled || it.has_unrecorded_past || is_unseen) {
+        let has_shrunk = conversation.messages() < conversation.counted && conversation.damaged_at < it.moved_at;
+if run.conversation != id && conversation.messages() > 0 || has_shrunk {
+            let is_unseen = it.actor.seat == Seat::Adopted && (!it.was_bound.is_empty() || conversation.is_shared);
+if !(conversation.is_misdated || it.was_fooled || it.has_unrecorded_past || is_unseen) {
                 return self.fail(format!("a false OK: {} has lost {}", it.pane, conversation.session));
             }
             self.tally.unknowable_losses += 1;

@@ -25,6 +25,7 @@ pub(super) struct Conversation {
     pub modified: Time,
     /// Its log has been truncated or replaced.
     pub is_damaged: bool,
+    pub damaged_at: Time,
     /// The wall clock has jumped since its birth, so its times mislead.
     pub is_misdated: bool,
     /// Two processes have had it open at once.
@@ -54,8 +55,6 @@ pub(super) struct Line {
     pub has_progressed: bool,
     pub ended: Option<Outcome>,
     pub is_announced: bool,
-    /// Its holder, or the machine, died before the engine had heard of it.
-    pub is_unrecorded: bool,
 }
 
 /// An agent's process.
@@ -96,6 +95,8 @@ pub(super) struct User {
     /// Every conversation that the engine has said so of.
     pub was_bound: BTreeSet<ConversationId>,
     pub was_fooled: bool,
+/// It has switched to a conversation that was not new.
+pub has_gone_back: bool,
     /// Something that it did died with its holder or the machine.
     pub has_unrecorded_past: bool,
 }

@@ -82,7 +82,7 @@ impl<'a> World<'a> {
                 moved_at: EPOCH,
                 bound: None,
                 was_bound: Default::default(),
-                was_fooled: false,
+                was_fooled: false, has_gone_back: false,
                 has_unrecorded_past: false,
             }
         };
