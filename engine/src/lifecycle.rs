@@ -75,8 +75,8 @@ impl Step<'_> {
     pub(crate) fn holder_lost(&mut self, pane: PaneName, holder: HolderId) {
         let Some(intake) = self.engine.panes.get(&pane).map(|pane| &pane.intake) else { return };
         let report = Report::Exited { exit: None, key_age: None, hung_up: false };
-// One that a starting daemon misses may have died at any time since the last one did.
-let at = if self.now - self.engine.last_start <= STARTING { self.engine.last_outage } else { self.now };
+        // One that a starting daemon misses may have died at any time since the last one did.
+        let at = if self.now - self.engine.last_start <= STARTING { self.engine.last_outage } else { self.now };
         self.host_reported(HostEvent { pane, holder, n: intake.taken.saturating_add(1), at, report });
     }
 
@@ -95,9 +95,9 @@ let at = if self.now - self.engine.last_start <= STARTING { self.engine.last_out
             let is_read = pane.checked >= read_at && self.has_read_everything(&pane.name, occupant);
             if is_read {
                 self.on_occupant(pane, |step, pane, occupant| match step.unseen_switch(occupant) {
-Some(switch) => step.take_unseen_switch(pane, occupant, switch),
-None => step.retire(pane, occupant, at),
-});
+                    Some(switch) => step.take_unseen_switch(pane, occupant, switch),
+                    None => step.retire(pane, occupant, at),
+                });
             }
             return is_read;
         }
@@ -206,11 +206,11 @@ None => step.retire(pane, occupant, at),
 
     fn vacate(&mut self, pane: &mut Pane, at: Time) {
         self.on_occupant(pane, |step, pane, occupant| {
-// Its process has been asked about these, and had gone nowhere.
-occupant.typed.retain(|typed| typed.submit.switch.is_none() || typed.closes > pane.checked);
-// A read asked for in this same millisecond may have come before the exit.
-occupant.presence = Presence::Gone { at, read_at: step.now + 1 };
-});
+            // Its process has been asked about these, and had gone nowhere.
+            occupant.typed.retain(|typed| typed.submit.switch.is_none() || typed.closes > pane.checked);
+            // A read asked for in this same millisecond may have come before the exit.
+            occupant.presence = Presence::Gone { at, read_at: step.now + 1 };
+        });
     }
 
     fn retire(&mut self, pane: &mut Pane, occupant: &mut Occupant, at: Time) {

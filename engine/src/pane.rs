@@ -138,6 +138,8 @@ pub(crate) struct Occupant {
     pub ambiguous: Vec<SessionId>,
     /// When waiting may have made a match safe to act on.
     pub ripens: Option<Time>,
+    #[serde(default)]
+    pub inferred_at: Time,
 
     /// Submitted lines that no turn has been matched to yet, oldest first.
     pub typed: Vec<Typed>,
@@ -181,7 +183,7 @@ impl Occupant {
             pending: None,
             shared: None,
             ambiguous: Vec::new(),
-            ripens: None,
+            ripens: None, inferred_at: Time::default(),
             typed: Vec::new(),
             unexplained: None,
             interrupts: [Time::default(); 2],

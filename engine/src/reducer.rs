@@ -344,7 +344,12 @@ impl Step<'_> {
         if let Some(wake) = pane.wake.take() {
             self.engine.timers.remove(&(wake, pane.name.clone()));
         }
-        pane.wake = self.next_check(pane).into_iter().chain(pane.recovery.due.filter(|due| *due > self.now)).chain(pane.send_timeouts()).min();
+        pane.wake = self
+            .next_check(pane)
+            .into_iter()
+            .chain(pane.recovery.due.filter(|due| *due > self.now))
+            .chain(pane.send_timeouts())
+            .min();
         self.engine.timers.extend(pane.wake.map(|time| (time, pane.name.clone())));
     }
 
@@ -352,7 +357,9 @@ impl Step<'_> {
         let occupant = pane.occupant.as_ref().filter(|_| pane.checking.is_none())?;
         let log = occupant.session().and_then(|session| self.engine.logs.get(session));
         let timeouts =
-            [pane.life_timeout(), pane.intake.last_read, pane.proof_due(), pane.recovery.due, occupant.ripens].into_iter().flatten();
+            [pane.life_timeout(), pane.intake.last_read, pane.proof_due(), pane.recovery.due, occupant.ripens]
+                .into_iter()
+                .flatten();
         let timeouts = timeouts.chain(occupant.pending.iter().flat_map(Pending::timeouts));
         let timeouts = timeouts.chain(occupant.binding_timeouts()).chain(occupant.turn_timeouts(pane, log));
         match timeouts.filter(|&time| time > pane.checked).min() {

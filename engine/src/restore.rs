@@ -128,14 +128,15 @@ impl Pane {
         self.recovery.down_at = Some(at);
         self.recovery.obstacle = None;
         let has_failed = |earlier: &Earlier| {
-            let (had_work, now) = (earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched()), self.occupant.as_ref());
+            let (had_work, now) =
+                (earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched()), self.occupant.as_ref());
             let is_blank = now.is_some_and(|it| it.binding.as_ref().is_some_and(|binding| binding.is_blank));
             let has_work = now.is_some_and(|it| {
                 it.binding.as_ref().is_some_and(|binding| binding.has_had_turn) || !had_work && it.prompted
             });
             !has_work && (earlier.is_on_trial || earlier.was_restored && had_work && is_blank)
         };
-if let Some(earlier) = self.recovery.earlier.take().filter(|earlier| has_failed(earlier)) {
+        if let Some(earlier) = self.recovery.earlier.take().filter(|earlier| has_failed(earlier)) {
             (self.occupant, self.cwd) = (earlier.occupant, earlier.cwd);
             self.recovery.obstacle = earlier.is_on_trial.then_some(Obstacle::Exited(exit));
         }
@@ -222,8 +223,11 @@ impl Step<'_> {
     pub(crate) fn advance_recovery(&mut self, pane: &mut Pane) {
         let (is_running, is_asked) = (pane.is_running(), pane.proof_due().is_none_or(|due| due <= pane.checked));
         if let Some(earlier) = pane.recovery.earlier.as_mut().filter(|_| is_running) {
-            let is_up =
-                |it: &Occupant| it.is_ready() && (it.binding.is_none() || it.history.is_counted && !it.history.is_counting) && !it.is_retired();
+            let is_up = |it: &Occupant| {
+                it.is_ready()
+                    && (it.binding.is_none() || it.history.is_counted && !it.history.is_counting)
+                    && !it.is_retired()
+            };
             if is_asked
                 && pane.occupant.as_ref().map_or(earlier.occupant.is_none(), is_up)
                 && std::mem::take(&mut earlier.is_on_trial)
@@ -238,7 +242,7 @@ impl Step<'_> {
             pane.recovery.obstacle.is_some() || pane.life == Life::Closed
         };
         let seen = if pane.active().is_some() { pane.checked } else { self.now };
-if pane.recovery.due.take_if(|due| has_ended || *due <= seen).is_some() {
+        if pane.recovery.due.take_if(|due| has_ended || *due <= seen).is_some() {
             if !has_ended {
                 pane.recovery.obstacle = Some(Obstacle::NotReady);
             }

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use paneward_engine::{Decision, PaneName, PaneView, Refusal};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::links::Home;
 use crate::protocol::{self, Call, Envelope, Reply, Status};
@@ -51,6 +52,12 @@ fn start_daemon(program: &Path, state: &StateDir) -> Result<(), Error> {
     }
 }
 
+/// Has a daemon whose socket was deleted notice that. Any other process with that pid ignores the signal.
+fn knock(state: &StateDir) {
+    let pid = std::fs::read_to_string(state.lock()).ok().and_then(|pid| pid.parse::<u32>().ok()?.try_into().ok());
+    let _ = pid.and_then(Pid::from_raw).map(|pid| kill_process(pid, Signal::URG));
+}
+
 impl Client {
     /// `None` if no daemon is running.
     pub fn connect(state: &StateDir) -> Option<Self> {
@@ -75,6 +82,7 @@ impl Client {
             // The lock's owner is either about to listen or about to exit.
             std::thread::sleep(Duration::from_millis(10 * attempt));
             state.secure()?;
+            knock(state);
             start_daemon(program, state)?;
         }
         let hint = format!("end the process whose pid is in {}, and try again", state.lock());

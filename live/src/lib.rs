@@ -11,6 +11,8 @@ mod clock;
 pub mod config;
 pub mod daemon;
 mod error;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod holder;
 pub mod host;
 pub mod launch;

@@ -93,3 +93,11 @@ pub(crate) fn read_line(stream: &mut impl BufRead) -> io::Result<Vec<u8>> {
         _ => Err(io::ErrorKind::UnexpectedEof.into()),
     }
 }
+
+pub(crate) fn parse_call(line: &[u8]) -> Result<Call, String> {
+    let malformed = |error: serde_json::Error| format!("the daemon cannot read that call: {error}");
+    match serde_json::from_slice::<Envelope<serde::de::IgnoredAny>>(line).map_err(malformed)?.v {
+        VERSION => Ok(serde_json::from_slice::<Envelope<Call>>(line).map_err(malformed)?.call),
+        other => Err(format!("the daemon speaks protocol {VERSION}, not {other}")),
+    }
+}

@@ -33,7 +33,7 @@ impl Invariants {
     /// `engine` is as it is after the step that made the decision.
     pub(crate) fn check(&mut self, decision: &Decision, engine: &Engine) -> Result<(), String> {
         let (n, at) = (std::mem::replace(&mut self.n, decision.n), std::mem::replace(&mut self.at, decision.at));
-        if decision.n != n.saturating_add(1) || decision.at < at {
+        if Some(decision.n) != n.checked_add(1) || decision.at < at {
             return Err(format!("decisions out of order: {} at {} follows {n} at {at}", decision.n, decision.at));
         }
         let Some(name) = &decision.pane else { return Ok(()) };
@@ -60,7 +60,7 @@ impl Invariants {
             What::TurnEnded { .. } if !pane.is_in_turn => {
                 return Err(format!("a turn ends that did not begin: in {name}"));
             }
-            What::TurnEnded { seq, .. } if *seq != pane.seq.saturating_add(1) => {
+            What::TurnEnded { seq, .. } if Some(*seq) != pane.seq.checked_add(1) => {
                 return Err(format!("seq is out of order: {seq} follows {} in {name}", pane.seq));
             }
             What::TurnEnded { seq, .. } => (pane.seq, pane.is_in_turn) = (*seq, false),

@@ -4,6 +4,7 @@
 
 pub mod command;
 pub mod corpus;
+pub mod disguise;
 mod error;
 pub mod files;
 mod invariants;

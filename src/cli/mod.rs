@@ -230,13 +230,16 @@ pub enum Command {
         format: Format,
     },
     /// Export the journal as a corpus that replays
-    #[command(after_help = examples(&["record --out bug"]))]
+    #[command(after_help = examples(&["record --out bug --anonymize"]))]
     Record {
         #[arg(long, value_name = "DIR")]
         out: Utf8PathBuf,
         /// Leave out what came before this time (RFC 3339)
         #[arg(long, value_name = "TIME")]
         since: Option<Time>,
+        /// Replace paths, pane names and branches, each always by the same stand-in
+        #[arg(long)]
+        anonymize: bool,
     },
     /// Feed a corpus or the journal to a fresh engine, and tell the story
     #[command(after_help = examples(&["replay --pane api"]))]

@@ -80,7 +80,7 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Man { out } => manual::man(out.as_deref()),
         Command::Serve { schema: true, .. } => Ok(writeln!(io::stdout(), "{}", host::schema()).map(|()| OK)?),
         Command::Serve { .. } => Ok(host::serve(&state()?, io::stdin().lock(), io::stdout()).map(|()| OK)?),
-        Command::Record { out, since } => recording::record(&state()?, &out, since),
+        Command::Record { out, since, anonymize } => recording::record(&state()?, &out, since, anonymize),
         Command::Replay(options) => recording::replay(&options),
         Command::Shrink { dir, out, keep } => recording::shrink(&dir, &out, keep.as_deref()),
         Command::Simulate(options) => recording::simulate(&options),

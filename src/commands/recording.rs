@@ -10,6 +10,7 @@ use paneward_live::client::Client;
 use paneward_live::protocol::Call;
 use paneward_replay::command::{self, Options};
 use paneward_replay::corpus::{self, Exported};
+use paneward_replay::disguise::disguise;
 use paneward_replay::shrink::{self, Shrunk};
 use paneward_replay::simulator;
 use paneward_replay::words::{count, quote, safe};
@@ -29,13 +30,26 @@ pub fn bring_up_to_date(state: &StateDir) {
     }
 }
 
-pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>) -> Result<u8> {
+pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>, anonymize: bool) -> Result<u8> {
     bring_up_to_date(state);
-    let Exported { events, decisions, faults } = corpus::export(&state.journal(), directory, since)?;
+    let Exported { events, decisions, faults } = if anonymize {
+        let plain = tempfile::tempdir().map_err(paneward_live::Error::io("write a temporary corpus"))?;
+        let plain = Utf8PathBuf::from(plain.path().to_string_lossy().as_ref());
+        corpus::export(&state.journal(), &plain, since)
+            .and_then(|exported| disguise(&plain, directory).map(|()| exported))?
+    } else {
+        corpus::export(&state.journal(), directory, since)?
+    };
     faults.iter().for_each(|fault| output::warn(fault));
     let (events, decisions) = (count(events, "event"), count(decisions, "decision"));
     let directory = quote(directory.as_str());
     writeln!(output::stdout(), "Recorded {events} and {decisions}. `paneward replay {directory}` tells the story.")?;
+    if !anonymize {
+        writeln!(
+            output::stdout(),
+            "It holds no prompt or reply. With --anonymize, its paths and pane names are replaced too."
+        )?;
+    }
     Ok(OK)
 }
 

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod corpora;
+mod crashes;
 mod daemon;
 mod docs;
 mod field_reports;
@@ -15,6 +16,7 @@ mod repair;
 mod restore;
 mod rig;
 mod scripting;
+mod simulation;
 mod stores;
 mod terminal;
 mod tmux;

@@ -229,5 +229,7 @@ pub fn steady() -> impl Drop {
     settings.add_filter(r"-\d{14}", "-[stamp]");
     settings.add_filter(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]");
     settings.add_filter(r#"(pid |"pid":)\d+"#, "$1[pid]");
+    // That depends on whether a pane was bound before or after its window closed.
+    settings.add_filter(r#""unread":\w+"#, r#""unread":[either]"#);
     settings.bind_to_scope()
 }

@@ -111,7 +111,24 @@ fn nothing_that_was_typed_or_answered_is_recorded() {
     let windows = ["amplifier", "claude", "codex"].map(|agent| rig.agent(agent, agent));
     windows.iter().zip(["a", "b", "c"]).for_each(|(window, suffix)| drop(window.ask(&format!("hunter2 {suffix}"))));
     ["amplifier", "claude", "codex"].iter().for_each(|name| rig.settle(name, json!({"turns": 1})));
+    rig.ok(&["send", "claude", "hunter2 sent", "--wait"]);
+    rig.ok(&[
+        "run",
+        "-d",
+        "--name",
+        "flags",
+        "--",
+        "claude",
+        "--append-system-prompt",
+        "hunter2",
+        "hunter2 as an argument",
+    ]);
+    rig.ok(&["run", "-d", "--name", "shell", "--", "sh", "-c", "cat # hunter2"]);
+    rig.crash();
+    rig.run(&["restore"]);
     rig.ok(&["record", "--out", rig.state().join("export").as_str()]);
+    // Only a pane's launch record has its command line, and it goes with the pane.
+    rig.ok(&["close", "flags", "shell"]);
     let mut grep = std::process::Command::new("grep");
     let found = grep.args(["-rlD", "skip", "hunter2", rig.state().as_str()]).output().unwrap();
     assert_eq!((found.status.code(), String::from_utf8_lossy(&found.stdout)), (Some(1), "".into()));

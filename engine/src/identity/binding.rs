@@ -45,7 +45,8 @@ impl Binding {
             basis: Vec::new(),
             score: Score::default(),
             doubt: None,
-            has_had_turn: false, is_blank: false,
+            has_had_turn: false,
+            is_blank: false,
         }
     }
 
@@ -136,10 +137,12 @@ impl Step<'_> {
             Some((owner, _)) => {
                 let reason = format!("pane {} has stronger evidence for it", pane.name);
                 self.with_occupant(&owner, |step, pane, occupant| {
-step.withdraw(pane, occupant, reason);
-// Without keys, a birth counts only while the pane is looking for one.
-if !pane.shows_keys { occupant.since = step.now; }
-});
+                    step.withdraw(pane, occupant, reason);
+                    // Without keys, a birth counts only while the pane is looking for one.
+                    if !pane.shows_keys {
+                        occupant.since = step.now;
+                    }
+                });
                 self.bind(pane, occupant, session, evidence);
             }
             None => self.bind(pane, occupant, session, evidence),

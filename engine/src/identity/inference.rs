@@ -70,6 +70,11 @@ impl Step<'_> {
     /// All that happened up to `horizon` has been seen.
     pub(super) fn infer(&mut self, pane: &mut Pane, occupant: &mut Occupant, place: &Place, horizon: Time) {
         let Some(watch) = self.engine.places.get(place).filter(|watch| self.is_surveyed(watch)) else { return };
+        // One binding at a time, so that a step ends whatever the evidence is.
+        if occupant.inferred_at == self.now {
+            occupant.ripens = Some(self.now + 1);
+            return;
+        }
         let mut ripens = Vec::new();
         let challenged = self.challenge(occupant, watch, horizon, &mut ripens);
         let finding = match challenged {
@@ -98,8 +103,10 @@ impl Step<'_> {
         match finding {
             // A slow birth somewhere is too little to take a pane from the conversation it has.
             Finding::Found { evidence: Evidence::Late, .. } if occupant.binding.is_some() => {}
+            Finding::Found { score, .. } if self.fits_as_well(occupant, score, horizon) => {}
             Finding::Found { session, evidence, score } => {
                 let basis = occupant.stray_lines();
+                occupant.inferred_at = self.now;
                 self.bind(pane, occupant, session, evidence);
                 if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.evidence.is_inferred()) {
                     binding.basis =
@@ -115,6 +122,12 @@ impl Step<'_> {
             Finding::Nothing if occupant.binding.is_some() => occupant.ambiguous.clear(),
             Finding::Nothing => {}
         }
+    }
+
+    /// Whether the bound conversation explains the stray lines no worse. A pane would otherwise go to and fro.
+    fn fits_as_well(&self, occupant: &Occupant, score: Score, horizon: Time) -> bool {
+        let bound = occupant.session().and_then(|session| self.engine.logs.get_key_value(session));
+        bound.is_some_and(|(session, log)| Score::of(&occupant.matches(&occupant.stray_lines(), session, log, horizon)) >= score)
     }
 
     /// Looks for a conversation that fits the lines behind an inference at least as well.

@@ -95,7 +95,7 @@ fn pair_off<Rank: Ord>(
             .iter()
             .enumerate()
             .filter_map(|(line, typed)| Some(Pair { turn: index, typed: line, ..fit(typed, turn, newborn)? }));
-let is_young = pairs.is_empty() && turn.at + EARLY > horizon;
+        let is_young = pairs.is_empty() && turn.at + EARLY > horizon;
         match fits.max_by_key(rank) {
             Some(pair) if !is_young || pair.same_text || !pair.score.is_zero() => pairs.push(pair),
             _ if is_young => {}

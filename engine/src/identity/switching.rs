@@ -100,9 +100,8 @@ impl Step<'_> {
     pub(crate) fn is_reading_before_switch(&self, pane: &mut Pane) -> bool {
         let next = pane.intake.held.front().map(|event| &event.report);
         let switch = if let Some(Report::Key(Key::Submit(submit))) = next { submit.switch } else { None };
-        let is_unsettled = |it: &&Occupant| {
-            switch.is_some() && it.claim.is_none() && (it.turn.is_some() || !it.typed.is_empty())
-        };
+        let is_unsettled =
+            |it: &&Occupant| switch.is_some() && it.claim.is_none() && (it.turn.is_some() || !it.typed.is_empty());
         let due = pane.intake.last_read.unwrap_or(self.now + 1);
         let is_reading = pane.active().filter(is_unsettled).is_some_and(|occupant| {
             pane.checked < due || occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant)
@@ -115,7 +114,11 @@ impl Step<'_> {
     pub(crate) fn asked_to_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
         let can_switch = occupant.agent.profile().is_some_and(|agent| agent.can_switch());
         // In mid-turn the command may be refused. If it is not, the next prompt shows that.
-        if can_switch && !occupant.will_name(switch) && occupant.turn.as_ref().is_none_or(|turn| !turn.ours) && !occupant.is(Activity::Working) {
+        if can_switch
+            && !occupant.will_name(switch)
+            && occupant.turn.as_ref().is_none_or(|turn| !turn.ours)
+            && !occupant.is(Activity::Working)
+        {
             self.leave(pane, occupant, switch);
         }
     }
@@ -123,7 +126,8 @@ impl Step<'_> {
     /// The agent has ended before its process could be asked where the user's last command had taken it.
     pub(crate) fn unseen_switch(&self, occupant: &Occupant) -> Option<Switch> {
         let (at, switch) = occupant.typed.iter().rev().find_map(|typed| Some((typed.at, typed.submit.switch?)))?;
-        let is_left = |it: &Binding| it.since < at && self.engine.logs.get(&it.session).is_none_or(|log| log.active <= at);
+        let is_left =
+            |it: &Binding| it.since < at && self.engine.logs.get(&it.session).is_none_or(|log| log.active <= at);
         let is_over = occupant.presence != Presence::Here && occupant.claim.is_some() && occupant.turn.is_none();
         (is_over && occupant.binding.as_ref().is_none_or(is_left)).then_some(switch)
     }
@@ -134,12 +138,12 @@ impl Step<'_> {
         occupant.claim = None;
     }
 
-fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
+    fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
         self.abandon_turn(pane, occupant);
         self.withdraw(pane, occupant, "its agent has left that conversation".into());
         occupant.start_over(self.now);
         occupant.fresh = switch == Switch::ToEmpty;
-occupant.prompted |= switch == Switch::ToEarlier;
+        occupant.prompted |= switch == Switch::ToEarlier;
         occupant.submitted = !pane.shows_keys || !occupant.typed.is_empty();
         (occupant.shared, occupant.ambiguous) = (None, Vec::new());
     }

@@ -64,14 +64,18 @@ impl Occupant {
         }
     }
 
-    /// How many of the log's new turns are its own. Once it has ended, somebody else may have gone on there.
+    /// The log was written after its end, so somebody else may have gone on there.
+    fn is_outlived_by(&self, log: &Log) -> bool {
+        matches!(self.presence, Presence::Gone { at, .. } if log.modified > at + EARLY)
+    }
+
+    /// How many of the log's new turns are its own.
     fn own_turns(&self, log: &Log, newborn: bool) -> usize {
-        let is_typed = |count: &usize| { let pairs = align(&self.typed, &log.unclaimed[..*count], newborn, Time(i64::MAX));
-pairs.first().is_some_and(|pair| pair.same_text || !self.typed[pair.typed].answered) };
-        match self.presence {
-            Presence::Gone { at, .. } if log.modified > at + EARLY => (1..=log.unclaimed.len()).rfind(is_typed).unwrap_or(0),
-            _ => log.unclaimed.len(),
-        }
+        let is_typed = |count: &usize| {
+            let pairs = align(&self.typed, &log.unclaimed[..*count], newborn, Time(i64::MAX));
+            pairs.first().is_some_and(|pair| pair.same_text || !self.typed[pair.typed].answered)
+        };
+        if self.is_outlived_by(log) { (1..=log.unclaimed.len()).rfind(is_typed).unwrap_or(0) } else { log.unclaimed.len() }
     }
 
     /// When the open turn is over although its log has no end record.
@@ -120,9 +124,9 @@ pairs.first().is_some_and(|pair| pair.same_text || !self.typed[pair.typed].answe
 }
 
 impl Log {
-    /// Until when the report of the latest turn's Enter may be on its way.
+    /// Until when the report of the Enter that started its first turn may be on its way.
     fn key_due(&self) -> Option<Time> {
-        self.unclaimed.last().map(|turn| turn.at + EARLY)
+        Some(self.unclaimed.first()?.born? + EARLY)
     }
 
     /// Until when the latest turn waits for the record with its prompt.
@@ -135,7 +139,7 @@ impl Step<'_> {
     pub(crate) fn submitted(&mut self, pane: &mut Pane, occupant: &mut Occupant, submit: Submit, at: Time) {
         // That answers a dialog, or searches in a picker.
         if occupant.was_blocked_at(at) {
-return;
+            return;
         }
         occupant.submitted = true;
         occupant.history.follows_command = submit.kind == SubmitKind::Command;
@@ -190,7 +194,7 @@ return;
             Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
                 occupant.turn = None;
                 occupant.typed.retain(|typed| !typed.answered);
-occupant.history.is_stale = true;
+                occupant.history.is_stale = true;
                 step.lose_signal(pane, occupant, reason);
             }),
             None => self.candidate_lost(&place, born, &reason),
@@ -239,7 +243,10 @@ occupant.history.is_stale = true;
 
     /// Gives up on lines that no log has answered, once every log that could has been weighed.
     pub(crate) fn note_silence(&mut self, pane: &Pane, occupant: &mut Occupant) {
-        if occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant) || self.unseen_switch(occupant).is_some() {
+        if occupant.ripens.is_some()
+            || !self.has_read_everything(&pane.name, occupant)
+            || self.unseen_switch(occupant).is_some()
+        {
             return;
         }
         let is_overdue = |typed: &Typed| !typed.answered && occupant.overdue(typed) <= pane.checked;
@@ -284,7 +291,7 @@ occupant.history.is_stale = true;
 
     /// Announces the log's new turns, as far as they are this pane's.
     fn take_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant, log: &mut Log) {
-        let newborn = log.born_since(occupant.since);
+        let (newborn, is_outlived) = (log.born_since(occupant.since), occupant.is_outlived_by(log));
         let is_working = occupant.is(Activity::Working) || occupant.is(Activity::Blocked);
         let awaits_turn = occupant.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
         let Some(binding) = &mut occupant.binding else { return };
@@ -299,8 +306,8 @@ occupant.history.is_stale = true;
             pairs.truncate(pairs.iter().take_while(is_new).count());
             let is_explained = pairs.first().is_some_and(|pair| pair.same_text && pair.turn + 1 == log.unclaimed.len());
             let has_no_history = binding.from_birth && newborn;
-            let may_hear_key = pane.shows_keys && occupant.presence == Presence::Here && binding.evidence > Evidence::Prompt;
-if may_hear_key && !is_explained && !has_no_history && log.key_due().is_some_and(|due| due > self.now) {
+            let may_hear_key = newborn && pane.shows_keys && occupant.presence == Presence::Here && binding.evidence > Evidence::Prompt;
+            if may_hear_key && !is_explained && !has_no_history && log.key_due().is_some_and(|due| due > self.now) {
                 return;
             }
             binding.caught_up = true;
@@ -314,7 +321,7 @@ if may_hear_key && !is_explained && !has_no_history && log.key_due().is_some_and
                 None => log.unclaimed.len().saturating_sub(in_progress.into()),
             };
             log.unclaimed.drain(..history);
-        } else if binding.evidence.is_inferred() && pane.shows_keys {
+        } else if binding.evidence.is_inferred() && pane.shows_keys && !is_outlived {
             if log.prompt_due().is_some_and(|time| time > pane.checked) {
                 return;
             }
@@ -337,12 +344,12 @@ if may_hear_key && !is_explained && !has_no_history && log.key_due().is_some_and
                 self.confirm(pane, occupant, Evidence::Prompt);
             }
         }
-if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
+        if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;
             self.regain_signal(pane, occupant);
         }
         let own = log.unclaimed.drain(..occupant.own_turns(log, newborn)).collect();
-self.announce_turns(pane, occupant, own, newborn);
+        self.announce_turns(pane, occupant, own, newborn);
         occupant.mark_answered(log.active);
         if occupant.ends_unlogged(log).is_some_and(|time| time <= pane.checked) {
             match log.counter.cut_off().unwrap_or(Outcome::Interrupted) {

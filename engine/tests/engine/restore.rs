@@ -51,7 +51,10 @@ fn a_failed_return_keeps_what_the_pane_was_owed() {
     world.disk.get_mut(&"S".into()).unwrap().facts.as_mut().unwrap().truncate(2);
     let pane = world.relaunch("a").resume("a", "S").exits("a", Exit::Code(1), None).view("a");
     assert_eq!((pane.session, pane.obstacle), (Some("S".into()), Some(Obstacle::Exited(Some(Exit::Code(1))))));
-    assert_eq!(world.relaunch("a").resume("a", "S").report("a", Report::Ready).wait(1).verdict("a"), Verdict::HistoryLost);
+    assert_eq!(
+        world.relaunch("a").resume("a", "S").report("a", Report::Ready).wait(1).verdict("a"),
+        Verdict::HistoryLost
+    );
     assert_eq!(world.types("a", "3").turn("S", "3").types("a", "4").turn("S", "4").verdict("a"), Verdict::HistoryLost);
 }
 

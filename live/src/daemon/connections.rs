@@ -7,10 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded};
-use serde::de::IgnoredAny;
 
 use super::{Message, start_thread};
-use crate::protocol::{self, Call, Envelope, Reply};
+use crate::protocol::{self, Call, Reply};
 use crate::{StateDir, host, linux};
 
 const MAX_CLIENTS: usize = 512;
@@ -71,7 +70,7 @@ fn converse(mut stream: &UnixStream, id: u64, state: &StateDir, daemon: &Sender<
             Ok(line) if host::is_hosts(&line) => {
                 return host::serve(state, io::Cursor::new(line).chain(lines), stream.try_clone()?);
             }
-            line => parse(&line?),
+            line => protocol::parse_call(&line?),
         };
         match call {
             Err(problem) => protocol::write_line(&mut stream, &Reply::Error(problem))?,
@@ -92,13 +91,5 @@ fn converse(mut stream: &UnixStream, id: u64, state: &StateDir, daemon: &Sender<
                 queued.iter().try_for_each(|reply| protocol::write_line(&mut stream, &reply))?;
             }
         }
-    }
-}
-
-fn parse(line: &[u8]) -> Result<Call, String> {
-    let malformed = |error: serde_json::Error| format!("the daemon cannot read that call: {error}");
-    match serde_json::from_slice::<Envelope<IgnoredAny>>(line).map_err(malformed)?.v {
-        protocol::VERSION => Ok(serde_json::from_slice::<Envelope<Call>>(line).map_err(malformed)?.call),
-        other => Err(format!("the daemon speaks protocol {}, not {other}", protocol::VERSION)),
     }
 }

@@ -21,7 +21,7 @@ use std::time::Duration;
 use crossbeam_channel::{Sender, bounded};
 use paneward_engine::{HolderId, HostEvent};
 use paneward_replay::journal::{Journal, Limits};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGURG, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use self::connections::Caller;
@@ -35,7 +35,7 @@ use crate::{Error, StateDir, linux};
 
 /// A source waits when this many messages are queued.
 const QUEUE: usize = 1024;
-/// How often a deleted socket or state directory is noticed.
+/// How often a deleted socket or state directory is noticed, unless a client knocks first.
 const SELF_CHECK: Duration = Duration::from_secs(30);
 
 enum Message {
@@ -81,7 +81,8 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
         rustix::process::setsid().map_err(Error::io("leave the terminal"))?;
     }
     let (sender, messages) = bounded(QUEUE);
-    forward_signals(sender.clone())?;
+    let (knock, knocks) = bounded(1);
+    forward_signals(sender.clone(), knock)?;
     let secret = state.secret_or_new()?;
     let opened = Journal::open(&state.journal(), &build()?, Limits::default())?;
     let _ = fs::remove_file(state.stopped());
@@ -103,7 +104,7 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     start_thread(move || {
         // Nobody can reach a daemon without its socket. Holders start another.
         while socket.metadata().map(|socket| socket.ino()).ok() == own_socket {
-            std::thread::sleep(SELF_CHECK);
+            let _ = knocks.recv_timeout(SELF_CHECK);
         }
         let _ = watchdog.send(Message::Stop { for_good: false });
     })?;
@@ -135,12 +136,16 @@ fn lock(state: &StateDir) -> Result<Option<File>, Error> {
     Ok(Some(file))
 }
 
-fn forward_signals(sender: Sender<Message>) -> Result<(), Error> {
+fn forward_signals(sender: Sender<Message>, knock: Sender<()>) -> Result<(), Error> {
     // Caught, SIGXFSZ becomes a failed write.
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM, SIGXFSZ]).map_err(Error::io("catch signals"))?;
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM, SIGURG, SIGXFSZ]).map_err(Error::io("catch signals"))?;
     start_thread(move || {
-        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            let _ = sender.send(Message::Stop { for_good: signal == SIGINT });
+        for signal in signals.forever() {
+            match signal {
+                SIGXFSZ => {}
+                SIGURG => drop(knock.try_send(())),
+                _ => drop(sender.send(Message::Stop { for_good: signal == SIGINT })),
+            }
         }
     })
 }

@@ -17,7 +17,7 @@ const CANCEL: &[u8] = b"\x18";
 pub(crate) const RESET_ALL_MODES: &str = "\x1b[?2026l\x1b[<99u\x1b7\x1b[?1047l\x1b[r\x1b8\x1b[<99u\x1b[>4m\
     \x1b[?1;1000;1002;1003;1004;1005;1006;2004;2031l\x1b[?7;25h\x1b>\x1b[m";
 
-pub(super) struct Screen {
+pub(crate) struct Screen {
     parser: vt100::Parser<Emulation>,
     since_escape: usize,
     /// Nothing has been written, so there is nothing to redraw.
@@ -30,7 +30,7 @@ fn cells(size: Size) -> (u16, u16) {
 }
 
 impl Screen {
-    pub(super) fn new(size: Size) -> Self {
+    pub(crate) fn new(size: Size) -> Self {
         let (rows, columns) = cells(size);
         let parser = vt100::Parser::new_with_callbacks(rows, columns, 0, Emulation::default());
         Self { parser, since_escape: 0, is_blank: true }
@@ -44,7 +44,7 @@ impl Screen {
         }
     }
 
-    pub(super) fn write(&mut self, bytes: &[u8]) {
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
         self.is_blank = false;
         self.since_escape = if bytes.contains(&0x1b) { 0 } else { self.since_escape + bytes.len() };
         self.guarded(|parser| parser.process(bytes));
@@ -54,7 +54,7 @@ impl Screen {
         }
     }
 
-    pub(super) fn resize(&mut self, size: Size) {
+    pub(crate) fn resize(&mut self, size: Size) {
         let ((rows, columns), (row, _)) = (cells(size), self.parser.screen().cursor_position());
         self.guarded(|parser| {
             // A terminal that shrinks keeps the cursor's line; vt100 would keep the top.
@@ -67,12 +67,12 @@ impl Screen {
     }
 
     /// What a terminal would have answered to the queries written since the last call.
-    pub(super) fn take_replies(&mut self) -> Vec<u8> {
+    pub(crate) fn take_replies(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.parser.callbacks_mut().replies).into_bytes()
     }
 
     /// The cursor's row up to the cursor, and that whole row with some above it.
-    pub(super) fn around_cursor(&self) -> (String, String) {
+    pub(crate) fn around_cursor(&self) -> (String, String) {
         let screen = self.parser.screen();
         let (row, column) = screen.cursor_position();
         (
@@ -82,7 +82,7 @@ impl Screen {
     }
 
     /// Brings a terminal in its usual modes to where the program believes it to be.
-    pub(super) fn redraw(&self) -> Vec<u8> {
+    pub(crate) fn redraw(&self) -> Vec<u8> {
         if self.is_blank {
             return Vec::new();
         }
@@ -96,7 +96,7 @@ impl Screen {
     }
 
     /// Undoes the modes that the program has left set, and no others.
-    pub(super) fn reset(&self) -> Vec<u8> {
+    pub(crate) fn reset(&self) -> Vec<u8> {
         let (screen, emulation) = (self.parser.screen(), self.parser.callbacks());
         let leave_alternate = emulation.keyboard(true).reset() + "\x1b[r\x1b[?1049l";
         let undo = [

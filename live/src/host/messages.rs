@@ -19,7 +19,7 @@ pub(super) struct Envelope<T> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum FromHost {
+pub(crate) enum FromHost {
     /// A program has started on a PTY of the host's. Agents in it are found from its processes.
     Started {
         pane: String,

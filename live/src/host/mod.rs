@@ -58,13 +58,26 @@ pub fn serve(state: &StateDir, mut input: impl BufRead, output: impl Write + Sen
                 (None, input.skip_until(b'\n').map(|_| Err("a message is longer than 1 MiB".into()))?)
             }
             _ if line.trim_ascii().is_empty() => continue,
-            _ => session.take(paneward_engine::scan::without_bom(&line)),
+            _ => {
+                let (id, message) = parse(&line);
+                (id, message.and_then(|it| session.obey(it)))
+            }
         };
         match result {
             Ok(None) => {}
             Ok(Some(answer)) => session.outbox.answer(id, answer)?,
             Err(error) => session.outbox.answer(id, ToHost::Error { error })?,
         }
+    }
+}
+
+/// A message, with the id that its answer must carry.
+pub(crate) fn parse(line: &[u8]) -> (Option<serde_json::Value>, Result<FromHost, String>) {
+    let malformed = |error: serde_json::Error| format!("that is not a message of this protocol: {error}");
+    match serde_json::from_slice::<Envelope<serde_json::Value>>(paneward_engine::scan::without_bom(line)) {
+        Ok(Envelope { v: VERSION, id, message }) => (id, serde_json::from_value(message).map_err(malformed)),
+        Ok(Envelope { v, id, .. }) => (id, Err(format!("this paneward speaks version {VERSION}, not {v}"))),
+        Err(error) => (None, Err(malformed(error))),
     }
 }
 
@@ -76,17 +89,6 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn take(&mut self, line: &[u8]) -> (Option<serde_json::Value>, Result<Option<ToHost>, String>) {
-        let malformed = |error: serde_json::Error| format!("that is not a message of this protocol: {error}");
-        match serde_json::from_slice::<Envelope<serde_json::Value>>(line) {
-            Ok(Envelope { v: VERSION, id, message }) => {
-                (id, serde_json::from_value(message).map_err(malformed).and_then(|it| self.obey(it)))
-            }
-            Ok(Envelope { v, id, .. }) => (id, Err(format!("this paneward speaks version {VERSION}, not {v}"))),
-            Err(error) => (None, Err(malformed(error))),
-        }
-    }
-
     fn obey(&mut self, message: FromHost) -> Result<Option<ToHost>, String> {
         let unknown = |pane: &str| format!("this host has started no pane named {pane}");
         let done = match message {

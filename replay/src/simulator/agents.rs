@@ -25,7 +25,8 @@ impl World<'_> {
             inode: 1,
             born: None,
             modified: Time::default(),
-            is_damaged: false, damaged_at: Time::default(),
+            is_damaged: false,
+            damaged_at: Time::default(),
             is_misdated: false,
             is_shared: false,
             was_taken: false,
@@ -102,7 +103,9 @@ impl World<'_> {
         }
         self.lines[id].began = Some(self.now);
         let (user, conversation, ask) = (self.lines[id].user, self.lines[id].conversation, self.lines[id].ask);
-        let follows_it = |other: &User| other.bound == Some(conversation) && other.run.as_ref().is_some_and(|run| run.conversation != conversation);
+        let follows_it = |other: &User| {
+            other.bound == Some(conversation) && other.run.as_ref().is_some_and(|run| run.conversation != conversation)
+        };
         self.conversations[conversation].is_shared |= self.users.iter().any(follows_it);
         self.append(conversation, self.users[user].actor.model.opening(prompt(ask.text)));
         self.say(user, Activity::Working);

@@ -10,6 +10,9 @@ use super::truth::{Holder, UserId};
 use super::world::{Happening, World};
 use crate::Entry;
 
+/// Far more than any world needs.
+const MAX_EVENTS: u32 = 200_000;
+
 #[derive(Default)]
 pub(super) struct Daemon {
     /// Counts its starts. `None` while there is none.
@@ -56,6 +59,10 @@ impl World<'_> {
         self.sink.iter_mut().for_each(|sink| sink(Entry::Step(event.clone(), Vec::new())));
         let effects = self.engine.step(event);
         self.tally.events += 1;
+        self.events += 1;
+        if self.events > MAX_EVENTS {
+            self.fail("the engine never comes to rest: it keeps asking".into());
+        }
         self.doom.iter_mut().for_each(|(steps, ..)| *steps = steps.saturating_sub(1));
         effects.decisions.iter().for_each(|decision| self.judge(decision));
         if let Err(broken) = self.invariants.check_timer(self.engine) {
@@ -152,8 +159,8 @@ impl World<'_> {
     pub(super) fn lose_holder(&mut self, user: UserId) {
         self.cut_down(user);
         if let Some(holder) = self.users[user].holder.take_if(|holder| !holder.has_ended) {
-self.users[user].has_unrecorded_past |= holder.reports.iter().any(|event| !self.engine.has_taken(event));
-self.notice_lost_holder(user);
+            self.users[user].has_unrecorded_past |= holder.reports.iter().any(|event| !self.engine.has_taken(event));
+            self.notice_lost_holder(user);
         }
     }
 

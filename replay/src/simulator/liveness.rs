@@ -11,12 +11,20 @@ impl World<'_> {
     /// Nothing else in the world could pass for this line's turn, and nothing has hidden it.
     fn is_unambiguous(&self, line: &Line) -> bool {
         let (user, own) = (&self.users[line.user], &self.conversations[line.conversation]);
-        if own.is_damaged || own.is_misdated || own.is_shared || own.was_taken || user.was_fooled || user.has_unrecorded_past
+        if own.is_damaged
+            || own.is_misdated
+            || own.is_shared
+            || own.was_taken
+            || user.was_fooled
+            || user.has_unrecorded_past
         {
             return false;
         }
         // A process names only its present conversation, and may have been in and out of this one between two looks.
-        if (user.actor.model.names_itself() || user.has_gone_back) && own.was_left && !user.was_bound.contains(&line.conversation) {
+        if (user.actor.model.names_itself() || user.has_gone_back)
+            && own.was_left
+            && !user.was_bound.contains(&line.conversation)
+        {
             return false;
         }
         if self.is_muddled(line) {
@@ -30,9 +38,11 @@ impl World<'_> {
             _ if user.actor.seat == Seat::Adopted || !is_in_time => false,
             Typing::Edited => self.is_first_turn(line) && others.next().is_none(),
             Typing::Plain | Typing::Pasted => {
-let since = || self.lines.iter().filter(|it| it.user == line.user && it.entered >= line.entered);
-others.all(|other| since().all(|it| it.ask.text != other.ask.text || it.conversation != line.conversation))
-}
+                let since = || self.lines.iter().filter(|it| it.user == line.user && it.entered >= line.entered);
+                others.all(|other| {
+                    since().all(|it| it.ask.text != other.ask.text || it.conversation != line.conversation)
+                })
+            }
         }
     }
 
@@ -40,10 +50,13 @@ others.all(|other| since().all(|it| it.ask.text != other.ask.text || it.conversa
     fn is_muddled(&self, line: &Line) -> bool {
         let run = || self.lines.iter().filter(|it| it.process == line.process);
         let is_unplaced = |edited: &Line| {
-            !edited.began_within(WINDOW) || run().any(|other| (1..=WINDOW + 1).contains(&(other.entered - edited.entered).abs()))
+            !edited.began_within(WINDOW)
+                || run().any(|other| (1..=WINDOW + 1).contains(&(other.entered - edited.entered).abs()))
         };
         let is_last_word = line.ask.text == Ask::telling(line.user).text;
-        !is_last_word && run().count() > 1 && run().any(|it| it.ask.typing == Typing::Edited && it.began.is_some() && is_unplaced(it))
+        !is_last_word
+            && run().count() > 1
+            && run().any(|it| it.ask.typing == Typing::Edited && it.began.is_some() && is_unplaced(it))
     }
 
     /// Its log may show a turn that has ended as open, and no report says otherwise.
@@ -80,17 +93,19 @@ others.all(|other| since().all(|it| it.ask.text != other.ask.text || it.conversa
             let Some(run) = &it.run else { continue };
             let (pane, session) = (&it.pane, &self.conversations[run.conversation].session);
             let view = self.engine.view(pane);
-let state = view.as_ref().map(|view| view.state);
+            let state = view.as_ref().map(|view| view.state);
             let is_loading = self.claim(user).is_some_and(|claim| claim.session.is_none()) && it.owed.is_some();
             // It had gone back to an open conversation by the time that its latest lock was seen.
-let was_too_quick = it.actor.model.keeps_conversations_open() && !self.is_named(user) && view.and_then(|view| view.bound_at) > Some(it.moved_at + self.daemon.ahead);
-let is_blind = is_loading || was_too_quick || it.actor.seat == Seat::Adopted && !self.is_named(user);
+            let was_too_quick = it.actor.model.keeps_conversations_open()
+                && !self.is_named(user)
+                && view.and_then(|view| view.bound_at) > Some(it.moved_at + self.daemon.ahead);
+            let is_blind = is_loading || was_too_quick || it.actor.seat == Seat::Adopted && !self.is_named(user);
             if it.bound != Some(run.conversation) && self.is_evident(user) {
                 self.fail(format!("not bound: {pane}, which is plainly in {session}"));
             } else if it.bound.is_some_and(|id| id != run.conversation) && !it.was_fooled && !is_blind {
                 self.fail(format!("a stale binding: {pane} has moved to {session}"));
             } else if state != Some(PaneState::Idle) && !self.may_seem_busy(user) {
-self.fail(format!("not idle: {pane} is {state:?}"));
+                self.fail(format!("not idle: {pane} is {state:?}"));
             }
         }
     }
@@ -131,8 +146,12 @@ self.fail(format!("not idle: {pane} is {state:?}"));
             // Announcements are matched to the earliest turn that fits, so only their number is sure.
             let alike = || self.lines.iter().filter(|it| (it.conversation, it.user) == (line.conversation, line.user));
             let due = alike().filter(|it| it.ended.is_some() && self.is_unambiguous(it)).count();
-            let has_one_author = self.lines.iter().all(|it| it.conversation != line.conversation || it.user == line.user);
-if has_one_author && !self.has_doubtful_turns(line.conversation, self.users[line.user].actor.seat) && alike().filter(|it| it.is_announced).count() < due {
+            let has_one_author =
+                self.lines.iter().all(|it| it.conversation != line.conversation || it.user == line.user);
+            if has_one_author
+                && !self.has_doubtful_turns(line.conversation, self.users[line.user].actor.seat)
+                && alike().filter(|it| it.is_announced).count() < due
+            {
                 missed = Some((self.users[line.user].pane.clone(), &self.conversations[line.conversation].session));
             }
         }

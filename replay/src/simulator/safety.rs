@@ -57,7 +57,8 @@ impl World<'_> {
         let it = &mut self.users[user];
         it.bound = Some(id);
         it.was_bound.insert(id);
-        let (is_in_it, has_held) = (it.run.as_ref().is_some_and(|run| run.conversation == id), it.has_held.contains(&id));
+        let (is_in_it, has_held) =
+            (it.run.as_ref().is_some_and(|run| run.conversation == id), it.has_held.contains(&id));
         let could_fool = self.could_fool(user, id, evidence);
         if is_in_it || has_held && !(could_fool && evidence <= Evidence::Prompt) {
             return;
@@ -80,16 +81,18 @@ impl World<'_> {
         let passes_for = |line: &Line, turn: &Line| {
             let is_same_text = line.ask.typing != Typing::Edited && line.ask.text == turn.ask.text;
             let is_in_time = turn.began >= Some(line.entered - EARLY - 5) || conversation.is_misdated;
-            line.conversation != id && is_in_time && (is_same_text || evidence != Evidence::Prompt && line.ask.typing != Typing::Plain)
+            line.conversation != id
+                && is_in_time
+                && (is_same_text || evidence != Evidence::Prompt && line.ask.typing != Typing::Plain)
         };
         let mut lines = self.lines.iter().filter(|line| line.user == user && !self.shows_itself(line));
         match evidence {
             Evidence::Assigned => it.was_fooled,
             Evidence::Process | Evidence::Manual => false,
-// What is left of its log may not show a prompt to compare.
-Evidence::Enter | Evidence::Late if conversation.is_damaged => true,
-                        _ if it.actor.seat == Seat::Adopted => {
-turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
+            // What is left of its log may not show a prompt to compare.
+            Evidence::Enter | Evidence::Late if conversation.is_damaged => true,
+            _ if it.actor.seat == Seat::Adopted => {
+                turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
             }
             _ => lines.any(|line| turns().any(|turn| passes_for(line, turn))),
         }
@@ -123,10 +126,10 @@ turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
         let it = &self.users[user];
         let Some(id) = it.bound else { return self.fail(format!("an invented turn end: {} is not bound", it.pane)) };
         let conversation = &self.conversations[id];
-                if it.was_fooled || self.has_doubtful_turns(id, it.actor.seat) {
+        if it.was_fooled || self.has_doubtful_turns(id, it.actor.seat) {
             return;
         }
-let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
+        let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
         let first = turns().rfind(|(_, line)| line.is_announced).map_or(0, |(index, _)| index + 1);
         let has_ended_so = |line: &Line| {
             line.ended == Some(outcome)
@@ -162,9 +165,9 @@ let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversatio
         let Some((id, run)) = it.owed.zip(it.run.as_ref()) else { return };
         let conversation = &self.conversations[id];
         let has_shrunk = conversation.messages() < conversation.counted && conversation.damaged_at < it.moved_at;
-if run.conversation != id && conversation.messages() > 0 || has_shrunk {
+        if run.conversation != id && conversation.messages() > 0 || has_shrunk {
             let is_unseen = it.actor.seat == Seat::Adopted && (!it.was_bound.is_empty() || conversation.is_shared);
-if !(conversation.is_misdated || it.was_fooled || it.has_unrecorded_past || is_unseen) {
+            if !(conversation.is_misdated || it.was_fooled || it.has_unrecorded_past || is_unseen) {
                 return self.fail(format!("a false OK: {} has lost {}", it.pane, conversation.session));
             }
             self.tally.unknowable_losses += 1;

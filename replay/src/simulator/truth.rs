@@ -95,8 +95,8 @@ pub(super) struct User {
     /// Every conversation that the engine has said so of.
     pub was_bound: BTreeSet<ConversationId>,
     pub was_fooled: bool,
-/// It has switched to a conversation that was not new.
-pub has_gone_back: bool,
+    /// It has switched to a conversation that was not new.
+    pub has_gone_back: bool,
     /// Something that it did died with its holder or the machine.
     pub has_unrecorded_past: bool,
 }

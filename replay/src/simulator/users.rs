@@ -171,7 +171,6 @@ impl World<'_> {
             has_progressed: false,
             ended: None,
             is_announced: false,
-            
         });
         self.lines.len() - 1
     }
@@ -192,7 +191,7 @@ impl World<'_> {
         let switch = Some(if earlier.is_some() { Switch::ToEarlier } else { Switch::ToEmpty });
         self.press(user, Key::Submit(Submit { kind: SubmitKind::Command, digest: None, plain: false, switch }));
         let conversation = earlier.unwrap_or_else(|| self.new_conversation(user, false));
-self.users[user].has_gone_back |= earlier.is_some();
+        self.users[user].has_gone_back |= earlier.is_some();
         self.users[user].owed = None;
         self.enter(user, conversation);
     }
@@ -274,7 +273,8 @@ self.users[user].has_gone_back |= earlier.is_some();
             conversation.records.truncate(conversation.records.len() / 2);
         }
         // A reader notices either by the bytes before its offset.
-        (conversation.inode, conversation.is_damaged, conversation.damaged_at) = (conversation.inode + 1, true, self.now);
+        (conversation.inode, conversation.is_damaged, conversation.damaged_at) =
+            (conversation.inode + 1, true, self.now);
         self.append(id, Vec::new());
     }
 }

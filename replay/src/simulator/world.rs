@@ -53,6 +53,7 @@ pub(super) struct World<'a> {
     agenda: BTreeMap<(Time, u64), Happening>,
     slept: Millis,
     pub serial: u32,
+    pub events: u32,
     pub users: Vec<User>,
     pub conversations: Vec<Conversation>,
     pub lines: Vec<Line>,
@@ -82,7 +83,8 @@ impl<'a> World<'a> {
                 moved_at: EPOCH,
                 bound: None,
                 was_bound: Default::default(),
-                was_fooled: false, has_gone_back: false,
+                was_fooled: false,
+                has_gone_back: false,
                 has_unrecorded_past: false,
             }
         };
@@ -99,6 +101,7 @@ impl<'a> World<'a> {
             agenda: BTreeMap::new(),
             slept: 0,
             serial: 0,
+            events: 0,
             users: plan.actors.iter().enumerate().map(user).collect(),
             conversations: Vec::new(),
             lines: Vec::new(),

@@ -6,10 +6,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Event, Input, Time};
 use paneward_replay::command::{self, Options};
 use paneward_replay::journal::{self, Journal, Limits, Opened};
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
-
 const SMALL: Limits = Limits { segment_bytes: 1000, segments: 3, steps_per_checkpoint: 4 };
 
 struct Disk {
@@ -31,12 +27,6 @@ impl Disk {
 
     fn segment(&self, number: u32) -> Utf8PathBuf {
         self.path.join(format!("{number:08}.journal"))
-    }
-
-    fn edit(&self, change: impl FnOnce(&mut Vec<u8>)) {
-        let mut bytes = fs::read(self.segment(1)).expect("a segment");
-        change(&mut bytes);
-        fs::write(self.segment(1), bytes).expect("room");
     }
 
     fn numbers(&self) -> Vec<u64> {
@@ -118,38 +108,43 @@ fn a_long_failure_loses_steps_and_not_the_state() {
     assert_eq!(disk.open().engine, opened.engine);
 }
 
-proptest! {
-    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn a_torn_tail_costs_only_the_last_step(cut in 1..100_usize, nuls in prop_oneof![Just(0), 1..5000_usize]) {
-        let disk = Disk::new(Limits::default());
-        write(&mut disk.open(), 3);
-        disk.edit(|bytes| {
-            bytes.truncate(bytes.len() - cut);
-            bytes.resize(bytes.len() + nuls, 0);
-        });
-        let mut opened = disk.open();
-        prop_assert!(matches!(&opened.faults[..], [fault] if fault.contains("torn")), "{:?}", opened.faults);
-        write(&mut opened, 1);
-        prop_assert_eq!((disk.numbers(), disk.replays()), (vec![1, 2, 3], true));
+#[test]
+fn a_cut_at_any_byte_of_the_last_frames_costs_only_what_was_cut() {
+    let disk = Disk::new(Limits::default());
+    let (mut first, mut ends) = (disk.open(), Vec::new());
+    for _ in 0..4 {
+        write(&mut first, 1);
+        ends.push(fs::read(disk.segment(1)).unwrap().len());
     }
-
-    #[test]
-    fn a_changed_byte_is_reported_kept_and_repeats_no_number(at in any::<Index>(), bit in 0..8_u8) {
-        let disk = Disk::new(Limits::default());
-        let mut first = disk.open();
-        write(&mut first, 4);
-        let early = fs::read(disk.segment(1)).unwrap().len();
-        write(&mut first, 2);
-        disk.edit(|bytes| bytes[at.index(early)] ^= 1_u8 << bit);
-        let damaged = fs::read(disk.segment(1)).unwrap();
-
+    let whole = fs::read(disk.segment(1)).unwrap();
+    // A power cut may leave NULs where data never arrived.
+    for (cut, nuls) in (ends[1]..whole.len()).flat_map(|cut| [(cut, 0), (cut, 4096)]) {
+        let bytes = [&whole[..cut], &vec![0; nuls]].concat();
+        let kept = ends.iter().filter(|end| bytes.starts_with(&whole[..**end])).count();
+        fs::write(disk.segment(1), &bytes).unwrap();
         let mut opened = disk.open();
-        prop_assert!(opened.faults[0].contains("damaged"));
+        let torn = opened.faults.iter().map(|fault| fault.contains("torn")).collect::<Vec<_>>();
+        assert_eq!(torn, vec![true; usize::from(bytes.len() != ends[kept - 1])], "at {cut}");
+        write(&mut opened, 1);
+        assert_eq!((disk.numbers(), disk.replays()), ((1..=kept as u64 + 1).collect(), true));
+    }
+}
+
+#[test]
+fn a_bit_flipped_in_any_byte_is_reported_and_costs_at_most_the_frames_that_it_touches() {
+    let disk = Disk::new(Limits::default());
+    write(&mut disk.open(), 4);
+    let whole = fs::read(disk.segment(1)).unwrap();
+    for at in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1 << (at % 8);
+        let _ = fs::remove_file(disk.segment(2));
+        fs::write(disk.segment(1), &damaged).unwrap();
+        let mut opened = disk.open();
+        assert_eq!(opened.faults.len(), 1, "at {at}");
         write(&mut opened, 1);
         let numbers = disk.numbers();
-        prop_assert!(numbers.len() >= 5 && numbers.is_sorted() && numbers.ends_with(&[6, 7]), "{numbers:?}");
-        prop_assert_eq!((fs::read(disk.segment(1)).unwrap(), disk.replays()), (damaged, false));
+        assert!(numbers.len() >= 3 && numbers.is_sorted_by(|a, b| a < b), "at {at}: {numbers:?}");
+        assert!(opened.faults[0].contains("torn") || fs::read(disk.segment(1)).unwrap() == damaged && !disk.replays());
     }
 }

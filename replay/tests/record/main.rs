@@ -2,3 +2,4 @@
 
 mod golden;
 mod journal;
+mod worlds;
