@@ -153,6 +153,9 @@ pub(crate) struct Occupant {
     pub turn: Option<OpenTurn>,
     /// Why turns cannot be followed at present.
     pub lost: Option<String>,
+    /// A turn was open when its log was lost.
+    #[serde(default)]
+    pub lost_a_turn: bool,
     /// The trouble is that its log shows no ends, so a new turn does not show that it is over.
     pub misses_ends: bool,
     #[serde(default)]
@@ -183,7 +186,8 @@ impl Occupant {
             pending: None,
             shared: None,
             ambiguous: Vec::new(),
-            ripens: None, inferred_at: Time::default(),
+            ripens: None,
+            inferred_at: Time::default(),
             typed: Vec::new(),
             unexplained: None,
             interrupts: [Time::default(); 2],
@@ -191,6 +195,7 @@ impl Occupant {
             ready_at: None,
             turn: None,
             lost: None,
+            lost_a_turn: false,
             misses_ends: false,
             history: History::default(),
             was_cut_off: false,

@@ -128,13 +128,14 @@ impl Pane {
         self.recovery.down_at = Some(at);
         self.recovery.obstacle = None;
         let has_failed = |earlier: &Earlier| {
-            let (had_work, now) =
-                (earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched()), self.occupant.as_ref());
-            let is_blank = now.is_some_and(|it| it.binding.as_ref().is_some_and(|binding| binding.is_blank));
-            let has_work = now.is_some_and(|it| {
-                it.binding.as_ref().is_some_and(|binding| binding.has_had_turn) || !had_work && it.prompted
-            });
-            !has_work && (earlier.is_on_trial || earlier.was_restored && had_work && is_blank)
+            let had_work = earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched());
+            let (owed, now) = (earlier.occupant.as_ref().and_then(Occupant::session), self.occupant.as_ref());
+            let binding = now.and_then(|it| it.binding.as_ref());
+            let has_work = binding
+                .is_some_and(|it| it.has_had_turn || it.read && !it.is_blank && Some(&it.session) != owed)
+                || !had_work && now.is_some_and(|it| it.prompted);
+            !has_work
+                && (earlier.is_on_trial || earlier.was_restored && had_work && binding.is_some_and(|it| it.is_blank))
         };
         if let Some(earlier) = self.recovery.earlier.take().filter(|earlier| has_failed(earlier)) {
             (self.occupant, self.cwd) = (earlier.occupant, earlier.cwd);

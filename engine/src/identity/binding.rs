@@ -8,7 +8,7 @@ use crate::history::History;
 use crate::log::{Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Evidence, Place, SessionId, SubmitKind, Time, What};
+use crate::{Activity, Evidence, Place, SessionId, SubmitKind, Time, What};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Binding {
@@ -80,7 +80,12 @@ impl Step<'_> {
         let is_final = matches!(occupant.presence, Presence::Gone { read_at, .. } if read_at <= pane.checked);
         let horizon = if is_final { Time(i64::MAX) } else { pane.checked };
         self.follow_claim(pane, occupant, horizon);
-        if let Some((session, evidence)) = occupant.shared.take_if(|(id, _)| self.engine.owner(id).is_none()) {
+        let is_here = occupant.presence == Presence::Here;
+        if let Some(switch) = self.unseen_switch(occupant).filter(|_| is_here && !occupant.is(Activity::Working)) {
+            self.take_unseen_switch(pane, occupant, switch);
+        }
+        if let Some((session, evidence)) = occupant.shared.take_if(|(id, _)| is_here && self.engine.owner(id).is_none())
+        {
             self.bind(pane, occupant, session, evidence);
         }
         let doubt = occupant.binding.as_ref().and_then(|binding| binding.doubt);

@@ -47,7 +47,9 @@ impl Occupant {
             return Vec::new();
         }
         let newborn = log.born_since(self.since);
-        let mut pairs = align(typed, &openings(log), newborn, horizon);
+        let turns = openings(log);
+        let own = if log.has_turns { self.own_turns(log, newborn) } else { turns.len() };
+        let mut pairs = align(typed, &turns[..own], newborn, horizon);
         // Without a log, the only trace is the first save, at the end of a turn of any length.
         for pair in pairs.iter_mut().filter(|_| newborn && log.cursor.is_none()) {
             pair.score.late = true;
@@ -127,7 +129,9 @@ impl Step<'_> {
     /// Whether the bound conversation explains the stray lines no worse. A pane would otherwise go to and fro.
     fn fits_as_well(&self, occupant: &Occupant, score: Score, horizon: Time) -> bool {
         let bound = occupant.session().and_then(|session| self.engine.logs.get_key_value(session));
-        bound.is_some_and(|(session, log)| Score::of(&occupant.matches(&occupant.stray_lines(), session, log, horizon)) >= score)
+        bound.is_some_and(|(session, log)| {
+            Score::of(&occupant.matches(&occupant.stray_lines(), session, log, horizon)) >= score
+        })
     }
 
     /// Looks for a conversation that fits the lines behind an inference at least as well.
@@ -161,7 +165,8 @@ impl Step<'_> {
                 continue;
             }
             // A turn that was excused as too young must be judged before anything is bound.
-            let last_typed = log.unclaimed.iter().rposition(|turn| !turn.prompt.automatic);
+            let own = occupant.own_turns(log, log.born_since(occupant.since));
+            let last_typed = log.unclaimed[..own].iter().rposition(|turn| !turn.prompt.automatic);
             let excused = last_typed.filter(|&last| pairs[0].turn < last).map(|last| log.unclaimed[last].at + EARLY);
             ripens.extend(pairs.iter().map(|pair| pair.ripe).chain(excused));
             let ripe_score = Score::of(pairs.iter().filter(|pair| pair.ripe <= horizon && excused.is_none()));

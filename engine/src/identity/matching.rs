@@ -46,7 +46,7 @@ pub(crate) struct Score {
 }
 
 impl Score {
-    pub(super) fn of<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Self {
+    pub(crate) fn of<'a>(pairs: impl IntoIterator<Item = &'a Pair>) -> Self {
         pairs.into_iter().fold(Self::default(), |sum, pair| Self {
             text: sum.text + pair.score.text,
             window: sum.window + pair.score.window,
@@ -77,8 +77,10 @@ pub(crate) fn align(typed: &[Typed], turns: &[SeenTurn], newborn: bool, horizon:
     let by_text = pair_off(typed, turns, newborn, horizon, |pair| (pair.same_text, pair.score));
     // A text that was typed twice draws the later turn to the earlier line, if the later line was edited.
     let is_short = by_text.last().is_some_and(|earliest| earliest.turn > 0);
-    let by_time = is_short.then(|| pair_off(typed, turns, newborn, horizon, |pair| (pair.score, pair.same_text)));
-    by_time.filter(|by_time| Score::of(by_time) > Score::of(&by_text)).unwrap_or(by_text)
+    let by_time = is_short.then(|| pair_off(typed, turns, newborn, horizon, |pair| pair.score.window));
+    by_time
+        .filter(|by_time| by_time.len() > by_text.len() && Score::of(by_time) >= Score::of(&by_text))
+        .unwrap_or(by_text)
 }
 
 fn pair_off<Rank: Ord>(
@@ -97,7 +99,7 @@ fn pair_off<Rank: Ord>(
             .filter_map(|(line, typed)| Some(Pair { turn: index, typed: line, ..fit(typed, turn, newborn)? }));
         let is_young = pairs.is_empty() && turn.at + EARLY > horizon;
         match fits.max_by_key(rank) {
-            Some(pair) if !is_young || pair.same_text || !pair.score.is_zero() => pairs.push(pair),
+            Some(pair) if !is_young || index == 0 || pair.score.window > 0 => pairs.push(pair),
             _ if is_young => {}
             _ => break,
         }
@@ -122,7 +124,7 @@ fn fit(typed: &Typed, turn: &SeenTurn, newborn: bool) -> Option<Pair> {
         turn: 0,
         typed: 0,
         same_text,
-        score: Score { text: text.into(), window: window.into(), late },
+        score: Score { text: text.into(), window: window.into(), late: late && !window },
         ripe: typed.closes.max(turn.born.filter(|_| born_within(LATE)).unwrap_or(turn.at) + EARLY),
     })
 }

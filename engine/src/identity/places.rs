@@ -87,9 +87,10 @@ impl Step<'_> {
         }
         let members = watch.members.iter().filter_map(|name| Some((name, self.engine.panes.get(name)?.active()?)));
         let has_no_outsider = watch.outsiders.is_none_or(|count| count == 0);
-        let unbound = members.clone().filter(|(_, occupant)| {
+        let unbound = members.clone().filter(|(name, occupant)| {
             has_no_outsider
-                && (occupant.binding.as_ref().is_none_or(|binding| Some(binding.since) > born)
+                && (self.engine.panes.get(name).is_some_and(|pane| !pane.intake.held.is_empty())
+                    || occupant.binding.as_ref().is_none_or(|binding| Some(binding.since) > born)
                     || !occupant.speaks_for_itself() && occupant.unanswered().next().is_some())
         });
         let parents = unbound.map(|(name, _)| name.clone()).collect();

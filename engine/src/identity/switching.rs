@@ -84,8 +84,12 @@ impl Step<'_> {
 
     /// Takes up the conversation that the process has named, once all up to `horizon` is known.
     pub(super) fn follow_claim(&mut self, pane: &mut Pane, occupant: &mut Occupant, horizon: Time) {
+        let mut before_command = occupant.typed.iter().rev().skip_while(|typed| typed.submit.switch.is_none());
+        let is_unread = occupant.binding.is_some()
+            && before_command.any(|typed| typed.submit.kind == SubmitKind::Prompt && !typed.answered);
         let is_due = |pending: &mut Pending| {
-            pending.not_before.is_none_or(|time| time <= horizon) && (occupant.turn.is_none() || pending.by <= horizon)
+            pending.not_before.is_none_or(|time| time <= horizon)
+                && (occupant.turn.is_none() && !is_unread || pending.by <= horizon)
         };
         if occupant.pending.take_if(is_due).is_none() {
             return;
@@ -100,8 +104,11 @@ impl Step<'_> {
     pub(crate) fn is_reading_before_switch(&self, pane: &mut Pane) -> bool {
         let next = pane.intake.held.front().map(|event| &event.report);
         let switch = if let Some(Report::Key(Key::Submit(submit))) = next { submit.switch } else { None };
-        let is_unsettled =
-            |it: &&Occupant| switch.is_some() && it.claim.is_none() && (it.turn.is_some() || !it.typed.is_empty());
+        let is_unsettled = |it: &&Occupant| {
+            switch.is_some_and(|switch| !it.will_name(switch))
+                && it.claim.as_ref().is_none_or(|claim| claim.session.is_some())
+                && (it.turn.is_some() || !it.typed.is_empty())
+        };
         let due = pane.intake.last_read.unwrap_or(self.now + 1);
         let is_reading = pane.active().filter(is_unsettled).is_some_and(|occupant| {
             pane.checked < due || occupant.ripens.is_some() || !self.has_read_everything(&pane.name, occupant)
@@ -123,19 +130,25 @@ impl Step<'_> {
         }
     }
 
-    /// The agent has ended before its process could be asked where the user's last command had taken it.
+    /// The user's last command has left the conversation, and no process will say for which: it has ended, or it
+    /// cannot, and the turn that seemed to stand in the way was over.
     pub(crate) fn unseen_switch(&self, occupant: &Occupant) -> Option<Switch> {
         let (at, switch) = occupant.typed.iter().rev().find_map(|typed| Some((typed.at, typed.submit.switch?)))?;
-        let is_left =
-            |it: &Binding| it.since < at && self.engine.logs.get(&it.session).is_none_or(|log| log.active <= at);
-        let is_over = occupant.presence != Presence::Here && occupant.claim.is_some() && occupant.turn.is_none();
+        let is_left = |it: &Binding| {
+            (it.since < at || it.evidence <= Evidence::Prompt)
+                && self.engine.logs.get(&it.session).is_none_or(|log| log.active <= at)
+        };
+        let is_silent = occupant.presence != Presence::Here
+            || !occupant.will_name(switch) && occupant.pending.is_none() && occupant.binding.is_some();
+        let is_over =
+            is_silent && occupant.turn.is_none() && occupant.agent.profile().is_some_and(|agent| agent.can_switch());
         (is_over && occupant.binding.as_ref().is_none_or(is_left)).then_some(switch)
     }
 
     pub(crate) fn take_unseen_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
         occupant.typed.iter_mut().for_each(|typed| typed.answered = false);
         self.leave(pane, occupant, switch);
-        occupant.claim = None;
+        occupant.claim.take_if(|_| occupant.presence != Presence::Here);
     }
 
     fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {

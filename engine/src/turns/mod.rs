@@ -1,7 +1,9 @@
 //! Turns: counting them in a log, and tracking them in a pane.
 
+mod attribution;
 mod counter;
 mod list;
+mod signal;
 mod tracking;
 
 pub(crate) use counter::{Counter, Edge, version_number};

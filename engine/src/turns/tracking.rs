@@ -2,19 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::identity::{EARLY, Pair, Typed, WINDOW, align};
+use super::signal::REATTACH_AFTER;
+use crate::identity::{EARLY, Typed, WINDOW, align};
 use crate::log::{FILE_CLOCK_LAG, Log, MAX_UNCLAIMED_TURNS, Reading, SeenTurn};
-use crate::pane::{Occupant, Pane, Presence};
+use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
-use crate::{Activity, Batch, Ended, Evidence, Millis, Outcome, Request, SessionId, Submit, SubmitKind, Time, What};
+use crate::{Activity, Batch, Ended, Evidence, Millis, Outcome, Submit, SubmitKind, Time, What};
 
 /// How long the log may lag behind the agent's report that it is idle.
-const IDLE_GRACE: Millis = 2_000;
+pub(super) const IDLE_GRACE: Millis = 2_000;
 /// A turn this quiet gets a forced read.
 const QUIET_TURN: Millis = 120_000;
-/// A prompt that no log has shown by then is a lost signal.
-const NO_LOG: Millis = 30_000;
-const REATTACH_AFTER: [Millis; 3] = [250, 1_000, 3_000];
 /// Older lines that no turn has matched are forgotten.
 const MAX_TYPED: usize = 64;
 
@@ -64,20 +62,6 @@ impl Occupant {
         }
     }
 
-    /// The log was written after its end, so somebody else may have gone on there.
-    fn is_outlived_by(&self, log: &Log) -> bool {
-        matches!(self.presence, Presence::Gone { at, .. } if log.modified > at + EARLY)
-    }
-
-    /// How many of the log's new turns are its own.
-    fn own_turns(&self, log: &Log, newborn: bool) -> usize {
-        let is_typed = |count: &usize| {
-            let pairs = align(&self.typed, &log.unclaimed[..*count], newborn, Time(i64::MAX));
-            pairs.first().is_some_and(|pair| pair.same_text || !self.typed[pair.typed].answered)
-        };
-        if self.is_outlived_by(log) { (1..=log.unclaimed.len()).rfind(is_typed).unwrap_or(0) } else { log.unclaimed.len() }
-    }
-
     /// When the open turn is over although its log has no end record.
     fn ends_unlogged(&self, log: &Log) -> Option<Time> {
         let turn = self.turn.as_ref()?;
@@ -108,38 +92,14 @@ impl Occupant {
                 .flatten(),
         )
     }
-
-    /// When a line that no log has shown is given up: soon, if the agent has since finished a turn.
-    fn overdue(&self, typed: &Typed) -> Time {
-        let finished = self.activity.filter(|&(activity, at)| activity == Activity::Finished && at > typed.at);
-        typed.closes.max(finished.map_or(typed.at + NO_LOG, |(_, at)| (typed.at + NO_LOG).min(at + IDLE_GRACE)))
-    }
-
-    /// The agent and its version, for saying whose format was not understood.
-    fn describe(&self, log: Option<&Log>) -> String {
-        let version =
-            self.claim.as_ref().and_then(|claim| claim.version.as_ref()).or(log.and_then(|log| log.version.as_ref()));
-        version.map_or(self.agent.to_string(), |version| format!("{} {version}", self.agent))
-    }
-}
-
-impl Log {
-    /// Until when the report of the Enter that started its first turn may be on its way.
-    fn key_due(&self) -> Option<Time> {
-        Some(self.unclaimed.first()?.born? + EARLY)
-    }
-
-    /// Until when the latest turn waits for the record with its prompt.
-    fn prompt_due(&self) -> Option<Time> {
-        self.unclaimed.last().filter(|_| self.counter.awaits_prompt()).map(|turn| turn.at + EARLY)
-    }
 }
 
 impl Step<'_> {
     pub(crate) fn submitted(&mut self, pane: &mut Pane, occupant: &mut Occupant, submit: Submit, at: Time) {
-        // That answers a dialog, or searches in a picker.
+        // That answers a dialog, or searches in a picker. If the dialog had closed unseen, the log will show its text.
         if occupant.was_blocked_at(at) {
-            return;
+            let is_kept = submit.kind == SubmitKind::Prompt && submit.plain && occupant.typed.len() < MAX_TYPED;
+            return occupant.typed.extend(is_kept.then_some(Typed { submit, at, closes: at, answered: true }));
         }
         occupant.submitted = true;
         occupant.history.follows_command = submit.kind == SubmitKind::Command;
@@ -182,49 +142,6 @@ impl Step<'_> {
         }
     }
 
-    pub(crate) fn log_lost(&mut self, session: &SessionId, attachment: Time, reason: String) {
-        let is_current = |log: &&mut Log| log.attachment == attachment && !log.is_lost();
-        let Some(log) = self.engine.logs.get_mut(session).filter(is_current) else { return };
-        let retry = REATTACH_AFTER.get(usize::from(log.retries)).map(|&delay| self.now + delay);
-        (log.reading, log.retries) = (Reading::Lost { retry }, log.retries.saturating_add(1));
-        log.unclaimed.clear();
-        let (owner, place, born) = (log.owner.clone(), log.place.clone(), log.born);
-        self.request(Request::Unfollow(session.clone()));
-        match owner {
-            Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
-                occupant.turn = None;
-                occupant.typed.retain(|typed| !typed.answered);
-                occupant.history.is_stale = true;
-                step.lose_signal(pane, occupant, reason);
-            }),
-            None => self.candidate_lost(&place, born, &reason),
-        }
-    }
-
-    /// The unreadable conversation may be that of any pane that was waiting for one.
-    fn candidate_lost(&mut self, place: &crate::Place, born: Option<Time>, reason: &str) {
-        for name in self.engine.places.get(place).map(|watch| watch.armed.clone()).unwrap_or_default() {
-            self.with_occupant(&name, |step, pane, occupant| {
-                if occupant.unanswered().any(|typed| born.is_some_and(|born| born >= typed.at - EARLY)) {
-                    step.lose_signal(pane, occupant, reason.to_owned());
-                }
-            });
-        }
-    }
-
-    fn lose_signal(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
-        if occupant.lost.is_none() {
-            occupant.lost = Some(reason.clone());
-            self.decide(&pane.name, What::SignalLost { reason });
-        }
-    }
-
-    fn regain_signal(&mut self, pane: &Pane, occupant: &mut Occupant) {
-        if occupant.lost.take().is_some() {
-            self.decide(&pane.name, What::SignalRestored);
-        }
-    }
-
     pub(crate) fn advance_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
         if let Some((session, mut log)) = occupant.session().and_then(|id| self.engine.logs.remove_entry(id)) {
             match log.reading {
@@ -241,43 +158,6 @@ impl Step<'_> {
         self.follow_activity(pane, occupant);
     }
 
-    /// Gives up on lines that no log has answered, once every log that could has been weighed.
-    pub(crate) fn note_silence(&mut self, pane: &Pane, occupant: &mut Occupant) {
-        if occupant.ripens.is_some()
-            || !self.has_read_everything(&pane.name, occupant)
-            || self.unseen_switch(occupant).is_some()
-        {
-            return;
-        }
-        let is_overdue = |typed: &Typed| !typed.answered && occupant.overdue(typed) <= pane.checked;
-        let (overdue, kept): (Vec<_>, Vec<_>) = occupant.typed.iter().cloned().partition(is_overdue);
-        let was_prompt = |typed: &Typed| {
-            typed.submit.kind == SubmitKind::Prompt && occupant.ready_at.is_none_or(|at| at <= typed.at)
-        };
-        let is_explained = !occupant.ambiguous.is_empty() || occupant.shared.is_some();
-        if !is_explained && overdue.iter().any(was_prompt) {
-            let agent = occupant.describe(self.likeliest_log(occupant));
-            self.lose_signal(
-                pane,
-                occupant,
-                format!("a prompt was submitted to {agent}, and no log shows a turn for it"),
-            );
-        }
-        // An unbound pane keeps its lines, which a late birth or a later turn may still need.
-        if occupant.binding.is_some() {
-            occupant.typed = kept;
-        }
-    }
-
-    /// The bound log, or else the newest that was born since the agent started.
-    fn likeliest_log(&self, occupant: &Occupant) -> Option<&Log> {
-        let watch = occupant.place.as_ref().and_then(|place| self.engine.places.get(place));
-        let candidates =
-            watch.into_iter().flat_map(|watch| &watch.candidates).filter_map(|id| self.engine.logs.get(id));
-        let newest = || candidates.filter(|log| log.born_since(occupant.since)).max_by_key(|log| log.born);
-        occupant.session().and_then(|session| self.engine.logs.get(session)).or_else(newest)
-    }
-
     fn follow_activity(&mut self, pane: &Pane, occupant: &mut Occupant) {
         let (blocked, working) = (occupant.is(Activity::Blocked), occupant.is(Activity::Working));
         let Some(turn) = &mut occupant.turn else { return };
@@ -291,58 +171,18 @@ impl Step<'_> {
 
     /// Announces the log's new turns, as far as they are this pane's.
     fn take_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant, log: &mut Log) {
-        let (newborn, is_outlived) = (log.born_since(occupant.since), occupant.is_outlived_by(log));
-        let is_working = occupant.is(Activity::Working) || occupant.is(Activity::Blocked);
-        let awaits_turn = occupant.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
+        let newborn = log.born_since(occupant.since);
         let Some(binding) = &mut occupant.binding else { return };
         (binding.read, binding.is_blank) = (true, !log.has_turns);
         occupant.prompted |= log.has_turns;
-        let reattached = log.retries > 0 && log.cursor.is_some();
-
-        if !binding.caught_up && (log.has_content() || reattached) {
-            let mut pairs = align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX));
-            // A log that is read again holds turns that were announced, so a line's mere fitting shows nothing.
-            let is_new = |pair: &&Pair| !reattached || pair.same_text || log.born_since(occupant.typed[pair.typed].at);
-            pairs.truncate(pairs.iter().take_while(is_new).count());
-            let is_explained = pairs.first().is_some_and(|pair| pair.same_text && pair.turn + 1 == log.unclaimed.len());
-            let has_no_history = binding.from_birth && newborn;
-            let may_hear_key = newborn && pane.shows_keys && occupant.presence == Presence::Here && binding.evidence > Evidence::Prompt;
-            if may_hear_key && !is_explained && !has_no_history && log.key_due().is_some_and(|due| due > self.now) {
-                return;
-            }
-            binding.caught_up = true;
-            let awaits_turn = awaits_turn || reattached && !occupant.typed.is_empty();
-            let in_progress = log.counter.is_open()
-                && log.modified >= occupant.since
-                && (binding.evidence == Evidence::Manual && !reattached || is_working && !awaits_turn);
-            let history = match pairs.last() {
-                _ if has_no_history => 0,
-                Some(earliest) => earliest.turn,
-                None => log.unclaimed.len().saturating_sub(in_progress.into()),
-            };
-            log.unclaimed.drain(..history);
-        } else if binding.evidence.is_inferred() && pane.shows_keys && !is_outlived {
-            if log.prompt_due().is_some_and(|time| time > pane.checked) {
-                return;
-            }
-            let typed_turns = log.unclaimed.iter().filter(|turn| !turn.prompt.automatic).count();
-            // A prompt can be queued with a key other than Enter.
-            let is_explained = is_working && !awaits_turn;
-            if !is_explained && align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX)).len() < typed_turns {
-                binding.doubt.get_or_insert(self.now + EARLY);
-                return;
-            }
-            binding.doubt = None;
-            let confirms = |turn: &SeenTurn| {
-                occupant
-                    .typed
-                    .iter()
-                    .any(|typed| typed.submit.digest.is_some() && typed.submit.digest == turn.prompt.digest)
-                    && !self.has_rival_typist(&log.place, turn)
-            };
-            if log.unclaimed.iter().any(confirms) {
-                self.confirm(pane, occupant, Evidence::Prompt);
-            }
+        let reattached = log.is_reattached();
+        let is_decided = if !binding.caught_up && (log.has_content() || reattached) {
+            self.drop_history(pane, occupant, log)
+        } else {
+            self.test_inference(pane, occupant, log)
+        };
+        if !is_decided {
+            return;
         }
         if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;
@@ -396,7 +236,7 @@ impl Step<'_> {
 
     fn end_turn(&mut self, pane: &mut Pane, occupant: &mut Occupant, outcome: Outcome) {
         if occupant.turn.take().is_some() {
-            pane.seq = pane.seq.saturating_add(1);
+            (pane.seq, occupant.interrupts) = (pane.seq.saturating_add(1), Default::default());
             self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
             pane.is_unread = !pane.is_focused;
             pane.last_end = Some(Ended { n: self.engine.decided(), at: self.now, outcome });

@@ -161,5 +161,6 @@ fn print_tally(tally: &Tally, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "Panes bound when the faults stopped: {}", share(tally.panes_bound, tally.panes))?;
     writeln!(out, "Turns announced: {}", share(tally.turns_announced, tally.turns))?;
     writeln!(out, "Wrong bindings that no evidence could tell: {}", share(tally.fooled, tally.bindings))?;
+    writeln!(out, "Switches that no evidence could show: {}", tally.hidden_switches)?;
     writeln!(out, "Lost conversations that no evidence could tell: {}", tally.unknowable_losses)
 }

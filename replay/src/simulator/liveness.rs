@@ -1,6 +1,6 @@
 //! What must have been concluded once the faults have stopped.
 
-use paneward_engine::PaneState;
+use paneward_engine::{Outcome, PaneState};
 
 use super::plan::{Ask, Seat, Typing};
 use super::safety::{LATE, WINDOW};
@@ -27,7 +27,8 @@ impl World<'_> {
         {
             return false;
         }
-        if self.is_muddled(line) {
+        // A later turn is dated by its log's last write, which may be too late for the window.
+        if self.is_muddled(line) || line.may_be_read_late && !line.was_bound && !self.is_first_turn(line) {
             return false;
         }
         let nearby = |other: &&Line| self.conversations[other.conversation].place == own.place;
@@ -46,7 +47,8 @@ impl World<'_> {
         }
     }
 
-    /// Its run has an unrecognisable line that was followed by another before its turn began, or that was queued.
+    /// Its run has an unrecognisable line that was followed by another before its turn began, or that was queued; or
+    /// one that was given up before its turn came.
     fn is_muddled(&self, line: &Line) -> bool {
         let run = || self.lines.iter().filter(|it| it.process == line.process);
         let is_unplaced = |edited: &Line| {
@@ -56,7 +58,9 @@ impl World<'_> {
         let is_last_word = line.ask.text == Ask::telling(line.user).text;
         !is_last_word
             && run().count() > 1
-            && run().any(|it| it.ask.typing == Typing::Edited && it.began.is_some() && is_unplaced(it))
+            && run().any(|it| {
+                it.began.is_some() && (it.ask.typing == Typing::Edited && is_unplaced(it) || it.ask.delay > LATE)
+            })
     }
 
     /// Its log may show a turn that has ended as open, and no report says otherwise.
@@ -66,6 +70,13 @@ impl World<'_> {
         it.was_fooled
             || it.bound.is_some_and(|id| self.conversations[id].is_shared || self.conversations[id].is_damaged)
             || it.actor.seat == Seat::Adopted && self.lines.iter().any(left_no_end)
+    }
+
+    /// It was left with no end on record, so for all that shows it went on unseen.
+    fn may_run_on(&self, line: &Line) -> bool {
+        line.ended == Some(Outcome::Interrupted)
+            && !line.has_progressed
+            && self.conversations[line.conversation].was_left
     }
 
     fn is_since_last_move(&self, line: &Line) -> bool {
@@ -94,12 +105,9 @@ impl World<'_> {
             let (pane, session) = (&it.pane, &self.conversations[run.conversation].session);
             let view = self.engine.view(pane);
             let state = view.as_ref().map(|view| view.state);
-            let is_loading = self.claim(user).is_some_and(|claim| claim.session.is_none()) && it.owed.is_some();
-            // It had gone back to an open conversation by the time that its latest lock was seen.
-            let was_too_quick = it.actor.model.keeps_conversations_open()
-                && !self.is_named(user)
-                && view.and_then(|view| view.bound_at) > Some(it.moved_at + self.daemon.ahead);
-            let is_blind = is_loading || was_too_quick || it.actor.seat == Seat::Adopted && !self.is_named(user);
+            let is_loading = self.claim(user).is_some_and(|claim| claim.session.is_none())
+                && it.bound.is_some_and(|id| it.has_held.contains(&id));
+            let is_blind = is_loading || it.actor.seat == Seat::Adopted && !self.is_named(user);
             if it.bound != Some(run.conversation) && self.is_evident(user) {
                 self.fail(format!("not bound: {pane}, which is plainly in {session}"));
             } else if it.bound.is_some_and(|id| id != run.conversation) && !it.was_fooled && !is_blind {
@@ -128,7 +136,11 @@ impl World<'_> {
             let is_known = latest.is_some_and(|line| {
                 line.conversation == id && self.is_since_last_move(line) && self.is_unambiguous(line)
             });
-            if is_known && it.was_bound.contains(&id) && self.writers(id).next().is_none() {
+            if is_known
+                && it.was_bound.contains(&id)
+                && self.writers(id).next().is_none()
+                && self.users.iter().all(|other| other.bound != Some(id))
+            {
                 self.fail(format!("not restored: {}, which was in {}", it.pane, self.conversations[id].session));
             }
         }
@@ -145,7 +157,15 @@ impl World<'_> {
             self.tally.turns_announced += u64::from(line.is_announced);
             // Announcements are matched to the earliest turn that fits, so only their number is sure.
             let alike = || self.lines.iter().filter(|it| (it.conversation, it.user) == (line.conversation, line.user));
-            let due = alike().filter(|it| it.ended.is_some() && self.is_unambiguous(it)).count();
+            let has_one_run = alike().all(|it| it.process == line.process);
+            let due = alike()
+                .filter(|it| {
+                    it.ended.is_some()
+                        && self.is_unambiguous(it)
+                        && !self.may_run_on(it)
+                        && (it.was_bound || has_one_run)
+                })
+                .count();
             let has_one_author =
                 self.lines.iter().all(|it| it.conversation != line.conversation || it.user == line.user);
             if has_one_author

@@ -8,7 +8,7 @@ use paneward_engine::{
 
 use super::plan::Seat;
 use super::tally::Fault;
-use super::truth::{ConversationId, UserId};
+use super::truth::{ConversationId, User, UserId};
 use super::world::{Happening, World};
 
 const RECORD_BYTES: u64 = 100;
@@ -173,9 +173,11 @@ impl World<'_> {
     }
 
     fn outsiders(&self, place: &Place) -> Option<u32> {
-        let there = || self.users.iter().filter(|user| user.place == *place && user.run.is_some());
-        let count = there().filter(|user| user.actor.seat == Seat::Stranger).count() as u32;
-        there().any(|user| user.actor.seat == Seat::Adopted).then_some(count)
+        let there = self.users.iter().filter(|user| user.place == *place && user.run.is_some());
+        let count = there.filter(|user| user.actor.seat == Seat::Stranger).count() as u32;
+        let is_keyless =
+            |user: &User| user.actor.seat == Seat::Adopted && self.daemon.reader.probes.contains_key(&user.pane);
+        self.users.iter().any(|user| user.place == *place && is_keyless(user)).then_some(count)
     }
 
     /// Each conversation of a watched place is reported once.

@@ -55,7 +55,9 @@ impl World<'_> {
         let Some(id) = self.conversation_of(session) else { return self.fail(format!("no such session: {session}")) };
         self.tally.bindings += 1;
         let it = &mut self.users[user];
-        it.bound = Some(id);
+        if it.bound.replace(id) == Some(id) {
+            return;
+        }
         it.was_bound.insert(id);
         let (is_in_it, has_held) =
             (it.run.as_ref().is_some_and(|run| run.conversation == id), it.has_held.contains(&id));
@@ -80,7 +82,10 @@ impl World<'_> {
         let turns = || self.lines.iter().filter(|turn| turn.conversation == id && turn.began.is_some());
         let passes_for = |line: &Line, turn: &Line| {
             let is_same_text = line.ask.typing != Typing::Edited && line.ask.text == turn.ask.text;
-            let is_in_time = turn.began >= Some(line.entered - EARLY - 5) || conversation.is_misdated;
+            // A turn that is read late has only the time of the log's last write.
+            let is_undated =
+                !self.is_first_turn(turn) && conversation.modified - self.wall_ahead >= line.entered - EARLY;
+            let is_in_time = turn.began >= Some(line.entered - EARLY - 5) || is_undated || conversation.is_misdated;
             line.conversation != id
                 && is_in_time
                 && (is_same_text || evidence != Evidence::Prompt && line.ask.typing != Typing::Plain)
@@ -96,6 +101,19 @@ impl World<'_> {
             }
             _ => lines.any(|line| turns().any(|turn| passes_for(line, turn))),
         }
+    }
+
+    /// Its process will go on naming the conversation that it leaves, which has yet to be seen; or a damaged or shared log
+    /// shows it in mid-turn, where such a command may be refused; or its restore is unproven, and may be taken back.
+    pub(super) fn hides_switch(&self, user: UserId, to: ConversationId) -> bool {
+        let (it, Some(run)) = (&self.users[user], &self.users[user].run) else { return false };
+        let is_open = it.actor.model.keeps_conversations_open() && run.opened.contains(&to);
+        let is_unnamed = is_open || !it.actor.model.names_itself();
+        let (from, view) = (&self.conversations[run.conversation], self.engine.view(&it.pane));
+        is_open && it.bound != Some(run.conversation)
+            || from.is_damaged
+            || is_unnamed && from.is_shared
+            || view.is_some_and(|view| view.is_restoring || view.obstacle.is_some())
     }
 
     /// Its author had left by the time that processes were counted, or seemed to be in another conversation.
@@ -131,10 +149,7 @@ impl World<'_> {
         }
         let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
         let first = turns().rfind(|(_, line)| line.is_announced).map_or(0, |(index, _)| index + 1);
-        let has_ended_so = |line: &Line| {
-            line.ended == Some(outcome)
-                || line.ended.is_some() && conversation.is_damaged && outcome == Outcome::Interrupted
-        };
+        let has_ended_so = |line: &Line| line.ended == Some(outcome) || line.ended.is_some() && conversation.is_damaged;
         match turns().find(|(index, line)| *index >= first && line.user == user && has_ended_so(line)) {
             Some((index, _)) => self.lines[index].is_announced = true,
             None => self.fail(format!("an invented or repeated turn end: {}, {}", it.pane, outcome.name())),
@@ -145,10 +160,20 @@ impl World<'_> {
     pub(super) fn has_doubtful_turns(&self, id: ConversationId, seat: Seat) -> bool {
         let (it, lines) = (&self.conversations[id], || self.lines.iter().filter(|line| line.conversation == id));
         let passes_for = |one: &Line, other: &Line| {
-            one.ask.text == other.ask.text && one.entered < other.entered && (it.is_damaged || one.user != other.user)
+            (one.ask.text == other.ask.text
+                || one.ask.typing != Typing::Plain && one.began.is_none() && one.user != other.user)
+                && one.entered < other.entered
+                && (it.is_damaged || one.user != other.user)
         };
+        let has_authors = lines().any(|one| lines().any(|other| one.process != other.process));
+        let is_repeated = lines()
+            .any(|one| self.lines.iter().any(|other| other.ask.text == one.ask.text && other.entered != one.entered));
         let has_twins = lines().any(|one| lines().any(|other| passes_for(one, other)));
-        has_twins || it.was_taken || it.is_shared || it.is_misdated && (it.is_damaged || seat == Seat::Adopted)
+        has_twins
+            || it.was_taken
+            || it.is_shared
+            || it.is_misdated && (it.is_damaged || seat == Seat::Adopted || has_authors)
+            || is_repeated && self.conversations.iter().any(|it| it.is_misdated)
     }
 
     fn judge_plan(&mut self, user: UserId, session: &Option<SessionId>) {

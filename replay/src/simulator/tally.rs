@@ -68,6 +68,8 @@ pub struct Tally {
     pub bindings: u64,
     /// Wrong bindings that no evidence could have told from right ones.
     pub fooled: u64,
+    /// Switches that left no sign of where they led, or that they were carried out.
+    pub hidden_switches: u64,
     /// Turns that ended in a pane, and those of them that were announced.
     pub turns: u64,
     pub turns_announced: u64,
@@ -92,6 +94,7 @@ impl Default for Tally {
             panes_bound: 0,
             bindings: 0,
             fooled: 0,
+            hidden_switches: 0,
             turns: 0,
             turns_announced: 0,
             unknowable_losses: 0,
@@ -144,6 +147,7 @@ impl Tally {
         self.panes_bound += other.panes_bound;
         self.bindings += other.bindings;
         self.fooled += other.fooled;
+        self.hidden_switches += other.hidden_switches;
         self.turns += other.turns;
         self.turns_announced += other.turns_announced;
         self.unknowable_losses += other.unknowable_losses;

@@ -51,6 +51,10 @@ pub(super) struct Line {
     pub conversation: ConversationId,
     pub ask: Ask,
     pub entered: Time,
+    /// The pane was bound to its conversation then.
+    pub was_bound: bool,
+    /// Notifications could be late or lost then.
+    pub may_be_read_late: bool,
     pub began: Option<Time>,
     pub has_progressed: bool,
     pub ended: Option<Outcome>,

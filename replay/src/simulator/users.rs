@@ -24,7 +24,10 @@ impl World<'_> {
     pub(super) fn act(&mut self, user: UserId, deed: Deed) {
         let run = self.users[user].run.as_ref();
         let (is_ready, is_busy) = run.map_or((false, false), |run| {
-            (run.activity.is_some(), !run.lines.is_empty() || run.activity == Some(Activity::Working))
+            (
+                run.activity.is_some(),
+                !run.lines.is_empty() || matches!(run.activity, Some(Activity::Working | Activity::Blocked)),
+            )
         });
         match deed {
             Deed::Start => self.start_by_hand(user, Opening::Fresh),
@@ -167,6 +170,8 @@ impl World<'_> {
             conversation,
             ask,
             entered: self.now,
+            was_bound: self.users[user].bound == Some(conversation),
+            may_be_read_late: !self.weather.is_empty(),
             began: None,
             has_progressed: false,
             ended: None,
@@ -192,6 +197,10 @@ impl World<'_> {
         self.press(user, Key::Submit(Submit { kind: SubmitKind::Command, digest: None, plain: false, switch }));
         let conversation = earlier.unwrap_or_else(|| self.new_conversation(user, false));
         self.users[user].has_gone_back |= earlier.is_some();
+        if self.hides_switch(user, conversation) {
+            self.tally.hidden_switches += 1;
+            self.users[user].was_fooled = true;
+        }
         self.users[user].owed = None;
         self.enter(user, conversation);
     }
