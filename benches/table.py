@@ -14,9 +14,11 @@ os.environ.setdefault("PANEWARD", str(Path(__file__).parents[1] / "target/releas
 
 import panes
 import reading
+import scaling
+import terminals
 from measuring import Rig
 
-for row in [*reading.ROWS, *panes.ROWS]:
+for row in [*reading.ROWS, *terminals.ROWS, *panes.ROWS, *scaling.ROWS]:
     if any(word in row.__name__ for word in sys.argv[1:] or [""]):
         with Rig() as rig:
             row(rig)

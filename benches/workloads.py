@@ -15,6 +15,10 @@ def stamp(seconds: float) -> str:
     return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def seconds_of(stamp: str) -> float:
+    return datetime.fromisoformat(stamp).timestamp()
+
+
 def prose(rng: random.Random, size: int) -> str:
     return " ".join(rng.choices(WORDS, k=size // 6))
 

@@ -80,9 +80,24 @@ impl Serialize for Time {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+            deserializer.deserialize_str(Spelled)
         } else {
             i64::deserialize(deserializer).map(Self)
         }
+    }
+}
+
+/// Parses a time where it lies, with no copy.
+struct Spelled;
+
+impl de::Visitor<'_> for Spelled {
+    type Value = Time;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an RFC 3339 time")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
+        text.parse().map_err(E::custom)
     }
 }

@@ -96,10 +96,11 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
     let outbox = Outbox(Arc::new(Mutex::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?)));
 
     let mut raw_mode = RawMode::enter();
-    outbox.send(&ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
-    let (for_keys, for_signals) = (outbox.clone(), outbox.clone());
-    let (restore, reader) = (raw_mode.as_ref().map(|mode| mode.0.clone()), std::thread::Builder::new());
-    reader.spawn(move || forward_keys(&for_keys, from_terminal)).map_err(Error::io("start a thread"))?;
+    let mut greeting = Vec::new();
+    wire::push_message(&mut greeting, &ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
+    // A holder that has gone is noticed below.
+    let _ = linux::send_with_descriptor(&stream, &greeting, linux::reopen_terminal());
+    let (restore, for_signals) = (raw_mode.as_ref().map(|mode| mode.0.clone()), outbox.clone());
     let watcher = std::thread::Builder::new();
     watcher.spawn(move || forward_signals(signals, &for_signals, restore)).map_err(Error::io("start a thread"))?;
 
@@ -120,6 +121,10 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
                 outbox.send(&ToHolder::Resume);
             }
             Ok(Frame::Message(FromHolder::Show(state))) => badge.iter().for_each(|badge| badge.show(state)),
+            Ok(Frame::Message(FromHolder::SendKeys)) => {
+                let (for_keys, reader) = (outbox.clone(), std::thread::Builder::new());
+                reader.spawn(move || forward_keys(&for_keys, from_terminal)).map_err(Error::io("start a thread"))?;
+            }
             Ok(_) => {}
             Err(_) => {
                 let _ = show(if to_terminal { RESET_ALL_MODES.as_bytes() } else { &[] });

@@ -3,13 +3,19 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Process, Time};
 use procfs::process::{FDPermissions, FDTarget};
+use rustix::fs::{Mode, OFlags};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    recvmsg, sendmsg,
+};
 use rustix::process::{Pid, PidfdFlags};
 
 /// A search of a pane's processes stops after this many.
@@ -136,4 +142,39 @@ impl Running {
 /// One line, which differs after each boot.
 pub(crate) fn boot_id() -> String {
     std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+}
+
+/// The terminal on standard input and output, if that is one, opened anew so that only this copy does not block.
+pub(crate) fn reopen_terminal() -> Option<OwnedFd> {
+    let [input, output] =
+        [rustix::stdio::stdin(), rustix::stdio::stdout()].map(|fd| rustix::termios::ttyname(fd, []).ok());
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    // Another process could not use /dev/tty as this one does.
+    let path = input.filter(|path| Some(path) == output.as_ref() && path.as_bytes().starts_with(b"/dev/pts/"))?;
+    rustix::fs::open(path, flags, Mode::empty()).ok()
+}
+
+/// For a message that is short enough to go out whole.
+pub(crate) fn send_with_descriptor(stream: &UnixStream, bytes: &[u8], descriptor: Option<OwnedFd>) -> io::Result<()> {
+    let (mut space, descriptors) = (
+        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))],
+        Vec::from_iter(descriptor.iter().map(AsFd::as_fd)),
+    );
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    Ok(sendmsg(stream, &[io::IoSlice::new(bytes)], &mut control, SendFlags::NOSIGNAL).map(drop)?)
+}
+
+pub(crate) fn receive_with_descriptor(
+    stream: &UnixStream,
+    buffer: &mut [u8],
+    descriptor: &mut Option<OwnedFd>,
+) -> io::Result<usize> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let received = recvmsg(stream, &mut [io::IoSliceMut::new(buffer)], &mut control, RecvFlags::CMSG_CLOEXEC)?;
+    if let Some(RecvAncillaryMessage::ScmRights(mut sent)) = control.drain().next() {
+        *descriptor = sent.next();
+    }
+    Ok(received.bytes)
 }

@@ -1,14 +1,19 @@
 //! The `replay` command, shared by `paneward replay` and the `replay` binary.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Event, PaneName, Time};
 use serde::Serialize;
 
-use crate::corpus::{self, Lines, Output};
+use crate::corpus::{self, Output};
+use crate::lines::Lines;
 use crate::words::{Story, count, safe, to_json};
 use crate::{Difference, Entry, Error, Played, Player, journal};
+
+/// How many inputs are shown before a difference.
+const CONTEXT: usize = 8;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
@@ -59,29 +64,28 @@ impl Run<'_> {
             }
             _ if self.stopped || self.player.has_differed() => {}
             Entry::Step(event, _) if self.options.until.is_some_and(|until| event.at > until) => self.stopped = true,
-            Entry::Step(event, recorded) => self.step(&event, recorded)?,
+            Entry::Step(event, recorded) => self.step(event, recorded)?,
             Entry::State(state) => self.player.engine = *state,
             Entry::Note(note) => self.tell(|story, _| story.note(&note))?,
         }
         Ok(())
     }
 
-    fn step(&mut self, event: &Event, mut recorded: Vec<Decision>) -> Result<(), Error> {
+    fn step(&mut self, event: Event, recorded: Vec<Decision>) -> Result<(), Error> {
+        let told = self.story.is_some().then(|| event.clone());
         let replayed = self.player.step(event);
         match &mut self.record {
-            Record::Journal => {}
+            Record::Journal => self.player.compare(&recorded, &replayed),
             Record::Corpus(lines) => {
-                for _ in &replayed {
-                    recorded.extend(lines.read()?);
+                for decision in &replayed {
+                    if let Some(other) = lines.read_unless(decision)? {
+                        self.player.compare(other.as_slice(), std::slice::from_ref(decision));
+                    }
                 }
             }
-            Record::Blessing(output) => {
-                replayed.iter().try_for_each(|decision| output.write(decision))?;
-                recorded.clone_from(&replayed);
-            }
+            Record::Blessing(output) => replayed.iter().try_for_each(|decision| output.write(decision))?,
         }
-        self.player.compare(&recorded, &replayed);
-        self.tell(|story, player| story.step(event, &replayed, &player.engine))
+        told.map_or(Ok(()), |event| self.tell(|story, player| story.step(&event, &replayed, &player.engine)))
     }
 
     fn tell(&mut self, tell: impl FnOnce(&mut Story, &Player) -> io::Result<()>) -> Result<(), Error> {
@@ -119,12 +123,26 @@ pub fn run(options: &Options, journal: &Utf8Path, out: &mut dyn Write, notes: &m
     let pane = options.pane.as_deref().map(PaneName::from);
     let story = (!options.json && !options.quiet).then(|| Story::new(&mut *out, pane));
     let mut run = Run { options, record, player: Player::default(), story, stopped: false, is_whole: true };
-    match &options.dir {
-        Some(dir) => corpus::entries(dir, &mut |entry| run.take(entry, notes))?,
-        None => journal::entries(journal, &mut |entry| run.take(entry, notes))?,
-    }
+    let entries = |visit: &mut dyn FnMut(Entry) -> Result<(), Error>| match &options.dir {
+        Some(dir) => corpus::entries(dir, visit),
+        None => journal::entries(journal, visit),
+    };
+    entries(&mut |entry| run.take(entry, notes))?;
     let is_whole = run.is_whole;
-    let played = run.finish()?;
+    let mut played = run.finish()?;
+    // Reading again costs less than keeping a copy of every input in case.
+    if let Some(difference) = &mut played.difference {
+        let (mut recent, mut left) = (VecDeque::new(), played.events);
+        entries(&mut |entry| {
+            if let (Entry::Step(event, _), 1..) = (entry, left) {
+                recent.drain(..recent.len().saturating_sub(CONTEXT - 1));
+                recent.push_back(event);
+                left -= 1;
+            }
+            Ok(())
+        })?;
+        difference.inputs = recent.into();
+    }
     let ok = is_whole && played.difference.is_none();
     report(options, &played, ok, out, notes).map_err(Error::Print)?;
     Ok(ok)

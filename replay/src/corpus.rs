@@ -1,23 +1,22 @@
 //! A corpus: a recording as two JSONL files that a person can read, edit and review in a diff.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::marker::PhantomData;
+use std::io::Write;
+use std::sync::mpsc::sync_channel;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::scan::without_bom;
 use paneward_engine::{Decision, Engine, Event, Input, Time};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::files::Draft;
-use crate::words::{json_problem, to_json};
+use crate::lines::Lines;
+use crate::words::to_json;
 use crate::{Entry, Error, journal};
 
 pub const VERSION: u32 = 1;
 pub const EVENTS: &str = "events.jsonl";
 pub const DECISIONS: &str = "decisions.jsonl";
-const MAX_LINE_BYTES: u64 = 64 << 20;
+const BATCH_ENTRIES: usize = 512;
+const BATCHES_AHEAD: usize = 4;
 
 /// A line of `events.jsonl`: a starting state, an event or a note.
 #[derive(Deserialize)]
@@ -30,71 +29,43 @@ struct Line {
     note: Option<String>,
 }
 
-/// The values in a JSONL file.
-pub struct Lines<T> {
-    path: Utf8PathBuf,
-    reader: BufReader<File>,
-    buffer: Vec<u8>,
-    number: u64,
-    values: PhantomData<T>,
-}
-
-impl<T: DeserializeOwned> Lines<T> {
-    fn open(path: Utf8PathBuf) -> Result<Self, Error> {
-        let reader = match File::open(&path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Err(Error::NotACorpus(path));
-            }
-            file => BufReader::with_capacity(1 << 16, file.map_err(Error::io("read", &path))?),
-        };
-        Ok(Self { path, reader, buffer: Vec::new(), number: 0, values: PhantomData })
-    }
-
-    fn malformed(&self, problem: impl Into<String>) -> Error {
-        Error::Malformed { path: self.path.clone(), line: self.number.max(1), problem: problem.into() }
-    }
-
-    pub fn read(&mut self) -> Result<Option<T>, Error> {
-        loop {
-            self.buffer.clear();
-            let read = (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.buffer);
-            let length = read.map_err(Error::io("read", &self.path))? as u64;
-            if length == 0 {
-                return Ok(None);
-            }
-            self.number += 1;
-            if length == MAX_LINE_BYTES {
-                return Err(self.malformed("the line is longer than 64 MiB"));
-            }
-            let line = without_bom(&self.buffer).trim_ascii();
-            if !line.is_empty() {
-                return serde_json::from_slice(line).map(Some).map_err(|error| self.malformed(json_problem(&error)));
-            }
-        }
-    }
-}
-
 /// Visits a corpus's inputs. Its decisions are a stream of their own, so each step comes with none.
 pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
+    let (lines, (sender, batches)) = (Lines::open(directory.join(EVENTS))?, sync_channel(BATCHES_AHEAD));
+    std::thread::scope(|scope| {
+        // Parsing takes as long as the engine does, so it has a core of its own.
+        scope.spawn(move || {
+            let mut entries = parse(lines).peekable();
+            while entries.peek().is_some()
+                && sender.send(entries.by_ref().take(BATCH_ENTRIES).collect::<Vec<_>>()).is_ok()
+            {}
+        });
+        batches.into_iter().flatten().try_for_each(|entry| visit(entry?))
+    })
+}
+
+fn parse(mut lines: Lines<Line>) -> impl Iterator<Item = Result<Entry, Error>> {
     const NO_HEADER: &str = r#"a corpus starts with a line such as {"corpus":1}"#;
-    let mut lines = Lines::<Line>::open(directory.join(EVENTS))?;
-    let mut started = false;
-    while let Some(line) = lines.read()? {
-        visit(match line {
-            Line { corpus: Some(version), .. } if version > VERSION => {
-                return Err(Error::TooNew { path: lines.path, version });
+    let mut has_started = false;
+    std::iter::from_fn(move || {
+        let is_first = !std::mem::replace(&mut has_started, true);
+        let entry = lines.read().and_then(|line| match line {
+            Some(Line { corpus: Some(version), .. }) if version > VERSION => {
+                Err(Error::TooNew { path: lines.path.clone(), version })
             }
-            Line { corpus: Some(_), state, at: None, input: None, .. } => Entry::State(state.unwrap_or_default()),
-            _ if !started => return Err(lines.malformed(NO_HEADER)),
-            Line { at: Some(at), input: Some(input), corpus: None, state: None, note: None } => {
-                Entry::Step(Event { at, input }, Vec::new())
+            Some(Line { corpus: Some(_), state, at: None, input: None, .. }) => {
+                Ok(Some(Entry::State(state.unwrap_or_default())))
             }
-            Line { note: Some(note), at: None, input: None, state: None, .. } => Entry::Note(note),
-            _ => return Err(lines.malformed("a line has either `at` and `input`, or `note`, or `corpus`")),
-        })?;
-        started = true;
-    }
-    if started { Ok(()) } else { Err(lines.malformed(NO_HEADER)) }
+            _ if is_first => Err(lines.malformed(NO_HEADER)),
+            Some(Line { at: Some(at), input: Some(input), corpus: None, state: None, note: None }) => {
+                Ok(Some(Entry::Step(Event { at, input }, Vec::new())))
+            }
+            Some(Line { note: Some(note), at: None, input: None, state: None, .. }) => Ok(Some(Entry::Note(note))),
+            Some(_) => Err(lines.malformed("a line has either `at` and `input`, or `note`, or `corpus`")),
+            None => Ok(None),
+        });
+        entry.transpose()
+    })
 }
 
 pub fn decisions(directory: &Utf8Path) -> Result<Lines<Decision>, Error> {

@@ -9,6 +9,7 @@ mod error;
 pub mod files;
 mod invariants;
 pub mod journal;
+mod lines;
 mod player;
 pub mod shrink;
 pub mod simulator;
@@ -16,4 +17,5 @@ pub mod snapshot;
 pub mod words;
 
 pub use error::Error;
-pub use player::{Difference, Entry, Played, Player};
+pub use player::Entry;
+use player::{Difference, Played, Player};

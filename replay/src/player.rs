@@ -1,13 +1,8 @@
 //! Feeds a recording to a fresh engine, and compares what it decides with what was decided.
 
-use std::collections::VecDeque;
-
 use paneward_engine::{Decision, Engine, Event};
 
 use crate::words::to_json;
-
-/// How many inputs are shown before a difference.
-const CONTEXT: usize = 8;
 
 /// One item of a recording.
 pub enum Entry {
@@ -43,17 +38,12 @@ pub struct Player {
     pub engine: Engine,
     events: u64,
     decisions: u64,
-    recent: VecDeque<Event>,
     difference: Option<Difference>,
 }
 
 impl Player {
-    pub fn step(&mut self, event: &Event) -> Vec<Decision> {
-        if self.recent.len() == CONTEXT {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(event.clone());
-        let decisions = self.engine.step(event.clone()).decisions;
+    pub fn step(&mut self, event: Event) -> Vec<Decision> {
+        let decisions = self.engine.step(event).decisions;
         self.events += 1;
         self.decisions += decisions.len() as u64;
         decisions
@@ -63,8 +53,8 @@ impl Player {
     pub fn compare(&mut self, recorded: &[Decision], replayed: &[Decision]) {
         let pairs = (0..recorded.len().max(replayed.len())).map(|index| (recorded.get(index), replayed.get(index)));
         if let Some((recorded, replayed)) = pairs.take_while(|_| self.difference.is_none()).find(|(a, b)| a != b) {
-            let inputs = self.recent.iter().cloned().collect();
-            self.difference = Some(Difference { recorded: recorded.cloned(), replayed: replayed.cloned(), inputs });
+            self.difference =
+                Some(Difference { recorded: recorded.cloned(), replayed: replayed.cloned(), inputs: Vec::new() });
         }
     }
 

@@ -159,10 +159,10 @@ fn a_deleted_socket_is_put_right_by_the_next_command() {
 fn a_client_that_stops_reading_holds_up_no_agent() {
     let rig = Rig::new();
     let stalled = rig.script("a", "echo waiting; until [ -e go ]; do sleep 0.1; done; seq 400000; touch done; cat");
-    signal(stalled.see("waiting").pid(), Signal::STOP);
+    let stall = stalled.see("waiting").stall();
     rig.write("go", "");
     until(|| (!rig.project.join("done").exists()).then(|| "the program is held up".into()));
-    signal(stalled.pid(), Signal::CONT);
+    drop(stall);
     stalled.see("400000");
 }
 

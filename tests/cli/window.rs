@@ -38,6 +38,11 @@ impl Window {
         Self { pty, child, shown }
     }
 
+    /// The terminal takes no output while this lives.
+    pub fn stall(&self) -> impl Drop {
+        self.shown.lock().expect("no panic")
+    }
+
     pub fn press(&self, keys: &str) -> &Self {
         (&*self.pty).write_all(keys.as_bytes()).expect("room for keys");
         self

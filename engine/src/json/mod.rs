@@ -8,6 +8,7 @@ mod strings;
 mod value;
 
 pub use lines::{Line, Lines, MAX_LINE_BYTES};
+pub(crate) use strings::closing_quote;
 use strings::string_end;
 pub use value::Json;
 

@@ -31,7 +31,7 @@ fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
 /// Marks the bytes that a backslash escapes. `carry` is 1 if the block's first byte is one, and is set for the next.
 /// Subtraction runs a borrow along each run of backslashes, whose parity then shows at its end.
 #[inline(always)]
-pub(crate) fn escaped_bytes(backslashes: u64, carry: &mut u64) -> u64 {
+fn escaped_bytes(backslashes: u64, carry: &mut u64) -> u64 {
     let starts = backslashes & !*carry;
     let runs = ((starts << 1) | ODD_BITS).wrapping_sub(starts) ^ ODD_BITS;
     let escaped = runs ^ (backslashes | *carry);
@@ -86,6 +86,31 @@ fn long_string_end(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
         }
         at += BLOCK;
     }
+}
+
+/// Where a string ends in `bytes`, with no check of its text. `is_escaped` carries a split escape from piece to piece.
+#[inline]
+pub(crate) fn closing_quote(bytes: &[u8], is_escaped: &mut bool) -> Option<usize> {
+    if let Some(head) = bytes.first_chunk().filter(|_| !*is_escaped) {
+        let first = is_special(u8x16::from_array(*head)).to_bitmask().trailing_zeros() as usize;
+        if head.get(first) == Some(&b'"') {
+            return Some(first);
+        }
+    }
+    let ((blocks, rest), mut carry) = (bytes.as_chunks::<BLOCK>(), u64::from(std::mem::take(is_escaped)));
+    for (index, block) in blocks.iter().enumerate() {
+        let ends = mask(block, |it| is(it, b'"')) & !escaped_bytes(mask(block, |it| is(it, b'\\')), &mut carry);
+        if ends != 0 {
+            return Some(index * BLOCK + ends.trailing_zeros() as usize);
+        }
+    }
+    *is_escaped = carry != 0;
+    let is_end = |byte: &u8| {
+        let is_plain = !*is_escaped;
+        *is_escaped = is_plain && *byte == b'\\';
+        is_plain && *byte == b'"'
+    };
+    rest.iter().position(is_end).map(|at| blocks.len() * BLOCK + at)
 }
 
 fn check_escape(after_backslash: &[u8]) -> Option<()> {

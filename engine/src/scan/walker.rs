@@ -3,10 +3,9 @@
 //! It checks the grammar only of the objects that it looks into. A payload is passed over by
 //! counting brackets and quotes, and is never copied.
 
-use memchr::memchr2;
-
 use super::Shape;
 use super::fields::{Field, Fields, Kind, MAX_VALUE_BYTES};
+use crate::json::closing_quote;
 
 /// No wanted key is longer.
 const MAX_KEY_BYTES: usize = 64;
@@ -241,21 +240,5 @@ impl Walker {
             }
         }
         bytes.len()
-    }
-}
-
-/// Where a string ends in `bytes`, which is not empty. `escaped` carries a split escape over.
-fn closing_quote(bytes: &[u8], escaped: &mut bool) -> Option<usize> {
-    let mut at = usize::from(std::mem::take(escaped));
-    loop {
-        at += memchr2(b'"', b'\\', &bytes[at..])?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
-        if at > bytes.len() {
-            *escaped = true;
-            return None;
-        }
     }
 }

@@ -1,13 +1,17 @@
 //! A connection to the holder, which is never waited for.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use super::wire::{self, Frame, FromHolder, ToHolder};
+use crate::linux;
 
 pub(crate) struct Peer {
     pub stream: UnixStream,
+    /// The latest descriptor that came with its bytes.
+    pub lent: Option<OwnedFd>,
     received: Vec<u8>,
     unsent: Vec<u8>,
     /// When it last took any bytes, or had none waiting.
@@ -33,7 +37,14 @@ pub(crate) fn is_not_ready(error: &io::Error) -> bool {
 impl Peer {
     pub(crate) fn new(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
-        Ok(Self { stream, received: Vec::new(), unsent: Vec::new(), kept_up_at: Instant::now(), is_closed: false })
+        Ok(Self {
+            stream,
+            lent: None,
+            received: Vec::new(),
+            unsent: Vec::new(),
+            kept_up_at: Instant::now(),
+            is_closed: false,
+        })
     }
 
     pub(crate) fn unsent(&self) -> usize {
@@ -71,7 +82,7 @@ impl Peer {
     }
 
     pub(crate) fn fill(&mut self, buffer: &mut [u8]) {
-        match self.stream.read(buffer) {
+        match linux::receive_with_descriptor(&self.stream, buffer, &mut self.lent) {
             Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
             Err(error) if is_not_ready(&error) => {}
             _ => self.is_closed = true,

@@ -44,6 +44,7 @@ pub(crate) enum ToHolder {
     /// From the daemon: send every report, from the first.
     Link,
     HangUp,
+    /// The client's terminal may come with it.
     Attach {
         size: Option<Size>,
         detach_key: Option<u8>,
@@ -81,6 +82,8 @@ pub(crate) enum FromHolder {
     Suspended,
     Exited(Exit),
     Show(PaneState),
+    /// No terminal came with `Attach`, so the client must pass keys on.
+    SendKeys,
 }
 
 pub(crate) enum Frame<T> {

@@ -1,5 +1,6 @@
 //! The holder's loop: one thread, and no call that can block.
 
+mod client;
 mod orders;
 
 use std::io::{self, Read};
@@ -20,6 +21,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
+use self::client::{Client, STALL, Showing};
 use super::lookout::Lookout;
 use super::peer::{Peer, is_not_ready, write_some};
 use super::reports::Reports;
@@ -28,10 +30,6 @@ use super::wire::{Frame, FromHolder, Size, ToHolder};
 use crate::linux::{self, boot_time};
 
 const BUFFER_BYTES: usize = 32 * 1024;
-/// With this much waiting for the client, the program waits too, as it would on a slow terminal.
-const MAX_UNSENT_BYTES: usize = 128 * 1024;
-/// Unless the terminal takes nothing for this long. It then misses output, and is redrawn later.
-const STALL: Duration = Duration::from_secs(2);
 /// With this much waiting for the program, the client waits.
 const MAX_INPUT_BYTES: usize = 1 << 20;
 const MAX_GREETING: usize = 16;
@@ -66,32 +64,9 @@ pub(super) struct Parts {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Showing {
-    Live,
-    /// It has missed output, and is redrawn once it has taken the rest.
-    Stalled,
-    Suspended,
-}
-
-struct Client {
-    peer: Peer,
-    to_terminal: bool,
-    showing: Showing,
-}
-
-impl Client {
-    fn is_full(&self) -> bool {
-        self.showing == Showing::Live && self.peer.unsent() >= MAX_UNSENT_BYTES
-    }
-
-    fn stalls_at(&self) -> Option<Instant> {
-        (self.to_terminal && self.is_full()).then(|| self.peer.kept_up_at + STALL)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
 enum Source {
     Client,
+    Terminal,
     Pty,
     Link,
     Greeting,
@@ -161,6 +136,7 @@ impl Relay {
             for source in self.wait()? {
                 match source {
                     Source::Client => self.serve_client(),
+                    Source::Terminal => self.serve_terminal(),
                     Source::Pty => drop(self.read_output()),
                     Source::Link => self.serve_daemon(),
                     Source::Greeting => self.greet(),
@@ -192,6 +168,10 @@ impl Relay {
         sources.extend(self.client.iter().map(|Client { peer, .. }| {
             (Source::Client, peer.stream.as_fd(), flags(self.input.len() < MAX_INPUT_BYTES, peer.unsent() > 0))
         }));
+        if let Some(client) = self.client.as_ref().filter(|client| client.showing != Showing::Suspended) {
+            let flags = flags(self.input.len() < MAX_INPUT_BYTES, client.unshown() > 0);
+            sources.extend(client.terminal.iter().map(|terminal| (Source::Terminal, terminal.as_fd(), flags)));
+        }
         if self.is_pty_open && (reads_pty || !self.input.is_empty()) {
             sources.push((Source::Pty, pty.as_fd(), flags(reads_pty, !self.input.is_empty())));
         }
@@ -283,7 +263,7 @@ impl Relay {
             }
         };
         let mut showing = self.client.as_mut().filter(|client| client.showing == Showing::Live);
-        showing.iter_mut().for_each(|client| client.peer.send_bytes(&self.buffer[..length]));
+        showing.iter_mut().for_each(|client| client.show(&self.buffer[..length]));
         let terminal_answers = showing.is_some_and(|client| client.to_terminal);
         self.ring_at.iter_mut().for_each(|time| *time = Instant::now() + orders::RING_AFTER);
         self.screen.write(&self.buffer[..length]);
@@ -315,7 +295,7 @@ impl Relay {
                 Some(Frame::Message(ToHolder::HangUp)) => self.hang_up(),
                 Some(Frame::Message(ToHolder::Attach { size, detach_key, to_terminal })) => {
                     self.release_client(&FromHolder::Detached { taken_over: true }, Some(Duration::from_millis(100)));
-                    self.client = Some(Client { peer, to_terminal, showing: Showing::Live });
+                    self.client = Some(Client::new(peer, to_terminal));
                     (self.keyboard.detach, self.first_client_by) = (detach_key, None);
                     size.into_iter().for_each(|size| self.resize(size));
                     self.redraw();
@@ -337,7 +317,27 @@ impl Relay {
     fn redraw(&mut self) {
         if let Some(client) = &mut self.client {
             client.showing = Showing::Live;
-            client.peer.send_bytes(&self.screen.redraw());
+            client.show(&self.screen.redraw());
+        }
+    }
+
+    fn end_stall(&mut self) {
+        if let Some(client) =
+            self.client.as_mut().filter(|client| client.showing == Showing::Stalled && client.unshown() == 0)
+        {
+            client.show(super::screen::RESET_ALL_MODES.as_bytes());
+            self.redraw();
+        }
+    }
+
+    fn serve_terminal(&mut self) {
+        let Some(client) = &mut self.client else { return };
+        client.flush();
+        let mut keys = [0; 4096];
+        let length = if self.input.len() < MAX_INPUT_BYTES { client.read_keys(&mut keys) } else { 0 };
+        self.end_stall();
+        if length > 0 {
+            self.take_input(&keys[..length]);
         }
     }
 
@@ -345,10 +345,7 @@ impl Relay {
         let Some(client) = &mut self.client else { return };
         client.peer.flush();
         client.peer.fill(&mut self.buffer);
-        if client.showing == Showing::Stalled && client.peer.unsent() == 0 {
-            client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes());
-            self.redraw();
-        }
+        self.end_stall();
         while let Some(frame) = self.client.as_mut().and_then(|client| client.peer.next_frame()) {
             match frame {
                 Frame::Bytes(bytes) => self.take_input(&bytes),
@@ -403,8 +400,8 @@ impl Relay {
         match self.client.as_mut().filter(|client| client.to_terminal) {
             Some(client) => {
                 client.showing = Showing::Suspended;
-                client.peer.send_bytes(&self.screen.reset());
-                client.peer.send(&FromHolder::Suspended);
+                client.show(&self.screen.reset());
+                client.send_after_output(&FromHolder::Suspended, Some(STALL));
             }
             None => self.signal_program(Signal::CONT),
         }
@@ -420,12 +417,12 @@ impl Relay {
             self.attend(Attention::Away);
         }
         match client.showing {
-            Showing::Live if client.to_terminal => client.peer.send_bytes(&self.screen.reset()),
-            Showing::Stalled => client.peer.send_bytes(super::screen::RESET_ALL_MODES.as_bytes()),
+            Showing::Live if client.to_terminal => client.show(&self.screen.reset()),
+            Showing::Stalled => client.show(super::screen::RESET_ALL_MODES.as_bytes()),
             Showing::Live => {}
             Showing::Suspended => self.signal_program(Signal::CONT),
         }
-        client.peer.send(why);
+        client.send_after_output(why, patience);
         client.peer.finish(patience);
     }
 

@@ -39,7 +39,7 @@ impl Relay {
         self.client
             .iter_mut()
             .filter(|it| it.to_terminal && it.showing == Showing::Live)
-            .for_each(|it| it.peer.send_bytes(b"\x07"));
+            .for_each(|it| it.show(b"\x07"));
     }
 
     pub(super) fn attend(&mut self, attention: Attention) {
