@@ -12,6 +12,11 @@ fn every_corpus_tells_its_story() {
     assert!(corpora.len() >= 5);
     for corpus in corpora {
         assert!(corpus.path().join("README.md").exists(), "{}", corpus.path());
+        if corpus.file_name() == "findings" {
+            let findings = corpus.path().read_dir_utf8().unwrap().flatten().filter(|it| it.path().is_dir());
+            findings.for_each(|finding| drop(rig.ok(&["replay", "--quiet", finding.path().as_str()])));
+            continue;
+        }
         insta::assert_snapshot!(corpus.file_name(), rig.ok(&["replay", corpus.path().as_str()]), corpus.file_name());
     }
 }

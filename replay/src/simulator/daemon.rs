@@ -58,6 +58,7 @@ impl World<'_> {
         let event = Event { at: self.now + self.daemon.ahead, input };
         self.sink.iter_mut().for_each(|sink| sink(Entry::Step(event.clone(), Vec::new())));
         let effects = self.engine.step(event);
+        self.trace(&{ self.now.0 });
         self.tally.events += 1;
         self.events += 1;
         if self.events > MAX_EVENTS {
@@ -80,14 +81,18 @@ impl World<'_> {
                     Input::Counted { session, messages: Some(Messages { loaded, ..Messages::default() }) },
                 );
             }
-            Request::File((_, number), _) => self.answer_in(3, Input::Filed(number)),
+            Request::File((_, number), filing) => {
+                self.trace(&filing);
+                self.answer_in(3, Input::Filed(number));
+            }
+            Request::Show { state, .. } => self.trace(&state),
             Request::Locate(directory) => self.answer_in(3, Input::Located { directory, worktree: None }),
             Request::HangUp(id) => {
                 let user = self.users.iter().position(|user| user.holder.as_ref().is_some_and(|it| it.id == id));
                 user.into_iter().for_each(|user| self.hang_up(user));
             }
             Request::Forget(id) => self.users.iter_mut().for_each(|user| drop(user.holder.take_if(|it| it.id == id))),
-            Request::Type { .. } | Request::Alert { .. } | Request::Show { .. } => {}
+            Request::Type { .. } | Request::Alert { .. } => {}
             request => self.queue_for_reader(request),
         }
     }

@@ -31,7 +31,11 @@ impl Plan {
     }
 
     pub fn run(&self) -> Result<(), String> {
-        self.run_on(&mut Engine::default(), &mut Tally::default(), None)
+        self.run_into(&mut Tally::default())
+    }
+
+    pub fn run_into(&self, tally: &mut Tally) -> Result<(), String> {
+        self.run_on(&mut Engine::default(), tally, None)
     }
 
     /// With the fewest faults and acts that still break the same promise.

@@ -21,6 +21,7 @@ impl World<'_> {
     pub(super) fn verify(&mut self) {
         self.feed(Input::Command(Command::Recount));
         if self.is_up_to_date() && self.engine.is_counted() {
+            self.feed(Input::Command(Command::Capture));
             self.feed(Input::Command(Command::Review { panes: Vec::new() }));
         }
     }

@@ -31,6 +31,7 @@ impl World<'_> {
 
     pub(super) fn judge(&mut self, decision: &Decision) {
         self.tally.rule(&decision.what);
+        self.trace(decision);
         if let Err(broken) = self.invariants.check(decision, self.engine) {
             return self.fail(broken);
         }

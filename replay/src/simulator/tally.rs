@@ -58,6 +58,8 @@ impl Fault {
 pub struct Tally {
     pub worlds: u64,
     pub events: u64,
+    /// Changes with any decision, filing or shown state, and with the time of any event.
+    pub fingerprint: u32,
     pub faults: BTreeMap<Fault, u64>,
     /// Decisions, by kind and by their evidence, outcome or verdict.
     #[serde(serialize_with = "with_joined_keys")]
@@ -88,6 +90,7 @@ impl Default for Tally {
         Self {
             worlds: 0,
             events: 0,
+            fingerprint: 0,
             faults: Fault::WEATHER.into_iter().chain(Fault::MISHAPS).map(|fault| (fault, 0)).collect(),
             rules: BTreeMap::new(),
             panes: 0,
@@ -143,6 +146,7 @@ impl Tally {
         other.rules.into_iter().for_each(|(rule, count)| *self.rules.entry(rule).or_default() += count);
         self.worlds += other.worlds;
         self.events += other.events;
+        self.fingerprint = self.fingerprint.wrapping_add(other.fingerprint);
         self.panes += other.panes;
         self.panes_bound += other.panes_bound;
         self.bindings += other.bindings;

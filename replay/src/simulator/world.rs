@@ -63,6 +63,7 @@ pub(super) struct World<'a> {
     pub projections: Projections,
     pub invariants: Invariants,
     pub failure: Option<String>,
+    trace: blake3::Hasher,
 }
 
 impl<'a> World<'a> {
@@ -109,6 +110,7 @@ impl<'a> World<'a> {
             doom: None,
             projections: Projections::default(),
             failure: None,
+            trace: blake3::Hasher::new(),
         }
     }
 
@@ -135,6 +137,9 @@ impl<'a> World<'a> {
         (0..self.users.len()).for_each(|user| self.act(user, Deed::Close));
         self.settle();
         self.judge_what_is_left();
+        let mut fingerprint = [0; 4];
+        self.trace.finalize_xof().fill(&mut fingerprint);
+        self.tally.fingerprint = self.tally.fingerprint.wrapping_add(u32::from_le_bytes(fingerprint));
         self.failure.map_or(Ok(()), Err)
     }
 
@@ -219,6 +224,10 @@ impl<'a> World<'a> {
     pub(super) fn panes(&self) -> impl Iterator<Item = UserId> + use<> {
         let is_pane = |user: &UserId| self.users[*user].actor.seat != Seat::Stranger;
         (0..self.users.len()).filter(is_pane).collect::<Vec<_>>().into_iter()
+    }
+
+    pub(super) fn trace(&mut self, value: &impl serde::Serialize) {
+        serde_json::to_writer(&mut self.trace, value).expect("it is plain data");
     }
 
     pub(super) fn note(&mut self, words: impl FnOnce(&Self) -> String) {

@@ -1,10 +1,18 @@
 //! The engine keeps its promises in a fixed set of simulated worlds, and in each that once broke one.
 
-use paneward_replay::simulator::Plan;
+use paneward_engine::RULES_VERSION;
+use paneward_replay::simulator::{Plan, Tally};
 
+/// The fingerprints change with the engine or the simulator. If it was the engine, raise `RULES_VERSION`.
 #[test]
-fn the_first_seeds_hold() {
-    (1..=400).for_each(|seed| assert_eq!(Plan::of(seed).run(), Ok(()), "seed {seed}"));
+fn the_first_seeds_hold_and_are_decided_as_before() {
+    let mut tally = Tally::default();
+    let mut run = |seeds: std::ops::Range<u64>| {
+        seeds.clone().for_each(|seed| assert_eq!(Plan::of(seed).run_into(&mut tally), Ok(()), "seed {seed}"));
+        format!("rules {RULES_VERSION}, seeds {seeds:?}: {:08x}\n", tally.fingerprint)
+    };
+    insta::assert_snapshot!((0..20).map(|batch| run(batch * 100..batch * 100 + 100)).collect::<String>());
+    assert_eq!(tally.unreached(), []);
 }
 
 #[test]
