@@ -1,6 +1,7 @@
 //! Keyed digests, which let typed text be compared with logged text while neither is kept.
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 /// Texts are compared on this many bytes, so that a reader may cut a long prompt short.
 const COMPARED_BYTES: usize = 8 * 1024;
@@ -13,7 +14,7 @@ pub struct Secret(pub [u8; 32]);
     Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
 )]
 #[serde(transparent)]
-pub struct Digest(String);
+pub struct Digest(SmolStr);
 
 impl Digest {
     pub(crate) fn as_str(&self) -> &str {
@@ -23,7 +24,7 @@ impl Digest {
 
 impl From<&str> for Digest {
     fn from(hex: &str) -> Self {
-        Self(hex.to_owned())
+        Self(hex.into())
     }
 }
 

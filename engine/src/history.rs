@@ -57,10 +57,10 @@ impl Step<'_> {
         let awaits = |occupant: &Occupant| occupant.history.is_counting && occupant.session() == Some(session);
         let owner = self.engine.pane_of(session).and_then(|name| self.engine.panes.get(name)).into_iter();
         // The answer may come after the agent has ended.
-        let pane = owner.chain(self.engine.panes.values()).find(|pane| pane.occupant.as_ref().is_some_and(awaits));
+        let pane = owner.chain(self.engine.panes.values()).find(|pane| pane.occupant.as_deref().is_some_and(awaits));
         let Some(name) = pane.map(|pane| pane.name.clone()) else { return };
         self.with_pane(&name, |_, pane| {
-            let Some(Occupant { history, presence, lost, .. }) = &mut pane.occupant else { return };
+            let Some(Occupant { history, presence, lost, .. }) = pane.occupant.as_deref_mut() else { return };
             (history.is_counting, history.is_counted, history.latest) = (false, true, messages);
             let has_grown = messages.map(Messages::accounted_for) >= history.owed.map(Messages::accounted_for);
             // An agent may rewrite its own store. Damage, or a change once it has gone, is a loss.

@@ -59,7 +59,7 @@ impl Step<'_> {
             let held = std::mem::take(&mut pane.intake.held);
             pane.intake = Intake { holder: event.holder.clone(), taken: 0, ended: false, held, last_read: None };
         }
-        let Some(Pane { intake, .. }) = self.engine.panes.get_mut(&name) else { return };
+        let Some(Pane { intake, .. }) = self.engine.panes.get_mut(&name).map(Box::as_mut) else { return };
         if intake.holder != event.holder || event.n <= intake.taken || intake.ended {
             return;
         }
@@ -91,7 +91,7 @@ impl Step<'_> {
 
     /// Takes the pane one stage further, and says whether it could.
     pub(crate) fn advance_life(&mut self, pane: &mut Pane) -> bool {
-        if let Some(occupant @ &Occupant { presence: Presence::Gone { at, read_at }, .. }) = pane.occupant.as_ref() {
+        if let Some(occupant @ &Occupant { presence: Presence::Gone { at, read_at }, .. }) = pane.occupant.as_deref() {
             let is_read = pane.checked >= read_at && self.has_read_everything(&pane.name, occupant);
             if is_read {
                 self.on_occupant(pane, |step, pane, occupant| match step.unseen_switch(occupant) {
@@ -177,7 +177,7 @@ impl Step<'_> {
     /// The same agent again is a closer look at a wrapper's child, and keeps what was typed.
     fn occupy(&mut self, pane: &mut Pane, mut occupancy: Occupancy, at: Time) {
         let session = occupancy.session.take();
-        let mut occupant = Occupant::new(occupancy, at, pane.shows_keys);
+        let mut occupant = Box::new(Occupant::new(occupancy, at, pane.shows_keys));
         match pane.occupant.take() {
             Some(mut earlier) if !earlier.is_retired() && earlier.agent == occupant.agent => {
                 if earlier.place != occupant.place {

@@ -4,10 +4,12 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::AgentKind;
 use crate::agents::Store;
 
+/// Names are copied at every step, so a copy allocates nothing.
 macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -15,7 +17,7 @@ macro_rules! text_type {
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
         #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
         #[serde(transparent)]
-        pub struct $name(String);
+        pub struct $name(SmolStr);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -25,7 +27,7 @@ macro_rules! text_type {
 
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
-                Self(text.to_owned())
+                Self(text.into())
             }
         }
 
@@ -82,13 +84,13 @@ impl SessionId {
 
 impl Location {
     pub fn path(&self) -> &Utf8Path {
-        Utf8Path::new(&self.0)
+        Utf8Path::new(self.as_str())
     }
 }
 
 impl From<Utf8PathBuf> for Location {
     fn from(path: Utf8PathBuf) -> Self {
-        Self(path.into_string())
+        Self(path.as_str().into())
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Pane {
     /// The number of turns that have ended.
     pub seq: u64,
     /// `None` in a shell.
-    pub occupant: Option<Occupant>,
+    pub occupant: Option<Box<Occupant>>,
     #[serde(default)]
     pub last_end: Option<Ended>,
     /// When it entered each of its latest states.
@@ -239,6 +239,6 @@ impl Pane {
 
     /// The agent, unless only its identity is left.
     pub(crate) fn active(&self) -> Option<&Occupant> {
-        self.occupant.as_ref().filter(|occupant| !occupant.is_retired())
+        self.occupant.as_deref().filter(|occupant| !occupant.is_retired())
     }
 }

@@ -29,8 +29,8 @@ pub struct Engine {
     pub(crate) now: Time,
     /// The `n` of the latest decision.
     decided: u64,
-    pub(crate) panes: BTreeMap<PaneName, Pane>,
-    pub(crate) logs: BTreeMap<SessionId, Log>,
+    pub(crate) panes: BTreeMap<PaneName, Box<Pane>>,
+    pub(crate) logs: BTreeMap<SessionId, Box<Log>>,
     #[serde(with = "as_pairs")]
     pub(crate) places: BTreeMap<Place, Watch>,
     /// Holders whose reports, should they turn up again, must not bring a pane back.
@@ -174,6 +174,10 @@ impl Engine {
         self.logs.get(session)?.owner.as_ref()
     }
 
+    pub(crate) fn log(&self, session: &SessionId) -> Option<&Log> {
+        self.logs.get(session).map(Box::as_ref)
+    }
+
     pub(crate) fn owner(&self, session: &SessionId) -> Option<(&PaneName, Evidence)> {
         let pane = self.panes.get(self.pane_of(session)?)?;
         Some((&pane.name, pane.active()?.binding.as_ref()?.evidence))
@@ -296,7 +300,7 @@ impl Step<'_> {
         for pane in engine.panes.values_mut() {
             pane.checking = None;
             pane.orphan_sends(self.now);
-            if let Some(Occupant { history, .. }) = &mut pane.occupant {
+            if let Some(Occupant { history, .. }) = pane.occupant.as_deref_mut() {
                 history.is_stale |= std::mem::take(&mut history.is_counting);
             }
             self.out.requests.extend(pane.active().map(|occupant| occupant.watch_process(pane)));
@@ -341,21 +345,23 @@ impl Step<'_> {
 
     /// Asks for a forced read if one of the pane's timeouts has passed, or sets its timer.
     fn schedule(&mut self, pane: &mut Pane) {
-        if let Some(wake) = pane.wake.take() {
-            self.engine.timers.remove(&(wake, pane.name.clone()));
-        }
-        pane.wake = self
+        let wake = self
             .next_check(pane)
             .into_iter()
             .chain(pane.recovery.due.filter(|due| *due > self.now))
             .chain(pane.send_timeouts())
             .min();
-        self.engine.timers.extend(pane.wake.map(|time| (time, pane.name.clone())));
+        if wake != pane.wake {
+            if let Some(earlier) = std::mem::replace(&mut pane.wake, wake) {
+                self.engine.timers.remove(&(earlier, pane.name.clone()));
+            }
+            self.engine.timers.extend(wake.map(|time| (time, pane.name.clone())));
+        }
     }
 
     fn next_check(&mut self, pane: &mut Pane) -> Option<Time> {
         let occupant = pane.occupant.as_ref().filter(|_| pane.checking.is_none())?;
-        let log = occupant.session().and_then(|session| self.engine.logs.get(session));
+        let log = occupant.session().and_then(|session| self.engine.log(session));
         let timeouts =
             [pane.life_timeout(), pane.intake.last_read, pane.proof_due(), pane.recovery.due, occupant.ripens]
                 .into_iter()

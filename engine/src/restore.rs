@@ -61,7 +61,7 @@ pub(crate) struct Recovery {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Earlier {
-    occupant: Option<Occupant>,
+    occupant: Option<Box<Occupant>>,
     cwd: Location,
     /// A restore has started it, and it has yet to show that it is up.
     is_on_trial: bool,
@@ -84,7 +84,7 @@ impl Pane {
         let (occupant, cwd) =
             self.recovery.earlier.as_ref().map_or((&self.occupant, &self.cwd), |it| (&it.occupant, &it.cwd));
         let owed = occupant.as_ref().and_then(|occupant| occupant.history.owed);
-        PaneSnapshot::of(&self.name, occupant.as_ref(), cwd, true).holding(owed)
+        PaneSnapshot::of(&self.name, occupant.as_deref(), cwd, true).holding(owed)
     }
 
     pub(crate) fn is_on_trial(&self) -> bool {
@@ -129,7 +129,7 @@ impl Pane {
         self.recovery.obstacle = None;
         let has_failed = |earlier: &Earlier| {
             let had_work = earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched());
-            let (owed, now) = (earlier.occupant.as_ref().and_then(Occupant::session), self.occupant.as_ref());
+            let (owed, now) = (earlier.occupant.as_deref().and_then(Occupant::session), self.occupant.as_deref());
             let binding = now.and_then(|it| it.binding.as_ref());
             let has_work = binding
                 .is_some_and(|it| it.has_had_turn || it.read && !it.is_blank && Some(&it.session) != owed)
@@ -159,7 +159,11 @@ impl Pane {
 impl Engine {
     /// Of these panes, or of all.
     pub fn review(&self, names: &[PaneName]) -> Vec<Judgement> {
-        self.panes.values().filter(|pane| names.is_empty() || names.contains(&pane.name)).map(Pane::judgement).collect()
+        self.panes
+            .values()
+            .filter(|pane| names.is_empty() || names.contains(&pane.name))
+            .map(|pane| pane.judgement())
+            .collect()
     }
 
     pub fn is_restoring(&self, name: &PaneName) -> bool {
@@ -230,7 +234,7 @@ impl Step<'_> {
                     && !it.is_retired()
             };
             if is_asked
-                && pane.occupant.as_ref().map_or(earlier.occupant.is_none(), is_up)
+                && pane.occupant.as_deref().map_or(earlier.occupant.is_none(), is_up)
                 && std::mem::take(&mut earlier.is_on_trial)
             {
                 pane.recovery.obstacle = None;

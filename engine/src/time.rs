@@ -23,6 +23,19 @@ impl Time {
     }
 }
 
+impl Time {
+    /// Only the spelling that paneward writes, of which a corpus holds millions.
+    fn parse_own(text: &str) -> Option<Self> {
+        let bytes: &[u8; 24] = text.as_bytes().try_into().ok()?;
+        let fits = |(byte, shape): (&u8, &u8)| if *shape == b'0' { byte.is_ascii_digit() } else { byte == shape };
+        let digits = bytes.iter().zip(b"0000-00-00T00:00:00.000Z").all(fits).then_some(bytes)?;
+        let number = |at: ops::Range<usize>| digits[at].iter().fold(0, |sum, digit| sum * 10 + i16::from(digit - b'0'));
+        let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at..at + 2) as i8);
+        let civil = jiff::civil::DateTime::new(number(0..4), month, day, hour, minute, second, 0).ok()?;
+        Some(Self(jiff::tz::Offset::UTC.to_timestamp(civil).ok()?.as_millisecond() + i64::from(number(20..23))))
+    }
+}
+
 impl ops::Add<Millis> for Time {
     type Output = Self;
 
@@ -98,6 +111,6 @@ impl de::Visitor<'_> for Spelled {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
-        text.parse().map_err(E::custom)
+        Time::parse_own(text).map_or_else(|| text.parse().map_err(E::custom), Ok)
     }
 }

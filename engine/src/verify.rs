@@ -156,7 +156,7 @@ pub(crate) fn verdict(before: &PaneSnapshot, after: Option<&PaneSnapshot>) -> Ve
 
 impl Pane {
     pub(crate) fn snapshot(&self) -> PaneSnapshot {
-        let occupant = self.occupant.as_ref();
+        let occupant = self.occupant.as_deref();
         let messages = occupant.and_then(|it| if it.is_retired() { it.history.owed } else { it.history.latest });
         PaneSnapshot::of(&self.name, occupant, &self.cwd, self.is_running() && !self.is_on_trial()).holding(messages)
     }
@@ -167,7 +167,7 @@ impl Engine {
         Snapshot {
             version: SNAPSHOT_VERSION,
             captured_at: self.now,
-            panes: self.panes.values().map(Pane::snapshot).collect(),
+            panes: self.panes.values().map(|pane| pane.snapshot()).collect(),
         }
     }
 

@@ -171,7 +171,7 @@ impl Engine {
             conflicts: self
                 .links
                 .conflicts_of(&pane.name)
-                .filter(|it| pane.is_running() && self.panes.get(&it.with).is_some_and(Pane::is_running))
+                .filter(|it| pane.is_running() && self.panes.get(&it.with).is_some_and(|pane| pane.is_running()))
                 .collect(),
             unfiled_turns: pane.books.open_turns(pane.seq),
             sends: pane.sends.clone(),

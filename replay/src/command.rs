@@ -8,7 +8,6 @@ use paneward_engine::{Decision, Event, PaneName, Time};
 use serde::Serialize;
 
 use crate::corpus::{self, Output};
-use crate::lines::Lines;
 use crate::words::{Story, count, safe, to_json};
 use crate::{Difference, Entry, Error, Played, Player, journal};
 
@@ -40,7 +39,7 @@ pub struct Options {
 enum Record {
     /// With each step.
     Journal,
-    Corpus(Lines<Decision>),
+    Corpus(corpus::Decisions),
     /// Nowhere: they are being written anew.
     Blessing(Output),
 }
@@ -78,9 +77,7 @@ impl Run<'_> {
             Record::Journal => self.player.compare(&recorded, &replayed),
             Record::Corpus(lines) => {
                 for decision in &replayed {
-                    if let Some(other) = lines.read_unless(decision)? {
-                        self.player.compare(other.as_slice(), std::slice::from_ref(decision));
-                    }
+                    self.player.compare(lines.next().transpose()?.as_slice(), std::slice::from_ref(decision));
                 }
             }
             Record::Blessing(output) => replayed.iter().try_for_each(|decision| output.write(decision))?,
@@ -98,7 +95,7 @@ impl Run<'_> {
         }
         match self.record {
             Record::Corpus(mut lines) => {
-                while let Some(left) = lines.read()? {
+                while let Some(left) = lines.next().transpose()? {
                     if self.options.until.is_none_or(|until| left.at <= until) {
                         self.player.compare(&[left], &[]);
                     }

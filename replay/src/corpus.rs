@@ -1,22 +1,19 @@
 //! A corpus: a recording as two JSONL files that a person can read, edit and review in a diff.
 
 use std::io::Write;
-use std::sync::mpsc::sync_channel;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Engine, Event, Input, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::files::Draft;
-use crate::lines::Lines;
+use crate::lines::{Lines, ahead};
 use crate::words::to_json;
 use crate::{Entry, Error, journal};
 
 pub const VERSION: u32 = 1;
 pub const EVENTS: &str = "events.jsonl";
 pub const DECISIONS: &str = "decisions.jsonl";
-const BATCH_ENTRIES: usize = 512;
-const BATCHES_AHEAD: usize = 4;
 
 /// A line of `events.jsonl`: a starting state, an event or a note.
 #[derive(Deserialize)]
@@ -31,17 +28,7 @@ struct Line {
 
 /// Visits a corpus's inputs. Its decisions are a stream of their own, so each step comes with none.
 pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
-    let (lines, (sender, batches)) = (Lines::open(directory.join(EVENTS))?, sync_channel(BATCHES_AHEAD));
-    std::thread::scope(|scope| {
-        // Parsing takes as long as the engine does, so it has a core of its own.
-        scope.spawn(move || {
-            let mut entries = parse(lines).peekable();
-            while entries.peek().is_some()
-                && sender.send(entries.by_ref().take(BATCH_ENTRIES).collect::<Vec<_>>()).is_ok()
-            {}
-        });
-        batches.into_iter().flatten().try_for_each(|entry| visit(entry?))
-    })
+    ahead(parse(Lines::open(directory.join(EVENTS))?)).try_for_each(|entry| visit(entry?))
 }
 
 fn parse(mut lines: Lines<Line>) -> impl Iterator<Item = Result<Entry, Error>> {
@@ -68,8 +55,11 @@ fn parse(mut lines: Lines<Line>) -> impl Iterator<Item = Result<Entry, Error>> {
     })
 }
 
-pub fn decisions(directory: &Utf8Path) -> Result<Lines<Decision>, Error> {
-    Lines::open(directory.join(DECISIONS))
+pub type Decisions = Box<dyn Iterator<Item = Result<Decision, Error>>>;
+
+pub fn decisions(directory: &Utf8Path) -> Result<Decisions, Error> {
+    let mut lines = Lines::open(directory.join(DECISIONS))?;
+    Ok(Box::new(ahead(std::iter::from_fn(move || lines.read().transpose()))))
 }
 
 /// One of a corpus's files, which appears only when it is whole.

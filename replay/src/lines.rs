@@ -3,21 +3,22 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::marker::PhantomData;
+use std::sync::mpsc::sync_channel;
 
 use camino::Utf8PathBuf;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Error;
 use crate::words::json_problem;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
+const BATCH_ITEMS: usize = 512;
+const BATCHES_AHEAD: usize = 16;
 
-pub struct Lines<T> {
+pub(crate) struct Lines<T> {
     pub path: Utf8PathBuf,
     reader: BufReader<File>,
     line: String,
-    expected: Vec<u8>,
     number: u64,
     values: PhantomData<T>,
 }
@@ -30,7 +31,7 @@ impl<T: DeserializeOwned> Lines<T> {
             }
             file => BufReader::with_capacity(1 << 16, file.map_err(Error::io("read", &path))?),
         };
-        Ok(Self { path, reader, line: String::new(), expected: Vec::new(), number: 0, values: PhantomData })
+        Ok(Self { path, reader, line: String::new(), number: 0, values: PhantomData })
     }
 
     pub(crate) fn malformed(&self, problem: impl Into<String>) -> Error {
@@ -63,18 +64,19 @@ impl<T: DeserializeOwned> Lines<T> {
         serde_json::from_str(self.text()).map_err(|error| self.malformed(json_problem(&error)))
     }
 
-    pub fn read(&mut self) -> Result<Option<T>, Error> {
+    pub(crate) fn read(&mut self) -> Result<Option<T>, Error> {
         self.advance()?.then(|| self.parse()).transpose()
     }
+}
 
-    /// As `read`, or `None` for a line that spells `expected` just as paneward would. Writing costs less than parsing.
-    pub(crate) fn read_unless(&mut self, expected: &impl Serialize) -> Result<Option<Option<T>>, Error> {
-        if !self.advance()? {
-            return Ok(Some(None));
-        }
-        self.expected.clear();
-        let is_same =
-            serde_json::to_writer(&mut self.expected, expected).is_ok() && self.expected == self.text().as_bytes();
-        (!is_same).then(|| self.parse().map(Some)).transpose()
-    }
+/// Parsing takes as long as the engine does, so `items` are made on a thread of their own.
+pub(crate) fn ahead<T: Send + 'static>(mut items: impl Iterator<Item = T> + Send + 'static) -> impl Iterator<Item = T> {
+    let (sender, batches) = sync_channel(BATCHES_AHEAD);
+    let next_batch = move || {
+        let mut batch = Vec::with_capacity(BATCH_ITEMS);
+        batch.extend(items.by_ref().take(BATCH_ITEMS));
+        (!batch.is_empty()).then_some(batch)
+    };
+    std::thread::spawn(move || std::iter::from_fn(next_batch).try_for_each(|batch| sender.send(batch)));
+    batches.into_iter().flatten()
 }

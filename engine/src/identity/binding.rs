@@ -107,10 +107,12 @@ impl Step<'_> {
             self.set_armed(&pane.name, &place, true);
             self.infer(pane, occupant, &place, horizon);
         }
-        let is_weighed = occupant.ripens.is_none() && self.has_read_everything(&pane.name, occupant);
-        let has_expired = |binding: &&mut Binding| binding.basis_expires().is_some_and(|time| time <= pane.checked);
-        if let Some(binding) = occupant.binding.as_mut().filter(|binding| is_weighed && has_expired(binding)) {
-            binding.basis.clear();
+        let expires = occupant.binding.as_ref().and_then(Binding::basis_expires);
+        if expires.is_some_and(|time| time <= pane.checked)
+            && occupant.ripens.is_none()
+            && self.has_read_everything(&pane.name, occupant)
+        {
+            occupant.binding.iter_mut().for_each(|binding| binding.basis.clear());
         }
         self.set_armed(&pane.name, &place, occupant.is_armed(pane));
     }
@@ -164,7 +166,7 @@ impl Step<'_> {
         let from_birth = self.leave_conversation(pane, occupant, evidence);
 
         let is_new = !self.engine.logs.contains_key(&session);
-        let log = self.engine.logs.entry(session.clone()).or_insert_with(|| Log::new(place, self.now));
+        let log = self.engine.logs.entry(session.clone()).or_insert_with(|| Box::new(Log::new(place, self.now)));
         log.owner = Some(pane.name.clone());
         let is_unread = log.reading == Reading::FromEnd && log.unclaimed.is_empty();
         if is_unread {

@@ -37,7 +37,7 @@ impl Occupant {
     fn could_own(&self, session: &SessionId, log: &Log) -> bool {
         let is_within_reach = match self.claim.as_ref().filter(|claim| !claim.others.is_empty()) {
             Some(claim) => claim.others.iter().chain(&claim.session).any(|open| open == session),
-            None => log.cwd.as_ref().is_none_or(|cwd| cwd.path() == self.cwd.path()),
+            None => log.cwd.as_ref().is_none_or(|cwd| *cwd == self.cwd || cwd.path() == self.cwd.path()),
         };
         is_within_reach && log.child != Some(true)
     }
@@ -187,7 +187,7 @@ impl Step<'_> {
     }
 
     fn candidates<'a>(&'a self, watch: &'a Watch) -> impl Iterator<Item = (&'a SessionId, &'a Log)> {
-        watch.candidates.iter().filter_map(|session| self.engine.logs.get_key_value(session))
+        watch.candidates.iter().filter_map(|session| Some((session, self.engine.log(session)?)))
     }
 
     /// Where the host shows no keys: the one birth that only this pane can explain.
@@ -205,7 +205,7 @@ impl Step<'_> {
             if let Some(born) = born.filter(|_| occupant.could_own(session, log)) {
                 ripens.push(born + WINDOW);
                 let is_rival = |name: &PaneName| {
-                    let rival = self.engine.panes.get(name).and_then(Pane::active);
+                    let rival = self.engine.panes.get(name).and_then(|pane| pane.active());
                     *name != pane.name
                         && rival.is_none_or(|rival| rival.started - EARLY <= born && rival.could_own(session, log))
                 };

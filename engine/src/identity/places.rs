@@ -105,7 +105,7 @@ impl Step<'_> {
             self.unfollow(quietest);
         }
         log.follow(&session).into_iter().for_each(|request| self.request(request));
-        self.engine.logs.insert(session.clone(), log);
+        self.engine.logs.insert(session.clone(), Box::new(log));
         self.release_log(&session);
     }
 
@@ -123,8 +123,9 @@ impl Step<'_> {
     }
 
     fn stir_sharers(&mut self, session: &SessionId) {
-        let wants = |pane: &&Pane| pane.active().and_then(|o| o.shared.as_ref()).is_some_and(|(id, _)| id == session);
-        let sharers: Vec<_> = self.engine.panes.values().filter(wants).map(|pane| pane.name.clone()).collect();
+        let wants = |pane: &Pane| pane.active().and_then(|o| o.shared.as_ref()).is_some_and(|(id, _)| id == session);
+        let sharers: Vec<_> =
+            self.engine.panes.values().filter(|pane| wants(pane)).map(|pane| pane.name.clone()).collect();
         sharers.into_iter().for_each(|name| self.stir(name));
     }
 

@@ -140,7 +140,7 @@ impl Pane {
 
 impl Step<'_> {
     pub(crate) fn keep_books(&mut self, pane: &mut Pane) {
-        let snapshot = PaneSnapshot::of(&pane.name, pane.occupant.as_ref(), &pane.cwd, true);
+        let snapshot = PaneSnapshot::of(&pane.name, pane.occupant.as_deref(), &pane.cwd, true);
         let session = snapshot.session.as_ref().map(SessionId::as_str);
         let is_inferred = snapshot.evidence.is_some_and(|evidence| evidence.is_inferred());
         let is_down = matches!(pane.life, Life::Down { .. });

@@ -65,7 +65,9 @@ impl Step<'_> {
         let may_hear_key = pane.shows_keys && occupant.presence == Presence::Here && log.key_due() > Some(pane.checked);
         let works_unprompted = occupant.works_unprompted();
         let Some(binding) = &mut occupant.binding else { return false };
-        if newborn && !binding.from_birth && binding.evidence > Evidence::Prompt && may_hear_key && !is_explained {
+        let was_resumed = binding.evidence == Evidence::Assigned && log.born <= Some(occupant.since);
+        let is_named_late = newborn && !was_resumed && !binding.from_birth && binding.evidence > Evidence::Prompt;
+        if is_named_late && may_hear_key && !is_explained {
             return false;
         }
         binding.caught_up = true;

@@ -14,7 +14,7 @@ pub(super) const REATTACH_AFTER: [Millis; 3] = [250, 1_000, 3_000];
 impl Occupant {
     /// When a line that no log has shown is given up: soon, if the agent has since finished a turn.
     pub(super) fn overdue(&self, typed: &Typed) -> Time {
-        let finished = self.activity.filter(|&(activity, at)| activity == Activity::Finished && at > typed.at);
+        let finished = self.activity.filter(|&(activity, at)| activity == Activity::Finished && at >= typed.at);
         typed.closes.max(finished.map_or(typed.at + NO_LOG, |(_, at)| (typed.at + NO_LOG).min(at + IDLE_GRACE)))
     }
 
@@ -28,7 +28,7 @@ impl Occupant {
 
 impl Step<'_> {
     pub(crate) fn log_lost(&mut self, session: &SessionId, attachment: Time, reason: String) {
-        let is_current = |log: &&mut Log| log.attachment == attachment && !log.is_lost();
+        let is_current = |log: &&mut Box<Log>| log.attachment == attachment && !log.is_lost();
         let Some(log) = self.engine.logs.get_mut(session).filter(is_current) else { return };
         let retry = REATTACH_AFTER.get(usize::from(log.retries)).map(|&delay| self.now + delay);
         (log.reading, log.retries) = (Reading::Lost { retry }, log.retries.saturating_add(1));
@@ -73,13 +73,14 @@ impl Step<'_> {
 
     /// Gives up on lines that no log has answered, once every log that could has been weighed.
     pub(crate) fn note_silence(&mut self, pane: &Pane, occupant: &mut Occupant) {
-        if occupant.ripens.is_some()
+        let is_overdue = |typed: &Typed| !typed.answered && occupant.overdue(typed) <= pane.checked;
+        if !occupant.typed.iter().any(is_overdue)
+            || occupant.ripens.is_some()
             || !self.has_read_everything(&pane.name, occupant)
             || occupant.presence != Presence::Here && self.unseen_switch(occupant).is_some()
         {
             return;
         }
-        let is_overdue = |typed: &Typed| !typed.answered && occupant.overdue(typed) <= pane.checked;
         let (overdue, kept): (Vec<_>, Vec<_>) = occupant.typed.iter().cloned().partition(is_overdue);
         let was_prompt = |typed: &Typed| {
             typed.submit.kind == SubmitKind::Prompt && occupant.ready_at.is_none_or(|at| at <= typed.at)
@@ -102,9 +103,8 @@ impl Step<'_> {
     /// The bound log, or else the newest that was born since the agent started.
     fn likeliest_log(&self, occupant: &Occupant) -> Option<&Log> {
         let watch = occupant.place.as_ref().and_then(|place| self.engine.places.get(place));
-        let candidates =
-            watch.into_iter().flat_map(|watch| &watch.candidates).filter_map(|id| self.engine.logs.get(id));
+        let candidates = watch.into_iter().flat_map(|watch| &watch.candidates).filter_map(|id| self.engine.log(id));
         let newest = || candidates.filter(|log| log.born_since(occupant.since)).max_by_key(|log| log.born);
-        occupant.session().and_then(|session| self.engine.logs.get(session)).or_else(newest)
+        occupant.session().and_then(|session| self.engine.log(session)).or_else(newest)
     }
 }

@@ -58,6 +58,11 @@ proptest! {
     }
 
     #[test]
+    fn a_time_in_json_is_read_as_any_other_is(text in "[0-9]{4}-[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-6][0-9]:[0-6]0\\.[0-9a]{3}Z") {
+        prop_assert_eq!(serde_json::from_value(text.clone().into()).ok(), text.parse::<paneward_engine::Time>().ok());
+    }
+
+    #[test]
     fn lines_do_not_depend_on_where_reads_end(text in "[ab\n]{0,40}", piece in 1..9_usize) {
         let (mut lines, mut seen) = (Lines::default(), Vec::new());
         let mut note = |line: paneward_engine::json::Line| {

@@ -1,7 +1,7 @@
 //! A pane's turns, row by row of the table in `docs/tracking.md`.
 
 use paneward_engine::Activity::{Blocked, Idle, Working};
-use paneward_engine::{Exit, Fact, Input, Key, Outcome, PaneState, Prompt, Report};
+use paneward_engine::{Activity, Exit, Fact, Input, Key, Outcome, PaneState, Prompt, Report};
 
 use crate::world::{DONE, World, prompt};
 
@@ -177,4 +177,18 @@ fn an_answer_that_is_repeated_or_meant_for_an_earlier_attachment_is_discarded() 
     world.feed(read.clone());
     world.truncates("S").wait(1000).feed(read);
     assert_eq!(world.told("a"), "began, lost, restored");
+}
+
+#[test]
+fn a_conversation_that_was_born_just_before_its_resume_has_its_next_turn_told() {
+    let mut world = World::new();
+    world.turn("S", "history").wait(5).resume("a", "S").wait(5).turn("S", "untyped");
+    assert_eq!(world.wait(1000).told("a"), "S by assigned, began, 1 completed");
+}
+
+#[test]
+fn a_turn_that_is_reported_done_in_its_first_millisecond_is_soon_missed_in_the_log() {
+    let mut world = resumed();
+    world.types("a", "work").report("a", Report::Status(Working)).report("a", Report::Status(Activity::Finished));
+    assert!(world.wait(2001).view("a").signal_lost.is_some());
 }

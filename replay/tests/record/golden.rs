@@ -37,9 +37,9 @@ fn every_journal_and_corpus_opens_whole() {
         assert_eq!(events, contents(|visit| corpus::entries(&from_corpus, visit)));
 
         let mut exported = corpus::decisions(&from_corpus).unwrap();
-        let mut compare = |decision| exported.read().map(|exported| assert_eq!(Some(decision), exported));
+        let mut compare = |decision| exported.next().transpose().map(|exported| assert_eq!(Some(decision), exported));
         assert_eq!(journal::decisions(&from_journal, &mut compare).unwrap(), [""; 0]);
-        assert_eq!(exported.read().unwrap(), None);
+        assert!(exported.next().is_none());
     }
 }
 
