@@ -40,7 +40,11 @@ impl Screen {
     /// cells at most, never the agent.
     fn guarded(&mut self, change: impl FnOnce(&mut vt100::Parser<Emulation>)) {
         if catch_unwind(AssertUnwindSafe(|| change(&mut self.parser))).is_err() {
-            self.parser.process(&[CANCEL, b"\x1b[2J"].concat());
+            // The old parser may hold half a character, and would try to draw it in the same cell.
+            let mut parser = vt100::Parser::new_with_callbacks(2, 2, 0, std::mem::take(self.parser.callbacks_mut()));
+            std::mem::swap(parser.screen_mut(), self.parser.screen_mut());
+            parser.process(b"\x1b[2J");
+            self.parser = parser;
         }
     }
 
@@ -111,5 +115,22 @@ impl Screen {
         ];
         let undo: String = undo.into_iter().filter_map(|(is_set, undo)| is_set.then_some(undo)).collect();
         (emulation.reset_modes() + &undo + &emulation.keyboard(false).reset()).into_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Screen, Size};
+
+    #[test]
+    fn half_a_character_drawn_on_half_a_wide_one_costs_the_cells_and_keeps_the_modes() {
+        let mut screen = Screen::new(Size::DEFAULT);
+        screen.write("\x1b[?2004habc中".as_bytes());
+        screen.resize(Size { columns: 4, ..Size::DEFAULT });
+        screen.write(b"\x1b[1;4H\xd7");
+        screen.write(b"\xa1");
+        screen.write(b"\rok");
+        assert_eq!(screen.around_cursor().1, "ok");
+        assert_eq!(screen.reset(), b"\x1b[?2004l");
     }
 }
