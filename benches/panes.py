@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -63,8 +64,10 @@ def idle(rig: Rig) -> None:
     install_stand_in(rig)
     for n in range(PANES):
         rig.run("run", "-d", "--name", f"p{n}", "--", "amplifier")
-        rig.run("send", f"p{n}", f"hello {n}", "--wait")
-    time.sleep(4)
+    with ThreadPoolExecutor(PANES) as pool:
+        sends = pool.map(lambda n: rig.run("send", f"p{n}", f"hello {n}", "--wait").code, range(PANES))
+        same("exits", set(sends), {0})
+    time.sleep(35)  # until every timeout of those turns has passed
     processes = (Path(f"/proc/{pid}") for pid in descendants(os.getpid()))
     ours = [process for process in processes if (process / "exe").resolve() == BINARY]
     same("processes", len(ours), PANES + 1)

@@ -27,8 +27,12 @@ def attaching(rig: Rig) -> None:
             file.write(tail)
             file.seek(size)
             file.write(b"\n" + tail)
-        took = seconds(rig, ["sh", "-c", f'"$0" run -d --name a -- amplifier resume s{size} && "$0" status', BINARY])
-        assert "read" in rig.run("explain", "a").out
+        workloads.write(log.with_name("transcript.jsonl"), [{"role": "user", "content": "hello"}])
+        start = time.perf_counter()
+        rig.run("run", "-d", "--name", "a", "--", "amplifier", "resume", f"s{size}")
+        while "would not survive" in rig.run("explain", "a").out:  # until the log has been read
+            assert time.perf_counter() < start + 30
+        took = time.perf_counter() - start
         rig.run("close", "a")
         return took
 

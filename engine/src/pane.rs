@@ -226,6 +226,11 @@ impl Occupant {
         !self.prompted && self.ambiguous.is_empty() && (shows_none || self.fresh && (is_named || !self.submitted))
     }
 
+    /// `None` while there is no conversation to lose.
+    pub(crate) fn binding_at_stake(&self) -> Option<&Binding> {
+        self.binding.as_ref().filter(|_| !self.is_untouched())
+    }
+
     /// Submitted lines that nothing in the bound log has followed.
     pub(crate) fn unanswered(&self) -> impl Iterator<Item = &Typed> {
         self.typed.iter().filter(|typed| !typed.answered)

@@ -73,7 +73,7 @@ impl Engine {
             (self.last_outage, self.last_start) = (self.now, self.now.max(event.at));
         }
         self.now = self.now.max(event.at);
-        let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: BTreeSet::new() };
+        let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: Vec::new() };
         step.route(event.input);
         step.settle();
         let decisions = std::mem::take(&mut step.out.decisions);
@@ -189,8 +189,8 @@ pub(crate) struct Step<'a> {
     pub engine: &'a mut Engine,
     pub now: Time,
     out: Effects,
-    /// Panes that may have something to conclude.
-    stirred: BTreeSet<PaneName>,
+    /// Panes that may have something to conclude, the next one last. Most steps have one.
+    stirred: Vec<PaneName>,
 }
 
 impl Step<'_> {
@@ -208,7 +208,9 @@ impl Step<'_> {
     }
 
     pub(crate) fn stir(&mut self, pane: PaneName) {
-        self.stirred.insert(pane);
+        if let Err(index) = self.stirred.binary_search_by(|other| pane.cmp(other)) {
+            self.stirred.insert(index, pane);
+        }
     }
 
     /// Lends a pane out of the engine, so that `change` may touch both.
@@ -307,14 +309,14 @@ impl Step<'_> {
             if pane.closing && pane.is_running() {
                 self.out.requests.push(Request::HangUp(pane.holder.clone()));
             }
-            self.stirred.insert(pane.name.clone());
         }
+        self.stirred = engine.panes.keys().rev().cloned().collect();
     }
 
     fn settle(&mut self) {
         let due = self.engine.timers.iter().take_while(|(time, _)| *time <= self.now);
-        self.stirred.extend(due.map(|(_, name)| name.clone()));
-        while let Some(name) = self.stirred.pop_first() {
+        due.map(|(_, name)| name.clone()).collect::<Vec<_>>().into_iter().for_each(|name| self.stir(name));
+        while let Some(name) = self.stirred.pop() {
             let Some(mut pane) = self.engine.panes.remove(&name) else { continue };
             self.advance(&mut pane);
             self.advance_recovery(&mut pane);

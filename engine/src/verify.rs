@@ -96,7 +96,7 @@ impl Judgement {
 impl PaneSnapshot {
     pub(crate) fn of(name: &PaneName, occupant: Option<&Occupant>, cwd: &Location, running: bool) -> Self {
         let untouched = occupant.is_some_and(|occupant| occupant.is_untouched());
-        let binding = occupant.and_then(|occupant| occupant.binding.as_ref()).filter(|_| !untouched);
+        let binding = occupant.and_then(Occupant::binding_at_stake);
         Self {
             name: name.clone(),
             agent: occupant.map_or(AgentKind::Shell, |occupant| occupant.agent),

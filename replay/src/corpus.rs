@@ -7,13 +7,14 @@ use paneward_engine::{Decision, Engine, Event, Input, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::files::Draft;
-use crate::lines::{Lines, ahead};
+use crate::lines::{self, Origin};
 use crate::words::to_json;
 use crate::{Entry, Error, journal};
 
 pub const VERSION: u32 = 1;
 pub const EVENTS: &str = "events.jsonl";
 pub const DECISIONS: &str = "decisions.jsonl";
+const NO_HEADER: &str = r#"a corpus starts with a line such as {"corpus":1}"#;
 
 /// A line of `events.jsonl`: a starting state, an event or a note.
 #[derive(Deserialize)]
@@ -26,40 +27,37 @@ struct Line {
     note: Option<String>,
 }
 
-/// Visits a corpus's inputs. Its decisions are a stream of their own, so each step comes with none.
-pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
-    ahead(parse(Lines::open(directory.join(EVENTS))?)).try_for_each(|entry| visit(entry?))
+impl Line {
+    fn into_entry(self, is_first: bool, origin: &Origin) -> Result<Entry, Error> {
+        match self {
+            Self { corpus: Some(version), .. } if version > VERSION => {
+                Err(Error::TooNew { path: origin.path.to_owned(), version })
+            }
+            Self { corpus: Some(_), state, at: None, input: None, .. } => Ok(Entry::State(state.unwrap_or_default())),
+            _ if is_first => Err(origin.malformed(NO_HEADER)),
+            Self { at: Some(at), input: Some(input), corpus: None, state: None, note: None } => {
+                Ok(Entry::Step(Event { at, input }, Vec::new()))
+            }
+            Self { note: Some(note), at: None, input: None, state: None, .. } => Ok(Entry::Note(note)),
+            _ => Err(origin.malformed("a line has either `at` and `input`, or `note`, or `corpus`")),
+        }
+    }
 }
 
-fn parse(mut lines: Lines<Line>) -> impl Iterator<Item = Result<Entry, Error>> {
-    const NO_HEADER: &str = r#"a corpus starts with a line such as {"corpus":1}"#;
-    let mut has_started = false;
-    std::iter::from_fn(move || {
-        let is_first = !std::mem::replace(&mut has_started, true);
-        let entry = lines.read().and_then(|line| match line {
-            Some(Line { corpus: Some(version), .. }) if version > VERSION => {
-                Err(Error::TooNew { path: lines.path.clone(), version })
-            }
-            Some(Line { corpus: Some(_), state, at: None, input: None, .. }) => {
-                Ok(Some(Entry::State(state.unwrap_or_default())))
-            }
-            _ if is_first => Err(lines.malformed(NO_HEADER)),
-            Some(Line { at: Some(at), input: Some(input), corpus: None, state: None, note: None }) => {
-                Ok(Some(Entry::Step(Event { at, input }, Vec::new())))
-            }
-            Some(Line { note: Some(note), at: None, input: None, state: None, .. }) => Ok(Some(Entry::Note(note))),
-            Some(_) => Err(lines.malformed("a line has either `at` and `input`, or `note`, or `corpus`")),
-            None => Ok(None),
-        });
-        entry.transpose()
-    })
+/// Visits a corpus's inputs. Its decisions are a stream of their own, so each step comes with none.
+pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
+    let path = directory.join(EVENTS);
+    let mut is_first = true;
+    let mut entries =
+        lines::read(path.clone(), move |line: Line, origin| line.into_entry(std::mem::take(&mut is_first), origin))?;
+    visit(entries.next().unwrap_or_else(|| Err(Origin { path: &path, line: 1 }.malformed(NO_HEADER)))?)?;
+    entries.try_for_each(|entry| visit(entry?))
 }
 
 pub type Decisions = Box<dyn Iterator<Item = Result<Decision, Error>>>;
 
 pub fn decisions(directory: &Utf8Path) -> Result<Decisions, Error> {
-    let mut lines = Lines::open(directory.join(DECISIONS))?;
-    Ok(Box::new(ahead(std::iter::from_fn(move || lines.read().transpose()))))
+    Ok(Box::new(lines::read(directory.join(DECISIONS), |decision, _| Ok(decision))?))
 }
 
 /// One of a corpus's files, which appears only when it is whole.

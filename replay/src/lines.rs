@@ -1,82 +1,71 @@
-//! The values in a JSONL file of a corpus.
+//! The values in a JSONL file of a corpus. Parsing takes as long as the engine does, so it has a thread of its own.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::marker::PhantomData;
+use std::io::{ErrorKind, Read};
 use std::sync::mpsc::sync_channel;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::json::{Line, Lines};
 use serde::de::DeserializeOwned;
 
 use crate::Error;
 use crate::words::json_problem;
 
-const MAX_LINE_BYTES: u64 = 64 << 20;
-const BATCH_ITEMS: usize = 512;
-const BATCHES_AHEAD: usize = 16;
+const CHUNK_BYTES: usize = 64 << 10;
+const CHUNKS_AHEAD: usize = 16;
 
-pub(crate) struct Lines<T> {
-    pub path: Utf8PathBuf,
-    reader: BufReader<File>,
-    line: String,
-    number: u64,
-    values: PhantomData<T>,
+/// Where a value was read.
+pub(crate) struct Origin<'a> {
+    pub path: &'a Utf8Path,
+    pub line: u64,
 }
 
-impl<T: DeserializeOwned> Lines<T> {
-    pub(crate) fn open(path: Utf8PathBuf) -> Result<Self, Error> {
-        let reader = match File::open(&path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Err(Error::NotACorpus(path));
-            }
-            file => BufReader::with_capacity(1 << 16, file.map_err(Error::io("read", &path))?),
-        };
-        Ok(Self { path, reader, line: String::new(), number: 0, values: PhantomData })
-    }
-
+impl Origin<'_> {
     pub(crate) fn malformed(&self, problem: impl Into<String>) -> Error {
-        Error::Malformed { path: self.path.clone(), line: self.number.max(1), problem: problem.into() }
+        Error::Malformed { path: self.path.to_owned(), line: self.line, problem: problem.into() }
     }
 
-    fn text(&self) -> &str {
-        self.line.trim_start_matches('\u{feff}').trim_ascii()
+    fn parse<T: DeserializeOwned>(&self, content: Option<&[u8]>) -> Result<T, Error> {
+        let content = content.ok_or_else(|| self.malformed("the line is longer than 64 MiB"))?;
+        let text = simdutf8::basic::from_utf8(content).map_err(|_| self.malformed("the line is not UTF-8"))?;
+        serde_json::from_str(text).map_err(|error| self.malformed(json_problem(&error)))
     }
+}
 
-    /// To the next line that is not blank. False at the end.
-    fn advance(&mut self) -> Result<bool, Error> {
+/// What `convert` makes of each line that is not blank.
+pub(crate) fn read<T: DeserializeOwned, U: Send + 'static>(
+    path: Utf8PathBuf,
+    mut convert: impl FnMut(T, &Origin) -> Result<U, Error> + Send + 'static,
+) -> Result<impl Iterator<Item = Result<U, Error>>, Error> {
+    let mut file = match File::open(&path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Err(Error::NotACorpus(path));
+        }
+        file => file.map_err(Error::io("read", &path))?,
+    };
+    let (sender, batches) = sync_channel(CHUNKS_AHEAD);
+    std::thread::spawn(move || {
+        let (mut lines, mut chunk, mut expected) = (Lines::default(), vec![0; CHUNK_BYTES], 0);
         loop {
-            self.line.clear();
-            self.number += 1;
-            match (&mut self.reader).take(MAX_LINE_BYTES).read_line(&mut self.line).map(|length| length as u64) {
-                Ok(0) => return Ok(false),
-                Ok(MAX_LINE_BYTES) => return Err(self.malformed("the line is longer than 64 MiB")),
-                Ok(_) if self.text().is_empty() => {}
-                Ok(_) => return Ok(true),
-                Err(error) if error.kind() == ErrorKind::InvalidData => {
-                    return Err(self.malformed("the line is not UTF-8"));
+            let mut batch = Vec::with_capacity(expected);
+            let mut visit = |line: Line| {
+                let (origin, content) = (Origin { path: &path, line: line.number }, line.content());
+                if content != Some(&[]) {
+                    batch.push(origin.parse(content).and_then(|value| convert(value, &origin)));
                 }
-                Err(error) => return Err(Error::io("read", &self.path)(error)),
+            };
+            let length = file.read(&mut chunk).map_err(Error::io("read", &path));
+            let is_last = !matches!(length, Ok(1..));
+            match length {
+                Ok(0) => lines.finish(&mut visit),
+                Ok(length) => lines.feed(&chunk[..length], &mut visit),
+                Err(error) => batch.push(Err(error)),
+            }
+            expected = expected.max(batch.len());
+            if sender.send(batch).is_err() || is_last {
+                break;
             }
         }
-    }
-
-    fn parse(&self) -> Result<T, Error> {
-        serde_json::from_str(self.text()).map_err(|error| self.malformed(json_problem(&error)))
-    }
-
-    pub(crate) fn read(&mut self) -> Result<Option<T>, Error> {
-        self.advance()?.then(|| self.parse()).transpose()
-    }
-}
-
-/// Parsing takes as long as the engine does, so `items` are made on a thread of their own.
-pub(crate) fn ahead<T: Send + 'static>(mut items: impl Iterator<Item = T> + Send + 'static) -> impl Iterator<Item = T> {
-    let (sender, batches) = sync_channel(BATCHES_AHEAD);
-    let next_batch = move || {
-        let mut batch = Vec::with_capacity(BATCH_ITEMS);
-        batch.extend(items.by_ref().take(BATCH_ITEMS));
-        (!batch.is_empty()).then_some(batch)
-    };
-    std::thread::spawn(move || std::iter::from_fn(next_batch).try_for_each(|batch| sender.send(batch)));
-    batches.into_iter().flatten()
+    });
+    Ok(batches.into_iter().flatten())
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::filing::Filing;
+use crate::identity::Binding;
 use crate::pane::{Life, Pane};
 use crate::reducer::Step;
 use crate::verify::PaneSnapshot;
@@ -140,10 +141,17 @@ impl Pane {
 
 impl Step<'_> {
     pub(crate) fn keep_books(&mut self, pane: &mut Pane) {
+        let binding = pane.occupant.as_ref().and_then(|occupant| occupant.binding_at_stake());
+        let is_inferred = binding.is_some_and(|binding| binding.evidence.is_inferred());
+        let is_down = matches!(pane.life, Life::Down { .. });
+        let is_unchanged = |((stint, was_inferred), binding): (&(Stint, bool), &Binding)| {
+            stint.id == binding.session.as_str() && *was_inferred == is_inferred && !is_down
+        };
+        if pane.books.open.as_ref().zip(binding).is_some_and(is_unchanged) {
+            return;
+        }
         let snapshot = PaneSnapshot::of(&pane.name, pane.occupant.as_deref(), &pane.cwd, true);
         let session = snapshot.session.as_ref().map(SessionId::as_str);
-        let is_inferred = snapshot.evidence.is_some_and(|evidence| evidence.is_inferred());
-        let is_down = matches!(pane.life, Life::Down { .. });
         match pane.books.open.take() {
             Some((stint, _)) if is_down => self.close_stint(pane, stint, Status::Abandoned),
             // An inference that was withdrawn was never this pane's conversation.
