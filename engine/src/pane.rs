@@ -220,10 +220,18 @@ impl Occupant {
 
     /// It has nothing to lose in a crash.
     pub(crate) fn is_untouched(&self) -> bool {
-        let unread = self.binding.as_ref().is_some_and(|binding| !binding.read);
-        let is_named = self.claim.is_some() && !unread;
+        let is_named = self.claim.is_some() && !self.is_unread();
         let shows_none = self.binding.is_none() && self.claim.as_ref().is_some_and(|claim| claim.session.is_none());
         !self.prompted && self.ambiguous.is_empty() && (shows_none || self.fresh && (is_named || !self.submitted))
+    }
+
+    /// Only the first read of its conversation will tell whether that is blank, as it is after `/clear`.
+    pub(crate) fn may_be_untouched(&self) -> bool {
+        !self.prompted && self.fresh && self.claim.is_some() && self.is_unread()
+    }
+
+    fn is_unread(&self) -> bool {
+        self.binding.as_ref().is_some_and(|binding| !binding.read)
     }
 
     /// `None` while there is no conversation to lose.

@@ -164,6 +164,7 @@ impl Step<'_> {
         match (session, &pane.books.fallen) {
             _ if pane.books.open.is_some() || pane.is_on_trial() || pane.life == Life::Closed => {}
             (Some(_), Some(_)) if matches!(pane.life, Life::Ending { .. }) => {}
+            _ if !is_down && pane.occupant.as_ref().is_some_and(|occupant| occupant.may_be_untouched()) => {}
             (Some(session), fallen) if !is_down => {
                 let is_restore = fallen.as_ref().is_some_and(|fallen| fallen.id == session);
                 let stint = pane.stint(session.into(), since).map(|stint| Stint { is_restore, ..stint });

@@ -1,7 +1,7 @@
 //! Each agent's paths and command lines. `tests/cli` reads their recorded logs.
 
 use paneward_engine::agents::{recognize_command, recognize_process};
-use paneward_engine::{AgentKind, Fact, Place, TurnList};
+use paneward_engine::{AgentKind, Fact, Outcome, Place, Prompt, Turn, TurnList};
 use serde_json::{Value, json};
 
 use crate::scan::scan;
@@ -129,4 +129,35 @@ fn an_unknown_amplifier_version_is_named_whatever_its_events_are_called() {
     let record = json!({"schema": {"ver": "2.0.0\u{1b}[2J"}, "event": "turn/began"});
     let version = "Amplifier log schema 2.0.0".into();
     assert_eq!(facts(AgentKind::Amplifier, &[record]), [Fact::Unsupported { version }]);
+}
+
+#[test]
+fn only_the_number_of_a_version_is_kept() {
+    for (version, kept) in [("2.10-secret", "log 2.10"), ("secret", "log")] {
+        assert_eq!(Fact::unsupported("log", version), Fact::Unsupported { version: kept.into() });
+    }
+}
+
+#[test]
+fn a_listed_turn_runs_from_its_prompt_to_its_end_or_last_output() {
+    use Fact::{Answered, End, Opening, Progress, Start, Tentative, Unmarked};
+    let (said, done) = (Prompt::default, || End(Outcome::Completed));
+    for (facts, wanted) in [
+        (vec![Progress, done()], ""),
+        (vec![Start(said()), Progress, done()], "0 completed 2"),
+        (vec![Start(said()), Progress, Opening], "0 interrupted 1, 2 open -"),
+        (vec![Opening, Start(said()), Answered], "0 interrupted -, 1 completed 2"),
+        (vec![Unmarked(said()), Opening, Answered, Progress], "0 open -"),
+        (vec![Tentative(said()), done(), Tentative(said()), Progress, done()], "2 completed 4"),
+        (vec![Tentative(said()), End(Outcome::Failed)], "0 failed 1"),
+    ] {
+        let mut list = TurnList::default();
+        facts.into_iter().zip(0..).for_each(|(fact, at)| list.push(fact, Some(at)));
+        assert_eq!(list.is_empty(), wanted.is_empty());
+        let time = |at: Option<u8>| at.map_or("-".into(), |at| at.to_string());
+        let brief = |it: Turn<u8>| {
+            format!("{} {} {}", time(it.began_at), it.outcome.map_or("open", Outcome::name), time(it.ended_at))
+        };
+        assert_eq!(list.finish().into_iter().map(brief).collect::<Vec<_>>().join(", "), wanted);
+    }
 }

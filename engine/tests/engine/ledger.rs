@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use paneward_engine::ledger::{Entry, Fields, Ledger};
+use paneward_engine::json::{Line, Tape};
+use paneward_engine::ledger::{Entry, Fields, Ledger, Reading};
 use proptest::prelude::*;
 
 fn survivors(lines: &[Fields]) -> Vec<String> {
@@ -93,4 +94,25 @@ proptest! {
 #[test]
 fn a_long_chain_needs_no_deep_stack() {
     assert_eq!(survivors(&(1..=100_000).map(|n| stub(n, n - 1)).collect::<Vec<_>>()).len(), 50_000);
+}
+
+#[test]
+fn a_line_is_a_record_or_blank_or_malformed_and_only_an_id_identifies_it() {
+    let mut ledger = Ledger::default();
+    let mut read = |text: &str| match Entry::read(
+        &Line { bytes: Some(text.as_bytes()), number: 1, start: 0, end: 0 },
+        &mut Tape::new(1),
+    ) {
+        Reading::Record(entry) => {
+            let brief = format!("{} {:?}", entry.is_identified(), Fields::from(&entry).abandoned);
+            ledger.push(entry, ());
+            brief
+        }
+        Reading::Blank => "blank".into(),
+        Reading::Malformed => "malformed".into(),
+    };
+    assert_eq!(read(r#"{"session_id": "s", "status": "abandoned"}"#), "true Some(true)");
+    assert_eq!(read(r#"{"session_id": "", "status": "completed"}"#), "false Some(false)");
+    assert_eq!([read("{}"), read(" \r"), read("[]"), read("{")], ["false None", "blank", "malformed", "malformed"]);
+    assert_eq!(ledger.unidentified, 2);
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod history;
 mod identity;
 mod interleavings;
 mod json;
@@ -16,6 +17,7 @@ mod sending;
 mod switching;
 mod transcripts;
 mod turns;
+mod verify;
 mod world;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -1,0 +1,75 @@
+//! The verdicts, row by row of the table in `docs/recovery.md`.
+
+use paneward_engine::transcript::Messages;
+use paneward_engine::verify::{Judgement, Snapshot, compare};
+use paneward_engine::{Command, Exit, Input};
+use serde_json::{Value, json};
+
+use crate::world::{START, World, prompt};
+
+/// Of one running Codex pane in conversation `S`, but for these changes.
+fn snapshot(changes: &Value) -> Snapshot {
+    let mut pane = json!({"name": "a", "agent": "codex", "cwd": "/w", "running": true, "session": "S", "messages": 4});
+    pane.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    serde_json::from_value(json!({"version": 1, "captured_at": START, "panes": [pane]})).unwrap()
+}
+
+fn judge(before: &Value, after: &Value) -> Option<Judgement> {
+    compare(&snapshot(before), &snapshot(after)).pop()
+}
+
+#[test]
+fn the_first_verdict_that_applies_wins() {
+    for (before, after, wanted) in [
+        (json!({}), json!({"name": "b"}), "MISSING"),
+        (json!({"session": null}), json!({}), "NO CAPTURED IDENTITY"),
+        (json!({"session": null, "untouched": true}), json!({}), "OK"),
+        (json!({"session": null, "agent": "shell"}), json!({"session": null, "agent": "shell"}), "OK"),
+        (json!({}), json!({"session": null, "running": false}), "FRESH"),
+        (json!({}), json!({"session": "T", "running": false}), "RE-POINTED"),
+        (json!({}), json!({"agent": "claude"}), "RE-POINTED"),
+        (json!({}), json!({"running": false, "messages": 0}), "NOT RESPAWNED"),
+        (json!({"running": false}), json!({"running": false}), "OK"),
+        (json!({}), json!({"messages": 3}), "HISTORY LOST"),
+        (json!({}), json!({"messages": 1, "set_aside": 3}), "OK"),
+        (json!({}), json!({"messages": null}), "OK"),
+        (json!({"running": false, "session": null}), json!({}), "not judged"),
+    ] {
+        assert_eq!(judge(&before, &after).map_or("not judged", |it| it.verdict.name()), wanted, "{before} {after}");
+    }
+}
+
+#[test]
+fn a_verdict_is_marked_if_either_side_rests_on_an_inference() {
+    let (sure, inferred) = (json!({"evidence": "prompt"}), json!({"evidence": "enter"}));
+    let marks = [(&sure, &sure), (&sure, &inferred), (&inferred, &sure)];
+    assert_eq!(marks.map(|(before, after)| judge(before, after).unwrap().is_inferred()), [false, true, true]);
+}
+
+#[test]
+fn a_snapshot_counts_what_was_set_aside() {
+    let mut world = World::new();
+    world.amplifier("a").types("a", "one").turn("S", "one").wait(3000);
+    world.lag = 1000;
+    world.saves("S").wait(1500).command(Command::Capture);
+    assert!(!world.engine.is_counted());
+    world.feed(Input::Counted { session: "S".into(), messages: Some(Messages { loaded: 1, set_aside: 5, hidden: 0 }) });
+    assert_eq!(world.engine.snapshot().panes[0].accounted_for(), Some(6));
+}
+
+#[test]
+fn a_capture_names_each_running_agent_that_would_not_come_back() {
+    let mut world = World::new();
+    world.amplifier("saved").types("saved", "one").turn("S", "one").amplifier("mute").types("mute", "two");
+    for pane in ["unsaved", "down"] {
+        world.amplifier(pane).types(pane, pane).logs(pane, &[prompt(pane)]);
+    }
+    world.wait(3000).exits("down", Exit::Signal(9), None).wait(5000).decisions.clear();
+    let told: Vec<_> = world.command(Command::Capture).decisions.iter().map(|it| json!([it.pane, it.what])).collect();
+    let wanted = [
+        json!(["mute", {"kind": "capture.gap", "gap": "no_identity"}]),
+        json!(["unsaved", {"kind": "capture.gap", "gap": "nothing_resumable"}]),
+        json!([null, {"kind": "capture.taken", "panes": 4, "gaps": 2}]),
+    ];
+    assert_eq!(told, wanted);
+}
