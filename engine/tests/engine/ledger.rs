@@ -116,3 +116,14 @@ fn a_line_is_a_record_or_blank_or_malformed_and_only_an_id_identifies_it() {
     assert_eq!([read("{}"), read(" \r"), read("[]"), read("{")], ["false None", "blank", "malformed", "malformed"]);
     assert_eq!(ledger.unidentified, 2);
 }
+
+#[test]
+fn a_marker_on_a_finished_session_is_refused_unless_it_is_its_own() {
+    let refusals = |lines: &[Fields]| {
+        let mut ledger = Ledger::default();
+        lines.iter().for_each(|line| ledger.push(Entry::from(line), ()));
+        ledger.resolve().refused.len()
+    };
+    let finished = Fields { abandoned: Some(false), ..stub(1, 1) };
+    assert_eq!([refusals(&[stub(2, 1), finished.clone()]), refusals(&[finished])], [1, 0]);
+}

@@ -108,3 +108,11 @@ fn a_restart_neither_strands_a_send_nor_holds_the_queue_for_a_sender_that_has_le
     world.host_types(1, "go").turn("S", "go").kill_daemon().start_daemon().send(2);
     assert_eq!(world.typed_tickets(), [1, 1, 2]);
 }
+
+#[test]
+fn what_was_sent_binds_a_pane_whose_host_shows_no_keys() {
+    let mut world = World::new();
+    world.shell("a", false).occupy("a", AgentKind::Amplifier, None, true).report("a", Report::Ready);
+    world.send(1).host_types(1, "go").turn("stranger", "other").turn("S", "go").wait(3000);
+    assert_eq!(world.told("a"), "S by prompt, began, taken, 1 completed");
+}

@@ -1,7 +1,7 @@
 //! Agents that hold several conversations, or none, or never say which.
 
 use paneward_engine::Activity::{Finished, Idle, Working};
-use paneward_engine::{AgentKind, Fact, PaneState, Report, Switch};
+use paneward_engine::{AgentKind, Command, Fact, PaneState, Report, Switch};
 
 use crate::world::{DONE, World, prompt};
 
@@ -123,4 +123,34 @@ fn a_search_in_the_launch_picker_is_no_prompt() {
     let mut world = World::new();
     world.turn("S", "old").wait(5000).shell("a", true).occupy("a", AgentKind::Claude, None, false);
     assert_eq!(world.types("a", "search").wait(500).claims("a", "S", Idle).wait(60_000).told("a"), "S by process");
+}
+
+#[test]
+fn a_switch_ends_an_answered_turn_and_a_correction_by_hand_does_not() {
+    let working = || {
+        let mut world = World::new();
+        world.claude("a", "S").types("a", "one").claims("a", "S", Working).logs("S", &[prompt("one")]).wait(3000);
+        world.logs("S", &[Fact::Answered]).decisions.clear();
+        world
+    };
+    assert_eq!(working().claims("a", "T", Working).wait(5000).told("a"), "1 completed, T by process");
+    let bind = || Command::Bind { pane: "a".into(), session: "T".into() };
+    assert_eq!(working().command(bind()).wait(1000).command(bind()).told("a"), "T by manual");
+}
+
+#[test]
+fn a_switch_is_taken_once_the_turn_that_stood_in_its_way_proves_over() {
+    let mut world = started(AgentKind::Codex);
+    world.types("a", "one").turn("S", "one").wait(3000).report("a", Report::Status(Working));
+    assert_eq!(world.switches("a", Switch::ToEmpty).wait(100).view("a").session, Some("S".into()));
+    assert_eq!(world.report("a", Report::Status(Idle)).wait(5000).view("a").session, None);
+}
+
+#[test]
+fn a_conversation_that_a_command_left_blank_has_nothing_to_lose() {
+    let mut world = World::new();
+    world.claude("a", "S").types("a", "one").turn("S", "one").wait(3000);
+    assert!(!world.view("a").untouched);
+    assert!(world.types("a", "/clear").claims("a", "T", Idle).wait(3000).view("a").untouched);
+    assert!(!world.types("a", "/clear").types("a", "two").claims("a", "U", Idle).wait(100).view("a").untouched);
 }
