@@ -69,7 +69,7 @@ pub enum Refusal {
 
 impl Engine {
     pub fn step(&mut self, event: Event) -> Effects {
-        if event.input == Input::DriverStarted {
+        if let Input::DriverStarted = event.input {
             (self.last_outage, self.last_start) = (self.now, self.now.max(event.at));
         }
         self.now = self.now.max(event.at);

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to paneward and has no stable API.
 
+mod chunk;
 pub mod command;
 pub mod corpus;
 pub mod disguise;
@@ -16,6 +17,7 @@ pub mod simulator;
 pub mod snapshot;
 pub mod words;
 
+pub use chunk::Chunk;
 pub use error::Error;
 pub use player::Entry;
 use player::{Difference, Played, Player};

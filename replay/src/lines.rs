@@ -8,8 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::{Line, Lines};
 use serde::de::DeserializeOwned;
 
-use crate::Error;
 use crate::words::json_problem;
+use crate::{Chunk, Error};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 16;
@@ -45,7 +45,7 @@ pub(crate) fn read<T: DeserializeOwned, U: Send + 'static>(
     };
     let (sender, batches) = sync_channel(CHUNKS_AHEAD);
     std::thread::spawn(move || {
-        let (mut lines, mut chunk, mut expected) = (Lines::default(), vec![0; CHUNK_BYTES], 0);
+        let (mut lines, mut chunk, mut expected) = (Lines::default(), Chunk::new(CHUNK_BYTES), 0);
         loop {
             let mut batch = Vec::with_capacity(expected);
             let mut visit = |line: Line| {

@@ -10,6 +10,7 @@ use std::os::unix::fs::FileExt;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::{Line, Lines, Tape};
 use paneward_engine::ledger::{Entry, Ledger, Reading};
+use paneward_replay::Chunk;
 use rayon::prelude::*;
 
 use crate::Error;
@@ -39,7 +40,7 @@ struct Stretch {
 /// Reads the lines that start in a range.
 fn read_stretch(file: &File, range: Range<u64>, length: u64) -> io::Result<Stretch> {
     let (mut lines, mut tape) = (Lines::starting_at(range.start.saturating_sub(1)), Tape::new(1));
-    let (mut stretch, mut buffer) = (Stretch::default(), vec![0; CHUNK_BYTES / 2]);
+    let (mut stretch, mut buffer) = (Stretch::default(), Chunk::new(CHUNK_BYTES / 2));
     let mut take = |line: Line| match range.contains(&line.start).then(|| Entry::read(&line, &mut tape)) {
         Some(Reading::Record(entry)) => stretch.entries.push((entry, line.start..line.end)),
         Some(Reading::Malformed) => stretch.malformed += 1,

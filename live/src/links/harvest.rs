@@ -10,6 +10,7 @@ use camino::Utf8PathBuf;
 use paneward_engine::json::{Line, Lines, MAX_LINE_BYTES};
 use paneward_engine::links::{HORIZON, Rows, Surroundings, Write, WriteReader};
 use paneward_engine::scan::without_bom;
+use paneward_replay::Chunk;
 use rusqlite::{OptionalExtension, params};
 
 use super::git::resolve;
@@ -90,7 +91,7 @@ impl Harvester {
         let mut reader = WriteReader::new(source.agent, source.author);
         let mut surroundings = read_surroundings(source, &mut reader, start > 0)?;
         let (file, mut lines, mut buffer) =
-            (File::open(&source.path)?, Lines::starting_at(start), vec![0; CHUNK_BYTES]);
+            (File::open(&source.path)?, Lines::starting_at(start), Chunk::new(CHUNK_BYTES));
         let mut take = |line: Line| {
             let writes = reader.read(line.content().unwrap_or_default(), session, line.start, &mut surroundings);
             emit(

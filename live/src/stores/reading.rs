@@ -1,13 +1,14 @@
 //! Reading a stored conversation from its start.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use camino::Utf8Path;
 use paneward_engine::agents::Store;
 use paneward_engine::scan::{Context, Scanner};
 use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList};
+use paneward_replay::Chunk;
 
 use super::database::Database;
 use super::{Source, files};
@@ -48,14 +49,12 @@ pub(crate) fn with_database(
 }
 
 pub(crate) fn stream_log(log: &Utf8Path, take: Take) -> io::Result<()> {
-    let mut file = BufReader::with_capacity(CHUNK_BYTES, open(log)?);
+    let (mut file, mut chunk) = (open(log)?, Chunk::new(CHUNK_BYTES));
     loop {
-        let chunk = file.fill_buf()?;
-        let length = chunk.len();
-        if take(chunk).is_break() || length == 0 {
+        let length = file.read(&mut chunk)?;
+        if take(&chunk[..length]).is_break() || length == 0 {
             return Ok(());
         }
-        file.consume(length);
     }
 }
 

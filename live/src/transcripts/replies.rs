@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use paneward_engine::json::{Lines, Tape};
 use paneward_engine::transcript::Replies;
 use paneward_engine::{PaneView, Place};
+use paneward_replay::Chunk;
 
 use super::Transcript;
 use crate::stores::CHUNK_BYTES;
@@ -50,7 +51,7 @@ impl Transcript {
             return replies.finish()?;
         }
         let file = File::open(path).ok()?;
-        let (length, mut buffer) = (file.metadata().ok()?.len(), vec![0; CHUNK_BYTES]);
+        let (length, mut buffer) = (file.metadata().ok()?.len(), Chunk::new(CHUNK_BYTES));
         let search = |window: u64| {
             let (mut lines, mut tape, mut replies) =
                 (Lines::starting_at(length.saturating_sub(window)), Tape::new(6), Replies::new(prompt));
