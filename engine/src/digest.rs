@@ -10,9 +10,8 @@ const COMPARED_BYTES: usize = 8 * 1024;
 #[derive(Clone, Default)]
 pub struct Secret(pub [u8; 32]);
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(transparent)]
 pub struct Digest(SmolStr);
 

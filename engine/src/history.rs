@@ -7,9 +7,8 @@ use crate::reducer::Step;
 use crate::transcript::Messages;
 use crate::{Engine, Request, SessionId};
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct History {
     pub latest: Option<Messages>,
     /// What a restore must bring back.

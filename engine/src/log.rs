@@ -11,9 +11,8 @@ pub(crate) const MAX_UNCLAIMED_TURNS: usize = 64;
 pub(crate) const FILE_CLOCK_LAG: Millis = 20;
 
 /// A turn that no pane has announced.
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct SeenTurn {
     pub prompt: Prompt,
     /// It began no later than this.

@@ -21,9 +21,8 @@ use crate::{
 pub const RULES_VERSION: u32 = 1;
 pub(crate) const MAX_PANES: usize = 4096;
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(default)]
 pub struct Engine {
     pub(crate) now: Time,

@@ -46,9 +46,8 @@ pub enum Obstacle {
     NotReady,
 }
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Recovery {
     /// The last moment at which it is known to have run.
     pub down_at: Option<Time>,

@@ -23,20 +23,8 @@ use crate::transcript::Format;
 use crate::{Fact, SessionId, Time};
 
 /// Stored in the journal by position.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    rkyv::Archive,
-    rkyv::Serialize,
-    rkyv::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
 #[serde(rename_all = "lowercase")]
 pub enum AgentKind {

@@ -13,9 +13,8 @@ use crate::{Cursor, PaneName, Place, Request, SessionId, Sighting};
 /// Past this many in one place, the candidate that has been quiet longest is dropped.
 const MAX_CANDIDATES: usize = 256;
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Watch {
     /// The panes whose agents run there.
     pub members: BTreeSet<PaneName>,

@@ -36,9 +36,8 @@ pub struct Stint {
     pub replaces: Option<String>,
 }
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Bookkeeping {
     /// With whether it rests on an inference, and so is not on file yet.
     open: Option<(Stint, bool)>,

@@ -23,9 +23,8 @@ pub(super) struct Lane {
     writes: Vec<(Millis, u32, u64)>,
 }
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(super) struct Index {
     pub files: BTreeMap<String, Vec<Lane>>,
     writes: usize,

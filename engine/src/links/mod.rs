@@ -25,9 +25,8 @@ pub const WINDOW: Millis = 30 * 60_000;
 /// An older write is not read. Logs are read in any order, so the index keeps writes for this long too.
 pub const HORIZON: Millis = 48 * 3_600_000;
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Links {
     index: Index,
     workspaces: Workspaces,

@@ -22,9 +22,8 @@ pub struct Worktree {
     pub branch: Option<String>,
 }
 
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(super) struct Workspaces {
     /// When each was answered, and the root of its worktree.
     directories: BTreeMap<Location, (Time, Option<Location>)>,

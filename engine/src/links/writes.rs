@@ -14,9 +14,8 @@ const DEPTH: usize = 6;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// A request to write a file. Whether it succeeded is not consulted.
-#[derive(
-    Clone, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(default)]
 pub struct Write {
     pub agent: String,

@@ -58,9 +58,8 @@ impl Finding {
 }
 
 /// Counts of user and assistant messages. Those that a repair adds are not counted.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Messages {
     /// What a resume would give the model.
     pub loaded: u64,
