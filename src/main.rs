@@ -11,6 +11,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use paneward_live::Error;
 
+/// One thread often frees what another allocated, and with glibc's allocator the two then queue for a lock.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     clap_complete::CompleteEnv::with_factory(cli::Cli::command).var(commands::COMPLETE_VARIABLE).complete();
     match commands::run(cli::Cli::parse().command) {

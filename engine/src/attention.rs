@@ -43,9 +43,8 @@ impl Step<'_> {
             decision.what,
             What::TurnEnded { .. } | What::TurnBlocked | What::SignalLost { .. } | What::WriteConflict { .. }
         );
-        if let Some(pane) =
-            decision.pane.as_ref().and_then(|name| self.engine.panes.get(name)).filter(|pane| is_news && !pane.closing)
-        {
+        let name = decision.pane.as_ref().filter(|_| is_news);
+        if let Some(pane) = name.and_then(|name| self.engine.panes.get(name)).filter(|pane| !pane.closing) {
             let is_focused = pane.is_focused && pane.is_running();
             self.request(Request::Alert {
                 decision: Box::new(decision.clone()),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::Draft;
 use crate::lines::{self, Origin};
 use crate::words::to_json;
-use crate::{Entry, Error, journal};
+use crate::{Entry, Error, journal, verbatim};
 
 pub const VERSION: u32 = 1;
 pub const EVENTS: &str = "events.jsonl";
@@ -48,8 +48,10 @@ impl Line {
 pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
     let path = directory.join(EVENTS);
     let mut is_first = true;
-    let mut entries =
-        lines::read(path.clone(), move |line: Line, origin| line.into_entry(std::mem::take(&mut is_first), origin))?;
+    let mut entries = lines::read(path.clone(), move |text, origin| match verbatim::from_str(text) {
+        Some(event) if !is_first => Ok(Entry::Step(event, Vec::new())),
+        _ => origin.parse::<Line>(text)?.into_entry(std::mem::take(&mut is_first), origin),
+    })?;
     visit(entries.next().unwrap_or_else(|| Err(Origin { path: &path, line: 1 }.malformed(NO_HEADER)))?)?;
     entries.try_for_each(|entry| visit(entry?))
 }
@@ -57,7 +59,7 @@ pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), 
 pub type Decisions = Box<dyn Iterator<Item = Result<Decision, Error>>>;
 
 pub fn decisions(directory: &Utf8Path) -> Result<Decisions, Error> {
-    Ok(Box::new(lines::read(directory.join(DECISIONS), |decision, _| Ok(decision))?))
+    Ok(Box::new(lines::read(directory.join(DECISIONS), |text, origin| origin.parse(text))?))
 }
 
 /// One of a corpus's files, which appears only when it is whole.

@@ -15,6 +15,7 @@ mod player;
 pub mod shrink;
 pub mod simulator;
 pub mod snapshot;
+pub mod verbatim;
 pub mod words;
 
 pub use chunk::Chunk;

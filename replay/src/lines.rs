@@ -1,4 +1,4 @@
-//! The values in a JSONL file of a corpus. Parsing takes as long as the engine does, so it has a thread of its own.
+//! The values in a JSONL file of a corpus. Parsing takes nearly as long as the engine does, so it has a thread of its own.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use crate::words::json_problem;
 use crate::{Chunk, Error};
 
-const CHUNK_BYTES: usize = 64 << 10;
-const CHUNKS_AHEAD: usize = 16;
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNKS_AHEAD: usize = 8;
 
 /// Where a value was read.
 pub(crate) struct Origin<'a> {
@@ -25,18 +25,21 @@ impl Origin<'_> {
         Error::Malformed { path: self.path.to_owned(), line: self.line, problem: problem.into() }
     }
 
-    fn parse<T: DeserializeOwned>(&self, content: Option<&[u8]>) -> Result<T, Error> {
+    fn text<'t>(&self, content: Option<&'t [u8]>) -> Result<&'t str, Error> {
         let content = content.ok_or_else(|| self.malformed("the line is longer than 64 MiB"))?;
-        let text = simdutf8::basic::from_utf8(content).map_err(|_| self.malformed("the line is not UTF-8"))?;
+        simdutf8::basic::from_utf8(content).map_err(|_| self.malformed("the line is not UTF-8"))
+    }
+
+    pub(crate) fn parse<T: DeserializeOwned>(&self, text: &str) -> Result<T, Error> {
         serde_json::from_str(text).map_err(|error| self.malformed(json_problem(&error)))
     }
 }
 
 /// What `convert` makes of each line that is not blank.
-pub(crate) fn read<T: DeserializeOwned, U: Send + 'static>(
+pub(crate) fn read<T: Send + 'static>(
     path: Utf8PathBuf,
-    mut convert: impl FnMut(T, &Origin) -> Result<U, Error> + Send + 'static,
-) -> Result<impl Iterator<Item = Result<U, Error>>, Error> {
+    mut convert: impl FnMut(&str, &Origin) -> Result<T, Error> + Send + 'static,
+) -> Result<impl Iterator<Item = Result<T, Error>>, Error> {
     let mut file = match File::open(&path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Err(Error::NotACorpus(path));
@@ -51,7 +54,7 @@ pub(crate) fn read<T: DeserializeOwned, U: Send + 'static>(
             let mut visit = |line: Line| {
                 let (origin, content) = (Origin { path: &path, line: line.number }, line.content());
                 if content != Some(&[]) {
-                    batch.push(origin.parse(content).and_then(|value| convert(value, &origin)));
+                    batch.push(origin.text(content).and_then(|text| convert(text, &origin)));
                 }
             };
             let length = file.read(&mut chunk).map_err(Error::io("read", &path));

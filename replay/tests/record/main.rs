@@ -2,4 +2,5 @@
 
 mod golden;
 mod journal;
+mod verbatim;
 mod worlds;
