@@ -70,5 +70,10 @@ pub(crate) fn read<T: Send + 'static>(
             }
         }
     });
-    Ok(batches.into_iter().flatten())
+    // Moving a batch from the other core's cache at one go costs far less than a miss at each value.
+    Ok(batches.into_iter().flat_map(|mut batch| {
+        let mut near = Vec::new();
+        near.append(&mut batch);
+        near
+    }))
 }

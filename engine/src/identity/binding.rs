@@ -101,9 +101,11 @@ impl Step<'_> {
             self.withdraw(pane, occupant, "its agent is at work, and that conversation shows no turn".into());
             (occupant.since, occupant.has_switched) = (at - EARLY, true);
         }
-        let Some(place) = occupant.place.clone() else { return };
+        if occupant.place.is_none() {
+            return;
+        }
         occupant.ripens = None;
-        if occupant.is_armed(pane) {
+        if let Some(place) = occupant.place.as_ref().filter(|_| occupant.is_armed(pane)).cloned() {
             self.set_armed(&pane.name, &place, true);
             self.infer(pane, occupant, &place, horizon);
         }
@@ -114,7 +116,7 @@ impl Step<'_> {
         {
             occupant.binding.iter_mut().for_each(|binding| binding.basis.clear());
         }
-        self.set_armed(&pane.name, &place, occupant.is_armed(pane));
+        occupant.place.iter().for_each(|place| self.set_armed(&pane.name, place, occupant.is_armed(pane)));
     }
 
     pub(crate) fn bind_by_hand(&mut self, pane: &mut Pane, session: SessionId) {
