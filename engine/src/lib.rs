@@ -28,6 +28,7 @@ mod request;
 pub mod restore;
 pub mod scan;
 pub mod sending;
+mod shelf;
 pub mod signs;
 mod time;
 pub mod transcript;

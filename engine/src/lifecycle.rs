@@ -54,12 +54,12 @@ impl Step<'_> {
                 let reason = format!("a new pane named {name} is not tracked: the name is in use, or all panes are");
                 return self.announce(None, What::Warning { reason });
             }
-            let pane = self.engine.panes.entry(name.clone()).or_default();
+            let pane = self.engine.panes.get_or_insert_with(name.clone(), Pane::default);
             pane.name = name.clone();
             let held = std::mem::take(&mut pane.intake.held);
             pane.intake = Intake { holder: event.holder.clone(), taken: 0, ended: false, held, last_read: None };
         }
-        let Some(Pane { intake, .. }) = self.engine.panes.get_mut(&name).map(Box::as_mut) else { return };
+        let Some(Pane { intake, .. }) = self.engine.panes.get_mut(&name) else { return };
         if intake.holder != event.holder || event.n <= intake.taken || intake.ended {
             return;
         }

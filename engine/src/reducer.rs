@@ -11,6 +11,7 @@ use crate::links::Links;
 use crate::log::Log;
 use crate::pane::{Life, Occupant, Pane};
 use crate::sending::MAX_SENDS;
+use crate::shelf::Shelf;
 use crate::verify::compare;
 use crate::{
     AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, PaneName, Place, Request, SessionId,
@@ -28,8 +29,8 @@ pub struct Engine {
     pub(crate) now: Time,
     /// The `n` of the latest decision.
     decided: u64,
-    pub(crate) panes: BTreeMap<PaneName, Box<Pane>>,
-    pub(crate) logs: BTreeMap<SessionId, Box<Log>>,
+    pub(crate) panes: Shelf<PaneName, Pane>,
+    pub(crate) logs: Shelf<SessionId, Log>,
     #[serde(with = "as_pairs")]
     pub(crate) places: BTreeMap<Place, Watch>,
     /// Holders whose reports, should they turn up again, must not bring a pane back.
@@ -174,7 +175,7 @@ impl Engine {
     }
 
     pub(crate) fn log(&self, session: &SessionId) -> Option<&Log> {
-        self.logs.get(session).map(Box::as_ref)
+        self.logs.get(session)
     }
 
     pub(crate) fn owner(&self, session: &SessionId) -> Option<(&PaneName, Evidence)> {
@@ -214,10 +215,10 @@ impl Step<'_> {
 
     /// Lends a pane out of the engine, so that `change` may touch both.
     pub(crate) fn with_pane(&mut self, name: &PaneName, change: impl FnOnce(&mut Self, &mut Pane)) {
-        if let Some((name, mut pane)) = self.engine.panes.remove_entry(name) {
-            change(self, &mut pane);
-            self.engine.panes.insert(name.clone(), pane);
-            self.stir(name);
+        if let Some(mut loan) = self.engine.panes.lend(name) {
+            change(self, &mut loan.value);
+            self.engine.panes.take_back(loan);
+            self.stir(name.clone());
         }
     }
 
@@ -313,18 +314,22 @@ impl Step<'_> {
     }
 
     fn settle(&mut self) {
-        let due = self.engine.timers.iter().take_while(|(time, _)| *time <= self.now);
-        due.map(|(_, name)| name.clone()).collect::<Vec<_>>().into_iter().for_each(|name| self.stir(name));
+        if self.engine.deadline().is_some_and(|time| time <= self.now) {
+            let due = self.engine.timers.iter().take_while(|(time, _)| *time <= self.now);
+            due.map(|(_, name)| name.clone()).collect::<Vec<_>>().into_iter().for_each(|name| self.stir(name));
+        }
         while let Some(name) = self.stirred.pop() {
-            let Some(mut pane) = self.engine.panes.remove(&name) else { continue };
-            self.advance(&mut pane);
-            self.advance_recovery(&mut pane);
-            self.keep_books(&mut pane);
-            self.advance_sends(&mut pane);
-            self.note_state(&mut pane);
-            self.schedule(&mut pane);
-            if pane.life != Life::Closed {
-                self.engine.panes.insert(name, pane);
+            let Some(mut loan) = self.engine.panes.lend(&name) else { continue };
+            let pane = &mut *loan.value;
+            self.advance(pane);
+            self.advance_recovery(pane);
+            self.keep_books(pane);
+            self.advance_sends(pane);
+            self.note_state(pane);
+            self.schedule(pane);
+            match pane.life {
+                Life::Closed => drop(self.engine.panes.remove(&name)),
+                _ => self.engine.panes.take_back(loan),
             }
         }
     }

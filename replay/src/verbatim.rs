@@ -139,6 +139,11 @@ impl<'a> de::SeqAccess<'a> for Fields<'_, 'a> {
         self.taken += 1;
         seed.deserialize(&mut *self.reader).map(Some)
     }
+
+    #[inline(always)]
+    fn next_element<T: de::Deserialize<'a>>(&mut self) -> Read<Option<T>> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
 }
 
 impl<'a> de::EnumAccess<'a> for &mut Reader<'a> {

@@ -168,7 +168,7 @@ impl Step<'_> {
         let from_birth = self.leave_conversation(pane, occupant, evidence);
 
         let is_new = !self.engine.logs.contains_key(&session);
-        let log = self.engine.logs.entry(session.clone()).or_insert_with(|| Box::new(Log::new(place, self.now)));
+        let log = self.engine.logs.get_or_insert_with(session.clone(), || Log::new(place, self.now));
         log.owner = Some(pane.name.clone());
         let is_unread = log.reading == Reading::FromEnd && log.unclaimed.is_empty();
         if is_unread {

@@ -104,7 +104,7 @@ impl Step<'_> {
             self.unfollow(quietest);
         }
         log.follow(&session).into_iter().for_each(|request| self.request(request));
-        self.engine.logs.insert(session.clone(), Box::new(log));
+        self.engine.logs.get_or_insert_with(session.clone(), || log);
         self.release_log(&session);
     }
 

@@ -28,7 +28,7 @@ impl Occupant {
 
 impl Step<'_> {
     pub(crate) fn log_lost(&mut self, session: &SessionId, attachment: Time, reason: String) {
-        let is_current = |log: &&mut Box<Log>| log.attachment == attachment && !log.is_lost();
+        let is_current = |log: &&mut Log| log.attachment == attachment && !log.is_lost();
         let Some(log) = self.engine.logs.get_mut(session).filter(is_current) else { return };
         let retry = REATTACH_AFTER.get(usize::from(log.retries)).map(|&delay| self.now + delay);
         (log.reading, log.retries) = (Reading::Lost { retry }, log.retries.saturating_add(1));

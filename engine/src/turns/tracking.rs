@@ -143,17 +143,18 @@ impl Step<'_> {
     }
 
     pub(crate) fn advance_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
-        if let Some((session, mut log)) = occupant.session().and_then(|id| self.engine.logs.remove_entry(id)) {
+        if let Some(mut loan) = occupant.session().and_then(|id| self.engine.logs.lend(id)) {
+            let log = &mut *loan.value;
             match log.reading {
                 Reading::Lost { retry: Some(time) } if time <= pane.checked => {
                     log.restart(self.now);
-                    log.follow(&session).into_iter().for_each(|request| self.request(request));
+                    log.follow(&loan.key).into_iter().for_each(|request| self.request(request));
                     occupant.binding.iter_mut().for_each(|it| (it.caught_up, it.from_birth) = (false, false));
                 }
-                Reading::Following | Reading::FromEnd => self.take_turns(pane, occupant, &mut log),
+                Reading::Following | Reading::FromEnd => self.take_turns(pane, occupant, log),
                 Reading::Lost { .. } | Reading::Starting => {}
             }
-            self.engine.logs.insert(session, log);
+            self.engine.logs.take_back(loan);
         }
         self.follow_activity(pane, occupant);
     }
