@@ -6,9 +6,11 @@ use paneward_replay::verbatim;
 /// Every event of the corpora, which have real runs and simulated ones.
 fn lines() -> Vec<String> {
     let root = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus"));
-    let corpora = [root.into(), root.join("findings")].into_iter().flat_map(|it| std::fs::read_dir(it).unwrap());
-    let text: String =
-        corpora.flat_map(|corpus| std::fs::read_to_string(corpus.unwrap().path().join("events.jsonl"))).collect();
+    let corpora =
+        [root.into(), root.join("findings")].into_iter().flat_map(|it| std::fs::read_dir(it).expect("corpora"));
+    let text: String = corpora
+        .flat_map(|corpus| std::fs::read_to_string(corpus.expect("a corpus").path().join("events.jsonl")))
+        .collect();
     text.lines().filter(|line| line.starts_with(r#"{"at""#)).map(String::from).collect()
 }
 
