@@ -43,7 +43,7 @@ fn in_namespace(rig: &Rig, script: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).into())
 }
 
-/// `KILLS=1000 PANES=20` is the long form.
+/// `KILLS=1000 PANES=20` is the long form. It needs `--release`: a debug build cannot keep up with so many.
 #[test]
 fn no_turn_end_is_lost_or_repeated_however_often_the_daemon_is_killed() {
     let (rig, is_over) = (Rig::new(), AtomicBool::new(false));
