@@ -314,10 +314,8 @@ impl Step<'_> {
     }
 
     fn settle(&mut self) {
-        if self.engine.deadline().is_some_and(|time| time <= self.now) {
-            let due = self.engine.timers.iter().take_while(|(time, _)| *time <= self.now);
-            due.map(|(_, name)| name.clone()).collect::<Vec<_>>().into_iter().for_each(|name| self.stir(name));
-        }
+        let due = self.engine.timers.iter().take_while(|(time, _)| *time <= self.now);
+        due.map(|(_, name)| name.clone()).collect::<Vec<_>>().into_iter().for_each(|name| self.stir(name));
         while let Some(name) = self.stirred.pop() {
             let Some(mut loan) = self.engine.panes.lend(&name) else { continue };
             let pane = &mut *loan.value;

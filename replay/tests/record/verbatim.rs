@@ -16,11 +16,9 @@ fn lines() -> Vec<String> {
 
 /// Says whether the fast path took it.
 fn agrees(line: &str) -> bool {
-    let fast = verbatim::from_str::<Event>(line);
-    fast.is_some() && {
-        assert_eq!(fast, serde_json::from_str(line).ok(), "{line}");
-        true
-    }
+    let Some(fast) = verbatim::from_str::<Event>(line) else { return false };
+    assert_eq!(Some(fast), serde_json::from_str(line).ok(), "{line}");
+    true
 }
 
 #[test]
