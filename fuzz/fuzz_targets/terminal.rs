@@ -1,4 +1,5 @@
-//! Keys and output: nothing panics, and where output is cut into reads changes no status that is found in it.
+//! Keys and output: nothing panics, and where output is cut into reads changes no status that is found in it,
+//! nor does skipping what scrolls off change the screen.
 
 #![no_main]
 
@@ -23,5 +24,6 @@ libfuzzer_sys::fuzz_target!(
         }
         assert_eq!(statuses(bytes, 1 + bytes.len() % 13), statuses(bytes, usize::MAX));
         paneward_live::fuzzing::draw(bytes);
+        paneward_live::fuzzing::draw_both_ways(bytes);
     }
 );

@@ -2,7 +2,7 @@
 
 use paneward_engine::{Engine, Event, Input};
 
-use crate::holder::screen::Screen;
+use crate::holder::screen::{Screen, reference};
 use crate::holder::wire::{self, Frame, FromHolder, Size, ToHolder};
 use crate::host;
 use crate::protocol::{self, Call};
@@ -33,4 +33,10 @@ pub fn draw(output: &[u8]) {
         let _ = (screen.take_replies(), screen.around_cursor(), screen.redraw(), screen.reset());
         screen.resize(Size { rows: piece.len() as u16 % 7, columns: piece.len() as u16 % 23, ..Size::DEFAULT });
     }
+}
+
+/// On a screen small enough to scroll, beside one that skips nothing.
+pub fn draw_both_ways(output: &[u8]) {
+    let size = Size { rows: 2 + output.len() as u16 % 3, columns: 2 + output.len() as u16 % 11, ..Size::DEFAULT };
+    reference::compare(size, output.split(|byte| *byte == 0));
 }

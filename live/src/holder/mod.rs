@@ -3,7 +3,6 @@
 //! It passes bytes through untouched, outlives the terminal and the daemon, and never lets typing
 //! wait on either.
 
-mod emulation;
 pub(crate) mod lookout;
 pub(crate) mod peer;
 mod relay;

@@ -1,16 +1,27 @@
 //! A copy of the pane's screen and terminal modes, kept to redraw them and to put them back.
 
+mod backlog;
+mod emulation;
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) mod reference;
+#[cfg(test)]
+mod tests;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use memchr::memmem;
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
-use super::emulation::Emulation;
+use self::backlog::{Backlog, LINE_END, plain_length};
+use self::emulation::Emulation;
 use super::wire::Size;
 
 /// The copy is at most this many cells high and wide.
 const MAX_CELLS_ACROSS: u16 = 1000;
 /// The parser buffers an OSC string, so one that runs this long is cancelled in the copy.
 const MAX_UNESCAPED_BYTES: usize = 1 << 20;
+/// With this much undrawn, what has scrolled off is dropped. If that leaves over half, the rest is drawn.
+const MAX_BACKLOG_BYTES: usize = 128 * 1024;
 const CANCEL: &[u8] = b"\x18";
 
 /// For a client whose holder died without saying which modes were set.
@@ -19,6 +30,8 @@ pub(crate) const RESET_ALL_MODES: &str = "\x1b[?2026l\x1b[<99u\x1b7\x1b[?1047l\x
 
 pub(crate) struct Screen {
     parser: vt100::Parser<Emulation>,
+    /// There is one only while lines are scrolling.
+    backlog: Option<Backlog>,
     since_escape: usize,
     /// Nothing has been written, so there is nothing to redraw.
     is_blank: bool,
@@ -33,7 +46,7 @@ impl Screen {
     pub(crate) fn new(size: Size) -> Self {
         let (rows, columns) = cells(size);
         let parser = vt100::Parser::new_with_callbacks(rows, columns, 0, Emulation::default());
-        Self { parser, since_escape: 0, is_blank: true }
+        Self { parser, backlog: None, since_escape: 0, is_blank: true }
     }
 
     /// vt100 can panic, as on a wide character that a resize cut in half. That costs the copy's
@@ -50,8 +63,53 @@ impl Screen {
 
     pub(crate) fn write(&mut self, bytes: &[u8]) {
         self.is_blank = false;
+        let Some(backlog) = &mut self.backlog else { return self.draw_until_it_scrolls(bytes) };
+        let can_wait = backlog.push(bytes);
+        if !can_wait || (backlog.bytes().len() > MAX_BACKLOG_BYTES && self.skip() > MAX_BACKLOG_BYTES / 2) {
+            self.catch_up();
+        }
+    }
+
+    /// vt100 shows neither its parser's state nor its scrolling region. But if a plain line marks the cursor's
+    /// empty row, no sequence is open, and if the line's end empties that row again, it scrolls.
+    fn draw_until_it_scrolls(&mut self, bytes: &[u8]) {
+        let mut ends = memmem::rfind_iter(bytes, LINE_END).map(|at| at + LINE_END.len());
+        let Some(end) = ends.next() else { return self.draw(bytes) };
+        let (start, text_end) = (ends.next().unwrap_or(0), end - LINE_END.len());
+        let (line, rest) = (&bytes[start..text_end], &bytes[end..]);
+        let [before, written, ended] = [&bytes[..start], line, LINE_END].map(|piece| {
+            self.draw(piece);
+            let screen = self.parser.screen();
+            let (row, _) = screen.cursor_position();
+            (row, screen.cell(row, 0).is_some_and(vt100::Cell::has_contents))
+        });
+        let (row, _) = before;
+        if [before, written, ended] == [(row, false), (row, true), (row, false)] && plain_length(line) == line.len() {
+            self.backlog = Some(Backlog::default());
+        }
+        self.write(rest);
+    }
+
+    /// Says how much is left to draw.
+    fn skip(&mut self) -> usize {
+        let Some(backlog) = &mut self.backlog else { return 0 };
+        let (colours, left) = (backlog.skip(self.parser.screen().size().0), backlog.bytes().len());
+        self.draw(&colours);
+        left
+    }
+
+    fn catch_up(&mut self) {
+        self.skip();
+        if let Some(backlog) = self.backlog.take() {
+            self.draw(backlog.bytes());
+        }
+    }
+
+    fn draw(&mut self, bytes: &[u8]) {
         self.since_escape = if bytes.contains(&0x1b) { 0 } else { self.since_escape + bytes.len() };
-        self.guarded(|parser| parser.process(bytes));
+        // vte can swallow the byte after a character that a read cut in two, unless that character ends a call.
+        let continued = bytes.iter().take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        self.guarded(|parser| [&bytes[..continued], &bytes[continued..]].into_iter().for_each(|it| parser.process(it)));
         if self.since_escape > MAX_UNESCAPED_BYTES {
             self.since_escape = 0;
             self.guarded(|parser| parser.process(CANCEL));
@@ -59,6 +117,7 @@ impl Screen {
     }
 
     pub(crate) fn resize(&mut self, size: Size) {
+        self.catch_up();
         let ((rows, columns), (row, _)) = (cells(size), self.parser.screen().cursor_position());
         self.guarded(|parser| {
             // A terminal that shrinks keeps the cursor's line; vt100 would keep the top.
@@ -76,7 +135,8 @@ impl Screen {
     }
 
     /// The cursor's row up to the cursor, and that whole row with some above it.
-    pub(crate) fn around_cursor(&self) -> (String, String) {
+    pub(crate) fn around_cursor(&mut self) -> (String, String) {
+        self.catch_up();
         let screen = self.parser.screen();
         let (row, column) = screen.cursor_position();
         (
@@ -86,7 +146,8 @@ impl Screen {
     }
 
     /// Brings a terminal in its usual modes to where the program believes it to be.
-    pub(crate) fn redraw(&self) -> Vec<u8> {
+    pub(crate) fn redraw(&mut self) -> Vec<u8> {
+        self.catch_up();
         if self.is_blank {
             return Vec::new();
         }
@@ -100,7 +161,8 @@ impl Screen {
     }
 
     /// Undoes the modes that the program has left set, and no others.
-    pub(crate) fn reset(&self) -> Vec<u8> {
+    pub(crate) fn reset(&mut self) -> Vec<u8> {
+        self.catch_up();
         let (screen, emulation) = (self.parser.screen(), self.parser.callbacks());
         let leave_alternate = emulation.keyboard(true).reset() + "\x1b[r\x1b[?1049l";
         let undo = [
@@ -115,22 +177,5 @@ impl Screen {
         ];
         let undo: String = undo.into_iter().filter_map(|(is_set, undo)| is_set.then_some(undo)).collect();
         (emulation.reset_modes() + &undo + &emulation.keyboard(false).reset()).into_bytes()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Screen, Size};
-
-    #[test]
-    fn half_a_character_drawn_on_half_a_wide_one_costs_the_cells_and_keeps_the_modes() {
-        let mut screen = Screen::new(Size::DEFAULT);
-        screen.write("\x1b[?2004habc中".as_bytes());
-        screen.resize(Size { columns: 4, ..Size::DEFAULT });
-        screen.write(b"\x1b[1;4H\xd7");
-        screen.write(b"\xa1");
-        screen.write(b"\rok");
-        assert_eq!(screen.around_cursor().1, "ok");
-        assert_eq!(screen.reset(), b"\x1b[?2004l");
     }
 }
