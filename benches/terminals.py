@@ -28,8 +28,8 @@ def open_terminal(rig: Rig, argv: list[str], ready: bytes) -> int:
 
 
 def hosted(rig: Rig, script: str) -> list[int]:
-    """The same script under paneward, and under tmux."""
-    hosts = [[str(BINARY), "run", "--"], ["tmux", "-f", "/dev/null", "new-session", "--"]]
+    """The same script under paneward, under tmux, and with no host."""
+    hosts = [[str(BINARY), "run", "--"], ["tmux", "-f", "/dev/null", "new-session", "--"], []]
     terminals = [open_terminal(rig, [*host, "sh", "-c", f"echo READY; {script}"], b"READY") for host in hosts]
     time.sleep(1)
     return terminals
@@ -45,10 +45,7 @@ def round_trip(terminal: int, keys: bytes, marker: bytes, pause: float = 0.002) 
 
 
 def echo(rig: Rig) -> None:
-    terminals = [
-        *hosted(rig, "stty raw -echo; cat"),
-        open_terminal(rig, ["sh", "-c", "stty raw -echo; echo READY; cat"], b"READY"),
-    ]
+    terminals = hosted(rig, "stty raw -echo; cat")
     times = [[round_trip(terminal, b"z", b"z") for terminal in terminals] for _ in range(1000)]
     ours, tmux, bare = map(median, zip(*times, strict=True))
     report("keystroke to echo", ours / tmux, f"× tmux (with no host at all: {bare / tmux:.2f})")
@@ -58,8 +55,9 @@ def flood(rig: Rig) -> None:
     text = rig.root / "flood"
     text.write_text("".join(f"\x1b[3{n % 8}m{n:9} {'compiling a crate ' * 5}\x1b[0m\n" for n in range(200_000)))
     terminals = hosted(rig, f"n=0; while read go; do cat {text}; echo END$n; n=$((n+1)); done")
-    times = [[round_trip(terminal, b"\r", b"END%d" % n) for terminal in terminals] for n in range(5)]
-    report("a flood of 200,000 coloured lines", median(ours / tmux for ours, tmux in times), "× tmux")
+    times = [[round_trip(terminal, b"\r", b"END%d" % n) for terminal in terminals] for n in range(9)]
+    ours, tmux, bare = map(median, zip(*times, strict=True))
+    report("a flood of 200,000 coloured lines", ours / tmux, f"× tmux (with no host at all: {bare / tmux:.2f})")
 
 
 ROWS = [echo, flood]
