@@ -30,7 +30,9 @@ pub struct Cli {
     pub command: Command,
 }
 
+// Deferred, so that a holder does not keep the pages that every command's options were built in.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a program in a new pane, and attach to it (Ctrl-\ detaches)
     #[command(after_help = examples(&["run -- claude --model opus", "run -d --name api -- codex"]))]

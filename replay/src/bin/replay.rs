@@ -9,6 +9,10 @@ use paneward_replay::Error;
 use paneward_replay::command::{self, Options};
 use paneward_replay::words::safe;
 
+/// The engine's thread frees what the parser's allocated, and with glibc's allocator the two queue for a lock.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Feeds a recorded run to a fresh engine, and tells the story
 #[derive(Parser)]
 #[command(name = "replay", version, mut_arg("dir", |dir| dir.required(true).help("The corpus")))]
