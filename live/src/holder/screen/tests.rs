@@ -87,6 +87,13 @@ fn lines_below_a_scrolling_region_overwrite_each_other_and_are_all_drawn() {
 }
 
 #[test]
+fn a_query_with_a_line_end_inside_is_answered_at_once() {
+    for reads in [["\x1b[99H\r\n", "x\x1b[6\r\n", "n"], ["\x1b[99Hx\x1b[6", "\r\n", "n"]] {
+        assert!(!compare(Size::DEFAULT, reads.into_iter().map(str::as_bytes)));
+    }
+}
+
+#[test]
 fn the_backlog_is_bounded_with_line_ends_or_without() {
     let mut screen = flooded("y\r\n", 100_000);
     assert!((1..=MAX_BACKLOG_BYTES).contains(&undrawn(&screen)));
