@@ -81,10 +81,11 @@ impl Reports {
         let Some(link) = &mut self.link else { return Vec::new() };
         link.flush();
         link.fill(buffer);
+        let was_typed = |ticket| self.kept.iter().any(|event| event.report == Report::Typed { ticket, is_typed: true });
         std::iter::from_fn(|| link.next_frame())
             .filter_map(|frame| if let Frame::Message(it) = frame { Some(it) } else { None })
-.filter(|message| !matches!(message, ToHolder::Type(it) if self.kept.iter().any(|event| event.report == Report::Typed { ticket: it.ticket, is_typed: true })))
-.collect()
+            .filter(|message| !matches!(message, ToHolder::Type(typing) if was_typed(typing.ticket)))
+            .collect()
     }
 
     /// Notices a lost link, and calls for a daemon when it is time.
