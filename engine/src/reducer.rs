@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Raised whenever the same inputs may lead to other decisions, or the state changes its shape.
-pub const RULES_VERSION: u32 = 1;
+pub const RULES_VERSION: u32 = 2;
 pub(crate) const MAX_PANES: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -129,6 +129,11 @@ impl Pane {
         self.sends.iter_mut().for_each(|send| send.orphaned = Some(now + RETURN_WITHIN));
     }
 
+    /// The line submitted at that time is a sent prompt.
+    pub(crate) fn sent_at(&self, at: Time) -> bool {
+        self.sends.iter().any(|send| send.stage == Stage::Typed { at })
+    }
+
     fn takes_input(&self, occupant: &Occupant) -> bool {
         let is_at_rest = !occupant.is(Activity::Working) && !occupant.is(Activity::Blocked);
         occupant.presence == Presence::Here && occupant.is_ready() && is_at_rest && self.state() == PaneState::Idle
@@ -180,9 +185,11 @@ impl Step<'_> {
         let Some(index) = pane.sends.iter().position(|send| !send.is_over()) else { return };
         let Send { ticket, stage, is_command, due, .. } = pane.sends[index];
         let (occupant, is_due) = (pane.active(), due.is_none_or(|time| time <= self.now));
+        // Once the host may have typed it, a dialog can be this very prompt's, heard of before the host's report.
+        let is_untyped = matches!(stage, Stage::Waiting { .. });
         let stop = match occupant {
             None => Some(Stop::Gone),
-            Some(_) if pane.state() == PaneState::Blocked => Some(Stop::Blocked),
+            Some(_) if is_untyped && pane.state() == PaneState::Blocked => Some(Stop::Blocked),
             Some(occupant) => occupant.lost.as_ref().map(|_| Stop::SignalLost),
         };
         let next = match (stage, stop) {

@@ -97,7 +97,8 @@ impl Occupant {
 impl Step<'_> {
     pub(crate) fn submitted(&mut self, pane: &mut Pane, occupant: &mut Occupant, submit: Submit, at: Time) {
         // That answers a dialog, or searches in a picker. If the dialog had closed unseen, the log will show its text.
-        if occupant.was_blocked_at(at) {
+        // A sent prompt went to an agent at rest, so a dialog that seems as old is one that it caused.
+        if occupant.was_blocked_at(at) && !pane.sent_at(at) {
             let is_kept = submit.kind == SubmitKind::Prompt && submit.plain && occupant.typed.len() < MAX_TYPED;
             return occupant.typed.extend(is_kept.then_some(Typed { submit, at, closes: at, answered: true }));
         }

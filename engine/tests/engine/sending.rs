@@ -1,7 +1,7 @@
 //! Sent prompts, and alerts.
 
 use paneward_engine::sending::{Stage, Stop, check_text, keys, shows_draft};
-use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, Report, Request};
+use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, PaneState, Report, Request};
 
 use crate::world::{DONE, World, prompt};
 
@@ -94,11 +94,70 @@ fn a_turn_is_unread_and_alerts_once_unless_its_pane_is_in_view() {
     assert_eq!(alerts.collect::<Vec<_>>(), [false, true]);
 }
 
+/// Something that the engine hears.
+type News = fn(&mut World) -> &mut World;
+
+/// Every way to merge the sources that keeps each one's own order.
+fn arrivals(sources: &[&[News]]) -> Vec<Vec<News>> {
+    if sources.iter().all(|source| source.is_empty()) {
+        return vec![Vec::new()];
+    }
+    let mut orders = Vec::new();
+    for (index, source) in sources.iter().enumerate() {
+        let Some((first, rest)) = source.split_first() else { continue };
+        let mut others = sources.to_vec();
+        others[index] = rest;
+        orders.extend(arrivals(&others).into_iter().map(|order| [vec![*first], order].concat()));
+    }
+    orders
+}
+
 #[test]
-fn a_turn_that_is_read_before_its_submit_is_reported_confirms_the_send() {
-    let mut world = World::new();
-    world.claude("a", "S").send(1).turn("S", "go").host_types(1, "go");
-    assert_eq!(world.stages(), [Stage::Taken { seq: Some(1) }]);
+fn a_typed_prompt_is_taken_in_whatever_order_its_host_its_log_and_its_agent_are_heard() {
+    let host: &[News] =
+        &[|it| it.report("a", Report::Typed { ticket: 1, is_typed: true }), |it| it.submits("a", "go", false)];
+    let begins: News = |it| it.logs("S", &[prompt("go")]);
+    let ends: News = |it| it.logs("S", &[DONE]);
+    let works: News = |it| it.claims("a", "S", Activity::Working);
+    let asks: News = |it| it.claims("a", "S", Activity::Blocked);
+    let rests: News = |it| it.claims("a", "S", Activity::Idle);
+    let turns: [(&[News], &[News], PaneState); 4] = [
+        (&[begins], &[works], PaneState::Busy),
+        (&[begins], &[works, asks], PaneState::Blocked),
+        (&[begins, ends], &[works, rests], PaneState::Idle),
+        (&[begins, ends], &[works, asks, works, rests], PaneState::Idle),
+    ];
+    for (log, agent, state) in turns {
+        for order in arrivals(&[host, log, agent]) {
+            for has_history in [false, true] {
+                let mut world = World::new();
+                world.claude("a", "S");
+                if has_history {
+                    world.types("a", "before").turn("S", "before").wait(5000);
+                }
+                order.iter().fold(world.send(1), |world, news| news(world)).wait(60_000);
+                let taken = Stage::Taken { seq: Some(1 + u64::from(has_history)) };
+                let view = world.view("a");
+                assert_eq!(
+                    (world.stages(), view.state, view.signal_lost),
+                    (vec![taken], state, None),
+                    "{}",
+                    world.told("a")
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_dialog_in_somebody_elses_turn_fails_as_blocked_only_what_was_not_typed() {
+    let ends = |host: News| {
+        let mut world = World::new();
+        world.claude("a", "S").send(1).types("a", "mine").logs("S", &[prompt("mine")]);
+        host(world.claims("a", "S", Activity::Blocked).wait(10)).wait(40_000).stages()
+    };
+    assert_eq!(ends(|it| it.report("a", Report::Typed { ticket: 1, is_typed: false })), [Stage::Failed(Stop::Blocked)]);
+    assert_eq!(ends(|it| it.host_types(1, "go")), [Stage::Failed(Stop::Unconfirmed)]);
 }
 
 #[test]
