@@ -1,8 +1,9 @@
 //! `paneward top`, in a terminal of 80 by 24.
 
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::rig::{Rig, until};
+use crate::rig::{Rig, signal, until};
 use crate::window::Window;
 
 fn top(rig: &Rig) -> Window {
@@ -41,14 +42,11 @@ fn those_that_need_the_user_come_first_and_keys_act_on_them() {
     window.see("a \"title\"").press("je").see("the agent's own process names it").press(" ").see("q quit");
     window.press("\r").see("ok: a \"title\"").press("\x1c").see("q quit");
     shows(&window, &["! c claude blocked", "a claude busy", "b claude idle"]);
-    rustix::process::kill_process(
-        rustix::process::Pid::from_raw(rig.pane("b")["pid"].as_i64().unwrap() as i32).unwrap(),
-        rustix::process::Signal::KILL,
-    )
-    .unwrap();
+    signal(rig.pane("b")["pid"].as_u64().unwrap(), Signal::KILL);
     window.press("/title\r");
     shows(&window, &["! b claude down", ""]);
-    window.press("r").see("1 of 1 pane came back").press(" x").see("Close b").press("y");
+    // The filter goes first, as a pane has no title between its start and its binding.
+    window.press("/\x7f\x7f\x7f\x7f\x7f\rr").see("1 of 1 pane came back").press(" x").see("Close b").press("y");
     rig.settle("b", json!({"name": null}));
     assert!(!window.raw().contains("38;"));
     window.press("q");

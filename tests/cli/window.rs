@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 
 use pty_process::Size;
 use pty_process::blocking::Pty;
@@ -12,6 +13,7 @@ use crate::rig::until;
 pub struct Window {
     pty: Arc<Pty>,
     child: Child,
+    reader: JoinHandle<()>,
     shown: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
 }
 
@@ -27,7 +29,7 @@ impl Window {
         let child = program.spawn(pts).expect("the command starts");
         let (pty, shown) = (Arc::new(pty), Arc::new(Mutex::new((vt100::Parser::new(24, 120, 0), Vec::new()))));
         let (source, sink) = (pty.clone(), shown.clone());
-        std::thread::spawn(move || {
+        let reader = std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = (&*source).read(&mut buffer) {
                 let (parser, raw) = &mut *sink.lock().expect("no panic");
@@ -35,7 +37,7 @@ impl Window {
                 raw.extend(&buffer[..length]);
             }
         });
-        Self { pty, child, shown }
+        Self { pty, child, reader, shown }
     }
 
     /// The terminal takes no output while this lives.
@@ -92,9 +94,11 @@ impl Window {
         self.child.id().into()
     }
 
+    /// Once the terminal shows all that it wrote.
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
         until(|| self.child.try_wait().expect("a child").is_none().then(|| "it has not exited".into()));
+        until(|| (!self.reader.is_finished()).then(|| "its terminal is still open".into()));
         self.child.wait().expect("a child").code()
     }
 }
