@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 const BYTES: u8 = b'B';
 const MESSAGE: u8 = b'M';
 const HEADER_BYTES: usize = 5;
-const MAX_FRAME_BYTES: usize = 1 << 20;
+/// Room for the longest prompt, if each of its lines is one letter and is pasted apart.
+const MAX_FRAME_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Size {
@@ -135,4 +136,21 @@ pub(crate) fn accept(listener: &UnixListener) -> Option<(UnixStream, ToHolder)> 
     let mut stream = listener.accept().ok().map(|(stream, _)| stream).filter(crate::linux::is_own_user)?;
     stream.set_read_timeout(Some(std::time::Duration::from_secs(1))).ok()?;
     if let Frame::Message(message) = receive(&mut stream).ok()? { Some((stream, message)) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use paneward_engine::sending::{MAX_TEXT_BYTES, keys};
+    use paneward_engine::{AgentKind, SubmitKind};
+
+    use super::*;
+
+    #[test]
+    fn the_longest_prompt_fits_in_a_frame() {
+        let keys = keys(AgentKind::Claude, &"\"\n".repeat(MAX_TEXT_BYTES / 2));
+        let submit = Submit { kind: SubmitKind::Prompt, digest: None, plain: false, switch: None };
+        let mut sent = Vec::new();
+        push_message(&mut sent, &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit }));
+        assert!(matches!(receive(&mut &sent[..]), Ok(Frame::Message(ToHolder::Type(it))) if it.keys == keys));
+    }
 }
