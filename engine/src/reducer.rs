@@ -169,6 +169,15 @@ impl Engine {
         alive.map(|pane| (&pane.name, &pane.intake.holder))
     }
 
+    /// What a holder may have missed while it had no link.
+    pub fn owed_to(&self, holder: &HolderId) -> Vec<Request> {
+        let Some(pane) = self.panes.values().find(|pane| !pane.intake.ended && pane.holder == *holder) else {
+            return Vec::new();
+        };
+        let show = Request::Show { holder: holder.clone(), state: pane.state() };
+        std::iter::once(show).chain(pane.unanswered_request_to_type()).collect()
+    }
+
     /// The running pane that is bound to a conversation.
     pub fn pane_of(&self, session: &SessionId) -> Option<&PaneName> {
         self.logs.get(session)?.owner.as_ref()

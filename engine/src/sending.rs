@@ -134,6 +134,17 @@ impl Pane {
         self.sends.iter().any(|send| send.stage == Stage::Typed { at })
     }
 
+    /// The request that its host has yet to answer, if it is still safe to obey.
+    pub(crate) fn unanswered_request_to_type(&self) -> Option<Request> {
+        let send = self.sends.iter().find(|send| send.stage == Stage::Typing && send.orphaned.is_none())?;
+        self.request_to_type(send.ticket)
+    }
+
+    fn request_to_type(&self, ticket: u64) -> Option<Request> {
+        let occupant = self.active().filter(|it| self.takes_input(it))?;
+        Some(Request::Type { holder: self.holder.clone(), agent: occupant.agent, ticket })
+    }
+
     fn takes_input(&self, occupant: &Occupant) -> bool {
         let is_at_rest = !occupant.is(Activity::Working) && !occupant.is(Activity::Blocked);
         occupant.presence == Presence::Here && occupant.is_ready() && is_at_rest && self.state() == PaneState::Idle
@@ -154,9 +165,7 @@ impl Step<'_> {
     }
 
     fn ask_to_type(&mut self, pane: &Pane, ticket: u64) {
-        if let Some(occupant) = pane.active().filter(|it| pane.takes_input(it)) {
-            self.request(Request::Type { holder: pane.holder.clone(), agent: occupant.agent, ticket });
-        }
+        pane.request_to_type(ticket).into_iter().for_each(|request| self.request(request));
     }
 
     pub(crate) fn typed(&mut self, pane: &mut Pane, ticket: u64, is_typed: bool, at: Time) {

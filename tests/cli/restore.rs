@@ -86,7 +86,7 @@ fn at_a_shutdown_the_panes_die_first_and_all_come_back_but_the_closed() {
     rig.agent("quit", "claude").press("exit\r").see("exit");
     rig.settle("quit", json!({"name": null}));
     for name in ["zero", "one"] {
-        let holder = of_process(&rig, name, "stat").split(' ').nth(3).unwrap().parse().unwrap();
+        let holder = rig.holder(name);
         signal(holder, Signal::TERM);
         rig.settle(name, json!({"state": "down"}));
     }

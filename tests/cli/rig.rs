@@ -158,7 +158,7 @@ impl Rig {
         until(|| {
             let pane = self.pane(name);
             let holds = wanted.as_object().expect("an object").iter().all(|(key, value)| pane[key] == *value);
-            (!holds).then(|| format!("wanted {wanted}, got {pane}\n{}", self.run(&["replay"]).out))
+            (!holds).then(|| format!("wanted {wanted}, got {pane}"))
         });
     }
 
@@ -210,6 +210,12 @@ impl Rig {
         report["panes"].as_array().expect("a list").iter().map(show).collect::<Vec<_>>().join(", ")
     }
 
+    /// The parent of the pane's program.
+    pub fn holder(&self, name: &str) -> u64 {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pane(name)["pid"])).expect("it runs");
+        stat.split(' ').nth(3).and_then(|parent| parent.parse().ok()).expect("a pid")
+    }
+
     pub fn daemon(&self) -> u64 {
         self.json(&["status"])["daemon"]["pid"].as_u64().expect("a pid")
     }
@@ -217,6 +223,10 @@ impl Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
+        // A race may not come again, so a failure brings its own story.
+        if let Some(Ok(story)) = std::thread::panicking().then(|| self.command(&["replay"]).output()) {
+            eprintln!("{}", String::from_utf8_lossy(&story.stdout));
+        }
         self.crash();
     }
 }

@@ -38,6 +38,21 @@ fn senders_at_once_each_get_their_own_reply_although_the_daemon_dies() {
 }
 
 #[test]
+fn a_prompt_that_a_stalled_holder_could_not_take_is_typed_once_it_is_back() {
+    let rig = Rig::new();
+    rig.ok(&["run", "-d", "--name", "a", "--", "claude"]);
+    rig.ok(&["send", "a", "one", "--wait"]);
+    let holder = rig.holder("a");
+    signal(holder, Signal::STOP);
+    // As JSON it is more than a socket holds, so the daemon gives the link up.
+    let mut sender = rig.window(&["send", "a", &"\"".repeat(125_000)]);
+    sender.see("Waiting for a");
+    signal(holder, Signal::CONT);
+    assert_eq!(sender.exit_code(), Some(0));
+    assert_eq!(rig.json(&["wait", "a"])["seq"], 2);
+}
+
+#[test]
 fn wait_after_send_is_for_that_turn_and_every_ending_has_its_words() {
     let (_steady, rig) = (steady(), Rig::new().with("STAND_IN_ID", ID));
     rig.ok(&["run", "-d", "--name", "a", "--", "claude"]);

@@ -169,6 +169,21 @@ fn a_restart_neither_strands_a_send_nor_holds_the_queue_for_a_sender_that_has_le
 }
 
 #[test]
+fn a_host_that_links_anew_is_asked_to_type_only_what_is_unanswered_and_still_safe() {
+    let is_asked = |news: News| {
+        let mut world = World::new();
+        news(world.claude("a", "S").send(1));
+        let owed = world.engine.holders().flat_map(|(_, holder)| world.engine.owed_to(holder));
+        owed.filter(|request| matches!(request, Request::Type { ticket: 1, .. })).count() == 1
+    };
+    assert!(is_asked(|it| it));
+    assert!(is_asked(|it| it.kill_daemon().start_daemon().send(1)));
+    assert!(!is_asked(|it| it.kill_daemon().start_daemon()));
+    assert!(!is_asked(|it| it.host_types(1, "go")));
+    assert!(!is_asked(|it| it.types("a", "mine")));
+}
+
+#[test]
 fn what_was_sent_binds_a_pane_whose_host_shows_no_keys() {
     let mut world = World::new();
     world.shell("a", false).occupy("a", AgentKind::Amplifier, None, true).report("a", Report::Ready);

@@ -130,12 +130,10 @@ impl Driver {
             Message::Report(event) if self.engine.has_taken(&event) => {}
             Message::Report(event) => self.feed(Input::Host(event)),
             Message::Linked(holder, link) => {
-                let pane = self
-                    .engine
-                    .holders()
-                    .find(|(_, known)| **known == holder)
-                    .and_then(|(pane, _)| self.engine.view(pane));
-                pane.into_iter().for_each(|pane| links::tell(&link, &ToHolder::Show(pane.state)));
+                // What is queued already must not go out twice.
+                let owed = self.engine.owed_to(&holder);
+                self.requests.retain(|request| !owed.contains(request));
+                self.requests.extend(owed);
                 self.links.insert(holder, Some(link));
             }
             Message::Unlinked { holder, alive } => {
