@@ -138,6 +138,21 @@ fn an_agent_that_was_started_by_hand_leaves_its_shell_again_crash_after_crash() 
 }
 
 #[test]
+fn an_agent_that_was_started_by_hand_can_be_tried_again_after_a_restore_that_failed() {
+    let rig = Rig::new();
+    let session = rig.window(&["run", "--name", "a", "--", "sh"]).see("$").press("claude\r").see(">").ask("a");
+    rig.settle("a", json!({"session": session, "turns": 1}));
+    rig.crash();
+    let (installed, sound) = (rig.home.join("bin/claude"), rig.home.join("sound"));
+    fs::rename(&installed, &sound).unwrap();
+    std::os::unix::fs::symlink("/bin/false", &installed).unwrap();
+    assert_eq!(rig.verdicts(&["restore"]), "a: NOT RESPAWNED");
+    fs::rename(&sound, &installed).unwrap();
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+    remembers(&rig, "a", &session);
+}
+
+#[test]
 fn a_conversation_that_is_open_elsewhere_gets_no_second_writer() {
     let rig = Rig::new();
     let session = working(&rig, "a", "claude");

@@ -11,6 +11,7 @@ use paneward_engine::{AgentKind, Key, Occupancy, Process, Report, Secret, Submit
 use super::reports::Reports;
 use crate::launch::LaunchRecord;
 use crate::linux::{self, boot_time};
+use crate::restore::Revival;
 use crate::sighting::{Invocation, Sighted, words};
 use crate::state_dir::HolderDir;
 
@@ -79,6 +80,10 @@ impl Lookout {
         self.command = Some(command.clone()).filter(|_| recognized.is_none());
         let (agent, launch) = recognized.or(declared.map(wrapped)).unwrap_or((AgentKind::Shell, Launch::default()));
         LaunchRecord::of_command(agent, command).save(&self.directory.launch());
+        // The earlier holder's record goes as this one starts, and the agent may die before it is sighted.
+        if let Some(revival) = Revival::of(&command.argv) {
+            revival.launch.save(&self.directory.agent());
+        }
         self.only = declared.or(Some(agent).filter(|&agent| agent != AgentKind::Shell));
         if agent != AgentKind::Shell {
             let occupancy = command.occupancy(agent, &launch, self.child);
@@ -173,6 +178,8 @@ impl Lookout {
         let Sighted { process, agent, mut launch, command } = found;
         let is_own = process.id == self.child;
         let Ok(exit) = (!is_own).then(|| linux::exit_signal(process.id.pid)).transpose() else { return };
+        // Before the report, so that no agent is known that could not be restored.
+        record.into_iter().for_each(|record| record.save(&self.directory.agent()));
         let mut since = process.started_at();
         if self.seen.contains(&process.id) {
             // Back from a suspension during which another agent ran. Its command line is stale.
@@ -195,6 +202,5 @@ impl Lookout {
         }
         self.typed_ahead.drain(..).for_each(|(at, key)| reports.add(at, Report::Key(key)));
         self.tenant = Some(Tenant { occupancy, group: process.group, is_presumed: false, exit, is_ready });
-        record.into_iter().for_each(|record| record.save(&self.directory.agent()));
     }
 }
