@@ -84,6 +84,34 @@ fn a_host_s_pane_is_tracked_sent_to_and_resumed_and_a_subscriber_goes_on_from_it
 }
 
 #[test]
+fn a_resume_that_dies_before_its_agent_is_sighted_can_be_asked_for_again() {
+    let rig = Rig::new();
+    let wrapper = rig.program("wrapper", r#"[ $# = 0 ] || { echo broken; read line; exit 7; }; claude "$@""#);
+    let mut host = Host::connect(&rig);
+    let start = |host: &mut Host, args: &[&str], sign: &str| {
+        let window =
+            Window::open(Command::new(&wrapper).args(args).envs(&rig.environment).current_dir(&rig.project), "");
+        host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.see(sign).pid()})).hear("id");
+        window
+    };
+    let first = start(&mut host, &[], ">");
+    host.say(json!({"v": 1, "type": "output", "pane": "a", "text": "> "}));
+    rig.settle("a", json!({"agent": "claude"}));
+    let session = first.ask("one");
+    rig.settle("a", json!({"session": session, "turns": 1}));
+    drop((first, host));
+    rig.settle("a", json!({"state": "down"}));
+
+    for _ in 0..2 {
+        let mut host = Host::connect(&rig);
+        let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
+        assert_eq!(argv.as_array().and_then(|argv| argv.last()), Some(&json!(session)));
+        drop((start(&mut host, &["--resume", &session], "broken"), host));
+        rig.settle("a", json!({"state": "down"}));
+    }
+}
+
+#[test]
 fn the_example_host_runs() {
     let rig = Rig::new();
     let mut command = Command::new("python3");

@@ -11,7 +11,6 @@ use paneward_engine::{AgentKind, Key, Occupancy, Process, Report, Secret, Submit
 use super::reports::Reports;
 use crate::launch::LaunchRecord;
 use crate::linux::{self, boot_time};
-use crate::restore::Revival;
 use crate::sighting::{Invocation, Sighted, words};
 use crate::state_dir::HolderDir;
 
@@ -80,10 +79,6 @@ impl Lookout {
         self.command = Some(command.clone()).filter(|_| recognized.is_none());
         let (agent, launch) = recognized.or(declared.map(wrapped)).unwrap_or((AgentKind::Shell, Launch::default()));
         LaunchRecord::of_command(agent, command).save(&self.directory.launch());
-        // The earlier holder's record goes as this one starts, and the agent may die before it is sighted.
-        if let Some(revival) = Revival::of(&command.argv) {
-            revival.launch.save(&self.directory.agent());
-        }
         self.only = declared.or(Some(agent).filter(|&agent| agent != AgentKind::Shell));
         if agent != AgentKind::Shell {
             let occupancy = command.occupancy(agent, &launch, self.child);
@@ -91,6 +86,13 @@ impl Lookout {
             self.report_prompt(&launch, at, reports);
             self.tenant =
                 Some(Tenant { occupancy, group: self.foreground, is_presumed: true, exit: None, is_ready: false });
+        }
+    }
+
+    /// A restored pane's earlier record goes as it starts, and its agent may die before it is sighted.
+    pub(crate) fn inherit(&self, restored: &LaunchRecord) {
+        if self.tenant.is_none() {
+            restored.save(&self.directory.agent());
         }
     }
 

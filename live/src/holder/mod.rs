@@ -27,6 +27,7 @@ use crate::client::{Client, own_program, unexpected};
 use crate::launch::LaunchRecord;
 use crate::linux::{self, Running};
 use crate::protocol::{Call, Reply};
+use crate::restore::Revival;
 use crate::sighting::Invocation;
 use crate::state_dir::{HOME_VARIABLE, new_holder_id};
 use crate::{Error, StateDir, plugins, stores};
@@ -154,6 +155,7 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     reports.add(started, Report::Started { pid: process.pid, cwd: command.cwd.clone().into(), shows_keys: true });
     let mut lookout = Lookout::new(process, terminal, secret.clone(), directory);
     lookout.launched(&command, spec.agent, started, &mut reports);
+    Revival::of(&command.argv).inspect(|revival| lookout.inherit(&revival.launch));
     let parts = relay::Parts { pty, child, listener, signals, reports, lookout };
     Relay::new(parts, size, secret, spec.attached).map_err(Error::io("set up the pane"))
 }

@@ -16,6 +16,7 @@ use paneward_replay::words::to_json;
 use serde::Serialize;
 
 use crate::client::Client;
+use crate::launch::LaunchRecord;
 use crate::protocol::Call;
 use crate::restore::{Options, Restore};
 use crate::{Error, StateDir};
@@ -48,8 +49,13 @@ pub(crate) fn refusal(problem: &str) -> impl Serialize {
 
 /// Until the host hangs up. Its panes are then down.
 pub fn serve(state: &StateDir, mut input: impl BufRead, output: impl Write + Send + 'static) -> io::Result<()> {
-    let mut session =
-        Session { state, outbox: Outbox(Arc::new(Mutex::new(output))), panes: BTreeMap::new(), subscription: None };
+    let mut session = Session {
+        state,
+        outbox: Outbox(Arc::new(Mutex::new(output))),
+        panes: BTreeMap::new(),
+        handed_over: BTreeMap::new(),
+        subscription: None,
+    };
     loop {
         let mut line = Vec::new();
         let (id, result) = match (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
@@ -85,6 +91,8 @@ struct Session<'a> {
     state: &'a StateDir,
     outbox: Outbox,
     panes: BTreeMap<String, HostedPane>,
+    /// Launches that the host has yet to report as started.
+    handed_over: BTreeMap<String, LaunchRecord>,
     subscription: Option<std::thread::JoinHandle<()>>,
 }
 
@@ -93,7 +101,9 @@ impl Session<'_> {
         let unknown = |pane: &str| format!("this host has started no pane named {pane}");
         let done = match message {
             FromHost::Started { pane, pid, shows_keys, agent } => {
-                let hosted = HostedPane::start(self.state, &pane, pid, shows_keys, agent, self.outbox.clone());
+                let restored = self.handed_over.remove(&pane);
+                let hosted =
+                    HostedPane::start(self.state, &pane, pid, shows_keys, agent, restored, self.outbox.clone());
                 hosted.map(|hosted| drop(self.panes.insert(pane, hosted)))
             }
             FromHost::Input { ref pane, .. } | FromHost::Output { ref pane, .. } | FromHost::Focus { ref pane, .. } => {
@@ -142,7 +152,7 @@ impl Session<'_> {
             .map_err(Error::io("start a thread"))
     }
 
-    fn restore(&self, panes: &[String]) -> Result<(), Error> {
+    fn restore(&mut self, panes: &[String]) -> Result<(), Error> {
         let names = panes.iter().map(|pane| pane.as_str().into()).collect();
         // The host has the secrets, and the daemon has none.
         let restore = Restore::plan(
@@ -150,6 +160,7 @@ impl Session<'_> {
             &Options { names, is_dry_run: false, needs_secrets: false, only_latest_outage: false },
         )?;
         restore.hand_over(&mut |pane, launch| {
+            self.handed_over.insert(pane.to_string(), launch.clone());
             let (pane, argv, cwd, environment) =
                 (pane.to_string(), launch.argv(), launch.cwd.to_string(), launch.environment.clone());
             self.outbox.send(ToHost::Resume { pane, argv, cwd, environment }).map_err(Error::io("reach the host"))

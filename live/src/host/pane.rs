@@ -18,6 +18,7 @@ use crate::holder::lookout::Lookout;
 use crate::holder::peer::Peer;
 use crate::holder::reports::Reports;
 use crate::holder::wire::{self, ToHolder};
+use crate::launch::LaunchRecord;
 use crate::linux::{Running, boot_time};
 use crate::protocol::{Call, Reply};
 use crate::sighting::Invocation;
@@ -56,6 +57,7 @@ impl HostedPane {
         pid: u32,
         shows_keys: bool,
         agent: Option<AgentKind>,
+        restored: Option<LaunchRecord>,
         outbox: Outbox,
     ) -> Result<Self, Error> {
         let found =
@@ -74,6 +76,7 @@ impl HostedPane {
         reports.add(started, Report::Started { pid, cwd: command.cwd.clone().into(), shows_keys });
         let mut lookout = Lookout::new(root.id, root.stdout(), secret.clone(), state.holder(&id));
         lookout.launched(&command, agent, started, &mut reports);
+        restored.inspect(|launch| lookout.inherit(launch));
 
         let ((sender, messages), (own_bell, bell)) =
             (bounded(MAX_QUEUED), UnixStream::pair().map_err(Error::io("create a socket"))?);
