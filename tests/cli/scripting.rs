@@ -102,7 +102,7 @@ fn both_work_on_an_adopted_pane() {
     tmux(&rig, &["new-session", "-d"]);
     rig.ok(&["tmux", "adopt"]);
     types(&rig, "%0", "amplifier", ">");
-    rig.settle("amplifier-1", json!({"running": true}));
+    rig.settle("amplifier-1", json!({"agent": "amplifier"}));
     let text = "it's #{pid}; \"$x\" é";
     assert_eq!(rig.ok(&["send", "amplifier-1", text, "--wait"]), format!("ok: {text}\n"));
     tmux(&rig, &["send-keys", "half"]);
