@@ -106,11 +106,16 @@ impl Top {
     fn serve(&mut self, terminal: &mut DefaultTerminal, onlooker: &mut Onlooker) -> Result<()> {
         self.refresh(onlooker)?;
         loop {
-            let is_loading = self.captions.collect() | (self.running > 0);
-            for output in self.outputs.1.try_iter() {
+            // In any other mode a report would change what the user's next key means.
+            while self.mode == Mode::Browsing
+                && let Ok(output) = self.outputs.1.try_recv()
+            {
                 self.running -= 1;
-                self.mode = if output.is_empty() { Mode::Browsing } else { Mode::Reading(output, 0) };
+                if !output.is_empty() {
+                    self.mode = Mode::Reading(output, 0);
+                }
             }
+            let is_loading = self.captions.collect() | (self.running > 0 && self.mode == Mode::Browsing);
             terminal.draw(|frame| drawing::draw(self, frame))?;
 
             let is_young = |pane: &PaneView| pane.spells.last().is_some_and(|(since, _)| self.now() - *since < 120_000);

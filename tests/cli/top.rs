@@ -59,3 +59,16 @@ fn a_long_list_scrolls() {
     (0..30).for_each(|n| drop(rig.ok(&["run", "-d", "--name", &format!("p{n:02}"), "--", "cat"])));
     assert!(!top(&rig).see("30 panes").press("G").see("30/30").see("p29").screen().contents().contains("p00"));
 }
+
+#[test]
+fn a_report_waits_while_the_user_types() {
+    let rig = Rig::new().with("NO_COLOR", "1");
+    for name in ["a", "b"] {
+        rig.ok(&["run", "-d", "--name", name, "--", "claude"]);
+        rig.ok(&["send", name, "hello", "--wait"]);
+    }
+    let window = top(&rig);
+    // One write, so that the filter is open before either command ends.
+    window.see("2 panes").press("gejxy/").see("1 pane").press("qx").see("Filter: qx_");
+    window.press("\r").see("the agent's own process names it");
+}
