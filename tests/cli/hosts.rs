@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::rig::{BINARY, Rig, project_file};
+use crate::rig::{BINARY, Rig, project_file, until};
 use crate::window::Window;
 
 struct Host(BufReader<UnixStream>);
@@ -24,11 +24,13 @@ impl Host {
         self
     }
 
-    /// The next message that has this key.
+    /// The next message that has this key, with no error before it.
     fn hear(&mut self, key: &str) -> Value {
         let mut messages =
             (&mut self.0).lines().map(|line| serde_json::from_str::<Value>(&line.expect("a line")).expect("JSON"));
-        messages.find(|message| !message[key].is_null()).expect("a message")
+        let message = messages.find(|it| !it[key].is_null() || !it["error"].is_null()).expect("a message");
+        assert!(!message[key].is_null(), "wanted {key}, got {message}");
+        message
     }
 }
 
@@ -99,7 +101,10 @@ fn a_resume_that_dies_before_its_agent_is_sighted_can_be_asked_for_again() {
     rig.settle("a", json!({"agent": "claude"}));
     let session = first.ask("one");
     rig.settle("a", json!({"session": session, "turns": 1}));
+    let agent = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", first.pid())).unwrap();
     drop((first, host));
+    // The agent outlives its wrapper for a moment, and no resume is offered beside it.
+    until(|| std::fs::read_to_string(format!("/proc/{}/stat", agent.trim())).ok().filter(|it| !it.contains(") Z ")));
     rig.settle("a", json!({"state": "down"}));
 
     for _ in 0..2 {
