@@ -362,7 +362,7 @@ impl Step<'_> {
             .next_check(pane)
             .into_iter()
             .chain(pane.recovery.due.filter(|due| *due > self.now))
-            .chain(pane.send_timeouts())
+            .chain(pane.send_timeouts(self.now))
             .min();
         if wake != pane.wake {
             if let Some(earlier) = std::mem::replace(&mut pane.wake, wake) {

@@ -15,6 +15,8 @@ const RETRY_AFTER: Millis = 500;
 const CONFIRM_WITHIN: Millis = 35_000;
 /// A command that starts no turn by then is taken to have done its work.
 const COMMAND_WITHIN: Millis = 2_500;
+/// An agent that was told to resume, and shows no conversation for this long, has found none.
+const OPENS_WITHIN: Millis = 10_000;
 /// After a restart of the daemon, a sender has this long to ask again.
 const RETURN_WITHIN: Millis = 60_000;
 
@@ -119,8 +121,15 @@ impl PaneView {
 }
 
 impl Pane {
-    pub(crate) fn send_timeouts(&self) -> impl Iterator<Item = Time> {
-        self.sends.iter().flat_map(|send| [send.due, send.orphaned]).flatten()
+    pub(crate) fn send_timeouts(&self, now: Time) -> impl Iterator<Item = Time> {
+        let opening = self.sends.first().and_then(|_| self.may_be_opening_until(now));
+        self.sends.iter().flat_map(|send| [send.due, send.orphaned]).flatten().chain(opening)
+    }
+
+    /// OpenCode takes keys on its home screen while it makes a fork, and then throws them away.
+    fn may_be_opening_until(&self, now: Time) -> Option<Time> {
+        let is_at_home = |it: &&Occupant| !it.fresh && it.claim.as_ref().is_some_and(|claim| claim.session.is_none());
+        Some(self.active().filter(is_at_home)?.ready_at? + OPENS_WITHIN).filter(|&time| time > now)
     }
 
     /// The new driver has none of their texts.
@@ -201,13 +210,14 @@ impl Step<'_> {
             Some(_) if is_untyped && pane.state() == PaneState::Blocked => Some(Stop::Blocked),
             Some(occupant) => occupant.lost.as_ref().map(|_| Stop::SignalLost),
         };
+        let may_type = |it: &Occupant| pane.takes_input(it) && pane.may_be_opening_until(self.now).is_none();
         let next = match (stage, stop) {
             (Stage::Taken { .. } | Stage::Failed(_), _) => return,
             (Stage::Typed { .. }, None | Some(Stop::Gone)) if is_command && is_due => Stage::Taken { seq: None },
             (Stage::Typed { .. }, Some(Stop::Gone)) if is_command => return,
             (_, Some(stop)) => Stage::Failed(stop),
             _ if !is_due => return,
-            (Stage::Waiting { .. }, None) if occupant.is_some_and(|it| pane.takes_input(it)) => Stage::Typing,
+            (Stage::Waiting { .. }, None) if occupant.is_some_and(may_type) => Stage::Typing,
             (Stage::Waiting { .. }, None) => Stage::Waiting { has_draft: false },
             (Stage::Typing | Stage::Typed { .. }, None) => Stage::Failed(Stop::Unconfirmed),
         };

@@ -68,6 +68,14 @@ def start(rig: Rig, kind: str, name: str, *args: str) -> None:
     ready(rig, kind, name)
 
 
+def forking(kind: str, session: str) -> tuple[str, ...]:
+    return {
+        "claude": ("-r", session, "--fork-session"),
+        "codex": ("fork", session),
+        "opencode": ("-s", session, "--fork"),
+    }[kind]
+
+
 def shell(rig: Rig, name: str) -> None:
     rig.open(name, "env", "PS1=shell> ", "bash", "--norc")
     rig.see(name, "^shell>")

@@ -156,4 +156,8 @@ class Rig:
         """What a failure needs: the story so far, and every screen."""
         names = self.tmux("list-sessions", "-F", "#S").split()
         screens = [f"--- {name}\n" + re.sub(r"\s*\n", "\n", self.screen(name)).strip() for name in names]
+        adopted = self.call("tmux", "list-panes", "-a", "-F", "#D").out.split()
+        screens += [
+            f"--- {pane}\n" + self.call("tmux", "capture-pane", "-p", "-t", pane).out.strip() for pane in adopted
+        ]
         return "\n".join([self.run("replay").out, *screens])

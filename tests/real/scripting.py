@@ -2,7 +2,7 @@
 
 import time
 
-from agents import AGENTS, set_up, start, stored
+from agents import AGENTS, forking, set_up, start, stored
 from rig import Rig, same
 
 
@@ -43,5 +43,13 @@ def sends_in_tmux(rig: Rig, kind: str) -> None:
         same("reply", reply.strip(), f"ok: {text}")
 
 
-FOR_EACH_AGENT = [sends, spares_drafts_and_dialogs, sends_in_tmux]
+def sends_to_a_fork(rig: Rig, kind: str) -> None:
+    set_up(rig, kind)
+    rig.run("run", "-d", "--name", "a", "--", kind, *AGENTS[kind].flags)
+    rig.json("send", "a", "apples", "--wait", "--timeout", 90)
+    rig.run("run", "-d", "--name", "b", "--", kind, *forking(kind, rig.pane("a")["session"]), *AGENTS[kind].flags)
+    same("reply", rig.json("send", "b", "#recall", "--wait", "--timeout", 90)["reply"].strip(), "history: apples")
+
+
+FOR_EACH_AGENT = [sends, spares_drafts_and_dialogs, sends_in_tmux, sends_to_a_fork]
 OTHERS = []

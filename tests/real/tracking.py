@@ -2,7 +2,7 @@
 
 import time
 
-from agents import AGENTS, INSTALLED, converse, holds, ready, set_up, shell, start
+from agents import AGENTS, INSTALLED, converse, forking, holds, ready, set_up, shell, start
 from rig import Rig, same, until
 
 
@@ -81,8 +81,10 @@ def switches(rig: Rig, kind: str) -> None:
     time.sleep(2)
     same("conversation after /resume", converse(rig, "a", "plums"), first)
 
-    fork = {"claude": ("-r", second, "--fork-session"), "codex": ("fork", second), "opencode": ("-s", second, "--fork")}
-    start(rig, kind, "fork", *fork[kind])
+    rig.open("fork", kind, *forking(kind, second), *AGENTS[kind].flags)
+    # OpenCode shows its home screen first, and drops what is typed there.
+    rig.see("fork", "ok: pears", 90)
+    ready(rig, kind, "fork")
     assert converse(rig, "fork", "figs") not in (first, second), "the fork is bound to its parent"
     rig.settle("fork", turns=1)
     rig.settle("a", turns=3)

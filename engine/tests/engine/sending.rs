@@ -37,6 +37,20 @@ fn a_send_waits_for_readiness_and_for_the_turn_before_it() {
 }
 
 #[test]
+fn a_send_waits_for_the_conversation_that_the_agent_was_told_to_open_but_not_for_ever() {
+    let at_home = |is_fresh: bool| {
+        let mut world = World::new();
+        world.shell("a", true).occupy("a", AgentKind::OpenCode, None, is_fresh).send(1).wait(20_000);
+        world.opens("a", &[]).report("a", Report::Ready).wait(3000);
+        world
+    };
+    assert_eq!(at_home(true).typed_tickets(), [1]);
+    assert_eq!(at_home(false).typed_tickets(), [0; 0]);
+    assert_eq!(at_home(false).claims("a", "fork", Activity::Idle).typed_tickets(), [1]);
+    assert_eq!(at_home(false).wait(7000).typed_tickets(), [1]);
+}
+
+#[test]
 fn a_send_is_typed_once_across_a_restart_and_again_only_if_it_was_declined() {
     let mut world = World::new();
     world.claude("a", "S").send(1).report("a", Report::Typed { ticket: 1, is_typed: false }).wait(500);
