@@ -29,10 +29,19 @@ class Agent:
     flags: tuple[str, ...] = ()
 
 
+# Its input box comes earlier, and may lose an Enter.
+CODEX_FOOTER = " default · "
 AGENTS = {
     "claude": Agent("@anthropic-ai/claude-code@2.1.358", "anthropic", "❯", ("Escape",), "/clear", "/exit", ("-c",)),
     "codex": Agent(
-        "@openai/codex@0.177.3", "openai", "›", ("Escape",), "/new", "/quit", ("resume", "--last"), ("--no-daemon",)
+        "@openai/codex@0.177.3",
+        "openai",
+        CODEX_FOOTER,
+        ("Escape",),
+        "/new",
+        "/quit",
+        ("resume", "--last"),
+        ("--no-daemon",),
     ),
     "opencode": Agent("opencode-ai@1.19.5", "anthropic", r"ctrl\+p", ("Escape", "Escape"), "/new", "/exit", ("-c",)),
 }
