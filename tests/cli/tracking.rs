@@ -129,7 +129,10 @@ fn nothing_that_was_typed_or_answered_is_recorded() {
     rig.ok(&["record", "--out", rig.state().join("export").as_str()]);
     // Only a pane's launch record has its command line, and it goes with the pane.
     rig.ok(&["close", "flags", "shell"]);
+    // The daemon writes its checkpoint as it ends, and then no file moves under the search.
+    rig.ok(&["stop"]);
+    rig.crash();
     let mut grep = std::process::Command::new("grep");
     let found = grep.args(["-rlD", "skip", "hunter2", rig.state().as_str()]).output().unwrap();
-    assert_eq!((found.status.code(), String::from_utf8_lossy(&found.stdout)), (Some(1), "".into()));
+    assert_eq!((found.status.code(), String::from_utf8_lossy(&found.stdout)), (Some(1), "".into()), "{found:?}");
 }
