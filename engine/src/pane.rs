@@ -207,6 +207,11 @@ impl Occupant {
         self.binding.as_ref().map(|binding| &binding.session)
     }
 
+    /// Its process says so, which is more than saying nothing.
+    pub(crate) fn claims_no_conversation(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.session.is_none())
+    }
+
     pub(crate) fn is(&self, activity: Activity) -> bool {
         self.activity.is_some_and(|(current, _)| current == activity)
     }
@@ -218,7 +223,7 @@ impl Occupant {
     /// It has nothing to lose in a crash.
     pub(crate) fn is_untouched(&self) -> bool {
         let is_named = self.claim.is_some() && !self.is_unread();
-        let shows_none = self.binding.is_none() && self.claim.as_ref().is_some_and(|claim| claim.session.is_none());
+        let shows_none = self.binding.is_none() && self.claims_no_conversation();
         !self.prompted && self.ambiguous.is_empty() && (shows_none || self.fresh && (is_named || !self.submitted))
     }
 

@@ -72,7 +72,7 @@ pub(crate) struct Earlier {
 impl Occupant {
     /// It takes input, in the conversation that it is going to be in.
     pub(crate) fn is_ready(&self) -> bool {
-        let is_loading = self.binding.is_some() && self.claim.as_ref().is_some_and(|claim| claim.session.is_none());
+        let is_loading = self.binding.is_some() && self.claims_no_conversation();
         self.ready_at.is_some() && self.pending.is_none() && !is_loading
     }
 }

@@ -128,7 +128,7 @@ impl Pane {
 
     /// OpenCode takes keys on its home screen while it makes a fork, and then throws them away.
     fn may_be_opening_until(&self, now: Time) -> Option<Time> {
-        let is_at_home = |it: &&Occupant| !it.fresh && it.claim.as_ref().is_some_and(|claim| claim.session.is_none());
+        let is_at_home = |it: &&Occupant| !it.fresh && it.claims_no_conversation();
         Some(self.active().filter(is_at_home)?.ready_at? + OPENS_WITHIN).filter(|&time| time > now)
     }
 

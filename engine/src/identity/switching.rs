@@ -106,7 +106,7 @@ impl Step<'_> {
         let switch = if let Some(Report::Key(Key::Submit(submit))) = next { submit.switch } else { None };
         let is_unsettled = |it: &&Occupant| {
             switch.is_some_and(|switch| !it.will_name(switch))
-                && it.claim.as_ref().is_none_or(|claim| claim.session.is_some())
+                && !it.claims_no_conversation()
                 && (it.turn.is_some() || !it.typed.is_empty())
         };
         let due = pane.intake.last_read.unwrap_or(self.now + 1);
