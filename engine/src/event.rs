@@ -10,7 +10,7 @@ use crate::links::{Worktree, Write};
 use crate::restore::{Obstacle, Survey};
 use crate::transcript::Messages;
 use crate::verify::Snapshot;
-use crate::{AgentKind, Digest, Fact, HolderId, Location, PaneName, Place, SessionId, Time};
+use crate::{AgentKind, Digest, Fact, HolderId, Location, PaneName, PaneRecord, Place, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -76,6 +76,16 @@ pub enum Input {
     },
     LedgerLine(ledger::Fields),
     LedgerEnded,
+    /// The answer to a search for rivals. `None` if the store could not be listed.
+    Searched {
+        pane: PaneName,
+        since: Time,
+        found: Option<Vec<Sighting>>,
+    },
+    /// A starting daemon has found this beside a launch record.
+    RecordFound(PaneRecord),
+    /// Steps are missing from the journal, or the key of its digests is lost.
+    RecordsDamaged,
 }
 
 /// A report from whoever owns a pane's terminal.
@@ -125,6 +135,23 @@ pub enum Report {
         is_typed: bool,
     },
     Attention(crate::Attention),
+    /// The agent was all that was tracked of the pane, and has ended. `Left` follows once its host has outlived it or died.
+    Departed {
+        /// Its terminal was still open.
+        has_pane: bool,
+    },
+    /// Since the agent ended, the user has been seen to go on working in its shell or its tmux server.
+    WentOn,
+    /// Comes before `Vacated`, and says how long before the agent's end a key was last pressed.
+    LastKey {
+        age: crate::Millis,
+    },
+    /// The agent was running before its host reported it, so earlier keys are unknown.
+    KeysMissed,
+    /// No daemon has been there for some seconds.
+    Unwatched,
+    /// Whether the pane's latest launch record is on disk.
+    LaunchSaved(bool),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -317,6 +344,10 @@ pub enum Command {
     Unsend {
         pane: PaneName,
         ticket: u64,
+    },
+    /// As `Relaunch`, where another host is to make the launch, and no lock shows whether it still may.
+    HandOver {
+        pane: PaneName,
     },
 }
 

@@ -9,7 +9,9 @@
 pub mod agents;
 mod attention;
 mod decision;
+mod departure;
 mod digest;
+mod doubt;
 mod event;
 pub mod filing;
 mod history;
@@ -23,9 +25,11 @@ pub mod links;
 mod log;
 mod names;
 mod pane;
+mod pane_record;
 mod reducer;
 mod request;
 pub mod restore;
+mod rivals;
 pub mod scan;
 pub mod sending;
 mod shelf;
@@ -39,13 +43,15 @@ mod view;
 pub use agents::AgentKind;
 pub use attention::Attention;
 pub use decision::{Decision, Evidence, Outcome, What};
+pub use departure::{REMEMBERED_FOR, SHELL_OUTLIVES};
 pub use digest::{Digest, Secret};
+pub use doubt::Doubt;
 pub use event::{
     Activity, Batch, Claim, Command, Cursor, Event, Exit, HostEvent, Input, Key, Occupancy, Process, Report, Sighting,
     Submit, SubmitKind, Switch,
 };
-pub use lifecycle::SHELL_OUTLIVES;
 pub use names::{HolderId, Location, PaneName, Place, SessionId};
+pub use pane_record::PaneRecord;
 pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
 pub use request::{Request, Start};
 pub use time::{Millis, Time};

@@ -1,19 +1,19 @@
 //! Panes start and end, and agents come and go in them.
 
+use crate::departure::{REMEMBERED_FOR, SHELL_OUTLIVES};
 use crate::ledger::Bookkeeping;
 use crate::pane::{Intake, Life, Occupant, Pane, Presence};
 use crate::reducer::{MAX_PANES, Step};
 use crate::{
-    Activity, Exit, HolderId, HostEvent, Key, Millis, Occupancy, Outcome, PaneName, Report, Request, SubmitKind, Time,
-    What,
+    Activity, Evidence, Exit, HolderId, HostEvent, Key, Millis, Occupancy, Outcome, PaneName, Report, Request,
+    SubmitKind, Time, What,
 };
 
 /// An exit with code 0 this soon after a key is the user quitting.
-const QUIT_AFTER_KEY: Millis = 5_000;
-/// At a shutdown an agent dies just before its shell, so the pane keeps its identity this long.
-pub const SHELL_OUTLIVES: Millis = 2_000;
+pub(crate) const QUIT_AFTER_KEY: Millis = 5_000;
+
 /// A daemon has looked for every holder this long after its start.
-const STARTING: Millis = 2_500;
+pub(crate) const STARTING: Millis = 2_500;
 const MAX_FORGOTTEN_HOLDERS: usize = 256;
 /// Past this, keys that wait behind a last read are dropped.
 const MAX_HELD_REPORTS: usize = 4096;
@@ -85,6 +85,7 @@ impl Step<'_> {
         match pane.life {
             Life::Running => self.request(Request::HangUp(pane.holder.clone())),
             Life::Down { exit } => pane.life = Life::Ending { exit, quit: true },
+            Life::Departed { .. } => self.request(Request::HangUp(pane.holder.clone())),
             Life::Ending { .. } | Life::Closed => {}
         }
     }
@@ -115,6 +116,8 @@ impl Step<'_> {
 
     fn apply(&mut self, pane: &mut Pane, HostEvent { holder, at, report, .. }: HostEvent) {
         match report {
+            // The pane went down as its agent ended, and only its watcher was left.
+            Report::Left { .. } | Report::Exited { .. } if matches!(pane.life, Life::Down { .. } | Life::Closed) => {}
             Report::Started { pid, cwd, shows_keys } => {
                 let earlier = std::mem::replace(&mut pane.holder, holder);
                 if matches!(pane.life, Life::Down { .. }) {
@@ -123,6 +126,8 @@ impl Step<'_> {
                 }
                 (pane.pid, pane.cwd, pane.shows_keys) = (pid, cwd, shows_keys);
                 (pane.life, pane.closing, pane.occupant, pane.is_focused) = (Life::Running, false, None, false);
+                pane.departed = None;
+                pane.is_launch_unsaved = false;
                 self.decide(&pane.name, What::PaneStarted { pid });
             }
             Report::Occupied(occupancy) => self.occupy(pane, occupancy, at),
@@ -138,13 +143,30 @@ impl Step<'_> {
                 pane.attend(attention);
                 self.request(Request::Show { holder: pane.holder.clone(), state: pane.state() });
             }
-            Report::Left { outlived_by } => {
-                pane.life = Life::Ending { exit: None, quit: outlived_by >= SHELL_OUTLIVES && !pane.is_on_trial() };
+            Report::Departed { has_pane } => {
+                pane.life = Life::Departed { has_pane };
                 self.vacate(pane, at);
             }
+            Report::Left { outlived_by } => {
+                // A watcher that reports no departure was started by an earlier release, and waits only briefly.
+                let enough = if pane.is_running() { SHELL_OUTLIVES } else { REMEMBERED_FOR };
+                pane.life = Life::Ending { exit: None, quit: outlived_by >= enough && !pane.is_on_trial() };
+                self.vacate(pane, at);
+            }
+            Report::WentOn => pane.user_went_on(),
+            Report::LastKey { age } => self.on_occupant(pane, |_, _, occupant| occupant.note_last_key(at - age, at)),
+            Report::KeysMissed => self.on_occupant(pane, |_, _, occupant| {
+                occupant.submitted = true;
+                occupant.has_missed_keys = true;
+            }),
+            Report::Unwatched => self.on_occupant(pane, |_, _, occupant| occupant.was_unwatched = true),
+            Report::LaunchSaved(is_saved) => pane.is_launch_unsaved = !is_saved,
             Report::Key(Key::Submit(submit)) => {
                 if submit.kind != SubmitKind::Prompt {
                     pane.accept_return();
+                }
+                if submit.switch.is_some() {
+                    pane.accept_switch();
                 }
                 self.on_occupant(pane, |step, pane, occupant| {
                     let switch = submit.switch.filter(|_| !occupant.was_blocked_at(at));
@@ -166,9 +188,12 @@ impl Step<'_> {
                 // When a holder was lost is unknown, so that shows nothing about its shell.
                 if exit.is_some() {
                     self.return_to_shell(pane, at);
+                    pane.forget_departed(at);
                 }
                 let by_key = key_age.is_some_and(|age| age <= QUIT_AFTER_KEY);
-                pane.life = Life::Ending { exit, quit: exit == Some(Exit::Code(0)) && by_key && !hung_up };
+                let is_job = pane.occupant.is_none() && pane.departed.is_none() && !pane.is_on_trial();
+                let quit = exit == Some(Exit::Code(0)) && !hung_up && (by_key || is_job);
+                pane.life = Life::Ending { exit, quit };
                 self.vacate(pane, at);
             }
         }
@@ -176,8 +201,10 @@ impl Step<'_> {
 
     /// The same agent again is a closer look at a wrapper's child, and keeps what was typed.
     fn occupy(&mut self, pane: &mut Pane, mut occupancy: Occupancy, at: Time) {
-        let session = occupancy.session.take();
+        let named = occupancy.session.take().map(|session| (session, Evidence::Assigned));
         let mut occupant = Box::new(Occupant::new(occupancy, at, pane.shows_keys));
+        let before_outage = pane.agent_before_outage(occupant.process).filter(|_| pane.occupant.is_none()).cloned();
+        pane.departed = None;
         match pane.occupant.take() {
             Some(mut earlier) if !earlier.is_retired() && earlier.agent == occupant.agent => {
                 if earlier.place != occupant.place {
@@ -197,11 +224,36 @@ impl Step<'_> {
             }
         }
         self.join_place(&pane.name, &occupant);
-        if let Some(session) = session.filter(|_| occupant.claim.is_none()) {
-            self.contend(pane, &mut occupant, session, crate::Evidence::Assigned);
+        if let Some(earlier) = before_outage {
+            self.take_up_again(pane, &mut occupant, earlier);
+        } else if let Some((session, evidence)) = named.filter(|_| occupant.claim.is_none()) {
+            self.contend(pane, &mut occupant, session, evidence);
         }
         self.request(occupant.watch_process(pane));
         pane.occupant = Some(occupant);
+    }
+
+    /// The pane's host was away, and reports the very same process again. Its command line and its start are stale.
+    fn take_up_again(&mut self, pane: &mut Pane, occupant: &mut Occupant, earlier: Occupant) {
+        occupant.since = self.now;
+        occupant.fresh = earlier.fresh && earlier.is_untouched();
+        occupant.prompted = earlier.prompted;
+        occupant.submitted = true;
+        occupant.has_switched = true;
+        occupant.has_missed_keys = true;
+        occupant.ready_at = earlier.ready_at;
+        occupant.fallback = earlier.fallback.clone();
+        if let Some(binding) = earlier.binding_at_stake() {
+            self.contend(pane, occupant, binding.session.clone(), binding.evidence.min(Evidence::Assigned));
+        }
+        if occupant.session_at_stake() == earlier.session_at_stake() {
+            let is_counting = occupant.history.is_counting;
+            occupant.history = earlier.history;
+            occupant.history.is_counting = is_counting;
+            occupant.history.agent_found_again();
+        }
+        // It never stopped, so there is no return to prove.
+        pane.recovery.earlier = None;
     }
 
     fn vacate(&mut self, pane: &mut Pane, at: Time) {
@@ -221,9 +273,19 @@ impl Step<'_> {
         // Some agents log an interruption as they are hung up.
         occupant.was_cut_off =
             pane.last_end.is_some_and(|end| end.outcome == Outcome::Interrupted && end.at >= at - SHELL_OUTLIVES);
-        if matches!(pane.life, Life::Ending { exit: None, .. }) {
+        let is_end_unseen = matches!(pane.life, Life::Ending { exit: None, .. });
+        if is_end_unseen {
             occupant.prompted |= self.may_have_begun_unseen(occupant);
         }
+        // A host that reports an end has reported every key before it. Without keys, only a daemon was watching.
+        let watched_until = match at < self.engine.last_start {
+            _ if pane.shows_keys && !is_end_unseen => None,
+            true => Some(at.min(self.engine.last_outage)),
+            false => Some(at),
+        };
+        occupant.search_after_end(pane.shows_keys, watched_until, if is_end_unseen { self.now } else { at });
+        occupant.has_damaged_record |= pane.is_launch_unsaved;
+        occupant.history.agent_ended();
         self.leave_place(&pane.name, occupant);
         if let Some(session) = occupant.session() {
             self.release_log(session);
@@ -232,12 +294,7 @@ impl Step<'_> {
         occupant.presence = Presence::Retired { at };
         occupant.typed.clear();
         (occupant.ripens, occupant.pending, occupant.shared) = (None, None, None);
-    }
-
-    fn return_to_shell(&mut self, pane: &mut Pane, alive_at: Time) -> bool {
-        let outlived = pane.life_timeout().is_some_and(|time| time <= alive_at);
-        let left = pane.occupant.take_if(|occupant| occupant.is_retired() && outlived);
-        left.inspect(|left| self.decide(&pane.name, What::AgentLeft { agent: left.agent })).is_some()
+        self.conclude_departure(pane, occupant);
     }
 
     fn end(&mut self, pane: &mut Pane, exit: Option<Exit>, quit: bool) {
@@ -250,7 +307,9 @@ impl Step<'_> {
             (pane.seq, pane.books) = (0, Bookkeeping::default());
             self.engine.links.forget_pane(&pane.name);
             (pane.recovery.earlier, pane.last_end) = (None, None);
+            pane.departed = None;
         } else {
+            pane.occupant = pane.occupant.take().or(pane.departed.take());
             self.decide(&pane.name, What::PaneDown { exit });
             pane.life = Life::Down { exit };
             pane.note_fall(exit, self.now);
@@ -258,7 +317,7 @@ impl Step<'_> {
         }
     }
 
-    fn forget(&mut self, holder: HolderId) {
+    pub(crate) fn forget(&mut self, holder: HolderId) {
         if self.engine.forgotten.len() >= MAX_FORGOTTEN_HOLDERS {
             self.engine.forgotten.pop_front();
         }

@@ -5,15 +5,16 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
-use crate::identity::{Binding, Pending, Typed};
+use crate::identity::{Binding, Fallback, Pending, Typed};
 use crate::ledger::Bookkeeping;
 use crate::log::SeenTurn;
 use crate::restore::Recovery;
+use crate::rivals::RivalSearch;
 use crate::sending::Send;
 use crate::turns::OpenTurn;
 use crate::{
-    Activity, AgentKind, Claim, Ended, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, PaneState,
-    Place, Process, SessionId, Time,
+    Activity, AgentKind, Claim, Ended, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, PaneRecord,
+    PaneState, Place, Process, SessionId, Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +32,15 @@ pub(crate) struct Pane {
     pub seq: u64,
     /// `None` in a shell.
     pub occupant: Option<Box<Occupant>>,
+    /// The agent that its shell has outlived, while a shutdown may yet show that nobody quit it.
+    #[serde(default)]
+    pub departed: Option<Box<Occupant>>,
+    /// What is kept of it outside the journal.
+    #[serde(default)]
+    pub record: Option<Box<PaneRecord>>,
+    /// Its holder could not write its launch record.
+    #[serde(default)]
+    pub is_launch_unsaved: bool,
     #[serde(default)]
     pub last_end: Option<Ended>,
     /// When it entered each of its latest states.
@@ -72,6 +82,10 @@ pub(crate) enum Life {
         exit: Option<Exit>,
     },
     Closed,
+    /// Its agent has ended in an adopted pane, and its host has yet to outlive it.
+    Departed {
+        has_pane: bool,
+    },
 }
 
 /// The stream of reports from the pane's latest holder.
@@ -160,6 +174,26 @@ pub(crate) struct Occupant {
     /// It ended in mid-turn.
     #[serde(default)]
     pub was_cut_off: bool,
+    /// A key ended it.
+    #[serde(default)]
+    pub was_quit: bool,
+    /// The conversation that a restore brings back while no other is bound.
+    #[serde(default)]
+    pub fallback: Option<Fallback>,
+    #[serde(default)]
+    pub rival_search: RivalSearch,
+    /// It has run for a while with no host to report its keys.
+    #[serde(default)]
+    pub has_missed_keys: bool,
+    /// No daemon has looked at its process since its host noticed that there was none.
+    #[serde(default)]
+    pub was_unwatched: bool,
+    /// It has done work that its log does not show in a form that can be read.
+    #[serde(default)]
+    pub has_unlogged_work: bool,
+    /// What paneward had on record of it was lost or damaged.
+    #[serde(default)]
+    pub has_damaged_record: bool,
 }
 
 impl Occupant {
@@ -196,6 +230,13 @@ impl Occupant {
             misses_ends: false,
             history: History::default(),
             was_cut_off: false,
+            was_quit: false,
+            fallback: None,
+            rival_search: RivalSearch::Clear,
+            has_missed_keys: false,
+            was_unwatched: false,
+            has_unlogged_work: false,
+            has_damaged_record: false,
         }
     }
 
@@ -222,6 +263,9 @@ impl Occupant {
 
     /// It has nothing to lose in a crash.
     pub(crate) fn is_untouched(&self) -> bool {
+        if self.fallback.is_some() {
+            return false;
+        }
         let is_named = self.claim.is_some() && !self.is_unread();
         let shows_none = self.binding.is_none() && self.claims_no_conversation();
         !self.prompted && self.ambiguous.is_empty() && (shows_none || self.fresh && (is_named || !self.submitted))
@@ -239,6 +283,18 @@ impl Occupant {
     /// `None` while there is no conversation to lose.
     pub(crate) fn binding_at_stake(&self) -> Option<&Binding> {
         self.binding.as_ref().filter(|_| !self.is_untouched())
+    }
+
+    pub(crate) fn fallback_at_stake(&self) -> Option<&Fallback> {
+        self.fallback.as_ref().filter(|_| self.binding.is_none())
+    }
+
+    /// The conversation that a restore would bring back.
+    pub(crate) fn session_at_stake(&self) -> Option<&SessionId> {
+        match self.binding_at_stake() {
+            Some(binding) => Some(&binding.session),
+            None => self.fallback_at_stake().map(|fallback| &fallback.session),
+        }
     }
 
     /// Submitted lines that nothing in the bound log has followed.

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Raised whenever the same inputs may lead to other decisions, or the state changes its shape.
-pub const RULES_VERSION: u32 = 2;
+pub const RULES_VERSION: u32 = 3;
 pub(crate) const MAX_PANES: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,6 +113,13 @@ impl Engine {
         {
             pane.seq = pane.seq.max(*seq);
         }
+        // Its launch record has gone, so it could never be restored.
+        if let (What::PaneClosed, Some(name)) = (&decision.what, &decision.pane)
+            && self.panes.get(name).is_some_and(|pane| matches!(pane.life, Life::Down { .. }))
+        {
+            self.panes.remove(name);
+            self.timers.retain(|(_, pane)| pane != name);
+        }
     }
 
     pub fn admit(&self, command: &Command) -> Result<(), Refusal> {
@@ -126,7 +133,10 @@ impl Engine {
                     _ => Ok(()),
                 }
             }
-            Command::Close { pane } | Command::Relaunch { pane } | Command::Hold { pane, .. } => find(pane).map(drop),
+            Command::Close { pane }
+            | Command::Relaunch { pane }
+            | Command::HandOver { pane }
+            | Command::Hold { pane, .. } => find(pane).map(drop),
             Command::Send { pane, .. } => match find(pane)? {
                 it if it.is_running() && it.active().is_none() => Err(Refusal::NoAgent(pane.clone())),
                 it if it.sends.len() >= MAX_SENDS => Err(Refusal::TooManySends(pane.clone())),
@@ -267,6 +277,11 @@ impl Step<'_> {
             Input::Located { directory, worktree } => self.located(directory, worktree),
             Input::LedgerLine(fields) => self.ledger_line(fields),
             Input::LedgerEnded => self.ledger_ended(),
+            Input::Searched { pane, since, found } => {
+                self.with_pane(&pane, |step, pane| step.searched(pane, since, found.as_deref()))
+            }
+            Input::RecordFound(record) => self.record_found(record),
+            Input::RecordsDamaged => self.records_damaged(),
             Input::Command(command) => self.command(command),
             Input::Warning(reason) => self.announce(None, What::Warning { reason }),
         }
@@ -290,7 +305,8 @@ impl Step<'_> {
             Command::Recount => self.recount(),
             Command::Review { panes } => self.announce_verdicts(&self.engine.review(&panes)),
             Command::Restore { surveys, is_dry_run } => self.plan_restore(surveys, is_dry_run),
-            Command::Relaunch { pane } => self.with_pane(&pane, Self::relaunch),
+            Command::Relaunch { pane } => self.with_pane(&pane, |step, pane| step.relaunch(pane, false)),
+            Command::HandOver { pane } => self.with_pane(&pane, |step, pane| step.relaunch(pane, true)),
             Command::Hold { pane, obstacle } => self.with_pane(&pane, |step, pane| step.hold(pane, obstacle)),
         }
     }
@@ -311,11 +327,14 @@ impl Step<'_> {
         for pane in engine.panes.values_mut() {
             pane.checking = None;
             pane.orphan_sends(self.now);
-            if let Some(Occupant { history, .. }) = pane.occupant.as_deref_mut() {
-                history.is_stale |= std::mem::take(&mut history.is_counting);
+            for occupant in pane.occupants_mut() {
+                occupant.history.forget_request();
+                occupant.rival_search.forget_request();
             }
+            self.out.requests.extend(pane.record.clone().map(Request::Remember));
             self.out.requests.extend(pane.active().map(|occupant| occupant.watch_process(pane)));
-            if pane.closing && pane.is_running() {
+            let has_idle_watcher = matches!(pane.life, Life::Down { .. }) && !pane.intake.ended;
+            if pane.closing && pane.is_running() || has_idle_watcher {
                 self.out.requests.push(Request::HangUp(pane.holder.clone()));
             }
         }
@@ -331,6 +350,7 @@ impl Step<'_> {
             self.advance(pane);
             self.advance_recovery(pane);
             self.keep_books(pane);
+            self.keep_record(pane);
             self.advance_sends(pane);
             self.note_state(pane);
             self.schedule(pane);
@@ -354,6 +374,16 @@ impl Step<'_> {
                 break;
             }
         }
+        if self.departure_timeout(pane).is_some_and(|time| time <= self.now) {
+            pane.departed = None;
+        }
+        let name = pane.name.clone();
+        if let Some(occupant) = &mut pane.occupant {
+            self.ask_for_count(occupant);
+        }
+        for occupant in pane.occupants_mut() {
+            self.ask_for_rivals(&name, occupant);
+        }
     }
 
     /// Asks for a forced read if one of the pane's timeouts has passed, or sets its timer.
@@ -363,6 +393,7 @@ impl Step<'_> {
             .into_iter()
             .chain(pane.recovery.due.filter(|due| *due > self.now))
             .chain(pane.send_timeouts(self.now))
+            .chain(self.departure_timeout(pane))
             .min();
         if wake != pane.wake {
             if let Some(earlier) = std::mem::replace(&mut pane.wake, wake) {

@@ -1,7 +1,9 @@
 //! What the engine asks of the outside world.
 
 use crate::filing::{Filing, Stamp};
-use crate::{AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneState, Place, Process, SessionId, Time};
+use crate::{
+    AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneRecord, PaneState, Place, Process, SessionId, Time,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -41,6 +43,15 @@ pub enum Request {
         session: SessionId,
         afresh: bool,
     },
+    /// Answer with `Searched`: the conversations of `cwd` that were active since then, without sub-agents'.
+    Search {
+        pane: PaneName,
+        place: Place,
+        cwd: Location,
+        since: Time,
+    },
+    /// Keep it beside the pane's launch record. A starting daemon reports it with `RecordFound`.
+    Remember(Box<PaneRecord>),
     /// Store it, unless that stamp is stored already, and answer with `Filed`.
     File(Stamp, Box<Filing>),
     /// Answer with `Located`.

@@ -8,12 +8,14 @@ use crate::pane::{Life, Occupant, Pane};
 use crate::reducer::Step;
 use crate::transcript::Messages;
 use crate::verify::{Judgement, PaneSnapshot, Verdict, verdict};
-use crate::{Engine, Evidence, Exit, Location, Millis, PaneName, SessionId, Time, What};
+use crate::{Engine, Evidence, Exit, Location, Millis, PaneName, Process, REMEMBERED_FOR, SessionId, Time, What};
 
 /// An agent gets this long from its launch to take input.
 pub const READY_WITHIN: Millis = 30_000;
 /// Panes that went down this close together went down in one outage.
-const ONE_OUTAGE: Millis = 60_000;
+const ONE_OUTAGE: Millis = REMEMBERED_FOR;
+/// A wrapper's agent is found among its processes, in whatever directory it has moved to, this long after it is ready.
+const SIGHTED_WITHIN: Millis = 2_000;
 
 /// What is on disk for a pane that is down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +46,20 @@ pub enum Obstacle {
     Failed(String),
     Exited(Option<Exit>),
     NotReady,
+    /// Another host has been told to resume it, and has not reported yet.
+    HandedOver,
+    /// Its command cannot be made again from what was recorded.
+    NeedsCommand(CommandFault),
+}
+
+/// Stored in the journal by position.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandFault {
+    /// It held a credential, which was not stored.
+    Secret,
+    /// It ran under a wrapper that is not known to pass a resume option on.
+    Wrapper,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +71,9 @@ pub(crate) struct Recovery {
     pub earlier: Option<Box<Earlier>>,
     /// A restore is under way, and has until then.
     pub due: Option<Time>,
+    /// That restore has left the launch to another host.
+    #[serde(default)]
+    pub is_handed_over: bool,
     pub obstacle: Option<Obstacle>,
 }
 
@@ -78,12 +97,45 @@ impl Occupant {
 }
 
 impl Pane {
+    /// Every run of an agent that it remembers, oldest first.
+    pub(crate) fn occupants(&self) -> impl Iterator<Item = &Occupant> {
+        let earlier = self.recovery.earlier.as_ref().and_then(|earlier| earlier.occupant.as_deref());
+        [earlier, self.departed.as_deref(), self.occupant.as_deref()].into_iter().flatten()
+    }
+
+    pub(crate) fn occupants_mut(&mut self) -> impl Iterator<Item = &mut Occupant> {
+        let earlier = self.recovery.earlier.as_mut().and_then(|earlier| earlier.occupant.as_deref_mut());
+        [earlier, self.departed.as_deref_mut(), self.occupant.as_deref_mut()].into_iter().flatten()
+    }
+
+    /// The agent that a restore would bring back if the pane went down now.
+    pub(crate) fn occupant_to_restore(&self) -> Option<&Occupant> {
+        match &self.recovery.earlier {
+            Some(earlier) if self.has_failed_to_return(earlier) => earlier.occupant.as_deref(),
+            _ => self.occupant.as_deref().or(self.departed.as_deref()),
+        }
+    }
+
+    /// The run from before the pane went down, if that was this very process.
+    pub(crate) fn agent_before_outage(&self, process: Process) -> Option<&Occupant> {
+        self.recovery.earlier.as_ref()?.occupant.as_deref().filter(|occupant| occupant.process == process)
+    }
+
     /// As it was before it last went down, or as it is if it never did.
     pub(crate) fn before(&self) -> PaneSnapshot {
-        let (occupant, cwd) =
-            self.recovery.earlier.as_ref().map_or((&self.occupant, &self.cwd), |it| (&it.occupant, &it.cwd));
-        let owed = occupant.as_ref().and_then(|occupant| occupant.history.owed);
-        PaneSnapshot::of(&self.name, occupant.as_deref(), cwd, true).holding(owed)
+        let (occupant, cwd) = match &self.recovery.earlier {
+            Some(earlier) => (earlier.occupant.as_deref(), &earlier.cwd),
+            None => (self.occupant.as_deref().or(self.killed_agent()), &self.cwd),
+        };
+        let mut snapshot = PaneSnapshot::of(&self.name, occupant, cwd, true);
+        if snapshot.session.is_some() {
+            snapshot.messages = occupant.and_then(|occupant| occupant.history.expected());
+        }
+        snapshot
+    }
+
+    pub(crate) fn is_handed_over(&self) -> bool {
+        self.recovery.is_handed_over && self.recovery.due.is_some()
     }
 
     pub(crate) fn is_on_trial(&self) -> bool {
@@ -92,16 +144,20 @@ impl Pane {
 
     /// A ready agent's process is asked once more, in case it has opened another conversation than it was told to.
     pub(crate) fn proof_due(&self) -> Option<Time> {
-        let is_assigned =
-            |it: &&Occupant| it.binding.as_ref().is_some_and(|binding| binding.evidence < Evidence::Process);
-        Some(self.active().filter(|it| self.is_on_trial() && is_assigned(it))?.ready_at? + 1)
+        let occupant = self.active().filter(|_| self.is_on_trial())?;
+        let earlier = self.recovery.earlier.as_ref()?.occupant.as_deref();
+        if earlier.is_some_and(|earlier| earlier.cwd != occupant.cwd) {
+            return Some(occupant.ready_at? + SIGHTED_WITHIN);
+        }
+        let is_assigned = occupant.binding.as_ref().is_some_and(|binding| binding.evidence < Evidence::Process);
+        Some(occupant.ready_at.filter(|_| is_assigned)? + 1)
     }
 
     fn judgement(&self) -> Judgement {
         let (before, mut after) = (self.before(), self.snapshot());
         let first = self.recovery.earlier.as_ref().and_then(|earlier| earlier.came_back_with);
         if let Some(first) = first.filter(|first| Some(first.accounted_for()) < after.accounted_for()) {
-            after = after.holding(Some(first));
+            after.set_messages(first);
         }
         if self.is_on_trial() && self.occupant.is_none() {
             after = PaneSnapshot { running: false, ..before.clone() };
@@ -122,23 +178,64 @@ impl Pane {
         self.recovery = Recovery { earlier: Some(Box::new(earlier)), due: self.recovery.due, ..Recovery::default() };
     }
 
+    /// Whether the user has worked in the pane since its return.
+    fn has_new_work(&self, earlier: &Earlier) -> bool {
+        let Some(occupant) = self.occupant.as_deref().or(self.departed.as_deref()) else { return false };
+        let had_work = earlier.occupant.as_ref().is_some_and(|earlier| !earlier.is_untouched());
+        let owed = earlier.occupant.as_deref().and_then(Occupant::session_at_stake);
+        let has_used_binding = occupant.binding.as_ref().is_some_and(|binding| {
+            binding.has_had_turn || binding.read && !binding.is_blank && Some(&binding.session) != owed
+        });
+        has_used_binding || !had_work && occupant.prompted
+    }
+
+    /// A restore has not proven it, and nobody has worked there since. Another crash must not turn that into `OK`.
+    fn has_failed_to_return(&self, earlier: &Earlier) -> bool {
+        if self.has_new_work(earlier) {
+            return false;
+        }
+        if earlier.is_on_trial {
+            return true;
+        }
+        let Some(before) = earlier.occupant.as_deref().filter(|before| !before.is_untouched()) else { return false };
+        let binding = self.occupant.as_ref().and_then(|occupant| occupant.binding.as_ref());
+        let is_blank = binding.is_some_and(|binding| binding.is_blank);
+        let is_same = binding.is_some_and(|binding| Some(&binding.session) == before.session_at_stake());
+        earlier.was_restored && (is_blank || is_same)
+    }
+
     /// A return that failed leaves the pane as it was, to be tried again.
     pub(crate) fn note_fall(&mut self, exit: Option<Exit>, at: Time) {
         self.recovery.down_at = Some(at);
         self.recovery.obstacle = None;
-        let has_failed = |earlier: &Earlier| {
-            let had_work = earlier.occupant.as_ref().is_some_and(|it| !it.is_untouched());
-            let (owed, now) = (earlier.occupant.as_deref().and_then(Occupant::session), self.occupant.as_deref());
-            let binding = now.and_then(|it| it.binding.as_ref());
-            let has_work = binding
-                .is_some_and(|it| it.has_had_turn || it.read && !it.is_blank && Some(&it.session) != owed)
-                || !had_work && now.is_some_and(|it| it.prompted);
-            !has_work
-                && (earlier.is_on_trial || earlier.was_restored && had_work && binding.is_some_and(|it| it.is_blank))
-        };
-        if let Some(earlier) = self.recovery.earlier.take().filter(|earlier| has_failed(earlier)) {
+        let Some(earlier) = self.recovery.earlier.take() else { return };
+        if self.has_failed_to_return(&earlier) {
             (self.occupant, self.cwd) = (earlier.occupant, earlier.cwd);
             self.recovery.obstacle = earlier.is_on_trial.then_some(Obstacle::Exited(exit));
+        }
+    }
+
+    /// The user has left the agent that was restored, so there is nothing more to prove of it.
+    pub(crate) fn give_up_proof(&mut self) {
+        if !self.is_on_trial() && self.recovery.due.is_none() {
+            self.recovery.earlier = None;
+        }
+    }
+
+    /// The user has asked for another conversation. A loss stays on record, and a mere doubt does not.
+    pub(crate) fn accept_switch(&mut self) {
+        if self.recovery.earlier.is_some() && self.judgement().verdict == Verdict::Unproven {
+            self.give_up_proof();
+        }
+    }
+
+    /// The user vouches for the conversation of a pane that could not be proven.
+    pub(crate) fn accept_doubt(&mut self, session: &SessionId) {
+        if self.is_running() && self.before().session.as_ref() == Some(session) {
+            self.accept_switch();
+        }
+        if let Some(occupant) = &mut self.occupant {
+            occupant.history.accept_doubt();
         }
     }
 
@@ -160,13 +257,21 @@ impl Engine {
     pub fn review(&self, names: &[PaneName]) -> Vec<Judgement> {
         self.panes
             .values()
-            .filter(|pane| names.is_empty() || names.contains(&pane.name))
+            .filter(|pane| !pane.is_hidden() && (names.is_empty() || names.contains(&pane.name)))
             .map(|pane| pane.judgement())
             .collect()
     }
 
     pub fn is_restoring(&self, name: &PaneName) -> bool {
         self.panes.get(name).is_some_and(|pane| pane.recovery.due.is_some())
+    }
+
+    /// The pane that another host is about to resume into this conversation.
+    fn handed_over_for(&self, session: &SessionId) -> Option<&PaneName> {
+        let is_resuming = |pane: &&Pane| {
+            pane.is_handed_over() && pane.occupant.as_deref().and_then(Occupant::session_at_stake) == Some(session)
+        };
+        self.panes.values().find(is_resuming).map(|pane| &pane.name)
     }
 
     /// Whether a pane went down as the daemon last did, or since.
@@ -183,10 +288,15 @@ impl Step<'_> {
             else {
                 continue;
             };
+            if pane.is_handed_over() {
+                self.decide(&survey.pane, What::RestoreHeld { obstacle: Obstacle::HandedOver, dry_run });
+                continue;
+            }
             let (before, cut_off) =
                 (pane.before(), pane.occupant.as_ref().is_some_and(|occupant| occupant.was_cut_off));
-            let holder =
-                before.session.as_ref().and_then(|session| self.engine.pane_of(session).or(planned.get(session)));
+            let holder = before.session.as_ref().and_then(|session| {
+                self.engine.pane_of(session).or(planned.get(session)).or_else(|| self.engine.handed_over_for(session))
+            });
             let is_blank = survey.messages.is_some_and(|messages| messages.accounted_for() == 0);
             let obstacle = match holder {
                 _ if before.lacks_identity() => Some(Obstacle::NoIdentity),
@@ -210,8 +320,9 @@ impl Step<'_> {
         }
     }
 
-    pub(crate) fn relaunch(&mut self, pane: &mut Pane) {
+    pub(crate) fn relaunch(&mut self, pane: &mut Pane, is_handed_over: bool) {
         if !pane.is_running() {
+            pane.recovery.is_handed_over = is_handed_over;
             (pane.recovery.due, pane.recovery.obstacle) = (Some(self.now + READY_WITHIN), None);
         }
     }
@@ -232,7 +343,9 @@ impl Step<'_> {
                     && (it.binding.is_none() || it.history.is_counted && !it.history.is_counting)
                     && !it.is_retired()
             };
+            let is_searched = earlier.occupant.as_ref().is_none_or(|it| !it.rival_search.is_outstanding());
             if is_asked
+                && is_searched
                 && pane.occupant.as_deref().map_or(earlier.occupant.is_none(), is_up)
                 && std::mem::take(&mut earlier.is_on_trial)
             {

@@ -65,6 +65,9 @@ pub struct PaneView {
     pub session: Option<SessionId>,
     pub evidence: Option<Evidence>,
     pub bound_at: Option<Time>,
+    /// The conversation that a restore would bring back. It may be one that the user has asked to leave.
+    #[serde(default)]
+    pub resumes: Option<SessionId>,
     pub untouched: bool,
     pub gap: Option<Gap>,
     pub signal_lost: Option<String>,
@@ -85,6 +88,9 @@ pub struct PaneView {
     pub is_ready: bool,
     pub is_unread: bool,
     pub is_restoring: bool,
+    /// Another host has been told to resume it.
+    #[serde(default)]
+    pub is_handed_over: bool,
     pub fell_in_latest_outage: bool,
 }
 
@@ -126,11 +132,11 @@ impl Step<'_> {
 
 impl Engine {
     pub fn views(&self) -> Vec<PaneView> {
-        self.panes.values().map(|pane| self.view_of(pane)).collect()
+        self.panes.values().filter(|pane| !pane.is_hidden()).map(|pane| self.view_of(pane)).collect()
     }
 
     pub fn view(&self, name: &PaneName) -> Option<PaneView> {
-        self.panes.get(name).map(|pane| self.view_of(pane))
+        self.panes.get(name).filter(|pane| !pane.is_hidden()).map(|pane| self.view_of(pane))
     }
 
     /// No pane is waiting for a forced read, or for the last read of an agent that has gone.
@@ -159,6 +165,7 @@ impl Engine {
             session: binding.map(|binding| binding.session.clone()),
             evidence: binding.map(|binding| binding.evidence),
             bound_at: binding.map(|binding| binding.since),
+            resumes: occupant.and_then(|occupant| occupant.session_at_stake()).cloned(),
             untouched: occupant.is_some_and(|occupant| occupant.is_untouched()),
             gap: self.gap(pane),
             signal_lost: active.and_then(|occupant| occupant.lost.clone()),
@@ -177,6 +184,7 @@ impl Engine {
             is_ready: active.is_some_and(Occupant::is_ready),
             is_unread: pane.is_unread,
             is_restoring: pane.recovery.due.is_some(),
+            is_handed_over: pane.is_handed_over(),
             fell_in_latest_outage: self.fell_in_latest_outage(pane),
             log: log.map(|log| LogView {
                 bytes_read: log.cursor.as_ref().map(|cursor| cursor.offset),

@@ -93,6 +93,7 @@ pub fn report(out: &mut dyn Write, judgements: &[Judgement], cut_off: &[&PaneNam
     } else {
         let panes = judgements.iter().flat_map(|it| it.after.iter().chain([&it.before]));
         let taken = panes.filter_map(|pane| pane.session.as_ref()).collect();
+        writeln!(out, "{}", paneward_replay::words::headline(judgements))?;
         write_verdicts(out, judgements, &|pane| suggest(pane.agent, pane.home.as_ref(), &pane.cwd, &taken))?;
         if !cut_off.is_empty() {
             let names: Vec<_> = cut_off.iter().map(|name| safe(name.as_str())).collect();

@@ -134,6 +134,10 @@ impl Agent for Amplifier {
         false
     }
 
+    fn saves_history_whole(&self) -> bool {
+        true
+    }
+
     fn shape(&self) -> &'static Shape {
         &SHAPE
     }

@@ -134,6 +134,11 @@ pub trait Agent: Format + Author {
         true
     }
 
+    /// Whether it writes its whole history anew from memory after a turn, apart from its log.
+    fn saves_history_whole(&self) -> bool {
+        false
+    }
+
     fn shape(&self) -> &'static Shape;
 
     /// Says what one record means.

@@ -8,6 +8,7 @@ use crate::history::History;
 use crate::log::{Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
+use crate::rivals::RivalSearch;
 use crate::{Activity, Evidence, Place, SessionId, SubmitKind, Time, What};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -59,6 +60,13 @@ impl Occupant {
     pub(crate) fn binding_timeouts(&self) -> impl Iterator<Item = Time> {
         let binding = self.binding.as_ref().filter(|_| !self.is_retired());
         binding.into_iter().flat_map(|binding| [binding.basis_expires(), binding.doubt]).flatten()
+    }
+
+    fn clear_identity_doubts(&mut self) {
+        self.fallback = None;
+        self.ambiguous.clear();
+        self.rival_search = RivalSearch::Clear;
+        self.has_damaged_record = false;
     }
 
     fn is_armed(&self, pane: &Pane) -> bool {
@@ -120,15 +128,21 @@ impl Step<'_> {
     }
 
     pub(crate) fn bind_by_hand(&mut self, pane: &mut Pane, session: SessionId) {
+        pane.accept_doubt(&session);
         let Some(mut occupant) = pane.occupant.take() else { return };
         if occupant.is_retired() {
+            // Naming the same conversation again does not excuse what it has lost.
+            if occupant.session_at_stake() != Some(&session) {
+                occupant.history = History::uncounted();
+            }
             occupant.binding = Some(Binding::new(session.clone(), Evidence::Manual, self.now));
-            (occupant.history, pane.recovery.obstacle) = (History::default(), None);
+            pane.recovery.obstacle = None;
             self.decide(&pane.name, What::SessionBound { session, evidence: Evidence::Manual });
         } else {
             self.contend(pane, &mut occupant, session, Evidence::Manual);
         }
         occupant.prompted = true;
+        occupant.clear_identity_doubts();
         pane.occupant = Some(occupant);
     }
 
@@ -139,6 +153,7 @@ impl Step<'_> {
             Some((owner, held_by)) if evidence != Evidence::Manual && held_by >= Evidence::Prompt => {
                 self.withdraw(pane, occupant, format!("its agent now has the conversation of pane {owner} open"));
                 (occupant.prompted, occupant.has_switched) = (true, true);
+                occupant.fallback = None;
                 if occupant.shared.replace((session.clone(), evidence)).is_none_or(|(known, _)| known != session) {
                     self.decide(&pane.name, What::SessionShared { session, with: owner });
                 }
@@ -182,11 +197,22 @@ impl Step<'_> {
         self.stir_armed(&place);
 
         occupant.binding = Some(Binding { from_birth, ..Binding::new(session.clone(), evidence, self.now) });
-        (occupant.shared, occupant.ambiguous) = (None, Vec::new());
-        occupant.history = History { is_stale: true, ..History::default() };
+        occupant.shared = None;
+        if occupant.fallback.as_ref().is_some_and(|fallback| fallback.session == session) {
+            occupant.history.is_stale = true;
+        } else {
+            occupant.history = History::uncounted();
+        }
+        occupant.clear_identity_doubts();
+        if !evidence.is_inferred() {
+            self.drop_fallbacks(&session);
+        }
         self.decide(&pane.name, What::SessionBound { session: session.clone(), evidence });
         self.find_conflicts_of(&session);
         self.advance_turns(pane, occupant);
+        if !pane.shows_keys {
+            occupant.search_while_running(false);
+        }
     }
 
     /// Lets go of the present conversation, if any, and says whether the next can have no history.
@@ -221,9 +247,10 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn withdraw(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
+    pub(crate) fn withdraw(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
         if let Some(Binding { session, .. }) = occupant.binding.take() {
             (occupant.turn, occupant.prompted, occupant.history) = (None, true, History::default());
+            occupant.rival_search = RivalSearch::Clear;
             self.release_log(&session);
             self.decide(&pane.name, What::SessionWithdrawn { session, reason });
         }

@@ -10,7 +10,7 @@ pub(crate) const EARLY: Millis = 250;
 /// And, as a rule, no more than this after it.
 pub(crate) const WINDOW: Millis = 2_000;
 /// On a slow machine, a birth may take this long.
-pub(super) const LATE: Millis = 30_000;
+pub(crate) const LATE: Millis = 30_000;
 
 /// A submitted line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]

@@ -7,6 +7,6 @@ mod places;
 mod switching;
 
 pub(crate) use binding::Binding;
-pub(crate) use matching::{EARLY, Pair, Score, Typed, WINDOW, align};
+pub(crate) use matching::{EARLY, LATE, Pair, Score, Typed, WINDOW, align};
 pub(crate) use places::Watch;
-pub(crate) use switching::Pending;
+pub(crate) use switching::{Fallback, Pending};

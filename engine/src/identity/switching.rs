@@ -6,7 +6,7 @@ use super::{Binding, EARLY, WINDOW};
 use crate::agents::Witness;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Activity, Claim, Evidence, Key, Report, SessionId, SubmitKind, Switch, Time};
+use crate::{Activity, Claim, Doubt, Evidence, Key, Report, SessionId, SubmitKind, Switch, Time};
 
 /// The process has named another conversation, which is yet to be taken up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -17,6 +17,14 @@ pub(crate) struct Pending {
     not_before: Option<Time>,
     /// The process speaks before the log does, so an open turn has until then to end there.
     by: Time,
+}
+
+/// A conversation that the pane may still be in, although it is no longer bound to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Fallback {
+    pub session: SessionId,
+    pub evidence: Evidence,
+    pub doubt: Option<Doubt>,
 }
 
 impl Pending {
@@ -60,6 +68,7 @@ impl Step<'_> {
         if is_stale || is_nested {
             return;
         }
+        occupant.was_unwatched &= occupant.presence != Presence::Here;
         let earlier = occupant.claim.replace(claim.clone());
         let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
         match claim.activity {
@@ -96,7 +105,10 @@ impl Step<'_> {
         }
         match occupant.claim.as_ref().and_then(|claim| claim.session.clone()) {
             Some(session) => self.contend(pane, occupant, session, Evidence::Process),
-            None => self.leave(pane, occupant, Switch::ToEmpty),
+            None => {
+                occupant.fallback = None;
+                self.leave(pane, occupant, Switch::ToEmpty);
+            }
         }
     }
 
@@ -126,7 +138,10 @@ impl Step<'_> {
             && occupant.turn.as_ref().is_none_or(|turn| !turn.ours)
             && !occupant.is(Activity::Working)
         {
-            self.leave(pane, occupant, switch);
+            self.leave_on_command(pane, occupant, switch);
+        }
+        if !can_switch && switch == Switch::ToEmpty {
+            occupant.history.cleared_in_place();
         }
     }
 
@@ -147,8 +162,41 @@ impl Step<'_> {
 
     pub(crate) fn take_unseen_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
         occupant.typed.iter_mut().for_each(|typed| typed.answered = false);
-        self.leave(pane, occupant, switch);
+        self.leave_on_command(pane, occupant, switch);
         occupant.claim.take_if(|_| occupant.presence != Presence::Here);
+    }
+
+    /// The user may have cancelled the command, so the conversation stays the one to restore until another is shown.
+    fn leave_on_command(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
+        self.abandon_turn(pane, occupant);
+        let doubt = occupant.identity_doubt();
+        let left = match occupant.binding_at_stake() {
+            Some(binding) => Some(Fallback { session: binding.session.clone(), evidence: binding.evidence, doubt }),
+            None => occupant.fallback.clone().map(|fallback| Fallback { doubt, ..fallback }),
+        };
+        let had_unknown_work = left.is_none() && !occupant.is_untouched();
+        let history = occupant.history.clone();
+
+        self.leave(pane, occupant, switch);
+        occupant.prompted |= had_unknown_work;
+        if left.is_some() {
+            occupant.fallback = left;
+            occupant.history = history;
+        }
+    }
+
+    /// Another pane is in this conversation, so whichever pane was told to leave it has done so.
+    pub(super) fn drop_fallbacks(&mut self, session: &SessionId) {
+        let mut changed = Vec::new();
+        for pane in self.engine.panes.values_mut().filter(|pane| pane.is_running()) {
+            let fallback = pane.occupant.as_mut().map(|occupant| &mut occupant.fallback);
+            if fallback.and_then(|fallback| fallback.take_if(|it| it.session == *session)).is_some() {
+                changed.push(pane.name.clone());
+            }
+        }
+        for name in changed {
+            self.stir(name);
+        }
     }
 
     fn leave(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {

@@ -40,7 +40,8 @@ impl Step<'_> {
                 occupant.lost_a_turn =
                     occupant.turn.take().is_some() || occupant.lost_a_turn && occupant.lost.is_some();
                 occupant.typed.retain(|typed| !typed.answered);
-                occupant.history.is_stale = true;
+                let is_log_the_history = !occupant.saves_history_whole();
+                occupant.history.log_lost(is_log_the_history);
                 step.lose_signal(pane, occupant, reason);
             }),
             None => self.candidate_lost(&place, born, &reason),
@@ -66,6 +67,7 @@ impl Step<'_> {
     }
 
     pub(super) fn regain_signal(&mut self, pane: &Pane, occupant: &mut Occupant) {
+        occupant.has_unlogged_work = false;
         if occupant.lost.take().is_some() {
             self.decide(&pane.name, What::SignalRestored);
         }
@@ -88,6 +90,7 @@ impl Step<'_> {
         let is_explained = !occupant.ambiguous.is_empty() || occupant.shared.is_some();
         if !is_explained && overdue.iter().any(was_prompt) {
             let agent = occupant.describe(self.likeliest_log(occupant));
+            occupant.has_unlogged_work = true;
             self.lose_signal(
                 pane,
                 occupant,

@@ -103,7 +103,7 @@ impl Step<'_> {
             return occupant.typed.extend(is_kept.then_some(Typed { submit, at, closes: at, answered: true }));
         }
         occupant.submitted = true;
-        occupant.history.follows_command = submit.kind == SubmitKind::Command;
+
         occupant.prompted |= submit.kind == SubmitKind::Prompt;
         let answered = occupant.turn.is_some();
         let typed = Typed { submit, at, closes: (at + WINDOW).max(self.now) + 1, answered };
@@ -128,6 +128,9 @@ impl Step<'_> {
         let Some(log) = self.engine.logs.get_mut(&session).filter(|log| log.expects(&batch)) else { return };
         let news = log.take(batch, self.now);
         if let Some(version) = news.unsupported {
+            if let Some(owner) = log.owner.clone() {
+                self.with_occupant(&owner, |_, _, occupant| occupant.has_unlogged_work = true);
+            }
             return self.log_lost(&session, attachment, format!("{version} is not a format that paneward can read"));
         }
         match log.owner.clone() {
@@ -198,6 +201,7 @@ impl Step<'_> {
                 Outcome::Interrupted if occupant.is(Activity::Finished) => {
                     let reason = format!("{} finished a turn, and its log shows no end", occupant.describe(Some(log)));
                     (occupant.turn, occupant.misses_ends) = (None, true);
+                    occupant.has_unlogged_work = true;
                     self.lose_signal(pane, occupant, reason);
                 }
                 outcome => self.end_turn(pane, occupant, outcome),
@@ -210,6 +214,11 @@ impl Step<'_> {
         for (index, turn) in turns.into_iter().enumerate() {
             let typed_at = pairs.iter().find(|pair| pair.turn == index).map(|pair| occupant.typed[pair.typed].at);
             let since = typed_at.unwrap_or(turn.at);
+            let line = pairs.iter().find(|pair| pair.turn == index).map(|pair| &occupant.typed[pair.typed].submit);
+            let is_prompted = line.is_some_and(|line| line.kind == SubmitKind::Prompt)
+                || turn.prompt.digest.is_some() && !turn.prompt.automatic;
+            let submitted = typed_at.or(turn.dated.then_some(turn.at - WINDOW));
+            occupant.history.turn_began(submitted, is_prompted);
             occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
             occupant.binding.iter_mut().for_each(|binding| binding.has_had_turn = true);
             self.decide(&pane.name, What::TurnBegan);
@@ -240,6 +249,9 @@ impl Step<'_> {
         if occupant.turn.take().is_some() {
             (pane.seq, occupant.interrupts) = (pane.seq.saturating_add(1), Default::default());
             self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
+            if outcome == Outcome::Completed {
+                occupant.history.turn_completed();
+            }
             pane.is_unread = !pane.is_focused;
             pane.last_end = Some(Ended { n: self.engine.decided(), at: self.now, outcome });
             if outcome != Outcome::Interrupted && std::mem::take(&mut occupant.misses_ends) {

@@ -66,15 +66,16 @@ fn a_turn_that_is_left_running_gets_no_end() {
 }
 
 #[test]
-fn where_no_process_speaks_the_users_command_ends_the_conversation() {
-    for (agent, switch, session, untouched) in [
-        (AgentKind::Codex, Switch::ToEmpty, None, true),
-        (AgentKind::Codex, Switch::ToEarlier, None, false),
-        (AgentKind::Amplifier, Switch::ToEmpty, Some("S".into()), false),
+fn where_no_process_speaks_the_users_command_ends_the_binding_and_the_conversation_is_kept_for_a_restore() {
+    for (agent, switch, session) in [
+        (AgentKind::Codex, Switch::ToEmpty, None),
+        (AgentKind::Codex, Switch::ToEarlier, None),
+        (AgentKind::Amplifier, Switch::ToEmpty, Some("S".into())),
     ] {
         let mut world = started(agent);
         let view = world.types("a", "one").turn("S", "one").wait(3000).switches("a", switch).wait(60_000).view("a");
-        assert_eq!((view.session, view.untouched, view.signal_lost), (session, untouched, None), "{agent} {switch:?}");
+        assert_eq!((view.session, view.signal_lost), (session, None), "{agent} {switch:?}");
+        assert_eq!((view.resumes, view.untouched), (Some("S".into()), false), "{agent} {switch:?}");
         assert_eq!(world.types("a", "two").turn("S", "two").wait(3000).view("a").turns, 2);
     }
 }

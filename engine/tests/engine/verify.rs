@@ -32,7 +32,15 @@ fn the_first_verdict_that_applies_wins() {
         (json!({"running": false}), json!({"running": false}), "OK"),
         (json!({}), json!({"messages": 3}), "HISTORY LOST"),
         (json!({}), json!({"messages": 1, "set_aside": 3}), "OK"),
-        (json!({}), json!({"messages": null}), "OK"),
+        (json!({"missing": 1}), json!({}), "HISTORY LOST"),
+        (json!({}), json!({"messages": 9, "missing": 1}), "HISTORY LOST"),
+        (json!({"unproven": "rival"}), json!({"messages": 3}), "HISTORY LOST"),
+        (json!({}), json!({"messages": null}), "UNPROVEN"),
+        (json!({"unproven": "rival"}), json!({}), "UNPROVEN"),
+        (json!({"unproven": "of a later release"}), json!({}), "UNPROVEN"),
+        (json!({"evidence": "enter"}), json!({}), "UNPROVEN"),
+        (json!({}), json!({"cwd": "/elsewhere"}), "UNPROVEN"),
+        (json!({"messages": null}), json!({"messages": null, "unproven": "uncounted"}), "OK"),
         (json!({"running": false, "session": null}), json!({}), "not judged"),
     ] {
         assert_eq!(judge(&before, &after).map_or("not judged", |it| it.verdict.name()), wanted, "{before} {after}");

@@ -260,6 +260,11 @@ impl World {
                 let messages = Messages { loaded: facts.map_or(0, Vec::len) as u64, ..Messages::default() };
                 self.feed(Input::Counted { session, messages: Some(messages) });
             }
+            Job::Request(Request::Search { pane, since, .. }) => {
+                let all = self.disk.keys().map(|session| self.sighting(session));
+                let found = Some(all.filter(|sighting| sighting.modified >= since).collect());
+                self.feed(Input::Searched { pane, since, found });
+            }
             Job::Request(_) => {}
         }
     }

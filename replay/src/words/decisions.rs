@@ -3,7 +3,7 @@
 use paneward_engine::ledger::Reason;
 use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
-use paneward_engine::{Evidence, Exit, What};
+use paneward_engine::{Doubt, Evidence, Exit, What};
 
 use super::{count, describe_obstacle, safe, short};
 
@@ -32,6 +32,9 @@ pub fn describe(what: &What) -> String {
         What::TurnEnded { seq, outcome } => format!("turn {seq} {}", outcome.name()),
         What::SignalLost { reason } => format!("signal lost: {reason}"),
         What::SignalRestored => "signal restored".into(),
+        What::CaptureGap { gap: Gap::Unproven(doubt) } => {
+            format!("would come back unproven: {}", describe_doubt(*doubt))
+        }
         What::CaptureGap { gap } => format!("would not come back: {}", describe_gap(*gap)),
         What::CaptureTaken { panes, gaps } => {
             format!("captured {}, with {}", count(*panes as u64, "pane"), count(*gaps as u64, "coverage gap"))
@@ -90,6 +93,24 @@ pub fn describe_gap(gap: Gap) -> &'static str {
     match gap {
         Gap::NoIdentity => "its conversation is not known",
         Gap::NothingResumable => "its conversation has nothing on disk to resume",
+        Gap::NoLaunchRecord => "its launch record could not be written",
+        Gap::HistoryLost => "its conversation has lost messages",
+        Gap::Unproven(doubt) => describe_doubt(doubt),
+    }
+}
+
+pub fn describe_doubt(doubt: Doubt) -> &'static str {
+    match doubt {
+        Doubt::DamagedRecord => "paneward's own record of it was lost or damaged",
+        Doubt::Guessed => "its conversation is only a guess from timing",
+        Doubt::MayHaveLeft => "another conversation was asked for there, and nothing showed which",
+        Doubt::Rival => "another conversation of its directory may have been its own",
+        Doubt::Unsearched => "the agent's store could not be searched for other conversations",
+        Doubt::UnknownFormat => "its log does not show all its work in a form that paneward can read",
+        Doubt::Uncounted => "its messages could not be counted: the store cannot be read, or is past a limit",
+        Doubt::Rewritten => "its transcript was cut or replaced while it grew, so a count cannot show what it lost",
+        Doubt::OtherDirectory => "it runs in another directory than before",
+        Doubt::Other => "the snapshot gives a reason that this paneward does not know",
     }
 }
 

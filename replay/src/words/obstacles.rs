@@ -1,7 +1,7 @@
 //! Why a pane has not come back, and the next step.
 
 use paneward_engine::PaneName;
-use paneward_engine::restore::{Obstacle, READY_WITHIN};
+use paneward_engine::restore::{CommandFault, Obstacle, READY_WITHIN};
 
 use super::{describe_exit, quote};
 
@@ -22,6 +22,11 @@ pub fn describe_obstacle(obstacle: &Obstacle) -> String {
         Obstacle::Exited(None) => "it ended before it was ready".into(),
         Obstacle::Exited(exit) => format!("it {} before it was ready", describe_exit(*exit)),
         Obstacle::NotReady => format!("it was not ready after {} s", READY_WITHIN / 1000),
+        Obstacle::HandedOver => "another host has just been told to resume it".into(),
+        Obstacle::NeedsCommand(CommandFault::Secret) => "its command held a credential, which was not stored".into(),
+        Obstacle::NeedsCommand(CommandFault::Wrapper) => {
+            "it ran under a wrapper that may not pass the resume option on".into()
+        }
     }
 }
 
@@ -36,7 +41,11 @@ pub fn next_step(name: &PaneName, obstacle: &Obstacle) -> String {
         Obstacle::MissingConversation | Obstacle::EmptyConversation | Obstacle::Unrepairable => {
             format!("put it back from a backup and {again}, or {close}")
         }
-        Obstacle::NoLaunchRecord | Obstacle::Exited(_) => {
+        Obstacle::NoLaunchRecord | Obstacle::NeedsCommand(_) => {
+            format!("`paneward restore {name} -- CMD…` gives it its command, with the option that resumes it")
+        }
+        Obstacle::HandedOver => format!("wait for that host, or {again} in {} s", READY_WITHIN / 1000),
+        Obstacle::Exited(_) => {
             format!("`paneward explain {name}` gives the command to start it by hand")
         }
         Obstacle::Failed(_) => format!("mend that, and {again}"),

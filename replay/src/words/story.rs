@@ -7,7 +7,7 @@ use paneward_engine::{
     Activity, Batch, Command, Decision, Engine, Event, Fact, Input, Key, PaneName, Report, SubmitKind, Time, What,
 };
 
-use super::{count, describe, safe, short, table, write_verdicts};
+use super::{count, describe, headline, safe, short, table, write_verdicts};
 
 pub struct Story<'a> {
     out: &'a mut dyn Write,
@@ -35,6 +35,7 @@ impl<'a> Story<'a> {
         if let Some((mut judgements, against)) = verified {
             judgements.retain(|judgement| self.concerns(Some(&judgement.before.name)));
             self.line(event.at, None, &format!("verify, against {against}\n"))?;
+            writeln!(self.out, "{}", headline(&judgements))?;
             write_verdicts(self.out, &judgements, &|_| Vec::new())?;
         } else if let Some((pane, happening)) = happening(&event.input, engine) {
             self.line(event.at, pane, &safe(&happening))?;
@@ -80,6 +81,7 @@ impl<'a> Story<'a> {
 fn happening<'a>(input: &'a Input, engine: &'a Engine) -> Option<(Option<&'a PaneName>, String)> {
     Some(match input {
         Input::DriverStarted => (None, "the daemon starts".into()),
+        Input::RecordFound(record) => (Some(&record.pane), "a record of it is found outside the journal".into()),
         Input::Host(event) => (Some(&event.pane), reported(&event.report)?),
         Input::Listed { sessions, .. } if !sessions.is_empty() => {
             (None, format!("a listing shows {}", count(sessions.len() as u64, "conversation")))
@@ -118,6 +120,8 @@ fn reported(report: &Report) -> Option<String> {
         },
         Report::Typed { is_typed: true, .. } => "a sent prompt is typed".into(),
         Report::Ready => "the agent takes input".into(),
+        Report::Departed { .. } => "the agent ends".into(),
+        Report::WentOn => "the user goes on working".into(),
         Report::Key(Key::Interrupt) => "Ctrl-C".into(),
         Report::Status(activity) => format!("the agent reports {}", activity_name(*activity)),
         _ => return None,

@@ -1,0 +1,101 @@
+//! An agent that ends while its terminal lives on, in an adopted tmux pane or in a pane's shell.
+//!
+//! Nobody sees its exit code. At a shutdown it may die long before its host, so it is remembered until the user is
+//! seen to go on without it, or the host has outlived it for longer than a shutdown takes.
+
+use crate::lifecycle::{QUIT_AFTER_KEY, STARTING};
+use crate::pane::{Life, Occupant, Pane, Presence};
+use crate::reducer::Step;
+use crate::{Millis, Request, Time, What};
+
+/// systemd gives a process 90 s to stop.
+pub const REMEMBERED_FOR: Millis = 120_000;
+/// An agent's shell takes the pane back in `status` after this long.
+pub const SHELL_OUTLIVES: Millis = 2_000;
+/// A prompt's Enter is reported within this long of its last key.
+const SAME_KEY: Millis = 250;
+
+impl Occupant {
+    /// Its last key was pressed at `key_at`, and it ended at `ended_at`. The Enter of a prompt quits nothing.
+    pub(crate) fn note_last_key(&mut self, key_at: Time, ended_at: Time) {
+        let is_recent = ended_at - key_at <= QUIT_AFTER_KEY;
+        self.was_quit = is_recent && key_at > self.history.last_turn_since + SAME_KEY;
+    }
+}
+
+impl Pane {
+    /// Its agent has ended in an adopted pane, and only a shutdown would bring it back.
+    pub(crate) fn is_hidden(&self) -> bool {
+        matches!(self.life, Life::Departed { .. }) && self.active().is_none()
+    }
+
+    /// The agent that its shell has outlived, if that ended in mid-turn and so cannot have been quit.
+    pub(crate) fn killed_agent(&self) -> Option<&Occupant> {
+        self.departed.as_deref().filter(|occupant| occupant.was_cut_off)
+    }
+
+    /// When the agent that its shell has outlived is forgotten.
+    fn departed_until(&self) -> Option<Time> {
+        match self.departed.as_deref()? {
+            Occupant { presence: Presence::Retired { at }, was_cut_off: false, .. } => Some(*at + REMEMBERED_FOR),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn user_went_on(&mut self) {
+        if matches!(self.life, Life::Departed { .. }) {
+            self.closing = true;
+        }
+        if !self.is_running() || self.active().is_some() {
+            return;
+        }
+        self.departed = None;
+        if let Some(occupant) = &mut self.occupant {
+            occupant.was_quit = true;
+            occupant.was_cut_off = false;
+        }
+        self.give_up_proof();
+    }
+
+    /// The shell was alive at that time.
+    pub(crate) fn forget_departed(&mut self, alive_at: Time) {
+        if self.departed_until().is_some_and(|time| time <= alive_at) {
+            self.departed = None;
+        }
+    }
+}
+
+impl Step<'_> {
+    /// A daemon that has just started does not know yet which holders have died.
+    pub(crate) fn departure_timeout(&self, pane: &Pane) -> Option<Time> {
+        let until = pane.departed_until().filter(|_| pane.is_running() && pane.intake.held.is_empty())?;
+        Some(until.max(self.engine.last_start + STARTING + 1))
+    }
+
+    /// Makes the pane a shell again, if that has outlived its agent. Says whether it did.
+    pub(crate) fn return_to_shell(&mut self, pane: &mut Pane, alive_at: Time) -> bool {
+        let is_outlived = pane.life_timeout().is_some_and(|time| time <= alive_at);
+        let Some(left) = pane.occupant.take_if(|occupant| occupant.is_retired() && is_outlived) else {
+            return false;
+        };
+        self.decide(&pane.name, What::AgentLeft { agent: left.agent });
+        if left.was_quit && !left.was_cut_off {
+            pane.give_up_proof();
+        } else if !left.is_untouched() {
+            pane.departed = Some(left);
+        }
+        true
+    }
+
+    /// For an adopted pane, once its agent's log has been read to the end.
+    pub(crate) fn conclude_departure(&mut self, pane: &mut Pane, occupant: &Occupant) {
+        let Life::Departed { has_pane } = pane.life else { return };
+        if has_pane && occupant.was_cut_off || pane.is_on_trial() || pane.closing {
+            pane.life = Life::Ending { exit: None, quit: false };
+            // The watcher has nothing more to watch.
+            self.request(Request::HangUp(pane.holder.clone()));
+        } else {
+            self.decide(&pane.name, What::AgentLeft { agent: occupant.agent });
+        }
+    }
+}

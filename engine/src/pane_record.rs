@@ -1,0 +1,190 @@
+//! What is kept of each pane beside its launch record, so that a lost journal does not lose the pane.
+
+use serde::{Deserialize, Serialize};
+
+use crate::doubt::Doubt;
+use crate::history::History;
+use crate::identity::Fallback;
+use crate::pane::{Intake, Life, Occupant, Pane, Presence};
+use crate::reducer::{MAX_PANES, Step};
+use crate::{AgentKind, Engine, Evidence, HolderId, Location, Occupancy, PaneName, Process, Request, SessionId, Time};
+
+/// Stored in the journal by position.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct PaneRecord {
+    /// Empty if the name is not known.
+    pub pane: PaneName,
+    pub holder: HolderId,
+    /// Since when it has been true.
+    pub at: Time,
+    pub agent: AgentKind,
+    pub cwd: Location,
+    pub home: Option<Location>,
+    pub session: Option<SessionId>,
+    pub untouched: bool,
+}
+
+impl PaneRecord {
+    fn describes(&self, holder: &HolderId, occupant: Option<&Occupant>) -> bool {
+        let is_same_agent = match occupant {
+            Some(occupant) => {
+                self.agent == occupant.agent
+                    && self.session.as_ref() == occupant.session_at_stake()
+                    && self.untouched == occupant.is_untouched()
+                    && self.cwd == occupant.cwd
+            }
+            None => self.agent == AgentKind::Shell,
+        };
+        is_same_agent && self.holder == *holder
+    }
+
+    /// An agent of which only this record is left.
+    fn to_occupant(&self) -> Option<Box<Occupant>> {
+        let occupancy = Occupancy {
+            agent: self.agent,
+            process: Process { pid: 0, start: 0 },
+            cwd: self.cwd.clone(),
+            home: self.home.clone().filter(|_| self.agent != AgentKind::Shell)?,
+            session: None,
+            fresh: self.untouched,
+        };
+        let mut occupant = Box::new(Occupant::new(occupancy, self.at, true));
+        occupant.presence = Presence::Retired { at: self.at };
+        occupant.prompted = !self.untouched;
+        occupant.has_damaged_record = true;
+        occupant.fallback = self.to_fallback();
+        Some(occupant)
+    }
+
+    fn to_fallback(&self) -> Option<Fallback> {
+        let session = self.session.clone()?;
+        Some(Fallback { session, evidence: Evidence::Assigned, doubt: Some(Doubt::DamagedRecord) })
+    }
+}
+
+impl Engine {
+    /// Whether a record that a starting daemon has found tells anything that the journal did not.
+    pub fn is_news(&self, record: &PaneRecord) -> bool {
+        let is_known = self.panes.get(&record.pane).is_some_and(|pane| pane.has_holder(&record.holder));
+        !is_known || record.at > self.last_outage
+    }
+
+    /// Every holder whose directory is still needed.
+    pub fn has_holder(&self, holder: &HolderId) -> bool {
+        self.panes.values().any(|pane| pane.has_holder(holder))
+    }
+
+    /// The latest holder of a pane, whether that is shown or not.
+    pub fn holder_of(&self, pane: &PaneName) -> Option<&HolderId> {
+        self.panes.get(pane).map(|pane| &pane.holder)
+    }
+}
+
+impl Pane {
+    fn has_holder(&self, holder: &HolderId) -> bool {
+        self.holder == *holder || self.intake.holder == *holder
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn keep_record(&mut self, pane: &mut Pane) {
+        if pane.life == Life::Closed {
+            return;
+        }
+        let occupant = pane.occupant_to_restore();
+        if pane.record.as_ref().is_some_and(|record| record.describes(&pane.holder, occupant)) {
+            return;
+        }
+        let record = Box::new(PaneRecord {
+            pane: pane.name.clone(),
+            holder: pane.holder.clone(),
+            at: self.now,
+            agent: occupant.map_or(AgentKind::Shell, |occupant| occupant.agent),
+            cwd: occupant.map_or(&pane.cwd, |occupant| &occupant.cwd).clone(),
+            home: occupant.map(|occupant| occupant.home.clone()),
+            session: occupant.and_then(Occupant::session_at_stake).cloned(),
+            untouched: occupant.is_some_and(Occupant::is_untouched),
+        });
+        self.request(Request::Remember(record.clone()));
+        pane.record = Some(record);
+    }
+
+    /// What the journal says of an agent that has ended may be out of date. A running one is observed anew.
+    pub(crate) fn records_damaged(&mut self) {
+        for pane in self.engine.panes.values_mut().filter(|pane| !pane.is_running()) {
+            for occupant in pane.occupants_mut() {
+                occupant.has_damaged_record = true;
+            }
+        }
+    }
+
+    /// The record's holder has died, or has sent all its reports.
+    pub(crate) fn record_found(&mut self, record: PaneRecord) {
+        if self.engine.forgotten.contains(&record.holder) {
+            return self.request(Request::Forget(record.holder));
+        }
+        if !self.engine.is_news(&record) {
+            return;
+        }
+        let Some(namesake) = self.engine.panes.get(&record.pane) else {
+            return self.add_recorded_pane(record);
+        };
+        if namesake.has_holder(&record.holder) {
+            return self.with_pane(&record.pane, |step, pane| step.update_from_record(pane, &record));
+        }
+        // Another run of the same pane is known. This one matters only if it had a conversation of its own.
+        let known = namesake.occupant_to_restore().and_then(Occupant::session_at_stake);
+        let had_other_work = record.session.is_some() && record.session.as_ref() != known;
+        if had_other_work && record.at > self.engine.last_outage {
+            self.add_recorded_pane(record);
+        } else {
+            self.forget(record.holder);
+        }
+    }
+
+    fn add_recorded_pane(&mut self, record: PaneRecord) {
+        if self.engine.panes.len() >= MAX_PANES {
+            return self.warn_once("a pane that the journal has lost is not brought back, as there are too many panes");
+        }
+        let is_usable = record.pane.is_valid() && !self.engine.panes.contains_key(&record.pane);
+        let wanted = is_usable.then(|| record.pane.clone());
+        let Ok(name) = self.engine.name_pane(wanted, record.agent, &[]) else { return };
+
+        let pane = self.engine.panes.get_or_insert_with(name.clone(), Pane::default);
+        pane.name = name.clone();
+        pane.occupant = record.to_occupant();
+        pane.intake = Intake { holder: record.holder.clone(), ended: true, ..Intake::default() };
+        pane.holder = record.holder;
+        pane.cwd = record.cwd;
+        pane.life = Life::Ending { exit: None, quit: false };
+        self.stir(name);
+    }
+
+    fn update_from_record(&mut self, pane: &mut Pane, record: &PaneRecord) {
+        let is_running = pane.is_running();
+        let Some(mut occupant) = pane.occupant.take() else {
+            if !is_running {
+                pane.occupant = record.to_occupant();
+            }
+            return;
+        };
+        if occupant.agent != record.agent && occupant.is_retired() {
+            pane.occupant = record.to_occupant().or(Some(occupant));
+            return;
+        }
+        let is_confirmed = is_running && occupant.speaks_for_itself();
+        let has_other_session = record.session.is_some() && record.session.as_ref() != occupant.session_at_stake();
+        if has_other_session && occupant.agent == record.agent && !is_confirmed {
+            if occupant.is_retired() {
+                occupant.binding = None;
+            } else {
+                self.withdraw(pane, &mut occupant, "the journal has lost what came after".into());
+            }
+            occupant.history = History::default();
+            occupant.fallback = record.to_fallback();
+        }
+        occupant.prompted |= !record.untouched;
+        occupant.has_damaged_record |= !is_running;
+        pane.occupant = Some(occupant);
+    }
+}
