@@ -4,9 +4,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::identity::{Pair, Typed};
+use crate::log::{Log, SeenTurn};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Activity, AgentKind, Millis, PaneState, PaneView, Request, Time, What};
+use crate::transcript::TurnPosition;
+use crate::{Activity, AgentKind, Millis, PaneState, PaneView, Request, SessionId, Time, What};
 
 pub(crate) const MAX_SENDS: usize = 256;
 pub const MAX_TEXT_BYTES: usize = 128 * 1024;
@@ -27,7 +30,7 @@ pub enum Stop {
     /// The pane is down or closed, or its agent has ended.
     Gone,
     SignalLost,
-    /// It was typed, and no record shows it.
+    /// It may have been typed, and no record shows it.
     Unconfirmed,
 }
 
@@ -58,12 +61,55 @@ pub struct Send {
     due: Option<Time>,
     /// When it is given up, as its sender has not come back.
     orphaned: Option<Time>,
+    /// Where the turn that it started is, so that the sender reads that turn's reply and no other.
+    #[serde(default)]
+    pub position: Option<TurnPosition>,
+    /// The agent logged another prompt than the one that was sent, as when it was typed into an unseen draft.
+    #[serde(default)]
+    pub has_other_text: bool,
+    /// Its turn was dropped without an end, so the `seq` that it was promised will be another turn's.
+    #[serde(default)]
+    pub is_abandoned: bool,
+    /// It failed after its host was asked to type it.
+    #[serde(default)]
+    pub may_be_typed: bool,
+    /// It failed before its host had answered that request.
+    #[serde(default)]
+    pub is_unanswered: bool,
 }
 
 impl Send {
     /// A sender may have got its reply and left while no daemon was there to see it.
     fn is_over(&self) -> bool {
         matches!((self.stage, self.orphaned), (Stage::Failed(_), _) | (Stage::Taken { .. }, Some(_)))
+    }
+}
+
+/// A turn that a sent prompt has started.
+pub(crate) struct SentTurn {
+    typed_at: Time,
+    position: Option<TurnPosition>,
+    has_other_text: bool,
+}
+
+impl SentTurn {
+    /// `is_only_typist` says that no other line can have started the turn, so other text means that the agent
+    /// rewrote it. Otherwise the reply counts only if the turn has the sent text.
+    pub(crate) fn new(
+        line: &Typed,
+        turn: &SeenTurn,
+        log: Option<(&SessionId, &Log)>,
+        later_turns: usize,
+        is_only_typist: bool,
+    ) -> Self {
+        let (sent, logged) = (&line.submit.digest, &turn.prompt.digest);
+        let is_logged_as_rewritten = logged.is_some() && !turn.prompt.exact;
+        let digest = if is_only_typist || is_logged_as_rewritten { logged } else { sent };
+        Self {
+            typed_at: line.at,
+            position: log.and_then(|(session, log)| TurnPosition::new(session, log, digest.clone(), later_turns)),
+            has_other_text: turn.prompt.exact && logged != sent,
+        }
     }
 }
 
@@ -78,6 +124,11 @@ pub fn check_text(text: &str, is_raw: bool) -> Result<(), &'static str> {
         Some('/' | '!') if !is_raw => Err("starts with / or !, which the agent would take for a command"),
         _ => Ok(()),
     }
+}
+
+/// Whether an agent takes this text for a command, which may start no turn.
+pub fn is_command(text: &str) -> bool {
+    text.trim_start().starts_with(['/', '!'])
 }
 
 /// The keys that submit a text to an agent.
@@ -138,6 +189,39 @@ impl Pane {
         self.sends.iter_mut().for_each(|send| send.orphaned = Some(now + RETURN_WITHIN));
     }
 
+    /// Called when no turn is open, or another begins: a sent turn that has not ended by then never will.
+    pub(crate) fn abandon_unended_sends(&mut self) {
+        for send in &mut self.sends {
+            if matches!(send.stage, Stage::Taken { seq: Some(seq) } if seq > self.seq) {
+                send.is_abandoned = true;
+            }
+        }
+    }
+
+    /// Which of these new turns a sent prompt has started, by its index.
+    ///
+    /// `pairs` gives a line the latest turn that fits it. A prompt is sent to an idle agent, so it starts the
+    /// earliest: a later one may have been typed or queued with keys that were not seen.
+    pub(crate) fn find_sent_turn(
+        &self,
+        occupant: &Occupant,
+        log: &Log,
+        turns: &[SeenTurn],
+        pairs: &[Pair],
+    ) -> Option<(usize, SentTurn)> {
+        // A sent line is never plain, which tells it from a user's line of the same millisecond.
+        let is_sent = |line: &Typed| !line.submit.plain && self.sent_at(line.at);
+        let own = pairs.iter().rfind(|pair| is_sent(&occupant.typed[pair.typed]))?;
+        let line = &occupant.typed[own.typed];
+        let first_free = pairs.iter().filter(|pair| pair.turn < own.turn).map(|pair| pair.turn + 1).max().unwrap_or(0);
+        let candidates: Vec<usize> = (first_free..=own.turn).filter(|&index| !turns[index].prompt.automatic).collect();
+        let with_same_text = candidates.iter().find(|&&index| turns[index].prompt.digest == line.submit.digest);
+        let index = *with_same_text.or(candidates.first())?;
+        let log = occupant.session().map(|session| (session, log));
+        let is_only_typist = self.shows_keys && candidates.len() == 1;
+        Some((index, SentTurn::new(line, &turns[index], log, turns.len() - index - 1, is_only_typist)))
+    }
+
     /// The line submitted at that time is a sent prompt.
     pub(crate) fn sent_at(&self, at: Time) -> bool {
         self.sends.iter().any(|send| send.stage == Stage::Typed { at })
@@ -164,8 +248,18 @@ impl Step<'_> {
     /// Asking again with the same ticket queues nothing.
     pub(crate) fn queue_send(&mut self, pane: &mut Pane, ticket: u64, is_command: bool) {
         let Some(known) = pane.sends.iter_mut().find(|send| send.ticket == ticket) else {
-            let stage = Stage::Waiting { has_draft: false };
-            return pane.sends.push(Send { ticket, stage, is_command, due: None, orphaned: None });
+            return pane.sends.push(Send {
+                ticket,
+                stage: Stage::Waiting { has_draft: false },
+                is_command,
+                due: None,
+                orphaned: None,
+                position: None,
+                has_other_text: false,
+                is_abandoned: false,
+                may_be_typed: false,
+                is_unanswered: false,
+            });
         };
         // The earlier driver may not have passed its request on. A host types a ticket only once.
         if known.orphaned.take().is_some() && known.stage == Stage::Typing {
@@ -178,9 +272,11 @@ impl Step<'_> {
     }
 
     pub(crate) fn typed(&mut self, pane: &mut Pane, ticket: u64, is_typed: bool, at: Time) {
-        let Some(send) = pane.sends.iter_mut().find(|send| send.ticket == ticket && send.stage == Stage::Typing) else {
+        let Some(send) = pane.sends.iter_mut().find(|send| send.ticket == ticket) else { return };
+        // A host that was asked twice, as across a restart, may decline the first request and obey the second.
+        if !(send.stage == Stage::Typing || is_typed && matches!(send.stage, Stage::Waiting { .. })) {
             return;
-        };
+        }
         (send.stage, send.due) = match is_typed {
             true => {
                 (Stage::Typed { at }, Some(self.now + if send.is_command { COMMAND_WITHIN } else { CONFIRM_WITHIN }))
@@ -189,10 +285,12 @@ impl Step<'_> {
         };
     }
 
-    /// The line submitted at `typed_at` explains the turn that has, or will have, this `seq`.
-    pub(crate) fn note_taken(&mut self, pane: &mut Pane, typed_at: Time, seq: u64) {
-        if let Some(send) = pane.sends.iter_mut().find(|send| send.stage == Stage::Typed { at: typed_at }) {
+    /// `seq` is what that turn has, or will have.
+    pub(crate) fn note_taken(&mut self, pane: &mut Pane, turn: SentTurn, seq: u64) {
+        if let Some(send) = pane.sends.iter_mut().find(|send| send.stage == Stage::Typed { at: turn.typed_at }) {
             (send.stage, send.due) = (Stage::Taken { seq: Some(seq) }, None);
+            send.position = turn.position;
+            send.has_other_text = turn.has_other_text && !send.is_command;
             self.decide(&pane.name, What::SendTaken { seq });
         }
     }
@@ -200,6 +298,9 @@ impl Step<'_> {
     /// Only the first send moves. It stays first until its sender leaves, having read its reply.
     pub(crate) fn advance_sends(&mut self, pane: &mut Pane) {
         pane.sends.retain(|send| send.orphaned.is_none_or(|time| time > self.now));
+        if pane.active().is_none_or(|occupant| occupant.turn.is_none()) {
+            pane.abandon_unended_sends();
+        }
         let Some(index) = pane.sends.iter().position(|send| !send.is_over()) else { return };
         let Send { ticket, stage, is_command, due, .. } = pane.sends[index];
         let (occupant, is_due) = (pane.active(), due.is_none_or(|time| time <= self.now));
@@ -222,6 +323,10 @@ impl Step<'_> {
             (Stage::Typing | Stage::Typed { .. }, None) => Stage::Failed(Stop::Unconfirmed),
         };
         if next == Stage::Typing {
+            // A turn that ended before the prompt is typed cannot be the prompt's, however near in time.
+            if let Some(occupant) = &mut pane.occupant {
+                occupant.unexplained = None;
+            }
             self.ask_to_type(pane, ticket);
         }
         (pane.sends[index].stage, pane.sends[index].due) =
@@ -230,6 +335,8 @@ impl Step<'_> {
             self.request(Request::Show { holder: pane.holder.clone(), state: pane.state() });
         }
         if let Stage::Failed(reason) = next {
+            pane.sends[index].may_be_typed = !is_untyped;
+            pane.sends[index].is_unanswered = stage == Stage::Typing;
             self.decide(&pane.name, What::SendFailed { reason });
             self.advance_sends(pane);
         }

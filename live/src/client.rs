@@ -1,13 +1,19 @@
 //! Calling the daemon, and starting it on demand.
 
-use std::io::{self, BufReader, ErrorKind};
+mod sequence;
+mod stopped;
+
+use std::io::{self, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use paneward_engine::{Decision, PaneName, PaneView, Refusal};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
+pub use sequence::{DecisionSequence, Item};
+pub use stopped::StoppedProcess;
 
 use crate::links::Home;
 use crate::protocol::{self, Call, Envelope, Reply, Status};
@@ -16,8 +22,18 @@ use crate::{Error, StateDir, linux};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+/// While an answer is outstanding, the daemon is looked at this often to see whether it is stopped.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
 
-pub struct Client(pub(crate) BufReader<UnixStream>);
+/// How long a call waits for a daemon that is stopped, as by SIGSTOP.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    /// As long as for any other answer.
+    Limited,
+    WhileStopped,
+}
+
+pub struct Client(pub(crate) BufReader<UnixStream>, Patience);
 
 pub fn own_program() -> Result<std::path::PathBuf, Error> {
     let running = std::env::current_exe().map_err(Error::io("find paneward's own program"))?;
@@ -63,7 +79,12 @@ impl Client {
     pub fn connect(state: &StateDir) -> Option<Self> {
         let stream = linux::connect(&state.socket()).ok().filter(linux::is_own_user)?;
         stream.set_read_timeout(Some(REPLY_TIMEOUT)).ok()?;
-        Some(Self(BufReader::new(stream)))
+        stream.set_write_timeout(Some(REPLY_TIMEOUT)).ok()?;
+        Some(Self(BufReader::new(stream), Patience::Limited))
+    }
+
+    pub(crate) fn with_patience(self, patience: Patience) -> Self {
+        Self(self.0, patience)
     }
 
     pub fn start(state: &StateDir) -> Result<Self, Error> {
@@ -95,25 +116,89 @@ impl Client {
 
     fn exchange(&mut self, call: &Call) -> io::Result<Reply> {
         protocol::write_line(self.0.get_mut(), &Envelope { v: protocol::VERSION, call })?;
+        self.wait_for_answer()?;
         self.receive()
     }
 
+    /// Waits until there is something to read, and tells the user if the daemon is stopped meanwhile.
+    fn wait_for_answer(&self) -> io::Result<()> {
+        if !self.0.buffer().is_empty() {
+            return Ok(());
+        }
+        let stream = self.0.get_ref();
+        let (limit, interval) = (stream.read_timeout()?, Timespec::try_from(LOOK_EVERY).map_err(io::Error::other)?);
+        let (mut waiting_since, mut has_told_user) = (Instant::now(), false);
+        while rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(stream, PollFlags::IN)], Some(&interval)))? == 0 {
+            if let Some(daemon) = StoppedProcess::of_peer(stream) {
+                if !std::mem::replace(&mut has_told_user, true) {
+                    let _ = writeln!(io::stderr(), "Waiting for the daemon, which is stopped; {}.", daemon.hint());
+                }
+                match self.1 {
+                    Patience::WhileStopped => waiting_since = Instant::now(),
+                    // Even a call that may take any time gives up on a daemon that is not working on it.
+                    Patience::Limited if waiting_since.elapsed() >= REPLY_TIMEOUT => {
+                        return Err(ErrorKind::WouldBlock.into());
+                    }
+                    Patience::Limited => {}
+                }
+            }
+            if limit.is_some_and(|limit| waiting_since.elapsed() >= limit) {
+                return Err(ErrorKind::WouldBlock.into());
+            }
+        }
+        Ok(())
+    }
+
     pub fn call(&mut self, call: &Call) -> Result<Reply, Error> {
-        interpret(self.exchange(call))
+        let reply = self.exchange(call);
+        refusal_as_error(self.interpret(reply)?)
     }
 
     /// For a call that is safe to repeat: a daemon that dies under it is started again.
     pub fn ask(state: &StateDir, call: &Call) -> Result<(Self, Reply), Error> {
+        let (client, reply) = Self::ask_with(state, call, Patience::Limited)?;
+        Ok((client, refusal_as_error(reply)?))
+    }
+
+    /// Like [`Self::ask`], but a refusal is a reply.
+    pub(crate) fn ask_with(state: &StateDir, call: &Call, patience: Patience) -> Result<(Self, Reply), Error> {
         let mut tries = 5;
         loop {
-            let mut client = Self::start(state)?;
+            let mut client = Self::start(state)?.with_patience(patience);
             tries -= 1;
             match client.exchange(call) {
                 Err(error) if tries > 0 && error.kind() != ErrorKind::WouldBlock => {
                     std::thread::sleep(Duration::from_millis(20))
                 }
-                reply => return Ok((client, interpret(reply)?)),
+                reply => {
+                    let reply = client.interpret(reply)?;
+                    return Ok((client, reply));
+                }
             }
+        }
+    }
+
+    fn interpret(&self, reply: io::Result<Reply>) -> Result<Reply, Error> {
+        const HINT: &str = "run `paneward stop` and try again; agents keep running";
+        match reply {
+            Ok(Reply::Error(problem)) => Err(Error::failed(problem, HINT)),
+            Ok(reply) => Ok(reply),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => match StoppedProcess::of_peer(self.0.get_ref()) {
+                Some(daemon) => Err(Error::failed("the daemon is stopped", daemon.hint())),
+                None => Err(Error::failed("the daemon did not answer in 20 s", HINT)),
+            },
+            Err(error) => Err(Error::failed(format!("the daemon did not answer: {error}"), HINT)),
+        }
+    }
+
+    /// The `n` of the latest decision. `None` if the daemon is stopped, or does not say.
+    pub fn latest_decision(&mut self) -> Option<u64> {
+        if StoppedProcess::of_peer(self.0.get_ref()).is_some() {
+            return None;
+        }
+        match self.call(&Call::LatestDecision) {
+            Ok(Reply::LatestDecision(n)) => Some(n),
+            _ => None,
         }
     }
 
@@ -130,16 +215,10 @@ impl Client {
     }
 }
 
-fn interpret(reply: io::Result<Reply>) -> Result<Reply, Error> {
-    const HINT: &str = "run `paneward stop` and try again; agents keep running";
+fn refusal_as_error(reply: Reply) -> Result<Reply, Error> {
     match reply {
-        Ok(Reply::Refused(refusal)) => Err(refusal.into()),
-        Ok(Reply::Error(problem)) => Err(Error::failed(problem, HINT)),
-        Ok(reply) => Ok(reply),
-        Err(error) if error.kind() == ErrorKind::WouldBlock => {
-            Err(Error::failed("the daemon did not answer in 20 s", HINT))
-        }
-        Err(error) => Err(Error::failed(format!("the daemon did not answer: {error}"), HINT)),
+        Reply::Refused(refusal) => Err(refusal.into()),
+        reply => Ok(reply),
     }
 }
 

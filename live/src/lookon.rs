@@ -4,9 +4,11 @@ use std::io::{BufRead, ErrorKind};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use paneward_engine::PaneName;
+use paneward_engine::sending::Send;
+use paneward_engine::{Millis, PaneName, Refusal};
 
-use crate::client::{Client, unexpected};
+use crate::client::{Client, Patience, unexpected};
+use crate::linux::boot_time;
 use crate::protocol::{Call, Reply, Status};
 use crate::{Error, StateDir};
 
@@ -16,6 +18,8 @@ const MAX_ABSENCE: Duration = Duration::from_secs(30);
 /// It outlives the daemon, which it starts again.
 pub struct Onlooker<'a> {
     state: &'a StateDir,
+    patience: Patience,
+    /// [`Call::Follow`] or [`Call::Send`], which a new daemon is asked again.
     subscription: Call,
     changes: Client,
     questions: Client,
@@ -23,43 +27,108 @@ pub struct Onlooker<'a> {
 }
 
 impl<'a> Onlooker<'a> {
-    /// `subscription` is [`Call::Follow`] or [`Call::Send`].
-    pub fn new(state: &'a StateDir, subscription: Call) -> Result<Self, Error> {
-        let changes = Client::ask(state, &subscription)?.0;
-        Ok(Self { state, subscription, changes, questions: Client::start(state)?, heard_at: Instant::now() })
+    pub fn new(state: &'a StateDir) -> Result<Self, Error> {
+        Self::connect(state, Patience::Limited)
+    }
+
+    /// For a command with its own `--timeout`, which alone decides how long a stopped daemon is waited for.
+    pub fn for_script(state: &'a StateDir) -> Result<Self, Error> {
+        Self::connect(state, Patience::WhileStopped)
+    }
+
+    fn connect(state: &'a StateDir, patience: Patience) -> Result<Self, Error> {
+        let (changes, _) = Client::ask_with(state, &Call::Follow, patience)?;
+        let questions = Client::start(state)?.with_patience(patience);
+        Ok(Self { state, patience, subscription: Call::Follow, changes, questions, heard_at: Instant::now() })
     }
 
     fn reconnect(&mut self) -> Result<(), Error> {
         if self.heard_at.elapsed() > MAX_ABSENCE && matches!(self.subscription, Call::Send { .. }) {
             return Err(Error::failed(
-                "the daemon went away, so whether the prompt was typed is unknown",
+                "the daemon went away, and may have forgotten the prompt",
                 "look at the pane before you send it again",
             ));
         }
-        (self.changes, self.questions) = (Client::ask(self.state, &self.subscription)?.0, Client::start(self.state)?);
+        let (changes, reply) = Client::ask_with(self.state, &self.subscription, self.patience)?;
+        self.changes = match reply {
+            // The pane has gone meanwhile, which its view will show.
+            Reply::Refused(Refusal::UnknownPane(_)) => Client::ask_with(self.state, &Call::Follow, self.patience)?.0,
+            Reply::Refused(refusal) => return Err(refusal.into()),
+            _ => changes,
+        };
+        self.questions = Client::start(self.state)?.with_patience(self.patience);
         Ok(())
+    }
+
+    fn ask(&mut self, call: &Call) -> Result<Reply, Error> {
+        let reply = match self.questions.call(call) {
+            Ok(reply) => reply,
+            Err(_) => {
+                self.reconnect()?;
+                self.questions.call(call)?
+            }
+        };
+        self.heard_at = Instant::now();
+        Ok(reply)
+    }
+
+    fn ask_for_status(&mut self, call: &Call) -> Result<Status, Error> {
+        match self.ask(call)? {
+            Reply::Status(status) => Ok(status),
+            reply => Err(unexpected(&reply)),
+        }
+    }
+
+    /// Of all panes, once all that is on disk has been read.
+    pub fn status(&mut self) -> Result<Status, Error> {
+        self.ask_for_status(&Call::Status)
     }
 
     /// Of these panes, or of all.
     pub fn peek(&mut self, panes: &[PaneName]) -> Result<Status, Error> {
-        let call = Call::Peek(panes.to_vec());
-        let reply =
-            self.questions.call(&call).or_else(|_| self.reconnect().and_then(|()| self.questions.call(&call)))?;
-        self.heard_at = Instant::now();
-        if let Reply::Status(status) = reply { Ok(status) } else { Err(unexpected(&reply)) }
+        self.ask_for_status(&Call::Peek(panes.to_vec()))
     }
 
-    /// Says whether something may have changed in that time.
-    pub fn wait(&mut self, patience: Duration) -> Result<bool, Error> {
+    /// Queues a prompt for as long as this onlooker lives. It is not typed after `deadline`.
+    pub fn send(
+        &mut self,
+        pane: &PaneName,
+        ticket: u64,
+        text: &str,
+        deadline: Option<Instant>,
+    ) -> Result<Result<(), Refusal>, Error> {
+        let expires = deadline.map(|deadline| {
+            let remaining = deadline.saturating_duration_since(Instant::now());
+            boot_time() + Millis::try_from(remaining.as_millis()).unwrap_or(Millis::MAX)
+        });
+        let call = Call::Send { pane: pane.clone(), ticket, text: text.to_owned(), expires };
+        let (changes, reply) = Client::ask_with(self.state, &call, self.patience)?;
+        if let Reply::Refused(refusal) = reply {
+            return Ok(Err(refusal));
+        }
+        (self.changes, self.subscription, self.heard_at) = (changes, call, Instant::now());
+        Ok(Ok(()))
+    }
+
+    /// Withdraws the prompt if it is still waiting, and returns how far it had come. `None` if it is unknown.
+    pub fn withdraw(&mut self, pane: &PaneName, ticket: u64) -> Result<Option<Send>, Error> {
+        match self.ask(&Call::Withdraw { pane: pane.clone(), ticket })? {
+            Reply::Send(send) => Ok(send),
+            reply => Err(unexpected(&reply)),
+        }
+    }
+
+    /// Returns once something may have changed, or after `at_most`.
+    pub fn wait(&mut self, at_most: Duration) -> Result<(), Error> {
         let stream = &mut self.changes.0;
-        let patience = patience.clamp(Duration::from_millis(1), MAX_ABSENCE / 2);
-        stream.get_ref().set_read_timeout(Some(patience)).map_err(Error::io("wait for the daemon"))?;
+        let at_most = at_most.clamp(Duration::from_millis(1), MAX_ABSENCE / 2);
+        stream.get_ref().set_read_timeout(Some(at_most)).map_err(Error::io("wait for the daemon"))?;
         match stream.fill_buf().map(<[u8]>::len) {
             Ok(length @ 1..) => stream.consume(length),
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return Ok(false),
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
             _ => self.reconnect()?,
         }
-        Ok(true)
+        Ok(())
     }
 }
 

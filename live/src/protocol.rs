@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use paneward_engine::sending::Send;
 use paneward_engine::verify::{Judgement, Snapshot};
 use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
 use serde::{Deserialize, Serialize};
@@ -29,8 +30,10 @@ pub enum Call {
     /// Answered once the holder's reports so far have been taken.
     Adopt(HolderId),
     Command(Command),
-    /// Answered once the pane is gone.
-    AwaitClosed(PaneName),
+    /// Closes those of these panes that are open, with one write of the journal.
+    Close(Vec<PaneName>),
+    /// Answered with `StillOpen` once these panes are all gone, or else after a second.
+    AwaitClosed(Vec<PaneName>),
     /// Answered with `Done` once no restore of the pane is under way, or else with `Pending` after some seconds.
     AwaitRestored(PaneName),
     /// Reads the file writes in these homes, from now on. Answered like `AwaitFiled`.
@@ -44,7 +47,16 @@ pub enum Call {
         pane: PaneName,
         ticket: u64,
         text: String,
+        /// The sender's deadline, on the boot clock. The prompt is not typed after it.
+        #[serde(default)]
+        expires: Option<Time>,
     },
+    /// Withdraws a prompt if it is still waiting. Answered with `Send`, as it was just before.
+    Withdraw {
+        pane: PaneName,
+        ticket: u64,
+    },
+    LatestDecision,
     /// As `Status`, of these panes or of all, without reading anything first.
     Peek(Vec<PaneName>),
     Stop,
@@ -65,6 +77,10 @@ pub enum Reply {
     },
     Reviewed(Vec<Judgement>),
     Decision(Decision),
+    /// The `n` of the latest decision.
+    LatestDecision(u64),
+    Send(Option<Send>),
+    StillOpen(Vec<PaneName>),
     Refused(Refusal),
     Error(String),
 }

@@ -1,11 +1,13 @@
 //! Starting, joining, binding and ending panes, and the daemon that watches them.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use paneward_engine::{AgentKind, Command, HolderId, PaneName, Refusal};
 use paneward_live::attach::{self, Parting};
-use paneward_live::client::{self, Client};
+use paneward_live::client::{self, Client, StoppedProcess};
 use paneward_live::holder::{self, Spec};
 use paneward_live::protocol::{Call, Reply};
 use paneward_live::stores::Scope;
@@ -17,6 +19,9 @@ use paneward_replay::words::{describe, describe_exit, quote, safe};
 use super::{FINDING, OK};
 use crate::cli::Program;
 use crate::output;
+
+/// `close` gives up when no pane has ended for this long. A holder kills what a hang-up does not end well within it.
+const ENDS_WITHIN: Duration = Duration::from_secs(10);
 
 pub fn spec(Program { agent, mut command }: Program, attached: bool) -> Spec {
     if command.is_empty() {
@@ -97,17 +102,41 @@ fn join(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<u8> {
 }
 
 pub fn close(state: &StateDir, names: &[String]) -> Result<u8> {
-    let status = client::status(state)?;
-    let names: std::collections::BTreeSet<PaneName> = names.iter().map(|name| name.as_str().into()).collect();
+    let panes = client::status(state)?.panes;
+    let holders: BTreeMap<PaneName, HolderId> = panes.into_iter().map(|pane| (pane.name, pane.holder)).collect();
+    let mut open: Vec<PaneName> = names.iter().map(|name| name.as_str().into()).collect();
+    open.sort();
+    open.dedup();
     // A mistyped name closes nothing.
-    names.iter().try_for_each(|name| status.pane(name).map(drop))?;
-    for pane in &names {
-        Client::ask(state, &Call::Command(Command::Close { pane: pane.clone() }))?;
+    if let Some(unknown) = open.iter().find(|name| !holders.contains_key(name)) {
+        bail!(Error::from(Refusal::UnknownPane(unknown.clone())));
     }
-    for pane in names {
-        Client::ask(state, &Call::AwaitClosed(pane))?;
+    Client::ask(state, &Call::Close(open.clone()))?;
+
+    let (mut code, mut last_progress) = (OK, Instant::now());
+    while !open.is_empty() {
+        let (_, reply) = Client::ask(state, &Call::AwaitClosed(open.clone()))?;
+        let Reply::StillOpen(still_open) = reply else { bail!(client::unexpected(&reply)) };
+        if still_open.len() < open.len() {
+            (open, last_progress) = (still_open, Instant::now());
+            continue;
+        }
+        open.clear();
+        for name in still_open {
+            if let Some(holder) = holders.get(&name).and_then(|holder| StoppedProcess::of_holder(state, holder)) {
+                let hint = format!("{}, and the pane then closes", holder.hint());
+                output::error(&format!("pane {name} has not ended: its holder is stopped"), &hint);
+                code = FINDING;
+            } else if last_progress.elapsed() > ENDS_WITHIN {
+                let hint = "it is closed as soon as it ends; `paneward status --json` gives the pid of its program";
+                output::error(&format!("pane {name} has not ended after 10 s"), hint);
+                code = FINDING;
+            } else {
+                open.push(name);
+            }
+        }
     }
-    Ok(OK)
+    Ok(code)
 }
 
 pub fn bind(state: &StateDir, name: &PaneName, id: &str) -> Result<u8> {

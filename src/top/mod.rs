@@ -16,7 +16,6 @@ use keys::Action;
 use paneward_engine::{PaneName, PaneView, Time};
 use paneward_live::config::Config;
 use paneward_live::lookon::Onlooker;
-use paneward_live::protocol::Call;
 use paneward_live::{Error, StateDir, client};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
@@ -166,7 +165,7 @@ pub fn run(state: &StateDir) -> Result<u8> {
         bail!(Error::usage("top needs a terminal", "`paneward status` prints the same once"));
     }
     let now = client::status(state)?.now;
-    let mut onlooker = Onlooker::new(state, Call::Follow)?;
+    let mut onlooker = Onlooker::new(state)?;
     let mut top = Top {
         panes: Vec::new(),
         clock: (now, Instant::now()),

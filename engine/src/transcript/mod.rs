@@ -7,6 +7,7 @@ mod diagnosis;
 mod edit;
 pub(crate) mod ordinals;
 mod records;
+mod reply;
 pub(crate) mod rows;
 pub(crate) mod sequence;
 mod summary;
@@ -16,7 +17,8 @@ mod turn_starts;
 pub use diagnosis::{Base, Diagnosis, Effect, Finding, Incomplete, Messages, Mode};
 pub use edit::{Edit, NoRewind, Piece, Rewind, Statement};
 pub use records::{Examiner, LineTooLong};
-pub use summary::{About, Keyword, Replies, Role, Said};
+pub use reply::{LastMessage, TurnFinder, TurnPosition};
+pub use summary::{About, Keyword, Role, Said};
 pub(crate) use summary::{first_of, text_of};
 pub use turn_starts::{TurnStart, TurnStarts};
 

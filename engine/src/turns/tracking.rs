@@ -7,6 +7,7 @@ use crate::identity::{EARLY, Typed, WINDOW, align};
 use crate::log::{FILE_CLOCK_LAG, Log, MAX_UNCLAIMED_TURNS, Reading, SeenTurn};
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
+use crate::sending::SentTurn;
 use crate::{Activity, Batch, Ended, Evidence, Millis, Outcome, Submit, SubmitKind, Time, What};
 
 /// How long the log may lag behind the agent's report that it is idle.
@@ -110,7 +111,12 @@ impl Step<'_> {
         let started = occupant.unexplained.take();
         if !align(std::slice::from_ref(&typed), started.as_slice(), false, self.now).is_empty() {
             occupant.turn.iter_mut().for_each(|turn| turn.ours = true);
-            return self.note_taken(pane, at, pane.seq + u64::from(answered));
+            if let Some(turn) = &started {
+                let log = occupant.session().and_then(|session| Some((session, self.engine.log(session)?)));
+                let sent = SentTurn::new(&typed, turn, log, 0, pane.shows_keys);
+                self.note_taken(pane, sent, pane.seq + u64::from(answered));
+            }
+            return;
         }
         if occupant.typed.len() >= MAX_TYPED {
             occupant.typed.remove(0);
@@ -194,7 +200,7 @@ impl Step<'_> {
             self.regain_signal(pane, occupant);
         }
         let own = log.unclaimed.drain(..occupant.own_turns(log, newborn)).collect();
-        self.announce_turns(pane, occupant, own, newborn);
+        self.announce_turns(pane, occupant, log, own, newborn);
         occupant.mark_answered(log.active);
         if occupant.ends_unlogged(log).is_some_and(|time| time <= pane.checked) {
             match log.counter.cut_off().unwrap_or(Outcome::Interrupted) {
@@ -209,9 +215,18 @@ impl Step<'_> {
         }
     }
 
-    fn announce_turns(&mut self, pane: &mut Pane, occupant: &mut Occupant, turns: Vec<SeenTurn>, newborn: bool) {
+    fn announce_turns(
+        &mut self,
+        pane: &mut Pane,
+        occupant: &mut Occupant,
+        log: &Log,
+        turns: Vec<SeenTurn>,
+        newborn: bool,
+    ) {
         let pairs = align(&occupant.typed, &turns, newborn, Time(i64::MAX));
+        let mut sent = pane.find_sent_turn(occupant, log, &turns, &pairs);
         for (index, turn) in turns.into_iter().enumerate() {
+            pane.abandon_unended_sends();
             let typed_at = pairs.iter().find(|pair| pair.turn == index).map(|pair| occupant.typed[pair.typed].at);
             let since = typed_at.unwrap_or(turn.at);
             let line = pairs.iter().find(|pair| pair.turn == index).map(|pair| &occupant.typed[pair.typed].submit);
@@ -222,7 +237,9 @@ impl Step<'_> {
             occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
             occupant.binding.iter_mut().for_each(|binding| binding.has_had_turn = true);
             self.decide(&pane.name, What::TurnBegan);
-            typed_at.into_iter().for_each(|at| self.note_taken(pane, at, pane.seq + 1));
+            if let Some((_, sent)) = sent.take_if(|(sent_index, _)| *sent_index == index) {
+                self.note_taken(pane, sent, pane.seq + 1);
+            }
             turn.outcome.into_iter().for_each(|outcome| self.end_turn(pane, occupant, outcome));
             occupant.unexplained = Some(turn).filter(|_| typed_at.is_none());
         }

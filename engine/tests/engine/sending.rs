@@ -1,7 +1,7 @@
 //! Sent prompts, and alerts.
 
 use paneward_engine::sending::{Stage, Stop, check_text, keys, shows_draft};
-use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, PaneState, Report, Request};
+use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, PaneState, Report, Request, Secret};
 
 use crate::world::{DONE, World, prompt};
 
@@ -203,4 +203,70 @@ fn what_was_sent_binds_a_pane_whose_host_shows_no_keys() {
     world.shell("a", false).occupy("a", AgentKind::Amplifier, None, true).report("a", Report::Ready);
     world.send(1).host_types(1, "go").turn("stranger", "other").turn("S", "go").wait(3000);
     assert_eq!(world.told("a"), "S by prompt, began, taken, 1 completed");
+}
+
+#[test]
+fn a_taken_send_knows_where_its_turn_is_although_later_turns_were_read_with_it() {
+    let mut world = World::new();
+    world.claude("a", "S").types("a", "go").turn("S", "go").wait(5000).send(1).host_types(1, "go");
+    world.types("a", "next").logs("S", &[prompt("go as rewritten"), DONE, prompt("next"), DONE]);
+    let send = world.view("a").sends.remove(0);
+    let position = send.position.expect("a position");
+    assert_eq!((send.stage, send.has_other_text), (Stage::Taken { seq: Some(2) }, true));
+    assert_eq!((position.session.as_str(), position.cursor.offset, position.later_turns), ("S", 600, 1));
+}
+
+#[test]
+fn a_turn_that_ended_just_before_the_prompt_was_typed_is_not_the_prompts() {
+    let mut world = World::new();
+    world.claude("a", "S").types("a", "one").turn("S", "one").wait(5000);
+    world.turn("S", "typed unseen").send(1).host_types(1, "go").turn("S", "go");
+    assert_eq!(world.stages(), [Stage::Taken { seq: Some(3) }]);
+}
+
+#[test]
+fn a_sent_turn_that_is_left_for_another_conversation_is_marked_as_abandoned() {
+    let is_abandoned = |news: News| {
+        let mut world = World::new();
+        world.claude("a", "S").send(1).host_types(1, "go").logs("S", &[prompt("go")]);
+        news(world.claims("a", "S", Activity::Working))
+            .claims("a", "T", Activity::Working)
+            .wait(3000)
+            .types("a", "other")
+            .turn("T", "other");
+        world.view("a").sends[0].is_abandoned
+    };
+    assert!(is_abandoned(|world| world));
+    assert!(!is_abandoned(|world| world.logs("S", &[DONE])));
+}
+
+#[test]
+fn a_prompt_that_is_typed_after_it_was_declined_is_no_longer_waiting() {
+    let mut world = World::new();
+    world.claude("a", "S").send(1).report("a", Report::Typed { ticket: 1, is_typed: false }).host_types(1, "go");
+    assert!(matches!(world.stages()[..], [Stage::Typed { .. }]));
+}
+
+#[test]
+fn a_failed_send_says_whether_it_may_have_been_typed() {
+    let mut world = World::new();
+    world.claude("a", "S").send(1).send(2).exits("a", Exit::Signal(9), None);
+    assert_eq!(world.view("a").sends.iter().map(|send| send.may_be_typed).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn a_sent_prompt_is_not_tied_to_a_turn_whose_keys_were_not_seen() {
+    let sent = |logged: &[&str]| {
+        let mut world = World::new();
+        world.shell("a", false).occupy("a", AgentKind::Claude, None, true).claims("a", "S", Activity::Idle);
+        let facts: Vec<_> = logged.iter().flat_map(|text| [prompt(text), DONE]).collect();
+        let send = world.send(1).host_types(1, "go").logs("S", &facts).wait(3000).view("a").sends.remove(0);
+        (send.stage, send.position.and_then(|position| position.digest))
+    };
+    // The reply is read only from a turn that has the sent text, whichever turn was taken for it.
+    let taken = |seq| (Stage::Taken { seq: Some(seq) }, Some(Secret::default().digest_text(b"go")));
+    assert_eq!(sent(&["go", "other"]), taken(1));
+    assert_eq!(sent(&["go", "go"]), taken(1));
+    assert_eq!(sent(&["other", "go"]), taken(2));
+    assert_eq!(sent(&["other"]), taken(1));
 }

@@ -4,21 +4,35 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use paneward_engine::keys::{Keyboard, Press};
-use paneward_engine::sending::{check_text, keys};
-use paneward_engine::{AgentKind, Command, Input, Key, PaneName, Submit, SubmitKind};
+use paneward_engine::sending::{Send, Stage, check_text, is_command, keys};
+use paneward_engine::{AgentKind, Command, Input, Key, Millis, PaneName, Submit, SubmitKind, Time};
 
 use super::clerk::Errand;
 use super::connections::Caller;
 use super::driver::Driver;
 use crate::holder::wire::Typing;
+use crate::linux::boot_time;
 use crate::protocol::{Call, Reply, Status};
 use crate::reader::Job;
 
 /// After this long, a call is answered from what is known.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(2);
-/// A holder kills what a hang-up does not end well within this.
 const LONG_TIMEOUT: Duration = Duration::from_secs(10);
 const COUNT_TIMEOUT: Duration = Duration::from_millis(100);
+/// How long a call waits for holders before it says which have not acted.
+const HOLDER_TIMEOUT: Duration = Duration::from_secs(1);
+/// A host declines a request to type that is older than this. The engine asks again if the prompt is still wanted.
+const TYPE_WITHIN: Millis = 5_000;
+
+/// A prompt, kept for as long as its sender is connected.
+struct Prompt {
+    sender: Caller,
+    pane: PaneName,
+    ticket: u64,
+    text: String,
+    /// The sender's deadline, on the boot clock.
+    expires: Option<Time>,
+}
 
 struct Waiting {
     caller: Caller,
@@ -35,8 +49,8 @@ pub(super) struct Calls {
     waiting: Vec<Waiting>,
     followers: Vec<Caller>,
     reserved: BTreeMap<u64, PaneName>,
-    /// For each sender's connection, its pane, its ticket and its text.
-    pub sends: BTreeMap<u64, (PaneName, u64, String)>,
+    /// By the sender's connection.
+    prompts: BTreeMap<u64, Prompt>,
     syncs_started: u64,
     is_syncing: bool,
     /// The latest sync that left the engine with nothing more to ask.
@@ -61,6 +75,10 @@ impl Calls {
 
     pub(super) fn broadcast(&mut self, reply: impl Fn() -> Reply) {
         self.followers.retain(|follower| follower.reply(reply()));
+        // A sender needs only a wake-up, and a full queue is one. Dropping it would make it queue its prompt again.
+        for prompt in self.prompts.values() {
+            prompt.sender.reply(Reply::Changed);
+        }
     }
 }
 
@@ -73,7 +91,8 @@ impl Driver {
             self.link(holder);
         }
         let (patience, counts) = match call {
-            Call::AwaitClosed(_) | Call::AwaitRestored(_) | Call::AwaitFiled => (LONG_TIMEOUT, Duration::ZERO),
+            Call::AwaitClosed(_) | Call::Withdraw { .. } => (HOLDER_TIMEOUT, Duration::ZERO),
+            Call::AwaitRestored(_) | Call::AwaitFiled => (LONG_TIMEOUT, Duration::ZERO),
             Call::Command(Command::Capture | Command::Verify { .. } | Command::Review { .. }) => {
                 self.feed(Input::Command(Command::Recount));
                 (LONG_TIMEOUT, LONG_TIMEOUT)
@@ -102,16 +121,24 @@ impl Driver {
         let mut wants_sync = false;
         for mut waiting in std::mem::take(&mut self.calls.waiting) {
             waiting.counts_by.take_if(|time| *time <= Instant::now());
-            let is_ready = match &waiting.call {
+            let is_ready = match &mut waiting.call {
                 Call::Reserve { .. }
                 | Call::Follow
+                | Call::LatestDecision
                 | Call::Peek(_)
                 | Call::Command(Command::Relaunch { .. } | Command::Hold { .. }) => true,
                 Call::Sweep(_) | Call::AwaitFiled => self.engine.is_filed(),
                 Call::AwaitRestored(pane) => !self.engine.is_restoring(pane),
                 Call::Adopt(holder) => self.links.get(holder).is_none_or(Option::is_some),
-                Call::AwaitClosed(pane) => self.engine.view(pane).is_none(),
-                Call::Status | Call::Command(_) | Call::Send { .. } | Call::Stop => {
+                Call::AwaitClosed(panes) => {
+                    // Stopping at the first open pane keeps the whole wait linear in their number.
+                    while panes.pop_if(|pane| self.engine.view(pane).is_none()).is_some() {}
+                    panes.is_empty()
+                }
+                Call::Withdraw { pane, ticket } => {
+                    self.find_send(pane, *ticket).is_none_or(|send| send.stage != Stage::Typing)
+                }
+                Call::Status | Call::Command(_) | Call::Close(_) | Call::Send { .. } | Call::Stop => {
                     wants_sync |= self.calls.quiet_sync < waiting.needs_sync;
                     self.calls.quiet_sync >= waiting.needs_sync
                         && (waiting.counts_by.is_none() || self.engine.is_counted())
@@ -135,19 +162,11 @@ impl Driver {
         match call {
             Call::Status => self.status(&[]),
             Call::Peek(panes) => self.status(&panes),
-            Call::Send { pane, ticket, text } => {
-                if let Err(problem) = check_text(&text, true) {
-                    return Reply::Error(format!("the text {problem}"));
-                }
-                let command =
-                    Command::Send { pane: pane.clone(), ticket, is_command: text.trim_start().starts_with(['/', '!']) };
-                // A sender that has come back takes its prompt over from its earlier connection.
-                self.calls.sends.retain(|_, (_, earlier, _)| *earlier != ticket);
-                self.calls.sends.insert(caller.id, (pane, ticket, text));
-                let reply = self.command(command);
-                self.calls.followers.push(caller.clone());
-                reply
+            Call::Send { pane, ticket, text, expires } => {
+                self.queue_prompt(Prompt { sender: caller.clone(), pane, ticket, text, expires })
             }
+            Call::Withdraw { pane, ticket } => self.withdraw(pane, ticket),
+            Call::LatestDecision => Reply::LatestDecision(self.engine.decided()),
             Call::Reserve { name, agent } => {
                 let promised: Vec<_> = self.calls.reserved.values().cloned().collect();
                 let named = self.engine.name_pane(name, agent, &promised);
@@ -159,12 +178,20 @@ impl Driver {
                 Reply::Done
             }
             Call::Command(command) => self.command(command),
-            Call::AwaitClosed(pane) if self.engine.view(&pane).is_some() => {
-                Reply::Error(format!("pane {pane} has not ended after 10 s; it is closed as soon as it does"))
+            Call::Close(panes) => {
+                for pane in panes {
+                    self.feed(Input::Command(Command::Close { pane }));
+                }
+                self.publish();
+                Reply::Done
+            }
+            Call::AwaitClosed(mut panes) => {
+                panes.retain(|pane| self.engine.view(pane).is_some());
+                Reply::StillOpen(panes)
             }
             Call::AwaitRestored(pane) if self.engine.is_restoring(&pane) => Reply::Pending,
             Call::AwaitFiled if !self.engine.is_filed() => Reply::Pending,
-            Call::AwaitClosed(_) | Call::AwaitRestored(_) | Call::Sweep(_) | Call::AwaitFiled => Reply::Done,
+            Call::AwaitRestored(_) | Call::Sweep(_) | Call::AwaitFiled => Reply::Done,
             Call::Follow => {
                 self.calls.followers.push(caller.clone());
                 Reply::Done
@@ -192,14 +219,49 @@ impl Driver {
 
     pub(super) fn left(&mut self, id: u64) {
         self.calls.forget(id);
-        if let Some((pane, ticket, _)) = self.calls.sends.remove(&id) {
+        if let Some(Prompt { pane, ticket, .. }) = self.calls.prompts.remove(&id) {
             self.feed(Input::Command(Command::Unsend { pane, ticket }));
         }
     }
 
+    fn queue_prompt(&mut self, prompt: Prompt) -> Reply {
+        if let Err(problem) = check_text(&prompt.text, true) {
+            return Reply::Error(format!("the text {problem}"));
+        }
+        let command =
+            Command::Send { pane: prompt.pane.clone(), ticket: prompt.ticket, is_command: is_command(&prompt.text) };
+        if let Err(refusal) = self.engine.admit(&command) {
+            return Reply::Refused(refusal);
+        }
+        // A sender that has come back takes its prompt over from its earlier connection.
+        self.calls.prompts.retain(|_, earlier| earlier.ticket != prompt.ticket);
+        self.calls.prompts.insert(prompt.sender.id, prompt);
+        self.command(command)
+    }
+
+    fn find_send(&self, pane: &PaneName, ticket: u64) -> Option<Send> {
+        self.engine.view(pane)?.sends.into_iter().find(|send| send.ticket == ticket)
+    }
+
+    /// Looking and withdrawing are one step, so a prompt that is reported as waiting is never typed.
+    fn withdraw(&mut self, pane: PaneName, ticket: u64) -> Reply {
+        let send = self.find_send(&pane, ticket);
+        if send.as_ref().is_some_and(|send| matches!(send.stage, Stage::Waiting { .. })) {
+            self.calls.prompts.retain(|_, prompt| prompt.ticket != ticket);
+            self.feed(Input::Command(Command::Unsend { pane, ticket }));
+            self.publish();
+        }
+        Reply::Send(send)
+    }
+
+    /// `None` if the sender has left.
     pub(super) fn typing(&self, agent: AgentKind, ticket: u64) -> Option<Typing> {
-        let (.., text) = self.calls.sends.values().find(|(_, known, _)| *known == ticket)?;
-        let kind = if text.trim_start().starts_with(['/', '!']) { SubmitKind::Command } else { SubmitKind::Prompt };
+        let prompt = self.calls.prompts.values().find(|prompt| prompt.ticket == ticket)?;
+        if prompt.sender.has_hung_up() {
+            return None;
+        }
+        let text = &prompt.text;
+        let kind = if is_command(text) { SubmitKind::Command } else { SubmitKind::Prompt };
         let keys = keys(agent, text);
         // A keyboard knows which commands switch conversation.
         let mut keyboard = Keyboard::new(self.secret.clone());
@@ -213,7 +275,9 @@ impl Driver {
             plain: false,
             switch: switch.flatten(),
         };
-        Some(Typing { ticket, keys, submit })
+        let soon = boot_time() + TYPE_WITHIN;
+        let expires = prompt.expires.map_or(soon, |deadline| deadline.min(soon));
+        Some(Typing { ticket, keys, submit, expires: Some(expires) })
     }
 
     fn command(&mut self, command: Command) -> Reply {

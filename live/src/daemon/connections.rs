@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Message, start_thread};
 use crate::protocol::{self, Call, Reply};
@@ -20,9 +21,23 @@ const MAX_QUEUED_REPLIES: usize = 1024;
 pub(super) struct Caller {
     pub id: u64,
     replies: Sender<Reply>,
+    /// Kept for a call that lasts as long as its connection.
+    connection: Option<Arc<UnixStream>>,
 }
 
 impl Caller {
+    /// For a call that the daemon makes to itself, and whose reply nobody reads.
+    pub(super) fn nobody() -> Self {
+        Self { id: u64::MAX, replies: bounded(0).0, connection: None }
+    }
+
+    /// Asks the socket itself. After a stall of the daemon, the news of a hang-up may still be queued.
+    pub(super) fn has_hung_up(&self) -> bool {
+        let Some(connection) = &self.connection else { return false };
+        let mut fds = [PollFd::new(connection, PollFlags::RDHUP)];
+        poll(&mut fds, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+    }
+
     /// False if the client is gone or too slow.
     pub(super) fn reply(&self, reply: Reply) -> bool {
         self.replies.try_send(reply).is_ok()
@@ -77,12 +92,13 @@ fn converse(mut stream: &UnixStream, id: u64, state: &StateDir, daemon: &Sender<
             Ok(call) => {
                 let follows = matches!(call, Call::Follow | Call::Send { .. });
                 let (replies, queued) = bounded(if follows { MAX_QUEUED_REPLIES } else { 1 });
-                daemon.send(Message::Call(Caller { id, replies }, call)).map_err(io::Error::other)?;
-                if follows {
+                let connection = if follows { Some(Arc::new(stream.try_clone()?)) } else { None };
+                let caller = Caller { id, replies, connection: connection.clone() };
+                daemon.send(Message::Call(caller, call)).map_err(io::Error::other)?;
+                if let Some(writer) = connection {
                     // Reading is how its leaving is noticed.
-                    let mut writer = stream.try_clone()?;
                     start_thread(move || {
-                        let _ = queued.iter().try_for_each(|reply| protocol::write_line(&mut writer, &reply));
+                        let _ = queued.iter().try_for_each(|reply| protocol::write_line(&mut &*writer, &reply));
                         let _ = writer.shutdown(Shutdown::Both);
                     })
                     .map_err(io::Error::other)?;

@@ -2,26 +2,37 @@
 
 use std::io::{self, BufReader, ErrorKind};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use crossbeam_channel::Sender;
 use paneward_engine::{HolderId, HostEvent};
 
 use super::Message;
+use super::connections::Caller;
+use crate::client::StoppedProcess;
 use crate::clock::Clock;
 use crate::holder::wire::{self, Frame, FromHolder, ToHolder};
 use crate::linux;
+use crate::protocol::Call;
 use crate::state_dir::HolderDir;
+
+/// Nothing signals that another process was continued, so a stopped holder is looked at this often.
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// Forwards a holder's reports for as long as it sends any, and then those that it left on disk.
 pub(super) fn follow(directory: &HolderDir, holder: HolderId, clock: Clock, daemon: &Sender<Message>) {
     if let Ok(stream) = linux::connect(&directory.socket()) {
+        if let Some(process) = StoppedProcess::of_peer(&stream) {
+            drop(stream);
+            return link_once_continued(process, holder, daemon);
+        }
         let _ = forward(&stream, &holder, clock, daemon);
     }
     // Only a refusal shows that it is gone: this process may just be short of descriptors.
     let refused = |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused);
     let is_gone = |attempt: u64| {
         // A dying holder closes its descriptors one by one.
-        std::thread::sleep(std::time::Duration::from_millis(5 * attempt));
+        std::thread::sleep(Duration::from_millis(5 * attempt));
         directory.last_words().exists() || linux::connect(&directory.socket()).is_err_and(refused)
     };
     let alive = !(0..8).any(is_gone);
@@ -31,8 +42,17 @@ pub(super) fn follow(directory: &HolderDir, holder: HolderId, clock: Clock, daem
     let _ = daemon.send(Message::Unlinked { holder, alive });
 }
 
+/// Tells the daemon not to wait for a stopped holder, as its start would, and to try again when that runs or has died.
+fn link_once_continued(process: StoppedProcess, holder: HolderId, daemon: &Sender<Message>) {
+    let _ = daemon.send(Message::Unlinked { holder: holder.clone(), alive: true });
+    while process.is_still_stopped() {
+        std::thread::sleep(LOOK_EVERY);
+    }
+    let _ = daemon.send(Message::Call(Caller::nobody(), Call::Adopt(holder)));
+}
+
 fn forward(mut stream: &UnixStream, holder: &HolderId, clock: Clock, daemon: &Sender<Message>) -> io::Result<()> {
-    stream.set_write_timeout(Some(std::time::Duration::from_millis(20)))?;
+    stream.set_write_timeout(Some(Duration::from_millis(20)))?;
     wire::send(&mut stream, &ToHolder::Link)?;
     let mut frames = BufReader::new(stream);
     loop {

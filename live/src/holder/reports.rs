@@ -76,16 +76,26 @@ impl Reports {
         }
     }
 
-    /// What the daemon has sent, less any request to type what was typed already.
+    /// What the daemon has sent, less any request to type that was obeyed already or has expired.
     pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> Vec<ToHolder> {
         let Some(link) = &mut self.link else { return Vec::new() };
         link.flush();
         link.fill(buffer);
-        let was_typed = |ticket| self.kept.iter().any(|event| event.report == Report::Typed { ticket, is_typed: true });
-        std::iter::from_fn(|| link.next_frame())
-            .filter_map(|frame| if let Frame::Message(it) = frame { Some(it) } else { None })
-            .filter(|message| !matches!(message, ToHolder::Type(typing) if was_typed(typing.ticket)))
-            .collect()
+        let frames: Vec<_> = std::iter::from_fn(|| link.next_frame()).collect();
+        let mut messages = Vec::new();
+        for frame in frames {
+            match frame {
+                Frame::Message(ToHolder::Type(typing)) if self.was_typed(typing.ticket) => {}
+                Frame::Message(ToHolder::Type(typing)) if typing.has_expired() => self.add_typed(&typing, false),
+                Frame::Message(message) => messages.push(message),
+                Frame::Bytes(_) | Frame::Unknown => {}
+            }
+        }
+        messages
+    }
+
+    fn was_typed(&self, ticket: u64) -> bool {
+        self.kept.iter().any(|event| event.report == Report::Typed { ticket, is_typed: true })
     }
 
     /// Notices a lost link, and calls for a daemon when it is time.

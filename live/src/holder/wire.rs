@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 
 use std::os::unix::net::{UnixListener, UnixStream};
 
-use paneward_engine::{Attention, Exit, HostEvent, PaneState, Submit};
+use paneward_engine::{Attention, Exit, HostEvent, PaneState, Submit, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +68,15 @@ pub(crate) struct Typing {
     pub ticket: u64,
     pub keys: String,
     pub submit: Submit,
+    /// On the boot clock. After it, the sender may have reported a failure. A daemon of release 0.1.0 gives none.
+    #[serde(default)]
+    pub expires: Option<Time>,
+}
+
+impl Typing {
+    pub(crate) fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|time| time <= crate::linux::boot_time())
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -150,7 +159,13 @@ mod tests {
         let keys = keys(AgentKind::Claude, &"\"\n".repeat(MAX_TEXT_BYTES / 2));
         let submit = Submit { kind: SubmitKind::Prompt, digest: None, plain: false, switch: None };
         let mut sent = Vec::new();
-        push_message(&mut sent, &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit }));
+        push_message(&mut sent, &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit, expires: None }));
         assert!(matches!(receive(&mut &sent[..]), Ok(Frame::Message(ToHolder::Type(it))) if it.keys == keys));
+    }
+
+    #[test]
+    fn a_request_to_type_from_an_older_daemon_is_understood_and_does_not_expire() {
+        let json = r#"{"ticket": 1, "keys": "a", "submit": {"kind": "prompt", "digest": null, "plain": false}}"#;
+        assert!(serde_json::from_str::<Typing>(json).is_ok_and(|typing| !typing.has_expired()));
     }
 }

@@ -1,0 +1,213 @@
+//! Finding the reply of one turn in a stored conversation.
+//!
+//! A turn is identified by where it is in its log. Its text cannot identify it, because a prompt
+//! may be sent twice and an agent may rewrite it.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Format, Role, text_of};
+use crate::agents::Agent;
+use crate::json::Json;
+use crate::log::Log;
+use crate::scan::{Context, Scanner};
+use crate::turns::{Counter, Edge};
+use crate::{Cursor, Digest, Fact, Outcome, Place, Secret, SessionId};
+
+/// Where a turn is in its conversation's log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct TurnPosition {
+    pub place: Place,
+    pub session: SessionId,
+    /// How far the log had been read when the turn was announced.
+    pub cursor: Cursor,
+    /// How many turns began after this one and before the cursor.
+    pub later_turns: u32,
+    /// The digest that its logged prompt must have, if that is known.
+    pub digest: Option<Digest>,
+}
+
+impl TurnPosition {
+    /// `later_turns` counts the later turns that have already been taken out of the log's unclaimed ones.
+    pub(crate) fn new(session: &SessionId, log: &Log, digest: Option<Digest>, later_turns: usize) -> Option<Self> {
+        Some(Self {
+            place: log.place.clone(),
+            session: session.clone(),
+            cursor: log.cursor.clone()?,
+            later_turns: u32::try_from(later_turns + log.unclaimed.len()).ok()?,
+            digest,
+        })
+    }
+}
+
+/// A turn that began before the cursor, and so may be the wanted one.
+struct Candidate {
+    first_record: u64,
+    last_record: u64,
+    digest: Option<Digest>,
+    outcome: Option<Outcome>,
+    /// False if the start of the reading may have cut a turn in two, making a steering prompt look like a new turn.
+    is_certain: bool,
+    /// False once later records may belong to another turn.
+    takes_records: bool,
+}
+
+/// Finds the records of the turn at a [`TurnPosition`], with the same turn counter that announced it.
+pub struct TurnFinder<'a> {
+    position: &'a TurnPosition,
+    outcome: Outcome,
+    scanner: Scanner,
+    counter: Counter,
+    /// The latest `later_turns + 1` turns, so that the first is the wanted one.
+    candidates: VecDeque<Candidate>,
+    knows_turn_starts: bool,
+    is_done: bool,
+}
+
+impl<'a> TurnFinder<'a> {
+    /// `outcome` is how the turn was announced to have ended. `is_from_start` says that no record is skipped.
+    pub fn new(
+        agent: &'static dyn Agent,
+        secret: Secret,
+        position: &'a TurnPosition,
+        outcome: Outcome,
+        is_from_start: bool,
+    ) -> Self {
+        let context = Context { secret: Some(secret), child: Some(false), ..Context::default() };
+        Self {
+            position,
+            outcome,
+            scanner: Scanner::new(agent, context),
+            counter: Counter::default(),
+            candidates: VecDeque::new(),
+            knows_turn_starts: is_from_start,
+            is_done: false,
+        }
+    }
+
+    /// A turn has begun after the cursor, so further records change nothing.
+    pub fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    /// Takes one record. `offset` is what a cursor's offset would be once that record is read.
+    pub fn take(&mut self, record: &[u8], offset: u64) {
+        let mut facts = Vec::new();
+        self.scanner.feed(record, &mut |fact, _| facts.push(fact));
+        self.scanner.finish(&mut |fact, _| facts.push(fact));
+        for fact in facts {
+            self.take_fact(fact, offset);
+        }
+        if let Some(turn) = self.latest_turn()
+            && turn.outcome.is_none()
+        {
+            turn.last_record = offset;
+        }
+    }
+
+    fn latest_turn(&mut self) -> Option<&mut Candidate> {
+        self.candidates.back_mut().filter(|turn| turn.takes_records)
+    }
+
+    fn take_fact(&mut self, fact: Fact, offset: u64) {
+        if self.is_done {
+            return;
+        }
+        self.knows_turn_starts |= matches!(fact, Fact::Start(_) | Fact::Opening);
+        let was_interrupted = self.outcome == Outcome::Interrupted;
+        if let Some(turn) = self.latest_turn() {
+            match fact {
+                // An agent may log a second end record, and have the reply in that.
+                Fact::End(_) => turn.last_record = offset,
+                // An interruption need not be logged, so this command may have started the next turn.
+                Fact::Tentative(_) if was_interrupted => turn.takes_records = false,
+                _ => {}
+            }
+        }
+        let mut edges = Vec::new();
+        self.counter.push(fact, |edge| edges.push(edge));
+        for edge in edges {
+            match edge {
+                Edge::Began(prompt) => self.begin_turn(prompt.digest, offset),
+                Edge::Said(prompt) => {
+                    if let Some(turn) = self.latest_turn() {
+                        turn.digest = prompt.digest;
+                    }
+                }
+                Edge::Ended(outcome) => {
+                    if let Some(turn) = self.latest_turn() {
+                        turn.outcome = Some(outcome);
+                    }
+                }
+            }
+        }
+    }
+
+    fn begin_turn(&mut self, digest: Option<Digest>, offset: u64) {
+        if let Some(turn) = self.latest_turn() {
+            turn.takes_records = false;
+        }
+        if offset > self.position.cursor.offset {
+            self.is_done = true;
+            return;
+        }
+        if self.candidates.len() > self.position.later_turns as usize {
+            self.candidates.pop_front();
+        }
+        self.candidates.push_back(Candidate {
+            first_record: offset,
+            last_record: offset,
+            digest,
+            outcome: None,
+            is_certain: self.knows_turn_starts,
+            takes_records: true,
+        });
+    }
+
+    /// The offsets of the turn's first and last record. `None` unless the log agrees with all that was announced.
+    pub fn finish(self) -> Option<RangeInclusive<u64>> {
+        let turn = self.candidates.front()?;
+        let is_counted = turn.is_certain && self.candidates.len() > self.position.later_turns as usize;
+        let has_same_prompt = self.position.digest.is_none() || self.position.digest == turn.digest;
+        let has_same_outcome = turn.outcome.is_none_or(|outcome| outcome == self.outcome);
+        (is_counted && has_same_prompt && has_same_outcome).then_some(turn.first_record..=turn.last_record)
+    }
+}
+
+/// Collects the model's last message from the records of one turn.
+#[derive(Default)]
+pub struct LastMessage {
+    text: Option<String>,
+    /// A tool or the user has spoken since, so what the model says next is a new message.
+    is_complete: bool,
+}
+
+impl LastMessage {
+    pub fn take(&mut self, format: &dyn Format, record: Json) {
+        let Some(said) = format.said(record) else { return };
+        if said.role != Role::Assistant {
+            self.is_complete = true;
+            return;
+        }
+        let Some(text) = text_of(said.content) else { return };
+        match &mut self.text {
+            Some(earlier) if !self.is_complete => {
+                earlier.push_str("\n\n");
+                earlier.push_str(&text);
+            }
+            _ => self.text = Some(text),
+        }
+        self.is_complete = false;
+    }
+
+    /// Notes a record that cannot be read. It may have been the last message, so no earlier one counts.
+    pub fn take_unreadable(&mut self) {
+        self.text = None;
+    }
+
+    pub fn finish(self) -> Option<String> {
+        self.text
+    }
+}
