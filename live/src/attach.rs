@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use paneward_engine::{Exit, HolderId, PaneName};
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 
+use crate::client::StoppedProcess;
 use crate::holder::HOLDER_VARIABLE;
 use crate::holder::screen::RESET_ALL_MODES;
 use crate::holder::wire::{self, Frame, FromHolder, Size, ToHolder};
@@ -20,6 +21,9 @@ use crate::{Error, StateDir, linux, tmux};
 
 const DETACH_VARIABLE: &str = "PANEWARD_DETACH_KEY";
 const END_OF_INPUT: u8 = 0x04;
+/// Nothing signals that another process was stopped, so a silent holder is looked at this often.
+const LOOK_EVERY: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
+const LOOK_WHILE_STOPPED_EVERY: Duration = Duration::from_millis(100);
 
 pub enum Parting {
     Exited(Exit),
@@ -93,6 +97,9 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
     let detach_key = detach_key()?.filter(|_| from_terminal);
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(Error::io("catch signals"))?;
     let stream = linux::connect(&state.holder(holder).socket()).map_err(Error::io("reach the pane's holder"))?;
+    if let Some(holder) = StoppedProcess::of_peer(&stream) {
+        return Err(Error::failed(format!("the holder of pane {name} is stopped"), holder.hint()));
+    }
     let outbox = Outbox(Arc::new(Mutex::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?)));
 
     let mut raw_mode = RawMode::enter();
@@ -107,6 +114,21 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
     let badge = tmux::Badge::of_own_pane(name);
     let mut frames = BufReader::with_capacity(1 << 16, stream);
     loop {
+        if frames.buffer().is_empty()
+            && let Some(holder) = wait_for_frame(frames.get_ref())
+        {
+            // Only the holder reads the detach key. With its own modes back, the terminal lets Ctrl-C leave.
+            drop(raw_mode.take());
+            let hint = holder.hint();
+            let _ =
+                writeln!(io::stderr(), "\n[waiting for the pane's holder, which is stopped; {hint}; Ctrl-C leaves]");
+            while holder.is_still_stopped() {
+                std::thread::sleep(LOOK_WHILE_STOPPED_EVERY);
+            }
+            raw_mode = RawMode::enter();
+            outbox.send(&ToHolder::Resume);
+            continue;
+        }
         match wire::receive(&mut frames) {
             Ok(Frame::Bytes(bytes)) if show(&bytes).is_err() => return Ok(Parting::Detached),
             Ok(Frame::Message(FromHolder::Exited(exit))) => return Ok(Parting::Exited(exit)),
@@ -132,6 +154,16 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
             }
         }
     }
+}
+
+/// Returns `None` once there is something to read, or the holder if it is found stopped before that.
+fn wait_for_frame(stream: &UnixStream) -> Option<StoppedProcess> {
+    while let Ok(0) | Err(Errno::INTR) = poll(&mut [PollFd::new(stream, PollFlags::IN)], Some(&LOOK_EVERY)) {
+        if let Some(holder) = StoppedProcess::of_peer(stream) {
+            return Some(holder);
+        }
+    }
+    None
 }
 
 /// Another program may have left the terminal non-blocking.
