@@ -23,7 +23,6 @@ def tell(kind: str, **fields: object) -> None:
 
 
 terminal, tty = pty.openpty()
-# Popen returns once the program runs, so paneward sees its command line and not this script's.
 agent = subprocess.Popen(command, preexec_fn=lambda: os.login_tty(tty))
 tell("subscribe")
 tell("started", pane=PANE, pid=agent.pid, shows_keys=True)
@@ -37,6 +36,8 @@ while True:
         message = json.loads(from_paneward.readline())
         if message["type"] == "error":
             sys.exit(message["error"])
+        if message["type"] == "gap":
+            print(f"decisions {message['first']} to {message['last']} are not on record", file=sys.stderr)
         if message["type"] == "decision" and message["decision"].get("pane") == PANE:
             print(message["decision"]["kind"])
             if message["decision"]["kind"] in ("turn.ended", "signal.lost"):

@@ -52,6 +52,7 @@ fn a_bad_message_gets_an_error_and_the_session_goes_on() {
         (json!({"v": 1, "type": "dance"}).to_string(), "unknown variant"),
         (json!({"v": 1, "type": "input", "pane": "x", "text": ""}).to_string(), "no pane named x"),
         (json!({"v": 1, "type": "started", "pane": "x", "pid": 0}).to_string(), "no process"),
+        (json!({"v": 1, "type": "subscribe", "since": 99}).to_string(), "the latest decision is 0"),
         ("x".repeat(3 << 20), "longer than 1 MiB"),
     ] {
         assert!(host.say(line).hear("error")["error"].as_str().unwrap().contains(problem), "{problem}");
@@ -73,7 +74,9 @@ fn a_host_s_pane_is_tracked_sent_to_and_resumed_and_a_subscriber_goes_on_from_it
         .hear("id");
     std::thread::scope(|scope| {
         scope.spawn(|| assert_eq!(rig.ok(&["send", "a", "one", "--wait"]), "ok: one\n"));
-        window.press(host.hear("text")["text"].as_str().unwrap());
+        let request = host.hear("text");
+        assert!(request["expires_at"].as_str().unwrap().parse::<paneward_engine::Time>().is_ok());
+        window.press(request["text"].as_str().unwrap());
     });
     let session = window.answered("one");
     drop((window, host));
@@ -130,4 +133,30 @@ fn the_example_host_runs() {
         return;
     };
     assert_eq!(String::from_utf8_lossy(&output.stdout).lines().last(), Some("turn.ended"), "{output:?}");
+}
+
+#[test]
+fn a_child_that_is_reported_before_its_exec_is_resumed_as_its_program_and_not_as_the_host() {
+    let rig = Rig::new();
+    // The subshell is a fork that execs only once the file appears, which is after the answer to `started`.
+    let script = "(echo ready; until [ -e exec ]; do sleep 0.05; done; exec claude --model m); echo ended";
+    let mut shell = Command::new("sh");
+    let window = Window::open(shell.args(["-c", script]).envs(&rig.environment).current_dir(&rig.project), "");
+    let children = format!("/proc/{0}/task/{0}/children", window.see("ready").pid());
+    let child: u64 = std::fs::read_to_string(children).unwrap().trim().parse().unwrap();
+    let mut host = Host::connect(&rig);
+    host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": child})).hear("id");
+    let directory = rig.state().join("panes").read_dir_utf8().unwrap().next().unwrap().unwrap().into_path();
+    assert!(!directory.join("launch.json").exists());
+
+    rig.write("exec", "");
+    rig.settle("a", json!({"agent": "claude"}));
+    let session = window.see(">").ask("one");
+    rig.settle("a", json!({"session": session, "turns": 1}));
+    drop(host);
+    rig.settle("a", json!({"state": "down"}));
+    window.press("exit\r").see("ended");
+    let mut host = Host::connect(&rig);
+    let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
+    assert_eq!(argv, json!(["claude", "--resume", session, "--model", "m"]));
 }

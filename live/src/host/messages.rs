@@ -1,6 +1,6 @@
 //! The public protocol for other PTY hosts: one JSON object a line.
 
-use paneward_engine::{AgentKind, Decision};
+use paneward_engine::{AgentKind, Decision, Time};
 use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +77,15 @@ pub(super) enum ToHost {
         #[schemars(schema_with = "decision_schema")]
         decision: Decision,
     },
+    /// The decisions with `n` from `first` to `last` are not on record, and will not be sent.
+    Gap {
+        first: u64,
+        last: u64,
+    },
+    /// The journal was found damaged while a subscription read it.
+    Warning {
+        warning: String,
+    },
     /// Run this, and report it as `started` under the same name.
     Resume {
         pane: String,
@@ -88,6 +97,10 @@ pub(super) enum ToHost {
     Type {
         pane: String,
         text: String,
+        /// An RFC 3339 time. Drop the message if you come to it later, as the sender may have given up.
+        #[schemars(with = "Option<String>")]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        expires_at: Option<Time>,
     },
     /// End the pane's program, for `paneward close`.
     Close {

@@ -2,6 +2,8 @@
 
 mod messages;
 mod pane;
+mod program;
+mod subscription;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read, Write};
@@ -10,14 +12,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub use messages::schema;
 use messages::{Envelope, FromHost, ToHost, VERSION};
 use pane::HostedPane;
-use paneward_engine::Decision;
-use paneward_replay::journal;
 use paneward_replay::words::to_json;
 use serde::Serialize;
+use subscription::Subscription;
 
-use crate::client::Client;
 use crate::launch::LaunchRecord;
-use crate::protocol::Call;
 use crate::restore::{Options, Restore};
 use crate::{Error, StateDir};
 
@@ -93,7 +92,7 @@ struct Session<'a> {
     panes: BTreeMap<String, HostedPane>,
     /// Launches that the host has yet to report as started.
     handed_over: BTreeMap<String, LaunchRecord>,
-    subscription: Option<std::thread::JoinHandle<()>>,
+    subscription: Option<Subscription>,
 }
 
 impl Session<'_> {
@@ -114,7 +113,7 @@ impl Session<'_> {
                 self.panes.remove(pane).ok_or_else(|| unknown(pane))?.tell(message);
                 Ok(())
             }
-            FromHost::Subscribe { .. } if self.subscription.as_ref().is_some_and(|it| !it.is_finished()) => {
+            FromHost::Subscribe { .. } if self.subscription.as_ref().is_some_and(|it| !it.has_ended()) => {
                 return Err("it has subscribed already".into());
             }
             FromHost::Subscribe { since } => self.subscribe(since),
@@ -124,32 +123,9 @@ impl Session<'_> {
         done.map(|()| Some(ToHost::Ok)).map_err(|error| error.to_string())
     }
 
-    /// Past and future join without a gap. A host that falls far behind is dropped, and told where it was.
     fn subscribe(&mut self, since: u64) -> Result<(), Error> {
-        let (mut daemon, state, outbox) =
-            (Client::ask(self.state, &Call::Follow)?.0, self.state.clone(), self.outbox.clone());
-        let mut last = since;
-        let work = move || {
-            let mut pass_on = |decision: Decision| {
-                let is_new = decision.n > last;
-                last = last.max(decision.n);
-                if is_new { outbox.send(ToHost::Decision { decision }) } else { Ok(()) }
-            };
-            if journal::decisions(&state.journal(), &mut |decision| {
-                pass_on(decision).map_err(paneward_replay::Error::Print)
-            })
-            .is_ok()
-            {
-                let _ = std::iter::from_fn(|| daemon.next_decision()).try_for_each(pass_on);
-            }
-            let _ = outbox.send(ToHost::Error {
-                error: format!("the subscription has ended; subscribe again with since {last}"),
-            });
-        };
-        std::thread::Builder::new()
-            .spawn(work)
-            .map(|thread| self.subscription = Some(thread))
-            .map_err(Error::io("start a thread"))
+        self.subscription = Some(Subscription::start(self.state, since, self.outbox.clone())?);
+        Ok(())
     }
 
     fn restore(&mut self, panes: &[String]) -> Result<(), Error> {

@@ -3,16 +3,16 @@
 use std::io::{self, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use paneward_engine::keys::{Keyboard, Press};
 use paneward_engine::signs::Signs;
-use paneward_engine::{AgentKind, Attention, Exit, Report, Time};
+use paneward_engine::{AgentKind, Attention, Exit, Key, Report, Secret, Time};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::Outbox;
 use super::messages::{FromHost, ToHost};
+use super::{Outbox, program};
 use crate::client::{Client, own_program, unexpected};
 use crate::holder::lookout::Lookout;
 use crate::holder::peer::Peer;
@@ -22,11 +22,24 @@ use crate::launch::LaunchRecord;
 use crate::linux::{Running, boot_time};
 use crate::protocol::{Call, Reply};
 use crate::sighting::Invocation;
-use crate::state_dir::new_holder_id;
-use crate::{Error, StateDir};
+use crate::state_dir::{HolderDir, new_holder_id};
+use crate::{Error, StateDir, wall_time};
 
 /// The host waits when this many of its messages are queued for one pane.
 const MAX_QUEUED: usize = 256;
+/// How often a child that has yet to exec is looked at, besides at each message about its pane.
+const LOOK_FOR_EXEC_EVERY: Duration = Duration::from_millis(250);
+/// Of the lines that are submitted before the exec, later ones are dropped.
+const MAX_EARLY_KEYS: usize = 16;
+
+/// What is kept until the pane's program runs. Until then no command line is recorded, as it would be the host's.
+struct PendingLaunch {
+    agent: Option<AgentKind>,
+    restored: Option<LaunchRecord>,
+    secret: Secret,
+    directory: HolderDir,
+    early_keys: Vec<Key>,
+}
 
 /// Dropped without an exit, the pane is down.
 pub(super) struct HostedPane {
@@ -45,6 +58,7 @@ struct Attendant {
     listener: UnixListener,
     reports: Reports,
     lookout: Lookout,
+    pending_launch: Option<PendingLaunch>,
     keyboard: Keyboard,
     signs: Signs,
     last_key: Option<Time>,
@@ -60,11 +74,11 @@ impl HostedPane {
         restored: Option<LaunchRecord>,
         outbox: Outbox,
     ) -> Result<Self, Error> {
-        let found =
-            Running::new(pid).and_then(|root| Some((Invocation::of(&root).filter(|it| !it.argv.is_empty())?, root)));
-        let (command, root) = found.ok_or_else(|| {
-            Error::usage(format!("no process of yours has pid {pid}"), "report a pane once its program runs")
-        })?;
+        let no_process =
+            || Error::usage(format!("no process of yours has pid {pid}"), "report a pane once its program runs");
+        let root = Running::new(pid).ok_or_else(no_process)?;
+        let command = program::wait_for(&root);
+        let cwd = command.as_ref().map(|command| command.cwd.clone()).or_else(|| root.cwd()).ok_or_else(no_process)?;
         let (mut daemon, reserved) =
             match Client::ask(state, &Call::Reserve { name: Some(name.into()), agent: AgentKind::Shell })? {
                 (daemon, Reply::Named(name)) => (daemon, name),
@@ -73,15 +87,24 @@ impl HostedPane {
         let (id, secret, started) = (new_holder_id()?, state.secret()?, root.started_at());
         let listener = state.holder(&id).listen()?;
         let mut reports = Reports::new(state.clone(), own_program()?, reserved, id.clone());
-        reports.add(started, Report::Started { pid, cwd: command.cwd.clone().into(), shows_keys });
-        let mut lookout = Lookout::new(root.id, root.stdout(), secret.clone(), state.holder(&id));
-        lookout.launched(&command, agent, started, &mut reports);
-        restored.inspect(|launch| lookout.inherit(launch));
+        reports.add(started, Report::Started { pid, cwd: cwd.into(), shows_keys });
+        let lookout = Lookout::new(root.id, root.stdout(), secret.clone(), state.holder(&id));
+        if let (Some(launch), None) = (&restored, &command) {
+            // The child may die before its exec, and the pane must still have a record to be restored from.
+            lookout.inherit(launch);
+        }
+        let pending_launch = Some(PendingLaunch {
+            agent,
+            restored,
+            secret: secret.clone(),
+            directory: state.holder(&id),
+            early_keys: Vec::new(),
+        });
 
         let ((sender, messages), (own_bell, bell)) =
             (bounded(MAX_QUEUED), UnixStream::pair().map_err(Error::io("create a socket"))?);
         let (name, keyboard, signs) = (name.into(), Keyboard::new(secret), Signs::default());
-        let attendant = Attendant {
+        let mut attendant = Attendant {
             name,
             root,
             shows_keys,
@@ -91,10 +114,14 @@ impl HostedPane {
             listener,
             reports,
             lookout,
+            pending_launch,
             keyboard,
             signs,
             last_key: None,
         };
+        if let Some(command) = &command {
+            attendant.record_launch(command);
+        }
         let thread = std::thread::Builder::new().spawn(move || attendant.run()).map_err(Error::io("start a thread"))?;
         // If the daemon has just died, the reports call for another.
         let _ = daemon.call(&Call::Adopt(id));
@@ -127,6 +154,27 @@ impl Attendant {
         self.root.foreground().unwrap_or(0)
     }
 
+    fn look_for_exec(&mut self) {
+        if self.pending_launch.is_some()
+            && let Some(command) = program::find(&self.root)
+        {
+            self.record_launch(&command);
+        }
+    }
+
+    fn record_launch(&mut self, command: &Invocation) {
+        let Some(launch) = self.pending_launch.take() else { return };
+        // A new lookout, because the child may have taken its terminal only just before the exec.
+        self.lookout = Lookout::new(self.root.id, self.root.stdout(), launch.secret, launch.directory);
+        self.lookout.launched(command, launch.agent, self.root.started_at(), &mut self.reports);
+        if let Some(restored) = &launch.restored {
+            self.lookout.inherit(restored);
+        }
+        for key in launch.early_keys {
+            self.lookout.pressed(key, self.foreground(), &mut self.reports);
+        }
+    }
+
     fn attend(&mut self) -> io::Result<Option<Report>> {
         let mut buffer = vec![0; 32 * 1024];
         loop {
@@ -135,7 +183,8 @@ impl Attendant {
             let has_exit = fds.len() == 3;
             let flags = |link: &Peer| if link.unsent() > 0 { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
             fds.extend(self.reports.link.iter().map(|link| PollFd::new(&link.stream, flags(link))));
-            let timer = [self.lookout.look_at, self.reports.retry_at].into_iter().flatten().min();
+            let look_for_exec_at = self.pending_launch.as_ref().map(|_| Instant::now() + LOOK_FOR_EXEC_EVERY);
+            let timer = [self.lookout.look_at, self.reports.retry_at, look_for_exec_at].into_iter().flatten().min();
             let timeout = timer
                 .map(|time| Timespec::try_from(time.saturating_duration_since(Instant::now())))
                 .transpose()
@@ -144,7 +193,9 @@ impl Attendant {
             let ready: Vec<_> = fds.iter().map(|fd| !fd.revents().is_empty()).collect();
 
             let has_hung_up = ready[0] && self.bell.read(&mut buffer)? == 0;
+            self.look_for_exec();
             while let Ok(message) = self.messages.try_recv() {
+                self.look_for_exec();
                 if let Some(exited) = self.take(message) {
                     return Ok(Some(exited));
                 }
@@ -179,9 +230,16 @@ impl Attendant {
             ToHolder::HangUp => self.outbox.send(ToHost::Close { pane }),
             ToHolder::Ring => self.outbox.send(ToHost::Bell { pane }),
             ToHolder::Type(typing) => {
-                let is_typed = self.keyboard.draft().is_none() && self.lookout.has_agent_in_front(self.foreground());
+                // An earlier order may have blocked on a stalled host until this one expired.
+                let is_typed = !typing.has_expired()
+                    && self.keyboard.draft().is_none()
+                    && self.lookout.has_agent_in_front(self.foreground());
                 self.reports.add_typed(&typing, is_typed);
-                if is_typed { self.outbox.send(ToHost::Type { pane, text: typing.keys }) } else { Ok(()) }
+                if !is_typed {
+                    return Ok(());
+                }
+                let expires_at = typing.expires.map(|time| wall_time() + (time - boot_time()));
+                self.outbox.send(ToHost::Type { pane, text: typing.keys, expires_at })
             }
             _ => Ok(()),
         }
@@ -195,11 +253,16 @@ impl Attendant {
                 for press in text.bytes().filter_map(|byte| self.keyboard.push(byte)) {
                     self.last_key = Some(boot_time());
                     if let (Press::Key(key), true) = (press, self.shows_keys) {
-                        self.lookout.pressed(key, foreground, &mut self.reports);
+                        match &mut self.pending_launch {
+                            Some(launch) if launch.early_keys.len() < MAX_EARLY_KEYS => launch.early_keys.push(key),
+                            Some(_) => {}
+                            None => self.lookout.pressed(key, foreground, &mut self.reports),
+                        }
                     }
                 }
                 self.keyboard.pause();
             }
+            FromHost::Output { .. } if self.pending_launch.is_some() => {}
             FromHost::Output { text, .. } => {
                 self.signs
                     .feed(text.as_bytes())
