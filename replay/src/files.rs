@@ -1,10 +1,66 @@
-//! Writing a file so that a crash leaves the old one or the new one.
+//! Opening a file without waiting on it, and writing one so that a crash leaves the old one or the new one.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::NamedTempFile;
+
+/// The standard library has no name for this flag. It has no effect on a regular file.
+const O_NONBLOCK: i32 = if cfg!(target_os = "linux") { 0o4000 } else { 0x4 };
+
+/// Opens a regular file for reading. A FIFO or a device, which could block or never end, is refused.
+pub fn open_regular(path: &Utf8Path) -> io::Result<File> {
+    open_regular_with(path, File::options().read(true))
+}
+
+pub fn open_regular_with(path: &Utf8Path, options: &mut OpenOptions) -> io::Result<File> {
+    // Merely opening a FIFO would wake its writer, so the path is checked as well as the open file.
+    refuse_special_file(path)?;
+    let file = options.custom_flags(O_NONBLOCK).open(path)?;
+    check_is_regular(&file.metadata()?)?;
+    Ok(file)
+}
+
+pub fn read_regular(path: &Utf8Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_regular(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// For a path that a library is about to open. One that does not exist passes.
+pub fn refuse_special_file(path: &Utf8Path) -> io::Result<()> {
+    match path.metadata() {
+        Ok(metadata) => check_is_regular(&metadata),
+        Err(_) => Ok(()),
+    }
+}
+
+fn check_is_regular(metadata: &std::fs::Metadata) -> io::Result<()> {
+    if metadata.is_file() {
+        Ok(())
+    } else if metadata.is_dir() {
+        Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a directory"))
+    } else {
+        Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"))
+    }
+}
+
+/// Like [`open_regular`], but also takes `/dev/null`, and a pipe or terminal that this process was handed:
+/// `/dev/stdin`, or a shell's process substitution.
+pub fn open_input(path: &Utf8Path) -> io::Result<File> {
+    let metadata = path.metadata()?;
+    let is_device = metadata.file_type().is_char_device();
+    let is_null = is_device && std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == metadata.rdev());
+    let is_inherited = ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix));
+    let is_typed = is_device && path == "/dev/stdin" && io::stdin().is_terminal();
+    if is_null || is_typed || is_inherited && metadata.file_type().is_fifo() {
+        File::open(path)
+    } else {
+        open_regular(path)
+    }
+}
 
 /// A file, readable by its owner alone, that takes its name only when committed.
 pub struct Draft {

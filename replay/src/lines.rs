@@ -1,6 +1,5 @@
 //! The values in a JSONL file of a corpus. Parsing takes nearly as long as the engine does, so it has a thread of its own.
 
-use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::sync::mpsc::sync_channel;
 
@@ -8,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::{Line, Lines};
 use serde::de::DeserializeOwned;
 
+use crate::files::open_regular;
 use crate::words::json_problem;
 use crate::{Chunk, Error};
 
@@ -40,7 +40,7 @@ pub(crate) fn read<T: Send + 'static>(
     path: Utf8PathBuf,
     mut convert: impl FnMut(&str, &Origin) -> Result<T, Error> + Send + 'static,
 ) -> Result<impl Iterator<Item = Result<T, Error>>, Error> {
-    let mut file = match File::open(&path) {
+    let mut file = match open_regular(&path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Err(Error::NotACorpus(path));
         }

@@ -1,7 +1,6 @@
 //! Snapshot files.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::Read;
 
 use camino::Utf8Path;
@@ -10,7 +9,7 @@ use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
 use serde::Deserialize;
 
 use crate::Error;
-use crate::files::write_atomically;
+use crate::files::{open_input, write_atomically};
 use crate::words::to_pretty_json;
 
 const MAX_BYTES: usize = 16 << 20;
@@ -27,7 +26,7 @@ pub fn read(path: &Utf8Path) -> Result<Snapshot, Error> {
     }
     let refuse = |problem: String| Error::NotASnapshot { path: path.to_owned(), problem };
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+    let read = open_input(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
     if read.map_err(|error| refuse(error.to_string()))? > MAX_BYTES {
         return Err(refuse("it is larger than 16 MiB".into()));
     }

@@ -1,10 +1,9 @@
 //! Which worktree a directory is in, without running git.
 
-use std::fs;
-
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use paneward_engine::Location;
 use paneward_engine::links::Worktree;
+use paneward_replay::files::open_regular;
 
 use crate::stores::real;
 
@@ -23,17 +22,21 @@ pub fn locate(directory: &Location) -> Option<Worktree> {
     let existing = directory.path().ancestors().find(|it| it.is_dir())?;
     let (own, root) = gix_discover::upwards(existing.as_std_path()).ok()?.0.into_repository_and_work_tree_directories();
     let (own, root) = (Utf8PathBuf::try_from(own).ok()?, Utf8PathBuf::try_from(root?).ok()?);
-    let repository = real(&own.join(fs::read_to_string(own.join("commondir")).unwrap_or_default().trim_end()));
+    let repository = real(&own.join(read_text(&own.join("commondir")).unwrap_or_default().trim_end()));
     Some(Worktree { root: real(&root), branch: branch(&own, repository.path()), repository })
 }
 
 fn branch(own: &Utf8Path, repository: &Utf8Path) -> Option<String> {
-    let head = fs::read_to_string(own.join("HEAD")).ok()?;
+    let head = read_text(&own.join("HEAD")).ok()?;
     let reference = head.strip_prefix("ref: ")?.trim_end();
     let is_packed = || {
-        fs::read_to_string(repository.join("packed-refs"))
+        read_text(&repository.join("packed-refs"))
             .is_ok_and(|all| all.lines().any(|it| it.split_once(' ').is_some_and(|it| it.1 == reference)))
     };
     Some(reference.strip_prefix("refs/heads/")?.to_owned())
         .filter(|_| repository.join(reference).is_file() || is_packed())
+}
+
+fn read_text(path: &Utf8Path) -> std::io::Result<String> {
+    std::io::read_to_string(open_regular(path)?)
 }

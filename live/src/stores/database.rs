@@ -5,6 +5,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Queries;
 use paneward_engine::{SessionId, Time};
+use paneward_replay::files::refuse_special_file;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
 
 use super::Take;
@@ -30,9 +31,21 @@ pub(crate) fn side_files(path: &Utf8Path) -> [Utf8PathBuf; 2] {
     ["-wal", "-journal"].map(|suffix| format!("{path}{suffix}").into())
 }
 
+/// SQLite would wait for ever on a FIFO in place of the database or of one of its side files.
+pub(crate) fn refuse_special_files(path: &Utf8Path) -> Result<()> {
+    for file in side_files(path).into_iter().chain([path.to_owned()]) {
+        if refuse_special_file(&file).is_err() {
+            let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CANTOPEN);
+            return Err(rusqlite::Error::SqliteFailure(code, Some(format!("{file} is not a regular file"))));
+        }
+    }
+    Ok(())
+}
+
 /// `None` if it does not exist yet.
 pub(crate) fn read_only(path: &Utf8Path) -> Result<Option<Connection>> {
-    let Some(path) = path.canonicalize_utf8().ok().filter(|path| path.is_file()) else { return Ok(None) };
+    let Some(path) = path.canonicalize_utf8().ok().filter(|path| !path.is_dir()) else { return Ok(None) };
+    refuse_special_files(&path)?;
     // Opened in the usual way, a database that nobody has open would gain files in the agent's home.
     let is_at_rest = !side_files(&path).iter().any(|file| file.exists());
     let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");

@@ -5,6 +5,7 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Agent, Layout, Store};
 use paneward_engine::{AgentKind, Fact, Location, SessionId, Time};
+use paneward_replay::files::open_regular;
 
 use super::database::{self, Database};
 use super::{files, own_home, read_header, real};
@@ -188,9 +189,7 @@ pub(crate) fn only(mut found: Vec<Stored>, subject: &str, hint: &str) -> Result<
 
 pub(crate) fn is_database(path: &Utf8Path) -> bool {
     let mut start = [0; database::MAGIC.len()];
-    path.is_file()
-        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == database::MAGIC
+    open_regular(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == database::MAGIC
 }
 
 /// What a path, a conversation's directory or an id stands for, and whose it is if that shows.

@@ -7,9 +7,11 @@ mod reading;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::Read;
 
 use camino::Utf8Path;
 use paneward_engine::{AgentKind, Location};
+use paneward_replay::files::open_regular;
 
 pub use finder::{Scope, Source, Stored, find, resolve, resumable};
 pub(crate) use finder::{is_database, list, only};
@@ -32,8 +34,9 @@ pub fn own_home(agent: AgentKind) -> Option<Location> {
 }
 
 pub(crate) fn read_small(path: &Utf8Path) -> Option<Vec<u8>> {
-    let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SMALL_FILE_BYTES);
-    is_small.then(|| std::fs::read(path).ok())?
+    let mut bytes = Vec::new();
+    let length = open_regular(path).ok()?.take(MAX_SMALL_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    (length as u64 <= MAX_SMALL_FILE_BYTES).then_some(bytes)
 }
 
 /// Without symbolic links, as a process's own directory is, so that the two can be compared.

@@ -1,6 +1,5 @@
 //! Reading a stored conversation from its start.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 
@@ -9,6 +8,7 @@ use paneward_engine::agents::Store;
 use paneward_engine::scan::{Context, Scanner};
 use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList};
 use paneward_replay::Chunk;
+use paneward_replay::files::open_input;
 
 use super::database::Database;
 use super::{Source, files};
@@ -21,7 +21,7 @@ pub(crate) const MAX_HEADER_BYTES: u64 = 4 << 20;
 pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
 pub(crate) fn open(path: &Utf8Path) -> io::Result<Box<dyn Read>> {
-    let file = File::open(path)?;
+    let file = open_input(path)?;
     Ok(if files::is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
 }
 

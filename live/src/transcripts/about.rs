@@ -1,6 +1,5 @@
 //! What a conversation is: its directory, its date, its title.
 
-use std::fs::File;
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 
@@ -8,6 +7,7 @@ use paneward_engine::json::{Json, Lines, Tape};
 use paneward_engine::scan::without_bom;
 use paneward_engine::transcript::{About, Keyword};
 use paneward_engine::{SessionId, Time};
+use paneward_replay::files::open_regular;
 
 use super::Transcript;
 use crate::Error;
@@ -91,27 +91,47 @@ impl Transcript {
 
     /// Where a name that was given later is found.
     fn tail(&self) -> Option<Vec<u8>> {
-        let file = File::open(self.layout().map(|_| self.path()).filter(|path| !files::is_compressed(path))?).ok()?;
+        let file = open_regular(self.layout().map(|_| self.path()).filter(|path| !files::is_compressed(path))?).ok()?;
         let length = file.metadata().ok()?.len();
         let mut tail = vec![0; length.min(CHUNK_BYTES as u64) as usize];
         let start = length - tail.len() as u64;
         file.read_exact_at(&mut tail, start).ok().map(|()| tail)
     }
 
+    /// It is an error if the keyword was not found and a line was too long to search.
     pub(super) fn contains(&self, keyword: &Keyword) -> Result<bool, Error> {
-        self.each_record(u64::MAX, &mut |record| keyword.is_in(self.profile, record))
+        let walk = self.walk_records(u64::MAX, &mut |record| keyword.is_in(self.profile, record))?;
+        if let (false, Some(line)) = (walk.is_done, walk.overlong_line) {
+            let problem = format!("line {line} of {} is longer than 64 MiB, and was not searched", self.path());
+            return Err(Error::failed(problem, "search that file with grep"));
+        }
+        Ok(walk.is_done)
     }
 
     /// Visits the sound records in about its first `limit` bytes, until one is the last that is wanted.
     pub(super) fn each_record(&self, limit: u64, is_last: &mut dyn FnMut(Json) -> bool) -> Result<bool, Error> {
-        let (mut lines, mut tape, mut is_done) = (Lines::default(), Tape::new(DEPTH), false);
+        Ok(self.walk_records(limit, is_last)?.is_done)
+    }
+
+    fn walk_records(&self, limit: u64, is_last: &mut dyn FnMut(Json) -> bool) -> Result<Walk, Error> {
+        let mut walk = Walk { is_done: false, overlong_line: None };
+        let (mut lines, mut tape) = (Lines::default(), Tape::new(DEPTH));
         tape.allows_nan = self.profile.allows_nan();
         self.stream(&mut |chunk| {
-            lines.feed(if chunk.is_empty() { b"\n" } else { chunk }, &mut |line| {
-                is_done = is_done || line.content().and_then(|line| tape.parse(line)).is_some_and(&mut *is_last);
+            lines.feed(if chunk.is_empty() { b"\n" } else { chunk }, &mut |line| match line.content() {
+                _ if walk.is_done => {}
+                Some(content) => walk.is_done = tape.parse(content).is_some_and(&mut *is_last),
+                None => walk.overlong_line = Some(line.number),
             });
-            if is_done || lines.fed() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if walk.is_done || lines.fed() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        Ok(is_done)
+        Ok(walk)
     }
+}
+
+/// How a walk over a transcript's records ended.
+struct Walk {
+    is_done: bool,
+    /// The number of a line that was passed over for its length.
+    overlong_line: Option<u64>,
 }

@@ -27,7 +27,7 @@ pub fn locate(target: &str, scope: &Scope) -> Result<Transcript, Error> {
             stores::only(stores::list(kind, &path, "")?, &format!("{path} holds"), "give an id")?
         }
         Ok(path) if path.is_file() => return of_file(&path, scope)?.ok_or_else(not_one),
-        Ok(_) => return Err(not_one()),
+        Ok(_) => return Err(Error::usage(format!("{target} is not a regular file"), HINT)),
         Err(_) if target.contains('/') => return Err(Error::usage(format!("{target} does not exist"), HINT)),
         Err(_) => scope.find(target)?,
     };

@@ -8,6 +8,8 @@ use paneward_engine::transcript::Statement;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, Result, params_from_iter};
 
+use crate::stores::database::refuse_special_files;
+
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An open write transaction. Dropped, it changes nothing.
@@ -39,6 +41,7 @@ fn copy(from: &Connection, query: &str, key: &str, to: &Connection, table: &str)
 
 impl RowChange {
     pub(super) fn begin(database: &Utf8Path, tables: Tables, key: &str) -> Result<Self> {
+        refuse_special_files(database)?;
         let connection = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         // Rows are deleted only to be put back, which must not cascade.
@@ -86,6 +89,7 @@ impl RowChange {
     }
 
     pub(super) fn restore(&self, path: &Utf8Path) -> Result<()> {
+        refuse_special_files(path)?;
         let backup = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         self.clear()?;
         self.queries().try_for_each(|(table, query)| copy(&backup, &query, &self.key, &self.connection, table))

@@ -7,6 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Time;
 use paneward_engine::transcript::Piece;
+use paneward_replay::files::open_regular;
 
 use crate::stores::{self, CHUNK_BYTES, files};
 
@@ -21,12 +22,12 @@ impl Stamp {
 }
 
 pub(super) fn digest(path: &Utf8Path) -> io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
+    Ok(blake3::Hasher::new().update_reader(open_regular(path)?)?.finalize().to_string())
 }
 
 /// Writes the file that these pieces make of `source`.
 pub(super) fn render(source: &Utf8Path, pieces: &[Piece], out: &mut dyn Write) -> io::Result<()> {
-    let mut file = File::open(source)?;
+    let mut file = open_regular(source)?;
     if files::is_compressed(source) {
         file = tempfile::tempfile()?;
         io::copy(&mut stores::open(source)?, &mut file)?;
@@ -78,7 +79,7 @@ impl Staged {
     pub(super) fn copy_of(source: &Utf8Path, target: &Utf8Path) -> io::Result<Self> {
         let like = target.metadata().or_else(|_| source.metadata())?;
         Self::write(format!("{target}.paneward-old").into(), &like, |file| {
-            io::copy(&mut File::open(source)?, file).map(drop)
+            io::copy(&mut open_regular(source)?, file).map(drop)
         })
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents::{Store, Tables};
-use paneward_replay::files::write_atomically;
+use paneward_replay::files::{read_regular, write_atomically};
 use paneward_replay::words::to_pretty_json;
 use serde::{Deserialize, Serialize};
 
@@ -82,7 +82,7 @@ impl Transcript {
 
     fn changes(&self, state: &StateDir) -> Result<Vec<Record>, Error> {
         let path = self.history_path(state);
-        let bytes = match std::fs::read(&path) {
+        let bytes = match read_regular(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             bytes => bytes.map_err(Error::io(format!("read {path}")))?,
         };
