@@ -1,10 +1,14 @@
 //! The engine's state in rkyv, to spare a starting daemon the replay. Disposable.
 
+use std::fs::File;
+use std::io::Write;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Engine;
 use rkyv::rancor;
 
 use super::codec::Link;
+use crate::files::{open_regular_with, read_regular};
 
 fn path(directory: &Utf8Path) -> Utf8PathBuf {
     directory.join("checkpoint")
@@ -20,11 +24,13 @@ pub(super) fn save(directory: &Utf8Path, build: &str, link: Link, engine: &Engin
     let Ok(state) = rkyv::to_bytes::<rancor::Error>(engine) else { return };
     let body = [&link[..], &state].concat();
     // If this fails or is torn, the next start replays the segment instead.
-    let _ = std::fs::write(path(directory), [seal(build, &body).as_bytes(), &body[..]].concat());
+    if let Ok(mut file) = open_regular_with(&path(directory), File::options().write(true).create(true).truncate(true)) {
+        let _ = file.write_all(seal(build, &body).as_bytes()).and_then(|()| file.write_all(&body));
+    }
 }
 
 pub(super) fn load(directory: &Utf8Path, build: &str) -> Option<(Link, Engine)> {
-    let bytes = std::fs::read(path(directory)).ok()?;
+    let bytes = read_regular(&path(directory)).ok()?;
     let (stored, body) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
     let (link, state) = (seal(build, body) == *stored).then_some(body)?.split_first_chunk()?;
     let mut aligned = rkyv::util::AlignedVec::<16>::new();

@@ -8,6 +8,8 @@ const MAGIC: &[u8; 8] = b"PANEWARD";
 const LINK_BYTES: usize = 16;
 const LENGTH_BYTES: usize = 8;
 const HEADER_BYTES: usize = MAGIC.len() + 4 + 2 * LINK_BYTES;
+/// How much of a segment [`baseline_end`] needs.
+pub(super) const START_BYTES: usize = HEADER_BYTES + LENGTH_BYTES;
 const MAX_FRAME_BYTES: usize = 64 << 20;
 
 /// A blake3 hash of some bytes and the link before them.
@@ -69,6 +71,8 @@ pub(super) struct Segment {
     pub frames: Vec<(Frame, Link)>,
     /// The length of that chain in bytes.
     pub trusted: usize,
+    /// Where its steps start.
+    pub baseline_end: usize,
     pub fault: Option<Fault>,
     /// Whole frames found beyond damage.
     pub salvaged: Vec<Frame>,
@@ -82,6 +86,7 @@ pub(super) fn read_segment(bytes: &[u8]) -> Result<Segment, u32> {
             return Err(version);
         }
         (segment.previous, segment.trusted) = (previous, HEADER_BYTES);
+        segment.baseline_end = baseline_end(bytes).unwrap_or(HEADER_BYTES);
         while let Some((frame, link, end)) = read_frame(bytes, segment.trusted) {
             segment.frames.push((frame, link));
             segment.trusted = end;
@@ -98,6 +103,27 @@ pub(super) fn read_segment(bytes: &[u8]) -> Result<Segment, u32> {
     let is_whole = segment.trusted == bytes.len() && !segment.frames.is_empty();
     segment.fault = (!is_whole).then_some(if is_torn { Fault::Torn } else { Fault::Damaged });
     Ok(segment)
+}
+
+/// Where the steps start in a segment that starts with these bytes.
+pub(super) fn baseline_end(start: &[u8]) -> Option<usize> {
+    read_header(start)?;
+    read_length(start.get(HEADER_BYTES..)?)?.checked_add(START_BYTES + LINK_BYTES)
+}
+
+/// Reads a link and the unbroken chain of frames after it, and returns the frames that come after `last`.
+pub(super) fn frames_after(last: Link, bytes: &[u8]) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    let mut has_passed_last = bytes.starts_with(&last);
+    let mut at = LINK_BYTES;
+    while let Some((frame, link, end)) = read_frame(bytes, at) {
+        if has_passed_last {
+            frames.push(frame);
+        }
+        has_passed_last |= link == last;
+        at = end;
+    }
+    frames
 }
 
 fn read_header(bytes: &[u8]) -> Option<(u32, Link)> {

@@ -3,8 +3,12 @@
 
 mod checkpoint;
 mod codec;
+mod counters;
+mod fixed_file;
 mod reader;
 mod recovery;
+mod reserve;
+mod retention;
 mod writer;
 
 pub use codec::VERSION;

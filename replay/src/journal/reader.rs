@@ -6,6 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Engine};
 
 use super::codec::{self, Fault, Frame, Link, Segment};
+use crate::files::read_regular;
+use crate::words::count;
 use crate::{Entry, Error};
 
 pub(super) fn segment_path(directory: &Utf8Path, number: u64) -> Utf8PathBuf {
@@ -25,7 +27,7 @@ pub(super) fn segment_numbers(directory: &Utf8Path) -> Result<Vec<u64>, Error> {
 }
 
 pub(super) fn load_segment(path: &Utf8Path) -> Result<Segment, Error> {
-    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let bytes = read_regular(path).map_err(Error::io("read", path))?;
     codec::read_segment(&bytes).map_err(|version| Error::TooNew { path: path.to_owned(), version })
 }
 
@@ -41,8 +43,30 @@ pub(super) fn parse_state(state: &str) -> Option<Engine> {
     serde_json::from_str(state).ok()
 }
 
-pub(super) fn parse_decisions(lines: &[String]) -> impl Iterator<Item = Decision> {
-    lines.iter().filter_map(|line| serde_json::from_str(line).ok())
+pub(super) fn describe_bad_baseline(path: &Utf8Path) -> String {
+    format!("the journal is damaged: the baseline of {path} is not a state that this paneward can read")
+}
+
+/// Parses a segment's decisions, and counts those that do not parse.
+#[derive(Default)]
+pub(super) struct DecisionParser {
+    unreadable: u64,
+}
+
+impl DecisionParser {
+    pub(super) fn parse(&mut self, lines: &[String]) -> Vec<Decision> {
+        let decisions: Vec<Decision> = lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        self.unreadable += (lines.len() - decisions.len()) as u64;
+        decisions
+    }
+
+    pub(super) fn into_fault(self, path: &Utf8Path) -> Option<String> {
+        if self.unreadable == 0 {
+            return None;
+        }
+        let decisions = count(self.unreadable, "decision");
+        Some(format!("skipped {decisions} in {path} that this paneward cannot read; a later one may"))
+    }
 }
 
 /// Loads one segment at a time, and passes over one that retention has just removed.
@@ -61,6 +85,7 @@ pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), 
         let (path, segment) = loaded?;
         let fault = describe_fault(&path, &segment);
         let is_linked = last == Some(segment.previous);
+        let mut parser = DecisionParser::default();
         for (frame, link) in segment.frames {
             match frame {
                 Frame::Baseline { continues: true, .. } if is_linked => {}
@@ -68,13 +93,20 @@ pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), 
                     if continues && last.is_some() {
                         visit(Entry::Fault(format!("part of the journal is missing before {path}")))?;
                     }
-                    let problem = "its baseline is not a state that this paneward can read".to_owned();
-                    let state = parse_state(&state).ok_or(Error::Malformed { path: path.clone(), line: 1, problem })?;
+                    let Some(state) = parse_state(&state) else {
+                        // Its steps cannot be replayed without the state that they start from.
+                        visit(Entry::Fault(describe_bad_baseline(&path)))?;
+                        last = None;
+                        break;
+                    };
                     visit(Entry::State(Box::new(state)))?;
                 }
-                Frame::Step { event, decisions } => visit(Entry::Step(event, parse_decisions(&decisions).collect()))?,
+                Frame::Step { event, decisions } => visit(Entry::Step(event, parser.parse(&decisions)))?,
             }
             last = Some(link);
+        }
+        if let Some(fault) = parser.into_fault(&path) {
+            visit(Entry::Fault(fault))?;
         }
         if let Some(fault) = fault {
             visit(Entry::Fault(fault))?;
@@ -93,11 +125,13 @@ pub fn decisions(
     for loaded in segments(directory)? {
         let (path, segment) = loaded?;
         faults.extend(describe_fault(&path, &segment));
+        let mut parser = DecisionParser::default();
         for frame in segment.frames.into_iter().map(|(frame, _)| frame).chain(segment.salvaged) {
             if let Frame::Step { decisions, .. } = frame {
-                parse_decisions(&decisions).try_for_each(&mut *visit)?;
+                parser.parse(&decisions).into_iter().try_for_each(&mut *visit)?;
             }
         }
+        faults.extend(parser.into_fault(&path));
     }
     Ok(faults)
 }
