@@ -1,11 +1,14 @@
 //! Replacing the paths and names in a corpus, so that it can be shared.
 //!
+//! Every string is replaced unless it is known to be harmless, so a new field is hidden until someone decides otherwise.
 //! Paths are replaced word by word. An agent's folder for a directory is spelled from the same words, so it still fits.
 
-use std::collections::BTreeMap;
+mod rewriting;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
-use paneward_engine::{AgentKind, Engine};
+use paneward_engine::{AgentKind, Engine, SessionId, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -15,15 +18,28 @@ use crate::{Entry, Error};
 
 /// The engine spells these itself, or they help a reader and tell nothing.
 const KEPT_WORDS: [&str; 5] = ["home", "projects", "sessions", "db", "git"];
-/// The keys under which panes are named.
-const PANE_KEYS: [&str; 10] =
-    ["pane", "panes", "name", "with", "owner", "members", "armed", "parents", "timers", "held_by"];
-const NAME_KEYS: [&str; 3] = ["branch", "missing_program", "missing_secrets"];
+/// The keys under which a pane is introduced. Its name is then replaced under any key.
+const PANE_KEYS: [&str; 2] = ["pane", "name"];
+/// The keys of conversation ids, holder ids and keyed digests. Such an id is then kept under any key.
+const ID_KEYS: [&str; 9] =
+    ["session", "sessions", "others", "parent", "ambiguous", "holder", "forgotten", "digest", "mark"];
+/// The keys of messages. One is replaced whole, even if it looks like a path or an id.
+const MESSAGE_KEYS: [&str; 4] = ["reason", "warning", "failed", "lost"];
 
 #[derive(Default)]
 struct Disguise {
     panes: BTreeMap<String, String>,
+    ids: BTreeSet<String>,
     words: BTreeMap<String, String>,
+    texts: BTreeMap<String, String>,
+}
+
+fn is_time(text: &str) -> bool {
+    text.parse::<Time>().is_ok_and(|time| time.to_string() == text)
+}
+
+fn is_release_number(text: &str) -> bool {
+    text.split('.').count() <= 3 && text.split('.').all(|part| part.parse::<u16>().is_ok())
 }
 
 impl Disguise {
@@ -48,47 +64,59 @@ impl Disguise {
         pieces.collect()
     }
 
-    fn text(&mut self, key: &str, text: &str) -> String {
-        if let Some(pane) = self.panes.get(text).filter(|_| PANE_KEYS.contains(&key)) {
-            return pane.clone();
-        }
-        if NAME_KEYS.contains(&key) || text.starts_with('/') {
-            return self.words(text);
-        }
-        // In a message, all from its first path or pane on.
-        let named = self.panes.keys().filter_map(|pane| Some(text.find(&format!(" {pane} "))? + 1));
-        let (plain, private) = text.split_at(named.chain(text.find('/')).min().unwrap_or(text.len()));
-        plain.to_owned() + &self.words(private)
+    /// The same text always gets the same stand-in, so the engine's comparisons come out as before.
+    fn whole_text(&mut self, text: &str) -> String {
+        let next = format!("text-{}", self.texts.len() + 1);
+        self.texts.entry(text.into()).or_insert(next).clone()
     }
 
-    fn value(&mut self, key: &str, value: Value) -> Value {
-        match value {
-            Value::String(text) => self.text(key, &text).into(),
-            Value::Array(items) => items.into_iter().map(|item| self.value(key, item)).collect(),
-            Value::Object(members) => {
-                let is_keyed_by_pane = key == "panes" && members.values().all(|pane| pane.get("intake").is_some());
-                let member = |(name, value): (String, Value)| {
-                    let value = self.value(if is_keyed_by_pane { "" } else { &name }, value);
-                    (self.text(if is_keyed_by_pane { key } else { "" }, &name), value)
-                };
-                Value::Object(members.into_iter().map(member).collect())
-            }
-            other => other,
+    fn text(&mut self, key: &str, text: &str) -> String {
+        if text.is_empty() || is_time(text) {
+            return text.into();
+        }
+        if MESSAGE_KEYS.contains(&key) {
+            return self.whole_text(text);
+        }
+        if let Some(pane) = self.panes.get(text) {
+            return pane.clone();
+        }
+        let is_harmless = self.ids.contains(text)
+            || key == "agent" && (text.parse::<AgentKind>().is_ok() || text == "openclaw")
+            || key == "version" && is_release_number(text);
+        if is_harmless {
+            text.into()
+        } else if text.starts_with('/') {
+            self.words(text)
+        } else {
+            self.whole_text(text)
         }
     }
 
     fn apply<T: Serialize + DeserializeOwned>(&mut self, item: &T) -> Result<T, Error> {
-        serde_json::from_value(self.value("", json!(item))).map_err(|error| Error::CannotDisguise(error.to_string()))
+        rewriting::rewrite_strings(item, &mut |key, text| self.text(key, text))
+            .map_err(|error| Error::CannotDisguise(error.to_string()))
     }
 
-    fn note_panes(&mut self, value: &Value) {
-        let members = value.as_object().into_iter().flatten();
-        for (key, value) in members.chain(value.as_array().into_iter().flatten().filter_map(Value::as_object).flatten())
-        {
-            match value.as_str() {
-                Some(name) if key == "pane" || key == "name" => drop(self.panes.insert(name.into(), String::new())),
-                _ => self.note_panes(value),
+    /// Notes the pane names and the ids in a value that is found under `key`.
+    fn survey(&mut self, key: &str, value: &Value) {
+        match value {
+            Value::String(text) if PANE_KEYS.contains(&key) => {
+                self.panes.insert(text.clone(), String::new());
             }
+            Value::String(text) if ID_KEYS.contains(&key) && SessionId::parse(text).is_some() => {
+                self.ids.insert(text.clone());
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.survey(key, item);
+                }
+            }
+            Value::Object(members) => {
+                for (name, member) in members {
+                    self.survey(name, member);
+                }
+            }
+            _ => {}
         }
     }
 }
@@ -98,8 +126,8 @@ pub fn disguise(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
     let mut disguise = Disguise::default();
     corpus::entries(directory, &mut |entry| {
         match entry {
-            Entry::State(state) => disguise.note_panes(&json!(state)),
-            Entry::Step(event, _) => disguise.note_panes(&json!(event)),
+            Entry::State(state) => disguise.survey("", &json!(state)),
+            Entry::Step(event, _) => disguise.survey("", &json!(event)),
             Entry::Note(_) | Entry::Fault(_) => {}
         }
         Ok(())
@@ -115,4 +143,39 @@ pub fn disguise(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
         Entry::Note(_) | Entry::Fault(_) => Ok(()),
     })?;
     recorder.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+
+    use super::*;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Unforeseen {
+        Plain,
+        Wrapped(String),
+        Pair(String, u8),
+        Fields { at: Time, note: Option<String>, by_name: BTreeMap<String, u8>, by_number: BTreeMap<u64, String> },
+    }
+
+    #[test]
+    fn text_in_a_type_that_was_never_listed_is_replaced_and_its_shape_is_kept() {
+        let fields = Unforeseen::Fields {
+            at: Time(0),
+            note: Some("plain".into()),
+            by_name: [("token".into(), 1)].into(),
+            by_number: [(7, "/home/acme".into())].into(),
+        };
+        let items =
+            vec![Unforeseen::Plain, Unforeseen::Wrapped("p@$$".into()), Unforeseen::Pair("p@$$".into(), 2), fields];
+        let fields = json!({
+            "at": "1970-01-01T00:00:00.000Z", "by_name": {"text-2": 1}, "by_number": {"7": "/home/w1"}, "note": "text-3"
+        });
+        assert_eq!(
+            json!(Disguise::default().apply(&items).unwrap()),
+            json!(["plain", {"wrapped": "text-1"}, {"pair": ["text-1", 2]}, {"fields": fields}])
+        );
+    }
 }
