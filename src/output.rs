@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use paneward_engine::{Location, Millis};
+use paneward_replay::command::DiscardWhenClosed;
 use paneward_replay::words;
 
 pub const PLAIN: Style = Style::new();
@@ -15,8 +17,29 @@ pub const BUSY: Style = AnsiColor::Cyan.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
+static FAILS_WHEN_READER_LEAVES: AtomicBool = AtomicBool::new(false);
+
+/// From now on, a write to a closed pipe is an error. By default it is discarded.
+pub fn fail_when_reader_leaves() {
+    FAILS_WHEN_READER_LEAVES.store(true, Ordering::Relaxed);
+}
+
+fn with_pipe_policy(stream: impl Write + 'static) -> Box<dyn Write> {
+    if FAILS_WHEN_READER_LEAVES.load(Ordering::Relaxed) {
+        Box::new(stream)
+    } else {
+        Box::new(DiscardWhenClosed::new(stream))
+    }
+}
+
+/// Styles are removed unless it is a terminal that wants them.
 pub fn stdout() -> impl Write {
-    anstream::stdout()
+    with_pipe_policy(anstream::stdout())
+}
+
+/// For text that has no styles.
+pub fn plain_stdout() -> impl Write {
+    with_pipe_policy(io::stdout())
 }
 
 /// A line on stderr. If that is closed, there is nobody left to tell.
@@ -33,7 +56,7 @@ pub fn warn(warning: &str) {
 }
 
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", words::to_json(value))
+    writeln!(plain_stdout(), "{}", words::to_json(value))
 }
 
 pub fn table(out: &mut impl Write, header: &[&str], rows: Vec<Vec<(String, Style)>>) -> io::Result<()> {

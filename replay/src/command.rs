@@ -1,12 +1,17 @@
 //! The `replay` command, shared by `paneward replay` and the `replay` binary.
 
+mod arguments;
+mod pipe;
+
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Event, PaneName, Time};
 use serde::Serialize;
 
+pub use self::arguments::parse_arguments;
+pub use self::pipe::DiscardWhenClosed;
 use crate::corpus::{self, Output};
 use crate::words::{Story, count, safe, to_json};
 use crate::{Difference, Entry, Error, Played, Player, journal};
@@ -86,7 +91,13 @@ impl Run<'_> {
     }
 
     fn tell(&mut self, tell: impl FnOnce(&mut Story, &Player) -> io::Result<()>) -> Result<(), Error> {
-        self.story.as_mut().map_or(Ok(()), |story| tell(story, &self.player)).map_err(Error::Print)
+        let Some(story) = &mut self.story else { return Ok(()) };
+        match tell(story, &self.player) {
+            // Nobody reads the story any more, and the result still matters.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => self.story = None,
+            told => told.map_err(Error::Print)?,
+        }
+        Ok(())
     }
 
     fn finish(mut self) -> Result<Played, Error> {
@@ -141,8 +152,10 @@ pub fn run(options: &Options, journal: &Utf8Path, out: &mut dyn Write, notes: &m
         difference.inputs = recent.into();
     }
     let ok = is_whole && played.difference.is_none();
-    report(options, &played, ok, out, notes).map_err(Error::Print)?;
-    Ok(ok)
+    match report(options, &played, ok, out, notes) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Print(error)),
+        _ => Ok(ok),
+    }
 }
 
 fn report(options: &Options, played: &Played, ok: bool, out: &mut dyn Write, notes: &mut dyn Write) -> io::Result<()> {

@@ -8,7 +8,7 @@ use paneward_engine::Time;
 use paneward_live::StateDir;
 use paneward_live::client::Client;
 use paneward_live::protocol::Call;
-use paneward_replay::command::{self, Options};
+use paneward_replay::command::{self, DiscardWhenClosed, Options};
 use paneward_replay::corpus::{self, Exported};
 use paneward_replay::disguise::disguise;
 use paneward_replay::shrink::{self, Shrunk};
@@ -60,7 +60,8 @@ pub fn replay(options: &Options) -> Result<u8> {
         bring_up_to_date(&state);
         journal = state.journal();
     }
-    let ok = command::run(options, &journal, &mut BufWriter::new(io::stdout()), &mut io::stderr())?;
+    let mut notes = DiscardWhenClosed::new(io::stderr());
+    let ok = command::run(options, &journal, &mut BufWriter::new(io::stdout()), &mut notes)?;
     Ok(if ok { OK } else { FINDING })
 }
 
@@ -76,5 +77,5 @@ pub fn shrink(directory: &Utf8Path, out: &Utf8Path, keep: Option<&str>) -> Resul
 }
 
 pub fn simulate(options: &simulator::command::Options) -> Result<u8> {
-    Ok(if simulator::command::run(options, &mut io::stdout())? { OK } else { FINDING })
+    Ok(if simulator::command::run(options, &mut output::plain_stdout())? { OK } else { FINDING })
 }

@@ -1,12 +1,11 @@
 //! Replays a corpus without the rest of paneward.
 
-use std::io::{self, BufWriter, ErrorKind};
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use camino::Utf8Path;
 use clap::Parser;
-use paneward_replay::Error;
-use paneward_replay::command::{self, Options};
+use paneward_replay::command::{self, DiscardWhenClosed, Options, parse_arguments};
 use paneward_replay::words::safe;
 
 /// The engine's thread frees what the parser's allocated, and with glibc's allocator the two queue for a lock.
@@ -22,12 +21,13 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let options = Cli::parse().options;
-    match command::run(&options, Utf8Path::new(""), &mut BufWriter::new(io::stdout()), &mut io::stderr()) {
+    let options = parse_arguments::<Cli>().options;
+    let mut out = BufWriter::new(io::stdout());
+    let mut notes = DiscardWhenClosed::new(io::stderr());
+    match command::run(&options, Utf8Path::new(""), &mut out, &mut notes) {
         Ok(ok) => ExitCode::from(u8::from(!ok)),
-        Err(Error::Print(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("Error: {}\nHint: {}", safe(&error.to_string()), error.hint());
+            let _ = writeln!(notes, "Error: {}\nHint: {}", safe(&error.to_string()), error.hint());
             ExitCode::from(error.exit_code())
         }
     }

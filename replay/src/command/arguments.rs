@@ -1,0 +1,25 @@
+//! Parsing a command line without printing its control characters.
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use crate::words::safe;
+
+/// Like `Parser::parse`. clap quotes arguments as they are, so its message is made from escaped copies.
+pub fn parse_arguments<T: Parser>() -> T {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let error = match T::try_parse_from(&arguments) {
+        Ok(parsed) => return parsed,
+        Err(error) => error,
+    };
+    let texts: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
+    let escaped: Vec<_> = texts.iter().map(|text| safe(text)).collect();
+    if escaped == texts {
+        error.exit();
+    }
+    match T::try_parse_from(escaped.iter().map(|text| text.as_ref())) {
+        Err(error) => error.exit(),
+        Ok(_) => clap::Error::raw(error.kind(), "an argument has a control character, which it may not\n").exit(),
+    }
+}
