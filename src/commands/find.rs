@@ -78,20 +78,25 @@ pub fn find(search: &Search) -> Result<u8> {
         before: search.before,
         keyword: search.keyword.as_deref().map(Keyword::new),
         is_healthy: search.status.map(|status| status == Health::Healthy),
-        limit: search.limit,
+        // One more shows whether the limit cuts the list short.
+        limit: search.limit.saturating_add(1),
     };
-    let found = transcripts::search(
+    let mut found = transcripts::search(
         &scope(&search.stores),
         &filter,
         &Bar(ProgressBar::new(0).with_finish(ProgressFinish::AndClear)),
     );
+    let has_more = found.len() > search.limit;
+    found.truncate(search.limit);
     if search.format.json {
         output::json(&found.iter().map(FoundJson::from).collect::<Vec<_>>())?;
     } else if found.is_empty() {
-        output::note(format_args!("No conversation matches."));
+        if !has_more {
+            output::note(format_args!("No conversation matches."));
+        }
     } else {
         let row = |it: &Description| {
-            let title = it.about.title().unwrap_or_default().chars().take(TITLE_CHARS).collect();
+            let title = abridge(it.about.title().unwrap_or_default());
             vec![
                 (
                     it.session()
@@ -111,7 +116,20 @@ pub fn find(search: &Search) -> Result<u8> {
             found.iter().map(row).collect(),
         )?;
     }
+    if has_more {
+        output::note(format_args!(
+            "More conversations match than the {} shown; raise --limit to see them.",
+            search.limit
+        ));
+    }
     Ok(OK)
+}
+
+fn abridge(title: String) -> String {
+    if title.chars().count() <= TITLE_CHARS {
+        return title;
+    }
+    title.chars().take(TITLE_CHARS - 1).chain(['…']).collect()
 }
 
 #[derive(Serialize)]

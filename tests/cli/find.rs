@@ -78,3 +78,12 @@ fn what_it_prints() {
         "info 01a2"
     ]));
 }
+
+#[test]
+fn a_list_that_the_limit_cuts_short_says_so() {
+    let rig = home();
+    for (limit, has_more) in [("0", true), ("2", true), ("3", false)] {
+        let ran = rig.run(&["find", "--agent", "amplifier", "--limit", limit]);
+        assert_eq!((ran.code, ran.err.contains("More conversations match")), (0, has_more), "{}", ran.err);
+    }
+}
