@@ -8,14 +8,39 @@ use crate::links::Match;
 use crate::reducer::Step;
 use crate::{Request, Time, What};
 
-/// While the store cannot be written, later filings are dropped.
-const MAX_UNFILED: usize = 100_000;
+/// A driver waits for its filings before it reads more writes, so these are reached only while a store cannot be
+/// written. Matches yield to everything that is queued, and stints only to other stints.
+const MAX_UNFILED_MATCHES: usize = 50_000;
+const MAX_UNFILED_STINTS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Filing {
     Stint(Stint),
     Match(Match),
+    Loss(Loss),
+}
+
+/// A limit that was passed, and that left history or links incomplete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    StintsUnfiled,
+    MatchesUnfiled,
+    WritesUnplaced,
+    IndexFull,
+}
+
+impl Loss {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::StintsUnfiled => "history could not be saved for so long that some of it was dropped",
+            Self::MatchesUnfiled => "too many links waited to be saved, and some were dropped",
+            Self::WritesUnplaced => "too many file writes waited for their workspace, and some were skipped",
+            Self::IndexFull => "the index of file writes was full, so some writes were not paired",
+        }
+    }
 }
 
 /// Only ever grows, also if the journal is lost.
@@ -23,9 +48,27 @@ pub type Stamp = (Time, u64);
 
 impl Step<'_> {
     pub(crate) fn file(&mut self, filing: Filing) {
-        if self.engine.unfiled.len() >= MAX_UNFILED {
-            return self.warn_once("history and links are not being saved, and some are dropped");
+        let unfiled = &self.engine.unfiled;
+        let stints = unfiled.iter().filter(|(_, filing)| matches!(filing, Filing::Stint(_)));
+        match filing {
+            Filing::Match(_) if unfiled.len() >= MAX_UNFILED_MATCHES => self.file_loss(Loss::MatchesUnfiled),
+            Filing::Stint(_) if unfiled.len() >= MAX_UNFILED_STINTS && stints.count() >= MAX_UNFILED_STINTS => {
+                self.file_loss(Loss::StintsUnfiled)
+            }
+            filing => self.enqueue(filing),
         }
+    }
+
+    /// A loss is filed too, so that whoever reads history or links later is told. Each kind is queued at most once.
+    pub(crate) fn file_loss(&mut self, loss: Loss) {
+        self.warn_once(loss.reason());
+        let filing = Filing::Loss(loss);
+        if !self.engine.unfiled.iter().rev().any(|(_, queued)| *queued == filing) {
+            self.enqueue(filing);
+        }
+    }
+
+    fn enqueue(&mut self, filing: Filing) {
         self.engine.filings += 1;
         let stamp = (self.now, self.engine.filings);
         self.request(Request::File(stamp, Box::new(filing.clone())));

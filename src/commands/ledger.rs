@@ -1,30 +1,49 @@
 //! `paneward ledger` and `paneward history`.
 
+pub(super) mod completeness;
+
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Result;
-use paneward_engine::ledger::{Record, Resolved, Status};
+use camino::Utf8Path;
+use paneward_engine::ledger::{Entry, MAX_REPLAYED_ENTRIES, Record, Resolved, Status};
 use paneward_engine::{Engine, Event, Input, Time};
+use paneward_live::ledger::losses::Subject;
 use paneward_live::ledger::{LedgerFile, history};
-use paneward_live::{StateDir, client};
+use paneward_live::{Error, StateDir, client};
 use paneward_replay::corpus::Recorder;
 use paneward_replay::words::{count, describe_reason, harden, short, to_json};
 
-use super::OK;
+use super::{FINDING, OK};
 use crate::cli;
 use crate::output::{self, BOLD, BUSY, GOOD, PLAIN, WARN};
 
+/// Reads a ledger, and writes that reading as a corpus.
+fn read_and_record(path: &Utf8Path, directory: &Utf8Path) -> Result<LedgerFile> {
+    let mut recorder = Recorder::create(directory, Engine::default())?;
+    let event = |input| Event { at: Time::default(), input };
+    let mut records = 0;
+    let mut record = |entry: &Entry| {
+        records += 1;
+        if records > MAX_REPLAYED_ENTRIES {
+            let problem =
+                format!("{path} has more than {MAX_REPLAYED_ENTRIES} records, which is the limit of a corpus");
+            return Err(Error::failed(problem, "read it without --record, or record a part of it"));
+        }
+        Ok(recorder.step(event(Input::LedgerLine(entry.into())))?)
+    };
+    let file = LedgerFile::read(path, Some(&mut record))?;
+    recorder.step(event(Input::LedgerEnded))?;
+    recorder.finish()?;
+    Ok(file)
+}
+
 pub fn ledger(options: &cli::Ledger) -> Result<u8> {
     let path = options.file.clone().unwrap_or_else(|| options.repo.join(".orchestrator/metrics/sessions.jsonl"));
-    let mut recorder =
-        options.record.as_ref().map(|directory| Recorder::create(directory, Engine::default())).transpose()?;
-    let event = |input| Event { at: Time::default(), input };
-    let file = LedgerFile::read(&path, options.keep_unidentified, &mut |entry| {
-        Ok(recorder.iter_mut().try_for_each(|recorder| recorder.step(event(Input::LedgerLine(entry.into()))))?)
-    })?;
-    if let Some(mut recorder) = recorder {
-        recorder.step(event(Input::LedgerEnded)).and_then(|()| recorder.finish())?;
-    }
+    let file = match &options.record {
+        Some(directory) => read_and_record(&path, directory)?,
+        None => LedgerFile::read(&path, None)?,
+    };
     if file.malformed > 0 {
         output::warn(&format!("skipped {} in {path}", count(file.malformed, "malformed line")));
     }
@@ -36,16 +55,24 @@ pub fn ledger(options: &cli::Ledger) -> Result<u8> {
         writeln!(out, "{}", survivors.len() as u64 + file.ledger.unidentified)?;
     } else {
         out.write_all(if json { b"{\"records\":[" } else { b"" })?;
-        for (index, place) in survivors.iter().map(|(_, place)| place).chain(&file.unidentified).enumerate() {
-            let record = file.record(place)?;
-            out.write_all(if json && index > 0 { b"," } else { b"" })?;
-            // JSON may hold DEL and the C1 controls as they are, which only a terminal obeys.
-            out.write_all(&if is_terminal {
-                harden(&String::from_utf8_lossy(&record).replace(['\t', '\r'], " ")).into_bytes()
+        let mut is_first = true;
+        let mut print = |record: &[u8]| -> Result<()> {
+            if !std::mem::take(&mut is_first) && json {
+                out.write_all(b",")?;
+            }
+            if is_terminal {
+                // JSON may hold DEL and the C1 controls as they are, which only a terminal obeys.
+                out.write_all(harden(&String::from_utf8_lossy(record).replace(['\t', '\r'], " ")).as_bytes())?;
             } else {
-                record
-            })?;
-            out.write_all(if json { b"" } else { b"\n" })?;
+                out.write_all(record)?;
+            }
+            Ok(out.write_all(if json { b"" } else { b"\n" })?)
+        };
+        for (_, place) in survivors {
+            print(&file.record(place)?)?;
+        }
+        if options.keep_unidentified {
+            file.visit_unidentified(print)?;
         }
         if json {
             writeln!(out, "],\"refused\":{}}}", to_json(&refused))?;
@@ -62,9 +89,7 @@ pub fn ledger(options: &cli::Ledger) -> Result<u8> {
 
 pub fn history(state: &StateDir, json: bool) -> Result<u8> {
     let status = client::status(state)?;
-    if !client::catch_up(state, None)? {
-        output::warn("the latest changes are not on file; see `paneward status`");
-    }
+    let is_complete = completeness::catch_up(state, Subject::History)?;
     let (mut records, skipped) = history::read(state)?;
     if skipped > 0 {
         output::warn(&format!("skipped {} in {}", count(skipped, "line"), history::path(state)));
@@ -110,5 +135,5 @@ pub fn history(state: &StateDir, json: bool) -> Result<u8> {
         let header = ["SESSION", "AGENT", "STATUS", "BEGAN", "RAN", "TURNS", "RESTORES", "PROJECT"];
         output::table(&mut output::stdout(), &header, records.iter().map(row).collect())?;
     }
-    Ok(OK)
+    Ok(if is_complete && skipped == 0 { OK } else { FINDING })
 }

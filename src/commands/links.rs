@@ -3,32 +3,39 @@
 use std::io::Write;
 
 use anyhow::Result;
-use paneward_live::links::{Label, Store, own_homes};
-use paneward_live::{StateDir, client};
+use paneward_live::StateDir;
+use paneward_live::ledger::losses::Subject;
+use paneward_live::links::{Label, Store};
 use paneward_replay::words::{count, safe};
 
+use super::ledger::completeness::catch_up;
 use super::{FINDING, OK};
 use crate::cli::Sameness;
 use crate::output::{self, BAD, GOOD};
 
 const MAX_LIMIT: u64 = 5000;
 
-fn fresh_store(state: &StateDir) -> Result<Store> {
-    if !client::catch_up(state, Some(own_homes()))? {
-        output::warn("the latest writes are not on file; see `paneward status`");
-    }
-    Ok(Store::open(state)?)
-}
-
 pub fn candidates(state: &StateDir, session: Option<&str>, limit: u64) -> Result<u8> {
-    output::json(&fresh_store(state)?.pairs(session, limit.min(MAX_LIMIT) as u32)?)?;
-    Ok(OK)
+    let is_complete = catch_up(state, Subject::Links)?;
+    let shown = limit.min(MAX_LIMIT) as u32;
+    // One more shows whether the limit cuts the list short.
+    let mut pairs = Store::open(state)?.pairs(session, shown + 1)?;
+    let has_more = pairs.len() > shown as usize;
+    pairs.truncate(shown as usize);
+    output::json(&pairs)?;
+    if has_more {
+        let advice = if limit < MAX_LIMIT { "raise --limit" } else { "that is the most, so use --session" };
+        output::note(format_args!("More pairs match than the {shown} shown; {advice} to see them."));
+    }
+    Ok(if is_complete { OK } else { FINDING })
 }
 
 pub fn label(state: &StateDir, one: &str, other: &str, verdict: Sameness) -> Result<u8> {
     let (label, words) =
         if verdict == Sameness::Same { (Label::Same, "the same work") } else { (Label::Different, "different work") };
-    let [a, b] = fresh_store(state)?.label(one, other, label)?;
+    // The label is stored whether or not other pairs are missing.
+    catch_up(state, Subject::Links)?;
+    let [a, b] = Store::open(state)?.label(one, other, label)?;
     writeln!(output::stdout(), "Labelled {} and {} as {words}.", safe(&a), safe(&b))?;
     Ok(OK)
 }

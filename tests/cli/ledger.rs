@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::rig::{ID, Rig, project_file, steady};
+use crate::rig::{BINARY, ID, Rig, project_file, steady};
 use crate::turns::sample;
 
 #[test]
@@ -65,6 +65,33 @@ fn lines_are_read_once_wherever_the_stretches_end() {
     rig.write("l", line(1, 50) + &line(2, (64 << 20) + 2) + &line(3, 50));
     let ran = rig.run(&["ledger", "l", "--count"]);
     assert!(ran.out == "2\n" && ran.err.contains("skipped 1 "));
+}
+
+#[test]
+fn wide_and_tiny_records_fit_in_256_mib() {
+    let rig = Rig::new();
+    let capped = |arguments: &[&str]| {
+        let mut command = std::process::Command::new("prlimit");
+        command.args([&format!("--data={}", 256 << 20), BINARY, "ledger", "l"]).args(arguments);
+        let output = command.current_dir(&rig.project).output().unwrap();
+        assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        output.stdout
+    };
+    let filler = r#""a":0,"#.repeat(5_000_000);
+    let wide = format!(r#"{{"session_id":"x",{filler}"session\u005fid":"a",{filler}"b":{{"session_id":"y"}}}}"#) + "\n";
+    rig.write("l", format!("{{\"session_id\":\"a\"}}\n{wide}"));
+    assert!(capped(&[]) == wide.as_bytes());
+    let tiny = "{}\n".repeat(6_000_000);
+    rig.write("l", &tiny);
+    assert!(capped(&["--keep-unidentified"]) == tiny.as_bytes());
+}
+
+#[test]
+fn a_history_with_an_unreadable_line_is_a_finding() {
+    let rig = Rig::new();
+    rig.write(rig.state().join("history.jsonl").as_str(), "{\"session_id\":\n");
+    let ran = rig.run(&["history", "--json"]);
+    assert!(ran.code == 1 && ran.out == "[]\n" && ran.err.contains("skipped 1 line"), "{}", ran.err);
 }
 
 fn history(rig: &Rig) -> Value {

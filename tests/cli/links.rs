@@ -10,7 +10,7 @@ use paneward_live::wall_time;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, project_file, until};
+use crate::rig::{Ran, Rig, project_file, until};
 use crate::turns::{opencode_store, sample};
 
 fn append(path: &Utf8Path, record: &Value) {
@@ -78,7 +78,95 @@ fn pairs_outlive_restarts_rewrites_and_the_journal_and_never_double() {
     assert_eq!(rig.json(&["replay"])["ok"], true);
     rig.crash();
     fs::remove_dir_all(rig.state().join("journal")).unwrap();
-    assert_eq!((pairs(&rig).as_str(), &rig.json(&["link-gate"])["labelled"]), ("c1 o1 6", &json!(1)));
+    assert_incomplete(&rig, "part of the journal was lost");
+    fs::remove_file(rig.state().join("losses.json")).unwrap();
+    assert_eq!(pairs(&rig), "c1 o1 6");
+    assert!(rig.run(&["link-gate"]).out.starts_with("1 pair labelled"));
+}
+
+#[track_caller]
+fn assert_incomplete(rig: &Rig, reason: &str) {
+    let Ran { code, err, .. } = rig.run(&["link-candidates"]);
+    assert!(code == 1 && err.contains("links may be incomplete") && err.contains(reason), "{code}: {err}");
+}
+
+/// Each of the sessions of each agent writes the same files.
+fn busy_day(rig: &Rig, sessions: usize, files: usize) {
+    for session in 0..sessions {
+        for file in (0..files).map(|file| format!("f{file}")) {
+            claude(rig, &format!("c{session}"), 100, &rig.project.join(&file));
+            openclaw(rig, &format!("o{session}"), 100, &rig.project, &file);
+        }
+    }
+}
+
+fn stored_totals(rig: &Rig) -> (i64, i64) {
+    let store = Connection::open(rig.state().join("links.sqlite")).expect("the store");
+    store.query_row("SELECT count(*), sum(count) FROM pairs", [], |row| Ok((row.get(0)?, row.get(1)?))).expect("totals")
+}
+
+#[test]
+fn more_pairs_than_the_queue_holds_are_all_counted_and_a_cut_list_says_so() {
+    let rig = Rig::new();
+    busy_day(&rig, 230, 2);
+    for (limit, shown, advice) in [("3", 3, "raise --limit"), ("9999", 5000, "use --session")] {
+        let Ran { code, out, err } = rig.run(&["link-candidates", "--limit", limit]);
+        assert_eq!((code, serde_json::from_str::<Vec<Value>>(&out).unwrap().len()), (0, shown), "{err}");
+        assert!(err.contains(advice), "{err}");
+    }
+    assert_eq!(stored_totals(&rig), (230 * 230, 230 * 230 * 2));
+    assert_eq!(rig.run(&["link-candidates", "--session", "c7", "--limit", "230"]).err, "");
+}
+
+#[test]
+fn a_store_that_refuses_pairs_is_a_finding_and_loses_none() {
+    let rig = Rig::new();
+    assert_eq!(pairs(&rig), "");
+    let store = Connection::open(rig.state().join("links.sqlite")).unwrap();
+    store.execute_batch("CREATE TRIGGER full BEFORE INSERT ON pairs BEGIN SELECT raise(FAIL, 'no room'); END").unwrap();
+    busy_day(&rig, 20, 1);
+    assert_incomplete(&rig, "no room");
+    let session = rig.agent("a", "claude").ask("one");
+    until(|| {
+        let history = fs::read_to_string(rig.state().join("history.jsonl")).unwrap_or_default();
+        (!history.contains(&session)).then(|| "history waits for links".into())
+    });
+    store.execute_batch("DROP TRIGGER full").unwrap();
+    rig.ok(&["link-candidates"]);
+    assert_eq!(stored_totals(&rig), (400, 400));
+}
+
+#[test]
+fn what_cannot_be_read_is_a_finding_until_it_can() {
+    let rig = Rig::new();
+    busy_day(&rig, 1, 1);
+    let (log, folder) = (rig.home.join(".claude/projects/p/c9.jsonl"), rig.home.join(".claude/projects/loop"));
+    crate::stores::special_files::make_fifo(&log);
+    assert_incomplete(&rig, "c9.jsonl: it is not a regular file");
+    fs::remove_file(&log).unwrap();
+    std::os::unix::fs::symlink(&folder, &folder).unwrap();
+    assert_incomplete(&rig, "cannot list");
+    fs::remove_file(&folder).unwrap();
+    assert_eq!(pairs(&rig), "c0 o0 1");
+
+    fs::write(
+        &log,
+        format!("{:.90}\n", claude_write(100, &rig.project.join("f0")).to_string().replace("input", "tool_use")),
+    )
+    .unwrap();
+    assert_incomplete(&rig, "skipped 1 damaged or oversized record");
+    rig.ok(&["stop"]);
+    assert_incomplete(&rig, "skipped 1 damaged or oversized record");
+}
+
+#[test]
+fn an_old_loss_of_version_1_is_a_warning_to_its_own_subject() {
+    let rig = Rig::new();
+    let golden = fs::read(project_file("replay/tests/golden/losses-1.json")).unwrap();
+    rig.write(rig.state().join("losses.json").as_str(), golden);
+    let Ran { code, err, .. } = rig.run(&["link-candidates"]);
+    assert!(code == 0 && err.contains("the index of file writes was full"), "{code}: {err}");
+    assert_eq!(rig.run(&["history", "--json"]).err, "");
 }
 
 #[test]

@@ -62,6 +62,57 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
+fn a_closed_pipe_hides_no_finding_and_ends_a_stream() {
+    let rig = Rig::new();
+    rig.ok(&["run", "-d", "--name", "a", "--", "cat"]);
+    rig.crash();
+    rig.write("broken/transcript.jsonl", crate::repair::BROKEN);
+    rig.write("differs/events.jsonl", "{\"corpus\":1}\n");
+    rig.write("differs/decisions.jsonl", r#"{"n":1,"at":"2026-07-25T09:00:00Z","kind":"turn.began"}"#);
+    for (line, code) in [
+        ("verify", 1),
+        ("verify --json", 1),
+        ("diagnose broken", 1),
+        ("diagnose broken --json", 1),
+        ("replay differs", 1),
+        ("link-gate", 1),
+        ("wait a --json", 1),
+        ("restore --json", 0),
+        ("capture --out snapshot", 0),
+        ("simulate --runs 1", 0),
+        ("events --follow", 0),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = rig.command(&line.split(' ').collect::<Vec<_>>());
+        let status = command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
+        assert_eq!(status.code(), Some(code), "{line}");
+    }
+}
+
+#[test]
+fn a_usage_error_shows_control_characters_escaped() {
+    const TITLE: &str = "\x1b]0;title\x07";
+    let rig = Rig::new().with("CLICOLOR_FORCE", "1");
+    let flag = format!("--{TITLE}");
+    for arguments in [&["find", "--agent", TITLE][..], &["find", "--limit", TITLE], &["find", &flag], &[TITLE]] {
+        let ran = rig.run(arguments);
+        assert!(ran.code == 2 && ran.err.contains(r"\u{1b}]0;title") && !ran.err.contains('\x07'), "{:?}", ran.err);
+    }
+}
+
+#[test]
+fn the_daemon_raises_its_limit_on_descriptors() {
+    let rig = Rig::new();
+    let mut status = Command::new("prlimit");
+    status.args(["--nofile=256:1000", BINARY, "status"]).env_clear().envs(&rig.environment);
+    assert!(status.output().unwrap().status.success());
+    let limits = std::fs::read_to_string(format!("/proc/{}/limits", rig.daemon())).unwrap();
+    let limit = limits.lines().find_map(|line| line.strip_prefix("Max open files")).unwrap();
+    assert_eq!(limit.split_whitespace().collect::<Vec<_>>(), ["1000", "1000", "files"]);
+}
+
+#[test]
 fn colour_is_for_terminals_that_want_it() {
     for (rig, has_colour) in [(Rig::new(), true), (Rig::new().with("NO_COLOR", "1"), false)] {
         assert_eq!(

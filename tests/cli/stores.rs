@@ -1,5 +1,8 @@
 //! Following Codex's and OpenCode's stores live, with the test as their writer.
 
+mod journal;
+pub mod special_files;
+
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;

@@ -20,6 +20,9 @@ struct Token {
     next: u32,
 }
 
+/// When only some members are wanted, the others are dropped whenever the index has this many tokens.
+const PRUNE_AT_TOKENS: usize = 1 << 12;
+
 /// The index of the latest line. Its memory serves every line.
 pub struct Tape {
     tokens: Vec<Token>,
@@ -29,6 +32,8 @@ pub struct Tape {
     open: Vec<u32>,
     has_escaped_key: bool,
     depth: usize,
+    /// The only top-level keys that will be looked up, or none if any may be.
+    wanted_keys: &'static [&'static str],
     /// Python writes `NaN` and `Infinity`, and reads them back.
     pub allows_nan: bool,
 }
@@ -70,6 +75,7 @@ impl Tape {
             open: Vec::new(),
             has_escaped_key: false,
             depth,
+            wanted_keys: &[],
             allows_nan: false,
         }
     }
@@ -78,6 +84,37 @@ impl Tape {
     pub fn parse<'a>(&'a mut self, bytes: &'a [u8]) -> Option<Json<'a>> {
         simdutf8::basic::from_utf8(bytes).ok()?;
         self.parse_start(bytes).filter(|value| skip_space(bytes, value.span().end) == bytes.len())
+    }
+
+    /// Like [`Self::parse`] for an object of which only these keys are looked up, and not looked into.
+    /// Its memory does not grow with the number of members.
+    pub(crate) fn parse_members<'a>(&'a mut self, bytes: &'a [u8], keys: &'static [&'static str]) -> Option<Json<'a>> {
+        if bytes.get(skip_space(bytes, 0)) != Some(&b'{') {
+            return None;
+        }
+        let depth = std::mem::replace(&mut self.depth, 1);
+        self.wanted_keys = keys;
+        let is_sound = self.parse(bytes).is_some();
+        (self.depth, self.wanted_keys) = (depth, &[]);
+        is_sound.then(|| Json::root(self, bytes))
+    }
+
+    /// Keeps the root's token, and those of the last member under each wanted key.
+    #[cold]
+    fn prune(&mut self, bytes: &[u8]) {
+        self.tokens[0].end = bytes.len() as u32;
+        self.tokens[0].next = self.tokens.len() as u32;
+        let mut kept = vec![None; self.wanted_keys.len()];
+        for (key, value) in Json::root(self, bytes).members() {
+            let name = key.bytes().unwrap_or_default();
+            if let Some(slot) = self.wanted_keys.iter().position(|wanted| wanted.as_bytes() == &*name) {
+                kept[slot] = Some([key.span(), value.span()]);
+            }
+        }
+        self.tokens.truncate(1);
+        for span in kept.into_iter().flatten().flatten() {
+            self.note(span.start, span.end);
+        }
     }
 
     /// The value that `bytes` starts with, whatever its encoding.
@@ -128,6 +165,9 @@ impl Tape {
         bytes.get(start).filter(|&&byte| byte == b'"')?;
         let (end, may_have_escape) = string_end(bytes, start + 1)?;
         self.has_escaped_key |= may_have_escape;
+        if self.tokens.len() >= PRUNE_AT_TOKENS && !self.wanted_keys.is_empty() && self.closers.len() == 1 {
+            self.prune(bytes);
+        }
         self.note(start, end);
         let colon = skip_space(bytes, end);
         (*bytes.get(colon)? == b':').then_some(colon + 1)

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::json::{Line, Tape};
 
 const ABANDONED: &str = "abandoned";
+const KEYS: [&str; 7] =
+    ["session_id", "started_at", "completed_at", "raw_session_id", "supersedes", "status", "_synthetic_session_id"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Field {
@@ -51,18 +53,10 @@ impl Entry {
     pub fn read(line: &Line, tape: &mut Tape) -> Reading {
         let record = match line.content() {
             Some([]) => return Reading::Blank,
-            content => content.and_then(|content| tape.parse(content)).filter(|record| record.is_object()),
+            content => content.and_then(|content| tape.parse_members(content, &KEYS)),
         };
         let Some(record) = record else { return Reading::Malformed };
-        let [texts @ .., synthetic] = record.pick([
-            "session_id",
-            "started_at",
-            "completed_at",
-            "raw_session_id",
-            "supersedes",
-            "status",
-            "_synthetic_session_id",
-        ]);
+        let [texts @ .., synthetic] = record.pick(KEYS);
         let [id, started, completed, raw, supersedes, status] = texts.map(|text| text.bytes().unwrap_or_default());
         Reading::Record(Self::new([&id, &started, &completed, &raw, &supersedes], &status, synthetic.is_true()))
     }

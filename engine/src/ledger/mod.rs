@@ -16,8 +16,8 @@ use crate::interner::Interner;
 use crate::reducer::Step;
 use entry::Field;
 
-/// A ledger that is read as events may have this many sessions. One that is read directly has no limit.
-const MAX_REPLAYED_ENTRIES: usize = 1 << 20;
+/// A ledger that is read as events may have this many records. One that is read directly has no limit.
+pub const MAX_REPLAYED_ENTRIES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -30,7 +30,13 @@ pub(super) struct Index {
     writes: usize,
     /// Earlier writes have been evicted, and would be counted twice if they were taken again.
     floor: Time,
-    has_overflowed: bool,
+}
+
+pub(super) struct Insertion {
+    /// `None` for a write that was not taken: it is known already, is too old, or found no room.
+    pub matches: Option<Vec<Match>>,
+    /// For lack of room, the write or others within its window are not in the index.
+    pub may_miss_partners: bool,
 }
 
 /// The same for a file in each worktree of a repository.
@@ -82,14 +88,7 @@ impl Lane {
 }
 
 impl Index {
-    /// `None` for a write that is known already, or too old. The error says why there is no room.
-    pub(super) fn insert(
-        &mut self,
-        file: &str,
-        lane: &Lane,
-        write: &Write,
-        now: Time,
-    ) -> Result<Option<Vec<Match>>, &'static str> {
+    pub(super) fn insert(&mut self, file: &str, lane: &Lane, write: &Write, now: Time) -> Insertion {
         let at = write.at.unwrap_or(now);
         if now - HORIZON - WINDOW > self.floor + SWEEP_EVERY {
             self.evict_before(now - HORIZON - WINDOW);
@@ -103,11 +102,11 @@ impl Index {
         let is_same = |&(_, mark, position): &(Millis, u32, u64)| {
             mark == write.mark && (position == write.position || write.is_reread)
         };
-        if at < self.floor.max(now - HORIZON) || own_lanes.flat_map(|it| &it.writes).any(is_same) {
-            return Ok(None);
+        if at < now - HORIZON || own_lanes.flat_map(|it| &it.writes).any(is_same) {
+            return Insertion { matches: None, may_miss_partners: false };
         }
-        if self.writes >= MAX_WRITES {
-            self.make_room(at)?;
+        if at < self.floor || self.writes >= MAX_WRITES && !self.make_room(at) {
+            return Insertion { matches: None, may_miss_partners: true };
         }
         let lanes = self.files.entry(file.into()).or_default();
         let others =
@@ -121,14 +120,15 @@ impl Index {
         let writes = &mut lanes[index].writes;
         writes.insert(writes.partition_point(|earlier| earlier.0 <= at.0), (at.0, write.mark, write.position));
         self.writes += 1;
-        Ok(Some(matches))
+        // Eviction by age alone leaves the floor below the window of any write that is taken.
+        Insertion { matches: Some(matches), may_miss_partners: at - WINDOW < self.floor }
     }
 
     /// Evicts the oldest tenth, unless that would take writes that tie with the rest.
-    fn make_room(&mut self, at: Time) -> Result<(), &'static str> {
-        const FULL: &str = "the index of file writes is full, so further writes of that time are not paired";
+    /// Says whether there is room now.
+    fn make_room(&mut self, at: Time) -> bool {
         if at <= self.floor {
-            return Err(FULL);
+            return false;
         }
         let mut times: Vec<_> =
             self.files.values().flatten().flat_map(|lane| &lane.writes).map(|write| write.0).collect();
@@ -137,8 +137,7 @@ impl Index {
         // Ties go only once they are out of the window.
         let cut = if at - Time(cut) > WINDOW { Time(cut) + 1 } else { Time(cut) };
         self.evict_before(cut.min(at));
-        self.has_overflowed = true;
-        if self.writes < MAX_WRITES { Ok(()) } else { Err(FULL) }
+        self.writes < MAX_WRITES
     }
 
     fn evict_before(&mut self, floor: Time) {
@@ -151,9 +150,5 @@ impl Index {
             });
             !lanes.is_empty()
         });
-    }
-
-    pub(super) fn take_overflow(&mut self) -> bool {
-        std::mem::take(&mut self.has_overflowed)
     }
 }

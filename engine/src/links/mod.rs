@@ -7,6 +7,8 @@ mod openclaw;
 mod workspaces;
 mod writes;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 pub use conflicts::Conflict;
 pub use gate::Gate;
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,7 @@ pub use workspaces::Worktree;
 pub use writes::{Author, Rows, Surroundings, Write, WriteReader, authors};
 pub(crate) use writes::{Requested, patched_paths};
 
-use crate::filing::Filing;
+use crate::filing::{Filing, Loss};
 use crate::reducer::Step;
 use crate::{Location, Millis, Time, What};
 use index::{Index, Lane};
@@ -33,7 +35,7 @@ pub(crate) struct Links {
     pub conflicts: Vec<Conflict>,
 }
 
-/// One write with the writes of one other session. The fields of a pair are the sum, the least or the greatest
+/// The matching writes of two sessions that one step found. The fields of a pair are the sum, the least or the greatest
 /// of these, so the order of reading has no influence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Match {
@@ -49,29 +51,60 @@ pub struct Match {
     pub branch: Option<String>,
 }
 
+impl Match {
+    fn absorb(&mut self, mut other: Self) {
+        if (other.first, &other.path) < (self.first, &self.path) {
+            std::mem::swap(self, &mut other);
+        }
+        self.count = self.count.saturating_add(other.count);
+        self.last = self.last.max(other.last);
+    }
+}
+
+/// What the writes of one step have led to. A pair is announced and filed once for all of them, since a busy day
+/// has far more matching writes than pairs.
+#[derive(Default)]
+struct Findings {
+    matches: BTreeMap<[String; 2], Match>,
+    losses: BTreeSet<Loss>,
+}
+
 impl Step<'_> {
     /// `worktree` holds the file, and was on `branch`.
-    fn take_write(&mut self, write: Write, worktree: Option<Worktree>, branch: Option<String>) {
+    fn take_write(
+        &mut self,
+        write: Write,
+        worktree: Option<Worktree>,
+        branch: Option<String>,
+        findings: &mut Findings,
+    ) {
         let file = index::file_key(&write.path, worktree.as_ref());
         let lane = Lane::of(&write, branch);
-        let matches = match self.engine.links.index.insert(&file, &lane, &write, self.now) {
-            Ok(Some(matches)) => matches,
-            Ok(None) => return,
-            Err(full) => return self.warn_once(full),
-        };
+        let insertion = self.engine.links.index.insert(&file, &lane, &write, self.now);
+        if insertion.may_miss_partners {
+            findings.losses.insert(Loss::IndexFull);
+        }
+        let Some(matches) = insertion.matches else { return };
         let directory = || write.path.path().parent().unwrap_or(write.path.path()).as_str().into();
         let workspace = worktree.map_or_else(directory, |worktree| worktree.repository);
         for found in matches {
             let found = Match { workspace: workspace.clone(), ..found };
-            self.announce(
-                None,
-                What::LinkFound { sessions: found.sessions.clone(), path: found.path.clone(), count: found.count },
-            );
-            self.file(Filing::Match(found));
-        }
-        if self.engine.links.index.take_overflow() {
-            self.warn_once("the index of file writes is full, so the oldest are no longer paired");
+            if let Some(earlier) = findings.matches.get_mut(&found.sessions) {
+                earlier.absorb(found);
+            } else {
+                findings.matches.insert(found.sessions.clone(), found);
+            }
         }
         self.find_conflicts(&file);
+    }
+
+    fn report_findings(&mut self, findings: Findings) {
+        for (sessions, found) in findings.matches {
+            self.announce(None, What::LinkFound { sessions, path: found.path.clone(), count: found.count });
+            self.file(Filing::Match(found));
+        }
+        for loss in findings.losses {
+            self.file_loss(loss);
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Write;
+use super::{Findings, Write};
+use crate::filing::Loss;
 use crate::reducer::Step;
 use crate::{Location, Millis, Request, Time};
 
@@ -65,18 +66,20 @@ impl super::Links {
 
 impl Step<'_> {
     pub(crate) fn wrote(&mut self, writes: Vec<Write>) {
+        let mut findings = Findings::default();
         for mut write in writes {
             write.at.take_if(|at| *at - self.now > FRESH);
-            self.place_write(self.now, write);
+            self.place_write(self.now, write, &mut findings);
         }
+        self.report_findings(findings);
     }
 
-    fn place_write(&mut self, read_at: Time, write: Write) {
+    fn place_write(&mut self, read_at: Time, write: Write, findings: &mut Findings) {
         let workspaces = &mut self.engine.links.workspaces;
         match workspaces.place(&write, read_at, self.now) {
-            Ok((worktree, branch)) => self.take_write(write, worktree, branch),
+            Ok((worktree, branch)) => self.take_write(write, worktree, branch, findings),
             Err(_) if workspaces.waiting_writes >= MAX_WAITING => {
-                self.warn_once("too many file writes wait for their workspace, and some are skipped")
+                findings.losses.insert(Loss::WritesUnplaced);
             }
             Err(directory) => {
                 workspaces.waiting_writes += 1;
@@ -100,6 +103,10 @@ impl Step<'_> {
         workspaces.worktrees.extend(worktree.map(|it| (it.root.clone(), (now, it))));
         let waiting = workspaces.waiting.remove(&directory).unwrap_or_default();
         workspaces.waiting_writes = workspaces.waiting_writes.saturating_sub(waiting.len());
-        waiting.into_iter().for_each(|(read_at, write)| self.place_write(read_at, write));
+        let mut findings = Findings::default();
+        for (read_at, write) in waiting {
+            self.place_write(read_at, write, &mut findings);
+        }
+        self.report_findings(findings);
     }
 }

@@ -10,6 +10,8 @@ use crate::json::{Json, Tape};
 use crate::{AgentKind, Location, Time};
 
 const DEPTH: usize = 6;
+/// Indexing a value takes 12 bytes, so a line with more than this many is not read.
+const MAX_VALUES: usize = 2 << 20;
 /// A longer path is no file's.
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -105,22 +107,36 @@ fn absolute(path: &str, cwd: Option<&str>) -> Option<Location> {
     is_sound.then(|| joined.components().filter(|it| *it != Utf8Component::CurDir).collect::<Utf8PathBuf>().into())
 }
 
+/// Goes by the punctuation that comes before each value, and counts that in strings too.
+fn has_too_many_values(line: &[u8]) -> bool {
+    line.len() > MAX_VALUES && line.iter().filter(|byte| b",:[{".contains(byte)).count() > MAX_VALUES
+}
+
 pub struct WriteReader {
     name: &'static str,
     author: &'static dyn Author,
     tape: Tape,
+    /// How many lines may have held a write, and could not be parsed.
+    pub unreadable_lines: u64,
 }
 
 impl WriteReader {
     pub fn new(name: &'static str, author: &'static dyn Author) -> Self {
         let mut tape = Tape::new(DEPTH);
         tape.allows_nan = true;
-        Self { name, author, tape }
+        Self { name, author, tape, unreadable_lines: 0 }
     }
 
     pub fn read(&mut self, line: &[u8], session: &str, position: u64, surroundings: &mut Surroundings) -> Vec<Write> {
         let may_matter = self.author.needles().iter().any(|needle| memmem::find(line, needle.as_bytes()).is_some());
-        let Some(record) = may_matter.then(|| self.tape.parse(line)).flatten() else { return Vec::new() };
+        if !may_matter {
+            return Vec::new();
+        }
+        let record = if has_too_many_values(line) { None } else { self.tape.parse(line) };
+        let Some(record) = record else {
+            self.unreadable_lines += 1;
+            return Vec::new();
+        };
         let requests = self.author.requests(record, surroundings);
         let write = |(index, Requested { path, at, call }): (usize, Requested)| {
             let mark = blake3::hash(&[&index.to_le_bytes(), at.raw(), call.raw()].concat());

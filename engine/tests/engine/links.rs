@@ -1,6 +1,6 @@
 //! Pairing file writes.
 
-use paneward_engine::filing::Filing;
+use paneward_engine::filing::{Filing, Loss};
 use paneward_engine::links::{Gate, Match, Surroundings, WINDOW, Worktree, Write, WriteReader, authors};
 use paneward_engine::{Engine, Event, Input, Millis, Request, What};
 use proptest::prelude::*;
@@ -29,6 +29,7 @@ fn on(branch: &str, write: Write) -> Write {
 struct Reader {
     engine: Engine,
     matches: Vec<Match>,
+    losses: Vec<Loss>,
     lookups: usize,
     warnings: usize,
 }
@@ -39,9 +40,11 @@ impl Reader {
         self.warnings += effects.decisions.iter().filter(|it| matches!(it.what, What::Warning { .. })).count();
         for request in effects.requests {
             match request {
-                Request::File(_, filing) => {
-                    self.matches.extend(if let Filing::Match(found) = *filing { Some(found) } else { None })
-                }
+                Request::File(_, filing) => match *filing {
+                    Filing::Match(found) => self.matches.push(found),
+                    Filing::Loss(loss) => self.losses.push(loss),
+                    Filing::Stint(_) => {}
+                },
                 Request::Locate(directory) => {
                     let trees = [
                         ("/main", Some("main")),
@@ -111,9 +114,35 @@ fn a_full_index_says_so_and_makes_room_once_the_window_has_moved_on() {
     let mut reader = Reader::default();
     reader.feed(0, Input::Wrote(vec![write("c1", 0, "/plain/a")]));
     reader.feed(0, Input::Wrote((0..100_010).map(|n| write("c1", 0, &format!("/plain/{n}"))).collect()));
-    assert_eq!(reader.warnings, 1);
+    assert_eq!((reader.warnings, &reader.losses[..]), (1, &[Loss::IndexFull][..]));
     reader.feed(2 * WINDOW, Input::Wrote(["c1", "o1"].map(|session| write(session, -2 * WINDOW, "/plain/a")).into()));
     assert_eq!(reader.count(), 1);
+}
+
+#[test]
+fn the_writes_of_one_event_give_one_match_for_each_pair() {
+    let mut reader = Reader::default();
+    reader.feed(0, Input::Wrote(vec![write("c1", 9, "/plain/a"), write("c1", 8, "/plain/b")]));
+    reader.feed(
+        0,
+        Input::Wrote(vec![write("o1", 1, "/plain/a"), write("o1", 3, "/plain/b"), write("o1", 2, "/plain/a")]),
+    );
+    let [found] = &reader.matches[..] else { panic!("{:?}", reader.matches) };
+    assert_eq!((found.count, found.first, found.last, found.path.as_str()), (3, START - 3, START - 1, "/plain/b"));
+}
+
+#[test]
+fn matches_that_are_never_stored_file_their_loss_and_leave_room_for_history() {
+    let mut reader = Reader::default();
+    let sessions = (0..330).flat_map(|n| [format!("c{n}"), format!("o{n}")]);
+    reader.feed(0, Input::Wrote(sessions.map(|session| write(&session, 0, "/plain/a")).collect()));
+    assert_eq!((reader.matches.len(), &reader.losses[..]), (50_000, &[Loss::MatchesUnfiled][..]));
+
+    let mut world = World::new();
+    world.engine = reader.engine;
+    world.claude("a", "cA").types("a", "go").turn("cA", "go");
+    let is_stint = |request: &Request| matches!(request, Request::File(_, it) if matches!(**it, Filing::Stint(_)));
+    assert!(world.requests.iter().any(is_stint));
 }
 
 proptest! {

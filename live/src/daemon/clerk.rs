@@ -1,20 +1,30 @@
 //! The thread that keeps history and links. Whatever fails here is warned of once, and disturbs no tracking.
+//!
+//! It reads file writes no faster than their pairs are stored: after a few events, it waits until the engine has
+//! taken them and does what the engine has asked. No queue therefore grows with the size of the logs.
+
+mod outbox;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use paneward_engine::filing::{Filing, Stamp};
+use paneward_engine::links::Write;
 use paneward_engine::{Input, Location, Place, SessionId};
+use paneward_replay::words::count;
 
+use self::outbox::Outbox;
 use super::Message;
 use super::connections::Caller;
-use crate::ledger::history;
-use crate::links::{self, Harvester, Home, Store};
-use crate::protocol::Call;
+use crate::ledger::losses::{Loss, Subject};
+use crate::links::{self, Harvest, Harvester, Home, Source, Store};
+use crate::protocol::Reply;
 use crate::reader::Answer;
 use crate::{Error, StateDir};
 
+/// So many events with writes are sent before the clerk waits for the engine.
+const MAX_EVENTS_AHEAD: usize = 8;
 /// Once links have been asked for, the homes are swept this often, or less if that would take over 0.2% of a core.
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
 const REST_PER_WORK: u32 = 500;
@@ -32,62 +42,87 @@ pub(super) enum Errand {
     Locate(Location),
     /// A followed log has changed.
     Stirred(Place, SessionId),
-    /// Adds these homes, reads all that is new, and then lets the caller wait for the filings.
+    /// Adds these homes, reads all that is new, and tells the caller whether all of it is stored.
     Sweep(Vec<Home>, Caller),
 }
 
 struct Clerk<'a> {
     state: &'a StateDir,
     daemon: &'a Sender<Message>,
-    unfiled: Vec<(Stamp, Filing)>,
+    errands: &'a Receiver<Errand>,
+    outbox: Outbox,
+    /// Events with writes that the engine may not have taken yet.
+    events_ahead: usize,
     stirred: BTreeSet<(Place, SessionId)>,
-    for_panes: Harvester,
+    read_at: Option<Instant>,
+    /// For the next sweep.
+    new_homes: Vec<Home>,
+    callers: Vec<Caller>,
     warned: BTreeSet<&'static str>,
 }
 
+/// The logs and directories that one sweep could not read. The next sweep tries them again.
+#[derive(Default)]
+struct Unreadable {
+    first: Option<Error>,
+    total: u64,
+}
+
+impl Unreadable {
+    fn note(&mut self, error: Error) {
+        self.first.get_or_insert(error);
+        self.total += 1;
+    }
+
+    fn into_result(self) -> Result<(), Error> {
+        match self.first {
+            None => Ok(()),
+            Some(first) if self.total == 1 => Err(first),
+            Some(first) => {
+                let problem = format!("{first}; nor can {} be read", count(self.total - 1, "other path"));
+                Err(Error::failed(problem, first.hint()))
+            }
+        }
+    }
+}
+
 pub(super) fn run(errands: &Receiver<Errand>, state: &StateDir, daemon: &Sender<Message>) {
-    let for_panes = Harvester { cursors: BTreeMap::new(), reach: PANE_REACH };
-    let mut clerk =
-        Clerk { state, daemon, unfiled: Vec::new(), stirred: BTreeSet::new(), for_panes, warned: BTreeSet::new() };
-    let (mut sweep_at, mut read_at) = (Store::exists(state).then(Instant::now), None);
+    let mut clerk = Clerk {
+        state,
+        daemon,
+        errands,
+        outbox: Outbox::default(),
+        events_ahead: 0,
+        stirred: BTreeSet::new(),
+        read_at: None,
+        new_homes: Vec::new(),
+        callers: Vec::new(),
+        warned: BTreeSet::new(),
+    };
+    let mut for_panes = Harvester { cursors: BTreeMap::new(), reach: PANE_REACH };
+    let mut sweep_at = Store::exists(state).then(Instant::now);
     loop {
-        let retry_at = (!clerk.unfiled.is_empty()).then(|| Instant::now() + RETRY_FILING);
-        let first = match [sweep_at, read_at, retry_at].into_iter().flatten().min() {
+        let retry_at = (!clerk.outbox.is_empty()).then(|| Instant::now() + RETRY_FILING);
+        let asked_at = (!clerk.callers.is_empty()).then(Instant::now);
+        let first = match [sweep_at, clerk.read_at, retry_at, asked_at].into_iter().flatten().min() {
             Some(deadline) => errands.recv_deadline(deadline),
             None => errands.recv().map_err(Into::into),
         };
-        if matches!(first, Err(RecvTimeoutError::Disconnected)) {
-            return;
+        match first {
+            Ok(errand) => clerk.take(errand),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
         }
-        let (mut homes, mut callers) = (Vec::new(), Vec::new());
-        for errand in first.into_iter().chain(errands.try_iter().take(errands.len())) {
-            match errand {
-                Errand::File(stamp, filing) => clerk.unfiled.push((stamp, *filing)),
-                Errand::Locate(directory) => {
-                    clerk.send(Input::Located { worktree: links::locate(&directory), directory })
-                }
-                Errand::Stirred(place, session) => {
-                    clerk.stirred.insert((place, session));
-                    read_at.get_or_insert(Instant::now() + BURST);
-                }
-                Errand::Sweep(new, caller) => {
-                    homes.extend(new);
-                    callers.push(caller);
-                }
-            }
+        clerk.take_queued();
+        // A failure has been warned of, and what failed stays in the outbox.
+        let _ = clerk.file();
+        if clerk.read_at.take_if(|time| *time <= Instant::now()).is_some() {
+            clerk.read_for_panes(&mut for_panes);
         }
-        let filed = clerk.file();
-        clerk.warn("filing", filed);
-        if read_at.take_if(|time| *time <= Instant::now()).is_some() {
-            clerk.read_for_panes();
+        if !clerk.callers.is_empty() || sweep_at.is_some_and(|time| time <= Instant::now()) {
+            let idle_work = clerk.sweep_and_answer();
+            sweep_at = Some(Instant::now() + SWEEP_EVERY.max(idle_work * REST_PER_WORK));
         }
-        if !callers.is_empty() || sweep_at.is_some_and(|time| time <= Instant::now()) {
-            let swept = clerk.sweep(&homes);
-            sweep_at =
-                Some(Instant::now() + SWEEP_EVERY.max(*swept.as_ref().unwrap_or(&Duration::ZERO) * REST_PER_WORK));
-            clerk.warn("sweeping", swept.map(drop));
-        }
-        callers.into_iter().for_each(|caller| drop(daemon.send(Message::Call(caller, Call::AwaitFiled))));
     }
 }
 
@@ -96,71 +131,160 @@ impl Clerk<'_> {
         let _ = self.daemon.send(Message::Reader(Answer::Input(input)));
     }
 
-    fn warn(&mut self, subject: &'static str, result: Result<(), Error>) {
-        if let Some(error) = result.err().filter(|_| self.warned.insert(subject)) {
+    fn warn(&mut self, subject: &'static str, error: &Error) {
+        if self.warned.insert(subject) {
             self.send(Input::Warning(format!("history or links may be incomplete: {error}")));
         }
     }
 
-    /// Each store takes a stamp once, so after a failure all is tried again.
-    fn file(&mut self) -> Result<(), Error> {
-        let Some(&((_, last), _)) = self.unfiled.last() else { return Ok(()) };
-        let (mut stints, mut matches) = (Vec::new(), Vec::new());
-        for (stamp, filing) in self.unfiled.iter().cloned() {
-            match filing {
-                Filing::Stint(stint) => stints.push((stamp, stint)),
-                Filing::Match(found) => matches.push((stamp, found)),
+    fn take(&mut self, errand: Errand) {
+        match errand {
+            Errand::File(stamp, filing) => self.outbox.push(stamp, *filing),
+            Errand::Locate(directory) => self.send(Input::Located { worktree: links::locate(&directory), directory }),
+            Errand::Stirred(place, session) => {
+                self.stirred.insert((place, session));
+                self.read_at.get_or_insert(Instant::now() + BURST);
+            }
+            Errand::Sweep(homes, caller) => {
+                self.new_homes.extend(homes);
+                self.callers.push(caller);
             }
         }
-        let kept = if stints.is_empty() { Ok(()) } else { history::append(self.state, stints) };
-        kept.and(if matches.is_empty() {
-            Ok(())
-        } else {
-            Store::open(self.state).and_then(|store| store.add(&matches))
-        })?;
-        self.unfiled.clear();
-        self.send(Input::Filed(last));
-        Ok(())
     }
 
-    fn harvest(&mut self, sweeper: Option<&mut Harvester>, source: &links::Source) -> bool {
-        let daemon = self.daemon;
-        let send = &mut |writes| drop(daemon.send(Message::Reader(Answer::Input(Input::Wrote(writes)))));
-        let has_moved = sweeper.unwrap_or(&mut self.for_panes).read(source, send);
-        let result = has_moved.as_ref().is_ok_and(|has_moved| *has_moved);
-        self.warn("reading", has_moved.map(drop).map_err(Error::io(format!("read {}", source.path))));
-        result
-    }
-
-    fn read_for_panes(&mut self) {
-        if self.for_panes.cursors.len() > MAX_PANE_CURSORS {
-            self.for_panes.cursors.clear();
+    /// Says whether it answered a question of the engine's, which may lead to more errands.
+    fn take_queued(&mut self) -> bool {
+        let mut has_answered = false;
+        for errand in self.errands.try_iter().take(self.errands.len()) {
+            has_answered |= matches!(errand, Errand::Locate(_));
+            self.take(errand);
         }
-        let sources =
-            std::mem::take(&mut self.stirred).into_iter().flat_map(|(place, session)| links::logs_of(&place, &session));
-        sources.for_each(|source| _ = self.harvest(None, &source));
+        has_answered
+    }
+
+    /// Returns once the engine has taken all that was sent, and its requests are queued.
+    fn wait_for_journal(&self) -> Result<(), Error> {
+        let (done, journaled) = bounded(1);
+        let _ = self.daemon.send(Message::Barrier(done));
+        journaled.recv().map_err(|_| Error::failed("the journal cannot be written", "`paneward status` says why"))
+    }
+
+    /// Each store takes a stamp once, so what fails is simply tried again.
+    fn file(&mut self) -> Result<(), Error> {
+        let stints = self.outbox.store_stints(self.state);
+        // A write that the journal lacks is read again after a crash, and its matches would count twice.
+        let matches = if self.outbox.has_matches() {
+            self.wait_for_journal().and_then(|()| self.outbox.store_matches(self.state))
+        } else {
+            Ok(())
+        };
+        let losses = self.outbox.store_losses(self.state);
+        if let Some(number) = self.outbox.take_acknowledgement() {
+            self.send(Input::Filed(number));
+        }
+        for error in [&stints, &matches, &losses].into_iter().filter_map(|result| result.as_ref().err()) {
+            self.warn("filing", error);
+        }
+        matches.and(losses)
+    }
+
+    /// Waits until the writes that were sent are on record, and their pairs are stored.
+    fn catch_up(&mut self) -> Result<(), Error> {
+        self.events_ahead = 0;
+        loop {
+            let journaled = self.wait_for_journal();
+            if !self.take_queued() {
+                return self.file().and(journaled);
+            }
+        }
+    }
+
+    /// Conflicts matter at once, so panes' logs are read even while pairs cannot be stored.
+    fn read_for_panes(&mut self, harvester: &mut Harvester) {
+        if harvester.cursors.len() > MAX_PANE_CURSORS {
+            harvester.cursors.clear();
+        }
+        for (place, session) in std::mem::take(&mut self.stirred) {
+            for source in links::logs_of(&place, &session) {
+                // What this reading skips or fails to store, a sweep reads again and reports.
+                let read = harvester.read(&source, &mut |writes| drop(self.send_writes(writes)));
+                if let Err(cause) = read {
+                    self.warn("reading", &Error::io(format!("read {}", source.path))(cause));
+                }
+            }
+        }
+    }
+
+    fn send_writes(&mut self, writes: Vec<Write>) -> Result<(), Error> {
+        self.send(Input::Wrote(writes));
+        self.events_ahead += 1;
+        if self.events_ahead >= MAX_EVENTS_AHEAD { self.catch_up() } else { Ok(()) }
     }
 
     /// Returns the time that went to sources with nothing new.
-    fn sweep(&mut self, new: &[Home]) -> Result<Duration, Error> {
+    fn sweep_and_answer(&mut self) -> Duration {
+        // Whoever asks during this sweep gets one of their own.
+        let (homes, callers) = (std::mem::take(&mut self.new_homes), std::mem::take(&mut self.callers));
+        let mut unreadable = Unreadable::default();
+        let swept = self.sweep(&homes, &mut unreadable);
+        let idle_work = swept.as_ref().copied().unwrap_or_default();
+        let result = swept.and(unreadable.into_result());
+        if let Err(error) = &result {
+            self.warn("sweeping", error);
+        }
+        for caller in callers {
+            caller.reply(match &result {
+                Ok(()) => Reply::Done,
+                Err(error) => Reply::Error(error.to_string()),
+            });
+        }
+        idle_work
+    }
+
+    /// It stops as soon as pairs cannot be stored. No cursor has moved then, so a later sweep loses nothing.
+    fn sweep(&mut self, new_homes: &[Home], unreadable: &mut Unreadable) -> Result<Duration, Error> {
         let store = Store::open(self.state)?;
-        let (homes, mut sweeper) = (store.homes(new)?, Harvester { cursors: store.cursors()?, reach: SWEEP_REACH });
+        let homes = store.homes(new_homes)?;
+        let mut harvester = Harvester { cursors: store.cursors()?, reach: SWEEP_REACH };
+        self.catch_up()?;
         let (mut moved, mut idle_work) = (Vec::new(), Duration::ZERO);
         let mut since = Instant::now();
-        for source in homes.iter().flat_map(links::sources_of) {
-            if self.harvest(Some(&mut sweeper), &source) {
-                moved.extend(sweeper.cursors.remove_entry(&source.path));
-            } else {
-                idle_work += since.elapsed();
+        for home in &homes {
+            for source in links::sources_of(home, &mut |error| unreadable.note(error)) {
+                let mut stored = Ok(());
+                let read = harvester.read(&source, &mut |writes| {
+                    if stored.is_ok() {
+                        stored = self.send_writes(writes);
+                    }
+                });
+                stored?;
+                match read {
+                    Ok(harvest) if harvest.has_moved => {
+                        self.note_losses(&source, &harvest);
+                        moved.extend(harvester.cursors.remove_entry(&source.path));
+                    }
+                    Ok(_) => idle_work += since.elapsed(),
+                    Err(cause) => unreadable.note(Error::io(format!("read {}", source.path))(cause)),
+                }
+                since = Instant::now();
             }
-            since = Instant::now();
         }
+        // A cursor moves on only once the journal has what it has passed.
+        self.catch_up()?;
         if !moved.is_empty() {
-            // A cursor moves on only once the journal has what it has passed.
-            let (done, journaled) = bounded(1);
-            let _ = self.daemon.send(Message::Barrier(done));
-            journaled.recv().map_or(Ok(()), |()| store.save_cursors(&moved))?;
+            store.save_cursors(&moved)?;
         }
         Ok(idle_work)
+    }
+
+    fn note_losses(&mut self, source: &Source, harvest: &Harvest) {
+        if harvest.unreadable_records > 0 {
+            let records = count(harvest.unreadable_records, "damaged or oversized record");
+            self.outbox.push_loss(Loss::new(Subject::Links, format!("skipped {records} in {}", source.path)));
+        }
+        if harvest.skipped_bytes > 0 {
+            let reason = format!("only the last 1 GiB of {} was read", source.path);
+            self.outbox.push_loss(Loss::new(Subject::Links, reason));
+        }
     }
 }

@@ -7,6 +7,7 @@ mod calls;
 mod clerk;
 mod connections;
 mod counter;
+mod descriptors;
 mod driver;
 mod links;
 mod staff;
@@ -25,10 +26,12 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGURG, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use self::connections::Caller;
+pub use self::descriptors::command_with_original_limit;
 use self::driver::Driver;
 use self::staff::Staff;
 use crate::client::own_program;
 use crate::clock::Clock;
+use crate::ledger::losses::{self, Loss, Subject};
 use crate::protocol::Call;
 use crate::reader::Answer;
 use crate::{Error, StateDir, linux};
@@ -80,11 +83,15 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     if detached {
         rustix::process::setsid().map_err(Error::io("leave the terminal"))?;
     }
+    descriptors::raise_limit();
     let (sender, messages) = bounded(QUEUE);
     let (knock, knocks) = bounded(1);
     forward_signals(sender.clone(), knock)?;
     let secret = state.secret_or_new()?;
     let opened = Journal::open(&state.journal(), &build()?, Limits::default())?;
+    if opened.is_incomplete {
+        record_lost_steps(state);
+    }
     let _ = fs::remove_file(state.stopped());
     let _ = fs::remove_file(state.socket());
     let listener = linux::listen(&state.socket()).map_err(Error::io(format!("listen at {}", state.socket())))?;
@@ -111,6 +118,17 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     driver.serve(&messages);
     let _ = fs::remove_file(state.socket());
     Ok(())
+}
+
+/// The lost steps may have held turns that history was yet to count, and writes that later ones would have matched.
+fn record_lost_steps(state: &StateDir) {
+    const REASON: &str = "part of the journal was lost";
+    let mut lost = vec![Loss::new(Subject::History, REASON)];
+    if crate::links::Store::exists(state) {
+        lost.push(Loss::new(Subject::Links, REASON));
+    }
+    // If this fails, `status` still shows the journal's fault.
+    let _ = losses::record(state, &lost);
 }
 
 /// A panic in any thread ends the daemon, which holders then restart, instead of leaving it deaf.

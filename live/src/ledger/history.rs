@@ -6,10 +6,11 @@ use std::io::{self, Read, Write};
 use camino::Utf8PathBuf;
 use paneward_engine::filing::Stamp;
 use paneward_engine::ledger::{Record, Status, Stint};
-use paneward_replay::files::write_atomically;
-use paneward_replay::words::to_json;
+use paneward_replay::files::{open_regular_with, write_atomically};
+use paneward_replay::words::{count, to_json};
 
 use super::LedgerFile;
+use super::losses::{self, Loss, Subject};
 use crate::{Error, StateDir};
 
 /// Past this, it is rewritten with the latest line of each of its latest conversations.
@@ -22,7 +23,7 @@ pub fn path(state: &StateDir) -> Utf8PathBuf {
 
 /// One record for each conversation, oldest first, and how many lines could not be read.
 pub fn read(state: &StateDir) -> Result<(Vec<Record>, u64), Error> {
-    let file = LedgerFile::read(&path(state), false, &mut |_| Ok(()))?;
+    let file = LedgerFile::read(&path(state), None)?;
     let (mut records, mut skipped) = (Vec::new(), file.malformed);
     for (_, place) in file.ledger.resolve().survivors {
         match serde_json::from_slice::<Record>(&file.record(place)?) {
@@ -38,7 +39,8 @@ pub fn read(state: &StateDir) -> Result<(Vec<Record>, u64), Error> {
 pub(crate) fn append(state: &StateDir, stints: Vec<(Stamp, Stint)>) -> Result<(), Error> {
     let path = path(state);
     let attempt = || -> io::Result<usize> {
-        let (mut file, mut bytes) = (File::options().read(true).append(true).create(true).open(&path)?, Vec::new());
+        let mut file = open_regular_with(&path, File::options().read(true).append(true).create(true))?;
+        let mut bytes = Vec::new();
         let written = file.read_to_end(&mut bytes)?;
         // A crash may have torn the last line.
         bytes.extend(bytes.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
@@ -54,7 +56,12 @@ pub(crate) fn append(state: &StateDir, stints: Vec<(Stamp, Stint)>) -> Result<()
         file.write_all(&bytes[written..]).and_then(|()| file.sync_data()).map(|()| bytes.len())
     };
     if attempt().map_err(Error::io(format!("write {path}")))? > MAX_BYTES {
-        let (records, _) = read(state)?;
+        let (records, skipped) = read(state)?;
+        let dropped = records.len().saturating_sub(KEPT_CONVERSATIONS) as u64 + skipped;
+        if dropped > 0 {
+            let reason = format!("{path} reached 32 MiB, and lost {}", count(dropped, "old or unreadable record"));
+            losses::record(state, &[Loss::new(Subject::History, reason)])?;
+        }
         let kept: String =
             records.iter().rev().take(KEPT_CONVERSATIONS).rev().map(|record| to_json(record) + "\n").collect();
         write_atomically(&path, kept.as_bytes()).map_err(Error::io(format!("write {path}")))?;

@@ -1,6 +1,7 @@
 //! Reading a ledger file on all cores, and keeping paneward's own.
 
 pub mod history;
+pub mod losses;
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -11,6 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::{Line, Lines, Tape};
 use paneward_engine::ledger::{Entry, Ledger, Reading};
 use paneward_replay::Chunk;
+use paneward_replay::files::open_input;
 use rayon::prelude::*;
 
 use crate::Error;
@@ -21,27 +23,34 @@ const STRETCH_BYTES: u64 = 1 << 20;
 /// So many stretches are read before their entries are folded in, which bounds the memory.
 const STRETCHES_PER_WAVE: u64 = 16;
 
-/// Only where each line is, is kept. A line is read again when it is printed.
+/// Is shown each record of a ledger, in order.
+pub type Visit<'a> = &'a mut dyn FnMut(&Entry) -> Result<(), Error>;
+
+/// Only where each session's line is, is kept. A line is read again when it is printed.
 pub struct LedgerFile {
     path: Utf8PathBuf,
     file: Option<File>,
+    /// What is appended during the reading is left out.
+    length: u64,
     pub ledger: Ledger<Range<u64>>,
-    /// Filled only if that was asked for.
-    pub unidentified: Vec<Range<u64>>,
     pub malformed: u64,
 }
 
 #[derive(Default)]
 struct Stretch {
     entries: Vec<(Entry, Range<u64>)>,
+    /// Those that are not among `entries`.
+    unidentified: u64,
     malformed: u64,
 }
 
-/// Reads the lines that start in a range.
-fn read_stretch(file: &File, range: Range<u64>, length: u64) -> io::Result<Stretch> {
+/// Reads the lines that start in a range. An unidentified record may take 3 bytes, far less than its entry does,
+/// so it is only counted unless `keeps_unidentified`.
+fn read_stretch(file: &File, range: Range<u64>, length: u64, keeps_unidentified: bool) -> io::Result<Stretch> {
     let (mut lines, mut tape) = (Lines::starting_at(range.start.saturating_sub(1)), Tape::new(1));
     let (mut stretch, mut buffer) = (Stretch::default(), Chunk::new(CHUNK_BYTES / 2));
     let mut take = |line: Line| match range.contains(&line.start).then(|| Entry::read(&line, &mut tape)) {
+        Some(Reading::Record(entry)) if !keeps_unidentified && !entry.is_identified() => stretch.unidentified += 1,
         Some(Reading::Record(entry)) => stretch.entries.push((entry, line.start..line.end)),
         Some(Reading::Malformed) => stretch.malformed += 1,
         _ => {}
@@ -61,7 +70,7 @@ fn read_stretch(file: &File, range: Range<u64>, length: u64) -> io::Result<Stret
 }
 
 fn open(path: &Utf8Path) -> io::Result<Option<File>> {
-    let mut file = match File::open(path) {
+    let mut file = match open_input(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         file => file?,
     };
@@ -74,35 +83,32 @@ fn open(path: &Utf8Path) -> io::Result<Option<File>> {
 }
 
 impl LedgerFile {
-    /// `visit` sees each record, in order. A file that does not exist is empty.
-    pub fn read(
-        path: &Utf8Path,
-        keeps_unidentified: bool,
-        visit: &mut dyn FnMut(&Entry) -> Result<(), Error>,
-    ) -> Result<Self, Error> {
+    /// A file that does not exist is empty.
+    pub fn read(path: &Utf8Path, mut visit: Option<Visit>) -> Result<Self, Error> {
         let failed = || Error::io(format!("read {path}"));
-        let mut read = Self {
-            path: path.to_owned(),
-            file: open(path).map_err(failed())?,
-            ledger: Ledger::default(),
-            unidentified: Vec::new(),
-            malformed: 0,
-        };
+        let file = open(path).map_err(failed())?;
+        let mut read = Self { path: path.to_owned(), file, length: 0, ledger: Ledger::default(), malformed: 0 };
         let Some(file) = &read.file else { return Ok(read) };
         let length = file.metadata().map_err(failed())?.len();
-        for wave in (0..length).step_by((STRETCH_BYTES * STRETCHES_PER_WAVE) as usize) {
-            let starts: Vec<_> = (0..STRETCHES_PER_WAVE)
+        read.length = length;
+        // A visitor sees unidentified records too, which takes more memory for each stretch.
+        let keeps_unidentified = visit.is_some();
+        let stretches_per_wave = if keeps_unidentified { 1 } else { STRETCHES_PER_WAVE };
+        for wave in (0..length).step_by((STRETCH_BYTES * stretches_per_wave) as usize) {
+            let starts: Vec<_> = (0..stretches_per_wave)
                 .map(|index| wave + index * STRETCH_BYTES)
                 .filter(|&start| start < length)
                 .collect();
             let stretches = starts
                 .into_par_iter()
-                .map(|start| read_stretch(file, start..length.min(start + STRETCH_BYTES), length));
+                .map(|start| read_stretch(file, start..length.min(start + STRETCH_BYTES), length, keeps_unidentified));
             for stretch in stretches.collect::<io::Result<Vec<_>>>().map_err(failed())? {
                 read.malformed += stretch.malformed;
+                read.ledger.unidentified += stretch.unidentified;
                 for (entry, place) in stretch.entries {
-                    visit(&entry)?;
-                    read.unidentified.extend((keeps_unidentified && !entry.is_identified()).then(|| place.clone()));
+                    if let Some(visit) = &mut visit {
+                        visit(&entry)?;
+                    }
                     read.ledger.push(entry, place);
                 }
             }
@@ -110,14 +116,43 @@ impl LedgerFile {
         Ok(read)
     }
 
+    /// Reads the file again, and visits the bytes of each record that has no `session_id`.
+    pub fn visit_unidentified<E: From<Error>>(&self, mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+        let Some(file) = self.file.as_ref().filter(|_| self.ledger.unidentified > 0) else { return Ok(()) };
+        let (mut lines, mut tape, mut buffer) = (Lines::default(), Tape::new(1), Chunk::new(CHUNK_BYTES));
+        loop {
+            let room = (self.length - lines.fed()).min(buffer.len() as u64) as usize;
+            let count =
+                file.read_at(&mut buffer[..room], lines.fed()).map_err(Error::io(format!("read {}", self.path)))?;
+            let mut result = Ok(());
+            let mut take = |line: Line| {
+                if result.is_ok()
+                    && let Reading::Record(entry) = Entry::read(&line, &mut tape)
+                    && !entry.is_identified()
+                {
+                    result = visit(line.content().unwrap_or_default());
+                }
+            };
+            if count == 0 {
+                lines.finish(&mut take);
+                return result;
+            }
+            lines.feed(&buffer[..count], &mut take);
+            result?;
+        }
+    }
+
     /// A record's own bytes.
     pub fn record(&self, place: &Range<u64>) -> Result<Vec<u8>, Error> {
         let mut bytes = vec![0; (place.end - place.start) as usize];
-        self.file
-            .iter()
-            .try_for_each(|file| file.read_exact_at(&mut bytes, place.start))
-            .map_err(Error::io(format!("read {}", self.path)))?;
-        let line = Line { bytes: Some(bytes.strip_suffix(b"\n").unwrap_or(&bytes)), number: 0, start: 0, end: 0 };
-        Ok(line.content().unwrap_or_default().to_vec())
+        if let Some(file) = &self.file {
+            file.read_exact_at(&mut bytes, place.start).map_err(Error::io(format!("read {}", self.path)))?;
+        }
+        // A record is an object, and may be too large to copy.
+        let start = bytes.iter().position(|&byte| byte == b'{').unwrap_or(0);
+        let end = bytes.iter().rposition(|&byte| byte == b'}').map_or(bytes.len(), |last| last + 1);
+        bytes.truncate(end);
+        bytes.drain(..start.min(end));
+        Ok(bytes)
     }
 }

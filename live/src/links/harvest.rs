@@ -1,7 +1,6 @@
 //! Reading what is new in a log or a database, for its file writes.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -11,12 +10,13 @@ use paneward_engine::json::{Line, Lines, MAX_LINE_BYTES};
 use paneward_engine::links::{HORIZON, Rows, Surroundings, Write, WriteReader};
 use paneward_engine::scan::without_bom;
 use paneward_replay::Chunk;
+use paneward_replay::files::{open_regular, refuse_special_file};
 use rusqlite::{OptionalExtension, params};
 
 use super::git::resolve;
 use super::shelf::{Kind, Source};
 use crate::clock::from_system;
-use crate::stores::{self, CHUNK_BYTES, MAX_HEADER_BYTES, database, read_small};
+use crate::stores::{self, CHUNK_BYTES, MAX_HEADER_BYTES, database, files, read_small};
 use crate::wall_time;
 
 /// An event holds no more writes than this.
@@ -36,35 +36,54 @@ pub(crate) struct Harvester {
     pub reach: u64,
 }
 
+/// What came of reading one source.
+#[derive(Default)]
+pub(crate) struct Harvest {
+    pub has_moved: bool,
+    /// Records that may have held a write, and are damaged or too large.
+    pub unreadable_records: u64,
+    /// What lay beyond the harvester's reach.
+    pub skipped_bytes: u64,
+}
+
 type Emit<'a> = &'a mut dyn FnMut(Vec<Write>);
 
+/// Empties the batch into events of one session each, which bounds the pairs that one event can yield.
+fn send_batch(batch: &mut Vec<Write>, send: Emit) {
+    batch.sort_by(|one, other| one.session.cmp(&other.session));
+    for of_session in batch.chunk_by(|one, other| one.session == other.session) {
+        for writes in of_session.chunks(BATCH_WRITES) {
+            send(writes.to_vec());
+        }
+    }
+    batch.clear();
+}
+
 impl Harvester {
-    /// Says whether its cursor has moved.
-    pub(crate) fn read(&mut self, source: &Source, send: Emit) -> io::Result<bool> {
+    pub(crate) fn read(&mut self, source: &Source, send: Emit) -> io::Result<Harvest> {
         let (mut batch, horizon) = (Vec::new(), wall_time() - HORIZON);
         let mut emit = |writes: Vec<Write>| {
-            let recent = writes.into_iter().filter(|write| write.at.is_none_or(|at| at >= horizon));
-            batch.extend(recent.map(|write| Write {
-                path: resolve(&write.path),
-                cwd: write.cwd.as_ref().map(resolve),
-                ..write
-            }));
-            if batch.len() >= BATCH_WRITES {
-                send(std::mem::take(&mut batch));
+            for write in writes.into_iter().filter(|write| write.at.is_none_or(|at| at >= horizon)) {
+                batch.push(Write { path: resolve(&write.path), cwd: write.cwd.as_ref().map(resolve), ..write });
+                if batch.len() >= BATCH_WRITES {
+                    send_batch(&mut batch, send);
+                }
             }
         };
         let known = self.cursors.get(&source.path).copied();
+        let mut harvest = Harvest::default();
         let moved = match &source.kind {
-            Kind::Log(session) => self.read_log(source, session, known, &mut emit)?,
+            Kind::Log(session) => self.read_log(source, session, known, &mut emit, &mut harvest)?,
             Kind::Rows(rows) => {
-                read_rows(source, rows, known.unwrap_or_default(), &mut emit).map_err(io::Error::other)?
+                read_rows(source, rows, known.unwrap_or_default(), &mut emit, &mut harvest).map_err(io::Error::other)?
             }
         };
-        if !batch.is_empty() {
-            send(batch);
+        send_batch(&mut batch, send);
+        if let Some(cursor) = moved {
+            self.cursors.insert(source.path.clone(), cursor);
+            harvest.has_moved = known != Some(cursor);
         }
-        self.cursors.extend(moved.map(|cursor| (source.path.clone(), cursor)));
-        Ok(moved.is_some_and(|moved| Some(moved) != known))
+        Ok(harvest)
     }
 
     fn read_log(
@@ -73,13 +92,19 @@ impl Harvester {
         session: &str,
         known: Option<Cursor>,
         emit: Emit,
+        harvest: &mut Harvest,
     ) -> io::Result<Option<Cursor>> {
-        let stat = source
-            .path
-            .metadata()
-            .ok()
-            .filter(|it| it.is_file() && it.modified().is_ok_and(|at| wall_time() - from_system(at) <= HORIZON));
-        let Some((identity, length)) = stat.map(|stat| (stat.ino().cast_signed(), stat.len())) else { return Ok(None) };
+        let stat = match source.path.metadata() {
+            Err(error) if files::is_absent(&error) => return Ok(None),
+            stat => stat?,
+        };
+        if stat.is_dir() || wall_time() - from_system(stat.modified()?) > HORIZON {
+            return Ok(None);
+        }
+        if !stat.is_file() {
+            refuse_special_file(&source.path)?;
+        }
+        let (identity, length) = (stat.ino().cast_signed(), stat.len());
         let read_to = known
             .filter(|it| it.identity == identity)
             .map(|it| it.position.cast_unsigned())
@@ -88,33 +113,35 @@ impl Harvester {
             return Ok(None);
         }
         let start = read_to.unwrap_or(0).max(length.saturating_sub(self.reach));
+        harvest.skipped_bytes = start - read_to.unwrap_or(0);
+        let mut surroundings = read_surroundings(source, start > 0)?;
         let mut reader = WriteReader::new(source.agent, source.author);
-        let mut surroundings = read_surroundings(source, &mut reader, start > 0)?;
         let (file, mut lines, mut buffer) =
-            (File::open(&source.path)?, Lines::starting_at(start), Chunk::new(CHUNK_BYTES));
+            (open_regular(&source.path)?, Lines::starting_at(start), Chunk::new(CHUNK_BYTES));
+        let is_reread = known.is_some() && read_to.is_none();
+        // Says whether the line could be read.
         let mut take = |line: Line| {
-            let writes = reader.read(line.content().unwrap_or_default(), session, line.start, &mut surroundings);
-            emit(
-                writes
-                    .into_iter()
-                    .map(|write| Write { is_reread: known.is_some() && read_to.is_none(), ..write })
-                    .collect(),
-            );
+            let Some(content) = line.content() else { return false };
+            let unreadable_before = reader.unreadable_lines;
+            let writes = reader.read(content, session, line.start, &mut surroundings);
+            emit(writes.into_iter().map(|write| Write { is_reread, ..write }).collect());
+            reader.unreadable_lines == unreadable_before
         };
         while lines.fed() < length
             && let count @ 1.. = file.read_at(&mut buffer, lines.fed())?
         {
-            lines.feed(&buffer[..count], &mut take);
+            lines.feed(&buffer[..count], &mut |line| harvest.unreadable_records += u64::from(!take(line)));
         }
         // A last line without its end is read now if it is whole, and known again later.
         let position = lines.whole().cast_signed();
-        lines.finish(&mut take);
+        lines.finish(&mut |line| _ = take(line));
         Ok(Some(Cursor { position, identity }))
     }
 }
 
 /// What a log's header says, or the metadata beside it.
-fn read_surroundings(source: &Source, reader: &mut WriteReader, skips_header: bool) -> io::Result<Surroundings> {
+fn read_surroundings(source: &Source, skips_header: bool) -> io::Result<Surroundings> {
+    let mut reader = WriteReader::new(source.agent, source.author);
     let (mut surroundings, mut lines) = (Surroundings::default(), Lines::default());
     let metadata = read_small(&source.path.with_file_name("metadata.json")).unwrap_or_default();
     reader.read(without_bom(&metadata), "", 0, &mut surroundings);
@@ -135,18 +162,26 @@ fn read_surroundings(source: &Source, reader: &mut WriteReader, skips_header: bo
     Ok(surroundings)
 }
 
-/// A record that is stored as text in one column, or as zstd in the next.
-fn record(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Vec<u8>> {
+/// A record that is stored as text in one column, or as zstd in the next. `None` if it cannot be unpacked.
+fn record(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Option<Vec<u8>>> {
     let mut bytes = row.get_ref(column)?.as_bytes().unwrap_or_default().to_vec();
     if let Ok(packed) = row.get_ref(column + 1)?.as_bytes() {
-        // What cannot be unpacked is passed over, like a malformed line.
-        let _ =
-            zstd::Decoder::new(packed).and_then(|decoder| decoder.take(MAX_LINE_BYTES as u64).read_to_end(&mut bytes));
+        let limit = MAX_LINE_BYTES as u64 + 1;
+        let unpacked = zstd::Decoder::new(packed).and_then(|decoder| decoder.take(limit).read_to_end(&mut bytes));
+        if unpacked.is_err() || bytes.len() > MAX_LINE_BYTES {
+            return Ok(None);
+        }
     }
-    Ok(bytes)
+    Ok(Some(bytes))
 }
 
-fn read_rows(source: &Source, queries: &Rows, mut cursor: Cursor, emit: Emit) -> rusqlite::Result<Option<Cursor>> {
+fn read_rows(
+    source: &Source,
+    queries: &Rows,
+    mut cursor: Cursor,
+    emit: Emit,
+    harvest: &mut Harvest,
+) -> rusqlite::Result<Option<Cursor>> {
     let files = database::side_files(&source.path)
         .into_iter()
         .chain([source.path.clone()])
@@ -169,11 +204,15 @@ fn read_rows(source: &Source, queries: &Rows, mut cursor: Cursor, emit: Emit) ->
         let surroundings = sessions.entry(session.clone()).or_default();
         if let Some(query) = queries.header.filter(|_| is_new) {
             let header = connection.query_row(query, [&session], |row| record(row, 0)).optional()?;
-            reader.read(&header.unwrap_or_default(), &session, 0, surroundings);
+            reader.read(&header.flatten().unwrap_or_default(), &session, 0, surroundings);
         }
-        emit(reader.read(&record(row, 3)?, &session, row.get::<_, i64>(2)?.cast_unsigned(), surroundings));
+        match record(row, 3)? {
+            Some(record) => emit(reader.read(&record, &session, row.get::<_, i64>(2)?.cast_unsigned(), surroundings)),
+            None => harvest.unreadable_records += 1,
+        }
         latest = latest.max(Some(row.get(0)?));
     }
+    harvest.unreadable_records += reader.unreadable_lines;
     // A commit shows a moment after its file has changed, so a database that has just changed is read again.
     let is_quiet = database::side_files(&source.path)
         .iter()

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Home;
 use super::harvest::Cursor;
+use crate::stores::database;
 use crate::{Error, StateDir, wall_time};
 
 const VERSION: i64 = 1;
@@ -58,6 +59,7 @@ impl Store {
     pub fn open(state: &StateDir) -> Result<Self, Error> {
         state.secure()?;
         let path = Self::path(state);
+        database::refuse_special_files(&path).map_err(Error::database(&path))?;
         let store = Self { connection: Connection::open(&path).map_err(Error::database(&path))?, path };
         store.connection.busy_timeout(Duration::from_secs(10)).map_err(Error::database(&store.path))?;
         let version = store.change(|it| match it.pragma_query_value(None, "user_version", |row| row.get(0))? {
@@ -91,7 +93,8 @@ impl Store {
             .map_err(Error::database(&self.path))
     }
 
-    pub(crate) fn add(&self, matches: &[(Stamp, Match)]) -> Result<(), Error> {
+    /// Returns how many old pairs had to go to make room.
+    pub(crate) fn add(&self, matches: &[(Stamp, Match)]) -> Result<usize, Error> {
         const ADD: &str =
             "INSERT INTO pairs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, NULL) ON CONFLICT DO UPDATE SET
             count = count + ?7, first = min(first, ?5), last = max(last, ?6),
@@ -107,7 +110,7 @@ impl Store {
                 }
             }
             it.execute("UPDATE filed SET at = ?1, number = ?2", [filed.0.0, filed.1.cast_signed()])?;
-            it.execute("DELETE FROM pairs WHERE label IS NULL AND last < (SELECT last FROM pairs ORDER BY last DESC LIMIT 1 OFFSET ?1)", [MAX_PAIRS]).map(drop)
+            it.execute("DELETE FROM pairs WHERE label IS NULL AND last < (SELECT last FROM pairs ORDER BY last DESC LIMIT 1 OFFSET ?1)", [MAX_PAIRS])
         })
     }
 

@@ -1,13 +1,14 @@
 //! Conversations that are kept as files.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Files, Layout};
 use paneward_engine::{Place, SessionId};
 
-use crate::wall_time;
+use crate::{Error, wall_time};
 
 /// A conversation as its store dates it.
 pub(crate) struct Stat {
@@ -41,11 +42,33 @@ pub(crate) fn entries(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + 
 
 /// The paths below `root` that fit a pattern, in which `*` stands for any one name.
 pub(crate) fn expand(root: &Utf8Path, pattern: &str) -> Vec<Utf8PathBuf> {
-    let descend = |paths: Vec<Utf8PathBuf>, name: &str| match name {
-        "*" => paths.iter().flat_map(|path| entries(path)).collect(),
-        name => paths.iter().map(|path| path.join(name)).collect(),
-    };
-    pattern.split('/').fold(vec![root.to_owned()], descend)
+    expand_reporting(root, pattern, &mut |_| {})
+}
+
+/// Like [`expand`], and reports each directory that is there and cannot be listed.
+pub(crate) fn expand_reporting(root: &Utf8Path, pattern: &str, report: &mut dyn FnMut(Error)) -> Vec<Utf8PathBuf> {
+    let mut paths = vec![root.to_owned()];
+    for name in pattern.split('/') {
+        let mut below = Vec::new();
+        for path in paths {
+            if name != "*" {
+                below.push(path.join(name));
+                continue;
+            }
+            match path.read_dir_utf8() {
+                Ok(entries) => below.extend(entries.flatten().map(|entry| entry.into_path())),
+                Err(error) if is_absent(&error) => {}
+                Err(error) => report(Error::io(format!("list {path}"))(error)),
+            }
+        }
+        paths = below;
+    }
+    paths
+}
+
+/// Whether an error only means that nothing is at the path.
+pub(crate) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// Every folder of a home that may hold conversations.

@@ -1,0 +1,98 @@
+//! A record of what history and links have lost for good, so that the commands which read them can say so.
+
+use std::io::ErrorKind;
+
+use camino::Utf8PathBuf;
+use paneward_engine::links::HORIZON;
+use paneward_engine::{Time, filing};
+use paneward_replay::files::{read_regular, write_atomically};
+use paneward_replay::words::to_pretty_json;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, StateDir, wall_time};
+
+const VERSION: u32 = 1;
+/// For each subject. Past it, the oldest is forgotten.
+const MAX_LOSSES: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    History,
+    Links,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Loss {
+    pub subject: Subject,
+    pub reason: String,
+    /// When it last happened.
+    pub at: Time,
+}
+
+impl Loss {
+    pub(crate) fn new(subject: Subject, reason: impl Into<String>) -> Self {
+        Self { subject, reason: reason.into(), at: wall_time() }
+    }
+
+    pub(crate) fn of_filing(loss: filing::Loss, at: Time) -> Self {
+        let subject = if loss == filing::Loss::StintsUnfiled { Subject::History } else { Subject::Links };
+        Self { subject, reason: loss.reason().into(), at }
+    }
+
+    /// A recent loss is a finding. An older one cannot be mended, and must not fail every later run.
+    pub fn is_recent(&self) -> bool {
+        wall_time() - self.at <= HORIZON
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct LossFile {
+    version: u32,
+    /// Oldest first.
+    losses: Vec<Loss>,
+}
+
+pub fn path(state: &StateDir) -> Utf8PathBuf {
+    state.path().join("losses.json")
+}
+
+pub fn read(state: &StateDir) -> Result<Vec<Loss>, Error> {
+    let path = path(state);
+    let bytes = match read_regular(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        bytes => bytes.map_err(Error::io(format!("read {path}")))?,
+    };
+    match serde_json::from_slice::<LossFile>(&bytes) {
+        Ok(file) if file.version == VERSION => Ok(file.losses),
+        _ => Err(Error::failed(
+            format!("{path} is damaged or from a later paneward"),
+            "upgrade paneward, or remove that file",
+        )),
+    }
+}
+
+/// Only the daemon calls this, from one thread at a time.
+pub(crate) fn record(state: &StateDir, new: &[Loss]) -> Result<(), Error> {
+    if new.is_empty() {
+        return Ok(());
+    }
+    let mut losses = read(state)?;
+    for loss in new {
+        add(&mut losses, loss.clone());
+    }
+    let (path, text) = (path(state), to_pretty_json(&LossFile { version: VERSION, losses }) + "\n");
+    write_atomically(&path, text.as_bytes()).map(drop).map_err(Error::io(format!("write {path}")))
+}
+
+/// Adds a loss to a list, in place of an earlier one like it, and keeps the list within its limit.
+pub(crate) fn add(losses: &mut Vec<Loss>, loss: Loss) {
+    losses.retain(|known| known.subject != loss.subject || known.reason != loss.reason);
+    let is_alike = |known: &Loss| known.subject == loss.subject;
+    if losses.iter().filter(|known| is_alike(known)).count() >= MAX_LOSSES
+        && let Some(oldest) = losses.iter().position(is_alike)
+    {
+        losses.remove(oldest);
+    }
+    losses.push(loss);
+}
