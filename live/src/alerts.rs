@@ -18,6 +18,7 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 const REAP_EVERY: Duration = Duration::from_secs(1);
 /// A merged alert names no more than this.
 const MAX_NAMED: usize = 4;
+const DESKTOP_NOTIFIER: &str = "notify-send";
 
 pub(crate) struct Alert {
     pub decision: Decision,
@@ -48,7 +49,7 @@ pub(crate) fn run(alerts: &Receiver<Alert>, state: &StateDir, tell: impl FnMut(N
         };
         crier.reap();
         match next.map(|alert| (alert, Config::load())) {
-            Ok((alert, Ok(Config { alerts: settings })))
+            Ok((alert, Ok(Config { alerts: settings, .. })))
                 if settings.is_on(&alert.decision.what) && !(alert.is_focused && settings.skip_focused) =>
             {
                 crier.start(&settings.command, &(to_json(&alert.decision) + "\n"));
@@ -76,10 +77,15 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
     }
 
     fn reap(&mut self) {
+        let mut has_killed = false;
         self.running.retain_mut(|(child, started)| {
-            let _ = (started.elapsed() > COMMAND_TIMEOUT).then(|| child.kill());
-            matches!(child.try_wait(), Ok(None))
+            let is_running = matches!(child.try_wait(), Ok(None));
+            has_killed |= is_running && started.elapsed() > COMMAND_TIMEOUT && child.kill().is_ok();
+            is_running
         });
+        if has_killed {
+            self.warn(format!("an alert command was ended, as it ran for over {} s", COMMAND_TIMEOUT.as_secs()));
+        }
     }
 
     fn start(&mut self, argv: &[String], input: &str) {
@@ -99,7 +105,9 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
                 let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
                 self.running.push((child, Instant::now()));
             }
-            Err(error) => self.warn(format!("cannot start {program} for an alert: {error}")),
+            // The user's command may hold a token in any of its words, and a warning is journaled.
+            Err(error) if program == DESKTOP_NOTIFIER => self.warn(format!("cannot start {program}: {error}")),
+            Err(error) => self.warn(format!("cannot start the program of `[alerts] command`: {error}")),
         }
     }
 
@@ -121,7 +129,7 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
         if settings.desktop {
             // Its body is markup, in which a backslash starts an escape.
             let body = text.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;");
-            self.start(&["notify-send".into(), "--".into(), "paneward".into(), body], "");
+            self.start(&[DESKTOP_NOTIFIER.into(), "--".into(), "paneward".into(), body], "");
         }
         if settings.tmux {
             let mut servers = tmux::adopted_servers(self.state);

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 use paneward_engine::{AgentKind, PaneView};
 use paneward_replay::journal;
-use paneward_replay::words::{count, describe_gap, quote};
+use paneward_replay::words::{count, quote};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::config::Config;
 use crate::launch::which;
-use crate::{StateDir, client, service, stores, tmux};
+use crate::{StateDir, restore, service, stores, tmux};
 
 const VERSION_WITHIN: Duration = Duration::from_secs(10);
 const MIN_TMUX: (u32, u32) = (3, 3);
@@ -52,7 +52,7 @@ impl Check {
 
 /// The outer `None` if it is not on PATH.
 fn version_of(program: &str, option: &str) -> Option<Option<String>> {
-    let path = which(program, &std::env::var("PATH").ok()?, Utf8Path::new("."))?;
+    let path = which(program.as_ref(), &std::env::var_os("PATH")?, ".".as_ref())?;
     let ask = || {
         let mut output = tempfile::NamedTempFile::new().ok()?;
         let mut child = Command::new(path)
@@ -125,7 +125,7 @@ fn tmux(state: &StateDir, panes: &[PaneView]) -> Check {
         .as_ref()
         .and_then(|it| it.split_once('.'))
         .and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-    let (version, unseen) = (version.unwrap_or("an unknown version".into()), tmux::unseen_agents(panes));
+    let (version, unseen) = (version.unwrap_or("an unknown version".into()), tmux::unseen_agents(state, panes));
     match tmux::adopted_servers(state).len() {
         _ if number.is_some_and(|number| number < MIN_TMUX) => {
             fine("tmux", version).note("upgrade to 3.3 or later before you adopt it")
@@ -160,14 +160,13 @@ fn systemd() -> Vec<Check> {
     ]
 }
 
-fn pane(pane: &PaneView) -> Option<Check> {
+fn pane(state: &StateDir, pane: &PaneView) -> Option<Check> {
     let (name, subject) = (quote(pane.name.as_str()), format!("pane {}", pane.name));
-    match (pane.gap, &pane.signal_lost) {
+    match (restore::forecast(state, pane), &pane.signal_lost) {
         _ if !pane.running => Some(fine(&subject, "it is down").problem(format!("paneward restore {name}"))),
-        (Some(gap), _) => Some(
-            fine(&subject, format!("it would not survive a crash: {}", describe_gap(gap)))
-                .problem(format!("paneward explain {name}")),
-        ),
+        (Some(risk), _) => {
+            Some(fine(&subject, format!("it {}", risk.sentence())).problem(format!("paneward explain {name}")))
+        }
         (_, Some(reason)) => Some(fine(&subject, reason).problem(format!("paneward explain {name}"))),
         _ => None,
     }
@@ -179,7 +178,7 @@ pub fn check_all(state: &StateDir) -> Vec<Check> {
         (Err(error), _) => fine("settings", error.to_string()).problem(error.hint()),
         (_, path) => fine("settings", path.map_or("none, so no alerts".into(), String::from)),
     });
-    let status = client::status(state);
+    let status = restore::recounted_status(state);
     let panes = status.as_ref().map_or(&[][..], |status| &status.panes);
     checks.push(match status.as_ref().map(|status| (&status.journal_error, status.warnings.last())) {
         Err(error) => fine("daemon", error.to_string()).problem(error.hint()),
@@ -195,7 +194,7 @@ pub fn check_all(state: &StateDir) -> Vec<Check> {
         [watches(), journal(state), tmux(state, panes)]
             .into_iter()
             .chain(systemd())
-            .chain(panes.iter().filter_map(pane)),
+            .chain(panes.iter().filter_map(|view| pane(state, view))),
     );
     checks
 }

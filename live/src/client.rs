@@ -22,6 +22,8 @@ use crate::{Error, StateDir, linux};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
+/// The daemon gives up a little earlier, and says why.
+const RECOUNT_TIMEOUT: Duration = Duration::from_secs(620);
 /// While an answer is outstanding, the daemon is looked at this often to see whether it is stopped.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -116,6 +118,9 @@ impl Client {
 
     fn exchange(&mut self, call: &Call) -> io::Result<Reply> {
         protocol::write_line(self.0.get_mut(), &Envelope { v: protocol::VERSION, call })?;
+        if call.needs_recount() {
+            self.0.get_ref().set_read_timeout(Some(RECOUNT_TIMEOUT))?;
+        }
         self.wait_for_answer()?;
         self.receive()
     }

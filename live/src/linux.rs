@@ -1,10 +1,12 @@
 //! The calls that only Linux has.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 
@@ -103,17 +105,63 @@ impl Running {
         Time((self.id.start * 1000 / procfs::ticks_per_second()).cast_signed())
     }
 
-    pub(crate) fn argv(&self) -> Vec<String> {
+    pub(crate) fn exact_argv(&self) -> Vec<OsString> {
         let bytes = std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default();
-        String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
+        let words = bytes.split_inclusive(|&byte| byte == 0).map(|word| word.strip_suffix(&[0]).unwrap_or(word));
+        words.map(|word| OsStr::from_bytes(word).to_owned()).collect()
+    }
+
+    /// For reading, and not for running.
+    pub(crate) fn argv(&self) -> Vec<String> {
+        self.exact_argv().iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
+    pub(crate) fn directory(&self) -> Option<PathBuf> {
+        self.handle.cwd().ok()
     }
 
     pub(crate) fn cwd(&self) -> Option<Utf8PathBuf> {
-        Some(self.handle.cwd().ok()?.to_string_lossy().into_owned().into())
+        Some(self.directory()?.to_string_lossy().into_owned().into())
     }
 
-    pub(crate) fn environment(&self) -> Option<BTreeMap<String, String>> {
-        Some(crate::stores::readable(self.handle.environ().ok()?))
+    pub(crate) fn environment(&self) -> Option<HashMap<OsString, OsString>> {
+        self.handle.environ().ok()
+    }
+
+    pub(crate) fn parent(&self) -> Option<Self> {
+        Self::new(self.handle.stat().ok()?.ppid.cast_unsigned())
+    }
+
+    /// From its parent outwards. Nothing if it is `root` itself.
+    pub(crate) fn ancestors_up_to(&self, root: u32) -> impl Iterator<Item = Self> {
+        let next = move |process: &Self| if process.id.pid == root { None } else { process.parent() };
+        std::iter::successors(next(self), next).take(MAX_TREE)
+    }
+
+    pub(crate) fn niceness(&self) -> Option<i64> {
+        Some(self.handle.stat().ok()?.nice)
+    }
+
+    /// A signal or a debugger has stopped it.
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.handle.stat().is_ok_and(|stat| matches!(stat.state, 'T' | 't'))
+    }
+
+    /// It has other namespaces or another root, or has lost rights that the other has.
+    pub(crate) fn is_more_confined_than(&self, other: &Self) -> bool {
+        let link = |process: &Self, name: &str| std::fs::read_link(format!("/proc/{}/{name}", process.id.pid)).ok();
+        let differs = |name: &&str| link(self, name).zip(link(other, name)).is_some_and(|(own, others)| own != others);
+        let restrictions =
+            |process: &Self| process.handle.status().ok().map(|status| (status.nonewprivs, status.seccomp));
+        let has_fewer_rights = restrictions(self)
+            .zip(restrictions(other))
+            .is_some_and(|(own, others)| own.0 > others.0 || own.1 > others.1);
+        has_fewer_rights || ["root", "ns/ipc", "ns/mnt", "ns/net", "ns/pid", "ns/user", "ns/uts"].iter().any(differs)
+    }
+
+    pub(crate) fn has_other_cgroup_than(&self, other: &Self) -> bool {
+        let cgroup = |process: &Self| std::fs::read(format!("/proc/{}/cgroup", process.id.pid)).ok();
+        cgroup(self).zip(cgroup(other)).is_some_and(|(own, others)| own != others)
     }
 
     pub(crate) fn stdout(&self) -> Option<PathBuf> {

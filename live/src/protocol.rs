@@ -62,6 +62,16 @@ pub enum Call {
     Stop,
 }
 
+impl Call {
+    /// It is answered only once every conversation has been counted afresh, which takes as long as they are.
+    pub(crate) fn needs_recount(&self) -> bool {
+        matches!(
+            self,
+            Self::Command(Command::Capture | Command::Verify { .. } | Command::Review { .. } | Command::Recount)
+        )
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {

@@ -12,10 +12,6 @@ use crate::{Error, StateDir, config};
 
 const UNIT: &str = "paneward-restore.service";
 
-pub fn secrets_file() -> Result<Utf8PathBuf, Error> {
-    Ok(config::home()?.join("paneward/secrets.env"))
-}
-
 /// The unit, and the link that enables it.
 pub fn paths() -> Result<[Utf8PathBuf; 2], Error> {
     let directory = config::home()?.join("systemd/user");
@@ -51,7 +47,7 @@ ExecStart={program} restore --at-login
 WantedBy=default.target
 ",
         variables.join(" "),
-        secrets_file()?.as_str().replace('%', "%%"),
+        config::secrets_path()?.as_str().replace('%', "%%"),
     ))
 }
 

@@ -1,7 +1,8 @@
 //! Telling an agent among running processes.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents::{Launch, recognize_process};
@@ -10,31 +11,58 @@ use paneward_engine::{AgentKind, Location, Occupancy, Process, SessionId};
 use crate::linux::Running;
 use crate::stores;
 
+/// A command, with its directory and its variables.
 #[derive(Clone)]
 pub(crate) struct Invocation {
-    pub argv: Vec<String>,
+    pub argv: Vec<OsString>,
+    pub directory: PathBuf,
+    /// The directory as text, which is how agents name it.
     pub cwd: Utf8PathBuf,
-    pub environment: BTreeMap<String, String>,
+    pub environment: BTreeMap<String, OsString>,
 }
 
 pub(crate) fn words(argv: &[String]) -> Vec<&str> {
     argv.iter().map(String::as_str).collect()
 }
 
+fn text_of(path: &Path) -> Utf8PathBuf {
+    path.to_string_lossy().into_owned().into()
+}
+
 impl Invocation {
+    pub(crate) fn new(
+        argv: Vec<OsString>,
+        directory: PathBuf,
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Self {
+        let environment = variables.into_iter().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
+        Self { argv, cwd: text_of(&directory), directory, environment: environment.collect() }
+    }
+
     pub(crate) fn of(process: &Running) -> Option<Self> {
-        Some(Self { argv: process.argv(), cwd: process.cwd()?, environment: process.environment()? })
+        Some(Self::new(process.exact_argv(), process.directory()?, process.environment()?))
+    }
+
+    /// For reading, and not for running.
+    pub(crate) fn words(&self) -> Vec<String> {
+        self.argv.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
+    /// `None` if it is unset or empty.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let value = self.environment.get(name).filter(|value| !value.is_empty())?;
+        Some(value.to_string_lossy().into_owned())
     }
 
     pub(crate) fn home(&self, agent: AgentKind) -> Location {
-        let home = agent.profile().and_then(|agent| agent.home(&|name| self.environment.get(name).cloned()));
+        let home = agent.profile().and_then(|agent| agent.home(&|name| self.variable(name)));
         self.cwd.join(home.unwrap_or_default()).into()
     }
 
     /// An agent that has already moved to a relative directory has none of that name below it.
-    pub(crate) fn working_directory(&self, launch: &Launch) -> Location {
-        let moved = launch.cwd.iter().map(|cwd| self.cwd.join(cwd)).find(|cwd| cwd.is_dir());
-        moved.map_or(self.cwd.clone().into(), |cwd| stores::real(&cwd))
+    pub(crate) fn directory_of(&self, launch: &Launch) -> PathBuf {
+        let moved = launch.cwd.as_ref().and_then(|cwd| self.directory.join(cwd).canonicalize().ok());
+        moved.filter(|path| path.is_dir()).unwrap_or_else(|| self.directory.clone())
     }
 
     pub(crate) fn occupancy(&self, agent: AgentKind, launch: &Launch, process: Process) -> Occupancy {
@@ -43,7 +71,14 @@ impl Invocation {
         let session = launch.session.as_deref().and_then(|id| {
             SessionId::parse_uuid(id).or_else(|| Some(stores::find(&[(agent, home.clone())], id).ok()?.session))
         });
-        Occupancy { agent, process, cwd: self.working_directory(launch), home, session, fresh: !launch.resumes }
+        Occupancy {
+            agent,
+            process,
+            cwd: text_of(&self.directory_of(launch)).into(),
+            home,
+            session,
+            fresh: !launch.resumes,
+        }
     }
 }
 

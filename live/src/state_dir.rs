@@ -1,15 +1,15 @@
 //! Where paneward keeps its state, and the layout of that directory.
 
 use std::fs::{self, DirBuilder, Permissions};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-
-use std::os::unix::net::UnixListener;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{AgentKind, HolderId, Secret};
 use paneward_replay::files::write_atomically;
 
 use crate::Error;
+pub(crate) use crate::holder_dir::HolderDir;
 
 pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
 
@@ -59,9 +59,19 @@ impl StateDir {
             let problem = format!("the state directory {} is not yours alone", self.0);
             return Err(Error::usage(problem, "set PANEWARD_HOME to a directory of your own"));
         }
-        if metadata.mode() & 0o077 != 0 {
-            fs::set_permissions(&self.0, Permissions::from_mode(metadata.mode() & 0o700)).map_err(failed())?;
+        if metadata.mode() & 0o077 == 0 {
+            return Ok(());
         }
+        // Whatever else is in it may be meant for others to read.
+        let is_empty = self.0.read_dir().map_err(failed())?.next().is_none();
+        if !is_empty && !self.lock().exists() {
+            let problem = format!("the state directory {} holds other files, and other users can enter it", self.0);
+            return Err(Error::usage(problem, "set PANEWARD_HOME to a new directory, or `chmod 700` this one"));
+        }
+        fs::set_permissions(&self.0, Permissions::from_mode(metadata.mode() & 0o700)).map_err(failed())?;
+        // If stderr is closed, there is nobody to tell.
+        let path = paneward_replay::words::safe(self.0.as_str());
+        let _ = writeln!(std::io::stderr(), "Warning: other users could enter {path}, so its mode is now 0700");
         Ok(())
     }
 
@@ -119,54 +129,35 @@ impl StateDir {
         entries.filter_map(|entry| Some(entry.file_name().strip_prefix('h')?.into())).collect()
     }
 
+    fn secret_path(&self) -> Utf8PathBuf {
+        self.0.join("secret")
+    }
+
     pub(crate) fn secret(&self) -> Result<Secret, Error> {
-        let path = self.0.join("secret");
-        let bytes = fs::read(&path).map_err(Error::io(format!("read {path}")))?;
-        let hint = "remove it and run `paneward stop`; a new one is made, which only new panes will use";
-        bytes.try_into().map(Secret).map_err(|_| Error::failed(format!("{path} is damaged"), hint))
+        let path = self.secret_path();
+        let bytes = crate::stores::read_small(&path).and_then(|bytes| bytes.try_into().ok());
+        let hint = "run `paneward stop` and try again; agents keep running";
+        bytes.map(Secret).ok_or_else(|| Error::failed(format!("{path} is missing or damaged"), hint))
     }
 
-    /// Only the daemon calls this, under its lock.
-    pub(crate) fn secret_or_new(&self) -> Result<Secret, Error> {
-        let path = self.0.join("secret");
-        if !path.exists() {
-            write_atomically(&path, &random::<32>()?).map_err(Error::io(format!("write {path}")))?;
+    /// Writes the key, unless the file has it already. Only the daemon calls this, under its lock.
+    pub(crate) fn keep_secret(&self, secret: &Secret) -> Result<(), Error> {
+        if self.secret().is_ok_and(|stored| stored.0 == secret.0) {
+            return Ok(());
         }
-        self.secret()
-    }
-}
-
-/// What is kept for one holder, until its pane closes.
-pub(crate) struct HolderDir(pub Utf8PathBuf);
-
-impl HolderDir {
-    pub(crate) fn socket(&self) -> Utf8PathBuf {
-        self.0.join("holder.sock")
+        let path = self.secret_path();
+        write_atomically(&path, &secret.0).map(drop).map_err(Error::io(format!("write {path}")))
     }
 
-    pub(crate) fn launch(&self) -> Utf8PathBuf {
-        self.0.join("launch.json")
-    }
-
-    /// How the latest agent that was found in the pane was launched.
-    pub(crate) fn agent(&self) -> Utf8PathBuf {
-        self.0.join("agent.json")
-    }
-
-    /// Exists for an agent in an adopted tmux pane.
-    pub(crate) fn seat(&self) -> Utf8PathBuf {
-        self.0.join("tmux.json")
-    }
-
-    pub(crate) fn listen(&self) -> Result<UnixListener, Error> {
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        created
-            .and_then(|()| crate::linux::listen(&self.socket()))
-            .map_err(Error::io(format!("create {}", self.socket())))
-    }
-
-    /// The holder's reports, left when it exits.
-    pub(crate) fn last_words(&self) -> Utf8PathBuf {
-        self.0.join("exit.json")
+    /// The key, and whether it replaces one that was lost.
+    pub(crate) fn secret_or_new(&self) -> Result<(Secret, bool), Error> {
+        // A power cut can leave a file of the right length with nothing but zeros.
+        if let Some(secret) = self.secret().ok().filter(|secret| secret.0 != Secret::default().0) {
+            return Ok((secret, false));
+        }
+        let was_lost = self.secret_path().exists() || self.journal().exists();
+        let secret = Secret(random()?);
+        self.keep_secret(&secret)?;
+        Ok((secret, was_lost))
     }
 }

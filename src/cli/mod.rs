@@ -312,7 +312,7 @@ pub enum Command {
         id: String,
         #[arg(long)]
         attached: bool,
-        #[command(flatten)]
-        program: Program,
+        #[arg(long)]
+        agent: Option<paneward_engine::AgentKind>,
     },
 }

@@ -35,6 +35,9 @@ pub struct Restore {
     pub at_login: bool,
     #[command(flatten)]
     pub format: Format,
+    /// Resume the one pane that is named with this command, and not the recorded one
+    #[arg(last = true, value_name = "CMD", requires = "names")]
+    pub command: Vec<OsString>,
 }
 
 #[derive(Subcommand)]

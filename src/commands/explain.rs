@@ -5,10 +5,10 @@ use std::io::Write;
 
 use anyhow::Result;
 use paneward_engine::{AgentKind, PaneName, PaneState, PaneView, Time};
-use paneward_live::{StateDir, client};
+use paneward_live::{StateDir, client, restore};
 use paneward_replay::journal;
 use paneward_replay::words::{
-    count, describe, describe_evidence, describe_exit, describe_gap, describe_obstacle, quote, relaunch_command, safe,
+    count, describe, describe_evidence, describe_exit, describe_obstacle, quote, relaunch_command, safe,
 };
 
 use super::OK;
@@ -22,7 +22,7 @@ pub fn run(state: &StateDir, name: &PaneName) -> Result<u8> {
     let mut out = output::stdout();
     let sections = [
         ("Pane", vec![format!("{name} runs {} in {}.", pane.agent, pane.cwd)]),
-        ("Conversation", identity(pane, now)),
+        ("Conversation", identity(state, pane, now)),
         ("State", activity(pane, now)),
     ];
     for (title, lines) in sections {
@@ -43,7 +43,7 @@ pub fn run(state: &StateDir, name: &PaneName) -> Result<u8> {
     Ok(OK)
 }
 
-fn identity(pane: &PaneView, now: Time) -> Vec<String> {
+fn identity(state: &StateDir, pane: &PaneView, now: Time) -> Vec<String> {
     let bind = |id: &str| format!("paneward bind {} {id}", quote(pane.name.as_str()));
     let mut lines = Vec::new();
     if let (Some(session), Some(evidence), Some(at)) = (&pane.session, pane.evidence, pane.bound_at) {
@@ -61,13 +61,15 @@ fn identity(pane: &PaneView, now: Time) -> Vec<String> {
             "Unknown: the evidence fits more than one pane or conversation. A later turn will tell, or you can:".into(),
         );
         lines.extend(pane.ambiguous.iter().map(|session| format!("  {}", bind(session.as_str()))));
+    } else if let Some(session) = &pane.resumes {
+        lines.push(format!("Unknown. It was {session}, which a restore brings back until another is shown."));
     } else if !pane.untouched {
         lines.push(format!("Unknown: no log has shown what was submitted here. If you know it: {}", bind("ID")));
     }
     if pane.untouched {
         lines.push("No prompt has been submitted yet, so there is nothing to lose.".into());
     }
-    lines.extend(pane.gap.map(|gap| format!("It would not survive a crash: {}.", describe_gap(gap))));
+    lines.extend(restore::forecast(state, pane).map(|risk| format!("It {}.", risk.sentence())));
     lines
 }
 
@@ -82,7 +84,7 @@ fn activity(pane: &PaneView, now: Time) -> Vec<String> {
         (PaneState::Idle, _) => "Idle: no turn is known to be open.".into(),
     }];
     if pane.state == PaneState::Down {
-        let session = pane.session.as_ref().filter(|_| !pane.untouched);
+        let session = pane.resumes.as_ref();
         let relaunch = relaunch_command(&pane.name, pane.agent, &pane.cwd, session);
         let has_identity = session.is_some() || pane.untouched || pane.agent == AgentKind::Shell;
         lines.extend(

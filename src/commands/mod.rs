@@ -16,6 +16,7 @@ mod snapshots;
 mod status;
 mod surgery;
 mod turns;
+mod verdicts;
 
 use std::io::{self, Write};
 
@@ -86,8 +87,13 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Simulate(options) => recording::simulate(&options),
         Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),
         Command::Stop => panes::stop(&state()?),
-        Command::Hold { name, id, attached, program } => {
-            holder::run(&state()?, name.as_str().into(), &id.as_str().into(), &panes::spec(program, attached))?;
+        Command::Hold { name, id, attached, agent } => {
+            holder::run(
+                &state()?,
+                name.as_str().into(),
+                &id.as_str().into(),
+                &holder::Spec::of_holder(agent, attached)?,
+            )?;
             Ok(OK)
         }
     }

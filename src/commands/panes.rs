@@ -10,12 +10,14 @@ use paneward_live::attach::{self, Parting};
 use paneward_live::client::{self, Client, StoppedProcess};
 use paneward_live::holder::{self, Spec};
 use paneward_live::protocol::{Call, Reply};
+use paneward_live::restore::Resume;
 use paneward_live::stores::Scope;
 use paneward_live::tmux::Seat;
 use paneward_live::transcripts::{self, Surgeon};
 use paneward_live::{Error, StateDir, daemon, stores};
 use paneward_replay::words::{describe, describe_exit, quote, safe};
 
+use super::verdicts::list_variables;
 use super::{FINDING, OK};
 use crate::cli::Program;
 use crate::output;
@@ -48,18 +50,15 @@ fn enter(state: &StateDir, name: &PaneName, holder: &HolderId, attached: bool) -
 pub fn resume(state: &StateDir, id: &str, name: Option<&str>, attached: bool) -> Result<u8> {
     attach::detach_key()?;
     let transcript = transcripts::locate(id, &Scope::default())?;
-    let surgeon = Surgeon { state, panes: &client::status(state)?.panes, is_dry_run: false };
+    let panes = client::status(state)?.panes;
+    let surgeon = Surgeon { state, panes: &panes, is_dry_run: false };
     surgeon.refuse_second_writer(&transcript)?;
     let described = transcript.clone().describe()?;
-    let session = described.session().filter(|_| transcript.is_at_home());
-    let command = session.and_then(|session| transcript.agent.command(Some(&session)));
-    let command = command.ok_or_else(|| {
+    let session = described.session().filter(|_| transcript.is_at_home()).ok_or_else(|| {
         Error::usage(format!("{id} is not in its agent's home"), "`paneward find` lists those that are")
     })?;
     let cwd = described.about.directory().unwrap_or(".".into());
-    if !cwd.path().is_dir() {
-        bail!(Error::failed(format!("its directory {cwd} is gone"), "put it back, and try again"));
-    }
+    let resume = Resume::plan(state, &panes, transcript.agent, &session, &cwd)?;
     if !transcript.diagnose()?.is_healthy() {
         let operation = surgeon.repair(&transcript)?;
         let backup = operation.backups.first().ok_or_else(|| {
@@ -67,8 +66,13 @@ pub fn resume(state: &StateDir, id: &str, name: Option<&str>, attached: bool) ->
         })?;
         output::warn(&format!("it was damaged, and has been repaired; the backup is {backup}"));
     }
-    let spec = Spec { agent: Some(transcript.agent), attached, command: command.into_iter().map(Into::into).collect() };
-    let (name, holder) = holder::start_in(state, name.map(Into::into), &spec, cwd.path())?;
+    if !resume.missing_variables().is_empty() {
+        output::warn(&format!(
+            "it had variables that are not set here: {}",
+            list_variables(resume.missing_variables())
+        ));
+    }
+    let (name, holder) = resume.start(state, name.map(Into::into), attached)?;
     enter(state, &name, &holder, attached)
 }
 

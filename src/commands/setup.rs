@@ -18,7 +18,7 @@ use crate::output::{self, BOLD};
 pub fn tmux(state: &StateDir, socket: Option<Utf8PathBuf>, action: Tmux) -> Result<u8> {
     let server = socket.map_or_else(Server::current, Server);
     match action {
-        Tmux::Sync => tmux::sync(state, &server)?,
+        Tmux::Sync => tmux::layout_changed(state, &server)?,
         Tmux::Watch { pane } => tmux::watch(state, &server, &pane)?,
         Tmux::Adopt { quiet: true } => drop(tmux::adopt(state, &server)?),
         Tmux::Adopt { quiet: false } => print_adopted(&tmux::adopt(state, &server)?)?,
@@ -76,7 +76,7 @@ pub fn service(state: &StateDir, action: &Service) -> Result<u8> {
         Service::Install => format!(
             "Wrote and enabled {}.\nAgents restored at login get their API keys from {} (NAME=value lines, mode 0600).",
             safe(service::install(state)?.as_str()),
-            safe(service::secrets_file()?.as_str()),
+            safe(paneward_live::config::secrets_path()?.as_str()),
         ),
         Service::Uninstall if service::uninstall()? => "Removed the unit. Running panes are not affected.".into(),
         Service::Uninstall => "No unit was installed.".into(),

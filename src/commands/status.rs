@@ -8,8 +8,8 @@ use paneward_engine::links::Conflict;
 use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time};
 use paneward_live::config::Config;
 use paneward_live::protocol::Status;
-use paneward_live::{StateDir, client, service};
-use paneward_replay::words::{describe_gap, describe_obstacle, next_step, quote, safe, short};
+use paneward_live::{StateDir, client, restore, service};
+use paneward_replay::words::{describe_obstacle, next_step, quote, safe, short};
 use serde::Serialize;
 
 use super::OK;
@@ -103,7 +103,7 @@ pub fn run(state: &StateDir, json: bool) -> Result<u8> {
     let conflicts = conflicts.map(|it| format!("write conflict: {} and {} both wrote {}", it.pane, it.with, it.path));
     for warning in panes
         .iter()
-        .filter_map(trouble)
+        .filter_map(|pane| trouble(state, pane))
         .chain(conflicts)
         .chain(journal)
         .chain(Config::load().err().map(|error| error.to_string()))
@@ -143,7 +143,7 @@ fn row(pane: &PaneView, now: Time) -> Vec<(String, Style)> {
     ]
 }
 
-fn trouble(pane: &PaneView) -> Option<String> {
+fn trouble(state: &StateDir, pane: &PaneView) -> Option<String> {
     if let Some(obstacle) = &pane.obstacle {
         return Some(format!(
             "{} did not come back: {}; {}",
@@ -152,11 +152,11 @@ fn trouble(pane: &PaneView) -> Option<String> {
             next_step(&pane.name, obstacle)
         ));
     }
-    let trouble = match (&pane.signal_lost, &pane.shares_with, pane.gap) {
+    let trouble = match (&pane.signal_lost, &pane.shares_with, restore::forecast(state, pane)) {
         (Some(reason), ..) => format!("has lost its signal: {reason}"),
         (_, Some(other), _) => format!("has the conversation of {other} open too"),
         // A first turn has no identity for 2 s, and nothing to resume until it ends.
-        (.., Some(gap)) if pane.state == PaneState::Idle => format!("would not survive a crash: {}", describe_gap(gap)),
+        (.., Some(risk)) if pane.state == PaneState::Idle => risk.sentence(),
         _ => return None,
     };
     Some(format!("{} {trouble}; see `paneward explain {}`", pane.name, quote(pane.name.as_str())))

@@ -1,7 +1,7 @@
 //! The screen. Colour only repeats what words and marks say.
 
 use paneward_engine::{AgentKind, Millis, PaneState, PaneView, Time};
-use paneward_replay::words::{count, describe_gap, safe, short};
+use paneward_replay::words::{count, safe, short};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;
@@ -64,10 +64,10 @@ fn row<'a>(top: &'a Top, pane: &'a PaneView, span: Millis, cells: u16) -> Row<'a
         Cell::from(pane.agent.name()),
         Cell::from(format!("{state} {age}")).style(colour(top, pane.state)),
         Cell::from(Text::from(pane.turns.to_string()).right_aligned()),
-        if pane.gap.is_some() {
-            Cell::from("NO").style(colour(top, PaneState::Down))
-        } else {
-            Cell::from(if pane.running { "yes" } else { "-" })
+        match top.risks.get(&pane.name) {
+            Some(risk) if risk.comes_back => Cell::from("?").style(colour(top, PaneState::Blocked)),
+            Some(_) => Cell::from("NO").style(colour(top, PaneState::Down)),
+            None => Cell::from(if pane.running { "yes" } else { "-" }),
         },
         Cell::from(timeline(top, pane, span, cells)),
         Cell::from(safe(&format!("{project}{}{branch}", if branch.is_empty() { "" } else { ":" })).into_owned()),
@@ -99,7 +99,7 @@ fn details(top: &Top, pane: &PaneView) -> [String; 2] {
         .signal_lost
         .clone()
         .or(trouble)
-        .or(pane.gap.map(|gap| format!("Would not survive a crash: {}", describe_gap(gap))));
+        .or(top.risks.get(&pane.name).map(|risk| format!("It {}", risk.sentence())));
     [format!("{}  {}  {branch}  {session}", pane.name, output::directory(&pane.cwd)), trouble.unwrap_or(title.into())]
 }
 

@@ -4,6 +4,7 @@ mod captions;
 mod drawing;
 mod keys;
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
@@ -16,6 +17,7 @@ use keys::Action;
 use paneward_engine::{PaneName, PaneView, Time};
 use paneward_live::config::Config;
 use paneward_live::lookon::Onlooker;
+use paneward_live::restore::{Risk, forecast};
 use paneward_live::{Error, StateDir, client};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
@@ -43,6 +45,9 @@ struct Top {
     /// The daemon's time, and when that was.
     clock: (Time, Instant),
     captions: Captions,
+    state: StateDir,
+    /// For each running pane that would not be `OK` after a restart.
+    risks: BTreeMap<PaneName, Risk>,
     /// By name, so that it stays on its pane when the order changes.
     selected: Option<PaneName>,
     table: TableState,
@@ -86,6 +91,8 @@ impl Top {
         }
         (self.panes, self.clock) = (status.panes, (status.now, Instant::now()));
         self.captions.ask(&self.panes);
+        self.risks =
+            self.panes.iter().filter_map(|pane| Some((pane.name.clone(), forecast(&self.state, pane)?))).collect();
         Ok(())
     }
 
@@ -170,6 +177,8 @@ pub fn run(state: &StateDir) -> Result<u8> {
         panes: Vec::new(),
         clock: (now, Instant::now()),
         captions: Captions::new(),
+        state: state.clone(),
+        risks: BTreeMap::new(),
         selected: None,
         table: TableState::default(),
         filter: String::new(),

@@ -40,8 +40,9 @@ fn each_fires_once_a_burst_is_merged_and_a_slow_command_delays_nothing() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_tmux_client_gets_the_message_as_text() {
-    let Some(rig) = crate::tmux::rig() else { return };
+    let rig = crate::tmux::rig();
     configure(&rig, "[alerts]\ntmux = true\nmerge_ms = 0\n");
     let mut command = std::process::Command::new("tmux");
     let client =

@@ -23,24 +23,13 @@ fn limit(pid: u64, resource: Resource, current: Option<u64>) {
         .expect("its limits are ours to set");
 }
 
-/// Runs a script as the root of new user and mount namespaces, with paneward as `$0`. `None` where there are none.
-fn in_namespace(rig: &Rig, script: &str) -> Option<String> {
-    let run = |script: &str| {
-        let mut command = Command::new("unshare");
-        command
-            .args(["-Urm", "sh", "-ec", script, BINARY])
-            .env_clear()
-            .envs(&rig.environment)
-            .current_dir(&rig.project);
-        command.stdin(Stdio::null()).output().ok()
-    };
-    if !run("mount -t tmpfs none /mnt").is_some_and(|output| output.status.success()) {
-        eprintln!("skipped: this system allows no mounts in user namespaces");
-        return None;
-    }
-    let output = run(script)?;
+/// Runs a script as the root of new user and mount namespaces, with paneward as `$0`.
+fn in_namespace(rig: &Rig, script: &str) -> String {
+    let mut command = Command::new("unshare");
+    command.args(["-Urm", "sh", "-ec", script, BINARY]).env_clear().envs(&rig.environment).current_dir(&rig.project);
+    let output = command.stdin(Stdio::null()).output().expect("unshare is installed");
     assert!(output.status.success(), "{output:?}");
-    Some(String::from_utf8_lossy(&output.stdout).into())
+    String::from_utf8_lossy(&output.stdout).into()
 }
 
 /// `KILLS=1000 PANES=20` is the long form. It needs `--release`: a debug build cannot keep up with so many.
@@ -89,6 +78,7 @@ fn no_turn_end_is_lost_or_repeated_however_often_the_daemon_is_killed() {
 }
 
 #[test]
+#[ignore = "needs mounts in user namespaces"]
 fn a_full_disk_is_reported_stops_no_agent_and_loses_no_turn() {
     let rig = Rig::new().with("PANEWARD_HOME", "/mnt/state");
     let script = r#"
@@ -101,11 +91,12 @@ fn a_full_disk_is_reported_stops_no_agent_and_loses_no_turn() {
         "$0" send a nine --wait
         "$0" events --json | grep -c turn.ended
         "$0" replay --quiet"#;
-    let Some(out) = in_namespace(&rig, script) else { return };
+    let out = in_namespace(&rig, script);
     assert!(out.contains("ok: 8\n") && out.contains("No space left") && out.ends_with("ok: nine\n9\n"), "{out}");
 }
 
 #[test]
+#[ignore = "needs mounts in user namespaces"]
 fn a_read_only_state_directory_stops_no_agent_and_is_named() {
     let rig = Rig::new().with("PANEWARD_HOME", "/mnt/state");
     let script = r#"
@@ -118,17 +109,18 @@ fn a_read_only_state_directory_stops_no_agent_and_is_named() {
         "$0" events --json | grep -c turn.ended
         umount /mnt/state
         "$0" send a '#recall' --wait"#;
-    let Some(out) = in_namespace(&rig, script) else { return };
+    let out = in_namespace(&rig, script);
     assert!(out.contains("Read-only file system") && out.ends_with("exit 1\n1\nhistory: one\n"), "{out}");
 }
 
 #[test]
+#[ignore = "needs mounts in user namespaces"]
 fn when_watches_run_out_it_polls_and_says_so() {
     let script = r#"
         echo 1 >/proc/sys/user/max_inotify_watches
         for name in a b; do "$0" run -d --name $name -- claude; "$0" send $name hello --wait; done
         "$0" status"#;
-    let Some(out) = in_namespace(&Rig::new(), script) else { return };
+    let out = in_namespace(&Rig::new(), script);
     assert_eq!((out.matches("ok: hello").count(), out.matches("polling every").count()), (2, 1), "{out}");
 }
 
@@ -167,15 +159,14 @@ fn a_client_that_stops_reading_holds_up_no_agent() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn another_user_reaches_neither_the_state_nor_a_socket() {
     const NOBODY: u32 = 65_534;
     let rig = Rig::new();
     fs::create_dir_all(rig.state()).unwrap();
     let _window = rig.agent("a", "claude");
     assert_eq!(rig.state().metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    if !rustix::process::geteuid().is_root() {
-        return eprintln!("skipped: only root can act as another user");
-    }
+    assert!(rustix::process::geteuid().is_root(), "only root can act as another user");
     // With the doors left open, the daemon still looks at who is calling.
     let socket = rig.state().join("daemon.sock");
     for path in socket.ancestors().take_while(|path| path.starts_with(&rig.home)) {

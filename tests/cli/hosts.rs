@@ -120,6 +120,7 @@ fn a_resume_that_dies_before_its_agent_is_sighted_can_be_asked_for_again() {
 }
 
 #[test]
+#[ignore = "needs Python"]
 fn the_example_host_runs() {
     let rig = Rig::new();
     let mut command = Command::new("python3");
@@ -129,9 +130,7 @@ fn the_example_host_runs() {
         .envs(&rig.environment)
         .current_dir(&rig.project)
         .output();
-    let Ok(output) = output.inspect_err(|_| assert!(std::env::var_os("CI").is_none(), "CI must have Python")) else {
-        return;
-    };
+    let output = output.expect("Python is installed");
     assert_eq!(String::from_utf8_lossy(&output.stdout).lines().last(), Some("turn.ended"), "{output:?}");
 }
 

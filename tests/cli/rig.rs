@@ -109,8 +109,21 @@ impl Rig {
 
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
-        let Ran { out, err, .. } = self.run(&[args, &["--json"]].concat());
-        serde_json::from_str(&out).unwrap_or_else(|_| panic!("{args:?}: {out}{err}"))
+        self.json_exiting(0, args)
+    }
+
+    #[track_caller]
+    pub fn json_exiting(&self, wanted: i32, args: &[&str]) -> Value {
+        let (code, value) = self.code_and_json(args);
+        assert_eq!(code, wanted, "{args:?}: {value}");
+        value
+    }
+
+    #[track_caller]
+    fn code_and_json(&self, args: &[&str]) -> (i32, Value) {
+        let (options, command) = args.split_at(args.iter().position(|word| *word == "--").unwrap_or(args.len()));
+        let Ran { code, out, err } = self.run(&[options, &["--json"], command].concat());
+        (code, serde_json::from_str(&out).unwrap_or_else(|_| panic!("{args:?}: {out}{err}")))
     }
 
     /// Commands and all that they print, for a snapshot. Each line is split at its spaces.
@@ -202,10 +215,12 @@ impl Rig {
         path
     }
 
-    /// Each pane's verdict, as `name: VERDICT`.
+    /// Each pane's verdict, as `name: VERDICT`. The exit code must agree with them.
     #[track_caller]
     pub fn verdicts(&self, args: &[&str]) -> String {
-        let report = self.json(args);
+        let (code, report) = self.code_and_json(args);
+        let is_ok = report["panes"].as_array().expect("a list").iter().all(|pane| pane["verdict"] == "OK");
+        assert_eq!((code, &report["ok"]), (i32::from(!is_ok), &Value::from(is_ok)), "{args:?}: {report}");
         let show = |pane: &Value| format!("{}: {}", pane["name"], pane["verdict"]).replace('"', "");
         report["panes"].as_array().expect("a list").iter().map(show).collect::<Vec<_>>().join(", ")
     }

@@ -106,8 +106,9 @@ fn nothing_is_typed_into_a_half_written_prompt() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn both_work_on_an_adopted_pane() {
-    let Some(rig) = tmux::rig() else { return };
+    let rig = tmux::rig();
     tmux(&rig, &["new-session", "-d"]);
     rig.ok(&["tmux", "adopt"]);
     types(&rig, "%0", "amplifier", ">");

@@ -113,7 +113,27 @@ impl Agent for Amplifier {
     }
 
     fn settings(&self) -> &'static [&'static str] {
+        &[
+            "AMPLIFIER_HOME",
+            "ANTHROPIC_BASE_URL",
+            "AZURE_OPENAI_API_VERSION",
+            "AZURE_OPENAI_DEPLOYMENT",
+            "AZURE_OPENAI_ENDPOINT",
+            "OLLAMA_HOST",
+            "OPENAI_BASE_URL",
+        ]
+    }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
         &["AMPLIFIER_", "ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_", "OLLAMA_"]
+    }
+
+    fn reads_credential(&self, name: &str, _settings: Environment) -> bool {
+        matches!(name, "ANTHROPIC_API_KEY" | "AZURE_OPENAI_API_KEY" | "GEMINI_API_KEY" | "OPENAI_API_KEY")
+    }
+
+    fn settings_files(&self, environment: Environment) -> Vec<Utf8PathBuf> {
+        self.home(environment).map(|home| home.join("settings.yaml")).into_iter().collect()
     }
 
     /// `AMPLIFIER_HOME` does not move the conversations.

@@ -216,7 +216,28 @@ impl Agent for Codex {
     }
 
     fn settings(&self) -> &'static [&'static str] {
+        &[
+            "CODEX_CA_CERTIFICATE",
+            "CODEX_HOME",
+            "CODEX_OSS_BASE_URL",
+            "CODEX_OSS_PORT",
+            "CODEX_SQLITE_HOME",
+            "OPENAI_BASE_URL",
+            "OPENAI_ORGANIZATION",
+            "OPENAI_PROJECT",
+        ]
+    }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
         &["CODEX_", "OPENAI_", "AZURE_OPENAI_"]
+    }
+
+    fn reads_credential(&self, name: &str, _settings: Environment) -> bool {
+        matches!(name, "CODEX_ACCESS_TOKEN" | "CODEX_API_KEY" | "OPENAI_API_KEY")
+    }
+
+    fn settings_files(&self, environment: Environment) -> Vec<Utf8PathBuf> {
+        self.home(environment).map(|home| home.join("config.toml")).into_iter().collect()
     }
 
     fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {

@@ -57,7 +57,7 @@ fn find_program(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, usize)> {
 }
 
 /// `/usr/bin/claude` → `claude`, `@openai/codex@1.2` → `codex`, `…/claude-code/cli.js` → `claude-code`.
-fn program_name(word: &str) -> &str {
+pub(super) fn program_name(word: &str) -> &str {
     let path = word.strip_suffix("/cli.js").unwrap_or(word);
     let file = path.rsplit('/').next().unwrap_or(path);
     let name = file.split('@').next().unwrap_or(file);

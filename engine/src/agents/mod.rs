@@ -4,9 +4,12 @@ mod amplifier;
 mod claude;
 mod codex;
 mod command_line;
+pub mod credentials;
 mod opencode;
 mod store;
+pub mod variables;
 mod witness;
+pub mod wrappers;
 
 use std::{fmt, str::FromStr};
 
@@ -119,8 +122,19 @@ pub trait Agent: Format + Author {
         None
     }
 
-    /// Prefixes of the environment variables that configure it.
+    /// The exact names of its own variables that are known to hold no secret.
     fn settings(&self) -> &'static [&'static str];
+
+    /// How the names start of all variables that may configure it.
+    fn variable_prefixes(&self) -> &'static [&'static str];
+
+    /// Whether it logs in with this variable, given its other settings.
+    fn reads_credential(&self, name: &str, settings: Environment) -> bool;
+
+    /// Its settings files, which may name further variables to log in with.
+    fn settings_files(&self, _environment: Environment) -> Vec<Utf8PathBuf> {
+        Vec::new()
+    }
 
     /// The directory, or the database, that holds its conversations.
     fn home(&self, environment: Environment) -> Option<Utf8PathBuf>;

@@ -206,7 +206,52 @@ impl Agent for OpenCode {
     }
 
     fn settings(&self) -> &'static [&'static str] {
+        &[
+            "ANTHROPIC_BASE_URL",
+            "AZURE_RESOURCE_NAME",
+            "OPENAI_BASE_URL",
+            "OPENCODE_CONFIG",
+            "OPENCODE_CONFIG_DIR",
+            "OPENCODE_DB",
+            "OPENCODE_DISABLE_AUTOCOMPACT",
+            "OPENCODE_DISABLE_AUTOUPDATE",
+            "OPENCODE_DISABLE_CLAUDE_CODE",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD",
+            "OPENCODE_DISABLE_MODELS_FETCH",
+            "OPENCODE_PERMISSION",
+            "OPENCODE_TUI_CONFIG",
+        ]
+    }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
         &["OPENCODE_", "ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_", "AWS_", "AZURE_"]
+    }
+
+    /// Its inline configuration may hold keys, and its permissions too.
+    fn reads_credential(&self, name: &str, _settings: Environment) -> bool {
+        let providers = [
+            "ANTHROPIC",
+            "AZURE",
+            "DEEPSEEK",
+            "GEMINI",
+            "GOOGLE_GENERATIVE_AI",
+            "GROQ",
+            "MISTRAL",
+            "OPENAI",
+            "OPENCODE",
+            "OPENROUTER",
+            "XAI",
+        ];
+        let is_providers = name.strip_suffix("_API_KEY").is_some_and(|provider| providers.contains(&provider));
+        is_providers || matches!(name, "AWS_BEARER_TOKEN_BEDROCK" | "OPENCODE_CONFIG_CONTENT")
+    }
+
+    fn settings_files(&self, environment: Environment) -> Vec<Utf8PathBuf> {
+        let directory = base(environment, "XDG_CONFIG_HOME", ".config").unwrap_or_default();
+        let mut files = vec![directory.join("opencode.json"), directory.join("opencode.jsonc"), "opencode.json".into()];
+        files.extend(environment("OPENCODE_CONFIG").map(Utf8PathBuf::from));
+        files
     }
 
     fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {

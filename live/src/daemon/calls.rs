@@ -10,6 +10,7 @@ use paneward_engine::{AgentKind, Command, Input, Key, Millis, PaneName, Submit, 
 use super::clerk::Errand;
 use super::connections::Caller;
 use super::driver::Driver;
+use super::recount::{Counts, Recount};
 use crate::holder::wire::Typing;
 use crate::linux::boot_time;
 use crate::protocol::{Call, Reply, Status};
@@ -42,6 +43,8 @@ struct Waiting {
     counts_by: Option<Instant>,
     /// The first sync that starts after the call.
     needs_sync: u64,
+    /// For a call that gives verdicts.
+    recount: Option<Recount>,
 }
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ pub(super) struct Calls {
     quiet_sync: u64,
     /// The engine has made a request since the present sync started.
     pub is_stirred: bool,
+    pub counts: Counts,
 }
 
 impl Calls {
@@ -93,20 +97,22 @@ impl Driver {
         let (patience, counts) = match call {
             Call::AwaitClosed(_) | Call::Withdraw { .. } => (HOLDER_TIMEOUT, Duration::ZERO),
             Call::AwaitRestored(_) | Call::AwaitFiled => (LONG_TIMEOUT, Duration::ZERO),
-            Call::Command(Command::Capture | Command::Verify { .. } | Command::Review { .. }) => {
-                self.feed(Input::Command(Command::Recount));
-                (LONG_TIMEOUT, LONG_TIMEOUT)
-            }
+            _ if call.needs_recount() => (LONG_TIMEOUT, LONG_TIMEOUT),
             Call::Status | Call::Stop => (SYNC_TIMEOUT, COUNT_TIMEOUT),
             _ => (SYNC_TIMEOUT, Duration::ZERO),
         };
         let (deadline, counts_by) = (Instant::now() + patience, Some(Instant::now() + counts));
+        let recount = call.needs_recount().then(Recount::start);
+        if recount.is_some() {
+            self.feed(Input::Command(Command::Recount));
+        }
         self.calls.waiting.push(Waiting {
             caller,
             call,
             deadline,
             counts_by,
             needs_sync: self.calls.syncs_started + 1,
+            recount,
         });
     }
 
@@ -126,7 +132,7 @@ impl Driver {
                 | Call::Follow
                 | Call::LatestDecision
                 | Call::Peek(_)
-                | Call::Command(Command::Relaunch { .. } | Command::Hold { .. }) => true,
+                | Call::Command(Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. }) => true,
                 Call::Sweep(_) | Call::AwaitFiled => self.engine.is_filed(),
                 Call::AwaitRestored(pane) => !self.engine.is_restoring(pane),
                 Call::Adopt(holder) => self.links.get(holder).is_none_or(Option::is_some),
@@ -144,7 +150,15 @@ impl Driver {
                         && (waiting.counts_by.is_none() || self.engine.is_counted())
                 }
             };
-            if is_ready || waiting.deadline <= Instant::now() {
+            let is_counting = waiting.recount.as_mut().is_some_and(|recount| !recount.is_done(self.calls.counts));
+            if is_counting && waiting.recount.as_ref().is_some_and(Recount::is_overdue) {
+                waiting.caller.reply(Reply::Error("the conversations could not be counted in 10 minutes".into()));
+            } else if is_counting {
+                if waiting.deadline <= Instant::now() {
+                    waiting.deadline = Instant::now() + SYNC_TIMEOUT;
+                }
+                self.calls.waiting.push(waiting);
+            } else if is_ready || waiting.deadline <= Instant::now() {
                 let reply = self.answer(&waiting.caller, waiting.call);
                 waiting.caller.reply(reply);
             } else {
@@ -168,6 +182,10 @@ impl Driver {
             Call::Withdraw { pane, ticket } => self.withdraw(pane, ticket),
             Call::LatestDecision => Reply::LatestDecision(self.engine.decided()),
             Call::Reserve { name, agent } => {
+                // The new holder reads the key from its file, which may have been damaged since this daemon did.
+                if let Err(error) = self.state.keep_secret(&self.secret) {
+                    return Reply::Error(error.to_string());
+                }
                 let promised: Vec<_> = self.calls.reserved.values().cloned().collect();
                 let named = self.engine.name_pane(name, agent, &promised);
                 self.calls.reserved.extend(named.iter().map(|name| (caller.id, name.clone())));
@@ -289,7 +307,9 @@ impl Driver {
         self.publish();
         match command {
             Command::Review { panes } => Reply::Reviewed(self.engine.review(&panes)),
-            Command::Relaunch { .. } | Command::Hold { .. } | Command::Send { .. } => Reply::Done,
+            Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. } | Command::Send { .. } => {
+                Reply::Done
+            }
             _ => Reply::Decided { decisions, snapshot: self.engine.snapshot() },
         }
     }

@@ -1,5 +1,5 @@
-//! The thread that counts conversations' messages. It is apart from the reader, so that a large transcript
-//! delays no turn's end.
+//! The thread that counts conversations' messages, and searches stores for rival conversations. It is apart from the
+//! reader, so that a large transcript or store delays no turn's end.
 
 use std::collections::BTreeMap;
 
@@ -7,20 +7,33 @@ use crossbeam_channel::Receiver;
 use paneward_engine::{Input, Request};
 
 use crate::StateDir;
+use crate::clock::Clock;
+use crate::rivals::Listings;
 use crate::transcripts::Tally;
 
-pub(super) fn run(requests: &Receiver<Request>, state: &StateDir, mut answer: impl FnMut(Input)) {
+pub(super) fn run(requests: &Receiver<Request>, state: &StateDir, clock: Clock, mut answer: impl FnMut(Input)) {
     let mut tallies: BTreeMap<_, Tally> = BTreeMap::new();
-    for request in requests {
-        match request {
-            Request::Count { place, session, afresh } => {
-                let mut tally = tallies.remove(&session).filter(|_| !afresh).unwrap_or_default();
-                let messages = tally.count(state, &place, &session);
-                tallies.insert(session.clone(), tally);
-                answer(Input::Counted { session, messages });
+    while let Ok(first) = requests.recv() {
+        // Each of these was asked for before any listing is made, so one listing of a store serves them all.
+        let batch: Vec<Request> = std::iter::once(first).chain(requests.try_iter().take(requests.len())).collect();
+        let mut listings = Listings::new(clock);
+        for request in batch {
+            match request {
+                Request::Count { place, session, afresh } => {
+                    let mut tally = tallies.remove(&session).filter(|_| !afresh).unwrap_or_default();
+                    let messages = tally.count(state, &place, &session);
+                    // A conversation that is counted afresh may be one that nothing follows, and so never unfollows.
+                    if !afresh {
+                        tallies.insert(session.clone(), tally);
+                    }
+                    answer(Input::Counted { session, messages });
+                }
+                Request::Search { pane, place, cwd, since } => {
+                    answer(Input::Searched { pane, since, found: listings.search(&place, &cwd, since) });
+                }
+                Request::Unfollow(session) => drop(tallies.remove(&session)),
+                _ => {}
             }
-            Request::Unfollow(session) => drop(tallies.remove(&session)),
-            _ => {}
         }
     }
 }

@@ -10,6 +10,7 @@ use paneward_replay::journal::{Journal, Opened};
 
 use super::calls::Calls;
 use super::clerk::Errand;
+use super::records::{self, Records};
 use super::staff::Staff;
 use super::{Message, QUEUE, links, start_thread};
 use crate::StateDir;
@@ -41,6 +42,7 @@ pub(super) struct Driver {
     pub backlog: VecDeque<Job>,
     pub staff: Staff,
     pub secret: Secret,
+    records: Records,
     sender: Sender<Message>,
     pub stopping: bool,
 }
@@ -49,7 +51,7 @@ impl Driver {
     /// Takes what holders buffered before any log is read, so that keys precede their turns.
     pub(super) fn start(
         state: StateDir,
-        Opened { journal, engine, faults, .. }: Opened,
+        Opened { journal, engine, faults, is_incomplete, .. }: Opened,
         clock: Clock,
         secret: Secret,
         staff: Staff,
@@ -69,6 +71,7 @@ impl Driver {
             backlog: VecDeque::new(),
             staff,
             secret,
+            records: Records::default(),
             sender,
             stopping: false,
         };
@@ -78,12 +81,16 @@ impl Driver {
         let known: BTreeSet<HolderId> = driver.engine.holders().map(|(_, holder)| holder.clone()).collect();
         let mut awaited: BTreeSet<HolderId> = known.iter().cloned().chain(driver.state.holder_ids()).collect();
         awaited.iter().for_each(|holder| driver.link(holder));
+        let mut answered = BTreeSet::new();
         let (deadline, mut early) = (Instant::now() + LINK_TIMEOUT, Vec::new());
         while !awaited.is_empty()
             && let Ok(message) = messages.recv_deadline(deadline)
         {
             if let Message::Linked(holder, _) | Message::Unlinked { holder, .. } = &message {
                 awaited.remove(holder);
+            }
+            if let Message::Linked(holder, _) | Message::Unlinked { holder, alive: false } = &message {
+                answered.insert(holder.clone());
             }
             early.push(message);
         }
@@ -93,7 +100,18 @@ impl Driver {
             _ => true,
         });
         early.into_iter().for_each(|message| driver.take(message));
+        driver.read_pane_records(&answered, is_incomplete);
         driver
+    }
+
+    /// Brings back what the journal has lost. A holder that lives and has not answered will report its pane itself.
+    fn read_pane_records(&mut self, holders: &BTreeSet<HolderId>, is_incomplete: bool) {
+        if is_incomplete {
+            self.feed(Input::RecordsDamaged);
+        }
+        for record in records::find_news(&self.state, &self.engine, holders, self.clock) {
+            self.feed(Input::RecordFound(record));
+        }
     }
 
     pub(super) fn serve(&mut self, messages: &Receiver<Message>) {
@@ -105,6 +123,9 @@ impl Driver {
             self.answer_waiting();
             self.dispatch();
             if self.stopping {
+                // The next daemon learns from this until when the panes were watched.
+                self.feed(Input::Tick);
+                self.publish();
                 return self.journal.checkpoint(&self.engine);
             }
             let first = match self.timeout() {
@@ -120,12 +141,19 @@ impl Driver {
         let until = |deadline| Duration::from_millis(u64::try_from(deadline - self.clock.now()).unwrap_or(0));
         let jobs = (!self.backlog.is_empty()).then_some(RETRY_JOBS);
         let journal = self.journal.error().map(|_| RETRY_JOURNAL);
-        [self.engine.deadline().map(until), self.calls.timeout(), jobs, journal].into_iter().flatten().min()
+        [self.engine.deadline().map(until), self.calls.timeout(), self.records.timeout(), jobs, journal]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn take(&mut self, message: Message) {
         match message {
-            Message::Reader(Answer::Input(input)) => self.feed(input),
+            Message::Reader(Answer::Input(input)) => {
+                self.calls.counts.answered +=
+                    u64::from(matches!(input, Input::Counted { .. } | Input::Searched { .. }));
+                self.feed(input);
+            }
             Message::Reader(Answer::Synced) => self.synced(),
             Message::Report(event) if self.engine.has_taken(&event) => {}
             Message::Report(event) => self.feed(Input::Host(event)),
@@ -205,8 +233,8 @@ impl Driver {
                     let directory = self.state.holder(&holder);
                     let _ = start_thread(move || links::hang_up(&directory));
                 }
-                // What stays is asked for again when its reports are next read.
-                Request::Forget(holder) => drop(std::fs::remove_dir_all(self.state.holder(&holder).0)),
+                Request::Remember(record) => self.records.remember(*record),
+                Request::Forget(holder) => self.records.forget(holder),
                 Request::Show { holder, state } => self.tell(&holder, &ToHolder::Show(state)),
                 Request::Type { holder, agent, ticket } => {
                     self.typing(agent, ticket).into_iter().for_each(|it| self.tell(&holder, &ToHolder::Type(it)))
@@ -217,7 +245,9 @@ impl Driver {
                 }
                 Request::File(stamp, filing) => drop(self.staff.errands.send(Errand::File(stamp, filing))),
                 Request::Locate(directory) => drop(self.staff.errands.send(Errand::Locate(directory))),
-                Request::Count { .. } => drop(self.staff.counts.send(request)),
+                Request::Count { .. } | Request::Search { .. } => {
+                    self.calls.counts.asked += u64::from(self.staff.counts.send(request).is_ok());
+                }
                 Request::Unfollow(_) => {
                     let _ = self.staff.counts.send(request.clone());
                     self.backlog.push_back(Job::Request(request));
@@ -225,6 +255,7 @@ impl Driver {
                 request => self.backlog.push_back(Job::Request(request)),
             }
         }
+        self.records.carry_out(&self.state, &self.engine, self.journal.error().is_none());
     }
 
     fn tell(&self, holder: &HolderId, message: &ToHolder) {

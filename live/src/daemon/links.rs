@@ -4,6 +4,7 @@ use std::io::{self, BufReader, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use camino::Utf8Path;
 use crossbeam_channel::Sender;
 use paneward_engine::{HolderId, HostEvent};
 
@@ -36,7 +37,8 @@ pub(super) fn follow(directory: &HolderDir, holder: HolderId, clock: Clock, daem
         directory.last_words().exists() || linux::connect(&directory.socket()).is_err_and(refused)
     };
     let alive = !(0..8).any(is_gone);
-    for report in last_words(directory, clock).unwrap_or_default() {
+    let unheard = || reports_in(&directory.unheard(), clock).filter(|_| !alive);
+    for report in reports_in(&directory.last_words(), clock).or_else(unheard).unwrap_or_default() {
         let _ = daemon.send(Message::Report(report));
     }
     let _ = daemon.send(Message::Unlinked { holder, alive });
@@ -68,9 +70,8 @@ fn forward(mut stream: &UnixStream, holder: &HolderId, clock: Clock, daemon: &Se
 }
 
 /// The machine may have rebooted since, so they are dated back from the file's own time.
-fn last_words(directory: &HolderDir, clock: Clock) -> Option<Vec<HostEvent>> {
-    let path = directory.last_words();
-    let mut reports: Vec<HostEvent> = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+fn reports_in(path: &Utf8Path, clock: Clock) -> Option<Vec<HostEvent>> {
+    let mut reports: Vec<HostEvent> = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
     let shift = clock.of_file(path.metadata().ok()?.modified().ok()?) - reports.last()?.at;
     reports.iter_mut().for_each(|report| report.at = report.at + shift);
     Some(reports)

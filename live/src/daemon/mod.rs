@@ -10,6 +10,8 @@ mod counter;
 mod descriptors;
 mod driver;
 mod links;
+mod records;
+mod recount;
 mod staff;
 
 use std::fs::{self, File, TryLockError};
@@ -87,10 +89,16 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     let (sender, messages) = bounded(QUEUE);
     let (knock, knocks) = bounded(1);
     forward_signals(sender.clone(), knock)?;
-    let secret = state.secret_or_new()?;
-    let opened = Journal::open(&state.journal(), &build()?, Limits::default())?;
+    let (secret, was_secret_lost) = state.secret_or_new()?;
+    let mut opened = Journal::open(&state.journal(), &build()?, Limits::default())?;
     if opened.is_incomplete {
         record_lost_steps(state);
+    }
+    if was_secret_lost {
+        opened.is_incomplete = true;
+        opened.faults.push(
+            "the key of prompt digests was damaged, and is replaced; restart panes that are still running".into(),
+        );
     }
     let _ = fs::remove_file(state.stopped());
     let _ = fs::remove_file(state.socket());

@@ -35,7 +35,9 @@ impl Staff {
         let (errands, queued) = unbounded();
         hire(Box::new(move |state, daemon| clerk::run(&queued, &state, &daemon)))?;
         let (counts, queued) = unbounded();
-        hire(Box::new(move |state, daemon| counter::run(&queued, &state, |answer| drop(daemon.send(input(answer))))))?;
+        hire(Box::new(move |state, daemon| {
+            counter::run(&queued, &state, clock, |answer| drop(daemon.send(input(answer))))
+        }))?;
         let (alerts, queued) = bounded(QUEUE);
         hire(Box::new(move |state, daemon| {
             alerts::run(&queued, &state, |notice| {

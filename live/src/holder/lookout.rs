@@ -4,11 +4,13 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use paneward_engine::agents::wrappers::wrapped_arguments_start;
 use paneward_engine::agents::{Launch, recognize_command};
 use paneward_engine::signs::Sign;
-use paneward_engine::{AgentKind, Key, Occupancy, Process, Report, Secret, Submit, SubmitKind, Time};
+use paneward_engine::{AgentKind, Key, Millis, Occupancy, Process, Report, Secret, Submit, SubmitKind, Time};
 
 use super::reports::Reports;
+use super::saving::Saver;
 use crate::launch::LaunchRecord;
 use crate::linux::{self, boot_time};
 use crate::sighting::{Invocation, Sighted, words};
@@ -18,6 +20,8 @@ use crate::state_dir::HolderDir;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Of lines typed ahead of an agent, and of agents that were suspended.
 const MAX_REMEMBERED: usize = 16;
+/// An agent that has run this long before its pane is reported may have been typed into.
+const REPORTED_WITHIN: Millis = 2_000;
 
 struct Tenant {
     occupancy: Occupancy,
@@ -43,6 +47,11 @@ pub(crate) struct Lookout {
     /// Lines submitted to the foreground job before it was known to be an agent.
     typed_ahead: Vec<(Time, Key)>,
     foreground: i32,
+    /// An agent has ended, and the user has not been seen to go on.
+    has_vacancy: bool,
+    /// No key from before this is known.
+    watched_since: Time,
+    pub saver: Saver,
     pub look_at: Option<Instant>,
 }
 
@@ -60,6 +69,9 @@ impl Lookout {
             seen,
             typed_ahead,
             foreground,
+            has_vacancy: false,
+            watched_since: boot_time(),
+            saver: Saver::default(),
             look_at: None,
         }
     }
@@ -71,32 +83,33 @@ impl Lookout {
         at: Time,
         reports: &mut Reports,
     ) {
-        let words = words(&command.argv);
+        let argv = command.words();
+        let words = words(&argv);
         let recognized = recognize_command(&words).filter(|(agent, _)| declared.is_none_or(|it| it == *agent));
         // A wrapper is taken to pass its arguments on.
-        let wrapped =
-            |agent: AgentKind| (agent, agent.profile().and_then(|it| it.launch(&words[1..])).unwrap_or_default());
+        let wrapped = |agent: AgentKind| {
+            let start = wrapped_arguments_start(&words, agent, None).unwrap_or(1);
+            (agent, agent.profile().and_then(|it| it.launch(&words[start..])).unwrap_or_default())
+        };
         self.command = Some(command.clone()).filter(|_| recognized.is_none());
         let (agent, launch) = recognized.or(declared.map(wrapped)).unwrap_or((AgentKind::Shell, Launch::default()));
-        LaunchRecord::of_command(agent, command).save(&self.directory.launch());
+        self.saver.save(self.directory.launch(), LaunchRecord::of_command(agent, command).to_bytes(), reports);
         self.only = declared.or(Some(agent).filter(|&agent| agent != AgentKind::Shell));
         if agent != AgentKind::Shell {
             let occupancy = command.occupancy(agent, &launch, self.child);
-            reports.add(at, Report::Occupied(occupancy.clone()));
-            self.report_prompt(&launch, at, reports);
+            self.report_arrival(&occupancy, &launch, at, reports);
             self.tenant =
                 Some(Tenant { occupancy, group: self.foreground, is_presumed: true, exit: None, is_ready: false });
         }
     }
 
-    /// A restored pane's earlier record goes as it starts, and its agent may die before it is sighted.
-    pub(crate) fn inherit(&self, restored: &LaunchRecord) {
-        if self.tenant.is_none() {
-            restored.save(&self.directory.agent());
+    fn report_arrival(&self, occupancy: &Occupancy, launch: &Launch, at: Time, reports: &mut Reports) {
+        if self.watched_since - at > REPORTED_WITHIN {
+            // What it did before it was reported is history.
+            reports.add(self.watched_since, Report::Occupied(occupancy.clone()));
+            return reports.add(self.watched_since, Report::KeysMissed);
         }
-    }
-
-    fn report_prompt(&self, launch: &Launch, at: Time, reports: &mut Reports) {
+        reports.add(at, Report::Occupied(occupancy.clone()));
         if let Some(prompt) = &launch.prompt {
             // Its turn starts only once the agent is up, and the word may have been an option's value.
             let digest = Some(self.secret.digest_text(prompt.as_bytes()));
@@ -112,7 +125,17 @@ impl Lookout {
         self.tenant.as_ref()?.exit.as_ref()
     }
 
-    pub(crate) fn vacated(&mut self, reports: &mut Reports) {
+    /// `last_key` is `None` if the pane was hung up, so that no key can have ended the agent.
+    pub(crate) fn agent_exited(&mut self, last_key: Option<Time>, reports: &mut Reports) {
+        if let Some(key) = last_key {
+            let now = boot_time();
+            reports.add(now, Report::LastKey { age: now - key });
+        }
+        self.vacated(reports);
+        self.has_vacancy = true;
+    }
+
+    fn vacated(&mut self, reports: &mut Reports) {
         if self.tenant.take().is_some() {
             reports.add(boot_time(), Report::Vacated);
         }
@@ -143,8 +166,12 @@ impl Lookout {
     pub(crate) fn pressed(&mut self, key: Key, foreground: i32, reports: &mut Reports) {
         self.look(foreground, reports);
         if self.has_agent_in_front(foreground) {
-            reports.add(boot_time(), Report::Key(key));
-        } else if self.typed_ahead.len() < MAX_REMEMBERED {
+            return reports.add(boot_time(), Report::Key(key));
+        }
+        if matches!(key, Key::Submit(_)) && self.tenant.is_none() && std::mem::take(&mut self.has_vacancy) {
+            reports.add(boot_time(), Report::WentOn);
+        }
+        if self.typed_ahead.len() < MAX_REMEMBERED {
             self.typed_ahead.push((boot_time(), key));
         }
     }
@@ -181,7 +208,9 @@ impl Lookout {
         let is_own = process.id == self.child;
         let Ok(exit) = (!is_own).then(|| linux::exit_signal(process.id.pid)).transpose() else { return };
         // Before the report, so that no agent is known that could not be restored.
-        record.into_iter().for_each(|record| record.save(&self.directory.agent()));
+        if let Some(record) = record {
+            self.saver.save(self.directory.agent(), record.to_bytes(), reports);
+        }
         let mut since = process.started_at();
         if self.seen.contains(&process.id) {
             // Back from a suspension during which another agent ran. Its command line is stale.
@@ -195,11 +224,16 @@ impl Lookout {
         let is_ready = presumed.as_ref().is_some_and(|tenant| tenant.is_ready);
         match presumed {
             Some(presumed) if presumed.occupancy == occupancy => {}
-            Some(_) => reports.add(since, Report::Occupied(occupancy.clone())),
+            Some(presumed) => {
+                // The wrapper was told to resume, and has not passed that on.
+                if presumed.occupancy.session.is_some() && occupancy.fresh && occupancy.session.is_none() {
+                    reports.add(since, Report::Vacated);
+                }
+                reports.add(since, Report::Occupied(occupancy.clone()));
+            }
             None => {
                 self.vacated(reports);
-                reports.add(since, Report::Occupied(occupancy.clone()));
-                self.report_prompt(&launch, since, reports);
+                self.report_arrival(&occupancy, &launch, since, reports);
             }
         }
         self.typed_ahead.drain(..).for_each(|(at, key)| reports.add(at, Report::Key(key)));

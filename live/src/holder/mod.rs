@@ -7,7 +7,9 @@ pub(crate) mod lookout;
 pub(crate) mod peer;
 mod relay;
 pub(crate) mod reports;
+pub(crate) mod saving;
 pub(crate) mod screen;
+mod spool;
 pub(crate) mod wire;
 
 use std::ffi::OsString;
@@ -24,16 +26,20 @@ use self::relay::Relay;
 use self::reports::Reports;
 use self::wire::Size;
 use crate::client::{Client, own_program, unexpected};
-use crate::launch::LaunchRecord;
+use crate::launch::{LaunchRecord, Variables};
 use crate::linux::{self, Running};
 use crate::protocol::{Call, Reply};
-use crate::restore::Revival;
+
 use crate::sighting::Invocation;
 use crate::state_dir::{HOME_VARIABLE, new_holder_id};
-use crate::{Error, StateDir, plugins, stores};
+use crate::{Error, StateDir, plugins};
 
 /// Set in every pane to its holder's id, so that a pane is not attached to itself.
 pub(crate) const HOLDER_VARIABLE: &str = "PANEWARD_HOLDER";
+
+/// With a number, it carries one word of the pane's command to its holder. `ps` would show the holder's own arguments
+/// for as long as the pane lives, and they may hold a secret that the command itself gets rid of.
+const WORD_VARIABLE: &str = "_PANEWARD_WORD_";
 
 pub struct Spec {
     pub agent: Option<AgentKind>,
@@ -44,6 +50,14 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// As [`start`] has passed it to this holder.
+    pub fn of_holder(agent: Option<AgentKind>, attached: bool) -> Result<Self, Error> {
+        let command: Vec<_> = (0..).map_while(|index| std::env::var_os(format!("{WORD_VARIABLE}{index}"))).collect();
+        if command.is_empty() {
+            return Err(Error::usage("a holder was started without a command", "start panes with `paneward run`"));
+        }
+        Ok(Self { agent, attached, command })
+    }
     fn argv(&self) -> Vec<String> {
         self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect()
     }
@@ -54,31 +68,25 @@ pub fn start(state: &StateDir, name: Option<PaneName>, spec: &Spec) -> Result<(P
     start_with(state, name, spec, |_| {})
 }
 
-pub fn start_in(
-    state: &StateDir,
-    name: Option<PaneName>,
-    spec: &Spec,
-    cwd: &camino::Utf8Path,
-) -> Result<(PaneName, HolderId), Error> {
-    start_with(state, name, spec, |command| {
-        crate::launch::remove_markers(command);
-        command.current_dir(cwd).env("PWD", cwd).env(HOME_VARIABLE, state.path());
-    })
-}
-
 /// Starts a pane as an earlier launch was. The holder keeps `lock` until it can be found.
 pub(crate) fn start_again(
     state: &StateDir,
-    name: PaneName,
+    name: Option<PaneName>,
     spec: &Spec,
     launch: &LaunchRecord,
-    lock: File,
-) -> Result<(), Error> {
-    let configure = |command: &mut Command| {
-        launch.apply(command, false);
-        command.env_remove("TMUX").env_remove("TMUX_PANE").env(HOME_VARIABLE, state.path()).stdin(lock);
-    };
-    start_with(state, Some(name), spec, configure).map(drop)
+    variables: &Variables,
+    lock: Option<File>,
+) -> Result<(PaneName, HolderId), Error> {
+    start_with(state, name, spec, |command| {
+        launch.apply(command, variables, spec.attached);
+        command.env(HOME_VARIABLE, state.path());
+        if !spec.attached {
+            command.env_remove("TMUX").env_remove("TMUX_PANE");
+        }
+        if let Some(lock) = lock {
+            command.stdin(lock);
+        }
+    })
 }
 
 fn start_with(
@@ -98,8 +106,9 @@ fn start_with(
 
     let mut command = Command::new(own_program()?);
     command.args(["hold", name.as_str(), id.as_str()]).args(spec.attached.then_some("--attached"));
-    command.args(spec.agent.map(|agent| format!("--agent={agent}"))).arg("--").args(&spec.command);
+    command.args(spec.agent.map(|agent| format!("--agent={agent}")));
     configure(&mut command);
+    command.envs(spec.command.iter().enumerate().map(|(index, word)| (format!("{WORD_VARIABLE}{index}"), word)));
     let holder = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(Error::io("start a holder"))?;
     let mut report = String::new();
     holder.stdout.map(|stdout| BufReader::new(stdout).read_line(&mut report));
@@ -134,8 +143,10 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     rustix::process::setsid().map_err(Error::io("leave the terminal"))?;
     let signals = relay::catch_signals().map_err(Error::io("catch signals"))?;
     let (secret, directory) = (state.secret()?, state.holder(id));
-    let cwd = std::env::current_dir().map_err(Error::io("find the current directory"))?.to_string_lossy().into_owned();
-    let command = Invocation { argv: spec.argv(), cwd: cwd.into(), environment: stores::readable(std::env::vars_os()) };
+    let cwd = std::env::current_dir().map_err(Error::io("find the current directory"))?;
+    let (carriers, variables): (Vec<_>, Vec<_>) =
+        std::env::vars_os().partition(|(name, _)| name.as_encoded_bytes().starts_with(WORD_VARIABLE.as_bytes()));
+    let command = Invocation::new(spec.command.clone(), cwd, variables);
     let listener = directory.listen()?;
     let (pty, pts) = pty_process::blocking::open().map_err(io::Error::other).map_err(Error::io("open a PTY"))?;
     relay::set_size(&pty, size);
@@ -145,17 +156,21 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     }
     let terminal = ttyname(&pts, Vec::new()).ok().map(|name| name.to_string_lossy().into_owned().into());
     let started = linux::boot_time();
-    let program = pty_process::blocking::Command::new(&spec.command[0]).args(&spec.command[1..]);
-    let plugins = plugins::variables(state, &|name| command.environment.get(name).cloned());
+    let mut program = pty_process::blocking::Command::new(&spec.command[0]).args(&spec.command[1..]);
+    for (name, _) in carriers {
+        program = program.env_remove(name);
+    }
+    let plugins = plugins::variables(state, &|name| command.variable(name));
     let child = program.envs(plugins).env(HOLDER_VARIABLE, id.as_str()).spawn(pts);
-    let child = child.map_err(|cause| Error::Spawn { program: command.argv[0].clone(), cause: cause.to_string() })?;
+    let child =
+        child.map_err(|cause| Error::Spawn { program: command.words().swap_remove(0), cause: cause.to_string() })?;
     let process = Running::new(child.id()).map_or(Process { pid: child.id(), start: 0 }, |running| running.id);
 
     let mut reports = Reports::new(state.clone(), own_program()?, name, id.clone());
     reports.add(started, Report::Started { pid: process.pid, cwd: command.cwd.clone().into(), shows_keys: true });
     let mut lookout = Lookout::new(process, terminal, secret.clone(), directory);
     lookout.launched(&command, spec.agent, started, &mut reports);
-    Revival::of(&command.argv).inspect(|revival| lookout.inherit(&revival.launch));
+
     let parts = relay::Parts { pty, child, listener, signals, reports, lookout };
     Relay::new(parts, size, secret, spec.attached).map_err(Error::io("set up the pane"))
 }

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::{HolderId, HostEvent, Key, PaneName, Report, Time};
 use paneward_replay::files::write_atomically;
+use paneward_replay::words::to_json;
 
 use super::peer::Peer;
+use super::spool::Spool;
 use super::wire::{Frame, FromHolder, ToHolder, Typing};
 use crate::StateDir;
 use crate::client::Client;
@@ -22,6 +24,8 @@ const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 /// A link that lasted this long shows a daemon that is not crashing as it starts.
 const STEADY: Duration = Duration::from_secs(1);
+/// A daemon that has died is replaced well within this.
+const UNWATCHED_AFTER: Duration = Duration::from_secs(5);
 
 pub(crate) struct Reports {
     state: StateDir,
@@ -33,7 +37,12 @@ pub(crate) struct Reports {
     pub link: Option<Peer>,
     linked_at: Instant,
     /// When to call for a daemon.
-    pub retry_at: Option<Instant>,
+    retry_at: Option<Instant>,
+    /// When to report that there has been no daemon for a while.
+    unwatched_at: Option<Instant>,
+    /// There is no daemon, and this is not just the moment before the first link.
+    is_daemon_missing: bool,
+    spool: Option<Spool>,
     backoff: Duration,
     calling: Option<JoinHandle<()>>,
 }
@@ -44,7 +53,21 @@ impl Reports {
         // `paneward run` asks for the first link, unless it dies.
         let retry_at = Some(now + STEADY);
         let (kept, backoff) = (VecDeque::new(), FIRST_RETRY);
-        Self { state, program, pane, holder, kept, link: None, linked_at: now, retry_at, backoff, calling: None }
+        Self {
+            state,
+            program,
+            pane,
+            holder,
+            kept,
+            link: None,
+            linked_at: now,
+            retry_at,
+            unwatched_at: Some(now + UNWATCHED_AFTER),
+            is_daemon_missing: false,
+            spool: None,
+            backoff,
+            calling: None,
+        }
     }
 
     /// `at` is on the boot clock.
@@ -58,13 +81,34 @@ impl Reports {
         let n = self.kept.back().map_or(1, |last| last.n + 1);
         let event = HostEvent { pane: self.pane.clone(), holder: self.holder.clone(), n, at, report };
         self.link.iter_mut().for_each(|link| link.send(&FromHolder::Report(event.clone())));
+        let is_needed_to_restore = !matches!(event.report, Report::Attention(_));
         self.kept.push_back(event);
+        if self.is_daemon_missing && is_needed_to_restore {
+            self.leave_on_disk();
+        }
+    }
+
+    fn leave_on_disk(&mut self) {
+        if self.spool.is_none() {
+            self.spool = Spool::start(self.state.holder(&self.holder).unheard());
+        }
+        if let Some(spool) = &self.spool {
+            spool.write(to_json(&self.kept).into_bytes());
+        }
+    }
+
+    /// When [`Self::keep_linked`] has something to do.
+    pub(crate) fn wake_at(&self) -> Option<Instant> {
+        self.retry_at.into_iter().chain(self.unwatched_at).min()
     }
 
     pub(crate) fn linked(&mut self, mut link: Peer) {
         self.kept.iter().for_each(|event| link.send(&FromHolder::Report(event.clone())));
         link.send(&FromHolder::Linked);
         (self.link, self.linked_at, self.retry_at) = (Some(link), Instant::now(), None);
+        self.unwatched_at = None;
+        self.is_daemon_missing = false;
+        self.spool = None;
     }
 
     /// Answers a request to type, before the keys go out.
@@ -106,9 +150,17 @@ impl Reports {
             }
             // Spread out, so that the first holder's daemon spares the others the trouble.
             self.retry_at = Some(Instant::now() + self.backoff + FIRST_RETRY * (std::process::id() % 8));
+            self.unwatched_at = Some(Instant::now() + UNWATCHED_AFTER);
+            self.is_daemon_missing = true;
+        }
+        if self.unwatched_at.take_if(|time| *time <= Instant::now()).is_some() {
+            self.add(crate::linux::boot_time(), Report::Unwatched);
         }
         if self.retry_at.take_if(|time| *time <= Instant::now()).is_none() {
             return;
+        }
+        if !std::mem::replace(&mut self.is_daemon_missing, true) {
+            self.leave_on_disk();
         }
         if self.state.stopped().exists() || !self.state.holder(&self.holder).0.exists() {
             return;

@@ -16,8 +16,7 @@ use paneward_replay::words::to_json;
 use serde::Serialize;
 use subscription::Subscription;
 
-use crate::launch::LaunchRecord;
-use crate::restore::{Options, Restore};
+use crate::restore::{HostLaunch, Options, Restore};
 use crate::{Error, StateDir};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
@@ -48,13 +47,8 @@ pub(crate) fn refusal(problem: &str) -> impl Serialize {
 
 /// Until the host hangs up. Its panes are then down.
 pub fn serve(state: &StateDir, mut input: impl BufRead, output: impl Write + Send + 'static) -> io::Result<()> {
-    let mut session = Session {
-        state,
-        outbox: Outbox(Arc::new(Mutex::new(output))),
-        panes: BTreeMap::new(),
-        handed_over: BTreeMap::new(),
-        subscription: None,
-    };
+    let mut session =
+        Session { state, outbox: Outbox(Arc::new(Mutex::new(output))), panes: BTreeMap::new(), subscription: None };
     loop {
         let mut line = Vec::new();
         let (id, result) = match (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
@@ -90,8 +84,7 @@ struct Session<'a> {
     state: &'a StateDir,
     outbox: Outbox,
     panes: BTreeMap<String, HostedPane>,
-    /// Launches that the host has yet to report as started.
-    handed_over: BTreeMap<String, LaunchRecord>,
+
     subscription: Option<Subscription>,
 }
 
@@ -100,9 +93,7 @@ impl Session<'_> {
         let unknown = |pane: &str| format!("this host has started no pane named {pane}");
         let done = match message {
             FromHost::Started { pane, pid, shows_keys, agent } => {
-                let restored = self.handed_over.remove(&pane);
-                let hosted =
-                    HostedPane::start(self.state, &pane, pid, shows_keys, agent, restored, self.outbox.clone());
+                let hosted = HostedPane::start(self.state, &pane, pid, shows_keys, agent, self.outbox.clone());
                 hosted.map(|hosted| drop(self.panes.insert(pane, hosted)))
             }
             FromHost::Input { ref pane, .. } | FromHost::Output { ref pane, .. } | FromHost::Focus { ref pane, .. } => {
@@ -131,14 +122,10 @@ impl Session<'_> {
     fn restore(&mut self, panes: &[String]) -> Result<(), Error> {
         let names = panes.iter().map(|pane| pane.as_str().into()).collect();
         // The host has the secrets, and the daemon has none.
-        let restore = Restore::plan(
-            self.state,
-            &Options { names, is_dry_run: false, needs_secrets: false, only_latest_outage: false },
-        )?;
-        restore.hand_over(&mut |pane, launch| {
-            self.handed_over.insert(pane.to_string(), launch.clone());
-            let (pane, argv, cwd, environment) =
-                (pane.to_string(), launch.argv(), launch.cwd.to_string(), launch.environment.clone());
+        let options = Options { names, needs_secrets: false, is_for_host: true, ..Options::default() };
+        let restore = Restore::plan(self.state, &options, &|_| {})?;
+        restore.hand_over(&mut |pane, HostLaunch { argv, cwd, environment }| {
+            let pane = pane.to_string();
             self.outbox.send(ToHost::Resume { pane, argv, cwd, environment }).map_err(Error::io("reach the host"))
         })
     }

@@ -18,7 +18,7 @@ use crate::holder::lookout::Lookout;
 use crate::holder::peer::Peer;
 use crate::holder::reports::Reports;
 use crate::holder::wire::{self, ToHolder};
-use crate::launch::LaunchRecord;
+
 use crate::linux::{Running, boot_time};
 use crate::protocol::{Call, Reply};
 use crate::sighting::Invocation;
@@ -35,7 +35,7 @@ const MAX_EARLY_KEYS: usize = 16;
 /// What is kept until the pane's program runs. Until then no command line is recorded, as it would be the host's.
 struct PendingLaunch {
     agent: Option<AgentKind>,
-    restored: Option<LaunchRecord>,
+
     secret: Secret,
     directory: HolderDir,
     early_keys: Vec<Key>,
@@ -71,7 +71,7 @@ impl HostedPane {
         pid: u32,
         shows_keys: bool,
         agent: Option<AgentKind>,
-        restored: Option<LaunchRecord>,
+
         outbox: Outbox,
     ) -> Result<Self, Error> {
         let no_process =
@@ -89,17 +89,8 @@ impl HostedPane {
         let mut reports = Reports::new(state.clone(), own_program()?, reserved, id.clone());
         reports.add(started, Report::Started { pid, cwd: cwd.into(), shows_keys });
         let lookout = Lookout::new(root.id, root.stdout(), secret.clone(), state.holder(&id));
-        if let (Some(launch), None) = (&restored, &command) {
-            // The child may die before its exec, and the pane must still have a record to be restored from.
-            lookout.inherit(launch);
-        }
-        let pending_launch = Some(PendingLaunch {
-            agent,
-            restored,
-            secret: secret.clone(),
-            directory: state.holder(&id),
-            early_keys: Vec::new(),
-        });
+        let pending_launch =
+            Some(PendingLaunch { agent, secret: secret.clone(), directory: state.holder(&id), early_keys: Vec::new() });
 
         let ((sender, messages), (own_bell, bell)) =
             (bounded(MAX_QUEUED), UnixStream::pair().map_err(Error::io("create a socket"))?);
@@ -167,9 +158,8 @@ impl Attendant {
         // A new lookout, because the child may have taken its terminal only just before the exec.
         self.lookout = Lookout::new(self.root.id, self.root.stdout(), launch.secret, launch.directory);
         self.lookout.launched(command, launch.agent, self.root.started_at(), &mut self.reports);
-        if let Some(restored) = &launch.restored {
-            self.lookout.inherit(restored);
-        }
+        // A host that comes back reports a shell whose agent may stay silent for long.
+        self.lookout.look(self.foreground(), &mut self.reports);
         for key in launch.early_keys {
             self.lookout.pressed(key, self.foreground(), &mut self.reports);
         }
@@ -184,7 +174,10 @@ impl Attendant {
             let flags = |link: &Peer| if link.unsent() > 0 { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
             fds.extend(self.reports.link.iter().map(|link| PollFd::new(&link.stream, flags(link))));
             let look_for_exec_at = self.pending_launch.as_ref().map(|_| Instant::now() + LOOK_FOR_EXEC_EVERY);
-            let timer = [self.lookout.look_at, self.reports.retry_at, look_for_exec_at].into_iter().flatten().min();
+            let timer = [self.lookout.look_at, self.lookout.saver.retry_at, self.reports.wake_at(), look_for_exec_at]
+                .into_iter()
+                .flatten()
+                .min();
             let timeout = timer
                 .map(|time| Timespec::try_from(time.saturating_duration_since(Instant::now())))
                 .transpose()
@@ -204,13 +197,14 @@ impl Attendant {
                 return Ok(None);
             }
             if has_exit && ready[2] {
-                self.lookout.vacated(&mut self.reports);
+                self.lookout.agent_exited(self.last_key, &mut self.reports);
             }
             let greeting = if ready[1] { self.greet() } else { None };
             greeting.into_iter().chain(self.reports.receive(&mut buffer)).try_for_each(|order| self.obey(order))?;
             if self.lookout.look_at.is_some_and(|time| time <= Instant::now()) {
                 self.lookout.look(self.foreground(), &mut self.reports);
             }
+            self.lookout.saver.retry_if_due(&mut self.reports);
             self.reports.keep_linked();
         }
     }

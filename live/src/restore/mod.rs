@@ -1,23 +1,29 @@
 //! Carrying out a restore. What is on disk is surveyed here, and the engine plans and judges.
 
+mod forecast;
+mod lock;
+mod resuming;
 mod revival;
 mod survey;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::sync::{Mutex, PoisonError};
 
+pub use forecast::{Risk, forecast};
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Judgement;
 use paneward_engine::{AgentKind, Command, Decision, PaneName, PaneView, What};
 use rayon::prelude::*;
+pub use resuming::Resume;
 pub use revival::Revival;
 use survey::{Surveyed, Surveyor};
 
 use crate::client::{self, Client, unexpected};
 use crate::holder::{self, Spec};
-use crate::launch::LaunchRecord;
-use crate::protocol::{Call, Reply};
+use crate::launch::{LaunchRecord, Sources};
+use crate::protocol::{Call, Reply, Status};
 use crate::tmux::{self, Passenger, Seat};
 use crate::transcripts::{Surgeon, Writers};
 use crate::{Error, StateDir};
@@ -25,12 +31,17 @@ use crate::{Error, StateDir};
 /// So many agents start at a time, for each core.
 const LAUNCHES_PER_CORE: usize = 2;
 
+#[derive(Default)]
 pub struct Options {
     /// None means all that are down.
     pub names: Vec<PaneName>,
     pub is_dry_run: bool,
     pub needs_secrets: bool,
     pub only_latest_outage: bool,
+    /// In place of the recorded one, for the one pane that is named.
+    pub command: Option<Vec<OsString>>,
+    /// Another host is to make the launches, and cannot report one while it waits for this plan.
+    pub is_for_host: bool,
 }
 
 /// The engine's decision on one pane, and how it would be launched.
@@ -38,7 +49,16 @@ pub struct Step {
     pub pane: PaneName,
     pub decision: What,
     pub launch: Option<LaunchRecord>,
+    /// The variables that it had, and that are not set here.
+    pub missing_variables: Vec<String>,
     pub is_in_tmux: bool,
+}
+
+/// A launch as the host protocol can carry it.
+pub(crate) struct HostLaunch {
+    pub argv: Vec<String>,
+    pub cwd: String,
+    pub environment: BTreeMap<String, String>,
 }
 
 pub struct Restore<'a> {
@@ -47,6 +67,8 @@ pub struct Restore<'a> {
     panes: Vec<PaneView>,
     surveyed: BTreeMap<PaneName, Surveyed>,
     pub plan: Vec<Step>,
+    /// What could not be read of `secrets.env`.
+    pub warnings: Vec<String>,
 }
 
 pub fn review(state: &StateDir, panes: Vec<PaneName>) -> Result<Vec<Judgement>, Error> {
@@ -54,6 +76,12 @@ pub fn review(state: &StateDir, panes: Vec<PaneName>) -> Result<Vec<Judgement>, 
         Reply::Reviewed(judgements) => Ok(judgements),
         reply => Err(unexpected(&reply)),
     }
+}
+
+/// The status, once every conversation has been counted afresh.
+pub fn recounted_status(state: &StateDir) -> Result<Status, Error> {
+    Client::ask(state, &Call::Command(Command::Recount))?;
+    client::status(state)
 }
 
 fn failed(error: Error) -> Obstacle {
@@ -65,24 +93,31 @@ fn await_restored(state: &StateDir, pane: &PaneName) -> Result<(), Error> {
     Ok(())
 }
 
-impl<'a> Restore<'a> {
-    /// Waits for any other restore, and for the launches of one that was killed.
-    pub fn plan(state: &'a StateDir, options: &Options) -> Result<Self, Error> {
-        state.secure()?;
-        let path = state.path().join("restore.lock");
-        let lock = File::create(&path)
-            .and_then(|lock| lock.lock().map(|()| lock))
-            .map_err(Error::io(format!("lock {path}")))?;
-        let status = client::status(state)?;
-        options.names.iter().try_for_each(|name| status.pane(name).map(drop))?;
-        for holder in state.holder_ids().into_iter().filter(|id| status.panes.iter().all(|pane| pane.holder != *id)) {
-            Client::ask(state, &Call::Adopt(holder))?;
+/// The panes, once the launches of an earlier restore have shown how they went.
+fn settled_panes(state: &StateDir, options: &Options, on_wait: &dyn Fn(&str)) -> Result<Vec<PaneView>, Error> {
+    let status = client::status(state)?;
+    options.names.iter().try_for_each(|name| status.pane(name).map(drop))?;
+    for holder in state.holder_ids().into_iter().filter(|id| status.panes.iter().all(|pane| pane.holder != *id)) {
+        Client::ask(state, &Call::Adopt(holder))?;
+    }
+    for pane in status.panes.iter().filter(|pane| pane.is_restoring && !options.is_for_host) {
+        if pane.is_handed_over {
+            on_wait(&format!("Waiting for the host that was told to resume {}.", pane.name));
         }
-        let may_be_starting =
-            |pane: &&PaneView| pane.is_restoring && (pane.running || Seat::of(state, &pane.holder).is_some());
-        status.panes.iter().filter(may_be_starting).try_for_each(|pane| await_restored(state, &pane.name))?;
+        if pane.running || pane.is_handed_over || Seat::of(state, &pane.holder).is_some() {
+            await_restored(state, &pane.name)?;
+        }
+    }
 
-        let panes = client::status(state)?.panes;
+    Ok(client::status(state)?.panes)
+}
+
+impl<'a> Restore<'a> {
+    /// Waits for any other restore, and for the launches of one that was killed. `on_wait` is told what it waits for.
+    pub fn plan(state: &'a StateDir, options: &Options, on_wait: &dyn Fn(&str)) -> Result<Self, Error> {
+        state.secure()?;
+        let lock = lock::take(state, on_wait)?;
+        let panes = settled_panes(state, options, on_wait)?;
         let is_wanted = |pane: &&PaneView| {
             !pane.running
                 && (options.names.is_empty() || options.names.contains(&pane.name))
@@ -92,16 +127,19 @@ impl<'a> Restore<'a> {
             state,
             panes: &panes,
             writers: Writers::new(state, &panes),
+            sources: Sources::load(),
             needs_secrets: options.needs_secrets,
+            command: options.command.as_deref(),
         };
         let surveyed: BTreeMap<_, _> =
             panes.par_iter().filter(is_wanted).map(|pane| (pane.name.clone(), surveyor.survey(pane))).collect();
+
         let surveys = surveyed.values().map(|it| it.survey.clone()).collect();
-        let decisions =
-            match Client::ask(state, &Call::Command(Command::Restore { surveys, is_dry_run: options.is_dry_run }))?.1 {
-                Reply::Decided { decisions, .. } => decisions,
-                reply => return Err(unexpected(&reply)),
-            };
+        let call = Call::Command(Command::Restore { surveys, is_dry_run: options.is_dry_run });
+        let decisions = match Client::ask(state, &call)?.1 {
+            Reply::Decided { decisions, .. } => decisions,
+            reply => return Err(unexpected(&reply)),
+        };
         let step = |Decision { pane, what, .. }| {
             let (pane, found) = surveyed
                 .get_key_value(&pane?)
@@ -110,24 +148,27 @@ impl<'a> Restore<'a> {
                 pane: pane.clone(),
                 decision: what,
                 launch: found.launch.clone(),
+                missing_variables: found.variables.missing.clone(),
                 is_in_tmux: found.seat.is_some(),
             })
         };
         let plan = decisions.into_iter().filter_map(step).collect();
-        Ok(Self { state, lock, panes, surveyed, plan })
+        let warnings = surveyor.sources.faults;
+        Ok(Self { state, lock, panes, surveyed, plan, warnings })
     }
 
-    /// Returns once every pane is up, or has failed. `is_whole` also rebuilds tmux panes that held no agent.
-    pub fn carry_out(&self, is_whole: bool) -> Result<(), Error> {
-        let planned = || self.planned();
+    /// Returns once every pane is up, or has failed, with what could not be rebuilt in tmux.
+    /// `is_whole` also rebuilds tmux panes that held no agent.
+    pub fn carry_out(&self, is_whole: bool) -> Result<Vec<String>, Error> {
         let seats: Vec<_> =
-            planned().filter_map(|name| Some((name.clone(), self.surveyed[name].seat.clone()?))).collect();
-        let passengers = tmux::rebuild(self.state, &seats, is_whole);
-        let queue = Mutex::new(planned());
-        let work = || {
+            self.planned().filter_map(|name| Some((name.clone(), self.surveyed[name].seat.clone()?))).collect();
+        let rebuilt = tmux::rebuild(self.state, &seats, is_whole);
+
+        let queue = Mutex::new(self.planned());
+        let work = || -> Result<(), Error> {
             loop {
                 let Some(pane) = queue.lock().unwrap_or_else(PoisonError::into_inner).next() else { return Ok(()) };
-                if let Err(obstacle) = self.bring_back(pane, passengers.get(pane)) {
+                if let Err(obstacle) = self.bring_back(pane, rebuilt.passengers.get(pane)) {
                     Client::ask(self.state, &Call::Command(Command::Hold { pane: pane.clone(), obstacle }))?;
                 }
                 await_restored(self.state, pane)?;
@@ -139,57 +180,82 @@ impl<'a> Restore<'a> {
             workers
                 .into_iter()
                 .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        })?;
+        Ok(rebuilt.warnings)
     }
 
-    /// Leaves each launch to another host.
+    /// Leaves each launch to another host. No other restore makes it while that host may.
     pub(crate) fn hand_over(
         &self,
-        launch: &mut dyn FnMut(&PaneName, &LaunchRecord) -> Result<(), Error>,
+        launch: &mut dyn FnMut(&PaneName, HostLaunch) -> Result<(), Error>,
     ) -> Result<(), Error> {
         for pane in self.planned() {
-            if let Err(obstacle) = self.prepare(pane).and_then(|record| launch(pane, record).map_err(failed)) {
+            let handed = self.for_host(pane).and_then(|host_launch| {
+                self.prepare(pane, Command::HandOver { pane: pane.clone() })?;
+                launch(pane, host_launch).map_err(failed)
+            });
+            if let Err(obstacle) = handed {
                 Client::ask(self.state, &Call::Command(Command::Hold { pane: pane.clone(), obstacle }))?;
             }
         }
         Ok(())
     }
 
-    fn planned(&self) -> impl Iterator<Item = &PaneName> {
+    fn for_host(&self, name: &PaneName) -> Result<HostLaunch, Obstacle> {
+        let Surveyed { launch, variables, .. } = &self.surveyed[name];
+        let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
+        let text = |bytes: OsString| {
+            let problem = "its launch is not UTF-8, which the host protocol cannot carry";
+            bytes.into_string().map_err(|_| Obstacle::Failed(problem.into()))
+        };
+        let argv = launch.argv(&variables.found).ok_or(Obstacle::NoLaunchRecord)?;
+        let environment = launch.stored_variables().map(|(name, value)| Ok((name.clone(), text(value)?)));
+        Ok(HostLaunch {
+            argv: argv.into_iter().map(text).collect::<Result<_, _>>()?,
+            cwd: text(launch.cwd().into())?,
+            environment: environment.collect::<Result<_, Obstacle>>()?,
+        })
+    }
+
+    fn planned(&self) -> impl Iterator<Item = &PaneName> + Send {
         self.plan.iter().filter(|step| matches!(step.decision, What::RestorePlanned { .. })).map(|step| &step.pane)
     }
 
-    /// Repairs its conversation, and tells the engine that the launch is coming.
-    fn prepare(&self, name: &PaneName) -> Result<&LaunchRecord, Obstacle> {
-        let Surveyed { survey, transcript, launch, .. } = &self.surveyed[name];
-        let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
+    /// Repairs its conversation, and tells the engine with `announcement` that the launch is coming.
+    fn prepare(&self, name: &PaneName, announcement: Command) -> Result<(), Obstacle> {
+        let Surveyed { survey, transcript, .. } = &self.surveyed[name];
         if let Some(transcript) = transcript.as_ref().filter(|_| survey.needs_repair) {
-            let operation = Surgeon { state: self.state, panes: &self.panes, is_dry_run: false }
-                .repair(transcript)
-                .map_err(failed)?;
-            operation.after.is_none_or(|after| after.is_healthy()).then_some(()).ok_or(Obstacle::Unrepairable)?;
+            let surgeon = Surgeon { state: self.state, panes: &self.panes, is_dry_run: false };
+            let operation = surgeon.repair(transcript).map_err(failed)?;
+            if operation.after.is_some_and(|after| !after.is_healthy()) {
+                return Err(Obstacle::Unrepairable);
+            }
         }
-        Client::ask(self.state, &Call::Command(Command::Relaunch { pane: name.clone() })).map_err(failed)?;
-        Ok(launch)
+        Client::ask(self.state, &Call::Command(announcement)).map(drop).map_err(failed)
     }
 
     fn bring_back(&self, name: &PaneName, passenger: Option<&Result<Passenger, String>>) -> Result<(), Obstacle> {
         let passenger =
             passenger.map(|it| it.as_ref().map_err(|reason| Obstacle::Failed(reason.clone()))).transpose()?;
-        let (launch, shell) = (self.prepare(name)?, &self.surveyed[name].shell);
-        let revival = |shell: Vec<String>| Revival {
-            pane: name.clone(),
-            launch: launch.clone(),
-            shell,
-            is_in_tmux: passenger.is_some(),
+        let Surveyed { launch, shell, variables, .. } = &self.surveyed[name];
+        let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
+        self.prepare(name, Command::Relaunch { pane: name.clone() })?;
+
+        if let Some(passenger) = passenger {
+            return passenger.launch(self.state, name, launch, variables).map_err(failed);
+        }
+        let command_of = |record: &LaunchRecord| record.argv(&variables.found).ok_or(Obstacle::NoLaunchRecord);
+        let (outer, agent, command) = match shell {
+            Some(shell) => {
+                let revival = Revival::new(name, launch, &command_of(shell)?, false);
+                (shell, None, revival.argv().map_err(failed)?.into_iter().map(Into::into).collect())
+            }
+            None => (launch, Some(launch.agent).filter(|&agent| agent != AgentKind::Shell), command_of(launch)?),
         };
-        let (outer, agent, argv) = match (passenger, shell) {
-            (Some(passenger), _) => return passenger.launch(self.state, &revival(Vec::new())).map_err(failed),
-            (None, Some(shell)) => (shell, None, revival(shell.argv()).argv().map_err(failed)?),
-            (None, None) => (launch, Some(launch.agent).filter(|&agent| agent != AgentKind::Shell), launch.argv()),
-        };
-        let spec = Spec { agent, attached: false, command: argv.into_iter().map(Into::into).collect() };
+        let spec = Spec { agent, attached: false, command };
         let lock = self.lock.try_clone().map_err(Error::io("share the lock")).map_err(failed)?;
-        holder::start_again(self.state, name.clone(), &spec, outer, lock).map_err(failed)
+        holder::start_again(self.state, Some(name.clone()), &spec, outer, variables, Some(lock))
+            .map(drop)
+            .map_err(failed)
     }
 }

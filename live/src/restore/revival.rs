@@ -1,5 +1,6 @@
 //! Running an agent that was started from a shell, and leaving a shell when it exits. Nothing is typed.
 
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 use std::time::Instant;
@@ -13,7 +14,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};
 use signal_hook::iterator::Signals;
 
 use crate::client::{Client, own_program};
-use crate::launch::{LaunchRecord, remove_markers};
+use crate::launch::{LaunchRecord, Variables, decode, encode, remove_markers};
 use crate::protocol::Call;
 use crate::{Error, StateDir};
 
@@ -22,13 +23,22 @@ const SUBCOMMAND: &str = "revive";
 /// It is passed on a command line, so it holds no secret and no prompt.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revival {
-    pub(crate) pane: PaneName,
+    pane: PaneName,
     pub(crate) launch: LaunchRecord,
-    pub(crate) shell: Vec<String>,
-    pub(crate) is_in_tmux: bool,
+    /// In STFU-8.
+    shell: Vec<String>,
+    is_in_tmux: bool,
 }
 
 impl Revival {
+    pub(crate) fn new(pane: &PaneName, launch: &LaunchRecord, shell: &[impl AsRef<OsStr>], is_in_tmux: bool) -> Self {
+        Self { pane: pane.clone(), launch: launch.clone(), shell: shell.iter().map(encode).collect(), is_in_tmux }
+    }
+
+    /// `None` if it is empty or damaged.
+    pub(crate) fn shell(&self) -> Option<Vec<OsString>> {
+        self.shell.iter().map(|word| decode(word)).collect::<Option<Vec<_>>>().filter(|shell| !shell.is_empty())
+    }
     pub(crate) fn argv(&self) -> Result<Vec<String>, Error> {
         Ok(vec![own_program()?.to_string_lossy().into(), SUBCOMMAND.into(), to_json(self)])
     }
@@ -39,12 +49,7 @@ impl Revival {
     }
 
     pub fn parse(json: &str) -> Result<Self, String> {
-        let revival = serde_json::from_str::<Self>(json).map_err(|error| error.to_string())?;
-        if revival.shell.is_empty() || revival.launch.program.is_empty() {
-            Err("a command is empty".into())
-        } else {
-            Ok(revival)
-        }
+        serde_json::from_str(json).map_err(|error| error.to_string())
     }
 
     /// Returns only with an exit code, or an error.
@@ -56,9 +61,13 @@ impl Revival {
                 let _ = kill_current_process_group(Signal::CONT);
             }
         });
-        let (argv, started) = (self.launch.argv(), Instant::now());
+        // The restore has put every value that it found into this process's environment.
+        let variables = Variables::of_this_process(&self.launch);
+        let damaged = || Error::failed("the command to resume is incomplete", "run `paneward restore` again");
+        let (argv, shell_argv) = self.launch.argv(&variables.found).zip(self.shell()).ok_or_else(damaged)?;
+        let started = Instant::now();
         let mut agent = Command::new(&argv[0]);
-        self.launch.apply(agent.args(&argv[1..]), self.is_in_tmux);
+        self.launch.apply(agent.args(&argv[1..]), &variables, self.is_in_tmux);
         let status = agent.status().ok();
         let exit = status
             .and_then(|it| it.code().map(Exit::Code).or(it.signal().map(Exit::Signal)))
@@ -72,8 +81,8 @@ impl Revival {
             // Without the word, the restore gives up a little later.
             let _ = Client::ask(state, &Call::Command(hold));
         }
-        let mut shell = Command::new(&self.shell[0]);
-        remove_markers(shell.args(&self.shell[1..]));
+        let mut shell = Command::new(&shell_argv[0]);
+        remove_markers(shell.args(&shell_argv[1..]));
         Err(Error::Spawn { program: self.shell[0].clone(), cause: shell.exec().to_string() })
     }
 }

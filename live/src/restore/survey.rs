@@ -1,11 +1,15 @@
-//! What is on disk for a pane that is down.
+//! What is on disk for a pane, and what would keep it from coming back.
 
+use std::ffi::OsString;
+
+use paneward_engine::agents::Agent;
 use paneward_engine::restore::{Obstacle, Survey};
 use paneward_engine::{AgentKind, PaneView, Place, SessionId};
 
 use super::failed;
 use crate::StateDir;
-use crate::launch::LaunchRecord;
+use crate::launch::{LaunchRecord, Sources, Variables};
+use crate::sighting::Invocation;
 use crate::tmux::Seat;
 use crate::transcripts::{Surgeon, Transcript, Writers};
 
@@ -13,80 +17,126 @@ pub(super) struct Surveyor<'a> {
     pub state: &'a StateDir,
     pub panes: &'a [PaneView],
     pub writers: Writers<'a>,
+    pub sources: Sources,
     pub needs_secrets: bool,
+    /// What the user has given in place of the recorded command.
+    pub command: Option<&'a [OsString]>,
 }
 
 pub(super) struct Surveyed {
     pub survey: Survey,
     /// As it is to be made.
     pub launch: Option<LaunchRecord>,
+    pub variables: Variables,
     /// The shell that the agent is to leave behind, outside tmux.
     pub shell: Option<LaunchRecord>,
     pub seat: Option<Seat>,
     pub transcript: Option<Transcript>,
 }
 
+/// What a look at a conversation's transcript has found.
+pub(super) struct Examined {
+    pub transcript: Transcript,
+    pub needs_repair: bool,
+    /// Once repaired. `None` if it cannot be read.
+    pub messages: Option<paneward_engine::transcript::Messages>,
+}
+
+/// Everything about a launch that does not depend on where the restore runs.
+pub(super) fn check_launch(launch: &LaunchRecord) -> Result<(), Obstacle> {
+    if let Some(fault) = launch.fault() {
+        return Err(Obstacle::NeedsCommand(fault));
+    }
+    if !launch.cwd().is_dir() {
+        return Err(Obstacle::MissingDirectory(launch.cwd().to_string_lossy().as_ref().into()));
+    }
+    launch.missing_program().map_or(Ok(()), |program| Err(Obstacle::MissingProgram(program)))
+}
+
+pub(super) fn check_variables(
+    launch: &LaunchRecord,
+    variables: &Variables,
+    needs_secrets: bool,
+) -> Result<(), Obstacle> {
+    let mut missing = launch.missing_in_command(variables);
+    if needs_secrets {
+        missing.extend(launch.missing_credentials(variables));
+    }
+    missing.sort();
+    missing.dedup();
+    if missing.is_empty() { Ok(()) } else { Err(Obstacle::MissingSecrets(missing)) }
+}
+
+pub(super) fn find_transcript(pane: &PaneView, session: &SessionId) -> Result<Transcript, Obstacle> {
+    let place = pane.home.as_ref().and_then(|home| Place::of(pane.agent, home, &pane.cwd));
+    place.and_then(|place| Transcript::in_place(&place, session)).ok_or(Obstacle::MissingConversation)
+}
+
+/// Diagnoses a transcript that nothing writes to, and rehearses its repair.
+fn examine(state: &StateDir, panes: &[PaneView], transcript: Transcript) -> Result<Examined, Obstacle> {
+    let mut diagnosis = match transcript.diagnose() {
+        Ok(diagnosis) => diagnosis,
+        // Such an agent would overwrite what it could not load. Any other only appends, and may well load it.
+        Err(error) if transcript.agent.profile().is_some_and(Agent::saves_history_whole) => return Err(failed(error)),
+        Err(_) => return Ok(Examined { transcript, needs_repair: false, messages: None }),
+    };
+    let needs_repair = !diagnosis.is_healthy();
+    if needs_repair && diagnosis.messages.held() > 0 {
+        let rehearsal = Surgeon { state, panes, is_dry_run: true }.repair(&transcript).map_err(failed)?;
+        diagnosis = rehearsal.after.filter(|after| after.is_healthy()).ok_or(Obstacle::Unrepairable)?;
+    }
+    let messages = Some(transcript.with_rewound(state, diagnosis.messages));
+    Ok(Examined { transcript, needs_repair, messages })
+}
+
 impl Surveyor<'_> {
     pub(super) fn survey(&self, pane: &PaneView) -> Surveyed {
-        let (directory, session) = (self.state.holder(&pane.holder), pane.session.clone().filter(|_| !pane.untouched));
-        let own = LaunchRecord::load(&directory.launch());
-        let launch = [LaunchRecord::load(&directory.agent()), own.clone()]
-            .into_iter()
-            .flatten()
-            .find(|it| it.agent == pane.agent);
-        let shell = own.filter(|own| {
-            launch.as_ref().is_some_and(|it| it.has_shell) && own.cwd.is_dir() && own.missing_program().is_none()
-        });
+        let own_directory = self.state.holder(&pane.holder);
+        let (recorded, directory) = own_directory.launch_of(pane.agent).unzip();
+        let directory = directory.unwrap_or(own_directory);
+        let launch = self.launch_to_make(pane, recorded);
+
+        // Without its shell, the agent still comes back.
+        let has_shell = launch.as_ref().is_some_and(|launch| launch.has_shell);
+        let is_usable = |shell: &LaunchRecord| check_launch(shell).is_ok() && shell.argv(&Default::default()).is_some();
         let mut surveyed = Surveyed {
-            launch: launch.map(|launch| launch.again(session.as_ref())),
-            survey: Survey { pane: pane.name.clone(), session, obstacle: None, needs_repair: false, messages: None },
-            shell,
-            seat: Seat::of(self.state, &pane.holder),
+            survey: Survey {
+                pane: pane.name.clone(),
+                session: pane.resumes.clone(),
+                obstacle: None,
+                needs_repair: false,
+                messages: None,
+            },
+            variables: launch.as_ref().map(|launch| self.sources.resolve(launch)).unwrap_or_default(),
+            launch,
+            shell: LaunchRecord::load(&directory.launch()).filter(|shell| has_shell && is_usable(shell)),
+            seat: Seat::in_directory(&directory),
             transcript: None,
         };
         surveyed.survey.obstacle = self.inspect(pane, &mut surveyed).err();
         surveyed
     }
 
-    fn inspect(&self, pane: &PaneView, surveyed: &mut Surveyed) -> Result<(), Obstacle> {
-        let launch = surveyed.launch.clone().ok_or(Obstacle::NoLaunchRecord)?;
-        if !launch.cwd.is_dir() {
-            return Err(Obstacle::MissingDirectory(launch.cwd.into()));
-        }
-        launch.missing_program().map(Obstacle::MissingProgram).map_or(Ok(()), Err)?;
-        if let Some(session) = surveyed.survey.session.clone() {
-            self.inspect_conversation(pane, &session, &launch, surveyed)?;
-        }
-        let missing: Vec<_> =
-            launch.secrets.into_iter().filter(|name| std::env::var_os(name).is_none_or(|it| it.is_empty())).collect();
-        let is_needed = self.needs_secrets && pane.agent != AgentKind::Shell;
-        if is_needed && !missing.is_empty() { Err(Obstacle::MissingSecrets(missing)) } else { Ok(()) }
+    fn launch_to_make(&self, pane: &PaneView, recorded: Option<LaunchRecord>) -> Option<LaunchRecord> {
+        let Some(command) = self.command else { return Some(recorded?.again(pane.resumes.as_ref())) };
+        let invocation = Invocation::new(command.to_vec(), pane.cwd.path().into(), std::env::vars_os());
+        Some(LaunchRecord::by_hand(pane.agent, &invocation, recorded))
     }
 
-    fn inspect_conversation(
-        &self,
-        pane: &PaneView,
-        session: &SessionId,
-        launch: &LaunchRecord,
-        surveyed: &mut Surveyed,
-    ) -> Result<(), Obstacle> {
-        let place = pane.home.as_ref().and_then(|home| Place::of(pane.agent, home, &pane.cwd));
-        let transcript =
-            place.and_then(|place| Transcript::in_place(&place, session)).ok_or(Obstacle::MissingConversation)?;
-        let standalone = pane.agent.profile().and_then(|agent| agent.standalone_option());
-        let uses_server = standalone.is_some_and(|option| launch.arguments.iter().all(|word| word != option));
-        self.writers.refuse_resume(&transcript, uses_server).map_err(failed)?;
+    fn inspect(&self, pane: &PaneView, surveyed: &mut Surveyed) -> Result<(), Obstacle> {
+        let launch = surveyed.launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
+        check_launch(launch)?;
+        if let Some(session) = &pane.resumes {
+            let transcript = find_transcript(pane, session)?;
+            let standalone = pane.agent.profile().and_then(|agent| agent.standalone_option());
+            let uses_server = standalone.is_some_and(|option| !launch.has_argument(option));
+            self.writers.refuse_resume(&transcript, uses_server).map_err(failed)?;
 
-        let mut diagnosis = transcript.diagnose().map_err(failed)?;
-        surveyed.survey.needs_repair = !diagnosis.is_healthy();
-        if surveyed.survey.needs_repair && diagnosis.messages.held() > 0 {
-            let rehearsal = Surgeon { state: self.state, panes: self.panes, is_dry_run: true }
-                .repair(&transcript)
-                .map_err(failed)?;
-            diagnosis = rehearsal.after.filter(|after| after.is_healthy()).ok_or(Obstacle::Unrepairable)?;
+            let examined = examine(self.state, self.panes, transcript)?;
+            surveyed.survey.needs_repair = examined.needs_repair;
+            surveyed.survey.messages = examined.messages;
+            surveyed.transcript = Some(examined.transcript);
         }
-        surveyed.survey.messages = Some(transcript.with_rewound(self.state, diagnosis.messages));
-        surveyed.transcript = Some(transcript);
-        Ok(())
+        check_variables(launch, &surveyed.variables, self.needs_secrets && pane.agent != AgentKind::Shell)
     }
 }

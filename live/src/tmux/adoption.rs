@@ -3,10 +3,11 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use paneward_engine::{AgentKind, Attention, PaneView, SHELL_OUTLIVES};
-use paneward_replay::words::{shell_words, to_json};
+use paneward_engine::{AgentKind, Attention, PaneView};
+use paneward_replay::words::shell_words;
 
 use super::layout::{Layout, Seat};
+use super::remembering::{remember, remember_patiently};
 use super::server::{Server, line};
 use crate::client::{self, own_program};
 use crate::holder::wire::{self, ToHolder};
@@ -66,8 +67,19 @@ pub fn adopt(state: &StateDir, server: &Server) -> Result<Adopted, Error> {
     }
 }
 
+/// For tmux's hooks, which do not wait for it.
+pub fn layout_changed(state: &StateDir, server: &Server) -> Result<(), Error> {
+    update_watchers(state, server)?;
+    remember_patiently(state, server)
+}
+
 /// Gives each pane its watcher, and saves the layout.
-pub fn sync(state: &StateDir, server: &Server) -> Result<(), Error> {
+pub(super) fn sync(state: &StateDir, server: &Server) -> Result<(), Error> {
+    update_watchers(state, server)?;
+    remember(state, server).map(drop)
+}
+
+fn update_watchers(state: &StateDir, server: &Server) -> Result<(), Error> {
     let layout = Layout::read(server)?;
     let pipe = |pane: &str| {
         let pipe = line(&["pipe-pane", "-t", pane, &format!("exec #{{{COMMAND_OPTION}}} watch #{{pane_id}}")]);
@@ -101,40 +113,18 @@ pub fn sync(state: &StateDir, server: &Server) -> Result<(), Error> {
                 .and_then(|mut stream| wire::send(&mut stream, &message));
         }
     }
-    remember(state, layout)
+    Ok(())
 }
 
-/// At a shutdown panes die before their server, so a pane is forgotten only once the server has outlived it.
-pub(super) fn remember(state: &StateDir, mut trusted: Layout) -> Result<(), Error> {
-    let has_lost = |earlier: &Layout, later: &Layout| earlier.tiles.iter().any(|tile| later.tile(&tile.pane).is_none());
-    let has_shrunk = trusted.saved(state).is_some_and(|saved| has_lost(&saved, &trusted));
-    if has_shrunk {
-        std::thread::sleep(Duration::from_millis(SHELL_OUTLIVES.cast_unsigned()));
+/// The agents that paneward does not track in the current tmux server or an adopted one, each with its `session:window`.
+pub fn unseen_agents(state: &StateDir, panes: &[PaneView]) -> Vec<(AgentKind, String)> {
+    let mut servers = adopted_servers(state);
+    if !servers.contains(&Server::current()) {
+        servers.push(Server::current());
     }
-    let lock = trusted.lock_file(state, "")?;
-    lock.lock().map_err(Error::io("lock the saved layout"))?;
-    let (mut latest, saved) = (Layout::read(&trusted.socket)?, trusted.saved(state));
-    if let Some(saved) = saved.clone().filter(|_| !has_shrunk) {
-        trusted = saved;
-    }
-    for tile in latest.tiles.iter_mut().filter(|tile| tile.cwd.is_none()) {
-        tile.cwd = saved.as_ref().and_then(|saved| saved.tile(&tile.pane)?.cwd.clone());
-    }
-    if latest.server != trusted.server
-        || has_lost(&trusted, &latest)
-        || saved.is_some_and(|saved| to_json(&saved) == to_json(&latest))
-    {
-        Ok(())
-    } else {
-        latest.save(state)
-    }
-}
-
-/// The agents in the current tmux server that paneward does not track, each with its `session:window`.
-pub fn unseen_agents(panes: &[PaneView]) -> Vec<(AgentKind, String)> {
-    let server = Server::current();
-    let tiles =
-        server.process().and_then(|_| Layout::read(&server).ok()).map(|layout| layout.tiles).unwrap_or_default();
+    let running = servers.iter().filter(|server| server.process().is_some());
+    let tiles: Vec<_> =
+        running.filter_map(|server| Layout::read(server).ok()).flat_map(|layout| layout.tiles).collect();
     let found = tiles.iter().filter_map(|tile| Some((tile.agent()?, tile)));
     let unseen = found.filter(|(agent, _)| panes.iter().all(|pane| pane.pid != Some(agent.process.id.pid)));
     unseen

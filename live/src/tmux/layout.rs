@@ -3,20 +3,25 @@
 use std::fs::File;
 
 use camino::Utf8PathBuf;
-use paneward_engine::{HolderId, Process};
+use paneward_engine::{HolderId, PaneName, Process};
 use paneward_replay::files::write_atomically;
 use serde::{Deserialize, Serialize};
 
 use super::Server;
+use super::names::unescape;
+use crate::holder_dir::HolderDir;
 use crate::linux::Running;
 use crate::sighting::Sighted;
 use crate::stores::files::entries;
+use crate::stores::read_small;
 use crate::{Error, StateDir};
 
 const VERSION: u32 = 1;
 /// Of servers that have ended, the latest are remembered.
 const MAX_LAYOUTS: usize = 64;
 const SEPARATOR: &str = "|:pw:|";
+/// A name may hold a line break.
+const ROW_END: &str = "|:pw-end:|";
 const FIELDS: [&str; 14] = [
     "pane_id",
     "pane_pid",
@@ -35,7 +40,7 @@ const FIELDS: [&str; 14] = [
 ];
 
 /// One pane, with its window and its session.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tile {
     pub pane: String,
     pub pid: u32,
@@ -73,18 +78,45 @@ pub struct Seat {
     pub(super) socket: Server,
     pub(super) server: Process,
     pub(super) pane: String,
+    /// As it was when the agent started, in case the layout is lost.
+    #[serde(default)]
+    pub(super) tile: Option<Tile>,
 }
 
 impl Seat {
-    pub(super) fn new(layout: &Layout, pane: &str) -> Self {
-        Self { version: VERSION, socket: layout.socket.clone(), server: layout.server, pane: pane.into() }
+    pub(super) fn new(layout: &Layout, tile: &Tile) -> Self {
+        let (socket, pane) = (layout.socket.clone(), tile.pane.clone());
+        Self { version: VERSION, socket, server: layout.server, pane, tile: Some(tile.clone()) }
     }
 
     /// `None` for a pane with a holder of paneward's own.
     pub fn of(state: &StateDir, holder: &HolderId) -> Option<Self> {
-        serde_json::from_slice::<Self>(&std::fs::read(state.holder(holder).seat()).ok()?)
-            .ok()
-            .filter(|it| it.version == VERSION)
+        Self::in_directory(&state.holder(holder))
+    }
+
+    /// A damaged record still shows that the agent ran in tmux, and stands for the current server.
+    pub(crate) fn in_directory(directory: &HolderDir) -> Option<Self> {
+        let path = directory.seat();
+        let stored = read_small(&path).and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let unknown = || Self {
+            version: VERSION,
+            socket: Server::current(),
+            server: Process { pid: 0, start: 0 },
+            pane: String::new(),
+            tile: None,
+        };
+        stored.filter(|seat| seat.version == VERSION).or_else(|| path.exists().then(unknown))
+    }
+
+    /// Where it goes back to if its server's layout does not have it.
+    pub(super) fn last_tile(&self, name: &PaneName) -> Tile {
+        self.tile.clone().unwrap_or_else(|| Tile {
+            pane: self.pane.clone(),
+            session: "restored".into(),
+            window_name: Some(name.to_string()),
+            size: (80, 24),
+            ..Tile::default()
+        })
     }
 
     pub fn visit(&self) -> Result<bool, Error> {
@@ -124,7 +156,7 @@ impl Tile {
             arrangement: arrangement.into(),
             size: (width.parse().ok()?, height.parse().ok()?),
             // tmux stores a session's name escaped, and would escape it again.
-            session: session.split("\\\\").map(|part| part.replace("\\$", "$")).collect::<Vec<_>>().join("\\"),
+            session: unescape(session),
         })
     }
 
@@ -135,21 +167,25 @@ impl Tile {
 }
 
 impl Layout {
-    pub(super) fn read(socket: &Server) -> Result<Self, Error> {
-        let format = FIELDS.map(|field| format!("#{{{field}}}")).join(SEPARATOR);
-        // Listing fails while the server has no session yet, as when it reads its configuration.
-        let rows = socket.run(&["list-panes", "-a", "-F", &format]).unwrap_or_default();
+    /// The running server, without a look at its panes.
+    pub(super) fn empty(socket: &Server) -> Result<Self, Error> {
         let no_server = || {
             Error::failed(format!("no tmux server is running at {}", socket.0), "start tmux, and run this inside it")
         };
         let server = socket.process().ok_or_else(no_server)?.id;
-        Ok(Self {
-            version: VERSION,
-            socket: socket.clone(),
-            server,
-            is_rebuilt: false,
-            tiles: rows.lines().filter_map(Tile::parse).collect(),
-        })
+        Ok(Self { version: VERSION, socket: socket.clone(), server, is_rebuilt: false, tiles: Vec::new() })
+    }
+
+    pub(super) fn read(socket: &Server) -> Result<Self, Error> {
+        let format = FIELDS.map(|field| format!("#{{{field}}}")).join(SEPARATOR) + ROW_END;
+        // Listing fails while the server has no session yet, as when it reads its configuration.
+        let rows = socket.run(&["list-panes", "-a", "-F", &format]).unwrap_or_default();
+        let tiles = rows.split(ROW_END).filter_map(|row| Tile::parse(row.trim_start())).collect();
+        Ok(Self { tiles, ..Self::empty(socket)? })
+    }
+
+    pub(super) fn has_pane_missing_from(&self, other: &Self) -> bool {
+        self.tiles.iter().any(|tile| other.tile(&tile.pane).is_none())
     }
 
     pub(super) fn tile(&self, pane: &str) -> Option<&Tile> {
@@ -177,7 +213,8 @@ impl Layout {
     }
 
     fn load(path: &Utf8PathBuf) -> Option<Self> {
-        serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok().filter(|layout| layout.version == VERSION)
+        let bytes = path.is_file().then(|| std::fs::read(path))?.ok()?;
+        serde_json::from_slice::<Self>(&bytes).ok().filter(|layout| layout.version == VERSION)
     }
 
     pub(super) fn saved(&self, state: &StateDir) -> Option<Self> {

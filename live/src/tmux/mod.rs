@@ -1,16 +1,20 @@
 //! tmux as the host of panes.
 //!
-//! Hooks run [`sync`] whenever the layout changes. That saves the layout, and pipes each pane's output to a
-//! watcher of its own, which plays the holder for any agent that it finds there. Nothing polls.
+//! Hooks run [`layout_changed`] whenever the layout changes. That saves the layout, and pipes each pane's output to a
+//! watcher of its own, which plays the holder for any agent that it finds there.
 
+mod activity;
 mod adoption;
 mod badge;
 mod layout;
+mod names;
 mod rebuilding;
+mod remembering;
 mod server;
+mod tenant;
 mod watcher;
 
-pub use adoption::{Adopted, adopt, adopted_servers, sync, unseen_agents};
+pub use adoption::{Adopted, adopt, adopted_servers, layout_changed, unseen_agents};
 pub(crate) use badge::Badge;
 pub use layout::Seat;
 pub(crate) use rebuilding::{Passenger, rebuild};

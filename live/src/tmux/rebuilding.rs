@@ -4,20 +4,23 @@
 //! shell, is replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
 
 use camino::Utf8Path;
 use paneward_engine::PaneName;
+use paneward_engine::agents::wrappers;
 
 use super::adoption::{install_hooks, sync};
 use super::badge::NAME_OPTION;
 use super::layout::{Layout, Seat, Tile};
-use super::server::{Server, line, literal};
+use super::names::{literal, unescape};
+use super::server::{Server, line};
+use crate::launch::{LaunchRecord, Variables};
 use crate::linux::Running;
 use crate::restore::Revival;
 use crate::state_dir::HOME_VARIABLE;
 use crate::{Error, StateDir};
 
-const SHELLS: [&str; 12] = ["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
 const SHELL_OPTIONS: [&str; 6] = ["-l", "-i", "--login", "--norc", "--noprofile", "-f"];
 
 /// A pane that is ready for an agent.
@@ -31,10 +34,7 @@ pub(crate) struct Passenger {
 fn is_idle_shell(tile: &Tile) -> bool {
     let Some(root) = Running::new(tile.pid) else { return true };
     let commands: Vec<_> = root.tree().map(|process| process.argv()).collect();
-    let is_shell = |argv: &[String]| {
-        let name = argv.first().and_then(|program| Utf8Path::new(program.trim_start_matches('-')).file_name());
-        name.is_some_and(|name| SHELLS.contains(&name))
-    };
+    let is_shell = |argv: &[String]| argv.first().is_some_and(|program| wrappers::is_shell(program));
     // tmux runs its default command with `sh -c`, which may stay.
     commands.split_last().is_some_and(|(last, outer)| {
         is_shell(last)
@@ -93,6 +93,12 @@ impl Builder<'_> {
                 "-t",
                 &format!("{}:{}", session_of(&pane)?, tile.window_index),
             ]);
+        }
+        // Some versions of tmux escape the name of a new window, and this one is escaped already.
+        if let Some(name) = &tile.window_name
+            && self.server.run(&["display-message", "-p", "-t", &pane, "#{window_name}"])? != *name
+        {
+            self.server.run(&["rename-window", "-t", &pane, "--", &literal(&unescape(name))])?;
         }
         self.made.insert(pane.clone());
         Ok(pane)
@@ -162,14 +168,29 @@ impl Builder<'_> {
     }
 }
 
+#[derive(Default)]
+pub(crate) struct Rebuilt {
+    /// A pane for each agent, or why there is none.
+    pub passengers: BTreeMap<PaneName, Result<Passenger, String>>,
+    /// What is not as it was.
+    pub warnings: Vec<String>,
+}
+
+impl Rebuilt {
+    fn seat_all(&mut self, state: &StateDir, builder: &mut Builder, agents: &[(&PaneName, Tile)]) {
+        let seats: Vec<_> = agents.iter().map(|(name, tile)| ((*name).clone(), builder.seat(tile))).collect();
+        let adoption = install_hooks(state, builder.server).map(drop).map_err(|error| error.to_string());
+        for (name, seat) in seats {
+            let seat = seat.map_err(|error| error.to_string());
+            self.passengers.insert(name, seat.and_then(|passenger| adoption.clone().map(|()| passenger)));
+        }
+    }
+}
+
 /// Finds each agent a pane. With `is_whole`, the rest of each server's latest layout is built too.
-/// An agent whose layout is no longer known has no entry.
-pub(crate) fn rebuild(
-    state: &StateDir,
-    seats: &[(PaneName, Seat)],
-    is_whole: bool,
-) -> BTreeMap<PaneName, Result<Passenger, String>> {
-    let (mut passengers, mut sockets) = (BTreeMap::new(), Vec::new());
+pub(crate) fn rebuild(state: &StateDir, seats: &[(PaneName, Seat)], is_whole: bool) -> Rebuilt {
+    let mut rebuilt = Rebuilt::default();
+    let mut sockets = Vec::new();
     for mut layout in Layout::all_saved(state) {
         let seated = seats.iter().filter(|(_, seat)| seat.server == layout.server);
         let seated: Vec<_> = seated.filter_map(|(name, seat)| Some((name, layout.tile(&seat.pane)?.clone()))).collect();
@@ -183,31 +204,47 @@ pub(crate) fn rebuild(
         if !builds_all && seated.is_empty() {
             continue;
         }
+
         let mut builder = Builder { server: &layout.socket, ids: BTreeMap::new(), made: BTreeSet::new() };
-        let mut failure = None;
+        let mut is_complete = true;
         if layout.is_alive() {
             builder.ids.extend(layout.tiles.iter().map(|tile| (tile.pane.clone(), tile.pane.clone())));
-        } else {
-            let wanted =
-                layout.windows().filter(|window| builds_all || seated.iter().any(|(_, tile)| window.contains(tile)));
-            wanted.for_each(|window| failure = builder.build(window).err().or(failure.take()));
         }
-        let seats: Vec<_> = seated.iter().map(|(name, tile)| ((*name).clone(), builder.seat(tile))).collect();
-        let adopted = install_hooks(state, &layout.socket).err().map(|error| error.to_string());
-        passengers.extend(seats.into_iter().map(|(name, seat)| {
-            (name, seat.map_err(|error| error.to_string()).and_then(|it| adopted.clone().map_or(Ok(it), Err)))
-        }));
-        if builds_all && failure.is_none() {
+        let is_wanted = |window: &&[Tile]| builds_all || seated.iter().any(|(_, tile)| window.contains(tile));
+        for window in layout.windows().filter(is_wanted).filter(|_| !layout.is_alive()) {
+            if let Err(error) = builder.build(window) {
+                let Tile { session, window_index, .. } = &window[0];
+                rebuilt.warnings.push(format!("tmux window {session}:{window_index} is not as it was: {error}"));
+                is_complete = false;
+            }
+        }
+        rebuilt.seat_all(state, &mut builder, &seated);
+        if builds_all && is_complete {
             layout.is_rebuilt = true;
             // Unmarked, it is merged again with what is there, which adds nothing.
             let _ = layout.save(state);
         }
     }
-    passengers
+
+    for (name, seat) in seats {
+        if rebuilt.passengers.contains_key(name) {
+            continue;
+        }
+        rebuilt.warnings.push(format!("no saved tmux layout has the place of {name}, so it gets a window of its own"));
+        let mut builder = Builder { server: &seat.socket, ids: BTreeMap::new(), made: BTreeSet::new() };
+        rebuilt.seat_all(state, &mut builder, &[(name, seat.last_tile(name))]);
+    }
+    rebuilt
 }
 
 impl Passenger {
-    pub(crate) fn launch(&self, state: &StateDir, revival: &Revival) -> Result<(), Error> {
+    pub(crate) fn launch(
+        &self,
+        state: &StateDir,
+        name: &PaneName,
+        launch: &LaunchRecord,
+        variables: &Variables,
+    ) -> Result<(), Error> {
         let layout = Layout::read(&self.server)?;
         if !self.is_new && !layout.tile(&self.pane).is_some_and(is_idle_shell) {
             return Err(Error::failed("its tmux pane has just come into use", "try again"));
@@ -215,16 +252,18 @@ impl Passenger {
         let shell = self.server.run(&["show-options", "-gv", "default-shell"])?;
         let command = self.server.run(&["show-options", "-gv", "default-command"])?;
         let shell = if command.is_empty() { vec![shell, "-l".into()] } else { vec![shell, "-c".into(), command] };
-        let argv = Revival { shell, ..revival.clone() }.argv()?;
-        let secrets =
-            revival.launch.secrets.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
-        let variables: Vec<_> = secrets.chain([format!("{HOME_VARIABLE}={}", state.path())]).collect();
-        let cwd = literal(revival.launch.cwd.as_str());
-        let mut respawn = vec!["respawn-pane", "-k", "-t", &self.pane, "-c", &cwd];
-        respawn.extend(variables.iter().flat_map(|variable| ["-e", variable]).chain(argv.iter().map(String::as_str)));
-        self.server.script(
-            &(line(&["set-option", "-p", "-t", &self.pane, NAME_OPTION, revival.pane.as_str()]) + &line(&respawn)),
-        )?;
+
+        // The script goes to tmux's standard input, so no value shows in a command line.
+        let mut respawn: Vec<OsString> = ["respawn-pane", "-k", "-t", &self.pane, "-c"].map(Into::into).into();
+        respawn.push(literal(&launch.cwd().to_string_lossy()).into());
+        let own_home = (HOME_VARIABLE.to_owned(), state.path().into());
+        for (name, value) in variables.found.clone().into_iter().chain([own_home]) {
+            respawn.extend(["-e".into(), [name.into(), value].join(OsStr::new("="))]);
+        }
+        respawn.extend(Revival::new(name, launch, &shell, true).argv()?.into_iter().map(Into::into));
+        self.server
+            .script(&(line(&["set-option", "-p", "-t", &self.pane, NAME_OPTION, name.as_str()]) + &line(&respawn)))?;
+
         if layout.tile(&self.pane).is_some_and(|tile| !tile.is_piped) { sync(state, &self.server) } else { Ok(()) }
     }
 }

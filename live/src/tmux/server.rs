@@ -1,6 +1,7 @@
 //! Talking to a tmux server. Commands go as a script on standard input, with every byte of every word that is not
 //! a letter or a digit in octal, so that no text can be taken for syntax and no secret shows in `ps`.
 
+use std::ffi::OsStr;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::names::literal;
 use crate::Error;
 use crate::holder::HOLDER_VARIABLE;
 use crate::launch::remove_markers;
@@ -19,16 +21,11 @@ use crate::linux::Running;
 #[serde(transparent)]
 pub struct Server(pub Utf8PathBuf);
 
-/// For an argument in which tmux expands formats.
-pub(super) fn literal(text: &str) -> String {
-    text.replace('#', "##")
-}
-
-pub(super) fn line(words: &[&str]) -> String {
+pub(super) fn line(words: &[impl AsRef<OsStr>]) -> String {
     let mut line = String::new();
     for word in words {
         line.push('"');
-        for byte in word.bytes() {
+        for &byte in word.as_ref().as_encoded_bytes() {
             let _ = if byte.is_ascii_alphanumeric() {
                 write!(line, "{}", char::from(byte))
             } else {

@@ -2,26 +2,24 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
-use paneward_engine::sending::shows_draft;
 use paneward_engine::signs::{Sign, Signs};
-use paneward_engine::{AgentKind, Attention, Millis, PaneName, Process, Report, SHELL_OUTLIVES};
-use paneward_replay::files::write_atomically;
+use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
 use paneward_replay::words::to_json;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{Mode, OFlags};
-use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::Server;
+use super::activity::{AFTERMATH, ASK_EVERY, has_user_gone_on};
 use super::badge::{Badge, NAME_OPTION};
 use super::layout::{Layout, Seat, Tile};
-use super::{Server, adoption};
+use super::remembering::remember;
+use super::tenant::Tenant;
 use crate::client::{Client, own_program, unexpected};
 use crate::holder::peer::{Peer, is_not_ready};
 use crate::holder::reports::Reports;
-use crate::holder::wire::{self, ToHolder};
+use crate::holder::saving::Saver;
 use crate::launch::LaunchRecord;
 use crate::linux::{self, Running, boot_time};
 use crate::protocol::{Call, Reply};
@@ -30,24 +28,8 @@ use crate::state_dir::new_holder_id;
 use crate::{Error, StateDir};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
-const KILL_AFTER: Duration = Duration::from_secs(3);
 /// An agent that has run this long before it is found has given its sign unseen.
 const STARTS_WITHIN: Millis = 2_000;
-
-struct Tenant {
-    agent: AgentKind,
-    process: Process,
-    group: i32,
-    exit: OwnedFd,
-    listener: UnixListener,
-    reports: Reports,
-    badge: Badge,
-    is_ready: bool,
-    attention: Attention,
-    kill_at: Option<Instant>,
-    /// It has exited, and its host has yet to outlive it.
-    left_at: Option<Instant>,
-}
 
 struct Watcher<'a> {
     state: &'a StateDir,
@@ -57,7 +39,9 @@ struct Watcher<'a> {
     signs: Signs,
     has_output: bool,
     look_at: Option<Instant>,
-    /// More than one if some are suspended.
+    /// When to look for signs of the user, while an agent that has ended is remembered.
+    ask_at: Option<Instant>,
+    /// More than one if some are suspended, or have ended.
     tenants: Vec<Tenant>,
 }
 
@@ -80,68 +64,23 @@ pub fn watch(state: &StateDir, server: &Server, pane: &str) -> Result<(), Error>
         signs: Signs::default(),
         has_output: true,
         look_at: None,
+        ask_at: None,
         tenants: Vec::new(),
     };
     watcher.look(true);
     let result = watcher.run();
-    watcher.tenants.drain(..).for_each(|tenant| tenant.leave(0));
+    watcher.tenants.drain(..).for_each(Tenant::leave);
     let _ = std::fs::remove_file(watcher.layout.file(state, &format!(".{pane}.lock")));
     result.map_err(Error::io("watch the pane"))
 }
 
-impl Tenant {
-    fn signal(&self, signal: Signal) {
-        // A group that has already gone needs no signal.
-        let _ = Pid::from_raw(self.group).map(|group| kill_process_group(group, signal));
+/// Whether the pane was still there as this tenant ended.
+fn has_pane(tile: &Tile, tenant: &Tenant, had_output: bool) -> bool {
+    // tmux closes a pane whose own program has ended, and its pipe with it. One that the user kills loses its pipe first.
+    if tenant.process.pid == tile.pid {
+        return had_output;
     }
-
-    fn greet(&mut self) -> Option<()> {
-        let (stream, message) = wire::accept(&self.listener)?;
-        match message {
-            ToHolder::Link => self.reports.linked(Peer::new(stream).ok()?),
-            ToHolder::HangUp if self.left_at.is_none() => {
-                [Signal::HUP, Signal::CONT].into_iter().for_each(|signal| self.signal(signal));
-                self.kill_at = Some(Instant::now() + KILL_AFTER);
-            }
-            ToHolder::Attention(attention) => self.attend(attention),
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn attend(&mut self, attention: Attention) {
-        if std::mem::replace(&mut self.attention, attention) != attention {
-            self.reports.add(boot_time(), Report::Attention(attention));
-        }
-    }
-
-    fn obey(&mut self, message: &ToHolder, server: &Server, pane: &str) {
-        match message {
-            ToHolder::Show(state) => self.badge.show(*state),
-            ToHolder::Ring => {
-                let terminal = Running::find(self.process).and_then(|agent| agent.stdout());
-                let _ = terminal.map(|it| {
-                    rustix::fs::open(it, OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK, Mode::empty())
-                        .map(|it| rustix::io::write(it, b"\x07"))
-                });
-            }
-            ToHolder::Type(typing) => {
-                let is_in_front = || {
-                    Running::find(self.process).is_some_and(|it| it.is_alive() && it.foreground() == Some(self.group))
-                };
-                let is_typed = server.before_cursor(pane).is_some_and(|text| !shows_draft(&text)) && is_in_front();
-                self.reports.add_typed(typing, is_typed);
-                // A failure shows as a prompt that no record confirms.
-                let _ = is_typed.then(|| server.type_keys(pane, &typing.keys));
-            }
-            _ => {}
-        }
-    }
-
-    fn leave(mut self, outlived_by: Millis) {
-        self.reports.add(boot_time(), Report::Left { outlived_by });
-        self.reports.finish();
-    }
+    Running::new(tile.pid).is_some_and(|root| root.is_alive() && root.foreground().is_some_and(|group| group > 0))
 }
 
 impl Watcher<'_> {
@@ -152,33 +91,56 @@ impl Watcher<'_> {
             if ready[0] {
                 break;
             }
+            let had_output = self.has_output;
             for (tenant, ready) in self.tenants.iter_mut().zip(ready[2..].chunks(3)) {
                 if ready[0] {
-                    // One that was hung up on purpose need not be outlived.
-                    let span = if tenant.kill_at.take().is_some() { 0 } else { SHELL_OUTLIVES.cast_unsigned() };
-                    tenant.left_at = Some(Instant::now() + Duration::from_millis(span));
+                    tenant.ended(has_pane(&self.tile, tenant, had_output));
+                    self.ask_at = Some(Instant::now() + ASK_EVERY);
                 }
-                ready[1].then(|| tenant.greet());
+                if ready[1] {
+                    tenant.greet();
+                }
                 for message in if ready[2] { tenant.reports.receive(&mut buffer) } else { Vec::new() } {
                     tenant.obey(&message, &self.layout.socket, &self.tile.pane);
                 }
-                if tenant.kill_at.is_some_and(|time| time <= Instant::now()) {
-                    tenant.signal(Signal::KILL);
-                    tenant.kill_at = Some(Instant::now() + KILL_AFTER);
-                }
-                tenant.reports.keep_linked();
+                tenant.run_timers();
             }
-            self.tenants
-                .extract_if(.., |it| it.left_at.is_some_and(|time| time <= Instant::now()))
-                .for_each(|it| it.leave(SHELL_OUTLIVES));
             if ready[1] {
                 self.read_output(&mut buffer);
             }
             if self.look_at.is_some_and(|time| time <= Instant::now()) {
                 self.look(false);
             }
+            if self.ask_at.is_some_and(|time| time <= Instant::now()) {
+                self.look_for_the_user();
+            }
+            self.release_tenants();
         }
         Ok(())
+    }
+
+    fn release_tenants(&mut self) {
+        self.tenants.extract_if(.., |tenant| tenant.is_done).for_each(Tenant::leave);
+    }
+
+    fn look_for_the_user(&mut self) {
+        let layout = Layout::read(&self.layout.socket).ok().filter(|layout| layout.server == self.layout.server);
+        for tenant in self.tenants.iter_mut().filter(|tenant| !tenant.is_done) {
+            if layout.as_ref().zip(tenant.ended_at).is_some_and(|(layout, ended)| has_user_gone_on(layout, ended)) {
+                tenant.user_went_on();
+            }
+        }
+        let is_waiting = self.tenants.iter().any(|tenant| tenant.ended_at.is_some() && !tenant.is_done);
+        self.ask_at = is_waiting.then(|| Instant::now() + ASK_EVERY);
+    }
+
+    /// The user has run something in this pane, which counts for the agents that had ended before `started`.
+    fn note_command(&mut self, started: paneward_engine::Time) {
+        for tenant in self.tenants.iter_mut().filter(|tenant| !tenant.is_done) {
+            if tenant.ended_at.is_some_and(|ended| ended < started) {
+                tenant.user_went_on();
+            }
+        }
     }
 
     /// Whether there is news of the server, of the output, and of each tenant's exit, listener and link.
@@ -188,14 +150,17 @@ impl Watcher<'_> {
             Some((self.server_exit.as_fd(), PollFlags::IN)),
             self.has_output.then(|| (stdin.as_fd(), PollFlags::IN)),
         ];
-        for Tenant { exit, listener, reports, left_at, .. } in &self.tenants {
+        for Tenant { exit, listener, reports, ended_at, .. } in &self.tenants {
             let flags = |link: &Peer| if link.unsent() > 0 { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
-            sources.push(left_at.is_none().then(|| (exit.as_fd(), PollFlags::IN)));
+            sources.push(ended_at.is_none().then(|| (exit.as_fd(), PollFlags::IN)));
             sources.push(Some((listener.as_fd(), PollFlags::IN)));
             sources.push(reports.link.as_ref().map(|link| (link.stream.as_fd(), flags(link))));
         }
-        let timers =
-            self.tenants.iter().flat_map(|it| [it.kill_at, it.left_at, it.reports.retry_at]).chain([self.look_at]);
+        let timers = self
+            .tenants
+            .iter()
+            .flat_map(|it| [it.kill_at, it.saver.retry_at, it.reports.wake_at()])
+            .chain([self.look_at, self.ask_at]);
         let timeout =
             timers.flatten().min().map(|time| Timespec::try_from(time.saturating_duration_since(Instant::now())));
         let timeout = timeout.transpose().map_err(io::Error::other)?;
@@ -238,12 +203,17 @@ impl Watcher<'_> {
         };
         let root = Running::new(pid).filter(|root| root.is_alive()).or_else(respawned)?;
         let foreground = root.foreground()?;
-        if let Some(index) = self.tenants.iter().position(|it| it.group == foreground && it.left_at.is_none()) {
+        if let Some(index) = self.tenants.iter().position(|it| it.group == foreground && it.ended_at.is_none()) {
             return Some(index);
+        }
+        if let Some(job) = Running::new(foreground.cast_unsigned()).filter(|job| job.id != root.id) {
+            self.note_command(job.started_at() - AFTERMATH);
         }
         self.note_directory(root.shell_cwd());
         let found = self.tile.agent().filter(|found| self.tenants.iter().all(|it| it.process != found.process.id))?;
-        self.tenants.extract_if(.., |it| it.left_at.is_some()).for_each(|it| it.leave(SHELL_OUTLIVES));
+        // A new agent takes the place, and the name, of those that have ended here.
+        self.note_command(boot_time() + 1);
+        self.release_tenants();
         // The next output brings another try.
         self.tenants.push(self.admit(found, is_first).ok()?);
         Some(self.tenants.len() - 1)
@@ -252,8 +222,7 @@ impl Watcher<'_> {
     fn note_directory(&mut self, cwd: Option<Utf8PathBuf>) {
         if cwd.is_some() && std::mem::replace(&mut self.tile.cwd, cwd) != self.tile.cwd {
             let (state, server) = (self.state.clone(), self.layout.socket.clone());
-            let _ = std::thread::Builder::new()
-                .spawn(move || Layout::read(&server).and_then(|it| adoption::remember(&state, it)));
+            let _ = std::thread::Builder::new().spawn(move || remember(&state, &server));
         }
     }
 
@@ -274,8 +243,6 @@ impl Watcher<'_> {
         let ((mut daemon, name), id) = (self.reserve(found.agent)?, new_holder_id()?);
         let directory = self.state.holder(&id);
         let listener = directory.listen()?;
-        record.save(&directory.agent());
-        let _ = write_atomically(&directory.seat(), to_json(&Seat::new(&self.layout, &self.tile.pane)).as_bytes());
 
         // What it did before it was found is history.
         let was_running = is_first && boot_time() - found.process.started_at() > STARTS_WITHIN;
@@ -284,6 +251,11 @@ impl Watcher<'_> {
         reports
             .add(since, Report::Started { pid: found.process.id.pid, cwd: occupancy.cwd.clone(), shows_keys: false });
         reports.add(since, Report::Occupied(occupancy));
+        let present = Layout::read(&self.layout.socket).ok().and_then(|layout| layout.tile(&self.tile.pane).cloned());
+        let tile = present.unwrap_or_else(|| self.tile.clone());
+        let mut saver = Saver::default();
+        saver.save(directory.seat(), to_json(&Seat::new(&self.layout, &tile)).into_bytes(), &mut reports);
+        saver.save(directory.agent(), record.to_bytes(), &mut reports);
         let is_ready = was_running || is_first && found.agent.profile().is_some_and(|it| it.ready_sign().is_some());
         if is_ready {
             reports.add(boot_time(), Report::Ready);
@@ -301,14 +273,14 @@ impl Watcher<'_> {
             exit,
             listener,
             reports,
-            badge,
+            saver,
+            badge: Some(badge),
             is_ready,
             kill_at: None,
-            left_at: None,
+            ended_at: None,
+            is_done: false,
         };
-        if Layout::read(&self.layout.socket)
-            .is_ok_and(|layout| layout.tile(&self.tile.pane).is_some_and(|tile| tile.is_in_view))
-        {
+        if tile.is_in_view {
             tenant.attend(Attention::Focused);
         }
         Ok(tenant)

@@ -143,7 +143,9 @@ impl Relay {
                     Source::Listener => self.accept(),
                     Source::Signals => self.signalled(),
                     Source::AgentExit => {
-                        self.parts.lookout.vacated(&mut self.parts.reports);
+                        self.signalled();
+                        let last_key = self.last_key.filter(|_| !self.hung_up);
+                        self.parts.lookout.agent_exited(last_key, &mut self.parts.reports);
                         self.keyboard.clear_line();
                     }
                     Source::ChildExit => return self.finish(),
@@ -191,7 +193,8 @@ impl Relay {
             self.suspend_at,
             self.ring_at,
             lookout.look_at,
-            reports.retry_at,
+            lookout.saver.retry_at,
+            reports.wake_at(),
             stall,
         ];
         let timeout = timers.into_iter().flatten().min().map(|time| time.saturating_duration_since(Instant::now()));
@@ -224,6 +227,7 @@ impl Relay {
         if let Some(client) = self.client.as_mut().filter(|client| is_due(&mut client.stalls_at())) {
             client.showing = Showing::Stalled;
         }
+        self.parts.lookout.saver.retry_if_due(&mut self.parts.reports);
         self.parts.reports.keep_linked();
     }
 

@@ -1,0 +1,191 @@
+//! Telling credentials in variables and command lines, so that they are never stored.
+//!
+//! A false alarm costs the user one command after a restart, and a miss leaks a key. So these rules lean to the alarm.
+
+use serde_json::Value;
+
+/// Parts of a name that say that its value is a credential.
+const SECRET_WORDS: &[&str] = &[
+    "apikey",
+    "auth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "credential",
+    "credentials",
+    "key",
+    "pass",
+    "passphrase",
+    "passwd",
+    "password",
+    "pat",
+    "pw",
+    "secret",
+    "sig",
+    "signature",
+    "sk",
+    "token",
+];
+/// A name that ends so gives the place or the kind of a credential, and not the credential.
+const POINTER_WORDS: &[&str] =
+    &["dir", "env", "file", "helper", "limit", "method", "mode", "name", "path", "store", "type", "url", "var"];
+/// How the keys of well-known services start.
+const KEY_PREFIXES: &[&str] = &[
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "AKIA",
+    "AIza",
+    "eyJ",
+];
+const MIN_KEY_BYTES: usize = 10;
+/// The parts of the paths at which model services answer.
+const WELL_KNOWN_SEGMENTS: &[&str] = &[
+    "",
+    "anthropic",
+    "api",
+    "beta",
+    "chat",
+    "completions",
+    "inference",
+    "messages",
+    "openai",
+    "simple",
+    "v1",
+    "v1beta",
+    "v2",
+];
+const MAX_PLAIN_SEGMENT_BYTES: usize = 24;
+
+/// `ANTHROPIC_API_KEY`, `--auth-token` and `apiKey` are such names. `--max-tokens` and `env_key` are not.
+pub fn is_secret_name(name: &str) -> bool {
+    let words = words_of(name);
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let is_pointer = words.last().is_some_and(|last| POINTER_WORDS.contains(last)) || words.ends_with(&["env", "key"]);
+    let is_secret = |word: &&str| {
+        SECRET_WORDS.contains(word) || ["password", "secret", "token"].iter().any(|end| word.ends_with(end))
+    };
+    !is_pointer && words.iter().any(is_secret)
+}
+
+/// Splits at punctuation, and where lower case turns to upper.
+fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lower_case = false;
+    for character in name.chars() {
+        if follows_lower_case && character.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        follows_lower_case = character.is_ascii_lowercase();
+        spaced.push(if character.is_ascii_alphanumeric() { character.to_ascii_lowercase() } else { ' ' });
+    }
+    spaced.split_whitespace().map(String::from).collect()
+}
+
+/// For a variable's value, where any URL with more than a host and a well-known path counts.
+pub fn value_holds_credential(value: &str) -> bool {
+    text_holds_credential(value, |segment| WELL_KNOWN_SEGMENTS.contains(&segment))
+}
+
+/// For one word of a command line, where a URL may also have a path of plain words.
+pub fn word_holds_credential(word: &str) -> bool {
+    let has_secret_variables = serde_json::from_str(word).is_ok_and(|json| has_secret_variables(&json));
+    has_secret_variables || text_holds_credential(word, is_plain_segment)
+}
+
+/// Whether the word after this option is a credential.
+pub fn option_takes_credential(option: &str, value: &str) -> bool {
+    let is_login = matches!(option, "-u" | "--user") && value.contains(':');
+    let is_option = option.starts_with('-') && !option.contains('=');
+    is_login || is_option && is_secret_name(option) && !value.starts_with("--")
+}
+
+fn is_plain_segment(segment: &str) -> bool {
+    let is_word = segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
+    is_word && segment.len() <= MAX_PLAIN_SEGMENT_BYTES || segment.len() <= 3 || WELL_KNOWN_SEGMENTS.contains(&segment)
+}
+
+fn text_holds_credential(text: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
+    let is_delimiter = |character: char| character.is_whitespace() || "\"'`,;(){}<>".contains(character);
+    let is_credential = |token: &str| match token.split_once("://") {
+        Some((_, rest)) => url_holds_credential(rest, is_harmless_segment),
+        None => has_password(token) || token.split(['=', ':']).any(is_known_key),
+    };
+    text.split(is_delimiter).any(is_credential) || text.contains("Bearer ") || has_secret_pair(text)
+}
+
+fn is_known_key(token: &str) -> bool {
+    token.len() >= MIN_KEY_BYTES && KEY_PREFIXES.iter().any(|prefix| token.starts_with(prefix))
+}
+
+/// As in `me:password@host`.
+fn has_password(token: &str) -> bool {
+    let Some((login, _)) = token.rsplit_once('@') else { return false };
+    let Some((user, password)) = login.split_once(':') else { return false };
+    // A list of directories may have both signs too.
+    !user.contains('/') && !password.starts_with('/')
+}
+
+/// `rest` is what follows the scheme.
+fn url_holds_credential(rest: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
+    rest.contains(['@', '?', '#']) || !rest.split('/').skip(1).all(is_harmless_segment)
+}
+
+/// Finds `NAME=value`, `"name": value` and `Header-Name: value` anywhere in a text.
+fn has_secret_pair(text: &str) -> bool {
+    let is_quote = |character: char| "\"'\\".contains(character);
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || "-_".contains(character);
+    for (index, separator) in text.match_indices(['=', ':']) {
+        let before = text[..index].trim_end();
+        let unquoted = before.trim_end_matches(is_quote);
+        let name = &unquoted[unquoted.trim_end_matches(is_in_name).len()..];
+        let value = text[index + 1..].trim_start().trim_start_matches(is_quote);
+        let value = value.split(|character| is_quote(character) || ",} ".contains(character)).next().unwrap_or("");
+
+        // In prose and in PATH, a colon follows all kinds of words.
+        let is_header =
+            name.contains('-') && text[index..].starts_with(": ") || name.eq_ignore_ascii_case("authorization");
+        let is_pair = separator == "=" || unquoted.len() < before.len() || is_header;
+        if is_pair && is_secret_name(name) && !is_reference(value) && !is_switch(value) {
+            return true;
+        }
+    }
+    false
+}
+
+/// It names a variable, or opens an object whose own members are looked at in turn.
+fn is_reference(value: &str) -> bool {
+    value.starts_with(['$', '{', '['])
+}
+
+fn is_switch(value: &str) -> bool {
+    matches!(value, "" | "0" | "1" | "true" | "false" | "null")
+}
+
+/// Inline settings may give variables and headers, whose names say nothing sure about their values.
+fn has_secret_variables(json: &Value) -> bool {
+    let is_opaque = |(name, value): (&String, &Value)| {
+        let text = value.as_str().unwrap_or("");
+        !is_switch(text) && !is_reference(text) && !super::variables::is_known_harmless(name)
+    };
+    match json {
+        Value::Object(members) => members.iter().any(|(key, value)| {
+            let lists_variables = matches!(key.as_str(), "env" | "environment" | "headers");
+            lists_variables && value.as_object().is_some_and(|listed| listed.iter().any(is_opaque))
+                || has_secret_variables(value)
+        }),
+        Value::Array(items) => {
+            let words: Vec<&str> = items.iter().filter_map(Value::as_str).collect();
+            words.windows(2).any(|pair| option_takes_credential(pair[0], pair[1]))
+                || items.iter().any(has_secret_variables)
+        }
+        _ => false,
+    }
+}

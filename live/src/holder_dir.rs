@@ -1,0 +1,114 @@
+//! What is kept for one holder until its pane closes: its socket, its reports, and the records that a restore needs.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::net::UnixListener;
+
+use camino::Utf8PathBuf;
+use paneward_engine::{AgentKind, PaneRecord};
+use paneward_replay::files::write_atomically;
+use paneward_replay::words::to_json;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::launch::{LaunchRecord, Quality};
+use crate::stores::read_small;
+
+const PANE_RECORD_VERSION: u32 = 1;
+
+#[derive(Clone)]
+pub(crate) struct HolderDir(pub Utf8PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct StoredPane {
+    version: u32,
+    #[serde(flatten)]
+    record: PaneRecord,
+}
+
+impl HolderDir {
+    pub(crate) fn socket(&self) -> Utf8PathBuf {
+        self.0.join("holder.sock")
+    }
+
+    /// How the pane's own program was launched.
+    pub(crate) fn launch(&self) -> Utf8PathBuf {
+        self.0.join("launch.json")
+    }
+
+    /// How the latest agent that was found in the pane was launched.
+    pub(crate) fn agent(&self) -> Utf8PathBuf {
+        self.0.join("agent.json")
+    }
+
+    /// Exists for an agent in an adopted tmux pane.
+    pub(crate) fn seat(&self) -> Utf8PathBuf {
+        self.0.join("tmux.json")
+    }
+
+    fn pane(&self) -> Utf8PathBuf {
+        self.0.join("pane.json")
+    }
+
+    /// The holder's reports, left when it exits.
+    pub(crate) fn last_words(&self) -> Utf8PathBuf {
+        self.0.join("exit.json")
+    }
+
+    /// The holder's reports so far, left while no daemon takes them.
+    pub(crate) fn unheard(&self) -> Utf8PathBuf {
+        self.0.join("unheard.json")
+    }
+
+    /// The directory of the pane's previous holder, which serves where this one has no record of its own.
+    pub(crate) fn earlier(&self) -> Self {
+        Self(self.0.join("earlier"))
+    }
+
+    pub(crate) fn listen(&self) -> Result<UnixListener, Error> {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        created
+            .and_then(|()| crate::linux::listen(&self.socket()))
+            .map_err(Error::io(format!("create {}", self.socket())))
+    }
+
+    fn own_launch_of(&self, agent: AgentKind) -> Option<LaunchRecord> {
+        let paths = [self.agent(), self.launch()];
+        paths.iter().filter_map(|path| LaunchRecord::load(path)).find(|record| record.agent == agent)
+    }
+
+    /// The best record of how this agent was launched, and the directory that has it.
+    pub(crate) fn launch_of(&self, agent: AgentKind) -> Option<(LaunchRecord, Self)> {
+        let own = self.own_launch_of(agent).map(|record| (record, self.clone()));
+        if own.as_ref().is_some_and(|(record, _)| record.quality != Quality::Presumed) {
+            return own;
+        }
+        let earlier = self.earlier().own_launch_of(agent).map(|record| (record, self.earlier()));
+        match (own, earlier) {
+            (Some(own), Some(earlier)) if !own.0.runs_program_of(&earlier.0) => Some(own),
+            (own, earlier) => earlier.or(own),
+        }
+    }
+
+    pub(crate) fn pane_record(&self) -> Option<PaneRecord> {
+        let stored: StoredPane = serde_json::from_slice(&read_small(&self.pane())?).ok()?;
+        (stored.version == PANE_RECORD_VERSION).then_some(stored.record)
+    }
+
+    pub(crate) fn save_pane_record(&self, record: &PaneRecord) -> io::Result<()> {
+        let stored = StoredPane { version: PANE_RECORD_VERSION, record: record.clone() };
+        write_atomically(&self.pane(), to_json(&stored).as_bytes()).map(drop)
+    }
+
+    /// Rewrites launch records of version 1, which may hold secrets.
+    pub(crate) fn upgrade_launch_records(&self) -> io::Result<()> {
+        for path in [self.launch(), self.agent(), self.earlier().launch(), self.earlier().agent()] {
+            let upgraded = LaunchRecord::load(&path).map(|record| record.to_bytes());
+            if let Some(bytes) = upgraded.filter(|bytes| fs::read(&path).is_ok_and(|stored| stored != *bytes)) {
+                write_atomically(&path, &bytes)?;
+            }
+        }
+        Ok(())
+    }
+}

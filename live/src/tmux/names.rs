@@ -1,0 +1,44 @@
+//! Getting a name through tmux unchanged.
+
+/// For an argument in which tmux expands formats. It leaves alone any run of `#` that ends in `[`, as a style.
+pub(super) fn literal(text: &str) -> String {
+    let mut escaped = String::new();
+    for (index, character) in text.char_indices() {
+        escaped.push(character);
+        if character == '#' && !text[index..].trim_start_matches('#').starts_with('[') {
+            escaped.push('#');
+        }
+    }
+    escaped
+}
+
+/// The name that was given to tmux, from the form in which it keeps a session's name, or a window's after a rename.
+pub(super) fn unescape(name: &str) -> String {
+    let mut bytes = Vec::new();
+    let mut rest = name.as_bytes();
+    while let [first, after @ ..] = rest {
+        let (byte, after) = match (first, after) {
+            (b'\\', [high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..]) => {
+                ((high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'), after)
+            }
+            (b'\\', [letter, after @ ..]) => (escaped_by(*letter), after),
+            _ => (*first, after),
+        };
+        bytes.push(byte);
+        rest = after;
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn escaped_by(letter: u8) -> u8 {
+    match letter {
+        b'a' => 0x07,
+        b'b' => 0x08,
+        b't' => b'\t',
+        b'n' => b'\n',
+        b'v' => 0x0b,
+        b'f' => 0x0c,
+        b'r' => b'\r',
+        other => other,
+    }
+}
