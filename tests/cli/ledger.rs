@@ -68,7 +68,7 @@ fn lines_are_read_once_wherever_the_stretches_end() {
 }
 
 #[test]
-fn wide_and_tiny_records_fit_in_256_mib() {
+fn wide_deep_and_tiny_records_fit_in_256_mib() {
     let rig = Rig::new();
     let capped = |arguments: &[&str]| {
         let mut command = std::process::Command::new("prlimit");
@@ -81,6 +81,10 @@ fn wide_and_tiny_records_fit_in_256_mib() {
     let wide = format!(r#"{{"session_id":"x",{filler}"session\u005fid":"a",{filler}"b":{{"session_id":"y"}}}}"#) + "\n";
     rig.write("l", format!("{{\"session_id\":\"a\"}}\n{wide}"));
     assert!(capped(&[]) == wide.as_bytes());
+    for start in [r#"{"session_id":"\n"#, r#"{"a":"#] {
+        rig.write("l", format!("{start}{}\"}}\n{{}}", "[".repeat(60_000_000)));
+        assert_eq!(capped(&["--count"]), b"1\n");
+    }
     let tiny = "{}\n".repeat(6_000_000);
     rig.write("l", &tiny);
     assert!(capped(&["--keep-unidentified"]) == tiny.as_bytes());

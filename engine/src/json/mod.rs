@@ -1,6 +1,6 @@
 //! Checks one line of JSON against the whole grammar, and indexes it without copying.
 //!
-//! Unlike serde_json it takes all that the grammar allows (lone surrogates, `1e999`, any depth, repeated
+//! Unlike serde_json it takes all that the grammar allows (lone surrogates, `1e999`, deep nesting, repeated
 //! keys), so that a record which its agent can read is never called damaged.
 
 mod lines;
@@ -20,6 +20,8 @@ struct Token {
     next: u32,
 }
 
+/// Each open container takes a byte. No agent reads a line that is nested anywhere near this deeply.
+const MAX_NESTING: usize = 1 << 22;
 /// When only some members are wanted, the others are dropped whenever the index has this many tokens.
 const PRUNE_AT_TOKENS: usize = 1 << 12;
 
@@ -134,6 +136,9 @@ impl Tape {
             let start = skip_space(bytes, at);
             let first = *bytes.get(start)?;
             if let b'{' | b'[' = first {
+                if self.closers.len() >= MAX_NESTING {
+                    return None;
+                }
                 self.open_container(start, if first == b'{' { b'}' } else { b']' });
                 at = skip_space(bytes, start + 1);
                 if bytes.get(at) != self.closers.last() {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::json::{Line, Tape};
 
 const ABANDONED: &str = "abandoned";
+/// Of a string that the rules use, as it is spelt. Each is copied, and kept for every session.
+const MAX_FIELD_BYTES: usize = 1 << 20;
 const KEYS: [&str; 7] =
     ["session_id", "started_at", "completed_at", "raw_session_id", "supersedes", "status", "_synthetic_session_id"];
 
@@ -31,7 +33,7 @@ pub struct Entry {
 pub enum Reading {
     Record(Entry),
     Blank,
-    /// Also a value that is no object, and a line past the limit.
+    /// Also a value that is no object, and a line or a field past its limit.
     Malformed,
 }
 
@@ -57,6 +59,9 @@ impl Entry {
         };
         let Some(record) = record else { return Reading::Malformed };
         let [texts @ .., synthetic] = record.pick(KEYS);
+        if texts.iter().any(|text| text.is_string() && text.raw().len() > MAX_FIELD_BYTES) {
+            return Reading::Malformed;
+        }
         let [id, started, completed, raw, supersedes, status] = texts.map(|text| text.bytes().unwrap_or_default());
         Reading::Record(Self::new([&id, &started, &completed, &raw, &supersedes], &status, synthetic.is_true()))
     }
