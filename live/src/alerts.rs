@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -93,7 +93,7 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
         if self.running.len() >= MAX_RUNNING {
             return self.warn(format!("{MAX_RUNNING} alert commands are still running, so some alerts are skipped"));
         }
-        match Command::new(program)
+        match crate::daemon::command_with_original_limit(program)
             .args(arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

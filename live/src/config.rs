@@ -97,6 +97,11 @@ fn without_value(message: &str) -> String {
     let Some((problem, expected)) = message.rsplit_once(", expected ") else {
         return "this line is not valid here".into();
     };
+    // A key is no secret, and naming it shows a typing mistake.
+    let key = problem.strip_prefix("unknown field `").and_then(|key| key.strip_suffix('`'));
+    if key.is_some_and(|key| key.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte))) {
+        return message.into();
+    }
     let kind = problem.split([':', '`', '"']).next().unwrap_or_default().trim();
     format!("{kind}, expected {expected}")
 }

@@ -13,6 +13,10 @@ pub(crate) use crate::holder_dir::HolderDir;
 
 pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
 
+/// Any of these shows that a directory is paneward's, as after it was copied from a backup.
+const OWN_ENTRIES: [&str; 8] =
+    ["daemon.lock", "history.jsonl", "journal", "links.sqlite", "losses.json", "panes", "tmux", "undo"];
+
 #[derive(Clone)]
 pub struct StateDir(Utf8PathBuf);
 
@@ -64,7 +68,7 @@ impl StateDir {
         }
         // Whatever else is in it may be meant for others to read.
         let is_empty = self.0.read_dir().map_err(failed())?.next().is_none();
-        if !is_empty && !self.lock().exists() {
+        if !is_empty && !OWN_ENTRIES.iter().any(|name| self.0.join(name).exists()) {
             let problem = format!("the state directory {} holds other files, and other users can enter it", self.0);
             return Err(Error::usage(problem, "set PANEWARD_HOME to a new directory, or `chmod 700` this one"));
         }

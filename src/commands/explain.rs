@@ -31,11 +31,12 @@ pub fn run(state: &StateDir, name: &PaneName) -> Result<u8> {
     }
 
     let mut recent = VecDeque::new();
-    journal::decisions(&state.journal(), &mut |decision| {
+    let faults = journal::decisions(&state.journal(), &mut |decision| {
         recent.extend(Some(decision).filter(|decision| decision.pane.as_ref() == Some(name)));
         recent.drain(..recent.len().saturating_sub(RECENT_DECISIONS));
         Ok(())
     })?;
+    faults.iter().for_each(|fault| output::warn(fault));
     writeln!(out, "{BOLD}Latest decisions{BOLD:#}")?;
     for decision in recent {
         writeln!(out, "  {DIM}{:>8}{DIM:#}  {}", ago(now - decision.at), describe(&decision.what))?;

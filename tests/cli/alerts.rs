@@ -60,3 +60,17 @@ fn an_unknown_key_is_an_error_with_its_line() {
     assert!(doctor.code == 1 && doctor.out.contains("config.toml:3: unknown field `bel`"), "{}", doctor.out);
     assert!(rig.ok(&["status"]).contains("config.toml:3"));
 }
+
+#[test]
+fn an_alert_command_gets_the_limit_on_descriptors_that_the_daemon_started_with() {
+    let rig = Rig::new();
+    rig.program("note-limit", r#"ulimit -S -n >"$HOME/$1""#);
+    let settings = "[alerts]\ncommand = [\"note-limit\", \"a limit\"]\n";
+    rig.write(rig.home.join(".config/paneward/config.toml").as_str(), settings);
+    let mut status = std::process::Command::new("prlimit");
+    status.args(["--nofile=256:1000", crate::rig::BINARY, "status"]).env_clear().envs(&rig.environment);
+    assert!(status.output().unwrap().status.success());
+    rig.ok(&["run", "-d", "--name", "a", "--", "claude"]);
+    rig.ok(&["send", "a", "one", "--wait"]);
+    until(|| Some(std::fs::read_to_string(rig.home.join("a limit")).unwrap_or_default()).filter(|it| it != "256\n"));
+}

@@ -24,7 +24,7 @@ fn limit(pid: u64, resource: Resource, current: Option<u64>) {
 }
 
 /// Runs a script as the root of new user and mount namespaces, with paneward as `$0`.
-fn in_namespace(rig: &Rig, script: &str) -> String {
+pub fn in_namespace(rig: &Rig, script: &str) -> String {
     let mut command = Command::new("unshare");
     command.args(["-Urm", "sh", "-ec", script, BINARY]).env_clear().envs(&rig.environment).current_dir(&rig.project);
     let output = command.stdin(Stdio::null()).output().expect("unshare is installed");

@@ -159,3 +159,57 @@ fn a_child_that_is_reported_before_its_exec_is_resumed_as_its_program_and_not_as
     let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
     assert_eq!(argv, json!(["claude", "--resume", session, "--model", "m"]));
 }
+
+fn report_started(rig: &Rig, window: &Window) -> Host {
+    let mut host = Host::connect(rig);
+    host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.pid(), "shows_keys": true}))
+        .hear("id");
+    host
+}
+
+fn hosted_turn(host: &mut Host, window: &Window, prompt: &str) -> String {
+    host.say(json!({"v": 1, "type": "input", "pane": "a", "text": format!("{prompt}\r")}));
+    window.ask(prompt)
+}
+
+fn outside_agent(rig: &Rig, agent: &str) -> Window {
+    let mut command = Command::new(rig.home.join("bin").join(agent));
+    let window = Window::open(command.envs(&rig.environment).current_dir(&rig.project), "");
+    window.see(">");
+    window
+}
+
+#[test]
+fn a_host_that_reports_the_same_agent_again_keeps_its_conversation_and_repeats_no_turn() {
+    for agent in ["amplifier", "claude"] {
+        let rig = Rig::new();
+        let window = outside_agent(&rig, agent);
+        let session = hosted_turn(&mut report_started(&rig, &window), &window, "one");
+        rig.settle("a", json!({"state": "down", "session": session, "turns": 1}));
+
+        let mut host = report_started(&rig, &window);
+        rig.settle("a", json!({"state": "idle", "session": session}));
+        hosted_turn(&mut host, &window, "two");
+        rig.settle("a", json!({"state": "idle", "turns": 2}));
+        assert_eq!(rig.decided("turn.ended", "seq"), [1, 2]);
+        rig.crash();
+        assert_eq!(rig.verdicts(&["restore"]), "a: OK", "{agent}");
+        assert_eq!(rig.pane("a")["session"], session);
+    }
+}
+
+#[test]
+fn a_resume_that_a_host_has_been_given_is_given_to_no_other() {
+    let rig = Rig::new();
+    let window = outside_agent(&rig, "claude");
+    let mut host = report_started(&rig, &window);
+    hosted_turn(&mut host, &window, "one");
+    rig.settle("a", json!({"turns": 1}));
+    rig.crash();
+
+    let restore = json!({"v": 1, "id": 1, "type": "restore", "panes": ["a"]});
+    let mut first = Host::connect(&rig);
+    first.say(&restore).hear("argv");
+    assert_eq!(Host::connect(&rig).say(&restore).hear("type")["type"], "ok");
+    assert_eq!(rig.decided("restore.held", "obstacle"), ["handed_over"]);
+}

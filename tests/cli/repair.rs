@@ -166,7 +166,7 @@ fn amplifier_s_own_copy_is_used_when_it_holds_more() {
     let path = broken(&rig);
     rig.write(&format!("{path}.backup"), BROKEN);
     fs::write(&path, format!("{}\0\0\0", &BROKEN[..50])).unwrap();
-    assert_eq!(rig.json(&["diagnose", ID])["messages_loaded"], 4);
+    assert_eq!(rig.json_exiting(1, &["diagnose", ID])["messages_loaded"], 4);
     rig.ok(&["repair", ID]);
     assert!(read(path).starts_with(BROKEN));
 }
@@ -180,7 +180,7 @@ fn a_fork_keeps_its_parent_from_being_cut_and_shares_its_repair() {
     assert!(rig.run(&["rewind", FORK_PARENT, "--to", "1"]).err.contains(fork.as_str()));
     let prompt = text.lines().find(|line| line.contains("user.text")).unwrap();
     fs::write(&parent, text.replace(prompt, &"\0".repeat(prompt.len()))).unwrap();
-    assert_eq!(rig.json(&["diagnose", ID])["failure_modes"], json!(["damaged_base"]));
+    assert_eq!(rig.json_exiting(1, &["diagnose", ID])["failure_modes"], json!(["damaged_base"]));
     assert_eq!(rig.json(&["repair", ID])["verification"]["messages_loaded"], whole);
     fs::write(&parent, &text[..5000]).unwrap();
     assert_eq!(rig.json(&["repair", ID])["verification"]["failure_modes"], json!(["missing_base"]));

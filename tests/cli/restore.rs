@@ -9,18 +9,18 @@ use serde_json::json;
 use crate::rig::{ID, Rig, signal, steady, until};
 
 /// A pane with one turn behind it. Returns its conversation.
-fn working(rig: &Rig, name: &str, command: &str) -> String {
+pub fn working(rig: &Rig, name: &str, command: &str) -> String {
     let session = rig.agent(name, command).ask(name);
     rig.settle(name, json!({"session": session, "turns": 1}));
     session
 }
 
 #[track_caller]
-fn remembers(rig: &Rig, name: &str, session: &str) {
+pub fn remembers(rig: &Rig, name: &str, session: &str) {
     rig.window(&["attach", name]).see(">").press("#recall\r").see(&format!("history: {name} [{session}]"));
 }
 
-fn of_process(rig: &Rig, name: &str, file: &str) -> String {
+pub fn of_process(rig: &Rig, name: &str, file: &str) -> String {
     fs::read_to_string(format!("/proc/{}/{file}", rig.pane(name)["pid"])).expect("it runs").replace('\0', " ")
 }
 
@@ -201,16 +201,4 @@ fn the_login_unit_restores_and_leaves_its_report() {
     assert!(headline.starts_with("1 of 1") && rig.ok(&["status"]).contains(headline.trim()));
     rig.ok(&["service", "uninstall"]);
     assert!(!rig.home.join(".config/systemd/user/paneward-restore.service").exists());
-}
-
-#[test]
-fn launch_records_of_version_1_still_restore() {
-    let rig = Rig::new();
-    working(&rig, "a", "claude");
-    rig.crash();
-    let directory = rig.state().join("panes").read_dir().unwrap().next().unwrap().unwrap().path();
-    let golden = fs::read_to_string(crate::rig::project_file("replay/tests/golden/launch-1.json")).unwrap();
-    fs::write(directory.join("launch.json"), golden.replace("/home/user", rig.home.as_str())).unwrap();
-    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
-    assert!(of_process(&rig, "a", "cmdline").ends_with("--model golden "));
 }

@@ -86,6 +86,6 @@ fn a_detached_holder_answers_the_queries_that_agents_wait_for() {
     let script =
         format!(r"stty raw -echo; printf 'ab\033[?u\033[6n\033]11;?\007\033[c'; head -c {} >got", wanted.len());
     assert_eq!(rig.ok(&["run", "-d", "--", "sh", "-c", &script]), "shell-1\n");
-    rig.settle("shell-1", json!({"running": false}));
+    rig.settle("shell-1", json!({"name": null}));
     assert_eq!(std::fs::read_to_string(rig.project.join("got")).unwrap(), wanted);
 }

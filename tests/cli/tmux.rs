@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::rig::{Rig, project_file, until};
 
-const SESSION: &str = "my 'work' #{pid}; \"$x\\";
+const SESSION: &str = "my 'work' #{pid};\t\"$x\\";
 const LAYOUT: &str = "#{session_name}|#{window_index}|#{?automatic-rename,,#{window_name}}|#{pane_left} #{pane_top} #{pane_width}|#{pane_current_path}";
 
 pub fn tmux(rig: &Rig, args: &[&str]) -> String {
@@ -27,11 +27,11 @@ pub fn types(rig: &Rig, pane: &str, line: &str, shown: &str) {
     until(|| Some(tmux(rig, &["capture-pane", "-p", "-J", "-t", pane])).filter(|screen| !screen.contains(shown)));
 }
 
-fn layout(rig: &Rig) -> String {
+pub fn layout(rig: &Rig) -> String {
     tmux(rig, &["list-panes", "-a", "-F", LAYOUT])
 }
 
-fn start(rig: &Rig, pane: &str, agent: &str) {
+pub fn start(rig: &Rig, pane: &str, agent: &str) {
     types(rig, pane, agent, ">");
     rig.settle(&format!("{agent}-1"), json!({"running": true}));
     types(rig, pane, "first", "ok: first");
@@ -88,22 +88,6 @@ fn idle_shells_are_reused_and_a_pane_in_use_is_left_alone() {
     });
     assert_eq!(tmux(&rig, &["display-message", "-p", "-t", "%1", "#{pane_current_command}"]), "cat");
     assert_eq!((std::fs::read(rig.project.join("typed")).unwrap(), layout(&rig).lines().count()), (vec![], 3));
-}
-
-#[test]
-#[ignore = "needs tmux"]
-fn killing_a_pane_closes_it_unless_the_server_dies_with_it() {
-    let rig = rig();
-    tmux(&rig, &["new-session", "-d", ";", "split-window", ";", "split-window"]);
-    rig.ok(&["tmux", "adopt"]);
-    start(&rig, "%1", "claude");
-    start(&rig, "%2", "codex");
-    tmux(&rig, &["kill-pane", "-t", "%1"]);
-    rig.settle("claude-1", json!({"name": null}));
-    std::thread::sleep(std::time::Duration::from_millis(500));
-    tmux(&rig, &["kill-pane", "-t", "%2", ";", "run-shell", "sleep 0.3", ";", "kill-server"]);
-    rig.settle("codex-1", json!({"state": "down"}));
-    assert_eq!((rig.verdicts(&["restore"]).as_str(), layout(&rig).lines().count()), ("codex-1: OK", 2));
 }
 
 #[test]
@@ -169,4 +153,38 @@ fn a_layout_of_version_1_is_rebuilt() {
     until(|| {
         Some(layout(&rig)).filter(|it| *it != format!("work|3|golden|0 0 40|{0}\nwork|3|golden|41 0 39|{0}", rig.home))
     });
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn names_that_tmux_escapes_or_takes_for_styles_come_back_unchanged() {
+    let rig = rig();
+    let directory = rig.write("#[bold]/file", "").with_file_name("");
+    tmux(&rig, &["new-session", "-d", "-s", "a#[x]\tb", "-n", "new\t#[x]##[y]\nline", "-c", directory.as_str()]);
+    rig.ok(&["tmux", "adopt"]);
+    tmux(&rig, &["new-window", ";", "rename-window", "renamed\t#[x]\\"]);
+    start(&rig, "%1", "claude");
+    let before = layout(&rig);
+    assert!(before.contains("a#[x]\\tb|0|new\t#[x]##[y]\nline") && before.contains("/#[bold]"), "{before}");
+
+    rig.crash();
+    assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+    assert_eq!(layout(&rig), before);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_agent_whose_layout_is_lost_comes_back_in_tmux_with_a_warning() {
+    let rig = rig();
+    tmux(&rig, &["new-session", "-d", "-s", "work", "-n", "api"]);
+    rig.ok(&["tmux", "adopt"]);
+    start(&rig, "%0", "claude");
+    rig.crash();
+    for saved in rig.state().join("tmux").read_dir().unwrap() {
+        std::fs::write(saved.unwrap().path(), "").unwrap();
+    }
+
+    let report = rig.json(&["restore"]);
+    assert!(report["warnings"][0].as_str().unwrap().contains("no saved tmux layout has the place of claude-1"));
+    types(&rig, "work:api", "#recall", "history: first");
 }

@@ -32,9 +32,9 @@ fn a_prompt_typed_before_the_agent_is_up_still_binds() {
 #[test]
 fn an_agent_started_by_hand_has_the_pane_while_it_runs() {
     let rig = Rig::new();
-    rig.write("sub dir/wrapper", "env WRAPPED=1 amplifier run --model 'a b'; echo over");
+    rig.write("sub dir/wrapper", r#"env WRAPPED=1 amplifier "$@"; echo over"#);
     let window = rig.window(&["run", "--name", "a"]);
-    window.see("$").press("cd 'sub dir'; sh wrapper\r").see(">");
+    window.see("$").press("cd 'sub dir'; sh wrapper run --model 'a b'\r").see(">");
     let cwd = rig.project.join("sub dir");
     rig.settle("a", json!({"agent": "amplifier", "session": window.ask("one"), "cwd": cwd, "turns": 1}));
     let holder = rig.state().join("panes").read_dir_utf8().unwrap().next().unwrap().unwrap();
@@ -112,22 +112,12 @@ fn nothing_that_was_typed_or_answered_is_recorded() {
     windows.iter().zip(["a", "b", "c"]).for_each(|(window, suffix)| drop(window.ask(&format!("hunter2 {suffix}"))));
     ["amplifier", "claude", "codex"].iter().for_each(|name| rig.settle(name, json!({"turns": 1})));
     rig.ok(&["send", "claude", "hunter2 sent", "--wait"]);
-    rig.ok(&[
-        "run",
-        "-d",
-        "--name",
-        "flags",
-        "--",
-        "claude",
-        "--append-system-prompt",
-        "hunter2",
-        "hunter2 as an argument",
-    ]);
+    rig.ok(&["run", "-d", "--name", "flags", "--", "claude", "--model", "big", "hunter2 as an argument"]);
     rig.ok(&["run", "-d", "--name", "shell", "--", "sh", "-c", "cat # hunter2"]);
     rig.crash();
     rig.run(&["restore"]);
     rig.ok(&["record", "--out", rig.state().join("export").as_str()]);
-    // Only a pane's launch record has its command line, and it goes with the pane.
+    // Only a pane's launch record has its command line. What is kept after the pane has closed lacks the prompt.
     rig.ok(&["close", "flags", "shell"]);
     // The daemon writes its checkpoint as it ends, and then no file moves under the search.
     rig.ok(&["stop"]);

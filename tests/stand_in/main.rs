@@ -85,7 +85,7 @@ fn turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
 }
 
 fn main() -> io::Result<()> {
-    let args: Vec<String> = std::env::args().collect();
+    let args: Vec<String> = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
     let resumed = args.iter().skip_while(|arg| !arg.ends_with("resume")).skip(1).find(|arg| !arg.starts_with('-'));
     let id = resumed.cloned().or(std::env::var("STAND_IN_ID").ok()).unwrap_or_else(new_id);
     let has = |flag: &str| args.iter().any(|arg| arg == flag);

@@ -161,3 +161,90 @@ fn a_listed_turn_runs_from_its_prompt_to_its_end_or_last_output() {
         assert_eq!(list.finish().into_iter().map(brief).collect::<Vec<_>>().join(", "), wanted);
     }
 }
+
+#[test]
+fn a_variable_keeps_its_value_only_under_an_exact_harmless_name_and_with_no_credential_in_it() {
+    use paneward_engine::agents::variables::Keep::{Name, Nothing, Value};
+    for (name, value, wanted) in [
+        ("HOME", "/home/user", Value),
+        ("HOMEBREW_GITHUB_PAT", "x", Name),
+        ("LANG", "de_DE@euro", Value),
+        ("LANGFUSE_SK", "x", Name),
+        ("PATH", "/opt/auth:/opt/node@18/bin:/usr/bin", Value),
+        ("https_proxy", "http://proxy:3128/", Value),
+        ("HTTPS_PROXY", "me:pw@proxy:3128", Name),
+        ("HTTPS_PROXY", "token@proxy", Name),
+        ("ANTHROPIC_BASE_URL", "https://gateway/api/anthropic", Value),
+        ("ANTHROPIC_BASE_URL", "https://gateway/abcdef/v1", Name),
+        ("ANTHROPIC_BASE_URL", "https://gateway/v1?key=1", Name),
+        ("ANTHROPIC_MODEL", "sk-ant-pasted-by-mistake", Name),
+        ("ANTHROPIC_NEW_SETTING", "1", Name),
+        ("CODEX_HOME", "/codex", Name),
+        ("VOUCHED_FOR", "plain", Value),
+        ("VOUCHED_FOR", "postgres://me:pw@db", Name),
+        ("SSH_AUTH_SOCK", "/run/agent", Nothing),
+        ("CLAUDECODE", "1", Nothing),
+        ("UNSET", "", Nothing),
+    ] {
+        let kept =
+            paneward_engine::agents::variables::what_to_keep(AgentKind::Claude, name, value, &["VOUCHED_FOR".into()]);
+        assert_eq!(kept, wanted, "{name}={value}");
+    }
+}
+
+#[test]
+fn credentials_in_a_command_line_are_told_from_ordinary_words() {
+    use paneward_engine::agents::credentials::{option_takes_credential, word_holds_credential};
+    for word in [
+        "--api-key=x",
+        "GITHUB_TOKEN=x ./deploy",
+        r#"{"apiKey": "x"}"#,
+        r#"{"env":{"ANYTHING":"value"}}"#,
+        r#"{"mcpServers":{"a":{"args":["--token","x"]}}}"#,
+        r#"{"url":"https://mcp.example/s/Zm9vYmFy/mcp"}"#,
+        r#"model_providers.x.experimental_bearer_token="x""#,
+        "Authorization: Basic eA==",
+        "X-Api-Key: x",
+        "postgres://me:pw@db/app",
+        "ghp_0123456789",
+    ] {
+        assert!(word_holds_credential(word), "{word}");
+    }
+    for word in [
+        "--model=opus",
+        "--max-tokens=100",
+        "model_auto_compact_token_limit=9000",
+        r#"model_providers.x.env_key="MY_KEY""#,
+        r#"{"apiKeyHelper":"/bin/key","env":{"ANTHROPIC_MODEL":"opus","DEBUG":"1"}}"#,
+        "TOKEN=$TOKEN ./deploy",
+        "The key: keep it short. See https://example.org/docs/style-guide",
+        "git@example.org:me/repo",
+        "@openai/codex@1.2",
+        "task-runner",
+    ] {
+        assert!(!word_holds_credential(word), "{word}");
+    }
+    let takes = [
+        ("--api-key", "x"),
+        ("-u", "me:pw"),
+        ("--max-tokens", "9"),
+        ("--remote-auth-token-env", "NAME"),
+        ("token", "x"),
+    ];
+    assert_eq!(takes.map(|(option, value)| option_takes_credential(option, value)), [true, true, false, false, false]);
+}
+
+#[test]
+fn only_a_process_that_confines_nothing_may_be_left_out_of_a_launch() {
+    use paneward_engine::agents::wrappers::is_transparent;
+    for (argv, wanted) in [
+        (&["-bash"][..], true),
+        (&["npm exec claude", ""], true),
+        (&["bash", "-lc", "cd api && . ./env; A=1 claude; exec bash"], true),
+        (&["sh", "-c", "ulimit -v 1000; claude"], false),
+        (&["sh", "script"], false),
+        (&["timeout", "9", "claude"], false),
+    ] {
+        assert_eq!(is_transparent(argv), wanted, "{argv:?}");
+    }
+}

@@ -18,7 +18,7 @@ pub struct Risk {
 impl Risk {
     /// Completes a sentence that starts with the pane.
     pub fn sentence(&self) -> String {
-        let fate = if self.comes_back { "would come back unproven" } else { "would not survive a crash" };
+        let fate = if self.comes_back { "would come back unproven" } else { "would not come back" };
         format!("{fate}: {}", self.reason)
     }
 }

@@ -87,7 +87,7 @@ impl ReplyReader<'_> {
             for entry in files::locate(layout, place, session, search) {
                 let log = layout.files(&entry).log;
                 if log.metadata().is_ok_and(|file| Some(file.ino()) == cursor.inode && file.len() >= cursor.offset) {
-                    return File::open(log).ok();
+                    return paneward_replay::files::open_regular(&log).ok();
                 }
             }
         }

@@ -1,6 +1,5 @@
 //! Counting a conversation's messages again and again, reading only what was appended where that is enough.
 
-use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 
@@ -13,7 +12,7 @@ use super::examination::Examined;
 use crate::stores::files::{self, Search};
 use crate::{Error, StateDir};
 
-/// A larger transcript is not counted, so `verify` cannot tell whether it has lost history.
+/// A larger transcript is not counted, so its pane is `UNPROVEN`.
 const MAX_COUNTED_BYTES: u64 = 1 << 30;
 /// A smaller one is read again, which is cheaper than keeping its outline.
 const MIN_KEPT_BYTES: u64 = 1 << 20;
@@ -73,7 +72,7 @@ impl Tally {
 fn read_on(transcript: &Transcript, examiner: Examiner) -> Result<Examiner, Error> {
     let mut examined = Examined(examiner);
     let mut attempt = || {
-        let mut file = File::open(transcript.path())?;
+        let mut file = paneward_replay::files::open_regular(transcript.path())?;
         file.seek(SeekFrom::Start(examined.0.fed()))?;
         io::copy(&mut io::BufReader::with_capacity(crate::stores::CHUNK_BYTES, file), &mut examined)
     };

@@ -1,6 +1,6 @@
 //! Whether some process may still write to a conversation. In doubt, it may.
 
-use std::fs::{File, TryLockError};
+use std::fs::TryLockError;
 
 use camino::Utf8Path;
 use paneward_engine::agents::{Witness, read_registry};
@@ -69,7 +69,8 @@ impl<'a> Writers<'a> {
             Witness::Registry(name) => Some(home.join(name)),
             Witness::Plugin(_) => Some(self.state.plugin(transcript.agent)),
             Witness::Locks(name) => {
-                match File::open(home.join(name).join(format!("{session}.lock"))).map(|lock| lock.try_lock_shared()) {
+                let path = home.join(name).join(format!("{session}.lock"));
+                match paneward_replay::files::open_regular(&path).map(|lock| lock.try_lock_shared()) {
                     Ok(Err(TryLockError::WouldBlock)) => {
                         let hint = "quit that agent, and try again; a shared server lets go a minute later";
                         return Err(Error::failed(

@@ -278,7 +278,7 @@ impl Sender<'_> {
             output::json(&object)?;
         } else {
             for line in reply.as_deref().unwrap_or_default().lines() {
-                writeln!(output::stdout(), "{}", line.split('\t').map(safe).collect::<Vec<_>>().join("\t"))?;
+                writeln!(output::plain_stdout(), "{}", line.split('\t').map(safe).collect::<Vec<_>>().join("\t"))?;
             }
             if exit_code(end) != OK {
                 output::warn(&describe(&end.what));
