@@ -77,7 +77,10 @@ fn a_pane_that_the_user_has_killed_stays_closed_once_they_have_made_another() {
 fn an_agent_that_was_quit_stays_closed_once_the_user_has_pressed_keys() {
     let rig = adopted_claude();
     let mut attach = std::process::Command::new("tmux");
-    let client = Window::open(attach.arg("attach").env_clear().envs(&rig.environment).env("TERM", "xterm").current_dir(&rig.project), "");
+    let client = Window::open(
+        attach.arg("attach").env_clear().envs(&rig.environment).env("TERM", "xterm").current_dir(&rig.project),
+        "",
+    );
     client.see("slow");
     types(&rig, "%1", "exit", "$");
     until(|| {

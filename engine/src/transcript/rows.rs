@@ -30,6 +30,8 @@ pub(crate) struct Rows {
     unfinished: Option<String>,
     /// How many messages a compaction has replaced.
     compacted: usize,
+    /// How many the agent has deleted, on record.
+    removed: u64,
     entries: usize,
     prompts: usize,
 }
@@ -42,6 +44,7 @@ impl Rows {
             invalid: Vec::new(),
             unfinished: None,
             compacted: 0,
+            removed: 0,
             entries: 0,
             prompts: 0,
         }
@@ -59,6 +62,7 @@ impl Outline for Rows {
     fn record(&mut self, record: &Record) {
         let [kind, id, at, data] = record.json.pick(["record", "id", "at", "data"]);
         let (is_part, id) = (kind.is("part"), id.word().unwrap_or_default());
+        self.removed += u64::from(kind.is("removed"));
         if !is_part && !kind.is("message") {
             return;
         }
@@ -95,7 +99,7 @@ impl Outline for Rows {
             findings: invalid.chain(unfinished).collect(),
             messages: Messages {
                 loaded: (self.messages.len() - self.compacted) as u64,
-                set_aside: self.compacted as u64,
+                set_aside: self.compacted as u64 + self.removed,
                 hidden: 0,
             },
             entries: self.entries,

@@ -9,6 +9,7 @@ mod reader;
 mod recovery;
 mod reserve;
 mod retention;
+mod scrub;
 mod writer;
 
 pub use codec::VERSION;

@@ -12,6 +12,7 @@ use super::counters::{self, Counters};
 use super::reader::segment_path;
 use super::recovery::recover;
 use super::reserve::Reserve;
+use super::scrub::scrub;
 use super::{checkpoint, retention};
 use crate::Error;
 use crate::files::write_atomically;
@@ -70,6 +71,14 @@ impl Journal {
     /// `build` identifies the running program, whose checkpoints no other may use.
     pub fn open(directory: &Utf8Path, build: &str, limits: Limits) -> Result<Opened, Error> {
         let mut recovered = recover(directory, build)?;
+        // A journal of other rules is never appended to, so this runs once after an upgrade.
+        if recovered.appendable.is_none() {
+            match scrub(directory) {
+                Ok(false) => {}
+                Ok(true) => recovered = recover(directory, build)?,
+                Err(error) => recovered.faults.push(format!("old warnings may quote your alert settings: {error}")),
+            }
+        }
         let (counters, raised) = Counters::open(directory, &mut recovered.engine, recovered.stray_checkpoint.as_ref())?;
         if raised.lost_decisions > 0 {
             let lost = count(raised.lost_decisions, "announced decision");
