@@ -76,16 +76,15 @@ fn state_follows_the_log_and_not_the_screen() {
 
 #[test]
 fn a_sub_agent_that_finishes_does_not_end_the_turn() {
-    let rig = Rig::new().with("STAND_IN_ID", ID);
     for command in ["amplifier", "codex", "codex --no-daemon"] {
+        let rig = Rig::new().with("STAND_IN_ID", ID);
         let window = rig.agent("a", command);
         window.press("#sub #hold\r");
         rig.settle("a", json!({"session": ID, "state": "busy", "turns": 0}));
         rig.write("go", "");
         rig.settle("a", json!({"session": ID, "state": "idle", "turns": 1}));
-        rig.ok(&["close", "a"]);
+        assert_eq!(rig.decided("session.bound", "session"), [ID]);
     }
-    assert_eq!(rig.decided("session.bound", "session"), [ID; 3]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::rig::{BINARY, Rig, project_file, until};
@@ -106,7 +107,9 @@ fn a_resume_that_dies_before_its_agent_is_sighted_can_be_asked_for_again() {
     rig.settle("a", json!({"session": session, "turns": 1}));
     let agent = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", first.pid())).unwrap();
     drop((first, host));
-    // The agent outlives its wrapper for a moment, and no resume is offered beside it.
+    // The agent may outlive its wrapper, for good if the tests were started with SIGHUP ignored, as by nohup.
+    // No resume is offered beside it. It has gone already if this fails.
+    let _ = kill_process(Pid::from_raw(agent.trim().parse().unwrap()).unwrap(), Signal::KILL);
     until(|| std::fs::read_to_string(format!("/proc/{}/stat", agent.trim())).ok().filter(|it| !it.contains(") Z ")));
     rig.settle("a", json!({"state": "down"}));
 
