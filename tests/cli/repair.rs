@@ -183,7 +183,7 @@ fn a_fork_keeps_its_parent_from_being_cut_and_shares_its_repair() {
     assert_eq!(rig.json_exiting(1, &["diagnose", ID])["failure_modes"], json!(["damaged_base"]));
     assert_eq!(rig.json(&["repair", ID])["verification"]["messages_loaded"], whole);
     fs::write(&parent, &text[..5000]).unwrap();
-    assert_eq!(rig.json(&["repair", ID])["verification"]["failure_modes"], json!(["missing_base"]));
+    assert_eq!(rig.json_exiting(1, &["repair", ID])["verification"]["failure_modes"], json!(["missing_base"]));
 }
 
 #[test]

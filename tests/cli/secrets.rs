@@ -168,3 +168,25 @@ fn a_directory_that_has_other_uses_is_not_made_private_and_any_other_is_with_a_w
     assert!(rig.run(&["status"]).err.contains("its mode is now 0700"));
     assert_eq!(mode(), 0o700);
 }
+
+#[test]
+fn a_command_that_is_given_by_hand_runs_with_its_secrets_and_stores_none() {
+    for has_shell in [false, true] {
+        let rig = Rig::new();
+        rig.program("show", r#"echo "$KEY $*" >shown; env >>shown; shift; claude "$@""#);
+        let window = rig.window(&["run", "--name", "a", "--", if has_shell { "sh" } else { "claude" }]);
+        if has_shell {
+            window.see("$").press("claude\r");
+        }
+        let session = window.see(">").ask("one");
+        rig.settle("a", json!({"session": session, "turns": 1}));
+        rig.crash();
+
+        let command = ["env", "KEY=CANARY1", "show", "claude", "--resume", &session, "--api-key=CANARY2"];
+        assert_eq!(rig.verdicts(&[&["restore", "a", "--"], &command[..]].concat()), "a: OK");
+        let shown = fs::read_to_string(rig.project.join("shown")).unwrap();
+        assert!(shown.starts_with(&format!("CANARY1 claude --resume {session} --api-key=CANARY2\n")), "{shown}");
+        assert!(!shown.contains("_PANEWARD_"), "{shown}");
+        assert_eq!(leaks(&rig), [""; 0]);
+    }
+}

@@ -77,6 +77,8 @@ static QUERIES: Queries = Queries {
                     ORDER BY time_created DESC, id DESC LIMIT 1)
                 WHERE data ->> '$.time.completed' IS NULL OR data ->> '$.time.completed' > message.time_created)",
     history: include_str!("opencode/history.sql"),
+    // After `/undo`, the next prompt deletes messages, and logs that.
+    removed: "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
     tables: &[("message", "session_id"), ("part", "session_id")],
     version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
 };

@@ -97,6 +97,8 @@ pub struct Queries {
     pub unanswered: &'static str,
     /// A record for each message of conversation `?1`, each followed by one for each of its parts.
     pub history: &'static str,
+    /// A record for each message that the agent has deleted from conversation `?1`. Older databases lack its table.
+    pub removed: &'static str,
     pub tables: Tables,
     /// The agent's version, for the message when another query fails.
     pub version: &'static str,

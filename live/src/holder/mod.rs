@@ -26,7 +26,7 @@ use self::relay::Relay;
 use self::reports::Reports;
 use self::wire::Size;
 use crate::client::{Client, own_program, unexpected};
-use crate::launch::{LaunchRecord, Variables};
+use crate::launch::{LaunchRecord, PANE_COMMAND, Variables};
 use crate::linux::{self, Running};
 use crate::protocol::{Call, Reply};
 
@@ -36,10 +36,6 @@ use crate::{Error, StateDir, plugins};
 
 /// Set in every pane to its holder's id, so that a pane is not attached to itself.
 pub(crate) const HOLDER_VARIABLE: &str = "PANEWARD_HOLDER";
-
-/// With a number, it carries one word of the pane's command to its holder. `ps` would show the holder's own arguments
-/// for as long as the pane lives, and they may hold a secret that the command itself gets rid of.
-const WORD_VARIABLE: &str = "_PANEWARD_WORD_";
 
 pub struct Spec {
     pub agent: Option<AgentKind>,
@@ -52,10 +48,8 @@ pub struct Spec {
 impl Spec {
     /// As [`start`] has passed it to this holder.
     pub fn of_holder(agent: Option<AgentKind>, attached: bool) -> Result<Self, Error> {
-        let command: Vec<_> = (0..).map_while(|index| std::env::var_os(format!("{WORD_VARIABLE}{index}"))).collect();
-        if command.is_empty() {
-            return Err(Error::usage("a holder was started without a command", "start panes with `paneward run`"));
-        }
+        let no_command = || Error::usage("a holder was started without a command", "start panes with `paneward run`");
+        let command = PANE_COMMAND.receive().ok_or_else(no_command)?;
         Ok(Self { agent, attached, command })
     }
     fn argv(&self) -> Vec<String> {
@@ -108,7 +102,7 @@ fn start_with(
     command.args(["hold", name.as_str(), id.as_str()]).args(spec.attached.then_some("--attached"));
     command.args(spec.agent.map(|agent| format!("--agent={agent}")));
     configure(&mut command);
-    command.envs(spec.command.iter().enumerate().map(|(index, word)| (format!("{WORD_VARIABLE}{index}"), word)));
+    command.envs(PANE_COMMAND.variables(&spec.command));
     let holder = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(Error::io("start a holder"))?;
     let mut report = String::new();
     holder.stdout.map(|stdout| BufReader::new(stdout).read_line(&mut report));
@@ -144,8 +138,7 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     let signals = relay::catch_signals().map_err(Error::io("catch signals"))?;
     let (secret, directory) = (state.secret()?, state.holder(id));
     let cwd = std::env::current_dir().map_err(Error::io("find the current directory"))?;
-    let (carriers, variables): (Vec<_>, Vec<_>) =
-        std::env::vars_os().partition(|(name, _)| name.as_encoded_bytes().starts_with(WORD_VARIABLE.as_bytes()));
+    let variables = std::env::vars_os().filter(|(name, _)| !PANE_COMMAND.includes(name));
     let command = Invocation::new(spec.command.clone(), cwd, variables);
     let listener = directory.listen()?;
     let (pty, pts) = pty_process::blocking::open().map_err(io::Error::other).map_err(Error::io("open a PTY"))?;
@@ -157,7 +150,7 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     let terminal = ttyname(&pts, Vec::new()).ok().map(|name| name.to_string_lossy().into_owned().into());
     let started = linux::boot_time();
     let mut program = pty_process::blocking::Command::new(&spec.command[0]).args(&spec.command[1..]);
-    for (name, _) in carriers {
+    for name in PANE_COMMAND.own_names() {
         program = program.env_remove(name);
     }
     let plugins = plugins::variables(state, &|name| command.variable(name));

@@ -1,5 +1,6 @@
 //! How a program was launched, kept so that it can be launched again.
 
+mod carriers;
 mod discovery;
 mod environment;
 mod record;
@@ -10,6 +11,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+pub(crate) use carriers::{GIVEN_COMMAND, PANE_COMMAND};
 pub(crate) use environment::{Sources, Variables, remove_markers};
 pub use record::LaunchRecord;
 pub(crate) use record::Quality;

@@ -180,14 +180,20 @@ impl LaunchRecord {
     /// For a command that is run as it is given, in the directory and with the variables of `recorded` if there is one.
     pub(crate) fn by_hand(agent: AgentKind, command: &Invocation, recorded: Option<Self>) -> Self {
         let argv = command.words();
-        let start = wrapped_arguments_start(&words(&argv), agent, None).unwrap_or(argv.len());
-        let given = Self::without_secrets(agent, command, start, &[]);
+        let start = wrapped_arguments_start(&words(&argv), agent, None);
+        // A later restore cannot put another resume option into a command that does not name its agent.
+        let quality = if start.is_none() && agent != AgentKind::Shell { Quality::Wrapped } else { Quality::Exact };
+        let given = Self { quality, ..Self::without_secrets(agent, command, start.unwrap_or(argv.len()), &[]) };
         let Some(recorded) = recorded else { return given };
-        let needed: Vec<_> =
-            given.words().filter_map(|word| redaction::needed_variable(word)).map(String::from).collect();
-        let mut record =
-            Self { program: given.program, arguments: given.arguments, quality: Quality::Exact, ..recorded };
-        record.add_names(needed);
+
+        let is_in_command = |name: &&String| {
+            let is_assigned =
+                argv.iter().any(|word| word.split_once('=').is_some_and(|(assigned, _)| assigned == *name));
+            is_assigned || given.words().any(|word| redaction::needed_variable(word) == Some(name))
+        };
+        let names = given.names.iter().filter(is_in_command).cloned().collect();
+        let mut record = Self { program: given.program, arguments: given.arguments, quality, ..recorded };
+        record.add_names(names);
         record
     }
 

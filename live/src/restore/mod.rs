@@ -22,7 +22,7 @@ use survey::{Surveyed, Surveyor};
 
 use crate::client::{self, Client, unexpected};
 use crate::holder::{self, Spec};
-use crate::launch::{LaunchRecord, Sources};
+use crate::launch::{GIVEN_COMMAND, LaunchRecord, Sources};
 use crate::protocol::{Call, Reply, Status};
 use crate::tmux::{self, Passenger, Seat};
 use crate::transcripts::{Surgeon, Writers};
@@ -66,6 +66,7 @@ pub struct Restore<'a> {
     lock: File,
     panes: Vec<PaneView>,
     surveyed: BTreeMap<PaneName, Surveyed>,
+    given_command: Option<Vec<OsString>>,
     pub plan: Vec<Step>,
     /// What could not be read of `secrets.env`.
     pub warnings: Vec<String>,
@@ -154,7 +155,7 @@ impl<'a> Restore<'a> {
         };
         let plan = decisions.into_iter().filter_map(step).collect();
         let warnings = surveyor.sources.faults;
-        Ok(Self { state, lock, panes, surveyed, plan, warnings })
+        Ok(Self { state, lock, panes, surveyed, given_command: options.command.clone(), plan, warnings })
     }
 
     /// Returns once every pane is up, or has failed, with what could not be rebuilt in tmux.
@@ -241,8 +242,12 @@ impl<'a> Restore<'a> {
         let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
         self.prepare(name, Command::Relaunch { pane: name.clone() })?;
 
+        let mut variables = variables.clone();
+        if passenger.is_some() || shell.is_some() {
+            variables.found.extend(GIVEN_COMMAND.variables(self.given_command.as_deref().unwrap_or_default()));
+        }
         if let Some(passenger) = passenger {
-            return passenger.launch(self.state, name, launch, variables).map_err(failed);
+            return passenger.launch(self.state, name, launch, &variables).map_err(failed);
         }
         let command_of = |record: &LaunchRecord| record.argv(&variables.found).ok_or(Obstacle::NoLaunchRecord);
         let (outer, agent, command) = match shell {
@@ -250,11 +255,14 @@ impl<'a> Restore<'a> {
                 let revival = Revival::new(name, launch, &command_of(shell)?, false);
                 (shell, None, revival.argv().map_err(failed)?.into_iter().map(Into::into).collect())
             }
-            None => (launch, Some(launch.agent).filter(|&agent| agent != AgentKind::Shell), command_of(launch)?),
+            None => {
+                let command = self.given_command.clone().map_or_else(|| command_of(launch), Ok)?;
+                (launch, Some(launch.agent).filter(|&agent| agent != AgentKind::Shell), command)
+            }
         };
         let spec = Spec { agent, attached: false, command };
         let lock = self.lock.try_clone().map_err(Error::io("share the lock")).map_err(failed)?;
-        holder::start_again(self.state, Some(name.clone()), &spec, outer, variables, Some(lock))
+        holder::start_again(self.state, Some(name.clone()), &spec, outer, &variables, Some(lock))
             .map(drop)
             .map_err(failed)
     }

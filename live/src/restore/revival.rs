@@ -14,7 +14,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};
 use signal_hook::iterator::Signals;
 
 use crate::client::{Client, own_program};
-use crate::launch::{LaunchRecord, Variables, decode, encode, remove_markers};
+use crate::launch::{GIVEN_COMMAND, LaunchRecord, Variables, decode, encode, remove_markers};
 use crate::protocol::Call;
 use crate::{Error, StateDir};
 
@@ -64,9 +64,10 @@ impl Revival {
         // The restore has put every value that it found into this process's environment.
         let variables = Variables::of_this_process(&self.launch);
         let damaged = || Error::failed("the command to resume is incomplete", "run `paneward restore` again");
-        let (argv, shell_argv) = self.launch.argv(&variables.found).zip(self.shell()).ok_or_else(damaged)?;
+        let argv = GIVEN_COMMAND.receive().or_else(|| self.launch.argv(&variables.found));
+        let (argv, shell_argv) = argv.zip(self.shell()).ok_or_else(damaged)?;
         let started = Instant::now();
-        let mut agent = Command::new(&argv[0]);
+        let mut agent = command_without_carriers(&argv[0]);
         self.launch.apply(agent.args(&argv[1..]), &variables, self.is_in_tmux);
         let status = agent.status().ok();
         let exit = status
@@ -81,8 +82,16 @@ impl Revival {
             // Without the word, the restore gives up a little later.
             let _ = Client::ask(state, &Call::Command(hold));
         }
-        let mut shell = Command::new(&shell_argv[0]);
+        let mut shell = command_without_carriers(&shell_argv[0]);
         remove_markers(shell.args(&shell_argv[1..]));
         Err(Error::Spawn { program: self.shell[0].clone(), cause: shell.exec().to_string() })
     }
+}
+
+fn command_without_carriers(program: &OsStr) -> Command {
+    let mut command = Command::new(program);
+    for name in GIVEN_COMMAND.own_names() {
+        command.env_remove(name);
+    }
+    command
 }

@@ -47,6 +47,10 @@ pub(super) fn check_launch(launch: &LaunchRecord) -> Result<(), Obstacle> {
     if let Some(fault) = launch.fault() {
         return Err(Obstacle::NeedsCommand(fault));
     }
+    check_directory_and_program(launch)
+}
+
+fn check_directory_and_program(launch: &LaunchRecord) -> Result<(), Obstacle> {
     if !launch.cwd().is_dir() {
         return Err(Obstacle::MissingDirectory(launch.cwd().to_string_lossy().as_ref().into()));
     }
@@ -125,7 +129,10 @@ impl Surveyor<'_> {
 
     fn inspect(&self, pane: &PaneView, surveyed: &mut Surveyed) -> Result<(), Obstacle> {
         let launch = surveyed.launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
-        check_launch(launch)?;
+        match self.command {
+            Some(_) => check_directory_and_program(launch)?,
+            None => check_launch(launch)?,
+        }
         if let Some(session) = &pane.resumes {
             let transcript = find_transcript(pane, session)?;
             let standalone = pane.agent.profile().and_then(|agent| agent.standalone_option());
@@ -136,6 +143,10 @@ impl Surveyor<'_> {
             surveyed.survey.needs_repair = examined.needs_repair;
             surveyed.survey.messages = examined.messages;
             surveyed.transcript = Some(examined.transcript);
+        }
+        // A command that is given by hand may bring its own credentials.
+        if self.command.is_some() {
+            return Ok(());
         }
         check_variables(launch, &surveyed.variables, self.needs_secrets && pane.agent != AgentKind::Shell)
     }

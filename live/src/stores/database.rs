@@ -56,11 +56,15 @@ pub(crate) fn read_only(path: &Utf8Path) -> Result<Option<Connection>> {
 }
 
 pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, take: Take) -> Result<()> {
-    let mut statement = connection.prepare_cached(queries.history)?;
-    let mut rows = statement.query([session.as_str()])?;
-    while let Some(row) = rows.next()? {
-        if take(String::from_utf8_lossy(&line(row, 0)?).as_bytes()).is_break() {
-            break;
+    // Both statements must see one state, or a message that is deleted between them counts twice or not at all.
+    let _snapshot = connection.is_autocommit().then(|| connection.unchecked_transaction()).transpose()?;
+    let removed = connection.prepare_cached(queries.removed).ok();
+    for mut statement in [connection.prepare_cached(queries.history)?].into_iter().chain(removed) {
+        let mut rows = statement.query([session.as_str()])?;
+        while let Some(row) = rows.next()? {
+            if take(String::from_utf8_lossy(&line(row, 0)?).as_bytes()).is_break() {
+                return Ok(());
+            }
         }
     }
     Ok(())

@@ -6,9 +6,6 @@ WITH rows AS (
   SELECT 'part', part.id, message.time_created, message.id, part.id, CAST(part.data AS TEXT),
     iif(json_valid(message.data), message.data ->> 'role', NULL)
   FROM message JOIN part ON part.message_id = message.id WHERE message.session_id = ?1
-  UNION ALL
-  -- After `/undo`, the next prompt deletes messages, and logs that.
-  SELECT 'removed', id, NULL, '', '', NULL, NULL FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'
 )
 SELECT json_object(
   'record', record, 'id', id, 'at', at, 'role', role,
