@@ -28,6 +28,10 @@ pub(crate) fn load(state: &StateDir, session: &SessionId) -> Option<LaunchRecord
     LaunchRecord::load(&path(state, session))
 }
 
+pub(crate) fn is_damaged(state: &StateDir, session: &SessionId) -> bool {
+    path(state, session).exists() && load(state, session).is_none()
+}
+
 /// The record is kept without its first prompt.
 pub(crate) fn save(state: &StateDir, session: &SessionId, launch: LaunchRecord) -> io::Result<()> {
     let launch = launch.again(None);

@@ -84,11 +84,19 @@ impl HolderDir {
         if own.as_ref().is_some_and(|(record, _)| record.quality != Quality::Presumed) {
             return own;
         }
+        // What was recorded here and is now damaged may have had other flags than the earlier launch.
+        if [self.agent(), self.launch()].iter().any(|path| path.exists() && LaunchRecord::load(path).is_none()) {
+            return None;
+        }
         let earlier = self.earlier().own_launch_of(agent).map(|record| (record, self.earlier()));
         match (own, earlier) {
             (Some(own), Some(earlier)) if !own.0.runs_program_of(&earlier.0) => Some(own),
             (own, earlier) => earlier.or(own),
         }
+    }
+
+    pub(crate) fn has_any_record(&self) -> bool {
+        [self.pane(), self.launch(), self.agent()].iter().any(|path| path.exists())
     }
 
     pub(crate) fn pane_record(&self) -> Option<PaneRecord> {

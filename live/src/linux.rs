@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Process, Time};
-use procfs::process::{FDPermissions, FDTarget};
+use procfs::process::{FDPermissions, FDTarget, LimitValue};
 use rustix::fs::{Mode, OFlags};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
@@ -159,9 +159,29 @@ impl Running {
         has_fewer_rights || ["root", "ns/ipc", "ns/mnt", "ns/net", "ns/pid", "ns/user", "ns/uts"].iter().any(differs)
     }
 
-    pub(crate) fn has_other_cgroup_than(&self, other: &Self) -> bool {
-        let cgroup = |process: &Self| std::fs::read(format!("/proc/{}/cgroup", process.id.pid)).ok();
-        cgroup(self).zip(cgroup(other)).is_some_and(|(own, others)| own != others)
+    /// It has another cgroup, other processors, or other limits on memory, processes, time or file size.
+    pub(crate) fn has_other_resources_than(&self, other: &Self) -> bool {
+        let resources = |process: &Self| {
+            let limits = process.handle.limits().ok()?;
+            let limits = [
+                limits.max_address_space,
+                limits.max_data_size,
+                limits.max_processes,
+                limits.max_cpu_time,
+                limits.max_file_size,
+            ];
+            let limits = limits.map(|limit| match limit.hard_limit {
+                LimitValue::Value(value) => Some(value),
+                LimitValue::Unlimited => None,
+            });
+            let cgroup = std::fs::read(format!("/proc/{}/cgroup", process.id.pid)).ok()?;
+            Some((limits, cgroup, process.handle.status().ok()?.cpus_allowed_list))
+        };
+        resources(self).zip(resources(other)).is_some_and(|(own, others)| own != others)
+    }
+
+    pub(crate) fn stdin(&self) -> Option<PathBuf> {
+        std::fs::read_link(format!("/proc/{}/fd/0", self.id.pid)).ok()
     }
 
     pub(crate) fn stdout(&self) -> Option<PathBuf> {

@@ -102,6 +102,21 @@ impl Sighted {
         tree.filter(move |process| process.group == foreground && process.stdout() == terminal).filter_map(Self::of)
     }
 
+    /// The agents at or below `root` that read its terminal, whether they are in front, suspended or piped. One that
+    /// another has started is left out.
+    pub(crate) fn on_terminal_of(root: u32) -> Vec<Self> {
+        let Some(root) = Running::new(root) else { return Vec::new() };
+        let (pid, terminal) = (root.id.pid, root.stdin());
+        let mut agents: Vec<Self> = Vec::new();
+        for agent in root.tree().filter(|process| process.stdin() == terminal).filter_map(Self::of) {
+            let is_found = |process: Running| agents.iter().any(|outer| outer.process.id == process.id);
+            if !agent.process.ancestors_up_to(pid).any(is_found) {
+                agents.push(agent);
+            }
+        }
+        agents
+    }
+
     pub(crate) fn occupancy(&self) -> Occupancy {
         self.command.occupancy(self.agent, &self.launch, self.process.id)
     }

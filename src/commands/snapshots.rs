@@ -40,7 +40,10 @@ pub fn capture(state: &StateDir, path: &Utf8Path, allow_uncovered: bool) -> Resu
         }
     }
     for (agent, place) in tmux::unseen_agents(state, &panes) {
-        gaps.push(format!("{agent} runs in tmux at {}, out of view; run `paneward tmux adopt`", safe(&place)));
+        gaps.push(format!(
+            "{agent} runs in tmux at {}, out of view; run `paneward tmux adopt`, and do not pipe its output",
+            safe(&place)
+        ));
     }
     let (style, label) = if allow_uncovered { (WARN, "Warning") } else { (BAD, "Coverage gap") };
     gaps.iter().try_for_each(|gap| writeln!(out, "{style}{label}:{style:#} {gap}"))?;

@@ -149,6 +149,7 @@ fn capture_and_doctor_name_a_pane_whose_program_or_launch_record_is_gone() {
     assert!(capture.code == 4 && capture.out.contains("its program claude is gone"), "{}", capture.out);
 
     fs::write(only_holder(&rig).join("launch.json"), "").unwrap();
+    fs::remove_dir_all(rig.state().join("launches")).unwrap();
     let doctor = rig.run(&["doctor"]);
     assert!(doctor.code == 1 && doctor.out.contains("no record of how it was launched"), "{}", doctor.out);
 }
@@ -164,4 +165,45 @@ fn launch_records_of_every_version_restore() {
         assert_eq!(rig.verdicts(&["restore"]), "a: OK");
         assert!(command_line(&rig, "a").ends_with(ending), "{file}");
     }
+}
+
+#[test]
+fn a_wrapper_that_moves_is_started_again_where_it_started() {
+    let rig = Rig::new();
+    rig.write("sub/file", "");
+    rig.program("inside", r#"cd "$1" || exit 2; shift; claude "$@""#);
+    typed(&rig, "inside sub");
+    rig.crash();
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+}
+
+#[test]
+fn capture_names_an_agent_that_is_piped_or_suspended_or_runs_under_limits_that_no_command_shows() {
+    for lines in [&["amplifier | cat\r"][..], &["claude\r", "\x1a", "amplifier\r"], &["prlimit --cpu=9999 claude\r"]] {
+        let rig = Rig::new();
+        let window = rig.window(&["run", "--name", "a", "--", "sh"]);
+        window.see("$");
+        for line in lines {
+            window.press(line).see(if line.ends_with('\r') { ">" } else { "Stopped" });
+        }
+        until(|| (rig.run(&["capture", "--out", "before.json"]).code != 4).then(|| format!("{lines:?} passes")));
+    }
+}
+
+#[test]
+fn a_damaged_launch_record_is_replaced_by_its_conversation_s_and_never_by_another_s() {
+    let rig = Rig::new();
+    typed(&rig, "claude --dangerously-skip-permissions");
+    rig.crash();
+    rig.ok(&["restore"]);
+    let window = rig.window(&["attach", "a"]);
+    let session = window.see(">").press("exit\r").see("$").press("claude --permission-mode plan\r").ask("b");
+    rig.settle("a", json!({"session": session, "turns": 2}));
+    rig.crash();
+    fs::write(only_holder(&rig).join("agent.json"), "").unwrap();
+    assert_eq!(planned_command(&rig), format!("claude --resume {session} --permission-mode plan"));
+
+    fs::write(rig.state().join(format!("launches/{session}.json")), "").unwrap();
+    assert_eq!(rig.verdicts(&["restore"]), "a: NOT RESPAWNED");
+    assert_eq!(rig.run(&["resume", &session, "-d"]).code, 1);
 }

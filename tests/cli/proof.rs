@@ -91,6 +91,13 @@ fn a_pane_record_of_version_1_opens_and_a_launch_record_alone_still_shows_its_pa
     fs::remove_dir_all(rig.state().join("journal")).unwrap();
     fs::remove_file(directory.join("pane.json")).unwrap();
     assert_eq!(rig.verdicts(&["restore"]), "claude-1: NO CAPTURED IDENTITY");
+
+    rig.crash();
+    fs::remove_dir_all(rig.state().join("journal")).unwrap();
+    for file in ["pane.json", "launch.json"] {
+        fs::write(directory.join(file), [0; 64]).unwrap();
+    }
+    assert_eq!(rig.verdicts(&["restore"]), "shell-1: NOT RESPAWNED");
 }
 
 #[test]

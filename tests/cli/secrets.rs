@@ -186,7 +186,22 @@ fn a_command_that_is_given_by_hand_runs_with_its_secrets_and_stores_none() {
         assert_eq!(rig.verdicts(&[&["restore", "a", "--"], &command[..]].concat()), "a: OK");
         let shown = fs::read_to_string(rig.project.join("shown")).unwrap();
         assert!(shown.starts_with(&format!("CANARY1 claude --resume {session} --api-key=CANARY2\n")), "{shown}");
-        assert!(!shown.contains("_PANEWARD_"), "{shown}");
+        assert!(!shown.contains("_PANEWARD_GIVEN_") && !shown.contains("_PANEWARD_WORD_"), "{shown}");
         assert_eq!(leaks(&rig), [""; 0]);
     }
+}
+
+#[test]
+fn a_variable_that_one_restore_lacked_is_still_known_to_the_next() {
+    let mut rig = Rig::new().with("ANTHROPIC_API_KEY", "CANARY1").with("ANTHROPIC_AUTH_TOKEN", "unset by env");
+    working(&rig, "a", "env -u ANTHROPIC_AUTH_TOKEN claude");
+    rig.crash();
+    rig.environment.retain(|name, _| !name.starts_with("ANTHROPIC"));
+    let report = rig.json(&["restore", "--without-secrets"]);
+    assert_eq!(report["panes"][0]["environment_missing"], json!(["ANTHROPIC_API_KEY"]));
+
+    rig.crash();
+    rig.environment.insert("ANTHROPIC_API_KEY", "CANARY2".into());
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+    assert!(of_process(&rig, "a", "environ").contains("ANTHROPIC_API_KEY=CANARY2"));
 }

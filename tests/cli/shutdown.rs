@@ -89,6 +89,27 @@ fn an_agent_that_was_quit_stays_closed_once_the_user_has_pressed_keys() {
     });
 }
 
+#[test]
+#[ignore = "needs tmux"]
+fn only_a_command_that_the_shell_has_waited_for_shows_that_the_user_went_on() {
+    for (line, is_queued) in [("claude; sleep 2; claude", true), ("claude", false)] {
+        let rig = rig();
+        tmux(&rig, &["new-session", "-d"]);
+        rig.ok(&["tmux", "adopt"]);
+        types(&rig, "%0", line, ">");
+        rig.ok(&["tmux", "adopt"]);
+        rig.ok(&["send", "claude-1", "first", "--wait"]);
+        kill_agent(&rig, "claude-1");
+        std::thread::sleep(SLOW_PROCESS);
+        if !is_queued {
+            tmux(&rig, &["send-keys", "-t", "%0", "cat", "Enter"]);
+            is_closed(&rig);
+        }
+        rig.crash();
+        assert_eq!(rig.verdicts(&["restore"]).contains("claude-1: OK"), is_queued);
+    }
+}
+
 fn claude_in_a_shell(rig: &Rig) -> (Window, String) {
     let window = rig.window(&["run", "--name", "a", "--", "sh"]);
     let session = window.see("$").press("claude\r").see(">").ask("a");

@@ -63,6 +63,8 @@ const WELL_KNOWN_SEGMENTS: &[&str] = &[
     "v2",
 ];
 const MAX_PLAIN_SEGMENT_BYTES: usize = 24;
+/// No credential is this short.
+const MAX_TRIVIAL_BYTES: usize = 3;
 
 /// `ANTHROPIC_API_KEY`, `--auth-token` and `apiKey` are such names. `--max-tokens` and `env_key` are not.
 pub fn is_secret_name(name: &str) -> bool {
@@ -70,9 +72,10 @@ pub fn is_secret_name(name: &str) -> bool {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let is_pointer = words.last().is_some_and(|last| POINTER_WORDS.contains(last)) || words.ends_with(&["env", "key"]);
     let is_secret = |word: &&str| {
-        SECRET_WORDS.contains(word) || ["password", "secret", "token"].iter().any(|end| word.ends_with(end))
+        SECRET_WORDS.contains(word) || ["key", "password", "secret", "token"].iter().any(|end| word.ends_with(end))
     };
-    !is_pointer && words.iter().any(is_secret)
+    // `PWD` alone is the directory.
+    !is_pointer && words.iter().any(is_secret) || words.len() > 1 && words.ends_with(&["pwd"])
 }
 
 /// Splits at punctuation, and where lower case turns to upper.
@@ -109,16 +112,47 @@ pub fn option_takes_credential(option: &str, value: &str) -> bool {
 
 fn is_plain_segment(segment: &str) -> bool {
     let is_word = segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
-    is_word && segment.len() <= MAX_PLAIN_SEGMENT_BYTES || segment.len() <= 3 || WELL_KNOWN_SEGMENTS.contains(&segment)
+    let is_file_name =
+        segment.contains('.') && segment.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_.".contains(&byte));
+    let is_short = segment.len() <= MAX_TRIVIAL_BYTES;
+    (is_word || is_file_name) && segment.len() <= MAX_PLAIN_SEGMENT_BYTES
+        || is_short
+        || WELL_KNOWN_SEGMENTS.contains(&segment)
 }
 
 fn text_holds_credential(text: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
-    let is_delimiter = |character: char| character.is_whitespace() || "\"'`,;(){}<>".contains(character);
+    // A password may hold any punctuation, so the text is not cut at that yet.
+    let words: Vec<&str> =
+        text.split(|c: char| c.is_whitespace() || "\"'".contains(c)).filter(|it| !it.is_empty()).collect();
+    let has_login =
+        |word: &&str| word.split_once("://").map_or_else(|| has_password(word), |(_, rest)| rest.contains('@'));
     let is_credential = |token: &str| match token.split_once("://") {
         Some((_, rest)) => url_holds_credential(rest, is_harmless_segment),
-        None => has_password(token) || token.split(['=', ':']).any(is_known_key),
+        None => token.split(['=', ':']).any(is_known_key),
     };
-    text.split(is_delimiter).any(is_credential) || text.contains("Bearer ") || has_secret_pair(text)
+    let mut tokens = words.iter().flat_map(|word| word.split(['`', ',', ';', '(', ')', '{', '}', '<', '>']));
+    words.iter().any(has_login)
+        || tokens.any(is_credential)
+        || command_holds_credential(&words)
+        || text.contains("Bearer ")
+        || has_secret_pair(text)
+}
+
+/// For the words of a command that stands inside one word, as after `sh -c` or in inline settings.
+fn command_holds_credential(words: &[&str]) -> bool {
+    let has_secret_option =
+        words.windows(2).any(|pair| option_takes_credential(pair[0], pair[1]) && !is_reference(pair[1]));
+    let prints_key =
+        words.windows(3).any(|three| three[0].ends_with("KeyHelper") && matches!(three[2], "echo" | "printf"));
+    let after_env = words.iter().skip_while(|word| **word != "env").skip(1);
+    let mut assignments = after_env.map_while(|word| word.split_once('='));
+    has_secret_option || prints_key || assignments.any(|(name, value)| is_opaque_variable(name, value))
+}
+
+/// Its name says nothing sure about its value.
+fn is_opaque_variable(name: &str, value: &str) -> bool {
+    let is_trivial = is_switch(value) || value.len() <= MAX_TRIVIAL_BYTES;
+    !is_trivial && !is_reference(value) && !super::variables::is_known_harmless(name)
 }
 
 fn is_known_key(token: &str) -> bool {
@@ -150,8 +184,7 @@ fn has_secret_pair(text: &str) -> bool {
         let value = value.split(|character| is_quote(character) || ",} ".contains(character)).next().unwrap_or("");
 
         // In prose and in PATH, a colon follows all kinds of words.
-        let is_header =
-            name.contains('-') && text[index..].starts_with(": ") || name.eq_ignore_ascii_case("authorization");
+        let is_header = name.contains('-') && !value.starts_with('/') || name.eq_ignore_ascii_case("authorization");
         let is_pair = separator == "=" || unquoted.len() < before.len() || is_header;
         if is_pair && is_secret_name(name) && !is_reference(value) && !is_switch(value) {
             return true;
@@ -162,19 +195,18 @@ fn has_secret_pair(text: &str) -> bool {
 
 /// It names a variable, or opens an object whose own members are looked at in turn.
 fn is_reference(value: &str) -> bool {
-    value.starts_with(['$', '{', '['])
+    let is_name =
+        |name: &str| name.trim_matches(['{', '}']).bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    value.strip_prefix('$').is_some_and(|rest| rest.starts_with('(') || is_name(rest)) || value.starts_with(['{', '['])
 }
 
 fn is_switch(value: &str) -> bool {
     matches!(value, "" | "0" | "1" | "true" | "false" | "null")
 }
 
-/// Inline settings may give variables and headers, whose names say nothing sure about their values.
+/// Inline settings may give variables, headers and commands.
 fn has_secret_variables(json: &Value) -> bool {
-    let is_opaque = |(name, value): (&String, &Value)| {
-        let text = value.as_str().unwrap_or("");
-        !is_switch(text) && !is_reference(text) && !super::variables::is_known_harmless(name)
-    };
+    let is_opaque = |(name, value): (&String, &Value)| is_opaque_variable(name, value.as_str().unwrap_or(""));
     match json {
         Value::Object(members) => members.iter().any(|(key, value)| {
             let lists_variables = matches!(key.as_str(), "env" | "environment" | "headers");

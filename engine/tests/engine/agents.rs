@@ -207,6 +207,14 @@ fn credentials_in_a_command_line_are_told_from_ordinary_words() {
         "X-Api-Key: x",
         "postgres://me:pw@db/app",
         "ghp_0123456789",
+        "claude --api-key word",
+        "MYSQL_PWD=word claude",
+        "env DEPLOY=word claude",
+        "X-API-Key:word",
+        "OPENAIKEY=word",
+        r#"{"apiKeyHelper":"echo word"}"#,
+        r#"{"env":{"DB_PASSWORD":"$word!9"}}"#,
+        "postgres://app:wo(r,d@db",
     ] {
         assert!(word_holds_credential(word), "{word}");
     }
@@ -221,6 +229,8 @@ fn credentials_in_a_command_line_are_told_from_ordinary_words() {
         "git@example.org:me/repo",
         "@openai/codex@1.2",
         "task-runner",
+        "Follow https://example.org/docs/STYLE.md",
+        r#"tool --token "$TOKEN" && cd $PWD"#,
     ] {
         assert!(!word_holds_credential(word), "{word}");
     }

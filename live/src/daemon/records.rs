@@ -9,7 +9,7 @@ use paneward_engine::{AgentKind, Engine, HolderId, PaneName, PaneRecord, Time};
 
 use crate::clock::Clock;
 use crate::holder_dir::HolderDir;
-use crate::launch::LaunchRecord;
+use crate::launch::{LaunchRecord, Quality};
 use crate::{StateDir, closed_launches};
 
 const RETRY_EVERY: Duration = Duration::from_secs(1);
@@ -103,6 +103,11 @@ fn retire(state: &StateDir, engine: &Engine, holder: &HolderId, name: Option<&Pa
         name.and_then(|name| engine.holder_of(name)).filter(|next| *next != holder).map(|next| state.holder(next));
 
     if let Some(record) = &record {
+        // The conversation may have been opened again in this pane, with other flags.
+        let latest = directory.launch_of(record.agent).filter(|(launch, _)| launch.quality != Quality::Presumed);
+        if let Some((session, (launch, _))) = record.session.as_ref().zip(latest) {
+            closed_launches::save(state, session, launch)?;
+        }
         close_launch(state, &directory, record)?;
     }
     let next = next.filter(|next| next.0.is_dir() && !next.earlier().0.exists());
@@ -152,16 +157,20 @@ pub(super) fn find_news(
 /// All that is known of a pane whose own record is lost too. Its command line may name a conversation that it has left.
 fn from_launch_record(state: &StateDir, holder: &HolderId, clock: Clock) -> Option<PaneRecord> {
     let directory = state.holder(holder);
-    let launch = latest_launch(&directory).or_else(|| latest_launch(&directory.earlier()))?;
+    let launch = latest_launch(&directory).or_else(|| latest_launch(&directory.earlier()));
+    // If not even that can be read, it is shown as a pane that cannot come back.
+    if launch.is_none() && !directory.has_any_record() {
+        return None;
+    }
     let modified = directory.0.metadata().and_then(|metadata| metadata.modified());
     Some(PaneRecord {
         pane: PaneName::default(),
         holder: holder.clone(),
         at: modified.map_or(Time::default(), |time| clock.of_file(time)),
-        agent: launch.agent,
-        cwd: launch.cwd().to_string_lossy().as_ref().into(),
-        home: launch.home(),
-        session: launch.session(),
+        agent: launch.as_ref().map_or(AgentKind::Shell, |launch| launch.agent),
+        cwd: launch.as_ref().map_or("/".into(), |launch| launch.cwd().to_string_lossy().as_ref().into()),
+        home: launch.as_ref().and_then(LaunchRecord::home),
+        session: launch.as_ref().and_then(LaunchRecord::session),
         untouched: false,
     })
 }

@@ -92,6 +92,8 @@ pub(super) enum ToHost {
         argv: Vec<String>,
         cwd: String,
         environment: std::collections::BTreeMap<String, String>,
+        /// The launch had these too. Their values may be secrets, and must come from the host.
+        environment_names: Vec<String>,
     },
     /// Write these keys to the pane, for `paneward send`. Do not report them as `input`.
     Type {

@@ -124,9 +124,11 @@ impl Session<'_> {
         // The host has the secrets, and the daemon has none.
         let options = Options { names, needs_secrets: false, is_for_host: true, ..Options::default() };
         let restore = Restore::plan(self.state, &options, &|_| {})?;
-        restore.hand_over(&mut |pane, HostLaunch { argv, cwd, environment }| {
+        restore.hand_over(&mut |pane, HostLaunch { argv, cwd, environment, names }| {
             let pane = pane.to_string();
-            self.outbox.send(ToHost::Resume { pane, argv, cwd, environment }).map_err(Error::io("reach the host"))
+            self.outbox
+                .send(ToHost::Resume { pane, argv, cwd, environment, environment_names: names })
+                .map_err(Error::io("reach the host"))
         })
     }
 }

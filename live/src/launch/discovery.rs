@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use paneward_engine::AgentKind;
-use paneward_engine::agents::wrappers::{inline_script, is_transparent, passes_arguments, wrapped_arguments_start};
+use paneward_engine::agents::wrappers::{
+    inline_script, is_shell, is_transparent, passes_arguments, wrapped_arguments_start,
+};
 use paneward_engine::agents::{arguments_start, recognize_command};
 
 use super::record::{LaunchRecord, Quality};
@@ -62,7 +64,9 @@ impl LaunchRecord {
             // A set-user-ID wrapper shows only its command line.
             Some(wrapper) => {
                 let partly_known = || Invocation { argv: wrapper.exact_argv(), ..found.command.clone() };
-                through_wrapper(&Invocation::of(wrapper).unwrap_or_else(partly_known), found)
+                let mut command = Invocation::of(wrapper).unwrap_or_else(partly_known);
+                command.directory = starting_directory(wrapper, &command).unwrap_or(command.directory);
+                through_wrapper(&command, found)
             }
             None => Self::new(found.agent, &found.command, own_arguments_start(found)),
         };
@@ -75,13 +79,20 @@ impl LaunchRecord {
     fn note_vanished_wrappers(&mut self, launched: &Running, root: u32) {
         let Some(root) = Running::new(root) else { return };
         let Some(host) = root.parent() else { return };
-        if launched.is_more_confined_than(&host) || launched.has_other_cgroup_than(&root) {
+        if launched.is_more_confined_than(&host) || launched.has_other_resources_than(&root) {
             self.quality = Quality::Wrapped;
         }
         if let Some(extra @ 1..) = launched.niceness().zip(host.niceness()).map(|(own, hosts)| own - hosts) {
             self.program.splice(..0, ["nice".to_owned(), "-n".to_owned(), extra.to_string()]);
         }
     }
+}
+
+/// A wrapper may have moved since it started. A shell has told it in `PWD` where that was.
+fn starting_directory(wrapper: &Running, command: &Invocation) -> Option<PathBuf> {
+    let is_from_shell = is_shell(wrapper.parent()?.argv().first()?);
+    let directory = PathBuf::from(command.environment.get("PWD")?);
+    (is_from_shell && directory.is_absolute()).then(|| directory.canonicalize().ok())?
 }
 
 fn own_arguments_start(found: &Sighted) -> usize {

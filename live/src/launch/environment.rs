@@ -17,6 +17,8 @@ use super::which;
 use crate::config;
 use crate::stores::read_small;
 
+/// Lists the variables that a restore could not find, so that the new launch's record still has their names.
+pub(super) const MISSING_VARIABLE: &str = "_PANEWARD_MISSING";
 /// An `.envrc` may have to build its tools first.
 const DIRENV_WITHIN: Duration = Duration::from_secs(60);
 const MAX_DIRENV_BYTES: u64 = 4 << 20;
@@ -150,6 +152,11 @@ impl LaunchRecord {
             }
         }
         command.envs(&variables.found);
+        // No name can hold this separator.
+        match variables.missing.join("=") {
+            names if names.is_empty() => command.env_remove(MISSING_VARIABLE),
+            names => command.env(MISSING_VARIABLE, names),
+        };
         command.envs(self.stored_variables().filter(|(name, _)| !has_own_terminal || !is_terminal(name)));
         command.current_dir(self.cwd()).env("PWD", self.cwd());
     }

@@ -12,6 +12,7 @@ use paneward_engine::{AgentKind, Location, SessionId};
 use paneward_replay::words::to_json;
 use serde::{Deserialize, Serialize};
 
+use super::environment::MISSING_VARIABLE;
 use super::redaction::{self, Redactor};
 use super::text::{decode, encode};
 use super::which;
@@ -124,7 +125,8 @@ impl LaunchRecord {
     }
 
     fn without_secrets(agent: AgentKind, command: &Invocation, program_length: usize, also_kept: &[String]) -> Self {
-        let mut redactor = Redactor { agent, environment: &command.environment, also_kept, names: Vec::new() };
+        let mut redactor =
+            Redactor { agent, environment: &command.environment, also_kept, names: Vec::new(), unset: Vec::new() };
         let (program, arguments) = command.argv.split_at(program_length);
         let loaded = command.variable("DIRENV_DIR");
         let mut record = Self {
@@ -140,8 +142,10 @@ impl LaunchRecord {
             quality: Quality::Exact,
         };
 
-        let mut names = redactor.names;
-        for (name, value) in &command.environment {
+        let Redactor { mut names, unset, .. } = redactor;
+        let missing = command.variable(MISSING_VARIABLE).unwrap_or_default();
+        names.extend(missing.split_terminator('=').map(String::from));
+        for (name, value) in command.environment.iter().filter(|(name, _)| !unset.contains(name)) {
             match what_to_keep(agent, name, &value.to_string_lossy(), also_kept) {
                 // `env` has given it another value, which is a secret.
                 Keep::Value if names.contains(name) => {}
@@ -211,6 +215,10 @@ impl LaunchRecord {
     /// The conversation that its command line names.
     pub(crate) fn session(&self) -> Option<SessionId> {
         SessionId::parse(&self.agent.profile()?.launch(&words(&self.arguments))?.session?)
+    }
+
+    pub(crate) fn names(&self) -> &[String] {
+        &self.names
     }
 
     pub fn cwd(&self) -> PathBuf {

@@ -22,6 +22,8 @@ pub(super) struct Redactor<'a> {
     pub also_kept: &'a [String],
     /// The variables that were taken out of the command line, or that it now refers to.
     pub names: Vec<String>,
+    /// Those that it removes with `env -u`.
+    pub unset: Vec<String>,
 }
 
 /// How far the words so far have come in an `env` command.
@@ -45,6 +47,9 @@ impl Redactor<'_> {
                     stored.extend(self.redact_assignment(exact, name, value, clears));
                 }
                 _ => {
+                    if env != EnvCommand::Outside && matches!(previous.as_str(), "-u" | "--unset") {
+                        self.unset.push(word.to_string());
+                    }
                     stored.push(self.redact_word(exact, &word, &previous));
                     env = if may_run_env { env.after(&word, &previous) } else { EnvCommand::Outside };
                 }

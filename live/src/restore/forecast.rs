@@ -1,12 +1,13 @@
 //! What a restore would make of a running pane, by the checks that the restore itself runs.
 
-use paneward_engine::PaneView;
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Gap;
+use paneward_engine::{AgentKind, Doubt, PaneView};
 use paneward_replay::words::{describe_gap, describe_obstacle};
 
-use super::survey::{check_launch, find_transcript};
+use super::survey::{check_launch, find_transcript, recorded_launch};
 use crate::StateDir;
+use crate::sighting::Sighted;
 
 /// Why a running pane would not be `OK` after a restart.
 pub struct Risk {
@@ -28,10 +29,15 @@ pub fn forecast(state: &StateDir, pane: &PaneView) -> Option<Risk> {
     if !pane.running {
         return None;
     }
+    let agents = pane.pid.map(Sighted::on_terminal_of).unwrap_or_default();
+    if agents.len() > usize::from(pane.agent != AgentKind::Shell) {
+        let reason = "an agent there is not tracked, as one that is suspended behind another, or whose output is piped";
+        return Some(Risk { reason: reason.into(), comes_back: false });
+    }
     let is_saved_whole = pane.agent.profile().is_some_and(|agent| agent.saves_history_whole());
     let gap = pane.gap.map(|gap| Risk {
         reason: describe_gap(gap).into(),
-        comes_back: matches!(gap, Gap::Unproven(doubt) if doubt != paneward_engine::Doubt::Uncounted || !is_saved_whole),
+        comes_back: matches!(gap, Gap::Unproven(doubt) if doubt != Doubt::Uncounted || !is_saved_whole),
     });
     if gap.as_ref().is_some_and(|risk| !risk.comes_back) {
         return gap;
@@ -41,7 +47,7 @@ pub fn forecast(state: &StateDir, pane: &PaneView) -> Option<Risk> {
 }
 
 fn obstacle(state: &StateDir, pane: &PaneView) -> Result<(), Obstacle> {
-    let (launch, _) = state.holder(&pane.holder).launch_of(pane.agent).ok_or(Obstacle::NoLaunchRecord)?;
+    let (launch, _) = recorded_launch(state, pane).ok_or(Obstacle::NoLaunchRecord)?;
     check_launch(&launch.again(pane.resumes.as_ref()))?;
     pane.resumes.iter().try_for_each(|session| find_transcript(pane, session).map(drop))
 }

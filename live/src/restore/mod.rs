@@ -59,6 +59,8 @@ pub(crate) struct HostLaunch {
     pub argv: Vec<String>,
     pub cwd: String,
     pub environment: BTreeMap<String, String>,
+    /// The variables of which only the name is known.
+    pub names: Vec<String>,
 }
 
 pub struct Restore<'a> {
@@ -215,6 +217,7 @@ impl<'a> Restore<'a> {
             argv: argv.into_iter().map(text).collect::<Result<_, _>>()?,
             cwd: text(launch.cwd().into())?,
             environment: environment.collect::<Result<_, Obstacle>>()?,
+            names: launch.names().to_vec(),
         })
     }
 
@@ -244,6 +247,8 @@ impl<'a> Restore<'a> {
 
         let mut variables = variables.clone();
         if passenger.is_some() || shell.is_some() {
+            // The agent keeps its record, and the shell had none of them.
+            variables.missing.clear();
             variables.found.extend(GIVEN_COMMAND.variables(self.given_command.as_deref().unwrap_or_default()));
         }
         if let Some(passenger) = passenger {

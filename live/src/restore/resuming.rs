@@ -28,6 +28,9 @@ impl Resume {
         let recorded = down.and_then(|pane| state.holder(&pane.holder).launch_of(agent)).map(|(launch, _)| launch);
         let recorded =
             recorded.or_else(|| closed_launches::load(state, session)).filter(|launch| launch.agent == agent);
+        if recorded.is_none() && closed_launches::is_damaged(state, session) {
+            return Err(refusal(&Obstacle::NoLaunchRecord, agent, session));
+        }
         let launch = recorded.map(|launch| launch.again(Some(session))).unwrap_or_else(|| {
             let command = agent.command(Some(session)).unwrap_or_default().into_iter().map(Into::into).collect();
             LaunchRecord::by_hand(agent, &Invocation::new(command, cwd.path().into(), std::env::vars_os()), None)
@@ -36,7 +39,7 @@ impl Resume {
         let variables = Sources::load().resolve(&launch);
         match check_launch(&launch).and_then(|()| check_variables(&launch, &variables, true)) {
             Ok(()) => Ok(Self { launch, variables }),
-            Err(obstacle) => Err(refusal(&obstacle, &launch, session)),
+            Err(obstacle) => Err(refusal(&obstacle, agent, session)),
         }
     }
 
@@ -59,8 +62,8 @@ impl Resume {
     }
 }
 
-fn refusal(obstacle: &Obstacle, launch: &LaunchRecord, session: &SessionId) -> Error {
-    let plain = launch.agent.command(Some(session)).unwrap_or_default();
+fn refusal(obstacle: &Obstacle, agent: AgentKind, session: &SessionId) -> Error {
+    let plain = agent.command(Some(session)).unwrap_or_default();
     let plain = plain.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
     let step = match obstacle {
         Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => "put it back and try again, or give",

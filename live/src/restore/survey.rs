@@ -7,11 +7,12 @@ use paneward_engine::restore::{Obstacle, Survey};
 use paneward_engine::{AgentKind, PaneView, Place, SessionId};
 
 use super::failed;
-use crate::StateDir;
+use crate::holder_dir::HolderDir;
 use crate::launch::{LaunchRecord, Sources, Variables};
 use crate::sighting::Invocation;
 use crate::tmux::Seat;
 use crate::transcripts::{Surgeon, Transcript, Writers};
+use crate::{StateDir, closed_launches};
 
 pub(super) struct Surveyor<'a> {
     pub state: &'a StateDir,
@@ -40,6 +41,13 @@ pub(super) struct Examined {
     pub needs_repair: bool,
     /// Once repaired. `None` if it cannot be read.
     pub messages: Option<paneward_engine::transcript::Messages>,
+}
+
+/// How the pane's agent was launched, and the directory that has the rest of its records.
+pub(super) fn recorded_launch(state: &StateDir, pane: &PaneView) -> Option<(LaunchRecord, HolderDir)> {
+    let directory = state.holder(&pane.holder);
+    let of_conversation = || closed_launches::load(state, pane.resumes.as_ref()?).filter(|it| it.agent == pane.agent);
+    directory.launch_of(pane.agent).or_else(|| Some((of_conversation()?, directory)))
 }
 
 /// Everything about a launch that does not depend on where the restore runs.
@@ -96,7 +104,7 @@ fn examine(state: &StateDir, panes: &[PaneView], transcript: Transcript) -> Resu
 impl Surveyor<'_> {
     pub(super) fn survey(&self, pane: &PaneView) -> Surveyed {
         let own_directory = self.state.holder(&pane.holder);
-        let (recorded, directory) = own_directory.launch_of(pane.agent).unzip();
+        let (recorded, directory) = recorded_launch(self.state, pane).unzip();
         let directory = directory.unwrap_or(own_directory);
         let launch = self.launch_to_make(pane, recorded);
 

@@ -11,14 +11,12 @@ use crate::wall_time;
 /// tmux has no hook for a key, so it is asked this often while the answer matters.
 pub(super) const ASK_EVERY: Duration = Duration::from_secs(1);
 /// What happens this soon after a process has ended may be the result of its end.
-pub(super) const AFTERMATH: Millis = 1_000;
+const AFTERMATH: Millis = 1_000;
 
-/// Whether the user has since pressed a key, made a pane or started an agent. `since` is on the boot clock.
+/// Whether the user has since pressed a key or made a pane. `since` is on the boot clock.
 pub(super) fn has_user_gone_on(layout: &Layout, since: Time) -> bool {
-    let is_new = |process: &Running| process.started_at() > since;
-    let has_new_pane = layout.tiles.iter().filter_map(|tile| Running::new(tile.pid)).any(|root| is_new(&root));
-    let has_new_agent = || layout.tiles.iter().filter_map(|tile| tile.agent()).any(|agent| is_new(&agent.process));
-    has_new_pane || last_key(layout).is_some_and(|key| key > since + AFTERMATH) || has_new_agent()
+    let mut roots = layout.tiles.iter().filter_map(|tile| Running::new(tile.pid));
+    roots.any(|root| root.started_at() > since) || last_key(layout).is_some_and(|key| key > since + AFTERMATH)
 }
 
 /// On the boot clock, and rounded down to a second.

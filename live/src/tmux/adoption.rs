@@ -11,6 +11,7 @@ use super::remembering::{remember, remember_patiently};
 use super::server::{Server, line};
 use crate::client::{self, own_program};
 use crate::holder::wire::{self, ToHolder};
+use crate::sighting::Sighted;
 use crate::state_dir::HOME_VARIABLE;
 use crate::{Error, StateDir, linux};
 
@@ -125,7 +126,8 @@ pub fn unseen_agents(state: &StateDir, panes: &[PaneView]) -> Vec<(AgentKind, St
     let running = servers.iter().filter(|server| server.process().is_some());
     let tiles: Vec<_> =
         running.filter_map(|server| Layout::read(server).ok()).flat_map(|layout| layout.tiles).collect();
-    let found = tiles.iter().filter_map(|tile| Some((tile.agent()?, tile)));
+    let found =
+        tiles.iter().flat_map(|tile| Sighted::on_terminal_of(tile.pid).into_iter().map(move |agent| (agent, tile)));
     let unseen = found.filter(|(agent, _)| panes.iter().all(|pane| pane.pid != Some(agent.process.id.pid)));
     unseen
         .map(|(agent, tile)| (agent.agent, format!("{}:{} ({})", tile.session, tile.window_index, tile.pane)))

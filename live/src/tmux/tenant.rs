@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
 use paneward_engine::sending::shows_draft;
-use paneward_engine::{AgentKind, Attention, Process, REMEMBERED_FOR, Report, Time};
+use paneward_engine::{AgentKind, Attention, PaneState, Process, REMEMBERED_FOR, Report, Time};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -34,6 +34,10 @@ pub(super) struct Tenant {
     pub kill_at: Option<Instant>,
     /// When it ended, on the boot clock.
     pub ended_at: Option<Time>,
+    /// Its shell has waited for input since, so the next command there is not one that was queued behind it.
+    pub has_shell_waited: bool,
+    /// The daemon has shown it in a turn.
+    pub has_worked: bool,
     /// There is nothing more to report of it.
     pub is_done: bool,
 }
@@ -66,7 +70,10 @@ impl Tenant {
 
     pub(super) fn obey(&mut self, message: &ToHolder, server: &Server, pane: &str) {
         match message {
-            ToHolder::Show(state) => self.badge.iter().for_each(|badge| badge.show(*state)),
+            ToHolder::Show(state) => {
+                self.has_worked |= *state == PaneState::Busy;
+                self.badge.iter().for_each(|badge| badge.show(*state));
+            }
             ToHolder::Ring => {
                 let terminal = Running::find(self.process).and_then(|agent| agent.stdout());
                 // A bell that cannot be rung is not worth an error.

@@ -5,13 +5,14 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
+use paneward_engine::agents::wrappers::is_shell;
 use paneward_engine::signs::{Sign, Signs};
 use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
 use paneward_replay::words::to_json;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::Server;
-use super::activity::{AFTERMATH, ASK_EVERY, has_user_gone_on};
+use super::activity::{ASK_EVERY, has_user_gone_on};
 use super::badge::{Badge, NAME_OPTION};
 use super::layout::{Layout, Seat, Tile};
 use super::remembering::remember;
@@ -23,6 +24,7 @@ use crate::holder::saving::Saver;
 use crate::launch::LaunchRecord;
 use crate::linux::{self, Running, boot_time};
 use crate::protocol::{Call, Reply};
+use crate::restore::Revival;
 use crate::sighting::Sighted;
 use crate::state_dir::new_holder_id;
 use crate::{Error, StateDir};
@@ -30,6 +32,10 @@ use crate::{Error, StateDir};
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// An agent that has run this long before it is found has given its sign unseen.
 const STARTS_WITHIN: Millis = 2_000;
+/// A shell starts the next command of a list within this long.
+const NEXT_COMMAND_WITHIN: Millis = 80;
+/// A process's start is known only this closely.
+const CLOCK_TICK: Millis = 10;
 
 struct Watcher<'a> {
     state: &'a StateDir,
@@ -96,6 +102,7 @@ impl Watcher<'_> {
                 if ready[0] {
                     tenant.ended(has_pane(&self.tile, tenant, had_output));
                     self.ask_at = Some(Instant::now() + ASK_EVERY);
+                    self.look_at = Some(Instant::now() + LOOK_EVERY);
                 }
                 if ready[1] {
                     tenant.greet();
@@ -113,6 +120,13 @@ impl Watcher<'_> {
             }
             if self.ask_at.is_some_and(|time| time <= Instant::now()) {
                 self.look_for_the_user();
+            }
+            // A loop may start an agent anew during a shutdown, but nobody prompts it.
+            let working = self.tenants.iter().filter(|tenant| tenant.has_worked && tenant.ended_at.is_none());
+            if let Some(started) =
+                working.filter_map(|tenant| Running::find(tenant.process)).map(|it| it.started_at()).max()
+            {
+                self.close_ended(|tenant| tenant.ended_at.is_some_and(|ended| ended <= started + CLOCK_TICK));
             }
             self.release_tenants();
         }
@@ -134,11 +148,24 @@ impl Watcher<'_> {
         self.ask_at = is_waiting.then(|| Instant::now() + ASK_EVERY);
     }
 
-    /// The user has run something in this pane, which counts for the agents that had ended before `started`.
-    fn note_command(&mut self, started: paneward_engine::Time) {
-        for tenant in self.tenants.iter_mut().filter(|tenant| !tenant.is_done) {
-            if tenant.ended_at.is_some_and(|ended| ended < started) {
+    /// The user has gone on without those of the agents that have ended for which `is_left` holds.
+    fn close_ended(&mut self, is_left: impl Fn(&Tenant) -> bool) {
+        for tenant in self.tenants.iter_mut().filter(|tenant| tenant.ended_at.is_some() && !tenant.is_done) {
+            if is_left(tenant) {
                 tenant.user_went_on();
+            }
+        }
+    }
+
+    /// A command counts as the user's only if the shell has waited for it, unlike the rest of `claude; make`.
+    fn note_foreground(&mut self, leader: Running) {
+        if !leader.argv().first().is_some_and(|program| is_shell(program)) {
+            return self.close_ended(|tenant| tenant.has_shell_waited);
+        }
+        if leader.tree().count() == 1 {
+            for tenant in &mut self.tenants {
+                tenant.has_shell_waited |=
+                    tenant.ended_at.is_some_and(|ended| boot_time() - ended >= NEXT_COMMAND_WITHIN);
             }
         }
     }
@@ -206,13 +233,14 @@ impl Watcher<'_> {
         if let Some(index) = self.tenants.iter().position(|it| it.group == foreground && it.ended_at.is_none()) {
             return Some(index);
         }
-        if let Some(job) = Running::new(foreground.cast_unsigned()).filter(|job| job.id != root.id) {
-            self.note_command(job.started_at() - AFTERMATH);
+        let has_ended_tenant = self.tenants.iter().any(|tenant| tenant.ended_at.is_some());
+        if let Some(leader) = has_ended_tenant.then(|| Running::new(foreground.cast_unsigned())).flatten() {
+            self.note_foreground(leader);
         }
         self.note_directory(root.shell_cwd());
         let found = self.tile.agent().filter(|found| self.tenants.iter().all(|it| it.process != found.process.id))?;
-        // A new agent takes the place, and the name, of those that have ended here.
-        self.note_command(boot_time() + 1);
+        // One that resumes a conversation takes the place, and the name, of those that have ended here.
+        self.close_ended(|tenant| found.launch.resumes || tenant.has_shell_waited);
         self.release_tenants();
         // The next output brings another try.
         self.tenants.push(self.admit(found, is_first).ok()?);
@@ -227,9 +255,9 @@ impl Watcher<'_> {
     }
 
     /// A restore, or a watcher that was killed, has left the name that the agent is to have.
-    fn reserve(&self, agent: AgentKind) -> Result<(Client, PaneName), Error> {
+    fn reserve(&self, agent: AgentKind, may_inherit: bool) -> Result<(Client, PaneName), Error> {
         let left = self.layout.socket.run(&["show-options", "-pqv", "-t", &self.tile.pane, NAME_OPTION]).ok();
-        let left = left.filter(|name| !name.is_empty()).map(|name| name.as_str().into());
+        let left = left.filter(|name| may_inherit && !name.is_empty()).map(|name| name.as_str().into());
         let ask = |name| Client::ask(self.state, &Call::Reserve { name, agent });
         match ask(left).or_else(|_| ask(None))? {
             (daemon, Reply::Named(name)) => Ok((daemon, name)),
@@ -240,7 +268,9 @@ impl Watcher<'_> {
     fn admit(&self, found: Sighted, is_first: bool) -> Result<Tenant, Error> {
         let exit = linux::exit_signal(found.process.id.pid).map_err(Error::io("watch the agent"))?;
         let (record, occupancy) = (LaunchRecord::of_agent(&found, self.tile.pid, None), found.occupancy());
-        let ((mut daemon, name), id) = (self.reserve(found.agent)?, new_holder_id()?);
+        // After a restore that failed, the user's next agent must not pass for the one that is still down.
+        let is_restored = found.process.ancestors_up_to(self.tile.pid).any(|it| Revival::of(&it.argv()).is_some());
+        let ((mut daemon, name), id) = (self.reserve(found.agent, is_restored || is_first)?, new_holder_id()?);
         let directory = self.state.holder(&id);
         let listener = directory.listen()?;
 
@@ -278,6 +308,8 @@ impl Watcher<'_> {
             is_ready,
             kill_at: None,
             ended_at: None,
+            has_shell_waited: false,
+            has_worked: false,
             is_done: false,
         };
         if tile.is_in_view {
