@@ -3,7 +3,8 @@
 //! Nobody sees its exit code. At a shutdown it may die long before its host, so it is remembered until the user is
 //! seen to go on without it, or the host has outlived it for longer than a shutdown takes.
 
-use crate::lifecycle::{QUIT_AFTER_KEY, STARTING};
+use crate::identity::EARLY;
+use crate::lifecycle::STARTING;
 use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::{Millis, Request, Time, What};
@@ -12,16 +13,6 @@ use crate::{Millis, Request, Time, What};
 pub const REMEMBERED_FOR: Millis = 120_000;
 /// An agent's shell takes the pane back in `status` after this long.
 pub const SHELL_OUTLIVES: Millis = 2_000;
-/// A prompt's Enter is reported within this long of its last key.
-const SAME_KEY: Millis = 250;
-
-impl Occupant {
-    /// Its last key was pressed at `key_at`, and it ended at `ended_at`. The Enter of a prompt quits nothing.
-    pub(crate) fn note_last_key(&mut self, key_at: Time, ended_at: Time) {
-        let is_recent = ended_at - key_at <= QUIT_AFTER_KEY;
-        self.was_quit = is_recent && key_at > self.history.last_turn_since + SAME_KEY;
-    }
-}
 
 impl Pane {
     /// Its agent has ended in an adopted pane, and only a shutdown would bring it back.
@@ -31,13 +22,13 @@ impl Pane {
 
     /// The agent that its shell has outlived, if that ended in mid-turn and so cannot have been quit.
     pub(crate) fn killed_agent(&self) -> Option<&Occupant> {
-        self.departed.as_deref().filter(|occupant| occupant.was_cut_off)
+        self.departed.as_deref().filter(|occupant| occupant.may_be_cut_off)
     }
 
     /// When the agent that its shell has outlived is forgotten.
     fn departed_until(&self) -> Option<Time> {
         match self.departed.as_deref()? {
-            Occupant { presence: Presence::Retired { at }, was_cut_off: false, .. } => Some(*at + REMEMBERED_FOR),
+            Occupant { presence: Presence::Retired { at }, may_be_cut_off: false, .. } => Some(*at + REMEMBERED_FOR),
             _ => None,
         }
     }
@@ -53,13 +44,14 @@ impl Pane {
         if let Some(occupant) = &mut self.occupant {
             occupant.was_quit = true;
             occupant.was_cut_off = false;
+            occupant.may_be_cut_off = false;
         }
         self.give_up_proof();
     }
 
-    /// The shell was alive at that time.
-    pub(crate) fn forget_departed(&mut self, alive_at: Time) {
-        if self.departed_until().is_some_and(|time| time <= alive_at) {
+    /// The shell was alive at `alive_at`. A departure from before the last outage was dated by another daemon's clock.
+    pub(crate) fn forget_departed(&mut self, alive_at: Time, last_outage: Time) {
+        if self.departed_until().is_some_and(|time| last_outage + REMEMBERED_FOR < time && time <= alive_at) {
             self.departed = None;
         }
     }
@@ -79,21 +71,40 @@ impl Step<'_> {
             return false;
         };
         self.decide(&pane.name, What::AgentLeft { agent: left.agent });
-        if left.was_quit && !left.was_cut_off {
+        if left.was_quit && !left.may_be_cut_off {
             pane.give_up_proof();
-        } else if !left.is_untouched() {
+        } else if left.may_have_had_work() {
             pane.departed = Some(left);
         }
         true
     }
 
+    /// A turn may be open that was never announced: its log was lost, or it has not been told from others.
+    pub(crate) fn may_be_in_unfollowed_turn(&self, occupant: &Occupant) -> bool {
+        if occupant.may_have_lost_turn {
+            return true;
+        }
+        match occupant.session().and_then(|session| self.engine.log(session)) {
+            Some(log) => {
+                let has_begun_since = occupant.activity.is_some_and(|(_, since)| since > log.active);
+                log.counter.is_open() && log.active >= occupant.started - EARLY
+                    || occupant.is_at_work() && has_begun_since
+            }
+            None => occupant.is_at_work() || occupant.lost.is_some() || self.has_busy_candidate(occupant),
+        }
+    }
+
+    pub(crate) fn bring_down_departed(&mut self, pane: &mut Pane) {
+        pane.life = Life::Ending { exit: None, quit: false };
+        // The watcher has nothing more to watch.
+        self.request(Request::HangUp(pane.holder.clone()));
+    }
+
     /// For an adopted pane, once its agent's log has been read to the end.
     pub(crate) fn conclude_departure(&mut self, pane: &mut Pane, occupant: &Occupant) {
         let Life::Departed { has_pane } = pane.life else { return };
-        if has_pane && occupant.was_cut_off || pane.is_on_trial() || pane.closing {
-            pane.life = Life::Ending { exit: None, quit: false };
-            // The watcher has nothing more to watch.
-            self.request(Request::HangUp(pane.holder.clone()));
+        if has_pane && occupant.may_be_cut_off || pane.is_on_trial() || pane.closing {
+            self.bring_down_departed(pane);
         } else {
             self.decide(&pane.name, What::AgentLeft { agent: occupant.agent });
         }

@@ -52,9 +52,17 @@ impl Occupant {
         self.identity_doubt().or_else(|| self.history_doubt())
     }
 
+    /// It had a prompt, or the evidence that it had none is in doubt.
+    pub(crate) fn may_have_had_work(&self) -> bool {
+        !self.is_untouched() || self.identity_doubt().is_some()
+    }
+
     pub(crate) fn identity_doubt(&self) -> Option<Doubt> {
         if self.has_damaged_record {
             return Some(Doubt::DamagedRecord);
+        }
+        if self.has_lost_fallback {
+            return Some(Doubt::MayHaveLeft);
         }
         if let Some(fallback) = self.fallback_at_stake() {
             if fallback.doubt.is_some() {
@@ -65,7 +73,9 @@ impl Occupant {
             }
         }
         if let Some(binding) = self.binding_at_stake() {
-            if binding.evidence.is_guess() {
+            // A command line is no evidence against the process's own word.
+            let is_denied = binding.evidence == Evidence::Assigned && self.claims_no_conversation();
+            if binding.is_guess() || is_denied {
                 return Some(Doubt::Guessed);
             }
             if !self.ambiguous.is_empty() {
@@ -80,6 +90,6 @@ impl Occupant {
         if self.has_unlogged_work {
             return Some(Doubt::UnknownFormat);
         }
-        self.history.doubt()
+        self.history.doubt(self.is_at_work())
     }
 }

@@ -6,6 +6,8 @@ use crate::{Key, Secret, Submit, SubmitKind, Switch};
 const MAX_LINE_BYTES: usize = 128 * 1024;
 /// No key's sequence is longer.
 const MAX_SEQUENCE_BYTES: usize = 64;
+/// Lines that make some agent quit, although they have no slash.
+const QUIT_WORDS: [&[u8]; 6] = [b"exit", b"quit", b":q", b":q!", b":wq", b":wq!"];
 const ESC: u8 = 0x1b;
 const PASTE_END: &[u8] = b"\x1b[201~";
 const SHIFT: u32 = 1;
@@ -279,6 +281,7 @@ impl Keyboard {
         let kind = match line.first() {
             _ if self.picking => Some(SubmitKind::Command),
             Some(b'/' | b'!') => Some(SubmitKind::Command),
+            Some(_) if QUIT_WORDS.contains(&line) => Some(SubmitKind::Command),
             Some(_) => Some(SubmitKind::Prompt),
             None => (self.navigated || is_last_of_several).then_some(SubmitKind::Choice),
         };

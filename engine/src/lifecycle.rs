@@ -9,9 +9,6 @@ use crate::{
     SubmitKind, Time, What,
 };
 
-/// An exit with code 0 this soon after a key is the user quitting.
-pub(crate) const QUIT_AFTER_KEY: Millis = 5_000;
-
 /// A daemon has looked for every holder this long after its start.
 pub(crate) const STARTING: Millis = 2_500;
 const MAX_FORGOTTEN_HOLDERS: usize = 256;
@@ -45,7 +42,11 @@ impl Step<'_> {
     pub(crate) fn host_reported(&mut self, mut event: HostEvent) {
         let is_start = matches!(event.report, Report::Started { .. });
         if is_start && self.engine.forgotten.contains(&event.holder) {
-            return self.request(Request::Forget(event.holder));
+            // A starting daemon has yet to say whether the journal that closed the pane is whole. Its record settles that.
+            if self.now - self.engine.last_start > STARTING {
+                self.request(Request::Forget(event.holder));
+            }
+            return;
         }
         let name = event.pane.clone();
         let known = self.engine.panes.get(&name).map(|pane| &pane.intake);
@@ -108,6 +109,8 @@ impl Step<'_> {
             return false;
         } else if let Some(event) = pane.intake.held.pop_front() {
             self.apply(pane, event);
+        } else if let Some(record) = pane.found_record.take() {
+            self.update_from_record(pane, &record);
         } else {
             return self.return_to_shell(pane, pane.checked);
         }
@@ -115,6 +118,12 @@ impl Step<'_> {
     }
 
     fn apply(&mut self, pane: &mut Pane, HostEvent { holder, at, report, .. }: HostEvent) {
+        if matches!(report, Report::Key(_) | Report::Occupied(_)) {
+            pane.note_use();
+        }
+        if let (Report::Key(key), Some(occupant)) = (&report, &mut pane.occupant) {
+            occupant.note_purpose_of_key(key, at);
+        }
         match report {
             // The pane went down as its agent ended, and only its watcher was left.
             Report::Left { .. } | Report::Exited { .. } if matches!(pane.life, Life::Down { .. } | Life::Closed) => {}
@@ -154,11 +163,14 @@ impl Step<'_> {
                 self.vacate(pane, at);
             }
             Report::WentOn => pane.user_went_on(),
-            Report::LastKey { age } => self.on_occupant(pane, |_, _, occupant| occupant.note_last_key(at - age, at)),
+            Report::LastKey { age } => self
+                .on_occupant(pane, |step, _, occupant| occupant.was_quit = step.may_have_quit(Some(occupant), age, at)),
             Report::KeysMissed => self.on_occupant(pane, |_, _, occupant| {
                 occupant.submitted = true;
                 occupant.has_missed_keys = true;
             }),
+            // Nobody switches conversation during a shutdown.
+            Report::Unwatched if self.engine.was_stopped_cleanly => {}
             Report::Unwatched => self.on_occupant(pane, |_, _, occupant| occupant.was_unwatched = true),
             Report::LaunchSaved(is_saved) => pane.is_launch_unsaved = !is_saved,
             Report::Key(Key::Submit(submit)) => {
@@ -188,12 +200,15 @@ impl Step<'_> {
                 // When a holder was lost is unknown, so that shows nothing about its shell.
                 if exit.is_some() {
                     self.return_to_shell(pane, at);
-                    pane.forget_departed(at);
+                    pane.forget_departed(at, self.engine.last_outage);
                 }
-                let by_key = key_age.is_some_and(|age| age <= QUIT_AFTER_KEY);
+                let by_key = key_age.is_some_and(|age| self.may_have_quit(pane.occupant.as_deref(), age, at));
                 let is_job = pane.occupant.is_none() && pane.departed.is_none() && !pane.is_on_trial();
                 let quit = exit == Some(Exit::Code(0)) && !hung_up && (by_key || is_job);
                 pane.life = Life::Ending { exit, quit };
+                // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.
+                let may_outlive_host = exit.is_none() && (hung_up || !pane.shows_keys) && at >= self.engine.last_start;
+                self.on_occupant(pane, |_, _, occupant| occupant.may_outlive_host = may_outlive_host);
                 self.vacate(pane, at);
             }
         }
@@ -203,6 +218,7 @@ impl Step<'_> {
     fn occupy(&mut self, pane: &mut Pane, mut occupancy: Occupancy, at: Time) {
         let named = occupancy.session.take().map(|session| (session, Evidence::Assigned));
         let mut occupant = Box::new(Occupant::new(occupancy, at, pane.shows_keys));
+        occupant.has_damaged_record = at <= self.engine.records_damaged_at;
         let before_outage = pane.agent_before_outage(occupant.process).filter(|_| pane.occupant.is_none()).cloned();
         pane.departed = None;
         match pane.occupant.take() {
@@ -236,6 +252,9 @@ impl Step<'_> {
     /// The pane's host was away, and reports the very same process again. Its command line and its start are stale.
     fn take_up_again(&mut self, pane: &mut Pane, occupant: &mut Occupant, earlier: Occupant) {
         occupant.since = self.now;
+        if let Presence::Retired { at } = earlier.presence {
+            occupant.host_lost_at = Some(at);
+        }
         occupant.fresh = earlier.fresh && earlier.is_untouched();
         occupant.prompted = earlier.prompted;
         occupant.submitted = true;
@@ -243,15 +262,21 @@ impl Step<'_> {
         occupant.has_missed_keys = true;
         occupant.ready_at = earlier.ready_at;
         occupant.fallback = earlier.fallback.clone();
+        let had_damaged_record = earlier.has_damaged_record;
         if let Some(binding) = earlier.binding_at_stake() {
             self.contend(pane, occupant, binding.session.clone(), binding.evidence.min(Evidence::Assigned));
         }
         if occupant.session_at_stake() == earlier.session_at_stake() {
+            let had_unseen_turn = earlier.is_at_work() && !earlier.was_cut_off;
             let is_counting = occupant.history.is_counting;
             occupant.history = earlier.history;
             occupant.history.is_counting = is_counting;
             occupant.history.agent_found_again();
+            if had_unseen_turn {
+                occupant.history.may_have_been_cut();
+            }
         }
+        occupant.has_damaged_record |= had_damaged_record;
         // It never stopped, so there is no return to prove.
         pane.recovery.earlier = None;
     }
@@ -269,18 +294,27 @@ impl Step<'_> {
         if occupant.is_retired() {
             return;
         }
+        let may_be_in_turn = self.may_be_in_unfollowed_turn(occupant) && !occupant.was_quit;
         self.cut_turn_off(pane, occupant);
         // Some agents log an interruption as they are hung up.
         occupant.was_cut_off =
             pane.last_end.is_some_and(|end| end.outcome == Outcome::Interrupted && end.at >= at - SHELL_OUTLIVES);
+        occupant.may_be_cut_off = occupant.was_cut_off || may_be_in_turn;
+        if let Some(binding) = &mut occupant.binding {
+            let has_just_begun = occupant.was_cut_off && binding.evidence == Evidence::Prompt && binding.since >= at;
+            binding.is_doubtful |= has_just_begun || binding.provisional_until.is_some_and(|time| at < time);
+        }
         let is_end_unseen = matches!(pane.life, Life::Ending { exit: None, .. });
         if is_end_unseen {
             occupant.prompted |= self.may_have_begun_unseen(occupant);
         }
-        // A host that reports an end has reported every key before it. Without keys, only a daemon was watching.
+        occupant.prompted |= !pane.shows_keys && occupant.is_at_work();
+        // A host that reports an end has reported every key before it. One that is lost takes along its last few
+        // keys at most, too few to leave a named conversation and start another. Without keys, only a daemon was watching.
+        let is_named = occupant.is_named() && occupant.binding.is_some();
         let watched_until = match at < self.engine.last_start {
-            _ if pane.shows_keys && !is_end_unseen => None,
-            true => Some(at.min(self.engine.last_outage)),
+            _ if pane.shows_keys && (!is_end_unseen || is_named && !occupant.may_outlive_host) => None,
+            true => Some(at.min(self.engine.last_outage).min(self.engine.watched_until.max(occupant.started))),
             false => Some(at),
         };
         occupant.search_after_end(pane.shows_keys, watched_until, if is_end_unseen { self.now } else { at });
@@ -298,7 +332,11 @@ impl Step<'_> {
     }
 
     fn end(&mut self, pane: &mut Pane, exit: Option<Exit>, quit: bool) {
-        if quit || pane.closing {
+        // The reports that showed its last key to have another purpose may be among those that were lost.
+        let is_in_doubt = pane.occupant.as_ref().is_some_and(
+            |occupant| matches!(occupant.presence, Presence::Retired { at } if at <= self.engine.records_damaged_at),
+        );
+        if quit && !is_in_doubt || pane.closing {
             self.decide(&pane.name, What::PaneClosed);
             self.forget(pane.holder.clone());
             self.keep_books(pane);

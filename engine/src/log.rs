@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::identity::{EARLY, WINDOW};
+use crate::landmark::Landmark;
 use crate::turns::{Counter, Edge};
 use crate::{Batch, Cursor, Fact, Location, Millis, Outcome, PaneName, Place, Prompt, Request, SessionId, Start, Time};
 
@@ -24,6 +26,9 @@ pub(crate) struct SeenTurn {
     /// The conversation's birth, if this is its first turn.
     pub born: Option<Time>,
     pub outcome: Option<Outcome>,
+    /// The next turn began without a record of its end.
+    #[serde(default)]
+    pub lacks_end: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -65,6 +70,20 @@ pub(crate) struct Log {
     #[serde(default)]
     pub parents: Vec<PaneName>,
     pub malformed: u64,
+    #[serde(default)]
+    pub first_read: Option<FirstRead>,
+    #[serde(default)]
+    pub last_turn: Option<Landmark>,
+    /// The model's output comes before the start of any turn.
+    #[serde(default)]
+    pub lacks_first_prompt: bool,
+}
+
+/// When anything of a conversation was first found on disk, and when that had last been written.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct FirstRead {
+    pub at: Time,
+    pub modified: Time,
 }
 
 /// What a batch means for the pane that holds the log.
@@ -72,6 +91,8 @@ pub(crate) struct Log {
 pub(crate) struct News {
     /// The end of the turn that was open before the batch, if it is not among the unclaimed.
     pub ended: Option<Outcome>,
+    /// That end has a record of its own.
+    pub is_end_logged: bool,
     pub unsupported: Option<String>,
 }
 
@@ -96,6 +117,9 @@ impl Log {
             version: None,
             parents: Vec::new(),
             malformed: 0,
+            first_read: None,
+            last_turn: None,
+            lacks_first_prompt: false,
         }
     }
 
@@ -127,6 +151,17 @@ impl Log {
         self.born.is_some_and(|born| born >= time - FILE_CLOCK_LAG)
     }
 
+    /// It was first read so soon after its birth that the processes which ran then had to be there still.
+    pub(crate) fn was_read_at_birth(&self) -> bool {
+        self.first_read.zip(self.born).is_some_and(|(read, born)| read.at - born <= WINDOW)
+    }
+
+    /// It changed while an agent that entered it at `since` was there, and was not read until some time later.
+    pub(crate) fn was_changed_unread(&self, since: Time) -> bool {
+        let entered = self.born.map_or(since, |born| born.max(since));
+        self.first_read.is_some_and(|read| read.modified >= since - FILE_CLOCK_LAG && read.at - entered > EARLY)
+    }
+
     /// False for an answer to an earlier attachment, and for one that repeats what was read.
     pub(crate) fn expects(&self, batch: &Batch) -> bool {
         let offset = self.cursor.as_ref().map_or(0, |cursor| cursor.offset);
@@ -143,6 +178,9 @@ impl Log {
         self.cursor = batch.cursor;
         self.born = self.born.or(batch.born);
         self.modified = batch.modified.min(now);
+        if self.first_read.is_none() && self.born.is_some() {
+            self.first_read = Some(FirstRead { at: now, modified: self.modified });
+        }
         self.saved = batch.saved.map(|saved| saved.min(now));
         self.malformed = self.malformed.saturating_add(batch.malformed);
 
@@ -162,23 +200,36 @@ impl Log {
                     if self.counter.is_open() || !matches!(fact, Fact::End(_) | Fact::Progress | Fact::Answered) {
                         self.active = self.modified;
                     }
-                    self.counter.push(fact, |edge| match (edge, self.unclaimed.last_mut()) {
-                        (Edge::Ended(outcome), Some(turn)) => turn.outcome = Some(outcome),
-                        (Edge::Ended(outcome), None) => news.ended = Some(outcome),
-                        (Edge::Said(prompt), Some(turn)) => turn.prompt = prompt,
-                        (Edge::Said(_), None) => {}
-                        (Edge::Began(prompt), _) => {
-                            let first = !std::mem::replace(&mut self.has_turns, true);
-                            self.unclaimed.push(SeenTurn {
-                                prompt,
-                                at: self.modified,
-                                dated: batch.live,
-                                backlog,
-                                born: self.born.filter(|_| first),
-                                outcome: None,
-                            });
+                    let is_output = matches!(fact, Fact::Progress | Fact::Answered);
+                    let is_end = matches!(fact, Fact::End(_));
+                    self.counter.push(fact, |edge| {
+                        Landmark::follow(&mut self.last_turn, &edge, !self.has_turns, is_end);
+                        match (edge, self.unclaimed.last_mut()) {
+                            (Edge::Ended(outcome), Some(turn)) => {
+                                turn.outcome = Some(outcome);
+                                turn.lacks_end = !is_end && outcome == Outcome::Interrupted;
+                            }
+                            (Edge::Ended(outcome), None) => {
+                                news.ended = Some(outcome);
+                                news.is_end_logged = is_end;
+                            }
+                            (Edge::Said(prompt), Some(turn)) => turn.prompt = prompt,
+                            (Edge::Said(_), None) => {}
+                            (Edge::Began(prompt), _) => {
+                                let first = !std::mem::replace(&mut self.has_turns, true);
+                                self.unclaimed.push(SeenTurn {
+                                    prompt,
+                                    at: self.modified,
+                                    dated: batch.live,
+                                    backlog,
+                                    born: self.born.filter(|_| first),
+                                    outcome: None,
+                                    lacks_end: false,
+                                });
+                            }
                         }
                     });
+                    self.lacks_first_prompt |= is_output && !self.has_turns;
                 }
             }
         }

@@ -8,8 +8,9 @@ use crate::history::History;
 use crate::identity::{Binding, Fallback, Pending, Typed};
 use crate::ledger::Bookkeeping;
 use crate::log::SeenTurn;
+use crate::quitting::KeyWithOtherPurpose;
 use crate::restore::Recovery;
-use crate::rivals::RivalSearch;
+use crate::rivals::{RivalSearch, Scope};
 use crate::sending::Send;
 use crate::turns::OpenTurn;
 use crate::{
@@ -38,6 +39,9 @@ pub(crate) struct Pane {
     /// What is kept of it outside the journal.
     #[serde(default)]
     pub record: Option<Box<PaneRecord>>,
+    /// What a starting daemon has found there. It waits for the holder's reports to be applied.
+    #[serde(default)]
+    pub found_record: Option<Box<PaneRecord>>,
     /// Its holder could not write its launch record.
     #[serde(default)]
     pub is_launch_unsaved: bool,
@@ -174,9 +178,33 @@ pub(crate) struct Occupant {
     /// It ended in mid-turn.
     #[serde(default)]
     pub was_cut_off: bool,
+    /// Nothing shows that it did not.
+    #[serde(default)]
+    pub may_be_cut_off: bool,
+    /// Its log has been lost since a turn last ended.
+    #[serde(default)]
+    pub may_have_lost_turn: bool,
     /// A key ended it.
     #[serde(default)]
     pub was_quit: bool,
+    /// The latest reported key, if that cannot have quit it.
+    #[serde(default)]
+    pub key_with_other_purpose: Option<KeyWithOtherPurpose>,
+    /// Another pane has taken the conversation that it was told to leave, and nothing has shown where it went.
+    #[serde(default)]
+    pub has_lost_fallback: bool,
+    /// What was known of the conversation that it was bound to before, in case it is bound there again.
+    #[serde(default)]
+    pub earlier_history: Option<(SessionId, History)>,
+    /// When its earlier host was lost, if another has reported the same process and it has not switched since.
+    #[serde(default)]
+    pub host_lost_at: Option<Time>,
+    /// Only its host is known to have gone.
+    #[serde(default)]
+    pub may_outlive_host: bool,
+    /// What the search after its end looked for.
+    #[serde(default)]
+    pub last_search: Option<Scope>,
     /// The conversation that a restore brings back while no other is bound.
     #[serde(default)]
     pub fallback: Option<Fallback>,
@@ -230,7 +258,15 @@ impl Occupant {
             misses_ends: false,
             history: History::default(),
             was_cut_off: false,
+            may_be_cut_off: false,
+            may_have_lost_turn: false,
             was_quit: false,
+            key_with_other_purpose: None,
+            has_lost_fallback: false,
+            earlier_history: None,
+            host_lost_at: None,
+            may_outlive_host: false,
+            last_search: None,
             fallback: None,
             rival_search: RivalSearch::Clear,
             has_missed_keys: false,
@@ -253,8 +289,18 @@ impl Occupant {
         self.claim.as_ref().is_some_and(|claim| claim.session.is_none())
     }
 
+    /// Its process names the conversations that it has open, and not which of them is on screen.
+    pub(crate) fn has_several_open(&self) -> bool {
+        self.claim.as_ref().is_some_and(|claim| !claim.others.is_empty())
+    }
+
     pub(crate) fn is(&self, activity: Activity) -> bool {
         self.activity.is_some_and(|(current, _)| current == activity)
+    }
+
+    /// By its own report. Some agents are busy as they start, before they take a prompt.
+    pub(crate) fn is_at_work(&self) -> bool {
+        self.ready_at.is_some() && (self.is(Activity::Working) || self.is(Activity::Blocked))
     }
 
     pub(crate) fn was_blocked_at(&self, time: Time) -> bool {

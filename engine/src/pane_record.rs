@@ -66,7 +66,15 @@ impl Engine {
     /// Whether a record that a starting daemon has found tells anything that the journal did not.
     pub fn is_news(&self, record: &PaneRecord) -> bool {
         let is_known = self.panes.get(&record.pane).is_some_and(|pane| pane.has_holder(&record.holder));
-        !is_known || record.at > self.last_outage
+        !is_known || self.may_have_missed(record)
+    }
+
+    fn may_have_missed(&self, record: &PaneRecord) -> bool {
+        record.at > self.last_outage || self.has_found_damage()
+    }
+
+    fn has_found_damage(&self) -> bool {
+        self.records_damaged_at > Time::default() && self.records_damaged_at >= self.last_start
     }
 
     /// Every holder whose directory is still needed.
@@ -88,7 +96,7 @@ impl Pane {
 
 impl Step<'_> {
     pub(crate) fn keep_record(&mut self, pane: &mut Pane) {
-        if pane.life == Life::Closed {
+        if pane.life == Life::Closed || pane.found_record.is_some() {
             return;
         }
         let occupant = pane.occupant_to_restore();
@@ -109,9 +117,10 @@ impl Step<'_> {
         pane.record = Some(record);
     }
 
-    /// What the journal says of an agent that has ended may be out of date. A running one is observed anew.
+    /// The missing steps may have shown another conversation, or a loss that a new count cannot.
     pub(crate) fn records_damaged(&mut self) {
-        for pane in self.engine.panes.values_mut().filter(|pane| !pane.is_running()) {
+        self.engine.records_damaged_at = self.now;
+        for pane in self.engine.panes.values_mut() {
             for occupant in pane.occupants_mut() {
                 occupant.has_damaged_record = true;
             }
@@ -121,7 +130,11 @@ impl Step<'_> {
     /// The record's holder has died, or has sent all its reports.
     pub(crate) fn record_found(&mut self, record: PaneRecord) {
         if self.engine.forgotten.contains(&record.holder) {
-            return self.request(Request::Forget(record.holder));
+            // What is left of a damaged journal may close a pane that was never closed.
+            if !self.engine.has_found_damage() || self.engine.panes.contains_key(&record.pane) {
+                return self.request(Request::Forget(record.holder));
+            }
+            self.engine.forgotten.retain(|holder| *holder != record.holder);
         }
         if !self.engine.is_news(&record) {
             return;
@@ -129,13 +142,19 @@ impl Step<'_> {
         let Some(namesake) = self.engine.panes.get(&record.pane) else {
             return self.add_recorded_pane(record);
         };
-        if namesake.has_holder(&record.holder) {
-            return self.with_pane(&record.pane, |step, pane| step.update_from_record(pane, &record));
+        // The journal may have lost the pane's return, with the holder that this record is of.
+        let is_of_later_run =
+            namesake.intake.ended && namesake.record.as_ref().is_none_or(|known| known.at < record.at);
+        if namesake.has_holder(&record.holder) || is_of_later_run {
+            return self.with_pane(&record.pane.clone(), |_, pane| pane.found_record = Some(Box::new(record)));
         }
         // Another run of the same pane is known. This one matters only if it had a conversation of its own.
         let known = namesake.occupant_to_restore().and_then(Occupant::session_at_stake);
-        let had_other_work = record.session.is_some() && record.session.as_ref() != known;
-        if had_other_work && record.at > self.engine.last_outage {
+        let had_other_work = match &record.session {
+            Some(session) => Some(session) != known,
+            None => record.agent != AgentKind::Shell && !record.untouched,
+        };
+        if had_other_work && self.engine.may_have_missed(&record) {
             self.add_recorded_pane(record);
         } else {
             self.forget(record.holder);
@@ -160,10 +179,32 @@ impl Step<'_> {
         self.stir(name);
     }
 
-    fn update_from_record(&mut self, pane: &mut Pane, record: &PaneRecord) {
+    pub(crate) fn update_from_record(&mut self, pane: &mut Pane, record: &PaneRecord) {
+        if pane.holder != record.holder {
+            // That holder's reports have shown that a later one took the pane over.
+            if pane.is_running() || self.engine.forgotten.contains(&record.holder) {
+                return;
+            }
+            let earlier = std::mem::replace(&mut pane.holder, record.holder.clone());
+            self.forget(earlier);
+            pane.intake.holder = record.holder.clone();
+        } else if pane.life == Life::Closed {
+            return;
+        }
+        if pane.life == Life::Closed {
+            pane.life = Life::Ending { exit: None, quit: false };
+            pane.closing = false;
+        }
         let is_running = pane.is_running();
         let Some(mut occupant) = pane.occupant.take() else {
-            if !is_running {
+            if is_running {
+                // The report of that agent is lost, so it may be running still.
+                pane.departed = pane.departed.take().or_else(|| {
+                    let mut occupant = record.to_occupant()?;
+                    occupant.may_be_cut_off = true;
+                    Some(occupant)
+                });
+            } else {
                 pane.occupant = record.to_occupant();
             }
             return;

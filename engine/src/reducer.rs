@@ -14,13 +14,15 @@ use crate::sending::MAX_SENDS;
 use crate::shelf::Shelf;
 use crate::verify::compare;
 use crate::{
-    AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, PaneName, Place, Request, SessionId,
-    Time, What,
+    AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, Millis, PaneName, Place, Request,
+    SessionId, Time, What,
 };
 
 /// Raised whenever the same inputs may lead to other decisions, or the state changes its shape.
 pub const RULES_VERSION: u32 = 3;
 pub(crate) const MAX_PANES: usize = 4096;
+/// A starting daemon has read every log and looked at every process by then.
+const CATCHES_UP_WITHIN: Millis = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -38,6 +40,14 @@ pub struct Engine {
     /// The last event before the daemon last started.
     pub(crate) last_outage: Time,
     pub(crate) last_start: Time,
+    /// The last event of the latest earlier daemon that ran for long enough to look at every pane.
+    pub(crate) watched_until: Time,
+    /// The latest input was a tick, which is what a daemon feeds before a clean stop.
+    has_just_ticked: bool,
+    /// The last outage began with such a stop, as at a shutdown.
+    pub(crate) was_stopped_cleanly: bool,
+    /// When a daemon last found that steps were missing from the journal.
+    pub(crate) records_damaged_at: Time,
     pub(crate) links: Links,
     /// The lines so far of a ledger that is being read.
     pub(crate) ledger: Vec<ledger::Fields>,
@@ -70,8 +80,14 @@ pub enum Refusal {
 impl Engine {
     pub fn step(&mut self, event: Event) -> Effects {
         if let Input::DriverStarted = event.input {
+            // A daemon that dies as it starts has not caught up with what happened before it.
+            if self.now - self.last_start > CATCHES_UP_WITHIN {
+                self.watched_until = self.now;
+            }
             (self.last_outage, self.last_start) = (self.now, self.now.max(event.at));
+            self.was_stopped_cleanly = self.has_just_ticked;
         }
+        self.has_just_ticked = matches!(event.input, Input::Tick);
         self.now = self.now.max(event.at);
         let mut step = Step { now: self.now, engine: self, out: Effects::default(), stirred: Vec::new() };
         step.route(event.input);
@@ -320,6 +336,7 @@ impl Step<'_> {
             .extend(engine.unfiled.iter().map(|(stamp, filing)| Request::File(*stamp, Box::new(filing.clone()))));
         self.out.requests.extend(engine.links.unanswered().into_iter().map(Request::Locate));
         engine.warned.clear();
+        engine.ledger.clear();
         for (place, watch) in engine.places.iter_mut().filter(|(_, watch)| watch.is_watched()) {
             watch.listed = false;
             self.out.requests.push(Request::WatchPlace(place.clone()));
@@ -328,6 +345,9 @@ impl Step<'_> {
             pane.checking = None;
             pane.orphan_sends(self.now);
             for occupant in pane.occupants_mut() {
+                if let Some(key) = &mut occupant.key_with_other_purpose {
+                    key.skip_outage(engine.last_start - engine.last_outage);
+                }
                 occupant.history.forget_request();
                 occupant.rival_search.forget_request();
             }
@@ -394,7 +414,8 @@ impl Step<'_> {
             .chain(pane.recovery.due.filter(|due| *due > self.now))
             .chain(pane.send_timeouts(self.now))
             .chain(self.departure_timeout(pane))
-            .min();
+            .min()
+            .filter(|_| pane.life != Life::Closed);
         if wake != pane.wake {
             if let Some(earlier) = std::mem::replace(&mut pane.wake, wake) {
                 self.engine.timers.remove(&(earlier, pane.name.clone()));

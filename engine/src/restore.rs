@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::history::History;
 use crate::pane::{Life, Occupant, Pane};
 use crate::reducer::Step;
 use crate::transcript::Messages;
 use crate::verify::{Judgement, PaneSnapshot, Verdict, verdict};
-use crate::{Engine, Evidence, Exit, Location, Millis, PaneName, Process, REMEMBERED_FOR, SessionId, Time, What};
+use crate::{
+    Doubt, Engine, Evidence, Exit, Location, Millis, PaneName, Process, REMEMBERED_FOR, SessionId, Time, What,
+};
 
 /// An agent gets this long from its launch to take input.
 pub const READY_WITHIN: Millis = 30_000;
@@ -18,6 +21,7 @@ const ONE_OUTAGE: Millis = REMEMBERED_FOR;
 const SIGHTED_WITHIN: Millis = 2_000;
 
 /// What is on disk for a pane that is down.
+/// The engine plans from it, and from what it knows of the pane itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
     pub pane: PaneName,
@@ -84,11 +88,39 @@ pub(crate) struct Earlier {
     /// A restore has started it, and it has yet to show that it is up.
     is_on_trial: bool,
     was_restored: bool,
+    /// Its new holder has reported neither an agent nor a key.
+    #[serde(default)]
+    is_unused: bool,
     /// The first count after its return. Later turns do not make up for a loss.
     came_back_with: Option<Messages>,
+    /// A turn began before that count, and may have made up for a loss.
+    #[serde(default)]
+    has_worked_uncounted: bool,
+}
+
+impl Earlier {
+    fn note_first_count(&mut self, occupant: &Occupant) {
+        let owed = self.occupant.as_deref().and_then(Occupant::session_at_stake);
+        let Some(binding) = occupant.binding.as_ref().filter(|binding| Some(&binding.session) == owed) else { return };
+        if self.came_back_with.is_none() {
+            self.has_worked_uncounted = binding.has_had_turn || occupant.awaits_turn();
+            self.came_back_with = occupant.history.latest;
+        }
+    }
 }
 
 impl Occupant {
+    /// The pane is taken back to this run, but a later one may have done work that nobody saw.
+    fn inherit_doubts(&mut self, later: &Self) {
+        if later.session_at_stake() == self.session_at_stake() && later.history.doubt(false) == Some(Doubt::Rewritten) {
+            self.history.may_have_been_cut();
+        }
+
+        // That work may also be in another conversation, or may be yet to come if only the later run's host is known
+        // to have gone.
+        self.inherit_search(later);
+    }
+
     /// It takes input, in the conversation that it is going to be in.
     pub(crate) fn is_ready(&self) -> bool {
         let is_loading = self.binding.is_some() && self.claims_no_conversation();
@@ -121,6 +153,12 @@ impl Pane {
         self.recovery.earlier.as_ref()?.occupant.as_deref().filter(|occupant| occupant.process == process)
     }
 
+    /// What was known of this conversation before the pane went down, if it was in it then.
+    pub(crate) fn history_before_outage(&self, session: Option<&SessionId>) -> Option<&History> {
+        let earlier = self.recovery.earlier.as_ref()?.occupant.as_deref()?;
+        (earlier.session_at_stake() == session).then_some(&earlier.history)
+    }
+
     /// As it was before it last went down, or as it is if it never did.
     pub(crate) fn before(&self) -> PaneSnapshot {
         let (occupant, cwd) = match &self.recovery.earlier {
@@ -142,15 +180,14 @@ impl Pane {
         self.recovery.earlier.as_ref().is_some_and(|earlier| earlier.is_on_trial)
     }
 
-    /// A ready agent's process is asked once more, in case it has opened another conversation than it was told to.
+    /// A ready agent is looked at once more: it may have opened another conversation, or its log may have changed.
     pub(crate) fn proof_due(&self) -> Option<Time> {
         let occupant = self.active().filter(|_| self.is_on_trial())?;
         let earlier = self.recovery.earlier.as_ref()?.occupant.as_deref();
         if earlier.is_some_and(|earlier| earlier.cwd != occupant.cwd) {
             return Some(occupant.ready_at? + SIGHTED_WITHIN);
         }
-        let is_assigned = occupant.binding.as_ref().is_some_and(|binding| binding.evidence < Evidence::Process);
-        Some(occupant.ready_at.filter(|_| is_assigned)? + 1)
+        Some(occupant.ready_at? + 1)
     }
 
     fn judgement(&self) -> Judgement {
@@ -158,6 +195,9 @@ impl Pane {
         let first = self.recovery.earlier.as_ref().and_then(|earlier| earlier.came_back_with);
         if let Some(first) = first.filter(|first| Some(first.accounted_for()) < after.accounted_for()) {
             after.set_messages(first);
+        }
+        if self.recovery.earlier.as_ref().is_some_and(|earlier| earlier.has_worked_uncounted) {
+            after.unproven = after.unproven.or(Some(Doubt::Uncounted));
         }
         if self.is_on_trial() && self.occupant.is_none() {
             after = PaneSnapshot { running: false, ..before.clone() };
@@ -173,9 +213,17 @@ impl Pane {
             cwd: self.cwd.clone(),
             is_on_trial,
             was_restored: is_on_trial,
+            is_unused: true,
             came_back_with: None,
+            has_worked_uncounted: false,
         };
         self.recovery = Recovery { earlier: Some(Box::new(earlier)), due: self.recovery.due, ..Recovery::default() };
+    }
+
+    pub(crate) fn note_use(&mut self) {
+        if let Some(earlier) = &mut self.recovery.earlier {
+            earlier.is_unused = false;
+        }
     }
 
     /// Whether the user has worked in the pane since its return.
@@ -186,7 +234,7 @@ impl Pane {
         let has_used_binding = occupant.binding.as_ref().is_some_and(|binding| {
             binding.has_had_turn || binding.read && !binding.is_blank && Some(&binding.session) != owed
         });
-        has_used_binding || !had_work && occupant.prompted
+        has_used_binding || !had_work && !occupant.is_untouched()
     }
 
     /// A restore has not proven it, and nobody has worked there since. Another crash must not turn that into `OK`.
@@ -194,22 +242,27 @@ impl Pane {
         if self.has_new_work(earlier) {
             return false;
         }
-        if earlier.is_on_trial {
+        if earlier.is_on_trial || earlier.is_unused {
             return true;
         }
-        let Some(before) = earlier.occupant.as_deref().filter(|before| !before.is_untouched()) else { return false };
+        let Some(before) = earlier.occupant.as_deref().filter(|before| before.may_have_had_work()) else {
+            return false;
+        };
         let binding = self.occupant.as_ref().and_then(|occupant| occupant.binding.as_ref());
         let is_blank = binding.is_some_and(|binding| binding.is_blank);
         let is_same = binding.is_some_and(|binding| Some(&binding.session) == before.session_at_stake());
-        earlier.was_restored && (is_blank || is_same)
+        earlier.was_restored && (is_blank || is_same || before.is_untouched())
     }
 
     /// A return that failed leaves the pane as it was, to be tried again.
     pub(crate) fn note_fall(&mut self, exit: Option<Exit>, at: Time) {
         self.recovery.down_at = Some(at);
         self.recovery.obstacle = None;
-        let Some(earlier) = self.recovery.earlier.take() else { return };
+        let Some(mut earlier) = self.recovery.earlier.take() else { return };
         if self.has_failed_to_return(&earlier) {
+            if let Some((before, since)) = earlier.occupant.as_deref_mut().zip(self.occupant.as_deref()) {
+                before.inherit_doubts(since);
+            }
             (self.occupant, self.cwd) = (earlier.occupant, earlier.cwd);
             self.recovery.obstacle = earlier.is_on_trial.then_some(Obstacle::Exited(exit));
         }
@@ -322,6 +375,9 @@ impl Step<'_> {
 
     pub(crate) fn relaunch(&mut self, pane: &mut Pane, is_handed_over: bool) {
         if !pane.is_running() {
+            if let Some(occupant) = &mut pane.occupant {
+                occupant.search_again();
+            }
             pane.recovery.is_handed_over = is_handed_over;
             (pane.recovery.due, pane.recovery.obstacle) = (Some(self.now + READY_WITHIN), None);
         }
@@ -351,7 +407,9 @@ impl Step<'_> {
             {
                 pane.recovery.obstacle = None;
             }
-            earlier.came_back_with = earlier.came_back_with.or(pane.occupant.as_ref().and_then(|it| it.history.latest));
+            if let Some(occupant) = &pane.occupant {
+                earlier.note_first_count(occupant);
+            }
         }
         let has_ended = if is_running {
             !pane.is_on_trial()

@@ -20,11 +20,21 @@ const NEVER: Time = Time(i64::MAX);
 pub(crate) struct Scope {
     active_since: Time,
     born_by: Time,
+    /// The agent may have opened any conversation, even one that another pane holds.
+    includes_held: bool,
 }
 
 impl Scope {
+    fn active_since(time: Time) -> Self {
+        Self { active_since: time, born_by: NEVER, includes_held: false }
+    }
+
     fn widen(self, other: Self) -> Self {
-        Self { active_since: self.active_since.min(other.active_since), born_by: self.born_by.max(other.born_by) }
+        Self {
+            active_since: self.active_since.min(other.active_since),
+            born_by: self.born_by.max(other.born_by),
+            includes_held: self.includes_held || other.includes_held,
+        }
     }
 
     fn includes(self, conversation: &Sighting) -> bool {
@@ -75,25 +85,28 @@ impl Occupant {
     }
 
     /// Its process names exactly one conversation, or says that it has none.
-    fn is_named(&self) -> bool {
+    pub(crate) fn is_named(&self) -> bool {
         self.claim.as_ref().is_some_and(|claim| claim.others.is_empty())
     }
 
     /// Where the evidence leaves room for a rival even while the pane is watched.
     fn standing_scope(&self, shows_keys: bool) -> Option<Scope> {
-        let evidence = self.binding_at_stake()?.evidence;
+        let binding = self.binding.as_ref()?;
+        let evidence = binding.evidence;
         let is_unseen = self.has_missed_keys || !shows_keys;
         if evidence == Evidence::Manual || self.is_named() {
             None
         } else if is_unseen && self.can_switch() {
             // Opening an earlier conversation writes nothing.
-            Some(Scope { active_since: ALWAYS, born_by: NEVER })
+            Some(Scope { includes_held: !shows_keys, ..Scope::active_since(ALWAYS) })
+        } else if self.is_untouched() {
+            None
         } else if evidence == Evidence::Birth {
-            Some(Scope { active_since: self.since - EARLY, born_by: NEVER })
+            Some(Scope::active_since(self.since - EARLY))
         } else if evidence == Evidence::Prompt {
             // Somebody else may have typed the same text, while this pane's own turn was slow to show.
-            let typed_at = self.history.last_turn_since;
-            Some(Scope { active_since: typed_at - EARLY, born_by: typed_at + LATE })
+            let typed_at = binding.last_match.unwrap_or(self.history.last_turn_since);
+            Some(Scope { born_by: typed_at + 2 * LATE, ..Scope::active_since(typed_at - EARLY) })
         } else {
             None
         }
@@ -106,12 +119,13 @@ impl Occupant {
             return None;
         }
         if !shows_keys && self.was_unwatched && self.can_switch() {
-            return Some(Scope { active_since: ALWAYS, born_by: NEVER });
+            // It may have gone back to a conversation, which writes nothing. Older ones are too unlikely to count.
+            return Some(Scope { includes_held: true, ..Scope::active_since(self.started - EARLY) });
         }
         let stray_line = self.unanswered().next().map(|typed| typed.at);
         let switch = self.fallback.as_ref().map(|_| self.since);
         let since = [watched_until, stray_line, switch].into_iter().flatten().min()?;
-        Some(Scope { active_since: since - WINDOW, born_by: NEVER })
+        Some(Scope::active_since(since - WINDOW))
     }
 
     pub(crate) fn search_while_running(&mut self, shows_keys: bool) {
@@ -126,11 +140,30 @@ impl Occupant {
         let scopes = [self.standing_scope(shows_keys), self.final_scope(shows_keys, watched_until)];
         let scope = scopes.into_iter().flatten().reduce(Scope::widen);
         // An agent on a shared server may write its conversation's first record after its own end.
-        let last_birth = ended_by + WINDOW;
-        self.rival_search = match scope {
-            Some(scope) => RivalSearch::Wanted(Scope { born_by: scope.born_by.min(last_birth), ..scope }),
-            None => RivalSearch::Clear,
-        };
+        let last_birth = if self.may_outlive_host { NEVER } else { ended_by + WINDOW };
+        self.last_search = scope.map(|scope| Scope { born_by: scope.born_by.min(last_birth), ..scope });
+        self.rival_search = self.last_search.map_or(RivalSearch::Clear, RivalSearch::Wanted);
+    }
+
+    /// `later` is a run of the same pane that is being discarded.
+    pub(crate) fn inherit_search(&mut self, later: &Self) {
+        let may_have_worked = later.prompted || later.may_outlive_host;
+        if !may_have_worked || self.rival_search == RivalSearch::Found {
+            return;
+        }
+        let Some(scope) = later.last_search else { return };
+        let scope = self.last_search.map_or(scope, |own| own.widen(scope));
+        self.last_search = Some(scope);
+        self.rival_search = RivalSearch::Wanted(scope);
+        self.may_outlive_host |= later.may_outlive_host;
+    }
+
+    /// Before a restore: the search after its end has failed, or it may have worked on since.
+    pub(crate) fn search_again(&mut self) {
+        let may_be_outdated = self.may_outlive_host && self.rival_search == RivalSearch::Clear;
+        if let Some(scope) = self.last_search.filter(|_| may_be_outdated || self.rival_search == RivalSearch::Failed) {
+            self.rival_search = RivalSearch::Wanted(scope);
+        }
     }
 }
 
@@ -148,28 +181,53 @@ impl Step<'_> {
 
     /// An answer counts only for a search that reached at least as far back as the open one does.
     pub(crate) fn searched(&mut self, pane: &mut Pane, since: Time, found: Option<&[Sighting]>) {
+        let mut has_cut_off_rival = false;
         for occupant in pane.occupants_mut() {
             let RivalSearch::Asked(scope) = occupant.rival_search else { continue };
             if since > scope.active_since {
                 continue;
             }
+            // A binding that fits badly is trusted only against what other agents have named.
+            let fits_badly = occupant.binding.as_ref().is_some_and(|binding| binding.fits_badly);
+            let enough = if fits_badly { Evidence::Assigned } else { Evidence::Birth };
+            // A conversation that fits the same line better is a rival, whoever has opened it since.
+            let typed_at = occupant.binding.as_ref().and_then(|binding| binding.last_match).filter(|_| fits_badly);
+            let fits_better = |conversation: &Sighting| {
+                typed_at.zip(conversation.born).is_some_and(|(at, born)| (at - EARLY..=at + WINDOW).contains(&born))
+            };
             let is_rival = |conversation: &Sighting| {
                 scope.includes(conversation)
                     && occupant.session_at_stake() != Some(&conversation.session)
-                    && !self.is_surely_anothers(&conversation.session)
+                    && (scope.includes_held
+                        || fits_better(conversation)
+                        || !self.is_surely_anothers(&conversation.session, enough))
             };
+            // An agent that shows neither keys nor its status may have been at work there when it ended.
+            let is_newer = |conversation: &Sighting| conversation.modified > occupant.history.last_turn_since;
+            has_cut_off_rival |= occupant.activity.is_none()
+                && found.is_none_or(|found| {
+                    found.iter().any(|conversation| is_rival(conversation) && is_newer(conversation))
+                });
             occupant.rival_search = match found {
                 Some(conversations) if conversations.iter().any(is_rival) => RivalSearch::Found,
                 Some(_) => RivalSearch::Clear,
                 None => RivalSearch::Failed,
             };
         }
+        if has_cut_off_rival && pane.is_hidden() {
+            self.bring_down_departed(pane);
+        }
     }
 
-    /// The pane that asks is lent out, so only others are found here.
-    fn is_surely_anothers(&self, session: &SessionId) -> bool {
-        let occupants = self.engine.panes.values().flat_map(Pane::occupants);
-        let mut bindings = occupants.filter_map(|occupant| occupant.binding.as_ref());
-        bindings.any(|binding| binding.session == *session && !binding.evidence.is_guess())
+    /// The pane that asks is lent out, so only others are found here. A restore does not make a binding any surer.
+    fn is_surely_anothers(&self, session: &SessionId, enough: Evidence) -> bool {
+        let is_sure = |occupant: &Occupant| {
+            let binding = occupant.binding.as_ref();
+            binding.is_some_and(|binding| binding.evidence >= enough && !binding.is_guess() && !binding.fits_badly)
+        };
+        self.engine.panes.values().any(|pane| {
+            let mut holders = pane.occupants().filter(|occupant| occupant.session() == Some(session)).peekable();
+            holders.peek().is_some() && holders.all(is_sure)
+        })
     }
 }

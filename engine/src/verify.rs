@@ -225,7 +225,10 @@ fn doubt(before: &PaneSnapshot, after: &PaneSnapshot) -> Option<Doubt> {
 impl Pane {
     pub(crate) fn snapshot(&self) -> PaneSnapshot {
         let occupant = self.occupant.as_deref();
-        let mut snapshot = PaneSnapshot::of(&self.name, occupant, &self.cwd, self.is_running() && !self.is_on_trial());
+        // Its shell has yet to take the pane back.
+        let has_been_killed = occupant.is_some_and(|occupant| occupant.is_retired() && occupant.may_be_cut_off);
+        let is_up = self.is_running() && !self.is_on_trial() && !has_been_killed;
+        let mut snapshot = PaneSnapshot::of(&self.name, occupant, &self.cwd, is_up);
         let Some(history) = occupant.filter(|_| snapshot.session.is_some()).map(|occupant| &occupant.history) else {
             return snapshot;
         };

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::matching::{LATE, Score};
 use super::{EARLY, Typed};
 use crate::history::History;
-use crate::log::{Log, Reading};
+use crate::lifecycle::STARTING;
+use crate::log::{FILE_CLOCK_LAG, Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::rivals::RivalSearch;
@@ -32,6 +33,18 @@ pub(crate) struct Binding {
     /// Its log has been read, and has no turn.
     #[serde(default)]
     pub is_blank: bool,
+    /// Its evidence has a flaw: a birth that nobody watched, or one prompt that fits the conversation badly.
+    #[serde(default)]
+    pub is_doubtful: bool,
+    /// It rests on one prompt, and until this time the agent may yet start that prompt's turn somewhere else.
+    #[serde(default)]
+    pub provisional_until: Option<Time>,
+    /// That prompt's conversation was not seen to be born just after its Enter.
+    #[serde(default)]
+    pub fits_badly: bool,
+    /// When the latest line was typed whose text is in this conversation.
+    #[serde(default)]
+    pub last_match: Option<Time>,
 }
 
 impl Binding {
@@ -48,7 +61,21 @@ impl Binding {
             doubt: None,
             has_had_turn: false,
             is_blank: false,
+            is_doubtful: false,
+            provisional_until: None,
+            fits_badly: false,
+            last_match: None,
         }
+    }
+
+    pub(crate) fn is_guess(&self) -> bool {
+        self.evidence.is_guess() || self.is_doubtful
+    }
+
+    pub(crate) fn clear_doubt(&mut self) {
+        self.is_doubtful = false;
+        self.provisional_until = None;
+        self.fits_badly = false;
     }
 
     fn basis_expires(&self) -> Option<Time> {
@@ -59,14 +86,18 @@ impl Binding {
 impl Occupant {
     pub(crate) fn binding_timeouts(&self) -> impl Iterator<Item = Time> {
         let binding = self.binding.as_ref().filter(|_| !self.is_retired());
-        binding.into_iter().flat_map(|binding| [binding.basis_expires(), binding.doubt]).flatten()
+        binding
+            .into_iter()
+            .flat_map(|binding| [binding.basis_expires(), binding.doubt, binding.provisional_until])
+            .flatten()
     }
 
     fn clear_identity_doubts(&mut self) {
         self.fallback = None;
+        self.has_lost_fallback = false;
         self.ambiguous.clear();
         self.rival_search = RivalSearch::Clear;
-        self.has_damaged_record = false;
+        self.last_search = None;
     }
 
     fn is_armed(&self, pane: &Pane) -> bool {
@@ -76,6 +107,10 @@ impl Occupant {
         };
         match &self.binding {
             _ if self.speaks_for_itself() => false,
+            // A prompt does not take an agent out of the conversation that it has named.
+            Some(_) if self.is_named() && self.typed.iter().all(|typed| typed.submit.kind == SubmitKind::Prompt) => {
+                false
+            }
             Some(binding) => !binding.basis.is_empty() || self.unanswered().any(is_overdue),
             // Births are dated by stat, so an agent that is about to name itself can wait.
             None => !self.typed.is_empty() || !pane.shows_keys || !self.always_names_itself(),
@@ -106,8 +141,10 @@ impl Step<'_> {
             .find(|typed| typed.submit.kind == SubmitKind::Choice && typed.closes <= pane.checked)
             .map(|typed| typed.at);
         if let Some(at) = stray.filter(|_| !pane.shows_keys && occupant.claim.is_none() && occupant.binding.is_some()) {
+            // The conversation that is withdrawn must not pass for a new birth, or its turns would be announced again.
+            let born = occupant.session().and_then(|session| self.engine.log(session)?.born).unwrap_or_default();
             self.withdraw(pane, occupant, "its agent is at work, and that conversation shows no turn".into());
-            (occupant.since, occupant.has_switched) = (at - EARLY, true);
+            (occupant.since, occupant.has_switched) = ((at - EARLY).max(born + FILE_CLOCK_LAG + 1), true);
         }
         if occupant.place.is_none() {
             return;
@@ -143,6 +180,7 @@ impl Step<'_> {
         }
         occupant.prompted = true;
         occupant.clear_identity_doubts();
+        occupant.has_damaged_record = false;
         pane.occupant = Some(occupant);
     }
 
@@ -180,6 +218,7 @@ impl Step<'_> {
         }
         let cwd = occupant.claim.as_ref().and_then(|claim| claim.cwd.as_ref()).unwrap_or(&occupant.cwd);
         let Some(place) = Place::of(occupant.agent, &occupant.home, cwd) else { return };
+        occupant.remember_history();
         let from_birth = self.leave_conversation(pane, occupant, evidence);
 
         let is_new = !self.engine.logs.contains_key(&session);
@@ -191,19 +230,29 @@ impl Step<'_> {
         }
         let (follow, place) = (log.follow(&session).filter(|_| is_new || is_unread), log.place.clone());
         follow.into_iter().for_each(|request| self.request(request));
+        let mut was_lost = false;
         if let Some(watch) = self.engine.places.get_mut(&place) {
             watch.candidates.remove(&session);
+            was_lost = watch.lost.get(&session).is_some_and(|time| *time >= occupant.started);
         }
         self.stir_armed(&place);
 
         occupant.binding = Some(Binding { from_birth, ..Binding::new(session.clone(), evidence, self.now) });
         occupant.shared = None;
         if occupant.fallback.as_ref().is_some_and(|fallback| fallback.session == session) {
-            occupant.history.is_stale = true;
+            occupant.history.agent_found_again();
         } else {
-            occupant.history = History::uncounted();
+            occupant.start_history_of(&session);
+        }
+        // An agent that is started with a conversation has only what is there by then.
+        if was_lost && evidence != Evidence::Assigned {
+            occupant.history.may_have_been_cut();
+            occupant.prompted = true;
         }
         occupant.clear_identity_doubts();
+        // What was lost of the record says nothing of a conversation that has been entered since.
+        let is_entered_since = occupant.has_switched && occupant.since > self.engine.records_damaged_at + STARTING;
+        occupant.has_damaged_record &= !is_entered_since;
         if !evidence.is_inferred() {
             self.drop_fallbacks(&session);
         }
@@ -243,11 +292,13 @@ impl Step<'_> {
     pub(crate) fn confirm(&mut self, pane: &Pane, occupant: &mut Occupant, evidence: Evidence) {
         if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.evidence < evidence) {
             (binding.evidence, binding.basis, binding.doubt) = (evidence, Vec::new(), None);
+            binding.clear_doubt();
             self.decide(&pane.name, What::SessionBound { session: binding.session.clone(), evidence });
         }
     }
 
     pub(crate) fn withdraw(&mut self, pane: &Pane, occupant: &mut Occupant, reason: String) {
+        occupant.remember_history();
         if let Some(Binding { session, .. }) = occupant.binding.take() {
             (occupant.turn, occupant.prompted, occupant.history) = (None, true, History::default());
             occupant.rival_search = RivalSearch::Clear;

@@ -46,7 +46,8 @@ impl Occupant {
         if !self.could_own(session, log) {
             return Vec::new();
         }
-        let newborn = log.born_since(self.since);
+        // A slow turn is as telling in a conversation that the process has open as in a new one.
+        let newborn = log.born_since(self.since) || self.has_several_open();
         let turns = openings(log);
         let own = if log.has_turns { self.own_turns(log, newborn) } else { turns.len() };
         let mut pairs = align(typed, &turns[..own], newborn, horizon);
@@ -86,7 +87,11 @@ impl Step<'_> {
             // What `send` has typed is known even where the user's keys are not.
             Finding::Nothing => {
                 match conclude(self.leads(occupant, &occupant.stray_lines(), watch, horizon, &mut ripens)) {
-                    found @ Finding::Found { evidence: Evidence::Prompt, .. } => found,
+                    Finding::Found { session, evidence: Evidence::Prompt, score }
+                        if self.has_unique_prompt(occupant, watch, &session) =>
+                    {
+                        Finding::Found { session, evidence: Evidence::Prompt, score }
+                    }
                     _ if occupant.binding.is_some() || occupant.shared.is_some() => Finding::Nothing,
                     _ => self.sole_birth(pane, occupant, watch, horizon, &mut ripens),
                 }
@@ -109,11 +114,13 @@ impl Step<'_> {
             Finding::Found { session, evidence, score } => {
                 let basis = occupant.stray_lines();
                 occupant.inferred_at = self.now;
+                let was_watched = self.engine.log(&session).is_some_and(|log| log.was_read_at_birth());
                 self.bind(pane, occupant, session, evidence);
                 if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.evidence.is_inferred()) {
                     binding.basis =
                         basis.into_iter().filter(|line| pane.shows_keys && line.closes <= horizon).collect();
                     binding.score = score;
+                    binding.is_doubtful = evidence == Evidence::Birth && (!was_watched || occupant.claim.is_some());
                 }
             }
             Finding::Ambiguous(candidates) => {
@@ -186,6 +193,15 @@ impl Step<'_> {
         leads.into_iter().filter(|(newest, _)| *newest >= newest_proof).map(|(_, lead)| lead).collect()
     }
 
+    /// Some sent text is in this conversation and no other. Without keys, their other turns rule none of them out.
+    fn has_unique_prompt(&self, occupant: &Occupant, watch: &Watch, session: &SessionId) -> bool {
+        occupant.unanswered().filter(|line| line.submit.digest.is_some()).any(|line| {
+            let is_sent = |turn: &SeenTurn| turn.prompt.digest == line.submit.digest && turn.at >= line.at - EARLY;
+            let having_it = self.candidates(watch).filter(|(_, log)| log.unclaimed.iter().any(is_sent));
+            having_it.map(|(candidate, _)| candidate).eq([session])
+        })
+    }
+
     fn candidates<'a>(&'a self, watch: &'a Watch) -> impl Iterator<Item = (&'a SessionId, &'a Log)> {
         watch.candidates.iter().filter_map(|session| Some((session, self.engine.log(session)?)))
     }
@@ -229,6 +245,16 @@ impl Step<'_> {
         occupant.binding.is_none()
             && candidates.any(|(session, log)| {
                 occupant.could_own(session, log) && log.born.is_some_and(|born| outage.contains(&born))
+            })
+    }
+
+    /// Some conversation that may be this agent's is in mid-turn, even if another pane has guessed it to be its own.
+    pub(crate) fn has_busy_candidate(&self, occupant: &Occupant) -> bool {
+        !occupant.is_untouched()
+            && self.engine.logs.iter().any(|(session, log)| {
+                let is_free = self.engine.owner(session).is_none_or(|(_, evidence)| evidence.is_guess());
+                let is_busy = log.counter.is_open() && log.active >= occupant.started - EARLY;
+                is_busy && is_free && occupant.place.as_ref() == Some(&log.place) && occupant.could_own(session, log)
             })
     }
 

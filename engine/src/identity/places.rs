@@ -1,14 +1,14 @@
 //! Watching the folders where an armed pane's conversation may appear, and no others.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::EARLY;
-use crate::log::{Log, Reading};
+use crate::log::{FirstRead, Log, Reading};
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
-use crate::{Cursor, PaneName, Place, Request, SessionId, Sighting};
+use crate::{Cursor, PaneName, Place, Request, SessionId, Sighting, Time};
 
 /// Past this many in one place, the candidate that has been quiet longest is dropped.
 const MAX_CANDIDATES: usize = 256;
@@ -24,11 +24,21 @@ pub(crate) struct Watch {
     pub candidates: BTreeSet<SessionId>,
     pub listed: bool,
     pub outsiders: Option<u32>,
+    /// When the log of each of its conversations was last found cut, replaced or unreadable.
+    #[serde(default)]
+    pub lost: BTreeMap<SessionId, Time>,
 }
 
 impl Watch {
     pub(crate) fn is_watched(&self) -> bool {
         !self.armed.is_empty()
+    }
+
+    pub(crate) fn note_lost(&mut self, session: &SessionId, now: Time) {
+        if self.lost.len() >= MAX_CANDIDATES {
+            self.lost.pop_first();
+        }
+        self.lost.insert(session.clone(), now);
     }
 }
 
@@ -98,6 +108,7 @@ impl Step<'_> {
         if members.clone().all(|(_, occupant)| modified < occupant.since - EARLY) {
             log.cursor = Some(Cursor { offset: size, inode: None, mark: None });
             (log.reading, log.has_turns) = (Reading::FromEnd, true);
+            log.first_read = Some(FirstRead { at: self.now, modified });
         }
         let quietest = watch.candidates.iter().min_by_key(|id| self.engine.logs.get(id).map(|log| log.modified));
         if let Some(quietest) = quietest.filter(|_| watch.candidates.len() >= MAX_CANDIDATES).cloned() {

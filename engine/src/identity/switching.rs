@@ -6,6 +6,7 @@ use super::{Binding, EARLY, WINDOW};
 use crate::agents::Witness;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
+use crate::rivals::RivalSearch;
 use crate::{Activity, Claim, Doubt, Evidence, Key, Report, SessionId, SubmitKind, Switch, Time};
 
 /// The process has named another conversation, which is yet to be taken up.
@@ -54,6 +55,7 @@ impl Occupant {
     pub(super) fn start_over(&mut self, now: Time) {
         let command = self.typed.iter().rposition(|typed| typed.submit.kind == SubmitKind::Command);
         self.since = command.map_or(now, |index| self.typed[index].at);
+        self.host_lost_at.take_if(|_| command.is_some());
         self.typed.drain(..command.map_or(0, |index| index + 1));
         let prompted = self.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
         (self.fresh, self.prompted, self.has_switched) = (true, prompted, true);
@@ -63,13 +65,18 @@ impl Occupant {
 impl Step<'_> {
     pub(crate) fn claimed(&mut self, pane: &Pane, occupant: &mut Occupant, claim: Claim) {
         let own = occupant.claim.as_ref().map(|earlier| earlier.process);
-        let is_stale = claim.process.pid == occupant.process.pid && claim.process != occupant.process;
+        let has_same_pid = claim.process.pid == occupant.process.pid;
+        let is_stale =
+            has_same_pid && claim.process != occupant.process || claim.process.start < occupant.process.start;
         let is_nested = claim.process != occupant.process && own.is_some_and(|own| own != claim.process);
         if is_stale || is_nested {
             return;
         }
         occupant.was_unwatched &= occupant.presence != Presence::Here;
         let earlier = occupant.claim.replace(claim.clone());
+        if occupant.speaks_for_itself() {
+            occupant.rival_search = RivalSearch::Clear;
+        }
         let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
         match claim.activity {
             Some(activity) if Some(activity) != earlier_activity => {
@@ -150,7 +157,7 @@ impl Step<'_> {
     pub(crate) fn unseen_switch(&self, occupant: &Occupant) -> Option<Switch> {
         let (at, switch) = occupant.typed.iter().rev().find_map(|typed| Some((typed.at, typed.submit.switch?)))?;
         let is_left = |it: &Binding| {
-            (it.since < at || it.evidence <= Evidence::Prompt)
+            (it.since < at || it.evidence <= Evidence::Prompt || it.has_had_turn)
                 && self.engine.logs.get(&it.session).is_none_or(|log| log.active <= at)
         };
         let is_silent = occupant.presence != Presence::Here
@@ -182,15 +189,18 @@ impl Step<'_> {
         if left.is_some() {
             occupant.fallback = left;
             occupant.history = history;
+            occupant.history.agent_ended();
+            occupant.history.count_afresh();
         }
     }
 
-    /// Another pane is in this conversation, so whichever pane was told to leave it has done so.
+    /// Another pane is in this conversation, so it cannot be restored in a pane that was told to leave it.
     pub(super) fn drop_fallbacks(&mut self, session: &SessionId) {
         let mut changed = Vec::new();
         for pane in self.engine.panes.values_mut().filter(|pane| pane.is_running()) {
-            let fallback = pane.occupant.as_mut().map(|occupant| &mut occupant.fallback);
-            if fallback.and_then(|fallback| fallback.take_if(|it| it.session == *session)).is_some() {
+            let Some(occupant) = &mut pane.occupant else { continue };
+            if occupant.fallback.take_if(|fallback| fallback.session == *session).is_some() {
+                occupant.has_lost_fallback = true;
                 changed.push(pane.name.clone());
             }
         }

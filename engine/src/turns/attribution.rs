@@ -1,6 +1,6 @@
 //! Which of a bound log's turns are the pane's own, and not history or somebody else's.
 
-use crate::identity::{EARLY, Pair, Score, align};
+use crate::identity::{EARLY, LATE, Pair, Score, WINDOW, align};
 use crate::log::{Log, SeenTurn};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
@@ -25,13 +25,79 @@ impl Log {
 impl Occupant {
     /// It is at work, and not on a line that waits for its turn.
     fn works_unprompted(&self) -> bool {
-        let awaits_turn = self.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt);
-        (self.is(Activity::Working) || self.is(Activity::Blocked)) && !awaits_turn
+        (self.is(Activity::Working) || self.is(Activity::Blocked)) && !self.awaits_turn()
+    }
+
+    /// A prompt has been submitted, and its turn has not been seen.
+    pub(crate) fn awaits_turn(&self) -> bool {
+        self.unanswered().any(|typed| typed.submit.kind == SubmitKind::Prompt)
     }
 
     /// The log was written after its end, so somebody else may have gone on there.
     fn is_outlived_by(&self, log: &Log) -> bool {
         matches!(self.presence, Presence::Gone { at, .. } if log.modified > at + EARLY)
+    }
+
+    /// A stranger may have typed the same text. `history` is the number of turns before the first that was matched.
+    fn weigh_first_prompt(&mut self, pane: &Pane, log: &Log, pairs: &[Pair], history: usize) {
+        let has_several_open = self.has_several_open();
+        let Some((binding, first)) = self.binding.as_mut().zip(pairs.last()) else { return };
+        let is_only_match = pairs.iter().filter(|pair| pair.same_text).count() < 2;
+        if binding.evidence != Evidence::Prompt || has_several_open || !is_only_match {
+            return;
+        }
+        // An agent that started fresh cannot have a conversation with earlier turns, nor a second conversation.
+        let started_fresh = self.fresh && !self.has_switched && pane.shows_keys;
+        binding.is_doubtful =
+            started_fresh && (history > 0 || !log.born_since(self.since) || self.since > self.started);
+
+        let typed_at = self.typed[first.typed].at;
+        let follows_enter = log.born_since(typed_at) && log.born <= Some(typed_at + WINDOW);
+        if !follows_enter || !log.was_read_at_birth() {
+            binding.fits_badly = true;
+            binding.provisional_until = Some(typed_at + LATE);
+        }
+    }
+
+    /// On the first read of a log, and when it is read anew: whether it may have lost its end unseen.
+    fn look_for_cuts(&mut self, pane: &Pane, log: &Log, pairs: &[Pair], daemon_started: Time) {
+        if !self.saves_history_whole() {
+            let earlier = pane.history_before_outage(self.session());
+            self.history.look_for_landmark(log, earlier);
+        }
+        let is_manual = self.binding.as_ref().is_some_and(|binding| binding.evidence == Evidence::Manual);
+        if is_manual || log.is_reattached() {
+            return;
+        }
+        let unobserved_since = self.host_lost_at.unwrap_or(self.since);
+        if log.modified >= unobserved_since {
+            self.history.owe_hidden_messages();
+        }
+        if !log.was_changed_unread(unobserved_since) {
+            return;
+        }
+        // A cut takes the end off a log: a typed prompt then has no turn, or some turn has no end.
+        let is_newborn = log.born_since(unobserved_since);
+        let typed_prompts = self.typed.iter().filter(|typed| typed.submit.kind == SubmitKind::Prompt).count();
+        let logged_prompts = pairs.iter().filter(|pair| log.unclaimed[pair.turn].prompt.digest.is_some()).count();
+        let first_own = match pairs.last() {
+            _ if is_newborn => 0,
+            Some(earliest) => earliest.turn,
+            None if self.host_lost_at.is_some() || !pane.shows_keys => log.unclaimed.len().saturating_sub(1),
+            None => log.unclaimed.len(),
+        };
+        let own_turns = &log.unclaimed[first_own..];
+        let is_partial = |turn: &SeenTurn| turn.lacks_end || turn.prompt.digest.is_none() && turn.outcome.is_some();
+        // Some agents write bookkeeping as they open a conversation, so a change without a turn needs a second sign.
+        let has_changed_long_after_birth = is_newborn && log.born < Some(log.modified - LATE);
+        let has_sign_of_work = self.is_at_work() || has_changed_long_after_birth;
+        let lacks_turn = own_turns.is_empty() && (has_sign_of_work || daemon_started > unobserved_since);
+        if logged_prompts < typed_prompts || lacks_turn || log.lacks_first_prompt || own_turns.iter().any(is_partial) {
+            self.prompted |= has_sign_of_work;
+            self.history.may_have_been_cut();
+        } else if log.counter.is_open() {
+            self.history.await_end_of_turn();
+        }
     }
 
     /// How many of the log's new turns are its own.
@@ -53,9 +119,12 @@ impl Step<'_> {
     pub(super) fn drop_history(&self, pane: &Pane, occupant: &mut Occupant, log: &mut Log) -> bool {
         let (newborn, reattached, count) = (log.born_since(occupant.since), log.is_reattached(), log.unclaimed.len());
         let mut pairs = align(&occupant.typed, &log.unclaimed, newborn, Time(i64::MAX));
-        if pairs.is_empty() {
+        if pairs.first().is_none_or(|latest| !latest.same_text) {
             // The latest turn's Enter may be yet to come.
-            pairs = align(&occupant.typed, &log.unclaimed, newborn, self.now);
+            let without_latest = align(&occupant.typed, &log.unclaimed, newborn, self.now);
+            if pairs.is_empty() || Score::of(&without_latest).text > Score::of(&pairs).text {
+                pairs = without_latest;
+            }
         }
         // A log that is read again holds turns that were announced, so a line's mere fitting shows nothing.
         let is_new = |pair: &&Pair| !reattached || pair.same_text || log.born_since(occupant.typed[pair.typed].at);
@@ -82,6 +151,10 @@ impl Step<'_> {
             Some(earliest) => earliest.turn,
             None => count.saturating_sub(in_progress.into()),
         };
+        if !reattached {
+            occupant.weigh_first_prompt(pane, log, &pairs, history);
+        }
+        occupant.look_for_cuts(pane, log, &pairs, self.engine.last_start);
         log.unclaimed.drain(..history);
         true
     }

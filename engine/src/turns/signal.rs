@@ -35,13 +35,17 @@ impl Step<'_> {
         log.unclaimed.clear();
         let (owner, place, born) = (log.owner.clone(), log.place.clone(), log.born);
         self.request(Request::Unfollow(session.clone()));
+        if let Some(watch) = self.engine.places.get_mut(&place) {
+            watch.note_lost(session, self.now);
+        }
         match owner {
             Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
+                occupant.note_lost_log(pane.shows_keys);
+                occupant.may_have_lost_turn = true;
+                occupant.prompted |= occupant.is_at_work();
                 occupant.lost_a_turn =
                     occupant.turn.take().is_some() || occupant.lost_a_turn && occupant.lost.is_some();
                 occupant.typed.retain(|typed| !typed.answered);
-                let is_log_the_history = !occupant.saves_history_whole();
-                occupant.history.log_lost(is_log_the_history);
                 step.lose_signal(pane, occupant, reason);
             }),
             None => self.candidate_lost(&place, born, &reason),
@@ -52,6 +56,7 @@ impl Step<'_> {
     fn candidate_lost(&mut self, place: &crate::Place, born: Option<Time>, reason: &str) {
         for name in self.engine.places.get(place).map(|watch| watch.armed.clone()).unwrap_or_default() {
             self.with_occupant(&name, |step, pane, occupant| {
+                occupant.may_have_lost_turn |= occupant.binding.is_none() && !occupant.is_untouched();
                 if occupant.unanswered().any(|typed| born.is_some_and(|born| born >= typed.at - EARLY)) {
                     step.lose_signal(pane, occupant, reason.to_owned());
                 }
@@ -91,6 +96,15 @@ impl Step<'_> {
         if !is_explained && overdue.iter().any(was_prompt) {
             let agent = occupant.describe(self.likeliest_log(occupant));
             occupant.has_unlogged_work = true;
+            // The agent has worked on that prompt and come to rest, so its records were there and have gone.
+            let is_at_rest = occupant.is(Activity::Idle) || occupant.is(Activity::Finished);
+            let has_worked = |typed: &Typed| occupant.activity.is_some_and(|(_, since)| since > typed.at);
+            let log = occupant.session().and_then(|session| self.engine.log(session));
+            let has_only_header = log.is_some_and(|log| log.has_content() && !log.has_turns);
+            let has_worked_unlogged = is_at_rest && overdue.iter().any(|typed| was_prompt(typed) && has_worked(typed));
+            if has_only_header || has_worked_unlogged && pane.shows_keys && log.is_some() {
+                occupant.history.may_have_been_cut();
+            }
             self.lose_signal(
                 pane,
                 occupant,

@@ -106,6 +106,11 @@ impl Step<'_> {
         occupant.submitted = true;
 
         occupant.prompted |= submit.kind == SubmitKind::Prompt;
+        // Its turn may have been written and cut already.
+        let log = occupant.session().and_then(|session| self.engine.log(session));
+        if submit.kind == SubmitKind::Prompt && log.is_some_and(|log| log.is_lost()) {
+            occupant.history.may_have_been_cut();
+        }
         let answered = occupant.turn.is_some();
         let typed = Typed { submit, at, closes: (at + WINDOW).max(self.now) + 1, answered };
         let started = occupant.unexplained.take();
@@ -132,6 +137,7 @@ impl Step<'_> {
     pub(crate) fn log_read(&mut self, batch: Batch) {
         let (session, attachment) = (batch.session.clone(), batch.attachment);
         let Some(log) = self.engine.logs.get_mut(&session).filter(|log| log.expects(&batch)) else { return };
+        let has_grown = !batch.facts.is_empty();
         let news = log.take(batch, self.now);
         if let Some(version) = news.unsupported {
             if let Some(owner) = log.owner.clone() {
@@ -141,7 +147,10 @@ impl Step<'_> {
         }
         match log.owner.clone() {
             Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
-                occupant.history.is_stale = true;
+                occupant.history.store_changed(has_grown);
+                if news.is_end_logged {
+                    occupant.history.note_logged_end();
+                }
                 news.ended.into_iter().for_each(|outcome| step.end_turn(pane, occupant, outcome));
             }),
             None => {
@@ -195,6 +204,7 @@ impl Step<'_> {
         if !is_decided {
             return;
         }
+        occupant.history.note_last_turn(log);
         if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;
             self.regain_signal(pane, occupant);
@@ -225,6 +235,16 @@ impl Step<'_> {
     ) {
         let pairs = align(&occupant.typed, &turns, newborn, Time(i64::MAX));
         let mut sent = pane.find_sent_turn(occupant, log, &turns, &pairs);
+        let count = turns.len();
+        if let Some((binding, pair)) = occupant.binding.as_mut().zip(pairs.iter().find(|pair| pair.same_text)) {
+            binding.last_match = Some(occupant.typed[pair.typed].at);
+        }
+        // A second prompt in the same conversation is no coincidence.
+        if let Some(binding) = occupant.binding.as_mut().filter(|binding| binding.has_had_turn)
+            && pairs.iter().any(|pair| pair.same_text)
+        {
+            binding.clear_doubt();
+        }
         for (index, turn) in turns.into_iter().enumerate() {
             pane.abandon_unended_sends();
             let typed_at = pairs.iter().find(|pair| pair.turn == index).map(|pair| occupant.typed[pair.typed].at);
@@ -232,10 +252,17 @@ impl Step<'_> {
             let line = pairs.iter().find(|pair| pair.turn == index).map(|pair| &occupant.typed[pair.typed].submit);
             let is_prompted = line.is_some_and(|line| line.kind == SubmitKind::Prompt)
                 || turn.prompt.digest.is_some() && !turn.prompt.automatic;
-            let submitted = typed_at.or(turn.dated.then_some(turn.at - WINDOW));
-            occupant.history.turn_began(submitted, is_prompted);
+            // The messages of somebody else's turn do not make up for a loss.
+            if typed_at.is_none() && pane.shows_keys && occupant.history.has_lost_messages() {
+                occupant.history.may_have_been_cut();
+            }
+            let is_dated = turn.dated && index + 1 == count;
+            occupant.history.turn_began(typed_at, is_dated.then_some(turn.at - WINDOW), is_prompted);
             occupant.turn = Some(OpenTurn { since, announced: self.now, ours: typed_at.is_some(), blocked: false });
-            occupant.binding.iter_mut().for_each(|binding| binding.has_had_turn = true);
+            // Where no line was ever submitted, the turn is a second writer's.
+            if let Some(binding) = occupant.binding.as_mut().filter(|_| occupant.submitted) {
+                binding.has_had_turn = true;
+            }
             self.decide(&pane.name, What::TurnBegan);
             if let Some((_, sent)) = sent.take_if(|(sent_index, _)| *sent_index == index) {
                 self.note_taken(pane, sent, pane.seq + 1);
@@ -263,12 +290,12 @@ impl Step<'_> {
     }
 
     fn end_turn(&mut self, pane: &mut Pane, occupant: &mut Occupant, outcome: Outcome) {
-        if occupant.turn.take().is_some() {
+        if let Some(turn) = occupant.turn.take() {
             (pane.seq, occupant.interrupts) = (pane.seq.saturating_add(1), Default::default());
             self.decide(&pane.name, What::TurnEnded { seq: pane.seq, outcome });
-            if outcome == Outcome::Completed {
-                occupant.history.turn_completed();
-            }
+            occupant.may_have_lost_turn = false;
+            let is_saved_whole = occupant.saves_history_whole() && (turn.ours || !pane.shows_keys);
+            occupant.history.turn_ended(outcome, is_saved_whole);
             pane.is_unread = !pane.is_focused;
             pane.last_end = Some(Ended { n: self.engine.decided(), at: self.now, outcome });
             if outcome != Outcome::Interrupted && std::mem::take(&mut occupant.misses_ends) {

@@ -48,7 +48,7 @@ fn each_stretch_of_a_conversation_is_filed_with_its_own_turns() {
     world.is_killed("a").command(Command::Relaunch { pane: "a".into() }).resume("a", "S");
     assert_eq!(world.filed(), ["S Running 0", "S Abandoned 1"], "a return counts once it is proven");
     world.report("a", Report::Ready).wait(10).types("a", "two").turn("S", "two").types("a", "three").turn("S", "three");
-    world.exits("a", Exit::Code(0), Some(10));
+    world.wait(100).exits("a", Exit::Code(0), Some(10));
     assert_eq!(world.filed()[2..], ["S Running 0 restored", "S Completed 2"]);
 }
 

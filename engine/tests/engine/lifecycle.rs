@@ -22,7 +22,7 @@ fn only_the_user_quitting_closes_a_pane() {
         (Exit::Signal(1), Some(10), false, "down"),
     ] {
         let report = Report::Exited { exit: Some(exit), key_age, hung_up };
-        assert_eq!(working().report("a", report.clone()).wait(10).told("a"), told, "{report:?}");
+        assert_eq!(working().wait(9000).report("a", report.clone()).wait(10).told("a"), told, "{report:?}");
     }
 }
 

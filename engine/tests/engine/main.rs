@@ -3,7 +3,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod counts;
+mod departure;
 mod history;
+mod hosts;
 mod identity;
 mod interleavings;
 mod json;
@@ -11,8 +14,14 @@ mod keys;
 mod ledger;
 mod lifecycle;
 mod links;
+mod outage;
+mod pane_record;
+mod proof;
+mod quitting;
 mod restore;
+mod rivals;
 mod scan;
+mod send_stages;
 mod sending;
 mod switching;
 mod transcripts;

@@ -19,16 +19,6 @@ fn survey(pane: &str, loaded: u64) -> Survey {
     Survey { pane: pane.into(), session: Some("S".into()), obstacle: None, needs_repair: false, messages }
 }
 
-impl World {
-    fn relaunch(&mut self, pane: &str) -> &mut Self {
-        self.command(Command::Relaunch { pane: pane.into() })
-    }
-
-    fn verdict(&self, pane: &str) -> Verdict {
-        self.engine.review(&[pane.into()])[0].verdict
-    }
-}
-
 #[test]
 fn a_pane_is_back_only_once_its_agent_is_ready() {
     let mut world = crashed();

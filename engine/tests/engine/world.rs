@@ -51,6 +51,11 @@ pub struct World {
     pub lag: Millis,
     pub loses_notifications: bool,
     pub outsiders: Option<u32>,
+    /// The answer to a count, where it is not the number of records in the log.
+    pub counts: BTreeMap<SessionId, Option<Messages>>,
+    /// Requests for a count go unanswered.
+    pub ignores_counts: bool,
+    pub cannot_search: bool,
     pub checks: usize,
     pub requests: Vec<Request>,
     is_away: bool,
@@ -215,6 +220,18 @@ impl World {
         self.change(session, |it| it.facts = Some(Vec::new()))
     }
 
+    /// Only the first `kept` records are left.
+    pub fn cuts(&mut self, session: &str, kept: usize) -> &mut Self {
+        self.change(session, |conversation| conversation.facts.get_or_insert_default().truncate(kept))
+    }
+
+    /// The reader cannot go on from its offset, as after a failed read.
+    pub fn loses_log(&mut self, session: &str) -> &mut Self {
+        let attachment = self.followers.remove(&session.into()).expect("the log is followed").attachment;
+        self.feed(Input::LogLost { session: session.into(), attachment, reason: "it cannot be read".into() });
+        self.wait(0)
+    }
+
     pub fn kill_daemon(&mut self) -> &mut Self {
         self.is_away = true;
         self
@@ -255,14 +272,16 @@ impl World {
                 place.filter(|place| self.watched.contains(place)).into_iter().for_each(|place| self.list(place));
                 self.feed(Input::Checked { pane, asked });
             }
+            Job::Request(Request::Count { .. }) if self.ignores_counts => {}
             Job::Request(Request::Count { session, .. }) => {
                 let facts = self.disk.get(&session).and_then(|it| it.facts.as_ref());
                 let messages = Messages { loaded: facts.map_or(0, Vec::len) as u64, ..Messages::default() };
-                self.feed(Input::Counted { session, messages: Some(messages) });
+                let messages = self.counts.get(&session).copied().unwrap_or(Some(messages));
+                self.feed(Input::Counted { session, messages });
             }
             Job::Request(Request::Search { pane, since, .. }) => {
                 let all = self.disk.keys().map(|session| self.sighting(session));
-                let found = Some(all.filter(|sighting| sighting.modified >= since).collect());
+                let found = (!self.cannot_search).then(|| all.filter(|sighting| sighting.modified >= since).collect());
                 self.feed(Input::Searched { pane, since, found });
             }
             Job::Request(_) => {}
