@@ -7,6 +7,8 @@ use paneward_engine::{Decision, Engine, PaneName, SessionId, Time, What};
 #[derive(Default)]
 struct Pane {
     seq: u64,
+    /// `status` did not show the pane when the run started, so its count of turns is not known.
+    is_seq_unknown: bool,
     is_in_turn: bool,
     session: Option<SessionId>,
 }
@@ -24,10 +26,15 @@ pub(crate) fn kind_of(failure: &str) -> &str {
 
 impl Invariants {
     pub(crate) fn of(engine: &Engine) -> Self {
-        let panes = engine.views().into_iter().map(|view| {
-            (view.name, Pane { seq: view.turns, is_in_turn: view.turn_since.is_some(), session: view.session })
-        });
-        Self { n: engine.decided(), at: engine.now(), panes: panes.collect() }
+        let mut panes = BTreeMap::new();
+        for (name, _) in engine.holders() {
+            panes.insert(name.clone(), Pane { is_seq_unknown: true, ..Pane::default() });
+        }
+        for view in engine.views() {
+            let is_in_turn = view.turn_since.is_some();
+            panes.insert(view.name, Pane { seq: view.turns, is_seq_unknown: false, is_in_turn, session: view.session });
+        }
+        Self { n: engine.decided(), at: engine.now(), panes }
     }
 
     /// `engine` is as it is after the step that made the decision.
@@ -54,11 +61,14 @@ impl Invariants {
         match &decision.what {
             What::SessionBound { session, .. } => pane.session = Some(session.clone()),
             What::SessionWithdrawn { .. } | What::AgentLeft { .. } => (pane.session, pane.is_in_turn) = (None, false),
-            What::PaneDown { .. } => *pane = Pane { seq: pane.seq, ..Pane::default() },
+            What::PaneDown { .. } => (pane.session, pane.is_in_turn) = (None, false),
             What::PaneClosed => *pane = Pane::default(),
             What::TurnBegan => pane.is_in_turn = true,
             What::TurnEnded { .. } if !pane.is_in_turn => {
                 return Err(format!("a turn ends that did not begin: in {name}"));
+            }
+            What::TurnEnded { seq, .. } if pane.is_seq_unknown => {
+                *pane = Pane { seq: *seq, session: pane.session.take(), ..Pane::default() };
             }
             What::TurnEnded { seq, .. } if Some(*seq) != pane.seq.checked_add(1) => {
                 return Err(format!("seq is out of order: {seq} follows {} in {name}", pane.seq));

@@ -12,9 +12,17 @@ fn every_corpus_tells_its_story() {
     assert!(corpora.len() >= 5);
     for corpus in corpora {
         assert!(corpus.path().join("README.md").exists(), "{}", corpus.path());
-        if corpus.file_name() == "findings" {
-            let findings = corpus.path().read_dir_utf8().unwrap().flatten().filter(|it| it.path().is_dir());
-            findings.for_each(|finding| drop(rig.ok(&["replay", "--quiet", finding.path().as_str()])));
+        let parts = match corpus.file_name() {
+            "findings" => Some(&["."][..]),
+            "excuses" => Some(&["right", "wrong"][..]),
+            _ => None,
+        };
+        if let Some(parts) = parts {
+            for world in corpus.path().read_dir_utf8().unwrap().flatten().filter(|entry| entry.path().is_dir()) {
+                for part in parts {
+                    rig.ok(&["replay", "--quiet", world.path().join(part).as_str()]);
+                }
+            }
             continue;
         }
         insta::assert_snapshot!(corpus.file_name(), rig.ok(&["replay", corpus.path().as_str()]), corpus.file_name());

@@ -22,16 +22,20 @@ impl World<'_> {
             cwd: user.cwd.clone(),
             is_child,
             records: Vec::new(),
+            messages: Vec::new(),
             inode: 1,
             born: None,
             modified: Time::default(),
             is_damaged: false,
-            damaged_at: Time::default(),
+            messages_changed_at: Time::default(),
+            was_cut_unread: false,
+            was_read: false,
+            written_before_cut: 0,
             is_misdated: false,
             is_shared: false,
             was_taken: false,
             was_left: false,
-            counted: 0,
+            seemed_left: false,
         });
         id
     }
@@ -67,6 +71,7 @@ impl World<'_> {
 
     pub(super) fn become_ready(&mut self, user: UserId, process: Process) {
         if self.users[user].run.as_ref().is_some_and(|run| run.process == process) {
+            self.load_history(user);
             self.say(user, Activity::Idle);
             self.notify(Target::Process(user));
             if self.users[user].actor.model.voice() == Voice::None {
@@ -108,6 +113,12 @@ impl World<'_> {
         };
         self.conversations[conversation].is_shared |= self.users.iter().any(follows_it);
         self.append(conversation, self.users[user].actor.model.opening(prompt(ask.text)));
+        if !self.users[user].actor.model.saves_history_whole() {
+            self.store_message(user);
+        }
+        // The user works here now, whatever the pane had before.
+        self.users[user].owed.take_if(|owed| owed.conversation != conversation);
+        self.users[user].has_only_opened = false;
         self.say(user, Activity::Working);
         self.after(ask.length / 2, Happening::Progress(id));
     }
@@ -130,7 +141,8 @@ impl World<'_> {
                 self.append(child, [model.opening(prompt(ask.text)), model.ending(Outcome::Completed, false)].concat());
             }
             Some(Detour::Write(file)) => self.write_file(conversation, file),
-            None => {}
+            Some(Detour::Compaction) if !model.saves_history_whole() => self.compact(conversation),
+            Some(Detour::Compaction) | None => {}
         }
         // The start of the last record lies there without its newline.
         let torn = self.delay(Fault::PartialRecord, &[5, 300, 2_500]);
@@ -162,6 +174,13 @@ impl World<'_> {
         let ending = self.users[user].actor.model.ending(outcome, !line.has_progressed);
         if !ending.is_empty() {
             self.append(conversation, ending);
+        }
+        if self.users[user].actor.model.saves_history_whole() {
+            self.save_history_from_memory(user);
+            self.store_message(user);
+        }
+        if outcome == Outcome::Completed {
+            self.store_message(user);
         }
         let Some(run) = &mut self.users[user].run else { return };
         run.lines.pop_front();

@@ -1,5 +1,6 @@
 //! The `simulate` command.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::num::NonZeroU64;
 
@@ -12,6 +13,7 @@ use super::world::Sink;
 use super::{Plan, Tally};
 use crate::corpus::Recorder;
 use crate::files::write_atomically;
+use crate::invariants::kind_of;
 use crate::words::{count, quote, to_json};
 use crate::{Entry, Error};
 
@@ -47,13 +49,40 @@ struct Failure {
     broken: String,
 }
 
+#[derive(Default)]
+struct Summary {
+    tally: Tally,
+    /// For each kind of failure: how many runs had it, and the one with the lowest seed.
+    failures: BTreeMap<String, (u64, Failure)>,
+}
+
+impl Summary {
+    fn add_failures(&mut self, runs: u64, failure: Failure) {
+        let kind = kind_of(&failure.broken).to_owned();
+        let merged = match self.failures.remove(&kind) {
+            Some((earlier_runs, earlier)) if earlier.seed < failure.seed => (earlier_runs + runs, earlier),
+            Some((earlier_runs, _)) => (earlier_runs + runs, failure),
+            None => (runs, failure),
+        };
+        self.failures.insert(kind, merged);
+    }
+
+    fn merge(mut self, other: Self) -> Self {
+        self.tally.add(other.tally);
+        for (runs, failure) in other.failures.into_values() {
+            self.add_failures(runs, failure);
+        }
+        self
+    }
+}
+
 /// One seed's worlds.
 fn run_seed(seed: u64, first: Plan, events: u64, tally: &mut Tally, mut sink: Sink) -> Result<(), Failure> {
     let (mut engine, mut seeds, end) =
         (Engine::default(), fastrand::Rng::with_seed(!seed), tally.events.saturating_add(events));
     let mut plan = first;
     loop {
-        if let Err(broken) = plan.run_on(&mut engine, tally, sink.as_mut().map(|sink| &mut **sink as _)) {
+        if let Err(broken) = plan.run_on(&mut engine, events > 0, tally, sink.as_mut().map(|sink| &mut **sink as _)) {
             return Err(Failure { seed, plan, broken });
         }
         if tally.events >= end {
@@ -92,19 +121,18 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
     let given = options.world.as_deref().map(load).transpose()?;
     let plan = |seed| given.clone().unwrap_or_else(|| Plan::of(seed));
 
-    let start = || (Tally::default(), 0_u64, None::<Failure>);
-    let lowest = |one: Option<Failure>, other: Option<Failure>| one.into_iter().chain(other).min_by_key(|it| it.seed);
-    let (tally, failures, failure) = (0..options.runs.get())
+    let Summary { tally, failures } = (0..options.runs.get())
         .into_par_iter()
-        .fold(start, |(mut tally, failures, first), run| {
+        .fold(Summary::default, |mut summary, run| {
             let seed = options.seed.wrapping_add(run);
-            let failure = run_seed(seed, plan(seed), options.events, &mut tally, None).err();
-            (tally, failures + u64::from(failure.is_some()), lowest(first, failure))
+            if let Err(failure) = run_seed(seed, plan(seed), options.events, &mut summary.tally, None) {
+                summary.add_failures(1, failure);
+            }
+            summary
         })
-        .reduce(start, |(mut tally, failures, first), (more, others, other)| {
-            tally.add(more);
-            (tally, failures + others, lowest(first, other))
-        });
+        .reduce(Summary::default, Summary::merge);
+    let failure = failures.values().map(|(_, first)| first).min_by_key(|failure| failure.seed);
+    let failed_runs: u64 = failures.values().map(|(runs, _)| runs).sum();
     let corpus = options.out.clone().or(failure.as_ref().map(|it| unused_directory(it.seed)));
     match (&corpus, &failure) {
         (Some(directory), Some(Failure { seed, plan, broken })) if plan.run().is_err() => {
@@ -117,20 +145,29 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
         (None, _) => {}
     }
     let unreached = if tally.worlds >= ENOUGH_FOR_EVERY_FAULT { tally.unreached() } else { Vec::new() };
-    let ok = failure.is_none() && unreached.is_empty();
+    let ok = failure.is_none() && unreached.is_empty() && !tally.has_too_many_false_oks();
     let mut print = || {
         if options.json {
             let failure = failure.as_ref().map(|it| json!({"seed": it.seed, "broken": it.broken}));
-            let report = json!({"ok": ok, "failures": failures, "failure": failure, "corpus": corpus, "unreached": unreached, "reached": tally});
+            let report = json!({"ok": ok, "failures": failed_runs, "failure": failure, "corpus": corpus, "unreached": unreached, "reached": tally});
             return writeln!(out, "{}", to_json(&report));
         }
         print_tally(&tally, out)?;
         unreached.iter().try_for_each(|fault| writeln!(out, "Never reached: {}", name(fault)))?;
+        if failures.len() > 1 {
+            writeln!(out, "Promises broken")?;
+            for (kind, (runs, first)) in &failures {
+                writeln!(out, "{runs:>12}  {kind}, first with seed {}", first.seed)?;
+            }
+        }
         match &failure {
             Some(Failure { seed, broken, .. }) => {
                 let events = if options.events > 0 { format!(" --events {}", options.events) } else { String::new() };
-                writeln!(out, "{} failed. The first broke a promise with {broken}", count(failures, "run"))?;
+                writeln!(out, "{} failed. The first broke a promise with {broken}", count(failed_runs, "run"))?;
                 writeln!(out, "`paneward simulate --seed {seed}{events}` reproduces it.")?;
+            }
+            None if tally.has_too_many_false_oks() => {
+                writeln!(out, "That is more than 10 false OKs in a million worlds.")?
             }
             None => writeln!(out, "Every promise held.")?,
         }
@@ -160,7 +197,30 @@ fn print_tally(tally: &Tally, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\n{}, {}.", count(tally.worlds, "world"), count(tally.events, "event"))?;
     writeln!(out, "Panes bound when the faults stopped: {}", share(tally.panes_bound, tally.panes))?;
     writeln!(out, "Turns announced: {}", share(tally.turns_announced, tally.turns))?;
+    writeln!(
+        out,
+        "Turn ends that were repeated, or were not the pane's: {}",
+        share(tally.turns_misattributed, tally.turns)
+    )?;
+    writeln!(out, "Turns called interrupted because their host was lost: {}", tally.turns_ended_with_host)?;
     writeln!(out, "Wrong bindings that no evidence could tell: {}", share(tally.fooled, tally.bindings))?;
     writeln!(out, "Switches that no evidence could show: {}", tally.hidden_switches)?;
-    writeln!(out, "Lost conversations that no evidence could tell: {}", tally.unknowable_losses)
+    writeln!(out, "Sent prompts reported as taken: {}", share(tally.sends_taken, tally.sends))?;
+    writeln!(out, "Of those, taken for another turn: {}", share(tally.sends_mistaken, tally.sends_taken))?;
+    writeln!(out, "Transcripts repaired by a restore: {}", tally.repairs)?;
+    writeln!(
+        out,
+        "Restores beside a writer that nothing showed: {}",
+        share(tally.unseen_second_writers, tally.verdicts)
+    )?;
+    writeln!(
+        out,
+        "Panes that came back whole and were called OK: {}",
+        share(tally.back_whole_and_ok, tally.back_whole)
+    )?;
+    writeln!(out, "False OKs that no evidence could tell: {}", tally.false_oks())?;
+    for (excuse, times) in &tally.false_oks {
+        writeln!(out, "{times:>12}  {}", excuse.name())?;
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use paneward_engine::{Outcome, PaneState};
 
 use super::plan::{Ask, Seat, Typing};
 use super::safety::{LATE, WINDOW};
-use super::truth::{Line, UserId};
+use super::truth::{Line, User, UserId};
 use super::world::World;
 
 impl World<'_> {
@@ -15,16 +15,19 @@ impl World<'_> {
             || own.is_misdated
             || own.is_shared
             || own.was_taken
-            || user.was_fooled
-            || user.has_unrecorded_past
+            || user.was_fooled_since(line.entered)
+            || user.unrecorded_until >= line.entered
+            || line.has_lost_host
+            || line.process.start <= self.journal.lost_at
         {
             return false;
         }
         // A process names only its present conversation, and may have been in and out of this one between two looks.
-        if (user.actor.model.names_itself() || user.has_gone_back)
-            && own.was_left
-            && !user.was_bound.contains(&line.conversation)
-        {
+        if (user.actor.model.names_itself() || user.has_gone_back) && own.was_left && !line.was_bound {
+            return false;
+        }
+        // Or it may have ended before anybody looked.
+        if user.actor.model.names_itself() && line.may_be_read_late && !user.was_bound.contains(&line.conversation) {
             return false;
         }
         // A later turn is dated by its log's last write, which may be too late for the window.
@@ -67,7 +70,7 @@ impl World<'_> {
     fn may_seem_busy(&self, user: UserId) -> bool {
         let it = &self.users[user];
         let left_no_end = |line: &Line| line.user == user && line.ended.is_some() && !line.has_progressed;
-        it.was_fooled
+        it.is_fooled
             || it.bound.is_some_and(|id| self.conversations[id].is_shared || self.conversations[id].is_damaged)
             || it.actor.seat == Seat::Adopted && self.lines.iter().any(left_no_end)
     }
@@ -94,7 +97,10 @@ impl World<'_> {
         let Some(run) = &self.users[user].run else { return false };
         let latest = self.lines.iter().rfind(|line| line.process == run.process && line.began.is_some());
         latest.filter(|line| self.is_since_last_move(line)).is_some_and(|line| {
-            self.is_named(user) && !self.conversations[run.conversation].is_shared || self.is_unambiguous(line)
+            // Among several open conversations, a process does not show which one a `/resume` has led to.
+            let may_have_gone_back = self.users[user].has_gone_back && run.opened.len() > 1;
+            self.is_named(user) && !self.conversations[run.conversation].is_shared && !may_have_gone_back
+                || self.is_unambiguous(line)
         })
     }
 
@@ -102,15 +108,24 @@ impl World<'_> {
         for user in self.panes() {
             let it = &self.users[user];
             let Some(run) = &it.run else { continue };
+            // The journal may have lost the report of this very agent.
+            if run.process.start <= self.journal.lost_at {
+                continue;
+            }
             let (pane, session) = (&it.pane, &self.conversations[run.conversation].session);
             let view = self.engine.view(pane);
             let state = view.as_ref().map(|view| view.state);
             let is_loading = self.claim(user).is_some_and(|claim| claim.session.is_none())
                 && it.bound.is_some_and(|id| it.has_held.contains(&id));
-            let is_blind = is_loading || it.actor.seat == Seat::Adopted && !self.is_named(user);
+            // Only keys show a return to a conversation that the process has open.
+            let may_lack_keys = it.actor.seat == Seat::Adopted || it.unrecorded_until >= it.moved_at;
+            let has_several_open = it.actor.model.keeps_conversations_open() && run.opened.len() > 1;
+            let is_blind = is_loading
+                || may_lack_keys && has_several_open
+                || it.actor.seat == Seat::Adopted && !self.is_named(user);
             if it.bound != Some(run.conversation) && self.is_evident(user) {
                 self.fail(format!("not bound: {pane}, which is plainly in {session}"));
-            } else if it.bound.is_some_and(|id| id != run.conversation) && !it.was_fooled && !is_blind {
+            } else if it.bound.is_some_and(|id| id != run.conversation) && !it.is_fooled && !is_blind {
                 self.fail(format!("a stale binding: {pane} has moved to {session}"));
             } else if state != Some(PaneState::Idle) && !self.may_seem_busy(user) {
                 self.fail(format!("not idle: {pane} is {state:?}"));
@@ -131,12 +146,19 @@ impl World<'_> {
     pub(super) fn judge_restored(&mut self) {
         for user in self.panes() {
             let it = &self.users[user];
-            let Some(id) = it.owed.filter(|_| it.run.is_none() && !it.has_unrecorded_past) else { continue };
+            let Some(owed) = it.owed.as_ref().filter(|_| it.run.is_none() && it.host.is_none()) else { continue };
+            let id = owed.conversation;
             let latest = self.lines.iter().rfind(|line| line.user == user);
             let is_known = latest.is_some_and(|line| {
                 line.conversation == id && self.is_since_last_move(line) && self.is_unambiguous(line)
             });
+            let last_host = self.hosts.iter().rfind(|host| host.user == user);
+            let may_seem_to_write =
+                |other: &User| other.run.is_some() && other.place == it.place && !other.actor.model.names_itself();
             if is_known
+                && !self.users.iter().any(may_seem_to_write)
+                && self.conversations[id].count().loaded > 0
+                && last_host.is_some_and(|host| host.has_launch_record)
                 && it.was_bound.contains(&id)
                 && self.writers(id).next().is_none()
                 && self.users.iter().all(|other| other.bound != Some(id))
@@ -154,7 +176,7 @@ impl World<'_> {
         let mut missed = None;
         for line in self.lines.iter().filter(is_in_a_pane) {
             self.tally.turns += 1;
-            self.tally.turns_announced += u64::from(line.is_announced);
+            self.tally.turns_announced += u64::from(line.was_announced);
             // Announcements are matched to the earliest turn that fits, so only their number is sure.
             let alike = || self.lines.iter().filter(|it| (it.conversation, it.user) == (line.conversation, line.user));
             let has_one_run = alike().all(|it| it.process == line.process);
@@ -170,7 +192,7 @@ impl World<'_> {
                 self.lines.iter().all(|it| it.conversation != line.conversation || it.user == line.user);
             if has_one_author
                 && !self.has_doubtful_turns(line.conversation, self.users[line.user].actor.seat)
-                && alike().filter(|it| it.is_announced).count() < due
+                && alike().filter(|it| it.was_announced).count() < due
             {
                 missed = Some((self.users[line.user].pane.clone(), &self.conversations[line.conversation].session));
             }

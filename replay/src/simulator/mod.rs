@@ -3,31 +3,41 @@
 mod agents;
 pub mod command;
 mod daemon;
+mod excuses;
+mod hosts;
 mod liveness;
 mod models;
+mod outages;
 mod plan;
 mod projections;
 mod reader;
 mod restoring;
 mod safety;
+mod sending;
+mod storage;
+mod survey;
 mod tally;
+mod transcripts;
 mod truth;
 mod users;
+mod verdicts;
 mod world;
 
-use paneward_engine::Engine;
+pub use excuses::Excuse;
+use paneward_engine::{Engine, Event};
 pub use plan::Plan;
 pub use tally::Tally;
 use world::{Sink, World};
 
+use crate::Entry;
 use crate::invariants::kind_of;
 use crate::shrink::minimize;
 
 impl Plan {
     /// The error is the first promise that the engine broke.
-    fn run_on(&self, engine: &mut Engine, tally: &mut Tally, sink: Sink) -> Result<(), String> {
+    fn run_on(&self, engine: &mut Engine, shares_engine: bool, tally: &mut Tally, sink: Sink) -> Result<(), String> {
         tally.worlds += 1;
-        World::new(self, engine, tally, sink.map(|sink| sink as _)).live(self)
+        World::new(self, engine, shares_engine, tally, sink.map(|sink| sink as _)).live(self)
     }
 
     pub fn run(&self) -> Result<(), String> {
@@ -35,7 +45,19 @@ impl Plan {
     }
 
     pub fn run_into(&self, tally: &mut Tally) -> Result<(), String> {
-        self.run_on(&mut Engine::default(), tally, None)
+        self.run_on(&mut Engine::default(), false, tally, None)
+    }
+
+    /// Also returns every event that the engine was given.
+    pub fn run_recorded(&self, tally: &mut Tally) -> (Result<(), String>, Vec<Event>) {
+        let mut events = Vec::new();
+        let mut keep_event = |entry: Entry| {
+            if let Entry::Step(event, _) = entry {
+                events.push(event);
+            }
+        };
+        let result = self.run_on(&mut Engine::default(), false, tally, Some(&mut keep_event));
+        (result, events)
     }
 
     /// With the fewest faults and acts that still break the same promise.

@@ -62,6 +62,11 @@ impl Model {
         self != Self::Amplifier
     }
 
+    /// Its history is a file apart from its log, which it writes anew from memory after each turn.
+    pub(super) fn saves_history_whole(self) -> bool {
+        self == Self::Amplifier
+    }
+
     /// A line that is submitted in mid-turn starts a turn of its own afterwards, and does not steer.
     pub(super) fn queues(self) -> bool {
         !matches!(self, Self::Codex | Self::CodexOnServer)

@@ -25,6 +25,9 @@ pub struct Plan {
     pub weather: Vec<Fault>,
     pub actors: Vec<Actor>,
     pub acts: Vec<Act>,
+    /// The world ends with its first review after the faults, and nobody types the prompts that would settle doubts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ends_early: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -84,6 +87,24 @@ pub enum Deed {
     Replace,
     ClockJump(Millis),
     Suspend(Millis),
+    /// A script sends the prompt.
+    Send(Ask),
+    /// The user asks for a new or an earlier conversation, and then backs out.
+    CancelSwitch {
+        to_earlier: bool,
+    },
+    /// The user types in the shell that an agent has left behind, or elsewhere in the tmux server.
+    GoOn,
+    /// A damaged record hides the later messages of a transcript.
+    Corrupt,
+    /// For this long, paneward can write nothing, and agents can neither start nor open a stored conversation.
+    FillDisk(Millis),
+    /// The daemon or the machine dies, and the journal loses all its steps or a stretch of them.
+    BreakJournal {
+        is_lost: bool,
+        with_machine: bool,
+        away: Millis,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +116,10 @@ pub enum Victim {
     Machine,
     /// The machine, with a hang-up for every pane first.
     Shutdown,
+    /// The machine, after its processes have ended in any order.
+    SlowShutdown,
+    /// That of a protocol host, whose agent runs on.
+    Connection,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -123,6 +148,7 @@ pub enum Detour {
     Approval,
     SubAgent,
     Write(u8),
+    Compaction,
 }
 
 pub(super) fn pick<T: Copy>(dice: &mut Rng, choices: &[T]) -> T {
@@ -145,18 +171,26 @@ impl Plan {
         for number in 0..dice.u32(2..30) {
             let pauses = if dice.bool() { EDGES } else { PAUSES };
             at += pick(dice, pauses);
-            let deed = if !is_calm && dice.u8(..6) == 0 { Deed::mishap(dice) } else { Deed::roll(dice, number) };
+            let deed = if !is_calm && dice.u8(..9) < 2 { Deed::mishap(dice) } else { Deed::roll(dice, number) };
             acts.push(Act { at, actor: dice.u8(..actors.len() as u8).into(), deed });
         }
-        Self { seed, weather, actors, acts }
+        Self { seed, weather, actors, acts, ends_early: false }
+    }
+
+    /// It has no fault at all.
+    pub(super) fn is_calm(&self) -> bool {
+        self.weather.is_empty() && !self.acts.iter().any(|act| act.deed.is_mishap())
     }
 
     /// For one that a person has edited.
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let is_span = |span: Millis| (0..=MAX_SPAN).contains(&span);
         let is_sound = |act: &Act| match act.deed {
-            Deed::Ask(ask) => is_span(ask.delay) && is_span(ask.length),
-            Deed::Kill { away: span, .. } | Deed::Suspend(span) => is_span(span),
+            Deed::Ask(ask) | Deed::Send(ask) => is_span(ask.delay) && is_span(ask.length),
+            Deed::Kill { away: span, .. }
+            | Deed::BreakJournal { away: span, .. }
+            | Deed::Suspend(span)
+            | Deed::FillDisk(span) => is_span(span),
             Deed::ClockJump(span) => is_span(span.saturating_abs()),
             _ => true,
         };
@@ -184,9 +218,23 @@ impl Actor {
 }
 
 impl Deed {
+    fn is_mishap(self) -> bool {
+        matches!(
+            self,
+            Self::Kill { .. }
+                | Self::Truncate
+                | Self::Replace
+                | Self::Corrupt
+                | Self::ClockJump(_)
+                | Self::Suspend(_)
+                | Self::FillDisk(_)
+                | Self::BreakJournal { .. }
+        )
+    }
+
     fn roll(dice: &mut Rng, number: u32) -> Self {
         let earlier = dice.u8(..).into();
-        match dice.u8(..32) {
+        match dice.u8(..36) {
             0 | 1 => Self::Start,
             2 | 3 => Self::Resume { pick: earlier, is_named: dice.bool() },
             4 | 5 => Self::Interrupt,
@@ -195,22 +243,32 @@ impl Deed {
             9 | 10 => Self::Quit,
             11 => pick(dice, &[Self::Close, Self::Verify, Self::ReadLedger]),
             12 | 13 => Self::Restore { resume_fails: dice.u8(..3) == 0 },
+            14 | 15 => Self::Send(Ask::roll(dice, number)),
+            16 => Self::CancelSwitch { to_earlier: dice.bool() },
+            17 => pick(dice, &[Self::GoOn, Self::Verify]),
             _ => Self::Ask(Ask::roll(dice, number)),
         }
     }
 
     fn mishap(dice: &mut Rng) -> Self {
-        use Victim::{Agent, Daemon, Holder, Machine, Shutdown};
-        match dice.u8(..12) {
+        use Victim::{Agent, Connection, Daemon, Holder, Machine, Shutdown, SlowShutdown};
+        let away = pick(dice, &[50, 400, 2_500, 40_000]);
+        let steps = pick(dice, &[0, 0, 1, 2, 3, 5, 8]);
+        match dice.u8(..17) {
             0 => Self::Truncate,
             1 => Self::Replace,
             2 => Self::ClockJump(pick(dice, &[-3_600_000, -5_000, -300, 300, 5_000, 3_600_000])),
             3 => Self::Suspend(pick(dice, &[1_500, 60_000, 28_800_000])),
-            _ => Self::Kill {
-                victim: pick(dice, &[Agent, Holder, Daemon, Daemon, Daemon, Machine, Machine, Shutdown]),
-                steps: pick(dice, &[0, 0, 1, 2, 3, 5, 8]),
-                away: pick(dice, &[50, 400, 2_500, 40_000]),
-            },
+            4 => Self::Corrupt,
+            5 => Self::FillDisk(pick(dice, &[400, 2_500, 40_000, 200_000])),
+            6 => Self::BreakJournal { is_lost: dice.bool(), with_machine: dice.bool(), away },
+            7 | 8 => {
+                Self::Kill { victim: pick(dice, &[SlowShutdown, SlowShutdown, SlowShutdown, Connection]), steps, away }
+            }
+            _ => {
+                let victim = pick(dice, &[Agent, Holder, Daemon, Daemon, Daemon, Machine, Machine, Shutdown]);
+                Self::Kill { victim, steps, away }
+            }
         }
     }
 }
@@ -219,7 +277,8 @@ impl Ask {
     fn roll(dice: &mut Rng, number: u32) -> Self {
         use Outcome::{Completed, Failed};
         let delays = pick(dice, &[&EDGES[..5], &EDGES[..5], &EDGES[..5], EDGES, EDGES, &PAUSES[..5]]);
-        let detours = [Detour::Approval, Detour::SubAgent, Detour::Write(0), Detour::Write(dice.u8(..2))];
+        let detours =
+            [Detour::Approval, Detour::SubAgent, Detour::Write(0), Detour::Write(dice.u8(..2)), Detour::Compaction];
         Self {
             text: if dice.u8(..4) == 0 { dice.u32(..COMMON_TEXTS) } else { COMMON_TEXTS + number },
             typing: pick(dice, &[Typing::Plain, Typing::Plain, Typing::Plain, Typing::Pasted, Typing::Edited]),

@@ -56,7 +56,8 @@ impl World<'_> {
     pub(super) fn judge_links(&mut self) {
         let Projections { writes, matches, .. } = &self.projections;
         let real = writes.iter().flat_map(|one| writes.iter().filter(|other| is_match(one, other))).count() as u64;
-        if real != *matches {
+        // Pairs are announced again when the journal has lost them.
+        if real != *matches && !self.journal.has_lost_steps {
             self.fail(format!("writes are miscounted: {real} match, and {matches} were announced"));
         }
     }

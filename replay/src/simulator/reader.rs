@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Batch, Claim, Cursor, Input, PaneName, Place, Process, Request, SessionId, Sighting, Start, Time,
+    Batch, Claim, Cursor, Input, Location, PaneName, Place, Process, Request, SessionId, Sighting, Start, Time,
 };
 
 use super::plan::Seat;
@@ -111,6 +111,18 @@ impl World<'_> {
         self.answer_in(1, input);
     }
 
+    pub(super) fn take_answer(&mut self, input: Input) {
+        if let Input::Claimed { pane, claim } = &input
+            && let Some(user) = self.user_of(pane)
+            && let Some(run) = &self.users[user].run
+            && self.users[user].has_only_opened
+            && claim.session.as_ref() == Some(&self.conversations[run.conversation].session)
+        {
+            self.users[user].note_opening_seen();
+        }
+        self.feed(input);
+    }
+
     pub(super) fn reader_works(&mut self) {
         match self.daemon.reader.jobs.pop_front() {
             Some(Job::Request(request)) => self.serve(request),
@@ -159,8 +171,21 @@ impl World<'_> {
                 place.into_iter().for_each(|place| self.list(place, false));
                 self.send(Input::Checked { pane, asked });
             }
+            Request::Search { pane, place, cwd, since } => {
+                let found = (!self.strikes(Fault::FailedListing)).then(|| self.search(&place, &cwd, since));
+                self.send(Input::Searched { pane, since, found });
+            }
             _ => {}
         }
+    }
+
+    fn search(&self, place: &Place, cwd: &Location, since: Time) -> Vec<Sighting> {
+        let is_there = |id: &ConversationId| {
+            let conversation = &self.conversations[*id];
+            conversation.place == *place && conversation.cwd == *cwd && !conversation.is_child
+        };
+        let sightings = (0..self.conversations.len()).filter(is_there).filter_map(|id| self.sighting(id));
+        sightings.filter(|sighting| sighting.modified >= since).collect()
     }
 
     pub(super) fn user_of(&self, pane: &PaneName) -> Option<UserId> {
@@ -174,19 +199,27 @@ impl World<'_> {
 
     fn outsiders(&self, place: &Place) -> Option<u32> {
         let there = self.users.iter().filter(|user| user.place == *place && user.run.is_some());
-        let count = there.filter(|user| user.actor.seat == Seat::Stranger).count() as u32;
+        let count = there.filter(|user| user.host.is_none()).count() as u32;
         let is_keyless =
             |user: &User| user.actor.seat == Seat::Adopted && self.daemon.reader.probes.contains_key(&user.pane);
         self.users.iter().any(|user| user.place == *place && is_keyless(user)).then_some(count)
     }
 
+    fn sighting(&self, id: ConversationId) -> Option<Sighting> {
+        let conversation = &self.conversations[id];
+        Some(Sighting {
+            session: conversation.session.clone(),
+            born: Some(self.event_time(conversation.born?)),
+            modified: self.event_time(conversation.modified),
+            size: conversation.records.len() as u64 * RECORD_BYTES,
+        })
+    }
+
     /// Each conversation of a watched place is reported once.
     fn sight(&mut self, id: ConversationId) -> Option<Sighting> {
-        let it = &self.conversations[id];
-        let (born, modified) = (Some(self.event_time(it.born?)), self.event_time(it.modified));
-        let size = it.records.len() as u64 * RECORD_BYTES;
-        let is_new = self.daemon.reader.places.get_mut(&it.place)?.insert(id);
-        is_new.then(|| Sighting { session: it.session.clone(), born, modified, size })
+        self.conversations[id].born?;
+        let is_new = self.daemon.reader.places.get_mut(&self.conversations[id].place)?.insert(id);
+        if is_new { self.sighting(id) } else { None }
     }
 
     fn list(&mut self, place: Place, must_answer: bool) {
@@ -220,7 +253,20 @@ impl World<'_> {
         let (Some(id), Some(follower)) = (self.conversation_of(session), self.daemon.reader.logs.get(session)) else {
             return;
         };
-        let (it, session, attachment) = (&self.conversations[id], session.clone(), follower.attachment);
+        let attachment = follower.attachment;
+        // A log is read so often that one failure in three would leave nothing to follow.
+        if self.conversations[id].born.is_some() && self.strikes_one_in(Fault::FailedRead, 16) {
+            self.conversations[id].is_damaged = true;
+            self.daemon.reader.logs.remove(session);
+            return self.send(Input::LogLost {
+                session: session.clone(),
+                attachment,
+                reason: "it cannot be read".into(),
+            });
+        }
+        self.conversations[id].was_read |= self.conversations[id].born.is_some();
+        let follower = &self.daemon.reader.logs[session];
+        let (it, session) = (&self.conversations[id], session.clone());
         let (from, inode) = follower.cursor.as_ref().map_or((0, None), |cursor| (cursor.offset, cursor.inode));
         let new = it.records.get((from / RECORD_BYTES) as usize..).filter(|_| inode.is_none_or(|at| at == it.inode));
         let Some(new) = new else {

@@ -1,10 +1,11 @@
 //! Each decision, held against the truth as it is made.
 
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Decision, Evidence, Input, Millis, Outcome, SessionId, What};
+use paneward_engine::{Decision, Evidence, Millis, Outcome, SessionId, Time, What};
 
+use super::models::Model;
 use super::plan::{Seat, Typing};
-use super::truth::{ConversationId, Line, UserId};
+use super::truth::{ConversationId, Line, User, UserId};
 use super::world::World;
 
 /// The documented windows, restated so that a change to the engine's shows here.
@@ -18,37 +19,48 @@ impl Line {
     }
 }
 
-impl World<'_> {
-    pub(super) fn note_what_is_told(&mut self, input: &Input) {
-        if let Input::Counted { session, messages: Some(messages) } = input
-            && let Some(id) = self.conversation_of(session)
-        {
-            let is_in_use = self.writers(id).next().is_some();
-            let conversation = &mut self.conversations[id];
-            conversation.counted = if is_in_use { messages.loaded } else { conversation.counted.max(messages.loaded) };
-        }
+impl User {
+    pub(super) fn was_fooled_since(&self, time: Time) -> bool {
+        self.is_fooled || self.fooled_until >= time
     }
+}
 
+impl World<'_> {
     pub(super) fn judge(&mut self, decision: &Decision) {
-        self.tally.rule(&decision.what);
-        self.trace(decision);
+        self.tally.decision(decision);
         if let Err(broken) = self.invariants.check(decision, self.engine) {
             return self.fail(broken);
         }
         match (&decision.what, decision.pane.as_ref().and_then(|pane| self.user_of(pane))) {
             (What::SessionBound { session, evidence }, Some(user)) => self.judge_binding(user, session, *evidence),
-            (What::SessionWithdrawn { .. } | What::AgentLeft { .. } | What::PaneDown { .. }, Some(user)) => {
-                self.users[user].bound = None;
-            }
-            (What::PaneClosed, Some(user)) => (self.users[user].bound, self.users[user].owed) = (None, None),
+            (
+                What::SessionWithdrawn { .. } | What::AgentLeft { .. } | What::PaneDown { .. } | What::PaneClosed,
+                Some(user),
+            ) => self.users[user].bound = None,
             (What::TurnEnded { outcome, .. }, Some(user)) => self.judge_turn_end(user, *outcome),
             (What::RestorePlanned { session, .. }, Some(user)) => self.judge_plan(user, session),
-            (What::RestoreEnded { verdict: Verdict::Ok } | What::VerifyJudged { verdict: Verdict::Ok }, Some(user)) => {
-                self.judge_ok(user);
+            (What::RestoreEnded { verdict }, Some(user)) => self.judge_verdict(user, *verdict, true),
+            (What::VerifyJudged { verdict }, Some(user)) => {
+                self.reviewed.push(user);
+                self.judge_verdict(user, *verdict, false);
             }
+            (What::VerifyJudged { verdict }, None) if *verdict != Verdict::Ok => self.note_renamed_pane(decision),
+            (What::VerifyDone { .. }, _) => self.judge_review(),
+            (What::SendTaken { .. }, Some(user)) => self.judge_send_taken(user),
+            (What::SendFailed { .. }, Some(user)) => drop(self.answer_sender(user)),
             (What::LinkFound { sessions, path, count }, _) => self.judge_link(sessions, path, *count),
             (What::LedgerRead { sessions, .. }, _) => self.judge_ledger(sessions),
             _ => {}
+        }
+    }
+
+    /// A pane that was found only in its record may be reported under another name.
+    fn note_renamed_pane(&mut self, decision: &Decision) {
+        let holder = decision.pane.as_ref().and_then(|pane| self.engine.holder_of(pane));
+        if let Some(host) = holder.and_then(|holder| self.host_with_id(holder)) {
+            let user = self.hosts[host].user;
+            self.reviewed.push(user);
+            self.users[user].knows_of_loss = true;
         }
     }
 
@@ -63,6 +75,16 @@ impl World<'_> {
         let (is_in_it, has_held) =
             (it.run.as_ref().is_some_and(|run| run.conversation == id), it.has_held.contains(&id));
         let could_fool = self.could_fool(user, id, evidence);
+        if is_in_it && std::mem::take(&mut self.users[user].is_fooled) {
+            self.users[user].fooled_until = self.now;
+        }
+        // It is there now, but what seemed to answer its line was somebody else's turn.
+        let has_own_turn = self.lines.iter().any(|line| line.user == user && line.conversation == id);
+        self.conversations[id].was_taken |= is_in_it && could_fool && evidence.is_inferred() && !has_own_turn;
+        // A pane that has left a conversation seems to be there still while somebody else works in it.
+        if has_held && !is_in_it && self.writers(id).any(|writer| writer != user) {
+            self.users[user].is_fooled = true;
+        }
         if is_in_it || has_held && !(could_fool && evidence <= Evidence::Prompt) {
             return;
         }
@@ -71,7 +93,7 @@ impl World<'_> {
             return self.fail(format!("a wrong binding: {pane} to {session}, by {}", evidence.name()));
         }
         self.tally.fooled += 1;
-        (self.users[user].was_fooled, self.conversations[id].was_taken) = (true, true);
+        (self.users[user].is_fooled, self.conversations[id].was_taken) = (true, true);
     }
 
     /// Whether all that could be seen fitted this pane's being in a conversation that it is not in.
@@ -93,12 +115,16 @@ impl World<'_> {
         };
         let mut lines = self.lines.iter().filter(|line| line.user == user && !self.shows_itself(line));
         match evidence {
-            Evidence::Assigned => it.was_fooled,
+            Evidence::Assigned => it.is_fooled,
             Evidence::Process | Evidence::Manual => false,
             // What is left of its log may not show a prompt to compare.
             Evidence::Enter | Evidence::Late if conversation.is_damaged => true,
+            // The lines that would have ruled it out may be among the lost steps.
+            Evidence::Enter | Evidence::Late if self.journal.has_lost_steps => true,
             _ if it.actor.seat == Seat::Adopted => {
-                turns().any(|turn| self.is_overlooked(turn)) || conversation.is_misdated
+                turns().any(|turn| self.is_overlooked(turn))
+                    || conversation.is_misdated
+                    || evidence == Evidence::Prompt && lines.any(|line| turns().any(|turn| passes_for(line, turn)))
             }
             _ => lines.any(|line| turns().any(|turn| passes_for(line, turn))),
         }
@@ -110,18 +136,23 @@ impl World<'_> {
         let (it, Some(run)) = (&self.users[user], &self.users[user].run) else { return false };
         let is_open = it.actor.model.keeps_conversations_open() && run.opened.contains(&to);
         let is_unnamed = is_open || !it.actor.model.names_itself();
-        let (from, view) = (&self.conversations[run.conversation], self.engine.view(&it.pane));
+        let from = &self.conversations[run.conversation];
         is_open && it.bound != Some(run.conversation)
             || from.is_damaged
             || is_unnamed && from.is_shared
-            || view.is_some_and(|view| view.is_restoring || view.obstacle.is_some())
+            || it.is_unconfirmed
+            || it.host.is_none()
     }
 
     /// Its author had left by the time that processes were counted, or seemed to be in another conversation.
     fn is_overlooked(&self, line: &Line) -> bool {
         let author = &self.users[line.user];
         let is_unseen = author.actor.seat == Seat::Adopted && !author.was_bound.is_empty();
-        is_unseen || author.was_fooled || author.run.as_ref().is_none_or(|run| run.process != line.process)
+        is_unseen
+            || line.has_lost_host
+            || author.was_fooled_since(line.entered)
+            || author.host.is_none() && author.actor.seat != Seat::Stranger
+            || author.run.as_ref().is_none_or(|run| run.process != line.process)
     }
 
     pub(super) fn is_first_turn(&self, line: &Line) -> bool {
@@ -145,14 +176,27 @@ impl World<'_> {
         let it = &self.users[user];
         let Some(id) = it.bound else { return self.fail(format!("an invented turn end: {} is not bound", it.pane)) };
         let conversation = &self.conversations[id];
-        if it.was_fooled || self.has_doubtful_turns(id, it.actor.seat) {
+        let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
+        let has_lost_steps =
+            self.journal.has_lost_steps && turns().any(|(_, line)| line.entered <= it.unrecorded_until);
+        if it.is_fooled || has_lost_steps || self.has_doubtful_turns(id, it.actor.seat) {
+            let fits = |line: &Line| line.user == user && line.ended == Some(outcome) && !line.was_announced;
+            match turns().find(|(_, line)| fits(line)) {
+                Some((index, _)) => self.lines[index].was_announced = true,
+                None => self.tally.turns_misattributed += 1,
+            }
             return;
         }
-        let turns = || self.lines.iter().enumerate().filter(|(_, line)| line.conversation == id);
         let first = turns().rfind(|(_, line)| line.is_announced).map_or(0, |(index, _)| index + 1);
         let has_ended_so = |line: &Line| line.ended == Some(outcome) || line.ended.is_some() && conversation.is_damaged;
         match turns().find(|(index, line)| *index >= first && line.user == user && has_ended_so(line)) {
-            Some((index, _)) => self.lines[index].is_announced = true,
+            Some((index, _)) => {
+                self.lines[index].is_announced = true;
+                self.lines[index].was_announced = true;
+            }
+            None if outcome == Outcome::Interrupted && turns().any(|(_, line)| line.has_lost_host) => {
+                self.tally.turns_ended_with_host += 1;
+            }
             None => self.fail(format!("an invented or repeated turn end: {}, {}", it.pane, outcome.name())),
         }
     }
@@ -170,7 +214,14 @@ impl World<'_> {
         let is_repeated = lines()
             .any(|one| self.lines.iter().any(|other| other.ask.text == one.ask.text && other.entered != one.entered));
         let has_twins = lines().any(|one| lines().any(|other| passes_for(one, other)));
+        // Without keys, nothing but its time ties a turn to the agent's report that it is working.
+        let has_other_author = lines().any(|one| lines().any(|other| one.user != other.user));
+        // A line that steered a turn may pass for that turn's own when the log is read anew.
+        let has_line_without_turn = lines().any(|line| line.began.is_none() && line.ask.typing == Typing::Pasted);
         has_twins
+            || it.is_damaged && has_line_without_turn
+            || it.seemed_left && self.daemon.starts > 1
+            || seat == Seat::Adopted && has_other_author
             || it.was_taken
             || it.is_shared
             || it.is_misdated && (it.is_damaged || seat == Seat::Adopted || has_authors)
@@ -178,26 +229,28 @@ impl World<'_> {
     }
 
     fn judge_plan(&mut self, user: UserId, session: &Option<SessionId>) {
-        let conversation = session.as_ref().and_then(|session| self.conversation_of(session));
         let is_planned = session.is_some() && self.daemon.planned.iter().any(|(_, other)| other == session);
-        if is_planned || conversation.is_some_and(|id| self.writers(id).next().is_some()) {
-            self.fail(format!("two writers: {} is restored into a conversation in use", self.users[user].pane));
-        }
         self.daemon.planned.push((user, session.clone()));
+        let Some(id) = session.as_ref().and_then(|session| self.conversation_of(session)) else { return };
+
+        // Agents on one server have one writer between them.
+        let is_on_server = |user: UserId| self.users[user].actor.model == Model::CodexOnServer;
+        let others: Vec<_> = self.writers(id).filter(|other| !(is_on_server(user) && is_on_server(*other))).collect();
+        if is_planned || others.iter().any(|other| self.is_plainly_in(*other, id)) {
+            self.fail(format!("two writers: {} is restored into a conversation in use", self.users[user].pane));
+        } else if !others.is_empty() {
+            self.tally.unseen_second_writers += 1;
+        }
     }
 
-    fn judge_ok(&mut self, user: UserId) {
-        let it = &self.users[user];
-        let Some((id, run)) = it.owed.zip(it.run.as_ref()) else { return };
+    /// Its process or its command line names the conversation, or it runs in no pane and has written there.
+    fn is_plainly_in(&self, user: UserId, id: ConversationId) -> bool {
+        let Some(run) = &self.users[user].run else { return false };
         let conversation = &self.conversations[id];
-        let has_shrunk = conversation.messages() < conversation.counted && conversation.damaged_at < it.moved_at;
-        if run.conversation != id && conversation.messages() > 0 || has_shrunk {
-            let is_unseen = it.actor.seat == Seat::Adopted && (!it.was_bound.is_empty() || conversation.is_shared);
-            if !(conversation.is_misdated || it.was_fooled || it.has_unrecorded_past || is_unseen) {
-                return self.fail(format!("a false OK: {} has lost {}", it.pane, conversation.session));
-            }
-            self.tally.unknowable_losses += 1;
-        }
-        self.users[user].owed = None;
+        let is_own_turn = |line: &Line| line.process == run.process && line.conversation == id && line.began.is_some();
+        let is_outside = self.users[user].actor.seat == Seat::Stranger;
+        self.is_named(user) && run.conversation == id
+            || is_outside && run.command_line.session.as_ref() == Some(&conversation.session)
+            || is_outside && !conversation.is_misdated && self.lines.iter().any(is_own_turn)
     }
 }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use paneward_engine::What;
 use paneward_engine::restore::Obstacle;
+use paneward_engine::{Decision, What};
 use serde::{Deserialize, Serialize};
+
+use super::Excuse;
+
+const FNV_PRIME: u32 = 16_777_619;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,10 +31,21 @@ pub enum Fault {
     DaemonDeath,
     MachineDeath,
     Shutdown,
+    FailedCount,
+    SlowCount,
+    FailedRead,
+    FailedListing,
+    UnsavedLaunch,
+    SlowShutdown,
+    LostConnection,
+    CorruptRecord,
+    FullDisk,
+    LostJournal,
+    DamagedJournal,
 }
 
 impl Fault {
-    pub(super) const WEATHER: [Self; 8] = [
+    pub(super) const WEATHER: [Self; 13] = [
         Self::LateNotification,
         Self::LostNotification,
         Self::RepeatedNotification,
@@ -39,8 +54,13 @@ impl Fault {
         Self::SlowListing,
         Self::PartialRecord,
         Self::ReusedPid,
+        Self::FailedCount,
+        Self::SlowCount,
+        Self::FailedRead,
+        Self::FailedListing,
+        Self::UnsavedLaunch,
     ];
-    const MISHAPS: [Self; 10] = [
+    const MISHAPS: [Self; 16] = [
         Self::TruncatedLog,
         Self::ReplacedLog,
         Self::FailedResume,
@@ -51,6 +71,12 @@ impl Fault {
         Self::DaemonDeath,
         Self::MachineDeath,
         Self::Shutdown,
+        Self::SlowShutdown,
+        Self::LostConnection,
+        Self::CorruptRecord,
+        Self::FullDisk,
+        Self::LostJournal,
+        Self::DamagedJournal,
     ];
 }
 
@@ -58,7 +84,7 @@ impl Fault {
 pub struct Tally {
     pub worlds: u64,
     pub events: u64,
-    /// Changes with any decision, filing or shown state, and with the time of any event.
+    /// Changes with any decision.
     pub fingerprint: u32,
     pub faults: BTreeMap<Fault, u64>,
     /// Decisions, by kind and by their evidence, outcome or verdict.
@@ -75,8 +101,24 @@ pub struct Tally {
     /// Turns that ended in a pane, and those of them that were announced.
     pub turns: u64,
     pub turns_announced: u64,
-    /// Verdicts of OK that rested on a fooled inference, or on a past that died unrecorded.
-    pub unknowable_losses: u64,
+    /// Announced ends of a turn that was not the pane's or was announced before, where no evidence could tell.
+    pub turns_misattributed: u64,
+    /// Turns that were announced as interrupted when a host was lost, although the agent worked on.
+    pub turns_ended_with_host: u64,
+    /// Restores of a pane that ended in a verdict.
+    pub verdicts: u64,
+    /// Those in which a pane got back all that it was owed, and those of them that were called OK.
+    pub back_whole: u64,
+    pub back_whole_and_ok: u64,
+    /// Verdicts of OK on a pane that had lost something. One without an excuse fails its world instead.
+    pub false_oks: BTreeMap<Excuse, u64>,
+    /// Restores into a conversation that was open in a process which nothing showed to have it.
+    pub unseen_second_writers: u64,
+    pub repairs: u64,
+    /// Prompts that scripts sent, those reported as taken, and those of them whose turn had not begun.
+    pub sends: u64,
+    pub sends_taken: u64,
+    pub sends_mistaken: u64,
 }
 
 fn with_joined_keys<S: serde::Serializer>(rules: &BTreeMap<(&str, &str), u64>, to: S) -> Result<S::Ok, S::Error> {
@@ -100,7 +142,17 @@ impl Default for Tally {
             hidden_switches: 0,
             turns: 0,
             turns_announced: 0,
-            unknowable_losses: 0,
+            turns_ended_with_host: 0,
+            turns_misattributed: 0,
+            verdicts: 0,
+            back_whole: 0,
+            back_whole_and_ok: 0,
+            unseen_second_writers: 0,
+            repairs: 0,
+            sends: 0,
+            sends_taken: 0,
+            sends_mistaken: 0,
+            false_oks: Excuse::ALL.into_iter().map(|excuse| (excuse, 0)).collect(),
         }
     }
 }
@@ -110,8 +162,11 @@ impl Tally {
         *self.faults.entry(fault).or_default() += 1;
     }
 
-    pub(super) fn rule(&mut self, what: &What) {
-        let rule = match what {
+    pub(super) fn decision(&mut self, decision: &Decision) {
+        let json = serde_json::to_vec(decision).expect("it is plain data");
+        let hash = json.iter().fold(0_u32, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(FNV_PRIME));
+        self.fingerprint = self.fingerprint.wrapping_add(hash);
+        let rule = match &decision.what {
             What::SessionBound { evidence, .. } => ("session.bound", evidence.name()),
             What::SessionWithdrawn { .. } => ("session.withdrawn", ""),
             What::SessionAmbiguous { .. } => ("session.ambiguous", ""),
@@ -132,9 +187,20 @@ impl Tally {
             What::LinkFound { .. } => ("link.found", ""),
             What::LedgerRefused { .. } => ("ledger.refused", ""),
             What::LedgerRead { .. } => ("ledger.read", ""),
+            What::SendTaken { .. } => ("send.taken", ""),
+            What::SendFailed { .. } => ("send.failed", ""),
             _ => return,
         };
         *self.rules.entry(rule).or_default() += 1;
+    }
+
+    pub fn false_oks(&self) -> u64 {
+        self.false_oks.values().sum()
+    }
+
+    /// More than 10 in a million worlds is a failure, whatever their excuses.
+    pub fn has_too_many_false_oks(&self) -> bool {
+        self.false_oks() > 10 * self.worlds.div_ceil(1_000_000)
     }
 
     pub fn unreached(&self) -> Vec<Fault> {
@@ -154,6 +220,18 @@ impl Tally {
         self.hidden_switches += other.hidden_switches;
         self.turns += other.turns;
         self.turns_announced += other.turns_announced;
-        self.unknowable_losses += other.unknowable_losses;
+        self.turns_ended_with_host += other.turns_ended_with_host;
+        self.turns_misattributed += other.turns_misattributed;
+        self.verdicts += other.verdicts;
+        self.back_whole += other.back_whole;
+        self.back_whole_and_ok += other.back_whole_and_ok;
+        self.unseen_second_writers += other.unseen_second_writers;
+        self.repairs += other.repairs;
+        self.sends += other.sends;
+        self.sends_taken += other.sends_taken;
+        self.sends_mistaken += other.sends_mistaken;
+        for (excuse, count) in other.false_oks {
+            *self.false_oks.entry(excuse).or_default() += count;
+        }
     }
 }

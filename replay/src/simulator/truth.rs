@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use paneward_engine::{
-    Activity, Fact, HolderId, HostEvent, Location, Outcome, PaneName, Place, Process, SessionId, Time,
-};
+use paneward_engine::transcript::Messages;
+use paneward_engine::{Activity, Fact, Location, Occupancy, Outcome, PaneName, Place, Process, SessionId, Time};
 
 use super::plan::{Actor, Ask};
 
@@ -12,6 +11,25 @@ use super::plan::{Actor, Ask};
 pub(super) type UserId = usize;
 pub(super) type ConversationId = usize;
 pub(super) type LineId = usize;
+pub(super) type HostId = usize;
+/// Counts the messages that were ever written to one conversation.
+pub(super) type MessageId = usize;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum MessageState {
+    Loaded,
+    Compacted,
+    /// Still in the file, behind damage that a repair can mend.
+    Hidden,
+    Gone,
+}
+
+pub(super) struct Message {
+    pub state: MessageState,
+    pub author: UserId,
+    /// The length of the log once it was written.
+    pub log_length: usize,
+}
 
 pub(super) struct Conversation {
     pub session: SessionId,
@@ -19,28 +37,58 @@ pub(super) struct Conversation {
     pub cwd: Location,
     pub is_child: bool,
     pub records: Vec<Fact>,
+    /// Every message that was ever stored, with what has become of it.
+    pub messages: Vec<Message>,
     pub inode: u64,
     /// By the wall clock, as a file system has them. `None` until the first record.
     pub born: Option<Time>,
     pub modified: Time,
-    /// Its log has been truncated or replaced.
+    /// Its log has been truncated or replaced, or a read of it has failed.
     pub is_damaged: bool,
-    pub damaged_at: Time,
+    /// When a message last went missing or came back.
+    pub messages_changed_at: Time,
+    /// It lost messages before any reader had opened its log.
+    pub was_cut_unread: bool,
+    pub was_read: bool,
+    /// How many messages had been written when it was last cut.
+    pub written_before_cut: usize,
     /// The wall clock has jumped since its birth, so its times mislead.
     pub is_misdated: bool,
     /// Two processes have had it open at once.
     pub is_shared: bool,
     /// A process has switched away from it.
     pub was_left: bool,
+    /// A user has asked to leave it, and has cancelled, which no key shows.
+    pub seemed_left: bool,
     /// A pane has been bound to it in error.
     pub was_taken: bool,
-    /// The count of messages that the engine was given last, before any damage.
-    pub counted: u64,
 }
 
 impl Conversation {
-    pub(super) fn messages(&self) -> u64 {
-        self.records.iter().filter(|fact| fact.is_start() || matches!(fact, Fact::End(_))).count() as u64
+    pub(super) fn count(&self) -> Messages {
+        let count = |state| self.messages.iter().filter(|message| message.state == state).count() as u64;
+        Messages {
+            loaded: count(MessageState::Loaded),
+            set_aside: count(MessageState::Compacted),
+            hidden: count(MessageState::Hidden),
+        }
+    }
+
+    /// A resume would load it, or it was set aside on record.
+    pub(super) fn accounts_for(&self, message: MessageId) -> bool {
+        matches!(self.messages[message].state, MessageState::Loaded | MessageState::Compacted)
+    }
+
+    pub(super) fn present_messages(&self) -> Vec<MessageId> {
+        (0..self.messages.len()).filter(|message| self.accounts_for(*message)).collect()
+    }
+
+    pub(super) fn accounts_for_all(&self, messages: &[MessageId]) -> bool {
+        messages.iter().all(|message| self.accounts_for(*message))
+    }
+
+    pub(super) fn lacks_messages(&self) -> bool {
+        (0..self.messages.len()).any(|message| !self.accounts_for(message))
     }
 }
 
@@ -58,27 +106,44 @@ pub(super) struct Line {
     pub began: Option<Time>,
     pub has_progressed: bool,
     pub ended: Option<Outcome>,
+    /// Its pane lost its host before the turn ended, so the pane went down with the agent still at work.
+    pub has_lost_host: bool,
+    /// The journal has an announcement of its end.
     pub is_announced: bool,
+    /// It was announced at some time, even if the journal has lost that since.
+    pub was_announced: bool,
 }
 
 /// An agent's process.
 pub(super) struct Run {
     pub process: Process,
+    /// What its command line says.
+    pub command_line: Occupancy,
+    /// By the wall clock.
+    pub started: Time,
     pub conversation: ConversationId,
+    /// The messages that it found in that conversation, and those that it has written there.
+    pub had: Vec<MessageId>,
     /// Every one that it has been in, in the order of their first opening.
     pub opened: Vec<ConversationId>,
     /// `None` until it takes input.
     pub activity: Option<Activity>,
     /// The line that it is working on, and then those that wait.
     pub lines: VecDeque<LineId>,
+    /// A restore has put it into a conversation that this pane was never in.
+    pub is_in_foreign_conversation: bool,
 }
 
-pub(super) struct Holder {
-    pub id: HolderId,
-    pub reports: Vec<HostEvent>,
-    /// How many of them the present daemon has been sent.
-    pub sent: usize,
-    pub has_ended: bool,
+/// The work that a pane had when its agent was ended against the user's will.
+pub(super) struct Owed {
+    pub conversation: ConversationId,
+    pub messages: Vec<MessageId>,
+    /// For an idle agent whose terminal lives on: it is owed only if that dies too, before this time.
+    pub if_host_dies_before: Option<Time>,
+    /// The agent had opened that conversation, and had begun no turn there.
+    pub was_only_opened: bool,
+    /// Some daemon has been sent a report of that, or has looked at its process.
+    pub was_opening_seen: bool,
 }
 
 pub(super) struct User {
@@ -87,20 +152,43 @@ pub(super) struct User {
     pub cwd: Location,
     pub place: Place,
     pub run: Option<Run>,
-    pub holder: Option<Holder>,
+    /// The holder or watcher that is running for its pane.
+    pub host: Option<HostId>,
+    pub launches: u32,
     /// When its agent last started, or switched conversation.
     pub moved_at: Time,
     /// Every conversation that its agents have been in.
     pub has_held: BTreeSet<ConversationId>,
-    /// The conversation that it was in when it was killed, until a restore is proven or the user moves on.
-    pub owed: Option<ConversationId>,
-    /// What the engine says that it holds.
+    pub owed: Option<Owed>,
+    /// The user has seen a verdict other than OK since the pane lost something.
+    pub knows_of_loss: bool,
+    /// The user has asked for the pane to be closed.
+    pub is_closing: bool,
+    /// A restore has launched it, and has not said OK yet.
+    pub is_unconfirmed: bool,
+    /// Its agent has opened an earlier conversation, and no turn has begun there.
+    pub has_only_opened: bool,
+    /// A daemon has been sent the report of that key or launch, or has looked at the process since.
+    pub was_opening_seen: bool,
+    /// What the engine has announced that it holds.
     pub bound: Option<ConversationId>,
     /// Every conversation that the engine has said so of.
     pub was_bound: BTreeSet<ConversationId>,
-    pub was_fooled: bool,
+    /// Its present binding is wrong or stale, and no evidence could tell.
+    pub is_fooled: bool,
+    /// When that was last so.
+    pub fooled_until: Time,
     /// It has switched to a conversation that was not new.
     pub has_gone_back: bool,
-    /// Something that it did died with its holder or the machine.
-    pub has_unrecorded_past: bool,
+    /// When keys or steps that concern it last died unrecorded.
+    pub unrecorded_until: Time,
+}
+
+impl User {
+    pub(super) fn note_opening_seen(&mut self) {
+        self.was_opening_seen = true;
+        if let Some(owed) = self.owed.as_mut().filter(|_| self.run.is_none()) {
+            owed.was_opening_seen = true;
+        }
+    }
 }

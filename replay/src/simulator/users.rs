@@ -5,11 +5,14 @@ use paneward_engine::{
     Switch,
 };
 
-use super::plan::{Ask, Deed, Seat, Typing, Victim, pick};
+use super::plan::{Act, Ask, Deed, Seat, Typing, Victim, pick};
 use super::reader::Target;
 use super::tally::Fault;
 use super::truth::{ConversationId, Line, LineId, Run, UserId};
 use super::world::{Happening, World};
+
+/// The watcher of an adopted pane's earlier agent has gone by then.
+const WATCHER_LEAVES_WITHIN: Millis = 300;
 
 /// How an agent's command line picks its conversation.
 #[derive(Clone, Copy)]
@@ -29,26 +32,51 @@ impl World<'_> {
                 !run.lines.is_empty() || matches!(run.activity, Some(Activity::Working | Activity::Blocked)),
             )
         });
+        let can_switch = is_ready && !is_busy && self.users[user].actor.model.can_switch();
+        let has_old_watcher = self.users[user].host.is_some_and(|host| self.hosts[host].has_departed());
         match deed {
+            Deed::Start | Deed::Resume { .. } | Deed::Switch(Some(_)) if self.is_disk_full() => {}
+            Deed::Start | Deed::Resume { .. } if has_old_watcher => {
+                self.go_on_working(user);
+                self.after(WATCHER_LEAVES_WITHIN, Happening::Act(Act { at: 0, actor: user, deed }));
+            }
             Deed::Start => self.start_by_hand(user, Opening::Fresh),
             Deed::Resume { pick, is_named } => {
                 let opening = if is_named { Opening::Named } else { Opening::Unnamed };
                 self.earlier(user, pick).into_iter().for_each(|it| self.start_by_hand(user, opening(it)));
             }
-            Deed::Ask(ask) if is_ready => self.ask(user, ask),
+            Deed::Ask(ask) if is_ready && !self.must_wait_to_ask(user) => drop(self.submit(user, ask, false)),
+            Deed::Send(ask) => self.send_prompt(user, ask),
             Deed::Interrupt if is_busy => self.interrupt(user),
-            Deed::Switch(pick) if is_ready && !is_busy && self.users[user].actor.model.can_switch() => {
+            Deed::Switch(pick) if can_switch => {
                 self.switch(user, pick.and_then(|pick| self.earlier(user, pick)));
             }
+            Deed::CancelSwitch { to_earlier } if can_switch => {
+                self.note(|world| format!("{} asks for another conversation, and cancels.", world.who(user)));
+                self.ask_for_switch(user, to_earlier);
+                // For all that shows, it has left its conversation and may come back.
+                self.users[user].moved_at = self.now;
+                self.users[user].has_gone_back = true;
+                if let Some(run) = &self.users[user].run {
+                    self.conversations[run.conversation].seemed_left = true;
+                }
+            }
+            Deed::GoOn => self.go_on_working(user),
             Deed::Quit if is_ready && !is_busy => self.quit(user),
-            Deed::Ask(_) | Deed::Interrupt | Deed::Switch(_) | Deed::Quit => {}
-            Deed::Close => self.feed(Input::Command(Command::Close { pane: self.users[user].pane.clone() })),
+            Deed::Ask(_) | Deed::Interrupt | Deed::Switch(_) | Deed::CancelSwitch { .. } | Deed::Quit => {}
+            Deed::Close => self.close(user),
             Deed::Restore { resume_fails } => self.restore(resume_fails),
             Deed::Verify => self.verify(),
             Deed::ReadLedger => self.read_ledger(),
             Deed::Kill { victim, steps, away } => self.doom = Some((steps, user, victim, away)),
             Deed::Truncate => self.damage(user, Fault::TruncatedLog),
             Deed::Replace => self.damage(user, Fault::ReplacedLog),
+            Deed::Corrupt => self.damage(user, Fault::CorruptRecord),
+            Deed::FillDisk(span) => self.fill_disk(span),
+            Deed::BreakJournal { is_lost, with_machine, away } => {
+                self.kill(user, if with_machine { Victim::Machine } else { Victim::Daemon }, away);
+                self.break_journal(is_lost);
+            }
             Deed::ClockJump(span) => {
                 self.tally.fault(Fault::ClockJump);
                 self.note(|_| format!("The wall clock jumps by {span} ms."));
@@ -64,38 +92,74 @@ impl World<'_> {
         let is_offered = |id: &ConversationId| {
             let it = &self.conversations[*id];
             let is_own = user.run.as_ref().is_some_and(|run| run.conversation == *id);
-            it.place == user.place && it.cwd == user.cwd && !it.is_child && it.messages() > 0 && !is_own
+            it.place == user.place && it.cwd == user.cwd && !it.is_child && it.count().loaded > 0 && !is_own
         };
         let offered: Vec<_> = (0..self.conversations.len()).filter(is_offered).collect();
         offered.get(pick.checked_rem(offered.len())?).copied()
     }
 
-    fn start_by_hand(&mut self, user: UserId, opening: Opening) {
-        let it = &self.users[user];
-        let has_shell = it.holder.as_ref().is_some_and(|holder| !holder.has_ended);
-        // A new pane needs a daemon to name it, and one that is down is left for a restore.
-        let can_open = self.daemon.is_alive() && self.engine.view(&it.pane).is_none() && self.has_no_holder(user);
-        if it.run.is_none() && (has_shell || can_open || it.actor.seat == Seat::Stranger) {
+    fn close(&mut self, user: UserId) {
+        let command = Command::Close { pane: self.users[user].pane.clone() };
+        if self.daemon.is_alive() && self.engine.admit(&command).is_ok() {
+            self.note(|world| format!("{} is closed by its user.", world.who(user)));
             self.users[user].owed = None;
+            self.users[user].is_closing = true;
+            // The user ends an agent whose host has lost its connection.
+            if self.users[user].host.is_none() {
+                self.end_run(user);
+            }
+            self.feed(Input::Command(command));
+        }
+    }
+
+    fn start_by_hand(&mut self, user: UserId, opening: Opening) {
+        let state = &self.users[user];
+        let has_shell = state.host.is_some();
+        // A new pane needs a daemon to name it, and one that `status` shows as down is left for a restore.
+        let can_open = self.daemon.is_alive() && self.engine.view(&state.pane).is_none() && self.has_no_host(user);
+        if state.run.is_none() && (has_shell || can_open || state.actor.seat == Seat::Stranger) {
+            self.go_on_working(user);
+            self.users[user].owed = None;
+            self.users[user].is_unconfirmed = false;
             self.launch(user, opening);
         }
     }
 
     pub(super) fn launch(&mut self, user: UserId, opening: Opening) {
-        let process = Process { pid: 1_000 + self.next_serial(), start: self.serial.into() };
-        self.open_holder(user, process.pid);
+        self.users[user].launches += 1;
+        let pid = 1_000 * (user as u32 + 1) + self.users[user].launches;
+        let process = Process { pid, start: self.now.0.unsigned_abs() };
+        self.open_host(user, process.pid);
         let conversation = match opening {
             Opening::Fresh => self.new_conversation(user, false),
-            Opening::Named(it) | Opening::Unnamed(it) => it,
+            Opening::Named(earlier) | Opening::Unnamed(earlier) => earlier,
         };
-        let it = &self.users[user];
-        let session = matches!(opening, Opening::Named(_)).then(|| self.conversations[conversation].session.clone());
-        let (agent, cwd, home) = (it.place.agent, it.cwd.clone(), it.place.home.clone());
-        let fresh = matches!(opening, Opening::Fresh);
-        self.users[user].run =
-            Some(Run { process, conversation, opened: Vec::new(), activity: None, lines: Default::default() });
+        let state = &mut self.users[user];
+        let command_line = Occupancy {
+            agent: state.place.agent,
+            process,
+            cwd: state.cwd.clone(),
+            home: state.place.home.clone(),
+            session: matches!(opening, Opening::Named(_)).then(|| self.conversations[conversation].session.clone()),
+            fresh: matches!(opening, Opening::Fresh),
+        };
+        state.knows_of_loss = false;
+        state.has_only_opened = !matches!(opening, Opening::Fresh);
+        state.was_opening_seen = false;
+        state.run = Some(Run {
+            process,
+            command_line: command_line.clone(),
+            started: self.now + self.wall_ahead,
+            conversation,
+            had: Vec::new(),
+            opened: Vec::new(),
+            activity: None,
+            lines: Default::default(),
+            is_in_foreign_conversation: false,
+        });
         self.enter(user, conversation);
-        self.report(user, Report::Occupied(Occupancy { agent, process, cwd, home, session, fresh }));
+        self.report(user, Report::Occupied(command_line));
+        self.write_launch_record(user);
         let start = pick(&mut self.dice, &[1, 30, 300, 1_500]);
         self.after(start, Happening::Ready(user, process));
     }
@@ -104,7 +168,13 @@ impl World<'_> {
         if let Some(run) = &mut self.users[user].run {
             self.conversations[run.conversation].was_left |= run.conversation != conversation;
             run.conversation = conversation;
+            run.had.clear();
+            run.is_in_foreign_conversation = false;
             run.opened.extend((!run.opened.contains(&conversation)).then_some(conversation));
+        }
+        // A read for a pane that has left it, or that is down, says nothing of what this agent finds there.
+        if self.writers(conversation).all(|writer| writer == user) && self.users[user].owed.is_none() {
+            self.conversations[conversation].was_read = false;
         }
         self.users[user].moved_at = self.now;
         self.users[user].has_held.insert(conversation);
@@ -121,33 +191,52 @@ impl World<'_> {
         })
     }
 
-    fn who(&self, user: UserId) -> String {
+    pub(super) fn who(&self, user: UserId) -> String {
         let it = &self.users[user];
         if it.actor.seat == Seat::Stranger { format!("Stranger {user}") } else { format!("Pane {}", it.pane) }
     }
 
     pub(super) fn press(&mut self, user: UserId, key: Key) {
-        if self.users[user].actor.seat != Seat::Adopted {
+        if self.users[user].actor.seat == Seat::Adopted {
+            self.go_on_working(user);
+        } else {
+            self.note_key(user);
             self.report(user, Report::Key(key));
         }
     }
 
-    fn ask(&mut self, user: UserId, ask: Ask) {
-        let Some(run) = &self.users[user].run else { return };
-        let (process, conversation, is_idle) = (run.process, run.conversation, run.lines.is_empty());
-        let is_anothers_turn = self
-            .lines
-            .iter()
-            .any(|line| line.conversation == conversation && line.user != user && self.is_waiting_or_running(line));
-        if run.activity == Some(Activity::Blocked) || is_anothers_turn {
-            return;
+    fn note_key(&mut self, user: UserId) {
+        if let Some(host) = self.users[user].host {
+            self.hosts[host].last_key = Some(self.now);
         }
-        let seen = if ask.typing == Typing::Edited { format!("garbled {}", self.serial) } else { ask.text.to_string() };
+    }
+
+    /// A dialog is open, or another process is at work in the same conversation.
+    pub(super) fn must_wait_to_ask(&self, user: UserId) -> bool {
+        let Some(run) = &self.users[user].run else { return true };
+        let is_anothers_turn = |line: &Line| {
+            line.conversation == run.conversation && line.user != user && self.is_waiting_or_running(line)
+        };
+        run.activity == Some(Activity::Blocked) || self.lines.iter().any(is_anothers_turn)
+    }
+
+    /// A host reports what it has typed for a script, even where it shows no other keys.
+    pub(super) fn submit(&mut self, user: UserId, ask: Ask, is_sent: bool) -> Option<LineId> {
+        let run = self.users[user].run.as_ref()?;
+        let (process, conversation, is_idle) = (run.process, run.conversation, run.lines.is_empty());
+        let seen =
+            if ask.typing == Typing::Edited { format!("garbled {}", self.lines.len()) } else { ask.text.to_string() };
         let (digest, plain) = (Some(Secret::default().digest_text(seen.as_bytes())), ask.typing == Typing::Plain);
         self.note(|it| format!("{} submits text {}, {:?}.", it.who(user), ask.text, ask.typing));
-        self.press(user, Key::Submit(Submit { kind: SubmitKind::Prompt, digest, plain, switch: None }));
+        let key = Key::Submit(Submit { kind: SubmitKind::Prompt, digest, plain, switch: None });
+        if is_sent {
+            self.note_key(user);
+            self.report(user, Report::Key(key));
+        } else {
+            self.press(user, key);
+        }
         let line = self.note_line(user, process, conversation, ask);
-        self.users[user].owed.take_if(|owed| *owed != conversation);
+        self.accept_known_loss(user);
         if is_idle || self.users[user].actor.model.queues() {
             self.users[user].run.iter_mut().for_each(|run| run.lines.push_back(line));
         }
@@ -155,6 +244,7 @@ impl World<'_> {
             self.say(user, Activity::Working);
             self.after(ask.delay, Happening::Begin(line));
         }
+        Some(line)
     }
 
     pub(super) fn note_line(
@@ -175,7 +265,9 @@ impl World<'_> {
             began: None,
             has_progressed: false,
             ended: None,
+            has_lost_host: self.users[user].host.is_none(),
             is_announced: false,
+            was_announced: false,
         });
         self.lines.len() - 1
     }
@@ -192,98 +284,42 @@ impl World<'_> {
         }
     }
 
-    fn switch(&mut self, user: UserId, earlier: Option<ConversationId>) {
-        let switch = Some(if earlier.is_some() { Switch::ToEarlier } else { Switch::ToEmpty });
+    fn ask_for_switch(&mut self, user: UserId, to_earlier: bool) {
+        let switch = Some(if to_earlier { Switch::ToEarlier } else { Switch::ToEmpty });
         self.press(user, Key::Submit(Submit { kind: SubmitKind::Command, digest: None, plain: false, switch }));
+        self.accept_known_loss(user);
+    }
+
+    fn switch(&mut self, user: UserId, earlier: Option<ConversationId>) {
+        self.ask_for_switch(user, earlier.is_some());
         let conversation = earlier.unwrap_or_else(|| self.new_conversation(user, false));
         self.users[user].has_gone_back |= earlier.is_some();
         if self.hides_switch(user, conversation) {
             self.tally.hidden_switches += 1;
-            self.users[user].was_fooled = true;
+            self.users[user].is_fooled = true;
         }
         self.users[user].owed = None;
+        self.users[user].has_only_opened = earlier.is_some();
+        self.users[user].was_opening_seen = false;
         self.enter(user, conversation);
+        self.load_history(user);
     }
 
+    /// With Ctrl-D, which is no line.
     fn quit(&mut self, user: UserId) {
         self.note(|it| format!("{} quits its agent.", it.who(user)));
+        self.go_on_working(user);
+        self.note_key(user);
         self.end_run(user);
         self.users[user].owed = None;
-        let exited = Report::Exited { exit: Some(Exit::Code(0)), key_age: Some(20), hung_up: false };
-        self.report_agents_end(user, exited);
+        self.report_agents_end(user, Exit::Code(0));
     }
 
-    pub(super) fn report_agents_end(&mut self, user: UserId, exited: Report) {
-        match self.users[user].actor.seat {
-            Seat::Shell => self.report(user, Report::Vacated),
-            Seat::Adopted => self.report(user, Report::Left { outlived_by: paneward_engine::SHELL_OUTLIVES }),
-            Seat::Pane | Seat::Stranger => self.report(user, exited),
-        }
-    }
-
-    /// Returns the conversation that it was in.
-    pub(super) fn end_run(&mut self, user: UserId) -> Option<ConversationId> {
+    pub(super) fn end_run(&mut self, user: UserId) -> Option<Run> {
         let run = self.users[user].run.take()?;
         if let Some(line) = run.lines.front().map(|line| &mut self.lines[*line]).filter(|line| line.began.is_some()) {
             line.ended = Some(Outcome::Interrupted);
         }
-        Some(run.conversation)
-    }
-
-    pub(super) fn cut_down(&mut self, user: UserId) {
-        let conversation = self.end_run(user).filter(|it| self.conversations[*it].born.is_some());
-        self.users[user].owed = self.users[user].owed.or(conversation);
-    }
-
-    pub(super) fn hang_up(&mut self, user: UserId) {
-        self.cut_down(user);
-        self.report(user, Report::Exited { exit: Some(Exit::Code(0)), key_age: Some(100), hung_up: true });
-    }
-
-    pub(super) fn kill(&mut self, user: UserId, victim: Victim, away: Millis) {
-        self.note(|it| format!("{}: {victim:?} dies.", it.who(user)));
-        let everyone = 0..self.users.len();
-        match victim {
-            Victim::Agent if self.users[user].run.is_some() => {
-                self.tally.fault(Fault::AgentDeath);
-                self.cut_down(user);
-                // With its shell alive, the pane is a shell again.
-                if self.users[user].actor.seat != Seat::Pane {
-                    self.users[user].owed = None;
-                }
-                let exited = Report::Exited { exit: Some(Exit::Signal(9)), key_age: None, hung_up: false };
-                self.report_agents_end(user, exited);
-            }
-            Victim::Agent => {}
-            Victim::Holder => {
-                self.tally.fault(Fault::HolderDeath);
-                self.lose_holder(user);
-            }
-            Victim::Daemon => self.kill_daemon(Fault::DaemonDeath, away),
-            Victim::Machine => {
-                self.kill_daemon(Fault::MachineDeath, away);
-                everyone.for_each(|user| self.lose_holder(user));
-            }
-            Victim::Shutdown => {
-                self.kill_daemon(Fault::Shutdown, away);
-                everyone.for_each(|user| self.hang_up(user));
-            }
-        }
-    }
-
-    fn damage(&mut self, user: UserId, fault: Fault) {
-        let it = &self.users[user];
-        let conversation = it.run.as_ref().map(|run| run.conversation).or(it.owed);
-        let Some(id) = conversation.filter(|id| self.conversations[*id].messages() > 0) else { return };
-        self.tally.fault(fault);
-        self.note(|it| format!("{}: {fault:?}.", it.conversations[id].session));
-        let conversation = &mut self.conversations[id];
-        if fault == Fault::TruncatedLog {
-            conversation.records.truncate(conversation.records.len() / 2);
-        }
-        // A reader notices either by the bytes before its offset.
-        (conversation.inode, conversation.is_damaged, conversation.damaged_at) =
-            (conversation.inode + 1, true, self.now);
-        self.append(id, Vec::new());
+        Some(run)
     }
 }

@@ -3,20 +3,26 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use paneward_engine::{Activity, Engine, Input, Location, Millis, Place, Process, Time};
+use paneward_engine::{Activity, Command, Engine, Input, Location, Millis, Place, Process, SessionId, Time};
 
 use super::daemon::Daemon;
+use super::hosts::Host;
+use super::outages::Stop;
 use super::plan::{Act, Ask, Deed, Plan, Seat, Victim, pick};
 use super::projections::Projections;
 use super::reader::Target;
+use super::sending::Sender;
+use super::storage::Journal;
 use super::tally::{Fault, Tally};
-use super::truth::{Conversation, Line, LineId, User, UserId};
+use super::truth::{Conversation, HostId, Line, LineId, User, UserId};
 use crate::Entry;
 use crate::invariants::Invariants;
 
 const EPOCH: Time = Time(1_784_970_000_000);
-/// Longer than any turn together with the engine's longest timeout.
-const QUIET: Millis = 300_000;
+/// Longer than any turn together with the engine's longest timeout, and out of step with every timer.
+const QUIET: Millis = 300_007;
+/// Several days, which is longer than any span in a plan.
+const MAX_QUIET_SPELLS: usize = 2_000;
 
 pub(super) enum Happening {
     Act(Act),
@@ -26,11 +32,22 @@ pub(super) enum Happening {
     Approve(LineId),
     End(LineId),
     Say(UserId, Process, Activity),
-    /// A holder's reports, up to this many, reach the daemon.
-    Reports(UserId, usize),
-    /// These three die with the daemon that they are numbered for.
+    /// A host's reports, up to this many, reach the daemon.
+    Reports(HostId, usize),
+    SaveReports(HostId),
+    /// No daemon has started since the one with this number.
+    Unwatched(u32),
+    WatcherLeaves(HostId),
+    LaunchSaved(HostId),
+    Reconnect(UserId),
+    Type(HostId, u64),
+    SenderLeaves(u64),
+    Stop(Stop),
+    FreeDisk,
+    /// These four die with the daemon that they are numbered for.
     Notice(u32, Target),
     ReaderWorks(u32),
+    Count(u32, SessionId),
     Answer(u32, Input),
     StartDaemon,
 }
@@ -57,17 +74,31 @@ pub(super) struct World<'a> {
     pub users: Vec<User>,
     pub conversations: Vec<Conversation>,
     pub lines: Vec<Line>,
+    pub hosts: Vec<Host>,
+    pub senders: Vec<Sender>,
     pub daemon: Daemon,
+    pub journal: Journal,
+    /// How long the shutdown that is under way takes. What users meant to do meanwhile is put off by as much.
+    pub shutdown_lasts: Option<Millis>,
+    /// The outage that ends a calm world has begun.
+    pub is_in_last_outage: bool,
+    /// The panes that have had a verdict in the review that is under way.
+    pub reviewed: Vec<UserId>,
     /// A death that waits for so many steps of the engine.
     pub doom: Option<(u8, UserId, Victim, Millis)>,
     pub projections: Projections,
     pub invariants: Invariants,
     pub failure: Option<String>,
-    trace: blake3::Hasher,
 }
 
 impl<'a> World<'a> {
-    pub(super) fn new(plan: &Plan, engine: &'a mut Engine, tally: &'a mut Tally, sink: Sink<'a>) -> Self {
+    pub(super) fn new(
+        plan: &Plan,
+        engine: &'a mut Engine,
+        shares_engine: bool,
+        tally: &'a mut Tally,
+        sink: Sink<'a>,
+    ) -> Self {
         let tag = plan.seed as u32;
         let user = |(index, actor): (usize, &super::plan::Actor)| {
             let (kind, cwd) = (actor.model.kind(), ["/home/user/api", "/home/user/web"][usize::from(actor.folder % 2)]);
@@ -78,15 +109,23 @@ impl<'a> World<'a> {
                 place: Place::of(kind, &home, &cwd).expect("every model is of an agent"),
                 cwd,
                 run: None,
-                holder: None,
+                host: None,
+                launches: 0,
                 has_held: Default::default(),
                 owed: None,
                 moved_at: EPOCH,
                 bound: None,
                 was_bound: Default::default(),
-                was_fooled: false,
+                knows_of_loss: false,
+                is_closing: false,
+                is_unconfirmed: false,
+                has_only_opened: false,
+                was_opening_seen: false,
+                is_fooled: false,
+                fooled_until: Time::default(),
                 has_gone_back: false,
-                has_unrecorded_past: false,
+
+                unrecorded_until: Time::default(),
             }
         };
         Self {
@@ -106,11 +145,16 @@ impl<'a> World<'a> {
             users: plan.actors.iter().enumerate().map(user).collect(),
             conversations: Vec::new(),
             lines: Vec::new(),
+            hosts: Vec::new(),
+            senders: Vec::new(),
             daemon: Daemon::default(),
+            journal: Journal::of(plan, shares_engine),
+            shutdown_lasts: None,
+            is_in_last_outage: false,
+            reviewed: Vec::new(),
             doom: None,
             projections: Projections::default(),
             failure: None,
-            trace: blake3::Hasher::new(),
         }
     }
 
@@ -129,28 +173,55 @@ impl<'a> World<'a> {
         self.restore(false);
         self.settle();
         self.judge_restored();
+        if plan.ends_early {
+            return self.failure.map_or(Ok(()), Err);
+        }
         for user in 0..self.users.len() {
             self.act(user, Deed::Ask(Ask::telling(user)));
             self.settle();
         }
         self.judge_at_the_end();
-        (0..self.users.len()).for_each(|user| self.act(user, Deed::Close));
-        self.settle();
+        if plan.is_calm() {
+            self.live_through_last_outage();
+        }
+        self.close_every_pane();
         self.judge_what_is_left();
-        let mut fingerprint = [0; 4];
-        self.trace.finalize_xof().fill(&mut fingerprint);
-        self.tally.fingerprint = self.tally.fingerprint.wrapping_add(u32::from_le_bytes(fingerprint));
         self.failure.map_or(Ok(()), Err)
     }
 
+    /// A calm world ends with one power cut or shutdown, so that a false alarm shows.
+    fn live_through_last_outage(&mut self) {
+        self.is_in_last_outage = true;
+        let victim = pick(&mut self.dice, &[Victim::Machine, Victim::SlowShutdown]);
+        self.kill(0, victim, 40_000);
+        self.settle();
+        self.restore(false);
+        self.settle();
+    }
+
+    fn close_every_pane(&mut self) {
+        for user in 0..self.users.len() {
+            self.act(user, Deed::Close);
+        }
+        // A pane that was found only in its record may have been given another name.
+        for view in self.engine.views() {
+            if self.user_of(&view.name).is_none() {
+                self.feed(Input::Command(Command::Close { pane: view.name }));
+            }
+        }
+        self.settle();
+    }
+
     fn settle(&mut self) {
-        loop {
+        for _ in 0..MAX_QUIET_SPELLS {
             let was_idle = self.agenda.is_empty();
             self.pass(QUIET);
+            self.doom = None;
             if was_idle && self.agenda.is_empty() || self.failure.is_some() {
                 return;
             }
         }
+        self.fail("the world never comes to rest: something keeps happening".into());
     }
 
     pub(super) fn pass(&mut self, span: Millis) {
@@ -173,18 +244,31 @@ impl<'a> World<'a> {
 
     fn happen(&mut self, happening: Happening) {
         match happening {
-            Happening::Act(Act { actor, deed, .. }) => self.act(actor, deed),
+            Happening::Act(act) => match self.shutdown_lasts {
+                Some(span) => self.after(span, Happening::Act(act)),
+                None => self.act(act.actor, act.deed),
+            },
             Happening::Ready(user, process) => self.become_ready(user, process),
             Happening::Begin(line) => self.begin_turn(line),
             Happening::Progress(line) => self.progress(line),
             Happening::Approve(line) => self.approve(line),
             Happening::End(line) => self.end_turn(line, self.lines[line].ask.outcome),
             Happening::Say(user, process, activity) => self.say_if_idle(user, process, activity),
-            Happening::Reports(user, count) => self.pass_reports(user, count),
+            Happening::Reports(host, count) => self.pass_reports(host, count),
+            Happening::SaveReports(host) => self.save_reports(host),
+            Happening::Unwatched(starts) => self.report_unwatched(starts),
+            Happening::WatcherLeaves(host) => self.end_watcher(host),
+            Happening::LaunchSaved(host) => self.launch_record_written(host),
+            Happening::Reconnect(user) => self.reconnect(user),
+            Happening::Type(host, ticket) => self.type_for_sender(host, ticket),
+            Happening::SenderLeaves(ticket) => self.sender_leaves(ticket),
+            Happening::Stop(stop) => self.stop(stop),
+            Happening::FreeDisk => self.free_disk(),
+            Happening::Count(number, session) if self.daemon.is(number) => self.count_messages(session),
             Happening::Notice(number, target) if self.daemon.is(number) => self.noticed(target),
             Happening::ReaderWorks(number) if self.daemon.is(number) => self.reader_works(),
-            Happening::Answer(number, input) if self.daemon.is(number) => self.feed(input),
-            Happening::Notice(..) | Happening::ReaderWorks(_) | Happening::Answer(..) => {}
+            Happening::Answer(number, input) if self.daemon.is(number) => self.take_answer(input),
+            Happening::Notice(..) | Happening::ReaderWorks(_) | Happening::Count(..) | Happening::Answer(..) => {}
             Happening::StartDaemon => self.start_daemon(),
         }
     }
@@ -209,7 +293,11 @@ impl<'a> World<'a> {
     }
 
     pub(super) fn strikes(&mut self, fault: Fault) -> bool {
-        let strikes = self.weather.contains(&fault) && self.dice.u8(..3) == 0;
+        self.strikes_one_in(fault, 3)
+    }
+
+    pub(super) fn strikes_one_in(&mut self, fault: Fault, chances: u8) -> bool {
+        let strikes = self.weather.contains(&fault) && self.dice.u8(..chances) == 0;
         if strikes {
             self.tally.fault(fault);
         }
@@ -224,10 +312,6 @@ impl<'a> World<'a> {
     pub(super) fn panes(&self) -> impl Iterator<Item = UserId> + use<> {
         let is_pane = |user: &UserId| self.users[*user].actor.seat != Seat::Stranger;
         (0..self.users.len()).filter(is_pane).collect::<Vec<_>>().into_iter()
-    }
-
-    pub(super) fn trace(&mut self, value: &impl serde::Serialize) {
-        serde_json::to_writer(&mut self.trace, value).expect("it is plain data");
     }
 
     pub(super) fn note(&mut self, words: impl FnOnce(&Self) -> String) {
