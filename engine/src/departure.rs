@@ -14,7 +14,39 @@ pub const REMEMBERED_FOR: Millis = 120_000;
 /// An agent's shell takes the pane back in `status` after this long.
 pub const SHELL_OUTLIVES: Millis = 2_000;
 
+impl Occupant {
+    fn has_been_quit(&self) -> bool {
+        self.was_quit && !self.may_be_cut_off
+    }
+}
+
 impl Pane {
+    /// The agent whose work the pane stands for. A blank one that a script has started does not displace a departed one.
+    pub(crate) fn agent_at_stake(&self) -> Option<&Occupant> {
+        let with_work = self.occupant.as_deref().filter(|occupant| occupant.may_have_had_work());
+        with_work.or(self.departed.as_deref()).or(self.occupant.as_deref())
+    }
+
+    pub(crate) fn remember_departed(&mut self, left: Box<Occupant>) {
+        if left.may_have_had_work() {
+            self.departed = (!left.has_been_quit()).then_some(left);
+        }
+    }
+
+    /// The user has worked with the next agent in the pane.
+    pub(crate) fn forget_displaced(&mut self) {
+        if self.occupant.as_ref().is_some_and(|occupant| occupant.prompted) {
+            self.departed = None;
+        }
+    }
+
+    /// As the pane goes down.
+    pub(crate) fn reinstate_departed(&mut self) {
+        let departed = self.departed.take();
+        if departed.is_some() && self.occupant.as_ref().is_none_or(|occupant| !occupant.may_have_had_work()) {
+            self.occupant = departed;
+        }
+    }
     /// Its agent has ended in an adopted pane, and only a shutdown would bring it back.
     pub(crate) fn is_hidden(&self) -> bool {
         matches!(self.life, Life::Departed { .. }) && self.active().is_none()
@@ -71,11 +103,10 @@ impl Step<'_> {
             return false;
         };
         self.decide(&pane.name, What::AgentLeft { agent: left.agent });
-        if left.was_quit && !left.may_be_cut_off {
+        if left.has_been_quit() {
             pane.give_up_proof();
-        } else if left.may_have_had_work() {
-            pane.departed = Some(left);
         }
+        pane.remember_departed(left);
         true
     }
 

@@ -29,6 +29,7 @@ mod pane;
 mod pane_record;
 mod quitting;
 mod reducer;
+mod released;
 mod request;
 pub mod restore;
 mod rivals;

@@ -220,7 +220,6 @@ impl Step<'_> {
         let mut occupant = Box::new(Occupant::new(occupancy, at, pane.shows_keys));
         occupant.has_damaged_record = at <= self.engine.records_damaged_at;
         let before_outage = pane.agent_before_outage(occupant.process).filter(|_| pane.occupant.is_none()).cloned();
-        pane.departed = None;
         match pane.occupant.take() {
             Some(mut earlier) if !earlier.is_retired() && earlier.agent == occupant.agent => {
                 if earlier.place != occupant.place {
@@ -235,6 +234,7 @@ impl Step<'_> {
                 if let Some(mut earlier) = earlier {
                     self.retire(pane, &mut earlier, at);
                     self.decide(&pane.name, What::AgentLeft { agent: earlier.agent });
+                    pane.remember_departed(earlier);
                 }
                 self.decide(&pane.name, What::AgentStarted { agent: occupant.agent });
             }
@@ -321,8 +321,9 @@ impl Step<'_> {
         occupant.has_damaged_record |= pane.is_launch_unsaved;
         occupant.history.agent_ended();
         self.leave_place(&pane.name, occupant);
-        if let Some(session) = occupant.session() {
-            self.release_log(session);
+        if let Some(binding) = &occupant.binding {
+            self.release_log(&binding.session);
+            self.engine.released.add(binding, at);
         }
         self.request(Request::UnwatchProcess(pane.name.clone()));
         occupant.presence = Presence::Retired { at };
@@ -347,7 +348,7 @@ impl Step<'_> {
             (pane.recovery.earlier, pane.last_end) = (None, None);
             pane.departed = None;
         } else {
-            pane.occupant = pane.occupant.take().or(pane.departed.take());
+            pane.reinstate_departed();
             self.decide(&pane.name, What::PaneDown { exit });
             pane.life = Life::Down { exit };
             pane.note_fall(exit, self.now);

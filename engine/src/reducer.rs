@@ -10,6 +10,7 @@ use crate::ledger;
 use crate::links::Links;
 use crate::log::Log;
 use crate::pane::{Life, Occupant, Pane};
+use crate::released::Released;
 use crate::sending::MAX_SENDS;
 use crate::shelf::Shelf;
 use crate::verify::compare;
@@ -37,6 +38,7 @@ pub struct Engine {
     pub(crate) places: BTreeMap<Place, Watch>,
     /// Holders whose reports, should they turn up again, must not bring a pane back.
     pub(crate) forgotten: VecDeque<HolderId>,
+    pub(crate) released: Released,
     /// The last event before the daemon last started.
     pub(crate) last_outage: Time,
     pub(crate) last_start: Time,
@@ -397,6 +399,7 @@ impl Step<'_> {
         if self.departure_timeout(pane).is_some_and(|time| time <= self.now) {
             pane.departed = None;
         }
+        pane.forget_displaced();
         let name = pane.name.clone();
         if let Some(occupant) = &mut pane.occupant {
             self.ask_for_count(occupant);

@@ -144,7 +144,7 @@ impl Pane {
     pub(crate) fn occupant_to_restore(&self) -> Option<&Occupant> {
         match &self.recovery.earlier {
             Some(earlier) if self.has_failed_to_return(earlier) => earlier.occupant.as_deref(),
-            _ => self.occupant.as_deref().or(self.departed.as_deref()),
+            _ => self.agent_at_stake(),
         }
     }
 
@@ -163,7 +163,8 @@ impl Pane {
     pub(crate) fn before(&self) -> PaneSnapshot {
         let (occupant, cwd) = match &self.recovery.earlier {
             Some(earlier) => (earlier.occupant.as_deref(), &earlier.cwd),
-            None => (self.occupant.as_deref().or(self.killed_agent()), &self.cwd),
+            None if self.killed_agent().is_some() => (self.agent_at_stake(), &self.cwd),
+            None => (self.occupant.as_deref(), &self.cwd),
         };
         let mut snapshot = PaneSnapshot::of(&self.name, occupant, cwd, true);
         if snapshot.session.is_some() {
@@ -228,7 +229,7 @@ impl Pane {
 
     /// Whether the user has worked in the pane since its return.
     fn has_new_work(&self, earlier: &Earlier) -> bool {
-        let Some(occupant) = self.occupant.as_deref().or(self.departed.as_deref()) else { return false };
+        let Some(occupant) = self.agent_at_stake() else { return false };
         let had_work = earlier.occupant.as_ref().is_some_and(|earlier| !earlier.is_untouched());
         let owed = earlier.occupant.as_deref().and_then(Occupant::session_at_stake);
         let has_used_binding = occupant.binding.as_ref().is_some_and(|binding| {

@@ -37,6 +37,11 @@ impl Scope {
         }
     }
 
+    /// The agent may have opened a conversation and written nothing there.
+    fn includes_unwritten(self) -> bool {
+        self.includes_held || self.active_since == ALWAYS
+    }
+
     fn includes(self, conversation: &Sighting) -> bool {
         conversation.modified >= self.active_since && conversation.born.is_none_or(|born| born <= self.born_by)
     }
@@ -201,6 +206,9 @@ impl Step<'_> {
                     && (scope.includes_held
                         || fits_better(conversation)
                         || !self.is_surely_anothers(&conversation.session, enough))
+                    && (scope.includes_unwritten()
+                        || fits_better(conversation)
+                        || !self.engine.released.explains(conversation, enough))
             };
             // An agent that shows neither keys nor its status may have been at work there when it ended.
             let is_newer = |conversation: &Sighting| conversation.modified > occupant.history.last_turn_since;

@@ -176,3 +176,24 @@ fn a_restore_that_is_stopped_is_named_by_the_next() {
     signal(first.id().into(), Signal::CONT);
     assert!(first.wait().unwrap().success());
 }
+
+#[test]
+fn turns_are_not_announced_again_when_the_journal_is_lost_under_running_agents() {
+    for agent in ["claude", "amplifier"] {
+        let rig = Rig::new();
+        let window = rig.agent("a", agent);
+        let session = window.ask("one");
+        rig.settle("a", json!({"session": session, "turns": 1}));
+        signal(rig.daemon(), Signal::KILL);
+        fs::remove_dir_all(rig.state().join("journal")).unwrap();
+
+        rig.settle("a", json!({"session": session}));
+        // A capture waits until every log has been read.
+        rig.run(&["capture", "--out", "before.json"]);
+        assert_eq!(rig.pane("a")["turns"], 1, "{agent}");
+
+        window.ask("two");
+        rig.settle("a", json!({"turns": 2}));
+        assert_eq!(rig.decided("turn.ended", "seq"), [2], "{agent}");
+    }
+}

@@ -279,6 +279,9 @@ impl Step<'_> {
         }
         occupant.turn = None;
         self.release_log(&earlier.session);
+        if next == Evidence::Process && earlier.evidence == Evidence::Process {
+            self.engine.released.add(&earlier, self.now);
+        }
         if next == Evidence::Process && (earlier.evidence == Evidence::Process || occupant.has_switched) {
             occupant.start_over(self.now);
         } else {

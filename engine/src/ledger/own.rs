@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::filing::Filing;
 use crate::identity::Binding;
-use crate::pane::{Life, Pane};
+use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::verify::PaneSnapshot;
 use crate::{AgentKind, Location, Millis, PaneName, SessionId, Time};
@@ -120,7 +120,7 @@ impl Record {
 
 impl Pane {
     fn stint(&self, id: String, since: Time) -> Option<Stint> {
-        let occupant = self.occupant.as_ref()?;
+        let occupant = self.agent_at_stake()?;
         let (agent, pane, cwd) = (occupant.agent, self.name.clone(), occupant.cwd.clone());
         Some(Stint {
             id,
@@ -140,7 +140,8 @@ impl Pane {
 
 impl Step<'_> {
     pub(crate) fn keep_books(&mut self, pane: &mut Pane) {
-        let binding = pane.occupant.as_ref().and_then(|occupant| occupant.binding_at_stake());
+        self.note_end_of_agent(pane);
+        let binding = pane.agent_at_stake().and_then(|occupant| occupant.binding_at_stake());
         let is_inferred = binding.is_some_and(|binding| binding.evidence.is_inferred());
         let is_down = matches!(pane.life, Life::Down { .. });
         let is_unchanged = |((stint, was_inferred), binding): (&(Stint, bool), &Binding)| {
@@ -149,20 +150,21 @@ impl Step<'_> {
         if pane.books.open.as_ref().zip(binding).is_some_and(is_unchanged) {
             return;
         }
-        let snapshot = PaneSnapshot::of(&pane.name, pane.occupant.as_deref(), &pane.cwd, true);
+        let snapshot = PaneSnapshot::of(&pane.name, pane.agent_at_stake(), &pane.cwd, true);
         let session = snapshot.session.as_ref().map(SessionId::as_str);
         match pane.books.open.take() {
             Some((stint, _)) if is_down => self.close_stint(pane, stint, Status::Abandoned),
             // An inference that was withdrawn was never this pane's conversation.
-            Some((stint, true)) if Some(&*stint.id) != session && pane.active().is_some() => {}
+            Some((stint, true)) if Some(&*stint.id) != session && pane.active().is_some() && stint.until.is_none() => {}
             Some((stint, _)) if Some(&*stint.id) != session => self.close_stint(pane, stint, Status::Completed),
             Some((stint, true)) if !is_inferred => self.open_stint(pane, stint, false),
             open => pane.books.open = open,
         }
-        let since = pane.occupant.as_ref().map_or(self.now, |occupant| occupant.since);
+        let since = pane.agent_at_stake().map_or(self.now, |occupant| occupant.since);
+        let has_ended = pane.agent_at_stake().is_some_and(Occupant::is_retired);
         match (session, &pane.books.fallen) {
             _ if pane.books.open.is_some() || pane.is_on_trial() || pane.life == Life::Closed => {}
-            (Some(_), Some(_)) if matches!(pane.life, Life::Ending { .. }) => {}
+            (Some(_), Some(_)) if matches!(pane.life, Life::Ending { .. }) || has_ended && !is_down => {}
             _ if !is_down && pane.occupant.as_ref().is_some_and(|occupant| occupant.may_be_untouched()) => {}
             (Some(session), fallen) if !is_down => {
                 let is_restore = fallen.as_ref().is_some_and(|fallen| fallen.id == session);
@@ -185,9 +187,30 @@ impl Step<'_> {
         }
     }
 
+    /// An agent may end long before its pane does. One that was cut off is not going to finish.
+    fn note_end_of_agent(&mut self, pane: &mut Pane) {
+        if !matches!(pane.life, Life::Running | Life::Departed { .. }) {
+            return;
+        }
+        let Some(occupant) = pane.agent_at_stake() else { return };
+        let session = occupant.session_at_stake().cloned();
+        let was_cut_off = occupant.was_cut_off && !occupant.was_quit && !pane.closing;
+        let ended_at = match occupant.presence {
+            Presence::Retired { at } => Some(at),
+            _ => None,
+        };
+        let Some((stint, _)) = &mut pane.books.open else { return };
+        if session.is_some_and(|session| session.as_str() == stint.id) {
+            stint.until = ended_at;
+            if was_cut_off && let Some((stint, _)) = pane.books.open.take() {
+                self.close_stint(pane, stint, Status::Abandoned);
+            }
+        }
+    }
+
     fn open_stint(&mut self, pane: &mut Pane, mut stint: Stint, is_inferred: bool) {
         if !is_inferred {
-            self.file(Filing::Stint(stint.clone()));
+            self.file(Filing::Stint(Stint { until: None, ..stint.clone() }));
             stint.is_restore = false;
         }
         (pane.books.open, pane.books.fallen) = (Some((stint, is_inferred)), None);
@@ -196,9 +219,8 @@ impl Step<'_> {
     fn close_stint(&mut self, pane: &mut Pane, stint: Stint, status: Status) {
         // Of a power cut, only the last moment before it is known.
         let was_lost = pane.life == Life::Down { exit: None } && self.engine.last_outage > stint.since;
-        let (until, turns) =
-            (Some(if was_lost { self.engine.last_outage } else { self.now }), pane.books.open_turns(pane.seq));
-        let stint = Stint { status, until, turns, ..stint };
+        let until = stint.until.unwrap_or(if was_lost { self.engine.last_outage } else { self.now });
+        let stint = Stint { status, until: Some(until), turns: pane.books.open_turns(pane.seq), ..stint };
         pane.books.filed_turns = pane.seq;
         pane.books.fallen = (status == Status::Abandoned).then(|| stint.clone());
         self.file(Filing::Stint(stint));

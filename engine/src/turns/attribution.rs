@@ -146,7 +146,7 @@ impl Step<'_> {
             binding.evidence == Evidence::Manual || works_unprompted
         };
         let in_progress = log.counter.is_open() && log.modified >= occupant.since && is_own;
-        let history = match pairs.last() {
+        let mut history = match pairs.last() {
             _ if binding.from_birth && newborn => 0,
             Some(earliest) => earliest.turn,
             None => count.saturating_sub(in_progress.into()),
@@ -155,6 +155,15 @@ impl Step<'_> {
             occupant.weigh_first_prompt(pane, log, &pairs, history);
         }
         occupant.look_for_cuts(pane, log, &pairs, self.engine.last_start);
+        // Holders send their keys again after damage, and the lost steps will have announced those turns.
+        let is_announced = |pair: &&Pair| {
+            occupant.typed[pair.typed].at <= self.engine.records_damaged_at
+                && log.unclaimed[pair.turn].outcome.is_some()
+        };
+        if let Some(latest) = pairs.iter().find(is_announced).filter(|_| !reattached) {
+            history = history.max(latest.turn + 1);
+            occupant.typed.drain(..=latest.typed);
+        }
         log.unclaimed.drain(..history);
         true
     }

@@ -90,8 +90,8 @@ fn a_job_that_finishes_is_closed_without_a_key() {
 
 #[test]
 fn keys_that_wait_behind_a_last_read_are_bounded_and_the_exit_is_kept() {
-    let mut world = claude_with_one_turn();
-    world.lag = 1000;
+    let mut world = World::new();
+    world.claude("a", "S").wait(3000).lag = 1000;
     world.report("a", Report::Vacated);
     for _ in 0..4095 {
         world.report("a", Report::Key(Key::Interrupt));

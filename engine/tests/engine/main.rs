@@ -5,6 +5,7 @@
 mod agents;
 mod counts;
 mod departure;
+mod displacement;
 mod history;
 mod hosts;
 mod identity;

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::world::Sink;
 use super::{Plan, Tally};
 use crate::corpus::Recorder;
-use crate::files::write_atomically;
+use crate::files::{read_regular, write_atomically};
 use crate::invariants::kind_of;
 use crate::words::{count, quote, to_json};
 use crate::{Entry, Error};
@@ -109,7 +109,7 @@ fn save(directory: &Utf8Path, seed: u64, plan: Plan, events: u64) -> Result<(), 
 }
 
 fn load(path: &Utf8Path) -> Result<Plan, Error> {
-    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let bytes = read_regular(path).map_err(Error::io("read", path))?;
     let refuse = |problem: String| Error::NotAWorld { path: path.to_owned(), problem };
     let plan: Plan =
         serde_json::from_slice(paneward_engine::scan::without_bom(&bytes)).map_err(|it| refuse(it.to_string()))?;

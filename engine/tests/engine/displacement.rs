@@ -1,0 +1,99 @@
+//! Agents that end before their pane does, and the conversations that panes have left.
+
+use paneward_engine::filing::Filing;
+use paneward_engine::ledger::Status;
+use paneward_engine::{Activity, AgentKind, Command, Doubt, Exit, Input, Millis, Report, Request, SessionId, Switch};
+
+use crate::world::{START, World, prompt};
+
+/// Claude Code has had a turn in S, in the shell of pane `a`.
+fn worked() -> World {
+    let mut world = World::new();
+    world.claude("a", "S").types("a", "one").turn("S", "one").wait(10_000);
+    world
+}
+
+impl World {
+    fn starts_blank_agent(&mut self) -> &mut Self {
+        self.occupy("a", AgentKind::Claude, None, true).claims("a", "T", Activity::Idle).wait(3000)
+    }
+
+    fn session_after_kill(&mut self) -> Option<SessionId> {
+        self.exits("a", Exit::Signal(9), None).wait(100).view("a").session
+    }
+
+    fn doubt_of(&self, pane: &str) -> Option<Doubt> {
+        self.engine.review(&[pane.into()])[0].before.unproven
+    }
+
+    /// Each finished stint's status, and its end in milliseconds from the start.
+    fn finished_stints(&self) -> Vec<(Status, Millis)> {
+        let finished = |request: &Request| {
+            let Request::File(_, filing) = request else { return None };
+            let Filing::Stint(stint) = &**filing else { return None };
+            Some((stint.status, stint.until? - START))
+        };
+        self.requests.iter().filter_map(finished).collect()
+    }
+}
+
+#[test]
+fn a_blank_agent_that_a_loop_starts_does_not_displace_the_one_that_died() {
+    for pause in [10, 5000] {
+        let mut world = worked();
+        world.report("a", Report::Vacated).wait(pause).starts_blank_agent();
+        assert_eq!(world.session_after_kill(), Some("S".into()));
+    }
+}
+
+#[test]
+fn an_agent_that_the_user_starts_or_works_with_displaces_the_one_that_died() {
+    let mut world = worked();
+    world.report("a", Report::Vacated).wait(5000).report("a", Report::WentOn).starts_blank_agent();
+    assert_ne!(world.session_after_kill(), Some("S".into()));
+
+    let mut world = worked();
+    world.report("a", Report::Vacated).wait(10).starts_blank_agent().types("a", "two").turn("T", "two");
+    assert_eq!(world.session_after_kill(), Some("T".into()));
+}
+
+#[test]
+fn a_stint_ends_with_its_agent_and_is_filed_once() {
+    let mut world = worked();
+    let ended = world.now - START;
+    world.report("a", Report::Vacated).wait(600_000);
+    assert_eq!(world.finished_stints(), [(Status::Completed, ended)]);
+
+    let mut world = worked();
+    world.report("a", Report::Vacated).wait(30_000).session_after_kill();
+    assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
+
+    let mut world = worked();
+    world.types("a", "two").logs("S", &[prompt("two")]).report("a", Report::Vacated).wait(30_000);
+    assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
+    world.session_after_kill();
+    assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
+}
+
+#[test]
+fn a_closed_pane_s_conversation_is_no_rival_until_it_is_written_again() {
+    for (is_written_again, doubt) in [(false, None), (true, Some(Doubt::Rival))] {
+        let mut world = World::new();
+        world.amplifier("a").amplifier("b");
+        world.types("a", "one").turn("S", "one").wait(500).types("b", "two").turn("T", "two").wait(3000);
+        world.command(Command::Close { pane: "b".into() }).exits("b", Exit::Signal(1), None).wait(1000);
+        if is_written_again {
+            world.turn("T", "one");
+        }
+        assert_eq!((world.session_after_kill(), world.doubt_of("a")), (Some("S".into()), doubt));
+    }
+}
+
+#[test]
+fn the_conversation_that_an_agent_has_just_left_is_no_rival() {
+    let mut world = worked();
+    world.types("a", "two").turn("S", "two").wait(100).switches("a", Switch::ToEmpty).claims("a", "T", Activity::Idle);
+    world.wait(100).types("a", "three").turn("T", "three").wait(100).kill_daemon().wait(60_000).start_daemon();
+    world.feed(Input::HolderLost { pane: "a".into(), holder: world.view("a").holder });
+    assert_eq!((world.wait(100).view("a").session, world.doubt_of("a")), (Some("T".into()), None));
+}
