@@ -205,3 +205,11 @@ fn a_variable_that_one_restore_lacked_is_still_known_to_the_next() {
     assert_eq!(rig.verdicts(&["restore"]), "a: OK");
     assert!(of_process(&rig, "a", "environ").contains("ANTHROPIC_API_KEY=CANARY2"));
 }
+
+#[test]
+fn a_password_that_is_attached_to_a_one_letter_option_is_not_stored() {
+    let rig = Rig::new();
+    rig.program("mysql", "echo ready; read line");
+    rig.window(&["run", "--name", "a", "--", "mysql", "-pCANARY=1"]).see("ready");
+    assert_eq!(leaks(&rig), [""; 0]);
+}

@@ -66,6 +66,21 @@ const MAX_PLAIN_SEGMENT_BYTES: usize = 24;
 /// No credential is this short.
 const MAX_TRIVIAL_BYTES: usize = 3;
 
+/// Programs whose password option is one letter, which means something else to others.
+const SHORT_PASSWORD_OPTIONS: &[(&str, &str)] = &[
+    ("mariadb", "-p"),
+    ("mongosh", "-p"),
+    ("mosquitto_sub", "-P"),
+    ("mycli", "-p"),
+    ("mysql", "-p"),
+    ("mysqladmin", "-p"),
+    ("mysqldump", "-p"),
+    ("redis-cli", "-a"),
+    ("sqlcmd", "-P"),
+    ("sshpass", "-p"),
+    ("valkey-cli", "-a"),
+];
+
 /// `ANTHROPIC_API_KEY`, `--auth-token` and `apiKey` are such names. `--max-tokens` and `env_key` are not.
 pub fn is_secret_name(name: &str) -> bool {
     let words = words_of(name);
@@ -110,6 +125,22 @@ pub fn option_takes_credential(option: &str, value: &str) -> bool {
     is_login || is_option && is_secret_name(option) && !value.starts_with("--")
 }
 
+/// The places in a command of passwords such as those of `mysql -pword` and `sshpass -p word`.
+pub fn short_option_passwords(words: &[&str]) -> Vec<usize> {
+    let password_of = |start: usize| {
+        let program = words[start].rsplit('/').next()?;
+        let (_, option) = SHORT_PASSWORD_OPTIONS.iter().find(|(known, _)| *known == program)?;
+        let index = (start..words.len()).find(|&index| words[index].starts_with(option))?;
+        if words[index] != *option {
+            return Some(index);
+        }
+        // MySQL's clients ask for the password if it is not attached.
+        let asks = program.starts_with("mysql") || program == "mariadb";
+        (!asks && index + 1 < words.len()).then_some(index + 1)
+    };
+    (0..words.len()).filter_map(password_of).collect()
+}
+
 fn is_plain_segment(segment: &str) -> bool {
     let is_word = segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
     let is_file_name =
@@ -146,7 +177,11 @@ fn command_holds_credential(words: &[&str]) -> bool {
         words.windows(3).any(|three| three[0].ends_with("KeyHelper") && matches!(three[2], "echo" | "printf"));
     let after_env = words.iter().skip_while(|word| **word != "env").skip(1);
     let mut assignments = after_env.map_while(|word| word.split_once('='));
-    has_secret_option || prints_key || assignments.any(|(name, value)| is_opaque_variable(name, value))
+    let has_short_password = short_option_passwords(words).into_iter().any(|index| !words[index].contains('$'));
+    has_secret_option
+        || has_short_password
+        || prints_key
+        || assignments.any(|(name, value)| is_opaque_variable(name, value))
 }
 
 /// Its name says nothing sure about its value.

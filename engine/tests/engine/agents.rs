@@ -258,3 +258,20 @@ fn only_a_process_that_confines_nothing_may_be_left_out_of_a_launch() {
         assert_eq!(is_transparent(argv), wanted, "{argv:?}");
     }
 }
+
+#[test]
+fn a_one_letter_option_takes_a_password_only_for_the_programs_that_say_so() {
+    use paneward_engine::agents::credentials::{short_option_passwords, word_holds_credential};
+    for (command, wanted) in [
+        ("/usr/bin/mysql -u me -pword app", &[3][..]),
+        ("mysql -p app", &[]),
+        ("sshpass -p word ssh -p 22 box", &[2]),
+        ("nice redis-cli -p 6379 -a word", &[5]),
+        ("redis-cli -a", &[]),
+        ("claude -p word", &[]),
+    ] {
+        assert_eq!(short_option_passwords(&command.split(' ').collect::<Vec<_>>()), wanted, "{command}");
+        assert_eq!(word_holds_credential(command), !wanted.is_empty(), "{command}");
+    }
+    assert!(!word_holds_credential("mysql -p$PASSWORD"));
+}

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use paneward_engine::AgentKind;
-use paneward_engine::agents::credentials::{option_takes_credential, word_holds_credential};
+use paneward_engine::agents::credentials::{option_takes_credential, short_option_passwords, word_holds_credential};
 use paneward_engine::agents::variables::{Keep, what_to_keep};
 
 use super::text::{decode, encode};
@@ -39,8 +39,9 @@ impl Redactor<'_> {
         let mut stored = Vec::new();
         let mut env = EnvCommand::Outside;
         let mut previous = String::new();
-        for exact in argv {
-            let word = exact.to_string_lossy();
+        let words: Vec<_> = argv.iter().map(|exact| exact.to_string_lossy()).collect();
+        let passwords = short_option_passwords(&words.iter().map(AsRef::as_ref).collect::<Vec<&str>>());
+        for (index, (exact, word)) in argv.iter().zip(words).enumerate() {
             let assignment = word.split_once('=').filter(|_| !word.starts_with('-'));
             match (env, assignment) {
                 (EnvCommand::Inside { clears }, Some((name, value))) => {
@@ -50,7 +51,10 @@ impl Redactor<'_> {
                     if env != EnvCommand::Outside && matches!(previous.as_str(), "-u" | "--unset") {
                         self.unset.push(word.to_string());
                     }
-                    stored.push(self.redact_word(exact, &word, &previous));
+                    let is_secret = passwords.contains(&index)
+                        || option_takes_credential(&previous, &word)
+                        || word_holds_credential(&word);
+                    stored.push(if is_secret { self.redact_word(&word) } else { encode(exact) });
                     env = if may_run_env { env.after(&word, &previous) } else { EnvCommand::Outside };
                 }
             }
@@ -68,13 +72,10 @@ impl Redactor<'_> {
         env_clears.then(|| format!("{}={GAP}{name}", encode(name)))
     }
 
-    fn redact_word(&mut self, exact: &OsString, word: &str, previous: &str) -> String {
-        if !option_takes_credential(previous, word) && !word_holds_credential(word) {
-            return encode(exact);
-        }
+    fn redact_word(&mut self, word: &str) -> String {
         let is_option_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
         let value = match word.split_once('=') {
-            Some((option, value)) if option.starts_with('-') && is_option_name(option) => value,
+            Some((option, value)) if option.starts_with("--") && is_option_name(option) => value,
             _ => word,
         };
         let option = &word[..word.len() - value.len()];
