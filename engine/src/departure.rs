@@ -57,6 +57,11 @@ impl Pane {
         self.departed.as_deref().filter(|occupant| occupant.may_be_cut_off)
     }
 
+    /// Only the pane's record tells of its agent, so the purpose of its keys is not known.
+    pub(crate) fn may_run_unreported_agent(&self) -> bool {
+        self.occupant.is_none() && self.killed_agent().is_some_and(|occupant| occupant.has_damaged_record)
+    }
+
     /// When the agent that its shell has outlived is forgotten.
     fn departed_until(&self) -> Option<Time> {
         match self.departed.as_deref()? {

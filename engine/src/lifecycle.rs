@@ -164,7 +164,7 @@ impl Step<'_> {
             }
             Report::WentOn => pane.user_went_on(),
             Report::LastKey { age } => self
-                .on_occupant(pane, |step, _, occupant| occupant.was_quit = step.may_have_quit(Some(occupant), age, at)),
+                .on_occupant(pane, |step, _, occupant| occupant.was_quit = step.was_quit_in_shell(occupant, age, at)),
             Report::KeysMissed => self.on_occupant(pane, |_, _, occupant| {
                 occupant.submitted = true;
                 occupant.has_missed_keys = true;
@@ -204,7 +204,8 @@ impl Step<'_> {
                 }
                 let by_key = key_age.is_some_and(|age| self.may_have_quit(pane.occupant.as_deref(), age, at));
                 let is_job = pane.occupant.is_none() && pane.departed.is_none() && !pane.is_on_trial();
-                let quit = exit == Some(Exit::Code(0)) && !hung_up && (by_key || is_job);
+                let quit =
+                    exit == Some(Exit::Code(0)) && !hung_up && (by_key || is_job) && !pane.may_run_unreported_agent();
                 pane.life = Life::Ending { exit, quit };
                 // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.
                 let may_outlive_host = exit.is_none() && (hung_up || !pane.shows_keys) && at >= self.engine.last_start;
@@ -308,7 +309,9 @@ impl Step<'_> {
         if is_end_unseen {
             occupant.prompted |= self.may_have_begun_unseen(occupant);
         }
-        occupant.prompted |= !pane.shows_keys && occupant.is_at_work();
+        // The prompt's key may have been lost with its host. A title may also show work while the agent starts.
+        let says_it_works = occupant.claim.as_ref().is_some_and(|claim| claim.activity == Some(Activity::Working));
+        occupant.prompted |= occupant.is_at_work() && (!pane.shows_keys || is_end_unseen && says_it_works);
         // A host that reports an end has reported every key before it. One that is lost takes along its last few
         // keys at most, too few to leave a named conversation and start another. Without keys, only a daemon was watching.
         let is_named = occupant.is_named() && occupant.binding.is_some();

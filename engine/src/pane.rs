@@ -190,6 +190,9 @@ pub(crate) struct Occupant {
     /// The latest reported key, if that cannot have quit it.
     #[serde(default)]
     pub key_with_other_purpose: Option<KeyWithOtherPurpose>,
+    /// When the latest reported key was pressed, if that was an Enter on an empty line.
+    #[serde(default)]
+    pub last_choice_at: Option<Time>,
     /// Another pane has taken the conversation that it was told to leave, and nothing has shown where it went.
     #[serde(default)]
     pub has_lost_fallback: bool,
@@ -262,6 +265,7 @@ impl Occupant {
             may_have_lost_turn: false,
             was_quit: false,
             key_with_other_purpose: None,
+            last_choice_at: None,
             has_lost_fallback: false,
             earlier_history: None,
             host_lost_at: None,

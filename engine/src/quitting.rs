@@ -37,6 +37,8 @@ impl Occupant {
             || self.is(Activity::Working)
             || self.is(Activity::Blocked)
             || self.has_missed_keys
+            // The key's report may come after the end of the turn that it was pressed in.
+            || self.activity.is_some_and(|(_, since)| since > at)
             || self.binding.is_none() && !self.is_untouched()
             || self.typed.iter().any(|typed| typed.submit.kind == SubmitKind::Prompt);
         let has_other_purpose = match key {
@@ -49,12 +51,19 @@ impl Occupant {
             // One Ctrl-C interrupts a turn, and a second one quits.
             Key::Interrupt => may_be_at_work && at - self.interrupts[1] > DOUBLE_PRESS,
         };
+        let is_choice = matches!(key, Key::Submit(submit) if submit.kind == SubmitKind::Choice);
+        self.last_choice_at = is_choice.then_some(at);
         self.key_with_other_purpose =
             has_other_purpose.then_some(KeyWithOtherPurpose { at, is_from_earlier_daemon: false });
     }
 }
 
 impl Step<'_> {
+    /// An Enter on an empty line seldom quits an agent, and in a shell there is no exit code to confirm it.
+    pub(crate) fn was_quit_in_shell(&self, occupant: &Occupant, key_age: Millis, ended_at: Time) -> bool {
+        let was_choice = occupant.last_choice_at.is_some_and(|at| ended_at - key_age <= at + SAME_KEY);
+        !was_choice && self.may_have_quit(Some(occupant), key_age, ended_at)
+    }
     /// `occupant` is `None` in a shell.
     pub(crate) fn may_have_quit(&self, occupant: Option<&Occupant>, key_age: Millis, ended_at: Time) -> bool {
         let Some(other_key) = occupant.and_then(|occupant| occupant.key_with_other_purpose) else {

@@ -231,3 +231,12 @@ fn a_switch_command_is_void_in_a_dialog_or_once_the_process_has_denied_it() {
         assert_eq!(world.judgement("a").before.may_have_left, may_have_left);
     }
 }
+
+#[test]
+fn an_agent_that_said_it_was_working_is_not_started_afresh_although_its_key_was_lost() {
+    for (activity, resumes) in [(Activity::Working, Some("S".into())), (Activity::Idle, None)] {
+        let mut world = World::new();
+        world.claude("a", "S").wait(5000).claims("a", "S", activity).loses_power();
+        assert_eq!(world.view("a").resumes, resumes);
+    }
+}

@@ -95,3 +95,15 @@ fn the_record_of_a_closed_pane_is_deleted_unless_the_journal_is_damaged() {
     assert_eq!((world.engine.views(), &world.requests), (vec![], &vec![Request::Forget(record.holder.clone())]));
     assert_eq!(world.starts_from(world.engine.clone(), record).view("a").resumes, Some("S".into()));
 }
+
+#[test]
+fn a_key_does_not_close_a_pane_whose_agent_only_its_record_tells_of() {
+    let mut world = World::new();
+    let only_started = world.shell("a", true).engine.clone();
+    let record = world.occupy("a", AgentKind::Amplifier, None, true).asks("one").last_record();
+    world.kill_daemon().engine = only_started;
+    world.start_daemon().feed(Input::RecordsDamaged);
+    world.feed(Input::RecordFound(record));
+    world.wait(9000).types("a", "two").wait(100).exits("a", Exit::Code(0), Some(100));
+    assert_eq!(world.view("a").resumes, Some("S".into()));
+}
