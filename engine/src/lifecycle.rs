@@ -311,7 +311,7 @@ impl Step<'_> {
         }
         // The prompt's key may have been lost with its host. A title may also show work while the agent starts.
         let says_it_works = occupant.claim.as_ref().is_some_and(|claim| claim.activity == Some(Activity::Working));
-        occupant.prompted |= occupant.is_at_work() && (!pane.shows_keys || is_end_unseen && says_it_works);
+        occupant.prompted |= !pane.shows_keys && occupant.is_at_work() || is_end_unseen && says_it_works;
         // A host that reports an end has reported every key before it. One that is lost takes along its last few
         // keys at most, too few to leave a named conversation and start another. Without keys, only a daemon was watching.
         let is_named = occupant.is_named() && occupant.binding.is_some();

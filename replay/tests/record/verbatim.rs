@@ -27,7 +27,9 @@ fn what_paneward_writes_takes_the_fast_path() {
     assert!(lines.len() > 1000);
     for line in lines {
         let written = serde_json::to_string(&serde_json::from_str::<Event>(&line).unwrap()).unwrap();
-        assert!(agrees(&written) || written.contains('\\'), "{written}");
+        // A snapshot leaves fields out, so it goes to serde_json. A corpus has a handful at most.
+        let has_snapshot = written.contains(r#""captured_at""#);
+        assert!(agrees(&written) || has_snapshot || written.contains('\\'), "{written}");
     }
 }
 
