@@ -23,7 +23,7 @@ pub(crate) struct Released(VecDeque<Release>);
 
 impl Released {
     pub(crate) fn add(&mut self, binding: &Binding, at: Time) {
-        if binding.is_guess() {
+        if binding.is_guess() || binding.fits_badly {
             return;
         }
         if self.0.len() >= MAX_RELEASED {
