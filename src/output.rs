@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 use paneward_engine::{Location, Millis};
 use paneward_replay::command::DiscardWhenClosed;
-use paneward_replay::words;
+use paneward_support::text;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -48,22 +48,22 @@ pub fn note(line: fmt::Arguments) {
 }
 
 pub fn error(problem: &str, hint: &str) {
-    note(format_args!("{BAD}Error:{BAD:#} {}\n{BOLD}Hint:{BOLD:#} {}", words::safe(problem), words::safe(hint)));
+    note(format_args!("{BAD}Error:{BAD:#} {}\n{BOLD}Hint:{BOLD:#} {}", text::safe(problem), text::safe(hint)));
 }
 
 pub fn warn(warning: &str) {
-    note(format_args!("{WARN}Warning:{WARN:#} {}", words::safe(warning)));
+    note(format_args!("{WARN}Warning:{WARN:#} {}", text::safe(warning)));
 }
 
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(plain_stdout(), "{}", words::to_json(value))
+    writeln!(plain_stdout(), "{}", text::to_json(value))
 }
 
 pub fn table(out: &mut impl Write, header: &[&str], rows: Vec<Vec<(String, Style)>>) -> io::Result<()> {
     let header = header.iter().map(|&title| (title.to_owned(), DIM)).collect();
     let (texts, styles): (Vec<Vec<_>>, Vec<Vec<_>>) =
         std::iter::once(header).chain(rows).map(|row: Vec<_>| row.into_iter().unzip()).unzip();
-    for (mut cells, styles) in words::table(&texts).into_iter().zip(styles) {
+    for (mut cells, styles) in text::table(&texts).into_iter().zip(styles) {
         cells.last_mut().into_iter().for_each(|last| last.truncate(last.trim_end().len()));
         let cells: Vec<_> = cells.iter().zip(styles).map(|(cell, style)| format!("{style}{cell}{style:#}")).collect();
         writeln!(out, "{}", cells.join("  "))?;

@@ -8,7 +8,7 @@ use paneward_replay::command::{self, Options};
 
 libfuzzer_sys::fuzz_target!(|events: &[u8]| {
     for line in String::from_utf8_lossy(events).lines() {
-        if let Some(event) = paneward_replay::verbatim::from_str::<Event>(line) {
+        if let Some(event) = paneward_replay::fast_event_parser::from_str::<Event>(line) {
             assert_eq!(event, serde_json::from_str(line).unwrap());
         }
     }

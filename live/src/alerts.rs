@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use paneward_engine::{Decision, HolderId};
-use paneward_replay::words::{describe, safe, to_json};
+use paneward_replay::text::describe;
+use paneward_support::text::{safe, to_json};
 
 use crate::config::{Alerts, Config};
 use crate::{StateDir, tmux};

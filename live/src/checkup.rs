@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 use paneward_engine::{AgentKind, PaneView};
 use paneward_replay::journal;
-use paneward_replay::words::{count, quote};
+use paneward_support::text::{count, quote};
 use rayon::prelude::*;
 use serde::Serialize;
 

@@ -7,11 +7,10 @@ use std::time::{Duration, SystemTime};
 
 use camino::Utf8PathBuf;
 use paneward_engine::SessionId;
-use paneward_replay::files::write_atomically;
+use paneward_support::files::{entries, write_atomically};
 
 use crate::StateDir;
 use crate::launch::{LaunchRecord, Quality};
-use crate::stores::files::entries;
 
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 

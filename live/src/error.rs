@@ -55,7 +55,7 @@ impl Error {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        use paneward_replay::words::quote;
+        use paneward_support::text::quote;
         match refusal {
             Refusal::UnknownPane(name) => {
                 Self::usage(format!("no pane is named {name}"), "`paneward status` lists them")

@@ -7,13 +7,12 @@ use std::os::unix::net::UnixListener;
 
 use camino::Utf8PathBuf;
 use paneward_engine::{AgentKind, PaneRecord};
-use paneward_replay::files::write_atomically;
-use paneward_replay::words::to_json;
+use paneward_support::files::{read_small, write_atomically};
+use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::launch::{LaunchRecord, Quality};
-use crate::stores::read_small;
 
 const PANE_RECORD_VERSION: u32 = 1;
 

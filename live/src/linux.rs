@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Process, Time};
+use paneward_support::files::entries;
 use procfs::process::{FDPermissions, FDTarget, LimitValue};
 use rustix::fs::{Mode, OFlags};
 use rustix::net::{
@@ -69,8 +70,7 @@ impl Running {
     }
 
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        crate::stores::files::entries(Utf8Path::new("/proc"))
-            .filter_map(|entry| Self::new(entry.file_name()?.parse().ok()?))
+        entries(Utf8Path::new("/proc")).filter_map(|entry| Self::new(entry.file_name()?.parse().ok()?))
     }
 
     /// Where the user is, in a terminal that this process leads. `sh -c` stays where it started.
@@ -189,7 +189,7 @@ impl Running {
     }
 
     pub(crate) fn open_files(&self) -> impl Iterator<Item = Utf8PathBuf> {
-        let descriptors = crate::stores::files::entries(Utf8Path::new(&format!("/proc/{}/fd", self.id.pid)));
+        let descriptors = entries(Utf8Path::new(&format!("/proc/{}/fd", self.id.pid)));
         descriptors.filter_map(|descriptor| descriptor.read_link_utf8().ok())
     }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use camino::Utf8PathBuf;
 use paneward_engine::AgentKind;
 use paneward_engine::agents::{Environment, Plugin, Witness, recognize_command};
-use paneward_replay::files::write_atomically;
+use paneward_support::files::write_atomically;
 
 use crate::{Error, StateDir};
 

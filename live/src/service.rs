@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use camino::Utf8PathBuf;
-use paneward_replay::files::write_atomically;
+use paneward_support::files::write_atomically;
 
 use crate::client::own_program;
 use crate::state_dir::HOME_VARIABLE;

@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{AgentKind, HolderId, Secret};
-use paneward_replay::files::write_atomically;
+use paneward_support::files::{read_small, write_atomically};
 
 use crate::Error;
 pub(crate) use crate::holder_dir::HolderDir;
@@ -74,7 +74,7 @@ impl StateDir {
         }
         fs::set_permissions(&self.0, Permissions::from_mode(metadata.mode() & 0o700)).map_err(failed())?;
         // If stderr is closed, there is nobody to tell.
-        let path = paneward_replay::words::safe(self.0.as_str());
+        let path = paneward_support::text::safe(self.0.as_str());
         let _ = writeln!(std::io::stderr(), "Warning: other users could enter {path}, so its mode is now 0700");
         Ok(())
     }
@@ -139,7 +139,7 @@ impl StateDir {
 
     pub(crate) fn secret(&self) -> Result<Secret, Error> {
         let path = self.secret_path();
-        let bytes = crate::stores::read_small(&path).and_then(|bytes| bytes.try_into().ok());
+        let bytes = read_small(&path).and_then(|bytes| bytes.try_into().ok());
         let hint = "run `paneward stop` and try again; agents keep running";
         bytes.map(Secret).ok_or_else(|| Error::failed(format!("{path} is missing or damaged"), hint))
     }

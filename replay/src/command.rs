@@ -8,12 +8,13 @@ use std::io::{self, ErrorKind, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Event, PaneName, Time};
+use paneward_support::text::{count, safe, to_json};
 use serde::Serialize;
 
 pub use self::arguments::parse_arguments;
 pub use self::pipe::DiscardWhenClosed;
 use crate::corpus::{self, Output};
-use crate::words::{Story, count, safe, to_json};
+use crate::text::Story;
 use crate::{Difference, Entry, Error, Played, Player, journal};
 
 /// How many inputs are shown before a difference.

@@ -4,12 +4,12 @@ use std::io::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Engine, Event, Input, Time};
+use paneward_support::files::Draft;
+use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
 
-use crate::files::Draft;
 use crate::lines::{self, Origin};
-use crate::words::to_json;
-use crate::{Entry, Error, journal, verbatim};
+use crate::{Entry, Error, fast_event_parser, journal};
 
 pub const VERSION: u32 = 1;
 pub const EVENTS: &str = "events.jsonl";
@@ -48,7 +48,7 @@ impl Line {
 pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
     let path = directory.join(EVENTS);
     let mut is_first = true;
-    let mut entries = lines::read(path.clone(), move |text, origin| match verbatim::from_str(text) {
+    let mut entries = lines::read(path.clone(), move |text, origin| match fast_event_parser::from_str(text) {
         Some(event) if !is_first => Ok(Entry::Step(event, Vec::new())),
         _ => origin.parse::<Line>(text)?.into_entry(std::mem::take(&mut is_first), origin),
     })?;

@@ -15,7 +15,7 @@ pub enum Error {
     #[error("{}", .0.as_ref().map_or("this corpus breaks no invariant".into(), |text| format!("no decision contains {text:?}")))]
     NothingToKeep(Option<String>),
     #[error("cannot replace the names in this recording: {0}")]
-    CannotDisguise(String),
+    CannotAnonymize(String),
     #[error("{path}:{line}: {problem}")]
     Malformed { path: Utf8PathBuf, line: u64, problem: String },
     #[error("{path} has format version {version}, which this paneward cannot read")]
@@ -40,7 +40,7 @@ impl Error {
             Self::NotASnapshot { .. } => "give a file that `paneward capture --out FILE` wrote",
             Self::NotAWorld { .. } => "give a world.json that `paneward simulate --out DIR` wrote",
             Self::NothingToKeep(_) => "give --keep a piece of a line of the corpus's decisions.jsonl",
-            Self::CannotDisguise(_) => "record without --anonymize, and edit the files before you share them",
+            Self::CannotAnonymize(_) => "record without --anonymize, and edit the files before you share them",
             Self::Malformed { .. } => "mend that line, or export the corpus again with `paneward record`",
             Self::TooNew { .. } => "upgrade paneward",
             Self::Exists(_) => "choose another directory, or remove that one",
@@ -59,7 +59,7 @@ impl Error {
             Self::Io { .. }
             | Self::NothingRecorded
             | Self::NothingToKeep(_)
-            | Self::CannotDisguise(_)
+            | Self::CannotAnonymize(_)
             | Self::Print(_) => 1,
         }
     }

@@ -2,12 +2,11 @@
 //!
 //! This crate is internal to paneward and has no stable API.
 
-mod chunk;
+pub mod anonymize;
 pub mod command;
 pub mod corpus;
-pub mod disguise;
 mod error;
-pub mod files;
+pub mod fast_event_parser;
 mod invariants;
 pub mod journal;
 mod lines;
@@ -15,10 +14,8 @@ mod player;
 pub mod shrink;
 pub mod simulator;
 pub mod snapshot;
-pub mod verbatim;
-pub mod words;
+pub mod text;
 
-pub use chunk::Chunk;
 pub use error::Error;
 pub use player::Entry;
 use player::{Difference, Played, Player};

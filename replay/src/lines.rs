@@ -5,11 +5,12 @@ use std::sync::mpsc::sync_channel;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::{Line, Lines};
+use paneward_support::Chunk;
+use paneward_support::files::open_regular;
+use paneward_support::text::json_problem;
 use serde::de::DeserializeOwned;
 
-use crate::files::open_regular;
-use crate::words::json_problem;
-use crate::{Chunk, Error};
+use crate::Error;
 
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_AHEAD: usize = 8;

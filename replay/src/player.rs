@@ -1,8 +1,7 @@
 //! Feeds a recording to a fresh engine, and compares what it decides with what was decided.
 
 use paneward_engine::{Decision, Engine, Event};
-
-use crate::words::to_json;
+use paneward_support::text::to_json;
 
 /// One item of a recording.
 pub enum Entry {

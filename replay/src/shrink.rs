@@ -4,10 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use camino::Utf8Path;
 use paneward_engine::{Decision, Engine, Event};
+use paneward_support::text::to_json;
 
 use crate::corpus::{self, Recorder};
 use crate::invariants::{Invariants, kind_of};
-use crate::words::{describe, to_json};
+use crate::text::describe;
 use crate::{Entry, Error};
 
 /// Delta debugging. `holds` is true of the result, and of nothing that lacks one of its items.

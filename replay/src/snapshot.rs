@@ -6,11 +6,11 @@ use std::io::Read;
 use camino::Utf8Path;
 use paneward_engine::scan::without_bom;
 use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
+use paneward_support::files::{open_input, write_atomically};
+use paneward_support::text::to_pretty_json;
 use serde::Deserialize;
 
 use crate::Error;
-use crate::files::{open_input, write_atomically};
-use crate::words::to_pretty_json;
 
 const MAX_BYTES: usize = 16 << 20;
 

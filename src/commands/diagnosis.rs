@@ -9,7 +9,8 @@ use paneward_engine::{AgentKind, SessionId};
 use paneward_live::Error;
 use paneward_live::stores::Scope;
 use paneward_live::transcripts::{self, Transcript};
-use paneward_replay::words::{count, describe_effect, describe_mode, describe_remedy, quote, safe};
+use paneward_replay::text::{describe_effect, describe_mode, describe_remedy};
+use paneward_support::text::{count, quote, safe};
 use serde::Serialize;
 
 use super::{FINDING, OK};

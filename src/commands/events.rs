@@ -8,7 +8,8 @@ use paneward_engine::{Decision, PaneName, Time};
 use paneward_live::client::{Client, DecisionSequence, Item};
 use paneward_live::protocol::Call;
 use paneward_live::{Error, StateDir, wall_time};
-use paneward_replay::words::{describe, safe, to_json};
+use paneward_replay::text::describe;
+use paneward_support::text::{safe, to_json};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::OK;

@@ -7,9 +7,8 @@ use anyhow::Result;
 use paneward_engine::{AgentKind, PaneName, PaneState, PaneView, Time};
 use paneward_live::{StateDir, client, restore};
 use paneward_replay::journal;
-use paneward_replay::words::{
-    count, describe, describe_evidence, describe_exit, describe_obstacle, quote, relaunch_command, safe,
-};
+use paneward_replay::text::{describe, describe_evidence, describe_exit, describe_obstacle, relaunch_command};
+use paneward_support::text::{count, quote, safe};
 
 use super::OK;
 use crate::output::{self, BOLD, DIM, ago};

@@ -9,7 +9,8 @@ use paneward_engine::transcript::{Keyword, Mode};
 use paneward_engine::{AgentKind, SessionId, Time};
 use paneward_live::transcripts::{self, Description, Filter, Progress, Transcript};
 use paneward_live::{Error, wall_time};
-use paneward_replay::words::{safe, short};
+use paneward_replay::text::short;
+use paneward_support::text::safe;
 use serde::Serialize;
 
 use super::OK;

@@ -12,7 +12,8 @@ use paneward_live::ledger::losses::Subject;
 use paneward_live::ledger::{LedgerFile, history};
 use paneward_live::{Error, StateDir, client};
 use paneward_replay::corpus::Recorder;
-use paneward_replay::words::{count, describe_reason, harden, short, to_json};
+use paneward_replay::text::{describe_reason, short};
+use paneward_support::text::{count, harden, to_json};
 
 use super::{FINDING, OK};
 use crate::cli;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use paneward_live::StateDir;
 use paneward_live::ledger::losses::Subject;
 use paneward_live::links::{Label, Store};
-use paneward_replay::words::{count, safe};
+use paneward_support::text::{count, safe};
 
 use super::ledger::completeness::catch_up;
 use super::{FINDING, OK};

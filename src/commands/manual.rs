@@ -11,7 +11,7 @@ use paneward_live::checkup::{self, Grade};
 use paneward_live::{Error, StateDir, client};
 use paneward_replay::command::Options;
 use paneward_replay::corpus::{DECISIONS, EVENTS};
-use paneward_replay::words::safe;
+use paneward_support::text::safe;
 
 use super::{COMPLETE_VARIABLE, FINDING, OK};
 use crate::cli::Cli;

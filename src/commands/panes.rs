@@ -15,7 +15,8 @@ use paneward_live::stores::Scope;
 use paneward_live::tmux::Seat;
 use paneward_live::transcripts::{self, Surgeon};
 use paneward_live::{Error, StateDir, daemon, stores};
-use paneward_replay::words::{describe, describe_exit, quote, safe};
+use paneward_replay::text::{describe, describe_exit};
+use paneward_support::text::{quote, safe};
 
 use super::verdicts::list_variables;
 use super::{FINDING, OK};

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use paneward_engine::{PaneName, What};
 use paneward_live::restore::{self, Options, Restore, Step};
 use paneward_live::{Error, StateDir, service};
-use paneward_replay::words::{describe, describe_obstacle, next_step, quote, safe};
+use paneward_replay::text::{describe, describe_obstacle, next_step};
+use paneward_support::text::{quote, safe};
 use serde_json::{Value, json};
 
 use super::verdicts::{self, Restored};

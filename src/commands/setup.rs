@@ -8,7 +8,8 @@ use paneward_engine::AgentKind;
 use paneward_engine::agents::Witness;
 use paneward_live::tmux::{self, Adopted, Server};
 use paneward_live::{StateDir, service};
-use paneward_replay::words::{Suggestion, count, quote, safe, short};
+use paneward_replay::text::{Suggestion, short};
+use paneward_support::text::{count, quote, safe};
 
 use super::OK;
 use super::snapshots::suggest;

@@ -11,7 +11,8 @@ use paneward_live::client::{self, Client};
 use paneward_live::protocol::{Call, Reply};
 use paneward_live::{Error, StateDir, restore, stores, tmux};
 use paneward_replay::snapshot;
-use paneward_replay::words::{Suggestion, count, quote, safe};
+use paneward_replay::text::Suggestion;
+use paneward_support::text::{count, quote, safe};
 
 use super::{COVERAGE_GAP, OK, verdicts};
 use crate::output::{self, BAD, WARN};

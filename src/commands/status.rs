@@ -9,7 +9,8 @@ use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneVi
 use paneward_live::config::Config;
 use paneward_live::protocol::Status;
 use paneward_live::{StateDir, client, restore, service};
-use paneward_replay::words::{describe_obstacle, next_step, quote, safe, short};
+use paneward_replay::text::{describe_obstacle, next_step, short};
+use paneward_support::text::{quote, safe};
 use serde::Serialize;
 
 use super::OK;

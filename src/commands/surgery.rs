@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use paneward_live::transcripts::{Operation, Surgeon, Transcript, Undone};
 use paneward_live::{Error, StateDir, client};
-use paneward_replay::words::{count, safe};
+use paneward_support::text::{count, safe};
 use serde_json::{Value, json};
 
 use super::diagnosis::{DiagnosisJson, argument, describe_messages, name, write_findings};

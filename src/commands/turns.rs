@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use paneward_engine::{AgentKind, Outcome, SessionId, Turn};
 use paneward_live::stores::{self, Conversation};
-use paneward_replay::words::{count, safe};
+use paneward_support::text::{count, safe};
 use serde::Serialize;
 
 use super::OK;

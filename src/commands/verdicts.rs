@@ -6,7 +6,8 @@ use anyhow::Result;
 use paneward_engine::verify::{Judgement, Verdict};
 use paneward_engine::{Doubt, PaneName, SessionId, What};
 use paneward_live::restore::Step;
-use paneward_replay::words::{describe_reason_for, headline, safe, to_json, write_verdicts};
+use paneward_replay::text::{describe_reason_for, headline, write_verdicts};
+use paneward_support::text::{safe, to_json};
 use serde::Serialize;
 
 use super::snapshots::suggest;

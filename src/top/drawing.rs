@@ -1,7 +1,8 @@
 //! The screen. Colour only repeats what words and marks say.
 
 use paneward_engine::{AgentKind, Millis, PaneState, PaneView, Time};
-use paneward_replay::words::{count, safe, short};
+use paneward_replay::text::short;
+use paneward_support::text::{count, safe};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;

@@ -12,7 +12,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use paneward_engine::filing::{Filing, Stamp};
 use paneward_engine::links::Write;
 use paneward_engine::{Input, Location, Place, SessionId};
-use paneward_replay::words::count;
+use paneward_support::text::count;
 
 use self::outbox::Outbox;
 use super::Message;

@@ -6,8 +6,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use paneward_engine::{HolderId, HostEvent, Key, PaneName, Report, Time};
-use paneward_replay::files::write_atomically;
-use paneward_replay::words::to_json;
+use paneward_support::files::write_atomically;
+use paneward_support::text::to_json;
 
 use super::peer::Peer;
 use super::spool::Spool;

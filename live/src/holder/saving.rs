@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use paneward_engine::Report;
-use paneward_replay::files::write_atomically;
+use paneward_support::files::write_atomically;
 
 use super::reports::Reports;
 use crate::linux::boot_time;

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Sender, channel};
 
 use camino::Utf8PathBuf;
-use paneward_replay::files::write_atomically;
+use paneward_support::files::write_atomically;
 
 /// It writes on a thread of its own, since typing must not wait for the disk. The thread ends when this is dropped.
 pub(super) struct Spool(Sender<Vec<u8>>);

@@ -132,5 +132,5 @@ enum HostProtocol {
 }
 
 pub fn schema() -> String {
-    paneward_replay::words::to_pretty_json(&schemars::schema_for!(HostProtocol))
+    paneward_support::text::to_pretty_json(&schemars::schema_for!(HostProtocol))
 }

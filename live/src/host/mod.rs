@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub use messages::schema;
 use messages::{Envelope, FromHost, ToHost, VERSION};
 use pane::HostedPane;
-use paneward_replay::words::to_json;
+use paneward_support::text::to_json;
 use serde::Serialize;
 use subscription::Subscription;
 

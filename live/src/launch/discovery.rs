@@ -7,13 +7,13 @@ use paneward_engine::agents::wrappers::{
     inline_script, is_shell, is_transparent, passes_arguments, wrapped_arguments_start,
 };
 use paneward_engine::agents::{arguments_start, recognize_command};
+use paneward_support::files::read_small;
 
 use super::record::{LaunchRecord, Quality};
 use super::which;
 use crate::linux::Running;
 use crate::restore::Revival;
 use crate::sighting::{Invocation, Sighted, words};
-use crate::stores::read_small;
 
 impl LaunchRecord {
     /// For a pane's own command.

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::agents::credentials::is_secret_name;
 use paneward_engine::agents::variables::{configures, is_marker, is_needed_credential, is_terminal};
+use paneward_support::files::read_small;
 
 use super::record::LaunchRecord;
 use super::redaction::needed_variable;
 use super::text::decode;
 use super::which;
 use crate::config;
-use crate::stores::read_small;
 
 /// Lists the variables that a restore could not find, so that the new launch's record still has their names.
 pub(super) const MISSING_VARIABLE: &str = "_PANEWARD_MISSING";

@@ -9,7 +9,8 @@ use paneward_engine::agents::variables::{Keep, what_to_keep};
 use paneward_engine::agents::wrappers::wrapped_arguments_start;
 use paneward_engine::restore::CommandFault;
 use paneward_engine::{AgentKind, Location, SessionId};
-use paneward_replay::words::to_json;
+use paneward_support::files::read_small;
+use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
 
 use super::environment::MISSING_VARIABLE;
@@ -18,7 +19,6 @@ use super::text::{decode, encode};
 use super::which;
 use crate::config::Config;
 use crate::sighting::{Invocation, words};
-use crate::stores::read_small;
 
 const VERSION: u32 = 2;
 

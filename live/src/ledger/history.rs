@@ -6,8 +6,8 @@ use std::io::{self, Read, Write};
 use camino::Utf8PathBuf;
 use paneward_engine::filing::Stamp;
 use paneward_engine::ledger::{Record, Status, Stint};
-use paneward_replay::files::{open_regular_with, write_atomically};
-use paneward_replay::words::{count, to_json};
+use paneward_support::files::{open_regular_with, write_atomically};
+use paneward_support::text::{count, to_json};
 
 use super::LedgerFile;
 use super::losses::{self, Loss, Subject};

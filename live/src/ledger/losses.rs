@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use camino::Utf8PathBuf;
 use paneward_engine::links::HORIZON;
 use paneward_engine::{Time, filing};
-use paneward_replay::files::{read_regular, write_atomically};
-use paneward_replay::words::to_pretty_json;
+use paneward_support::files::{read_regular, write_atomically};
+use paneward_support::text::to_pretty_json;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, StateDir, wall_time};

@@ -11,8 +11,8 @@ use std::os::unix::fs::FileExt;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::{Line, Lines, Tape};
 use paneward_engine::ledger::{Entry, Ledger, Reading};
-use paneward_replay::Chunk;
-use paneward_replay::files::open_input;
+use paneward_support::Chunk;
+use paneward_support::files::open_input;
 use rayon::prelude::*;
 
 use crate::Error;

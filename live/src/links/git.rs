@@ -3,7 +3,7 @@
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use paneward_engine::Location;
 use paneward_engine::links::Worktree;
-use paneward_replay::files::open_regular;
+use paneward_support::files::open_regular;
 
 use crate::stores::real;
 

@@ -9,14 +9,14 @@ use camino::Utf8PathBuf;
 use paneward_engine::json::{Line, Lines, MAX_LINE_BYTES};
 use paneward_engine::links::{HORIZON, Rows, Surroundings, Write, WriteReader};
 use paneward_engine::scan::without_bom;
-use paneward_replay::Chunk;
-use paneward_replay::files::{open_regular, refuse_special_file};
+use paneward_support::Chunk;
+use paneward_support::files::{open_regular, read_small, refuse_special_file};
 use rusqlite::{OptionalExtension, params};
 
 use super::git::resolve;
 use super::shelf::{Kind, Source};
 use crate::clock::from_system;
-use crate::stores::{self, CHUNK_BYTES, MAX_HEADER_BYTES, database, files, read_small};
+use crate::stores::{self, CHUNK_BYTES, MAX_HEADER_BYTES, database, files};
 use crate::wall_time;
 
 /// An event holds no more writes than this.

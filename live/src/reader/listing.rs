@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Layout, Store, Witness};
 use paneward_engine::{Millis, Place, SessionId, Sighting};
+use paneward_support::files::entries;
 
 use super::probe::locked_session;
 use super::rows::Databases;
@@ -56,7 +57,7 @@ impl Listing {
 
     fn list_files(&self, layout: &dyn Layout, clock: Clock) -> Vec<Sighting> {
         let mut found = files::conversations(layout, &files::likely_folders(layout, &self.place, None), "");
-        let open = self.locks.iter().flat_map(|locks| files::entries(locks)).filter_map(|lock| locked_session(&lock));
+        let open = self.locks.iter().flat_map(|locks| entries(locks)).filter_map(|lock| locked_session(&lock));
         let elsewhere: Vec<_> =
             open.filter(|id| !self.reported.contains(id) && found.iter().all(|(it, _)| it != id)).collect();
         found.extend(

@@ -6,12 +6,13 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Store, Witness, read_registry};
 use paneward_engine::{AgentKind, Claim, Fact, Location, Place, Process, SessionId};
+use paneward_support::files::read_small;
 
 use super::watches::Spot;
 use crate::StateDir;
 use crate::linux::Running;
 use crate::stores::files::{self, Search};
-use crate::stores::{Source, read_header, read_small};
+use crate::stores::{Source, read_header};
 
 /// A claim names no more conversations than this.
 const MAX_OPEN: usize = 32;

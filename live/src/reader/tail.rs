@@ -9,12 +9,13 @@ use std::time::SystemTime;
 use paneward_engine::agents::{Files, Layout};
 use paneward_engine::scan::Scanner;
 use paneward_engine::{Batch, Cursor, Fact};
+use paneward_support::files::read_small;
 
 use super::follow::{Assignment, BATCH_FACTS, push_fact};
 use super::watches::Spot;
 use crate::clock::Clock;
 use crate::stores::files::{self, Search};
-use crate::stores::{CHUNK_BYTES, Source, read_header, read_small};
+use crate::stores::{CHUNK_BYTES, Source, read_header};
 
 /// Attaching looks this far back for a turn's start, the second only if the first shows none.
 const TAIL_WINDOWS: [u64; 2] = [8 << 20, 64 << 20];

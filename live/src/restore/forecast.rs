@@ -3,7 +3,7 @@
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Gap;
 use paneward_engine::{AgentKind, Doubt, PaneView};
-use paneward_replay::words::{describe_gap, describe_obstacle};
+use paneward_replay::text::{describe_gap, describe_obstacle};
 
 use super::survey::{check_launch, find_transcript, recorded_launch};
 use crate::StateDir;

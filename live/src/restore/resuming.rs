@@ -2,7 +2,8 @@
 
 use paneward_engine::restore::Obstacle;
 use paneward_engine::{AgentKind, HolderId, Location, PaneName, PaneView, SessionId};
-use paneward_replay::words::{describe_obstacle, quote};
+use paneward_replay::text::describe_obstacle;
+use paneward_support::text::quote;
 
 use super::survey::{check_launch, check_variables};
 use crate::holder::{self, Spec};

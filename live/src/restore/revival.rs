@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use paneward_engine::restore::{Obstacle, READY_WITHIN};
 use paneward_engine::{Exit, PaneName};
-use paneward_replay::words::to_json;
+use paneward_support::text::to_json;
 use rustix::process::{Signal, kill_current_process_group};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Queries;
 use paneward_engine::{SessionId, Time};
-use paneward_replay::files::refuse_special_file;
+use paneward_support::files::refuse_special_file;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
 
 use super::Take;

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Files, Layout};
 use paneward_engine::{Place, SessionId};
+use paneward_support::files::entries;
 
 use crate::{Error, wall_time};
 
@@ -34,10 +35,6 @@ pub(crate) fn stat(files: &Files) -> Option<Stat> {
 
 pub(crate) fn is_compressed(path: &Utf8Path) -> bool {
     path.extension() == Some("zst")
-}
-
-pub(crate) fn entries(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path())
 }
 
 /// The paths below `root` that fit a pattern, in which `*` stands for any one name.

@@ -5,7 +5,7 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Agent, Layout, Store};
 use paneward_engine::{AgentKind, Fact, Location, SessionId, Time};
-use paneward_replay::files::open_regular;
+use paneward_support::files::open_regular;
 
 use super::database::{self, Database};
 use super::{files, own_home, read_header, real};

@@ -7,8 +7,8 @@ use camino::Utf8Path;
 use paneward_engine::agents::Store;
 use paneward_engine::scan::{Context, Scanner};
 use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList};
-use paneward_replay::Chunk;
-use paneward_replay::files::open_input;
+use paneward_support::Chunk;
+use paneward_support::files::open_input;
 
 use super::database::Database;
 use super::{Source, files};

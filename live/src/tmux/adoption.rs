@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use paneward_engine::{AgentKind, Attention, PaneView};
-use paneward_replay::words::shell_words;
+use paneward_support::text::shell_words;
 
 use super::layout::{Layout, Seat};
 use super::remembering::{remember, remember_patiently};

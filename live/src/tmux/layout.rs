@@ -4,7 +4,7 @@ use std::fs::File;
 
 use camino::Utf8PathBuf;
 use paneward_engine::{HolderId, PaneName, Process};
-use paneward_replay::files::write_atomically;
+use paneward_support::files::{entries, read_small, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use super::Server;
@@ -12,8 +12,6 @@ use super::names::unescape;
 use crate::holder_dir::HolderDir;
 use crate::linux::Running;
 use crate::sighting::Sighted;
-use crate::stores::files::entries;
-use crate::stores::read_small;
 use crate::{Error, StateDir};
 
 const VERSION: u32 = 1;
@@ -223,7 +221,7 @@ impl Layout {
 
     pub(super) fn save(&self, state: &StateDir) -> Result<(), Error> {
         let path = self.file(state, ".json");
-        let json = paneward_replay::words::to_json(self);
+        let json = paneward_support::text::to_json(self);
         write_atomically(&path, json.as_bytes()).map(drop).map_err(Error::io(format!("write {path}")))
     }
 

@@ -4,7 +4,7 @@
 //! has gone on working there, or the server has outlived it for longer than a shutdown takes.
 
 use paneward_engine::REMEMBERED_FOR;
-use paneward_replay::words::to_json;
+use paneward_support::text::to_json;
 
 use super::Server;
 use super::activity::{ASK_EVERY, has_user_gone_on};

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use paneward_engine::agents::wrappers::is_shell;
 use paneward_engine::signs::{Sign, Signs};
 use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
-use paneward_replay::words::to_json;
+use paneward_support::text::to_json;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::Server;

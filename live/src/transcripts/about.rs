@@ -7,12 +7,12 @@ use paneward_engine::json::{Json, Lines, Tape};
 use paneward_engine::scan::without_bom;
 use paneward_engine::transcript::{About, Keyword};
 use paneward_engine::{SessionId, Time};
-use paneward_replay::files::open_regular;
+use paneward_support::files::{open_regular, read_small};
 
 use super::Transcript;
 use crate::Error;
 use crate::clock::from_system;
-use crate::stores::{CHUNK_BYTES, MAX_HEADER_BYTES, files, read_small};
+use crate::stores::{CHUNK_BYTES, MAX_HEADER_BYTES, files};
 
 /// Text that is nested deeper is not searched.
 const DEPTH: usize = 32;

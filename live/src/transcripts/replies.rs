@@ -8,7 +8,7 @@ use paneward_engine::agents::{Agent, Layout, Store};
 use paneward_engine::json::{Line, Lines, Tape};
 use paneward_engine::transcript::{LastMessage, TurnFinder, TurnPosition};
 use paneward_engine::{Outcome, PaneView, Place, Secret};
-use paneward_replay::Chunk;
+use paneward_support::Chunk;
 
 use super::Transcript;
 use crate::stores::files::{self, Search};
@@ -87,7 +87,7 @@ impl ReplyReader<'_> {
             for entry in files::locate(layout, place, session, search) {
                 let log = layout.files(&entry).log;
                 if log.metadata().is_ok_and(|file| Some(file.ino()) == cursor.inode && file.len() >= cursor.offset) {
-                    return paneward_replay::files::open_regular(&log).ok();
+                    return paneward_support::files::open_regular(&log).ok();
                 }
             }
         }

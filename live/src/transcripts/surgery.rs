@@ -10,6 +10,7 @@ use paneward_engine::PaneView;
 use paneward_engine::agents::Store;
 use paneward_engine::json::Tape;
 use paneward_engine::transcript::{Diagnosis, Edit, Examiner, Mode, NoRewind, Piece, Rewind};
+use paneward_support::files::read_small;
 
 use super::Transcript;
 use super::examination::Examined;
@@ -17,7 +18,7 @@ use super::row_change::RowChange;
 use super::staging::{Staged, Stamp, digest, render};
 use super::undo::{Record, Step, Target};
 use super::writers::Writers;
-use crate::stores::{database, read_small, real};
+use crate::stores::{database, real};
 use crate::{Error, StateDir, wall_time};
 
 pub struct Surgeon<'a> {

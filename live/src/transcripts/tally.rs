@@ -72,7 +72,7 @@ impl Tally {
 fn read_on(transcript: &Transcript, examiner: Examiner) -> Result<Examiner, Error> {
     let mut examined = Examined(examiner);
     let mut attempt = || {
-        let mut file = paneward_replay::files::open_regular(transcript.path())?;
+        let mut file = paneward_support::files::open_regular(transcript.path())?;
         file.seek(SeekFrom::Start(examined.0.fed()))?;
         io::copy(&mut io::BufReader::with_capacity(crate::stores::CHUNK_BYTES, file), &mut examined)
     };

@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind};
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents::{Store, Tables};
-use paneward_replay::files::{read_regular, write_atomically};
-use paneward_replay::words::to_pretty_json;
+use paneward_support::files::{read_regular, write_atomically};
+use paneward_support::text::to_pretty_json;
 use serde::{Deserialize, Serialize};
 
 use super::row_change::RowChange;

@@ -5,13 +5,14 @@ use std::fs::TryLockError;
 use camino::Utf8Path;
 use paneward_engine::agents::{Witness, read_registry};
 use paneward_engine::{Claim, PaneView, Place, SessionId, Time};
-use paneward_replay::words::quote;
+use paneward_support::files::{entries, read_small};
+use paneward_support::text::quote;
 
 use super::Transcript;
 use crate::clock::from_system;
 use crate::linux::{Running, boot_time};
 use crate::sighting::Sighted;
-use crate::stores::{files, read_small, real};
+use crate::stores::{files, real};
 use crate::{Error, StateDir, wall_time};
 
 /// A process's start is known to a clock tick, and a file's times to another.
@@ -70,7 +71,7 @@ impl<'a> Writers<'a> {
             Witness::Plugin(_) => Some(self.state.plugin(transcript.agent)),
             Witness::Locks(name) => {
                 let path = home.join(name).join(format!("{session}.lock"));
-                match paneward_replay::files::open_regular(&path).map(|lock| lock.try_lock_shared()) {
+                match paneward_support::files::open_regular(&path).map(|lock| lock.try_lock_shared()) {
                     Ok(Err(TryLockError::WouldBlock)) => {
                         let hint = "quit that agent, and try again; a shared server lets go a minute later";
                         return Err(Error::failed(
@@ -83,7 +84,7 @@ impl<'a> Writers<'a> {
             }
             Witness::None => None,
         };
-        let entries = registry.iter().flat_map(|registry| files::entries(registry));
+        let entries = registry.iter().flat_map(|registry| entries(registry));
         let is_alive = |claim: &Claim| Running::find(claim.process).is_some_and(|it| it.is_alive());
         let claims: Vec<_> = entries.filter_map(|entry| read_registry(&read_small(&entry)?)).filter(is_alive).collect();
         if let Some(claim) = claims.iter().find(|claim| claim.session.as_ref() == Some(session)) {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use camino::Utf8Path;
 use clap::Parser;
 use paneward_replay::command::{self, DiscardWhenClosed, Options, parse_arguments};
-use paneward_replay::words::safe;
+use paneward_support::text::safe;
 
 /// The engine's thread frees what the parser's allocated, and with glibc's allocator the two queue for a lock.
 #[global_allocator]

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 
 use clap::Parser;
-
-use crate::words::safe;
+use paneward_support::text::safe;
 
 /// Like `Parser::parse`. clap quotes arguments as they are, so its message is made from escaped copies.
 pub fn parse_arguments<T: Parser>() -> T {

@@ -5,10 +5,10 @@ use std::io::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Engine;
+use paneward_support::files::{open_regular_with, read_regular};
 use rkyv::rancor;
 
 use super::codec::Link;
-use crate::files::{open_regular_with, read_regular};
 
 fn path(directory: &Utf8Path) -> Utf8PathBuf {
     directory.join("checkpoint")

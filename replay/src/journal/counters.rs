@@ -10,10 +10,10 @@ use std::os::unix::fs::FileExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Engine, Outcome, PaneName, What};
+use paneward_support::files::read_regular;
 
 use super::fixed_file;
 use crate::Error;
-use crate::files::read_regular;
 
 const VERSION: u64 = 1;
 const MAX_PANES: usize = 4096;

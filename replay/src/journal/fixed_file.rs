@@ -5,8 +5,7 @@ use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 
 use camino::Utf8Path;
-
-use crate::files::open_regular_with;
+use paneward_support::files::open_regular_with;
 
 /// Opens or creates the file, and pads it with zeros to `length`.
 pub(super) fn open(path: &Utf8Path, length: usize) -> io::Result<File> {

@@ -4,10 +4,10 @@ use std::io::ErrorKind;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Engine};
+use paneward_support::files::read_regular;
+use paneward_support::text::count;
 
 use super::codec::{self, Fault, Frame, Link, Segment};
-use crate::files::read_regular;
-use crate::words::count;
 use crate::{Entry, Error};
 
 pub(super) fn segment_path(directory: &Utf8Path, number: u64) -> Utf8PathBuf {

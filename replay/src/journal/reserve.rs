@@ -8,10 +8,10 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use paneward_support::files::read_regular;
 
 use super::codec::{self, Frame, Link, VERSION};
 use super::fixed_file;
-use crate::files::read_regular;
 
 const RESERVE_BYTES: usize = 256 << 10;
 

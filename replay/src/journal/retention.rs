@@ -7,10 +7,10 @@ use std::fs;
 use std::io::Read;
 
 use camino::Utf8Path;
+use paneward_support::files::open_regular;
 
 use super::reader::{segment_numbers, segment_path};
 use super::{Limits, codec};
-use crate::files::open_regular;
 
 pub(super) fn drop_old_segments(directory: &Utf8Path, limits: Limits) {
     let kept_step_bytes = limits.segment_bytes.saturating_mul(limits.segments.saturating_sub(1) as u64);

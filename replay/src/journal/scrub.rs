@@ -2,12 +2,12 @@
 
 use camino::Utf8Path;
 use paneward_engine::{Decision, Input, What};
+use paneward_support::files::write_atomically;
+use paneward_support::text::to_json;
 
 use super::codec::{self, Fault, Frame, Link, Segment};
 use super::reader::{load_segment, segment_numbers, segment_path};
 use crate::Error;
-use crate::files::write_atomically;
-use crate::words::to_json;
 
 const LAST_LEAKING_RULES: u32 = 2;
 const REPLACEMENT: &str = "an alert failed; the reason is removed, as it may have quoted a secret";

@@ -6,6 +6,8 @@ use std::os::unix::fs::FileExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Effects, Engine, Event, RULES_VERSION};
+use paneward_support::files::write_atomically;
+use paneward_support::text::{count, to_json};
 
 use super::codec::{self, Frame, Link};
 use super::counters::{self, Counters};
@@ -15,8 +17,6 @@ use super::reserve::Reserve;
 use super::scrub::scrub;
 use super::{checkpoint, retention};
 use crate::Error;
-use crate::files::write_atomically;
-use crate::words::{count, to_json};
 
 #[derive(Clone, Copy)]
 pub struct Limits {

@@ -6,15 +6,15 @@ use std::num::NonZeroU64;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Engine;
+use paneward_support::files::{read_regular, write_atomically};
+use paneward_support::text::{count, quote, to_json};
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::world::Sink;
 use super::{Plan, Tally};
 use crate::corpus::Recorder;
-use crate::files::{read_regular, write_atomically};
 use crate::invariants::kind_of;
-use crate::words::{count, quote, to_json};
 use crate::{Entry, Error};
 
 /// Fewer worlds than this may miss a fault by chance.

@@ -2,8 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod fast_event_parser;
 mod golden;
 mod journal;
 mod rules;
-mod verbatim;
 mod worlds;

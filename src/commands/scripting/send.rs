@@ -12,7 +12,8 @@ use paneward_live::lookon::Onlooker;
 use paneward_live::transcripts::Transcript;
 use paneward_live::{Error, StateDir, new_ticket};
 use paneward_replay::journal;
-use paneward_replay::words::{describe, quote, safe};
+use paneward_replay::text::describe;
+use paneward_support::text::{quote, safe};
 use serde_json::json;
 
 use super::timeout::Timeout;

@@ -6,7 +6,8 @@ use anyhow::Result;
 use paneward_engine::{PaneName, PaneState, PaneView, Time};
 use paneward_live::StateDir;
 use paneward_live::lookon::Onlooker;
-use paneward_replay::words::{describe, safe};
+use paneward_replay::text::describe;
+use paneward_support::text::safe;
 use serde_json::json;
 
 use super::timeout::Timeout;

@@ -3,7 +3,7 @@
 use paneward_engine::filing::{Filing, Stamp};
 use paneward_engine::ledger::Stint;
 use paneward_engine::links::Match;
-use paneward_replay::words::count;
+use paneward_support::text::count;
 
 use crate::ledger::history;
 use crate::ledger::losses::{self, Loss, Subject};

@@ -6,8 +6,9 @@ use paneward_engine::verify::compare;
 use paneward_engine::{
     Activity, Batch, Command, Decision, Engine, Event, Fact, Input, Key, PaneName, Report, SubmitKind, Time, What,
 };
+use paneward_support::text::{count, safe, table};
 
-use super::{count, describe, headline, safe, short, table, write_verdicts};
+use super::{describe, headline, short, write_verdicts};
 
 pub struct Story<'a> {
     out: &'a mut dyn Write,

@@ -27,7 +27,7 @@ const ID_KEYS: [&str; 9] =
 const MESSAGE_KEYS: [&str; 4] = ["reason", "warning", "failed", "lost"];
 
 #[derive(Default)]
-struct Disguise {
+struct Anonymizer {
     panes: BTreeMap<String, String>,
     ids: BTreeSet<String>,
     words: BTreeMap<String, String>,
@@ -42,7 +42,7 @@ fn is_release_number(text: &str) -> bool {
     text.split('.').count() <= 3 && text.split('.').all(|part| part.parse::<u16>().is_ok())
 }
 
-impl Disguise {
+impl Anonymizer {
     fn word(&mut self, word: &str) -> String {
         if word.is_empty() || KEPT_WORDS.contains(&word) || word.parse::<AgentKind>().is_ok() {
             return word.into();
@@ -94,7 +94,7 @@ impl Disguise {
 
     fn apply<T: Serialize + DeserializeOwned>(&mut self, item: &T) -> Result<T, Error> {
         rewriting::rewrite_strings(item, &mut |key, text| self.text(key, text))
-            .map_err(|error| Error::CannotDisguise(error.to_string()))
+            .map_err(|error| Error::CannotAnonymize(error.to_string()))
     }
 
     /// Notes the pane names and the ids in a value that is found under `key`.
@@ -122,24 +122,24 @@ impl Disguise {
 }
 
 /// Writes the corpus anew, with what the engine decides of it then.
-pub fn disguise(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
-    let mut disguise = Disguise::default();
+pub fn anonymize(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
+    let mut anonymizer = Anonymizer::default();
     corpus::entries(directory, &mut |entry| {
         match entry {
-            Entry::State(state) => disguise.survey("", &json!(state)),
-            Entry::Step(event, _) => disguise.survey("", &json!(event)),
+            Entry::State(state) => anonymizer.survey("", &json!(state)),
+            Entry::Step(event, _) => anonymizer.survey("", &json!(event)),
             Entry::Note(_) | Entry::Fault(_) => {}
         }
         Ok(())
     })?;
     // Panes keep their order, which is the order of their decisions.
-    let digits = disguise.panes.len().to_string().len();
-    disguise.panes.values_mut().zip(1..).for_each(|(name, number)| *name = format!("pane-{number:0digits$}"));
+    let digits = anonymizer.panes.len().to_string().len();
+    anonymizer.panes.values_mut().zip(1..).for_each(|(name, number)| *name = format!("pane-{number:0digits$}"));
 
     let mut recorder = Recorder::create(out, Engine::default())?;
     corpus::entries(directory, &mut |entry| match entry {
-        Entry::State(state) => recorder.take(Entry::State(disguise.apply(&state)?)),
-        Entry::Step(event, _) => recorder.step(disguise.apply(&event)?),
+        Entry::State(state) => recorder.take(Entry::State(anonymizer.apply(&state)?)),
+        Entry::Step(event, _) => recorder.step(anonymizer.apply(&event)?),
         Entry::Note(_) | Entry::Fault(_) => Ok(()),
     })?;
     recorder.finish()
@@ -174,7 +174,7 @@ mod tests {
             "at": "1970-01-01T00:00:00.000Z", "by_name": {"text-2": 1}, "by_number": {"7": "/home/w1"}, "note": "text-3"
         });
         assert_eq!(
-            json!(Disguise::default().apply(&items).unwrap()),
+            json!(Anonymizer::default().apply(&items).unwrap()),
             json!(["plain", {"wrapped": "text-1"}, {"pair": ["text-1", 2]}, {"fields": fields}])
         );
     }

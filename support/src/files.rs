@@ -5,10 +5,11 @@ use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::OFlags;
 use tempfile::NamedTempFile;
 
-/// The standard library has no name for this flag. It has no effect on a regular file.
-const O_NONBLOCK: i32 = if cfg!(target_os = "linux") { 0o4000 } else { 0x4 };
+/// Metadata and registry files are a few hundred bytes.
+const MAX_SMALL_FILE_BYTES: u64 = 1 << 20;
 
 /// Opens a regular file for reading. A FIFO or a device, which could block or never end, is refused.
 pub fn open_regular(path: &Utf8Path) -> io::Result<File> {
@@ -18,7 +19,8 @@ pub fn open_regular(path: &Utf8Path) -> io::Result<File> {
 pub fn open_regular_with(path: &Utf8Path, options: &mut OpenOptions) -> io::Result<File> {
     // Merely opening a FIFO would wake its writer, so the path is checked as well as the open file.
     refuse_special_file(path)?;
-    let file = options.custom_flags(O_NONBLOCK).open(path)?;
+    // The flag has no effect on a regular file.
+    let file = options.custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
     check_is_regular(&file.metadata()?)?;
     Ok(file)
 }
@@ -27,6 +29,18 @@ pub fn read_regular(path: &Utf8Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open_regular(path)?.read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// `None` if the file cannot be read, or is larger than 1 MiB.
+pub fn read_small(path: &Utf8Path) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let length = open_regular(path).ok()?.take(MAX_SMALL_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    (length as u64 <= MAX_SMALL_FILE_BYTES).then_some(bytes)
+}
+
+/// The paths in a folder. There are none if it cannot be listed.
+pub fn entries(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path())
 }
 
 /// For a path that a library is about to open. One that does not exist passes.

@@ -1,8 +1,8 @@
-//! Users' text stays text: no control sequence in a name, a path or a log reaches a terminal.
+//! Formatting text for output. Whatever is printed passes through [`safe`] or [`to_json`], so that no control
+//! sequence in a name, a path or a log reaches a terminal.
 
 use std::borrow::Cow;
 
-use paneward_engine::SessionId;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -52,13 +52,6 @@ pub fn json_problem(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
     format!("{problem} (column {})", error.column())
-}
-
-/// Enough of an id to tell it from its neighbours. One that starts with a time needs more.
-pub fn short(session: &SessionId) -> String {
-    let id = session.as_str();
-    let is_random = id.get(8..15).is_some_and(|middle| middle.starts_with('-') && !middle.ends_with('7'));
-    safe(id).chars().take(if is_random { 8 } else { 13 }).collect()
 }
 
 pub fn count(number: u64, noun: &str) -> String {

@@ -2,8 +2,9 @@
 
 use paneward_engine::PaneName;
 use paneward_engine::restore::{CommandFault, Obstacle, READY_WITHIN};
+use paneward_support::text::quote;
 
-use super::{describe_exit, quote};
+use super::describe_exit;
 
 pub fn describe_obstacle(obstacle: &Obstacle) -> String {
     match obstacle {

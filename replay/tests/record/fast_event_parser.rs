@@ -1,7 +1,7 @@
 //! The fast path for a corpus's events, held against serde_json.
 
 use paneward_engine::Event;
-use paneward_replay::verbatim;
+use paneward_replay::fast_event_parser;
 
 /// Every event of the corpora, which have real runs and simulated ones.
 fn lines() -> Vec<String> {
@@ -16,7 +16,7 @@ fn lines() -> Vec<String> {
 
 /// Says whether the fast path took it.
 fn agrees(line: &str) -> bool {
-    let Some(fast) = verbatim::from_str::<Event>(line) else { return false };
+    let Some(fast) = fast_event_parser::from_str::<Event>(line) else { return false };
     assert_eq!(Some(fast), serde_json::from_str(line).ok(), "{line}");
     true
 }

@@ -4,8 +4,9 @@ use paneward_engine::ledger::Reason;
 use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
 use paneward_engine::{Doubt, Evidence, Exit, What};
+use paneward_support::text::{count, safe};
 
-use super::{count, describe_obstacle, safe, short};
+use super::{describe_obstacle, short};
 
 pub fn describe(what: &What) -> String {
     let sentence = match what {

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use paneward_engine::verify::{Judgement, PaneSnapshot, Verdict};
 use paneward_engine::{AgentKind, Doubt, Location, PaneName, SessionId, Time};
+use paneward_support::text::{count, quote, safe, table};
 
-use super::{count, describe_doubt, describe_obstacle, next_step, quote, safe, short, table};
+use super::{describe_doubt, describe_obstacle, next_step, short};
 
 /// A conversation that a pane without identity may have held.
 pub struct Suggestion {
