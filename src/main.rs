@@ -2,6 +2,8 @@
 
 mod cli;
 mod commands;
+mod completion;
+mod exit_code;
 mod output;
 mod top;
 
@@ -19,7 +21,7 @@ use crate::cli::Command;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    clap_complete::CompleteEnv::with_factory(cli::Cli::command).var(commands::COMPLETE_VARIABLE).complete();
+    clap_complete::CompleteEnv::with_factory(cli::Cli::command).var(completion::COMPLETE_VARIABLE).complete();
     let command = parse_arguments::<cli::Cli>().command;
     let only_prints = only_prints(&command);
     if only_prints {
@@ -51,7 +53,7 @@ fn report(error: anyhow::Error, only_prints: bool) -> ExitCode {
     let error = match error.downcast::<paneward_replay::Error>() {
         Ok(paneward_replay::Error::Print(cause)) if cause.kind() == ErrorKind::BrokenPipe => {
             // A command that was cut short before its finding has not shown that all is well.
-            return ExitCode::from(if only_prints { commands::OK } else { commands::FINDING });
+            return ExitCode::from(if only_prints { exit_code::OK } else { exit_code::FINDING });
         }
         Ok(error) => Error::Record(error),
         Err(error) => {

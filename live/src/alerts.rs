@@ -11,6 +11,7 @@ use paneward_replay::text::describe;
 use paneward_support::text::{safe, to_json};
 
 use crate::config::{Alerts, Config};
+use crate::sys::{self, desktop};
 use crate::{StateDir, tmux};
 
 /// With this many commands still running, the next is skipped.
@@ -19,7 +20,6 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 const REAP_EVERY: Duration = Duration::from_secs(1);
 /// A merged alert names no more than this.
 const MAX_NAMED: usize = 4;
-const DESKTOP_NOTIFIER: &str = "notify-send";
 
 pub(crate) struct Alert {
     pub decision: Decision,
@@ -32,7 +32,7 @@ pub(crate) enum Notice {
     Warning(String),
 }
 
-struct Crier<'a, F> {
+struct Notifier<'a, F> {
     state: &'a StateDir,
     tell: F,
     running: Vec<(Child, Instant)>,
@@ -40,37 +40,37 @@ struct Crier<'a, F> {
 }
 
 pub(crate) fn run(alerts: &Receiver<Alert>, state: &StateDir, tell: impl FnMut(Notice)) {
-    let mut crier = Crier { state, tell, running: Vec::new(), warned: BTreeSet::new() };
+    let mut notifier = Notifier { state, tell, running: Vec::new(), warned: BTreeSet::new() };
     let (mut burst, mut burst_ends): (Vec<Alert>, Option<(Instant, Alerts)>) = (Vec::new(), None);
     loop {
-        let reap_at = (!crier.running.is_empty()).then(|| Instant::now() + REAP_EVERY);
+        let reap_at = (!notifier.running.is_empty()).then(|| Instant::now() + REAP_EVERY);
         let next = match burst_ends.as_ref().map(|(time, _)| *time).into_iter().chain(reap_at).min() {
             Some(deadline) => alerts.recv_deadline(deadline),
             None => alerts.recv().map_err(Into::into),
         };
-        crier.reap();
+        notifier.reap();
         match next.map(|alert| (alert, Config::load())) {
             Ok((alert, Ok(Config { alerts: settings, .. })))
                 if settings.is_on(&alert.decision.what) && !(alert.is_focused && settings.skip_focused) =>
             {
-                crier.start(&settings.command, &(to_json(&alert.decision) + "\n"));
+                notifier.start(&settings.command, &(to_json(&alert.decision) + "\n"));
                 if settings.bell || settings.desktop || settings.tmux {
                     burst.push(alert);
                     burst_ends
                         .get_or_insert((Instant::now() + Duration::from_millis(settings.merge_ms.into()), settings));
                 }
             }
-            Ok((_, Err(error))) => crier.warn(format!("no alert fires: {error}")),
+            Ok((_, Err(error))) => notifier.warn(format!("no alert fires: {error}")),
             Err(RecvTimeoutError::Disconnected) => return,
             _ => {}
         }
         if let Some((_, settings)) = burst_ends.take_if(|(time, _)| *time <= Instant::now()) {
-            crier.announce(&std::mem::take(&mut burst), &settings);
+            notifier.announce(&std::mem::take(&mut burst), &settings);
         }
     }
 }
 
-impl<F: FnMut(Notice)> Crier<'_, F> {
+impl<F: FnMut(Notice)> Notifier<'_, F> {
     fn warn(&mut self, reason: String) {
         if self.warned.insert(reason.clone()) {
             (self.tell)(Notice::Warning(reason));
@@ -94,7 +94,7 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
         if self.running.len() >= MAX_RUNNING {
             return self.warn(format!("{MAX_RUNNING} alert commands are still running, so some alerts are skipped"));
         }
-        match crate::daemon::command_with_original_limit(program)
+        match sys::command_with_original_limit(program)
             .args(arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -107,7 +107,7 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
                 self.running.push((child, Instant::now()));
             }
             // The user's command may hold a token in any of its words, and a warning is journaled.
-            Err(error) if program == DESKTOP_NOTIFIER => self.warn(format!("cannot start {program}: {error}")),
+            Err(error) if program == desktop::NOTIFIER => self.warn(format!("cannot start {program}: {error}")),
             Err(error) => self.warn(format!("cannot start the program of `[alerts] command`: {error}")),
         }
     }
@@ -128,9 +128,7 @@ impl<F: FnMut(Notice)> Crier<'_, F> {
             holders.into_iter().for_each(|holder| (self.tell)(Notice::Ring(holder)));
         }
         if settings.desktop {
-            // Its body is markup, in which a backslash starts an escape.
-            let body = text.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;");
-            self.start(&[DESKTOP_NOTIFIER.into(), "--".into(), "paneward".into(), body], "");
+            self.start(&desktop::notification_command(&desktop::escape(&text)), "");
         }
         if settings.tmux {
             let mut servers = tmux::adopted_servers(self.state);

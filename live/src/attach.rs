@@ -14,10 +14,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 
 use crate::client::StoppedProcess;
-use crate::holder::HOLDER_VARIABLE;
-use crate::holder::screen::RESET_ALL_MODES;
-use crate::holder::wire::{self, Frame, FromHolder, Size, ToHolder};
-use crate::{Error, StateDir, linux, tmux};
+use crate::pane_link::wire::{self, Frame, FromHolder, Size, ToHolder};
+use crate::pane_link::{HOLDER_VARIABLE, RESET_ALL_MODES};
+use crate::{Error, StateDir, sys, tmux};
 
 const DETACH_VARIABLE: &str = "PANEWARD_DETACH_KEY";
 const END_OF_INPUT: u8 = 0x04;
@@ -25,7 +24,7 @@ const END_OF_INPUT: u8 = 0x04;
 const LOOK_EVERY: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
 const LOOK_WHILE_STOPPED_EVERY: Duration = Duration::from_millis(100);
 
-pub enum Parting {
+pub enum AttachEnd {
     Exited(Exit),
     Detached,
     /// Another terminal has attached.
@@ -89,14 +88,14 @@ impl Outbox {
     }
 }
 
-pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Parting, Error> {
+pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<AttachEnd, Error> {
     if std::env::var(HOLDER_VARIABLE).is_ok_and(|own| own == holder.as_str()) {
         return Err(Error::usage("this is that pane", "attach from another terminal"));
     }
     let (from_terminal, to_terminal) = (io::stdin().is_terminal(), io::stdout().is_terminal());
     let detach_key = detach_key()?.filter(|_| from_terminal);
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(Error::io("catch signals"))?;
-    let stream = linux::connect(&state.holder(holder).socket()).map_err(Error::io("reach the pane's holder"))?;
+    let stream = sys::connect(&state.holder(holder).socket()).map_err(Error::io("reach the pane's holder"))?;
     if let Some(holder) = StoppedProcess::of_peer(&stream) {
         return Err(Error::failed(format!("the holder of pane {name} is stopped"), holder.hint()));
     }
@@ -106,12 +105,12 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
     let mut greeting = Vec::new();
     wire::push_message(&mut greeting, &ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
     // A holder that has gone is noticed below.
-    let _ = linux::send_with_descriptor(&stream, &greeting, linux::reopen_terminal());
+    let _ = sys::send_with_descriptor(&stream, &greeting, sys::reopen_terminal());
     let (restore, for_signals) = (raw_mode.as_ref().map(|mode| mode.0.clone()), outbox.clone());
     let watcher = std::thread::Builder::new();
     watcher.spawn(move || forward_signals(signals, &for_signals, restore)).map_err(Error::io("start a thread"))?;
 
-    let badge = tmux::Badge::of_own_pane(name);
+    let status_options = tmux::StatusOptions::of_own_pane(name);
     let mut frames = BufReader::with_capacity(1 << 16, stream);
     loop {
         if frames.buffer().is_empty()
@@ -130,10 +129,10 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
             continue;
         }
         match wire::receive(&mut frames) {
-            Ok(Frame::Bytes(bytes)) if show(&bytes).is_err() => return Ok(Parting::Detached),
-            Ok(Frame::Message(FromHolder::Exited(exit))) => return Ok(Parting::Exited(exit)),
-            Ok(Frame::Message(FromHolder::Detached { taken_over: true })) => return Ok(Parting::TakenOver),
-            Ok(Frame::Message(FromHolder::Detached { .. })) => return Ok(Parting::Detached),
+            Ok(Frame::Bytes(bytes)) if show(&bytes).is_err() => return Ok(AttachEnd::Detached),
+            Ok(Frame::Message(FromHolder::Exited(exit))) => return Ok(AttachEnd::Exited(exit)),
+            Ok(Frame::Message(FromHolder::Detached { taken_over: true })) => return Ok(AttachEnd::TakenOver),
+            Ok(Frame::Message(FromHolder::Detached { .. })) => return Ok(AttachEnd::Detached),
             Ok(Frame::Message(FromHolder::Suspended)) => {
                 drop(raw_mode.take());
                 // With no shell to suspend to, this returns at once.
@@ -142,7 +141,9 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
                 outbox.send_size();
                 outbox.send(&ToHolder::Resume);
             }
-            Ok(Frame::Message(FromHolder::Show(state))) => badge.iter().for_each(|badge| badge.show(state)),
+            Ok(Frame::Message(FromHolder::Show(state))) => {
+                status_options.iter().for_each(|status_options| status_options.show(state))
+            }
             Ok(Frame::Message(FromHolder::SendKeys)) => {
                 let (for_keys, reader) = (outbox.clone(), std::thread::Builder::new());
                 reader.spawn(move || forward_keys(&for_keys, from_terminal)).map_err(Error::io("start a thread"))?;
@@ -150,7 +151,7 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<Pa
             Ok(_) => {}
             Err(_) => {
                 let _ = show(if to_terminal { RESET_ALL_MODES.as_bytes() } else { &[] });
-                return Ok(Parting::HolderLost);
+                return Ok(AttachEnd::HolderLost);
             }
         }
     }

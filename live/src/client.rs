@@ -9,16 +9,17 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use paneward_engine::{Decision, PaneName, PaneView, Refusal};
+use paneward_engine::{Decision, PaneView};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::protocol::{self, Call, Envelope, Home, Reply, Status};
+use crate::state_dir::HOME_VARIABLE;
+use crate::sys::{self, own_program};
+use crate::{Error, StateDir};
+
 pub use sequence::{DecisionSequence, Item};
 pub use stopped::StoppedProcess;
-
-use crate::links::Home;
-use crate::protocol::{self, Call, Envelope, Reply, Status};
-use crate::state_dir::HOME_VARIABLE;
-use crate::{Error, StateDir, linux};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
@@ -29,19 +30,13 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// How long a call waits for a daemon that is stopped, as by SIGSTOP.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Patience {
+pub(crate) enum WaitPolicy {
     /// As long as for any other answer.
     Limited,
     WhileStopped,
 }
 
-pub struct Client(pub(crate) BufReader<UnixStream>, Patience);
-
-pub fn own_program() -> Result<std::path::PathBuf, Error> {
-    let running = std::env::current_exe().map_err(Error::io("find paneward's own program"))?;
-    // Linux marks the path of a program that an upgrade has replaced.
-    Ok(running.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(running.clone(), Into::into))
-}
+pub struct Client(pub(crate) BufReader<UnixStream>, WaitPolicy);
 
 /// Returns once a daemon listens, or another holds the lock.
 fn start_daemon(program: &Path, state: &StateDir) -> Result<(), Error> {
@@ -79,13 +74,13 @@ fn knock(state: &StateDir) {
 impl Client {
     /// `None` if no daemon is running.
     pub fn connect(state: &StateDir) -> Option<Self> {
-        let stream = linux::connect(&state.socket()).ok().filter(linux::is_own_user)?;
+        let stream = sys::connect(&state.socket()).ok().filter(sys::is_own_user)?;
         stream.set_read_timeout(Some(REPLY_TIMEOUT)).ok()?;
         stream.set_write_timeout(Some(REPLY_TIMEOUT)).ok()?;
-        Some(Self(BufReader::new(stream), Patience::Limited))
+        Some(Self(BufReader::new(stream), WaitPolicy::Limited))
     }
 
-    pub(crate) fn with_patience(self, patience: Patience) -> Self {
+    pub(crate) fn with_patience(self, patience: WaitPolicy) -> Self {
         Self(self.0, patience)
     }
 
@@ -139,12 +134,12 @@ impl Client {
                     let _ = writeln!(io::stderr(), "Waiting for the daemon, which is stopped; {}.", daemon.hint());
                 }
                 match self.1 {
-                    Patience::WhileStopped => waiting_since = Instant::now(),
+                    WaitPolicy::WhileStopped => waiting_since = Instant::now(),
                     // Even a call that may take any time gives up on a daemon that is not working on it.
-                    Patience::Limited if waiting_since.elapsed() >= REPLY_TIMEOUT => {
+                    WaitPolicy::Limited if waiting_since.elapsed() >= REPLY_TIMEOUT => {
                         return Err(ErrorKind::WouldBlock.into());
                     }
-                    Patience::Limited => {}
+                    WaitPolicy::Limited => {}
                 }
             }
             if limit.is_some_and(|limit| waiting_since.elapsed() >= limit) {
@@ -161,12 +156,12 @@ impl Client {
 
     /// For a call that is safe to repeat: a daemon that dies under it is started again.
     pub fn ask(state: &StateDir, call: &Call) -> Result<(Self, Reply), Error> {
-        let (client, reply) = Self::ask_with(state, call, Patience::Limited)?;
+        let (client, reply) = Self::ask_with(state, call, WaitPolicy::Limited)?;
         Ok((client, refusal_as_error(reply)?))
     }
 
     /// Like [`Self::ask`], but a refusal is a reply.
-    pub(crate) fn ask_with(state: &StateDir, call: &Call, patience: Patience) -> Result<(Self, Reply), Error> {
+    pub(crate) fn ask_with(state: &StateDir, call: &Call, patience: WaitPolicy) -> Result<(Self, Reply), Error> {
         let mut tries = 5;
         loop {
             let mut client = Self::start(state)?.with_patience(patience);
@@ -269,11 +264,5 @@ pub fn stop(state: &StateDir) -> Result<bool, Error> {
             Err(Error::failed("the daemon did not stop", format!("end the process whose pid is in {}", state.lock())))
         }
         _ => Ok(true),
-    }
-}
-
-impl Status {
-    pub fn pane(&self, name: &PaneName) -> Result<&PaneView, Error> {
-        self.panes.iter().find(|pane| pane.name == *name).ok_or_else(|| Refusal::UnknownPane(name.clone()).into())
     }
 }

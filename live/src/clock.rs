@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use camino::Utf8Path;
 use paneward_engine::{Millis, Time};
 
-use crate::linux::{boot_id, boot_time};
+use crate::sys::{boot_id, boot_time};
 
 pub(crate) fn from_system(time: SystemTime) -> Time {
     Time(time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis().try_into().unwrap_or(i64::MAX)))

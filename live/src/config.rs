@@ -13,7 +13,7 @@ use crate::Error;
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-pub enum Occasion {
+pub enum AlertKind {
     #[serde(rename = "turn.ended")]
     TurnEnded,
     #[serde(rename = "turn.blocked")]
@@ -41,7 +41,7 @@ pub struct Restore {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Alerts {
-    on: Vec<Occasion>,
+    on: Vec<AlertKind>,
     pub bell: bool,
     pub desktop: bool,
     pub tmux: bool,
@@ -53,7 +53,7 @@ pub struct Alerts {
 
 impl Default for Alerts {
     fn default() -> Self {
-        let on = vec![Occasion::TurnEnded, Occasion::TurnBlocked, Occasion::SignalLost, Occasion::WriteConflict];
+        let on = vec![AlertKind::TurnEnded, AlertKind::TurnBlocked, AlertKind::SignalLost, AlertKind::WriteConflict];
         Self { on, bell: false, desktop: false, tmux: false, command: Vec::new(), skip_focused: true, merge_ms: 1000 }
     }
 }
@@ -61,10 +61,10 @@ impl Default for Alerts {
 impl Alerts {
     pub fn is_on(&self, what: &What) -> bool {
         self.on.contains(&match what {
-            What::TurnEnded { .. } => Occasion::TurnEnded,
-            What::TurnBlocked => Occasion::TurnBlocked,
-            What::SignalLost { .. } => Occasion::SignalLost,
-            What::WriteConflict { .. } => Occasion::WriteConflict,
+            What::TurnEnded { .. } => AlertKind::TurnEnded,
+            What::TurnBlocked => AlertKind::TurnBlocked,
+            What::SignalLost { .. } => AlertKind::SignalLost,
+            What::WriteConflict { .. } => AlertKind::WriteConflict,
             _ => return false,
         })
     }

@@ -3,8 +3,8 @@
 use paneward_engine::{Engine, Event, Input};
 
 use crate::holder::screen::{Screen, reference};
-use crate::holder::wire::{self, Frame, FromHolder, Size, ToHolder};
 use crate::host;
+use crate::pane_link::wire::{self, Frame, FromHolder, Size, ToHolder};
 use crate::protocol::{self, Call};
 
 /// As calls, as a host's messages and as a holder's frames. What they carry for the engine is fed to one.

@@ -5,35 +5,36 @@
 
 mod alerts;
 pub mod attach;
-pub mod checkup;
 pub mod client;
 mod clock;
 mod closed_launches;
 pub mod config;
 pub mod daemon;
+pub mod doctor;
 mod error;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod holder;
-mod holder_dir;
 pub mod host;
 pub mod launch;
 pub mod ledger;
 pub mod links;
-mod linux;
-pub mod lookon;
+mod pane_link;
 pub mod plugins;
+mod process;
 pub mod protocol;
 mod reader;
 pub mod restore;
 mod rivals;
 pub mod service;
-mod sighting;
 mod state_dir;
 pub mod stores;
+pub mod subscription;
+mod sys;
 pub mod tmux;
 pub mod transcripts;
 
 pub use clock::wall_time;
 pub use error::Error;
 pub use state_dir::{StateDir, new_ticket};
+pub use sys::own_program;

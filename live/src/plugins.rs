@@ -29,7 +29,7 @@ pub(crate) fn variables(state: &StateDir, environment: Environment) -> Vec<(&'st
 /// Becomes an agent's command, with whatever makes its process name its conversation.
 pub fn exec(state: &StateDir, argv: &[String]) -> Error {
     let environment = crate::stores::readable(std::env::vars_os());
-    let agent = recognize_command(&crate::sighting::words(argv)).and_then(|(agent, _)| agent.profile());
+    let agent = recognize_command(&crate::process::words(argv)).and_then(|(agent, _)| agent.profile());
     let standalone =
         agent.and_then(|agent| agent.standalone_option()).filter(|option| argv.iter().all(|word| word != option));
     let mut command = Command::new(&argv[0]);

@@ -2,15 +2,23 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use camino::Utf8PathBuf;
 use paneward_engine::sending::Send;
 use paneward_engine::verify::{Judgement, Snapshot};
 use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::links::Home;
+use crate::Error;
 
 pub(crate) const VERSION: u32 = 1;
 const MAX_LINE_BYTES: u64 = 32 << 20;
+
+/// An agent's home directory, in which the daemon is asked to look for file writes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Home {
+    pub agent: String,
+    pub path: Utf8PathBuf,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Envelope<T> {
@@ -103,6 +111,12 @@ pub struct Status {
     /// What this daemon has warned of since it started.
     pub warnings: Vec<String>,
     pub panes: Vec<PaneView>,
+}
+
+impl Status {
+    pub fn pane(&self, name: &PaneName) -> Result<&PaneView, Error> {
+        self.panes.iter().find(|pane| pane.name == *name).ok_or_else(|| Refusal::UnknownPane(name.clone()).into())
+    }
 }
 
 pub(crate) fn write_line(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use self::arguments::parse_arguments;
 pub use self::pipe::DiscardWhenClosed;
 use crate::corpus::{self, Output};
-use crate::text::Story;
+use crate::text::Timeline;
 use crate::{Difference, Entry, Error, Played, Player, journal};
 
 /// How many inputs are shown before a difference.
@@ -54,7 +54,7 @@ struct Run<'a> {
     options: &'a Options,
     record: Record,
     player: Player,
-    story: Option<Story<'a>>,
+    timeline: Option<Timeline<'a>>,
     /// `--until` has been passed.
     stopped: bool,
     is_whole: bool,
@@ -71,13 +71,13 @@ impl Run<'_> {
             Entry::Step(event, _) if self.options.until.is_some_and(|until| event.at > until) => self.stopped = true,
             Entry::Step(event, recorded) => self.step(event, recorded)?,
             Entry::State(state) => self.player.engine = *state,
-            Entry::Note(note) => self.tell(|story, _| story.note(&note))?,
+            Entry::Note(note) => self.tell(|timeline, _| timeline.note(&note))?,
         }
         Ok(())
     }
 
     fn step(&mut self, event: Event, recorded: Vec<Decision>) -> Result<(), Error> {
-        let told = self.story.is_some().then(|| event.clone());
+        let told = self.timeline.is_some().then(|| event.clone());
         let replayed = self.player.step(event);
         match &mut self.record {
             Record::Journal => self.player.compare(&recorded, &replayed),
@@ -88,14 +88,14 @@ impl Run<'_> {
             }
             Record::Blessing(output) => replayed.iter().try_for_each(|decision| output.write(decision))?,
         }
-        told.map_or(Ok(()), |event| self.tell(|story, player| story.step(&event, &replayed, &player.engine)))
+        told.map_or(Ok(()), |event| self.tell(|timeline, player| timeline.step(&event, &replayed, &player.engine)))
     }
 
-    fn tell(&mut self, tell: impl FnOnce(&mut Story, &Player) -> io::Result<()>) -> Result<(), Error> {
-        let Some(story) = &mut self.story else { return Ok(()) };
-        match tell(story, &self.player) {
+    fn tell(&mut self, tell: impl FnOnce(&mut Timeline, &Player) -> io::Result<()>) -> Result<(), Error> {
+        let Some(timeline) = &mut self.timeline else { return Ok(()) };
+        match tell(timeline, &self.player) {
             // Nobody reads the story any more, and the result still matters.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => self.story = None,
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => self.timeline = None,
             told => told.map_err(Error::Print)?,
         }
         Ok(())
@@ -103,7 +103,7 @@ impl Run<'_> {
 
     fn finish(mut self) -> Result<Played, Error> {
         if self.options.until.is_some() {
-            self.tell(|story, player| story.state(&player.engine))?;
+            self.tell(|timeline, player| timeline.state(&player.engine))?;
         }
         match self.record {
             Record::Corpus(mut lines) => {
@@ -130,8 +130,8 @@ pub fn run(options: &Options, journal: &Utf8Path, out: &mut dyn Write, notes: &m
         Some(dir) => Record::Corpus(corpus::decisions(dir)?),
     };
     let pane = options.pane.as_deref().map(PaneName::from);
-    let story = (!options.json && !options.quiet).then(|| Story::new(&mut *out, pane));
-    let mut run = Run { options, record, player: Player::default(), story, stopped: false, is_whole: true };
+    let timeline = (!options.json && !options.quiet).then(|| Timeline::new(&mut *out, pane));
+    let mut run = Run { options, record, player: Player::default(), timeline, stopped: false, is_whole: true };
     let entries = |visit: &mut dyn FnMut(Entry) -> Result<(), Error>| match &options.dir {
         Some(dir) => corpus::entries(dir, visit),
         None => journal::entries(journal, visit),

@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
-pub use options::*;
 use paneward_engine::{AgentKind, Time};
-use paneward_live::restore::Revival;
+use paneward_live::launch::ShellRelaunch;
+
+pub use options::*;
 
 fn examples(lines: &[&str]) -> String {
     lines.iter().fold("Examples:".into(), |text, line| format!("{text}\n  paneward {line}"))
 }
 
 fn panes() -> clap_complete::ArgValueCandidates {
-    clap_complete::ArgValueCandidates::new(crate::commands::manual::pane_names)
+    clap_complete::ArgValueCandidates::new(crate::completion::pane_names)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -298,8 +299,8 @@ pub enum Command {
     Stop,
     #[command(hide = true)]
     Revive {
-        #[arg(value_parser = Revival::parse)]
-        revival: Revival,
+        #[arg(value_name = "REVIVAL", value_parser = ShellRelaunch::parse)]
+        relaunch: ShellRelaunch,
     },
     #[command(hide = true)]
     Exec {

@@ -13,8 +13,8 @@ use paneward_replay::text::{describe_effect, describe_mode, describe_remedy};
 use paneward_support::text::{count, quote, safe};
 use serde::Serialize;
 
-use super::{FINDING, OK};
 use crate::cli::{Conversation, Stores};
+use crate::exit_code::{FINDING, OK};
 use crate::output::{self, BAD, DIM, GOOD, PLAIN, WARN};
 
 /// `--json` has them all.

@@ -12,7 +12,7 @@ use paneward_replay::text::describe;
 use paneward_support::text::{safe, to_json};
 use rustix::event::{PollFd, PollFlags, poll};
 
-use super::OK;
+use crate::exit_code::OK;
 use crate::output::{self, BOLD, DIM};
 
 const RECONNECT_EVERY: Duration = Duration::from_millis(200);

@@ -10,7 +10,7 @@ use paneward_replay::journal;
 use paneward_replay::text::{describe, describe_evidence, describe_exit, describe_obstacle, relaunch_command};
 use paneward_support::text::{count, quote, safe};
 
-use super::OK;
+use crate::exit_code::OK;
 use crate::output::{self, BOLD, DIM, ago};
 
 const RECENT_DECISIONS: usize = 10;

@@ -13,9 +13,9 @@ use paneward_replay::text::short;
 use paneward_support::text::safe;
 use serde::Serialize;
 
-use super::OK;
 use super::diagnosis::{describe_messages, scope, status};
 use crate::cli::{Health, Search};
+use crate::exit_code::OK;
 use crate::output::{self, BOLD, DIM, PLAIN};
 
 const TITLE_CHARS: usize = 50;

@@ -15,8 +15,8 @@ use paneward_replay::corpus::Recorder;
 use paneward_replay::text::{describe_reason, short};
 use paneward_support::text::{count, harden, to_json};
 
-use super::{FINDING, OK};
 use crate::cli;
+use crate::exit_code::{FINDING, OK};
 use crate::output::{self, BOLD, BUSY, GOOD, PLAIN, WARN};
 
 /// Reads a ledger, and writes that reading as a corpus.

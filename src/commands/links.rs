@@ -9,8 +9,8 @@ use paneward_live::links::{Label, Store};
 use paneward_support::text::{count, safe};
 
 use super::ledger::completeness::catch_up;
-use super::{FINDING, OK};
 use crate::cli::Sameness;
+use crate::exit_code::{FINDING, OK};
 use crate::output::{self, BAD, GOOD};
 
 const MAX_LIMIT: u64 = 5000;

@@ -5,30 +5,30 @@ use std::io::{self, Write};
 use anyhow::Result;
 use camino::Utf8Path;
 use clap::CommandFactory;
-use clap_complete::CompletionCandidate;
 use clap_complete::env::Shells;
-use paneward_live::checkup::{self, Grade};
-use paneward_live::{Error, StateDir, client};
+use paneward_live::doctor::{self, CheckStatus};
+use paneward_live::{Error, StateDir};
 use paneward_replay::command::Options;
 use paneward_replay::corpus::{DECISIONS, EVENTS};
 use paneward_support::text::safe;
 
-use super::{COMPLETE_VARIABLE, FINDING, OK};
 use crate::cli::Cli;
+use crate::completion::COMPLETE_VARIABLE;
+use crate::exit_code::{FINDING, OK};
 use crate::output::{self, BAD, DIM, GOOD, WARN};
 
 pub fn doctor(state: &StateDir, json: bool) -> Result<u8> {
-    let checks = checkup::check_all(state);
-    let ok = checks.iter().all(|check| check.status != Grade::Problem);
+    let checks = doctor::check_all(state);
+    let ok = checks.iter().all(|check| check.status != CheckStatus::Problem);
     if json {
         output::json(&serde_json::json!({"ok": ok, "checks": checks}))?;
     }
     let mut out = output::stdout();
     for check in checks.iter().filter(|_| !json) {
         let (style, grade) = match check.status {
-            Grade::Ok => (GOOD, "ok"),
-            Grade::Note => (WARN, "note"),
-            Grade::Problem => (BAD, "problem"),
+            CheckStatus::Ok => (GOOD, "ok"),
+            CheckStatus::Note => (WARN, "note"),
+            CheckStatus::Problem => (BAD, "problem"),
         };
         writeln!(out, "{style}{grade:<7}{style:#}  {:<10} {}", safe(&check.subject), safe(&check.found))?;
         check.fix.iter().try_for_each(|fix| writeln!(out, "{:20}{DIM}Fix:{DIM:#} {}", "", safe(fix)))?;
@@ -50,18 +50,6 @@ pub fn demo() -> Result<u8> {
         dir: Some(directory.path().to_string_lossy().as_ref().into()),
         ..Options::default()
     })
-}
-
-/// It starts no daemon, and offers nothing without one.
-pub fn pane_names() -> Vec<CompletionCandidate> {
-    let panes = StateDir::from_environment().map(|state| client::known_panes(&state)).unwrap_or_default();
-    panes
-        .iter()
-        .map(|pane| {
-            CompletionCandidate::new(pane.name.as_str())
-                .help(Some(format!("{}, {}", pane.agent, pane.state.name()).into()))
-        })
-        .collect()
 }
 
 pub fn completions(shell: &str) -> Result<u8> {

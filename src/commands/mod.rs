@@ -6,15 +6,15 @@ mod explain;
 mod find;
 mod ledger;
 mod links;
-pub mod manual;
+mod manual;
 mod panes;
 mod recording;
+mod repair;
 mod restore;
 mod scripting;
 mod setup;
 mod snapshots;
 mod status;
-mod surgery;
 mod turns;
 mod verdicts;
 
@@ -24,12 +24,7 @@ use anyhow::Result;
 use paneward_live::{StateDir, holder, host};
 
 use crate::cli::Command;
-
-pub const OK: u8 = 0;
-pub const FINDING: u8 = 1;
-pub const TIMED_OUT: u8 = 3;
-pub const COVERAGE_GAP: u8 = 4;
-pub const COMPLETE_VARIABLE: &str = "PANEWARD_COMPLETE";
+use crate::exit_code::OK;
 
 pub fn run(command: Command) -> Result<u8> {
     // Looked up only by the commands that need it.
@@ -45,23 +40,23 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Turns { conversation, agent, format } => turns::run(&conversation, agent, format.json),
         Command::Diagnose(conversation) => diagnosis::with(&conversation, diagnosis::diagnose),
         Command::Repair { conversation, dry_run } => {
-            diagnosis::with(&conversation, |it, json| surgery::repair(&state()?, it, dry_run, json))
+            diagnosis::with(&conversation, |it, json| repair::repair(&state()?, it, dry_run, json))
         }
         Command::Rewind { conversation, to, dry_run } => {
-            diagnosis::with(&conversation, |it, json| surgery::rewind(&state()?, it, to, dry_run, json))
+            diagnosis::with(&conversation, |it, json| repair::rewind(&state()?, it, to, dry_run, json))
         }
         Command::Undo { conversation, dry_run } => {
-            diagnosis::with(&conversation, |it, json| surgery::undo(&state()?, it, dry_run, json))
+            diagnosis::with(&conversation, |it, json| repair::undo(&state()?, it, dry_run, json))
         }
         Command::Info(conversation) => diagnosis::with(&conversation, find::info),
         Command::Find(search) => find::find(&search),
-        Command::Skill => surgery::skill(),
+        Command::Skill => repair::skill(),
         Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),
         Command::Verify { before, after, format } => {
             snapshots::verify(before.as_deref(), after.as_deref(), format.json)
         }
         Command::Restore(options) => restore::run(&state()?, &options),
-        Command::Revive { revival } => Ok(revival.run(&state()?)?),
+        Command::Revive { relaunch } => Ok(paneward_live::restore::run_shell_relaunch(&relaunch, &state()?)?),
         Command::Tmux { socket, action } => setup::tmux(&state()?, socket, action),
         Command::ShellInit { shell } => setup::shell_init(shell),
         Command::Exec { command } => Err(paneward_live::plugins::exec(&state()?, &command).into()),

@@ -6,21 +6,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use paneward_engine::{AgentKind, Command, HolderId, PaneName, Refusal};
-use paneward_live::attach::{self, Parting};
+use paneward_live::attach::{self, AttachEnd};
 use paneward_live::client::{self, Client, StoppedProcess};
 use paneward_live::holder::{self, Spec};
 use paneward_live::protocol::{Call, Reply};
 use paneward_live::restore::Resume;
-use paneward_live::stores::Scope;
-use paneward_live::tmux::Seat;
-use paneward_live::transcripts::{self, Surgeon};
-use paneward_live::{Error, StateDir, daemon, stores};
+use paneward_live::stores::{self, Scope};
+use paneward_live::tmux::TmuxLocation;
+use paneward_live::transcripts::{self, TranscriptEditor};
+use paneward_live::{Error, StateDir, daemon};
 use paneward_replay::text::{describe, describe_exit};
 use paneward_support::text::{quote, safe};
 
 use super::verdicts::list_variables;
-use super::{FINDING, OK};
 use crate::cli::Program;
+use crate::exit_code::{FINDING, OK};
 use crate::output;
 
 /// `close` gives up when no pane has ended for this long. A holder kills what a hang-up does not end well within it.
@@ -52,8 +52,8 @@ pub fn resume(state: &StateDir, id: &str, name: Option<&str>, attached: bool) ->
     attach::detach_key()?;
     let transcript = transcripts::locate(id, &Scope::default())?;
     let panes = client::status(state)?.panes;
-    let surgeon = Surgeon { state, panes: &panes, is_dry_run: false };
-    surgeon.refuse_second_writer(&transcript)?;
+    let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
+    editor.refuse_second_writer(&transcript)?;
     let described = transcript.clone().describe()?;
     let session = described.session().filter(|_| transcript.is_at_home()).ok_or_else(|| {
         Error::usage(format!("{id} is not in its agent's home"), "`paneward find` lists those that are")
@@ -61,7 +61,7 @@ pub fn resume(state: &StateDir, id: &str, name: Option<&str>, attached: bool) ->
     let cwd = described.about.directory().unwrap_or(".".into());
     let resume = Resume::plan(state, &panes, transcript.agent, &session, &cwd)?;
     if !transcript.diagnose()?.is_healthy() {
-        let operation = surgeon.repair(&transcript)?;
+        let operation = editor.repair(&transcript)?;
         let backup = operation.backups.first().ok_or_else(|| {
             Error::failed("it is damaged beyond repair", format!("see `paneward diagnose {}`", quote(id)))
         })?;
@@ -87,18 +87,18 @@ pub fn attach(state: &StateDir, name: &PaneName) -> Result<u8> {
     if !io::stdin().is_terminal() {
         bail!(Error::usage("attach needs a terminal", "run it in one; over ssh, pass -t"));
     }
-    match Seat::of(state, &pane.holder) {
-        Some(seat) => Ok(if seat.visit()? { OK } else { FINDING }),
+    match TmuxLocation::of(state, &pane.holder) {
+        Some(tmux_location) => Ok(if tmux_location.visit()? { OK } else { FINDING }),
         None => join(state, name, &pane.holder),
     }
 }
 
 fn join(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<u8> {
     let (why, code) = match attach::attach(state, name, holder)? {
-        Parting::Exited(exit) => return Ok(u8::try_from(exit.status()).unwrap_or(FINDING)),
-        Parting::Detached => ("detached; `paneward attach {}` returns", OK),
-        Parting::TakenOver => ("attached elsewhere; `paneward attach {}` takes it back", OK),
-        Parting::HolderLost => ("the pane's holder died; see `paneward explain {}`", FINDING),
+        AttachEnd::Exited(exit) => return Ok(u8::try_from(exit.status()).unwrap_or(FINDING)),
+        AttachEnd::Detached => ("detached; `paneward attach {}` returns", OK),
+        AttachEnd::TakenOver => ("attached elsewhere; `paneward attach {}` takes it back", OK),
+        AttachEnd::HolderLost => ("the pane's holder died; see `paneward explain {}`", FINDING),
     };
     // The cursor may be anywhere among the program's output.
     let clear = if io::stderr().is_terminal() { "\r\n\x1b[J" } else { "" };

@@ -8,14 +8,13 @@ use paneward_engine::Time;
 use paneward_live::StateDir;
 use paneward_live::client::Client;
 use paneward_live::protocol::Call;
-use paneward_replay::anonymize::anonymize;
 use paneward_replay::command::{self, DiscardWhenClosed, Options};
 use paneward_replay::corpus::{self, Exported};
 use paneward_replay::shrink::{self, Shrunk};
 use paneward_replay::simulator;
 use paneward_support::text::{count, quote, safe};
 
-use super::{FINDING, OK};
+use crate::exit_code::{FINDING, OK};
 use crate::output;
 
 /// A running daemon answers only once it has journaled all that is on disk.
@@ -36,7 +35,7 @@ pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>, anony
         let plain = tempfile::tempdir().map_err(paneward_live::Error::io("write a temporary corpus"))?;
         let plain = Utf8PathBuf::from(plain.path().to_string_lossy().as_ref());
         corpus::export(&state.journal(), &plain, since)
-            .and_then(|exported| anonymize(&plain, directory).map(|()| exported))?
+            .and_then(|exported| paneward_replay::anonymize::anonymize(&plain, directory).map(|()| exported))?
     } else {
         corpus::export(&state.journal(), directory, since)?
     };

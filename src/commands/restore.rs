@@ -11,8 +11,8 @@ use paneward_support::text::{quote, safe};
 use serde_json::{Value, json};
 
 use super::verdicts::{self, Restored};
-use super::{FINDING, OK};
 use crate::cli;
+use crate::exit_code::{FINDING, OK};
 use crate::output::{self, BOLD, DIM};
 
 pub fn run(state: &StateDir, options: &cli::Restore) -> Result<u8> {

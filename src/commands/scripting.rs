@@ -11,12 +11,13 @@ use paneward_live::{Error, StateDir};
 use paneward_replay::journal;
 use paneward_replay::text::describe_stop;
 use paneward_support::text::quote;
-pub use send::send;
 use serde_json::{Value, json};
-pub use wait::wait;
 
-use super::{FINDING, OK, TIMED_OUT};
+use crate::exit_code::{FINDING, OK, TIMED_OUT};
 use crate::output;
+
+pub use send::send;
+pub use wait::wait;
 
 /// The next step when the daemon does not answer.
 const DAEMON_HINT: &str = "`paneward status` says whether the daemon is stopped, and how to continue it";

@@ -11,9 +11,9 @@ use paneward_live::{StateDir, service};
 use paneward_replay::text::{Suggestion, short};
 use paneward_support::text::{count, quote, safe};
 
-use super::OK;
 use super::snapshots::suggest;
 use crate::cli::{Service, Tmux};
+use crate::exit_code::OK;
 use crate::output::{self, BOLD};
 
 pub fn tmux(state: &StateDir, socket: Option<Utf8PathBuf>, action: Tmux) -> Result<u8> {

@@ -14,7 +14,8 @@ use paneward_replay::snapshot;
 use paneward_replay::text::Suggestion;
 use paneward_support::text::{count, quote, safe};
 
-use super::{COVERAGE_GAP, OK, verdicts};
+use super::verdicts;
+use crate::exit_code::{COVERAGE_GAP, OK};
 use crate::output::{self, BAD, WARN};
 
 const MAX_SUGGESTIONS: usize = 3;

@@ -13,7 +13,7 @@ use paneward_replay::text::{describe_obstacle, next_step, short};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
 
-use super::OK;
+use crate::exit_code::OK;
 use crate::output::{self, BAD, BOLD, BUSY, DIM, GOOD, PLAIN, WARN};
 
 #[derive(Serialize)]

@@ -8,7 +8,7 @@ use paneward_live::stores::{self, Conversation};
 use paneward_support::text::{count, safe};
 use serde::Serialize;
 
-use super::OK;
+use crate::exit_code::OK;
 use crate::output::{self, BAD, BUSY, GOOD, PLAIN, WARN};
 
 #[derive(Serialize)]

@@ -11,7 +11,7 @@ use paneward_support::text::{safe, to_json};
 use serde::Serialize;
 
 use super::snapshots::suggest;
-use super::{FINDING, OK};
+use crate::exit_code::{FINDING, OK};
 
 /// A line for a person names no more variables than this.
 const MAX_NAMED_VARIABLES: usize = 8;

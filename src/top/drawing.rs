@@ -77,7 +77,7 @@ fn row<'a>(top: &'a Top, pane: &'a PaneView, span: Millis, cells: u16) -> Row<'a
 }
 
 fn summary(top: &Top) -> String {
-    let tally = |(urgencies, word): (&[u8], &str)| {
+    let count_of_kind = |(urgencies, word): (&[u8], &str)| {
         Some(top.panes.iter().filter(|pane| urgencies.contains(&pane.urgency())).count())
             .filter(|&n| n > 0)
             .map(|n| format!("{n} {word}"))
@@ -87,7 +87,7 @@ fn summary(top: &Top) -> String {
     format!(
         "{}: {}",
         count(top.panes.len() as u64, "pane"),
-        kinds.into_iter().filter_map(tally).collect::<Vec<_>>().join(", ")
+        kinds.into_iter().filter_map(count_of_kind).collect::<Vec<_>>().join(", ")
     )
 }
 

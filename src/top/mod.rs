@@ -16,15 +16,15 @@ use captions::Captions;
 use keys::Action;
 use paneward_engine::{PaneName, PaneView, Time};
 use paneward_live::config::Config;
-use paneward_live::lookon::Onlooker;
 use paneward_live::restore::{Risk, forecast};
+use paneward_live::subscription::PaneSubscription;
 use paneward_live::{Error, StateDir, client};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
 use ratatui::widgets::TableState;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::commands::OK;
+use crate::exit_code::OK;
 
 /// A burst of changes is drawn once.
 const MIN_FRAME: Duration = Duration::from_millis(50);
@@ -79,8 +79,8 @@ impl Top {
         self.shown().iter().position(|pane| Some(&pane.name) == self.selected.as_ref()).unwrap_or(0)
     }
 
-    fn refresh(&mut self, onlooker: &mut Onlooker) -> Result<()> {
-        let mut status = onlooker.peek(&[])?;
+    fn refresh(&mut self, subscription: &mut PaneSubscription) -> Result<()> {
+        let mut status = subscription.peek(&[])?;
         status.panes.sort_by_key(PaneView::urgency);
         let needs_user = |panes: &[PaneView]| panes.iter().filter(|pane| matches!(pane.urgency(), 0 | 3)).count();
         if needs_user(&status.panes) > needs_user(&self.panes)
@@ -109,8 +109,8 @@ impl Top {
         });
     }
 
-    fn serve(&mut self, terminal: &mut DefaultTerminal, onlooker: &mut Onlooker) -> Result<()> {
-        self.refresh(onlooker)?;
+    fn serve(&mut self, terminal: &mut DefaultTerminal, subscription: &mut PaneSubscription) -> Result<()> {
+        self.refresh(subscription)?;
         loop {
             // In any other mode a report would change what the user's next key means.
             while self.mode == Mode::Browsing
@@ -132,7 +132,7 @@ impl Top {
             };
             let stdin = io::stdin();
             let mut fds =
-                [PollFd::new(&stdin, PollFlags::IN), PollFd::from_borrowed_fd(onlooker.as_fd(), PollFlags::IN)];
+                [PollFd::new(&stdin, PollFlags::IN), PollFd::from_borrowed_fd(subscription.as_fd(), PollFlags::IN)];
             // A resize interrupts it.
             let _ = poll(&mut fds, Timespec::try_from(tick).ok().as_ref());
             if fds[0].revents().contains(PollFlags::HUP) {
@@ -140,8 +140,8 @@ impl Top {
             }
             if !fds[1].revents().is_empty() {
                 std::thread::sleep(MIN_FRAME);
-                onlooker.wait(Duration::ZERO)?;
-                self.refresh(onlooker)?;
+                subscription.wait(Duration::ZERO)?;
+                self.refresh(subscription)?;
             }
             while event::poll(Duration::ZERO)? {
                 let Event::Key(key) = event::read()? else { continue };
@@ -162,7 +162,7 @@ impl Top {
 }
 
 fn own_command(verb: &str, pane: &PaneName) -> Command {
-    let mut command = Command::new(client::own_program().unwrap_or("paneward".into()));
+    let mut command = Command::new(paneward_live::own_program().unwrap_or("paneward".into()));
     command.args([verb, pane.as_str()]);
     command
 }
@@ -172,7 +172,7 @@ pub fn run(state: &StateDir) -> Result<u8> {
         bail!(Error::usage("top needs a terminal", "`paneward status` prints the same once"));
     }
     let now = client::status(state)?.now;
-    let mut onlooker = Onlooker::new(state)?;
+    let mut subscription = PaneSubscription::new(state)?;
     let mut top = Top {
         panes: Vec::new(),
         clock: (now, Instant::now()),
@@ -187,7 +187,7 @@ pub fn run(state: &StateDir) -> Result<u8> {
         running: 0,
         outputs: channel(),
     };
-    let served = top.serve(&mut ratatui::try_init()?, &mut onlooker);
+    let served = top.serve(&mut ratatui::try_init()?, &mut subscription);
     ratatui::restore();
     served.map(|()| OK)
 }

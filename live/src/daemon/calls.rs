@@ -7,14 +7,14 @@ use paneward_engine::keys::{Keyboard, Press};
 use paneward_engine::sending::{Send, Stage, check_text, is_command, keys};
 use paneward_engine::{AgentKind, Command, Input, Key, Millis, PaneName, Submit, SubmitKind, Time};
 
-use super::clerk::Errand;
-use super::connections::Caller;
+use super::caller::Caller;
 use super::driver::Driver;
 use super::recount::{Counts, Recount};
-use crate::holder::wire::Typing;
-use crate::linux::boot_time;
+use super::store_worker::StoreJob;
+use crate::pane_link::wire::Typing;
 use crate::protocol::{Call, Reply, Status};
 use crate::reader::Job;
+use crate::sys::boot_time;
 
 /// After this long, a call is answered from what is known.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(2);
@@ -59,7 +59,7 @@ pub(super) struct Calls {
     /// The latest sync that left the engine with nothing more to ask.
     quiet_sync: u64,
     /// The engine has made a request since the present sync started.
-    pub is_stirred: bool,
+    pub has_new_requests: bool,
     pub counts: Counts,
 }
 
@@ -89,7 +89,7 @@ impl Calls {
 impl Driver {
     pub(super) fn called(&mut self, caller: Caller, call: Call) {
         if let Call::Sweep(homes) = call {
-            return drop(self.staff.errands.send(Errand::Sweep(homes, caller)));
+            return drop(self.workers.store_jobs.send(StoreJob::Sweep(homes, caller)));
         }
         if let Call::Adopt(holder) = &call {
             self.link(holder);
@@ -118,7 +118,7 @@ impl Driver {
 
     pub(super) fn synced(&mut self) {
         self.calls.is_syncing = false;
-        if !self.calls.is_stirred && self.engine.is_settled() {
+        if !self.calls.has_new_requests && self.engine.is_settled() {
             self.calls.quiet_sync = self.calls.syncs_started;
         }
     }
@@ -166,7 +166,7 @@ impl Driver {
             }
         }
         if wants_sync && !self.calls.is_syncing {
-            (self.calls.is_syncing, self.calls.is_stirred) = (true, false);
+            (self.calls.is_syncing, self.calls.has_new_requests) = (true, false);
             self.calls.syncs_started += 1;
             self.backlog.push_back(Job::Sync);
         }

@@ -7,42 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Message, start_thread};
+use super::caller::Caller;
+use super::message::Message;
+use super::threads::start_thread;
 use crate::protocol::{self, Call, Reply};
-use crate::{StateDir, host, linux};
+use crate::{StateDir, host, sys};
 
 const MAX_CLIENTS: usize = 512;
 /// A follower that falls this far behind is dropped, and catches up from the journal.
 const MAX_QUEUED_REPLIES: usize = 1024;
-
-#[derive(Clone)]
-pub(super) struct Caller {
-    pub id: u64,
-    replies: Sender<Reply>,
-    /// Kept for a call that lasts as long as its connection.
-    connection: Option<Arc<UnixStream>>,
-}
-
-impl Caller {
-    /// For a call that the daemon makes to itself, and whose reply nobody reads.
-    pub(super) fn nobody() -> Self {
-        Self { id: u64::MAX, replies: bounded(0).0, connection: None }
-    }
-
-    /// Asks the socket itself. After a stall of the daemon, the news of a hang-up may still be queued.
-    pub(super) fn has_hung_up(&self) -> bool {
-        let Some(connection) = &self.connection else { return false };
-        let mut fds = [PollFd::new(connection, PollFlags::RDHUP)];
-        poll(&mut fds, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
-    }
-
-    /// False if the client is gone or too slow.
-    pub(super) fn reply(&self, reply: Reply) -> bool {
-        self.replies.try_send(reply).is_ok()
-    }
-}
 
 pub(super) fn accept(listener: &UnixListener, state: &StateDir, daemon: &Sender<Message>) {
     let clients = Arc::new(());
@@ -58,7 +32,7 @@ pub(super) fn accept(listener: &UnixListener, state: &StateDir, daemon: &Sender<
         }
         if Arc::strong_count(&clients) > MAX_CLIENTS {
             let _ = protocol::write_line(&mut stream, &Reply::Error(format!("the daemon has {MAX_CLIENTS} clients")));
-        } else if linux::is_own_user(&stream) {
+        } else if sys::is_own_user(&stream) {
             let (state, daemon, counted) = (state.clone(), daemon.clone(), clients.clone());
             let _ = start_thread(move || {
                 let _ = converse(&stream, id, &state, &daemon);
@@ -72,7 +46,7 @@ pub(super) fn accept(listener: &UnixListener, state: &StateDir, daemon: &Sender<
 /// Another program has been installed in this one's place.
 fn is_superseded() -> bool {
     std::env::current_exe().is_ok_and(|running| !running.exists())
-        && crate::client::own_program().is_ok_and(|installed| installed.exists())
+        && crate::sys::own_program().is_ok_and(|installed| installed.exists())
 }
 
 fn converse(mut stream: &UnixStream, id: u64, state: &StateDir, daemon: &Sender<Message>) -> io::Result<()> {

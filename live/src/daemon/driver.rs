@@ -9,14 +9,16 @@ use paneward_engine::{Decision, Engine, Event, HolderId, HostEvent, Input, Reque
 use paneward_replay::journal::{Journal, Opened};
 
 use super::calls::Calls;
-use super::clerk::Errand;
+use super::holder_links;
+use super::message::{Message, QUEUE};
 use super::records::{self, Records};
-use super::staff::Staff;
-use super::{Message, QUEUE, links, start_thread};
+use super::store_worker::StoreJob;
+use super::threads::start_thread;
+use super::workers::Workers;
 use crate::StateDir;
 use crate::alerts::Alert;
 use crate::clock::Clock;
-use crate::holder::wire::ToHolder;
+use crate::pane_link::wire::ToHolder;
 use crate::protocol::Reply;
 use crate::reader::{Answer, Job};
 
@@ -40,7 +42,7 @@ pub(super) struct Driver {
     requests: Vec<Request>,
     /// Jobs that the reader's queue had no room for. Each pane has only a few outstanding.
     pub backlog: VecDeque<Job>,
-    pub staff: Staff,
+    pub workers: Workers,
     pub secret: Secret,
     records: Records,
     sender: Sender<Message>,
@@ -54,7 +56,7 @@ impl Driver {
         Opened { journal, engine, faults, is_incomplete, .. }: Opened,
         clock: Clock,
         secret: Secret,
-        staff: Staff,
+        workers: Workers,
         sender: Sender<Message>,
         messages: &Receiver<Message>,
     ) -> Self {
@@ -69,7 +71,7 @@ impl Driver {
             decisions: Vec::new(),
             requests: Vec::new(),
             backlog: VecDeque::new(),
-            staff,
+            workers,
             secret,
             records: Records::default(),
             sender,
@@ -173,7 +175,7 @@ impl Driver {
                 }
             }
             Message::Call(caller, call) => self.called(caller, call),
-            Message::Reader(Answer::Stirred(..)) => {}
+            Message::Reader(Answer::LogChanged(..)) => {}
             Message::Barrier(done) => {
                 self.publish();
                 let _ = self.journal.error().is_none().then(|| done.send(()));
@@ -200,7 +202,7 @@ impl Driver {
                 Request::WatchPlace(_) | Request::Follow { .. } | Request::WatchProcess { .. } | Request::Check { .. }
             )
         };
-        self.calls.is_stirred |= effects.requests.iter().any(reads);
+        self.calls.has_new_requests |= effects.requests.iter().any(reads);
         self.decisions.extend(effects.decisions);
         self.requests.extend(effects.requests);
     }
@@ -209,7 +211,7 @@ impl Driver {
         let (directory, id, clock, sender) =
             (self.state.holder(holder), holder.clone(), self.clock, self.sender.clone());
         if !self.links.contains_key(holder)
-            && start_thread(move || links::follow(&directory, id, clock, &sender)).is_ok()
+            && start_thread(move || holder_links::follow(&directory, id, clock, &sender)).is_ok()
         {
             self.links.insert(holder.clone(), None);
         }
@@ -231,7 +233,7 @@ impl Driver {
             match request {
                 Request::HangUp(holder) => {
                     let directory = self.state.holder(&holder);
-                    let _ = start_thread(move || links::hang_up(&directory));
+                    let _ = start_thread(move || holder_links::hang_up(&directory));
                 }
                 Request::Remember(record) => self.records.remember(*record),
                 Request::Forget(holder) => self.records.forget(holder),
@@ -241,15 +243,15 @@ impl Driver {
                 }
                 // An alert that finds the queue full would be merged with the rest anyway.
                 Request::Alert { decision, holder, is_focused } => {
-                    drop(self.staff.alerts.try_send(Alert { decision: *decision, holder, is_focused }))
+                    drop(self.workers.alerts.try_send(Alert { decision: *decision, holder, is_focused }))
                 }
-                Request::File(stamp, filing) => drop(self.staff.errands.send(Errand::File(stamp, filing))),
-                Request::Locate(directory) => drop(self.staff.errands.send(Errand::Locate(directory))),
+                Request::File(stamp, filing) => drop(self.workers.store_jobs.send(StoreJob::File(stamp, filing))),
+                Request::Locate(directory) => drop(self.workers.store_jobs.send(StoreJob::Locate(directory))),
                 Request::Count { .. } | Request::Search { .. } => {
-                    self.calls.counts.asked += u64::from(self.staff.counts.send(request).is_ok());
+                    self.calls.counts.asked += u64::from(self.workers.counts.send(request).is_ok());
                 }
                 Request::Unfollow(_) => {
-                    let _ = self.staff.counts.send(request.clone());
+                    let _ = self.workers.counts.send(request.clone());
                     self.backlog.push_back(Job::Request(request));
                 }
                 request => self.backlog.push_back(Job::Request(request)),
@@ -259,13 +261,13 @@ impl Driver {
     }
 
     fn tell(&self, holder: &HolderId, message: &ToHolder) {
-        self.links.get(holder).into_iter().flatten().for_each(|link| links::tell(link, message));
+        self.links.get(holder).into_iter().flatten().for_each(|link| holder_links::tell(link, message));
     }
 
     /// Never blocks: the reader may itself be waiting to send.
     fn dispatch(&mut self) {
         while let Some(job) = self.backlog.pop_front() {
-            if let Err(refused) = self.staff.jobs.try_send(job) {
+            if let Err(refused) = self.workers.jobs.try_send(job) {
                 return self.backlog.push_front(refused.into_inner());
             }
         }

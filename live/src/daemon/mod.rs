@@ -3,66 +3,41 @@
 //! Holders, clients and the reader feed that thread over one bounded channel. It stamps each input,
 //! journals it with its decisions, and only then tells anyone.
 
+mod caller;
 mod calls;
-mod clerk;
 mod connections;
-mod counter;
-mod descriptors;
+mod count_worker;
 mod driver;
-mod links;
+mod holder_links;
+mod message;
 mod records;
 mod recount;
-mod staff;
+mod store_worker;
+mod threads;
+mod workers;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded};
-use paneward_engine::{HolderId, HostEvent};
 use paneward_replay::journal::{Journal, Limits};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGURG, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use self::connections::Caller;
-pub use self::descriptors::command_with_original_limit;
 use self::driver::Driver;
-use self::staff::Staff;
-use crate::client::own_program;
+use self::message::{Message, QUEUE};
+use self::threads::start_thread;
+use self::workers::Workers;
 use crate::clock::Clock;
 use crate::ledger::losses::{self, Loss, Subject};
-use crate::protocol::Call;
-use crate::reader::Answer;
-use crate::{Error, StateDir, linux};
+use crate::sys::{self, own_program};
+use crate::{Error, StateDir};
 
-/// A source waits when this many messages are queued.
-const QUEUE: usize = 1024;
 /// How often a deleted socket or state directory is noticed, unless a client knocks first.
 const SELF_CHECK: Duration = Duration::from_secs(30);
-
-enum Message {
-    Reader(Answer),
-    Report(HostEvent),
-    /// A holder has sent all that it had buffered.
-    Linked(HolderId, UnixStream),
-    /// `alive` is false unless the holder is known to be there still.
-    Unlinked {
-        holder: HolderId,
-        alive: bool,
-    },
-    Call(Caller, Call),
-    /// Answered once all that came before it is on record.
-    Barrier(Sender<()>),
-    Ring(HolderId),
-    /// A client has hung up.
-    Left(u64),
-    Stop {
-        for_good: bool,
-    },
-}
 
 /// Starts a daemon that is nobody's child and holds nobody's descriptors, and relays its complaint, if any.
 pub fn spawn() -> Result<String, Error> {
@@ -85,7 +60,7 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     if detached {
         rustix::process::setsid().map_err(Error::io("leave the terminal"))?;
     }
-    descriptors::raise_limit();
+    sys::raise_descriptor_limit();
     let (sender, messages) = bounded(QUEUE);
     let (knock, knocks) = bounded(1);
     forward_signals(sender.clone(), knock)?;
@@ -102,7 +77,7 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     }
     let _ = fs::remove_file(state.stopped());
     let _ = fs::remove_file(state.socket());
-    let listener = linux::listen(&state.socket()).map_err(Error::io(format!("listen at {}", state.socket())))?;
+    let listener = sys::listen(&state.socket()).map_err(Error::io(format!("listen at {}", state.socket())))?;
     if detached {
         // Whoever started this daemon reads its stderr to the end, to learn that it is up.
         let null = File::options().write(true).open("/dev/null").map_err(Error::io("open /dev/null"))?;
@@ -110,8 +85,8 @@ pub fn run(state: &StateDir, detached: bool) -> Result<(), Error> {
     }
 
     let clock = Clock::resume(opened.engine.now(), &state.path().join("clock"));
-    let staff = Staff::start(state, clock, secret.clone(), &sender)?;
-    let mut driver = Driver::start(state.clone(), opened, clock, secret, staff, sender.clone(), &messages);
+    let workers = Workers::start(state, clock, secret.clone(), &sender)?;
+    let mut driver = Driver::start(state.clone(), opened, clock, secret, workers, sender.clone(), &messages);
     let own_state = state.clone();
     let own_socket = state.socket().metadata().map(|socket| socket.ino()).ok();
     let (socket, watchdog) = (state.socket(), sender.clone());
@@ -137,16 +112,6 @@ fn record_lost_steps(state: &StateDir) {
     }
     // If this fails, `status` still shows the journal's fault.
     let _ = losses::record(state, &lost);
-}
-
-/// A panic in any thread ends the daemon, which holders then restart, instead of leaving it deaf.
-fn start_thread(work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
-    let guarded = || {
-        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err() {
-            std::process::abort();
-        }
-    };
-    std::thread::Builder::new().spawn(guarded).map(drop).map_err(Error::io("start a thread"))
 }
 
 /// `None` if another daemon holds it.

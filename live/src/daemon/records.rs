@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use paneward_engine::{AgentKind, Engine, HolderId, PaneName, PaneRecord, Time};
 
 use crate::clock::Clock;
-use crate::holder_dir::HolderDir;
-use crate::launch::{LaunchRecord, Quality};
+use crate::launch::{LaunchRecord, Quality, launch_of, upgrade_launch_records};
+use crate::state_dir::HolderDir;
 use crate::{StateDir, closed_launches};
 
 const RETRY_EVERY: Duration = Duration::from_secs(1);
@@ -73,7 +73,7 @@ impl Records {
 fn save(state: &StateDir, record: &PaneRecord) -> io::Result<()> {
     let directory = state.holder(&record.holder);
     // A holder that an earlier release started still writes version 1.
-    directory.upgrade_launch_records()?;
+    upgrade_launch_records(&directory)?;
     let stored = directory.pane_record();
     if let Some(stored) = stored.as_ref().filter(|stored| stored.session != record.session) {
         close_launch(state, &directory, stored)?;
@@ -81,7 +81,7 @@ fn save(state: &StateDir, record: &PaneRecord) -> io::Result<()> {
     if stored.as_ref() != Some(record) {
         directory.save_pane_record(record)?;
     }
-    match record.session.as_ref().zip(directory.launch_of(record.agent)) {
+    match record.session.as_ref().zip(launch_of(&directory, record.agent)) {
         Some((session, (launch, _))) if stored.is_none_or(|stored| stored.session != record.session) => {
             closed_launches::save(state, session, launch)
         }
@@ -91,7 +91,7 @@ fn save(state: &StateDir, record: &PaneRecord) -> io::Result<()> {
 
 fn close_launch(state: &StateDir, directory: &HolderDir, record: &PaneRecord) -> io::Result<()> {
     let Some(session) = &record.session else { return Ok(()) };
-    closed_launches::mark_closed(state, session, directory.launch_of(record.agent).map(|(launch, _)| launch))
+    closed_launches::mark_closed(state, session, launch_of(directory, record.agent).map(|(launch, _)| launch))
 }
 
 /// Hands a holder's records to the pane's next holder, if it has one, and deletes the rest.
@@ -104,14 +104,14 @@ fn retire(state: &StateDir, engine: &Engine, holder: &HolderId, name: Option<&Pa
 
     if let Some(record) = &record {
         // The conversation may have been opened again in this pane, with other flags.
-        let latest = directory.launch_of(record.agent).filter(|(launch, _)| launch.quality != Quality::Presumed);
+        let latest = launch_of(&directory, record.agent).filter(|(launch, _)| launch.quality != Quality::Presumed);
         if let Some((session, (launch, _))) = record.session.as_ref().zip(latest) {
             closed_launches::save(state, session, launch)?;
         }
         close_launch(state, &directory, record)?;
     }
     let next = next.filter(|next| next.0.is_dir() && !next.earlier().0.exists());
-    if let Some((next, (_, best))) = next.zip(directory.launch_of(latest_agent(&directory, record.as_ref()))) {
+    if let Some((next, (_, best))) = next.zip(launch_of(&directory, latest_agent(&directory, record.as_ref()))) {
         fs::rename(&best.0, next.earlier().0)?;
         remove(&next.earlier().earlier())?;
     }

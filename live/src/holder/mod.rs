@@ -3,14 +3,8 @@
 //! It passes bytes through untouched, outlives the terminal and the daemon, and never lets typing
 //! wait on either.
 
-pub(crate) mod lookout;
-pub(crate) mod peer;
 mod relay;
-pub(crate) mod reports;
-pub(crate) mod saving;
 pub(crate) mod screen;
-mod spool;
-pub(crate) mod wire;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -21,21 +15,18 @@ use paneward_engine::agents::recognize_command;
 use paneward_engine::{AgentKind, HolderId, PaneName, Process, Report};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, ttyname};
 
-use self::lookout::Lookout;
 use self::relay::Relay;
-use self::reports::Reports;
-use self::wire::Size;
-use crate::client::{Client, own_program, unexpected};
+use crate::client::{Client, unexpected};
 use crate::launch::{LaunchRecord, PANE_COMMAND, Variables};
-use crate::linux::{self, Running};
+use crate::pane_link::HOLDER_VARIABLE;
+use crate::pane_link::agent_detector::AgentDetector;
+use crate::pane_link::reports::Reports;
+use crate::pane_link::wire::Size;
+use crate::process::Invocation;
 use crate::protocol::{Call, Reply};
-
-use crate::sighting::Invocation;
 use crate::state_dir::{HOME_VARIABLE, new_holder_id};
+use crate::sys::{self, RunningProcess, own_program};
 use crate::{Error, StateDir, plugins};
-
-/// Set in every pane to its holder's id, so that a pane is not attached to itself.
-pub(crate) const HOLDER_VARIABLE: &str = "PANEWARD_HOLDER";
 
 pub struct Spec {
     pub agent: Option<AgentKind>,
@@ -148,7 +139,7 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
         tcsetattr(&pts, OptionalActions::Now, &modes).map_err(Error::io("set the PTY's modes"))?;
     }
     let terminal = ttyname(&pts, Vec::new()).ok().map(|name| name.to_string_lossy().into_owned().into());
-    let started = linux::boot_time();
+    let started = sys::boot_time();
     let mut program = pty_process::blocking::Command::new(&spec.command[0]).args(&spec.command[1..]);
     for name in PANE_COMMAND.own_names() {
         program = program.env_remove(name);
@@ -157,13 +148,13 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     let child = program.envs(plugins).env(HOLDER_VARIABLE, id.as_str()).spawn(pts);
     let child =
         child.map_err(|cause| Error::Spawn { program: command.words().swap_remove(0), cause: cause.to_string() })?;
-    let process = Running::new(child.id()).map_or(Process { pid: child.id(), start: 0 }, |running| running.id);
+    let process = RunningProcess::new(child.id()).map_or(Process { pid: child.id(), start: 0 }, |running| running.id);
 
     let mut reports = Reports::new(state.clone(), own_program()?, name, id.clone());
     reports.add(started, Report::Started { pid: process.pid, cwd: command.cwd.clone().into(), shows_keys: true });
-    let mut lookout = Lookout::new(process, terminal, secret.clone(), directory);
-    lookout.launched(&command, spec.agent, started, &mut reports);
+    let mut agent_detector = AgentDetector::new(process, terminal, secret.clone(), directory);
+    agent_detector.launched(&command, spec.agent, started, &mut reports);
 
-    let parts = relay::Parts { pty, child, listener, signals, reports, lookout };
+    let parts = relay::Parts { pty, child, listener, signals, reports, agent_detector };
     Relay::new(parts, size, secret, spec.attached).map_err(Error::io("set up the pane"))
 }

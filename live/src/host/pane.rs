@@ -13,16 +13,15 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::messages::{FromHost, ToHost};
 use super::{Outbox, program};
-use crate::client::{Client, own_program, unexpected};
-use crate::holder::lookout::Lookout;
-use crate::holder::peer::Peer;
-use crate::holder::reports::Reports;
-use crate::holder::wire::{self, ToHolder};
-
-use crate::linux::{Running, boot_time};
+use crate::client::{Client, unexpected};
+use crate::pane_link::agent_detector::AgentDetector;
+use crate::pane_link::peer::Peer;
+use crate::pane_link::reports::Reports;
+use crate::pane_link::wire::{self, ToHolder};
+use crate::process::Invocation;
 use crate::protocol::{Call, Reply};
-use crate::sighting::Invocation;
 use crate::state_dir::{HolderDir, new_holder_id};
+use crate::sys::{RunningProcess, boot_time, own_program};
 use crate::{Error, StateDir, wall_time};
 
 /// The host waits when this many of its messages are queued for one pane.
@@ -48,16 +47,16 @@ pub(super) struct HostedPane {
     thread: Option<JoinHandle<()>>,
 }
 
-struct Attendant {
+struct PaneWorker {
     name: String,
-    root: Running,
+    root: RunningProcess,
     shows_keys: bool,
     outbox: Outbox,
     messages: Receiver<FromHost>,
     bell: UnixStream,
     listener: UnixListener,
     reports: Reports,
-    lookout: Lookout,
+    agent_detector: AgentDetector,
     pending_launch: Option<PendingLaunch>,
     keyboard: Keyboard,
     signs: Signs,
@@ -76,7 +75,7 @@ impl HostedPane {
     ) -> Result<Self, Error> {
         let no_process =
             || Error::usage(format!("no process of yours has pid {pid}"), "report a pane once its program runs");
-        let root = Running::new(pid).ok_or_else(no_process)?;
+        let root = RunningProcess::new(pid).ok_or_else(no_process)?;
         let command = program::wait_for(&root);
         let cwd = command.as_ref().map(|command| command.cwd.clone()).or_else(|| root.cwd()).ok_or_else(no_process)?;
         let (mut daemon, reserved) =
@@ -88,14 +87,14 @@ impl HostedPane {
         let listener = state.holder(&id).listen()?;
         let mut reports = Reports::new(state.clone(), own_program()?, reserved, id.clone());
         reports.add(started, Report::Started { pid, cwd: cwd.into(), shows_keys });
-        let lookout = Lookout::new(root.id, root.stdout(), secret.clone(), state.holder(&id));
+        let agent_detector = AgentDetector::new(root.id, root.stdout(), secret.clone(), state.holder(&id));
         let pending_launch =
             Some(PendingLaunch { agent, secret: secret.clone(), directory: state.holder(&id), early_keys: Vec::new() });
 
         let ((sender, messages), (own_bell, bell)) =
             (bounded(MAX_QUEUED), UnixStream::pair().map_err(Error::io("create a socket"))?);
         let (name, keyboard, signs) = (name.into(), Keyboard::new(secret), Signs::default());
-        let mut attendant = Attendant {
+        let mut worker = PaneWorker {
             name,
             root,
             shows_keys,
@@ -104,16 +103,16 @@ impl HostedPane {
             bell,
             listener,
             reports,
-            lookout,
+            agent_detector,
             pending_launch,
             keyboard,
             signs,
             last_key: None,
         };
         if let Some(command) = &command {
-            attendant.record_launch(command);
+            worker.record_launch(command);
         }
-        let thread = std::thread::Builder::new().spawn(move || attendant.run()).map_err(Error::io("start a thread"))?;
+        let thread = std::thread::Builder::new().spawn(move || worker.run()).map_err(Error::io("start a thread"))?;
         // If the daemon has just died, the reports call for another.
         let _ = daemon.call(&Call::Adopt(id));
         Ok(Self { messages: Some(sender), bell: own_bell, thread: Some(thread) })
@@ -134,7 +133,7 @@ impl Drop for HostedPane {
     }
 }
 
-impl Attendant {
+impl PaneWorker {
     fn run(mut self) {
         let exited = self.attend().ok().flatten();
         self.reports.add(boot_time(), exited.unwrap_or(Report::Exited { exit: None, key_age: None, hung_up: true }));
@@ -155,13 +154,13 @@ impl Attendant {
 
     fn record_launch(&mut self, command: &Invocation) {
         let Some(launch) = self.pending_launch.take() else { return };
-        // A new lookout, because the child may have taken its terminal only just before the exec.
-        self.lookout = Lookout::new(self.root.id, self.root.stdout(), launch.secret, launch.directory);
-        self.lookout.launched(command, launch.agent, self.root.started_at(), &mut self.reports);
+        // A new detector, because the child may have taken its terminal only just before the exec.
+        self.agent_detector = AgentDetector::new(self.root.id, self.root.stdout(), launch.secret, launch.directory);
+        self.agent_detector.launched(command, launch.agent, self.root.started_at(), &mut self.reports);
         // A host that comes back reports a shell whose agent may stay silent for long.
-        self.lookout.look(self.foreground(), &mut self.reports);
+        self.agent_detector.look(self.foreground(), &mut self.reports);
         for key in launch.early_keys {
-            self.lookout.pressed(key, self.foreground(), &mut self.reports);
+            self.agent_detector.pressed(key, self.foreground(), &mut self.reports);
         }
     }
 
@@ -169,15 +168,20 @@ impl Attendant {
         let mut buffer = vec![0; 32 * 1024];
         loop {
             let mut fds = vec![PollFd::new(&self.bell, PollFlags::IN), PollFd::new(&self.listener, PollFlags::IN)];
-            fds.extend(self.lookout.exit_signal().map(|exit| PollFd::new(exit, PollFlags::IN)));
+            fds.extend(self.agent_detector.exit_watch().map(|exit| PollFd::new(exit, PollFlags::IN)));
             let has_exit = fds.len() == 3;
             let flags = |link: &Peer| if link.unsent() > 0 { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
             fds.extend(self.reports.link.iter().map(|link| PollFd::new(&link.stream, flags(link))));
             let look_for_exec_at = self.pending_launch.as_ref().map(|_| Instant::now() + LOOK_FOR_EXEC_EVERY);
-            let timer = [self.lookout.look_at, self.lookout.saver.retry_at, self.reports.wake_at(), look_for_exec_at]
-                .into_iter()
-                .flatten()
-                .min();
+            let timer = [
+                self.agent_detector.look_at,
+                self.agent_detector.saver.retry_at,
+                self.reports.wake_at(),
+                look_for_exec_at,
+            ]
+            .into_iter()
+            .flatten()
+            .min();
             let timeout = timer
                 .map(|time| Timespec::try_from(time.saturating_duration_since(Instant::now())))
                 .transpose()
@@ -197,14 +201,14 @@ impl Attendant {
                 return Ok(None);
             }
             if has_exit && ready[2] {
-                self.lookout.agent_exited(self.last_key, &mut self.reports);
+                self.agent_detector.agent_exited(self.last_key, &mut self.reports);
             }
             let greeting = if ready[1] { self.greet() } else { None };
             greeting.into_iter().chain(self.reports.receive(&mut buffer)).try_for_each(|order| self.obey(order))?;
-            if self.lookout.look_at.is_some_and(|time| time <= Instant::now()) {
-                self.lookout.look(self.foreground(), &mut self.reports);
+            if self.agent_detector.look_at.is_some_and(|time| time <= Instant::now()) {
+                self.agent_detector.look(self.foreground(), &mut self.reports);
             }
-            self.lookout.saver.retry_if_due(&mut self.reports);
+            self.agent_detector.saver.retry_if_due(&mut self.reports);
             self.reports.keep_linked();
         }
     }
@@ -227,7 +231,7 @@ impl Attendant {
                 // An earlier order may have blocked on a stalled host until this one expired.
                 let is_typed = !typing.has_expired()
                     && self.keyboard.draft().is_none()
-                    && self.lookout.has_agent_in_front(self.foreground());
+                    && self.agent_detector.has_agent_in_front(self.foreground());
                 self.reports.add_typed(&typing, is_typed);
                 if !is_typed {
                     return Ok(());
@@ -250,7 +254,7 @@ impl Attendant {
                         match &mut self.pending_launch {
                             Some(launch) if launch.early_keys.len() < MAX_EARLY_KEYS => launch.early_keys.push(key),
                             Some(_) => {}
-                            None => self.lookout.pressed(key, foreground, &mut self.reports),
+                            None => self.agent_detector.pressed(key, foreground, &mut self.reports),
                         }
                     }
                 }
@@ -261,8 +265,8 @@ impl Attendant {
                 self.signs
                     .feed(text.as_bytes())
                     .into_iter()
-                    .for_each(|sign| self.lookout.saw(sign, foreground, &mut self.reports));
-                self.lookout.stirred(foreground);
+                    .for_each(|sign| self.agent_detector.saw(sign, foreground, &mut self.reports));
+                self.agent_detector.schedule_look(foreground);
             }
             FromHost::Focus { focused, .. } => self
                 .reports

@@ -2,36 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use procfs::process::StatFlags;
-
-use crate::linux::Running;
-use crate::sighting::{Invocation, Sighted};
+use crate::process::{AgentProcess, Invocation};
+use crate::sys::RunningProcess;
 
 /// A host may wait for the answer to `started` before it lets its child exec, so the answer waits no longer than this.
 const EXEC_WITHIN: Duration = Duration::from_millis(500);
 const LOOK_EVERY: Duration = Duration::from_millis(5);
 
-/// Whether the command line and the environment in `/proc` are the process's own, and complete.
-fn has_finished_exec(process: &Running) -> bool {
-    let Ok(stat) = procfs::process::Process::new(process.id.pid.cast_signed()).and_then(|it| it.stat()) else {
-        return false;
-    };
-    // The kernel clears the flag early in exec, and sets the start of the code after the arguments are in place.
-    stat.flags & StatFlags::PF_FORKNOEXEC.bits() == 0 && stat.startcode != 0
-}
-
 /// How the pane's program was launched. `None` while nothing but a copy of the host runs there.
-pub(super) fn find(root: &Running) -> Option<Invocation> {
-    if has_finished_exec(root) {
+pub(super) fn find(root: &RunningProcess) -> Option<Invocation> {
+    if root.has_finished_exec() {
         return Invocation::of(root).filter(|command| !command.argv.is_empty());
     }
     // A copy of the host may never exec, and run the agent as its own child instead.
-    let agent = Running::find(root.id)?.tree().filter(has_finished_exec).find_map(Sighted::of)?;
+    let agent =
+        RunningProcess::find(root.id)?.tree().filter(RunningProcess::has_finished_exec).find_map(AgentProcess::of)?;
     Some(agent.command)
 }
 
 /// Like [`find`], after a short wait for an exec that is about to happen.
-pub(super) fn wait_for(root: &Running) -> Option<Invocation> {
+pub(super) fn wait_for(root: &RunningProcess) -> Option<Invocation> {
     let deadline = Instant::now() + EXEC_WITHIN;
     loop {
         let command = find(root);

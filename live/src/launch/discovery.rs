@@ -10,16 +10,16 @@ use paneward_engine::agents::{arguments_start, recognize_command};
 use paneward_support::files::read_small;
 
 use super::record::{LaunchRecord, Quality};
+use super::shell_relaunch::ShellRelaunch;
 use super::which;
-use crate::linux::Running;
-use crate::restore::Revival;
-use crate::sighting::{Invocation, Sighted, words};
+use crate::process::{AgentProcess, Invocation, words};
+use crate::sys::RunningProcess;
 
 impl LaunchRecord {
     /// For a pane's own command.
     pub(crate) fn of_command(agent: AgentKind, command: &Invocation) -> Self {
         let argv = command.words();
-        if let Some(shell) = Revival::of(&argv).and_then(|revival| revival.shell()) {
+        if let Some(shell) = ShellRelaunch::of(&argv).and_then(|relaunch| relaunch.shell()) {
             let length = shell.len();
             return Self::new(agent, &Invocation { argv: shell, ..command.clone() }, length);
         }
@@ -38,13 +38,13 @@ impl LaunchRecord {
     }
 
     /// For an agent that was found at or below the process `root`, whose first command line is `own` if that is known.
-    pub(crate) fn of_agent(found: &Sighted, root: u32, own: Option<&Invocation>) -> Self {
+    pub(crate) fn of_agent(found: &AgentProcess, root: u32, own: Option<&Invocation>) -> Self {
         let mut wrappers = Vec::new();
         let mut has_shell = false;
         for ancestor in found.process.ancestors_up_to(root) {
             let argv = ancestor.argv();
-            if let Some(revival) = Revival::of(&argv).filter(|revival| revival.launch.agent == found.agent) {
-                return Self { has_shell: true, ..revival.launch };
+            if let Some(relaunch) = ShellRelaunch::of(&argv).filter(|relaunch| relaunch.launch.agent == found.agent) {
+                return Self { has_shell: true, ..relaunch.launch };
             }
             // A shell gives each job a process group of its own.
             let names_agent = wrapped_arguments_start(&words(&argv), found.agent, None).is_some();
@@ -55,7 +55,7 @@ impl LaunchRecord {
             wrappers.push(ancestor);
         }
 
-        let is_wrapper = |argv: &[String]| !is_transparent(&words(argv)) && Revival::of(argv).is_none();
+        let is_wrapper = |argv: &[String]| !is_transparent(&words(argv)) && ShellRelaunch::of(argv).is_none();
         if let Some(own) = own.filter(|own| !has_shell && is_wrapper(&own.words())) {
             return through_wrapper(own, found);
         }
@@ -76,8 +76,8 @@ impl LaunchRecord {
     }
 
     /// A wrapper that ends in `exec` leaves no command line, only its effect on the process.
-    fn note_vanished_wrappers(&mut self, launched: &Running, root: u32) {
-        let Some(root) = Running::new(root) else { return };
+    fn note_vanished_wrappers(&mut self, launched: &RunningProcess, root: u32) {
+        let Some(root) = RunningProcess::new(root) else { return };
         let Some(host) = root.parent() else { return };
         if launched.is_more_confined_than(&host) || launched.has_other_resources_than(&root) {
             self.quality = Quality::Wrapped;
@@ -89,17 +89,17 @@ impl LaunchRecord {
 }
 
 /// A wrapper may have moved since it started. A shell has told it in `PWD` where that was.
-fn starting_directory(wrapper: &Running, command: &Invocation) -> Option<PathBuf> {
+fn starting_directory(wrapper: &RunningProcess, command: &Invocation) -> Option<PathBuf> {
     let is_from_shell = is_shell(wrapper.parent()?.argv().first()?);
     let directory = PathBuf::from(command.environment.get("PWD")?);
     (is_from_shell && directory.is_absolute()).then(|| directory.canonicalize().ok())?
 }
 
-fn own_arguments_start(found: &Sighted) -> usize {
+fn own_arguments_start(found: &AgentProcess) -> usize {
     arguments_start(&words(&found.command.words())).unwrap_or(found.command.argv.len())
 }
 
-fn through_wrapper(wrapper: &Invocation, found: &Sighted) -> LaunchRecord {
+fn through_wrapper(wrapper: &Invocation, found: &AgentProcess) -> LaunchRecord {
     let (outer, inner) = (wrapper.words(), found.command.words());
     let (outer, received) = (words(&outer), words(&inner[own_arguments_start(found)..]));
     let is_passed_on = |start: &usize| received.windows(outer.len() - start).any(|window| *window == outer[*start..]);

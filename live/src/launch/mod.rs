@@ -1,21 +1,24 @@
 //! How a program was launched, kept so that it can be launched again.
 
-mod carriers;
+mod command_variables;
 mod discovery;
 mod environment;
+mod lookup;
 mod record;
 mod redaction;
+mod shell_relaunch;
 mod text;
 
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub(crate) use carriers::{GIVEN_COMMAND, PANE_COMMAND};
+pub(crate) use command_variables::{GIVEN_COMMAND, PANE_COMMAND};
 pub(crate) use environment::{Sources, Variables, remove_markers};
+pub(crate) use lookup::{launch_of, upgrade_launch_records};
 pub use record::LaunchRecord;
 pub(crate) use record::Quality;
-pub(crate) use text::{decode, encode};
+pub use shell_relaunch::ShellRelaunch;
 
 /// Where a program is, as a shell would find it.
 pub fn which(program: &OsStr, search_path: &OsStr, cwd: &Path) -> Option<PathBuf> {

@@ -18,7 +18,7 @@ use super::redaction::{self, Redactor};
 use super::text::{decode, encode};
 use super::which;
 use crate::config::Config;
-use crate::sighting::{Invocation, words};
+use crate::process::{Invocation, words};
 
 const VERSION: u32 = 2;
 

@@ -18,13 +18,13 @@ use rayon::prelude::*;
 use crate::Error;
 use crate::stores::CHUNK_BYTES;
 
-/// Each core takes a stretch this long at a time.
-const STRETCH_BYTES: u64 = 1 << 20;
-/// So many stretches are read before their entries are folded in, which bounds the memory.
-const STRETCHES_PER_WAVE: u64 = 16;
+/// Each core takes a section this long at a time.
+const SECTION_BYTES: u64 = 1 << 20;
+/// So many sections are read before their entries are folded in, which bounds the memory.
+const SECTIONS_PER_BATCH: u64 = 16;
 
 /// Is shown each record of a ledger, in order.
-pub type Visit<'a> = &'a mut dyn FnMut(&Entry) -> Result<(), Error>;
+pub type EntryVisitor<'a> = &'a mut dyn FnMut(&Entry) -> Result<(), Error>;
 
 /// Only where each session's line is, is kept. A line is read again when it is printed.
 pub struct LedgerFile {
@@ -37,7 +37,7 @@ pub struct LedgerFile {
 }
 
 #[derive(Default)]
-struct Stretch {
+struct Section {
     entries: Vec<(Entry, Range<u64>)>,
     /// Those that are not among `entries`.
     unidentified: u64,
@@ -46,13 +46,13 @@ struct Stretch {
 
 /// Reads the lines that start in a range. An unidentified record may take 3 bytes, far less than its entry does,
 /// so it is only counted unless `keeps_unidentified`.
-fn read_stretch(file: &File, range: Range<u64>, length: u64, keeps_unidentified: bool) -> io::Result<Stretch> {
+fn read_section(file: &File, range: Range<u64>, length: u64, keeps_unidentified: bool) -> io::Result<Section> {
     let (mut lines, mut tape) = (Lines::starting_at(range.start.saturating_sub(1)), Tape::new(1));
-    let (mut stretch, mut buffer) = (Stretch::default(), Chunk::new(CHUNK_BYTES / 2));
+    let (mut section, mut buffer) = (Section::default(), Chunk::new(CHUNK_BYTES / 2));
     let mut take = |line: Line| match range.contains(&line.start).then(|| Entry::read(&line, &mut tape)) {
-        Some(Reading::Record(entry)) if !keeps_unidentified && !entry.is_identified() => stretch.unidentified += 1,
-        Some(Reading::Record(entry)) => stretch.entries.push((entry, line.start..line.end)),
-        Some(Reading::Malformed) => stretch.malformed += 1,
+        Some(Reading::Record(entry)) if !keeps_unidentified && !entry.is_identified() => section.unidentified += 1,
+        Some(Reading::Record(entry)) => section.entries.push((entry, line.start..line.end)),
+        Some(Reading::Malformed) => section.malformed += 1,
         _ => {}
     };
     while lines.fed() < range.end || range.contains(&lines.whole()) {
@@ -66,7 +66,7 @@ fn read_stretch(file: &File, range: Range<u64>, length: u64, keeps_unidentified:
             count => lines.feed(&buffer[..count], &mut take),
         }
     }
-    Ok(stretch)
+    Ok(section)
 }
 
 fn open(path: &Utf8Path) -> io::Result<Option<File>> {
@@ -84,28 +84,28 @@ fn open(path: &Utf8Path) -> io::Result<Option<File>> {
 
 impl LedgerFile {
     /// A file that does not exist is empty.
-    pub fn read(path: &Utf8Path, mut visit: Option<Visit>) -> Result<Self, Error> {
+    pub fn read(path: &Utf8Path, mut visit: Option<EntryVisitor>) -> Result<Self, Error> {
         let failed = || Error::io(format!("read {path}"));
         let file = open(path).map_err(failed())?;
         let mut read = Self { path: path.to_owned(), file, length: 0, ledger: Ledger::default(), malformed: 0 };
         let Some(file) = &read.file else { return Ok(read) };
         let length = file.metadata().map_err(failed())?.len();
         read.length = length;
-        // A visitor sees unidentified records too, which takes more memory for each stretch.
+        // A visitor sees unidentified records too, which takes more memory for each section.
         let keeps_unidentified = visit.is_some();
-        let stretches_per_wave = if keeps_unidentified { 1 } else { STRETCHES_PER_WAVE };
-        for wave in (0..length).step_by((STRETCH_BYTES * stretches_per_wave) as usize) {
-            let starts: Vec<_> = (0..stretches_per_wave)
-                .map(|index| wave + index * STRETCH_BYTES)
+        let sections_per_batch = if keeps_unidentified { 1 } else { SECTIONS_PER_BATCH };
+        for batch in (0..length).step_by((SECTION_BYTES * sections_per_batch) as usize) {
+            let starts: Vec<_> = (0..sections_per_batch)
+                .map(|index| batch + index * SECTION_BYTES)
                 .filter(|&start| start < length)
                 .collect();
-            let stretches = starts
+            let sections = starts
                 .into_par_iter()
-                .map(|start| read_stretch(file, start..length.min(start + STRETCH_BYTES), length, keeps_unidentified));
-            for stretch in stretches.collect::<io::Result<Vec<_>>>().map_err(failed())? {
-                read.malformed += stretch.malformed;
-                read.ledger.unidentified += stretch.unidentified;
-                for (entry, place) in stretch.entries {
+                .map(|start| read_section(file, start..length.min(start + SECTION_BYTES), length, keeps_unidentified));
+            for section in sections.collect::<io::Result<Vec<_>>>().map_err(failed())? {
+                read.malformed += section.malformed;
+                read.ledger.unidentified += section.unidentified;
+                for (entry, place) in section.entries {
                     if let Some(visit) = &mut visit {
                         visit(&entry)?;
                     }

@@ -10,8 +10,8 @@ use paneward_engine::links::{Gate, HORIZON, Match};
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
-use super::Home;
-use super::harvest::Cursor;
+use super::write_reader::Cursor;
+use crate::protocol::Home;
 use crate::stores::database;
 use crate::{Error, StateDir, wall_time};
 

@@ -1,49 +1,13 @@
 //! Following one conversation, in whichever kind of store.
 
-use paneward_engine::agents::{Agent, Store};
-use paneward_engine::scan::{Context, Scanner};
-use paneward_engine::{Batch, Fact, Place, Secret, SessionId, Start, Time};
+use paneward_engine::agents::Store;
+use paneward_engine::{Batch, Start};
 
+use super::assignment::Assignment;
 use super::rows::{Databases, Rows};
 use super::tail::Tail;
-use super::watches::Spot;
+use super::watches::WatchSpec;
 use crate::clock::Clock;
-use crate::stores::real;
-
-/// A batch is sent once it has this many facts, and a tail keeps about this many.
-pub(super) const BATCH_FACTS: usize = 1024;
-
-/// What the engine asked to have followed.
-pub(super) struct Assignment {
-    pub agent: &'static dyn Agent,
-    pub place: Place,
-    pub session: SessionId,
-    pub attachment: Time,
-    pub secret: Secret,
-}
-
-impl Assignment {
-    pub(super) fn scanner(&self) -> Scanner {
-        Scanner::new(
-            self.agent,
-            Context { secret: Some(self.secret.clone()), child: Some(false), ..Context::default() },
-        )
-    }
-
-    /// An answer that says nothing but what it answers.
-    pub(super) fn batch(&self) -> Batch {
-        Batch { session: self.session.clone(), attachment: self.attachment, ..Batch::default() }
-    }
-}
-
-pub(super) fn push_fact(facts: &mut Vec<Fact>, mut fact: Fact) {
-    if let Fact::Header { cwd: Some(cwd), .. } = &mut fact {
-        *cwd = real(cwd.path());
-    }
-    if fact != Fact::Progress || facts.last() != Some(&fact) {
-        facts.push(fact);
-    }
-}
 
 pub(super) enum Follower {
     Tail(Box<Tail>),
@@ -66,10 +30,10 @@ impl Follower {
         }
     }
 
-    pub(super) fn spots(&self) -> Vec<Spot> {
+    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
         match self {
-            Self::Tail(tail) => tail.spots(),
-            Self::Rows(rows) => Spot::of_database(rows.assignment.place.home.path()),
+            Self::Tail(tail) => tail.watch_specs(),
+            Self::Rows(rows) => WatchSpec::of_database(rows.assignment.place.home.path()),
         }
     }
 

@@ -9,7 +9,7 @@ use paneward_support::files::entries;
 
 use super::probe::locked_session;
 use super::rows::Databases;
-use super::watches::Spot;
+use super::watches::WatchSpec;
 use crate::clock::Clock;
 use crate::stores::database::Database;
 use crate::stores::files::{self, Search};
@@ -35,9 +35,13 @@ impl Listing {
         Some(Self { place, store: agent.store(), locks, reported: BTreeSet::new(), answered: false })
     }
 
-    pub(super) fn spots(&self) -> Vec<Spot> {
-        let Store::Files(layout) = self.store else { return Spot::of_database(self.place.home.path()) };
-        files::likely_folders(layout, &self.place, None).into_iter().chain(self.locks.clone()).map(Spot::all).collect()
+    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
+        let Store::Files(layout) = self.store else { return WatchSpec::of_database(self.place.home.path()) };
+        files::likely_folders(layout, &self.place, None)
+            .into_iter()
+            .chain(self.locks.clone())
+            .map(WatchSpec::all)
+            .collect()
     }
 
     pub(super) fn list(&mut self, clock: Clock, databases: &mut Databases) -> Vec<Sighting> {

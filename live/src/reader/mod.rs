@@ -1,5 +1,6 @@
 //! The thread that answers the engine's requests about files and processes, in the order asked.
 
+mod assignment;
 mod follow;
 mod listing;
 mod outsiders;
@@ -14,9 +15,10 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, at, bounded, never, select};
 use paneward_engine::{Input, PaneName, Place, Request, Secret, SessionId};
 
-use self::follow::{Assignment, Follower};
+use self::assignment::Assignment;
+use self::follow::Follower;
 use self::listing::Listing;
-use self::outsiders::Tenant;
+use self::outsiders::PaneAgent;
 use self::probe::Probe;
 use self::rows::Databases;
 use self::watches::{Change, Notice, Watches};
@@ -40,7 +42,7 @@ pub(crate) enum Answer {
     Input(Input),
     Synced,
     /// A followed log may have changed, also in ways that are no news to the engine.
-    Stirred(Place, SessionId),
+    LogChanged(Place, SessionId),
 }
 
 /// Logs sort first: a turn's end in one conversation must precede the switch to another.
@@ -59,7 +61,7 @@ struct Reader<F> {
     watches: Watches<Target>,
     logs: BTreeMap<SessionId, Follower>,
     probes: BTreeMap<PaneName, Probe>,
-    tenants: BTreeMap<PaneName, Tenant>,
+    pane_agents: BTreeMap<PaneName, PaneAgent>,
     places: BTreeMap<Place, Listing>,
     databases: Databases,
     /// The next and the last time at which to read a target whose changes lag.
@@ -78,7 +80,7 @@ pub(crate) fn run(jobs: &Receiver<Job>, state: StateDir, clock: Clock, secret: S
         watches: Watches::new(notifier.clone()),
         logs: BTreeMap::new(),
         probes: BTreeMap::new(),
-        tenants: BTreeMap::new(),
+        pane_agents: BTreeMap::new(),
         places: BTreeMap::new(),
         databases: Databases::default(),
         lagging: BTreeMap::new(),
@@ -127,7 +129,7 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.refresh(&Target::Log(session));
             }
             Request::WatchProcess { pane, agent, home, process, needs_outsiders } => {
-                self.tenants.insert(pane.clone(), Tenant { agent, process, needs_outsiders });
+                self.pane_agents.insert(pane.clone(), PaneAgent { agent, process, needs_outsiders });
                 self.probes.extend(Probe::new(agent, &home, process, &self.state).map(|probe| (pane.clone(), probe)));
                 self.refresh(&Target::Process(pane));
             }
@@ -148,7 +150,7 @@ impl<F: FnMut(Answer)> Reader<F> {
         self.lagging.remove(target);
         match target {
             Target::Log(session) => drop(self.logs.remove(session)),
-            Target::Process(pane) => drop((self.probes.remove(pane), self.tenants.remove(pane))),
+            Target::Process(pane) => drop((self.probes.remove(pane), self.pane_agents.remove(pane))),
             Target::Place(place) => drop(self.places.remove(place)),
         }
     }
@@ -179,7 +181,7 @@ impl<F: FnMut(Answer)> Reader<F> {
             match (target, entry) {
                 (Target::Place(place), Some(entry)) => {
                     let sighting = self.places.get_mut(&place).and_then(|it| it.look_at(&entry, self.clock));
-                    let sighted = sighting.map(|sighting| match outsiders::count(&place, &self.tenants) {
+                    let sighted = sighting.map(|sighting| match outsiders::count(&place, &self.pane_agents) {
                         None => Input::Sighted { place, sighting },
                         outsiders => Input::Listed { place, sessions: vec![sighting], outsiders },
                     });
@@ -229,12 +231,12 @@ impl<F: FnMut(Answer)> Reader<F> {
     }
 
     fn watch(&mut self, target: &Target) {
-        let spots = match target {
-            Target::Log(session) => self.logs.get(session).map(Follower::spots),
-            Target::Process(pane) => self.probes.get(pane).map(Probe::spots),
-            Target::Place(place) => self.places.get(place).map(Listing::spots),
+        let watch_specs = match target {
+            Target::Log(session) => self.logs.get(session).map(Follower::watch_specs),
+            Target::Process(pane) => self.probes.get(pane).map(Probe::watch_specs),
+            Target::Place(place) => self.places.get(place).map(Listing::watch_specs),
         };
-        if let Some(Err(why)) = spots.map(|spots| self.watches.aim(target, &spots))
+        if let Some(Err(why)) = watch_specs.map(|watch_specs| self.watches.aim(target, &watch_specs))
             && !std::mem::replace(&mut self.has_warned, true)
         {
             self.send(Input::Warning(format!("polling every 200 ms, as files cannot be watched: {why}")));
@@ -257,7 +259,7 @@ impl<F: FnMut(Answer)> Reader<F> {
                     self.send(Input::Listed {
                         place: place.clone(),
                         sessions,
-                        outsiders: outsiders::count(place, &self.tenants),
+                        outsiders: outsiders::count(place, &self.pane_agents),
                     });
                 }
             }
@@ -266,7 +268,7 @@ impl<F: FnMut(Answer)> Reader<F> {
 
     fn read_log(&mut self, session: &SessionId) {
         let Some(log) = self.logs.get_mut(session) else { return };
-        (self.answer)(Answer::Stirred(log.assignment().place.clone(), session.clone()));
+        (self.answer)(Answer::LogChanged(log.assignment().place.clone(), session.clone()));
         let send = &mut |batch| (self.answer)(Answer::Input(Input::Read(batch)));
         if let Err(reason) = log.read(self.clock, &mut self.databases, send) {
             let attachment = log.assignment().attachment;

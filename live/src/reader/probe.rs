@@ -8,11 +8,11 @@ use paneward_engine::agents::{Store, Witness, read_registry};
 use paneward_engine::{AgentKind, Claim, Fact, Location, Place, Process, SessionId};
 use paneward_support::files::read_small;
 
-use super::watches::Spot;
+use super::watches::WatchSpec;
 use crate::StateDir;
-use crate::linux::Running;
 use crate::stores::files::{self, Search};
 use crate::stores::{Source, read_header};
+use crate::sys::RunningProcess;
 
 /// A claim names no more conversations than this.
 const MAX_OPEN: usize = 32;
@@ -47,19 +47,19 @@ impl Probe {
         Some(Self { place, reads_locks, directory, process, held, is_child, last: None })
     }
 
-    pub(super) fn spots(&self) -> Vec<Spot> {
+    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
         let entry = self.last.as_ref().filter(|_| !self.reads_locks).map(|claim| entry_of(claim.process));
-        vec![Spot { directory: self.directory.clone(), name: entry, lags: self.reads_locks }]
+        vec![WatchSpec { directory: self.directory.clone(), name: entry, lags: self.reads_locks }]
     }
 
     /// The claim, if it has changed.
     pub(super) fn read(&mut self) -> Option<Claim> {
         let claim = match &self.last {
-            Some(last) if self.reads_locks => self.claim_of(&Running::find(last.process)?)?,
+            Some(last) if self.reads_locks => self.claim_of(&RunningProcess::find(last.process)?)?,
             Some(last) => self.registered(last.process)?,
             None => {
                 // A launcher's child shares its terminal; a shared server, or an agent that runs as a tool, does not.
-                let root = Running::find(self.process)?;
+                let root = RunningProcess::find(self.process)?;
                 let terminal = root.stdout();
                 root.tree().filter(|it| it.stdout() == terminal).find_map(|it| self.claim_of(&it))?
             }
@@ -67,7 +67,7 @@ impl Probe {
         Some(claim.clone()).filter(|new| self.last.replace(claim).as_ref() != Some(new))
     }
 
-    fn claim_of(&mut self, process: &Running) -> Option<Claim> {
+    fn claim_of(&mut self, process: &RunningProcess) -> Option<Claim> {
         if !self.reads_locks {
             return self.registered(process.id);
         }

@@ -8,7 +8,7 @@ use paneward_engine::agents::Queries;
 use paneward_engine::scan::Scanner;
 use paneward_engine::{Batch, Cursor, Fact, Time};
 
-use super::follow::{Assignment, BATCH_FACTS, push_fact};
+use super::assignment::{Assignment, BATCH_FACTS, push_fact};
 use crate::clock::Clock;
 use crate::stores::database::Database;
 

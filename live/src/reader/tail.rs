@@ -11,8 +11,8 @@ use paneward_engine::scan::Scanner;
 use paneward_engine::{Batch, Cursor, Fact};
 use paneward_support::files::read_small;
 
-use super::follow::{Assignment, BATCH_FACTS, push_fact};
-use super::watches::Spot;
+use super::assignment::{Assignment, BATCH_FACTS, push_fact};
+use super::watches::WatchSpec;
 use crate::clock::Clock;
 use crate::stores::files::{self, Search};
 use crate::stores::{CHUNK_BYTES, Source, read_header};
@@ -75,15 +75,15 @@ impl Tail {
         tail
     }
 
-    pub(super) fn spots(&self) -> Vec<Spot> {
+    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
         let Assignment { place, session, .. } = &self.assignment;
         let own = self.files.log.parent().unwrap_or(&self.files.log).to_owned();
         if self.files.history.is_some() {
-            return vec![Spot::all(own)];
+            return vec![WatchSpec::all(own)];
         }
         let mut folders = files::likely_folders(self.layout, place, self.cursor.is_none().then_some(session));
         folders.retain(|folder| *folder != own);
-        let named = |directory| Spot { directory, name: Some(session.to_string()), lags: false };
+        let named = |directory| WatchSpec { directory, name: Some(session.to_string()), lags: false };
         [own].into_iter().chain(folders).map(named).collect()
     }
 

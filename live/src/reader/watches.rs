@@ -21,7 +21,7 @@ pub(super) struct Change {
 }
 
 /// What to watch for a target.
-pub(super) struct Spot {
+pub(super) struct WatchSpec {
     pub directory: Utf8PathBuf,
     /// Only entries whose name contains this matter.
     pub name: Option<String>,
@@ -29,33 +29,33 @@ pub(super) struct Spot {
     pub lags: bool,
 }
 
-impl Spot {
+impl WatchSpec {
     pub(super) fn all(directory: Utf8PathBuf) -> Self {
         Self { directory, name: None, lags: false }
     }
 
     /// A commit becomes visible through shared memory, which causes no notification.
     pub(super) fn of_database(path: &Utf8Path) -> Vec<Self> {
-        let spot = |file: Utf8PathBuf| Self {
+        let spec = |file: Utf8PathBuf| Self {
             directory: file.parent().unwrap_or(&file).to_owned(),
             name: file.file_name().map(str::to_owned),
             lags: true,
         };
-        side_files(real(path).path()).map(spot).into()
+        side_files(real(path).path()).map(spec).into()
     }
 }
 
 /// A change, as it concerns one target.
 pub(super) struct Notice<T> {
     pub target: T,
-    /// The entry that changed, if that is in the spot's own directory.
+    /// The entry that changed, if that is in the spec's own directory.
     pub entry: Option<String>,
     pub lags: bool,
 }
 
-/// Where a spot is watched from: its directory, or the nearest one above it that exists.
+/// Where a spec is watched from: its directory, or the nearest one above it that exists.
 #[derive(PartialEq)]
-struct Anchor {
+struct ActiveWatch {
     directory: Utf8PathBuf,
     name: Option<String>,
     arrived: bool,
@@ -65,7 +65,7 @@ struct Anchor {
 pub(super) struct Watches<T> {
     watcher: Result<RecommendedWatcher, String>,
     overflowed: Arc<AtomicBool>,
-    anchors: BTreeMap<T, Vec<Anchor>>,
+    active_watches: BTreeMap<T, Vec<ActiveWatch>>,
     directories: BTreeMap<Utf8PathBuf, BTreeSet<T>>,
     /// Targets that could not be watched.
     pub polled: BTreeSet<T>,
@@ -94,7 +94,13 @@ impl<T: Ord + Clone> Watches<T> {
             Some(_) => Err(format!("{POLL_VARIABLE} is set")),
             None => notify::recommended_watcher(forward).map_err(|error| error.to_string()),
         };
-        Self { watcher, overflowed, anchors: BTreeMap::new(), directories: BTreeMap::new(), polled: BTreeSet::new() }
+        Self {
+            watcher,
+            overflowed,
+            active_watches: BTreeMap::new(),
+            directories: BTreeMap::new(),
+            polled: BTreeSet::new(),
+        }
     }
 
     /// Whether notifications were dropped since the last call.
@@ -103,17 +109,18 @@ impl<T: Ord + Clone> Watches<T> {
     }
 
     /// Watches these spots for the target, and no others. On failure the target is polled instead.
-    pub(super) fn aim(&mut self, target: &T, spots: &[Spot]) -> Result<(), String> {
+    pub(super) fn aim(&mut self, target: &T, watch_specs: &[WatchSpec]) -> Result<(), String> {
         // A deeper directory may be born between looking and watching, so look again.
         loop {
-            let anchors: Vec<_> = spots.iter().filter_map(nearest).collect();
-            if self.anchors.get(target) == Some(&anchors) {
+            let active_watches: Vec<_> = watch_specs.iter().filter_map(nearest).collect();
+            if self.active_watches.get(target) == Some(&active_watches) {
                 return Ok(());
             }
-            let directories: BTreeSet<_> = anchors.iter().map(|anchor| anchor.directory.clone()).collect();
-            let earlier = self.anchors.insert(target.clone(), anchors).unwrap_or_default();
+            let directories: BTreeSet<_> =
+                active_watches.iter().map(|active_watch| active_watch.directory.clone()).collect();
+            let earlier = self.active_watches.insert(target.clone(), active_watches).unwrap_or_default();
             let watched = directories.iter().try_for_each(|directory| self.join(target, directory));
-            for left in earlier.iter().filter(|anchor| !directories.contains(&anchor.directory)) {
+            for left in earlier.iter().filter(|active_watch| !directories.contains(&active_watch.directory)) {
                 self.leave(target, &left.directory);
             }
             if watched.is_err() {
@@ -127,7 +134,11 @@ impl<T: Ord + Clone> Watches<T> {
 
     pub(super) fn remove(&mut self, target: &T) {
         self.polled.remove(target);
-        self.anchors.remove(target).iter().flatten().for_each(|anchor| self.leave(target, &anchor.directory));
+        self.active_watches
+            .remove(target)
+            .iter()
+            .flatten()
+            .for_each(|active_watch| self.leave(target, &active_watch.directory));
     }
 
     fn join(&mut self, target: &T, directory: &Utf8Path) -> Result<(), String> {
@@ -161,22 +172,25 @@ impl<T: Ord + Clone> Watches<T> {
             }
         }
         let (Some(directory), Some(name)) = (change.path.parent(), change.path.file_name()) else { return notices };
-        let matters = |it: &&Anchor| it.directory == directory && it.name.as_ref().is_none_or(|it| name.contains(it));
+        let matters =
+            |it: &&ActiveWatch| it.directory == directory && it.name.as_ref().is_none_or(|it| name.contains(it));
         for target in self.directories.get(directory).into_iter().flatten() {
-            notices.extend(self.anchors.get(target).into_iter().flatten().filter(matters).map(|anchor| Notice {
-                target: target.clone(),
-                entry: anchor.arrived.then(|| name.to_owned()),
-                lags: anchor.lags,
+            notices.extend(self.active_watches.get(target).into_iter().flatten().filter(matters).map(|active_watch| {
+                Notice {
+                    target: target.clone(),
+                    entry: active_watch.arrived.then(|| name.to_owned()),
+                    lags: active_watch.lags,
+                }
             }));
         }
         notices
     }
 }
 
-fn nearest(Spot { directory, name, lags }: &Spot) -> Option<Anchor> {
+fn nearest(WatchSpec { directory, name, lags }: &WatchSpec) -> Option<ActiveWatch> {
     let existing = directory.ancestors().find(|ancestor| ancestor.is_dir())?;
     let missing = directory.strip_prefix(existing).ok()?.iter().next();
-    Some(Anchor {
+    Some(ActiveWatch {
         // Two names for one directory would share a watch.
         directory: existing.canonicalize_utf8().ok()?,
         name: missing.map(str::to_owned).or_else(|| name.clone()),

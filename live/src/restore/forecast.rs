@@ -7,7 +7,7 @@ use paneward_replay::text::{describe_gap, describe_obstacle};
 
 use super::survey::{check_launch, find_transcript, recorded_launch};
 use crate::StateDir;
-use crate::sighting::Sighted;
+use crate::process::AgentProcess;
 
 /// Why a running pane would not be `OK` after a restart.
 pub struct Risk {
@@ -29,7 +29,7 @@ pub fn forecast(state: &StateDir, pane: &PaneView) -> Option<Risk> {
     if !pane.running {
         return None;
     }
-    let agents = pane.pid.map(Sighted::on_terminal_of).unwrap_or_default();
+    let agents = pane.pid.map(AgentProcess::on_terminal_of).unwrap_or_default();
     if agents.len() > usize::from(pane.agent != AgentKind::Shell) {
         let reason = "an agent there is not tracked, as one that is suspended behind another, or whose output is piped";
         return Some(Risk { reason: reason.into(), comes_back: false });

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::time::Duration;
 
-use crate::linux::Running;
+use crate::sys::RunningProcess;
 use crate::{Error, StateDir};
 
 const TRY_EVERY: Duration = Duration::from_millis(50);
@@ -22,8 +22,8 @@ pub(super) fn take(state: &StateDir, on_wait: &dyn Fn(&str)) -> Result<File, Err
             Err(TryLockError::Error(error)) => return Err(failed()(error)),
             Err(TryLockError::WouldBlock) if tries < TRIES_BEFORE_NOTICE => {}
             Err(TryLockError::WouldBlock) => {
-                let owner = fs::read_to_string(&path).ok().and_then(|pid| Running::new(pid.parse().ok()?));
-                if let Some(pid) = owner.filter(Running::is_stopped).map(|owner| owner.id.pid) {
+                let owner = fs::read_to_string(&path).ok().and_then(|pid| RunningProcess::new(pid.parse().ok()?));
+                if let Some(pid) = owner.filter(RunningProcess::is_stopped).map(|owner| owner.id.pid) {
                     let hint = format!("continue it with `fg` or `kill -CONT {pid}`, or end it, and try again");
                     return Err(Error::failed(format!("another restore, with pid {pid}, is stopped"), hint));
                 }

@@ -3,7 +3,7 @@
 mod forecast;
 mod lock;
 mod resuming;
-mod revival;
+mod shell_relaunch;
 mod survey;
 
 use std::collections::BTreeMap;
@@ -11,22 +11,23 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::sync::{Mutex, PoisonError};
 
-pub use forecast::{Risk, forecast};
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Judgement;
 use paneward_engine::{AgentKind, Command, Decision, PaneName, PaneView, What};
 use rayon::prelude::*;
-pub use resuming::Resume;
-pub use revival::Revival;
 use survey::{Surveyed, Surveyor};
 
 use crate::client::{self, Client, unexpected};
 use crate::holder::{self, Spec};
-use crate::launch::{GIVEN_COMMAND, LaunchRecord, Sources};
+use crate::launch::{GIVEN_COMMAND, LaunchRecord, ShellRelaunch, Sources};
 use crate::protocol::{Call, Reply, Status};
-use crate::tmux::{self, Passenger, Seat};
-use crate::transcripts::{Surgeon, Writers};
+use crate::tmux::{self, TmuxLocation, TmuxTarget};
+use crate::transcripts::{TranscriptEditor, Writers};
 use crate::{Error, StateDir};
+
+pub use forecast::{Risk, forecast};
+pub use resuming::Resume;
+pub use shell_relaunch::run_shell_relaunch;
 
 /// So many agents start at a time, for each core.
 const LAUNCHES_PER_CORE: usize = 2;
@@ -107,7 +108,7 @@ fn settled_panes(state: &StateDir, options: &Options, on_wait: &dyn Fn(&str)) ->
         if pane.is_handed_over {
             on_wait(&format!("Waiting for the host that was told to resume {}.", pane.name));
         }
-        if pane.running || pane.is_handed_over || Seat::of(state, &pane.holder).is_some() {
+        if pane.running || pane.is_handed_over || TmuxLocation::of(state, &pane.holder).is_some() {
             await_restored(state, &pane.name)?;
         }
     }
@@ -152,7 +153,7 @@ impl<'a> Restore<'a> {
                 decision: what,
                 launch: found.launch.clone(),
                 missing_variables: found.variables.missing.clone(),
-                is_in_tmux: found.seat.is_some(),
+                is_in_tmux: found.tmux_location.is_some(),
             })
         };
         let plan = decisions.into_iter().filter_map(step).collect();
@@ -163,15 +164,17 @@ impl<'a> Restore<'a> {
     /// Returns once every pane is up, or has failed, with what could not be rebuilt in tmux.
     /// `is_whole` also rebuilds tmux panes that held no agent.
     pub fn carry_out(&self, is_whole: bool) -> Result<Vec<String>, Error> {
-        let seats: Vec<_> =
-            self.planned().filter_map(|name| Some((name.clone(), self.surveyed[name].seat.clone()?))).collect();
-        let rebuilt = tmux::rebuild(self.state, &seats, is_whole);
+        let tmux_locations: Vec<_> = self
+            .planned()
+            .filter_map(|name| Some((name.clone(), self.surveyed[name].tmux_location.clone()?)))
+            .collect();
+        let rebuilt = tmux::rebuild(self.state, &tmux_locations, is_whole);
 
         let queue = Mutex::new(self.planned());
         let work = || -> Result<(), Error> {
             loop {
                 let Some(pane) = queue.lock().unwrap_or_else(PoisonError::into_inner).next() else { return Ok(()) };
-                if let Err(obstacle) = self.bring_back(pane, rebuilt.passengers.get(pane)) {
+                if let Err(obstacle) = self.bring_back(pane, rebuilt.targets.get(pane)) {
                     Client::ask(self.state, &Call::Command(Command::Hold { pane: pane.clone(), obstacle }))?;
                 }
                 await_restored(self.state, pane)?;
@@ -229,8 +232,8 @@ impl<'a> Restore<'a> {
     fn prepare(&self, name: &PaneName, announcement: Command) -> Result<(), Obstacle> {
         let Surveyed { survey, transcript, .. } = &self.surveyed[name];
         if let Some(transcript) = transcript.as_ref().filter(|_| survey.needs_repair) {
-            let surgeon = Surgeon { state: self.state, panes: &self.panes, is_dry_run: false };
-            let operation = surgeon.repair(transcript).map_err(failed)?;
+            let editor = TranscriptEditor { state: self.state, panes: &self.panes, is_dry_run: false };
+            let operation = editor.repair(transcript).map_err(failed)?;
             if operation.after.is_some_and(|after| !after.is_healthy()) {
                 return Err(Obstacle::Unrepairable);
             }
@@ -238,27 +241,26 @@ impl<'a> Restore<'a> {
         Client::ask(self.state, &Call::Command(announcement)).map(drop).map_err(failed)
     }
 
-    fn bring_back(&self, name: &PaneName, passenger: Option<&Result<Passenger, String>>) -> Result<(), Obstacle> {
-        let passenger =
-            passenger.map(|it| it.as_ref().map_err(|reason| Obstacle::Failed(reason.clone()))).transpose()?;
+    fn bring_back(&self, name: &PaneName, target: Option<&Result<TmuxTarget, String>>) -> Result<(), Obstacle> {
+        let target = target.map(|it| it.as_ref().map_err(|reason| Obstacle::Failed(reason.clone()))).transpose()?;
         let Surveyed { launch, shell, variables, .. } = &self.surveyed[name];
         let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
         self.prepare(name, Command::Relaunch { pane: name.clone() })?;
 
         let mut variables = variables.clone();
-        if passenger.is_some() || shell.is_some() {
+        if target.is_some() || shell.is_some() {
             // The agent keeps its record, and the shell had none of them.
             variables.missing.clear();
             variables.found.extend(GIVEN_COMMAND.variables(self.given_command.as_deref().unwrap_or_default()));
         }
-        if let Some(passenger) = passenger {
-            return passenger.launch(self.state, name, launch, &variables).map_err(failed);
+        if let Some(target) = target {
+            return target.launch(self.state, name, launch, &variables).map_err(failed);
         }
         let command_of = |record: &LaunchRecord| record.argv(&variables.found).ok_or(Obstacle::NoLaunchRecord);
         let (outer, agent, command) = match shell {
             Some(shell) => {
-                let revival = Revival::new(name, launch, &command_of(shell)?, false);
-                (shell, None, revival.argv().map_err(failed)?.into_iter().map(Into::into).collect())
+                let relaunch = ShellRelaunch::new(name, launch, &command_of(shell)?, false);
+                (shell, None, relaunch.argv().map_err(failed)?.into_iter().map(Into::into).collect())
             }
             None => {
                 let command = self.given_command.clone().map_or_else(|| command_of(launch), Ok)?;

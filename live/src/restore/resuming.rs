@@ -7,8 +7,8 @@ use paneward_support::text::quote;
 
 use super::survey::{check_launch, check_variables};
 use crate::holder::{self, Spec};
-use crate::launch::{LaunchRecord, Sources, Variables};
-use crate::sighting::Invocation;
+use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
+use crate::process::Invocation;
 use crate::{Error, StateDir, closed_launches};
 
 pub struct Resume {
@@ -26,7 +26,7 @@ impl Resume {
         cwd: &Location,
     ) -> Result<Self, Error> {
         let down = panes.iter().find(|pane| pane.resumes.as_ref() == Some(session));
-        let recorded = down.and_then(|pane| state.holder(&pane.holder).launch_of(agent)).map(|(launch, _)| launch);
+        let recorded = down.and_then(|pane| launch_of(&state.holder(&pane.holder), agent)).map(|(launch, _)| launch);
         let recorded =
             recorded.or_else(|| closed_launches::load(state, session)).filter(|launch| launch.agent == agent);
         if recorded.is_none() && closed_launches::is_damaged(state, session) {

@@ -7,11 +7,11 @@ use paneward_engine::restore::{Obstacle, Survey};
 use paneward_engine::{AgentKind, PaneView, Place, SessionId};
 
 use super::failed;
-use crate::holder_dir::HolderDir;
-use crate::launch::{LaunchRecord, Sources, Variables};
-use crate::sighting::Invocation;
-use crate::tmux::Seat;
-use crate::transcripts::{Surgeon, Transcript, Writers};
+use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
+use crate::process::Invocation;
+use crate::state_dir::HolderDir;
+use crate::tmux::TmuxLocation;
+use crate::transcripts::{Transcript, TranscriptEditor, Writers};
 use crate::{StateDir, closed_launches};
 
 pub(super) struct Surveyor<'a> {
@@ -31,7 +31,7 @@ pub(super) struct Surveyed {
     pub variables: Variables,
     /// The shell that the agent is to leave behind, outside tmux.
     pub shell: Option<LaunchRecord>,
-    pub seat: Option<Seat>,
+    pub tmux_location: Option<TmuxLocation>,
     pub transcript: Option<Transcript>,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Examined {
 pub(super) fn recorded_launch(state: &StateDir, pane: &PaneView) -> Option<(LaunchRecord, HolderDir)> {
     let directory = state.holder(&pane.holder);
     let of_conversation = || closed_launches::load(state, pane.resumes.as_ref()?).filter(|it| it.agent == pane.agent);
-    directory.launch_of(pane.agent).or_else(|| Some((of_conversation()?, directory)))
+    launch_of(&directory, pane.agent).or_else(|| Some((of_conversation()?, directory)))
 }
 
 /// Everything about a launch that does not depend on where the restore runs.
@@ -94,7 +94,7 @@ fn examine(state: &StateDir, panes: &[PaneView], transcript: Transcript) -> Resu
     };
     let needs_repair = !diagnosis.is_healthy();
     if needs_repair && diagnosis.messages.held() > 0 {
-        let rehearsal = Surgeon { state, panes, is_dry_run: true }.repair(&transcript).map_err(failed)?;
+        let rehearsal = TranscriptEditor { state, panes, is_dry_run: true }.repair(&transcript).map_err(failed)?;
         diagnosis = rehearsal.after.filter(|after| after.is_healthy()).ok_or(Obstacle::Unrepairable)?;
     }
     let messages = Some(transcript.with_rewound(state, diagnosis.messages));
@@ -122,7 +122,7 @@ impl Surveyor<'_> {
             variables: launch.as_ref().map(|launch| self.sources.resolve(launch)).unwrap_or_default(),
             launch,
             shell: LaunchRecord::load(&directory.launch()).filter(|shell| has_shell && is_usable(shell)),
-            seat: Seat::in_directory(&directory),
+            tmux_location: TmuxLocation::in_directory(&directory),
             transcript: None,
         };
         surveyed.survey.obstacle = self.inspect(pane, &mut surveyed).err();

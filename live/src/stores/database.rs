@@ -8,7 +8,7 @@ use paneward_engine::{SessionId, Time};
 use paneward_support::files::refuse_special_file;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
 
-use super::Take;
+use super::RecordSink;
 
 /// In WAL mode a reader waits only while another process recovers the log.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(500);
@@ -55,7 +55,7 @@ pub(crate) fn read_only(path: &Utf8Path) -> Result<Option<Connection>> {
     Ok(Some(connection))
 }
 
-pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, take: Take) -> Result<()> {
+pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, take: RecordSink) -> Result<()> {
     // Both statements must see one state, or a message that is deleted between them counts twice or not at all.
     let _snapshot = connection.is_autocommit().then(|| connection.unchecked_transaction()).transpose()?;
     let removed = connection.prepare_cached(queries.removed).ok();
@@ -115,7 +115,7 @@ impl Database {
         Ok(())
     }
 
-    pub(crate) fn history(&self, session: &SessionId, take: Take) -> Result<()> {
+    pub(crate) fn history(&self, session: &SessionId, take: RecordSink) -> Result<()> {
         history(&self.connection, self.queries, session, take)
     }
 

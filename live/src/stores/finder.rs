@@ -8,6 +8,7 @@ use paneward_engine::{AgentKind, Fact, Location, SessionId, Time};
 use paneward_support::files::open_regular;
 
 use super::database::{self, Database};
+use super::source::Source;
 use super::{files, own_home, read_header, real};
 use crate::Error;
 use crate::clock::from_system;
@@ -16,22 +17,6 @@ use crate::clock::from_system;
 const MAX_SHOWN: usize = 10;
 /// Suggestions are looked for among this many of a home's latest conversations.
 const MAX_WEIGHED: usize = 1000;
-
-/// Where a conversation's records are read from.
-pub enum Source {
-    /// In order. There is at least one.
-    Logs(Vec<Utf8PathBuf>),
-    Rows(Utf8PathBuf, SessionId),
-}
-
-impl Source {
-    pub fn path(&self) -> &Utf8Path {
-        match self {
-            Self::Logs(logs) => logs.last().map_or(Utf8Path::new(""), Utf8PathBuf::as_path),
-            Self::Rows(database, _) => database,
-        }
-    }
-}
 
 /// Where conversations are sought.
 #[derive(Default)]

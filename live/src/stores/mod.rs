@@ -4,16 +4,20 @@ pub(crate) mod database;
 pub(crate) mod files;
 mod finder;
 mod reading;
+mod source;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use camino::Utf8Path;
-pub use finder::{Scope, Source, Stored, find, resolve, resumable};
+pub use finder::{Scope, Stored, find, resolve, resumable};
 pub(crate) use finder::{is_database, list, only};
 use paneward_engine::{AgentKind, Location};
-pub(crate) use reading::{CHUNK_BYTES, MAX_HEADER_BYTES, Take, open, read_header, stream, stream_log, with_database};
+pub(crate) use reading::{
+    CHUNK_BYTES, MAX_HEADER_BYTES, RecordSink, open, read_header, stream, stream_log, with_database,
+};
 pub use reading::{Conversation, read_turns};
+pub use source::Source;
 
 /// The variables that are UTF-8 and not empty.
 pub(crate) fn readable(variables: impl IntoIterator<Item = (OsString, OsString)>) -> BTreeMap<String, String> {

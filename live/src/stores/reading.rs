@@ -11,14 +11,15 @@ use paneward_support::Chunk;
 use paneward_support::files::open_input;
 
 use super::database::Database;
-use super::{Source, files};
+use super::files;
+use super::source::Source;
 use crate::Error;
 
 pub(crate) const CHUNK_BYTES: usize = 128 * 1024;
 /// A log whose header is not within this much has none.
 pub(crate) const MAX_HEADER_BYTES: u64 = 4 << 20;
 
-pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
+pub(crate) type RecordSink<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
 pub(crate) fn open(path: &Utf8Path) -> io::Result<Box<dyn Read>> {
     let file = open_input(path)?;
@@ -26,7 +27,7 @@ pub(crate) fn open(path: &Utf8Path) -> io::Result<Box<dyn Read>> {
 }
 
 /// Passes on the conversation's lines in pieces, with an empty piece at the end of each log.
-pub(crate) fn stream(agent: Option<AgentKind>, source: &Source, take: Take) -> Result<(), Error> {
+pub(crate) fn stream(agent: Option<AgentKind>, source: &Source, take: RecordSink) -> Result<(), Error> {
     match source {
         Source::Logs(logs) => {
             logs.iter().try_for_each(|log| stream_log(log, take).map_err(Error::io(format!("read {log}"))))
@@ -48,7 +49,7 @@ pub(crate) fn with_database(
     })
 }
 
-pub(crate) fn stream_log(log: &Utf8Path, take: Take) -> io::Result<()> {
+pub(crate) fn stream_log(log: &Utf8Path, take: RecordSink) -> io::Result<()> {
     let (mut file, mut chunk) = (open(log)?, Chunk::new(CHUNK_BYTES));
     loop {
         let length = file.read(&mut chunk)?;
@@ -58,7 +59,7 @@ pub(crate) fn stream_log(log: &Utf8Path, take: Take) -> io::Result<()> {
     }
 }
 
-fn stream_rows(database: &Database, session: &SessionId, take: Take) -> rusqlite::Result<()> {
+fn stream_rows(database: &Database, session: &SessionId, take: RecordSink) -> rusqlite::Result<()> {
     if database.header(session)?.is_some_and(|(header, _)| take(&header).is_continue()) {
         database.records(session, 0, &mut |_, _, record| _ = take(record))?;
         database.unanswered(session)?.iter().for_each(|record| _ = take(record));

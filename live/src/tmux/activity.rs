@@ -5,7 +5,7 @@ use std::time::Duration;
 use paneward_engine::{Millis, Time};
 
 use super::layout::Layout;
-use crate::linux::{Running, boot_time};
+use crate::sys::{RunningProcess, boot_time};
 use crate::wall_time;
 
 /// tmux has no hook for a key, so it is asked this often while the answer matters.
@@ -15,7 +15,7 @@ const AFTERMATH: Millis = 1_000;
 
 /// Whether the user has since pressed a key or made a pane. `since` is on the boot clock.
 pub(super) fn has_user_gone_on(layout: &Layout, since: Time) -> bool {
-    let mut roots = layout.tiles.iter().filter_map(|tile| Running::new(tile.pid));
+    let mut roots = layout.pane_layouts.iter().filter_map(|pane_layout| RunningProcess::new(pane_layout.pid));
     roots.any(|root| root.started_at() > since) || last_key(layout).is_some_and(|key| key > since + AFTERMATH)
 }
 

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use paneward_engine::{AgentKind, Attention, PaneView};
 use paneward_support::text::shell_words;
 
-use super::layout::{Layout, Seat};
-use super::remembering::{remember, remember_patiently};
+use super::layout::{Layout, TmuxLocation};
+use super::layout_saving::{remember, remember_patiently};
 use super::server::{Server, line};
-use crate::client::{self, own_program};
-use crate::holder::wire::{self, ToHolder};
-use crate::sighting::Sighted;
+use crate::pane_link::wire::{self, ToHolder};
+use crate::process::AgentProcess;
 use crate::state_dir::HOME_VARIABLE;
-use crate::{Error, StateDir, linux};
+use crate::sys::{self, own_program};
+use crate::{Error, StateDir, client};
 
 /// Holds the start of every command that tmux runs. tmux does not expand what it reads from an option, so the
 /// paths in it stay text.
@@ -56,13 +56,14 @@ pub(super) fn install_hooks(state: &StateDir, server: &Server) -> Result<Layout,
 
 pub fn adopt(state: &StateDir, server: &Server) -> Result<Adopted, Error> {
     let layout = install_hooks(state, server)?;
-    let pids: Vec<_> = layout.tiles.iter().filter_map(|tile| Some(tile.agent()?.process.id.pid)).collect();
+    let pids: Vec<_> =
+        layout.pane_layouts.iter().filter_map(|pane_layout| Some(pane_layout.agent()?.process.id.pid)).collect();
     let deadline = Instant::now() + FIRST_REPORTS;
     loop {
         let mut agents = client::status(state)?.panes;
         agents.retain(|pane| pane.agent != AgentKind::Shell && pane.pid.is_some_and(|pid| pids.contains(&pid)));
         if agents.len() == pids.len() || Instant::now() > deadline {
-            return Ok(Adopted { tmux_panes: layout.tiles.len(), agents });
+            return Ok(Adopted { tmux_panes: layout.pane_layouts.len(), agents });
         }
         std::thread::sleep(Duration::from_millis(50));
     }
@@ -87,16 +88,25 @@ fn update_watchers(state: &StateDir, server: &Server) -> Result<(), Error> {
         // Checked by tmux itself, since a second pipe would close the first.
         line(&["if-shell", "-F", "-t", pane, "#{pane_pipe}", "", &pipe])
     };
-    let script: String = layout.tiles.iter().filter(|tile| !tile.is_piped).map(|tile| pipe(&tile.pane)).collect();
+    let script: String = layout
+        .pane_layouts
+        .iter()
+        .filter(|pane_layout| !pane_layout.is_piped)
+        .map(|pane_layout| pipe(&pane_layout.pane))
+        .collect();
     if !script.is_empty() {
         // A pane may have gone since it was listed.
         let _ = server.script(&script);
     }
     // Where the pipe is the user's own, an agent gets a watcher that sees no output.
-    for tile in layout.tiles.iter().filter(|tile| tile.is_piped) {
-        if layout.lock_file(state, &format!(".{}", tile.pane))?.try_lock().is_ok() && tile.agent().is_some() {
+    for pane_layout in layout.pane_layouts.iter().filter(|pane_layout| pane_layout.is_piped) {
+        if layout.lock_file(state, &format!(".{}", pane_layout.pane))?.try_lock().is_ok()
+            && pane_layout.agent().is_some()
+        {
             let mut watcher = Command::new(own_program()?);
-            watcher.args(["tmux", "--socket", server.0.as_str(), "watch", &tile.pane]).env(HOME_VARIABLE, state.path());
+            watcher
+                .args(["tmux", "--socket", server.0.as_str(), "watch", &pane_layout.pane])
+                .env(HOME_VARIABLE, state.path());
             watcher
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
@@ -106,12 +116,17 @@ fn update_watchers(state: &StateDir, server: &Server) -> Result<(), Error> {
         }
     }
     for holder in state.holder_ids() {
-        if let Some(seat) = Seat::of(state, &holder).filter(|seat| seat.server == layout.server) {
-            let is_in_view = layout.tiles.iter().any(|tile| tile.pane == seat.pane && tile.is_in_view);
+        if let Some(tmux_location) =
+            TmuxLocation::of(state, &holder).filter(|tmux_location| tmux_location.server == layout.server)
+        {
+            let is_in_view = layout
+                .pane_layouts
+                .iter()
+                .any(|pane_layout| pane_layout.pane == tmux_location.pane && pane_layout.is_in_view);
             let message = ToHolder::Attention(if is_in_view { Attention::Focused } else { Attention::Away });
             // An agent that has ended has no watcher to tell.
-            let _ = linux::connect(&state.holder(&holder).socket())
-                .and_then(|mut stream| wire::send(&mut stream, &message));
+            let _ =
+                sys::connect(&state.holder(&holder).socket()).and_then(|mut stream| wire::send(&mut stream, &message));
         }
     }
     Ok(())
@@ -124,13 +139,16 @@ pub fn unseen_agents(state: &StateDir, panes: &[PaneView]) -> Vec<(AgentKind, St
         servers.push(Server::current());
     }
     let running = servers.iter().filter(|server| server.process().is_some());
-    let tiles: Vec<_> =
-        running.filter_map(|server| Layout::read(server).ok()).flat_map(|layout| layout.tiles).collect();
-    let found =
-        tiles.iter().flat_map(|tile| Sighted::on_terminal_of(tile.pid).into_iter().map(move |agent| (agent, tile)));
+    let pane_layouts: Vec<_> =
+        running.filter_map(|server| Layout::read(server).ok()).flat_map(|layout| layout.pane_layouts).collect();
+    let found = pane_layouts.iter().flat_map(|pane_layout| {
+        AgentProcess::on_terminal_of(pane_layout.pid).into_iter().map(move |agent| (agent, pane_layout))
+    });
     let unseen = found.filter(|(agent, _)| panes.iter().all(|pane| pane.pid != Some(agent.process.id.pid)));
     unseen
-        .map(|(agent, tile)| (agent.agent, format!("{}:{} ({})", tile.session, tile.window_index, tile.pane)))
+        .map(|(agent, pane_layout)| {
+            (agent.agent, format!("{}:{} ({})", pane_layout.session, pane_layout.window_index, pane_layout.pane))
+        })
         .collect()
 }
 

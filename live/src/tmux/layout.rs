@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Server;
 use super::names::unescape;
-use crate::holder_dir::HolderDir;
-use crate::linux::Running;
-use crate::sighting::Sighted;
+use crate::process::AgentProcess;
+use crate::state_dir::HolderDir;
+use crate::sys::RunningProcess;
 use crate::{Error, StateDir};
 
 const VERSION: u32 = 1;
@@ -39,7 +39,7 @@ const FIELDS: [&str; 14] = [
 
 /// One pane, with its window and its session.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tile {
+pub(super) struct PaneLayout {
     pub pane: String,
     pub pid: u32,
     pub is_piped: bool,
@@ -66,25 +66,26 @@ pub(super) struct Layout {
     pub server: Process,
     /// A restore has built it again.
     pub is_rebuilt: bool,
-    pub tiles: Vec<Tile>,
+    #[serde(rename = "tiles")]
+    pub pane_layouts: Vec<PaneLayout>,
 }
 
 /// Where in tmux an agent runs.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Seat {
+pub struct TmuxLocation {
     pub(super) version: u32,
     pub(super) socket: Server,
     pub(super) server: Process,
     pub(super) pane: String,
     /// As it was when the agent started, in case the layout is lost.
-    #[serde(default)]
-    pub(super) tile: Option<Tile>,
+    #[serde(default, rename = "tile")]
+    pub(super) pane_layout: Option<PaneLayout>,
 }
 
-impl Seat {
-    pub(super) fn new(layout: &Layout, tile: &Tile) -> Self {
-        let (socket, pane) = (layout.socket.clone(), tile.pane.clone());
-        Self { version: VERSION, socket, server: layout.server, pane, tile: Some(tile.clone()) }
+impl TmuxLocation {
+    pub(super) fn new(layout: &Layout, pane_layout: &PaneLayout) -> Self {
+        let (socket, pane) = (layout.socket.clone(), pane_layout.pane.clone());
+        Self { version: VERSION, socket, server: layout.server, pane, pane_layout: Some(pane_layout.clone()) }
     }
 
     /// `None` for a pane with a holder of paneward's own.
@@ -94,26 +95,26 @@ impl Seat {
 
     /// A damaged record still shows that the agent ran in tmux, and stands for the current server.
     pub(crate) fn in_directory(directory: &HolderDir) -> Option<Self> {
-        let path = directory.seat();
+        let path = directory.tmux_location();
         let stored = read_small(&path).and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         let unknown = || Self {
             version: VERSION,
             socket: Server::current(),
             server: Process { pid: 0, start: 0 },
             pane: String::new(),
-            tile: None,
+            pane_layout: None,
         };
-        stored.filter(|seat| seat.version == VERSION).or_else(|| path.exists().then(unknown))
+        stored.filter(|tmux_location| tmux_location.version == VERSION).or_else(|| path.exists().then(unknown))
     }
 
     /// Where it goes back to if its server's layout does not have it.
-    pub(super) fn last_tile(&self, name: &PaneName) -> Tile {
-        self.tile.clone().unwrap_or_else(|| Tile {
+    pub(super) fn last_pane_layout(&self, name: &PaneName) -> PaneLayout {
+        self.pane_layout.clone().unwrap_or_else(|| PaneLayout {
             pane: self.pane.clone(),
             session: "restored".into(),
             window_name: Some(name.to_string()),
             size: (80, 24),
-            ..Tile::default()
+            ..PaneLayout::default()
         })
     }
 
@@ -122,7 +123,7 @@ impl Seat {
     }
 }
 
-impl Tile {
+impl PaneLayout {
     fn parse(row: &str) -> Option<Self> {
         let [
             pane,
@@ -146,7 +147,7 @@ impl Tile {
             is_piped: piped == "1",
             is_active: active == "1",
             is_in_view: active == "1" && window_active == "1" && attached != "0",
-            cwd: Running::new(pid.parse().ok()?).and_then(Running::shell_cwd),
+            cwd: RunningProcess::new(pid.parse().ok()?).and_then(RunningProcess::shell_cwd),
             window: window.into(),
             window_index: index.parse().ok()?,
             window_name: (automatic != "1").then(|| name.into()),
@@ -158,9 +159,9 @@ impl Tile {
         })
     }
 
-    pub(super) fn agent(&self) -> Option<Sighted> {
-        let root = Running::new(self.pid)?;
-        Sighted::in_front(self.pid, root.foreground()?, root.stdout()).next()
+    pub(super) fn agent(&self) -> Option<AgentProcess> {
+        let root = RunningProcess::new(self.pid)?;
+        AgentProcess::in_front(self.pid, root.foreground()?, root.stdout()).next()
     }
 }
 
@@ -171,31 +172,31 @@ impl Layout {
             Error::failed(format!("no tmux server is running at {}", socket.0), "start tmux, and run this inside it")
         };
         let server = socket.process().ok_or_else(no_server)?.id;
-        Ok(Self { version: VERSION, socket: socket.clone(), server, is_rebuilt: false, tiles: Vec::new() })
+        Ok(Self { version: VERSION, socket: socket.clone(), server, is_rebuilt: false, pane_layouts: Vec::new() })
     }
 
     pub(super) fn read(socket: &Server) -> Result<Self, Error> {
         let format = FIELDS.map(|field| format!("#{{{field}}}")).join(SEPARATOR) + ROW_END;
         // Listing fails while the server has no session yet, as when it reads its configuration.
         let rows = socket.run(&["list-panes", "-a", "-F", &format]).unwrap_or_default();
-        let tiles = rows.split(ROW_END).filter_map(|row| Tile::parse(row.trim_start())).collect();
-        Ok(Self { tiles, ..Self::empty(socket)? })
+        let pane_layouts = rows.split(ROW_END).filter_map(|row| PaneLayout::parse(row.trim_start())).collect();
+        Ok(Self { pane_layouts, ..Self::empty(socket)? })
     }
 
     pub(super) fn has_pane_missing_from(&self, other: &Self) -> bool {
-        self.tiles.iter().any(|tile| other.tile(&tile.pane).is_none())
+        self.pane_layouts.iter().any(|pane_layout| other.pane_layout(&pane_layout.pane).is_none())
     }
 
-    pub(super) fn tile(&self, pane: &str) -> Option<&Tile> {
-        self.tiles.iter().find(|tile| tile.pane == pane)
+    pub(super) fn pane_layout(&self, pane: &str) -> Option<&PaneLayout> {
+        self.pane_layouts.iter().find(|pane_layout| pane_layout.pane == pane)
     }
 
-    pub(super) fn windows(&self) -> impl Iterator<Item = &[Tile]> {
-        self.tiles.chunk_by(|a, b| (&a.session, a.window_index) == (&b.session, b.window_index))
+    pub(super) fn windows(&self) -> impl Iterator<Item = &[PaneLayout]> {
+        self.pane_layouts.chunk_by(|a, b| (&a.session, a.window_index) == (&b.session, b.window_index))
     }
 
     pub(super) fn is_alive(&self) -> bool {
-        Running::find(self.server).is_some_and(|server| server.is_alive())
+        RunningProcess::find(self.server).is_some_and(|server| server.is_alive())
     }
 
     /// A file of this run of the server.

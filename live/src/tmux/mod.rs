@@ -5,18 +5,18 @@
 
 mod activity;
 mod adoption;
-mod badge;
 mod layout;
+mod layout_saving;
 mod names;
 mod rebuilding;
-mod remembering;
 mod server;
-mod tenant;
+mod status_options;
+mod watched_agent;
 mod watcher;
 
 pub use adoption::{Adopted, adopt, adopted_servers, layout_changed, unseen_agents};
-pub(crate) use badge::Badge;
-pub use layout::Seat;
-pub(crate) use rebuilding::{Passenger, rebuild};
+pub use layout::TmuxLocation;
+pub(crate) use rebuilding::{TmuxTarget, rebuild};
 pub use server::Server;
+pub(crate) use status_options::StatusOptions;
 pub use watcher::watch;

@@ -11,28 +11,27 @@ use paneward_engine::PaneName;
 use paneward_engine::agents::wrappers;
 
 use super::adoption::{install_hooks, sync};
-use super::badge::NAME_OPTION;
-use super::layout::{Layout, Seat, Tile};
+use super::layout::{Layout, PaneLayout, TmuxLocation};
 use super::names::{literal, unescape};
 use super::server::{Server, line};
-use crate::launch::{LaunchRecord, Variables};
-use crate::linux::Running;
-use crate::restore::Revival;
+use super::status_options::NAME_OPTION;
+use crate::launch::{LaunchRecord, ShellRelaunch, Variables};
 use crate::state_dir::HOME_VARIABLE;
+use crate::sys::RunningProcess;
 use crate::{Error, StateDir};
 
 const SHELL_OPTIONS: [&str; 6] = ["-l", "-i", "--login", "--norc", "--noprofile", "-f"];
 
 /// A pane that is ready for an agent.
-pub(crate) struct Passenger {
+pub(crate) struct TmuxTarget {
     server: Server,
     pane: String,
     /// A restore made it, so whatever runs there is only a shell that is starting.
     is_new: bool,
 }
 
-fn is_idle_shell(tile: &Tile) -> bool {
-    let Some(root) = Running::new(tile.pid) else { return true };
+fn is_idle_shell(pane_layout: &PaneLayout) -> bool {
+    let Some(root) = RunningProcess::new(pane_layout.pid) else { return true };
     let commands: Vec<_> = root.tree().map(|process| process.argv()).collect();
     let is_shell = |argv: &[String]| argv.first().is_some_and(|program| wrappers::is_shell(program));
     // tmux runs its default command with `sh -c`, which may stay.
@@ -45,8 +44,10 @@ fn is_idle_shell(tile: &Tile) -> bool {
     })
 }
 
-fn directory(tile: &Tile) -> String {
-    literal(tile.cwd.as_ref().and_then(|cwd| cwd.ancestors().find(|it| it.is_dir())).map_or("/", Utf8Path::as_str))
+fn directory(pane_layout: &PaneLayout) -> String {
+    literal(
+        pane_layout.cwd.as_ref().and_then(|cwd| cwd.ancestors().find(|it| it.is_dir())).map_or("/", Utf8Path::as_str),
+    )
 }
 
 struct Builder<'a> {
@@ -57,20 +58,20 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn present(&self) -> Vec<Tile> {
-        Layout::read(self.server).map(|layout| layout.tiles).unwrap_or_default()
+    fn present(&self) -> Vec<PaneLayout> {
+        Layout::read(self.server).map(|layout| layout.pane_layouts).unwrap_or_default()
     }
 
     /// At its index if that is free. Returns its pane.
-    fn new_window(&mut self, tile: &Tile, present: &[Tile]) -> Result<String, Error> {
-        let (cwd, name) = (directory(tile), tile.window_name.as_deref().map(literal));
+    fn new_window(&mut self, pane_layout: &PaneLayout, present: &[PaneLayout]) -> Result<String, Error> {
+        let (cwd, name) = (directory(pane_layout), pane_layout.window_name.as_deref().map(literal));
         let common: Vec<_> = ["-d", "-P", "-F", "#{pane_id}", "-c", &cwd]
             .into_iter()
             .chain(name.iter().flat_map(|name| ["-n", name]))
             .collect();
-        let mut siblings = present.iter().filter(|it| it.session == tile.session).peekable();
+        let mut siblings = present.iter().filter(|it| it.session == pane_layout.session).peekable();
         let sibling = siblings.peek().map(|it| it.pane.clone());
-        let is_free = siblings.all(|it| it.window_index != tile.window_index);
+        let is_free = siblings.all(|it| it.window_index != pane_layout.window_index);
         let session_of = |pane: &str| self.server.run(&["display-message", "-p", "-t", pane, "#{session_id}"]);
         let pane = match sibling {
             Some(sibling) => self
@@ -78,7 +79,7 @@ impl Builder<'_> {
                 .run(&[&["new-window", "-t", &format!("{}:", session_of(&sibling)?)], &common[..]].concat())?,
             None => {
                 let (session, width, height) =
-                    (literal(&tile.session), tile.size.0.to_string(), tile.size.1.to_string());
+                    (literal(&pane_layout.session), pane_layout.size.0.to_string(), pane_layout.size.1.to_string());
                 self.server
                     .start(&[&["new-session", "-s", &session, "-x", &width, "-y", &height], &common[..]].concat())?
             }
@@ -91,11 +92,11 @@ impl Builder<'_> {
                 "-s",
                 &pane,
                 "-t",
-                &format!("{}:{}", session_of(&pane)?, tile.window_index),
+                &format!("{}:{}", session_of(&pane)?, pane_layout.window_index),
             ]);
         }
         // Some versions of tmux escape the name of a new window, and this one is escaped already.
-        if let Some(name) = &tile.window_name
+        if let Some(name) = &pane_layout.window_name
             && self.server.run(&["display-message", "-p", "-t", &pane, "#{window_name}"])? != *name
         {
             self.server.run(&["rename-window", "-t", &pane, "--", &literal(&unescape(name))])?;
@@ -104,9 +105,9 @@ impl Builder<'_> {
         Ok(pane)
     }
 
-    fn build(&mut self, saved: &[Tile]) -> Result<(), Error> {
+    fn build(&mut self, saved: &[PaneLayout]) -> Result<(), Error> {
         let (first, present) = (&saved[0], self.present());
-        let is_same = |it: &&Tile| it.session == first.session && it.window_index == first.window_index;
+        let is_same = |it: &&PaneLayout| it.session == first.session && it.window_index == first.window_index;
         let there: Vec<_> = present.iter().filter(is_same).collect();
         if let Some(window) = self.ids.get(&first.window) {
             // It is linked into several sessions.
@@ -122,7 +123,7 @@ impl Builder<'_> {
         }
         if is_ours {
             let mut script = line(&["resize-window", "-t", &panes[0], "-x", "1000", "-y", "500"]);
-            for tile in &saved[panes.len()..] {
+            for pane_layout in &saved[panes.len()..] {
                 let split = line(&[
                     "split-window",
                     "-d",
@@ -132,7 +133,7 @@ impl Builder<'_> {
                     "-t",
                     &panes[panes.len() - 1],
                     "-c",
-                    &directory(tile),
+                    &directory(pane_layout),
                 ]);
                 let pane = self.server.script(
                     &(std::mem::take(&mut script) + &split + &line(&["select-layout", "-t", &panes[0], "tiled"])),
@@ -140,7 +141,7 @@ impl Builder<'_> {
                 self.made.insert(pane.clone());
                 panes.push(pane);
             }
-            let active = saved.iter().position(|tile| tile.is_active).unwrap_or(0);
+            let active = saved.iter().position(|pane_layout| pane_layout.is_active).unwrap_or(0);
             let size = [first.size.0, first.size.1].map(|it| it.to_string());
             let mut script = line(&["resize-window", "-t", &panes[0], "-x", &size[0], "-y", &size[1]])
                 + &line(&["select-layout", "-t", &panes[0], &first.arrangement])
@@ -153,72 +154,81 @@ impl Builder<'_> {
             self.server.script(&script)?;
         }
         self.ids.insert(first.window.clone(), panes[0].clone());
-        self.ids.extend(saved.iter().map(|tile| tile.pane.clone()).zip(panes));
+        self.ids.extend(saved.iter().map(|pane_layout| pane_layout.pane.clone()).zip(panes));
         Ok(())
     }
 
     /// Its old place, or else a new window beside that.
-    fn seat(&mut self, saved: &Tile) -> Result<Passenger, Error> {
+    fn place(&mut self, saved: &PaneLayout) -> Result<TmuxTarget, Error> {
         let present = self.present();
-        let is_free = |tile: &&Tile| self.made.contains(&tile.pane) || is_idle_shell(tile);
-        let pane =
-            self.ids.remove(&saved.pane).and_then(|pane| present.iter().find(|tile| tile.pane == pane)).filter(is_free);
-        let pane = pane.map_or_else(|| self.new_window(saved, &present), |tile| Ok(tile.pane.clone()))?;
-        Ok(Passenger { server: self.server.clone(), is_new: self.made.remove(&pane), pane })
+        let is_free = |pane_layout: &&PaneLayout| self.made.contains(&pane_layout.pane) || is_idle_shell(pane_layout);
+        let pane = self
+            .ids
+            .remove(&saved.pane)
+            .and_then(|pane| present.iter().find(|pane_layout| pane_layout.pane == pane))
+            .filter(is_free);
+        let pane = pane.map_or_else(|| self.new_window(saved, &present), |pane_layout| Ok(pane_layout.pane.clone()))?;
+        Ok(TmuxTarget { server: self.server.clone(), is_new: self.made.remove(&pane), pane })
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Rebuilt {
     /// A pane for each agent, or why there is none.
-    pub passengers: BTreeMap<PaneName, Result<Passenger, String>>,
+    pub targets: BTreeMap<PaneName, Result<TmuxTarget, String>>,
     /// What is not as it was.
     pub warnings: Vec<String>,
 }
 
 impl Rebuilt {
-    fn seat_all(&mut self, state: &StateDir, builder: &mut Builder, agents: &[(&PaneName, Tile)]) {
-        let seats: Vec<_> = agents.iter().map(|(name, tile)| ((*name).clone(), builder.seat(tile))).collect();
+    fn place_all(&mut self, state: &StateDir, builder: &mut Builder, agents: &[(&PaneName, PaneLayout)]) {
+        let tmux_locations: Vec<_> =
+            agents.iter().map(|(name, pane_layout)| ((*name).clone(), builder.place(pane_layout))).collect();
         let adoption = install_hooks(state, builder.server).map(drop).map_err(|error| error.to_string());
-        for (name, seat) in seats {
-            let seat = seat.map_err(|error| error.to_string());
-            self.passengers.insert(name, seat.and_then(|passenger| adoption.clone().map(|()| passenger)));
+        for (name, tmux_location) in tmux_locations {
+            let tmux_location = tmux_location.map_err(|error| error.to_string());
+            self.targets.insert(name, tmux_location.and_then(|target| adoption.clone().map(|()| target)));
         }
     }
 }
 
 /// Finds each agent a pane. With `is_whole`, the rest of each server's latest layout is built too.
-pub(crate) fn rebuild(state: &StateDir, seats: &[(PaneName, Seat)], is_whole: bool) -> Rebuilt {
+pub(crate) fn rebuild(state: &StateDir, tmux_locations: &[(PaneName, TmuxLocation)], is_whole: bool) -> Rebuilt {
     let mut rebuilt = Rebuilt::default();
     let mut sockets = Vec::new();
     for mut layout in Layout::all_saved(state) {
-        let seated = seats.iter().filter(|(_, seat)| seat.server == layout.server);
-        let seated: Vec<_> = seated.filter_map(|(name, seat)| Some((name, layout.tile(&seat.pane)?.clone()))).collect();
+        let located = tmux_locations.iter().filter(|(_, tmux_location)| tmux_location.server == layout.server);
+        let located: Vec<_> = located
+            .filter_map(|(name, tmux_location)| Some((name, layout.pane_layout(&tmux_location.pane)?.clone())))
+            .collect();
         let is_latest = !layout.is_alive() && !sockets.contains(&layout.socket);
         sockets.extend(is_latest.then(|| layout.socket.clone()));
         // A last shell that was quit leaves a layout of one pane.
         let builds_all = is_whole
             && !layout.is_alive()
             && !layout.is_rebuilt
-            && (!seated.is_empty() || is_latest && layout.tiles.len() > 1);
-        if !builds_all && seated.is_empty() {
+            && (!located.is_empty() || is_latest && layout.pane_layouts.len() > 1);
+        if !builds_all && located.is_empty() {
             continue;
         }
 
         let mut builder = Builder { server: &layout.socket, ids: BTreeMap::new(), made: BTreeSet::new() };
         let mut is_complete = true;
         if layout.is_alive() {
-            builder.ids.extend(layout.tiles.iter().map(|tile| (tile.pane.clone(), tile.pane.clone())));
+            builder.ids.extend(
+                layout.pane_layouts.iter().map(|pane_layout| (pane_layout.pane.clone(), pane_layout.pane.clone())),
+            );
         }
-        let is_wanted = |window: &&[Tile]| builds_all || seated.iter().any(|(_, tile)| window.contains(tile));
+        let is_wanted =
+            |window: &&[PaneLayout]| builds_all || located.iter().any(|(_, pane_layout)| window.contains(pane_layout));
         for window in layout.windows().filter(is_wanted).filter(|_| !layout.is_alive()) {
             if let Err(error) = builder.build(window) {
-                let Tile { session, window_index, .. } = &window[0];
+                let PaneLayout { session, window_index, .. } = &window[0];
                 rebuilt.warnings.push(format!("tmux window {session}:{window_index} is not as it was: {error}"));
                 is_complete = false;
             }
         }
-        rebuilt.seat_all(state, &mut builder, &seated);
+        rebuilt.place_all(state, &mut builder, &located);
         if builds_all && is_complete {
             layout.is_rebuilt = true;
             // Unmarked, it is merged again with what is there, which adds nothing.
@@ -226,18 +236,18 @@ pub(crate) fn rebuild(state: &StateDir, seats: &[(PaneName, Seat)], is_whole: bo
         }
     }
 
-    for (name, seat) in seats {
-        if rebuilt.passengers.contains_key(name) {
+    for (name, tmux_location) in tmux_locations {
+        if rebuilt.targets.contains_key(name) {
             continue;
         }
         rebuilt.warnings.push(format!("no saved tmux layout has the place of {name}, so it gets a window of its own"));
-        let mut builder = Builder { server: &seat.socket, ids: BTreeMap::new(), made: BTreeSet::new() };
-        rebuilt.seat_all(state, &mut builder, &[(name, seat.last_tile(name))]);
+        let mut builder = Builder { server: &tmux_location.socket, ids: BTreeMap::new(), made: BTreeSet::new() };
+        rebuilt.place_all(state, &mut builder, &[(name, tmux_location.last_pane_layout(name))]);
     }
     rebuilt
 }
 
-impl Passenger {
+impl TmuxTarget {
     pub(crate) fn launch(
         &self,
         state: &StateDir,
@@ -246,7 +256,7 @@ impl Passenger {
         variables: &Variables,
     ) -> Result<(), Error> {
         let layout = Layout::read(&self.server)?;
-        if !self.is_new && !layout.tile(&self.pane).is_some_and(is_idle_shell) {
+        if !self.is_new && !layout.pane_layout(&self.pane).is_some_and(is_idle_shell) {
             return Err(Error::failed("its tmux pane has just come into use", "try again"));
         }
         let shell = self.server.run(&["show-options", "-gv", "default-shell"])?;
@@ -260,10 +270,14 @@ impl Passenger {
         for (name, value) in variables.found.clone().into_iter().chain([own_home]) {
             respawn.extend(["-e".into(), [name.into(), value].join(OsStr::new("="))]);
         }
-        respawn.extend(Revival::new(name, launch, &shell, true).argv()?.into_iter().map(Into::into));
+        respawn.extend(ShellRelaunch::new(name, launch, &shell, true).argv()?.into_iter().map(Into::into));
         self.server
             .script(&(line(&["set-option", "-p", "-t", &self.pane, NAME_OPTION, name.as_str()]) + &line(&respawn)))?;
 
-        if layout.tile(&self.pane).is_some_and(|tile| !tile.is_piped) { sync(state, &self.server) } else { Ok(()) }
+        if layout.pane_layout(&self.pane).is_some_and(|pane_layout| !pane_layout.is_piped) {
+            sync(state, &self.server)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::names::literal;
 use crate::Error;
-use crate::holder::HOLDER_VARIABLE;
 use crate::launch::remove_markers;
-use crate::linux::Running;
+use crate::pane_link::HOLDER_VARIABLE;
+use crate::sys::{self, RunningProcess};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -47,16 +47,14 @@ impl Server {
         )
     }
 
-    pub(super) fn process(&self) -> Option<Running> {
-        let peer = rustix::net::sockopt::socket_peercred(crate::linux::connect(&self.0).ok()?).ok()?;
-        Running::new(peer.pid.as_raw_nonzero().get().cast_unsigned())
+    pub(super) fn process(&self) -> Option<RunningProcess> {
+        RunningProcess::new(sys::peer_pid(&sys::connect(&self.0).ok()?)?)
     }
 
     /// The running server's own program is sure to speak its protocol, and needs no PATH.
     fn command(&self) -> Command {
-        let own =
-            self.process().map(|it| format!("/proc/{}/exe", it.id.pid)).filter(|path| std::fs::metadata(path).is_ok());
-        let mut command = Command::new(own.as_deref().unwrap_or("tmux"));
+        let own = self.process().and_then(|process| process.executable());
+        let mut command = Command::new(own.unwrap_or("tmux".into()));
         command.arg0("tmux").args(["-u", "-S", self.0.as_str()]);
         command
     }

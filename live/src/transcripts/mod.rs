@@ -1,30 +1,30 @@
 //! The file work of diagnosing and changing stored conversations. The engine says what is wrong and what to write.
 
-mod about;
+mod description;
+mod editor;
 mod examination;
 mod locate;
+mod message_counter;
 mod replies;
 mod row_change;
 mod search;
 mod staging;
-mod surgery;
-mod tally;
 mod undo;
 mod writers;
 
-pub use about::Description;
 use camino::{Utf8Path, Utf8PathBuf};
+pub use description::Description;
+pub use editor::{Operation, TranscriptEditor};
 pub use locate::locate;
+pub(crate) use message_counter::MessageCounter;
 use paneward_engine::agents::{Agent, Files, Layout, Store};
 use paneward_engine::{AgentKind, SessionId};
 pub use search::{Filter, Progress, search};
-pub use surgery::{Operation, Surgeon};
-pub(crate) use tally::Tally;
 pub use undo::Undone;
 pub(crate) use writers::Writers;
 
 use crate::Error;
-use crate::stores::{self, Source, Stored, Take, files};
+use crate::stores::{self, RecordSink, Source, Stored, files};
 
 /// One stored conversation.
 #[derive(Clone)]
@@ -82,7 +82,7 @@ impl Transcript {
     }
 
     /// Passes on its records in pieces.
-    fn stream(&self, take: Take) -> Result<(), Error> {
+    fn stream(&self, take: RecordSink) -> Result<(), Error> {
         let Source::Rows(path, session) = self.source() else {
             return stores::stream_log(self.path(), take).map_err(|cause| match cause.kind() {
                 std::io::ErrorKind::NotFound => Error::failed(

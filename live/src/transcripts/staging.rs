@@ -13,9 +13,9 @@ use crate::stores::{self, CHUNK_BYTES, files};
 
 /// Changes whenever a file is written to or replaced.
 #[derive(PartialEq)]
-pub(super) struct Stamp(u64, u64, i64, i64);
+pub(super) struct FileVersion(u64, u64, i64, i64);
 
-impl Stamp {
+impl FileVersion {
     pub(super) fn of(path: &Utf8Path) -> io::Result<Self> {
         path.metadata().map(|file| Self(file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
     }

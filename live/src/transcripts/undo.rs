@@ -8,10 +8,10 @@ use paneward_support::files::{read_regular, write_atomically};
 use paneward_support::text::to_pretty_json;
 use serde::{Deserialize, Serialize};
 
+use super::editor::{cannot_change, cannot_change_rows};
 use super::row_change::RowChange;
 use super::staging::{Staged, digest};
-use super::surgery::{cannot_change, cannot_change_rows};
-use super::{Surgeon, Transcript};
+use super::{Transcript, TranscriptEditor};
 use crate::stores::real;
 use crate::{Error, StateDir};
 
@@ -99,7 +99,7 @@ impl Transcript {
     }
 }
 
-impl Surgeon<'_> {
+impl TranscriptEditor<'_> {
     fn save(&self, transcript: &Transcript, mut changes: Vec<Record>) -> Result<(), Error> {
         self.state.secure()?;
         changes.drain(..changes.len().saturating_sub(MAX_RECORDS));

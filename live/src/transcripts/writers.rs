@@ -10,9 +10,9 @@ use paneward_support::text::quote;
 
 use super::Transcript;
 use crate::clock::from_system;
-use crate::linux::{Running, boot_time};
-use crate::sighting::Sighted;
+use crate::process::AgentProcess;
 use crate::stores::{files, real};
+use crate::sys::{RunningProcess, boot_time};
 use crate::{Error, StateDir, wall_time};
 
 /// A process's start is known to a clock tick, and a file's times to another.
@@ -22,7 +22,7 @@ const CLOCK_SLACK: i64 = 50;
 pub(crate) struct Writers<'a> {
     state: &'a StateDir,
     panes: &'a [PaneView],
-    agents: Vec<Sighted>,
+    agents: Vec<AgentProcess>,
 }
 
 fn busy(who: String) -> Error {
@@ -34,7 +34,7 @@ fn busy(who: String) -> Error {
 
 impl<'a> Writers<'a> {
     pub(crate) fn new(state: &'a StateDir, panes: &'a [PaneView]) -> Self {
-        Self { state, panes, agents: Running::all().filter_map(Sighted::of).collect() }
+        Self { state, panes, agents: RunningProcess::all().filter_map(AgentProcess::of).collect() }
     }
 
     /// A server that has the conversation open is no second writer for an agent that will use that server.
@@ -51,7 +51,7 @@ impl<'a> Writers<'a> {
     pub(crate) fn refuse(&self, transcript: &Transcript) -> Result<(), Error> {
         self.refuse_resume(transcript, false)?;
         let path = real(transcript.path());
-        let mut others = transcript.layout().into_iter().flat_map(|_| Running::all());
+        let mut others = transcript.layout().into_iter().flat_map(|_| RunningProcess::all());
         others.find(|it| it.writes_to(path.path())).map_or(Ok(()), |it| Err(busy(format!("process {}", it.id.pid))))
     }
 
@@ -85,15 +85,16 @@ impl<'a> Writers<'a> {
             Witness::None => None,
         };
         let entries = registry.iter().flat_map(|registry| entries(registry));
-        let is_alive = |claim: &Claim| Running::find(claim.process).is_some_and(|it| it.is_alive());
+        let is_alive = |claim: &Claim| RunningProcess::find(claim.process).is_some_and(|it| it.is_alive());
         let claims: Vec<_> = entries.filter_map(|entry| read_registry(&read_small(&entry)?)).filter(is_alive).collect();
         if let Some(claim) = claims.iter().find(|claim| claim.session.as_ref() == Some(session)) {
             return Err(busy(format!("process {}", claim.process.pid)));
         }
 
         let known = panes.filter(|pane| pane.session.is_some() || pane.untouched).filter_map(|pane| pane.pid);
-        let is_accounted_for = |process: &Running| {
-            let tree = |pid: u32| Running::new(pid).into_iter().flat_map(Running::tree).map(|it| it.id.pid);
+        let is_accounted_for = |process: &RunningProcess| {
+            let tree =
+                |pid: u32| RunningProcess::new(pid).into_iter().flat_map(RunningProcess::tree).map(|it| it.id.pid);
             known.clone().flat_map(tree).any(|pid| pid == process.id.pid)
                 || tree(process.id.pid).any(|pid| claims.iter().any(|it| it.process.pid == pid))
         };
@@ -111,8 +112,13 @@ impl<'a> Writers<'a> {
 }
 
 /// For a process that does not name its conversation.
-fn may_hold(sighted: &Sighted, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Option<bool> {
-    let Sighted { process, agent, launch, command } = sighted;
+fn may_hold(
+    agent_process: &AgentProcess,
+    transcript: &Transcript,
+    session: &SessionId,
+    home: &Utf8Path,
+) -> Option<bool> {
+    let AgentProcess { process, agent, launch, command } = agent_process;
     let (agent, cwd, own_home) = (*agent, command.cwd.clone(), real(command.home(*agent).path()));
     let is_named = launch.session.as_ref().map(|id| session.as_str().starts_with(id));
     let can_switch = transcript.profile.can_switch();

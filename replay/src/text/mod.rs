@@ -4,7 +4,7 @@ mod decisions;
 mod findings;
 mod ids;
 mod obstacles;
-mod story;
+mod timeline;
 mod verdicts;
 
 pub use decisions::{
@@ -13,5 +13,5 @@ pub use decisions::{
 pub use findings::{describe_effect, describe_mode, describe_remedy};
 pub use ids::short;
 pub use obstacles::{describe_obstacle, next_step};
-pub use story::Story;
+pub use timeline::Timeline;
 pub use verdicts::{Suggestion, describe_reason_for, headline, relaunch_command, write_verdicts};

@@ -8,7 +8,7 @@ use paneward_engine::sending::{MAX_TEXT_BYTES, Send, Stage, Stop, check_text, is
 use paneward_engine::transcript::TurnPosition;
 use paneward_engine::{Decision, HolderId, PaneName, PaneView, Time, What};
 use paneward_live::client::StoppedProcess;
-use paneward_live::lookon::Onlooker;
+use paneward_live::subscription::PaneSubscription;
 use paneward_live::transcripts::Transcript;
 use paneward_live::{Error, StateDir, new_ticket};
 use paneward_replay::journal;
@@ -17,8 +17,9 @@ use paneward_support::text::{quote, safe};
 use serde_json::json;
 
 use super::timeout::Timeout;
-use super::{DAEMON_HINT, Ending, Failure, OK, ending, exit_code, stop_reason};
+use super::{DAEMON_HINT, Ending, Failure, ending, exit_code, stop_reason};
 use crate::cli;
+use crate::exit_code::OK;
 use crate::output::{self, DIM};
 
 /// After this long, a person is told what a send is waiting for.
@@ -32,12 +33,12 @@ pub fn send(state: &StateDir, options: &cli::Send) -> Result<u8> {
 
     // The daemon must answer before it is given the text, so that a time-out up to here is sure to have sent nothing.
     timeout.begin_step(Failure::timed_out("waiting for the daemon", &format!("nothing was sent; {DAEMON_HINT}")));
-    let mut onlooker = Onlooker::for_script(state)?;
-    let status = onlooker.peek(std::slice::from_ref(&name))?;
+    let mut subscription = PaneSubscription::for_script(state)?;
+    let status = subscription.peek(std::slice::from_ref(&name))?;
     let holder = status.pane(&name)?.holder.clone();
 
     let ticket = new_ticket()?;
-    let mut sender = Sender { state, options, name, holder, ticket, started: status.now, timeout, onlooker };
+    let mut sender = Sender { state, options, name, holder, ticket, started: status.now, timeout, subscription };
     let failure = match sender.submit(&text)? {
         Ok(Taken { seq: Some(seq), position }) if options.wait => match sender.wait_for_end(seq)? {
             Ok(end) => return sender.print_reply(&end, position.as_ref()),
@@ -90,13 +91,13 @@ struct Sender<'a> {
     /// On the daemon's clock.
     started: Time,
     timeout: Timeout,
-    onlooker: Onlooker<'a>,
+    subscription: PaneSubscription<'a>,
 }
 
 impl Sender<'_> {
     /// `None` once the pane is closed, even if another has taken its name.
     fn peek(&mut self) -> Result<Option<PaneView>, Error> {
-        let pane = self.onlooker.peek(std::slice::from_ref(&self.name))?.panes.pop();
+        let pane = self.subscription.peek(std::slice::from_ref(&self.name))?.panes.pop();
         Ok(pane.filter(|pane| pane.holder == self.holder || self.own_send(pane).is_some()))
     }
 
@@ -121,7 +122,7 @@ impl Sender<'_> {
     /// Queues the text, and waits until the agent has taken it.
     fn submit(&mut self, text: &str) -> Result<Result<Taken, Failure>> {
         self.begin_step_with_daemon();
-        let submitted = match self.onlooker.send(&self.name, self.ticket, text, self.timeout.deadline()) {
+        let submitted = match self.subscription.send(&self.name, self.ticket, text, self.timeout.deadline()) {
             Ok(Err(refusal)) => return Err(Error::from(refusal).into()),
             Ok(Ok(())) => self.wait_until_taken(is_command(text)),
             Err(error) => Err(error),
@@ -150,7 +151,7 @@ impl Sender<'_> {
                 let why = self.holdup(&pane, stage);
                 output::note(format_args!("{DIM}Waiting for {}: {why}.{DIM:#}", safe(self.name.as_str())));
             }
-            self.onlooker.wait(self.timeout.remaining().min(EXPLAIN_AFTER))?;
+            self.subscription.wait(self.timeout.remaining().min(EXPLAIN_AFTER))?;
         }
     }
 
@@ -202,7 +203,7 @@ impl Sender<'_> {
     /// The time is up. Only the daemon can say that the prompt was not typed and never will be.
     fn withdraw(&mut self, pane: &PaneView, stage: Option<Stage>) -> Result<Result<Taken, Failure>, Error> {
         self.begin_step_with_daemon();
-        let Some(send) = self.onlooker.withdraw(&self.name, self.ticket)? else {
+        let Some(send) = self.subscription.withdraw(&self.name, self.ticket)? else {
             return Ok(Err(self.unconfirmed("timed out, and the daemon no longer knows of it")));
         };
         if let Some(result) = self.result_of(&send, pane) {
@@ -253,7 +254,7 @@ impl Sender<'_> {
                 Some(Ending::Turn(decision)) => return Ok(Ok(decision)),
                 Some(Ending::Stopped(stop)) => return Ok(Err(self.stopped(stop, &stop_reason(stop, pane)))),
                 None if self.timeout.has_passed() => return Ok(Err(self.timed_out_in_turn(seq))),
-                None => self.onlooker.wait(self.timeout.remaining())?,
+                None => self.subscription.wait(self.timeout.remaining())?,
             }
         }
     }

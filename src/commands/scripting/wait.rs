@@ -5,13 +5,14 @@ use std::io::Write;
 use anyhow::Result;
 use paneward_engine::{PaneName, PaneState, PaneView, Time};
 use paneward_live::StateDir;
-use paneward_live::lookon::Onlooker;
+use paneward_live::subscription::PaneSubscription;
 use paneward_replay::text::describe;
 use paneward_support::text::safe;
 use serde_json::json;
 
 use super::timeout::Timeout;
-use super::{DAEMON_HINT, Ending, Failure, OK, ending, exit_code, stop_reason};
+use super::{DAEMON_HINT, Ending, Failure, ending, exit_code, stop_reason};
+use crate::exit_code::OK;
 use crate::{cli, output};
 
 /// A pane, and the turn of it that is waited for.
@@ -37,8 +38,8 @@ pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<u8> {
     let json = options.format.json;
     let no_answer = || Failure::timed_out("waiting for the daemon", DAEMON_HINT);
     let timeout = Timeout::start(options.timeout, no_answer())?;
-    let mut onlooker = Onlooker::for_script(state)?;
-    let mut status = onlooker.status()?;
+    let mut subscription = PaneSubscription::for_script(state)?;
+    let mut status = subscription.status()?;
     let open_at = status.now;
 
     let mut pending: Vec<Awaited> = Vec::new();
@@ -103,9 +104,9 @@ pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<u8> {
             let hint = "`paneward status` shows what they are doing";
             return Ok(Failure::timed_out(&format!("on {listed}"), hint).report());
         }
-        onlooker.wait(timeout.remaining())?;
+        subscription.wait(timeout.remaining())?;
         timeout.begin_step(no_answer());
-        status = onlooker.peek(&names)?;
+        status = subscription.peek(&names)?;
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::holder::peer::{Peer, is_not_ready, write_some};
-use crate::holder::wire::FromHolder;
+use crate::pane_link::peer::{Peer, is_not_ready, write_some};
+use crate::pane_link::wire::FromHolder;
 
 /// With this much waiting for the client, the program waits too, as it would on a slow terminal.
 const MAX_UNSENT_BYTES: usize = 128 * 1024;

@@ -22,12 +22,13 @@ use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use self::client::{Client, STALL, Showing};
-use super::lookout::Lookout;
-use super::peer::{Peer, is_not_ready, write_some};
-use super::reports::Reports;
 use super::screen::Screen;
-use super::wire::{Frame, FromHolder, Size, ToHolder};
-use crate::linux::{self, boot_time};
+use crate::pane_link::RESET_ALL_MODES;
+use crate::pane_link::agent_detector::AgentDetector;
+use crate::pane_link::peer::{Peer, is_not_ready, write_some};
+use crate::pane_link::reports::Reports;
+use crate::pane_link::wire::{Frame, FromHolder, Size, ToHolder};
+use crate::sys::{self, boot_time};
 
 const BUFFER_BYTES: usize = 32 * 1024;
 /// With this much waiting for the program, the client waits.
@@ -60,7 +61,7 @@ pub(super) struct Parts {
     pub listener: UnixListener,
     pub signals: Signals,
     pub reports: Reports,
-    pub lookout: Lookout,
+    pub agent_detector: AgentDetector,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,7 +110,7 @@ impl Relay {
         rustix::io::ioctl_fionbio(&parts.pty, true)?;
         parts.listener.set_nonblocking(true)?;
         Ok(Self {
-            child_exit: linux::exit_signal(parts.child.id())?,
+            child_exit: sys::watch_exit(parts.child.id())?,
             parts,
             screen: Screen::new(size),
             signs: Signs::default(),
@@ -145,7 +146,7 @@ impl Relay {
                     Source::AgentExit => {
                         self.signalled();
                         let last_key = self.last_key.filter(|_| !self.hung_up);
-                        self.parts.lookout.agent_exited(last_key, &mut self.parts.reports);
+                        self.parts.agent_detector.agent_exited(last_key, &mut self.parts.reports);
                         self.keyboard.clear_line();
                     }
                     Source::ChildExit => return self.finish(),
@@ -163,7 +164,7 @@ impl Relay {
             let pick = |wanted, flag| if wanted { flag } else { PollFlags::empty() };
             pick(read, PollFlags::IN) | pick(write, PollFlags::OUT)
         };
-        let Parts { pty, listener, signals, reports, lookout, .. } = &self.parts;
+        let Parts { pty, listener, signals, reports, agent_detector, .. } = &self.parts;
         let is_shown = self.first_client_by.is_none();
         let reads_pty = is_shown && !self.client.as_ref().is_some_and(Client::is_full);
         let mut sources: Vec<(Source, BorrowedFd, PollFlags)> = Vec::new();
@@ -183,7 +184,7 @@ impl Relay {
         sources.extend(self.greeting.iter().map(|peer| (Source::Greeting, peer.stream.as_fd(), PollFlags::IN)));
         sources.push((Source::Listener, listener.as_fd(), PollFlags::IN));
         sources.push((Source::Signals, signals.get_read().as_fd(), PollFlags::IN));
-        sources.extend(lookout.exit_signal().map(|exit| (Source::AgentExit, exit.as_fd(), PollFlags::IN)));
+        sources.extend(agent_detector.exit_watch().map(|exit| (Source::AgentExit, exit.as_fd(), PollFlags::IN)));
         sources.extend(is_shown.then(|| (Source::ChildExit, self.child_exit.as_fd(), PollFlags::IN)));
 
         let stall = self.client.as_ref().and_then(Client::stalls_at);
@@ -192,8 +193,8 @@ impl Relay {
             self.kill_at,
             self.suspend_at,
             self.ring_at,
-            lookout.look_at,
-            lookout.saver.retry_at,
+            agent_detector.look_at,
+            agent_detector.saver.retry_at,
             reports.wake_at(),
             stall,
         ];
@@ -218,8 +219,8 @@ impl Relay {
         if is_due(&mut self.suspend_at) {
             self.suspend();
         }
-        if is_due(&mut self.parts.lookout.look_at) {
-            self.parts.lookout.look(self.foreground(), &mut self.parts.reports);
+        if is_due(&mut self.parts.agent_detector.look_at) {
+            self.parts.agent_detector.look(self.foreground(), &mut self.parts.reports);
         }
         if self.client.take_if(|client| client.peer.is_closed).is_some() {
             self.attend(Attention::Away);
@@ -227,7 +228,7 @@ impl Relay {
         if let Some(client) = self.client.as_mut().filter(|client| is_due(&mut client.stalls_at())) {
             client.showing = Showing::Stalled;
         }
-        self.parts.lookout.saver.retry_if_due(&mut self.parts.reports);
+        self.parts.agent_detector.saver.retry_if_due(&mut self.parts.reports);
         self.parts.reports.keep_linked();
     }
 
@@ -276,17 +277,17 @@ impl Relay {
             self.input.extend(replies);
         }
         for sign in self.signs.feed(&self.buffer[..length]) {
-            self.parts.lookout.saw(sign, self.foreground(), &mut self.parts.reports);
+            self.parts.agent_detector.saw(sign, self.foreground(), &mut self.parts.reports);
             if matches!(sign, Sign::Status(_)) {
                 self.keyboard.doubt_line();
             }
         }
-        self.parts.lookout.stirred(self.foreground());
+        self.parts.agent_detector.schedule_look(self.foreground());
         true
     }
 
     fn accept(&mut self) {
-        let stream = self.parts.listener.accept().ok().map(|(stream, _)| stream).filter(linux::is_own_user);
+        let stream = self.parts.listener.accept().ok().map(|(stream, _)| stream).filter(sys::is_own_user);
         self.greeting.drain(..self.greeting.len().saturating_sub(MAX_GREETING));
         self.greeting.extend(stream.and_then(|stream| Peer::new(stream).ok()));
     }
@@ -329,7 +330,7 @@ impl Relay {
         if let Some(client) =
             self.client.as_mut().filter(|client| client.showing == Showing::Stalled && client.unshown() == 0)
         {
-            client.show(super::screen::RESET_ALL_MODES.as_bytes());
+            client.show(RESET_ALL_MODES.as_bytes());
             self.redraw();
         }
     }
@@ -381,8 +382,10 @@ impl Relay {
                     self.input.extend_from_slice(&bytes[..(index + 1).saturating_sub(length)]);
                     return self.detach();
                 }
-                Some(Press::Key(key)) => self.parts.lookout.pressed(key, self.foreground(), &mut self.parts.reports),
-                Some(Press::Suspend) if self.parts.lookout.has_no_job_control(self.foreground()) => {
+                Some(Press::Key(key)) => {
+                    self.parts.agent_detector.pressed(key, self.foreground(), &mut self.parts.reports)
+                }
+                Some(Press::Suspend) if self.parts.agent_detector.has_no_job_control(self.foreground()) => {
                     self.suspend_at = Some(Instant::now() + SUSPEND_AFTER);
                 }
                 Some(Press::Suspend | Press::Other) => {}
@@ -422,7 +425,7 @@ impl Relay {
         }
         match client.showing {
             Showing::Live if client.to_terminal => client.show(&self.screen.reset()),
-            Showing::Stalled => client.show(super::screen::RESET_ALL_MODES.as_bytes()),
+            Showing::Stalled => client.show(RESET_ALL_MODES.as_bytes()),
             Showing::Live => {}
             Showing::Suspended => self.signal_program(Signal::CONT),
         }

@@ -6,8 +6,8 @@ use paneward_engine::sending::shows_draft;
 use paneward_engine::{Attention, PaneState, Report};
 
 use super::{Relay, Showing};
-use crate::holder::wire::{FromHolder, ToHolder, Typing};
-use crate::linux::boot_time;
+use crate::pane_link::wire::{FromHolder, ToHolder, Typing};
+use crate::sys::boot_time;
 
 /// A key may take this long to show on the screen.
 const ECHO_WITHIN: i64 = 1_000;
@@ -52,7 +52,7 @@ impl Relay {
         let is_typing = self.last_key.is_some_and(|key| boot_time() - key < ECHO_WITHIN);
         let has_draft = shows_draft(&before_cursor)
             || self.keyboard.draft().is_some_and(|start| is_typing || start.len() != 1 && around.contains(&start));
-        let is_typed = !has_draft && self.parts.lookout.has_agent_in_front(self.foreground());
+        let is_typed = !has_draft && self.parts.agent_detector.has_agent_in_front(self.foreground());
         self.parts.reports.add_typed(typing, is_typed);
         if is_typed {
             self.keyboard.clear_line();

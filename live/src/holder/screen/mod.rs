@@ -14,7 +14,7 @@ use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
 use self::backlog::{Backlog, LINE_END, plain_length};
 use self::emulation::Emulation;
-use super::wire::Size;
+use crate::pane_link::wire::Size;
 
 /// The copy is at most this many cells high and wide.
 const MAX_CELLS_ACROSS: u16 = 1000;
@@ -23,10 +23,6 @@ const MAX_UNESCAPED_BYTES: usize = 1 << 20;
 /// With this much undrawn, what has scrolled off is dropped. If that leaves over half, the rest is drawn.
 const MAX_BACKLOG_BYTES: usize = 128 * 1024;
 const CANCEL: &[u8] = b"\x18";
-
-/// For a client whose holder died without saying which modes were set.
-pub(crate) const RESET_ALL_MODES: &str = "\x1b[?2026l\x1b[<99u\x1b7\x1b[?1047l\x1b[r\x1b8\x1b[<99u\x1b[>4m\
-    \x1b[?1;1000;1002;1003;1004;1005;1006;2004;2031l\x1b[?7;25h\x1b>\x1b[m";
 
 pub(crate) struct Screen {
     parser: vt100::Parser<Emulation>,

@@ -1,0 +1,171 @@
+//! Frames on a holder's socket: a tag, a length, and raw terminal bytes or a JSON message.
+//! A holder outlives upgrades, so both sides pass over a message that they do not know.
+
+use std::io::{self, Read, Write};
+
+use std::os::unix::net::{UnixListener, UnixStream};
+
+use paneward_engine::{Attention, Exit, HostEvent, PaneState, Submit, Time};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+const BYTES: u8 = b'B';
+const MESSAGE: u8 = b'M';
+const HEADER_BYTES: usize = 5;
+/// Room for the longest prompt, if each of its lines is one letter and is pasted apart.
+const MAX_FRAME_BYTES: usize = 2 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Size {
+    pub rows: u16,
+    pub columns: u16,
+    pub pixel_width: u16,
+    pub pixel_height: u16,
+}
+
+impl Size {
+    pub(crate) const DEFAULT: Self = Self { rows: 24, columns: 80, pixel_width: 0, pixel_height: 0 };
+
+    /// Of the terminal on standard input or output, if there is one that knows its size.
+    pub(crate) fn of_terminal() -> Option<Self> {
+        let size = rustix::termios::tcgetwinsize(io::stdin()).or_else(|_| rustix::termios::tcgetwinsize(io::stdout()));
+        let size = size.ok().filter(|size| size.ws_row > 0 && size.ws_col > 0)?;
+        Some(Self {
+            rows: size.ws_row,
+            columns: size.ws_col,
+            pixel_width: size.ws_xpixel,
+            pixel_height: size.ws_ypixel,
+        })
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ToHolder {
+    /// From the daemon: send every report, from the first.
+    Link,
+    HangUp,
+    /// The client's terminal may come with it.
+    Attach {
+        size: Option<Size>,
+        detach_key: Option<u8>,
+        to_terminal: bool,
+    },
+    Resize(Size),
+    Detach,
+    /// The client is back from a suspension.
+    Resume,
+    /// From the daemon.
+    Show(PaneState),
+    Type(Typing),
+    Ring,
+    /// From whoever knows better than the holder.
+    Attention(Attention),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Typing {
+    pub ticket: u64,
+    pub keys: String,
+    pub submit: Submit,
+    /// On the boot clock. After it, the sender may have reported a failure. A daemon of release 0.1.0 gives none.
+    #[serde(default)]
+    pub expires: Option<Time>,
+}
+
+impl Typing {
+    pub(crate) fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|time| time <= crate::sys::boot_time())
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum FromHolder {
+    /// Its `at` is on the boot clock.
+    Report(HostEvent),
+    Linked,
+    Detached {
+        taken_over: bool,
+    },
+    /// The program has suspended itself, so the client should too.
+    Suspended,
+    Exited(Exit),
+    Show(PaneState),
+    /// No terminal came with `Attach`, so the client must pass keys on.
+    SendKeys,
+}
+
+pub(crate) enum Frame<T> {
+    Bytes(Vec<u8>),
+    Message(T),
+    Unknown,
+}
+
+fn frame(out: &mut Vec<u8>, tag: u8, payload: &[u8]) {
+    out.push(tag);
+    out.extend_from_slice(&(payload.len() as u32).to_le_bytes());
+    out.extend_from_slice(payload);
+}
+
+pub(crate) fn push_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    bytes.chunks(MAX_FRAME_BYTES).for_each(|chunk| frame(out, BYTES, chunk));
+}
+
+pub(crate) fn push_message(out: &mut Vec<u8>, message: &impl Serialize) {
+    frame(out, MESSAGE, &serde_json::to_vec(message).expect("messages hold only plain data"));
+}
+
+pub(crate) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut out = Vec::new();
+    push_message(&mut out, message);
+    stream.write_all(&out)
+}
+
+/// Fails with `UnexpectedEof` if the frame is not whole.
+pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result<Frame<T>> {
+    let mut header = [0; HEADER_BYTES];
+    stream.read_exact(&mut header)?;
+    let [tag, length @ ..] = header;
+    let length = u32::from_le_bytes(length) as usize;
+    if length > MAX_FRAME_BYTES {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut payload = vec![0; length];
+    stream.read_exact(&mut payload)?;
+    Ok(match tag {
+        BYTES => Frame::Bytes(payload),
+        MESSAGE => serde_json::from_slice(&payload).map_or(Frame::Unknown, Frame::Message),
+        _ => Frame::Unknown,
+    })
+}
+
+/// Takes a connection and its first message, for a host that may wait a moment.
+pub(crate) fn accept(listener: &UnixListener) -> Option<(UnixStream, ToHolder)> {
+    let mut stream = listener.accept().ok().map(|(stream, _)| stream).filter(crate::sys::is_own_user)?;
+    stream.set_read_timeout(Some(std::time::Duration::from_secs(1))).ok()?;
+    if let Frame::Message(message) = receive(&mut stream).ok()? { Some((stream, message)) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use paneward_engine::sending::{MAX_TEXT_BYTES, keys};
+    use paneward_engine::{AgentKind, SubmitKind};
+
+    use super::*;
+
+    #[test]
+    fn the_longest_prompt_fits_in_a_frame() {
+        let keys = keys(AgentKind::Claude, &"\"\n".repeat(MAX_TEXT_BYTES / 2));
+        let submit = Submit { kind: SubmitKind::Prompt, digest: None, plain: false, switch: None };
+        let mut sent = Vec::new();
+        push_message(&mut sent, &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit, expires: None }));
+        assert!(matches!(receive(&mut &sent[..]), Ok(Frame::Message(ToHolder::Type(it))) if it.keys == keys));
+    }
+
+    #[test]
+    fn a_request_to_type_from_an_older_daemon_is_understood_and_does_not_expire() {
+        let json = r#"{"ticket": 1, "keys": "a", "submit": {"kind": "prompt", "digest": null, "plain": false}}"#;
+        assert!(serde_json::from_str::<Typing>(json).is_ok_and(|typing| !typing.has_expired()));
+    }
+}

@@ -1,0 +1,87 @@
+//! What is kept for one holder until its pane closes: its socket, its reports, and the records that a restore needs.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::net::UnixListener;
+
+use camino::Utf8PathBuf;
+use paneward_engine::PaneRecord;
+use paneward_support::files::{read_small, write_atomically};
+use paneward_support::text::to_json;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+const PANE_RECORD_VERSION: u32 = 1;
+
+#[derive(Clone)]
+pub(crate) struct HolderDir(pub Utf8PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct StoredPane {
+    version: u32,
+    #[serde(flatten)]
+    record: PaneRecord,
+}
+
+impl HolderDir {
+    pub(crate) fn socket(&self) -> Utf8PathBuf {
+        self.0.join("holder.sock")
+    }
+
+    /// How the pane's own program was launched.
+    pub(crate) fn launch(&self) -> Utf8PathBuf {
+        self.0.join("launch.json")
+    }
+
+    /// How the latest agent that was found in the pane was launched.
+    pub(crate) fn agent(&self) -> Utf8PathBuf {
+        self.0.join("agent.json")
+    }
+
+    /// Exists for an agent in an adopted tmux pane.
+    pub(crate) fn tmux_location(&self) -> Utf8PathBuf {
+        self.0.join("tmux.json")
+    }
+
+    fn pane(&self) -> Utf8PathBuf {
+        self.0.join("pane.json")
+    }
+
+    /// The holder's reports, left when it exits.
+    pub(crate) fn exit_reports(&self) -> Utf8PathBuf {
+        self.0.join("exit.json")
+    }
+
+    /// The holder's reports so far, left while no daemon takes them.
+    pub(crate) fn unsent_reports(&self) -> Utf8PathBuf {
+        self.0.join("unheard.json")
+    }
+
+    /// The directory of the pane's previous holder, which serves where this one has no record of its own.
+    pub(crate) fn earlier(&self) -> Self {
+        Self(self.0.join("earlier"))
+    }
+
+    pub(crate) fn listen(&self) -> Result<UnixListener, Error> {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        created
+            .and_then(|()| crate::sys::listen(&self.socket()))
+            .map_err(Error::io(format!("create {}", self.socket())))
+    }
+
+    pub(crate) fn has_any_record(&self) -> bool {
+        [self.pane(), self.launch(), self.agent()].iter().any(|path| path.exists())
+    }
+
+    pub(crate) fn pane_record(&self) -> Option<PaneRecord> {
+        let stored: StoredPane = serde_json::from_slice(&read_small(&self.pane())?).ok()?;
+        (stored.version == PANE_RECORD_VERSION).then_some(stored.record)
+    }
+
+    pub(crate) fn save_pane_record(&self, record: &PaneRecord) -> io::Result<()> {
+        let stored = StoredPane { version: PANE_RECORD_VERSION, record: record.clone() };
+        write_atomically(&self.pane(), to_json(&stored).as_bytes()).map(drop)
+    }
+}

@@ -1,0 +1,20 @@
+//! Where a stored session's records are: in log files, or in a database.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::SessionId;
+
+/// Where a conversation's records are read from.
+pub enum Source {
+    /// In order. There is at least one.
+    Logs(Vec<Utf8PathBuf>),
+    Rows(Utf8PathBuf, SessionId),
+}
+
+impl Source {
+    pub fn path(&self) -> &Utf8Path {
+        match self {
+            Self::Logs(logs) => logs.last().map_or(Utf8Path::new(""), Utf8PathBuf::as_path),
+            Self::Rows(database, _) => database,
+        }
+    }
+}

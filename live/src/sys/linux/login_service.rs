@@ -1,0 +1,94 @@
+//! The systemd user unit that restores panes at login.
+
+use std::fs;
+use std::path::PathBuf;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_support::files::write_atomically;
+
+use crate::Error;
+
+/// The name of the service manager, for messages.
+pub(crate) const MANAGER: &str = "systemd";
+/// The command that makes [`processes_outlive_logout`] true.
+pub(crate) const OUTLIVE_LOGOUT_COMMAND: &str = "loginctl enable-linger";
+const UNIT: &str = "paneward-restore.service";
+
+/// What the service runs, and with which variables.
+pub(crate) struct Definition {
+    pub program: PathBuf,
+    /// Each is `NAME=value`.
+    pub variables: Vec<String>,
+    /// A file of further variables, which need not exist.
+    pub secrets_file: Utf8PathBuf,
+}
+
+/// The unit, and the link that enables it.
+fn paths(config_home: &Utf8Path) -> [Utf8PathBuf; 2] {
+    let directory = config_home.join("systemd/user");
+    [directory.join(UNIT), directory.join("default.target.wants").join(UNIT)]
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))
+}
+
+fn unit(definition: &Definition) -> String {
+    let program = quoted(&definition.program.to_string_lossy());
+    let variables: Vec<_> = definition.variables.iter().map(|variable| quoted(variable)).collect();
+    format!(
+        "[Unit]
+Description=Restore the coding agents that the latest outage took down
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+# Holders, the daemon and a restored tmux outlive this unit.
+KillMode=process
+# A pane that did not come back is a finding, and is reported as one.
+SuccessExitStatus=1
+Environment={}
+EnvironmentFile=-{}
+ExecStart={program} restore --at-login
+
+[Install]
+WantedBy=default.target
+",
+        variables.join(" "),
+        definition.secrets_file.as_str().replace('%', "%%"),
+    )
+}
+
+/// Does what `systemctl --user enable` would, which works where no user manager runs yet.
+pub(crate) fn install(config_home: &Utf8Path, definition: &Definition) -> Result<Utf8PathBuf, Error> {
+    let [path, link] = paths(config_home);
+    let text = unit(definition);
+    let attempt = || {
+        fs::create_dir_all(link.parent().unwrap_or(&link))?;
+        write_atomically(&path, text.as_bytes())?;
+        let _ = fs::remove_file(&link);
+        std::os::unix::fs::symlink(&path, &link)
+    };
+    attempt().map_err(Error::io(format!("write {path}")))?;
+    Ok(path)
+}
+
+/// Says whether there was one.
+pub(crate) fn uninstall(config_home: &Utf8Path) -> Result<bool, Error> {
+    let present: Vec<_> = paths(config_home).into_iter().filter(|path| path.symlink_metadata().is_ok()).collect();
+    present.iter().try_for_each(|path| fs::remove_file(path).map_err(Error::io(format!("remove {path}"))))?;
+    Ok(!present.is_empty())
+}
+
+pub(crate) fn is_installed(config_home: &Utf8Path) -> bool {
+    paths(config_home).iter().all(|path| path.exists())
+}
+
+pub(crate) fn is_manager_running() -> bool {
+    Utf8Path::new("/run/systemd/system").exists()
+}
+
+/// Whether the user's processes go on after their last logout, which systemd calls lingering.
+pub(crate) fn processes_outlive_logout() -> bool {
+    std::env::var("USER").is_ok_and(|user| Utf8Path::new("/var/lib/systemd/linger").join(user).exists())
+}
