@@ -6,7 +6,7 @@ use crate::ledger::Reason;
 use crate::restore::Obstacle;
 use crate::sending::Stop;
 use crate::verify::{Gap, Verdict};
-use crate::{AgentKind, Exit, Location, PaneName, SessionId, Time};
+use crate::{AgentKind, Exit, Location, Outcome, PaneName, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
@@ -83,25 +83,6 @@ pub enum What {
     SendFailed { reason: Stop },
     #[serde(rename = "warning")]
     Warning { reason: String },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Completed,
-    Interrupted,
-    Failed,
-}
-
-impl Outcome {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Completed => "completed",
-            Self::Interrupted => "interrupted",
-            Self::Failed => "failed",
-        }
-    }
 }
 
 /// Why a pane is believed to hold a conversation, weakest first.

@@ -6,11 +6,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ledger;
-use crate::links::{Worktree, Write};
+use crate::links::Worktree;
+use crate::model::{Activity, Claim, Cursor, Key, Messages, Process, Write};
 use crate::restore::{Obstacle, Survey};
-use crate::transcript::Messages;
 use crate::verify::Snapshot;
-use crate::{AgentKind, Digest, Fact, HolderId, Location, PaneName, PaneRecord, Place, SessionId, Time};
+use crate::{AgentKind, Fact, HolderId, Location, PaneName, PaneRecord, Place, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -166,55 +166,6 @@ pub struct Occupancy {
     pub fresh: bool,
 }
 
-/// A pid with its start time, which tells it from a later user of the same pid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Process {
-    pub pid: u32,
-    pub start: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Key {
-    /// Enter, on a line that was not empty.
-    Submit(Submit),
-    /// Ctrl-C.
-    Interrupt,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Submit {
-    pub kind: SubmitKind,
-    pub digest: Option<Digest>,
-    /// No editing key, paste, `/` or `@`: the agent got exactly the digested text.
-    pub plain: bool,
-    #[serde(default)]
-    pub switch: Option<Switch>,
-}
-
-/// A line with which most agents leave their conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Switch {
-    /// `/new` or `/clear`.
-    ToEmpty,
-    /// `/fork`, or `/resume` once its choice is made.
-    ToEarlier,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SubmitKind {
-    Prompt,
-    /// Starts with `/` or `!`, and may never reach the model.
-    Command,
-    /// Only arrows and the like: a menu's entry, or a recalled prompt.
-    Choice,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -233,30 +184,6 @@ impl Exit {
     }
 }
 
-/// What an agent reports that it is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Activity {
-    Idle,
-    Working,
-    Blocked,
-    /// Idle, after a turn that was not interrupted.
-    Finished,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Claim {
-    pub process: Process,
-    /// `None` while it shows no conversation.
-    pub session: Option<SessionId>,
-    /// Conversations that it opened earlier, and has open still.
-    pub others: Vec<SessionId>,
-    pub cwd: Option<Location>,
-    pub activity: Option<Activity>,
-    pub version: Option<String>,
-}
-
 /// A conversation as the file system dates it. Timestamps inside logs are never used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
@@ -265,16 +192,6 @@ pub struct Sighting {
     pub modified: Time,
     /// Its log's length, or in a database its last record's position.
     pub size: u64,
-}
-
-/// How far a log has been read, and enough to notice if it is no longer the same file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Cursor {
-    pub offset: u64,
-    pub inode: Option<u64>,
-    /// Of the bytes just before `offset`.
-    pub mark: Option<Digest>,
 }
 
 /// The facts in one stretch of a followed log.

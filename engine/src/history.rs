@@ -246,7 +246,7 @@ impl History {
 
 impl Occupant {
     pub(crate) fn saves_history_whole(&self) -> bool {
-        self.agent.profile().is_some_and(|agent| agent.saves_history_whole())
+        crate::agents::profile(self.agent).is_some_and(|agent| agent.saves_history_whole())
     }
 
     /// Call it before the open turn and the typed lines are dropped.

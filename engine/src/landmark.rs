@@ -4,8 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::formats::turns::Edge;
 use crate::log::{Log, SeenTurn};
-use crate::turns::Edge;
 use crate::{Digest, Outcome};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]

@@ -10,21 +10,20 @@ pub mod agents;
 mod attention;
 mod decision;
 mod departure;
-mod digest;
 mod doubt;
 mod event;
 pub mod filing;
+mod formats;
 mod history;
 mod identity;
-mod interner;
+mod input;
 pub mod json;
-pub mod keys;
 mod landmark;
 pub mod ledger;
 mod lifecycle;
 pub mod links;
 mod log;
-mod names;
+mod model;
 mod pane;
 mod pane_record;
 mod quitting;
@@ -33,30 +32,53 @@ mod released;
 mod request;
 pub mod restore;
 mod rivals;
-pub mod scan;
 pub mod sending;
 mod shelf;
-pub mod signs;
-mod time;
-pub mod transcript;
 mod turns;
 pub mod verify;
 mod view;
 
-pub use agents::AgentKind;
 pub use attention::Attention;
-pub use decision::{Decision, Evidence, Outcome, What};
+pub use decision::{Decision, Evidence, What};
 pub use departure::{REMEMBERED_FOR, SHELL_OUTLIVES};
-pub use digest::{Digest, Secret};
 pub use doubt::Doubt;
-pub use event::{
-    Activity, Batch, Claim, Command, Cursor, Event, Exit, HostEvent, Input, Key, Occupancy, Process, Report, Sighting,
-    Submit, SubmitKind, Switch,
+pub use event::{Batch, Command, Event, Exit, HostEvent, Input, Occupancy, Report, Sighting};
+pub use formats::turns::{Turn, TurnList};
+pub use formats::{scan, transcript};
+pub use input::{keys, output_signals as signs};
+pub use model::{
+    Activity, AgentKind, Claim, Cursor, Digest, Fact, HolderId, Key, Location, Millis, Outcome, PaneName, Place,
+    Process, Prompt, Secret, SessionId, Submit, SubmitKind, Switch, Time,
 };
-pub use names::{HolderId, Location, PaneName, Place, SessionId};
 pub use pane_record::PaneRecord;
 pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
 pub use request::{Request, Start};
-pub use time::{Millis, Time};
-pub use turns::{Fact, Prompt, Turn, TurnList};
 pub use view::{Ended, LogView, PaneState, PaneView};
+
+// The other crates call these lookups as methods. The engine calls them through `agents`, so that its imports show
+// what depends on the agents.
+impl AgentKind {
+    pub fn profile(self) -> Option<&'static dyn agents::Agent> {
+        agents::profile(self)
+    }
+
+    pub fn with_profiles() -> impl Iterator<Item = (Self, &'static dyn agents::Agent)> {
+        agents::profiles()
+    }
+
+    pub fn command(self, session: Option<&SessionId>) -> Option<Vec<String>> {
+        agents::command(self, session)
+    }
+}
+
+impl Place {
+    pub fn of(agent: AgentKind, home: &Location, cwd: &Location) -> Option<Self> {
+        agents::place_of(agent, home, cwd)
+    }
+}
+
+impl Default for signs::Signs {
+    fn default() -> Self {
+        Self::new(agents::ready_signs())
+    }
+}

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::formats::turns::{Counter, Edge};
 use crate::identity::{EARLY, WINDOW};
 use crate::landmark::Landmark;
-use crate::turns::{Counter, Edge};
 use crate::{Batch, Cursor, Fact, Location, Millis, Outcome, PaneName, Place, Prompt, Request, SessionId, Start, Time};
 
 /// A candidate's older turns are forgotten.

@@ -232,7 +232,7 @@ impl Occupant {
         Self {
             agent: occupancy.agent,
             process: occupancy.process,
-            place: Place::of(occupancy.agent, &occupancy.home, &occupancy.cwd),
+            place: crate::agents::place_of(occupancy.agent, &occupancy.home, &occupancy.cwd),
             cwd: occupancy.cwd,
             home: occupancy.home,
             started: since,

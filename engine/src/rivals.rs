@@ -86,7 +86,7 @@ impl RivalSearch {
 
 impl Occupant {
     fn can_switch(&self) -> bool {
-        self.agent.profile().is_some_and(|agent| agent.can_switch())
+        crate::agents::profile(self.agent).is_some_and(|agent| agent.can_switch())
     }
 
     /// Its process names exactly one conversation, or says that it has none.

@@ -107,7 +107,15 @@ impl SentTurn {
         let digest = if is_only_typist || is_logged_as_rewritten { logged } else { sent };
         Self {
             typed_at: line.at,
-            position: log.and_then(|(session, log)| TurnPosition::new(session, log, digest.clone(), later_turns)),
+            position: log.and_then(|(session, log)| {
+                Some(TurnPosition {
+                    place: log.place.clone(),
+                    session: session.clone(),
+                    cursor: log.cursor.clone()?,
+                    later_turns: u32::try_from(later_turns + log.unclaimed.len()).ok()?,
+                    digest: digest.clone(),
+                })
+            }),
             has_other_text: turn.prompt.exact && logged != sent,
         }
     }
@@ -138,7 +146,7 @@ pub fn keys(agent: AgentKind, text: &str) -> String {
         || text.split(char::is_whitespace).next_back().is_some_and(|word| word.starts_with(['$', '@']));
     let text = format!("{text}{}", if is_open { " " } else { "" });
     let paste = |text: &str| format!("\x1b[200~{text}\x1b[201~");
-    let pasted = match agent.profile().and_then(|agent| agent.longest_plain_paste()) {
+    let pasted = match crate::agents::profile(agent).and_then(|agent| agent.longest_plain_paste()) {
         None => paste(&text),
         Some(longest) => {
             let line = |line: &str| {

@@ -5,12 +5,12 @@ use serde::Deserialize;
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Files, Launch, Layout, Store, Witness};
+use crate::formats::scan::{Context, Field, Fields, RecordParser, Shape};
+use crate::formats::transcript::sequence::{Sequence, is_reminder};
+use crate::formats::transcript::{About, Format, Outline, Piece, Role, Said, first_of};
+use crate::formats::writes::{Author, Requested, Surroundings};
 use crate::json::Json;
-use crate::links::{Author, Requested, Surroundings};
-use crate::scan::{Context, Field, Fields, Shape};
-use crate::transcript::sequence::{Sequence, is_reminder};
-use crate::transcript::{About, Format, Outline, Piece, Role, Said, first_of};
-use crate::{Fact, Outcome, SessionId, Time};
+use crate::model::{Fact, Outcome, SessionId, Time};
 
 const TS: usize = 0;
 const SCHEMA: usize = 1;
@@ -157,7 +157,9 @@ impl Agent for Amplifier {
     fn saves_history_whole(&self) -> bool {
         true
     }
+}
 
+impl RecordParser for Amplifier {
     fn shape(&self) -> &'static Shape {
         &SHAPE
     }
@@ -250,7 +252,7 @@ impl Layout for Amplifier {
             working_dir: Option<String>,
             parent_id: Option<String>,
         }
-        let metadata: Metadata = serde_json::from_slice(crate::scan::without_bom(bytes)).ok()?;
+        let metadata: Metadata = serde_json::from_slice(crate::json::without_bom(bytes)).ok()?;
         Some(Fact::header(metadata.working_dir.map(Into::into), metadata.parent_id.is_some(), None))
     }
 }

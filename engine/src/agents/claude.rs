@@ -4,12 +4,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Layout, Store, Witness};
+use crate::formats::scan::{Context, Field, Fields, RecordParser, Shape};
+use crate::formats::transcript::tree::Tree;
+use crate::formats::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
+use crate::formats::writes::{Author, Requested, Surroundings};
 use crate::json::Json;
-use crate::links::{Author, Requested, Surroundings};
-use crate::scan::{Context, Field, Fields, Shape};
-use crate::transcript::tree::Tree;
-use crate::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
-use crate::{Fact, Outcome, Prompt, SessionId, Time};
+use crate::model::{Fact, Outcome, Prompt, SessionId, Time};
 
 const TYPE: usize = 0;
 const SUBTYPE: usize = 1;
@@ -331,7 +331,9 @@ impl Agent for Claude {
     fn witness(&self) -> Witness {
         Witness::Registry("sessions")
     }
+}
 
+impl RecordParser for Claude {
     fn shape(&self) -> &'static Shape {
         &SHAPE
     }

@@ -5,12 +5,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Layout, ScreenIndex, Store, Witness};
+use crate::formats::scan::{Context, Field, Fields, RecordParser, Shape};
+use crate::formats::transcript::ordinals::{Ordinals, is_injected};
+use crate::formats::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
+use crate::formats::writes::{Author, Requested, Surroundings, patched_paths};
 use crate::json::Json;
-use crate::links::{Author, Requested, Surroundings, patched_paths};
-use crate::scan::{Context, Field, Fields, Shape};
-use crate::transcript::ordinals::{Ordinals, is_injected};
-use crate::transcript::{About, Format, Outline, Role, Said, first_of, text_of};
-use crate::{Fact, Millis, Outcome, Place, SessionId, Time};
+use crate::model::{Fact, Millis, Outcome, Place, SessionId, Time};
 
 const TIMESTAMP: usize = 0;
 const TYPE: usize = 1;
@@ -252,7 +252,9 @@ impl Agent for Codex {
     fn witness(&self) -> Witness {
         Witness::Locks("thread-writer-locks")
     }
+}
 
+impl RecordParser for Codex {
     fn shape(&self) -> &'static Shape {
         &SHAPE
     }

@@ -1,6 +1,6 @@
 //! Reading an agent's command line.
 
-use super::AgentKind;
+use crate::model::AgentKind;
 
 /// Programs that run the program, script or package named after their own options.
 const RUNNERS: &[&str] = &["env", "npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "pipx", "nice"];
@@ -38,13 +38,13 @@ pub fn arguments_start(argv: &[&str]) -> Option<usize> {
 
 fn recognize(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, Launch)> {
     let (kind, start) = find_program(argv, runners)?;
-    Some((kind, kind.profile()?.launch(&argv[start..])?))
+    Some((kind, super::profile(kind)?.launch(&argv[start..])?))
 }
 
 fn find_program(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, usize)> {
     for (index, word) in argv.iter().enumerate() {
         let name = program_name(word);
-        if let Some((kind, _)) = AgentKind::with_profiles().find(|(_, agent)| agent.is_program(name)) {
+        if let Some((kind, _)) = super::profiles().find(|(_, agent)| agent.is_program(name)) {
             return Some((kind, index + 1));
         }
         let is_runner = runners.contains(&name) || INTERPRETERS.contains(&name) || name.starts_with("python");

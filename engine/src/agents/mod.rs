@@ -5,92 +5,41 @@ mod claude;
 mod codex;
 mod command_line;
 pub mod credentials;
+mod lookup;
+mod openclaw;
 mod opencode;
 mod store;
 pub mod variables;
 mod witness;
 pub mod wrappers;
 
-use std::{fmt, str::FromStr};
-
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
 
 pub use command_line::{Launch, arguments_start, recognize_command, recognize_process};
+pub use lookup::{authors, command, place_of, profiles, ready_signs};
 pub use store::{Files, Layout, Queries, ScreenIndex, Store, Tables};
-pub use witness::{Plugin, Witness, read_registry, read_status};
+pub use witness::{Plugin, Witness, read_registry};
 
-use crate::links::Author;
-use crate::scan::{Context, Fields, Shape};
-use crate::transcript::Format;
-use crate::{Fact, SessionId, Time};
+use crate::formats::scan::RecordParser;
+use crate::formats::transcript::Format;
+use crate::formats::writes::Author;
+use crate::model::{AgentKind, SessionId};
 
-/// Stored in the journal by position.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
-#[serde(rename_all = "lowercase")]
-pub enum AgentKind {
-    Shell,
-    Amplifier,
-    Claude,
-    Codex,
-    OpenCode,
-}
-
-impl AgentKind {
-    pub const ALL: [Self; 5] = [Self::Amplifier, Self::Claude, Self::Codex, Self::OpenCode, Self::Shell];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Shell => "shell",
-            Self::Amplifier => "amplifier",
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::OpenCode => "opencode",
-        }
-    }
-
-    /// `None` for a shell.
-    pub fn profile(self) -> Option<&'static dyn Agent> {
-        match self {
-            Self::Amplifier => Some(&amplifier::Amplifier),
-            Self::Claude => Some(&claude::Claude),
-            Self::Codex => Some(&codex::Codex),
-            Self::OpenCode => Some(&opencode::OpenCode),
-            Self::Shell => None,
-        }
-    }
-
-    /// The command that opens a conversation, or a new one.
-    pub fn command(self, session: Option<&SessionId>) -> Option<Vec<String>> {
-        Some([vec![self.to_string()], self.profile()?.relaunch(&[], session)].concat())
-    }
-
-    pub fn with_profiles() -> impl Iterator<Item = (Self, &'static dyn Agent)> {
-        Self::ALL.into_iter().filter_map(|kind| Some((kind, kind.profile()?)))
-    }
-}
-
-impl fmt::Display for AgentKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for AgentKind {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|kind| kind.name() == name);
-        known.ok_or_else(|| format!("the agents are {}", Self::ALL.map(Self::name).join(", ")))
+/// All that is known of an agent. `None` for a shell.
+pub fn profile(kind: AgentKind) -> Option<&'static dyn Agent> {
+    match kind {
+        AgentKind::Shell => None,
+        AgentKind::Amplifier => Some(&amplifier::Amplifier),
+        AgentKind::Claude => Some(&claude::Claude),
+        AgentKind::Codex => Some(&codex::Codex),
+        AgentKind::OpenCode => Some(&opencode::OpenCode),
     }
 }
 
 /// Looks up a variable in the environment of the agent's process.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub trait Agent: Format + Author {
+pub trait Agent: RecordParser + Format + Author {
     /// Whether a program, script or package of this name is the agent.
     fn is_program(&self, name: &str) -> bool;
 
@@ -152,11 +101,4 @@ pub trait Agent: Format + Author {
     fn saves_history_whole(&self) -> bool {
         false
     }
-
-    fn shape(&self) -> &'static Shape;
-
-    /// Says what one record means.
-    fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact));
-
-    fn timestamp(&self, record: &Fields) -> Option<Time>;
 }

@@ -7,12 +7,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command_line::{Arguments, Takes};
 use super::{Agent, Environment, Launch, Plugin, Queries, Store, Witness};
+use crate::formats::scan::{Context, Field, Fields, RecordParser, Shape};
+use crate::formats::transcript::rows::{Remedies, Rows};
+use crate::formats::transcript::{About, Format, Outline, Role, Said, first_of};
+use crate::formats::writes::{self, Author, Requested, Surroundings, patched_paths};
 use crate::json::Json;
-use crate::links::{self, Author, Requested, Surroundings, patched_paths};
-use crate::scan::{Context, Field, Fields, Shape};
-use crate::transcript::rows::{Remedies, Rows};
-use crate::transcript::{About, Format, Outline, Role, Said, first_of};
-use crate::{Fact, Outcome, Prompt, SessionId, Time};
+use crate::model::{Fact, Outcome, Prompt, SessionId, Time};
 
 const RECORD: usize = 0;
 const AT: usize = 1;
@@ -107,7 +107,7 @@ static REMEDIES: Remedies = Remedies {
 };
 
 /// Parts have no index by time, so they are reached through the messages of the six hours before the cursor.
-static WRITES: links::Rows = links::Rows {
+static WRITES: writes::Rows = writes::Rows {
     pattern: "",
     records: "SELECT part.time_updated, session.id, 0, json_object('id', part.id, 'at', part.time_created,
             'cwd', directory, 'parent', parent_id,
@@ -268,7 +268,9 @@ impl Agent for OpenCode {
     fn witness(&self) -> Witness {
         Witness::Plugin(&PLUGIN)
     }
+}
 
+impl RecordParser for OpenCode {
     fn shape(&self) -> &'static Shape {
         &SHAPE
     }
@@ -332,7 +334,7 @@ impl Author for OpenCode {
         None
     }
 
-    fn rows(&self) -> Option<&'static links::Rows> {
+    fn rows(&self) -> Option<&'static writes::Rows> {
         Some(&WRITES)
     }
 

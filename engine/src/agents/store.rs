@@ -2,9 +2,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::formats::transcript::Piece;
 use crate::json::Json;
-use crate::transcript::Piece;
-use crate::{Fact, Place, SessionId, Time};
+use crate::model::{Fact, Place, SessionId, Time};
 
 #[derive(Clone, Copy)]
 pub enum Store {

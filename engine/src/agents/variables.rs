@@ -1,7 +1,7 @@
 //! Which environment variables a launch record keeps, and which only by name.
 
-use super::AgentKind;
 use super::credentials::value_holds_credential;
+use crate::model::AgentKind;
 
 /// Known to hold no secret, and kept for every pane.
 const GENERAL: &[&str] = &[
@@ -178,7 +178,9 @@ fn is_proxy(name: &str) -> bool {
 }
 
 fn is_setting(agent: AgentKind, name: &str) -> bool {
-    GENERAL.contains(&name) || is_proxy(name) || agent.profile().is_some_and(|agent| agent.settings().contains(&name))
+    GENERAL.contains(&name)
+        || is_proxy(name)
+        || super::profile(agent).is_some_and(|agent| agent.settings().contains(&name))
 }
 
 pub(super) fn is_known_harmless(name: &str) -> bool {
@@ -187,21 +189,21 @@ pub(super) fn is_known_harmless(name: &str) -> bool {
 
 /// It changes what the agent does, so a launch that lacked it must not inherit it from a restore.
 pub fn configures(agent: AgentKind, name: &str) -> bool {
-    let prefixes = agent.profile().map_or(&[][..], |agent| agent.variable_prefixes());
+    let prefixes = super::profile(agent).map_or(&[][..], |agent| agent.variable_prefixes());
     is_setting(agent, name) || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// For a variable of which only the name was kept: whether the agent must not start without it.
 /// `settings` looks up the values that were kept.
 pub fn is_needed_credential(agent: AgentKind, name: &str, settings: super::Environment) -> bool {
-    let Some(profile) = agent.profile() else { return false };
+    let Some(profile) = super::profile(agent) else { return false };
     // Without its proxy or its endpoint, the agent would talk to another host than it did.
     is_proxy(name) || profile.settings().contains(&name) || profile.reads_credential(name, settings)
 }
 
 /// An agent gives it to its tools, and another agent that saw it would take itself for one.
 pub fn is_marker(name: &str, value: &str) -> bool {
-    let mut markers = AgentKind::with_profiles().flat_map(|(_, agent)| agent.markers());
+    let mut markers = super::profiles().flat_map(|(_, agent)| agent.markers());
     markers.any(|marker| match marker.split_once('=') {
         Some(pair) => pair == (name, value),
         None => *marker == name,

@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::turns::version_number;
-use crate::{Activity, Claim, Location, Process, SessionId};
+use crate::model::{Activity, Claim, Location, Process, SessionId, version_number};
 
 /// What names the conversation that a process is in.
 #[derive(Clone, Copy)]
@@ -54,15 +53,4 @@ pub fn read_registry(bytes: &[u8]) -> Option<Claim> {
         },
         version: entry.version.as_deref().map(version_number),
     })
-}
-
-/// Reads the parameters of an OSC 7501 status sequence, such as `state=working:app=codex`.
-pub fn read_status(parameters: &str) -> Option<Activity> {
-    match parameters.split(':').find_map(|pair| pair.strip_prefix("state="))? {
-        "idle" => Some(Activity::Idle),
-        "done" | "error" => Some(Activity::Finished),
-        "working" => Some(Activity::Working),
-        "blocked" => Some(Activity::Blocked),
-        _ => None,
-    }
 }

@@ -1,7 +1,7 @@
 //! Reading the command line of a program that stands between a terminal and its agent.
 
-use super::AgentKind;
 use super::command_line::program_name;
+use crate::model::AgentKind;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
 /// They find a package's program and run it, and confine nothing.
@@ -54,7 +54,7 @@ fn runs_one_program(script: &str) -> bool {
 /// Where the agent's arguments start in a wrapper's command line that names the agent, as in `timeout 60 claude -c`.
 /// `received` is what the agent's own process got, if that is known.
 pub fn wrapped_arguments_start(argv: &[&str], agent: AgentKind, received: Option<&[&str]>) -> Option<usize> {
-    let profile = agent.profile()?;
+    let profile = super::profile(agent)?;
     let mut starts = (1..=argv.len()).filter(|&start| profile.is_program(program_name(argv[start - 1])));
     match received {
         Some(received) => starts.find(|&start| received.ends_with(&argv[start..])),

@@ -10,7 +10,7 @@ use crate::log::{FILE_CLOCK_LAG, Log, Reading};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::rivals::RivalSearch;
-use crate::{Activity, Evidence, Place, SessionId, SubmitKind, Time, What};
+use crate::{Activity, Evidence, SessionId, SubmitKind, Time, What};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Binding {
@@ -217,7 +217,7 @@ impl Step<'_> {
             return self.confirm(pane, occupant, evidence);
         }
         let cwd = occupant.claim.as_ref().and_then(|claim| claim.cwd.as_ref()).unwrap_or(&occupant.cwd);
-        let Some(place) = Place::of(occupant.agent, &occupant.home, cwd) else { return };
+        let Some(place) = crate::agents::place_of(occupant.agent, &occupant.home, cwd) else { return };
         occupant.remember_history();
         let from_birth = self.leave_conversation(pane, occupant, evidence);
 

@@ -48,7 +48,7 @@ impl Occupant {
     }
 
     pub(super) fn always_names_itself(&self) -> bool {
-        self.agent.profile().is_some_and(|agent| matches!(agent.witness(), Witness::Registry(_)))
+        crate::agents::profile(self.agent).is_some_and(|agent| matches!(agent.witness(), Witness::Registry(_)))
     }
 
     /// Forgets what belonged to the conversation that the user has left, up to the command that did it.
@@ -138,7 +138,7 @@ impl Step<'_> {
 
     /// Where no process says which conversation comes next, the user's command still ends this one.
     pub(crate) fn asked_to_switch(&mut self, pane: &mut Pane, occupant: &mut Occupant, switch: Switch) {
-        let can_switch = occupant.agent.profile().is_some_and(|agent| agent.can_switch());
+        let can_switch = crate::agents::profile(occupant.agent).is_some_and(|agent| agent.can_switch());
         // In mid-turn the command may be refused. If it is not, the next prompt shows that.
         if can_switch
             && !occupant.will_name(switch)
@@ -162,8 +162,9 @@ impl Step<'_> {
         };
         let is_silent = occupant.presence != Presence::Here
             || !occupant.will_name(switch) && occupant.pending.is_none() && occupant.binding.is_some();
-        let is_over =
-            is_silent && occupant.turn.is_none() && occupant.agent.profile().is_some_and(|agent| agent.can_switch());
+        let is_over = is_silent
+            && occupant.turn.is_none()
+            && crate::agents::profile(occupant.agent).is_some_and(|agent| agent.can_switch());
         (is_over && occupant.binding.as_ref().is_none_or(is_left)).then_some(switch)
     }
 

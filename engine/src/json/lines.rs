@@ -2,8 +2,6 @@
 
 use memchr::memchr_iter;
 
-use crate::scan::without_bom;
-
 /// A longer line is not held.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
@@ -90,4 +88,9 @@ impl Lines {
         (self.start, self.fed) = (end, end);
         self.partial.clear();
     }
+}
+
+/// Editors on Windows put a byte-order mark before JSON, which serde_json refuses.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }

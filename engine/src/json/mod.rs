@@ -7,7 +7,7 @@ mod lines;
 mod strings;
 mod value;
 
-pub use lines::{Line, Lines, MAX_LINE_BYTES};
+pub use lines::{Line, Lines, MAX_LINE_BYTES, without_bom};
 pub(crate) use strings::closing_quote;
 use strings::string_end;
 pub use value::Json;

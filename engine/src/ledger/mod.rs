@@ -12,7 +12,7 @@ pub use own::{Record, Status, Stint};
 use serde::{Deserialize, Serialize};
 
 use crate::What;
-use crate::interner::Interner;
+use crate::formats::interner::Interner;
 use crate::reducer::Step;
 use entry::Field;
 

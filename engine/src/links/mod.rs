@@ -3,9 +3,7 @@
 mod conflicts;
 mod gate;
 mod index;
-mod openclaw;
 mod workspaces;
-mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,8 +11,10 @@ pub use conflicts::Conflict;
 pub use gate::Gate;
 use serde::{Deserialize, Serialize};
 pub use workspaces::Worktree;
-pub use writes::{Author, Rows, Surroundings, Write, WriteReader, authors};
-pub(crate) use writes::{Requested, patched_paths};
+
+pub use crate::agents::authors;
+pub use crate::formats::writes::{Author, Rows, Surroundings, WriteReader};
+pub use crate::model::Write;
 
 use crate::filing::{Filing, Loss};
 use crate::reducer::Step;

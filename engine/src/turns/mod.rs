@@ -1,12 +1,7 @@
-//! Turns: counting them in a log, and tracking them in a pane.
+//! Tracks the turns of each pane, from the turns that are counted in its log.
 
 mod attribution;
-mod counter;
-mod list;
 mod signal;
 mod tracking;
 
-pub(crate) use counter::{Counter, Edge, version_number};
-pub use counter::{Fact, Prompt};
-pub use list::{Turn, TurnList};
 pub(crate) use tracking::OpenTurn;

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use camino::Utf8Path;
-use paneward_engine::agents::Store;
+use paneward_engine::agents::{Agent, Store};
 use paneward_engine::scan::{Context, Scanner};
 use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList};
 use paneward_support::Chunk;
@@ -120,7 +120,7 @@ impl Reading {
 
 /// Counts a conversation's turns in one pass. Each agent that it may belong to reads it until one knows it.
 pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversation, Error> {
-    let start = |(agent, profile)| Reading {
+    let start = |(agent, profile): (AgentKind, &'static dyn Agent)| Reading {
         agent,
         scanner: Scanner::new(profile, Context::default()),
         turns: TurnList::default(),

@@ -14,16 +14,18 @@ mod summary;
 pub(crate) mod tree;
 mod turn_starts;
 
-pub use diagnosis::{Base, Diagnosis, Effect, Finding, Incomplete, Messages, Mode};
+pub use diagnosis::{Base, Diagnosis, Effect, Finding, Incomplete, Mode};
 pub use edit::{Edit, NoRewind, Piece, Rewind, Statement};
 pub use records::{Examiner, LineTooLong};
-pub use reply::{LastMessage, TurnFinder, TurnPosition};
+pub use reply::{LastMessage, TurnFinder};
 pub use summary::{About, Keyword, Role, Said};
 pub(crate) use summary::{first_of, text_of};
 pub use turn_starts::{TurnStart, TurnStarts};
 
-use crate::SessionId;
+pub use crate::model::{Messages, TurnPosition};
+
 use crate::json::Json;
+use crate::model::SessionId;
 use records::{Damage, Record};
 
 /// What an agent's records say, beyond where its turns begin and end.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::SessionId;
+use crate::model::{Messages, SessionId};
 
 /// In the order in which they are reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -54,29 +54,6 @@ impl Finding {
 
     pub fn about(self, id: String) -> Self {
         Self { id: Some(id), ..self }
-    }
-}
-
-/// Counts of user and assistant messages. Those that a repair adds are not counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Messages {
-    /// What a resume would give the model.
-    pub loaded: u64,
-    /// Compacted, rewound or abandoned, on record.
-    pub set_aside: u64,
-    /// In the store, and hidden by damage.
-    pub hidden: u64,
-}
-
-impl Messages {
-    pub fn held(self) -> u64 {
-        self.accounted_for().saturating_add(self.hidden)
-    }
-
-    /// Only a loss makes this fall.
-    pub fn accounted_for(self) -> u64 {
-        self.loaded.saturating_add(self.set_aside)
     }
 }
 

@@ -1,8 +1,8 @@
 //! The branch that the agent would load, and the one that the conversation really is.
 
 use super::{Kind, Leaf, NONE, Tree};
-use crate::Millis;
-use crate::transcript::Mode;
+use crate::formats::transcript::Mode;
+use crate::model::Millis;
 
 /// The agent crosses a gap by itself if the records on its two sides are about this close in time.
 const BRIDGED_WITHIN: Millis = 5_000;

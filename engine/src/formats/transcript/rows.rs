@@ -4,7 +4,7 @@
 use super::edit::kept_turns;
 use super::records::{Damage, Record};
 use super::{Diagnosis, Edit, Effect, Finding, Messages, Mode, NoRewind, Outline, Rewind, Statement, TurnStart};
-use crate::{SessionId, Time};
+use crate::model::{SessionId, Time};
 
 /// Each takes a row's id, or for `cut` the id of the first message to go.
 pub(crate) struct Remedies {

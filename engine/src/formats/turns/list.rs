@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Counter, Edge, Fact};
-use crate::{Outcome, Time};
+use super::{Counter, Edge};
+use crate::model::{Fact, Outcome, Time};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Turn<T = Time> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Diagnosis, Edit, Format, NoRewind, Outline, Rewind, TurnStart};
-use crate::SessionId;
 use crate::json::{Json, Line, Lines, Tape};
+use crate::model::SessionId;
 
 /// No outline looks further into a record.
 const DEPTH: usize = 5;
@@ -93,7 +93,7 @@ impl Reader {
             return;
         };
         let (line, start) = (u32::try_from(whole.number).unwrap_or(u32::MAX), whole.start);
-        let content = crate::scan::without_bom(bytes);
+        let content = crate::json::without_bom(bytes);
         if content.trim_ascii().is_empty() {
             return;
         }

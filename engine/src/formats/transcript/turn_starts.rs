@@ -1,8 +1,8 @@
 //! Where each turn starts in a log, numbered as `paneward turns` numbers them.
 
-use crate::agents::Agent;
-use crate::scan::{Context, Scanner};
-use crate::{Digest, Fact, Outcome, Secret, Time, TurnList};
+use crate::formats::scan::{Context, RecordParser, Scanner};
+use crate::formats::turns::TurnList;
+use crate::model::{Digest, Fact, Outcome, Secret, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TurnStart {
@@ -21,7 +21,7 @@ pub struct TurnStarts {
 }
 
 impl TurnStarts {
-    pub fn new(agent: &'static dyn Agent) -> Self {
+    pub fn new(agent: &'static dyn RecordParser) -> Self {
         let scanner = Scanner::new(agent, Context { secret: Some(Secret::default()), ..Context::default() });
         Self { scanner, turns: TurnList::default(), line: 1 }
     }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{MARK, NONE, Tree};
-use crate::transcript::edit::splice;
-use crate::transcript::{Edit, Mode, Piece};
-use crate::{SessionId, Time};
+use crate::formats::transcript::edit::splice;
+use crate::formats::transcript::{Edit, Mode, Piece};
+use crate::model::{SessionId, Time};
 
 const NO_RESULT: &str = "[The result of this call was lost. Whether it took effect is unknown.]";
 const NO_RECORD: &str = "A record was lost here. paneward joined the history up again.";

@@ -6,8 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::AgentKind;
-use crate::agents::Store;
+use super::AgentKind;
 
 /// Names are copied at every step, so a copy allocates nothing.
 macro_rules! text_type {
@@ -103,15 +102,4 @@ pub struct Place {
     pub agent: AgentKind,
     pub home: Location,
     pub folder: Location,
-}
-
-impl Place {
-    /// `None` for a shell, which keeps no conversations.
-    pub fn of(agent: AgentKind, home: &Location, cwd: &Location) -> Option<Self> {
-        let folder = match agent.profile()?.store() {
-            Store::Files(layout) => layout.folder(home.path(), cwd.path()).into(),
-            Store::Database(_) => home.clone(),
-        };
-        Some(Self { agent, home: home.clone(), folder })
-    }
 }

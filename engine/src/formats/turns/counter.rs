@@ -1,71 +1,8 @@
 //! The one turn counter. Every agent's records become [`Fact`]s, and facts become [`Edge`]s.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Location, Outcome};
-
-/// What a record means, whichever agent wrote it. Stored in the journal by position.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fact {
-    /// Whose conversation this is. `child` marks a sub-agent or a background fork.
-    Header {
-        cwd: Option<Location>,
-        child: bool,
-        version: Option<String>,
-    },
-    /// The record that starts a turn.
-    Start(Prompt),
-    /// Likewise, where the prompt, if there is one, has a record of its own.
-    Opening,
-    /// A prompt in a format that may not mark its turn starts. It starts a turn unless this log
-    /// is known to mark them.
-    Unmarked(Prompt),
-    /// A command, which starts a turn only if the model goes on to answer it.
-    Tentative(Prompt),
-    /// The model produced something, and is not done.
-    Progress,
-    /// The model finished its answer. A hook may yet carry the turn on.
-    Answered,
-    End(Outcome),
-    /// A record in a version of the format that paneward cannot read.
-    Unsupported {
-        version: String,
-    },
-}
-
-/// Keeps only what a version number looks like, so that no other text reaches the journal.
-pub(crate) fn version_number(version: &str) -> String {
-    version.chars().take_while(|c| c.is_ascii_digit() || *c == '.').take(24).collect()
-}
-
-impl Fact {
-    pub(crate) fn header(cwd: Option<Cow<str>>, child: bool, version: Option<Cow<str>>) -> Self {
-        Self::Header { cwd: cwd.as_deref().map(Location::from), child, version: version.as_deref().map(version_number) }
-    }
-
-    pub fn unsupported(format: &str, version: &str) -> Self {
-        Self::Unsupported { version: format!("{format} {}", version_number(version)).trim_end().to_owned() }
-    }
-
-    /// It starts a turn, if anything in its log does.
-    pub fn is_start(&self) -> bool {
-        matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(default)]
-pub struct Prompt {
-    pub digest: Option<Digest>,
-    /// The log has the text as typed, so another digest means another typist.
-    pub exact: bool,
-    /// The agent started this turn by itself.
-    pub automatic: bool,
-}
+use crate::model::{Fact, Outcome, Prompt};
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Edge {

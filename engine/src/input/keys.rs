@@ -1,6 +1,6 @@
 //! Turns the bytes that a terminal sends into key classes. The text itself goes no further.
 
-use crate::{Key, Secret, Submit, SubmitKind, Switch};
+use crate::model::{Key, Secret, Submit, SubmitKind, Switch};
 
 /// More than a digest looks at; the rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 128 * 1024;

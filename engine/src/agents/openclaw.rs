@@ -2,8 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Author, Requested, Rows, Surroundings, patched_paths};
 use crate::agents::Environment;
+use crate::formats::writes::{Author, Requested, Rows, Surroundings, patched_paths};
 use crate::json::Json;
 
 static ROWS: Rows = Rows {

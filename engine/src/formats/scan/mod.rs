@@ -8,8 +8,20 @@ use memchr::memchr;
 pub use fields::{Field, Fields};
 use walker::{Verdict, Walker};
 
-use crate::agents::Agent;
-use crate::{Fact, Prompt, Secret, SessionId, Time};
+pub use crate::json::without_bom;
+use crate::model::{Fact, Prompt, Secret, SessionId, Time};
+
+/// Turns the records of one agent's log into facts.
+pub trait RecordParser: Sync {
+    /// The fields that [`Self::read`] and [`Self::timestamp`] look at.
+    fn shape(&self) -> &'static Shape;
+
+    /// Emits the facts that one record states.
+    fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact));
+
+    /// The time that the agent wrote into the record.
+    fn timestamp(&self, record: &Fields) -> Option<Time>;
+}
 
 /// The fields that an agent's records are read by.
 pub struct Shape {
@@ -40,13 +52,8 @@ impl Context {
     }
 }
 
-/// Editors on Windows put a byte-order mark before JSON, which serde_json refuses.
-pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
-
 pub struct Scanner {
-    agent: &'static dyn Agent,
+    agent: &'static dyn RecordParser,
     walker: Walker,
     context: Context,
     fed: u64,
@@ -55,7 +62,7 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(agent: &'static dyn Agent, context: Context) -> Self {
+    pub fn new(agent: &'static dyn RecordParser, context: Context) -> Self {
         Self { agent, walker: Walker::new(agent.shape()), context, fed: 0, whole: 0, malformed: 0 }
     }
 

@@ -2,8 +2,7 @@
 
 use memchr::memmem;
 
-use crate::agents::read_status;
-use crate::{Activity, AgentKind};
+use crate::model::{Activity, AgentKind};
 
 const STATUS: &[u8] = b"\x1b]7501;";
 /// The state comes first in a status sequence, and its message does not matter.
@@ -18,12 +17,17 @@ pub enum Sign {
     Ready(AgentKind),
 }
 
-#[derive(Default)]
 pub struct Signs {
+    ready_signs: Vec<(AgentKind, &'static str)>,
     window: Vec<u8>,
 }
 
 impl Signs {
+    /// `ready_signs` has the output by which each agent shows that it takes input.
+    pub fn new(ready_signs: Vec<(AgentKind, &'static str)>) -> Self {
+        Self { ready_signs, window: Vec::new() }
+    }
+
     pub fn feed(&mut self, output: &[u8]) -> Vec<Sign> {
         let seen = self.window.len();
         self.window.extend_from_slice(output);
@@ -36,9 +40,20 @@ impl Signs {
         let mut signs: Vec<_> = memmem::find_iter(&self.window, STATUS).filter_map(status).map(Sign::Status).collect();
         let is_new =
             |sign: &str| memmem::find(&self.window[seen.saturating_sub(sign.len() - 1)..], sign.as_bytes()).is_some();
-        let ready = AgentKind::with_profiles().filter(|(_, agent)| agent.ready_sign().is_some_and(is_new));
-        signs.extend(ready.map(|(kind, _)| Sign::Ready(kind)));
+        let ready = self.ready_signs.iter().filter(|(_, sign)| is_new(sign));
+        signs.extend(ready.map(|(kind, _)| Sign::Ready(*kind)));
         self.window.drain(..self.window.len().saturating_sub(OVERLAP));
         signs
+    }
+}
+
+/// Reads the parameters of an OSC 7501 status sequence, such as `state=working:app=codex`.
+fn read_status(parameters: &str) -> Option<Activity> {
+    match parameters.split(':').find_map(|pair| pair.strip_prefix("state="))? {
+        "idle" => Some(Activity::Idle),
+        "done" | "error" => Some(Activity::Finished),
+        "working" => Some(Activity::Working),
+        "blocked" => Some(Activity::Blocked),
+        _ => None,
     }
 }

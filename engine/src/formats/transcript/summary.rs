@@ -2,7 +2,7 @@
 
 use super::Format;
 use crate::json::Json;
-use crate::{Location, SessionId, Time};
+use crate::model::{Location, SessionId, Time};
 
 const MAX_TITLE_CHARS: usize = 120;
 

@@ -2,39 +2,15 @@
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use memchr::memmem;
-use serde::{Deserialize, Serialize};
 
-use super::openclaw::OpenClaw;
-use crate::agents::Environment;
 use crate::json::{Json, Tape};
-use crate::{AgentKind, Location, Time};
+use crate::model::{Location, Time, Write};
 
 const DEPTH: usize = 6;
 /// Indexing a value takes 12 bytes, so a line with more than this many is not read.
 const MAX_VALUES: usize = 2 << 20;
 /// A longer path is no file's.
 const MAX_PATH_BYTES: usize = 4096;
-
-/// A request to write a file. Whether it succeeded is not consulted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(default)]
-pub struct Write {
-    pub agent: String,
-    pub session: String,
-    pub parent: Option<String>,
-    pub at: Option<Time>,
-    /// Absolute, and without symbolic links by the time that the engine gets it.
-    pub path: Location,
-    pub cwd: Option<Location>,
-    /// As the log names it.
-    pub branch: Option<String>,
-    /// A hash of the call, and its record's position. Together they tell a write that is read again.
-    pub mark: u32,
-    pub position: u64,
-    /// Its log has been rewritten, so positions have moved.
-    pub is_reread: bool,
-}
 
 /// What a log's earlier records have said.
 #[derive(Clone, Default)]
@@ -80,15 +56,6 @@ pub trait Author: Sync {
 
     /// The writes that a record requests. It also notes what the record says of its surroundings.
     fn requests<'a>(&self, record: Json<'a>, surroundings: &mut Surroundings) -> Vec<Requested<'a>>;
-}
-
-/// Each with its name, and its home in an environment.
-pub fn authors(
-    environment: Environment,
-) -> impl Iterator<Item = (&'static str, &'static dyn Author, Option<Utf8PathBuf>)> {
-    let agents =
-        AgentKind::with_profiles().map(|(kind, agent)| (kind.name(), agent as &dyn Author, agent.home(environment)));
-    agents.chain([("openclaw", &OpenClaw as &dyn Author, OpenClaw::home(environment))])
 }
 
 /// The files that an `apply_patch` text names.

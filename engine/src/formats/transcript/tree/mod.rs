@@ -8,9 +8,9 @@ use std::ops::Range;
 use super::edit::truncate;
 use super::records::{Damage, Record};
 use super::{Diagnosis, Edit, Effect, Finding, Messages, Mode, NoRewind, Outline, Rewind, TurnStart};
-use crate::interner::Interner;
+use crate::formats::interner::Interner;
 use crate::json::Json;
-use crate::{SessionId, Time};
+use crate::model::{SessionId, Time};
 
 /// The key that marks a record which a repair has added.
 const MARK: &str = "paneward";

@@ -6,41 +6,11 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Format, Role, text_of};
-use crate::agents::Agent;
+use crate::formats::scan::{Context, RecordParser, Scanner};
+use crate::formats::turns::{Counter, Edge};
 use crate::json::Json;
-use crate::log::Log;
-use crate::scan::{Context, Scanner};
-use crate::turns::{Counter, Edge};
-use crate::{Cursor, Digest, Fact, Outcome, Place, Secret, SessionId};
-
-/// Where a turn is in its conversation's log.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct TurnPosition {
-    pub place: Place,
-    pub session: SessionId,
-    /// How far the log had been read when the turn was announced.
-    pub cursor: Cursor,
-    /// How many turns began after this one and before the cursor.
-    pub later_turns: u32,
-    /// The digest that its logged prompt must have, if that is known.
-    pub digest: Option<Digest>,
-}
-
-impl TurnPosition {
-    /// `later_turns` counts the later turns that have already been taken out of the log's unclaimed ones.
-    pub(crate) fn new(session: &SessionId, log: &Log, digest: Option<Digest>, later_turns: usize) -> Option<Self> {
-        Some(Self {
-            place: log.place.clone(),
-            session: session.clone(),
-            cursor: log.cursor.clone()?,
-            later_turns: u32::try_from(later_turns + log.unclaimed.len()).ok()?,
-            digest,
-        })
-    }
-}
+use crate::model::{Digest, Fact, Outcome, Secret, TurnPosition};
 
 /// A turn that began before the cursor, and so may be the wanted one.
 struct Candidate {
@@ -69,7 +39,7 @@ pub struct TurnFinder<'a> {
 impl<'a> TurnFinder<'a> {
     /// `outcome` is how the turn was announced to have ended. `is_from_start` says that no record is skipped.
     pub fn new(
-        agent: &'static dyn Agent,
+        agent: &'static dyn RecordParser,
         secret: Secret,
         position: &'a TurnPosition,
         outcome: Outcome,

@@ -11,9 +11,9 @@ use serde_json::json;
 use super::edit::{splice, truncate};
 use super::records::{Damage, Record};
 use super::{Base, Diagnosis, Edit, Effect, Finding, Messages, Mode, NoRewind, Outline, Piece, Rewind, TurnStart};
-use crate::interner::hash;
+use crate::formats::interner::hash;
 use crate::json::Json;
-use crate::{SessionId, Time};
+use crate::model::{SessionId, Time};
 
 /// The key under which a message that had to be appended names the offset of its echo.
 const RECOVERS: &str = "paneward_recovers";

@@ -7,9 +7,9 @@ use super::records::{Damage, Record};
 use super::{
     Diagnosis, Edit, Effect, Finding, Incomplete, Messages, Mode, NoRewind, Outline, Piece, Rewind, TurnStart, text_of,
 };
-use crate::interner::Interner;
+use crate::formats::interner::Interner;
 use crate::json::Json;
-use crate::{Digest, Secret, SessionId};
+use crate::model::{Digest, Secret, SessionId};
 
 const NO_RESULT: &str = "The session was interrupted before this tool returned. Whether it took effect is unknown.";
 const NO_REPLY: &str =
@@ -74,7 +74,7 @@ pub(crate) fn is_reminder(content: Json) -> bool {
 }
 
 fn fingerprint(digest: &Digest) -> u64 {
-    crate::interner::hash(digest.as_str().as_bytes())
+    crate::formats::interner::hash(digest.as_str().as_bytes())
 }
 
 impl Sequence {

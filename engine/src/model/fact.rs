@@ -1,0 +1,90 @@
+//! What the records of a log say about turns, in the same terms for every agent.
+//!
+//! The journal stores these types by position. Add a variant at the end of its enum; any other
+//! change needs a new journal version.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, Location};
+
+/// What a record means, whichever agent wrote it. Stored in the journal by position.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// Whose conversation this is. `child` marks a sub-agent or a background fork.
+    Header {
+        cwd: Option<Location>,
+        child: bool,
+        version: Option<String>,
+    },
+    /// The record that starts a turn.
+    Start(Prompt),
+    /// Likewise, where the prompt, if there is one, has a record of its own.
+    Opening,
+    /// A prompt in a format that may not mark its turn starts. It starts a turn unless this log
+    /// is known to mark them.
+    Unmarked(Prompt),
+    /// A command, which starts a turn only if the model goes on to answer it.
+    Tentative(Prompt),
+    /// The model produced something, and is not done.
+    Progress,
+    /// The model finished its answer. A hook may yet carry the turn on.
+    Answered,
+    End(Outcome),
+    /// A record in a version of the format that paneward cannot read.
+    Unsupported {
+        version: String,
+    },
+}
+
+impl Fact {
+    pub(crate) fn header(cwd: Option<Cow<str>>, child: bool, version: Option<Cow<str>>) -> Self {
+        Self::Header { cwd: cwd.as_deref().map(Location::from), child, version: version.as_deref().map(version_number) }
+    }
+
+    pub fn unsupported(format: &str, version: &str) -> Self {
+        Self::Unsupported { version: format!("{format} {}", version_number(version)).trim_end().to_owned() }
+    }
+
+    /// It starts a turn, if anything in its log does.
+    pub fn is_start(&self) -> bool {
+        matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_))
+    }
+}
+
+/// Keeps only what a version number looks like, so that no other text reaches the journal.
+pub(crate) fn version_number(version: &str) -> String {
+    version.chars().take_while(|c| c.is_ascii_digit() || *c == '.').take(24).collect()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(default)]
+pub struct Prompt {
+    pub digest: Option<Digest>,
+    /// The log has the text as typed, so another digest means another typist.
+    pub exact: bool,
+    /// The agent started this turn by itself.
+    pub automatic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Interrupted,
+    Failed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+        }
+    }
+}
