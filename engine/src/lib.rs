@@ -21,6 +21,7 @@ pub mod json;
 mod landmark;
 pub mod ledger;
 mod lifecycle;
+mod linking;
 pub mod links;
 mod log;
 mod model;

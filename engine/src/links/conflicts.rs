@@ -1,13 +1,11 @@
-//! Two running panes that write the very same file are about to undo each other's work.
+//! Finds two running panes that write the very same file, and so are about to undo each other's work.
 
 use serde::{Deserialize, Serialize};
 
-use super::Links;
-use super::index::Lane;
-use crate::reducer::Step;
-use crate::{Location, PaneName, SessionId, What};
+use super::index::WriteSeries;
+use crate::model::{Location, PaneName, SessionId, Time};
 
-/// Past this many, the oldest is forgotten, and may be reported again.
+/// Past this many conflicts the oldest is forgotten, and may be reported again.
 const MAX_CONFLICTS: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -17,61 +15,63 @@ pub struct Conflict {
     pub path: Location,
 }
 
-impl Links {
-    pub(crate) fn forget_pane(&mut self, name: &PaneName) {
-        self.conflicts.retain(|it| it.pane != *name && it.with != *name);
+impl Conflict {
+    fn involves(&self, pane: &PaneName) -> bool {
+        self.pane == *pane || self.with == *pane
+    }
+}
+
+/// The conflicts that have been reported, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(transparent)]
+pub(super) struct Conflicts(Vec<Conflict>);
+
+impl Conflicts {
+    /// Returns false if the conflict was known already.
+    pub(super) fn insert(&mut self, conflict: &Conflict) -> bool {
+        if self.0.contains(conflict) {
+            return false;
+        }
+        let excess = (self.0.len() + 1).saturating_sub(MAX_CONFLICTS);
+        self.0.drain(..excess);
+        self.0.push(conflict.clone());
+        true
     }
 
-    /// As one of the two panes sees them.
-    pub(crate) fn conflicts_of(&self, name: &PaneName) -> impl Iterator<Item = Conflict> {
-        self.conflicts.iter().filter(move |it| it.pane == *name || it.with == *name).map(move |it| {
-            let with = if it.pane == *name { &it.with } else { &it.pane };
-            Conflict { pane: name.clone(), with: with.clone(), path: it.path.clone() }
+    pub(super) fn forget_pane(&mut self, pane: &PaneName) {
+        self.0.retain(|conflict| !conflict.involves(pane));
+    }
+
+    pub(super) fn of_pane(&self, pane: &PaneName) -> impl Iterator<Item = Conflict> {
+        self.0.iter().filter(move |conflict| conflict.involves(pane)).map(move |conflict| {
+            let other = if conflict.pane == *pane { &conflict.with } else { &conflict.pane };
+            Conflict { pane: pane.clone(), with: other.clone(), path: conflict.path.clone() }
         })
     }
 }
 
-impl Lane {
-    fn conversation(&self) -> &str {
-        self.parent.as_ref().unwrap_or(&self.session)
-    }
-}
-
-impl Step<'_> {
-    pub(super) fn find_conflicts(&mut self, file: &str) {
-        let lanes = self.engine.links.index.files.get(file).into_iter().flatten();
-        let held: Vec<_> =
-            lanes.filter_map(|lane| Some((self.engine.pane_of(&lane.conversation().into())?, lane))).collect();
-        let mut found = Vec::new();
-        for (pane, lane) in &held {
-            let rivals = held.iter().filter(|(with, other)| {
-                with < pane && (lane.clashes(other, self.now) || other.clashes(lane, self.now))
-            });
-            found.extend(rivals.map(|(with, _)| Conflict {
-                pane: (*pane).clone(),
-                with: (*with).clone(),
-                path: lane.path.clone(),
-            }));
+/// The conflicts among the writes to one file.
+pub(super) fn find<'a>(
+    writes_to_file: &[WriteSeries],
+    now: Time,
+    pane_of: impl Fn(&SessionId) -> Option<&'a PaneName>,
+) -> Vec<Conflict> {
+    let mut in_panes = Vec::new();
+    for series in writes_to_file {
+        if let Some(pane) = pane_of(&series.top_level_session().into()) {
+            in_panes.push((pane, series));
         }
-        for conflict in found {
-            let known = &mut self.engine.links.conflicts;
-            if !known.contains(&conflict) {
-                known.drain(..known.len().saturating_sub(MAX_CONFLICTS - 1));
-                known.push(conflict.clone());
-                self.decide(&conflict.pane, What::WriteConflict { with: conflict.with, path: conflict.path });
+    }
+
+    let mut conflicts = Vec::new();
+    for &(pane, series) in &in_panes {
+        for &(other_pane, other) in &in_panes {
+            // Ordering the names takes each pair of panes once, and no pane with itself.
+            if other_pane < pane && (series.clashes_with(other, now) || other.clashes_with(series, now)) {
+                conflicts.push(Conflict { pane: pane.clone(), with: other_pane.clone(), path: series.path().clone() });
             }
         }
     }
-
-    /// A first turn's writes may be read before its pane is bound.
-    pub(crate) fn find_conflicts_of(&mut self, session: &SessionId) {
-        let files = self
-            .engine
-            .links
-            .index
-            .files
-            .iter()
-            .filter(|(_, lanes)| lanes.len() > 1 && lanes.iter().any(|it| it.conversation() == session.as_str()));
-        files.map(|(file, _)| file.clone()).collect::<Vec<_>>().iter().for_each(|file| self.find_conflicts(file));
-    }
+    conflicts
 }

@@ -1,154 +1,251 @@
-//! The recent writes to each file.
+//! Keeps the recent writes to each file, and matches each new write against those of other agents.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HORIZON, Match, WINDOW, Worktree, Write};
-use crate::{Location, Millis, Time};
+use super::pairs::Match;
+use super::workspaces::Worktree;
+use crate::model::{Location, Millis, SessionId, Time, Write};
+
+/// Two writes this close together match.
+pub const WINDOW: Millis = 30 * 60_000;
+/// An older write is not read. Logs are read in any order, so the index keeps writes for this long too.
+pub const HORIZON: Millis = 48 * 3_600_000;
 
 const MAX_WRITES: usize = 100_000;
+/// How often writes past the horizon are evicted.
 const SWEEP_EVERY: Millis = 3_600_000;
+
+/// What the index keeps of one write. It is stored as an array of three numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(from = "(Millis, u32, u64)", into = "(Millis, u32, u64)")]
+struct IndexedWrite {
+    at: Time,
+    mark: u32,
+    position: u64,
+}
+
+impl IndexedWrite {
+    fn is_same_as(&self, write: &Write) -> bool {
+        self.mark == write.mark && (self.position == write.position || write.is_reread)
+    }
+}
+
+impl From<(Millis, u32, u64)> for IndexedWrite {
+    fn from((at, mark, position): (Millis, u32, u64)) -> Self {
+        Self { at: Time(at), mark, position }
+    }
+}
+
+impl From<IndexedWrite> for (Millis, u32, u64) {
+    fn from(write: IndexedWrite) -> Self {
+        (write.at.0, write.mark, write.position)
+    }
+}
 
 /// One session's writes to one copy of a file, on one branch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(super) struct Lane {
+pub(super) struct WriteSeries {
     agent: String,
-    pub session: String,
-    /// For a sub-agent, the conversation that it works for.
-    pub parent: Option<String>,
-    pub path: Location,
+    session: String,
+    /// For a sub-agent, the session that it works for.
+    parent: Option<String>,
+    path: Location,
     branch: Option<String>,
-    /// The time, the mark and the position of each, in the order of time.
-    writes: Vec<(Millis, u32, u64)>,
+    /// In order of time.
+    writes: Vec<IndexedWrite>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(super) struct Index {
-    pub files: BTreeMap<String, Vec<Lane>>,
-    writes: usize,
-    /// Earlier writes have been evicted, and would be counted twice if they were taken again.
-    floor: Time,
-}
-
-pub(super) struct Insertion {
-    /// `None` for a write that was not taken: it is known already, is too old, or found no room.
-    pub matches: Option<Vec<Match>>,
-    /// For lack of room, the write or others within its window are not in the index.
-    pub may_miss_partners: bool,
-}
-
-/// The same for a file in each worktree of a repository.
-pub(super) fn file_key(path: &Location, worktree: Option<&Worktree>) -> String {
-    let inside = worktree.and_then(|it| Some((&it.repository, path.path().strip_prefix(it.root.path()).ok()?)));
-    inside.map_or(path.to_string(), |(repository, rest)| format!("{repository}//{rest}"))
-}
-
-impl Lane {
+impl WriteSeries {
+    /// The series that a write belongs to, with no writes in it.
     pub(super) fn of(write: &Write, branch: Option<String>) -> Self {
         let Write { agent, session, parent, path, .. } = write.clone();
         Self { agent, session, parent, path, branch, writes: Vec::new() }
     }
 
-    fn is_comparable(&self, other: &Self) -> bool {
+    pub(super) fn path(&self) -> &Location {
+        &self.path
+    }
+
+    /// The session that a pane would hold: a sub-agent's parent, or else the writer itself.
+    pub(super) fn top_level_session(&self) -> &str {
+        self.parent.as_ref().unwrap_or(&self.session)
+    }
+
+    /// Whether this series has a recent last write, and `other` wrote the same copy within the window of it.
+    pub(super) fn clashes_with(&self, other: &Self, now: Time) -> bool {
+        let Some(latest) = self.writes.last() else { return false };
+        now - latest.at <= WINDOW && self.path == other.path && !other.writes_near(latest.at).is_empty()
+    }
+
+    fn has_same_writer(&self, other: &Self) -> bool {
+        self.agent == other.agent && self.session == other.session
+    }
+
+    fn is_same_series(&self, other: &Self) -> bool {
+        self.has_same_writer(other) && self.path == other.path && self.branch == other.branch
+    }
+
+    /// Only different agents pair up. They must be on one branch or, if a branch is unknown, write the same copy.
+    fn can_pair_with(&self, other: &Self) -> bool {
+        if self.agent == other.agent || self.session == other.session {
+            return false;
+        }
         match (&self.branch, &other.branch) {
-            (Some(own), Some(other)) => own == other,
+            (Some(own_branch), Some(other_branch)) => own_branch == other_branch,
             _ => self.path == other.path,
         }
     }
 
-    fn near(&self, at: Millis) -> &[(Millis, u32, u64)] {
-        let start = self.writes.partition_point(|write| write.0 < at.saturating_sub(WINDOW));
-        &self.writes[start..self.writes.partition_point(|write| write.0 <= at.saturating_add(WINDOW))]
+    fn writes_near(&self, at: Time) -> &[IndexedWrite] {
+        let start = self.writes.partition_point(|write| write.at < at - WINDOW);
+        let end = self.writes.partition_point(|write| write.at <= at + WINDOW);
+        &self.writes[start..end]
     }
 
-    /// Whether its latest write, if that is recent, has one of the other's within the window.
-    pub(super) fn clashes(&self, other: &Self, now: Time) -> bool {
-        let latest = self.writes.last().map(|write| write.0).filter(|&at| now - Time(at) <= WINDOW);
-        self.path == other.path && latest.is_some_and(|at| !other.near(at).is_empty())
-    }
-
-    fn pair(&self, other: &Self, at: Time) -> Option<Match> {
-        let near = other.near(at.0);
-        let (first, last) = (Time(near.first()?.0), Time(near.last()?.0));
-        let [a, b] = if self.session < other.session { [self, other] } else { [other, self] };
-        let later = [(at, &self.path), (first, &other.path)].into_iter().max()?;
+    /// Matches a write of this series, made at `at`, against `other`. The caller fills in the workspace.
+    fn match_write(&self, at: Time, other: &Self) -> Option<Match> {
+        let partners = other.writes_near(at);
+        let earliest_partner = partners.first()?.at;
+        let latest_partner = partners.last()?.at;
+        // The earliest match takes its time and its path from the later of its two writes.
+        let (first, path) = std::cmp::max((at, &self.path), (earliest_partner, &other.path));
+        let ordered = if self.session < other.session { [self, other] } else { [other, self] };
         Some(Match {
-            sessions: [a.session.clone(), b.session.clone()],
-            agents: [a.agent.clone(), b.agent.clone()],
-            count: near.len() as u64,
-            first: later.0,
-            last: at.max(last),
-            path: later.1.clone(),
+            sessions: ordered.map(|series| series.session.clone()),
+            agents: ordered.map(|series| series.agent.clone()),
+            count: partners.len() as u64,
+            first,
+            last: at.max(latest_partner),
+            path: path.clone(),
             workspace: Location::default(),
-            branch: self.branch.clone().or(other.branch.clone()),
+            branch: self.branch.clone().or_else(|| other.branch.clone()),
         })
+    }
+
+    fn add(&mut self, write: IndexedWrite) {
+        let position = self.writes.partition_point(|earlier| earlier.at <= write.at);
+        self.writes.insert(position, write);
     }
 }
 
+/// The key of a file in the index. It is the same for the file's copy in each worktree of a repository.
+pub(super) fn file_key(path: &Location, worktree: Option<&Worktree>) -> String {
+    if let Some(worktree) = worktree
+        && let Ok(relative) = path.path().strip_prefix(worktree.root.path())
+    {
+        return format!("{}//{relative}", worktree.repository);
+    }
+    path.to_string()
+}
+
+pub(super) enum Insertion {
+    Added {
+        matches: Vec<Match>,
+        /// Writes within its window have been evicted for lack of room.
+        may_miss_partners: bool,
+    },
+    /// The write is known already, or is past the horizon.
+    Ignored,
+    NoRoom,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(super) struct Index {
+    /// By [`file_key`].
+    files: BTreeMap<String, Vec<WriteSeries>>,
+    /// How many writes `files` holds in all.
+    writes: usize,
+    /// Writes before this time have been evicted, and would be counted twice if they were added again.
+    floor: Time,
+}
+
 impl Index {
-    pub(super) fn insert(&mut self, file: &str, lane: &Lane, write: &Write, now: Time) -> Insertion {
-        let at = write.at.unwrap_or(now);
-        if now - HORIZON - WINDOW > self.floor + SWEEP_EVERY {
-            self.evict_before(now - HORIZON - WINDOW);
-        }
-        let own_lanes = self
-            .files
-            .get(file)
-            .into_iter()
-            .flatten()
-            .filter(|it| it.session == lane.session && it.agent == lane.agent);
-        let is_same = |&(_, mark, position): &(Millis, u32, u64)| {
-            mark == write.mark && (position == write.position || write.is_reread)
-        };
-        if at < now - HORIZON || own_lanes.flat_map(|it| &it.writes).any(is_same) {
-            return Insertion { matches: None, may_miss_partners: false };
-        }
-        if at < self.floor || self.writes >= MAX_WRITES && !self.make_room(at) {
-            return Insertion { matches: None, may_miss_partners: true };
-        }
-        let lanes = self.files.entry(file.into()).or_default();
-        let others =
-            lanes.iter().filter(|it| it.agent != lane.agent && it.session != lane.session && it.is_comparable(lane));
-        let matches = others.filter_map(|other| lane.pair(other, at)).collect();
-        let is_own = |it: &Lane| {
-            (&it.agent, &it.session, &it.path, &it.branch) == (&lane.agent, &lane.session, &lane.path, &lane.branch)
-        };
-        let index = lanes.iter().position(is_own).unwrap_or(lanes.len());
-        lanes.extend((index == lanes.len()).then(|| lane.clone()));
-        let writes = &mut lanes[index].writes;
-        writes.insert(writes.partition_point(|earlier| earlier.0 <= at.0), (at.0, write.mark, write.position));
-        self.writes += 1;
-        // Eviction by age alone leaves the floor below the window of any write that is taken.
-        Insertion { matches: Some(matches), may_miss_partners: at - WINDOW < self.floor }
+    pub(super) fn series_of(&self, file: &str) -> &[WriteSeries] {
+        self.files.get(file).map_or(&[], Vec::as_slice)
     }
 
-    /// Evicts the oldest tenth, unless that would take writes that tie with the rest.
-    /// Says whether there is room now.
-    fn make_room(&mut self, at: Time) -> bool {
-        if at <= self.floor {
-            return false;
+    pub(super) fn files_shared_by(&self, session: &SessionId) -> Vec<String> {
+        let mut shared = Vec::new();
+        for (file, all_series) in &self.files {
+            if all_series.len() > 1 && all_series.iter().any(|series| series.top_level_session() == session.as_str()) {
+                shared.push(file.clone());
+            }
         }
-        let mut times: Vec<_> =
-            self.files.values().flatten().flat_map(|lane| &lane.writes).map(|write| write.0).collect();
+        shared
+    }
+
+    /// Adds `write` to its `series` of `file`, and matches it against the file's other series.
+    pub(super) fn insert(&mut self, file: &str, series: &WriteSeries, write: &Write, now: Time) -> Insertion {
+        let oldest_needed = now - HORIZON - WINDOW;
+        if oldest_needed > self.floor + SWEEP_EVERY {
+            self.evict_before(oldest_needed);
+        }
+
+        let at = write.at.unwrap_or(now);
+        if at < now - HORIZON || self.contains(file, series, write) {
+            return Insertion::Ignored;
+        }
+        if at < self.floor {
+            return Insertion::NoRoom;
+        }
+        if self.is_full() {
+            self.make_room(at);
+        }
+        if self.is_full() {
+            return Insertion::NoRoom;
+        }
+
+        let all_series = self.files.entry(file.into()).or_default();
+        let partners = all_series.iter().filter(|other| series.can_pair_with(other));
+        let matches = partners.filter_map(|other| series.match_write(at, other)).collect();
+
+        let own = all_series.iter().position(|known| known.is_same_series(series)).unwrap_or_else(|| {
+            all_series.push(series.clone());
+            all_series.len() - 1
+        });
+        all_series[own].add(IndexedWrite { at, mark: write.mark, position: write.position });
+        self.writes += 1;
+
+        // Eviction by age alone leaves the floor below the window of any write that is added.
+        Insertion::Added { matches, may_miss_partners: at - WINDOW < self.floor }
+    }
+
+    fn is_full(&self) -> bool {
+        self.writes >= MAX_WRITES
+    }
+
+    fn contains(&self, file: &str, series: &WriteSeries, write: &Write) -> bool {
+        let of_same_writer = self.series_of(file).iter().filter(|known| known.has_same_writer(series));
+        of_same_writer.flat_map(|known| &known.writes).any(|known| known.is_same_as(write))
+    }
+
+    /// Evicts about the oldest tenth of the writes, to make room for one that was made at `at`.
+    fn make_room(&mut self, at: Time) {
+        if at <= self.floor {
+            return;
+        }
+        let all_writes = self.files.values().flatten().flat_map(|series| &series.writes);
+        let mut times: Vec<Time> = all_writes.map(|write| write.at).collect();
         let tenth = times.len() / 10;
         let (_, &mut cut, _) = times.select_nth_unstable(tenth);
-        // Ties go only once they are out of the window.
-        let cut = if at - Time(cut) > WINDOW { Time(cut) + 1 } else { Time(cut) };
+        // Any number of writes may be at exactly the cut, so those go only once they are out of the window.
+        let cut = if at - cut > WINDOW { cut + 1 } else { cut };
         self.evict_before(cut.min(at));
-        self.writes < MAX_WRITES
     }
 
     fn evict_before(&mut self, floor: Time) {
         self.floor = self.floor.max(floor);
-        self.files.retain(|_, lanes| {
-            lanes.retain_mut(|lane| {
-                self.writes -=
-                    lane.writes.drain(..lane.writes.partition_point(|write| write.0 < floor.0)).len().min(self.writes);
-                !lane.writes.is_empty()
-            });
-            !lanes.is_empty()
+        self.files.retain(|_, all_series| {
+            for series in all_series.iter_mut() {
+                let evicted = series.writes.partition_point(|write| write.at < floor);
+                series.writes.drain(..evicted);
+                self.writes = self.writes.saturating_sub(evicted);
+            }
+            all_series.retain(|series| !series.writes.is_empty());
+            !all_series.is_empty()
         });
     }
 }
