@@ -46,7 +46,7 @@ fn a_tmux_client_gets_the_message_as_text() {
     configure(&rig, "[alerts]\ntmux = true\nmerge_ms = 0\n");
     let mut command = std::process::Command::new("tmux");
     let client =
-        crate::window::Window::open(command.envs(&rig.environment).env("TERM", "xterm").current_dir(&rig.project), "");
+        crate::rig::Window::open(command.envs(&rig.environment).env("TERM", "xterm").current_dir(&rig.project), "");
     client.see("[0]");
     rig.agent("#(x) %d", "claude").ask("one");
     until(|| (!client.raw().contains("paneward: #(x) %d: turn 1 completed")).then(|| client.screen().contents()));

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::rig::Window;
 use crate::rig::{BINARY, ID, Rig, project_file};
-use crate::window::Window;
 
 /// These stay until the user leaves them, and show this.
 const INTERACTIVE: [(&str, &str); 2] = [("paneward run --", ">"), ("paneward top", "q quit")];

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::repair::BROKEN;
 use crate::rig::{ID, Rig, steady};
-use crate::turns::{opencode_store, sample};
+use crate::stored_turns::{opencode_store, sample};
 
 fn home() -> Rig {
     let rig = Rig::new();

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::rig::{BINARY, ID, Rig, project_file, steady};
-use crate::turns::sample;
+use crate::stored_turns::sample;
 
 #[test]
 fn cases() {

@@ -11,7 +11,7 @@ use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use crate::rig::{Ran, Rig, project_file, until};
-use crate::turns::{opencode_store, sample};
+use crate::stored_turns::{opencode_store, sample};
 
 fn append(path: &Utf8Path, record: &Value) {
     fs::create_dir_all(path.parent().expect("a parent")).expect("room");
@@ -141,7 +141,7 @@ fn what_cannot_be_read_is_a_finding_until_it_can() {
     let rig = Rig::new();
     busy_day(&rig, 1, 1);
     let (log, folder) = (rig.home.join(".claude/projects/p/c9.jsonl"), rig.home.join(".claude/projects/loop"));
-    crate::stores::special_files::make_fifo(&log);
+    crate::special_files::make_fifo(&log);
     assert_incomplete(&rig, "c9.jsonl: it is not a regular file");
     fs::remove_file(&log).unwrap();
     std::os::unix::fs::symlink(&folder, &folder).unwrap();

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use crate::rig::{BINARY, ID, Rig, project_file, steady};
-use crate::turns::{opencode_store, sample};
+use crate::stored_turns::{opencode_store, sample};
 
 pub const BROKEN: &str = r#"{"role": "user", "content": "one"}
 {"role": "assistant", "content": "ok"}
@@ -134,7 +134,7 @@ fn a_live_writer_is_refused_in_a_pane_or_out_of_one() {
         let rig = Rig::new().with("STAND_IN_ID", ID);
         let mut alone = Command::new(rig.home.join("bin").join(agent));
         alone.envs(&rig.environment).current_dir(&rig.project);
-        let window = if is_in_pane { rig.agent("a", agent) } else { crate::window::Window::open(&alone, "") };
+        let window = if is_in_pane { rig.agent("a", agent) } else { crate::rig::Window::open(&alone, "") };
         window.see(">").ask("one");
         window.ask("two");
         let refused = rig.run(&["rewind", ID, "--to", "1"]);

@@ -159,7 +159,7 @@ fn a_conversation_that_is_open_elsewhere_gets_no_second_writer() {
     let _twin = rig.agent("b", "claude --continue");
     rig.crash();
     let mut by_hand = std::process::Command::new(rig.home.join("bin/claude"));
-    let outside = crate::window::Window::open(
+    let outside = crate::rig::Window::open(
         by_hand.args(["--resume", &session]).envs(&rig.environment).current_dir(&rig.project),
         "",
     );

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::launches::{golden, only_holder};
+use crate::launch_records::{golden, only_holder};
 use crate::restore::{of_process, working};
 use crate::rig::{Rig, until};
 

@@ -123,7 +123,7 @@ fn a_birth_that_a_stranger_could_explain_binds_nothing() {
     types(&rig, "%0", "amplifier", ">");
     rig.settle("amplifier-1", json!({"running": true}));
     let mut command = Command::new(rig.home.join("bin/amplifier"));
-    let stranger = crate::window::Window::open(command.envs(&rig.environment).current_dir(&rig.project), "");
+    let stranger = crate::rig::Window::open(command.envs(&rig.environment).current_dir(&rig.project), "");
     stranger.see(">").ask("not yours");
     until(|| rig.decided("session.ambiguous", "pane").is_empty().then(|| "no report".into()));
     assert_eq!(rig.pane("amplifier-1")["session"], Value::Null);

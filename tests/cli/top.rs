@@ -3,8 +3,8 @@
 use rustix::process::Signal;
 use serde_json::json;
 
+use crate::rig::Window;
 use crate::rig::{Rig, signal, until};
-use crate::window::Window;
 
 fn top(rig: &Rig) -> Window {
     let mut command = std::process::Command::new("sh");

@@ -1,5 +1,7 @@
 //! A throwaway home, and paneward in it.
 
+mod window;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::{Command, Stdio};
@@ -9,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::window::Window;
+pub use window::Window;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_paneward");
 pub const ID: &str = "1326337c-f0fb-49ff-9ff6-06722c5e0bab";

@@ -1,8 +1,5 @@
 //! Following Codex's and OpenCode's stores live, with the test as their writer.
 
-mod journal;
-pub mod special_files;
-
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -10,9 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
+use crate::rig::Window;
 use crate::rig::{ID, Rig};
-use crate::turns::{opencode_store, sample};
-use crate::window::Window;
+use crate::stored_turns::{opencode_store, sample};
 
 const SESSION: &str = "ses_live";
 

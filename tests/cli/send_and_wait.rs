@@ -13,8 +13,8 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::rig::{ID, Rig, signal, steady, until};
+use crate::stored_turns::{opencode_store, sample};
 use crate::tmux::{self, tmux, types};
-use crate::turns::{opencode_store, sample};
 
 #[test]
 fn a_send_right_after_launch_is_submitted_once_the_agent_is_ready() {

@@ -41,7 +41,7 @@ fn no_turn_end_is_lost_or_repeated_however_often_the_daemon_is_killed() {
         .map(|n| (n, rig.agent(&name(n), ["amplifier", "claude", "codex"][n as usize % 3])))
         .collect();
     let turns: Vec<u64> = std::thread::scope(|scope| {
-        let work = |(n, window): &(u64, crate::window::Window)| {
+        let work = |(n, window): &(u64, crate::rig::Window)| {
             let (mut dice, mut turns) = (fastrand::Rng::with_seed(*n), 0);
             while turns == 0 || !is_over.load(Ordering::Relaxed) {
                 turns += 1;

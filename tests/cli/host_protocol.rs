@@ -7,8 +7,8 @@ use std::process::Command;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
+use crate::rig::Window;
 use crate::rig::{BINARY, Rig, project_file, until};
-use crate::window::Window;
 
 struct Host(BufReader<UnixStream>);
 

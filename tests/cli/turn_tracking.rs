@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use crate::rig::Window;
 use crate::rig::{ID, Rig, until};
-use crate::window::Window;
 
 #[test]
 fn each_agent_is_bound_and_its_turns_are_counted() {

@@ -8,8 +8,8 @@ use camino::Utf8PathBuf;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::crashes::in_namespace;
-use crate::launches::{golden, only_holder};
+use crate::launch_records::{golden, only_holder};
+use crate::resource_limits::in_namespace;
 use crate::restore::{remembers, working};
 use crate::rig::{ID, Rig, signal, until};
 

@@ -6,9 +6,9 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::restore::remembers;
+use crate::rig::Window;
 use crate::rig::{Rig, signal, until};
 use crate::tmux::{layout, rig, start, tmux, types};
-use crate::window::Window;
 
 /// Longer than an agent takes to leave `status`.
 const SLOW_PROCESS: Duration = Duration::from_secs(3);
