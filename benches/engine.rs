@@ -3,10 +3,9 @@
 use camino::Utf8Path;
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use paneward_engine::transcript::Messages;
 use paneward_engine::{
-    Activity, AgentKind, Batch, Claim, Cursor, Engine, Event, Fact, HostEvent, Input, Key, Occupancy, Outcome, Process,
-    Prompt, Report, Secret, Submit, SubmitKind, Time,
+    Activity, AgentKind, Batch, Claim, Cursor, Engine, Event, Fact, HostEvent, Input, Key, Messages, Occupancy,
+    Outcome, Process, Prompt, Report, Secret, Submit, SubmitKind, Time,
 };
 use paneward_replay::journal::{Journal, Limits};
 

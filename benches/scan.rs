@@ -3,7 +3,7 @@
 use divan::counter::BytesCount;
 use divan::{Bencher, black_box};
 use paneward_engine::AgentKind;
-use paneward_engine::scan::{Context, Scanner};
+use paneward_engine::formats::scan::{Context, Scanner};
 use serde_json::json;
 
 const LOGS: [&str; 4] = ["amplifier", "amplifier, large payloads", "claude", "codex"];
@@ -32,7 +32,11 @@ fn measure(bencher: Bencher, name: &str, count: impl Fn(&[u8]) -> usize + Sync) 
 
 #[divan::bench(args = LOGS, sample_count = 10)]
 fn scanner(bencher: Bencher, name: &str) {
-    let agent = name.split(',').next().and_then(|kind| kind.parse::<AgentKind>().ok()?.profile()).expect("an agent");
+    let agent = name
+        .split(',')
+        .next()
+        .and_then(|kind| paneward_engine::agents::profile(kind.parse::<AgentKind>().ok()?))
+        .expect("an agent");
     measure(bencher, name, |log| {
         let (mut scanner, mut facts) = (Scanner::new(agent, Context::default()), 0);
         log.chunks(CHUNK_BYTES).for_each(|chunk| scanner.feed(chunk, &mut |_, _| facts += 1));

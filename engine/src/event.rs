@@ -10,7 +10,7 @@ use crate::links::Worktree;
 use crate::model::{Activity, Claim, Cursor, Key, Messages, Process, Write};
 use crate::restore::{Obstacle, Survey};
 use crate::verify::Snapshot;
-use crate::{AgentKind, Fact, HolderId, Location, PaneName, PaneRecord, Place, SessionId, Time};
+use crate::{AgentKind, Fact, HolderId, Location, PaneName, PaneRecord, SessionFolder, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -33,14 +33,14 @@ pub enum Input {
     },
     /// A place's recently active conversations.
     Listed {
-        place: Place,
+        place: SessionFolder,
         sessions: Vec<Sighting>,
         /// How many processes of this agent run there outside any pane, if the driver counted.
         outsiders: Option<u32>,
     },
     /// A conversation appeared, or stirred, in a watched place.
     Sighted {
-        place: Place,
+        place: SessionFolder,
         sighting: Sighting,
     },
     Read(Batch),

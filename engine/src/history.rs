@@ -5,12 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Messages;
 use crate::doubt::Doubt;
 use crate::landmark::Landmark;
 use crate::log::Log;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::transcript::Messages;
 use crate::{Engine, Outcome, Request, SessionId, SubmitKind, Time};
 
 /// A prompt and its reply.

@@ -13,10 +13,10 @@ mod departure;
 mod doubt;
 mod event;
 pub mod filing;
-mod formats;
+pub mod formats;
 mod history;
 mod identity;
-mod input;
+pub mod input;
 pub mod json;
 mod landmark;
 pub mod ledger;
@@ -45,41 +45,11 @@ pub use departure::{REMEMBERED_FOR, SHELL_OUTLIVES};
 pub use doubt::Doubt;
 pub use event::{Batch, Command, Event, Exit, HostEvent, Input, Occupancy, Report, Sighting};
 pub use formats::turns::{Turn, TurnList};
-pub use formats::{scan, transcript};
-pub use input::{keys, output_signals as signs};
 pub use model::{
-    Activity, AgentKind, Claim, Cursor, Digest, Fact, HolderId, Key, Location, Millis, Outcome, PaneName, Place,
-    Process, Prompt, Secret, SessionId, Submit, SubmitKind, Switch, Time,
+    Activity, AgentKind, Claim, Cursor, Digest, Fact, HolderId, Key, Location, Messages, Millis, Outcome, PaneName,
+    Process, Prompt, Secret, SessionFolder, SessionId, Submit, SubmitKind, Switch, Time, TurnPosition, Write,
 };
 pub use pane_record::PaneRecord;
 pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
 pub use request::{Request, Start};
 pub use view::{Ended, LogView, PaneState, PaneView};
-
-// The other crates call these lookups as methods. The engine calls them through `agents`, so that its imports show
-// what depends on the agents.
-impl AgentKind {
-    pub fn profile(self) -> Option<&'static dyn agents::Agent> {
-        agents::profile(self)
-    }
-
-    pub fn with_profiles() -> impl Iterator<Item = (Self, &'static dyn agents::Agent)> {
-        agents::profiles()
-    }
-
-    pub fn command(self, session: Option<&SessionId>) -> Option<Vec<String>> {
-        agents::command(self, session)
-    }
-}
-
-impl Place {
-    pub fn of(agent: AgentKind, home: &Location, cwd: &Location) -> Option<Self> {
-        agents::place_of(agent, home, cwd)
-    }
-}
-
-impl Default for signs::Signs {
-    fn default() -> Self {
-        Self::new(agents::ready_signs())
-    }
-}

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::formats::turns::{Counter, Edge};
 use crate::identity::{EARLY, WINDOW};
 use crate::landmark::Landmark;
-use crate::{Batch, Cursor, Fact, Location, Millis, Outcome, PaneName, Place, Prompt, Request, SessionId, Start, Time};
+use crate::{
+    Batch, Cursor, Fact, Location, Millis, Outcome, PaneName, Prompt, Request, SessionFolder, SessionId, Start, Time,
+};
 
 /// A candidate's older turns are forgotten.
 pub(crate) const MAX_UNCLAIMED_TURNS: usize = 64;
@@ -47,7 +49,7 @@ pub(crate) enum Reading {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Log {
-    pub place: Place,
+    pub place: SessionFolder,
     pub owner: Option<PaneName>,
     pub attachment: Time,
     pub reading: Reading,
@@ -97,7 +99,7 @@ pub(crate) struct News {
 }
 
 impl Log {
-    pub(crate) fn new(place: Place, now: Time) -> Self {
+    pub(crate) fn new(place: SessionFolder, now: Time) -> Self {
         Self {
             place,
             owner: None,

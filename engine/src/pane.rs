@@ -15,7 +15,7 @@ use crate::sending::Send;
 use crate::turns::OpenTurn;
 use crate::{
     Activity, AgentKind, Claim, Ended, Evidence, Exit, HolderId, HostEvent, Location, Occupancy, PaneName, PaneRecord,
-    PaneState, Place, Process, SessionId, Time,
+    PaneState, Process, SessionFolder, SessionId, Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -128,7 +128,7 @@ pub(crate) struct Occupant {
     pub process: Process,
     pub cwd: Location,
     pub home: Location,
-    pub place: Option<Place>,
+    pub place: Option<SessionFolder>,
     #[serde(default)]
     pub started: Time,
     /// When it started, or last left a conversation. One born earlier has a history.
@@ -232,7 +232,7 @@ impl Occupant {
         Self {
             agent: occupancy.agent,
             process: occupancy.process,
-            place: crate::agents::place_of(occupancy.agent, &occupancy.home, &occupancy.cwd),
+            place: crate::agents::session_folder(occupancy.agent, &occupancy.home, &occupancy.cwd),
             cwd: occupancy.cwd,
             home: occupancy.home,
             started: since,

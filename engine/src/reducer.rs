@@ -15,8 +15,8 @@ use crate::sending::MAX_SENDS;
 use crate::shelf::Shelf;
 use crate::verify::compare;
 use crate::{
-    AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, Millis, PaneName, Place, Request,
-    SessionId, Time, What,
+    AgentKind, Command, Decision, Event, Evidence, HolderId, HostEvent, Input, Millis, PaneName, Request,
+    SessionFolder, SessionId, Time, What,
 };
 
 /// Raised whenever the same inputs may lead to other decisions, or the state changes its shape.
@@ -35,7 +35,7 @@ pub struct Engine {
     pub(crate) panes: Shelf<PaneName, Pane>,
     pub(crate) logs: Shelf<SessionId, Log>,
     #[serde(with = "as_pairs")]
-    pub(crate) places: BTreeMap<Place, Watch>,
+    pub(crate) places: BTreeMap<SessionFolder, Watch>,
     /// Holders whose reports, should they turn up again, must not bring a pane back.
     pub(crate) forgotten: VecDeque<HolderId>,
     pub(crate) released: Released,
@@ -450,13 +450,13 @@ impl Step<'_> {
 
 /// JSON has no maps with structured keys.
 mod as_pairs {
-    use super::{BTreeMap, Deserialize, Place, Watch};
+    use super::{BTreeMap, Deserialize, SessionFolder, Watch};
 
-    pub fn serialize<S: serde::Serializer>(map: &BTreeMap<Place, Watch>, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: serde::Serializer>(map: &BTreeMap<SessionFolder, Watch>, to: S) -> Result<S::Ok, S::Error> {
         to.collect_seq(map)
     }
 
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<Place, Watch>, D::Error> {
-        Vec::<(Place, Watch)>::deserialize(from).map(BTreeMap::from_iter)
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<SessionFolder, Watch>, D::Error> {
+        Vec::<(SessionFolder, Watch)>::deserialize(from).map(BTreeMap::from_iter)
     }
 }

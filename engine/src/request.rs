@@ -2,18 +2,19 @@
 
 use crate::filing::{Filing, Stamp};
 use crate::{
-    AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneRecord, PaneState, Place, Process, SessionId, Time,
+    AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneRecord, PaneState, Process, SessionFolder,
+    SessionId, Time,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     /// Answer with `Listed`, then with `Sighted` for each birth.
-    WatchPlace(Place),
-    UnwatchPlace(Place),
+    WatchPlace(SessionFolder),
+    UnwatchPlace(SessionFolder),
     /// Answer with `Read` at once (unless starting at a cursor with nothing new), then whenever
     /// there is news, or with `LogLost`.
     Follow {
-        place: Place,
+        place: SessionFolder,
         session: SessionId,
         attachment: Time,
         start: Start,
@@ -35,18 +36,18 @@ pub enum Request {
         pane: PaneName,
         asked: Time,
         session: Option<SessionId>,
-        place: Option<Place>,
+        place: Option<SessionFolder>,
     },
     /// Answer with `Counted`. Unless `afresh`, what was read for an earlier count may be trusted.
     Count {
-        place: Place,
+        place: SessionFolder,
         session: SessionId,
         afresh: bool,
     },
     /// Answer with `Searched`: the conversations of `cwd` that were active since then, without sub-agents'.
     Search {
         pane: PaneName,
-        place: Place,
+        place: SessionFolder,
         cwd: Location,
         since: Time,
     },

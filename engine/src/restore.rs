@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Messages;
 use crate::history::History;
 use crate::pane::{Life, Occupant, Pane};
 use crate::reducer::Step;
-use crate::transcript::Messages;
 use crate::verify::{Judgement, PaneSnapshot, Verdict, verdict};
 use crate::{
     Doubt, Engine, Evidence, Exit, Location, Millis, PaneName, Process, REMEMBERED_FOR, SessionId, Time, What,

@@ -4,11 +4,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::TurnPosition;
 use crate::identity::{Pair, Typed};
 use crate::log::{Log, SeenTurn};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::transcript::TurnPosition;
 use crate::{Activity, AgentKind, Millis, PaneState, PaneView, Request, SessionId, Time, What};
 
 pub(crate) const MAX_SENDS: usize = 256;

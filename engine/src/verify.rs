@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Messages;
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
 use crate::restore::Obstacle;
-use crate::transcript::Messages;
 use crate::{AgentKind, Doubt, Engine, Evidence, Location, PaneName, SessionId, Time, What};
 
 pub const SNAPSHOT_VERSION: u32 = 1;

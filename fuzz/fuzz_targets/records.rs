@@ -3,9 +3,9 @@
 
 #![no_main]
 
-use paneward_engine::agents::{Agent, read_registry};
-use paneward_engine::links::{Surroundings, WriteReader, authors};
-use paneward_engine::scan::{Context, Scanner};
+use paneward_engine::agents::{self, Agent, read_registry};
+use paneward_engine::formats::scan::{Context, Scanner};
+use paneward_engine::formats::writes::{WriteContext, WriteReader};
 use paneward_engine::{AgentKind, Fact, Prompt, Secret, Time};
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ fn agrees_with_serde_json(text: &str) {
     let exact = value.as_str().is_some_and(|prompt| !prompt.contains("REDACTED"));
     let start = Fact::Start(Prompt { exact, digest, automatic: false });
     for piece in [1 + text.len() % 131, usize::MAX] {
-        let scanned = scan(AgentKind::Amplifier.profile().unwrap(), line.as_bytes(), piece);
+        let scanned = scan(agents::profile(AgentKind::Amplifier).unwrap(), line.as_bytes(), piece);
         assert_eq!(scanned, (vec![(start.clone(), None)], 0));
     }
 }
@@ -35,11 +35,11 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
         agrees_with_serde_json(&format!("\"{line}\""));
     }
     let _ = read_registry(log);
-    for (name, author, _) in authors(&|_| None) {
-        let (mut reader, mut surroundings) = (WriteReader::new(name, author), Surroundings::default());
-        log.split(|byte| *byte == b'\n').for_each(|line| drop(reader.read(line, "session", 0, &mut surroundings)));
+    for agent in agents::writing_agents(&|_| None) {
+        let (mut reader, mut context) = (WriteReader::new(agent.name, agent.parser), WriteContext::default());
+        log.split(|byte| *byte == b'\n').for_each(|line| drop(reader.read(line, "session", 0, &mut context)));
     }
-    for (_, agent) in AgentKind::with_profiles() {
+    for (_, agent) in agents::profiles() {
         assert_eq!(scan(agent, log, 1 + log.len() % 7), scan(agent, log, usize::MAX));
     }
 });

@@ -2,12 +2,11 @@
 
 #![no_main]
 
-use paneward_engine::AgentKind;
-use paneward_engine::agents::Agent;
-use paneward_engine::transcript::{Edit, Examiner, Piece, TurnStarts};
+use paneward_engine::agents;
+use paneward_engine::formats::transcript::{Edit, Examiner, Piece, Repair, TurnStarts};
 
-fn examine(agent: &'static dyn Agent, bytes: &[u8]) -> Examiner {
-    let mut examiner = Examiner::new(agent);
+fn examine(repair: &'static dyn Repair, bytes: &[u8]) -> Examiner {
+    let mut examiner = Examiner::new(repair);
     examiner.feed(bytes);
     examiner.finish();
     examiner
@@ -24,11 +23,12 @@ fn apply(bytes: &[u8], edit: Edit) -> Option<Vec<u8>> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    for (_, agent) in AgentKind::with_profiles() {
-        let examiner = examine(agent, bytes);
+    for (_, agent) in agents::profiles() {
+        let Some(repair) = agent.repair() else { continue };
+        let examiner = examine(repair, bytes);
         let Ok(before) = examiner.diagnose() else { continue };
         let repaired = apply(bytes, examiner.repair(Some(&"01a2aca2-807a-7972-8e7f-d87442d6e0c3".into())));
-        if let Some(Ok(after)) = repaired.filter(|_| !before.is_healthy()).map(|it| examine(agent, &it).diagnose()) {
+        if let Some(Ok(after)) = repaired.filter(|_| !before.is_healthy()).map(|it| examine(repair, &it).diagnose()) {
             assert!(
                 !after.is_healthy() || after.messages.accounted_for() >= before.messages.loaded,
                 "{before:?}\n{after:?}"

@@ -3,20 +3,24 @@
 
 #![no_main]
 
-use paneward_engine::Secret;
-use paneward_engine::keys::Keyboard;
-use paneward_engine::signs::{Sign, Signs};
+use paneward_engine::input::keys::Keyboard;
+use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
+use paneward_engine::{Secret, agents};
 
-fn statuses(output: &[u8], piece: usize) -> Vec<Sign> {
-    let mut signs = Signs::default();
-    output.chunks(piece).flat_map(|chunk| signs.feed(chunk)).filter(|sign| matches!(sign, Sign::Status(_))).collect()
+fn statuses(output: &[u8], piece: usize) -> Vec<OutputSignal> {
+    let mut signs = OutputSignals::new(agents::ready_outputs());
+    output
+        .chunks(piece)
+        .flat_map(|chunk| signs.feed(chunk))
+        .filter(|sign| matches!(sign, OutputSignal::Status(_)))
+        .collect()
 }
 
 libfuzzer_sys::fuzz_target!(
     // The screen catches vt100's panics, on which libFuzzer's hook would abort.
     init: std::panic::set_hook(Box::new(|_| {})),
     |bytes: &[u8]| {
-        let mut keyboard = Keyboard::new(Secret::default());
+        let mut keyboard = Keyboard::new(Secret::default(), agents::all_commands());
         for burst in bytes.split(|byte| *byte == 0) {
             burst.iter().for_each(|byte| _ = keyboard.push(*byte));
             keyboard.pause();

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use paneward_engine::{AgentKind, PaneView};
+use paneward_engine::{AgentKind, PaneView, agents};
 use paneward_replay::journal;
 use paneward_support::text::{count, quote};
 use rayon::prelude::*;
@@ -76,7 +76,7 @@ fn version_of(program: &str, option: &str) -> Option<Option<String>> {
 }
 
 fn agent(kind: AgentKind) -> Option<Check> {
-    let tested = kind.profile()?.tested_version();
+    let tested = agents::profile(kind)?.tested_version();
     let home = stores::own_home(kind).map_or("no home".into(), |home| {
         format!("{home}{}", if home.path().exists() { "" } else { ", not there yet" })
     });

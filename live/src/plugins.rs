@@ -5,7 +5,7 @@ use std::process::Command;
 
 use camino::Utf8PathBuf;
 use paneward_engine::AgentKind;
-use paneward_engine::agents::{Environment, Plugin, Witness, recognize_command};
+use paneward_engine::agents::{self, Environment, Plugin, SelfReport, recognize_command};
 use paneward_support::files::write_atomically;
 
 use crate::{Error, StateDir};
@@ -14,8 +14,8 @@ const OPT_OUT: &str = "PANEWARD_NO_PLUGINS";
 
 /// The variables to add to an environment. Without a plugin an agent is still bound, by what is typed.
 pub(crate) fn variables(state: &StateDir, environment: Environment) -> Vec<(&'static str, Utf8PathBuf)> {
-    let plugins = AgentKind::with_profiles().filter_map(|(kind, agent)| match agent.witness() {
-        Witness::Plugin(plugin) => Some((kind, plugin)),
+    let plugins = agents::profiles().filter_map(|(kind, agent)| match agent.self_report() {
+        SelfReport::Plugin(plugin) => Some((kind, plugin)),
         _ => None,
     });
     let is_welcome = |plugin: &Plugin| {
@@ -29,7 +29,7 @@ pub(crate) fn variables(state: &StateDir, environment: Environment) -> Vec<(&'st
 /// Becomes an agent's command, with whatever makes its process name its conversation.
 pub fn exec(state: &StateDir, argv: &[String]) -> Error {
     let environment = crate::stores::readable(std::env::vars_os());
-    let agent = recognize_command(&crate::process::words(argv)).and_then(|(agent, _)| agent.profile());
+    let agent = recognize_command(&crate::process::words(argv)).and_then(|(agent, _)| agents::profile(agent));
     let standalone =
         agent.and_then(|agent| agent.standalone_option()).filter(|option| argv.iter().all(|word| word != option));
     let mut command = Command::new(&argv[0]);

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use camino::Utf8PathBuf;
-use paneward_engine::agents::{Launch, recognize_process};
+use paneward_engine::agents::{self, Launch, recognize_process};
 use paneward_engine::{AgentKind, Location, Occupancy, Process, SessionId};
 
 use crate::stores;
@@ -55,7 +55,7 @@ impl Invocation {
     }
 
     pub(crate) fn home(&self, agent: AgentKind) -> Location {
-        let home = agent.profile().and_then(|agent| agent.home(&|name| self.variable(name)));
+        let home = agents::profile(agent).and_then(|agent| agent.home(&|name| self.variable(name)));
         self.cwd.join(home.unwrap_or_default()).into()
     }
 

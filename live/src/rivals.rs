@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use paneward_engine::agents::Store;
-use paneward_engine::{AgentKind, Fact, Location, Place, Sighting, Time};
+use paneward_engine::agents::{self, Store};
+use paneward_engine::{AgentKind, Fact, Location, SessionFolder, Sighting, Time};
 
 use crate::clock::Clock;
 use crate::stores::{self, Stored, files};
@@ -23,7 +23,7 @@ impl Listings {
     }
 
     /// `None` if the store cannot be listed.
-    pub(crate) fn search(&mut self, place: &Place, cwd: &Location, since: Time) -> Option<Vec<Sighting>> {
+    pub(crate) fn search(&mut self, place: &SessionFolder, cwd: &Location, since: Time) -> Option<Vec<Sighting>> {
         let clock = self.clock;
         let listing = self.stores.entry((place.agent, place.home.clone()));
         let listed = listing.or_insert_with(|| stores::list(place.agent, place.home.path(), "").ok()).as_ref()?;
@@ -43,7 +43,7 @@ impl Listings {
 /// `None` if it has just gone, or its name shows a sub-agent.
 fn sight(stored: &Stored, clock: Clock) -> Option<Sighting> {
     let session = stored.session.clone();
-    match stored.agent.profile()?.store() {
+    match agents::profile(stored.agent)?.store() {
         Store::Files(layout) if layout.is_child(&session) => None,
         Store::Files(layout) => {
             let stat = files::stat(&layout.files(stored.path()))?;

@@ -81,7 +81,7 @@ impl Anonymizer {
             return pane.clone();
         }
         let is_harmless = self.ids.contains(text)
-            || key == "agent" && (text.parse::<AgentKind>().is_ok() || text == "openclaw")
+            || key == "agent" && (text.parse::<AgentKind>().is_ok() || is_writing_agent(text))
             || key == "version" && is_release_number(text);
         if is_harmless {
             text.into()
@@ -143,6 +143,10 @@ pub fn anonymize(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
         Entry::Note(_) | Entry::Fault(_) => Ok(()),
     })?;
     recorder.finish()
+}
+
+fn is_writing_agent(name: &str) -> bool {
+    paneward_engine::agents::writing_agents(&|_| None).iter().any(|agent| agent.name == name)
 }
 
 #[cfg(test)]

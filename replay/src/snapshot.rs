@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use camino::Utf8Path;
-use paneward_engine::scan::without_bom;
+use paneward_engine::json::without_bom;
 use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
 use paneward_support::files::{open_input, write_atomically};
 use paneward_support::text::to_pretty_json;

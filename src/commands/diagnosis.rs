@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use camino::Utf8Path;
-use paneward_engine::transcript::{Diagnosis, Effect, Finding, Incomplete, Mode};
+use paneward_engine::formats::transcript::{Diagnosis, Effect, Finding, Incomplete, Mode};
 use paneward_engine::{AgentKind, SessionId};
 use paneward_live::Error;
 use paneward_live::stores::Scope;

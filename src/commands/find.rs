@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use camino::Utf8Path;
 use indicatif::{ProgressBar, ProgressFinish};
-use paneward_engine::transcript::{Keyword, Mode};
+use paneward_engine::formats::transcript::{Keyword, Mode};
 use paneward_engine::{AgentKind, SessionId, Time};
 use paneward_live::transcripts::{self, Description, Filter, Progress, Transcript};
 use paneward_live::{Error, wall_time};

@@ -4,8 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use paneward_engine::AgentKind;
-use paneward_engine::agents::Witness;
+use paneward_engine::agents::{self, SelfReport};
 use paneward_live::tmux::{self, Adopted, Server};
 use paneward_live::{StateDir, service};
 use paneward_replay::text::{Suggestion, short};
@@ -60,8 +59,8 @@ pub fn shell_init(shell: Option<String>) -> Result<u8> {
         out,
         "# With these, an agent that is started by hand names its conversation, so that paneward need not infer it."
     )?;
-    let gains = AgentKind::with_profiles()
-        .filter(|(_, it)| it.standalone_option().is_some() || matches!(it.witness(), Witness::Plugin(_)));
+    let gains = agents::profiles()
+        .filter(|(_, it)| it.standalone_option().is_some() || matches!(it.self_report(), SelfReport::Plugin(_)));
     for (agent, _) in gains {
         if is_fish {
             writeln!(out, "function {agent}; command paneward exec -- {agent} $argv; end")?;

@@ -6,8 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use insta::assert_snapshot;
-use paneward_engine::transcript::TurnPosition;
-use paneward_engine::{AgentKind, Cursor, Outcome, Place, Secret};
+use paneward_engine::{AgentKind, Cursor, Outcome, Secret, TurnPosition, agents};
 use paneward_live::transcripts::Transcript;
 use rustix::process::Signal;
 use serde_json::json;
@@ -202,7 +201,7 @@ fn install_recording(rig: &Rig, agent: AgentKind, name: &str) -> TurnPosition {
         let file = log.metadata().expect("a file");
         Cursor { offset: file.len(), inode: Some(file.ino()), mark: None }
     };
-    let place = Place::of(agent, &home.into(), &rig.project.clone().into()).expect("an agent");
+    let place = agents::session_folder(agent, &home.into(), &rig.project.clone().into()).expect("an agent");
     TurnPosition { place, session: session.into(), cursor, later_turns: 0, digest: None }
 }
 

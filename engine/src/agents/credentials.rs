@@ -1,8 +1,10 @@
-//! Telling credentials in variables and command lines, so that they are never stored.
+//! Recognises credentials in variables and command lines, so that they are never stored.
 //!
-//! A false alarm costs the user one command after a restart, and a miss leaks a key. So these rules lean to the alarm.
+//! A false alarm costs the user one command after a restart, and a miss leaks a key. So these rules prefer the alarm.
 
 use serde_json::Value;
+
+use super::known_variables::is_setting_of_any_agent;
 
 /// Parts of a name that say that its value is a credential.
 const SECRET_WORDS: &[&str] = &[
@@ -26,7 +28,7 @@ const SECRET_WORDS: &[&str] = &[
     "sk",
     "token",
 ];
-/// A name that ends so gives the place or the kind of a credential, and not the credential.
+/// A name that ends in one of these gives the place or the kind of a credential, and not the credential.
 const POINTER_WORDS: &[&str] =
     &["dir", "env", "file", "helper", "limit", "method", "mode", "name", "path", "store", "type", "url", "var"];
 /// How the keys of well-known services start.
@@ -45,6 +47,7 @@ const KEY_PREFIXES: &[&str] = &[
     "AIza",
     "eyJ",
 ];
+/// A shorter word with such a prefix is not a key.
 const MIN_KEY_BYTES: usize = 10;
 /// The parts of the paths at which model services answer.
 const WELL_KNOWN_SEGMENTS: &[&str] = &[
@@ -62,11 +65,12 @@ const WELL_KNOWN_SEGMENTS: &[&str] = &[
     "v1beta",
     "v2",
 ];
+/// A longer segment of a URL's path may be a token, even if it has only letters.
 const MAX_PLAIN_SEGMENT_BYTES: usize = 24;
 /// No credential is this short.
 const MAX_TRIVIAL_BYTES: usize = 3;
 
-/// Programs whose password option is one letter, which means something else to others.
+/// Programs whose password option is one letter, with that option. To other programs the letter means something else.
 const SHORT_PASSWORD_OPTIONS: &[(&str, &str)] = &[
     ("mariadb", "-p"),
     ("mongosh", "-p"),
@@ -81,19 +85,25 @@ const SHORT_PASSWORD_OPTIONS: &[(&str, &str)] = &[
     ("valkey-cli", "-a"),
 ];
 
-/// `ANTHROPIC_API_KEY`, `--auth-token` and `apiKey` are such names. `--max-tokens` and `env_key` are not.
+/// Whether a name says that its value is a credential, as `ANTHROPIC_API_KEY`, `--auth-token` and `apiKey` do.
+/// `--max-tokens` and `env_key` do not.
 pub fn is_secret_name(name: &str) -> bool {
     let words = words_of(name);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let is_pointer = words.last().is_some_and(|last| POINTER_WORDS.contains(last)) || words.ends_with(&["env", "key"]);
-    let is_secret = |word: &&str| {
-        SECRET_WORDS.contains(word) || ["key", "password", "secret", "token"].iter().any(|end| word.ends_with(end))
-    };
-    // `PWD` alone is the directory.
-    !is_pointer && words.iter().any(is_secret) || words.len() > 1 && words.ends_with(&["pwd"])
+    match words.as_slice() {
+        // `PWD` alone is the working directory.
+        [_, .., "pwd"] => true,
+        [.., "env", "key"] => false,
+        [.., last] if POINTER_WORDS.contains(last) => false,
+        _ => words.iter().any(|word| is_secret_word(word)),
+    }
 }
 
-/// Splits at punctuation, and where lower case turns to upper.
+fn is_secret_word(word: &str) -> bool {
+    SECRET_WORDS.contains(&word) || ["key", "password", "secret", "token"].iter().any(|ending| word.ends_with(ending))
+}
+
+/// Splits a name into lower-case words, at punctuation and where lower case turns to upper.
 fn words_of(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut follows_lower_case = false;
@@ -107,12 +117,12 @@ fn words_of(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(String::from).collect()
 }
 
-/// For a variable's value, where any URL with more than a host and a well-known path counts.
+/// Whether a variable's value may hold a credential. Any URL with more than a host and a well-known path may.
 pub fn value_holds_credential(value: &str) -> bool {
     text_holds_credential(value, |segment| WELL_KNOWN_SEGMENTS.contains(&segment))
 }
 
-/// For one word of a command line, where a URL may also have a path of plain words.
+/// Whether one word of a command line may hold a credential. Here a URL's path may also be made of plain words.
 pub fn word_holds_credential(word: &str) -> bool {
     let has_secret_variables = serde_json::from_str(word).is_ok_and(|json| has_secret_variables(&json));
     has_secret_variables || text_holds_credential(word, is_plain_segment)
@@ -122,79 +132,96 @@ pub fn word_holds_credential(word: &str) -> bool {
 pub fn option_takes_credential(option: &str, value: &str) -> bool {
     let is_login = matches!(option, "-u" | "--user") && value.contains(':');
     let is_option = option.starts_with('-') && !option.contains('=');
-    is_login || is_option && is_secret_name(option) && !value.starts_with("--")
+    is_login || (is_option && is_secret_name(option) && !value.starts_with("--"))
 }
 
-/// The places in a command of passwords such as those of `mysql -pword` and `sshpass -p word`.
+/// The positions in a command of passwords such as those of `mysql -pword` and `sshpass -p word`.
 pub fn short_option_passwords(words: &[&str]) -> Vec<usize> {
-    let password_of = |start: usize| {
-        let program = words[start].rsplit('/').next()?;
-        let (_, option) = SHORT_PASSWORD_OPTIONS.iter().find(|(known, _)| *known == program)?;
-        let index = (start..words.len()).find(|&index| words[index].starts_with(option))?;
-        if words[index] != *option {
-            return Some(index);
-        }
-        // MySQL's clients ask for the password if it is not attached.
-        let asks = program.starts_with("mysql") || program == "mariadb";
-        (!asks && index + 1 < words.len()).then_some(index + 1)
-    };
-    (0..words.len()).filter_map(password_of).collect()
+    (0..words.len()).filter_map(|start| short_option_password(words, start)).collect()
 }
 
+/// The position of the password, if the word at `start` is one of the programs in [`SHORT_PASSWORD_OPTIONS`].
+fn short_option_password(words: &[&str], start: usize) -> Option<usize> {
+    let program = words[start].rsplit('/').next()?;
+    let &(_, option) = SHORT_PASSWORD_OPTIONS.iter().find(|(known, _)| *known == program)?;
+    let index = (start..words.len()).find(|&index| words[index].starts_with(option))?;
+    let is_attached = words[index] != option;
+    if is_attached {
+        return Some(index);
+    }
+    // MySQL's clients ask for the password if it is not attached.
+    let asks_for_password = program.starts_with("mysql") || program == "mariadb";
+    if asks_for_password || index + 1 == words.len() { None } else { Some(index + 1) }
+}
+
+/// Whether a segment of a URL's path is too short or too word-like to be a token.
 fn is_plain_segment(segment: &str) -> bool {
+    if segment.len() <= MAX_TRIVIAL_BYTES || WELL_KNOWN_SEGMENTS.contains(&segment) {
+        return true;
+    }
     let is_word = segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
     let is_file_name =
         segment.contains('.') && segment.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_.".contains(&byte));
-    let is_short = segment.len() <= MAX_TRIVIAL_BYTES;
     (is_word || is_file_name) && segment.len() <= MAX_PLAIN_SEGMENT_BYTES
-        || is_short
-        || WELL_KNOWN_SEGMENTS.contains(&segment)
 }
 
 fn text_holds_credential(text: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
-    // A password may hold any punctuation, so the text is not cut at that yet.
-    let words: Vec<&str> =
-        text.split(|c: char| c.is_whitespace() || "\"'".contains(c)).filter(|it| !it.is_empty()).collect();
-    let has_login =
-        |word: &&str| word.split_once("://").map_or_else(|| has_password(word), |(_, rest)| rest.contains('@'));
-    let is_credential = |token: &str| match token.split_once("://") {
-        Some((_, rest)) => url_holds_credential(rest, is_harmless_segment),
-        None => token.split(['=', ':']).any(is_known_key),
-    };
-    let mut tokens = words.iter().flat_map(|word| word.split(['`', ',', ';', '(', ')', '{', '}', '<', '>']));
-    words.iter().any(has_login)
-        || tokens.any(is_credential)
-        || command_holds_credential(&words)
-        || text.contains("Bearer ")
-        || has_secret_pair(text)
+    let is_separator = |character: char| character.is_whitespace() || matches!(character, '"' | '\'');
+    let words: Vec<&str> = text.split(is_separator).filter(|word| !word.is_empty()).collect();
+    for word in &words {
+        // A password may hold any punctuation, so a login is looked for before the word is split further.
+        if has_login(word) {
+            return true;
+        }
+        let mut tokens = word.split(['`', ',', ';', '(', ')', '{', '}', '<', '>']);
+        if tokens.any(|token| token_holds_credential(token, is_harmless_segment)) {
+            return true;
+        }
+    }
+    command_holds_credential(&words) || text.contains("Bearer ") || has_secret_pair(text)
 }
 
-/// For the words of a command that stands inside one word, as after `sh -c` or in inline settings.
+fn has_login(word: &str) -> bool {
+    match word.split_once("://") {
+        Some((_, after_scheme)) => after_scheme.contains('@'),
+        None => has_password(word),
+    }
+}
+
+fn token_holds_credential(token: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
+    match token.split_once("://") {
+        Some((_, after_scheme)) => url_holds_credential(after_scheme, is_harmless_segment),
+        None => token.split(['=', ':']).any(is_known_key),
+    }
+}
+
+/// Checks the words of a command that stands inside one word, as after `sh -c` or in inline settings.
 fn command_holds_credential(words: &[&str]) -> bool {
     let has_secret_option =
         words.windows(2).any(|pair| option_takes_credential(pair[0], pair[1]) && !is_reference(pair[1]));
+    let has_short_password = short_option_passwords(words).into_iter().any(|index| !words[index].contains('$'));
+    // As in `apiKeyHelper : echo KEY`, which is what remains of inline settings without their quotes.
     let prints_key =
         words.windows(3).any(|three| three[0].ends_with("KeyHelper") && matches!(three[2], "echo" | "printf"));
+
     let after_env = words.iter().skip_while(|word| **word != "env").skip(1);
     let mut assignments = after_env.map_while(|word| word.split_once('='));
-    let has_short_password = short_option_passwords(words).into_iter().any(|index| !words[index].contains('$'));
-    has_secret_option
-        || has_short_password
-        || prints_key
-        || assignments.any(|(name, value)| is_opaque_variable(name, value))
+    let sets_secret_variable = assignments.any(|(name, value)| may_be_secret_variable(name, value));
+
+    has_secret_option || has_short_password || prints_key || sets_secret_variable
 }
 
-/// Its name says nothing sure about its value.
-fn is_opaque_variable(name: &str, value: &str) -> bool {
+/// A variable may be a secret under any name, unless that name or the value is known to be harmless.
+fn may_be_secret_variable(name: &str, value: &str) -> bool {
     let is_trivial = is_switch(value) || value.len() <= MAX_TRIVIAL_BYTES;
-    !is_trivial && !is_reference(value) && !super::variables::is_known_harmless(name)
+    !is_trivial && !is_reference(value) && !is_setting_of_any_agent(name)
 }
 
 fn is_known_key(token: &str) -> bool {
     token.len() >= MIN_KEY_BYTES && KEY_PREFIXES.iter().any(|prefix| token.starts_with(prefix))
 }
 
-/// As in `me:password@host`.
+/// Whether a word has a login without a scheme, as in `me:password@host`.
 fn has_password(token: &str) -> bool {
     let Some((login, _)) = token.rsplit_once('@') else { return false };
     let Some((user, password)) = login.split_once(':') else { return false };
@@ -202,9 +229,8 @@ fn has_password(token: &str) -> bool {
     !user.contains('/') && !password.starts_with('/')
 }
 
-/// `rest` is what follows the scheme.
-fn url_holds_credential(rest: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
-    rest.contains(['@', '?', '#']) || !rest.split('/').skip(1).all(is_harmless_segment)
+fn url_holds_credential(after_scheme: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
+    after_scheme.contains(['@', '?', '#']) || !after_scheme.split('/').skip(1).all(is_harmless_segment)
 }
 
 /// Finds `NAME=value`, `"name": value` and `Header-Name: value` anywhere in a text.
@@ -219,8 +245,9 @@ fn has_secret_pair(text: &str) -> bool {
         let value = value.split(|character| is_quote(character) || ",} ".contains(character)).next().unwrap_or("");
 
         // In prose and in PATH, a colon follows all kinds of words.
-        let is_header = name.contains('-') && !value.starts_with('/') || name.eq_ignore_ascii_case("authorization");
-        let is_pair = separator == "=" || unquoted.len() < before.len() || is_header;
+        let is_header = (name.contains('-') && !value.starts_with('/')) || name.eq_ignore_ascii_case("authorization");
+        let has_quoted_name = unquoted.len() < before.len();
+        let is_pair = separator == "=" || has_quoted_name || is_header;
         if is_pair && is_secret_name(name) && !is_reference(value) && !is_switch(value) {
             return true;
         }
@@ -228,25 +255,24 @@ fn has_secret_pair(text: &str) -> bool {
     false
 }
 
-/// It names a variable, or opens an object whose own members are looked at in turn.
+/// Whether a value holds no secret itself: it names a variable or a command, or opens a container whose members are
+/// checked in turn.
 fn is_reference(value: &str) -> bool {
-    let is_name =
-        |name: &str| name.trim_matches(['{', '}']).bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    value.strip_prefix('$').is_some_and(|rest| rest.starts_with('(') || is_name(rest)) || value.starts_with(['{', '['])
+    let Some(after_dollar) = value.strip_prefix('$') else { return value.starts_with(['{', '[']) };
+    let name = after_dollar.trim_matches(['{', '}']);
+    after_dollar.starts_with('(') || name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn is_switch(value: &str) -> bool {
     matches!(value, "" | "0" | "1" | "true" | "false" | "null")
 }
 
-/// Inline settings may give variables, headers and commands.
+/// Checks inline settings, which may give variables, headers and commands.
 fn has_secret_variables(json: &Value) -> bool {
-    let is_opaque = |(name, value): (&String, &Value)| is_opaque_variable(name, value.as_str().unwrap_or(""));
     match json {
         Value::Object(members) => members.iter().any(|(key, value)| {
             let lists_variables = matches!(key.as_str(), "env" | "environment" | "headers");
-            lists_variables && value.as_object().is_some_and(|listed| listed.iter().any(is_opaque))
-                || has_secret_variables(value)
+            (lists_variables && lists_secret_variable(value)) || has_secret_variables(value)
         }),
         Value::Array(items) => {
             let words: Vec<&str> = items.iter().filter_map(Value::as_str).collect();
@@ -255,4 +281,9 @@ fn has_secret_variables(json: &Value) -> bool {
         }
         _ => false,
     }
+}
+
+fn lists_secret_variable(variables: &Value) -> bool {
+    let Some(variables) = variables.as_object() else { return false };
+    variables.iter().any(|(name, value)| may_be_secret_variable(name, value.as_str().unwrap_or("")))
 }

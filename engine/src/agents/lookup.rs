@@ -1,42 +1,82 @@
-//! Answers questions about an agent that is known only by its kind, or about all agents.
+//! Finds an agent by its kind, and answers questions about all agents at once.
 
 use camino::Utf8PathBuf;
 
-use super::openclaw::OpenClaw;
-use super::{Agent, Environment, Store, profile};
-use crate::formats::writes::Author;
-use crate::model::{AgentKind, Location, Place, SessionId};
+use super::agent::{Agent, WriteOnlyAgent};
+use super::environment::Environment;
+use super::store::Store;
+use crate::formats::writes::WriteParser;
+use crate::input::Commands;
+use crate::model::{AgentKind, Location, SessionFolder, SessionId, with_agent_list};
+
+macro_rules! define_lookups {
+    (
+        in_panes { $($agent:ident = $name:literal in $folder:ident,)+ }
+        write_only { $($other:ident = $other_name:literal in $other_folder:ident,)* }
+    ) => {
+        /// All that is known of an agent. `None` for a shell.
+        pub fn profile(kind: AgentKind) -> Option<&'static dyn Agent> {
+            match kind {
+                AgentKind::Shell => None,
+                $(AgentKind::$agent => Some(&super::$folder::$agent),)+
+            }
+        }
+
+        static WRITE_ONLY_AGENTS: &[(&str, &dyn WriteOnlyAgent)] = &[$(($other_name, &super::$other_folder::$other),)*];
+    };
+}
+
+with_agent_list!(define_lookups);
 
 /// Every agent that runs in panes, with its profile.
 pub fn profiles() -> impl Iterator<Item = (AgentKind, &'static dyn Agent)> {
     AgentKind::ALL.into_iter().filter_map(|kind| Some((kind, profile(kind)?)))
 }
 
-/// The command that resumes `session`, or that starts a new conversation. `None` for a shell.
+/// The command line that resumes `session`, or that starts a new session. `None` for a shell.
 pub fn command(kind: AgentKind, session: Option<&SessionId>) -> Option<Vec<String>> {
     let mut command = vec![kind.to_string()];
     command.extend(profile(kind)?.relaunch(&[], session));
     Some(command)
 }
 
-/// Where an agent keeps the conversations that it starts in `cwd`. `None` for a shell, which keeps none.
-pub fn place_of(agent: AgentKind, home: &Location, cwd: &Location) -> Option<Place> {
+/// Where an agent keeps the sessions that it starts in `cwd`. `None` for a shell, which keeps none.
+pub fn session_folder(agent: AgentKind, home: &Location, cwd: &Location) -> Option<SessionFolder> {
     let folder = match profile(agent)?.store() {
         Store::Files(layout) => layout.folder(home.path(), cwd.path()).into(),
         Store::Database(_) => home.clone(),
     };
-    Some(Place { agent, home: home.clone(), folder })
+    Some(SessionFolder { agent, home: home.clone(), folder })
 }
 
-/// The output by which each agent shows that it takes input, for the agents that have any.
-pub fn ready_signs() -> Vec<(AgentKind, &'static str)> {
-    profiles().filter_map(|(kind, agent)| Some((kind, agent.ready_sign()?))).collect()
+/// The commands of every agent, for a [`crate::input::keys::Keyboard`].
+pub fn all_commands() -> Vec<&'static Commands> {
+    profiles().map(|(_, agent)| agent.commands()).collect()
 }
 
-/// Each with its name, and its home in an environment.
-pub fn authors(
-    environment: Environment,
-) -> impl Iterator<Item = (&'static str, &'static dyn Author, Option<Utf8PathBuf>)> {
-    let agents = profiles().map(|(kind, agent)| (kind.name(), agent as &dyn Author, agent.home(environment)));
-    agents.chain([("openclaw", &OpenClaw as &dyn Author, OpenClaw::home(environment))])
+/// Each [`Agent::ready_output`], for [`crate::input::output_signals::OutputSignals`].
+pub fn ready_outputs() -> Vec<(AgentKind, &'static str)> {
+    profiles().filter_map(|(kind, agent)| Some((kind, agent.ready_output()?))).collect()
+}
+
+/// An agent whose file writes can be read.
+pub struct WritingAgent {
+    pub name: &'static str,
+    pub parser: &'static dyn WriteParser,
+    /// `None` if the environment does not say where its home is.
+    pub home: Option<Utf8PathBuf>,
+}
+
+/// Every agent whose file writes can be read, whether or not it runs in panes.
+pub fn writing_agents(environment: Environment) -> Vec<WritingAgent> {
+    let mut agents = Vec::new();
+    for (kind, agent) in profiles() {
+        if let Some(parser) = agent.write_parser() {
+            agents.push(WritingAgent { name: kind.name(), parser, home: agent.home(environment) });
+        }
+    }
+    for &(name, agent) in WRITE_ONLY_AGENTS {
+        agents.push(WritingAgent { name, parser: agent, home: agent.home(environment) });
+    }
+    agents
 }

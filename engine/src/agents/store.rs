@@ -1,54 +1,61 @@
-//! The two ways in which agents keep conversations.
+//! The two ways in which agents keep sessions.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::formats::transcript::Piece;
 use crate::json::Json;
-use crate::model::{Fact, Place, SessionId, Time};
+use crate::model::{Fact, SessionFolder, SessionId, Time};
 
 #[derive(Clone, Copy)]
 pub enum Store {
+    /// Files in folders below the agent's home.
     Files(&'static dyn Layout),
     /// One SQLite database, whose rows the queries turn into log records.
     Database(&'static Queries),
 }
 
-/// The files of one conversation.
+/// The files of one session.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Files {
-    /// Appended to as things happen.
+    /// The file that the agent appends to as things happen.
     pub log: Utf8PathBuf,
     /// What a resume loads, where that is not the log.
     pub history: Option<Utf8PathBuf>,
-    /// Says whose conversation it is, where the log may be absent.
+    /// A file that describes the session, for an agent whose log may be absent.
     pub metadata: Option<Utf8PathBuf>,
 }
 
-/// A conversation is an entry, a file or a directory, in one of the folders below the agent's home.
+/// How an agent lays out its files. Each session is an *entry*, which is a file or a directory, in one of the
+/// *folders* below the agent's home.
 pub trait Layout: Sync {
-    /// Every such folder. `*` stands for any one name.
+    /// The patterns of all folders, relative to the home. `*` stands for any one name.
     fn folders(&self) -> &'static [&'static str];
 
-    /// The part of the home that conversations started in `cwd` go to.
-    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf;
-
-    /// The folders in which a conversation that is born at about this time may be put.
-    fn folders_at(&self, place: &Place, _time: Time) -> Vec<Utf8PathBuf> {
-        vec![place.folder.path().to_owned()]
+    /// For an agent with a directory for each project, the pattern of the folders relative to the one that holds them.
+    fn folders_in_projects(&self) -> Option<&'static str> {
+        None
     }
 
-    /// The conversation that an entry holds, or holds a part of.
+    /// The part of the home that sessions started in `cwd` go to.
+    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf;
+
+    /// The folders in which a session that is created at about this time may be put.
+    fn folders_at(&self, sessions: &SessionFolder, _time: Time) -> Vec<Utf8PathBuf> {
+        vec![sessions.folder.path().to_owned()]
+    }
+
+    /// The session that an entry holds, or holds a part of.
     fn session_of(&self, entry: &str) -> Option<SessionId>;
 
-    /// The reverse, where the id alone gives the entry's name.
+    /// The name of a session's entry, if the id alone gives it.
     fn entry_of(&self, session: &SessionId) -> Option<String>;
 
-    /// Orders the entries of a conversation that has several. It goes on in the last.
+    /// A key that orders the entries of a session that has several. The session goes on in the last of them.
     fn part<'a>(&self, _entry: &'a str) -> &'a str {
         ""
     }
 
-    /// When the id was chosen, if it shows that.
+    /// When the id was chosen, if the id shows that.
     fn began(&self, _session: &SessionId) -> Option<Time> {
         None
     }
@@ -58,6 +65,7 @@ pub trait Layout: Sync {
         false
     }
 
+    /// The files of the session at `entry`.
     fn files(&self, entry: &Utf8Path) -> Files {
         Files { log: entry.to_owned(), history: None, metadata: None }
     }
@@ -67,7 +75,7 @@ pub trait Layout: Sync {
         None
     }
 
-    /// [`Files::metadata`] as it must be for a history with this many prompts.
+    /// Edits [`Files::metadata`] to agree with a history that has this many prompts.
     fn with_prompt_count(&self, _metadata: Json, _prompts: usize) -> Option<Vec<Piece>> {
         None
     }
@@ -76,41 +84,45 @@ pub trait Layout: Sync {
         None
     }
 
-    /// Reads [`Files::metadata`].
+    /// Reads [`Files::metadata`] as a [`Fact::Header`].
     fn read_metadata(&self, _bytes: &[u8]) -> Option<Fact> {
         None
     }
 }
 
-/// Times are milliseconds since the epoch. A position is a number that orders a conversation's records.
+/// The SQL that reads an agent's database. A record is a JSON object, which the agent's parser reads like a line of a log.
+///
+/// Times are milliseconds since the epoch. A position is a number that orders a session's records.
 pub struct Queries {
-    /// Id, birth, last change and whether it is a sub-agent's, of at most `?2` conversations whose
-    /// id starts with `?1`, the latest changed first.
+    /// The id, the creation time, the time of the last change, and whether it is a sub-agent's, for at most `?2`
+    /// sessions whose id starts with `?1`. The one that changed last comes first.
     pub sessions: &'static str,
-    /// The header record and the birth of conversation `?1`.
+    /// The header record and the creation time of session `?1`.
     pub header: &'static str,
-    /// The position `?2` messages before the end of conversation `?1`.
+    /// The position `?2` messages before the end of session `?1`.
     pub position: &'static str,
-    /// Position, time and record, in order, for all of conversation `?1` after position `?2`.
+    /// Position, time and record, in order, for all of session `?1` after position `?2`.
     pub records: &'static str,
-    /// A record for each prompt at the end of conversation `?1` that nothing has answered.
+    /// A record for each prompt at the end of session `?1` that nothing has answered.
     pub unanswered: &'static str,
-    /// A record for each message of conversation `?1`, each followed by one for each of its parts.
+    /// A record for each message of session `?1`, each followed by one for each of its parts.
     pub history: &'static str,
-    /// A record for each message that the agent has deleted from conversation `?1`. Older databases lack its table.
+    /// A record for each message that the agent has deleted from session `?1`. Older databases lack its table.
     pub removed: &'static str,
     pub tables: Tables,
     /// The agent's version, for the message when another query fails.
     pub version: &'static str,
 }
 
-/// The tables that hold a conversation's rows, each with the column that names it. Later ones refer to earlier ones.
+/// The tables that hold a session's rows, each with its column for the session's id.
+/// Later tables refer to earlier ones.
 pub type Tables = &'static [(&'static str, &'static str)];
 
 /// A database in the agent's home that repeats its logs for the screen. The agent rebuilds rows that are missing.
 pub struct ScreenIndex {
+    /// The database's name in the home.
     pub file: &'static str,
-    /// The next byte offset and the next ordinal that it expects of log `?1`.
+    /// Selects the next byte offset and the next ordinal that the index expects of log `?1`.
     pub progress: &'static str,
     pub tables: Tables,
 }

@@ -1,10 +1,11 @@
-//! Reading the command line of a program that stands between a terminal and its agent.
+//! Reads the command line of a wrapper: a program, such as a shell, that stands between a terminal and its agent.
 
-use super::command_line::program_name;
+use super::lookup::profile;
+use super::recognition::program_name;
 use crate::model::AgentKind;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
-/// They find a package's program and run it, and confine nothing.
+/// Programs that find a package's program and run it, without restricting it.
 const PACKAGE_RUNNERS: &[&str] = &["npm", "npx", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "pipx"];
 /// Shell commands whose only lasting effect is on variables or the directory, both of which are recorded.
 const HARMLESS_COMMANDS: &[&str] =
@@ -12,10 +13,12 @@ const HARMLESS_COMMANDS: &[&str] =
 /// How a script, in one language or another, hands its arguments on.
 const PASSES_ARGUMENTS: &[&str] = &["$@", "$*", "${@", "${*", "argv", "ARGV"];
 
+/// A login shell has a `-` before its name.
 pub fn is_shell(program: &str) -> bool {
     SHELLS.contains(&program_name(program.trim_start_matches('-')))
 }
 
+/// Whether a script looks as if it hands its arguments on.
 pub fn passes_arguments(script: &str) -> bool {
     PASSES_ARGUMENTS.iter().any(|mark| script.contains(mark))
 }
@@ -25,12 +28,13 @@ pub fn inline_script(argv: &[&str]) -> Option<usize> {
     if !is_shell(argv.first()?) {
         return None;
     }
-    let mut options = argv.iter().skip(1).take_while(|word| word.starts_with('-'));
-    let option = options.position(|word| !word.starts_with("--") && word.contains('c'))? + 1;
-    (option + 1..argv.len()).find(|&index| !argv[index].starts_with('-'))
+    let first_operand = (1..argv.len()).find(|&index| !argv[index].starts_with('-'))?;
+    let has_c_option = argv[1..first_operand].iter().any(|option| !option.starts_with("--") && option.contains('c'));
+    if has_c_option { Some(first_operand) } else { None }
 }
 
-/// Whether leaving this process out of a launch loses nothing but what its child's directory and variables show.
+/// Whether leaving this process out of a launch is safe, because all its effects show in its child's directory
+/// and variables.
 pub fn is_transparent(argv: &[&str]) -> bool {
     // npm rewrites its command line into one word.
     let Some(program) = argv.first().and_then(|first| first.split(' ').next()) else { return false };
@@ -41,20 +45,23 @@ pub fn is_transparent(argv: &[&str]) -> bool {
     is_interactive_shell || PACKAGE_RUNNERS.contains(&program_name(program))
 }
 
-/// That program is then the next process, which is judged by itself.
+/// Whether at most one command of a script has an effect. That command is the next process, which is judged by itself.
 fn runs_one_program(script: &str) -> bool {
-    let has_effect = |command: &&str| {
-        let mut words = command.split_whitespace().filter(|word| *word != "exec" && !word.contains('='));
-        let Some(program) = words.next().map(|word| word.trim_matches('"')) else { return false };
-        !HARMLESS_COMMANDS.contains(&program) && !is_shell(program) && program != "$SHELL"
+    script.split([';', '&', '|', '\n']).filter(|command| has_effect(command)).count() <= 1
+}
+
+fn has_effect(command: &str) -> bool {
+    let Some(program) = command.split_whitespace().find(|word| *word != "exec" && !word.contains('=')) else {
+        return false;
     };
-    script.split([';', '&', '|', '\n']).filter(has_effect).count() <= 1
+    let program = program.trim_matches('"');
+    !HARMLESS_COMMANDS.contains(&program) && !is_shell(program) && program != "$SHELL"
 }
 
 /// Where the agent's arguments start in a wrapper's command line that names the agent, as in `timeout 60 claude -c`.
 /// `received` is what the agent's own process got, if that is known.
 pub fn wrapped_arguments_start(argv: &[&str], agent: AgentKind, received: Option<&[&str]>) -> Option<usize> {
-    let profile = super::profile(agent)?;
+    let profile = profile(agent)?;
     let mut starts = (1..=argv.len()).filter(|&start| profile.is_program(program_name(argv[start - 1])));
     match received {
         Some(received) => starts.find(|&start| received.ends_with(&argv[start..])),

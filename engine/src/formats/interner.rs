@@ -6,33 +6,40 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-/// The table is only ever looked up, so its order cannot show.
 #[derive(Default)]
 pub(crate) struct Interner {
+    /// The numbers, by the hash of their strings. The table is never iterated, so its order cannot leak out.
     table: HashTable<u32>,
+    /// All strings, one after another.
     text: Vec<u8>,
+    /// For each number, where its string ends in `text`.
     ends: Vec<usize>,
 }
 
+/// A hash that is the same in every run.
 pub(crate) fn hash(text: &[u8]) -> u64 {
     FixedState::default().hash_one(text)
 }
 
-fn slice<'a>(text: &'a [u8], ends: &[usize], number: u32) -> &'a [u8] {
+fn string_at<'a>(text: &'a [u8], ends: &[usize], number: u32) -> &'a [u8] {
     let index = number as usize;
-    &text[index.checked_sub(1).map_or(0, |previous| ends[previous])..ends[index]]
+    let start = if index == 0 { 0 } else { ends[index - 1] };
+    &text[start..ends[index]]
 }
 
 impl Interner {
+    /// The number of a string, which is added if it is new.
     pub(crate) fn number(&mut self, wanted: &[u8]) -> u32 {
         let Self { table, text, ends } = self;
-        let known = |&number: &u32| slice(text, ends, number);
-        match table.entry(hash(wanted), |number| known(number) == wanted, |number| hash(known(number))) {
+        let string_of = |&number: &u32| string_at(text, ends, number);
+        match table.entry(hash(wanted), |number| string_of(number) == wanted, |number| hash(string_of(number))) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
+                let number = ends.len() as u32;
                 text.extend_from_slice(wanted);
                 ends.push(text.len());
-                *entry.insert(ends.len() as u32 - 1).get()
+                entry.insert(number);
+                number
             }
         }
     }
@@ -42,28 +49,28 @@ impl Interner {
     }
 
     pub(crate) fn bytes(&self, number: u32) -> &[u8] {
-        slice(&self.text, &self.ends, number)
+        string_at(&self.text, &self.ends, number)
     }
 
     pub(crate) fn text(&self, number: u32) -> String {
         String::from_utf8_lossy(self.bytes(number)).into_owned()
     }
 
-    /// As a JSON string that decodes to the same bytes, lone surrogates included.
+    /// The string as JSON that decodes to the same bytes, lone surrogates included.
     pub(crate) fn json(&self, number: u32) -> String {
-        let (mut json, mut rest) = (String::new(), self.bytes(number));
+        let mut escaped = String::new();
+        let mut rest = self.bytes(number);
         while let Some(chunk) = rest.utf8_chunks().next() {
             let quoted = serde_json::Value::from(chunk.valid()).to_string();
-            json += &quoted[1..quoted.len() - 1];
-            rest = match rest[chunk.valid().len()..] {
-                [_, high, low, ref rest @ ..] => {
-                    json += &format!("\\u{:04x}", 0xd000 | u32::from(high & 0x3f) << 6 | u32::from(low & 0x3f));
-                    rest
-                }
-                _ => &[],
-            };
+            escaped += &quoted[1..quoted.len() - 1];
+
+            // In a decoded JSON string, whatever is not UTF-8 is a lone surrogate of three bytes.
+            let [_, high, low, after_surrogate @ ..] = &rest[chunk.valid().len()..] else { break };
+            let surrogate = 0xd000 | (u32::from(high & 0x3f) << 6) | u32::from(low & 0x3f);
+            escaped += &format!("\\u{surrogate:04x}");
+            rest = after_surrogate;
         }
-        format!("\"{json}\"")
+        format!("\"{escaped}\"")
     }
 
     pub(crate) fn len(&self) -> usize {

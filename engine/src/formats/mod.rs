@@ -1,9 +1,16 @@
 //! Reads and edits agents' logs and transcripts, through traits that each agent implements.
 //!
+//! | Module | Job | Trait |
+//! |---|---|---|
+//! | [`scan`] | Streams a log into facts about turns | [`scan::RecordParser`] |
+//! | [`turns`] | Counts turns from those facts | |
+//! | [`transcript`] | Reads messages, finds damage, and plans repairs | [`transcript::Format`], [`transcript::Repair`] |
+//! | [`writes`] | Finds the files that an agent's tools write | [`writes::WriteParser`] |
+//!
 //! Nothing here knows any one agent.
 
 pub(crate) mod interner;
 pub mod scan;
 pub mod transcript;
-pub(crate) mod turns;
-pub(crate) mod writes;
+pub mod turns;
+pub mod writes;

@@ -1,4 +1,4 @@
-//! Recognising file writes in agents' records.
+//! Finds, in agents' records, the tool calls that write files.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use memchr::memmem;
@@ -6,96 +6,94 @@ use memchr::memmem;
 use crate::json::{Json, Tape};
 use crate::model::{Location, Time, Write};
 
+/// No parser looks deeper into a record.
 const DEPTH: usize = 6;
-/// Indexing a value takes 12 bytes, so a line with more than this many is not read.
+/// Indexing a value takes 12 bytes, so a line with more values than this is not read.
 const MAX_VALUES: usize = 2 << 20;
-/// A longer path is no file's.
+/// No file has a longer path.
 const MAX_PATH_BYTES: usize = 4096;
 
-/// What a log's earlier records have said.
-#[derive(Clone, Default)]
-pub struct Surroundings {
-    pub cwd: Option<String>,
-    pub branch: Option<String>,
-    pub parent: Option<String>,
-    /// The latest write was to a relative path, with no directory to resolve it against.
-    pub is_unresolved: bool,
-}
-
-pub struct Requested<'a> {
-    pub path: String,
-    pub at: Json<'a>,
-    pub call: Json<'a>,
-}
-
-/// Records that are rows of a database.
-pub struct Rows {
-    /// Below the home, with `*` for any one name. Empty if the home is the database.
-    pub pattern: &'static str,
-    /// Cursor, session, position, and the record as text or as zstd, for all after cursor `?1`. Nothing that is
-    /// older than `?2` is needed.
-    pub records: &'static str,
-    /// The first record of session `?1`, as text or as zstd.
-    pub header: Option<&'static str>,
-}
-
-/// An agent whose file writes are read. It need not be one that runs in panes.
-pub trait Author: Sync {
-    /// Its logs below its home, with `*` for any one name.
+/// An optional capability of an agent. Without it, its sessions get no links and its panes no conflicts.
+pub trait WriteParser: Sync {
+    /// The patterns of its logs below its home, with `*` for any one name.
     fn logs(&self) -> &'static [&'static str];
 
-    /// `None` for a file that is no log.
+    /// The session that a file belongs to. `None` for a file that is no log.
     fn session_of_log(&self, log: &Utf8Path) -> Option<String>;
 
+    /// A JSON file to read before the log, because it may say what the log does not, such as the directory.
+    fn context_file(&self, _log: &Utf8Path) -> Option<Utf8PathBuf> {
+        None
+    }
+
+    /// The folder with the logs of a session's sub-agents, if they are kept apart from other sessions' logs.
+    fn sub_agent_folder(&self, _log: &Utf8Path) -> Option<Utf8PathBuf> {
+        None
+    }
+
+    /// How to read its records from a database, if it keeps any there.
     fn rows(&self) -> Option<&'static Rows> {
         None
     }
 
-    /// A line that has none of these is not parsed.
+    /// Every line that matters contains one of these. Other lines are not parsed.
     fn needles(&self) -> &'static [&'static str];
 
-    /// The writes that a record requests. It also notes what the record says of its surroundings.
-    fn requests<'a>(&self, record: Json<'a>, surroundings: &mut Surroundings) -> Vec<Requested<'a>>;
+    /// The writes that a record asks for. What it says about its session goes into `context`.
+    fn requested_writes<'a>(&self, record: Json<'a>, context: &mut WriteContext) -> Vec<RequestedWrite<'a>>;
 }
 
-/// The files that an `apply_patch` text names.
-pub(crate) fn patched_paths(patch: Json) -> Vec<String> {
-    let path = |line: &str| {
-        let headings = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
-        headings.iter().find_map(|heading| line.strip_prefix(heading)).map(|path| path.trim().to_owned())
-    };
-    patch.text().unwrap_or_default().lines().filter_map(path).collect()
+/// The queries for records that are rows of a database.
+pub struct Rows {
+    /// The pattern of the databases below the home, with `*` for any one name. Empty if the home is the database.
+    pub pattern: &'static str,
+    /// Selects the cursor, the session, the position, the record as text and the record as zstd, for all rows after
+    /// cursor `?1`. Rows older than the time `?2` may be left out.
+    pub records: &'static str,
+    /// Selects the first record of session `?1`, as text and as zstd.
+    pub header: Option<&'static str>,
 }
 
-/// `..` stays, since only the file system knows where it leads.
-fn absolute(path: &str, cwd: Option<&str>) -> Option<Location> {
-    let joined = Utf8Path::new(cwd.unwrap_or_default()).join(path);
-    let is_sound = !path.is_empty() && joined.is_absolute() && joined.as_str().len() <= MAX_PATH_BYTES;
-    is_sound.then(|| joined.components().filter(|it| *it != Utf8Component::CurDir).collect::<Utf8PathBuf>().into())
+/// What the earlier records of a log have said about its session.
+#[derive(Clone, Default)]
+pub struct WriteContext {
+    pub cwd: Option<String>,
+    pub branch: Option<String>,
+    /// For a sub-agent, the session that it works for.
+    pub parent: Option<String>,
+    /// The path of the latest write could not be made absolute, so a later record may have to supply it.
+    pub has_unresolved_path: bool,
 }
 
-/// Goes by the punctuation that comes before each value, and counts that in strings too.
-fn has_too_many_values(line: &[u8]) -> bool {
-    line.len() > MAX_VALUES && line.iter().filter(|byte| b",:[{".contains(byte)).count() > MAX_VALUES
+/// A write as a record states it.
+pub struct RequestedWrite<'a> {
+    /// Absolute, or relative to [`WriteContext::cwd`].
+    pub path: String,
+    /// The time, in milliseconds or in ISO 8601.
+    pub at: Json<'a>,
+    /// The id of the tool call.
+    pub call: Json<'a>,
 }
 
+/// Reads the lines of one agent's logs for writes.
 pub struct WriteReader {
-    name: &'static str,
-    author: &'static dyn Author,
+    agent: &'static str,
+    parser: &'static dyn WriteParser,
     tape: Tape,
     /// How many lines may have held a write, and could not be parsed.
     pub unreadable_lines: u64,
 }
 
 impl WriteReader {
-    pub fn new(name: &'static str, author: &'static dyn Author) -> Self {
+    pub fn new(agent: &'static str, parser: &'static dyn WriteParser) -> Self {
         let mut tape = Tape::new(DEPTH);
         tape.allows_nan = true;
-        Self { name, author, tape, unreadable_lines: 0 }
+        Self { agent, parser, tape, unreadable_lines: 0 }
     }
 
-    pub fn read(&mut self, line: &[u8], session: &str, position: u64, surroundings: &mut Surroundings) -> Vec<Write> {
-        let may_matter = self.author.needles().iter().any(|needle| memmem::find(line, needle.as_bytes()).is_some());
+    /// The writes in one line, which is at `position` in the log of `session`.
+    pub fn read(&mut self, line: &[u8], session: &str, position: u64, context: &mut WriteContext) -> Vec<Write> {
+        let may_matter = self.parser.needles().iter().any(|needle| memmem::find(line, needle.as_bytes()).is_some());
         if !may_matter {
             return Vec::new();
         }
@@ -104,22 +102,53 @@ impl WriteReader {
             self.unreadable_lines += 1;
             return Vec::new();
         };
-        let requests = self.author.requests(record, surroundings);
-        let write = |(index, Requested { path, at, call }): (usize, Requested)| {
-            let mark = blake3::hash(&[&index.to_le_bytes(), at.raw(), call.raw()].concat());
-            Some(Write {
-                agent: self.name.into(),
+
+        let mut writes = Vec::new();
+        for (index, request) in self.parser.requested_writes(record, context).iter().enumerate() {
+            let Some(path) = absolute(&request.path, context.cwd.as_deref()) else { continue };
+            writes.push(Write {
+                agent: self.agent.into(),
                 session: session.into(),
-                parent: surroundings.parent.clone().filter(|parent| parent != session),
-                at: at.integer().map(Time).or_else(|| Time::parse_loosely(&at.text()?).ok()),
-                path: absolute(&path, surroundings.cwd.as_deref())?,
-                cwd: surroundings.cwd.as_deref().and_then(|cwd| absolute(cwd, None)),
-                branch: surroundings.branch.clone().filter(|branch| branch != "HEAD"),
-                mark: u32::from_le_bytes(*mark.as_bytes().first_chunk()?),
+                parent: context.parent.clone().filter(|parent| parent != session),
+                at: read_time(request.at),
+                path,
+                cwd: context.cwd.as_deref().and_then(|cwd| absolute(cwd, None)),
+                // A detached head is logged as the branch `HEAD`.
+                branch: context.branch.clone().filter(|branch| branch != "HEAD"),
+                mark: mark_of(index, request),
                 position,
                 is_reread: false,
-            })
-        };
-        requests.into_iter().enumerate().filter_map(write).collect()
+            });
+        }
+        writes
     }
+}
+
+/// Estimates from the punctuation that comes before each value, and counts that inside strings too.
+fn has_too_many_values(line: &[u8]) -> bool {
+    line.len() > MAX_VALUES && line.iter().filter(|byte| b",:[{".contains(byte)).count() > MAX_VALUES
+}
+
+/// Resolves a path against `cwd`. Any `..` stays, since only the file system knows where it leads.
+fn absolute(path: &str, cwd: Option<&str>) -> Option<Location> {
+    let joined = Utf8Path::new(cwd.unwrap_or_default()).join(path);
+    if path.is_empty() || !joined.is_absolute() || joined.as_str().len() > MAX_PATH_BYTES {
+        return None;
+    }
+    let normal: Utf8PathBuf = joined.components().filter(|component| *component != Utf8Component::CurDir).collect();
+    Some(normal.into())
+}
+
+fn read_time(time: Json) -> Option<Time> {
+    match time.integer() {
+        Some(millis) => Some(Time(millis)),
+        None => Time::parse_loosely(&time.text()?).ok(),
+    }
+}
+
+/// Computes [`Write::mark`] for the write at `index` among those of its record.
+fn mark_of(index: usize, request: &RequestedWrite) -> u32 {
+    let hash = blake3::hash(&[&index.to_le_bytes(), request.at.raw(), request.call.raw()].concat());
+    let [first, second, third, fourth, ..] = *hash.as_bytes();
+    u32::from_le_bytes([first, second, third, fourth])
 }

@@ -217,7 +217,7 @@ impl Step<'_> {
             return self.confirm(pane, occupant, evidence);
         }
         let cwd = occupant.claim.as_ref().and_then(|claim| claim.cwd.as_ref()).unwrap_or(&occupant.cwd);
-        let Some(place) = crate::agents::place_of(occupant.agent, &occupant.home, cwd) else { return };
+        let Some(place) = crate::agents::session_folder(occupant.agent, &occupant.home, cwd) else { return };
         occupant.remember_history();
         let from_birth = self.leave_conversation(pane, occupant, evidence);
 

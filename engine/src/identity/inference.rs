@@ -7,7 +7,7 @@ use super::{EARLY, Typed, WINDOW, Watch, align};
 use crate::log::{Log, SeenTurn};
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
-use crate::{Evidence, PaneName, Place, SessionId, SubmitKind, Time, What};
+use crate::{Evidence, PaneName, SessionFolder, SessionId, SubmitKind, Time, What};
 
 /// One conversation that a pane's lines may have gone to.
 struct Lead {
@@ -71,7 +71,7 @@ fn openings(log: &Log) -> Cow<'_, [SeenTurn]> {
 
 impl Step<'_> {
     /// All that happened up to `horizon` has been seen.
-    pub(super) fn infer(&mut self, pane: &mut Pane, occupant: &mut Occupant, place: &Place, horizon: Time) {
+    pub(super) fn infer(&mut self, pane: &mut Pane, occupant: &mut Occupant, place: &SessionFolder, horizon: Time) {
         let Some(watch) = self.engine.places.get(place).filter(|watch| self.is_surveyed(watch)) else { return };
         // One binding at a time, so that a step ends whatever the evidence is.
         if occupant.inferred_at == self.now {
@@ -259,7 +259,7 @@ impl Step<'_> {
     }
 
     /// Whether a pane other than the one lent out typed this turn's prompt too.
-    pub(crate) fn has_rival_typist(&self, place: &Place, turn: &SeenTurn) -> bool {
+    pub(crate) fn has_rival_typist(&self, place: &SessionFolder, turn: &SeenTurn) -> bool {
         let members = self.engine.places.get(place).into_iter().flat_map(|watch| &watch.members);
         let mut lines = members.filter_map(|name| self.engine.panes.get(name)?.active()).flat_map(|rival| &rival.typed);
         lines.any(|typed| typed.submit.digest == turn.prompt.digest)

@@ -8,7 +8,7 @@ use super::EARLY;
 use crate::log::{FirstRead, Log, Reading};
 use crate::pane::{Occupant, Pane};
 use crate::reducer::Step;
-use crate::{Cursor, PaneName, Place, Request, SessionId, Sighting, Time};
+use crate::{Cursor, PaneName, Request, SessionFolder, SessionId, Sighting, Time};
 
 /// Past this many in one place, the candidate that has been quiet longest is dropped.
 const MAX_CANDIDATES: usize = 256;
@@ -61,7 +61,7 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn set_armed(&mut self, name: &PaneName, place: &Place, armed: bool) {
+    pub(super) fn set_armed(&mut self, name: &PaneName, place: &SessionFolder, armed: bool) {
         let Some(watch) = self.engine.places.get_mut(place) else { return };
         if armed && watch.armed.insert(name.clone()) && watch.armed.len() == 1 {
             self.request(Request::WatchPlace(place.clone()));
@@ -74,13 +74,13 @@ impl Step<'_> {
         }
     }
 
-    pub(crate) fn stir_armed(&mut self, place: &Place) {
+    pub(crate) fn stir_armed(&mut self, place: &SessionFolder) {
         for name in self.engine.places.get(place).map(|watch| watch.armed.clone()).unwrap_or_default() {
             self.stir(name);
         }
     }
 
-    pub(crate) fn listed(&mut self, place: &Place, sessions: Vec<Sighting>, outsiders: Option<u32>) {
+    pub(crate) fn listed(&mut self, place: &SessionFolder, sessions: Vec<Sighting>, outsiders: Option<u32>) {
         let Some(watch) = self.engine.places.get_mut(place).filter(|watch| watch.is_watched()) else { return };
         (watch.listed, watch.outsiders) = (true, outsiders);
         for sighting in sessions {
@@ -89,7 +89,7 @@ impl Step<'_> {
         self.stir_armed(place);
     }
 
-    pub(crate) fn sighted(&mut self, place: &Place, Sighting { session, born, modified, size }: Sighting) {
+    pub(crate) fn sighted(&mut self, place: &SessionFolder, Sighting { session, born, modified, size }: Sighting) {
         let Some(watch) = self.engine.places.get(place).filter(|watch| watch.is_watched()) else { return };
         if self.engine.logs.contains_key(&session) {
             return;

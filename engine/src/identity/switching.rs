@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Binding, EARLY, WINDOW};
-use crate::agents::Witness;
+use crate::agents::SelfReport;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::rivals::RivalSearch;
@@ -48,7 +48,7 @@ impl Occupant {
     }
 
     pub(super) fn always_names_itself(&self) -> bool {
-        crate::agents::profile(self.agent).is_some_and(|agent| matches!(agent.witness(), Witness::Registry(_)))
+        crate::agents::profile(self.agent).is_some_and(|agent| matches!(agent.self_report(), SelfReport::Registry(_)))
     }
 
     /// Forgets what belonged to the conversation that the user has left, up to the command that did it.

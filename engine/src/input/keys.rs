@@ -1,29 +1,52 @@
-//! Turns the bytes that a terminal sends into key classes. The text itself goes no further.
+//! Decodes the bytes that a terminal sends into key presses. The typed text itself goes no further.
+//!
+//! Three encodings are understood: plain bytes, the kitty keyboard protocol, and xterm's modifyOtherKeys.
 
-use crate::model::{Key, Secret, Submit, SubmitKind, Switch};
+use std::ops::RangeInclusive;
 
-/// More than a digest looks at; the rest of a longer line is dropped.
-const MAX_LINE_BYTES: usize = 128 * 1024;
-/// No key's sequence is longer.
+use super::commands::Commands;
+use super::line::Line;
+use crate::model::{Key, Secret};
+
+/// No key's escape sequence is longer.
 const MAX_SEQUENCE_BYTES: usize = 64;
-/// Lines that make some agent quit, although they have no slash.
-const QUIT_WORDS: [&[u8]; 6] = [b"exit", b"quit", b":q", b":q!", b":wq", b":wq!"];
+
+const CTRL_C: u8 = 0x03;
+const CTRL_D: u8 = 0x04;
+const BELL: u8 = 0x07;
+const BACKSPACE: u8 = 0x08;
+const CTRL_L: u8 = 0x0c;
+const CTRL_U: u8 = 0x15;
+const CTRL_Z: u8 = 0x1a;
 const ESC: u8 = 0x1b;
+const DELETE: u8 = 0x7f;
 const PASTE_END: &[u8] = b"\x1b[201~";
+
+// The first parameter of a sequence that ends in `~`.
+const PASTE_START: u32 = 200;
+const MODIFY_OTHER_KEYS: u32 = 27;
+
+// Bits of a key's modifiers.
 const SHIFT: u32 = 1;
 const CTRL: u32 = 4;
 /// Caps Lock and Num Lock, which the kitty protocol reports as modifiers.
 const LOCKS: u32 = 64 | 128;
-const KEYPAD_ENTER: u32 = 57414;
-/// The kitty protocol's codes for Shift, Ctrl and the like, pressed by themselves.
-const MODIFIER_KEYS: std::ops::RangeInclusive<u32> = 57441..=57454;
+
+// Key codes, and the type of event, in the kitty protocol.
+const ENTER_KEY: u32 = 13;
+const ESC_KEY: u32 = 27;
+const KEYPAD_ENTER_KEY: u32 = 57414;
+/// Shift, Ctrl and the like, pressed by themselves.
+const MODIFIER_KEYS: RangeInclusive<u32> = 57441..=57454;
+const KEY_RELEASE: u32 = 3;
 
 #[derive(Debug, PartialEq)]
 pub enum Press {
+    /// A key that the engine must hear of.
     Key(Key),
-    /// Any other key. Replies to queries, focus changes and mouse motion are not keys.
+    /// Any other key. Replies to queries and mouse reports are not keys.
     Other,
-    /// The terminal has gained or lost the focus.
+    /// The terminal has gained (`true`) or lost the focus.
     Focus(bool),
     /// Ctrl-Z.
     Suspend,
@@ -31,270 +54,285 @@ pub enum Press {
     Detach(usize),
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+/// Where the decoder is within an escape sequence.
+#[derive(Clone, Copy, PartialEq)]
 enum State {
-    #[default]
+    /// Not in a sequence.
     Ground,
+    /// After ESC.
     Escape,
-    /// Esc and then a pause: the Esc key, unless the rest of a split sequence follows.
+    /// After ESC and a pause. That was the Esc key, unless the rest of a split sequence follows.
     LoneEscape,
+    /// After `ESC [`.
     Csi,
+    /// After `ESC O`.
     Ss3,
-    /// The three bytes of a mouse report in the oldest encoding.
-    Mouse(u8),
-    /// A terminal's reply that runs to BEL or ST.
+    /// In a mouse report of the oldest encoding.
+    Mouse { bytes_left: u8 },
+    /// In a terminal's reply to a query, which runs to BEL or `ESC \`.
     Reply,
-    /// How much of the closing bracket has been seen.
-    Paste(usize),
+    /// In a bracketed paste, of whose closing sequence `matched` bytes have been seen.
+    Paste { matched: usize },
 }
 
-/// Follows the line being typed, as far as keys alone can tell.
 pub struct Keyboard {
     secret: Secret,
+    commands: Vec<&'static Commands>,
     /// The control character of the detach key.
     pub detach: Option<u8>,
     state: State,
-    sequence: Vec<u8>,
-    line: Vec<u8>,
-    /// The agent may have got something other than `line`.
-    edited: bool,
-    /// A key was pressed that can put text on the line unseen, as Up does.
-    navigated: bool,
-    /// The last line ended in a way that some agents take as a line break within one prompt.
-    continued: bool,
-    /// The last line opened a list of conversations, which the next Enter picks from.
-    picking: bool,
-    after_cr: bool,
+    /// The parameters of the CSI sequence that is being read.
+    parameters: Vec<u8>,
+    line: Line,
+    /// The last Enter was a CR and no text has followed, so an LF now is part of the same Enter.
+    is_after_cr: bool,
 }
 
 impl Keyboard {
-    pub fn new(secret: Secret) -> Self {
+    /// `commands` has those of every agent, since keys may arrive before it is known which agent receives them.
+    pub fn new(secret: Secret, commands: Vec<&'static Commands>) -> Self {
         Self {
             secret,
+            commands,
             detach: None,
             state: State::Ground,
-            sequence: Vec::new(),
-            line: Vec::new(),
-            edited: false,
-            navigated: false,
-            continued: false,
-            picking: false,
-            after_cr: false,
+            parameters: Vec::new(),
+            line: Line::default(),
+            is_after_cr: false,
         }
     }
 
-    /// The terminal has been quiet, so what looked like the start of a sequence may have been a key.
+    /// Notes that the terminal has been quiet, so what looked like the start of a sequence may have been a key.
     pub fn pause(&mut self) {
-        self.state = match self.state {
+        match self.state {
             State::Escape => {
-                self.picking = false;
-                State::LoneEscape
+                self.state = State::LoneEscape;
+                self.line.escape();
             }
-            State::Reply => State::Ground,
-            _ => return,
-        };
-        self.edited = true;
+            State::Reply => {
+                self.state = State::Ground;
+                self.line.mark_edited();
+            }
+            _ => {}
+        }
     }
 
     /// Forgets the line, as when another program takes over the terminal.
     pub fn clear_line(&mut self) {
-        self.line.clear();
-        (self.edited, self.navigated, self.continued, self.picking) = (false, false, false, false);
+        self.line.reset();
     }
 
-    /// The start of what may be half-written. Keys alone cannot tell whether it has been erased.
+    /// The start of a line that may be half-written. Keys alone cannot tell whether it has been erased.
     pub fn draft(&self) -> Option<String> {
-        let start = String::from_utf8_lossy(self.line.trim_ascii())
-            .chars()
-            .take_while(|c| !c.is_whitespace())
-            .take(8)
-            .collect();
-        (self.continued || !self.line.trim_ascii().is_empty()).then_some(start)
+        self.line.draft()
     }
 
-    /// The agent has changed state, so it may have taken the keys so far for something else, or dropped them.
+    /// Notes that the agent has changed state, so it may have dropped the keys so far or taken them for something else.
     pub fn doubt_line(&mut self) {
-        self.edited |= !self.line.is_empty();
+        self.line.mark_edited_unless_empty();
     }
 
+    /// Takes one byte, and returns the press that it completes.
     pub fn push(&mut self, byte: u8) -> Option<Press> {
-        match (self.state, byte) {
-            (State::Paste(matched), _) => self.paste(matched, byte),
-            (State::Escape, ESC) => return self.escape_key(),
-            (_, ESC) => self.state = State::Escape,
-            (State::Ground, _) => return self.control_or_text(byte, 1),
-            (State::Escape | State::LoneEscape, b'[') => {
-                self.sequence.clear();
-                self.state = State::Csi;
-            }
-            (State::Escape, b'O') => self.state = State::Ss3,
-            (State::Escape, b']' | b'P' | b'_') => self.state = State::Reply,
-            (State::Escape, b'\\') | (State::Reply, 0x07) | (State::Mouse(1), _) => self.state = State::Ground,
-            (State::Mouse(left), _) => self.state = State::Mouse(left - 1),
-            (State::LoneEscape, _) | (State::Reply | State::Csi | State::Ss3, 0..0x20) => {
-                (self.state, self.edited) = (State::Ground, true);
-                return self.control_or_text(byte, 1);
-            }
-            (State::Reply, _) => {}
-            (State::Csi, 0x20..=0x3f) if self.sequence.len() < MAX_SEQUENCE_BYTES => self.sequence.push(byte),
-            (State::Csi | State::Ss3 | State::Escape, _) => {
-                return match (std::mem::take(&mut self.state), byte) {
-                    (State::Csi, 0x40..=0x7e) => self.csi(byte),
-                    (State::Ss3, b'M') => self.enter(b'\r'),
-                    (State::Escape, b'\r') => self.line_break(),
-                    (State::Escape, _) if byte == 0x03 || Some(byte) == self.detach => self.control_or_text(byte, 1),
-                    _ => self.navigate(),
-                };
+        match self.state {
+            State::Paste { matched } => self.in_paste(matched, byte),
+            State::Escape if byte == ESC => self.escape_key(),
+            _ if byte == ESC => self.move_to(State::Escape),
+            State::Ground => self.plain_key(byte, 1),
+            State::Escape => self.after_escape(byte),
+            State::LoneEscape if byte == b'[' => self.start_csi(),
+            State::LoneEscape => self.abandon_sequence(byte),
+            State::Mouse { bytes_left: 1 } => self.move_to(State::Ground),
+            State::Mouse { bytes_left } => self.move_to(State::Mouse { bytes_left: bytes_left - 1 }),
+            State::Reply if byte == BELL => self.move_to(State::Ground),
+            // No sequence has a control character in it.
+            State::Reply | State::Csi | State::Ss3 if byte < b' ' => self.abandon_sequence(byte),
+            State::Reply => None,
+            State::Csi => self.in_csi(byte),
+            State::Ss3 => {
+                self.state = State::Ground;
+                // `ESC O M` is Enter on the keypad.
+                if byte == b'M' { self.enter(b'\r') } else { self.navigate() }
             }
         }
+    }
+
+    fn move_to(&mut self, state: State) -> Option<Press> {
+        self.state = state;
         None
     }
 
-    fn paste(&mut self, matched: usize, byte: u8) {
-        self.state = if byte != PASTE_END[matched] {
-            PASTE_END[..matched].iter().for_each(|&held| self.text(held));
-            if byte != ESC {
-                self.text(byte);
-            }
-            State::Paste(usize::from(byte == ESC))
-        } else if matched + 1 == PASTE_END.len() {
-            State::Ground
-        } else {
-            State::Paste(matched + 1)
-        };
+    /// What seemed to start a sequence was a key of its own, and `byte` is the next key.
+    fn abandon_sequence(&mut self, byte: u8) -> Option<Press> {
+        self.state = State::Ground;
+        self.line.mark_edited();
+        self.plain_key(byte, 1)
     }
 
-    fn csi(&mut self, last: u8) -> Option<Press> {
-        let sequence = String::from_utf8_lossy(&self.sequence).into_owned();
-        let number = |field: usize, part: usize| -> Option<u32> {
-            sequence.split(';').nth(field)?.split(':').nth(part)?.parse().ok()
-        };
-        let length = sequence.len() + 3;
-        let is_release = number(1, 1) == Some(3);
-        match (last, number(0, 0)) {
-            (b'M', _) if sequence.is_empty() => {
-                self.state = State::Mouse(3);
-                None
-            }
-            (b'~', Some(200)) => {
-                self.edited = true;
-                self.state = State::Paste(0);
-                Some(Press::Other)
-            }
-            (b'I' | b'O', _) if sequence.is_empty() => Some(Press::Focus(last == b'I')),
-            (b'~', Some(27)) => self.chord(number(2, 0)?, number(1, 0), length),
-            (b'u', Some(code)) if !is_release && !MODIFIER_KEYS.contains(&code) => {
-                self.chord(code, number(1, 0), length)
-            }
-            (b'A'..=b'H' | b'P' | b'Q' | b'S' | b'Z' | b'~', _) if !is_release && !sequence.starts_with('?') => {
-                self.navigate()
-            }
-            _ => None,
-        }
-    }
-
-    /// A key as the kitty protocol or xterm's modifyOtherKeys spells it.
-    fn chord(&mut self, code: u32, modifiers: Option<u32>, length: usize) -> Option<Press> {
-        let modifiers = modifiers.unwrap_or(1).saturating_sub(1) & !LOCKS;
-        match (code, modifiers, char::from_u32(code)) {
-            (13 | KEYPAD_ENTER, 0, _) => self.enter(b'\r'),
-            (13 | KEYPAD_ENTER, ..) => self.line_break(),
-            (27, ..) => self.escape_key(),
-            (0x40..=0x7e, CTRL, _) => self.control_or_text(code as u8 & 0x1f, length),
-            (0..=0x7f, 0, _) => self.control_or_text(code as u8, length),
-            (0x20..0xe000, 0 | SHIFT, Some(key)) => {
-                // What Shift makes of a key depends on a layout that is not known here.
-                self.edited |= modifiers == SHIFT;
-                let shown = if modifiers == SHIFT { key.to_uppercase().to_string() } else { key.into() };
-                shown.bytes().for_each(|byte| self.text(byte));
-                Some(Press::Other)
-            }
+    fn after_escape(&mut self, byte: u8) -> Option<Press> {
+        self.state = State::Ground;
+        match byte {
+            b'[' => self.start_csi(),
+            b'O' => self.move_to(State::Ss3),
+            b']' | b'P' | b'_' => self.move_to(State::Reply),
+            // The end of a reply.
+            b'\\' => None,
+            // Alt-Enter.
+            b'\r' => self.line_break(),
+            _ if byte == CTRL_C || Some(byte) == self.detach => self.plain_key(byte, 1),
             _ => self.navigate(),
         }
     }
 
-    fn control_or_text(&mut self, byte: u8, length: usize) -> Option<Press> {
-        match byte {
-            b'\r' | b'\n' => return self.enter(byte),
-            _ if Some(byte) == self.detach => return Some(Press::Detach(length)),
-            0x03 => {
-                self.clear_line();
-                return Some(Press::Key(Key::Interrupt));
+    fn in_paste(&mut self, matched: usize, byte: u8) -> Option<Press> {
+        if byte == PASTE_END[matched] {
+            let matched = matched + 1;
+            return self.move_to(if matched == PASTE_END.len() { State::Ground } else { State::Paste { matched } });
+        }
+        // What looked like the start of the closing sequence was pasted text.
+        for &held in &PASTE_END[..matched] {
+            self.add_text(held);
+        }
+        if byte == ESC {
+            return self.move_to(State::Paste { matched: 1 });
+        }
+        self.add_text(byte);
+        self.move_to(State::Paste { matched: 0 })
+    }
+
+    fn start_csi(&mut self) -> Option<Press> {
+        self.parameters.clear();
+        self.move_to(State::Csi)
+    }
+
+    fn in_csi(&mut self, byte: u8) -> Option<Press> {
+        let is_parameter = (0x20..=0x3f).contains(&byte);
+        if is_parameter && self.parameters.len() < MAX_SEQUENCE_BYTES {
+            self.parameters.push(byte);
+            return None;
+        }
+        self.state = State::Ground;
+        let is_final = (0x40..=0x7e).contains(&byte);
+        if is_final { self.end_csi(byte) } else { self.navigate() }
+    }
+
+    fn end_csi(&mut self, final_byte: u8) -> Option<Press> {
+        let parameters = String::from_utf8_lossy(&self.parameters).into_owned();
+        let first = csi_number(&parameters, 0, 0);
+        let modifiers = csi_number(&parameters, 1, 0);
+        let is_release = csi_number(&parameters, 1, 1) == Some(KEY_RELEASE);
+        let is_reply = parameters.starts_with('?');
+        // With ESC, `[` and the final byte.
+        let length = parameters.len() + 3;
+
+        match (final_byte, first) {
+            (b'M', _) if parameters.is_empty() => self.move_to(State::Mouse { bytes_left: 3 }),
+            (b'I' | b'O', _) if parameters.is_empty() => Some(Press::Focus(final_byte == b'I')),
+            (b'~', Some(PASTE_START)) => {
+                self.line.mark_edited();
+                self.state = State::Paste { matched: 0 };
+                Some(Press::Other)
             }
-            0x08 | 0x7f => {
-                self.edited = true;
-                while self.line.pop().is_some_and(|byte| byte & 0xc0 == 0x80) {}
+            (b'~', Some(MODIFY_OTHER_KEYS)) => self.encoded_key(csi_number(&parameters, 2, 0)?, modifiers, length),
+            (b'u', Some(code)) if !is_release && !MODIFIER_KEYS.contains(&code) => {
+                self.encoded_key(code, modifiers, length)
             }
-            0x15 => {
-                self.edited = true;
-                self.line.clear();
-            }
-            0x1a => {
-                self.edited |= !self.line.is_empty();
-                return Some(Press::Suspend);
-            }
-            // Ctrl-D and Ctrl-L put nothing on a line.
-            0x04 | 0x0c => self.edited |= !self.line.is_empty(),
-            0..0x20 => return self.navigate(),
-            _ => self.text(byte),
+            // Arrows, Home, End, Shift-Tab and the function keys.
+            (b'A'..=b'H' | b'P' | b'Q' | b'S' | b'Z' | b'~', _) if !is_release && !is_reply => self.navigate(),
+            _ => None,
+        }
+    }
+
+    /// Takes a key as the kitty protocol or modifyOtherKeys encodes it, in a sequence of `length` bytes.
+    fn encoded_key(&mut self, code: u32, modifiers: Option<u32>, length: usize) -> Option<Press> {
+        // Both protocols send the modifier bits plus one.
+        let modifiers = modifiers.unwrap_or(1).saturating_sub(1) & !LOCKS;
+        match (code, modifiers, char::from_u32(code)) {
+            (ENTER_KEY | KEYPAD_ENTER_KEY, 0, _) => self.enter(b'\r'),
+            (ENTER_KEY | KEYPAD_ENTER_KEY, ..) => self.line_break(),
+            (ESC_KEY, ..) => self.escape_key(),
+            (0x40..=0x7e, CTRL, _) => self.plain_key(code as u8 & 0x1f, length),
+            (0..=0x7f, 0, _) => self.plain_key(code as u8, length),
+            // Codes from 0xe000 on are keys that type nothing.
+            (0x20..0xe000, 0 | SHIFT, Some(character)) => self.character_key(character, modifiers == SHIFT),
+            _ => self.navigate(),
+        }
+    }
+
+    fn character_key(&mut self, character: char, is_shifted: bool) -> Option<Press> {
+        let typed = if is_shifted {
+            // This is a guess: what Shift makes of a key depends on a layout that is not known here.
+            self.line.mark_edited();
+            character.to_uppercase().to_string()
+        } else {
+            character.to_string()
+        };
+        for byte in typed.bytes() {
+            self.add_text(byte);
         }
         Some(Press::Other)
     }
 
-    fn text(&mut self, byte: u8) {
-        self.after_cr = false;
-        if self.line.len() < MAX_LINE_BYTES {
-            self.line.push(byte);
+    /// Takes a control character or a byte of text, which the terminal sent as `length` bytes.
+    fn plain_key(&mut self, byte: u8, length: usize) -> Option<Press> {
+        match byte {
+            b'\r' | b'\n' => return self.enter(byte),
+            _ if Some(byte) == self.detach => return Some(Press::Detach(length)),
+            CTRL_C => {
+                self.line.reset();
+                return Some(Press::Key(Key::Interrupt));
+            }
+            CTRL_Z => {
+                self.line.mark_edited_unless_empty();
+                return Some(Press::Suspend);
+            }
+            BACKSPACE | DELETE => self.line.delete_last_character(),
+            CTRL_U => self.line.delete_all(),
+            // These two put nothing on an empty line.
+            CTRL_D | CTRL_L => self.line.mark_edited_unless_empty(),
+            0..0x20 => self.line.navigate(),
+            _ => self.add_text(byte),
         }
+        Some(Press::Other)
+    }
+
+    fn add_text(&mut self, byte: u8) {
+        self.is_after_cr = false;
+        self.line.push(byte);
     }
 
     fn escape_key(&mut self) -> Option<Press> {
-        (self.edited, self.picking) = (true, false);
+        self.line.escape();
         Some(Press::Other)
     }
 
     fn navigate(&mut self) -> Option<Press> {
-        (self.edited, self.navigated) = (true, true);
+        self.line.navigate();
         Some(Press::Other)
     }
 
+    /// Enter with a modifier, which breaks the line without submitting it.
     fn line_break(&mut self) -> Option<Press> {
-        self.edited = true;
-        self.text(b'\n');
+        self.line.mark_edited();
+        self.add_text(b'\n');
         Some(Press::Other)
     }
 
+    /// `byte` is CR or LF.
     fn enter(&mut self, byte: u8) -> Option<Press> {
-        if std::mem::replace(&mut self.after_cr, byte == b'\r') && byte == b'\n' {
+        let is_end_of_crlf = self.is_after_cr && byte == b'\n';
+        self.is_after_cr = byte == b'\r';
+        if is_end_of_crlf {
             return None;
         }
-        let line = self.line.trim_ascii();
-        let is_last_of_several = self.continued && byte == b'\r';
-        let mut words = line.split(u8::is_ascii_whitespace);
-        let (switch, opens_picker) = match (words.next().unwrap_or_default(), words.next()) {
-            _ if self.picking => (Some(Switch::ToEarlier), false),
-            (b"/new" | b"/clear", _) => (Some(Switch::ToEmpty), false),
-            (b"/fork", _) | (b"/resume", Some(_)) => (Some(Switch::ToEarlier), false),
-            (b"/resume" | b"/sessions" | b"/continue", None) => (None, true),
-            _ => (None, false),
-        };
-        let kind = match line.first() {
-            _ if self.picking => Some(SubmitKind::Command),
-            Some(b'/' | b'!') => Some(SubmitKind::Command),
-            Some(_) if QUIT_WORDS.contains(&line) => Some(SubmitKind::Command),
-            Some(_) => Some(SubmitKind::Prompt),
-            None => (self.navigated || is_last_of_several).then_some(SubmitKind::Choice),
-        };
-        let may_be_rewritten = self.edited || is_last_of_several || line.iter().any(|byte| b"/@\\".contains(byte));
-        let submit = kind.map(|kind| Submit {
-            kind,
-            digest: (!line.is_empty()).then(|| self.secret.digest_text(line)),
-            plain: kind == SubmitKind::Prompt && !may_be_rewritten,
-            switch,
-        });
-        let continued = submit.is_some() && (byte == b'\n' || line.ends_with(b"\\"));
-        self.clear_line();
-        (self.continued, self.picking) = (continued, opens_picker);
-        Some(submit.map_or(Press::Other, |submit| Press::Key(Key::Submit(submit))))
+        match self.line.submit(byte, &self.commands, &self.secret) {
+            Some(submit) => Some(Press::Key(Key::Submit(submit))),
+            None => Some(Press::Other),
+        }
     }
+}
+
+/// One number among the parameters of a CSI sequence, which `;` splits into fields and `:` into parts.
+fn csi_number(parameters: &str, field: usize, part: usize) -> Option<u32> {
+    parameters.split(';').nth(field)?.split(':').nth(part)?.parse().ok()
 }

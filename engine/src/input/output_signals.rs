@@ -1,53 +1,76 @@
-//! What an agent says of itself on its terminal: its status, and that it takes input.
+//! Finds what an agent says about itself in its terminal output: its status, and that it is ready for input.
 
 use memchr::memmem;
 
 use crate::model::{Activity, AgentKind};
 
-const STATUS: &[u8] = b"\x1b]7501;";
-/// The state comes first in a status sequence, and its message does not matter.
+/// The start of an OSC 7501 status sequence, such as `ESC ] 7501 ; state=working:app=codex BEL`.
+const STATUS_START: &[u8] = b"\x1b]7501;";
+/// Only this much of a status sequence is read. Its state comes first, and its message does not matter.
 const MAX_STATUS_BYTES: usize = 96;
-/// This much of earlier output is kept, since a read may end in mid-sign.
-const OVERLAP: usize = STATUS.len() + MAX_STATUS_BYTES;
+/// This much of earlier output is kept, since a read may end in the middle of a signal.
+const OVERLAP: usize = STATUS_START.len() + MAX_STATUS_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sign {
+pub enum OutputSignal {
     Status(Activity),
-    /// It means something only if that agent has the terminal.
+    /// The output had what this agent prints when it is ready for input. That means nothing if another program
+    /// has the terminal.
     Ready(AgentKind),
 }
 
-pub struct Signs {
-    ready_signs: Vec<(AgentKind, &'static str)>,
+/// Searches one terminal's output for signals.
+pub struct OutputSignals {
+    ready_outputs: Vec<(AgentKind, &'static str)>,
+    /// The end of the earlier output and, during a search, the new output after it.
     window: Vec<u8>,
 }
 
-impl Signs {
-    /// `ready_signs` has the output by which each agent shows that it takes input.
-    pub fn new(ready_signs: Vec<(AgentKind, &'static str)>) -> Self {
-        Self { ready_signs, window: Vec::new() }
+impl OutputSignals {
+    /// `ready_outputs` has the text by which each agent shows that it is ready for input.
+    pub fn new(ready_outputs: Vec<(AgentKind, &'static str)>) -> Self {
+        debug_assert!(
+            ready_outputs.iter().all(|(_, text)| (1..=OVERLAP).contains(&text.len())),
+            "a ready output must fit in the overlap, or it is missed when it is split between reads"
+        );
+        Self { ready_outputs, window: Vec::new() }
     }
 
-    pub fn feed(&mut self, output: &[u8]) -> Vec<Sign> {
-        let seen = self.window.len();
+    /// Returns the signals that end in this piece of output.
+    pub fn feed(&mut self, output: &[u8]) -> Vec<OutputSignal> {
+        let new_from = self.window.len();
         self.window.extend_from_slice(output);
-        let status = |at: usize| {
-            let rest = &self.window[at + STATUS.len()..];
-            let length = rest.iter().take(MAX_STATUS_BYTES).position(|byte| matches!(byte, 0x07 | 0x1b));
-            let length = length.or((rest.len() >= MAX_STATUS_BYTES).then_some(MAX_STATUS_BYTES - 1))?;
-            read_status(&String::from_utf8_lossy(&rest[..length])).filter(|_| at + STATUS.len() + length >= seen)
-        };
-        let mut signs: Vec<_> = memmem::find_iter(&self.window, STATUS).filter_map(status).map(Sign::Status).collect();
-        let is_new =
-            |sign: &str| memmem::find(&self.window[seen.saturating_sub(sign.len() - 1)..], sign.as_bytes()).is_some();
-        let ready = self.ready_signs.iter().filter(|(_, sign)| is_new(sign));
-        signs.extend(ready.map(|(kind, _)| Sign::Ready(*kind)));
+
+        let mut signals = Vec::new();
+        for found_at in memmem::find_iter(&self.window, STATUS_START) {
+            let start = found_at + STATUS_START.len();
+            let Some(parameters) = status_parameters(&self.window[start..]) else { continue };
+            let is_new = start + parameters.len() >= new_from;
+            if is_new && let Some(activity) = read_status(&String::from_utf8_lossy(parameters)) {
+                signals.push(OutputSignal::Status(activity));
+            }
+        }
+        for &(agent, text) in &self.ready_outputs {
+            let earliest_start = new_from.saturating_sub(text.len() - 1);
+            if memmem::find(&self.window[earliest_start..], text.as_bytes()).is_some() {
+                signals.push(OutputSignal::Ready(agent));
+            }
+        }
+
         self.window.drain(..self.window.len().saturating_sub(OVERLAP));
-        signs
+        signals
     }
 }
 
-/// Reads the parameters of an OSC 7501 status sequence, such as `state=working:app=codex`.
+/// The parameters that `rest` starts with, up to the sequence's end or to the limit. `None` if more must arrive first.
+fn status_parameters(rest: &[u8]) -> Option<&[u8]> {
+    match rest.iter().take(MAX_STATUS_BYTES).position(|byte| matches!(byte, b'\x07' | b'\x1b')) {
+        Some(end) => Some(&rest[..end]),
+        None if rest.len() >= MAX_STATUS_BYTES => Some(&rest[..MAX_STATUS_BYTES - 1]),
+        None => None,
+    }
+}
+
 fn read_status(parameters: &str) -> Option<Activity> {
     match parameters.split(':').find_map(|pair| pair.strip_prefix("state="))? {
         "idle" => Some(Activity::Idle),

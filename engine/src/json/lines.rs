@@ -1,22 +1,23 @@
-//! Whole lines, from bytes that arrive cut anywhere.
+//! Splits bytes that arrive in arbitrary pieces into whole lines.
 
 use memchr::memchr_iter;
 
-/// A longer line is not held.
+/// A longer line is reported without its bytes.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 pub struct Line<'a> {
-    /// Without the LF. `None` for a line past the limit.
+    /// The line without its LF. `None` if it is longer than [`MAX_LINE_BYTES`].
     pub bytes: Option<&'a [u8]>,
-    /// From 1.
+    /// Lines are numbered from 1.
     pub number: u64,
+    /// The offset of its first byte.
     pub start: u64,
-    /// After the LF, if there is one.
+    /// The offset after its LF, if there is one.
     pub end: u64,
 }
 
 impl<'a> Line<'a> {
-    /// Without a byte-order mark, or the white space around it.
+    /// The line without a byte-order mark or surrounding white space.
     pub fn content(&self) -> Option<&'a [u8]> {
         let mut content = without_bom(self.bytes?);
         while let [b' ' | b'\t' | b'\r', rest @ ..] | [rest @ .., b' ' | b'\t' | b'\r'] = content {
@@ -28,9 +29,13 @@ impl<'a> Line<'a> {
 
 #[derive(Default)]
 pub struct Lines {
+    /// What has arrived of the unfinished line.
     partial: Vec<u8>,
+    /// The offset at which the unfinished line starts.
     start: u64,
+    /// The offset after the last byte that was fed.
     fed: u64,
+    /// How many lines have been visited.
     count: u64,
 }
 
@@ -40,6 +45,7 @@ impl Lines {
         Self { start: offset, fed: offset, ..Self::default() }
     }
 
+    /// Visits each line that these bytes complete.
     pub fn feed(&mut self, bytes: &[u8], visit: &mut impl FnMut(Line)) {
         let mut from = 0;
         for end in memchr_iter(b'\n', bytes) {
@@ -56,6 +62,7 @@ impl Lines {
         }
     }
 
+    /// The offset after the last byte that was fed.
     pub fn fed(&self) -> u64 {
         self.fed
     }
@@ -71,26 +78,34 @@ impl Lines {
 
     fn hold(&mut self, bytes: &[u8]) {
         self.fed += bytes.len() as u64;
-        if self.fits() { self.partial.extend_from_slice(bytes) } else { self.partial = Vec::new() }
+        if self.fits() {
+            self.partial.extend_from_slice(bytes);
+        } else {
+            self.partial = Vec::new();
+        }
     }
 
-    fn end_line(&mut self, last: &[u8], terminator: u64, visit: &mut impl FnMut(Line)) {
+    /// `last_piece` is the rest of the line, and `line_end_bytes` the length of its LF.
+    fn end_line(&mut self, last_piece: &[u8], line_end_bytes: u64, visit: &mut impl FnMut(Line)) {
+        // A line that arrives in one piece is not copied.
         let bytes = if self.fed == self.start {
-            self.fed += last.len() as u64;
-            last
+            self.fed += last_piece.len() as u64;
+            last_piece
         } else {
-            self.hold(last);
+            self.hold(last_piece);
             &self.partial
         };
-        let (bytes, end) = (self.fits().then_some(bytes), self.fed + terminator);
+        let bytes = if self.fits() { Some(bytes) } else { None };
+        let end = self.fed + line_end_bytes;
         self.count += 1;
         visit(Line { bytes, number: self.count, start: self.start, end });
-        (self.start, self.fed) = (end, end);
+        self.start = end;
+        self.fed = end;
         self.partial.clear();
     }
 }
 
-/// Editors on Windows put a byte-order mark before JSON, which serde_json refuses.
+/// Strips the byte-order mark that editors on Windows put before JSON, and that serde_json refuses.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }

@@ -1,4 +1,7 @@
-//! Finding the end of a JSON string, 64 bytes at a time.
+//! Finds the end of a JSON string, 64 bytes at a time.
+//!
+//! Most bytes of a log are inside strings, so this is where scanning spends its time. Each block of 64 bytes becomes
+//! bit masks, in which bit `n` stands for byte `n`.
 
 use wide::u8x16;
 
@@ -6,8 +9,18 @@ const BLOCK: usize = 64;
 const ODD_BITS: u64 = 0xaaaa_aaaa_aaaa_aaaa;
 
 #[inline(always)]
-fn is(lanes: u8x16, byte: u8) -> u8x16 {
+fn equals(lanes: u8x16, byte: u8) -> u8x16 {
     lanes.simd_eq(u8x16::splat(byte))
+}
+
+#[inline(always)]
+fn is_quote(lanes: u8x16) -> u8x16 {
+    equals(lanes, b'"')
+}
+
+#[inline(always)]
+fn is_backslash(lanes: u8x16) -> u8x16 {
+    equals(lanes, b'\\')
 }
 
 #[inline(always)]
@@ -17,7 +30,7 @@ fn is_control(lanes: u8x16) -> u8x16 {
 
 #[inline(always)]
 fn is_special(lanes: u8x16) -> u8x16 {
-    is(lanes, b'"') | is(lanes, b'\\') | is_control(lanes)
+    is_quote(lanes) | is_backslash(lanes) | is_control(lanes)
 }
 
 /// One bit for each byte that passes the test.
@@ -28,8 +41,10 @@ fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
     bits(0) | bits(1) | bits(2) | bits(3)
 }
 
-/// Marks the bytes that a backslash escapes. `carry` is 1 if the block's first byte is one, and is set for the next.
-/// Subtraction runs a borrow along each run of backslashes, whose parity then shows at its end.
+/// Marks the bytes that a backslash escapes. `carry` is 1 if the block's first byte is escaped, and is updated for the
+/// next block.
+///
+/// The subtraction sends a borrow along each run of backslashes, so the bit after a run shows whether its length is odd.
 #[inline(always)]
 fn escaped_bytes(backslashes: u64, carry: &mut u64) -> u64 {
     let starts = backslashes & !*carry;
@@ -39,21 +54,33 @@ fn escaped_bytes(backslashes: u64, carry: &mut u64) -> u64 {
     escaped
 }
 
-/// The position after the closing quote of a sound string whose text starts at `at`, and whether it has an escape.
+/// A fast path for keys and other short strings: where the closing quote is, if it comes within 16 bytes and
+/// before any escape or control character.
 #[inline(always)]
-pub(super) fn string_end(bytes: &[u8], at: usize) -> Option<(usize, bool)> {
-    // Most strings are keys and other short words.
-    if let Some(head) = bytes[at..].first_chunk() {
-        let first = is_special(u8x16::from_array(*head)).to_bitmask().trailing_zeros() as usize;
-        if head.get(first) == Some(&b'"') {
-            return Some((at + first + 1, false));
-        }
-    }
-    long_string_end(bytes, at)
+fn short_string_length(text: &[u8]) -> Option<usize> {
+    let head = text.first_chunk()?;
+    let first_special = is_special(u8x16::from_array(*head)).to_bitmask().trailing_zeros() as usize;
+    if head.get(first_special) == Some(&b'"') { Some(first_special) } else { None }
 }
 
-fn long_string_end(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
-    let (mut carry, mut has_escape) = (0, false);
+pub(super) struct StringEnd {
+    /// The position after the closing quote.
+    pub end: usize,
+    pub has_escape: bool,
+}
+
+/// Checks the string whose text starts at `at`, and finds its end. `None` if it is not valid JSON.
+#[inline(always)]
+pub(super) fn string_end(bytes: &[u8], at: usize) -> Option<StringEnd> {
+    match short_string_length(&bytes[at..]) {
+        Some(length) => Some(StringEnd { end: at + length + 1, has_escape: false }),
+        None => long_string_end(bytes, at),
+    }
+}
+
+fn long_string_end(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
+    let mut carry = 0;
+    let mut has_escape = false;
     // NUL is a control character, so a string that runs into the padding is refused.
     let mut padded = [0; BLOCK];
     loop {
@@ -66,57 +93,72 @@ fn long_string_end(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
             }
         };
         let special = mask(block, is_special);
-        if special | carry != 0 {
-            let (quotes, backslashes) = (mask(block, |it| is(it, b'"')), mask(block, |it| is(it, b'\\')));
+        if special != 0 || carry != 0 {
+            let quotes = mask(block, is_quote);
+            let backslashes = mask(block, is_backslash);
+            let controls = special & !(quotes | backslashes);
             let escaped = escaped_bytes(backslashes, &mut carry);
-            let ends = quotes & !escaped;
-            let inside = ends.wrapping_sub(1) & !ends;
-            if special & !(quotes | backslashes) & inside != 0 {
+            let closing_quotes = quotes & !escaped;
+            // All bits below the first closing quote.
+            let in_string = closing_quotes.wrapping_sub(1) & !closing_quotes;
+            if controls & in_string != 0 {
                 return None;
             }
-            has_escape |= escaped & inside != 0;
-            let mut unusual = escaped & inside & !(quotes | backslashes | mask(block, |it| is(it, b'n')));
-            while unusual != 0 {
-                check_escape(&rest[unusual.trailing_zeros() as usize..])?;
-                unusual &= unusual - 1;
+            has_escape |= escaped & in_string != 0;
+
+            // `\"`, `\\` and `\n` are nearly all escapes. The others are checked one by one.
+            let common = quotes | backslashes | mask(block, |lanes| equals(lanes, b'n'));
+            let mut unchecked = escaped & in_string & !common;
+            while unchecked != 0 {
+                if !is_valid_rare_escape(&rest[unchecked.trailing_zeros() as usize..]) {
+                    return None;
+                }
+                // Clears the lowest bit.
+                unchecked &= unchecked - 1;
             }
-            if ends != 0 {
-                return Some((at + ends.trailing_zeros() as usize + 1, has_escape));
+            if closing_quotes != 0 {
+                return Some(StringEnd { end: at + closing_quotes.trailing_zeros() as usize + 1, has_escape });
             }
         }
         at += BLOCK;
     }
 }
 
-/// Where a string ends in `bytes`, with no check of its text. `is_escaped` carries a split escape from piece to piece.
-#[inline]
-pub(crate) fn closing_quote(bytes: &[u8], is_escaped: &mut bool) -> Option<usize> {
-    if let Some(head) = bytes.first_chunk().filter(|_| !*is_escaped) {
-        let first = is_special(u8x16::from_array(*head)).to_bitmask().trailing_zeros() as usize;
-        if head.get(first) == Some(&b'"') {
-            return Some(first);
-        }
+fn is_valid_rare_escape(after_backslash: &[u8]) -> bool {
+    match after_backslash {
+        [b'/' | b'b' | b'f' | b'r' | b't', ..] => true,
+        [b'u', rest @ ..] => rest.get(..4).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit)),
+        _ => false,
     }
-    let ((blocks, rest), mut carry) = (bytes.as_chunks::<BLOCK>(), u64::from(std::mem::take(is_escaped)));
-    for (index, block) in blocks.iter().enumerate() {
-        let ends = mask(block, |it| is(it, b'"')) & !escaped_bytes(mask(block, |it| is(it, b'\\')), &mut carry);
-        if ends != 0 {
-            return Some(index * BLOCK + ends.trailing_zeros() as usize);
-        }
-    }
-    *is_escaped = carry != 0;
-    let is_end = |byte: &u8| {
-        let is_plain = !*is_escaped;
-        *is_escaped = is_plain && *byte == b'\\';
-        is_plain && *byte == b'"'
-    };
-    rest.iter().position(is_end).map(|at| blocks.len() * BLOCK + at)
 }
 
-fn check_escape(after_backslash: &[u8]) -> Option<()> {
-    match after_backslash {
-        [b'/' | b'b' | b'f' | b'r' | b't', ..] => Some(()),
-        [b'u', digits @ ..] => digits.get(..4)?.iter().all(u8::is_ascii_hexdigit).then_some(()),
-        _ => None,
+/// Finds the closing quote in one piece of a string, without checking the text before it.
+///
+/// `is_escaped` says that the previous piece ended on a backslash, and is updated for the next piece.
+#[inline]
+pub(crate) fn closing_quote(bytes: &[u8], is_escaped: &mut bool) -> Option<usize> {
+    if !*is_escaped && let Some(length) = short_string_length(bytes) {
+        return Some(length);
     }
+
+    let (blocks, rest) = bytes.as_chunks::<BLOCK>();
+    let mut carry = u64::from(std::mem::take(is_escaped));
+    for (index, block) in blocks.iter().enumerate() {
+        let closing_quotes = mask(block, is_quote) & !escaped_bytes(mask(block, is_backslash), &mut carry);
+        if closing_quotes != 0 {
+            return Some(index * BLOCK + closing_quotes.trailing_zeros() as usize);
+        }
+    }
+
+    *is_escaped = carry != 0;
+    for (index, &byte) in rest.iter().enumerate() {
+        if *is_escaped {
+            *is_escaped = false;
+        } else if byte == b'\\' {
+            *is_escaped = true;
+        } else if byte == b'"' {
+            return Some(blocks.len() * BLOCK + index);
+        }
+    }
+    None
 }

@@ -1,4 +1,4 @@
-//! Looking into an indexed line. Whatever is absent acts as an empty value, so lookups chain.
+//! Looks up values in a parsed line. An absent value acts as an empty one, so lookups can be chained without checks.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,41 +7,59 @@ use std::ops::Range;
 use serde::Deserializer;
 use serde::de::Visitor;
 
-use super::{Tape, Token};
-
+/// The position of a value that is not there.
 const ABSENT: usize = usize::MAX;
 
+/// Where one key or value is in its line. A container's token is followed by the tokens of its contents.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Token {
+    pub start: u32,
+    pub end: u32,
+    /// The position of the first token after this value and its contents.
+    pub next: u32,
+}
+
+/// What the parser found in one line.
+#[derive(Default)]
+pub(super) struct Index {
+    pub tokens: Vec<Token>,
+    /// While this is false, keys can be compared without decoding them.
+    pub has_escaped_key: bool,
+}
+
+/// One value of a parsed line, or the absence of one.
 #[derive(Clone, Copy)]
 pub struct Json<'a> {
-    tape: &'a Tape,
+    index: &'a Index,
     line: &'a [u8],
-    index: usize,
+    /// The position of this value's token in the index.
+    position: usize,
 }
 
 impl<'a> Json<'a> {
-    pub(super) fn root(tape: &'a Tape, line: &'a [u8]) -> Self {
-        Self { tape, line, index: 0 }
+    pub(super) fn root(index: &'a Index, line: &'a [u8]) -> Self {
+        Self { index, line, position: 0 }
     }
 
     fn token(self) -> Token {
-        self.tape.tokens.get(self.index).copied().unwrap_or(Token { start: 0, end: 0, next: 0 })
+        self.index.tokens.get(self.position).copied().unwrap_or_default()
     }
 
-    /// Where it is in its line.
+    /// Where the value is in its line.
     pub fn span(self) -> Range<usize> {
         self.token().start as usize..self.token().end as usize
     }
 
-    /// As it is spelt.
+    /// The value's JSON text.
     pub fn raw(self) -> &'a [u8] {
         &self.line[self.span()]
     }
 
     pub fn is_present(self) -> bool {
-        self.index != ABSENT
+        self.position != ABSENT
     }
 
-    /// Present, and not null.
+    /// Whether the value is present and not null.
     pub fn is_set(self) -> bool {
         !matches!(self.raw(), b"" | b"null")
     }
@@ -62,15 +80,16 @@ impl<'a> Json<'a> {
         str::from_utf8(self.raw()).ok()?.parse().ok()
     }
 
-    /// A string's text, in which a lone surrogate has the bytes of its code point.
+    /// A string's decoded bytes. A lone surrogate is encoded like any other code point, so they may not be UTF-8.
     pub fn bytes(self) -> Option<Cow<'a, [u8]>> {
         let [b'"', text @ .., _] = self.raw() else { return None };
         if !text.contains(&b'\\') {
             return Some(text.into());
         }
-        serde_json::Deserializer::from_slice(self.raw()).deserialize_bytes(Bytes).ok().map(Cow::Owned)
+        serde_json::Deserializer::from_slice(self.raw()).deserialize_bytes(BytesVisitor).ok().map(Cow::Owned)
     }
 
+    /// A string's text, with replacement characters for whatever is not UTF-8.
     pub fn text(self) -> Option<Cow<'a, str>> {
         Some(match self.bytes()? {
             Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
@@ -78,41 +97,48 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// A string that is not empty.
-    pub fn word(self) -> Option<String> {
+    /// A string's text, unless it is empty.
+    pub fn non_empty_text(self) -> Option<String> {
         self.text().filter(|text| !text.is_empty()).map(Cow::into_owned)
     }
 
-    pub fn is(self, word: &str) -> bool {
-        self.bytes().is_some_and(|text| *text == *word.as_bytes())
+    /// Whether the value is this string.
+    pub fn is(self, expected: &str) -> bool {
+        self.bytes().is_some_and(|text| *text == *expected.as_bytes())
     }
 
+    /// The tokens directly inside this value, if it is a container that starts with `opener`.
     fn children(self, opener: u8) -> impl Iterator<Item = Self> {
         let end = if self.raw().first() == Some(&opener) { self.token().next as usize } else { 0 };
-        let mut index = self.index.saturating_add(1);
+        let mut position = self.position.saturating_add(1);
         std::iter::from_fn(move || {
-            let child = (index < end).then_some(Self { index, ..self })?;
-            index = child.token().next as usize;
+            if position >= end {
+                return None;
+            }
+            let child = Self { position, ..self };
+            position = child.token().next as usize;
             Some(child)
         })
     }
 
+    /// An array's items. Any other value has none.
     pub fn items(self) -> impl Iterator<Item = Self> {
         self.children(b'[')
     }
 
-    /// Keys and values.
+    /// An object's keys and values. Any other value has none.
     pub fn members(self) -> impl Iterator<Item = (Self, Self)> {
         let mut children = self.children(b'{');
         std::iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
 
-    /// Of a repeated key, the last counts.
+    /// Looks up several keys in one pass. If a key is repeated, its last value counts.
     pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
-        let mut found = [Self { index: ABSENT, ..self }; N];
+        let mut found = [Self { position: ABSENT, ..self }; N];
         for (key, value) in self.members() {
-            let decoded = if self.tape.has_escaped_key { key.bytes() } else { None };
-            let name = decoded.as_deref().unwrap_or(&key.raw()[1..key.raw().len() - 1]);
+            let decoded = if self.index.has_escaped_key { key.bytes() } else { None };
+            let unquoted = &key.raw()[1..key.raw().len() - 1];
+            let name = decoded.as_deref().unwrap_or(unquoted);
             if let Some(slot) = keys.iter().position(|wanted| wanted.as_bytes() == name) {
                 found[slot] = value;
             }
@@ -124,16 +150,18 @@ impl<'a> Json<'a> {
         self.pick([key])[0]
     }
 
-    /// Whether any string value in it passes the test.
+    /// Whether this value, or any string value inside it, passes the test.
     pub fn any_text(self, test: &impl Fn(&str) -> bool) -> bool {
-        self.text().is_some_and(|text| test(&text))
-            || self.items().chain(self.members().map(|(_, value)| value)).any(|value| value.any_text(test))
+        if let Some(text) = self.text() {
+            return test(&text);
+        }
+        self.items().any(|item| item.any_text(test)) || self.members().any(|(_, value)| value.any_text(test))
     }
 }
 
-struct Bytes;
+struct BytesVisitor;
 
-impl Visitor<'_> for Bytes {
+impl Visitor<'_> for BytesVisitor {
     type Value = Vec<u8>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

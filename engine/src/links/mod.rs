@@ -18,7 +18,3 @@ pub(crate) use pairs::Matches;
 pub(crate) use state::{Intake, Links};
 pub(crate) use workspaces::SeenWrite;
 pub use workspaces::Worktree;
-
-pub use crate::agents::authors;
-pub use crate::formats::writes::{Author, Rows, Surroundings, WriteReader};
-pub use crate::model::Write;

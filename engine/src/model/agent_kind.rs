@@ -4,9 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-/// Defines [`AgentKind`] from one line for each agent, so that its variants and their names cannot disagree.
-macro_rules! agent_kinds {
-    ($($variant:ident = $name:literal,)+) => {
+use super::with_agent_list;
+
+macro_rules! define_agent_kind {
+    (in_panes { $($variant:ident = $name:literal in $folder:ident,)+ } write_only $others:tt) => {
         /// What runs in a pane: an agent, or a shell with no agent in it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -32,14 +33,7 @@ macro_rules! agent_kinds {
     };
 }
 
-// Add an agent at the end, because the journal stores a kind by its position.
-// The compiler then asks for the agent's line in `agents::profile`.
-agent_kinds! {
-    Amplifier = "amplifier",
-    Claude = "claude",
-    Codex = "codex",
-    OpenCode = "opencode",
-}
+with_agent_list!(define_agent_kind);
 
 impl fmt::Display for AgentKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -51,7 +45,9 @@ impl FromStr for AgentKind {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|kind| kind.name() == name);
-        known.ok_or_else(|| format!("the agents are {}", Self::ALL.map(Self::name).join(", ")))
+        match Self::ALL.into_iter().find(|kind| kind.name() == name) {
+            Some(kind) => Ok(kind),
+            None => Err(format!("the agents are {}", Self::ALL.map(Self::name).join(", "))),
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Location, SessionId};
 
-/// A pid with its start time, which tells it from a later user of the same pid.
+/// A pid with its start time, which tells the process from a later one with the same pid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Process {
@@ -22,17 +22,19 @@ pub struct Process {
 pub enum Activity {
     Idle,
     Working,
+    /// Waiting for the user to answer a dialog, such as a request for permission.
     Blocked,
     /// Idle, after a turn that was not interrupted.
     Finished,
 }
 
+/// What an agent's process says about the session that it is in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Claim {
     pub process: Process,
-    /// `None` while it shows no conversation.
+    /// `None` while the agent shows no session.
     pub session: Option<SessionId>,
-    /// Conversations that it opened earlier, and has open still.
+    /// Sessions that the process opened earlier and still has open.
     pub others: Vec<SessionId>,
     pub cwd: Option<Location>,
     pub activity: Option<Activity>,

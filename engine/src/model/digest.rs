@@ -6,10 +6,11 @@ use smol_str::SmolStr;
 /// Texts are compared on this many bytes, so that a reader may cut a long prompt short.
 const COMPARED_BYTES: usize = 8 * 1024;
 
-/// Stays on the machine, so a shared recording cannot be searched for guessed prompts.
+/// The key of all digests. It stays on the machine, so a shared recording cannot be searched for guessed prompts.
 #[derive(Clone, Default)]
 pub struct Secret(pub [u8; 32]);
 
+/// The first 16 hexadecimal digits of a keyed hash.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(transparent)]
@@ -32,9 +33,10 @@ impl Secret {
         blake3::keyed_hash(&self.0, bytes).to_hex()[..16].into()
     }
 
-    /// Ignores white space, since agents trim prompts and rewrite their line ends.
+    /// Digests a prompt. White space is ignored, since agents trim prompts and rewrite their line ends.
     pub fn digest_text(&self, text: &[u8]) -> Digest {
         let visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
-        self.digest_bytes(&visible.take(COMPARED_BYTES).copied().collect::<Vec<u8>>())
+        let compared: Vec<u8> = visible.take(COMPARED_BYTES).copied().collect();
+        self.digest_bytes(&compared)
     }
 }

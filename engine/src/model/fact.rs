@@ -9,19 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Digest, Location};
 
-/// What a record means, whichever agent wrote it. Stored in the journal by position.
+/// What a record means, whichever agent wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
-    /// Whose conversation this is. `child` marks a sub-agent or a background fork.
-    Header {
-        cwd: Option<Location>,
-        child: bool,
-        version: Option<String>,
-    },
+    /// The record that says whose session this is. `child` marks a sub-agent or a background fork.
+    Header { cwd: Option<Location>, child: bool, version: Option<String> },
     /// The record that starts a turn.
     Start(Prompt),
-    /// Likewise, where the prompt, if there is one, has a record of its own.
+    /// The record that starts a turn, in a format that logs the prompt, if there is one, separately.
     Opening,
     /// A prompt in a format that may not mark its turn starts. It starts a turn unless this log
     /// is known to mark them.
@@ -32,23 +28,25 @@ pub enum Fact {
     Progress,
     /// The model finished its answer. A hook may yet carry the turn on.
     Answered,
+    /// The record that ends a turn.
     End(Outcome),
     /// A record in a version of the format that paneward cannot read.
-    Unsupported {
-        version: String,
-    },
+    Unsupported { version: String },
 }
 
 impl Fact {
     pub(crate) fn header(cwd: Option<Cow<str>>, child: bool, version: Option<Cow<str>>) -> Self {
-        Self::Header { cwd: cwd.as_deref().map(Location::from), child, version: version.as_deref().map(version_number) }
+        let cwd = cwd.as_deref().map(Location::from);
+        let version = version.as_deref().map(version_number);
+        Self::Header { cwd, child, version }
     }
 
     pub fn unsupported(format: &str, version: &str) -> Self {
-        Self::Unsupported { version: format!("{format} {}", version_number(version)).trim_end().to_owned() }
+        let described = format!("{format} {}", version_number(version));
+        Self::Unsupported { version: described.trim_end().to_owned() }
     }
 
-    /// It starts a turn, if anything in its log does.
+    /// Whether this kind of record can start a turn without waiting for an answer from the model.
     pub fn is_start(&self) -> bool {
         matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_))
     }
@@ -59,17 +57,19 @@ pub(crate) fn version_number(version: &str) -> String {
     version.chars().take_while(|c| c.is_ascii_digit() || *c == '.').take(24).collect()
 }
 
+/// A prompt as a log records it, without its text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(default)]
 pub struct Prompt {
     pub digest: Option<Digest>,
-    /// The log has the text as typed, so another digest means another typist.
+    /// The log has the text exactly as typed, so a different digest means that someone else typed it.
     pub exact: bool,
     /// The agent started this turn by itself.
     pub automatic: bool,
 }
 
+/// How a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -16,24 +16,26 @@ pub enum Key {
     Interrupt,
 }
 
+/// A line that the user submitted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Submit {
     pub kind: SubmitKind,
+    /// `None` if no text was typed.
     pub digest: Option<Digest>,
-    /// No editing key, paste, `/` or `@`: the agent got exactly the digested text.
+    /// The line had no editing key, paste, `/` or `@`, so the agent got exactly the digested text.
     pub plain: bool,
     #[serde(default)]
     pub switch: Option<Switch>,
 }
 
-/// A line with which most agents leave their conversation.
+/// A command with which most agents leave their session for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Switch {
-    /// `/new` or `/clear`.
+    /// To a new session, as with `/new`.
     ToEmpty,
-    /// `/fork`, or `/resume` once its choice is made.
+    /// To a session that has history, as with `/fork`, or with `/resume` once its choice is made.
     ToEarlier,
 }
 
@@ -42,8 +44,8 @@ pub enum Switch {
 #[serde(rename_all = "snake_case")]
 pub enum SubmitKind {
     Prompt,
-    /// Starts with `/` or `!`, and may never reach the model.
+    /// A line that starts with `/` or `!`, or that quits. It may never reach the model.
     Command,
-    /// Only arrows and the like: a menu's entry, or a recalled prompt.
+    /// Enter after only arrows and the like, which picks a menu's entry or recalls a prompt.
     Choice,
 }

@@ -1,4 +1,4 @@
-//! The names of things: panes, holders, conversations and paths.
+//! The names of things: panes, holders, sessions and paths.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::AgentKind;
 
-/// Names are copied at every step, so a copy allocates nothing.
+/// Defines a string type that is cloned without allocating, since names are cloned at every step.
 macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -38,13 +38,16 @@ macro_rules! text_type {
     };
 }
 
-text_type!(PaneName);
 text_type!(
-    /// One run of one holder. A pane that comes back has a new one.
+    /// The name by which the user knows a pane.
+    PaneName
+);
+text_type!(
+    /// One run of the process that holds a pane's terminal. A restored pane has a new id.
     HolderId
 );
 text_type!(
-    /// An agent's id for a conversation.
+    /// An agent's id for a session.
     SessionId
 );
 text_type!(
@@ -68,16 +71,17 @@ impl SessionId {
 
     /// Accepts only what is safe as a file name and as a command's argument.
     pub fn parse(text: &str) -> Option<Self> {
-        let safe = text.len() <= Self::MAX_BYTES
-            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
-        safe.then(|| text.into())
+        let is_safe = text.len() <= Self::MAX_BYTES
+            && text.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        if is_safe { Some(text.into()) } else { None }
     }
 
+    /// Accepts only a UUID in its usual spelling.
     pub fn parse_uuid(text: &str) -> Option<Self> {
-        let shaped = text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-            && text.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit());
-        shaped.then(|| text.into())
+        let is_uuid = text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+            && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+        if is_uuid { Some(text.into()) } else { None }
     }
 }
 
@@ -93,13 +97,15 @@ impl From<Utf8PathBuf> for Location {
     }
 }
 
-/// The folder or database in which an agent keeps the conversations of one working directory.
-/// Panes that share a place compete for its conversations.
+/// The folder or database in which an agent keeps the sessions of one working directory.
+/// A new session there could belong to any of the panes that share the folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
-pub struct Place {
+pub struct SessionFolder {
     pub agent: AgentKind,
+    /// The agent's own directory, or its database.
     pub home: Location,
+    /// The same as `home` for a database.
     pub folder: Location,
 }

@@ -1,10 +1,13 @@
-//! Event time.
+//! The time of an event. The engine never reads a clock, so every time comes from an input.
 
 use std::{fmt, ops, str::FromStr};
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+/// A length of time in milliseconds.
 pub type Millis = i64;
 
 /// Milliseconds since the Unix epoch. RFC 3339 in JSON, an integer in binary formats.
@@ -13,26 +16,38 @@ pub type Millis = i64;
 pub struct Time(pub i64);
 
 impl Time {
-    /// Any ISO 8601 date or time. No zone means UTC, and no time means midnight.
+    /// Parses any ISO 8601 date or time. No zone means UTC, and no time means midnight.
     pub fn parse_loosely(text: &str) -> Result<Self, String> {
-        let civil = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok();
-        let stamp = text.parse::<Timestamp>().ok().or_else(civil);
-        stamp
-            .map(|it| Self(it.as_millisecond()))
-            .ok_or_else(|| format!("{text:?} is not a date such as 2026-07-25 or 2026-07-25T09:00:00Z"))
+        if let Ok(stamp) = text.parse::<Timestamp>() {
+            return Ok(Self(stamp.as_millisecond()));
+        }
+        let without_zone = text.parse().ok().and_then(Self::from_utc);
+        without_zone.ok_or_else(|| format!("{text:?} is not a date such as 2026-07-25 or 2026-07-25T09:00:00Z"))
     }
-}
 
-impl Time {
-    /// Only the spelling that paneward writes, of which a corpus holds millions.
-    fn parse_own(text: &str) -> Option<Self> {
+    fn from_utc(time: DateTime) -> Option<Self> {
+        let stamp = Offset::UTC.to_timestamp(time).ok()?;
+        Some(Self(stamp.as_millisecond()))
+    }
+
+    /// A fast path for the one spelling that paneward writes, since a corpus holds millions of times.
+    fn parse_canonical(text: &str) -> Option<Self> {
+        // Each `0` stands for any digit.
+        const PATTERN: &[u8; 24] = b"0000-00-00T00:00:00.000Z";
+
         let bytes: &[u8; 24] = text.as_bytes().try_into().ok()?;
-        let fits = |(byte, shape): (&u8, &u8)| if *shape == b'0' { byte.is_ascii_digit() } else { byte == shape };
-        let digits = bytes.iter().zip(b"0000-00-00T00:00:00.000Z").all(fits).then_some(bytes)?;
-        let number = |at: ops::Range<usize>| digits[at].iter().fold(0, |sum, digit| sum * 10 + i16::from(digit - b'0'));
-        let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at..at + 2) as i8);
-        let civil = jiff::civil::DateTime::new(number(0..4), month, day, hour, minute, second, 0).ok()?;
-        Some(Self(jiff::tz::Offset::UTC.to_timestamp(civil).ok()?.as_millisecond() + i64::from(number(20..23))))
+        for (byte, expected) in bytes.iter().zip(PATTERN) {
+            let fits = if *expected == b'0' { byte.is_ascii_digit() } else { byte == expected };
+            if !fits {
+                return None;
+            }
+        }
+        let number = |digits: &[u8]| digits.iter().fold(0, |sum, digit| sum * 10 + i16::from(digit - b'0'));
+        let year = number(&bytes[0..4]);
+        let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|start| number(&bytes[start..start + 2]) as i8);
+        let millis = number(&bytes[20..23]);
+        let whole_seconds = Self::from_utc(DateTime::new(year, month, day, hour, minute, second, 0).ok()?)?;
+        Some(whole_seconds + Millis::from(millis))
     }
 }
 
@@ -93,17 +108,17 @@ impl Serialize for Time {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            deserializer.deserialize_str(Spelled)
+            deserializer.deserialize_str(TimeVisitor)
         } else {
             i64::deserialize(deserializer).map(Self)
         }
     }
 }
 
-/// Parses a time where it lies, with no copy.
-struct Spelled;
+/// Parses a time without copying its text.
+struct TimeVisitor;
 
-impl de::Visitor<'_> for Spelled {
+impl de::Visitor<'_> for TimeVisitor {
     type Value = Time;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -111,6 +126,9 @@ impl de::Visitor<'_> for Spelled {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
-        Time::parse_own(text).map_or_else(|| text.parse().map_err(E::custom), Ok)
+        match Time::parse_canonical(text) {
+            Some(time) => Ok(time),
+            None => text.parse().map_err(E::custom),
+        }
     }
 }

@@ -11,16 +11,18 @@ use super::{Location, Time};
 pub struct Write {
     pub agent: String,
     pub session: String,
+    /// For a sub-agent, the session that it works for.
     pub parent: Option<String>,
     pub at: Option<Time>,
     /// Absolute, and without symbolic links by the time that the engine gets it.
     pub path: Location,
     pub cwd: Option<Location>,
-    /// As the log names it.
+    /// The git branch that the log names.
     pub branch: Option<String>,
-    /// A hash of the call, and its record's position. Together they tell a write that is read again.
+    /// A hash of the tool call. With `position`, it identifies a write that is read a second time.
     pub mark: u32,
+    /// Where the call's record is in its log.
     pub position: u64,
-    /// Its log has been rewritten, so positions have moved.
+    /// The log has been rewritten, so `position` may differ from what it was when first read.
     pub is_reread: bool,
 }

@@ -53,7 +53,7 @@ impl Step<'_> {
     }
 
     /// The unreadable conversation may be that of any pane that was waiting for one.
-    fn candidate_lost(&mut self, place: &crate::Place, born: Option<Time>, reason: &str) {
+    fn candidate_lost(&mut self, place: &crate::SessionFolder, born: Option<Time>, reason: &str) {
         for name in self.engine.places.get(place).map(|watch| watch.armed.clone()).unwrap_or_default() {
             self.with_occupant(&name, |step, pane, occupant| {
                 occupant.may_have_lost_turn |= occupant.binding.is_none() && !occupant.is_untouched();

@@ -1,7 +1,7 @@
 //! Each agent's paths and command lines. `tests/cli` reads their recorded logs.
 
-use paneward_engine::agents::{recognize_command, recognize_process};
-use paneward_engine::{AgentKind, Fact, Outcome, Place, Prompt, Turn, TurnList};
+use paneward_engine::agents::{self, recognize_command, recognize_process};
+use paneward_engine::{AgentKind, Fact, Outcome, Prompt, Turn, TurnList};
 use serde_json::{Value, json};
 
 use crate::scan::scan;
@@ -9,7 +9,7 @@ use crate::scan::scan;
 const ID: &str = "1326337c-f0fb-49ff-9ff6-06722c5e0bab";
 
 fn folder(agent: AgentKind, cwd: &str) -> String {
-    Place::of(agent, &"/h".into(), &cwd.into()).expect("an agent").folder.to_string()
+    agents::session_folder(agent, &"/h".into(), &cwd.into()).expect("an agent").folder.to_string()
 }
 
 #[test]

@@ -1,8 +1,7 @@
 //! How many messages a pane is owed, and when a count cannot show that it has them.
 
-use paneward_engine::transcript::Messages;
 use paneward_engine::verify::Gap;
-use paneward_engine::{Activity, AgentKind, Fact, Input, Outcome, Prompt, Request, Switch};
+use paneward_engine::{Activity, AgentKind, Fact, Input, Messages, Outcome, Prompt, Request, Switch};
 
 use crate::outage::{adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn};
 use crate::world::{DONE, World, prompt};

@@ -1,12 +1,12 @@
 //! Bytes from a terminal, and what they submit.
 
-use paneward_engine::keys::{Keyboard, Press};
-use paneward_engine::{Key, Secret, Submit, SubmitKind, Switch};
+use paneward_engine::input::keys::{Keyboard, Press};
+use paneward_engine::{Key, Secret, Submit, SubmitKind, Switch, agents};
 use proptest::prelude::*;
 
 /// NUL stands for a pause.
 fn presses(bytes: &[u8]) -> Vec<Press> {
-    let mut keyboard = Keyboard::new(Secret::default());
+    let mut keyboard = Keyboard::new(Secret::default(), agents::all_commands());
     keyboard.detach = Some(0x1c);
     let mut presses = Vec::new();
     for burst in bytes.split(|&byte| byte == 0) {

@@ -1,8 +1,10 @@
 //! Pairing file writes.
 
+use paneward_engine::agents::writing_agents;
 use paneward_engine::filing::{Filing, Loss};
-use paneward_engine::links::{Gate, Match, Surroundings, WINDOW, Worktree, Write, WriteReader, authors};
-use paneward_engine::{Engine, Event, Input, Millis, Request, What};
+use paneward_engine::formats::writes::{WriteContext, WriteReader};
+use paneward_engine::links::{Gate, Match, WINDOW, Worktree};
+use paneward_engine::{Engine, Event, Input, Millis, Request, What, Write};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -184,8 +186,8 @@ fn two_running_panes_conflict_once_for_each_file_even_if_bound_later() {
 }
 
 fn paths(agent: &str, log: &str) -> Vec<String> {
-    let (name, author, _) = authors(&|_| None).find(|(name, ..)| *name == agent).unwrap();
-    let (mut reader, mut surroundings) = (WriteReader::new(name, author), Surroundings::default());
+    let agent = writing_agents(&|_| None).into_iter().find(|known| known.name == agent).unwrap();
+    let (mut reader, mut surroundings) = (WriteReader::new(agent.name, agent.parser), WriteContext::default());
     log.lines()
         .flat_map(|line| reader.read(line.as_bytes(), "s", 0, &mut surroundings))
         .map(|write| write.path.to_string())

@@ -1,8 +1,7 @@
 //! Steps and questions that the tests of crashes and restores share.
 
-use paneward_engine::transcript::Messages;
 use paneward_engine::verify::{Judgement, Verdict};
-use paneward_engine::{Activity, AgentKind, Command, Exit, Input, Occupancy, Process, Report};
+use paneward_engine::{Activity, AgentKind, Command, Exit, Input, Messages, Occupancy, Process, Report};
 
 use crate::world::{CWD, World};
 

@@ -1,9 +1,8 @@
 //! When a restored pane counts as back, and what a second outage does to that.
 
 use paneward_engine::restore::{Obstacle, READY_WITHIN, Survey};
-use paneward_engine::transcript::Messages;
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Activity, AgentKind, Command, Exit, Occupancy, Report, Switch, What};
+use paneward_engine::{Activity, AgentKind, Command, Exit, Messages, Occupancy, Report, Switch, What};
 
 use crate::outage::{amplifier_with_one_turn, claude_with_one_turn};
 use crate::world::{World, prompt};

@@ -1,9 +1,8 @@
 //! The plan of a restore, and its proof.
 
 use paneward_engine::restore::{Obstacle, READY_WITHIN, Survey};
-use paneward_engine::transcript::Messages;
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Activity, AgentKind, Command, Exit, Input, Report};
+use paneward_engine::{Activity, AgentKind, Command, Exit, Input, Messages, Report};
 
 use crate::world::World;
 

@@ -1,7 +1,7 @@
 //! The scanner, held against serde_json.
 
-use paneward_engine::scan::{Context, Scanner};
-use paneward_engine::{AgentKind, Fact, Outcome, Prompt, Secret};
+use paneward_engine::formats::scan::{Context, Scanner};
+use paneward_engine::{AgentKind, Fact, Outcome, Prompt, Secret, agents};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 /// The facts and the number of malformed lines, when the log arrives in pieces of this size.
 pub fn scan(agent: AgentKind, log: &[u8], piece: usize) -> (Vec<Fact>, u64) {
     let context = Context { secret: Some(Secret::default()), ..Context::default() };
-    let (mut scanner, mut facts) = (Scanner::new(agent.profile().expect("an agent"), context), Vec::new());
+    let (mut scanner, mut facts) = (Scanner::new(agents::profile(agent).expect("an agent"), context), Vec::new());
     log.chunks(piece).for_each(|piece| scanner.feed(piece, &mut |fact, _| facts.push(fact)));
     (facts, scanner.take_malformed())
 }

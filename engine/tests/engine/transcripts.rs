@@ -1,7 +1,8 @@
 //! Diagnosis and repair, on bytes in memory.
 
 use paneward_engine::AgentKind::{self, Amplifier, Claude, Codex};
-use paneward_engine::transcript::{Diagnosis, Edit, Examiner, Messages, Mode, Piece, TurnStarts};
+use paneward_engine::formats::transcript::{Diagnosis, Edit, Examiner, Mode, Piece, TurnStarts};
+use paneward_engine::{Messages, agents};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ const CLAUDE_TOOL: &str = include_str!("../../../tests/samples/claude/tool-turn.
 const CODEX: &str = include_str!("../../../tests/samples/codex/resumed.jsonl");
 
 fn examine(agent: AgentKind, bytes: &[u8]) -> Examiner {
-    let mut examiner = Examiner::new(agent.profile().unwrap());
+    let mut examiner = Examiner::new(agents::profile(agent).unwrap().repair().unwrap());
     bytes.chunks(997).for_each(|chunk| examiner.feed(chunk));
     examiner.finish();
     examiner
@@ -259,7 +260,7 @@ fn a_rewind_cuts_the_log_at_the_same_turn_although_one_failed_unsaved() {
     let turn =
         |prompt, status| lines(&[event("prompt:submit", "", prompt), event("orchestrator:complete", status, "")]);
     let log = [turn("one", "success"), turn("two", "error"), turn("two", "success"), turn("three", "success")];
-    let mut starts = TurnStarts::new(Amplifier.profile().unwrap());
+    let mut starts = TurnStarts::new(agents::profile(Amplifier).unwrap());
     starts.feed(log.concat().as_bytes());
     let (starts, text) =
         (starts.finish(), lines(&["one", "two", "three"].map(|it| json!({"role": "user", "content": it}))));

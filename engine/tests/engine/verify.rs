@@ -1,8 +1,7 @@
 //! The verdicts, row by row of the table in `docs/recovery.md`.
 
-use paneward_engine::transcript::Messages;
 use paneward_engine::verify::{Judgement, Snapshot, compare};
-use paneward_engine::{Command, Exit, Input};
+use paneward_engine::{Command, Exit, Input, Messages};
 use serde_json::{Value, json};
 
 use crate::world::{START, World, prompt};

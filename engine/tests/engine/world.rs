@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use paneward_engine::transcript::Messages;
 use paneward_engine::{
     Activity, AgentKind, Batch, Claim, Command, Cursor, Decision, Engine, Event, Exit, Fact, HostEvent, Input, Key,
-    Millis, Occupancy, Outcome, PaneView, Place, Process, Prompt, Report, Request, Secret, SessionId, Sighting, Start,
-    Submit, SubmitKind, Switch, Time, What,
+    Messages, Millis, Occupancy, Outcome, PaneView, Process, Prompt, Report, Request, Secret, SessionFolder, SessionId,
+    Sighting, Start, Submit, SubmitKind, Switch, Time, What,
 };
 
 pub const START: Time = Time(1_784_970_000_000);
@@ -63,7 +62,7 @@ pub struct World {
     /// For each pane, its holder's number and how many reports that has made.
     holders: BTreeMap<String, (u32, u64)>,
     followers: BTreeMap<SessionId, Follower>,
-    watched: BTreeSet<Place>,
+    watched: BTreeSet<SessionFolder>,
     jobs: VecDeque<(Time, Job)>,
 }
 
@@ -294,7 +293,7 @@ impl World {
         Sighting { session: session.clone(), born: Some(*born), modified: *modified, size }
     }
 
-    fn list(&mut self, place: Place) {
+    fn list(&mut self, place: SessionFolder) {
         let sessions = self.disk.keys().filter(|id| !self.followers.contains_key(id)).map(|id| self.sighting(id));
         self.feed(Input::Listed { place, sessions: sessions.collect(), outsiders: self.outsiders });
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use paneward_engine::keys::{Keyboard, Press};
+use paneward_engine::input::keys::{Keyboard, Press};
 use paneward_engine::sending::{Send, Stage, check_text, is_command, keys};
-use paneward_engine::{AgentKind, Command, Input, Key, Millis, PaneName, Submit, SubmitKind, Time};
+use paneward_engine::{AgentKind, Command, Input, Key, Millis, PaneName, Submit, SubmitKind, Time, agents};
 
 use super::caller::Caller;
 use super::driver::Driver;
@@ -282,7 +282,7 @@ impl Driver {
         let kind = if is_command(text) { SubmitKind::Command } else { SubmitKind::Prompt };
         let keys = keys(agent, text);
         // A keyboard knows which commands switch conversation.
-        let mut keyboard = Keyboard::new(self.secret.clone());
+        let mut keyboard = Keyboard::new(self.secret.clone(), agents::all_commands());
         let switch = format!("{text}\r").bytes().filter_map(|byte| keyboard.push(byte)).find_map(|press| match press {
             Press::Key(Key::Submit(submit)) => Some(submit.switch),
             _ => None,

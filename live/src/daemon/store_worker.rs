@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use paneward_engine::filing::{Filing, Stamp};
-use paneward_engine::links::Write;
-use paneward_engine::{Input, Location, Place, SessionId};
+use paneward_engine::{Input, Location, SessionFolder, SessionId, Write};
 use paneward_support::text::count;
 
 use self::outbox::Outbox;
@@ -41,7 +40,7 @@ pub(super) enum StoreJob {
     File(Stamp, Box<Filing>),
     Locate(Location),
     /// A followed log has changed.
-    LogChanged(Place, SessionId),
+    LogChanged(SessionFolder, SessionId),
     /// Adds these homes, reads all that is new, and tells the caller whether all of it is stored.
     Sweep(Vec<Home>, Caller),
 }
@@ -53,7 +52,7 @@ struct StoreWorker<'a> {
     outbox: Outbox,
     /// Events with writes that the engine may not have taken yet.
     events_ahead: usize,
-    changed_logs: BTreeSet<(Place, SessionId)>,
+    changed_logs: BTreeSet<(SessionFolder, SessionId)>,
     read_at: Option<Instant>,
     /// For the next sweep.
     new_homes: Vec<Home>,

@@ -73,7 +73,7 @@ pub fn serve(state: &StateDir, mut input: impl BufRead, output: impl Write + Sen
 /// A message, with the id that its answer must carry.
 pub(crate) fn parse(line: &[u8]) -> (Option<serde_json::Value>, Result<FromHost, String>) {
     let malformed = |error: serde_json::Error| format!("that is not a message of this protocol: {error}");
-    match serde_json::from_slice::<Envelope<serde_json::Value>>(paneward_engine::scan::without_bom(line)) {
+    match serde_json::from_slice::<Envelope<serde_json::Value>>(paneward_engine::json::without_bom(line)) {
         Ok(Envelope { v: VERSION, id, message }) => (id, serde_json::from_value(message).map_err(malformed)),
         Ok(Envelope { v, id, .. }) => (id, Err(format!("this paneward speaks version {VERSION}, not {v}"))),
         Err(error) => (None, Err(malformed(error))),

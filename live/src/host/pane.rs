@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use paneward_engine::keys::{Keyboard, Press};
-use paneward_engine::signs::Signs;
-use paneward_engine::{AgentKind, Attention, Exit, Key, Report, Secret, Time};
+use paneward_engine::input::keys::{Keyboard, Press};
+use paneward_engine::input::output_signals::OutputSignals;
+use paneward_engine::{AgentKind, Attention, Exit, Key, Report, Secret, Time, agents};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::messages::{FromHost, ToHost};
@@ -59,7 +59,7 @@ struct PaneWorker {
     agent_detector: AgentDetector,
     pending_launch: Option<PendingLaunch>,
     keyboard: Keyboard,
-    signs: Signs,
+    signs: OutputSignals,
     last_key: Option<Time>,
 }
 
@@ -93,7 +93,8 @@ impl HostedPane {
 
         let ((sender, messages), (own_bell, bell)) =
             (bounded(MAX_QUEUED), UnixStream::pair().map_err(Error::io("create a socket"))?);
-        let (name, keyboard, signs) = (name.into(), Keyboard::new(secret), Signs::default());
+        let (name, keyboard, signs) =
+            (name.into(), Keyboard::new(secret, agents::all_commands()), OutputSignals::new(agents::ready_outputs()));
         let mut worker = PaneWorker {
             name,
             root,

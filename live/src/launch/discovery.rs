@@ -6,7 +6,7 @@ use paneward_engine::AgentKind;
 use paneward_engine::agents::wrappers::{
     inline_script, is_shell, is_transparent, passes_arguments, wrapped_arguments_start,
 };
-use paneward_engine::agents::{arguments_start, recognize_command};
+use paneward_engine::agents::{self, arguments_start, recognize_command};
 use paneward_support::files::read_small;
 
 use super::record::{LaunchRecord, Quality};
@@ -24,7 +24,7 @@ impl LaunchRecord {
             return Self::new(agent, &Invocation { argv: shell, ..command.clone() }, length);
         }
         let argv = words(&argv);
-        let Some(profile) = agent.profile() else { return Self::new(agent, command, argv.len()) };
+        let Some(profile) = agents::profile(agent) else { return Self::new(agent, command, argv.len()) };
         if let Some(start) = arguments_start(&argv) {
             return Self::new(agent, command, start);
         }

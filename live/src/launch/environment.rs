@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use paneward_engine::agents;
 use paneward_engine::agents::credentials::is_secret_name;
 use paneward_engine::agents::variables::{configures, is_marker, is_needed_credential, is_terminal};
 use paneward_support::files::read_small;
@@ -125,7 +126,7 @@ impl LaunchRecord {
     pub(crate) fn missing_credentials(&self, variables: &Variables) -> Vec<String> {
         let setting = |name: &str| self.variable(name)?.into_string().ok();
         let mut mentions = self.arguments.join(" ");
-        for path in self.agent.profile().map(|agent| agent.settings_files(&setting)).unwrap_or_default() {
+        for path in agents::profile(self.agent).map(|agent| agent.settings_files(&setting)).unwrap_or_default() {
             let path = camino::Utf8PathBuf::try_from(self.cwd().join(path)).ok();
             mentions += &String::from_utf8_lossy(&path.and_then(|path| read_small(&path)).unwrap_or_default());
         }

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use paneward_engine::agents::variables::{Keep, what_to_keep};
 use paneward_engine::agents::wrappers::wrapped_arguments_start;
 use paneward_engine::restore::CommandFault;
-use paneward_engine::{AgentKind, Location, SessionId};
+use paneward_engine::{AgentKind, Location, SessionId, agents};
 use paneward_support::files::read_small;
 use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
@@ -109,7 +109,7 @@ impl LaunchRecord {
         let also_kept = Config::load().map(|config| config.restore.keep_env).unwrap_or_default();
         let mut command = command.clone();
         let arguments = command.words().split_off(program_length);
-        let launch = agent.profile().and_then(|agent| agent.launch(&words(&arguments)));
+        let launch = agents::profile(agent).and_then(|agent| agent.launch(&words(&arguments)));
 
         // The option that moves the agent is not given again. It is started where it had moved to.
         if let Some(launch) = launch.filter(|launch| launch.cwd.is_some()) {
@@ -175,7 +175,7 @@ impl LaunchRecord {
 
     /// The same launch, into a conversation or else afresh.
     pub(crate) fn again(mut self, session: Option<&SessionId>) -> Self {
-        if let Some(agent) = self.agent.profile() {
+        if let Some(agent) = agents::profile(self.agent) {
             self.arguments = agent.relaunch(&words(&self.arguments), session);
         }
         self
@@ -208,13 +208,13 @@ impl LaunchRecord {
 
     /// The directory, or the database, in which its agent keeps its conversations.
     pub(crate) fn home(&self) -> Option<Location> {
-        let home = self.agent.profile()?.home(&|name| self.variable(name)?.into_string().ok())?;
+        let home = agents::profile(self.agent)?.home(&|name| self.variable(name)?.into_string().ok())?;
         Some(self.cwd().join(home).to_string_lossy().as_ref().into())
     }
 
     /// The conversation that its command line names.
     pub(crate) fn session(&self) -> Option<SessionId> {
-        SessionId::parse(&self.agent.profile()?.launch(&words(&self.arguments))?.session?)
+        SessionId::parse(&agents::profile(self.agent)?.launch(&words(&self.arguments))?.session?)
     }
 
     pub(crate) fn names(&self) -> &[String] {

@@ -1,9 +1,9 @@
 //! Where the logs are that file writes are read from.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::Store;
-use paneward_engine::links::{Author, Rows, authors};
-use paneward_engine::{Place, SessionId};
+use paneward_engine::agents::{self, Store};
+use paneward_engine::formats::writes::{Rows, WriteParser};
+use paneward_engine::{SessionFolder, SessionId};
 
 use crate::Error;
 use crate::protocol::Home;
@@ -12,7 +12,7 @@ use crate::stores::readable;
 
 pub(crate) struct Source {
     pub agent: &'static str,
-    pub author: &'static dyn Author,
+    pub parser: &'static dyn WriteParser,
     pub path: Utf8PathBuf,
     pub kind: Kind,
 }
@@ -26,57 +26,66 @@ pub(crate) enum Kind {
 /// As this process's environment gives them.
 pub fn own_homes() -> Vec<Home> {
     let environment = readable(std::env::vars_os());
-    let home = |(agent, _, path): (&str, _, Option<Utf8PathBuf>)| {
-        Some(Home { agent: agent.into(), path: camino::absolute_utf8(path?).ok()? })
-    };
-    authors(&|name| environment.get(name).cloned()).filter_map(home).collect()
+    let mut homes = Vec::new();
+    for agent in agents::writing_agents(&|name| environment.get(name).cloned()) {
+        if let Some(path) = agent.home.and_then(|home| camino::absolute_utf8(home).ok()) {
+            homes.push(Home { agent: agent.name.into(), path });
+        }
+    }
+    homes
 }
 
-fn author(name: &str) -> Option<(&'static str, &'static dyn Author)> {
-    authors(&|_| None).find(|(known, ..)| *known == name).map(|(name, author, _)| (name, author))
+/// The name and the parser of an agent. `None` if its writes cannot be read.
+fn write_parser(name: &str) -> Option<(&'static str, &'static dyn WriteParser)> {
+    let agent = agents::writing_agents(&|_| None).into_iter().find(|agent| agent.name == name)?;
+    Some((agent.name, agent.parser))
 }
 
-fn log_source(agent: &'static str, author: &'static dyn Author, path: Utf8PathBuf) -> Option<Source> {
-    Some(Source { agent, author, kind: Kind::Log(author.session_of_log(&path)?), path })
+fn log_source(agent: &'static str, parser: &'static dyn WriteParser, path: Utf8PathBuf) -> Option<Source> {
+    Some(Source { agent, parser, kind: Kind::Log(parser.session_of_log(&path)?), path })
 }
 
 fn databases(
     agent: &'static str,
-    author: &'static dyn Author,
+    parser: &'static dyn WriteParser,
     home: &Utf8Path,
     report: &mut dyn FnMut(Error),
 ) -> Vec<Source> {
-    let Some(rows) = author.rows() else { return Vec::new() };
+    let Some(rows) = parser.rows() else { return Vec::new() };
     let paths = if rows.pattern.is_empty() {
         vec![home.to_owned()]
     } else {
         files::expand_reporting(home, rows.pattern, report)
     };
-    paths.into_iter().map(|path| Source { agent, author, path, kind: Kind::Rows(rows) }).collect()
+    paths.into_iter().map(|path| Source { agent, parser, path, kind: Kind::Rows(rows) }).collect()
 }
 
 /// `report` hears of each directory that cannot be listed.
 pub(crate) fn sources_of(home: &Home, report: &mut dyn FnMut(Error)) -> Vec<Source> {
-    let Some((agent, author)) = author(&home.agent) else { return Vec::new() };
+    let Some((agent, parser)) = write_parser(&home.agent) else { return Vec::new() };
     let mut sources = Vec::new();
-    for pattern in author.logs() {
+    for pattern in parser.logs() {
         let paths = files::expand_reporting(&home.path, pattern, report);
-        sources.extend(paths.into_iter().filter_map(|path| log_source(agent, author, path)));
+        sources.extend(paths.into_iter().filter_map(|path| log_source(agent, parser, path)));
     }
-    sources.extend(databases(agent, author, &home.path, report));
+    sources.extend(databases(agent, parser, &home.path, report));
     sources
 }
 
 /// Those of one conversation, and of the sub-agents that are kept below it.
-pub(crate) fn logs_of(place: &Place, session: &SessionId) -> Vec<Source> {
-    let Some((agent, author)) = author(place.agent.name()) else { return Vec::new() };
+pub(crate) fn logs_of(place: &SessionFolder, session: &SessionId) -> Vec<Source> {
+    let Some((agent, parser)) = write_parser(place.agent.name()) else { return Vec::new() };
     let mut logs = Vec::new();
-    if let Some(Store::Files(layout)) = place.agent.profile().map(|profile| profile.store()) {
+    if let Some(Store::Files(layout)) = agents::profile(place.agent).map(|profile| profile.store()) {
         for entry in files::locate(layout, place, session, Search::Nearby) {
-            logs.push(layout.files(&entry).log);
-            logs.extend(files::expand(&entry.with_extension(""), "subagents/*"));
+            let log = layout.files(&entry).log;
+            let sub_agent_folder = parser.sub_agent_folder(&log);
+            logs.push(log);
+            if let Some(folder) = sub_agent_folder {
+                logs.extend(files::expand(&folder, "*"));
+            }
         }
     }
-    let logs = logs.into_iter().filter_map(|path| log_source(agent, author, path));
-    logs.chain(databases(agent, author, place.home.path(), &mut |_| {})).collect()
+    let logs = logs.into_iter().filter_map(|path| log_source(agent, parser, path));
+    logs.chain(databases(agent, parser, place.home.path(), &mut |_| {})).collect()
 }

@@ -6,9 +6,11 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use camino::Utf8PathBuf;
+use paneward_engine::Write;
+use paneward_engine::formats::writes::{Rows, WriteContext, WriteReader};
+use paneward_engine::json::without_bom;
 use paneward_engine::json::{Line, Lines, MAX_LINE_BYTES};
-use paneward_engine::links::{HORIZON, Rows, Surroundings, Write, WriteReader};
-use paneward_engine::scan::without_bom;
+use paneward_engine::links::HORIZON;
 use paneward_support::Chunk;
 use paneward_support::files::{open_regular, read_small, refuse_special_file};
 use rusqlite::{OptionalExtension, params};
@@ -114,8 +116,8 @@ impl SourceReader {
         }
         let start = read_to.unwrap_or(0).max(length.saturating_sub(self.reach));
         outcome.skipped_bytes = start - read_to.unwrap_or(0);
-        let mut surroundings = read_surroundings(source, start > 0)?;
-        let mut reader = WriteReader::new(source.agent, source.author);
+        let mut context = read_context(source, start > 0)?;
+        let mut reader = WriteReader::new(source.agent, source.parser);
         let (file, mut lines, mut buffer) =
             (open_regular(&source.path)?, Lines::starting_at(start), Chunk::new(CHUNK_BYTES));
         let is_reread = known.is_some() && read_to.is_none();
@@ -123,7 +125,7 @@ impl SourceReader {
         let mut take = |line: Line| {
             let Some(content) = line.content() else { return false };
             let unreadable_before = reader.unreadable_lines;
-            let writes = reader.read(content, session, line.start, &mut surroundings);
+            let writes = reader.read(content, session, line.start, &mut context);
             emit(writes.into_iter().map(|write| Write { is_reread, ..write }).collect());
             reader.unreadable_lines == unreadable_before
         };
@@ -140,26 +142,27 @@ impl SourceReader {
 }
 
 /// What a log's header says, or the metadata beside it.
-fn read_surroundings(source: &Source, skips_header: bool) -> io::Result<Surroundings> {
-    let mut reader = WriteReader::new(source.agent, source.author);
-    let (mut surroundings, mut lines) = (Surroundings::default(), Lines::default());
-    let metadata = read_small(&source.path.with_file_name("metadata.json")).unwrap_or_default();
-    reader.read(without_bom(&metadata), "", 0, &mut surroundings);
+fn read_context(source: &Source, skips_header: bool) -> io::Result<WriteContext> {
+    let mut reader = WriteReader::new(source.agent, source.parser);
+    let (mut context, mut lines) = (WriteContext::default(), Lines::default());
+    if let Some(file) = source.parser.context_file(&source.path) {
+        reader.read(without_bom(&read_small(&file).unwrap_or_default()), "", 0, &mut context);
+    }
     if skips_header {
         stores::stream_log(&source.path, &mut |chunk| {
             lines.feed(chunk, &mut |line| {
-                if surroundings.cwd.is_none() {
-                    reader.read(line.content().unwrap_or_default(), "", 0, &mut surroundings);
+                if context.cwd.is_none() {
+                    reader.read(line.content().unwrap_or_default(), "", 0, &mut context);
                 }
             });
-            if surroundings.cwd.is_some() || lines.fed() > MAX_HEADER_BYTES / 4 {
+            if context.cwd.is_some() || lines.fed() > MAX_HEADER_BYTES / 4 {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
             }
         })?;
     }
-    Ok(surroundings)
+    Ok(context)
 }
 
 /// A record that is stored as text in one column, or as zstd in the next. `None` if it cannot be unpacked.
@@ -194,20 +197,20 @@ fn read_rows(
     else {
         return Ok(None);
     };
-    let mut reader = WriteReader::new(source.agent, source.author);
-    let mut sessions: BTreeMap<String, Surroundings> = BTreeMap::new();
+    let mut reader = WriteReader::new(source.agent, source.parser);
+    let mut sessions: BTreeMap<String, WriteContext> = BTreeMap::new();
     let mut select = connection.prepare(queries.records)?;
     let (mut rows, mut latest) = (select.query(params![cursor.position, (wall_time() - HORIZON).0])?, None);
     while let Some(row) = rows.next()? {
         let session: String = row.get(1)?;
         let is_new = !sessions.contains_key(&session);
-        let surroundings = sessions.entry(session.clone()).or_default();
+        let context = sessions.entry(session.clone()).or_default();
         if let Some(query) = queries.header.filter(|_| is_new) {
             let header = connection.query_row(query, [&session], |row| record(row, 0)).optional()?;
-            reader.read(&header.flatten().unwrap_or_default(), &session, 0, surroundings);
+            reader.read(&header.flatten().unwrap_or_default(), &session, 0, context);
         }
         match record(row, 3)? {
-            Some(record) => emit(reader.read(&record, &session, row.get::<_, i64>(2)?.cast_unsigned(), surroundings)),
+            Some(record) => emit(reader.read(&record, &session, row.get::<_, i64>(2)?.cast_unsigned(), context)),
             None => outcome.unreadable_records += 1,
         }
         latest = latest.max(Some(row.get(0)?));

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use paneward_engine::agents::wrappers::wrapped_arguments_start;
-use paneward_engine::agents::{Launch, recognize_command};
-use paneward_engine::signs::Sign;
+use paneward_engine::agents::{self, Launch, recognize_command};
+use paneward_engine::input::output_signals::OutputSignal;
 use paneward_engine::{AgentKind, Key, Millis, Occupancy, Process, Report, Secret, Submit, SubmitKind, Time};
 
 use super::reports::Reports;
@@ -89,7 +89,7 @@ impl AgentDetector {
         // A wrapper is taken to pass its arguments on.
         let wrapped = |agent: AgentKind| {
             let start = wrapped_arguments_start(&words, agent, None).unwrap_or(1);
-            (agent, agent.profile().and_then(|it| it.launch(&words[start..])).unwrap_or_default())
+            (agent, agents::profile(agent).and_then(|it| it.launch(&words[start..])).unwrap_or_default())
         };
         self.command = Some(command.clone()).filter(|_| recognized.is_none());
         let (agent, launch) = recognized.or(declared.map(wrapped)).unwrap_or((AgentKind::Shell, Launch::default()));
@@ -181,11 +181,11 @@ impl AgentDetector {
         }
     }
 
-    pub(crate) fn saw(&mut self, sign: Sign, foreground: i32, reports: &mut Reports) {
+    pub(crate) fn saw(&mut self, sign: OutputSignal, foreground: i32, reports: &mut Reports) {
         self.look(foreground, reports);
         match (sign, &mut self.detected) {
-            (Sign::Status(status), _) => reports.add(boot_time(), Report::Status(status)),
-            (Sign::Ready(agent), Some(detected)) if detected.occupancy.agent == agent && !detected.is_ready => {
+            (OutputSignal::Status(status), _) => reports.add(boot_time(), Report::Status(status)),
+            (OutputSignal::Ready(agent), Some(detected)) if detected.occupancy.agent == agent && !detected.is_ready => {
                 detected.is_ready = true;
                 reports.add(boot_time(), Report::Ready);
             }

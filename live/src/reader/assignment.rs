@@ -1,8 +1,8 @@
 //! What the followers of logs and of database rows share: which session to follow, and how facts are batched.
 
 use paneward_engine::agents::Agent;
-use paneward_engine::scan::{Context, Scanner};
-use paneward_engine::{Batch, Fact, Place, Secret, SessionId, Time};
+use paneward_engine::formats::scan::{Context, Scanner};
+use paneward_engine::{Batch, Fact, Secret, SessionFolder, SessionId, Time};
 
 use crate::stores::real;
 
@@ -12,7 +12,7 @@ pub(super) const BATCH_FACTS: usize = 1024;
 /// What the engine asked to have followed.
 pub(super) struct Assignment {
     pub agent: &'static dyn Agent,
-    pub place: Place,
+    pub place: SessionFolder,
     pub session: SessionId,
     pub attachment: Time,
     pub secret: Secret,

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{Layout, Store, Witness};
-use paneward_engine::{Millis, Place, SessionId, Sighting};
+use paneward_engine::agents::{self, Layout, SelfReport, Store};
+use paneward_engine::{Millis, SessionFolder, SessionId, Sighting};
 use paneward_support::files::entries;
 
 use super::probe::locked_session;
@@ -20,7 +20,7 @@ const ACTIVE_WITHIN: Millis = 60_000;
 const MAX_LISTED: u32 = 256;
 
 pub(super) struct Listing {
-    place: Place,
+    place: SessionFolder,
     store: Store,
     /// Shows which conversations are open, however old their folders.
     locks: Option<Utf8PathBuf>,
@@ -29,9 +29,10 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn new(place: Place) -> Option<Self> {
-        let agent = place.agent.profile()?;
-        let locks = if let Witness::Locks(name) = agent.witness() { Some(place.home.path().join(name)) } else { None };
+    pub(super) fn new(place: SessionFolder) -> Option<Self> {
+        let agent = agents::profile(place.agent)?;
+        let locks =
+            if let SelfReport::Locks(name) = agent.self_report() { Some(place.home.path().join(name)) } else { None };
         Some(Self { place, store: agent.store(), locks, reported: BTreeSet::new(), answered: false })
     }
 

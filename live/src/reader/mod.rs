@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, at, bounded, never, select};
-use paneward_engine::{Input, PaneName, Place, Request, Secret, SessionId};
+use paneward_engine::{Input, PaneName, Request, Secret, SessionFolder, SessionId, agents};
 
 use self::assignment::Assignment;
 use self::follow::Follower;
@@ -42,7 +42,7 @@ pub(crate) enum Answer {
     Input(Input),
     Synced,
     /// A followed log may have changed, also in ways that are no news to the engine.
-    LogChanged(Place, SessionId),
+    LogChanged(SessionFolder, SessionId),
 }
 
 /// Logs sort first: a turn's end in one conversation must precede the switch to another.
@@ -50,7 +50,7 @@ pub(crate) enum Answer {
 enum Target {
     Log(SessionId),
     Process(PaneName),
-    Place(Place),
+    Place(SessionFolder),
 }
 
 struct Reader<F> {
@@ -62,7 +62,7 @@ struct Reader<F> {
     logs: BTreeMap<SessionId, Follower>,
     probes: BTreeMap<PaneName, Probe>,
     pane_agents: BTreeMap<PaneName, PaneAgent>,
-    places: BTreeMap<Place, Listing>,
+    places: BTreeMap<SessionFolder, Listing>,
     databases: Databases,
     /// The next and the last time at which to read a target whose changes lag.
     lagging: BTreeMap<Target, [Instant; 2]>,
@@ -122,7 +122,7 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.refresh(&Target::Place(place));
             }
             Request::Follow { place, session, attachment, start } => {
-                let Some(agent) = place.agent.profile() else { return };
+                let Some(agent) = agents::profile(place.agent) else { return };
                 let assignment =
                     Assignment { agent, place, session: session.clone(), attachment, secret: self.secret.clone() };
                 self.logs.insert(session.clone(), Follower::new(assignment, start));
@@ -155,7 +155,7 @@ impl<F: FnMut(Answer)> Reader<F> {
         }
     }
 
-    fn check(&mut self, pane: &PaneName, session: Option<SessionId>, place: Option<Place>) {
+    fn check(&mut self, pane: &PaneName, session: Option<SessionId>, place: Option<SessionFolder>) {
         let place = place.filter(|place| self.places.contains_key(place));
         let is_neighbour = |id: &SessionId, log: &Follower| {
             Some(&log.assignment().place) == place.as_ref() && Some(id) != session.as_ref()

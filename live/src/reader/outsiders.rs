@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use paneward_engine::{AgentKind, PaneName, Place, Process};
+use paneward_engine::{AgentKind, PaneName, Process, SessionFolder, agents};
 
 use crate::process::AgentProcess;
 use crate::sys::RunningProcess;
@@ -14,7 +14,7 @@ pub(super) struct PaneAgent {
 }
 
 /// `None` if no pane needs to know.
-pub(super) fn count(place: &Place, pane_agents: &BTreeMap<PaneName, PaneAgent>) -> Option<u32> {
+pub(super) fn count(place: &SessionFolder, pane_agents: &BTreeMap<PaneName, PaneAgent>) -> Option<u32> {
     let peers = || pane_agents.values().filter(|pane_agent| pane_agent.agent == place.agent);
     let directories: BTreeSet<_> =
         peers().filter(|it| it.needs_outsiders).filter_map(|it| RunningProcess::find(it.process)?.cwd()).collect();
@@ -27,7 +27,7 @@ pub(super) fn count(place: &Place, pane_agents: &BTreeMap<PaneName, PaneAgent>) 
     let outside =
         RunningProcess::all().filter(|process| !inside.contains(&process.id.pid)).filter_map(AgentProcess::of);
     let is_rival = |it: &AgentProcess| {
-        let own_place = Place::of(it.agent, &it.command.home(it.agent), &it.command.cwd.clone().into());
+        let own_place = agents::session_folder(it.agent, &it.command.home(it.agent), &it.command.cwd.clone().into());
         own_place.as_ref() == Some(place) && directories.contains(&it.command.cwd)
     };
     Some(outside.filter(is_rival).count() as u32)

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{Store, Witness, read_registry};
-use paneward_engine::{AgentKind, Claim, Fact, Location, Place, Process, SessionId};
+use paneward_engine::agents::{self, SelfReport, Store, read_registry};
+use paneward_engine::{AgentKind, Claim, Fact, Location, Process, SessionFolder, SessionId};
 use paneward_support::files::read_small;
 
 use super::watches::WatchSpec;
@@ -18,7 +18,7 @@ use crate::sys::RunningProcess;
 const MAX_OPEN: usize = 32;
 
 pub(super) struct Probe {
-    place: Place,
+    place: SessionFolder,
     reads_locks: bool,
     /// The registry, or the directory of locks.
     directory: Utf8PathBuf,
@@ -37,13 +37,13 @@ pub(super) fn locked_session(lock: &Utf8Path) -> Option<SessionId> {
 impl Probe {
     /// `None` for an agent whose processes say nothing.
     pub(super) fn new(agent: AgentKind, home: &Location, process: Process, state: &StateDir) -> Option<Self> {
-        let (directory, reads_locks) = match agent.profile()?.witness() {
-            Witness::None => return None,
-            Witness::Registry(name) => (home.path().join(name), false),
-            Witness::Plugin(_) => (state.plugin(agent), false),
-            Witness::Locks(name) => (home.path().join(name), true),
+        let (directory, reads_locks) = match agents::profile(agent)?.self_report() {
+            SelfReport::None => return None,
+            SelfReport::Registry(name) => (home.path().join(name), false),
+            SelfReport::Plugin(_) => (state.plugin(agent), false),
+            SelfReport::Locks(name) => (home.path().join(name), true),
         };
-        let (place, held, is_child) = (Place::of(agent, home, home)?, Vec::new(), BTreeMap::new());
+        let (place, held, is_child) = (agents::session_folder(agent, home, home)?, Vec::new(), BTreeMap::new());
         Some(Self { place, reads_locks, directory, process, held, is_child, last: None })
     }
 
@@ -91,7 +91,7 @@ impl Probe {
 
     fn is_sub_agent(&mut self, session: &SessionId) -> bool {
         if !self.is_child.contains_key(session)
-            && let Some(Store::Files(layout)) = self.place.agent.profile().map(|agent| agent.store())
+            && let Some(Store::Files(layout)) = agents::profile(self.place.agent).map(|agent| agent.store())
             && let logs = Source::Logs(files::locate(layout, &self.place, session, Search::Nearby))
             && let Some(Fact::Header { child, .. }) = read_header(self.place.agent, &logs)
         {

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Queries;
-use paneward_engine::scan::Scanner;
+use paneward_engine::formats::scan::Scanner;
 use paneward_engine::{Batch, Cursor, Fact, Time};
 
 use super::assignment::{Assignment, BATCH_FACTS, push_fact};

@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
 
 use paneward_engine::agents::{Files, Layout};
-use paneward_engine::scan::Scanner;
+use paneward_engine::formats::scan::Scanner;
 use paneward_engine::{Batch, Cursor, Fact};
 use paneward_support::files::read_small;
 

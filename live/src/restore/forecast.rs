@@ -2,7 +2,7 @@
 
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Gap;
-use paneward_engine::{AgentKind, Doubt, PaneView};
+use paneward_engine::{AgentKind, Doubt, PaneView, agents};
 use paneward_replay::text::{describe_gap, describe_obstacle};
 
 use super::survey::{check_launch, find_transcript, recorded_launch};
@@ -34,7 +34,7 @@ pub fn forecast(state: &StateDir, pane: &PaneView) -> Option<Risk> {
         let reason = "an agent there is not tracked, as one that is suspended behind another, or whose output is piped";
         return Some(Risk { reason: reason.into(), comes_back: false });
     }
-    let is_saved_whole = pane.agent.profile().is_some_and(|agent| agent.saves_history_whole());
+    let is_saved_whole = agents::profile(pane.agent).is_some_and(|agent| agent.saves_history_whole());
     let gap = pane.gap.map(|gap| Risk {
         reason: describe_gap(gap).into(),
         comes_back: matches!(gap, Gap::Unproven(doubt) if doubt != Doubt::Uncounted || !is_saved_whole),

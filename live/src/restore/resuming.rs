@@ -1,7 +1,7 @@
 //! Opening a stored conversation in a new pane, as it was last launched.
 
 use paneward_engine::restore::Obstacle;
-use paneward_engine::{AgentKind, HolderId, Location, PaneName, PaneView, SessionId};
+use paneward_engine::{AgentKind, HolderId, Location, PaneName, PaneView, SessionId, agents};
 use paneward_replay::text::describe_obstacle;
 use paneward_support::text::quote;
 
@@ -33,7 +33,8 @@ impl Resume {
             return Err(refusal(&Obstacle::NoLaunchRecord, agent, session));
         }
         let launch = recorded.map(|launch| launch.again(Some(session))).unwrap_or_else(|| {
-            let command = agent.command(Some(session)).unwrap_or_default().into_iter().map(Into::into).collect();
+            let command =
+                agents::command(agent, Some(session)).unwrap_or_default().into_iter().map(Into::into).collect();
             LaunchRecord::by_hand(agent, &Invocation::new(command, cwd.path().into(), std::env::vars_os()), None)
         });
 
@@ -64,7 +65,7 @@ impl Resume {
 }
 
 fn refusal(obstacle: &Obstacle, agent: AgentKind, session: &SessionId) -> Error {
-    let plain = agent.command(Some(session)).unwrap_or_default();
+    let plain = agents::command(agent, Some(session)).unwrap_or_default();
     let plain = plain.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
     let step = match obstacle {
         Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => "put it back and try again, or give",

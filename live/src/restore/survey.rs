@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use paneward_engine::agents::Agent;
+use paneward_engine::agents::{self, Agent};
 use paneward_engine::restore::{Obstacle, Survey};
-use paneward_engine::{AgentKind, PaneView, Place, SessionId};
+use paneward_engine::{AgentKind, PaneView, SessionId};
 
 use super::failed;
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
@@ -40,7 +40,7 @@ pub(super) struct Examined {
     pub transcript: Transcript,
     pub needs_repair: bool,
     /// Once repaired. `None` if it cannot be read.
-    pub messages: Option<paneward_engine::transcript::Messages>,
+    pub messages: Option<paneward_engine::Messages>,
 }
 
 /// How the pane's agent was launched, and the directory that has the rest of its records.
@@ -80,7 +80,7 @@ pub(super) fn check_variables(
 }
 
 pub(super) fn find_transcript(pane: &PaneView, session: &SessionId) -> Result<Transcript, Obstacle> {
-    let place = pane.home.as_ref().and_then(|home| Place::of(pane.agent, home, &pane.cwd));
+    let place = pane.home.as_ref().and_then(|home| agents::session_folder(pane.agent, home, &pane.cwd));
     place.and_then(|place| Transcript::in_place(&place, session)).ok_or(Obstacle::MissingConversation)
 }
 
@@ -89,7 +89,9 @@ fn examine(state: &StateDir, panes: &[PaneView], transcript: Transcript) -> Resu
     let mut diagnosis = match transcript.diagnose() {
         Ok(diagnosis) => diagnosis,
         // Such an agent would overwrite what it could not load. Any other only appends, and may well load it.
-        Err(error) if transcript.agent.profile().is_some_and(Agent::saves_history_whole) => return Err(failed(error)),
+        Err(error) if agents::profile(transcript.agent).is_some_and(Agent::saves_history_whole) => {
+            return Err(failed(error));
+        }
         Err(_) => return Ok(Examined { transcript, needs_repair: false, messages: None }),
     };
     let needs_repair = !diagnosis.is_healthy();
@@ -143,7 +145,7 @@ impl Surveyor<'_> {
         }
         if let Some(session) = &pane.resumes {
             let transcript = find_transcript(pane, session)?;
-            let standalone = pane.agent.profile().and_then(|agent| agent.standalone_option());
+            let standalone = agents::profile(pane.agent).and_then(|agent| agent.standalone_option());
             let uses_server = standalone.is_some_and(|option| !launch.has_argument(option));
             self.writers.refuse_resume(&transcript, uses_server).map_err(failed)?;
 

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Files, Layout};
-use paneward_engine::{Place, SessionId};
+use paneward_engine::{SessionFolder, SessionId};
 use paneward_support::files::entries;
 
 use crate::{Error, wall_time};
@@ -101,7 +101,11 @@ pub(crate) fn conversations(
 }
 
 /// The folders in which a conversation of this place is likely to be, or to go on.
-pub(crate) fn likely_folders(layout: &dyn Layout, place: &Place, session: Option<&SessionId>) -> Vec<Utf8PathBuf> {
+pub(crate) fn likely_folders(
+    layout: &dyn Layout,
+    place: &SessionFolder,
+    session: Option<&SessionId>,
+) -> Vec<Utf8PathBuf> {
     let times = session.and_then(|session| layout.began(session)).into_iter().chain([wall_time()]);
     let mut folders: Vec<_> = times.flat_map(|time| layout.folders_at(place, time)).collect();
     folders.sort();
@@ -117,7 +121,12 @@ pub(crate) enum Search {
 }
 
 /// A conversation's entries in order, or none if it has yet to be born.
-pub(crate) fn locate(layout: &dyn Layout, place: &Place, session: &SessionId, search: Search) -> Vec<Utf8PathBuf> {
+pub(crate) fn locate(
+    layout: &dyn Layout,
+    place: &SessionFolder,
+    session: &SessionId,
+    search: Search,
+) -> Vec<Utf8PathBuf> {
     let everywhere = || if search == Search::Everywhere { folders(layout, place.home.path()) } else { Vec::new() };
     let mut likely = likely_folders(layout, place, Some(session));
     if let Some(name) = layout.entry_of(session) {

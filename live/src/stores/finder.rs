@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{Agent, Layout, Store};
+use paneward_engine::agents::{self, Agent, Layout, Store};
 use paneward_engine::{AgentKind, Fact, Location, SessionId, Time};
 use paneward_support::files::open_regular;
 
@@ -30,7 +30,7 @@ pub struct Scope {
 
 impl Scope {
     pub(crate) fn kinds(&self) -> impl Iterator<Item = (AgentKind, &'static dyn Agent)> {
-        AgentKind::with_profiles().filter(|(kind, _)| self.agent.is_none_or(|wanted| wanted == *kind))
+        agents::profiles().filter(|(kind, _)| self.agent.is_none_or(|wanted| wanted == *kind))
     }
 
     fn places(&self) -> Vec<(AgentKind, Location)> {
@@ -40,10 +40,10 @@ impl Scope {
 
     /// For each store, the conversations whose id starts with `prefix`.
     pub(crate) fn list(&self, prefix: &str) -> impl Iterator<Item = Result<Vec<Stored>, Error>> {
-        self.places().into_iter().map(move |(agent, place)| match agent.profile().map(|agent| agent.store()) {
+        self.places().into_iter().map(move |(agent, place)| match agents::profile(agent).map(|agent| agent.store()) {
             _ if self.root.is_none() => list(agent, place.path(), prefix),
             Some(Store::Files(layout)) => {
-                let pattern = layout.folders().iter().find_map(|pattern| pattern.strip_prefix("projects/"));
+                let pattern = layout.folders_in_projects();
                 Ok(list_folders(
                     agent,
                     layout,
@@ -79,7 +79,7 @@ pub struct Stored {
 
 impl Stored {
     pub fn source(&self) -> Source {
-        match self.agent.profile().map(|agent| agent.store()) {
+        match agents::profile(self.agent).map(|agent| agent.store()) {
             Some(Store::Files(layout)) => Source::Logs(self.paths.iter().map(|it| layout.files(it).log).collect()),
             _ => Source::Rows(self.path().to_owned(), self.session.clone()),
         }
@@ -91,7 +91,7 @@ impl Stored {
 
     /// When it was last active. `None` if it has no history to resume.
     pub fn active(&self) -> Option<Time> {
-        let Store::Files(layout) = self.agent.profile()?.store() else { return self.changed };
+        let Store::Files(layout) = agents::profile(self.agent)?.store() else { return self.changed };
         let stat = files::stat(&layout.files(self.path()))?;
         stat.saved.map(|saved| from_system(saved.max(stat.modified)))
     }
@@ -104,7 +104,7 @@ fn list_folders(agent: AgentKind, layout: &dyn Layout, folders: &[Utf8PathBuf], 
 
 /// The conversations in a home whose id starts with `prefix`.
 pub(crate) fn list(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Vec<Stored>, Error> {
-    Ok(match agent.profile().map(|agent| agent.store()) {
+    Ok(match agents::profile(agent).map(|agent| agent.store()) {
         Some(Store::Files(layout)) => list_folders(agent, layout, &files::folders(layout, home), prefix),
         Some(Store::Database(queries)) => {
             let rows = Database::open(home, queries).and_then(|it| it.map(|it| it.sessions(prefix, None)).transpose());
@@ -119,7 +119,7 @@ pub(crate) fn list(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Ve
 
 /// The conversations that were started in `cwd` and can be resumed, the latest active first.
 pub fn resumable(agent: AgentKind, home: &Location, cwd: &Location) -> impl Iterator<Item = (SessionId, Time)> {
-    let own_folder = match agent.profile().map(|agent| agent.store()) {
+    let own_folder = match agents::profile(agent).map(|agent| agent.store()) {
         Some(Store::Files(layout)) => layout.folder(home.path(), cwd.path()),
         _ => home.path().to_owned(),
     };

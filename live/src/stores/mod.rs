@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use camino::Utf8Path;
 pub use finder::{Scope, Stored, find, resolve, resumable};
 pub(crate) use finder::{is_database, list, only};
-use paneward_engine::{AgentKind, Location};
+use paneward_engine::{AgentKind, Location, agents};
 pub(crate) use reading::{
     CHUNK_BYTES, MAX_HEADER_BYTES, RecordSink, open, read_header, stream, stream_log, with_database,
 };
@@ -28,7 +28,7 @@ pub(crate) fn readable(variables: impl IntoIterator<Item = (OsString, OsString)>
 /// The agent's home as this process's environment gives it.
 pub fn own_home(agent: AgentKind) -> Option<Location> {
     let environment = readable(std::env::vars_os());
-    Some(agent.profile()?.home(&|name| environment.get(name).cloned())?.into())
+    Some(agents::profile(agent)?.home(&|name| environment.get(name).cloned())?.into())
 }
 
 /// Without symbolic links, as a process's own directory is, so that the two can be compared.

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use camino::Utf8Path;
-use paneward_engine::agents::{Agent, Store};
-use paneward_engine::scan::{Context, Scanner};
+use paneward_engine::agents::{self, Agent, Store};
+use paneward_engine::formats::scan::{Context, Scanner};
 use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList};
 use paneward_support::Chunk;
 use paneward_support::files::open_input;
@@ -41,7 +41,9 @@ pub(crate) fn with_database(
     path: &Utf8Path,
     read: impl FnOnce(&Database) -> rusqlite::Result<()>,
 ) -> Result<(), Error> {
-    let Some(Store::Database(queries)) = agent.and_then(|agent| Some(agent.profile()?.store())) else { return Ok(()) };
+    let Some(Store::Database(queries)) = agent.and_then(|agent| Some(agents::profile(agent)?.store())) else {
+        return Ok(());
+    };
     let Some(database) = Database::open(path, queries).map_err(Error::database(path))? else { return Ok(()) };
     read(&database).map_err(|error| match database.unknown_schema(&error) {
         Some(version) => unsupported(path, &format!("the format of version {version}")),
@@ -73,7 +75,7 @@ fn unsupported(path: &Utf8Path, format: &str) -> Error {
 
 /// The first [`Fact::Header`], with the directory that the next one may add.
 pub(crate) fn read_header(agent: AgentKind, source: &Source) -> Option<Fact> {
-    let (mut scanner, mut header) = (Scanner::new(agent.profile()?, Context::default()), None);
+    let (mut scanner, mut header) = (Scanner::new(agents::profile(agent)?, Context::default()), None);
     let mut take = |chunk: &[u8]| {
         scanner.feed(chunk, &mut |fact, _| match (&mut header, fact) {
             (None, fact @ Fact::Header { .. }) => header = Some(fact),
@@ -126,7 +128,7 @@ pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversat
         turns: TurnList::default(),
         unsupported: None,
     };
-    let possible = AgentKind::with_profiles().filter(|(kind, _)| agent.is_none_or(|wanted| wanted == *kind));
+    let possible = agents::profiles().filter(|(kind, _)| agent.is_none_or(|wanted| wanted == *kind));
     let mut readings: Vec<_> = possible.map(start).collect();
     stream(agent, source, &mut |chunk| {
         readings.iter_mut().for_each(|reading| reading.take(chunk));

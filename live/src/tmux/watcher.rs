@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents::wrappers::is_shell;
-use paneward_engine::signs::{Sign, Signs};
-use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
+use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
+use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report, agents};
 use paneward_support::text::to_json;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -41,7 +41,7 @@ struct Watcher<'a> {
     layout: Layout,
     pane_layout: PaneLayout,
     server_exit: OwnedFd,
-    signs: Signs,
+    signs: OutputSignals,
     has_output: bool,
     look_at: Option<Instant>,
     /// When to look for signs of the user, while an agent that has ended is remembered.
@@ -66,7 +66,7 @@ pub fn watch(state: &StateDir, server: &Server, pane: &str) -> Result<(), Error>
         layout,
         pane_layout,
         server_exit,
-        signs: Signs::default(),
+        signs: OutputSignals::new(agents::ready_outputs()),
         has_output: true,
         look_at: None,
         ask_at: None,
@@ -224,10 +224,10 @@ impl Watcher<'_> {
         };
         for sign in self.signs.feed(&buffer[..length]) {
             match (sign, self.look(false).map(|index| &mut self.watched_agents[index])) {
-                (Sign::Status(status), Some(watched_agent)) => {
+                (OutputSignal::Status(status), Some(watched_agent)) => {
                     watched_agent.reports.add(boot_time(), Report::Status(status))
                 }
-                (Sign::Ready(agent), Some(watched_agent))
+                (OutputSignal::Ready(agent), Some(watched_agent))
                     if agent == watched_agent.agent && !watched_agent.is_ready =>
                 {
                     watched_agent.is_ready = true;
@@ -316,7 +316,8 @@ impl Watcher<'_> {
             &mut reports,
         );
         saver.save(directory.agent(), record.to_bytes(), &mut reports);
-        let is_ready = was_running || is_first && found.agent.profile().is_some_and(|it| it.ready_sign().is_some());
+        let is_ready =
+            was_running || is_first && agents::profile(found.agent).is_some_and(|it| it.ready_output().is_some());
         if is_ready {
             reports.add(boot_time(), Report::Ready);
         }

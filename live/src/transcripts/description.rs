@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 
+use paneward_engine::formats::transcript::{About, Keyword};
+use paneward_engine::json::without_bom;
 use paneward_engine::json::{Json, Lines, Tape};
-use paneward_engine::scan::without_bom;
-use paneward_engine::transcript::{About, Keyword};
 use paneward_engine::{SessionId, Time};
 use paneward_support::files::{open_regular, read_small};
 

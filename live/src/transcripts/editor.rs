@@ -8,8 +8,8 @@ use std::ops::ControlFlow;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::PaneView;
 use paneward_engine::agents::Store;
+use paneward_engine::formats::transcript::{Diagnosis, Edit, Examiner, Mode, NoRewind, Piece, Rewind};
 use paneward_engine::json::Tape;
-use paneward_engine::transcript::{Diagnosis, Edit, Examiner, Mode, NoRewind, Piece, Rewind};
 use paneward_support::files::read_small;
 
 use super::Transcript;
@@ -232,7 +232,7 @@ impl Operation {
 
 /// Reads the transcript as it would be, and changes nothing.
 fn rehearse(transcript: &Transcript, plan: &Plan) -> Result<Examiner, Error> {
-    let mut examined = Examined(Examiner::new(transcript.profile));
+    let mut examined = Examined(transcript.new_examiner()?);
     match (&plan.edit, transcript.profile.store(), &transcript.session) {
         (Some(Edit::File(pieces)), ..) => {
             render(&plan.source, pieces, &mut examined).map_err(Error::io(format!("read {}", plan.source)))?
@@ -285,7 +285,7 @@ fn stage(
     }
     if let Some((path, layout)) = files.metadata.as_ref().zip(transcript.layout()).filter(|_| plan.action == "rewind") {
         let mut bytes = read_small(path).unwrap_or_default();
-        let bom = bytes.len() - paneward_engine::scan::without_bom(&bytes).len();
+        let bom = bytes.len() - paneward_engine::json::without_bom(&bytes).len();
         bytes[..bom].fill(b' ');
         if let Some(pieces) =
             Tape::new(1).parse(&bytes).and_then(|metadata| layout.with_prompt_count(metadata, prompts))

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::ScreenIndex;
-use paneward_engine::transcript::{Base, Diagnosis, Examiner, LineTooLong, Mode, TurnStart, TurnStarts};
+use paneward_engine::formats::transcript::{Base, Diagnosis, Examiner, LineTooLong, Mode, TurnStart, TurnStarts};
 use rusqlite::OptionalExtension;
 
 use super::Transcript;
@@ -50,9 +50,20 @@ impl Transcript {
         Ok(Examination { examiner, diagnosis, better_copy, base })
     }
 
+    /// Fails for an agent that has no repair capability.
+    pub(super) fn new_examiner(&self) -> Result<Examiner, Error> {
+        match self.profile.repair() {
+            Some(repair) => Ok(Examiner::new(repair)),
+            None => Err(Error::usage(
+                format!("paneward cannot diagnose, repair or rewind the conversations of {}", self.agent),
+                "`paneward turns` still lists their turns",
+            )),
+        }
+    }
+
     /// Reads its first `length` bytes.
     pub(super) fn read(&self, length: u64) -> Result<Examiner, Error> {
-        let mut examiner = Examiner::new(self.profile);
+        let mut examiner = self.new_examiner()?;
         self.stream(&mut |chunk| {
             let room = usize::try_from(length - examiner.fed()).unwrap_or(usize::MAX);
             examiner.feed(&chunk[..chunk.len().min(room)]);
@@ -121,7 +132,7 @@ impl Transcript {
     pub(super) fn dependent(&self, length: u64) -> Option<Self> {
         self.layout()?.screen_index()?;
         let inherits = |other: &Self| {
-            let mut examiner = Examiner::new(self.profile);
+            let Ok(mut examiner) = self.new_examiner() else { return false };
             let mut take = |chunk: &[u8]| {
                 examiner.feed(chunk.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default());
                 if chunk.contains(&b'\n') { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use camino::Utf8Path;
 use paneward_engine::AgentKind;
-use paneward_engine::agents::{Agent, Files, Store};
+use paneward_engine::agents::{self, Agent, Files, Store};
 use paneward_engine::json::{Lines, Tape};
 
 use super::Transcript;
@@ -77,7 +77,7 @@ fn sniff(path: &Utf8Path) -> Result<(Option<AgentKind>, bool), Error> {
             for stretch in line.content().unwrap_or_default().split(|&byte| byte == 0) {
                 if let Some(record) = tape.parse(stretch).filter(|record| record.is_object()) {
                     has_records = true;
-                    owner = owner.or_else(|| Some(AgentKind::with_profiles().find(|(_, agent)| agent.owns(record))?.0));
+                    owner = owner.or_else(|| Some(agents::profiles().find(|(_, agent)| agent.owns(record))?.0));
                 }
             }
         });

@@ -3,9 +3,9 @@
 use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 
-use paneward_engine::agents::Store;
-use paneward_engine::transcript::{Examiner, Messages};
-use paneward_engine::{Place, SessionId};
+use paneward_engine::agents::{self, Store};
+use paneward_engine::formats::transcript::Examiner;
+use paneward_engine::{Messages, SessionFolder, SessionId};
 
 use super::Transcript;
 use super::examination::Examined;
@@ -25,12 +25,12 @@ pub(crate) struct MessageCounter {
 
 impl Transcript {
     /// `None` if its agent has stored nothing under that id.
-    pub(crate) fn in_place(place: &Place, session: &SessionId) -> Option<Self> {
+    pub(crate) fn in_place(place: &SessionFolder, session: &SessionId) -> Option<Self> {
         Self::anywhere(place, session).filter(|it| it.path().exists())
     }
 
-    pub(super) fn anywhere(place: &Place, session: &SessionId) -> Option<Self> {
-        let profile = place.agent.profile()?;
+    pub(super) fn anywhere(place: &SessionFolder, session: &SessionId) -> Option<Self> {
+        let profile = agents::profile(place.agent)?;
         let entry = match profile.store() {
             Store::Files(layout) => files::locate(layout, place, session, Search::Nearby)
                 .pop()
@@ -46,7 +46,7 @@ impl Transcript {
 }
 
 impl MessageCounter {
-    pub(crate) fn count(&mut self, state: &StateDir, place: &Place, session: &SessionId) -> Option<Messages> {
+    pub(crate) fn count(&mut self, state: &StateDir, place: &SessionFolder, session: &SessionId) -> Option<Messages> {
         let Some(transcript) = Transcript::in_place(place, session) else { return Some(Messages::default()) };
         let file = transcript
             .path()
@@ -59,7 +59,10 @@ impl MessageCounter {
         let examiner = if is_appended_to && file.len() >= MIN_KEPT_BYTES {
             let kept =
                 self.kept.take().filter(|(inode, examiner)| *inode == file.ino() && examiner.fed() <= file.len());
-            read_on(&transcript, kept.map_or_else(|| Examiner::new(transcript.profile), |(_, examiner)| examiner))
+            match kept {
+                Some((_, examiner)) => read_on(&transcript, examiner),
+                None => read_on(&transcript, transcript.new_examiner().ok()?),
+            }
         } else {
             transcript.read(u64::MAX)
         };

@@ -17,7 +17,7 @@ pub use description::Description;
 pub use editor::{Operation, TranscriptEditor};
 pub use locate::locate;
 pub(crate) use message_counter::MessageCounter;
-use paneward_engine::agents::{Agent, Files, Layout, Store};
+use paneward_engine::agents::{self, Agent, Files, Layout, Store};
 use paneward_engine::{AgentKind, SessionId};
 pub use search::{Filter, Progress, search};
 pub use undo::Undone;
@@ -49,7 +49,7 @@ impl Transcript {
     }
 
     pub fn of(stored: &Stored) -> Option<Self> {
-        Some(Self::new(stored.agent, stored.agent.profile()?, stored.path(), Some(stored.session.clone())))
+        Some(Self::new(stored.agent, agents::profile(stored.agent)?, stored.path(), Some(stored.session.clone())))
     }
 
     /// What a resume loads.

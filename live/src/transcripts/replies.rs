@@ -4,10 +4,10 @@ use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::{Duration, Instant};
 
-use paneward_engine::agents::{Agent, Layout, Store};
+use paneward_engine::agents::{self, Agent, Layout, Store};
+use paneward_engine::formats::transcript::{LastMessage, TurnFinder};
 use paneward_engine::json::{Line, Lines, Tape};
-use paneward_engine::transcript::{LastMessage, TurnFinder, TurnPosition};
-use paneward_engine::{Outcome, PaneView, Place, Secret};
+use paneward_engine::{Outcome, PaneView, Secret, TurnPosition};
 use paneward_support::Chunk;
 
 use super::Transcript;
@@ -26,7 +26,7 @@ const JSON_DEPTH: usize = 6;
 impl Transcript {
     /// The conversation that a pane holds.
     pub fn of_pane(pane: &PaneView) -> Option<Self> {
-        Self::anywhere(&Place::of(pane.agent, pane.home.as_ref()?, &pane.cwd)?, pane.session.as_ref()?)
+        Self::anywhere(&agents::session_folder(pane.agent, pane.home.as_ref()?, &pane.cwd)?, pane.session.as_ref()?)
     }
 
     /// Like [`Self::reply`], for a position that this state directory's daemon gave.
@@ -47,7 +47,7 @@ impl Transcript {
         outcome: Outcome,
         deadline: Option<Instant>,
     ) -> Result<Option<String>, Error> {
-        let agent = position.place.agent.profile().ok_or_else(turn_not_found)?;
+        let agent = agents::profile(position.place.agent).ok_or_else(turn_not_found)?;
         let reader = ReplyReader { agent, secret, position, outcome };
         let stored_by = Instant::now() + STORED_WITHIN;
         let last_try = deadline.map_or(stored_by, |deadline| deadline.min(stored_by));

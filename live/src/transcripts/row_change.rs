@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use paneward_engine::agents::Tables;
-use paneward_engine::transcript::Statement;
+use paneward_engine::formats::transcript::Statement;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, Result, params_from_iter};
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use camino::Utf8Path;
 use paneward_engine::Time;
-use paneward_engine::transcript::Keyword;
+use paneward_engine::formats::transcript::Keyword;
 use rayon::prelude::*;
 
 use super::{Description, Transcript};

@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Time;
-use paneward_engine::transcript::Piece;
+use paneward_engine::formats::transcript::Piece;
 use paneward_support::files::open_regular;
 
 use crate::stores::{self, CHUNK_BYTES, files};

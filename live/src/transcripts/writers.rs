@@ -3,8 +3,8 @@
 use std::fs::TryLockError;
 
 use camino::Utf8Path;
-use paneward_engine::agents::{Witness, read_registry};
-use paneward_engine::{Claim, PaneView, Place, SessionId, Time};
+use paneward_engine::agents::{self, SelfReport, read_registry};
+use paneward_engine::{Claim, PaneView, SessionId, Time};
 use paneward_support::files::{entries, read_small};
 use paneward_support::text::quote;
 
@@ -66,10 +66,10 @@ impl<'a> Writers<'a> {
             );
             return Err(Error::failed(format!("the conversation is open in pane {}", pane.name), hint));
         }
-        let registry = match transcript.profile.witness() {
-            Witness::Registry(name) => Some(home.join(name)),
-            Witness::Plugin(_) => Some(self.state.plugin(transcript.agent)),
-            Witness::Locks(name) => {
+        let registry = match transcript.profile.self_report() {
+            SelfReport::Registry(name) => Some(home.join(name)),
+            SelfReport::Plugin(_) => Some(self.state.plugin(transcript.agent)),
+            SelfReport::Locks(name) => {
                 let path = home.join(name).join(format!("{session}.lock"));
                 match paneward_support::files::open_regular(&path).map(|lock| lock.try_lock_shared()) {
                     Ok(Err(TryLockError::WouldBlock)) => {
@@ -82,7 +82,7 @@ impl<'a> Writers<'a> {
                     _ => return Ok(()),
                 }
             }
-            Witness::None => None,
+            SelfReport::None => None,
         };
         let entries = registry.iter().flat_map(|registry| entries(registry));
         let is_alive = |claim: &Claim| RunningProcess::find(claim.process).is_some_and(|it| it.is_alive());
@@ -128,7 +128,9 @@ fn may_hold(
 
     let described = transcript.clone().describe().ok();
     let is_near = match transcript.layout() {
-        Some(_) => real(&transcript.entry).path().starts_with(Place::of(agent, &own_home, &cwd.into())?.folder.path()),
+        Some(_) => real(&transcript.entry)
+            .path()
+            .starts_with(agents::session_folder(agent, &own_home, &cwd.into())?.folder.path()),
         None => real(described.as_ref()?.about.directory()?.path()).path() == cwd,
     };
     let started: Time = wall_time() - (boot_time() - process.started_at()) - CLOCK_SLACK;

@@ -112,7 +112,7 @@ fn load(path: &Utf8Path) -> Result<Plan, Error> {
     let bytes = read_regular(path).map_err(Error::io("read", path))?;
     let refuse = |problem: String| Error::NotAWorld { path: path.to_owned(), problem };
     let plan: Plan =
-        serde_json::from_slice(paneward_engine::scan::without_bom(&bytes)).map_err(|it| refuse(it.to_string()))?;
+        serde_json::from_slice(paneward_engine::json::without_bom(&bytes)).map_err(|it| refuse(it.to_string()))?;
     plan.check().map(|()| plan).map_err(|problem| refuse(problem.into()))
 }
 

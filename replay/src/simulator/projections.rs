@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use paneward_engine::ledger::Fields;
-use paneward_engine::links::{WINDOW, Write};
-use paneward_engine::{Input, Location};
+use paneward_engine::links::WINDOW;
+use paneward_engine::{Input, Location, Write};
 
 use super::truth::ConversationId;
 use super::world::World;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Batch, Claim, Cursor, Input, Location, PaneName, Place, Process, Request, SessionId, Sighting, Start, Time,
+    Batch, Claim, Cursor, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, Sighting, Start, Time,
 };
 
 use super::plan::Seat;
@@ -38,7 +38,7 @@ pub(super) struct Reader {
     overtaken: Option<Target>,
     logs: BTreeMap<SessionId, Follower>,
     /// With the conversations that have been reported there.
-    places: BTreeMap<Place, BTreeSet<ConversationId>>,
+    places: BTreeMap<SessionFolder, BTreeSet<ConversationId>>,
     /// With what each has said last.
     probes: BTreeMap<PaneName, (Process, Option<Claim>)>,
 }
@@ -179,7 +179,7 @@ impl World<'_> {
         }
     }
 
-    fn search(&self, place: &Place, cwd: &Location, since: Time) -> Vec<Sighting> {
+    fn search(&self, place: &SessionFolder, cwd: &Location, since: Time) -> Vec<Sighting> {
         let is_there = |id: &ConversationId| {
             let conversation = &self.conversations[*id];
             conversation.place == *place && conversation.cwd == *cwd && !conversation.is_child
@@ -197,7 +197,7 @@ impl World<'_> {
         self.now + self.daemon.ahead - (self.now + self.wall_ahead - wall).max(0)
     }
 
-    fn outsiders(&self, place: &Place) -> Option<u32> {
+    fn outsiders(&self, place: &SessionFolder) -> Option<u32> {
         let there = self.users.iter().filter(|user| user.place == *place && user.run.is_some());
         let count = there.filter(|user| user.host.is_none()).count() as u32;
         let is_keyless =
@@ -222,7 +222,7 @@ impl World<'_> {
         if is_new { self.sighting(id) } else { None }
     }
 
-    fn list(&mut self, place: Place, must_answer: bool) {
+    fn list(&mut self, place: SessionFolder, must_answer: bool) {
         let there: Vec<_> = (0..self.conversations.len()).filter(|id| self.conversations[*id].place == place).collect();
         let sessions: Vec<_> = there.into_iter().filter_map(|id| self.sight(id)).collect();
         if must_answer || !sessions.is_empty() {

@@ -1,8 +1,7 @@
 //! What a restore finds out about a pane before it plans, from `status`, the stores and the list of processes.
 
-use paneward_engine::PaneView;
 use paneward_engine::restore::{Obstacle, Survey};
-use paneward_engine::transcript::Messages;
+use paneward_engine::{Messages, PaneView};
 
 use super::models::Model;
 use super::tally::Fault;

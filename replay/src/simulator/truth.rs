@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use paneward_engine::transcript::Messages;
-use paneward_engine::{Activity, Fact, Location, Occupancy, Outcome, PaneName, Place, Process, SessionId, Time};
+use paneward_engine::{
+    Activity, Fact, Location, Messages, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId, Time,
+};
 
 use super::plan::{Actor, Ask};
 
@@ -33,7 +34,7 @@ pub(super) struct Message {
 
 pub(super) struct Conversation {
     pub session: SessionId,
-    pub place: Place,
+    pub place: SessionFolder,
     pub cwd: Location,
     pub is_child: bool,
     pub records: Vec<Fact>,
@@ -150,7 +151,7 @@ pub(super) struct User {
     pub actor: Actor,
     pub pane: PaneName,
     pub cwd: Location,
-    pub place: Place,
+    pub place: SessionFolder,
     pub run: Option<Run>,
     /// The holder or watcher that is running for its pane.
     pub host: Option<HostId>,

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use paneward_engine::{Activity, Command, Engine, Input, Location, Millis, Place, Process, SessionId, Time};
+use paneward_engine::{
+    Activity, Command, Engine, Input, Location, Millis, Process, SessionFolder, SessionId, Time, agents,
+};
 
 use super::daemon::Daemon;
 use super::hosts::Host;
@@ -106,7 +108,7 @@ impl<'a> World<'a> {
             User {
                 actor: *actor,
                 pane: format!("p{index}").as_str().into(),
-                place: Place::of(kind, &home, &cwd).expect("every model is of an agent"),
+                place: agents::session_folder(kind, &home, &cwd).expect("every model is of an agent"),
                 cwd,
                 run: None,
                 host: None,

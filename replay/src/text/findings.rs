@@ -1,6 +1,6 @@
 //! What is wrong with a transcript, and what a repair does about it.
 
-use paneward_engine::transcript::{Effect, Mode};
+use paneward_engine::formats::transcript::{Effect, Mode};
 
 pub fn describe_mode(mode: Mode) -> &'static str {
     match mode {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use paneward_engine::verify::{Judgement, PaneSnapshot, Verdict};
-use paneward_engine::{AgentKind, Doubt, Location, PaneName, SessionId, Time};
+use paneward_engine::{AgentKind, Doubt, Location, PaneName, SessionId, Time, agents};
 use paneward_support::text::{count, quote, safe, table};
 
 use super::{describe_doubt, describe_obstacle, next_step, short};
@@ -120,7 +120,7 @@ pub fn relaunch_command(
     cwd: &Location,
     session: Option<&SessionId>,
 ) -> Option<String> {
-    let program = agent.command(session).unwrap_or_default();
+    let program = agents::command(agent, session).unwrap_or_default();
     let separator = if program.is_empty() { "" } else { " --" };
     let program: String = program.iter().map(|word| format!(" {}", quote(word))).collect();
     Some(format!("cd {} && paneward run --name {}{separator}{program}", quote(cwd.as_str()), quote(name.as_str())))

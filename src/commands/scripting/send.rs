@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use paneward_engine::sending::{MAX_TEXT_BYTES, Send, Stage, Stop, check_text, is_command};
-use paneward_engine::transcript::TurnPosition;
-use paneward_engine::{Decision, HolderId, PaneName, PaneView, Time, What};
+use paneward_engine::{Decision, HolderId, PaneName, PaneView, Time, TurnPosition, What};
 use paneward_live::client::StoppedProcess;
 use paneward_live::subscription::PaneSubscription;
 use paneward_live::transcripts::Transcript;

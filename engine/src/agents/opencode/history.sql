@@ -1,4 +1,4 @@
--- Every message of conversation ?1, each followed by its parts. Data that does not parse is null.
+-- Every message of session ?1, each followed by its parts. Data that does not parse is null.
 WITH rows AS (
   SELECT 'message' AS record, id, time_created AS at, id AS message, '' AS part, CAST(data AS TEXT) AS data, NULL AS role
   FROM message WHERE session_id = ?1

@@ -1,4 +1,4 @@
--- The records of conversation ?1 after position ?2. A model call is at twice its creation time when
+-- The records of session ?1 after position ?2. A model call is at twice its creation time when
 -- it begins, and one later when it is completed. JSON that does not parse is never looked into.
 WITH calls AS MATERIALIZED (
     SELECT id, time_created AS began,

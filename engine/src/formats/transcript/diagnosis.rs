@@ -1,38 +1,60 @@
-//! What an examination finds.
+//! What is wrong with a transcript, and how many of its messages the agent would load.
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Messages, SessionId};
 
-/// In the order in which they are reported.
+/// The ways in which a transcript can be damaged, in the order in which they are reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
+    /// A tool call has no result.
     MissingToolResults,
+    /// Another message stands between a tool call and its result.
     OrderingViolation,
+    /// No reply follows a turn's last tool result.
     IncompleteAssistantTurn,
+    /// A line is not one JSON object.
     MalformedLines,
+    /// A whole record shares its line with damage, so the agent does not see it.
     SwallowedRecord,
+    /// A record's parent is missing.
     BrokenParentChain,
+    /// A message descends from a progress record, and so bypasses the messages before it.
     ForkedByProgress,
+    /// The record that names the last message names an earlier one.
     StaleLeaf,
+    /// A tool result has no call.
     StrayToolResult,
+    /// The agent cannot read the file's first record.
     DamagedHeader,
+    /// The numbers of the records have a gap.
     LostRecord,
+    /// A message is lost, and can be rebuilt from its copy for the screen.
     LostMessage,
+    /// The last record lacks the number that the others have.
     MissingOrdinal,
+    /// The agent's index for the screen is ahead of the file.
     StaleScreenIndex,
+    /// The file that this one continues is gone.
     MissingBase,
+    /// The file that this one continues is damaged.
     DamagedBase,
+    /// A row of the database holds data that the agent cannot parse.
     InvalidRow,
+    /// The model's last message was never completed.
     UnfinishedMessage,
+    /// The transcript has no message.
     NothingToResume,
 }
 
+/// What a finding does to a resume, mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
-    /// The agent deals with it when it resumes, so it is left alone.
+    /// The agent deals with the damage when it resumes, so a repair is not needed.
     SelfMended,
     LosesHistory,
     StopsAgent,
@@ -43,7 +65,7 @@ pub struct Finding {
     pub mode: Mode,
     pub effect: Effect,
     pub line: Option<u32>,
-    /// Of the call, record or row.
+    /// The id of the call, record or row that is at fault.
     pub id: Option<String>,
 }
 
@@ -57,9 +79,11 @@ impl Finding {
     }
 }
 
+/// Where a turn breaks off.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Incomplete {
     pub after_line: u32,
+    /// The index of that line's record among all records.
     pub after_index: usize,
     pub missing: &'static str,
 }
@@ -68,6 +92,7 @@ pub struct Incomplete {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Base {
     pub id: SessionId,
+    /// How many bytes of that file are inherited.
     pub length: u64,
     /// A compaction has since replaced what was inherited.
     pub is_compacted: bool,
@@ -77,16 +102,18 @@ pub struct Base {
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
     pub messages: Messages,
+    /// How many records the transcript has.
     pub entries: usize,
-    /// Entries in the user's role.
+    /// How many of them are in the user's role.
     pub prompts: usize,
     pub incomplete_turns: Vec<Incomplete>,
     pub base: Option<Base>,
+    /// The number that the next record would get, in a format that numbers them.
     pub next_ordinal: Option<u64>,
 }
 
 impl Diagnosis {
-    /// The findings that the agent does not mend.
+    /// The findings that the agent does not deal with by itself.
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.effect != Effect::SelfMended)
     }
@@ -95,49 +122,54 @@ impl Diagnosis {
         self.faults().next().is_none()
     }
 
+    /// Whether any fault is of this mode.
     pub fn has(&self, mode: Mode) -> bool {
         self.faults().any(|finding| finding.mode == mode)
     }
 
     pub fn failure_modes(&self) -> Vec<Mode> {
-        let modes: std::collections::BTreeSet<_> = self.faults().map(|finding| finding.mode).collect();
+        let modes: BTreeSet<_> = self.faults().map(|finding| finding.mode).collect();
         modes.into_iter().collect()
     }
 
     /// The ids that faults of one mode name, each once.
     pub fn ids(&self, mode: Mode) -> Vec<&str> {
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         let ids = self.faults().filter(|finding| finding.mode == mode).filter_map(|finding| finding.id.as_deref());
         ids.filter(|id| seen.insert(*id)).collect()
     }
 
-    /// The agent refuses the file, or starts with no history.
-    pub(super) fn load_nothing(&mut self) {
+    /// Counts all messages as hidden, because the agent would refuse the file or start with no history.
+    pub(crate) fn load_nothing(&mut self) {
         self.messages.hidden += std::mem::take(&mut self.messages.loaded);
     }
 
-    /// Adds the part of another file that this one continues. `rewound` counts the messages in the rest of that
-    /// file, if it is the same conversation's.
+    /// Adds the diagnosis of the [`Base`], or notes that the base is missing.
+    ///
+    /// `rewound` counts the messages in the rest of the base's file, if that belongs to the same session.
     pub fn inherit(&mut self, inherited: Option<&Self>, rewound: u64) {
         let Some(base) = self.base.clone() else { return };
         let Some(inherited) = inherited else {
             self.findings.push(Finding::new(Mode::MissingBase, Effect::StopsAgent, None).about(base.id.to_string()));
-            return self.load_nothing();
+            self.load_nothing();
+            return;
         };
         let Messages { loaded, set_aside, hidden } = inherited.messages;
         self.messages.set_aside += set_aside + rewound;
         if base.is_compacted {
             self.messages.set_aside += loaded + hidden;
-        } else {
-            self.messages.loaded += loaded;
-            self.messages.hidden += hidden;
-            let worst = inherited.faults().map(|finding| finding.effect).max();
-            self.findings.extend(worst.map(|it| Finding::new(Mode::DamagedBase, it, None).about(base.id.to_string())));
+            return;
+        }
+        self.messages.loaded += loaded;
+        self.messages.hidden += hidden;
+        if let Some(worst) = inherited.faults().map(|finding| finding.effect).max() {
+            self.findings.push(Finding::new(Mode::DamagedBase, worst, None).about(base.id.to_string()));
         }
     }
 
-    /// Where the agent cannot parse its transcript, it loads an earlier copy. Says whether that copy holds
-    /// more than can be salvaged, so that a repair must start from it.
+    /// Counts the messages of the earlier copy that the agent loads when it cannot parse this transcript.
+    ///
+    /// Returns true if that copy holds more than can be salvaged here, so that a repair must start from it.
     pub fn fall_back_on(&mut self, copy: &Self) -> bool {
         let held = self.messages.held();
         let loaded = copy.messages.loaded;
@@ -145,7 +177,7 @@ impl Diagnosis {
         loaded > held
     }
 
-    /// An index of the screen's history says how far into the file it has got.
+    /// Adds a fault if the agent's index for the screen expects more than this file of `length` bytes has.
     pub fn check_index(&mut self, length: u64, next_offset: u64, next_ordinal: u64) {
         if next_offset > length || self.next_ordinal.is_some_and(|own| next_ordinal > own) {
             self.findings.push(Finding::new(Mode::StaleScreenIndex, Effect::LosesHistory, None));

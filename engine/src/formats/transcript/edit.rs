@@ -1,23 +1,71 @@
-//! Changes to a transcript, as data.
+//! Describes a change to a transcript as data, which the caller can rehearse before it applies it.
 
 use std::ops::Range;
 
-use super::{Diagnosis, TurnStart};
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    /// The whole new file.
+    File(Vec<Piece>),
+    /// What to run against the agent's database, in order.
+    Rows(Vec<Statement>),
+}
 
+/// One stretch of a new file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
-    /// These bytes of the original, as far as it goes.
+    /// These bytes of the original. The range may run past its end.
     Keep(Range<u64>),
     New(Vec<u8>),
+    /// This many spaces.
     Spaces(u64),
 }
 
+/// SQL that takes the session's id as `?1`, and `argument` as `?2`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub sql: &'static str,
+    pub argument: String,
+    /// The statement uses a table that not every version of the agent has.
+    pub may_fail: bool,
+}
+
+/// A range of a file, and what takes its place. An empty range makes it an insertion.
+pub(crate) struct Replacement {
+    pub range: Range<u64>,
+    pub pieces: Vec<Piece>,
+}
+
+impl Replacement {
+    pub(crate) fn insertion(offset: u64, pieces: Vec<Piece>) -> Self {
+        Self { range: offset..offset, pieces }
+    }
+}
+
+impl Edit {
+    /// Makes replacements that do not overlap in a file of `length` bytes, and keeps the rest.
+    pub(crate) fn replacing(length: u64, mut replacements: Vec<Replacement>) -> Self {
+        replacements.sort_by_key(|replacement| (replacement.range.start, replacement.range.end));
+        let mut pieces = Vec::new();
+        let mut kept_from = 0;
+        for replacement in replacements {
+            debug_assert!(kept_from <= replacement.range.start, "replacements must not overlap");
+            push_piece(&mut pieces, Piece::Keep(kept_from..replacement.range.start));
+            for piece in replacement.pieces {
+                push_piece(&mut pieces, piece);
+            }
+            kept_from = replacement.range.end;
+        }
+        push_piece(&mut pieces, Piece::Keep(kept_from..length));
+        Self::File(pieces)
+    }
+}
+
 impl Piece {
-    pub(super) fn text(text: impl Into<String>) -> Self {
+    pub(crate) fn text(text: impl Into<String>) -> Self {
         Self::New(text.into().into_bytes())
     }
 
-    pub(super) fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         match self {
             Self::Keep(range) => range.end - range.start,
             Self::New(bytes) => bytes.len() as u64,
@@ -26,87 +74,13 @@ impl Piece {
     }
 }
 
-/// SQL that takes the conversation's id as `?1`, and `argument` as `?2`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Statement {
-    pub sql: &'static str,
-    pub argument: String,
-    /// It uses a table that not every version has.
-    pub may_fail: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Edit {
-    /// All of the new file.
-    File(Vec<Piece>),
-    Rows(Vec<Statement>),
-}
-
-/// Joins a range to the one before it, so that a run of untouched records is one piece.
-pub(super) fn push(pieces: &mut Vec<Piece>, piece: Piece) {
+/// Appends a piece unless it is empty. Adjacent ranges are joined, so a run of untouched records is one piece.
+pub(crate) fn push_piece(pieces: &mut Vec<Piece>, piece: Piece) {
+    if piece.len() == 0 {
+        return;
+    }
     match (pieces.last_mut(), piece) {
-        (_, piece) if piece.len() == 0 => {}
         (Some(Piece::Keep(last)), Piece::Keep(next)) if last.end == next.start => last.end = next.end,
         (_, piece) => pieces.push(piece),
-    }
-}
-
-/// Replaces ranges that do not overlap, and keeps the rest.
-pub(super) fn splice(length: u64, mut splices: Vec<(Range<u64>, Vec<Piece>)>) -> Edit {
-    splices.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut pieces, mut kept_from) = (Vec::new(), 0);
-    for (range, new) in splices.into_iter().chain([(length..length, Vec::new())]) {
-        [Piece::Keep(kept_from..range.start)].into_iter().chain(new).for_each(|piece| push(&mut pieces, piece));
-        kept_from = range.end;
-    }
-    Edit::File(pieces)
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Rewind {
-    pub edit: Edit,
-    pub kept_turns: usize,
-    pub dropped_turns: usize,
-    /// Where the first dropped turn starts in a log that is kept beside the transcript.
-    pub log_cut: Option<u64>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum NoRewind {
-    /// The conversation has only this many turns.
-    NoSuchTurn(usize),
-    /// The agent cannot resume a conversation without a turn.
-    WouldBeEmpty,
-    /// The fault lies in no turn.
-    NeedsRepair,
-}
-
-/// How many of `total` turns to keep. `None` if all.
-pub(super) fn kept_turns(keep: usize, total: usize) -> Result<Option<usize>, NoRewind> {
-    if keep > total { Err(NoRewind::NoSuchTurn(total)) } else { Ok(Some(keep).filter(|&keep| keep < total)) }
-}
-
-/// Rewinds a log that is only ever appended to.
-pub(super) fn truncate(
-    diagnosis: &Diagnosis,
-    turns: &[TurnStart],
-    keep: Option<usize>,
-) -> Result<Option<Rewind>, NoRewind> {
-    let keep = match keep {
-        Some(keep) => keep,
-        None if diagnosis.is_healthy() => return Ok(None),
-        None => {
-            let line = diagnosis.faults().filter_map(|finding| finding.line).min().ok_or(NoRewind::NeedsRepair)?;
-            turns.iter().rposition(|turn| turn.line <= line.into()).ok_or(NoRewind::NeedsRepair)?
-        }
-    };
-    match kept_turns(keep, turns.len())? {
-        Some(0) if diagnosis.base.is_none() => Err(NoRewind::WouldBeEmpty),
-        kept => Ok(kept.map(|kept_turns| Rewind {
-            edit: Edit::File(vec![Piece::Keep(0..turns[kept_turns].offset)]),
-            kept_turns,
-            dropped_turns: turns.len() - kept_turns,
-            log_cut: None,
-        })),
     }
 }

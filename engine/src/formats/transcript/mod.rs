@@ -1,64 +1,29 @@
-//! Transcript algebra: what is wrong with a stored conversation, and the edit that mends it.
+//! Reads stored sessions: what was said in them, what is wrong with them, and the edit that would repair them.
 //!
-//! A transcript is streamed once into an [`Outline`], which keeps a few numbers for each record and none
-//! of its text. An edit is therefore a list of byte ranges to keep, with new bytes between them.
+//! To find damage, the [`Examiner`] streams a transcript once into the agent's [`Outline`], which keeps a few numbers
+//! for each record and none of its text. An [`Edit`] is therefore a list of byte ranges to keep, with new bytes between
+//! them. Nothing here applies an edit.
 
 mod diagnosis;
 mod edit;
-pub(crate) mod ordinals;
-mod records;
+mod examiner;
+mod format;
+mod keyword;
+mod outline;
 mod reply;
-pub(crate) mod rows;
-pub(crate) mod sequence;
-mod summary;
-pub(crate) mod tree;
+mod rewind;
+mod salvage;
 mod turn_starts;
 
 pub use diagnosis::{Base, Diagnosis, Effect, Finding, Incomplete, Mode};
-pub use edit::{Edit, NoRewind, Piece, Rewind, Statement};
-pub use records::{Examiner, LineTooLong};
+pub use edit::{Edit, Piece, Statement};
+pub(crate) use edit::{Replacement, push_piece};
+pub use examiner::{Examiner, LineTooLong};
+pub use format::{About, Format, Message, Role};
+pub(crate) use format::{keep_first, text_of};
+pub use keyword::Keyword;
+pub use outline::{Damage, Outline, Record, Repair};
 pub use reply::{LastMessage, TurnFinder};
-pub use summary::{About, Keyword, Role, Said};
-pub(crate) use summary::{first_of, text_of};
+pub use rewind::{NoRewind, Rewind};
+pub(crate) use rewind::{drops_turns, rewind_by_truncating};
 pub use turn_starts::{TurnStart, TurnStarts};
-
-pub use crate::model::{Messages, TurnPosition};
-
-use crate::json::Json;
-use crate::model::SessionId;
-use records::{Damage, Record};
-
-/// What an agent's records say, beyond where its turns begin and end.
-pub trait Format: Sync {
-    /// Whether this is a record of its transcript, and not of another's or a part of one.
-    fn owns(&self, record: Json) -> bool;
-
-    fn outline(&self) -> Box<dyn Outline>;
-
-    /// What a record adds to the conversation.
-    fn said<'a>(&self, record: Json<'a>) -> Option<Said<'a>>;
-
-    /// Notes what a record, or the conversation's metadata, says about the conversation.
-    fn describe(&self, record: Json, about: &mut About);
-
-    fn allows_nan(&self) -> bool {
-        false
-    }
-}
-
-/// The structure of one transcript, built up in the order of its file.
-pub trait Outline: Send {
-    fn record(&mut self, record: &Record);
-
-    /// Comes before any records that are salvaged from that line.
-    fn damage(&mut self, damage: &Damage);
-
-    /// `length` is that of the file.
-    fn diagnose(&self, length: u64) -> Diagnosis;
-
-    /// Mends all that can be mended. `session` is the id that the file's name gives.
-    fn repair(&self, length: u64, session: Option<&SessionId>) -> Edit;
-
-    /// Keeps the first `keep` turns, or else those before the first fault. `None` if nothing would change.
-    fn rewind(&self, length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind>;
-}

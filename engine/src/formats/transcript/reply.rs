@@ -1,4 +1,4 @@
-//! Finding the reply of one turn in a stored conversation.
+//! Finds the reply of one turn in a stored session.
 //!
 //! A turn is identified by where it is in its log. Its text cannot identify it, because a prompt
 //! may be sent twice and an agent may rewrite it.
@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use super::{Format, Role, text_of};
+use super::format::{Format, Role, text_of};
 use crate::formats::scan::{Context, RecordParser, Scanner};
 use crate::formats::turns::{Counter, Edge};
 use crate::json::Json;
@@ -14,6 +14,7 @@ use crate::model::{Digest, Fact, Outcome, Secret, TurnPosition};
 
 /// A turn that began before the cursor, and so may be the wanted one.
 struct Candidate {
+    /// The offsets of its first and its last record.
     first_record: u64,
     last_record: u64,
     digest: Option<Digest>,
@@ -32,6 +33,7 @@ pub struct TurnFinder<'a> {
     counter: Counter,
     /// The latest `later_turns + 1` turns, so that the first is the wanted one.
     candidates: VecDeque<Candidate>,
+    /// Reading began at the start of the log, or the log has shown that it marks where turns start.
     knows_turn_starts: bool,
     is_done: bool,
 }
@@ -39,7 +41,7 @@ pub struct TurnFinder<'a> {
 impl<'a> TurnFinder<'a> {
     /// `outcome` is how the turn was announced to have ended. `is_from_start` says that no record is skipped.
     pub fn new(
-        agent: &'static dyn RecordParser,
+        parser: &'static dyn RecordParser,
         secret: Secret,
         position: &'a TurnPosition,
         outcome: Outcome,
@@ -49,7 +51,7 @@ impl<'a> TurnFinder<'a> {
         Self {
             position,
             outcome,
-            scanner: Scanner::new(agent, context),
+            scanner: Scanner::new(parser, context),
             counter: Counter::default(),
             candidates: VecDeque::new(),
             knows_turn_starts: is_from_start,
@@ -57,7 +59,7 @@ impl<'a> TurnFinder<'a> {
         }
     }
 
-    /// A turn has begun after the cursor, so further records change nothing.
+    /// Whether a turn has begun after the cursor, so that further records change nothing.
     pub fn is_done(&self) -> bool {
         self.is_done
     }
@@ -85,7 +87,9 @@ impl<'a> TurnFinder<'a> {
         if self.is_done {
             return;
         }
-        self.knows_turn_starts |= matches!(fact, Fact::Start(_) | Fact::Opening);
+        if matches!(fact, Fact::Start(_) | Fact::Opening) {
+            self.knows_turn_starts = true;
+        }
         let was_interrupted = self.outcome == Outcome::Interrupted;
         if let Some(turn) = self.latest_turn() {
             match fact {
@@ -142,7 +146,11 @@ impl<'a> TurnFinder<'a> {
         let is_counted = turn.is_certain && self.candidates.len() > self.position.later_turns as usize;
         let has_same_prompt = self.position.digest.is_none() || self.position.digest == turn.digest;
         let has_same_outcome = turn.outcome.is_none_or(|outcome| outcome == self.outcome);
-        (is_counted && has_same_prompt && has_same_outcome).then_some(turn.first_record..=turn.last_record)
+        if is_counted && has_same_prompt && has_same_outcome {
+            Some(turn.first_record..=turn.last_record)
+        } else {
+            None
+        }
     }
 }
 
@@ -156,12 +164,12 @@ pub struct LastMessage {
 
 impl LastMessage {
     pub fn take(&mut self, format: &dyn Format, record: Json) {
-        let Some(said) = format.said(record) else { return };
-        if said.role != Role::Assistant {
+        let Some(message) = format.message(record) else { return };
+        if message.role != Role::Assistant {
             self.is_complete = true;
             return;
         }
-        let Some(text) = text_of(said.content) else { return };
+        let Some(text) = text_of(message.content) else { return };
         match &mut self.text {
             Some(earlier) if !self.is_complete => {
                 earlier.push_str("\n\n");

@@ -1,9 +1,10 @@
-//! The one turn counter. Every agent's records become [`Fact`]s, and facts become [`Edge`]s.
+//! The one turn counter, which every agent shares. It takes [`Fact`]s and emits the [`Edge`]s of turns.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Fact, Outcome, Prompt};
 
+/// The start or the end of a turn. `Began` and `Ended` strictly alternate.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Edge {
     Began(Prompt),
@@ -15,14 +16,19 @@ pub(crate) enum Edge {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Counter {
+    /// A turn has begun and not ended.
     open: bool,
+    /// The last output of the model in the open turn was a finished answer.
     answered: bool,
+    /// This log has records that mark the start of a turn, so a prompt alone does not start one.
     marks_starts: bool,
-    /// What the open turn has had so far, while that is only one half of its beginning.
     half: Option<Half>,
+    /// A prompt or command that starts a turn if the model goes on to answer it.
     tentative: Option<Prompt>,
 }
 
+/// Some logs start a turn with two records, an opening and a prompt, in either order. This is the one that came first,
+/// while the other may still follow.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Half {
@@ -31,30 +37,37 @@ enum Half {
 }
 
 impl Counter {
-    /// `Began` and `Ended` strictly alternate.
     pub(crate) fn push(&mut self, fact: Fact, mut emit: impl FnMut(Edge)) {
-        let half = if matches!(fact, Fact::Header { .. }) { self.half } else { self.half.take() };
+        // Only a header may come between the two halves of a start.
+        if matches!(fact, Fact::Header { .. }) {
+            return;
+        }
+        let first_half = self.half.take();
+
         match fact {
-            Fact::Opening => {
-                self.marks_starts = true;
-                if half != Some(Half::Prompt) {
-                    let prompt = self.tentative.take();
-                    let half = prompt.is_none().then_some(Half::Opening);
-                    self.begin(prompt.unwrap_or_default(), emit);
-                    self.half = half;
-                }
-            }
-            Fact::Unmarked(prompt) if half == Some(Half::Opening) => emit(Edge::Said(prompt)),
             Fact::Start(prompt) => {
                 self.marks_starts = true;
                 self.begin(prompt, emit);
             }
+            Fact::Opening => {
+                self.marks_starts = true;
+                if first_half == Some(Half::Prompt) {
+                    // The prompt has begun this turn already.
+                } else if let Some(prompt) = self.tentative.take() {
+                    self.begin(prompt, emit);
+                } else {
+                    self.begin(Prompt::default(), emit);
+                    self.half = Some(Half::Opening);
+                }
+            }
+            Fact::Unmarked(prompt) if first_half == Some(Half::Opening) => emit(Edge::Said(prompt)),
             Fact::Unmarked(prompt) if !self.marks_starts => {
                 self.begin(prompt, emit);
                 self.half = Some(Half::Prompt);
             }
             Fact::Unmarked(prompt) | Fact::Tentative(prompt) => {
-                if !self.open || !self.marks_starts {
+                let steers_open_turn = self.open && self.marks_starts;
+                if !steers_open_turn {
                     self.tentative = Some(prompt);
                 }
             }
@@ -65,8 +78,10 @@ impl Counter {
                 self.answered = self.open && fact == Fact::Answered;
             }
             Fact::End(outcome) => {
-                // An API error is the model's answer too.
-                if let Some(prompt) = self.tentative.take().filter(|_| outcome == Outcome::Failed) {
+                // An API error counts as the model's answer to a tentative prompt. Any other end drops that prompt.
+                if let Some(prompt) = self.tentative.take()
+                    && outcome == Outcome::Failed
+                {
                     self.begin(prompt, &mut emit);
                 }
                 if self.cut_off().is_some() {
@@ -86,17 +101,24 @@ impl Counter {
         emit(Edge::Began(prompt));
     }
 
-    /// Closes the open turn, if any, for which no end record will come.
+    /// Closes the open turn, for which no end record will come, and returns how it ended. `None` if no turn is open.
     pub(crate) fn cut_off(&mut self) -> Option<Outcome> {
-        let outcome = if self.answered { Outcome::Completed } else { Outcome::Interrupted };
-        (self.answered, self.half) = (false, None);
-        std::mem::take(&mut self.open).then_some(outcome)
+        let outcome = match (self.open, self.answered) {
+            (false, _) => None,
+            (true, true) => Some(Outcome::Completed),
+            (true, false) => Some(Outcome::Interrupted),
+        };
+        self.open = false;
+        self.answered = false;
+        self.half = None;
+        outcome
     }
 
     pub(crate) fn is_open(&self) -> bool {
         self.open
     }
 
+    /// Whether the open turn began without a prompt, which the next record may supply.
     pub(crate) fn awaits_prompt(&self) -> bool {
         self.half == Some(Half::Opening)
     }
@@ -105,7 +127,7 @@ impl Counter {
         self.answered
     }
 
-    /// The answer is all that this log may ever say of the turn's end.
+    /// Whether the model has answered, in a log that may never record the turn's end.
     pub(crate) fn answer_may_be_last(&self) -> bool {
         self.answered && !self.marks_starts
     }

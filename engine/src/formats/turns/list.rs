@@ -1,8 +1,8 @@
-//! Every turn of a stored conversation, for `paneward turns`.
+//! Lists every turn of a stored session, for `paneward turns`.
 
 use serde::Serialize;
 
-use super::{Counter, Edge};
+use super::counter::{Counter, Edge};
 use crate::model::{Fact, Outcome, Time};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -14,11 +14,11 @@ pub struct Turn<T = Time> {
     pub ended_at: Option<T>,
 }
 
-fn outcome_or_open<S: serde::Serializer>(outcome: &Option<Outcome>, to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(outcome.map_or("open", Outcome::name))
+fn outcome_or_open<S: serde::Serializer>(outcome: &Option<Outcome>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(outcome.map_or("open", Outcome::name))
 }
 
-/// `T` marks a record: its time, or its place.
+/// Collects the turns of one log. `T` says when or where a record was written: by default its time.
 #[derive(Default)]
 pub struct TurnList<T = Time> {
     counter: Counter,
@@ -26,26 +26,26 @@ pub struct TurnList<T = Time> {
     /// The time of the latest record that can start a turn.
     prompted_at: Option<T>,
     /// The time of the model's latest output in this turn, which ends a turn without an end record.
-    heard_at: Option<T>,
+    last_output_at: Option<T>,
 }
 
 impl<T: Clone> TurnList<T> {
     pub fn push(&mut self, fact: Fact, at: Option<T>) {
-        let ended_at = if matches!(fact, Fact::End(_)) { at.clone() } else { self.heard_at.clone() };
+        let ended_at = if matches!(fact, Fact::End(_)) { at.clone() } else { self.last_output_at.clone() };
         let is_output = matches!(fact, Fact::Progress | Fact::Answered);
         if fact.is_start() || matches!(fact, Fact::Tentative(_)) {
             self.prompted_at = at.clone();
         }
         self.counter.push(fact, |edge| match edge {
             Edge::Began(_) => {
-                self.heard_at = None;
+                self.last_output_at = None;
                 self.turns.push(Turn { outcome: None, began_at: self.prompted_at.clone(), ended_at: None });
             }
             Edge::Said(_) => {}
             Edge::Ended(outcome) => end_last(&mut self.turns, outcome, ended_at.clone()),
         });
         if is_output {
-            self.heard_at = at;
+            self.last_output_at = at;
         }
     }
 
@@ -53,9 +53,10 @@ impl<T: Clone> TurnList<T> {
         self.turns.is_empty()
     }
 
+    /// A last turn that has an answer and no end record counts as completed.
     pub fn finish(mut self) -> Vec<Turn<T>> {
         if self.counter.is_answered() {
-            end_last(&mut self.turns, Outcome::Completed, self.heard_at);
+            end_last(&mut self.turns, Outcome::Completed, self.last_output_at);
         }
         self.turns
     }

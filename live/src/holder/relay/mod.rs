@@ -10,9 +10,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use paneward_engine::keys::{Keyboard, Press};
-use paneward_engine::signs::{Sign, Signs};
-use paneward_engine::{Attention, Exit, PaneState, Report, Secret, Time};
+use paneward_engine::input::keys::{Keyboard, Press};
+use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
+use paneward_engine::{Attention, Exit, PaneState, Report, Secret, Time, agents};
 use pty_process::blocking::Pty;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -81,7 +81,7 @@ pub(super) struct Relay {
     parts: Parts,
     child_exit: OwnedFd,
     screen: Screen,
-    signs: Signs,
+    signs: OutputSignals,
     keyboard: Keyboard,
     buffer: Vec<u8>,
     input: Vec<u8>,
@@ -113,8 +113,8 @@ impl Relay {
             child_exit: sys::watch_exit(parts.child.id())?,
             parts,
             screen: Screen::new(size),
-            signs: Signs::default(),
-            keyboard: Keyboard::new(secret),
+            signs: OutputSignals::new(agents::ready_outputs()),
+            keyboard: Keyboard::new(secret, agents::all_commands()),
             buffer: vec![0; BUFFER_BYTES],
             input: Vec::new(),
             client: None,
@@ -278,7 +278,7 @@ impl Relay {
         }
         for sign in self.signs.feed(&self.buffer[..length]) {
             self.parts.agent_detector.saw(sign, self.foreground(), &mut self.parts.reports);
-            if matches!(sign, Sign::Status(_)) {
+            if matches!(sign, OutputSignal::Status(_)) {
                 self.keyboard.doubt_line();
             }
         }

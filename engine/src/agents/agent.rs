@@ -1,0 +1,111 @@
+//! The traits that each agent's folder implements.
+
+use camino::Utf8PathBuf;
+
+use super::environment::Environment;
+use super::self_report::SelfReport;
+use super::store::Store;
+use crate::formats::scan::RecordParser;
+use crate::formats::transcript::{Format, Repair};
+use crate::formats::writes::WriteParser;
+use crate::input::Commands;
+use crate::model::SessionId;
+
+/// An agent that runs in panes. A method with a default is optional.
+pub trait Agent: RecordParser + Format {
+    /// The version that the samples were recorded with.
+    fn tested_version(&self) -> &'static str;
+
+    /// Whether a program, script or package of this name is the agent.
+    fn is_program(&self, name: &str) -> bool;
+
+    /// What the arguments after the program ask for. `None` if they start no interactive session.
+    fn launch(&self, args: &[&str]) -> Option<Launch>;
+
+    /// The arguments that open `session`, or a new session, with the options of `earlier` and without its prompt.
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String>;
+
+    /// The option that keeps the agent from handing its session to a server which other panes share.
+    fn standalone_option(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn variables(&self) -> &'static Variables;
+
+    /// The agent's settings files, which may name further variables to log in with.
+    fn settings_files(&self, _environment: Environment) -> Vec<Utf8PathBuf> {
+        Vec::new()
+    }
+
+    /// The directory, or the database, that holds the agent's sessions.
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf>;
+
+    fn store(&self) -> Store;
+
+    /// Whether the agent rewrites its whole history from memory after each turn, in a file apart from its log.
+    fn saves_history_whole(&self) -> bool {
+        false
+    }
+
+    fn self_report(&self) -> SelfReport;
+
+    /// The lines with which a user leaves a session or quits.
+    fn commands(&self) -> &'static Commands;
+
+    /// Whether a running process can leave its session for another.
+    fn can_switch(&self) -> bool {
+        self.commands().can_switch()
+    }
+
+    /// Output that shows that the agent is ready for input. It is needed only if the agent may report no status.
+    fn ready_output(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The most characters that the agent takes from one paste as typed text. It turns a longer paste, or one of
+    /// several lines, into an attachment. `None` if it has no such limit.
+    fn longest_plain_paste(&self) -> Option<usize> {
+        None
+    }
+
+    /// `None` if the agent's transcripts cannot be diagnosed, repaired or rewound.
+    fn repair(&self) -> Option<&'static dyn Repair> {
+        None
+    }
+
+    /// `None` if the agent's file writes cannot be read.
+    fn write_parser(&self) -> Option<&'static dyn WriteParser> {
+        None
+    }
+}
+
+/// An agent that is not tracked in panes, and whose logs are read only for the files that it writes.
+pub trait WriteOnlyAgent: WriteParser {
+    /// The directory that holds the agent's logs.
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf>;
+}
+
+/// What a command line asks an agent for.
+#[derive(Debug, Default, PartialEq)]
+pub struct Launch {
+    /// The session's id, or the start of it.
+    pub session: Option<String>,
+    /// The agent takes up an earlier session, whether named, picked or copied.
+    pub resumes: bool,
+    pub prompt: Option<String>,
+    /// The directory that the agent works in, if that is not the one that it is started in.
+    pub cwd: Option<String>,
+}
+
+/// The environment variables that one agent reads and sets.
+pub struct Variables {
+    /// What the agent sets for its tools, as `NAME` or `NAME=value`. An agent that inherited one of these would take
+    /// itself for a tool.
+    pub markers: &'static [&'static str],
+    /// The exact names of its settings that are known to hold no secret.
+    pub settings: &'static [&'static str],
+    /// The prefixes of all variables that may configure it.
+    pub prefixes: &'static [&'static str],
+    /// Whether it logs in with the variable of this name, given its other settings.
+    pub is_credential: fn(name: &str, settings: Environment) -> bool,
+}

@@ -1,0 +1,75 @@
+//! Where Amplifier keeps its sessions: a directory `projects/DIRECTORY/sessions/ID/` for each.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::Amplifier;
+use crate::agents::store::{Files, Layout};
+use crate::formats::transcript::Piece;
+use crate::json::{Json, without_bom};
+use crate::model::{Fact, SessionId};
+
+pub(super) const METADATA_FILE: &str = "metadata.json";
+
+#[derive(Deserialize)]
+struct Metadata {
+    working_dir: Option<String>,
+    parent_id: Option<String>,
+}
+
+impl Layout for Amplifier {
+    fn folders(&self) -> &'static [&'static str] {
+        &["projects/*/sessions"]
+    }
+
+    fn folders_in_projects(&self) -> Option<&'static str> {
+        Some("*/sessions")
+    }
+
+    fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
+        let project = cwd.as_str().replace(['/', '\\'], "-").replace(':', "");
+        home.join("projects").join(project).join("sessions")
+    }
+
+    fn session_of(&self, entry: &str) -> Option<SessionId> {
+        SessionId::parse(entry)
+    }
+
+    fn entry_of(&self, session: &SessionId) -> Option<String> {
+        Some(session.to_string())
+    }
+
+    fn is_child(&self, session: &SessionId) -> bool {
+        session.as_str().contains('_')
+    }
+
+    fn files(&self, entry: &Utf8Path) -> Files {
+        Files {
+            log: entry.join("events.jsonl"),
+            history: Some(entry.join("transcript.jsonl")),
+            metadata: Some(entry.join(METADATA_FILE)),
+        }
+    }
+
+    fn fallback(&self, history: &Utf8Path) -> Option<Utf8PathBuf> {
+        Some(format!("{history}.backup").into())
+    }
+
+    fn with_prompt_count(&self, metadata: Json, prompts: usize) -> Option<Vec<Piece>> {
+        let count = metadata.get("turn_count");
+        let (replaced, text) = if count.is_present() {
+            (count.span(), prompts.to_string())
+        } else if metadata.members().next().is_some() {
+            let after_brace = metadata.span().start + 1;
+            (after_brace..after_brace, format!(r#""turn_count": {prompts}, "#))
+        } else {
+            return None;
+        };
+        Some(vec![Piece::Keep(0..replaced.start as u64), Piece::text(text), Piece::Keep(replaced.end as u64..u64::MAX)])
+    }
+
+    fn read_metadata(&self, bytes: &[u8]) -> Option<Fact> {
+        let metadata: Metadata = serde_json::from_slice(without_bom(bytes)).ok()?;
+        Some(Fact::header(metadata.working_dir.map(Into::into), metadata.parent_id.is_some(), None))
+    }
+}

@@ -1,0 +1,59 @@
+//! Reads the messages and the description of an Amplifier session.
+
+use super::Amplifier;
+use crate::formats::transcript::{About, Format, Message, Role, keep_first};
+use crate::json::Json;
+
+/// Whether a message in the user's role is a reminder that Amplifier has added.
+pub(super) fn is_reminder(content: Json) -> bool {
+    let is_reminder_text =
+        |text: Json| text.text().is_some_and(|text| text.trim_start().starts_with("<system-reminder>"));
+    is_reminder_text(content) || content.items().any(|block| is_reminder_text(block.get("text")))
+}
+
+impl Format for Amplifier {
+    fn owns(&self, record: Json) -> bool {
+        let [role, content, calls, kind] = record.pick(["role", "content", "tool_calls", "type"]);
+        role.is_string() && (content.is_present() || calls.is_present()) && !kind.is_present()
+    }
+
+    /// Reads records of the log as well as of the transcript, because the log has a turn's reply first.
+    fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {
+        let [role, content, event, data] = record.pick(["role", "content", "event", "data"]);
+        let is_sub_agent = data.get("parent_id").is_set();
+        if event.is("prompt:submit") && !is_sub_agent {
+            return Some(Message { role: Role::User, content: data.get("prompt"), searchable: data });
+        }
+        if event.is("prompt:complete") && !is_sub_agent {
+            return Some(Message { role: Role::Assistant, content: data.get("response"), searchable: data });
+        }
+        let role = match &*role.text()? {
+            "user" if !is_reminder(content) => Role::User,
+            "assistant" => Role::Assistant,
+            _ => Role::Other,
+        };
+        Some(Message { role, content, searchable: record })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [role, id, created, cwd, model, bundle, name, parent] =
+            record.pick(["role", "session_id", "created", "working_dir", "model", "bundle", "name", "parent_id"]);
+        // A message has a `name` too, which is a tool's.
+        if role.is_present() {
+            return;
+        }
+        keep_first(&mut about.session, id);
+        keep_first(&mut about.created, created);
+        keep_first(&mut about.cwd, cwd);
+        keep_first(&mut about.model, model);
+        keep_first(&mut about.bundle, bundle);
+        keep_first(&mut about.name, name);
+        if parent.is_set() {
+            about.is_child = true;
+        }
+    }
+
+    fn allows_nan(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,80 @@
+//! Claude Code. Each running process keeps a registry file that names its session and says what it is doing.
+
+mod command_line;
+mod records;
+mod repair;
+mod store;
+mod transcript;
+mod variables;
+mod writes;
+
+use camino::Utf8PathBuf;
+
+use super::agent::{Agent, Launch, Variables};
+use super::environment::{Environment, configured_directory};
+use super::self_report::SelfReport;
+use super::store::Store;
+use crate::formats::transcript::Repair;
+use crate::formats::writes::WriteParser;
+use crate::input::Commands;
+use crate::model::SessionId;
+
+static COMMANDS: Commands = Commands {
+    new_session: &["/clear", "/new"],
+    fork: &["/fork"],
+    resume_by_name: &["/resume"],
+    open_picker: &["/resume", "/continue"],
+    quit: &["exit", "quit", ":q", ":q!", ":wq", ":wq!"],
+};
+
+pub(super) struct Claude;
+
+impl Agent for Claude {
+    fn tested_version(&self) -> &'static str {
+        "2.1.358"
+    }
+
+    fn is_program(&self, name: &str) -> bool {
+        matches!(name, "claude" | "claude-code")
+    }
+
+    fn launch(&self, args: &[&str]) -> Option<Launch> {
+        command_line::launch(args)
+    }
+
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        command_line::relaunch(earlier, session)
+    }
+
+    fn variables(&self) -> &'static Variables {
+        &variables::VARIABLES
+    }
+
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {
+        configured_directory(environment, "CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    fn store(&self) -> Store {
+        Store::Files(&Self)
+    }
+
+    fn self_report(&self) -> SelfReport {
+        SelfReport::Registry("sessions")
+    }
+
+    fn commands(&self) -> &'static Commands {
+        &COMMANDS
+    }
+
+    fn longest_plain_paste(&self) -> Option<usize> {
+        Some(350)
+    }
+
+    fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn write_parser(&self) -> Option<&'static dyn WriteParser> {
+        Some(&Self)
+    }
+}

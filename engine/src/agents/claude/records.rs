@@ -1,0 +1,131 @@
+//! Reads Claude Code's log for the starts and ends of turns.
+
+use super::Claude;
+use crate::formats::scan::{Context, Fields, RecordParser, Shape, record_fields};
+use crate::model::{Fact, Outcome, SessionId, Time};
+
+record_fields! {
+    "type" => TYPE,
+    "subtype" => SUBTYPE,
+    "timestamp" => TIMESTAMP,
+    "sessionId" => SESSION,
+    "parentUuid" => PARENT,
+    "cwd" => CWD,
+    "version" => VERSION,
+    "isSidechain" => IS_SIDECHAIN,
+    "nestedSession" => IS_NESTED,
+    "turnOrigin" => TURN_ORIGIN,
+    "isMeta" => IS_META,
+    "isCompactSummary" => IS_SUMMARY,
+    "queueTranscriptOnly" => IS_QUEUE_NOTICE,
+    "isApiErrorMessage" => IS_API_ERROR,
+    "message" => MESSAGE {
+        "model" => MODEL,
+        "stop_reason" => STOP_REASON,
+        "content" => CONTENT {
+            "text" => BLOCK_TEXT,
+            "tool_use_id" => TOOL_RESULT,
+        },
+    },
+}
+
+static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
+
+/// The model named in replies that Claude Code writes itself, to close a turn that was cut off.
+pub(super) const SYNTHETIC_MODEL: &str = "<synthetic>";
+
+fn is_irrelevant(record: &Fields) -> bool {
+    record.has(SESSION) && record.text(TYPE).is_some_and(|kind| !is_message(&kind))
+}
+
+/// Records of other types are bookkeeping.
+fn is_message(kind: &str) -> bool {
+    matches!(kind, "user" | "assistant" | "system")
+}
+
+impl RecordParser for Claude {
+    fn shape(&self) -> &'static Shape {
+        &SHAPE
+    }
+
+    fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact)) {
+        let Some(kind) = record.text(TYPE) else { return };
+        if !is_message(&kind) {
+            return;
+        }
+        // A fork starts with copies of its parent's records, so the last id is the file's own.
+        if let Some(id) = record.text(SESSION)
+            && context.session.as_ref().is_none_or(|known| known.as_str() != id)
+        {
+            context.session = SessionId::parse(&id);
+        }
+        // Old versions wrote a sub-agent's records into its parent's file.
+        let is_sidechain = record.is_true(IS_SIDECHAIN);
+        let is_sub_agents_log = *context.child.get_or_insert(is_sidechain);
+        if is_sidechain != is_sub_agents_log {
+            return;
+        }
+        // Only the first message gives the session's directory, since later ones follow a tool's `cd`.
+        if kind == "user" && !record.has(PARENT) {
+            emit(Fact::header(record.text(CWD), is_sidechain || record.is_true(IS_NESTED), record.text(VERSION)));
+        }
+        let fact = match &*kind {
+            "user" => read_user(record, context),
+            "assistant" => read_assistant(record),
+            _ if record.is(SUBTYPE, "turn_duration") => Some(Fact::End(Outcome::Completed)),
+            _ => None,
+        };
+        if let Some(fact) = fact {
+            emit(fact);
+        }
+    }
+
+    fn timestamp(&self, record: &Fields) -> Option<Time> {
+        record.text(TIMESTAMP)?.parse().ok()
+    }
+}
+
+/// Many records are in the user's role although no user wrote them. Newer versions mark those that start a turn.
+fn read_user(record: &Fields, context: &Context) -> Option<Fact> {
+    let origin = record.text(TURN_ORIGIN);
+    if origin.is_none() && is_added_by_agent(record) {
+        return None;
+    }
+    let logged = record.text(CONTENT).or_else(|| record.text(BLOCK_TEXT));
+    let text = logged.as_deref().unwrap_or_default();
+    // Commands and long pastes are logged inside tags.
+    let mut prompt = context.prompt(logged.as_deref(), !text.contains('<'));
+
+    if let Some(origin) = origin {
+        prompt.automatic = origin != "human";
+        return Some(Fact::Start(prompt));
+    }
+    prompt.automatic = text.starts_with("<task-notification>");
+    let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
+    if text.starts_with("[Request interrupted by user") {
+        Some(Fact::End(Outcome::Interrupted))
+    } else if starts_with_any(&["<command-name>", "<command-message>", "<bash-input>"]) {
+        Some(Fact::Tentative(prompt))
+    } else if starts_with_any(&["<local-command-", "<bash-stdout>", "<bash-stderr>", "Caveat: The messages below"]) {
+        None
+    } else {
+        Some(Fact::Unmarked(prompt))
+    }
+}
+
+fn is_added_by_agent(record: &Fields) -> bool {
+    record.has(TOOL_RESULT) || record.is_true(IS_META) || record.is_true(IS_SUMMARY) || record.is_true(IS_QUEUE_NOTICE)
+}
+
+fn read_assistant(record: &Fields) -> Option<Fact> {
+    if record.is_true(IS_API_ERROR) {
+        return Some(Fact::End(Outcome::Failed));
+    }
+    if record.is(MODEL, SYNTHETIC_MODEL) {
+        return None;
+    }
+    match record.text(STOP_REASON).as_deref() {
+        Some("end_turn" | "stop_sequence" | "refusal") => Some(Fact::Answered),
+        _ => Some(Fact::Progress),
+    }
+}

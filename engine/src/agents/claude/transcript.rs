@@ -1,0 +1,56 @@
+//! Reads the messages and the description of a Claude Code session.
+
+use super::Claude;
+use super::records::SYNTHETIC_MODEL;
+use crate::formats::transcript::{About, Format, Message, Role, keep_first, text_of};
+use crate::json::Json;
+
+/// How the texts start that Claude Code itself adds in the user's role.
+const ADDED_TEXT_PREFIXES: [&str; 4] = ["<command-", "<local-command-", "<task-", "[Request interrupted"];
+
+fn is_typed_by_user(content: Json) -> bool {
+    text_of(content).is_some_and(|text| !ADDED_TEXT_PREFIXES.iter().any(|prefix| text.starts_with(prefix)))
+}
+
+impl Format for Claude {
+    fn owns(&self, record: Json) -> bool {
+        let [kind, session, parent] = record.pick(["type", "sessionId", "parentUuid"]);
+        kind.is_string() && (session.is_string() || parent.is_present())
+    }
+
+    fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {
+        let [kind, message, is_meta, is_summary] = record.pick(["type", "message", "isMeta", "isCompactSummary"]);
+        let [content, model] = message.pick(["content", "model"]);
+        let role = match &*kind.text()? {
+            "user" if !is_meta.is_true() && !is_summary.is_true() && is_typed_by_user(content) => Role::User,
+            "assistant" if !model.is(SYNTHETIC_MODEL) => Role::Assistant,
+            "user" | "assistant" => Role::Other,
+            _ => return None,
+        };
+        Some(Message { role, content, searchable: content })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [id, users_title, generated_title] = record.pick(["uuid", "customTitle", "aiTitle"]);
+        if let Some(title) = users_title.non_empty_text() {
+            about.name = Some(title);
+        }
+        keep_first(&mut about.name, generated_title);
+
+        // Bookkeeping records have no id.
+        if !id.is_string() {
+            return;
+        }
+        let [session, at, cwd, branch, message, is_sidechain] =
+            record.pick(["sessionId", "timestamp", "cwd", "gitBranch", "message", "isSidechain"]);
+        let is_first = about.created.is_none();
+        if is_first && is_sidechain.is_true() {
+            about.is_child = true;
+        }
+        keep_first(&mut about.session, session);
+        keep_first(&mut about.created, at);
+        keep_first(&mut about.cwd, cwd);
+        keep_first(&mut about.branch, branch);
+        keep_first(&mut about.model, message.get("model"));
+    }
+}

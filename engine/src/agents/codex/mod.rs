@@ -1,0 +1,88 @@
+//! Codex. The process that writes a session holds that session's lock file open. By default that process is a server
+//! which all panes share, so the lock names no pane, and a pane's session is found by what was typed.
+
+mod command_line;
+mod records;
+mod repair;
+mod store;
+mod transcript;
+mod variables;
+mod writes;
+
+use camino::Utf8PathBuf;
+
+use super::agent::{Agent, Launch, Variables};
+use super::environment::{Environment, configured_directory};
+use super::self_report::SelfReport;
+use super::store::Store;
+use crate::formats::transcript::Repair;
+use crate::formats::writes::WriteParser;
+use crate::input::Commands;
+use crate::model::SessionId;
+
+static COMMANDS: Commands = Commands {
+    new_session: &["/new", "/clear"],
+    fork: &["/fork"],
+    resume_by_name: &["/resume"],
+    open_picker: &["/resume"],
+    quit: &[],
+};
+
+pub(super) struct Codex;
+
+impl Agent for Codex {
+    fn tested_version(&self) -> &'static str {
+        "0.177.3"
+    }
+
+    fn is_program(&self, name: &str) -> bool {
+        name == "codex" || name.starts_with("codex-x86_64-") || name.starts_with("codex-aarch64-")
+    }
+
+    fn launch(&self, args: &[&str]) -> Option<Launch> {
+        command_line::launch(args)
+    }
+
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        command_line::relaunch(earlier, session)
+    }
+
+    fn variables(&self) -> &'static Variables {
+        &variables::VARIABLES
+    }
+
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {
+        configured_directory(environment, "CODEX_HOME", ".codex")
+    }
+
+    fn settings_files(&self, environment: Environment) -> Vec<Utf8PathBuf> {
+        match self.home(environment) {
+            Some(home) => vec![home.join("config.toml")],
+            None => Vec::new(),
+        }
+    }
+
+    fn store(&self) -> Store {
+        Store::Files(&Self)
+    }
+
+    fn self_report(&self) -> SelfReport {
+        SelfReport::Locks("thread-writer-locks")
+    }
+
+    fn commands(&self) -> &'static Commands {
+        &COMMANDS
+    }
+
+    fn standalone_option(&self) -> Option<&'static str> {
+        Some("--no-daemon")
+    }
+
+    fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn write_parser(&self) -> Option<&'static dyn WriteParser> {
+        Some(&Self)
+    }
+}

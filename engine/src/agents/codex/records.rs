@@ -1,0 +1,117 @@
+//! Reads Codex's log for the starts and ends of turns.
+
+use super::Codex;
+use crate::formats::scan::{Context, Fields, RecordParser, Shape, record_fields};
+use crate::model::{Fact, Outcome, SessionId, Time};
+
+record_fields! {
+    "timestamp" => TIMESTAMP,
+    "type" => TYPE,
+    "payload" => PAYLOAD {
+        "type" => PAYLOAD_TYPE,
+        "id" => ID,
+        "cwd" => CWD,
+        "cli_version" => VERSION,
+        "parent_thread_id" => PARENT,
+        "thread_source" => THREAD_SOURCE,
+        "source" => SOURCE {
+            "subagent" => SUBAGENT,
+        },
+        "turn_id" => TURN,
+        "error" => ERROR,
+        "last_agent_message" => LAST_MESSAGE,
+        "message" => MESSAGE,
+        "phase" => PHASE,
+        "item" => ITEM {
+            "type" => ITEM_TYPE,
+            "content" => ITEM_CONTENT {
+                "text" => ITEM_TEXT,
+            },
+        },
+    },
+}
+
+static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
+
+fn is_irrelevant(record: &Fields) -> bool {
+    match (record.text(TYPE).as_deref(), record.text(PAYLOAD_TYPE).as_deref()) {
+        (Some("event_msg"), Some("token_count")) => true,
+        (Some("event_msg"), _) => record.text(ITEM_TYPE).is_some_and(|item| item != "UserMessage"),
+        (Some("response_item"), Some(payload_type)) => !is_tool_call(payload_type),
+        (Some("session_meta" | "response_item") | None, _) => false,
+        _ => true,
+    }
+}
+
+fn is_tool_call(payload_type: &str) -> bool {
+    payload_type.ends_with("_call")
+}
+
+impl RecordParser for Codex {
+    fn shape(&self) -> &'static Shape {
+        &SHAPE
+    }
+
+    fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact)) {
+        match (record.text(TYPE).as_deref(), record.text(PAYLOAD_TYPE).as_deref()) {
+            // In old versions a fork starts with its own header and then copies its parent's, so the first counts.
+            (Some("session_meta"), _) if context.session.is_none() => {
+                context.session = record.text(ID).and_then(|id| SessionId::parse(&id));
+                emit(read_header(record));
+            }
+            (Some("event_msg"), Some(event)) => {
+                if let Some(fact) = read_event(event, record, context) {
+                    emit(fact);
+                }
+            }
+            (Some("response_item"), Some(payload_type)) if is_tool_call(payload_type) => emit(Fact::Progress),
+            _ => {}
+        }
+    }
+
+    fn timestamp(&self, record: &Fields) -> Option<Time> {
+        record.text(TIMESTAMP)?.parse().ok()
+    }
+}
+
+fn read_header(record: &Fields) -> Fact {
+    let is_sub_agent = record.has(PARENT) || record.has(SUBAGENT) || record.is(THREAD_SOURCE, "subagent");
+    // No pane shows a session of `codex exec` or of the MCP server.
+    let is_headless = record.is(SOURCE, "exec") || record.is(SOURCE, "mcp");
+    Fact::header(record.text(CWD), is_sub_agent || is_headless, record.text(VERSION))
+}
+
+fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fact> {
+    match event {
+        "task_started" | "turn_started" => {
+            context.turn = record.text(TURN).map(String::from);
+            context.turn_has_error = false;
+            Some(Fact::Opening)
+        }
+        "user_message" => Some(Fact::Unmarked(context.prompt(record.text(MESSAGE).as_deref(), true))),
+        "item_completed" if record.is(ITEM_TYPE, "UserMessage") => {
+            Some(Fact::Unmarked(context.prompt(record.text(ITEM_TEXT).as_deref(), true)))
+        }
+        "agent_message" if record.is(PHASE, "commentary") => Some(Fact::Progress),
+        "agent_message" => Some(Fact::Answered),
+        // Older versions log the error apart from the turn's end.
+        "error" => {
+            context.turn_has_error = true;
+            None
+        }
+        "task_complete" | "turn_complete" if is_about_latest_turn(record, context) => {
+            let has_failed = record.has(ERROR) || (context.turn_has_error && !record.has(LAST_MESSAGE));
+            Some(Fact::End(if has_failed { Outcome::Failed } else { Outcome::Completed }))
+        }
+        "turn_aborted" if is_about_latest_turn(record, context) => Some(Fact::End(Outcome::Interrupted)),
+        _ => None,
+    }
+}
+
+/// The end of one turn may be logged after the start of the next, and must not end that one.
+fn is_about_latest_turn(record: &Fields, context: &Context) -> bool {
+    match (record.text(TURN), &context.turn) {
+        (Some(named), Some(latest)) => named == latest.as_str(),
+        _ => true,
+    }
+}

@@ -1,0 +1,46 @@
+//! Diagnoses, repairs and rewinds a Codex transcript, which Codex calls a rollout.
+//!
+//! Records are numbered by their *ordinal*, so a lost one leaves a gap in the numbers. Forks and the index for the
+//! screen point into the file by byte offset. A repair therefore overwrites damage in place or appends, and moves nothing.
+//!
+//! Each message is logged twice: as the model's input, and as an *echo* for the screen. A lost one is rebuilt from its
+//! echo.
+
+mod diagnosis;
+mod refill;
+mod rollout;
+
+use super::Codex;
+use crate::formats::transcript::{
+    Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart, rewind_by_truncating,
+};
+use crate::model::SessionId;
+use rollout::Rollout;
+
+impl Repair for Codex {
+    fn new_outline(&self) -> Box<dyn Outline> {
+        Box::<Rollout>::default()
+    }
+}
+
+impl Outline for Rollout {
+    fn add_record(&mut self, record: &Record) {
+        self.read_record(record);
+    }
+
+    fn add_damage(&mut self, damage: &Damage) {
+        self.read_damage(damage);
+    }
+
+    fn diagnose(&self, length: u64) -> Diagnosis {
+        diagnosis::diagnose(self, length)
+    }
+
+    fn repair(&self, length: u64, session: Option<&SessionId>) -> Edit {
+        refill::plan(self, length, session)
+    }
+
+    fn rewind(&self, length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind> {
+        rewind_by_truncating(&self.diagnose(length), turns, keep)
+    }
+}

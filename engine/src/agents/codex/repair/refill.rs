@@ -1,0 +1,144 @@
+//! Plans the edit that fills a rollout's holes with rebuilt records and spaces, and appends what does not fit.
+
+use std::ops::Range;
+
+use serde_json::json;
+
+use super::rollout::{Echo, RECOVERS_KEY, Rollout};
+use crate::formats::transcript::{Edit, Piece, Replacement};
+use crate::model::{SessionId, Time};
+
+/// Follows the text of a message that had to be appended, since the model gets that message out of order.
+const OUT_OF_ORDER_NOTICE: &str = "\n[Said earlier in this conversation, lost from its log, and recovered.]";
+
+/// One record without its line end. Its pieces may copy text from elsewhere in the file.
+type NewRecord = Vec<Piece>;
+
+pub(super) fn plan(rollout: &Rollout, length: u64, session: Option<&SessionId>) -> Edit {
+    // The records that go into each hole.
+    let mut fillings: Vec<Vec<NewRecord>> = vec![Vec::new(); rollout.holes.len()];
+    if !rollout.has_header
+        && let Some(first_hole) = fillings.first_mut()
+    {
+        first_hole.extend(rebuild_header(rollout, session));
+    }
+
+    let mut appended: Vec<NewRecord> = Vec::new();
+    for lost in rollout.lost_messages() {
+        let hole = &rollout.holes[lost.hole].range;
+        let filling = &mut fillings[lost.hole];
+        let message = message_in_place(lost.echo, rollout.last_time);
+        let needed: u64 = filling.iter().chain([&message]).map(|record| length_of(record) + 1).sum();
+        // The hole must also hold the line end of the record before it.
+        if hole.start + needed < hole.end {
+            filling.push(message);
+        } else {
+            let ordinal = rollout.next_ordinal().map(|next| next + appended.len() as u64);
+            appended.push(appended_message(lost.echo, rollout.last_time, ordinal));
+        }
+    }
+    // Any numbered record at the end will do, and an empty token count has no other effect.
+    if rollout.lacks_last_ordinal() && appended.is_empty() {
+        let start = record_start(rollout.last_time, rollout.next_ordinal(), "event_msg");
+        appended.push(vec![Piece::text(start + r#""payload":{"type":"token_count","info":null}}"#)]);
+    }
+
+    let mut replacements = Vec::new();
+    for (hole, records) in rollout.holes.iter().zip(fillings) {
+        if hole.damaged_line.is_some() || !records.is_empty() {
+            replacements.push(fill(hole.range.clone(), records));
+        }
+    }
+    if rollout.records > 0
+        && let Some(hole) = rollout.final_hole(length)
+    {
+        replacements.push(fill(hole.range, Vec::new()));
+    }
+    if !appended.is_empty() {
+        let lacks_final_line_end = rollout.last_record_end == length;
+        replacements.push(Replacement::insertion(length, lines(lacks_final_line_end, appended)));
+    }
+    Edit::replacing(length, replacements)
+}
+
+/// Replaces a hole by these records, padded to its length.
+///
+/// Only a header that was cut out of the file is longer than its hole, and then the offsets have moved already.
+fn fill(hole: Range<u64>, records: Vec<NewRecord>) -> Replacement {
+    let ends_previous_line = hole.start > 0 && !hole.is_empty();
+    let mut pieces = lines(ends_previous_line, records);
+    let padding = (hole.end - hole.start).saturating_sub(length_of(&pieces));
+    // The padding goes before the last line end, so that the file gains no blank line.
+    pieces.insert(pieces.len().saturating_sub(1), Piece::Spaces(padding));
+    Replacement { range: hole, pieces }
+}
+
+/// The records, each with a line end.
+fn lines(ends_previous_line: bool, records: Vec<NewRecord>) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    if ends_previous_line {
+        pieces.push(Piece::text("\n"));
+    }
+    for record in records {
+        pieces.extend(record);
+        pieces.push(Piece::text("\n"));
+    }
+    pieces
+}
+
+fn length_of(pieces: &[Piece]) -> u64 {
+    pieces.iter().map(Piece::len).sum()
+}
+
+/// The text of a record up to its payload, ending in a comma.
+fn record_start(at: Time, ordinal: Option<u64>, kind: &str) -> String {
+    match ordinal {
+        Some(ordinal) => format!(r#"{{"timestamp":"{at}","ordinal":{ordinal},"type":"{kind}","#),
+        None => format!(r#"{{"timestamp":"{at}","type":"{kind}","#),
+    }
+}
+
+/// `None` if the session's id or its time is unknown.
+fn rebuild_header(rollout: &Rollout, session: Option<&SessionId>) -> Option<NewRecord> {
+    let id = rollout.session.as_deref().or(session.map(SessionId::as_str))?;
+    let at = rollout.first_time?;
+    let mut payload = json!({
+        "id": id,
+        "timestamp": at,
+        "cwd": rollout.cwd.as_deref().unwrap_or("/"),
+        "originator": "codex-tui",
+        "cli_version": "0.0.0",
+        "source": "cli",
+    });
+    if rollout.next_ordinal().is_some() {
+        payload["history_mode"] = json!("paginated");
+    }
+    let ordinal = rollout.holes.first()?.next_ordinal.map(|next| next.saturating_sub(1));
+    let start = record_start(at, ordinal, "session_meta");
+    Some(vec![Piece::text(format!(r#"{start}"payload":{payload}}}"#))])
+}
+
+/// The model's copy of a message, with the ordinal that it had beside its echo.
+fn message_in_place(echo: &Echo, at: Time) -> NewRecord {
+    let ordinal = echo.ordinal.map(|ordinal| if echo.is_prompt { ordinal.saturating_sub(1) } else { ordinal + 1 });
+    message_record(record_start(at, ordinal, "response_item"), echo, None)
+}
+
+/// The model's copy of a message, marked so that the next diagnosis knows which echo it recovers.
+fn appended_message(echo: &Echo, at: Time, ordinal: Option<u64>) -> NewRecord {
+    let start = format!(r#"{}"{RECOVERS_KEY}":{},"#, record_start(at, ordinal, "response_item"), echo.text.start);
+    message_record(start, echo, Some(OUT_OF_ORDER_NOTICE))
+}
+
+/// The message's text is not in memory, so the record is written around a copy of the echo's bytes.
+fn message_record(start: String, echo: &Echo, notice: Option<&str>) -> NewRecord {
+    let (role, block_type) = if echo.is_prompt { ("user", "input_text") } else { ("assistant", "output_text") };
+    let block_start = format!(r#"{{"type":"{block_type}","text":"#);
+    let before_text = format!(r#"{start}"payload":{{"type":"message","role":"{role}","content":[{block_start}"#);
+    let mut after_text = String::from("}");
+    if let Some(notice) = notice {
+        after_text += &format!(",{block_start}{}}}", json!(notice));
+    }
+    after_text += "]}}";
+    vec![Piece::text(before_text), Piece::Keep(echo.text.clone()), Piece::text(after_text)]
+}

@@ -1,0 +1,87 @@
+//! Where Codex keeps its sessions: `sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`, whatever their directory.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Codex;
+use crate::agents::store::{Layout, ScreenIndex};
+use crate::model::{Millis, SessionFolder, SessionId, Time};
+
+const DAY: Millis = 86_400_000;
+const UUID_CHARS: usize = 36;
+/// A version 7 UUID starts with its time in milliseconds, as in `01a2aca2-68cb`.
+const UUID_TIME_CHARS: usize = 13;
+
+static SCREEN_INDEX: ScreenIndex = ScreenIndex {
+    file: "thread_history_1.sqlite",
+    progress: "SELECT next_rollout_byte_offset, next_rollout_ordinal FROM thread_history_projection_state WHERE thread_id = ?1",
+    tables: &[
+        ("thread_history_projection_state", "thread_id"),
+        ("thread_turns", "thread_id"),
+        ("thread_items", "thread_id"),
+    ],
+};
+
+/// What the name `rollout-TIME-ID[_PART].jsonl[.zst]` says.
+pub(super) struct FileName<'a> {
+    pub session: &'a str,
+    /// Empty for a session's first file.
+    part: &'a str,
+}
+
+impl<'a> FileName<'a> {
+    pub(super) fn parse(name: &'a str) -> Option<Self> {
+        let uncompressed = name.strip_suffix(".zst").unwrap_or(name);
+        let stem = uncompressed.strip_prefix("rollout-")?.strip_suffix(".jsonl")?;
+        let (time_and_id, part) = stem.split_once('_').unwrap_or((stem, ""));
+        let id_start = time_and_id.len().checked_sub(UUID_CHARS)?;
+        Some(Self { session: time_and_id.get(id_start..)?, part })
+    }
+}
+
+/// `2026/07/25`, in UTC.
+fn date_path(time: Time) -> String {
+    let stamp = time.to_string();
+    let date = stamp.split('T').next().unwrap_or_default();
+    date.replace('-', "/")
+}
+
+impl Layout for Codex {
+    fn folders(&self) -> &'static [&'static str] {
+        &["sessions/*/*/*", "archived_sessions"]
+    }
+
+    fn folder(&self, home: &Utf8Path, _cwd: &Utf8Path) -> Utf8PathBuf {
+        home.join("sessions")
+    }
+
+    /// Folders are named by the local date. The time zone is not known here, so the adjacent days count too.
+    fn folders_at(&self, sessions: &SessionFolder, time: Time) -> Vec<Utf8PathBuf> {
+        [time - DAY, time, time + DAY].map(|day| sessions.folder.path().join(date_path(day))).into()
+    }
+
+    fn session_of(&self, entry: &str) -> Option<SessionId> {
+        SessionId::parse_uuid(FileName::parse(entry)?.session)
+    }
+
+    fn entry_of(&self, _session: &SessionId) -> Option<String> {
+        None
+    }
+
+    /// After a rewind, Codex goes on in a new file, whose name adds a UUID that sorts by time.
+    fn part<'a>(&self, entry: &'a str) -> &'a str {
+        FileName::parse(entry).map_or("", |name| name.part)
+    }
+
+    fn screen_index(&self) -> Option<&'static ScreenIndex> {
+        Some(&SCREEN_INDEX)
+    }
+
+    fn began(&self, session: &SessionId) -> Option<Time> {
+        let (time, rest) = session.as_str().split_at_checked(UUID_TIME_CHARS)?;
+        let is_version_7 = rest.starts_with("-7");
+        if !is_version_7 {
+            return None;
+        }
+        i64::from_str_radix(&time.replace('-', ""), 16).ok().map(Time)
+    }
+}

@@ -1,0 +1,60 @@
+//! Reads the messages and the description of a Codex session.
+
+use super::Codex;
+use crate::formats::transcript::{About, Format, Message, Role, keep_first, text_of};
+use crate::json::Json;
+
+/// Whether a text in the user's role is context that Codex has added, such as `<environment_context>`.
+pub(super) fn is_injected(text: &str) -> bool {
+    if text.starts_with("# AGENTS.md instructions") {
+        return true;
+    }
+    let Some(after_bracket) = text.strip_prefix('<') else { return false };
+    let Some((tag, _)) = after_bracket.split_once('>') else { return false };
+    tag.contains('_') && text.trim_end().ends_with(&format!("</{tag}>"))
+}
+
+impl Format for Codex {
+    fn owns(&self, record: Json) -> bool {
+        let [kind, payload] = record.pick(["type", "payload"]);
+        kind.is_string() && payload.is_object()
+    }
+
+    fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {
+        let [kind, payload] = record.pick(["type", "payload"]);
+        if !kind.is("response_item") {
+            return None;
+        }
+        let [role, content, output, input, arguments] =
+            payload.pick(["role", "content", "output", "input", "arguments"]);
+        let role = match role.text().as_deref() {
+            Some("user") if !text_of(content).is_some_and(|text| is_injected(&text)) => Role::User,
+            Some("assistant") => Role::Assistant,
+            Some(_) => return None,
+            // A tool's call or its output.
+            None => Role::Other,
+        };
+        let content = [content, output, input, arguments].into_iter().find(|value| value.is_set())?;
+        Some(Message { role, content, searchable: content })
+    }
+
+    fn describe(&self, record: Json, about: &mut About) {
+        let [kind, at, payload] = record.pick(["type", "timestamp", "payload"]);
+        let [id, created, cwd, model, git, parent] =
+            payload.pick(["id", "timestamp", "cwd", "model", "git", "parent_thread_id"]);
+        if kind.is("session_meta") {
+            let is_first = about.session.is_none();
+            if is_first && parent.is_set() {
+                about.is_child = true;
+            }
+            keep_first(&mut about.session, id);
+            keep_first(&mut about.created, created);
+            keep_first(&mut about.branch, git.get("branch"));
+        }
+        if kind.is("session_meta") || kind.is("turn_context") {
+            keep_first(&mut about.cwd, cwd);
+            keep_first(&mut about.model, model);
+        }
+        keep_first(&mut about.created, at);
+    }
+}

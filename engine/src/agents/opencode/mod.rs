@@ -1,0 +1,107 @@
+//! OpenCode. Its sessions are rows in one database, and only a plugin can say which of them is on screen.
+
+mod command_line;
+mod records;
+mod repair;
+mod store;
+mod transcript;
+mod variables;
+mod writes;
+
+use camino::Utf8PathBuf;
+
+use super::agent::{Agent, Launch, Variables};
+use super::environment::{Environment, configured_directory};
+use super::self_report::{Plugin, SelfReport};
+use super::store::Store;
+use crate::formats::transcript::Repair;
+use crate::formats::writes::WriteParser;
+use crate::input::Commands;
+use crate::model::SessionId;
+
+static COMMANDS: Commands = Commands {
+    new_session: &["/new", "/clear"],
+    fork: &["/fork"],
+    resume_by_name: &[],
+    open_picker: &["/sessions", "/resume", "/continue"],
+    quit: &["exit", "quit", ":q"],
+};
+
+static PLUGIN: Plugin = Plugin {
+    files: &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js"))],
+    variable: "OPENCODE_TUI_CONFIG",
+    requires: |environment| Some(config_directory(environment)?.join("node_modules")),
+};
+
+fn config_directory(environment: Environment) -> Option<Utf8PathBuf> {
+    Some(configured_directory(environment, "XDG_CONFIG_HOME", ".config")?.join("opencode"))
+}
+
+fn data_directory(environment: Environment) -> Option<Utf8PathBuf> {
+    Some(configured_directory(environment, "XDG_DATA_HOME", ".local/share")?.join("opencode"))
+}
+
+pub(super) struct OpenCode;
+
+impl Agent for OpenCode {
+    fn tested_version(&self) -> &'static str {
+        "1.19.5"
+    }
+
+    fn is_program(&self, name: &str) -> bool {
+        matches!(name, "opencode" | ".opencode" | "opencode-ai")
+    }
+
+    fn launch(&self, args: &[&str]) -> Option<Launch> {
+        command_line::launch(args)
+    }
+
+    fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
+        command_line::relaunch(earlier, session)
+    }
+
+    fn variables(&self) -> &'static Variables {
+        &variables::VARIABLES
+    }
+
+    fn home(&self, environment: Environment) -> Option<Utf8PathBuf> {
+        // An absolute `OPENCODE_DB` needs no data directory.
+        let name = environment("OPENCODE_DB").unwrap_or_else(|| "opencode.db".into());
+        let database = data_directory(environment).unwrap_or_default().join(name);
+        if database.is_absolute() { Some(database) } else { None }
+    }
+
+    fn settings_files(&self, environment: Environment) -> Vec<Utf8PathBuf> {
+        let directory = config_directory(environment).unwrap_or_default();
+        let mut files = vec![directory.join("opencode.json"), directory.join("opencode.jsonc"), "opencode.json".into()];
+        if let Some(file) = environment("OPENCODE_CONFIG") {
+            files.push(file.into());
+        }
+        files
+    }
+
+    fn store(&self) -> Store {
+        Store::Database(&store::QUERIES)
+    }
+
+    fn self_report(&self) -> SelfReport {
+        SelfReport::Plugin(&PLUGIN)
+    }
+
+    fn commands(&self) -> &'static Commands {
+        &COMMANDS
+    }
+
+    /// A word of the hint below the prompt. OpenCode discards any input before that is shown.
+    fn ready_output(&self) -> Option<&'static str> {
+        Some("commands")
+    }
+
+    fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn write_parser(&self) -> Option<&'static dyn WriteParser> {
+        Some(&Self)
+    }
+}

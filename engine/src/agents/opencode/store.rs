@@ -1,0 +1,33 @@
+//! The queries that turn OpenCode's database into records.
+
+use crate::agents::store::Queries;
+
+pub(super) static QUERIES: Queries = Queries {
+    sessions: "SELECT id, time_created,
+            max(time_updated, coalesce((SELECT max(time_created) FROM message WHERE session_id = session.id), 0)),
+            parent_id IS NOT NULL
+        FROM session WHERE substr(id, 1, length(?1)) = ?1 ORDER BY time_updated DESC LIMIT ?2",
+    header: "SELECT json_object('record', 'header', 'id', id, 'directory', directory, 'parent', parent_id,
+            'version', version,
+        'title', title, 'created', time_created), time_created
+        FROM session WHERE id = ?1",
+    position: "SELECT 2 * time_created + 1 FROM message WHERE session_id = ?1
+        ORDER BY time_created DESC LIMIT 1 OFFSET ?2",
+    records: include_str!("records.sql"),
+    unanswered: "SELECT json_object('record', 'began', 'at', time_created, 'is_typed', 1, 'is_first', 1)
+        FROM message
+        WHERE id = (SELECT id FROM message WHERE session_id = ?1 ORDER BY time_created DESC, id DESC LIMIT 1)
+            AND iif(json_valid(data), data ->> 'role', NULL) = 'user'
+            AND EXISTS (SELECT 1 FROM part WHERE message_id = message.id
+                AND iif(json_valid(data), data ->> 'type' = 'text' AND data ->> 'synthetic' IS NOT 1, 0))
+            AND NOT EXISTS (SELECT 1 FROM (
+                    SELECT data FROM message WHERE session_id = ?1
+                        AND iif(json_valid(data), data ->> 'role', NULL) = 'assistant'
+                    ORDER BY time_created DESC, id DESC LIMIT 1)
+                WHERE data ->> '$.time.completed' IS NULL OR data ->> '$.time.completed' > message.time_created)",
+    history: include_str!("history.sql"),
+    // After `/undo`, the next prompt deletes messages, and logs that.
+    removed: "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
+    tables: &[("message", "session_id"), ("part", "session_id")],
+    version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
+};

@@ -1,0 +1,65 @@
+//! The ways in which a running agent reports which session it is in.
+
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+
+use super::environment::Environment;
+use crate::model::{Activity, Claim, Location, Process, SessionId, version_number};
+
+#[derive(Clone, Copy)]
+pub enum SelfReport {
+    /// The agent does not say.
+    None,
+    /// Each process keeps a registry file, `PID.json`, in this directory of the agent's home.
+    Registry(&'static str),
+    /// A plugin of paneward's keeps such a file, in each process that has loaded it.
+    Plugin(&'static Plugin),
+    /// The process that writes a session holds `ID.lock` open in this directory of the agent's home.
+    Locks(&'static str),
+}
+
+/// A plugin that is loaded for one launch, through the environment. It writes its registry files beside itself.
+pub struct Plugin {
+    /// The name and the contents of each file.
+    pub files: &'static [(&'static str, &'static str)],
+    /// The variable that makes the agent load the plugin. It is set to the path of the first file.
+    pub variable: &'static str,
+    /// Gives a path that must exist, since without it loading any plugin stalls the agent's start.
+    pub requires: fn(Environment) -> Option<Utf8PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RegistryFile {
+    pid: u32,
+    proc_start: String,
+    /// Null says that no session is open. The attribute makes a missing key an error, and not the same as null.
+    #[serde(deserialize_with = "Option::deserialize")]
+    session_id: Option<String>,
+    cwd: Option<Location>,
+    status: Option<String>,
+    version: Option<String>,
+}
+
+/// Reads a registry file. `None` if it is not understood.
+pub fn read_registry(bytes: &[u8]) -> Option<Claim> {
+    let file: RegistryFile = serde_json::from_slice(bytes).ok()?;
+    let session = match file.session_id {
+        Some(id) => Some(SessionId::parse(&id)?),
+        None => None,
+    };
+    let activity = match file.status.as_deref() {
+        Some("idle" | "shell") => Some(Activity::Idle),
+        Some("busy") => Some(Activity::Working),
+        Some("waiting") => Some(Activity::Blocked),
+        _ => None,
+    };
+    Some(Claim {
+        process: Process { pid: file.pid, start: file.proc_start.parse().ok()? },
+        session,
+        others: Vec::new(),
+        cwd: file.cwd,
+        activity,
+        version: file.version.as_deref().map(version_number),
+    })
+}

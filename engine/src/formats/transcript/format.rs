@@ -1,0 +1,124 @@
+//! What an agent implements so that the messages and the description of its sessions can be read.
+
+use crate::json::Json;
+use crate::model::{Location, SessionId, Time};
+
+const MAX_TITLE_CHARS: usize = 120;
+
+/// Reads what an agent's records say, beyond where its turns begin and end.
+pub trait Format: Sync {
+    /// Whether this is a whole record of this agent's transcript, and neither another agent's nor a fragment.
+    fn owns(&self, record: Json) -> bool;
+
+    /// The message in a record, if it has one.
+    fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>>;
+
+    /// Adds to `about` what a record, or the session's metadata, says about the session.
+    fn describe(&self, record: Json, about: &mut About);
+
+    /// Whether the agent reads `NaN` and `Infinity` as JSON, as Python does.
+    fn allows_nan(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    User,
+    Assistant,
+    /// A tool's call or output, or what the agent adds by itself.
+    Other,
+}
+
+pub struct Message<'a> {
+    pub role: Role,
+    /// A string, a block or a list of blocks.
+    pub content: Json<'a>,
+    /// All that a search looks through, which may include the arguments of tool calls.
+    pub searchable: Json<'a>,
+}
+
+/// The text of a string, a block or a list of blocks. `None` if it has none.
+pub(crate) fn text_of(content: Json) -> Option<String> {
+    if content.is_string() {
+        return content.non_empty_text();
+    }
+    let mut texts = Vec::new();
+    for block in content.items().chain([content]) {
+        let [kind, text] = block.pick(["type", "text"]);
+        if kind.text().is_none_or(|kind| kind.to_lowercase().ends_with("text")) {
+            texts.extend(text.non_empty_text());
+        }
+    }
+    if texts.is_empty() { None } else { Some(texts.join("\n")) }
+}
+
+/// Stores the text of `value` in `known`, unless an earlier record has already filled that.
+pub(crate) fn keep_first(known: &mut Option<String>, value: Json) {
+    if known.is_none() {
+        *known = value.non_empty_text();
+    }
+}
+
+/// The description of a session, gathered from its records.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct About {
+    /// The id in its records, which has not been checked.
+    pub session: Option<String>,
+    /// When it was created, as the agent wrote that.
+    pub created: Option<String>,
+    pub cwd: Option<String>,
+    pub model: Option<String>,
+    /// The named configuration that it runs with, for an agent that has such.
+    pub bundle: Option<String>,
+    pub branch: Option<String>,
+    /// A name that the user or the agent gave it.
+    pub name: Option<String>,
+    /// The start of its first prompt, on one line.
+    pub first_prompt: Option<String>,
+    /// It is a sub-agent's session.
+    pub is_child: bool,
+}
+
+impl About {
+    /// Adds what one more record says.
+    pub fn take(&mut self, format: &dyn Format, record: Json) {
+        format.describe(record, self);
+        if self.first_prompt.is_none()
+            && let Some(message) = format.message(record)
+            && message.role == Role::User
+        {
+            self.first_prompt = text_of(message.content).as_deref().map(to_title);
+        }
+    }
+
+    /// Whether further records would add little.
+    pub fn is_complete(&self) -> bool {
+        self.first_prompt.is_some() && self.model.is_some()
+    }
+
+    pub fn title(&self) -> Option<String> {
+        match &self.name {
+            Some(name) => Some(to_title(name)),
+            None => self.first_prompt.clone(),
+        }
+    }
+
+    pub fn created_at(&self) -> Option<Time> {
+        Time::parse_loosely(self.created.as_deref()?).ok()
+    }
+
+    pub fn id(&self) -> Option<SessionId> {
+        SessionId::parse(self.session.as_deref()?)
+    }
+
+    pub fn directory(&self) -> Option<Location> {
+        self.cwd.as_deref().map(Location::from)
+    }
+}
+
+/// The start of a text, with one space for each run of white space.
+fn to_title(text: &str) -> String {
+    let each_word_after_a_space = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    each_word_after_a_space.skip(1).take(MAX_TITLE_CHARS).collect()
+}

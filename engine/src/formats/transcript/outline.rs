@@ -1,0 +1,73 @@
+//! What an agent implements so that its transcripts can be diagnosed, repaired and rewound.
+
+use std::ops::Range;
+
+use super::diagnosis::Diagnosis;
+use super::edit::Edit;
+use super::format::Format;
+use super::rewind::{NoRewind, Rewind};
+use super::turn_starts::TurnStart;
+use crate::json::Json;
+use crate::model::SessionId;
+
+/// An optional capability of an agent. Without it, its messages are not counted, so a restore cannot be proven.
+pub trait Repair: Format {
+    /// An outline that has seen no record yet.
+    fn new_outline(&self) -> Box<dyn Outline>;
+}
+
+/// The structure of one transcript, built up in the order of its file. In each method, `length` is the file's.
+pub trait Outline: Send {
+    fn add_record(&mut self, record: &Record);
+
+    /// Notes a damaged line. Any records that were salvaged from that line are added next.
+    fn add_damage(&mut self, damage: &Damage);
+
+    fn diagnose(&self, length: u64) -> Diagnosis;
+
+    /// Plans the repair of all that can be repaired. `session` is the id that the file's name gives.
+    fn repair(&self, length: u64, session: Option<&SessionId>) -> Edit;
+
+    /// Plans to keep the first `keep` turns or, without `keep`, those before the first fault.
+    /// `Ok(None)` if nothing would change.
+    fn rewind(&self, length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind>;
+}
+
+/// One JSON object of a transcript, and where it is in the file.
+pub struct Record<'a> {
+    pub(crate) json: Json<'a>,
+    pub(crate) line: u32,
+    /// Its whole line without the LF or, if it was salvaged, only the object.
+    pub(crate) range: Range<u64>,
+    /// It shares its line with damage.
+    pub(crate) is_salvaged: bool,
+    /// Damage, or another record, comes before it on its line.
+    pub(crate) is_behind_damage: bool,
+    /// Its line starts with a byte-order mark.
+    pub(crate) has_bom: bool,
+    /// Its line ends with CR LF.
+    pub(crate) is_crlf: bool,
+    /// The offset in the file that spans within `json` count from.
+    pub(super) origin: u64,
+}
+
+impl Record<'_> {
+    /// Where one of this record's values is in the file.
+    pub(crate) fn range_of(&self, value: Json) -> Range<u64> {
+        in_file(self.origin, &value.span())
+    }
+}
+
+/// Turns a span that counts from `origin` into offsets in the file.
+pub(super) fn in_file(origin: u64, span: &Range<usize>) -> Range<u64> {
+    origin + span.start as u64..origin + span.end as u64
+}
+
+/// A line that is neither blank nor exactly one record.
+pub struct Damage {
+    pub(crate) line: u32,
+    /// The whole line, with its LF.
+    pub(crate) range: Range<u64>,
+    /// The whole records within the line, in order.
+    pub(crate) salvaged: Vec<Range<u64>>,
+}
