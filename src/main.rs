@@ -60,6 +60,6 @@ fn report(error: anyhow::Error, only_prints: bool) -> ExitCode {
             error.downcast().unwrap_or_else(|error| Error::failed(error.to_string(), "see `paneward --help`"))
         }
     };
-    output::error(&error.to_string(), error.hint());
-    ExitCode::from(error.exit_code())
+    output::error(&error.to_string(), &error.hint());
+    ExitCode::from(if error.is_usage_error() { 2 } else { exit_code::FINDING })
 }

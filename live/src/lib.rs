@@ -35,6 +35,6 @@ pub mod tmux;
 pub mod transcripts;
 
 pub use clock::wall_time;
-pub use error::Error;
+pub use error::{DaemonError, Error, RestoreError};
 pub use state_dir::{StateDir, new_ticket};
 pub use sys::own_program;

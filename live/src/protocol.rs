@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use paneward_engine::sending::Send;
 use paneward_engine::verify::{Judgement, Snapshot};
 use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -20,23 +21,25 @@ pub struct Home {
     pub path: Utf8PathBuf,
 }
 
+/// A call as it is sent.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Envelope<T> {
+    /// The protocol's version.
     pub v: u32,
     pub call: T,
 }
 
+/// What a client asks of the daemon. Any call may be answered with `Refused` or `Error`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Call {
+    /// Answered with `Status`, once the daemon has read all that is on disk.
     Status,
     /// Names a pane that is about to start. The name is kept for as long as this connection lasts.
-    Reserve {
-        name: Option<PaneName>,
-        agent: AgentKind,
-    },
-    /// Answered once the holder's reports so far have been taken.
+    Reserve { name: Option<PaneName>, agent: AgentKind },
+    /// Has the daemon connect to a holder. Answered once the holder's reports so far have been taken.
     Adopt(HolderId),
+    /// Passes a command to the engine. Answered with `Decided`, or for a review with `Reviewed`.
     Command(Command),
     /// Closes those of these panes that are open, with one write of the journal.
     Close(Vec<PaneName>),
@@ -48,11 +51,13 @@ pub enum Call {
     Sweep(Vec<Home>),
     /// Answered with `Done` once history and links are stored, or else with `Pending`.
     AwaitFiled,
-    /// From the answer on, every decision is sent, and `Changed` whenever a pane's view may have.
+    /// Subscribes: from then on the daemon sends each `Decision`, and `Changed` when a pane's view may have changed.
     Follow,
-    /// Likewise. The prompt is withdrawn, if it is not typed yet, when this connection ends.
+    /// Queues a prompt, and subscribes like `Follow`. If this connection ends before the prompt is typed, the prompt
+    /// is withdrawn.
     Send {
         pane: PaneName,
+        /// A random number that identifies the prompt, so that a repeated call queues it only once.
         ticket: u64,
         text: String,
         /// The sender's deadline, on the boot clock. The prompt is not typed after it.
@@ -60,18 +65,17 @@ pub enum Call {
         expires: Option<Time>,
     },
     /// Withdraws a prompt if it is still waiting. Answered with `Send`, as it was just before.
-    Withdraw {
-        pane: PaneName,
-        ticket: u64,
-    },
+    Withdraw { pane: PaneName, ticket: u64 },
+    /// Answered with `LatestDecision`.
     LatestDecision,
-    /// As `Status`, of these panes or of all, without reading anything first.
+    /// Like `Status`, for these panes or for all if none is named, and without reading anything first.
     Peek(Vec<PaneName>),
+    /// Ends the daemon, which may exit before it answers.
     Stop,
 }
 
 impl Call {
-    /// It is answered only once every conversation has been counted afresh, which takes as long as they are.
+    /// Whether the daemon counts every session's messages afresh before it answers, which is slow for long sessions.
     pub(crate) fn needs_recount(&self) -> bool {
         matches!(
             self,
@@ -80,6 +84,7 @@ impl Call {
     }
 }
 
+/// What the daemon sends to a client. Each [`Call`] says which replies it can have.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
@@ -87,6 +92,7 @@ pub enum Reply {
     Pending,
     Changed,
     Status(Status),
+    /// The name that `Reserve` has kept.
     Named(PaneName),
     /// A command's decisions, and the state after it.
     Decided {
@@ -105,8 +111,11 @@ pub enum Reply {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Status {
+    /// The daemon's pid.
     pub pid: u32,
+    /// The time on the daemon's clock, which the times in `panes` are on.
     pub now: Time,
+    /// Why the journal cannot be written, if it cannot.
     pub journal_error: Option<String>,
     /// What this daemon has warned of since it started.
     pub warnings: Vec<String>,
@@ -115,7 +124,10 @@ pub struct Status {
 
 impl Status {
     pub fn pane(&self, name: &PaneName) -> Result<&PaneView, Error> {
-        self.panes.iter().find(|pane| pane.name == *name).ok_or_else(|| Refusal::UnknownPane(name.clone()).into())
+        match self.panes.iter().find(|pane| pane.name == *name) {
+            Some(pane) => Ok(pane),
+            None => Err(Refusal::UnknownPane(name.clone()).into()),
+        }
     }
 }
 
@@ -127,17 +139,24 @@ pub(crate) fn write_line(stream: &mut impl Write, message: &impl Serialize) -> i
 
 pub(crate) fn read_line(stream: &mut impl BufRead) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
-    match stream.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
-        MAX_LINE_BYTES => Err(io::Error::new(io::ErrorKind::InvalidData, "a message is longer than 32 MiB")),
-        _ if line.ends_with(b"\n") => Ok(line),
-        _ => Err(io::ErrorKind::UnexpectedEof.into()),
+    let length = stream.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)?;
+    if length as u64 == MAX_LINE_BYTES {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "a message is longer than 32 MiB"));
     }
+    if !line.ends_with(b"\n") {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(line)
 }
 
+/// The error is the text of the [`Reply::Error`] to answer with.
 pub(crate) fn parse_call(line: &[u8]) -> Result<Call, String> {
     let malformed = |error: serde_json::Error| format!("the daemon cannot read that call: {error}");
-    match serde_json::from_slice::<Envelope<serde::de::IgnoredAny>>(line).map_err(malformed)?.v {
-        VERSION => Ok(serde_json::from_slice::<Envelope<Call>>(line).map_err(malformed)?.call),
-        other => Err(format!("the daemon speaks protocol {VERSION}, not {other}")),
+    // The version is read first, as a call of another version need not parse.
+    let header: Envelope<IgnoredAny> = serde_json::from_slice(line).map_err(malformed)?;
+    if header.v != VERSION {
+        return Err(format!("the daemon speaks protocol {VERSION}, not {}", header.v));
     }
+    let envelope: Envelope<Call> = serde_json::from_slice(line).map_err(malformed)?;
+    Ok(envelope.call)
 }

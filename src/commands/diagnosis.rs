@@ -29,7 +29,7 @@ pub fn with(conversation: &Conversation, command: impl FnOnce(&Transcript, bool)
     let json = conversation.format.json;
     let transcript = transcripts::locate(&conversation.target, &scope(&conversation.stores));
     transcript.map_err(Into::into).and_then(|transcript| command(&transcript, json)).inspect_err(|error| {
-        if json && error.downcast_ref::<Error>().is_some_and(|error| error.exit_code() == FINDING) {
+        if json && error.downcast_ref::<Error>().is_some_and(|error| !error.is_usage_error()) {
             // The error itself goes to stderr in any case.
             let _ = output::json(&serde_json::json!({"error": error.to_string()}));
         }

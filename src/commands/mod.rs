@@ -80,7 +80,7 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Replay(options) => recording::replay(&options),
         Command::Shrink { dir, out, keep } => recording::shrink(&dir, &out, keep.as_deref()),
         Command::Simulate(options) => recording::simulate(&options),
-        Command::Daemon { spawn, detached } => panes::daemon(&state()?, spawn, detached),
+        Command::Daemon { spawn, detached } => panes::daemon(spawn, detached),
         Command::Stop => panes::stop(&state()?),
         Command::Hold { name, id, attached, agent } => {
             holder::run(

@@ -159,13 +159,20 @@ pub fn bind(state: &StateDir, name: &PaneName, id: &str) -> Result<u8> {
     Ok(OK)
 }
 
-pub fn daemon(state: &StateDir, spawn: bool, detached: bool) -> Result<u8> {
-    if spawn {
-        io::stderr().write_all(daemon::spawn()?.as_bytes())?;
+pub fn daemon(spawn: bool, detached: bool) -> Result<u8> {
+    let result = if spawn {
+        daemon::spawn().map(|report| output::note(format_args!("{report}")))
     } else {
-        daemon::run(state, detached)?;
+        StateDir::from_environment().and_then(|state| daemon::run(&state, detached))
+    };
+    match result {
+        Ok(()) => Ok(OK),
+        Err(error) if spawn || detached => {
+            client::StartFailure::new(&error).send_to_starter();
+            Ok(FINDING)
+        }
+        Err(error) => Err(error.into()),
     }
-    Ok(OK)
 }
 
 pub fn stop(state: &StateDir) -> Result<u8> {

@@ -8,6 +8,7 @@ use paneward_replay::journal;
 
 use crate::{Error, StateDir};
 
+/// What a reader of decisions is given.
 pub enum Item {
     Decision(Decision),
     /// The decisions with `n` in `first..=last` were deleted by retention, damaged, or never written.
@@ -22,21 +23,23 @@ pub enum Item {
 /// Passes each decision on once and in order, wherever it comes from.
 pub struct DecisionSequence<Deliver> {
     deliver: Deliver,
-    /// The highest `n` that was delivered or reported missing.
     last: u64,
-    /// Reading the journal again finds these again. A segment has at most one fault at a time.
+    /// The faults that the latest reading of the journal found, so that the next does not report them again.
     reported_faults: BTreeSet<String>,
 }
 
 impl<Deliver: FnMut(Item) -> io::Result<()>> DecisionSequence<Deliver> {
+    /// The sequence starts with the decision after the one whose `n` is `since`.
     pub fn new(since: u64, deliver: Deliver) -> Self {
         Self { deliver, last: since, reported_faults: BTreeSet::new() }
     }
 
+    /// The highest `n` that was delivered or reported missing.
     pub fn last(&self) -> u64 {
         self.last
     }
 
+    /// Delivers a decision unless it was delivered before, after any gap that comes before it.
     pub fn push(&mut self, decision: Decision) -> io::Result<()> {
         if decision.n <= self.last {
             return Ok(());
@@ -46,7 +49,8 @@ impl<Deliver: FnMut(Item) -> io::Result<()>> DecisionSequence<Deliver> {
         (self.deliver)(Item::Decision(decision))
     }
 
-    /// `latest` is the daemon's latest `n`, asked for before this call. It shows a gap at the journal's end.
+    /// Delivers what the journal holds. `latest` is the daemon's latest `n`, asked for before this call, and shows
+    /// whether decisions are missing at the journal's end.
     pub fn read_journal(&mut self, state: &StateDir, latest: Option<u64>) -> Result<(), Error> {
         let print_error = paneward_replay::Error::Print;
         let faults = journal::decisions(&state.journal(), &mut |decision| self.push(decision).map_err(print_error))?;
@@ -56,7 +60,10 @@ impl<Deliver: FnMut(Item) -> io::Result<()>> DecisionSequence<Deliver> {
             }
         }
         self.reported_faults = faults.into_iter().collect();
-        Ok(self.report_gap_up_to(latest.unwrap_or(0)).map_err(print_error)?)
+        if let Some(latest) = latest {
+            self.report_gap_up_to(latest).map_err(print_error)?;
+        }
+        Ok(())
     }
 
     fn report_gap_up_to(&mut self, last: u64) -> io::Result<()> {

@@ -28,7 +28,7 @@ impl Subscription {
         }
         // Following before the journal is read leaves no gap between the two.
         let (daemon, _) = Client::ask(state, &crate::protocol::Call::Follow)?;
-        let connection = daemon.0.get_ref().try_clone().map_err(Error::io("follow the daemon"))?;
+        let connection = daemon.socket().try_clone().map_err(Error::io("follow the daemon"))?;
         let has_ended = Arc::new(AtomicBool::new(false));
 
         let (state, thread_has_ended) = (state.clone(), has_ended.clone());

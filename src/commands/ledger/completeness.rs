@@ -16,7 +16,9 @@ pub fn catch_up(state: &StateDir, subject: Subject) -> Result<bool, Error> {
     match client::catch_up(state, homes) {
         Ok(true) => {}
         Ok(false) => problems.push("the latest changes are not on file; see `paneward status`".to_owned()),
-        Err(Error::Failed { problem, .. }) => problems.push(format!("{problem}; mend that, and run this again")),
+        Err(problem @ (Error::Failed { .. } | Error::Daemon(_))) => {
+            problems.push(format!("{problem}; mend that, and run this again"))
+        }
         Err(error) => return Err(error),
     }
     let losses = losses::read(state).unwrap_or_else(|error| {

@@ -122,8 +122,8 @@ impl Sender<'_> {
     fn submit(&mut self, text: &str) -> Result<Result<Taken, Failure>> {
         self.begin_step_with_daemon();
         let submitted = match self.subscription.send(&self.name, self.ticket, text, self.timeout.deadline()) {
-            Ok(Err(refusal)) => return Err(Error::from(refusal).into()),
-            Ok(Ok(())) => self.wait_until_taken(is_command(text)),
+            Err(error @ Error::Refused(_)) => return Err(error.into()),
+            Ok(()) => self.wait_until_taken(is_command(text)),
             Err(error) => Err(error),
         };
         // The daemon may have had the text, so no error shows that it was not typed.
