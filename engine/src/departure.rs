@@ -7,7 +7,7 @@ use crate::identity::EARLY;
 use crate::lifecycle::STARTING;
 use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Millis, Request, Time, What};
+use crate::{Evidence, Millis, Request, Time, What};
 
 /// systemd gives a process 90 s to stop.
 pub const REMEMBERED_FOR: Millis = 120_000;
@@ -123,10 +123,18 @@ impl Step<'_> {
         match occupant.session().and_then(|session| self.engine.log(session)) {
             Some(log) => {
                 let has_begun_since = occupant.activity.is_some_and(|(_, since)| since > log.active);
+                // The turns of a conversation that the agent has not named may be somebody else's.
+                let is_inferred = occupant.binding.as_ref().is_some_and(|binding| binding.evidence <= Evidence::Prompt);
                 log.counter.is_open() && log.active >= occupant.started - EARLY
-                    || occupant.is_at_work() && has_begun_since
+                    || occupant.is_at_work() && (has_begun_since || is_inferred)
             }
-            None => occupant.is_at_work() || occupant.lost.is_some() || self.has_busy_candidate(occupant),
+            None => {
+                let may_work_silently = occupant.activity.is_none() && occupant.awaits_turn();
+                occupant.is_at_work()
+                    || may_work_silently
+                    || occupant.lost.is_some()
+                    || self.has_busy_candidate(occupant)
+            }
         }
     }
 

@@ -53,7 +53,7 @@ pub(crate) struct History {
     /// Messages may have been cut that no count had seen, or new ones may have made up for them.
     is_inconclusive: bool,
     pub landmark: Option<Landmark>,
-    /// A log that was read anew lacked that turn. It holds how many messages were set aside before.
+    /// A log that was read anew lacked that turn. A rewind explains that once more messages than this are set aside.
     lacks_landmark: Option<u64>,
     /// The log was first read late, and ended in mid-turn. That was no cut if the turn goes on to end.
     awaits_end_of_turn: bool,
@@ -135,7 +135,8 @@ impl History {
         match log.has_landmark(&landmark) {
             Some(true) => self.lacks_landmark = None,
             Some(false) => {
-                self.lacks_landmark = Some(known.set_aside);
+                let may_be_rewound = !landmark.is_displaced_in(log);
+                self.lacks_landmark = Some(if may_be_rewound { known.set_aside } else { u64::MAX });
                 self.landmark = Some(landmark);
             }
             None => {}
@@ -151,6 +152,11 @@ impl History {
 
     pub(crate) fn note_logged_end(&mut self) {
         self.awaits_end_of_turn = false;
+    }
+
+    /// The next turn has begun, and the open one has no end.
+    pub(crate) fn note_unlogged_end(&mut self) {
+        self.is_inconclusive |= std::mem::take(&mut self.awaits_end_of_turn);
     }
 
     pub(crate) fn may_have_been_cut(&mut self) {

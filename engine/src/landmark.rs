@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::turns::Edge;
 use crate::log::{Log, SeenTurn};
-use crate::{Digest, Outcome};
+use crate::{Digest, Outcome, Submit};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Landmark {
@@ -36,6 +36,21 @@ impl Landmark {
                 }
             }
         }
+    }
+
+    /// It is the log's first turn, and no record has its prompt.
+    pub(crate) fn is_bare_first(&self) -> bool {
+        self.position == Some(0) && self.prompt.is_none()
+    }
+
+    pub(crate) fn has_prompt(&self, submit: &Submit) -> bool {
+        self.prompt.is_some() && self.prompt == submit.digest
+    }
+
+    /// A rewind only takes turns off a log's end, so a turn in this one's place or after it shows more than a rewind.
+    pub(crate) fn is_displaced_in(&self, log: &Log) -> bool {
+        let last_position = log.last_turn.as_ref().and_then(|turn| turn.position);
+        self.position.is_some() && last_position >= self.position
     }
 
     fn matches(&self, turn: &SeenTurn) -> bool {

@@ -51,5 +51,5 @@ pub use model::{
 };
 pub use pane_record::PaneRecord;
 pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
-pub use request::{Request, Start};
+pub use request::{LastClaim, Request, Start};
 pub use view::{Ended, LogView, PaneState, PaneView};

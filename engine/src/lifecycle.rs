@@ -5,17 +5,24 @@ use crate::ledger::Bookkeeping;
 use crate::pane::{Intake, Life, Occupant, Pane, Presence};
 use crate::reducer::{MAX_PANES, Step};
 use crate::{
-    Activity, Evidence, Exit, HolderId, HostEvent, Key, Millis, Occupancy, Outcome, PaneName, Report, Request,
-    SubmitKind, Time, What,
+    Activity, Evidence, Exit, HolderId, HostEvent, Key, LastClaim, Millis, Occupancy, Outcome, PaneName, Report,
+    Request, SubmitKind, Time, What,
 };
 
 /// A daemon has looked for every holder this long after its start.
 pub(crate) const STARTING: Millis = 2_500;
+/// Many agents that end together cause one look at the others in this time.
+const LOOKS_APART: Millis = 1_000;
 const MAX_FORGOTTEN_HOLDERS: usize = 256;
 /// Past this, keys that wait behind a last read are dropped.
 const MAX_HELD_REPORTS: usize = 4096;
 
 impl Pane {
+    fn is_handing_over_from(&self, holder: &HolderId) -> bool {
+        let has_reported = self.holder == *holder || self.intake.held.iter().any(|event| event.holder == *holder);
+        has_reported && self.intake.holder != *holder
+    }
+
     pub(crate) fn life_timeout(&self) -> Option<Time> {
         match self.occupant.as_ref()?.presence {
             Presence::Gone { read_at, .. } => Some(read_at),
@@ -33,6 +40,10 @@ impl Occupant {
             agent,
             home: self.home.clone(),
             process,
+            last_claim: LastClaim {
+                process: self.claim.as_ref().map_or(process, |claim| claim.process),
+                at: self.claimed_at.max(self.started),
+            },
             needs_outsiders: !pane.shows_keys,
         }
     }
@@ -49,6 +60,10 @@ impl Step<'_> {
             return;
         }
         let name = event.pane.clone();
+        // An earlier holder sends its reports again to a new daemon until the pane has been handed to the next one.
+        if self.engine.panes.get(&name).is_some_and(|pane| pane.is_handing_over_from(&event.holder)) {
+            return;
+        }
         let known = self.engine.panes.get(&name).map(|pane| &pane.intake);
         if is_start && known.is_none_or(|intake| intake.holder != event.holder) {
             if !known.map_or(self.engine.panes.len() < MAX_PANES, |intake| intake.ended) {
@@ -122,7 +137,7 @@ impl Step<'_> {
             pane.note_use();
         }
         if let (Report::Key(key), Some(occupant)) = (&report, &mut pane.occupant) {
-            occupant.note_purpose_of_key(key, at);
+            occupant.note_purpose_of_key(key, at, pane.last_end);
         }
         match report {
             // The pane went down as its agent ended, and only its watcher was left.
@@ -209,7 +224,12 @@ impl Step<'_> {
                 pane.life = Life::Ending { exit, quit };
                 // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.
                 let may_outlive_host = exit.is_none() && (hung_up || !pane.shows_keys) && at >= self.engine.last_start;
-                self.on_occupant(pane, |_, _, occupant| occupant.may_outlive_host = may_outlive_host);
+                // The host was stopped in good order, and no daemon had taken a last look at its agent.
+                let was_unwatched = hung_up && at < self.engine.last_start && !self.engine.was_stopped_cleanly;
+                self.on_occupant(pane, |_, _, occupant| {
+                    occupant.may_outlive_host = may_outlive_host;
+                    occupant.was_unwatched |= was_unwatched;
+                });
                 self.vacate(pane, at);
             }
         }
@@ -252,7 +272,8 @@ impl Step<'_> {
 
     /// The pane's host was away, and reports the very same process again. Its command line and its start are stale.
     fn take_up_again(&mut self, pane: &mut Pane, occupant: &mut Occupant, earlier: Occupant) {
-        occupant.since = self.now;
+        let first_key = pane.intake.held.iter().find(|event| matches!(event.report, Report::Key(_)));
+        occupant.since = first_key.map_or(self.now, |event| event.at);
         if let Presence::Retired { at } = earlier.presence {
             occupant.host_lost_at = Some(at);
         }
@@ -282,7 +303,26 @@ impl Step<'_> {
         pane.recovery.earlier = None;
     }
 
+    /// An agent's end may be the first of a shutdown. Without keys, only a look at its process shows where another has gone.
+    fn look_at_keyless_panes(&mut self) {
+        if self.now - self.engine.looked_at_keyless_panes < LOOKS_APART {
+            return;
+        }
+        self.engine.looked_at_keyless_panes = self.now;
+        let mut names = Vec::new();
+        for pane in self.engine.panes.values_mut() {
+            if !pane.shows_keys && pane.active().is_some_and(|occupant| occupant.claim.is_some()) {
+                pane.look_due = Some(self.now);
+                names.push(pane.name.clone());
+            }
+        }
+        for name in names {
+            self.stir(name);
+        }
+    }
+
     fn vacate(&mut self, pane: &mut Pane, at: Time) {
+        self.look_at_keyless_panes();
         self.on_occupant(pane, |step, pane, occupant| {
             // Its process has been asked about these, and had gone nowhere.
             occupant.typed.retain(|typed| typed.submit.switch.is_none() || typed.closes > pane.checked);
@@ -302,7 +342,9 @@ impl Step<'_> {
             pane.last_end.is_some_and(|end| end.outcome == Outcome::Interrupted && end.at >= at - SHELL_OUTLIVES);
         occupant.may_be_cut_off = occupant.was_cut_off || may_be_in_turn;
         if let Some(binding) = &mut occupant.binding {
-            let has_just_begun = occupant.was_cut_off && binding.evidence == Evidence::Prompt && binding.since >= at;
+            // An agent that names its conversation would have named this one, unless nobody was looking.
+            let is_weak = occupant.was_cut_off || occupant.claim.is_some();
+            let has_just_begun = is_weak && binding.evidence == Evidence::Prompt && binding.since >= at;
             binding.is_doubtful |= has_just_begun || binding.provisional_until.is_some_and(|time| at < time);
         }
         let is_end_unseen = matches!(pane.life, Life::Ending { exit: None, .. });
@@ -326,7 +368,10 @@ impl Step<'_> {
         self.leave_place(&pane.name, occupant);
         if let Some(binding) = &occupant.binding {
             self.release_log(&binding.session);
-            self.engine.released.add(binding, at);
+            // An agent that outlives its host has not left its conversation.
+            if !occupant.may_outlive_host {
+                self.engine.released.add(binding, at);
+            }
         }
         self.request(Request::UnwatchProcess(pane.name.clone()));
         occupant.presence = Presence::Retired { at };

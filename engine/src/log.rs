@@ -79,6 +79,9 @@ pub(crate) struct Log {
     /// The model's output comes before the start of any turn.
     #[serde(default)]
     pub lacks_first_prompt: bool,
+    /// The latest turn was called over because its pane ended, and no record has shown that since.
+    #[serde(default)]
+    pub lacks_last_end: bool,
 }
 
 /// When anything of a conversation was first found on disk, and when that had last been written.
@@ -95,6 +98,8 @@ pub(crate) struct News {
     pub ended: Option<Outcome>,
     /// That end has a record of its own.
     pub is_end_logged: bool,
+    /// The batch is the first to show that the log's first turn has no prompt.
+    pub lacks_first_prompt: bool,
     pub unsupported: Option<String>,
 }
 
@@ -122,6 +127,7 @@ impl Log {
             first_read: None,
             last_turn: None,
             lacks_first_prompt: false,
+            lacks_last_end: false,
         }
     }
 
@@ -160,8 +166,10 @@ impl Log {
 
     /// It changed while an agent that entered it at `since` was there, and was not read until some time later.
     pub(crate) fn was_changed_unread(&self, since: Time) -> bool {
-        let entered = self.born.map_or(since, |born| born.max(since));
-        self.first_read.is_some_and(|read| read.modified >= since - FILE_CLOCK_LAG && read.at - entered > EARLY)
+        let Some(read) = self.first_read else { return false };
+        // A birth is dated after the last write only where the wall clock has jumped.
+        let entered = self.born.map_or(since, |born| born.min(read.modified).max(since));
+        read.modified >= since - FILE_CLOCK_LAG && read.at - entered > EARLY
     }
 
     /// False for an answer to an earlier attachment, and for one that repeats what was read.
@@ -187,6 +195,7 @@ impl Log {
         self.malformed = self.malformed.saturating_add(batch.malformed);
 
         let mut news = News::default();
+        let lacked_first_prompt = self.lacks_first_prompt;
         for fact in batch.facts {
             match fact {
                 Fact::Header { cwd, child, version } => {
@@ -204,6 +213,8 @@ impl Log {
                     }
                     let is_output = matches!(fact, Fact::Progress | Fact::Answered);
                     let is_end = matches!(fact, Fact::End(_));
+                    let is_answer = fact != Fact::End(Outcome::Interrupted);
+                    self.lacks_last_end &= !is_end;
                     self.counter.push(fact, |edge| {
                         Landmark::follow(&mut self.last_turn, &edge, !self.has_turns, is_end);
                         match (edge, self.unclaimed.last_mut()) {
@@ -231,10 +242,12 @@ impl Log {
                             }
                         }
                     });
-                    self.lacks_first_prompt |= is_output && !self.has_turns;
+                    let has_ended_unprompted = is_end && self.last_turn.as_ref().is_some_and(Landmark::is_bare_first);
+                    self.lacks_first_prompt |= is_output && !self.has_turns || is_answer && has_ended_unprompted;
                 }
             }
         }
+        news.lacks_first_prompt = self.lacks_first_prompt && !lacked_first_prompt;
         news
     }
 }

@@ -67,6 +67,9 @@ pub(crate) struct Pane {
     pub checked: Time,
     /// A forced read that is still to be answered.
     pub checking: Option<Time>,
+    /// When a forced read is wanted, because a shutdown may have begun.
+    #[serde(default)]
+    pub look_due: Option<Time>,
     /// This pane's entry among the engine's timers.
     pub wake: Option<Time>,
 }
@@ -146,6 +149,8 @@ pub(crate) struct Occupant {
 
     pub binding: Option<Binding>,
     pub claim: Option<Claim>,
+    #[serde(default)]
+    pub claimed_at: Time,
     pub pending: Option<Pending>,
     /// A conversation that it has opened and that another pane holds.
     pub shared: Option<(SessionId, Evidence)>,
@@ -245,6 +250,7 @@ impl Occupant {
             has_switched: false,
             binding: None,
             claim: None,
+            claimed_at: Time::default(),
             pending: None,
             shared: None,
             ambiguous: Vec::new(),

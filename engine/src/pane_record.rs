@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::departure::SHELL_OUTLIVES;
 use crate::doubt::Doubt;
 use crate::history::History;
 use crate::identity::Fallback;
@@ -38,6 +39,11 @@ impl PaneRecord {
         is_same_agent && self.holder == *holder
     }
 
+    /// This record of a shell is too old to say that the agent of that launch has left.
+    fn predates(&self, launched: &Self) -> bool {
+        launched.agent != AgentKind::Shell && self.at < launched.at + SHELL_OUTLIVES
+    }
+
     /// An agent of which only this record is left.
     fn to_occupant(&self) -> Option<Box<Occupant>> {
         let occupancy = Occupancy {
@@ -63,8 +69,37 @@ impl PaneRecord {
 }
 
 impl Engine {
-    /// Whether a record that a starting daemon has found tells anything that the journal did not.
-    pub fn is_news(&self, record: &PaneRecord) -> bool {
+    /// What a starting daemon must report of a holder, if its files tell anything that the journal did not.
+    /// `stored` is the pane's own record, and `launched` makes one from the holder's latest launch record.
+    pub fn news_of(
+        &self,
+        holder: &HolderId,
+        stored: Option<PaneRecord>,
+        launched: impl FnOnce() -> Option<PaneRecord>,
+    ) -> Option<PaneRecord> {
+        let known = self.panes.values().find(|pane| pane.has_holder(holder));
+        let record = match (stored, known) {
+            (Some(stored), _) if self.is_news(&stored) => PaneRecord { holder: holder.clone(), ..stored },
+            (_, None) => return launched(),
+            (_, Some(pane)) => {
+                // The holder may have died between an agent's launch record and the report of that agent.
+                let is_lost = pane.life == (Life::Down { exit: None }) && pane.intake.held.is_empty();
+                let record = pane.record.as_deref().filter(|record| is_lost && record.agent == AgentKind::Shell)?;
+                let launched = launched().filter(|launched| record.predates(launched))?;
+                return Some(PaneRecord { pane: pane.name.clone(), at: self.now, ..launched });
+            }
+        };
+        // A full disk may have kept the record of an agent from being written.
+        if record.agent == AgentKind::Shell
+            && self.has_found_damage()
+            && let Some(launched) = launched().filter(|launched| record.predates(launched))
+        {
+            return Some(PaneRecord { pane: record.pane, at: launched.at.max(record.at), ..launched });
+        }
+        Some(record)
+    }
+
+    fn is_news(&self, record: &PaneRecord) -> bool {
         let is_known = self.panes.get(&record.pane).is_some_and(|pane| pane.has_holder(&record.holder));
         !is_known || self.may_have_missed(record)
     }

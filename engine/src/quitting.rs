@@ -4,9 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::identity::EARLY;
 use crate::pane::Occupant;
 use crate::reducer::Step;
-use crate::{Activity, Key, Millis, SubmitKind, Time};
+use crate::{Activity, Ended, Key, Millis, SubmitKind, Time};
 
 /// An exit with code 0 this soon after a key is the user quitting.
 const QUIT_AFTER_KEY: Millis = 5_000;
@@ -32,13 +33,14 @@ impl KeyWithOtherPurpose {
 
 impl Occupant {
     /// Call it before the key has any other effect.
-    pub(crate) fn note_purpose_of_key(&mut self, key: &Key, at: Time) {
+    pub(crate) fn note_purpose_of_key(&mut self, key: &Key, at: Time, last_end: Option<Ended>) {
         let may_be_at_work = self.turn.is_some()
             || self.is(Activity::Working)
             || self.is(Activity::Blocked)
             || self.has_missed_keys
             // The key's report may come after the end of the turn that it was pressed in.
             || self.activity.is_some_and(|(_, since)| since > at)
+            || last_end.is_some_and(|end| end.at >= at)
             || self.binding.is_none() && !self.is_untouched()
             || self.typed.iter().any(|typed| typed.submit.kind == SubmitKind::Prompt);
         let has_other_purpose = match key {
@@ -71,7 +73,8 @@ impl Step<'_> {
         };
         let (last_outage, last_start) = (self.engine.last_outage, self.engine.last_start);
         let alive_at = if other_key.is_from_earlier_daemon && ended_at < last_start {
-            ended_at.min(last_outage) + (last_start - last_outage)
+            // The report of the end may have been on its way as that daemon died.
+            ended_at.min(last_outage - EARLY) + (last_start - last_outage)
         } else {
             ended_at
         };

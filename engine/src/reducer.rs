@@ -50,6 +50,7 @@ pub struct Engine {
     pub(crate) was_stopped_cleanly: bool,
     /// When a daemon last found that steps were missing from the journal.
     pub(crate) records_damaged_at: Time,
+    pub(crate) looked_at_keyless_panes: Time,
     pub(crate) links: Links,
     /// The lines so far of a ledger that is being read.
     pub(crate) ledger: Vec<ledger::Fields>,
@@ -430,10 +431,16 @@ impl Step<'_> {
     fn next_check(&mut self, pane: &mut Pane) -> Option<Time> {
         let occupant = pane.occupant.as_ref().filter(|_| pane.checking.is_none())?;
         let log = occupant.session().and_then(|session| self.engine.log(session));
-        let timeouts =
-            [pane.life_timeout(), pane.intake.last_read, pane.proof_due(), pane.recovery.due, occupant.ripens]
-                .into_iter()
-                .flatten();
+        let timeouts = [
+            pane.look_due,
+            pane.life_timeout(),
+            pane.intake.last_read,
+            pane.proof_due(),
+            pane.recovery.due,
+            occupant.ripens,
+        ]
+        .into_iter()
+        .flatten();
         let timeouts = timeouts.chain(occupant.pending.iter().flat_map(Pending::timeouts));
         let timeouts = timeouts.chain(occupant.binding_timeouts()).chain(occupant.turn_timeouts(pane, log));
         match timeouts.filter(|&time| time > pane.checked).min() {

@@ -26,6 +26,8 @@ pub enum Request {
         agent: AgentKind,
         home: Location,
         process: Process,
+        /// If that process has ended, answer with the registry entry that it left, unless that is older than this.
+        last_claim: LastClaim,
         /// Listings of its place must say how many agents run there outside any pane.
         needs_outsiders: bool,
     },
@@ -84,4 +86,13 @@ pub enum Start {
     /// The log's header and its latest records, however long it is.
     Tail,
     At(Cursor),
+}
+
+/// Which process last spoke for a pane, and when. Before any has, it is the pane's agent and its start.
+///
+/// A power cut may leave an entry that is older than what the journal has from the same process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LastClaim {
+    pub process: Process,
+    pub at: Time,
 }

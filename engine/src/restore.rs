@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Messages;
 use crate::history::History;
-use crate::pane::{Life, Occupant, Pane};
+use crate::pane::{Life, Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::verify::{Judgement, PaneSnapshot, Verdict, verdict};
 use crate::{
@@ -398,7 +398,7 @@ impl Step<'_> {
             let is_up = |it: &Occupant| {
                 it.is_ready()
                     && (it.binding.is_none() || it.history.is_counted && !it.history.is_counting)
-                    && !it.is_retired()
+                    && it.presence == Presence::Here
             };
             let is_searched = earlier.occupant.as_ref().is_none_or(|it| !it.rival_search.is_outstanding());
             if is_asked

@@ -99,11 +99,12 @@ impl Occupant {
         let binding = self.binding.as_ref()?;
         let evidence = binding.evidence;
         let is_unseen = self.has_missed_keys || !shows_keys;
-        if evidence == Evidence::Manual || self.is_named() {
+        // A binding rests on a prompt or less only once the process's word is out of date.
+        if evidence == Evidence::Manual || self.is_named() && evidence > Evidence::Prompt {
             None
         } else if is_unseen && self.can_switch() {
             // Opening an earlier conversation writes nothing.
-            Some(Scope { includes_held: !shows_keys, ..Scope::active_since(ALWAYS) })
+            Some(Scope { includes_held: true, ..Scope::active_since(ALWAYS) })
         } else if self.is_untouched() {
             None
         } else if evidence == Evidence::Birth {
@@ -129,7 +130,8 @@ impl Occupant {
         }
         let stray_line = self.unanswered().next().map(|typed| typed.at);
         let switch = self.fallback.as_ref().map(|_| self.since);
-        let since = [watched_until, stray_line, switch].into_iter().flatten().min()?;
+        let missed_keys = self.host_lost_at.filter(|_| !self.is_named());
+        let since = [watched_until, stray_line, switch, missed_keys].into_iter().flatten().min()?;
         Some(Scope::active_since(since - WINDOW))
     }
 

@@ -251,7 +251,9 @@ impl Step<'_> {
         }
         occupant.clear_identity_doubts();
         // What was lost of the record says nothing of a conversation that has been entered since.
-        let is_entered_since = occupant.has_switched && occupant.since > self.engine.records_damaged_at + STARTING;
+        // A switch that a starting daemon finds may be older than the damage.
+        let watched_since = self.engine.records_damaged_at.max(self.engine.last_start) + STARTING;
+        let is_entered_since = occupant.has_switched && occupant.since > watched_since;
         occupant.has_damaged_record &= !is_entered_since;
         if !evidence.is_inferred() {
             self.drop_fallbacks(&session);

@@ -253,7 +253,7 @@ impl Step<'_> {
         !occupant.is_untouched()
             && self.engine.logs.iter().any(|(session, log)| {
                 let is_free = self.engine.owner(session).is_none_or(|(_, evidence)| evidence.is_guess());
-                let is_busy = log.counter.is_open() && log.active >= occupant.started - EARLY;
+                let is_busy = (log.counter.is_open() || log.lacks_last_end) && log.active >= occupant.started - EARLY;
                 is_busy && is_free && occupant.place.as_ref() == Some(&log.place) && occupant.could_own(session, log)
             })
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Binding, EARLY, WINDOW};
 use crate::agents::SelfReport;
+use crate::log::FILE_CLOCK_LAG;
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
 use crate::rivals::RivalSearch;
@@ -74,6 +75,7 @@ impl Step<'_> {
         }
         occupant.was_unwatched &= occupant.presence != Presence::Here;
         let earlier = occupant.claim.replace(claim.clone());
+        occupant.claimed_at = self.now;
         if occupant.speaks_for_itself() {
             occupant.rival_search = RivalSearch::Clear;
         }
@@ -144,12 +146,27 @@ impl Step<'_> {
             && !occupant.will_name(switch)
             && occupant.turn.as_ref().is_none_or(|turn| !turn.ours)
             && !occupant.is(Activity::Working)
+            && !self.has_next_prompt_in_bound_log(pane, occupant)
         {
             self.leave_on_command(pane, occupant, switch);
         }
         if !can_switch && switch == Switch::ToEmpty {
             occupant.history.cleared_in_place();
         }
+    }
+
+    /// After an outage the log is read before the keys are applied. It may show that a switch was cancelled or undone.
+    fn has_next_prompt_in_bound_log(&self, pane: &Pane, occupant: &Occupant) -> bool {
+        let Some(log) = occupant.session().and_then(|session| self.engine.log(session)) else { return false };
+        for event in &pane.intake.held {
+            if let Report::Key(Key::Submit(submit)) = &event.report
+                && submit.kind == SubmitKind::Prompt
+            {
+                let is_last_turn = log.last_turn.as_ref().is_some_and(|turn| turn.has_prompt(submit));
+                return is_last_turn && log.active >= event.at - FILE_CLOCK_LAG;
+            }
+        }
+        false
     }
 
     /// The user's last command has left the conversation, and no process will say for which: it has ended, or it

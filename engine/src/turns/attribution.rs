@@ -1,10 +1,11 @@
 //! Which of a bound log's turns are the pane's own, and not history or somebody else's.
 
-use crate::identity::{EARLY, LATE, Pair, Score, WINDOW, align};
-use crate::log::{Log, SeenTurn};
+use crate::identity::{EARLY, LATE, Pair, Score, Typed, WINDOW, align};
+use crate::lifecycle::STARTING;
+use crate::log::{FILE_CLOCK_LAG, Log, SeenTurn};
 use crate::pane::{Occupant, Pane, Presence};
 use crate::reducer::Step;
-use crate::{Activity, Evidence, SubmitKind, Time};
+use crate::{Activity, Engine, Evidence, SubmitKind, Time};
 
 impl Log {
     pub(super) fn is_reattached(&self) -> bool {
@@ -59,8 +60,33 @@ impl Occupant {
         }
     }
 
+    /// The pane's prompts reach no turn in its log, and somebody else's do, so its first prompt may have had a twin.
+    pub(super) fn test_prompt_binding(&mut self, log: &Log) {
+        let Some(binding) = &mut self.binding else { return };
+        if binding.evidence != Evidence::Prompt || !self.has_unlogged_work || log.unclaimed.is_empty() {
+            return;
+        }
+        let pairs = align(&self.typed, &log.unclaimed, false, Time(i64::MAX));
+        if !pairs.iter().any(|pair| pair.same_text) {
+            binding.is_doubtful = true;
+        }
+    }
+
+    /// The conversation was born of a prompt that its first turn does not have, so that prompt was cut before it was read.
+    pub(super) fn look_for_first_prompt(&mut self, turns: &[SeenTurn], pairs: &[Pair]) {
+        let Some(born) = turns.first().and_then(|turn| turn.born) else { return };
+        let Some(first) = pairs.iter().find(|pair| pair.turn == 0) else { return };
+        let gave_birth = |typed: &Typed| {
+            typed.submit.kind == SubmitKind::Prompt && (typed.at - FILE_CLOCK_LAG..=typed.at + LATE).contains(&born)
+        };
+        let is_typed_after_birth = self.typed[first.typed].at > born + FILE_CLOCK_LAG;
+        if is_typed_after_birth && self.typed[..first.typed].iter().any(gave_birth) {
+            self.history.may_have_been_cut();
+        }
+    }
+
     /// On the first read of a log, and when it is read anew: whether it may have lost its end unseen.
-    fn look_for_cuts(&mut self, pane: &Pane, log: &Log, pairs: &[Pair], daemon_started: Time) {
+    fn look_for_cuts(&mut self, pane: &Pane, log: &Log, pairs: &[Pair], engine: &Engine) {
         if !self.saves_history_whole() {
             let earlier = pane.history_before_outage(self.session());
             self.history.look_for_landmark(log, earlier);
@@ -69,7 +95,16 @@ impl Occupant {
         if is_manual || log.is_reattached() {
             return;
         }
-        let unobserved_since = self.host_lost_at.unwrap_or(self.since);
+        if log.lacks_first_prompt && log.modified >= self.started {
+            self.prompted = true;
+            self.history.may_have_been_cut();
+        }
+        let daemon_started = engine.last_start;
+        let is_switch_found_at_start = self.has_switched
+            && self.started < daemon_started
+            && (daemon_started..=daemon_started + STARTING).contains(&self.since);
+        let entered = if is_switch_found_at_start { engine.last_outage.max(self.started) } else { self.since };
+        let unobserved_since = self.host_lost_at.unwrap_or(entered);
         if log.modified >= unobserved_since {
             self.history.owe_hidden_messages();
         }
@@ -92,7 +127,7 @@ impl Occupant {
         let has_changed_long_after_birth = is_newborn && log.born < Some(log.modified - LATE);
         let has_sign_of_work = self.is_at_work() || has_changed_long_after_birth;
         let lacks_turn = own_turns.is_empty() && (has_sign_of_work || daemon_started > unobserved_since);
-        if logged_prompts < typed_prompts || lacks_turn || log.lacks_first_prompt || own_turns.iter().any(is_partial) {
+        if logged_prompts < typed_prompts || lacks_turn || own_turns.iter().any(is_partial) {
             self.prompted |= has_sign_of_work;
             self.history.may_have_been_cut();
         } else if log.counter.is_open() {
@@ -127,7 +162,10 @@ impl Step<'_> {
             }
         }
         // A log that is read again holds turns that were announced, so a line's mere fitting shows nothing.
-        let is_new = |pair: &&Pair| !reattached || pair.same_text || log.born_since(occupant.typed[pair.typed].at);
+        let has_had_turn = occupant.binding.as_ref().is_some_and(|binding| binding.has_had_turn);
+        let is_new = |pair: &&Pair| {
+            !reattached || pair.same_text || !has_had_turn && log.born_since(occupant.typed[pair.typed].at)
+        };
         pairs.truncate(pairs.iter().take_while(is_new).count());
         let is_explained =
             pairs.len() == count || pairs.first().is_some_and(|pair| pair.same_text && pair.turn + 1 == count);
@@ -154,7 +192,7 @@ impl Step<'_> {
         if !reattached {
             occupant.weigh_first_prompt(pane, log, &pairs, history);
         }
-        occupant.look_for_cuts(pane, log, &pairs, self.engine.last_start);
+        occupant.look_for_cuts(pane, log, &pairs, self.engine);
         // Holders send their keys again after damage, and the lost steps will have announced those turns.
         let is_announced = |pair: &&Pair| {
             occupant.typed[pair.typed].at <= self.engine.records_damaged_at

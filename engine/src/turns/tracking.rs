@@ -148,8 +148,14 @@ impl Step<'_> {
         match log.owner.clone() {
             Some(owner) => self.with_occupant(&owner, |step, pane, occupant| {
                 occupant.history.store_changed(has_grown);
+                if news.lacks_first_prompt && occupant.binding.as_ref().is_some_and(|binding| binding.caught_up) {
+                    occupant.prompted = true;
+                    occupant.history.may_have_been_cut();
+                }
                 if news.is_end_logged {
                     occupant.history.note_logged_end();
+                } else if news.ended == Some(Outcome::Interrupted) {
+                    occupant.history.note_unlogged_end();
                 }
                 news.ended.into_iter().for_each(|outcome| step.end_turn(pane, occupant, outcome));
             }),
@@ -205,6 +211,9 @@ impl Step<'_> {
             return;
         }
         occupant.history.note_last_turn(log);
+        if pane.shows_keys {
+            occupant.test_prompt_binding(log);
+        }
         if reattached || !log.unclaimed.is_empty() && !occupant.misses_ends {
             log.retries = 0;
             self.regain_signal(pane, occupant);
@@ -234,6 +243,7 @@ impl Step<'_> {
         newborn: bool,
     ) {
         let pairs = align(&occupant.typed, &turns, newborn, Time(i64::MAX));
+        occupant.look_for_first_prompt(&turns, &pairs);
         let mut sent = pane.find_sent_turn(occupant, log, &turns, &pairs);
         let count = turns.len();
         if let Some((binding, pair)) = occupant.binding.as_mut().zip(pairs.iter().find(|pair| pair.same_text)) {
@@ -285,7 +295,11 @@ impl Step<'_> {
     /// The agent has ended, so an open turn will get no end record.
     pub(crate) fn cut_turn_off(&mut self, pane: &mut Pane, occupant: &mut Occupant) {
         let log = occupant.session().and_then(|session| self.engine.logs.get_mut(session));
-        let outcome = log.filter(|log| log.unclaimed.is_empty()).and_then(|log| log.counter.cut_off());
+        let mut outcome = None;
+        if let Some(log) = log.filter(|log| log.unclaimed.is_empty()) {
+            outcome = log.counter.cut_off();
+            log.lacks_last_end |= outcome == Some(Outcome::Interrupted);
+        }
         self.end_turn(pane, occupant, outcome.unwrap_or(Outcome::Interrupted));
     }
 

@@ -20,7 +20,7 @@ impl World {
     fn starts_from(&mut self, engine: Engine, record: PaneRecord) -> &mut Self {
         self.kill_daemon().wait(60_000).engine = engine;
         self.start_daemon().loses_holders().feed(Input::RecordsDamaged);
-        assert!(self.engine.is_news(&record));
+        assert_eq!(self.engine.news_of(&record.holder, Some(record.clone()), || None).as_ref(), Some(&record));
         self.feed(Input::RecordFound(record));
         self.wait(10)
     }
@@ -39,7 +39,8 @@ fn a_record_is_written_when_what_a_restore_needs_changes() {
     ];
     assert_eq!(world.asks("two").crashes("a").records().into_iter().map(brief).collect::<Vec<_>>(), wanted);
     let record = world.last_record();
-    assert!(!world.kill_daemon().start_daemon().engine.is_news(&record));
+    let restarted = &world.kill_daemon().start_daemon().engine;
+    assert_eq!(restarted.news_of(&record.holder, Some(record.clone()), || None), None);
     assert_eq!(world.relaunch("a").shell("a", true).last_record().session, record.session, "it is not back yet");
 }
 

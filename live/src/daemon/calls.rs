@@ -55,7 +55,7 @@ pub(super) struct Calls {
     /// By the sender's connection.
     prompts: BTreeMap<u64, Prompt>,
     syncs_started: u64,
-    is_syncing: bool,
+    pub is_syncing: bool,
     /// The latest sync that left the engine with nothing more to ask.
     quiet_sync: u64,
     /// The engine has made a request since the present sync started.

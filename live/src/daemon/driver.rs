@@ -24,6 +24,7 @@ use crate::reader::{Answer, Job};
 
 /// How long a start waits for holders' buffered reports before it goes on without them.
 const LINK_TIMEOUT: Duration = Duration::from_secs(2);
+const LAST_LOOK_TIMEOUT: Duration = Duration::from_millis(500);
 const RETRY_JOBS: Duration = Duration::from_millis(2);
 const RETRY_JOURNAL: Duration = Duration::from_secs(1);
 const MAX_WARNINGS: usize = 16;
@@ -125,6 +126,7 @@ impl Driver {
             self.answer_waiting();
             self.dispatch();
             if self.stopping {
+                self.look_once_more(messages);
                 // The next daemon learns from this until when the panes were watched.
                 self.feed(Input::Tick);
                 self.publish();
@@ -136,6 +138,23 @@ impl Driver {
             };
             // One fdatasync serves all that has queued up.
             first.into_iter().chain(messages.try_iter().take(QUEUE)).for_each(|message| self.take(message));
+        }
+    }
+
+    /// A shutdown may end the agents next, so whatever a late or lost notification has hidden must be read first.
+    fn look_once_more(&mut self, messages: &Receiver<Message>) {
+        let deadline = Instant::now() + LAST_LOOK_TIMEOUT;
+        let mut unanswered = 1 + usize::from(self.calls.is_syncing);
+        self.backlog.push_back(Job::Sync);
+        while unanswered > 0 {
+            self.dispatch();
+            match messages.recv_deadline(deadline) {
+                Ok(Message::Reader(Answer::Synced)) => unanswered -= 1,
+                Ok(message @ (Message::Reader(_) | Message::Report(_))) => self.take(message),
+                // Callers and holders turn to the next daemon.
+                Ok(_) => {}
+                Err(_) => return,
+            }
         }
     }
 

@@ -144,11 +144,8 @@ pub(super) fn find_news(
 ) -> Vec<PaneRecord> {
     let mut news = Vec::new();
     for holder in holders {
-        match state.holder(holder).pane_record() {
-            Some(record) if engine.is_news(&record) => news.push(PaneRecord { holder: holder.clone(), ..record }),
-            None if !engine.has_holder(holder) => news.extend(from_launch_record(state, holder, clock)),
-            _ => {}
-        }
+        let stored = state.holder(holder).pane_record();
+        news.extend(engine.news_of(holder, stored, || from_launch_record(state, holder, clock)));
     }
     news.sort_by_key(|record| record.at);
     news
@@ -162,7 +159,9 @@ fn from_launch_record(state: &StateDir, holder: &HolderId, clock: Clock) -> Opti
     if launch.is_none() && !directory.has_any_record() {
         return None;
     }
-    let modified = directory.0.metadata().and_then(|metadata| metadata.modified());
+    // A launch that was handed down from an earlier holder is older than any record of this one.
+    let own = [directory.agent(), directory.launch()].into_iter().find(|path| path.exists());
+    let modified = own.and_then(|path| path.metadata().ok()?.modified().ok());
     Some(PaneRecord {
         pane: PaneName::default(),
         holder: holder.clone(),

@@ -35,7 +35,9 @@ pub(crate) fn upgrade_launch_records(directory: &HolderDir) -> io::Result<()> {
     for path in [directory.launch(), directory.agent(), directory.earlier().launch(), directory.earlier().agent()] {
         let upgraded = LaunchRecord::load(&path).map(|record| record.to_bytes());
         if let Some(bytes) = upgraded.filter(|bytes| fs::read(&path).is_ok_and(|stored| stored != *bytes)) {
-            write_atomically(&path, &bytes)?;
+            // The file's time says when the agent was launched.
+            let launched_at = path.metadata()?.modified()?;
+            write_atomically(&path, &bytes)?.set_modified(launched_at)?;
         }
     }
     Ok(())

@@ -128,9 +128,11 @@ impl<F: FnMut(Answer)> Reader<F> {
                 self.logs.insert(session.clone(), Follower::new(assignment, start));
                 self.refresh(&Target::Log(session));
             }
-            Request::WatchProcess { pane, agent, home, process, needs_outsiders } => {
+            Request::WatchProcess { pane, agent, home, process, last_claim, needs_outsiders } => {
                 self.pane_agents.insert(pane.clone(), PaneAgent { agent, process, needs_outsiders });
-                self.probes.extend(Probe::new(agent, &home, process, &self.state).map(|probe| (pane.clone(), probe)));
+                if let Some(probe) = Probe::new(agent, &home, process, last_claim, &self.state, self.clock) {
+                    self.probes.insert(pane.clone(), probe);
+                }
                 self.refresh(&Target::Process(pane));
             }
             Request::UnwatchPlace(place) => self.drop_target(&Target::Place(place)),

@@ -5,11 +5,12 @@ use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, SelfReport, Store, read_registry};
-use paneward_engine::{AgentKind, Claim, Fact, Location, Process, SessionFolder, SessionId};
+use paneward_engine::{AgentKind, Claim, Fact, LastClaim, Location, Process, SessionFolder, SessionId, Time};
 use paneward_support::files::read_small;
 
 use super::watches::WatchSpec;
 use crate::StateDir;
+use crate::clock::Clock;
 use crate::stores::files::{self, Search};
 use crate::stores::{Source, read_header};
 use crate::sys::RunningProcess;
@@ -23,6 +24,8 @@ pub(super) struct Probe {
     /// The registry, or the directory of locks.
     directory: Utf8PathBuf,
     process: Process,
+    last_claim: LastClaim,
+    clock: Clock,
     /// The locks that it held at the last look, with their births, the latest taken last.
     held: Vec<(Option<SystemTime>, SessionId)>,
     /// For those whose header has been read, whether it is a sub-agent's.
@@ -36,7 +39,14 @@ pub(super) fn locked_session(lock: &Utf8Path) -> Option<SessionId> {
 
 impl Probe {
     /// `None` for an agent whose processes say nothing.
-    pub(super) fn new(agent: AgentKind, home: &Location, process: Process, state: &StateDir) -> Option<Self> {
+    pub(super) fn new(
+        agent: AgentKind,
+        home: &Location,
+        process: Process,
+        last_claim: LastClaim,
+        state: &StateDir,
+        clock: Clock,
+    ) -> Option<Self> {
         let (directory, reads_locks) = match agents::profile(agent)?.self_report() {
             SelfReport::None => return None,
             SelfReport::Registry(name) => (home.path().join(name), false),
@@ -44,7 +54,7 @@ impl Probe {
             SelfReport::Locks(name) => (home.path().join(name), true),
         };
         let (place, held, is_child) = (agents::session_folder(agent, home, home)?, Vec::new(), BTreeMap::new());
-        Some(Self { place, reads_locks, directory, process, held, is_child, last: None })
+        Some(Self { place, reads_locks, directory, process, last_claim, clock, held, is_child, last: None })
     }
 
     pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
@@ -56,13 +66,15 @@ impl Probe {
     pub(super) fn read(&mut self) -> Option<Claim> {
         let claim = match &self.last {
             Some(last) if self.reads_locks => self.claim_of(&RunningProcess::find(last.process)?)?,
-            Some(last) => self.registered(last.process)?,
-            None => {
+            Some(last) => self.registered(last.process).or_else(|| self.left_behind(last.process, Time::default()))?,
+            None => match RunningProcess::find(self.process) {
                 // A launcher's child shares its terminal; a shared server, or an agent that runs as a tool, does not.
-                let root = RunningProcess::find(self.process)?;
-                let terminal = root.stdout();
-                root.tree().filter(|it| it.stdout() == terminal).find_map(|it| self.claim_of(&it))?
-            }
+                Some(root) => {
+                    let terminal = root.stdout();
+                    root.tree().filter(|it| it.stdout() == terminal).find_map(|it| self.claim_of(&it))?
+                }
+                None => self.left_behind(self.last_claim.process, self.last_claim.at)?,
+            },
         };
         Some(claim.clone()).filter(|new| self.last.replace(claim).as_ref() != Some(new))
     }
@@ -98,6 +110,26 @@ impl Probe {
             self.is_child.insert(session.clone(), child);
         }
         self.is_child.get(session) == Some(&true)
+    }
+
+    /// The last entry of a process that has ended, if that was written after `since`. A killed process leaves its entry
+    /// in place, and paneward's plugin renames its own.
+    fn left_behind(&self, process: Process, since: Time) -> Option<Claim> {
+        if self.reads_locks || RunningProcess::find(process).is_some() {
+            return None;
+        }
+        for name in [entry_of(process), format!("{}.last", process.pid)] {
+            let path = self.directory.join(name);
+            let Ok(written) = path.metadata().and_then(|metadata| metadata.modified()) else { continue };
+            let claim = read_small(&path).and_then(|bytes| read_registry(&bytes));
+            if let Some(claim) = claim
+                && claim.process == process
+                && self.clock.of_file(written) > since
+            {
+                return Some(claim);
+            }
+        }
+        None
     }
 
     /// An entry that a killed process left behind names another start time.

@@ -69,6 +69,14 @@ impl World<'_> {
         })
     }
 
+    /// The agent is about to end without removing its entry from the registry, if it has one.
+    pub(super) fn leave_entry(&mut self, user: UserId) {
+        let Some(run) = &self.users[user].run else { return };
+        if self.users[user].actor.model.voice() == Voice::Registry {
+            self.users[user].left_entry = self.claim(user).map(|claim| (claim, run.spoke_at));
+        }
+    }
+
     pub(super) fn become_ready(&mut self, user: UserId, process: Process) {
         if self.users[user].run.as_ref().is_some_and(|run| run.process == process) {
             self.load_history(user);
@@ -84,7 +92,10 @@ impl World<'_> {
         let voice = self.users[user].actor.model.voice();
         let activity =
             if activity == Activity::Finished && voice == Voice::Registry { Activity::Idle } else { activity };
-        self.users[user].run.iter_mut().for_each(|run| run.activity = Some(activity));
+        if let Some(run) = &mut self.users[user].run {
+            run.activity = Some(activity);
+            run.spoke_at = self.now + self.wall_ahead;
+        }
         match voice {
             Voice::Registry => self.notify(Target::Process(user)),
             Voice::StatusSequence => self.report(user, Report::Status(activity)),

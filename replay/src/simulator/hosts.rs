@@ -1,6 +1,8 @@
 //! Holders and tmux watchers: their reports, and the directory that each has on disk.
 
-use paneward_engine::{Exit, HolderId, HostEvent, Input, Key, Millis, PaneRecord, REMEMBERED_FOR, Report, Time};
+use paneward_engine::{
+    Exit, HolderId, HostEvent, Input, Key, Millis, Occupancy, PaneRecord, REMEMBERED_FOR, Report, Time,
+};
 
 use super::plan::Seat;
 use super::tally::Fault;
@@ -28,6 +30,8 @@ pub(super) struct Host {
     pub has_directory: bool,
     pub has_launch_record: bool,
     pub record: Option<Box<PaneRecord>>,
+    /// The command line in its latest launch record, and when that was written by the wall clock.
+    pub launch: Option<(Occupancy, Time)>,
     pub last_key: Option<Time>,
     /// For a watcher: when its agent ended.
     departed_at: Option<Time>,
@@ -74,6 +78,7 @@ impl World<'_> {
             has_directory: true,
             has_launch_record: true,
             record: None,
+            launch: None,
             last_key: None,
             departed_at: None,
             typed_tickets: Vec::new(),
@@ -297,6 +302,8 @@ impl World<'_> {
     /// The first write of a launch record fails, and a later one works.
     pub(super) fn write_launch_record(&mut self, user: UserId) {
         let Some(id) = self.users[user].host else { return };
+        let command_line = self.users[user].run.as_ref().map(|run| run.command_line.clone());
+        self.hosts[id].launch = command_line.map(|command_line| (command_line, self.now + self.wall_ahead));
         let failing_for = self.delay(Fault::UnsavedLaunch, &[400, 2_500]);
         if failing_for > 0 {
             self.hosts[id].has_launch_record = false;

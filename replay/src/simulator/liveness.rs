@@ -23,7 +23,8 @@ impl World<'_> {
             return false;
         }
         // A process names only its present conversation, and may have been in and out of this one between two looks.
-        if (user.actor.model.names_itself() || user.has_gone_back) && own.was_left && !line.was_bound {
+        let may_have_left = own.was_left || own.seemed_left;
+        if (user.actor.model.names_itself() || user.has_gone_back) && may_have_left && !line.was_bound {
             return false;
         }
         // Or it may have ended before anybody looked.
@@ -56,7 +57,7 @@ impl World<'_> {
         let run = || self.lines.iter().filter(|it| it.process == line.process);
         let is_unplaced = |edited: &Line| {
             !edited.began_within(WINDOW)
-                || run().any(|other| (1..=WINDOW + 1).contains(&(other.entered - edited.entered).abs()))
+                || run().filter(|other| (other.entered - edited.entered).abs() <= WINDOW + 1).count() > 1
         };
         let is_last_word = line.ask.text == Ask::telling(line.user).text;
         !is_last_word

@@ -48,6 +48,11 @@ impl Model {
         matches!(self, Self::Claude | Self::Codex | Self::OpenCode)
     }
 
+    /// paneward's own plugin keeps its registry entry, and leaves it however the agent ends.
+    pub(super) fn has_plugin(self) -> bool {
+        self == Self::OpenCode
+    }
+
     /// It has no id to name before the first prompt.
     pub(super) fn starts_nameless(self) -> bool {
         self == Self::OpenCode

@@ -10,6 +10,11 @@ use super::world::{Happening, World};
 /// When a process may end, after a shutdown has begun. systemd waits for up to 90 s.
 const STOPS_AFTER: &[Millis] = &[0, 1, 40, 600, 2_500, 9_000, 45_000, 90_000];
 
+/// ext4 commits its journal this often.
+const WRITTEN_BACK_WITHIN: Millis = 5_000;
+/// A daemon that is told to stop looks at every pane once more, which takes this long.
+const LAST_LOOK: Millis = 5;
+
 /// One step of a shutdown.
 #[derive(Clone, Copy)]
 pub(super) enum Stop {
@@ -17,7 +22,11 @@ pub(super) enum Stop {
     Host(UserId),
     TmuxServer,
     Daemon,
-    Machine { away: Millis },
+    /// The daemon with this number has had its last look.
+    DaemonExits(u32),
+    Machine {
+        away: Millis,
+    },
 }
 
 impl World<'_> {
@@ -27,6 +36,7 @@ impl World<'_> {
             Victim::Agent => {
                 if self.users[user].run.is_some() {
                     self.tally.fault(Fault::AgentDeath);
+                    self.leave_entry(user);
                     self.kill_agent(user, Exit::Signal(9));
                 }
             }
@@ -75,7 +85,14 @@ impl World<'_> {
         // A new boot has a new clock.
         self.daemon.ahead = Millis::MIN;
         for user in 0..self.users.len() {
+            // An entry that was written in the last seconds may not have reached the disk.
+            let wall = self.now + self.wall_ahead;
+            let is_recent = self.users[user].run.as_ref().is_some_and(|run| wall - run.spoke_at < WRITTEN_BACK_WITHIN);
+            self.leave_entry(user);
             self.cut_down(user);
+            if is_recent && self.now.0 % 2 == 0 {
+                self.users[user].left_entry = None;
+            }
             self.kill_host(user);
         }
         self.senders.clear();
@@ -98,6 +115,7 @@ impl World<'_> {
             last = last.max(span);
             self.after(span, Happening::Stop(stop));
         }
+        last += LAST_LOOK;
         self.after(last + 1, Happening::Stop(Stop::Machine { away }));
         self.shutdown_lasts = Some(last + 2);
     }
@@ -115,8 +133,14 @@ impl World<'_> {
             Stop::Host(user) => self.hang_up(user),
             Stop::TmuxServer => self.end_tmux_server(),
             Stop::Daemon => {
-                self.feed(Input::Tick);
-                self.end_daemon();
+                self.notice_everything();
+                self.for_daemon(LAST_LOOK, |number| Happening::Stop(Stop::DaemonExits(number)));
+            }
+            Stop::DaemonExits(number) => {
+                if self.daemon.is(number) {
+                    self.feed(Input::Tick);
+                    self.end_daemon();
+                }
             }
             Stop::Machine { away } => {
                 self.note(|_| "The machine is off.".into());

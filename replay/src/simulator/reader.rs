@@ -39,8 +39,14 @@ pub(super) struct Reader {
     logs: BTreeMap<SessionId, Follower>,
     /// With the conversations that have been reported there.
     places: BTreeMap<SessionFolder, BTreeSet<ConversationId>>,
-    /// With what each has said last.
-    probes: BTreeMap<PaneName, (Process, Option<Claim>)>,
+    probes: BTreeMap<PaneName, Probe>,
+}
+
+struct Probe {
+    process: Process,
+    /// The engine knows all that the process said before this time.
+    known_until: Time,
+    last: Option<Claim>,
 }
 
 impl World<'_> {
@@ -81,9 +87,13 @@ impl World<'_> {
 
     /// As the daemon does before it answers a question.
     pub(super) fn look_at_everything(&mut self) {
+        self.notice_everything();
+        self.pass(5);
+    }
+
+    pub(super) fn notice_everything(&mut self) {
         (0..self.conversations.len()).for_each(|id| self.noticed(Target::Log(id)));
         (0..self.users.len()).for_each(|user| self.noticed(Target::Process(user)));
-        self.pass(5);
     }
 
     pub(super) fn is_reader_idle(&self) -> bool {
@@ -114,9 +124,9 @@ impl World<'_> {
     pub(super) fn take_answer(&mut self, input: Input) {
         if let Input::Claimed { pane, claim } = &input
             && let Some(user) = self.user_of(pane)
-            && let Some(run) = &self.users[user].run
+            && let Some(opened) = self.users[user].latest_conversation()
             && self.users[user].has_only_opened
-            && claim.session.as_ref() == Some(&self.conversations[run.conversation].session)
+            && claim.session.as_ref() == Some(&self.conversations[opened].session)
         {
             self.users[user].note_opening_seen();
         }
@@ -154,8 +164,8 @@ impl World<'_> {
                 reader.logs.insert(session.clone(), Follower { attachment, cursor, has_read: false });
                 self.read(&session);
             }
-            Request::WatchProcess { pane, process, .. } => {
-                reader.probes.insert(pane.clone(), (process, None));
+            Request::WatchProcess { pane, process, last_claim, .. } => {
+                reader.probes.insert(pane.clone(), Probe { process, known_until: last_claim.at, last: None });
                 self.offer_stale_claim(&pane, process);
                 self.user_of(&pane).into_iter().for_each(|user| self.probe(user));
             }
@@ -193,7 +203,7 @@ impl World<'_> {
     }
 
     /// A file's time keeps its age, as far as the wall clock tells that.
-    fn event_time(&self, wall: Time) -> Time {
+    pub(super) fn event_time(&self, wall: Time) -> Time {
         self.now + self.daemon.ahead - (self.now + self.wall_ahead - wall).max(0)
     }
 
@@ -242,9 +252,15 @@ impl World<'_> {
     }
 
     fn probe(&mut self, user: UserId) {
-        let (pane, Some(claim)) = (self.users[user].pane.clone(), self.claim(user)) else { return };
-        let Some((process, last)) = self.daemon.reader.probes.get_mut(&pane) else { return };
-        if *process == claim.process && last.replace(claim.clone()).as_ref() != Some(&claim) {
+        let pane = self.users[user].pane.clone();
+        let Some(probe) = self.daemon.reader.probes.get(&pane) else { return };
+        let running = self.claim(user).filter(|claim| claim.process == probe.process);
+        let left = self.users[user].left_entry.clone().filter(|(claim, written_at)| {
+            claim.process == probe.process && (probe.last.is_some() || self.event_time(*written_at) > probe.known_until)
+        });
+        let Some(claim) = running.or(left.map(|(claim, _)| claim)) else { return };
+        let Some(probe) = self.daemon.reader.probes.get_mut(&pane) else { return };
+        if probe.last.replace(claim.clone()).as_ref() != Some(&claim) {
             self.send(Input::Claimed { pane, claim });
         }
     }

@@ -1,9 +1,10 @@
 //! paneward's own files: a journal that is lost or damaged, a full disk, and the records beside it.
 
-use paneward_engine::{Decision, Engine, Event, Input, Millis, PaneRecord, Request};
+use paneward_engine::{Decision, Engine, Event, Input, Millis, PaneName, PaneRecord, Request};
 
 use super::plan::{Deed, Plan, pick};
 use super::tally::Fault;
+use super::truth::HostId;
 use super::world::{Happening, World};
 use crate::Entry;
 use crate::invariants::Invariants;
@@ -141,24 +142,41 @@ impl World<'_> {
         }
     }
 
-    /// Oldest first. A starting daemon reads them before the engine can ask for any to be replaced.
-    pub(super) fn stored_records(&self) -> Vec<PaneRecord> {
-        let stored = self.hosts.iter().filter(|host| host.has_directory);
-        let mut records: Vec<_> = stored.filter_map(|host| host.record.as_deref().cloned()).collect();
-        records.sort_by_key(|record| record.at);
-        records
+    /// A starting daemon reads them before the engine can ask for any to be replaced.
+    pub(super) fn stored_records(&self) -> Vec<(HostId, Option<PaneRecord>)> {
+        let stored = self.hosts.iter().enumerate().filter(|(_, host)| host.has_directory);
+        stored.map(|(id, host)| (id, host.record.as_deref().cloned())).collect()
     }
 
-    pub(super) fn report_records(&mut self, records: Vec<PaneRecord>) {
+    /// What a host's launch record says of its pane, which does not include the pane's name.
+    fn record_of_launch(&self, id: HostId) -> Option<PaneRecord> {
+        let host = &self.hosts[id];
+        let (command_line, written_at) = host.launch.clone().filter(|_| host.has_launch_record)?;
+        Some(PaneRecord {
+            pane: PaneName::default(),
+            holder: host.id.clone(),
+            at: self.event_time(written_at),
+            agent: command_line.agent,
+            cwd: command_line.cwd,
+            home: Some(command_line.home),
+            session: command_line.session,
+            untouched: false,
+        })
+    }
+
+    pub(super) fn report_records(&mut self, records: Vec<(HostId, Option<PaneRecord>)>) {
         if self.journal.has_gap {
             // The damaged segment stays the last one until a new one can be written.
             self.journal.has_gap = self.is_disk_full();
             self.feed(Input::RecordsDamaged);
         }
-        for record in records {
-            if self.engine.is_news(&record) {
-                self.feed(Input::RecordFound(record));
-            }
+        let mut news = Vec::new();
+        for (host, stored) in records {
+            news.extend(self.engine.news_of(&self.hosts[host].id, stored, || self.record_of_launch(host)));
+        }
+        news.sort_by_key(|record| record.at);
+        for record in news {
+            self.feed(Input::RecordFound(record));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Activity, Fact, Location, Messages, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId, Time,
+    Activity, Claim, Fact, Location, Messages, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId, Time,
 };
 
 use super::plan::{Actor, Ask};
@@ -129,6 +129,8 @@ pub(super) struct Run {
     pub opened: Vec<ConversationId>,
     /// `None` until it takes input.
     pub activity: Option<Activity>,
+    /// When what it says of itself last changed, by the wall clock.
+    pub spoke_at: Time,
     /// The line that it is working on, and then those that wait.
     pub lines: VecDeque<LineId>,
     /// A restore has put it into a conversation that this pane was never in.
@@ -153,6 +155,8 @@ pub(super) struct User {
     pub cwd: Location,
     pub place: SessionFolder,
     pub run: Option<Run>,
+    /// The registry entry that its latest agent left behind, and when that was written by the wall clock.
+    pub left_entry: Option<(Claim, Time)>,
     /// The holder or watcher that is running for its pane.
     pub host: Option<HostId>,
     pub launches: u32,
@@ -186,6 +190,14 @@ pub(super) struct User {
 }
 
 impl User {
+    /// The one that its agent is in, or else the one that the pane is owed.
+    pub(super) fn latest_conversation(&self) -> Option<ConversationId> {
+        match &self.run {
+            Some(run) => Some(run.conversation),
+            None => self.owed.as_ref().map(|owed| owed.conversation),
+        }
+    }
+
     pub(super) fn note_opening_seen(&mut self) {
         self.was_opening_seen = true;
         if let Some(owed) = self.owed.as_mut().filter(|_| self.run.is_none()) {

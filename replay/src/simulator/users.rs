@@ -5,10 +5,11 @@ use paneward_engine::{
     Switch,
 };
 
+use super::models::Model;
 use super::plan::{Act, Ask, Deed, Seat, Typing, Victim, pick};
 use super::reader::Target;
 use super::tally::Fault;
-use super::truth::{ConversationId, Line, LineId, Run, UserId};
+use super::truth::{ConversationId, Line, LineId, Run, User, UserId};
 use super::world::{Happening, World};
 
 /// The watcher of an adopted pane's earlier agent has gone by then.
@@ -81,6 +82,10 @@ impl World<'_> {
                 self.tally.fault(Fault::ClockJump);
                 self.note(|_| format!("The wall clock jumps by {span} ms."));
                 self.wall_ahead += span;
+                // The system dates a process from the boot, so its start moves with the clock.
+                for run in self.users.iter_mut().flat_map(|user| &mut user.run) {
+                    run.started = run.started + span;
+                }
                 self.conversations.iter_mut().for_each(|it| it.is_misdated |= it.born.is_some());
             }
             Deed::Suspend(span) => self.suspend(span),
@@ -92,10 +97,23 @@ impl World<'_> {
         let is_offered = |id: &ConversationId| {
             let it = &self.conversations[*id];
             let is_own = user.run.as_ref().is_some_and(|run| run.conversation == *id);
-            it.place == user.place && it.cwd == user.cwd && !it.is_child && it.count().loaded > 0 && !is_own
+            it.place == user.place
+                && it.cwd == user.cwd
+                && !it.is_child
+                && it.count().loaded > 0
+                && !is_own
+                && !self.is_locked_against(user, *id)
         };
         let offered: Vec<_> = (0..self.conversations.len()).filter(is_offered).collect();
         offered.get(pick.checked_rem(offered.len())?).copied()
+    }
+
+    /// Codex refuses a conversation that another of its processes is writing. Agents on one server share that process.
+    fn is_locked_against(&self, user: &User, id: ConversationId) -> bool {
+        self.users.iter().any(|other| {
+            let is_in_it = other.run.as_ref().is_some_and(|run| run.conversation == id);
+            is_in_it && [user, other].iter().any(|either| either.actor.model == Model::Codex)
+        })
     }
 
     fn close(&mut self, user: UserId) {
@@ -154,6 +172,7 @@ impl World<'_> {
             had: Vec::new(),
             opened: Vec::new(),
             activity: None,
+            spoke_at: self.now + self.wall_ahead,
             lines: Default::default(),
             is_in_foreign_conversation: false,
         });
@@ -168,6 +187,7 @@ impl World<'_> {
         if let Some(run) = &mut self.users[user].run {
             self.conversations[run.conversation].was_left |= run.conversation != conversation;
             run.conversation = conversation;
+            run.spoke_at = self.now + self.wall_ahead;
             run.had.clear();
             run.is_in_foreign_conversation = false;
             run.opened.extend((!run.opened.contains(&conversation)).then_some(conversation));
@@ -316,6 +336,9 @@ impl World<'_> {
     }
 
     pub(super) fn end_run(&mut self, user: UserId) -> Option<Run> {
+        if self.users[user].actor.model.has_plugin() {
+            self.leave_entry(user);
+        }
         let run = self.users[user].run.take()?;
         if let Some(line) = run.lines.front().map(|line| &mut self.lines[*line]).filter(|line| line.began.is_some()) {
             line.ended = Some(Outcome::Interrupted);

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use paneward_engine::{
-    Activity, Command, Engine, Input, Location, Millis, Process, SessionFolder, SessionId, Time, agents,
-};
+use paneward_engine::{Activity, Command, Engine, Input, Location, Millis, Process, SessionId, Time, agents};
 
 use super::daemon::Daemon;
 use super::hosts::Host;
@@ -111,6 +109,7 @@ impl<'a> World<'a> {
                 place: agents::session_folder(kind, &home, &cwd).expect("every model is of an agent"),
                 cwd,
                 run: None,
+                left_entry: None,
                 host: None,
                 launches: 0,
                 has_held: Default::default(),

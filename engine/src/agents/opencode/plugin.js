@@ -18,7 +18,7 @@ function attempt(action) {
 
 function sweep() {
   for (const name of fs.readdirSync(folder)) {
-    const pid = /^(\d+)\.json$/.exec(name)?.[1];
+    const pid = /^(\d+)\.(json|last)$/.exec(name)?.[1];
     if (pid && !fs.existsSync(`/proc/${pid}`)) fs.rmSync(folder + name, { force: true });
   }
 }
@@ -67,6 +67,8 @@ export default {
   tui: async (api) => {
     attempt(sweep);
     attempt(() => createRoot(() => report(api)));
-    attempt(() => api.lifecycle.onDispose(() => fs.rmSync(entry, { force: true })));
+    // paneward may have missed the last entry, and reads it under this name once the process has ended.
+    const retire = () => fs.renameSync(entry, `${folder}${process.pid}.last`);
+    attempt(() => api.lifecycle.onDispose(() => attempt(retire)));
   },
 };
