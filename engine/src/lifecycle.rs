@@ -283,6 +283,7 @@ impl Step<'_> {
         occupant.has_switched = true;
         occupant.has_missed_keys = true;
         occupant.ready_at = earlier.ready_at;
+        occupant.has_unlogged_work = earlier.has_unlogged_work && earlier.binding.is_none();
         occupant.fallback = earlier.fallback.clone();
         let had_damaged_record = earlier.has_damaged_record;
         if let Some(binding) = earlier.binding_at_stake() {

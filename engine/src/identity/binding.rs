@@ -244,6 +244,10 @@ impl Step<'_> {
         } else {
             occupant.start_history_of(&session);
         }
+        // Work that no log showed before its host was lost may have been cut from this one.
+        if occupant.has_unlogged_work && occupant.host_lost_at.is_some() {
+            occupant.history.may_have_been_cut();
+        }
         // An agent that is started with a conversation has only what is there by then.
         if was_lost && evidence != Evidence::Assigned {
             occupant.history.may_have_been_cut();

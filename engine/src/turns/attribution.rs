@@ -95,7 +95,11 @@ impl Occupant {
         if is_manual || log.is_reattached() {
             return;
         }
-        if log.lacks_first_prompt && log.modified >= self.started {
+        // No agent offers to resume a conversation without a turn.
+        let is_resumed = pane.shows_keys && self.host_lost_at.is_none() && log.born < Some(self.since - WINDOW);
+        let is_emptied =
+            is_resumed && !log.has_turns && log.modified >= self.since && self.since > engine.last_start + STARTING;
+        if is_emptied || log.lacks_first_prompt && log.modified >= self.started {
             self.prompted = true;
             self.history.may_have_been_cut();
         }
