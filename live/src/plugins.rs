@@ -1,52 +1,76 @@
 //! Making agents that are started in a pane load paneward's plugins, for that launch alone.
+//!
+//! A plugin makes an agent's process say which session it holds. Without one, the session is still found, from what is
+//! typed.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::{fs, io};
 
-use camino::Utf8PathBuf;
-use paneward_engine::AgentKind;
+use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Environment, Plugin, SelfReport, recognize_command};
 use paneward_support::files::write_atomically;
 
 use crate::{Error, StateDir};
 
-const OPT_OUT: &str = "PANEWARD_NO_PLUGINS";
+const OPT_OUT_VARIABLE: &str = "PANEWARD_NO_PLUGINS";
 
-/// The variables to add to an environment. Without a plugin an agent is still bound, by what is typed.
+/// Installs the plugins that suit an environment, and returns the variables that make agents load them.
 pub(crate) fn variables(state: &StateDir, environment: Environment) -> Vec<(&'static str, Utf8PathBuf)> {
-    let plugins = agents::profiles().filter_map(|(kind, agent)| match agent.self_report() {
-        SelfReport::Plugin(plugin) => Some((kind, plugin)),
-        _ => None,
-    });
-    let is_welcome = |plugin: &Plugin| {
-        let is_unset = [OPT_OUT, plugin.variable].iter().all(|name| environment(name).is_none());
-        is_unset && (plugin.requires)(environment).is_some_and(|path| path.exists())
-    };
-    let welcome = plugins.filter(|(_, plugin)| is_welcome(plugin));
-    welcome.filter_map(|(kind, plugin)| Some((plugin.variable, install(state, kind, plugin)?))).collect()
-}
-
-/// Becomes an agent's command, with whatever makes its process name its conversation.
-pub fn exec(state: &StateDir, argv: &[String]) -> Error {
-    let environment = crate::stores::readable(std::env::vars_os());
-    let agent = recognize_command(&crate::process::words(argv)).and_then(|(agent, _)| agents::profile(agent));
-    let standalone =
-        agent.and_then(|agent| agent.standalone_option()).filter(|option| argv.iter().all(|word| word != option));
-    let mut command = Command::new(&argv[0]);
-    if agent.is_some() && state.secure().is_ok() {
-        command.envs(variables(state, &|name| environment.get(name).cloned()));
-    }
-    Error::Spawn { program: argv[0].clone(), cause: command.args(standalone).args(&argv[1..]).exec().to_string() }
-}
-
-fn install(state: &StateDir, agent: AgentKind, plugin: &Plugin) -> Option<Utf8PathBuf> {
-    let directory = state.plugin(agent);
-    std::fs::create_dir_all(&directory).ok()?;
-    for (name, contents) in plugin.files {
-        let path = directory.join(name);
-        if std::fs::read(&path).ok().as_deref() != Some(contents.as_bytes()) {
-            write_atomically(&path, contents.as_bytes()).ok()?;
+    let mut variables = Vec::new();
+    for (kind, agent) in agents::profiles() {
+        let SelfReport::Plugin(plugin) = agent.self_report() else { continue };
+        let Some((entry_point, _contents)) = plugin.files.first() else { continue };
+        if !is_wanted(plugin, environment) {
+            continue;
+        }
+        let directory = state.plugin(kind);
+        match install(plugin, &directory) {
+            Ok(()) => variables.push((plugin.variable, directory.join(entry_point))),
+            Err(error) => tracing::warn!(%error, %directory, "cannot install a plugin"),
         }
     }
-    Some(directory.join(plugin.files.first()?.0))
+    variables
+}
+
+/// A plugin is left out if the user has opted out, has their own use for its variable, or lacks what it requires.
+fn is_wanted(plugin: &Plugin, environment: Environment) -> bool {
+    environment(OPT_OUT_VARIABLE).is_none()
+        && environment(plugin.variable).is_none()
+        && (plugin.requires)(environment).is_some_and(|path| path.exists())
+}
+
+/// Writes those of the plugin's files that are missing or differ.
+fn install(plugin: &Plugin, directory: &Utf8Path) -> io::Result<()> {
+    fs::create_dir_all(directory)?;
+    for (name, contents) in plugin.files {
+        let path = directory.join(name);
+        let is_current = fs::read(&path).is_ok_and(|installed| installed == contents.as_bytes());
+        if !is_current {
+            write_atomically(&path, contents.as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+/// Replaces this process with `argv`, which is not empty. An agent's command gets whatever makes its process name its
+/// session. Returns only if the program cannot be started.
+pub fn exec(state: &StateDir, argv: &[String]) -> Error {
+    let mut command = Command::new(&argv[0]);
+    if let Some((kind, _launch)) = recognize_command(&crate::process::words(argv))
+        && let Some(agent) = agents::profile(kind)
+    {
+        // Without a state directory that is private to the user, the agent runs without plugins.
+        if state.secure().is_ok() {
+            let environment = crate::stores::readable(std::env::vars_os());
+            command.envs(variables(state, &|name| environment.get(name).cloned()));
+        }
+        if let Some(option) = agent.standalone_option()
+            && argv.iter().all(|word| word != option)
+        {
+            command.arg(option);
+        }
+    }
+    let cause = command.args(&argv[1..]).exec();
+    Error::Spawn { program: argv[0].clone(), cause: cause.to_string() }
 }

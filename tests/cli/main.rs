@@ -28,4 +28,5 @@ mod terminal;
 mod tmux;
 mod top;
 mod turn_tracking;
+mod typing;
 mod verdicts;

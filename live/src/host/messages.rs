@@ -131,6 +131,17 @@ enum HostProtocol {
     ToHost(Envelope<ToHost>),
 }
 
+/// Reads one line from a host. Returns the id that the answer must carry, and the message or what is wrong with it.
+pub(crate) fn parse(line: &[u8]) -> (Option<serde_json::Value>, Result<FromHost, String>) {
+    let malformed = |error: serde_json::Error| format!("that is not a message of this protocol: {error}");
+    match serde_json::from_slice::<Envelope<serde_json::Value>>(paneward_engine::json::without_bom(line)) {
+        Ok(Envelope { v: VERSION, id, message }) => (id, serde_json::from_value(message).map_err(malformed)),
+        Ok(Envelope { v, id, .. }) => (id, Err(format!("this paneward speaks version {VERSION}, not {v}"))),
+        Err(error) => (None, Err(malformed(error))),
+    }
+}
+
+/// The protocol's JSON Schema. The doc comments of the messages are its descriptions.
 pub fn schema() -> String {
     paneward_support::text::to_pretty_json(&schemars::schema_for!(HostProtocol))
 }

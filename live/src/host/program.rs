@@ -12,12 +12,19 @@ const LOOK_EVERY: Duration = Duration::from_millis(5);
 /// How the pane's program was launched. `None` while nothing but a copy of the host runs there.
 pub(super) fn find(root: &RunningProcess) -> Option<Invocation> {
     if root.has_finished_exec() {
-        return Invocation::of(root).filter(|command| !command.argv.is_empty());
+        let command = Invocation::of(root)?;
+        // A process that has exited shows no command line.
+        return if command.argv.is_empty() { None } else { Some(command) };
     }
     // A copy of the host may never exec, and run the agent as its own child instead.
-    let agent =
-        RunningProcess::find(root.id)?.tree().filter(RunningProcess::has_finished_exec).find_map(AgentProcess::of)?;
-    Some(agent.command)
+    for process in RunningProcess::find(root.id)?.tree() {
+        if process.has_finished_exec()
+            && let Some(agent) = AgentProcess::of(process)
+        {
+            return Some(agent.command);
+        }
+    }
+    None
 }
 
 /// Like [`find`], after a short wait for an exec that is about to happen.

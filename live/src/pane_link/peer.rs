@@ -1,4 +1,4 @@
-//! A connection to the holder, which is never waited for.
+//! The holder's end of a connection to the daemon or to a client. Both directions are buffered, so neither blocks.
 
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::OwnedFd;
@@ -6,30 +6,35 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use super::wire::{self, Frame, FromHolder, ToHolder};
-use crate::sys;
+use crate::sys::{self, Pollable};
 
 pub(crate) struct Peer {
-    pub stream: UnixStream,
-    /// The latest descriptor that came with its bytes.
-    pub lent: Option<OwnedFd>,
+    stream: Pollable<UnixStream>,
+    /// The latest descriptor that the peer sent along with its bytes.
+    descriptor: Option<OwnedFd>,
     received: Vec<u8>,
     unsent: Vec<u8>,
-    /// When it last took any bytes, or had none waiting.
+    /// When the peer last took any bytes, or had none waiting.
     pub kept_up_at: Instant,
     pub is_closed: bool,
 }
 
-/// Writes what a non-blocking descriptor will take, and says whether that was anything.
-pub(crate) fn write_some(to: &mut impl Write, bytes: &mut Vec<u8>) -> io::Result<bool> {
+/// Moves as much of `bytes` as fits into a non-blocking descriptor, and returns how many that was.
+pub(crate) fn write_some(destination: &mut impl Write, bytes: &mut Vec<u8>) -> io::Result<usize> {
     if bytes.is_empty() {
-        return Ok(false);
+        return Ok(0);
     }
-    match to.write(bytes) {
-        Err(error) if is_not_ready(&error) => Ok(false),
-        written => Ok(bytes.drain(..written?).len() > 0),
+    match destination.write(bytes) {
+        Ok(length) => {
+            bytes.drain(..length);
+            Ok(length)
+        }
+        Err(error) if is_not_ready(&error) => Ok(0),
+        Err(error) => Err(error),
     }
 }
 
+/// Whether a read or write failed only for the moment, and can be tried again.
 pub(crate) fn is_not_ready(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }
@@ -38,8 +43,8 @@ impl Peer {
     pub(crate) fn new(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         Ok(Self {
-            stream,
-            lent: None,
+            stream: Pollable::new(stream),
+            descriptor: None,
             received: Vec::new(),
             unsent: Vec::new(),
             kept_up_at: Instant::now(),
@@ -47,53 +52,76 @@ impl Peer {
         })
     }
 
-    pub(crate) fn unsent(&self) -> usize {
+    pub(crate) fn stream(&self) -> &Pollable<UnixStream> {
+        &self.stream
+    }
+
+    pub(crate) fn take_descriptor(&mut self) -> Option<OwnedFd> {
+        self.descriptor.take()
+    }
+
+    pub(crate) fn unsent_bytes(&self) -> usize {
         self.unsent.len()
     }
 
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
-        self.send_with(|out| wire::push_bytes(out, bytes));
-    }
-
-    pub(crate) fn send(&mut self, message: &FromHolder) {
-        self.send_with(|out| wire::push_message(out, message));
-    }
-
-    fn send_with(&mut self, push: impl FnOnce(&mut Vec<u8>)) {
-        if self.unsent.is_empty() {
-            self.kept_up_at = Instant::now();
-        }
-        push(&mut self.unsent);
+        self.note_if_kept_up();
+        wire::push_bytes(&mut self.unsent, bytes);
         self.flush();
     }
 
+    pub(crate) fn send(&mut self, message: &FromHolder) {
+        self.note_if_kept_up();
+        wire::push_message(&mut self.unsent, message);
+        self.flush();
+    }
+
+    fn note_if_kept_up(&mut self) {
+        if self.unsent.is_empty() {
+            self.kept_up_at = Instant::now();
+        }
+    }
+
+    /// Sends as much as the socket takes.
     pub(crate) fn flush(&mut self) {
-        match write_some(&mut self.stream, &mut self.unsent) {
-            Ok(true) => self.kept_up_at = Instant::now(),
-            Ok(false) => {}
+        match write_some(&mut *self.stream, &mut self.unsent) {
+            Ok(0) => {}
+            Ok(_) => self.kept_up_at = Instant::now(),
             Err(_) => self.is_closed = true,
         }
     }
 
-    /// Sends what is left, giving up on a peer that takes nothing for `patience`.
-    pub(crate) fn finish(mut self, patience: Option<Duration>) {
-        let _ = self.stream.set_nonblocking(false).and_then(|()| self.stream.set_write_timeout(patience));
-        let _ = self.stream.write_all(&self.unsent);
+    /// Blocks until all is sent, or until the peer has taken nothing for `timeout`.
+    pub(super) fn finish(mut self, timeout: Duration) -> io::Result<()> {
+        self.stream.set_nonblocking(false)?;
+        self.stream.set_write_timeout(Some(timeout))?;
+        self.stream.write_all(&self.unsent)
     }
 
-    pub(crate) fn fill(&mut self, buffer: &mut [u8]) {
-        match sys::receive_with_descriptor(&self.stream, buffer, &mut self.lent) {
-            Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
+    /// Reads once from the socket, for [`Self::next_frame`]. `buffer` is scratch space.
+    pub(crate) fn read(&mut self, buffer: &mut [u8]) {
+        match sys::receive_with_descriptor(&self.stream, buffer, &mut self.descriptor) {
             Err(error) if is_not_ready(&error) => {}
-            _ => self.is_closed = true,
+            Ok(0) | Err(_) => self.is_closed = true,
+            Ok(length) => self.received.extend_from_slice(&buffer[..length]),
         }
     }
 
+    /// `None` until a whole frame has been read. A frame that is too long closes the connection.
     pub(crate) fn next_frame(&mut self) -> Option<Frame<ToHolder>> {
         let mut rest = &self.received[..];
-        let frame =
-            wire::receive(&mut rest).inspect_err(|error| self.is_closed |= error.kind() == ErrorKind::InvalidData);
-        let used = self.received.len() - rest.len();
-        frame.ok().inspect(|_| drop(self.received.drain(..used)))
+        match wire::receive(&mut rest) {
+            Ok(frame) => {
+                let length = self.received.len() - rest.len();
+                self.received.drain(..length);
+                Some(frame)
+            }
+            Err(error) => {
+                if error.kind() == ErrorKind::InvalidData {
+                    self.is_closed = true;
+                }
+                None
+            }
+        }
     }
 }

@@ -1,133 +1,139 @@
-//! The holder's reports, and its link to a daemon that may be away.
+//! A pane's reports, and its link to a daemon that may be away.
 
-use std::collections::VecDeque;
-use std::path::PathBuf;
-use std::thread::JoinHandle;
+use std::io;
 use std::time::{Duration, Instant};
 
-use paneward_engine::{HolderId, HostEvent, Key, PaneName, Report, Time};
+use camino::Utf8PathBuf;
+use paneward_engine::{HolderId, Key, PaneName, Report, Time};
 use paneward_support::files::write_atomically;
-use paneward_support::text::to_json;
 
 use super::peer::Peer;
+use super::reconnection::Reconnection;
+use super::report_queues::{HeldReports, NumberedReports};
+use super::timer::{Timer, earliest};
 use super::unsent_reports::UnsentReportsFile;
 use super::wire::{Frame, FromHolder, ToHolder, Typing};
-use crate::StateDir;
-use crate::client::Client;
-use crate::protocol::Call;
+use crate::sys::{Interest, Poller, Waker, boot_time, own_program};
+use crate::{Error, StateDir};
 
-/// Past this many, the oldest keys and statuses are dropped.
-const MAX_REPORTS: usize = 1024;
 /// A daemon this far behind is dropped, and gets every report again when it links anew.
 const MAX_UNSENT_BYTES: usize = 1 << 20;
-const FIRST_RETRY: Duration = Duration::from_millis(50);
-const LAST_RETRY: Duration = Duration::from_secs(30);
-/// A link that lasted this long shows a daemon that is not crashing as it starts.
-const STEADY: Duration = Duration::from_secs(1);
 /// A daemon that has died is replaced well within this.
 const UNWATCHED_AFTER: Duration = Duration::from_secs(5);
+/// At the pane's end, a daemon that takes nothing for this long is left to read the reports from the disk.
+const LAST_SEND_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Reports {
-    state: StateDir,
-    /// Found at the start, as an upgrade may replace the file.
-    program: PathBuf,
-    pane: PaneName,
-    holder: HolderId,
-    kept: VecDeque<HostEvent>,
-    pub link: Option<Peer>,
-    linked_at: Instant,
-    /// When to call for a daemon.
-    retry_at: Option<Instant>,
-    /// When to report that there has been no daemon for a while.
-    unwatched_at: Option<Instant>,
+    numbered: NumberedReports,
+    /// `Some` between [`Self::hold`] and [`Self::release`].
+    held: Option<HeldReports>,
+    link: Option<Peer>,
+    reconnection: Reconnection,
+    /// Runs while there is no link. On expiry, the pane reports that nobody has been watching it.
+    unwatched_timer: Timer,
     /// There is no daemon, and this is not just the moment before the first link.
     is_daemon_missing: bool,
-    unsent_file: Option<UnsentReportsFile>,
-    backoff: Duration,
-    calling: Option<JoinHandle<()>>,
+    unsent_file: UnsentReportsFile,
+    exit_file: Utf8PathBuf,
 }
 
 impl Reports {
-    pub(crate) fn new(state: StateDir, program: PathBuf, pane: PaneName, holder: HolderId) -> Self {
-        let now = Instant::now();
-        // `paneward run` asks for the first link, unless it dies.
-        let retry_at = Some(now + STEADY);
-        let (kept, backoff) = (VecDeque::new(), FIRST_RETRY);
-        Self {
-            state,
-            program,
-            pane,
-            holder,
-            kept,
+    /// `waker` belongs to the loop that calls [`Self::advance`].
+    pub(crate) fn new(state: &StateDir, pane: PaneName, holder: &HolderId, waker: &Waker) -> Result<Self, Error> {
+        let directory = state.holder(holder);
+        Ok(Self {
+            numbered: NumberedReports::new(pane, holder.clone()),
+            held: None,
             link: None,
-            linked_at: now,
-            retry_at,
-            unwatched_at: Some(now + UNWATCHED_AFTER),
+            reconnection: Reconnection::new(state.clone(), own_program()?, holder.clone(), waker.clone()),
+            unwatched_timer: Timer::started(UNWATCHED_AFTER),
             is_daemon_missing: false,
-            unsent_file: None,
-            backoff,
-            calling: None,
-        }
+            unsent_file: UnsentReportsFile::new(directory.unsent_reports(), waker.clone()),
+            exit_file: directory.exit_reports(),
+        })
+    }
+
+    /// Reports what is happening at this moment.
+    pub(crate) fn add(&mut self, report: Report) {
+        self.add_at(boot_time(), report);
     }
 
     /// `at` is on the boot clock.
-    pub(crate) fn add(&mut self, at: Time, report: Report) {
-        if self.kept.len() >= MAX_REPORTS {
-            let is_minor = |event: &HostEvent| {
-                matches!(event.report, Report::Key(_) | Report::Status(_) | Report::Typed { .. } | Report::Attention(_))
-            };
-            self.kept.remove(self.kept.iter().take(MAX_REPORTS / 2).position(is_minor).unwrap_or(1));
+    pub(crate) fn add_at(&mut self, at: Time, report: Report) {
+        if let Some(held) = &mut self.held {
+            held.push(at, report);
+            return;
         }
-        let n = self.kept.back().map_or(1, |last| last.n + 1);
-        let event = HostEvent { pane: self.pane.clone(), holder: self.holder.clone(), n, at, report };
-        self.link.iter_mut().for_each(|link| link.send(&FromHolder::Report(event.clone())));
-        let is_needed_to_restore = !matches!(event.report, Report::Attention(_));
-        self.kept.push_back(event);
+        let is_needed_to_restore = !matches!(report, Report::Attention(_));
         if self.is_daemon_missing && is_needed_to_restore {
-            self.leave_on_disk();
+            self.unsent_file.mark_stale();
+        }
+        let event = self.numbered.push(at, report);
+        if let Some(link) = &mut self.link {
+            link.send(&FromHolder::Report(event));
         }
     }
 
-    fn leave_on_disk(&mut self) {
-        if self.unsent_file.is_none() {
-            self.unsent_file = UnsentReportsFile::start(self.state.holder(&self.holder).unsent_reports());
-        }
-        if let Some(unsent_file) = &self.unsent_file {
-            unsent_file.write(to_json(&self.kept).into_bytes());
-        }
-    }
-
-    /// When [`Self::keep_linked`] has something to do.
-    pub(crate) fn wake_at(&self) -> Option<Instant> {
-        self.retry_at.into_iter().chain(self.unwatched_at).min()
-    }
-
-    pub(crate) fn linked(&mut self, mut link: Peer) {
-        self.kept.iter().for_each(|event| link.send(&FromHolder::Report(event.clone())));
-        link.send(&FromHolder::Linked);
-        (self.link, self.linked_at, self.retry_at) = (Some(link), Instant::now(), None);
-        self.unwatched_at = None;
-        self.is_daemon_missing = false;
-        self.unsent_file = None;
-    }
-
-    /// Answers a request to type, before the keys go out.
+    /// Answers the daemon's request to type. Call this before the keys go out.
     pub(crate) fn add_typed(&mut self, typing: &Typing, is_typed: bool) {
-        let at = crate::sys::boot_time();
-        self.add(at, Report::Typed { ticket: typing.ticket, is_typed });
+        let now = boot_time();
+        self.add_at(now, Report::Typed { ticket: typing.ticket, is_typed });
         if is_typed {
-            self.add(at, Report::Key(Key::Submit(typing.submit.clone())));
+            self.add_at(now, Report::Key(Key::Submit(typing.submit.clone())));
+        }
+    }
+
+    /// Holds back every further report until [`Self::release`].
+    pub(super) fn hold(&mut self) {
+        debug_assert!(self.held.is_none(), "reports are held for one agent at a time");
+        self.held = Some(HeldReports::default());
+    }
+
+    /// Sends the reports that `add_first` adds, and then those that were held back.
+    pub(super) fn release(&mut self, add_first: impl FnOnce(&mut Self)) {
+        let held = self.held.take().unwrap_or_default();
+        add_first(self);
+        for (at, report) in held.into_reports() {
+            self.add_at(at, report);
+        }
+    }
+
+    /// Takes a daemon's connection as the link, and sends it every report so far.
+    pub(crate) fn set_link(&mut self, mut link: Peer) {
+        for event in self.numbered.events() {
+            link.send(&FromHolder::Report(event.clone()));
+        }
+        link.send(&FromHolder::Linked);
+        self.link = Some(link);
+        self.reconnection.on_link();
+        self.unwatched_timer.stop();
+        self.is_daemon_missing = false;
+    }
+
+    /// Watches the link. Call [`Self::receive`] when `source` is ready.
+    pub(crate) fn watch_link<Source: Copy>(&self, poller: &mut Poller<Source>, source: Source) -> io::Result<()> {
+        match &self.link {
+            Some(link) if self.held.is_none() => {
+                poller.watch(source, link.stream(), Interest { read: true, write: link.unsent_bytes() > 0 })
+            }
+            _ => Ok(()),
         }
     }
 
     /// What the daemon has sent, less any request to type that was obeyed already or has expired.
+    ///
+    /// While reports are held, the daemon's messages wait in the socket. Otherwise a prompt could be typed whose answer
+    /// reaches the daemon only after the sender has given up.
     pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> Vec<ToHolder> {
-        let Some(link) = &mut self.link else { return Vec::new() };
-        link.flush();
-        link.fill(buffer);
-        let frames: Vec<_> = std::iter::from_fn(|| link.next_frame()).collect();
         let mut messages = Vec::new();
-        for frame in frames {
+        if self.held.is_some() {
+            return messages;
+        }
+        if let Some(link) = &mut self.link {
+            link.flush();
+            link.read(buffer);
+        }
+        while let Some(frame) = self.link.as_mut().and_then(Peer::next_frame) {
             match frame {
                 Frame::Message(ToHolder::Type(typing)) if self.was_typed(typing.ticket) => {}
                 Frame::Message(ToHolder::Type(typing)) if typing.has_expired() => self.add_typed(&typing, false),
@@ -139,47 +145,52 @@ impl Reports {
     }
 
     fn was_typed(&self, ticket: u64) -> bool {
-        self.kept.iter().any(|event| event.report == Report::Typed { ticket, is_typed: true })
+        self.numbered.events().iter().any(|event| event.report == Report::Typed { ticket, is_typed: true })
     }
 
-    /// Notices a lost link, and calls for a daemon when it is time.
-    pub(crate) fn keep_linked(&mut self) {
-        if self.link.take_if(|link| link.is_closed || link.unsent() > MAX_UNSENT_BYTES).is_some() {
-            if self.linked_at.elapsed() > STEADY {
-                self.backoff = FIRST_RETRY;
-            }
-            // Spread out, so that the first holder's daemon spares the others the trouble.
-            self.retry_at = Some(Instant::now() + self.backoff + FIRST_RETRY * (std::process::id() % 8));
-            self.unwatched_at = Some(Instant::now() + UNWATCHED_AFTER);
+    /// When [`Self::advance`] next has something to do, if nothing else happens.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        earliest([self.reconnection.deadline(), self.unwatched_timer.deadline()])
+    }
+
+    /// Notices a lost link, calls for a daemon, and keeps the reports on disk while there is none.
+    /// Call this at the end of each round of the loop.
+    pub(crate) fn advance(&mut self) {
+        if self.link.as_ref().is_some_and(|link| link.is_closed || link.unsent_bytes() > MAX_UNSENT_BYTES) {
+            self.link = None;
+            self.reconnection.on_link_lost();
+            self.unwatched_timer.start(UNWATCHED_AFTER);
             self.is_daemon_missing = true;
         }
-        if self.unwatched_at.take_if(|time| *time <= Instant::now()).is_some() {
-            self.add(crate::sys::boot_time(), Report::Unwatched);
+        if self.unwatched_timer.take_expiry() {
+            self.add(Report::Unwatched);
         }
-        if self.retry_at.take_if(|time| *time <= Instant::now()).is_none() {
-            return;
+        let has_called = self.reconnection.call_if_due();
+        if has_called && !self.is_daemon_missing {
+            // The first link has not come.
+            self.is_daemon_missing = true;
+            self.unsent_file.mark_stale();
         }
-        if !std::mem::replace(&mut self.is_daemon_missing, true) {
-            self.leave_on_disk();
+        self.unsent_file.refresh(&self.numbered);
+    }
+
+    /// Ends the pane's reports. Blocks until they are on disk, since a daemon that took them may die before it has
+    /// journaled them.
+    pub(crate) fn finish(&mut self) {
+        debug_assert!(self.held.is_none(), "held reports are released before the pane ends");
+        if let Err(error) = self.write_exit_file() {
+            // A daemon that lacks the reports then finds the pane down, with its exit unknown.
+            tracing::warn!(%error, path = %self.exit_file, "cannot write a pane's last reports");
         }
-        if self.state.stopped().exists() || !self.state.holder(&self.holder).0.exists() {
-            return;
-        }
-        self.backoff = (self.backoff * 2).min(LAST_RETRY);
-        self.retry_at = Some(Instant::now() + self.backoff);
-        if self.calling.as_ref().is_none_or(JoinHandle::is_finished) {
-            let (program, state, adopt) = (self.program.clone(), self.state.clone(), Call::Adopt(self.holder.clone()));
-            let call = move || drop(Client::start_with(&program, &state).and_then(|mut client| client.call(&adopt)));
-            self.calling = std::thread::Builder::new().spawn(call).ok();
+        if let Some(link) = self.link.take()
+            && let Err(error) = link.finish(LAST_SEND_TIMEOUT)
+        {
+            tracing::debug!(%error, "the daemon has not taken a pane's last reports");
         }
     }
 
-    /// Leaves the reports on disk, since a daemon that took them may have died before it journaled them.
-    pub(crate) fn finish(&mut self) {
-        if let Ok(json) = serde_json::to_vec(&self.kept) {
-            // Failing that, the pane is found down, with its exit unknown.
-            let _ = write_atomically(&self.state.holder(&self.holder).exit_reports(), &json);
-        }
-        self.link.take().into_iter().for_each(|link| link.finish(Some(STEADY)));
+    fn write_exit_file(&self) -> io::Result<()> {
+        write_atomically(&self.exit_file, &serde_json::to_vec(self.numbered.events())?)?;
+        Ok(())
     }
 }

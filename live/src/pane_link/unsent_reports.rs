@@ -1,28 +1,51 @@
 //! Leaving a holder's reports on disk while no daemon takes them, so that they outlive the holder and the machine.
 
-use std::sync::mpsc::{Sender, channel};
-
 use camino::Utf8PathBuf;
 use paneward_support::files::write_atomically;
+use paneward_support::text::to_json;
 
-/// It writes on a thread of its own, since typing must not wait for the disk. The thread ends when this is dropped.
-pub(super) struct UnsentReportsFile(Sender<Vec<u8>>);
+use super::report_queues::NumberedReports;
+use super::task::Task;
+use crate::sys::Waker;
+
+pub(super) struct UnsentReportsFile {
+    path: Utf8PathBuf,
+    waker: Waker,
+    /// There are reports that neither the file nor the running write has.
+    is_stale: bool,
+    write: Option<Task<()>>,
+}
 
 impl UnsentReportsFile {
-    /// `None` if no thread can be started.
-    pub(super) fn start(path: Utf8PathBuf) -> Option<Self> {
-        let (sender, versions) = channel::<Vec<u8>>();
-        let work = move || {
-            while let Some(latest) = versions.recv().into_iter().chain(versions.try_iter()).last() {
-                // The holder still has its reports, and gives them to the next daemon if it lives.
-                let _ = write_atomically(&path, &latest);
-            }
-        };
-        std::thread::Builder::new().spawn(work).ok().map(|_| Self(sender))
+    pub(super) fn new(path: Utf8PathBuf, waker: Waker) -> Self {
+        Self { path, waker, is_stale: false, write: None }
     }
 
-    pub(super) fn write(&self, reports: Vec<u8>) {
-        // The thread lives for as long as this sender does.
-        let _ = self.0.send(reports);
+    pub(super) fn mark_stale(&mut self) {
+        self.is_stale = true;
+    }
+
+    /// Starts a write if the file is stale and no write is running.
+    ///
+    /// A write that fails is not tried again before the next report: the holder still has all its reports, and gives
+    /// them to the next daemon.
+    pub(super) fn refresh(&mut self, reports: &NumberedReports) {
+        Task::take_result(&mut self.write);
+        if !self.is_stale || self.write.is_some() {
+            return;
+        }
+        self.is_stale = false;
+
+        let path = self.path.clone();
+        let events = reports.events().clone();
+        let write = move || {
+            if let Err(error) = write_atomically(&path, to_json(&events).as_bytes()) {
+                tracing::warn!(%error, %path, "cannot write a pane's unsent reports");
+            }
+        };
+        match Task::start(&self.waker, write) {
+            Ok(task) => self.write = Some(task),
+            Err(error) => tracing::warn!(%error, "cannot start a thread to write a pane's unsent reports"),
+        }
     }
 }

@@ -2,19 +2,26 @@
 //! A holder outlives upgrades, so both sides pass over a message that they do not know.
 
 use std::io::{self, Read, Write};
-
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::time::Duration;
 
 use paneward_engine::{Attention, Exit, HostEvent, PaneState, Submit, Time};
+use rustix::termios::tcgetwinsize;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-const BYTES: u8 = b'B';
-const MESSAGE: u8 = b'M';
+use crate::sys;
+
+const BYTES_TAG: u8 = b'B';
+const MESSAGE_TAG: u8 = b'M';
+/// The tag, and the payload's length as four bytes in little-endian order.
 const HEADER_BYTES: usize = 5;
 /// Room for the longest prompt, if each of its lines is one letter and is pasted apart.
 const MAX_FRAME_BYTES: usize = 2 << 20;
+/// How long [`accept`] waits for a connection's first message.
+const FIRST_MESSAGE_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// The size of a terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Size {
     pub rows: u16,
@@ -26,10 +33,13 @@ pub(crate) struct Size {
 impl Size {
     pub(crate) const DEFAULT: Self = Self { rows: 24, columns: 80, pixel_width: 0, pixel_height: 0 };
 
-    /// Of the terminal on standard input or output, if there is one that knows its size.
+    /// The size of the terminal on standard input or output, if there is one that knows its size.
     pub(crate) fn of_terminal() -> Option<Self> {
-        let size = rustix::termios::tcgetwinsize(io::stdin()).or_else(|_| rustix::termios::tcgetwinsize(io::stdout()));
-        let size = size.ok().filter(|size| size.ws_row > 0 && size.ws_col > 0)?;
+        // The call fails on whatever is not a terminal.
+        let size = tcgetwinsize(io::stdin()).or_else(|_| tcgetwinsize(io::stdout())).ok()?;
+        if size.ws_row == 0 || size.ws_col == 0 {
+            return None;
+        }
         Some(Self {
             rows: size.ws_row,
             columns: size.ws_col,
@@ -44,46 +54,52 @@ impl Size {
 pub(crate) enum ToHolder {
     /// From the daemon: send every report, from the first.
     Link,
+    /// End the pane's program.
     HangUp,
-    /// The client's terminal may come with it.
+    /// From a client. A descriptor of its terminal may come with this message.
     Attach {
         size: Option<Size>,
         detach_key: Option<u8>,
+        /// The client's output goes to a terminal, and not to a file or a pipe.
         to_terminal: bool,
     },
     Resize(Size),
     Detach,
     /// The client is back from a suspension.
     Resume,
-    /// From the daemon.
+    /// From the daemon: the pane's state, for a status line.
     Show(PaneState),
+    /// From the daemon.
     Type(Typing),
+    /// From the daemon: ring the terminal's bell.
     Ring,
-    /// From whoever knows better than the holder.
+    /// From tmux's hooks to a watcher, which cannot see for itself whether the user is looking at its pane.
     Attention(Attention),
 }
 
+/// A request to type a prompt, for `paneward send`.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Typing {
     pub ticket: u64,
     pub keys: String,
     pub submit: Submit,
-    /// On the boot clock. After it, the sender may have reported a failure. A daemon of release 0.1.0 gives none.
+    /// On the boot clock. After this time, the sender may have reported a failure. A daemon of release 0.1.0 gives none.
     #[serde(default)]
     pub expires: Option<Time>,
 }
 
 impl Typing {
     pub(crate) fn has_expired(&self) -> bool {
-        self.expires.is_some_and(|time| time <= crate::sys::boot_time())
+        self.expires.is_some_and(|time| time <= sys::boot_time())
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum FromHolder {
-    /// Its `at` is on the boot clock.
+    /// The event's time is on the boot clock.
     Report(HostEvent),
+    /// Every report from before the link has been sent.
     Linked,
     Detached {
         taken_over: bool,
@@ -99,21 +115,24 @@ pub(crate) enum FromHolder {
 pub(crate) enum Frame<T> {
     Bytes(Vec<u8>),
     Message(T),
+    /// A frame or a message from a later release.
     Unknown,
 }
 
-fn frame(out: &mut Vec<u8>, tag: u8, payload: &[u8]) {
+fn push_frame(out: &mut Vec<u8>, tag: u8, payload: &[u8]) {
     out.push(tag);
     out.extend_from_slice(&(payload.len() as u32).to_le_bytes());
     out.extend_from_slice(payload);
 }
 
 pub(crate) fn push_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    bytes.chunks(MAX_FRAME_BYTES).for_each(|chunk| frame(out, BYTES, chunk));
+    for chunk in bytes.chunks(MAX_FRAME_BYTES) {
+        push_frame(out, BYTES_TAG, chunk);
+    }
 }
 
 pub(crate) fn push_message(out: &mut Vec<u8>, message: &impl Serialize) {
-    frame(out, MESSAGE, &serde_json::to_vec(message).expect("messages hold only plain data"));
+    push_frame(out, MESSAGE_TAG, &serde_json::to_vec(message).expect("messages hold only plain data"));
 }
 
 pub(crate) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
@@ -122,7 +141,7 @@ pub(crate) fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Res
     stream.write_all(&out)
 }
 
-/// Fails with `UnexpectedEof` if the frame is not whole.
+/// Fails with `UnexpectedEof` if the frame is not whole, and with `InvalidData` if it is too long.
 pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result<Frame<T>> {
     let mut header = [0; HEADER_BYTES];
     stream.read_exact(&mut header)?;
@@ -134,17 +153,26 @@ pub(crate) fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result
     let mut payload = vec![0; length];
     stream.read_exact(&mut payload)?;
     Ok(match tag {
-        BYTES => Frame::Bytes(payload),
-        MESSAGE => serde_json::from_slice(&payload).map_or(Frame::Unknown, Frame::Message),
+        BYTES_TAG => Frame::Bytes(payload),
+        MESSAGE_TAG => serde_json::from_slice(&payload).map_or(Frame::Unknown, Frame::Message),
         _ => Frame::Unknown,
     })
 }
 
-/// Takes a connection and its first message, for a host that may wait a moment.
+/// Takes a connection and its first message. Blocks for a moment, so a holder does not use this.
+///
+/// `None` for another user's connection, and for one that sends no known message in time. The daemon makes such
+/// connections to see whether the pane is still there.
 pub(crate) fn accept(listener: &UnixListener) -> Option<(UnixStream, ToHolder)> {
-    let mut stream = listener.accept().ok().map(|(stream, _)| stream).filter(crate::sys::is_own_user)?;
-    stream.set_read_timeout(Some(std::time::Duration::from_secs(1))).ok()?;
-    if let Frame::Message(message) = receive(&mut stream).ok()? { Some((stream, message)) } else { None }
+    let (mut stream, _address) = listener.accept().ok()?;
+    if !sys::is_own_user(&stream) {
+        return None;
+    }
+    stream.set_read_timeout(Some(FIRST_MESSAGE_TIMEOUT)).ok()?;
+    match receive(&mut stream) {
+        Ok(Frame::Message(message)) => Some((stream, message)),
+        Ok(Frame::Bytes(_) | Frame::Unknown) | Err(_) => None,
+    }
 }
 
 #[cfg(test)]
@@ -160,7 +188,7 @@ mod tests {
         let submit = Submit { kind: SubmitKind::Prompt, digest: None, plain: false, switch: None };
         let mut sent = Vec::new();
         push_message(&mut sent, &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit, expires: None }));
-        assert!(matches!(receive(&mut &sent[..]), Ok(Frame::Message(ToHolder::Type(it))) if it.keys == keys));
+        assert!(matches!(receive(&mut &sent[..]), Ok(Frame::Message(ToHolder::Type(typing))) if typing.keys == keys));
     }
 
     #[test]

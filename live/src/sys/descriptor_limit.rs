@@ -1,4 +1,6 @@
-//! The daemon's limit on open descriptors. It needs one for each pane and each client, and the usual soft limit is 1,024.
+//! The daemon's limit on open descriptors.
+//!
+//! The daemon needs one for each pane and each client, and the usual soft limit is 1,024.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -21,7 +23,7 @@ pub(crate) fn raise_descriptor_limit() {
     }
 }
 
-/// Like `Command::new`, for a user's program. It gets the original limit, since a high one breaks `select` and slows
+/// Like `Command::new`, for a user's program. The program gets the original limit, since a high one breaks `select` and slows
 /// whatever closes every descriptor. A shell sets that, because a hook between fork and exec would need unsafe code.
 pub(crate) fn command_with_original_limit(program: &str) -> Command {
     // A program that cannot be found is started directly, so that the caller gets the system's error.
@@ -33,13 +35,16 @@ pub(crate) fn command_with_original_limit(program: &str) -> Command {
     shell
 }
 
+/// The absolute path that a shell would run for `program`.
 fn find_executable(program: &str) -> Option<PathBuf> {
     let candidates = if program.contains('/') {
         vec![PathBuf::from(program)]
     } else {
         std::env::split_paths(&std::env::var_os("PATH")?).map(|directory| directory.join(program)).collect()
     };
-    std::path::absolute(candidates.into_iter().find(|path| is_executable(path))?).ok()
+    let found = candidates.into_iter().find(|path| is_executable(path))?;
+    // Without a current directory, a relative path names nothing.
+    std::path::absolute(found).ok()
 }
 
 fn is_executable(path: &Path) -> bool {

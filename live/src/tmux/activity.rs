@@ -13,18 +13,26 @@ pub(super) const ASK_EVERY: Duration = Duration::from_secs(1);
 /// What happens this soon after a process has ended may be the result of its end.
 const AFTERMATH: Millis = 1_000;
 
-/// Whether the user has since pressed a key or made a pane. `since` is on the boot clock.
+/// Whether the user has pressed a key or made a pane after `since`, which is on the boot clock.
 pub(super) fn has_user_gone_on(layout: &Layout, since: Time) -> bool {
     let mut roots = layout.pane_layouts.iter().filter_map(|pane_layout| RunningProcess::new(pane_layout.pid));
-    roots.any(|root| root.started_at() > since) || last_key(layout).is_some_and(|key| key > since + AFTERMATH)
+    let has_new_pane = roots.any(|root| root.started_at() > since);
+    has_new_pane || last_key_at(layout).is_some_and(|pressed_at| pressed_at > since + AFTERMATH)
 }
 
-/// On the boot clock, and rounded down to a second.
-fn last_key(layout: &Layout) -> Option<Time> {
+/// On the boot clock, and rounded down to a second. `None` if no terminal is attached, or tmux cannot say.
+fn last_key_at(layout: &Layout) -> Option<Time> {
     let clients = layout.socket.run(&["list-clients", "-F", "#{client_activity} #{client_tty}"]).ok()?;
-    let terminals = clients.lines().filter_map(|client| client.split_once(" /"));
-    let seconds = terminals.filter_map(|(seconds, _)| seconds.parse::<i64>().ok()).max()?;
-    let age = wall_time() - Time(seconds.saturating_mul(1000));
+    let mut latest_second = None;
+    for client in clients.lines() {
+        // A client without a terminal is a program, whose activity is not the user's.
+        if let Some((activity, _terminal)) = client.split_once(" /")
+            && let Ok(second) = activity.parse::<i64>()
+        {
+            latest_second = latest_second.max(Some(second));
+        }
+    }
+    let age = wall_time() - Time(latest_second?.saturating_mul(1000));
     // A key from the future shows only that the clock was set back.
-    (age >= 0).then(|| boot_time() - age)
+    if age < 0 { None } else { Some(boot_time() - age) }
 }

@@ -1,22 +1,32 @@
 //! tmux as the host of panes.
 //!
-//! Hooks run [`layout_changed`] whenever the layout changes. That saves the layout, and pipes each pane's output to a
-//! watcher of its own, which plays the holder for any agent that it finds there.
+//! [`adopt`] installs hooks in a tmux server, which run [`layout_changed`] whenever its layout changes. That saves the
+//! layout, and pipes each pane's output to a watcher of its own ([`watch`]). A watcher reports each agent that it finds
+//! as a holder would. After an outage, [`rebuild`] makes the saved layout again.
 
 mod activity;
+mod admission;
 mod adoption;
+mod ended_agents;
+mod hooks;
 mod layout;
+mod layout_files;
 mod layout_saving;
+mod location;
 mod names;
 mod rebuilding;
 mod server;
 mod status_options;
+mod target;
 mod watched_agent;
 mod watcher;
+mod window_builder;
 
-pub use adoption::{Adopted, adopt, adopted_servers, layout_changed, unseen_agents};
-pub use layout::TmuxLocation;
-pub(crate) use rebuilding::{TmuxTarget, rebuild};
+pub use adoption::{Adopted, adopt, adopted_servers, unseen_agents};
+pub use hooks::layout_changed;
+pub use location::TmuxLocation;
+pub(crate) use rebuilding::rebuild;
 pub use server::Server;
 pub(crate) use status_options::StatusOptions;
+pub(crate) use target::TmuxTarget;
 pub use watcher::watch;

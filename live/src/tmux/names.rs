@@ -1,6 +1,7 @@
 //! Getting a name through tmux unchanged.
 
-/// For an argument in which tmux expands formats. It leaves alone any run of `#` that ends in `[`, as a style.
+/// Escapes text for an argument in which tmux expands formats, by doubling each `#`.
+/// tmux takes a run of `#` that ends in `[` for a style and leaves it alone, so that is not doubled.
 pub(super) fn literal(text: &str) -> String {
     let mut escaped = String::new();
     for (index, character) in text.char_indices() {
@@ -12,12 +13,13 @@ pub(super) fn literal(text: &str) -> String {
     escaped
 }
 
-/// The name that was given to tmux, from the form in which it keeps a session's name, or a window's after a rename.
+/// Undoes the backslash escapes with which tmux keeps a session's name, or a window's after a rename.
 pub(super) fn unescape(name: &str) -> String {
     let mut bytes = Vec::new();
     let mut rest = name.as_bytes();
     while let [first, after @ ..] = rest {
         let (byte, after) = match (first, after) {
+            // Three octal digits.
             (b'\\', [high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..]) => {
                 ((high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'), after)
             }
@@ -30,6 +32,7 @@ pub(super) fn unescape(name: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// The byte that a backslash and this letter stand for.
 fn escaped_by(letter: u8) -> u8 {
     match letter {
         b'a' => 0x07,

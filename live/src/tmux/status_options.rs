@@ -1,50 +1,75 @@
 //! A pane's name and state as options of its tmux pane, for status lines.
 
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
 use paneward_engine::{PaneName, PaneState};
 
-use super::server::{Server, line};
+use super::server::{Server, script_line};
 
 pub(super) const NAME_OPTION: &str = "@paneward_name";
 const STATE_OPTION: &str = "@paneward_state";
 
-/// Sets them on a thread of its own, since tmux may be slow, and clears them when it is dropped.
-pub(crate) struct StatusOptions(Option<(Sender<PaneState>, JoinHandle<()>)>);
+/// Sets the options on a thread of its own, since tmux may be slow. Dropping this waits until they are cleared.
+pub(crate) struct StatusOptions {
+    /// `None` if the thread could not be started. The options then stay unset.
+    worker: Option<Worker>,
+}
+
+struct Worker {
+    states: Sender<PaneState>,
+    thread: JoinHandle<()>,
+}
 
 impl StatusOptions {
     pub(super) fn new(server: Server, pane: String, name: PaneName) -> Self {
-        let (sender, states) = channel::<PaneState>();
-        // A server that has gone shows nothing.
-        let work = move || {
-            let set = |option: &str, value: &str| line(&["set-option", "-p", "-t", &pane, option, value]);
-            while let Some(latest) = states.recv().into_iter().chain(states.try_iter()).last() {
-                let _ = server.script(&(set(NAME_OPTION, name.as_str()) + &set(STATE_OPTION, latest.name())));
+        let (states, receiver) = channel();
+        match std::thread::Builder::new().spawn(move || keep_options_set(&server, &pane, &name, &receiver)) {
+            Ok(thread) => Self { worker: Some(Worker { states, thread }) },
+            Err(error) => {
+                tracing::warn!(%error, "cannot start a thread to set a tmux pane's options");
+                Self { worker: None }
             }
-            let _ = server.script(
-                &[NAME_OPTION, STATE_OPTION].map(|option| line(&["set-option", "-pu", "-t", &pane, option])).concat(),
-            );
-        };
-        Self(std::thread::Builder::new().spawn(work).ok().map(|thread| (sender, thread)))
+        }
     }
 
-    /// `None` outside tmux.
+    /// For the tmux pane that this process runs in. `None` outside tmux.
     pub(crate) fn of_own_pane(name: &PaneName) -> Option<Self> {
-        let pane = std::env::var("TMUX_PANE").ok().filter(|_| std::env::var_os("TMUX").is_some())?;
-        Some(Self::new(Server::current(), pane, name.clone()))
+        match (std::env::var_os("TMUX"), std::env::var("TMUX_PANE")) {
+            (Some(_), Ok(pane)) => Some(Self::new(Server::current(), pane, name.clone())),
+            _ => None,
+        }
     }
 
     pub(crate) fn show(&self, state: PaneState) {
-        let _ = self.0.as_ref().map(|(sender, _)| sender.send(state));
+        if let Some(worker) = &self.worker {
+            // The thread receives for as long as this sender lives.
+            let _ = worker.states.send(state);
+        }
     }
 }
 
 impl Drop for StatusOptions {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
-            drop(sender);
-            let _ = thread.join();
+        let Some(Worker { states, thread }) = self.worker.take() else { return };
+        // The thread ends when it finds the channel closed.
+        drop(states);
+        if thread.join().is_err() {
+            tracing::error!("the thread that sets a tmux pane's options has panicked");
         }
     }
+}
+
+fn keep_options_set(server: &Server, pane: &str, name: &PaneName, states: &Receiver<PaneState>) {
+    while let Ok(next) = states.recv() {
+        let latest = states.try_iter().last().unwrap_or(next);
+        let mut script = script_line(&["set-option", "-p", "-t", pane, NAME_OPTION, name.as_str()]);
+        script += &script_line(&["set-option", "-p", "-t", pane, STATE_OPTION, latest.name()]);
+        // A server or a pane that has gone has no status line.
+        let _ = server.run_script(&script);
+    }
+    let mut script = script_line(&["set-option", "-pu", "-t", pane, NAME_OPTION]);
+    script += &script_line(&["set-option", "-pu", "-t", pane, STATE_OPTION]);
+    // A server or a pane that has gone has nothing to clear.
+    let _ = server.run_script(&script);
 }

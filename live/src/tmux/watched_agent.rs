@@ -1,131 +1,287 @@
-//! One agent in an adopted tmux pane, from its sighting until it is closed or down.
+//! One agent in an adopted tmux pane, from when it is found until it is closed or down.
+//!
+//! To the daemon each such agent is a pane of its own, with its own holder id, socket and reports.
 
-use std::os::fd::OwnedFd;
+use std::io;
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
+use paneward_engine::input::output_signals::OutputSignal;
 use paneward_engine::sending::shows_draft;
-use paneward_engine::{AgentKind, Attention, PaneState, Process, REMEMBERED_FOR, Report, Time};
+use paneward_engine::{AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::Server;
+use super::server::Server;
 use super::status_options::StatusOptions;
 use crate::pane_link::peer::Peer;
+use crate::pane_link::record_saver::RecordSaver;
 use crate::pane_link::reports::Reports;
-use crate::pane_link::saving::Saver;
-use crate::pane_link::wire::{self, ToHolder};
-use crate::sys::{RunningProcess, boot_time};
+use crate::pane_link::timer::{Timer, earliest};
+use crate::pane_link::wire::{self, ToHolder, Typing};
+use crate::sys::{ExitWatch, Interest, Pollable, Poller, RunningProcess, boot_time};
 
+/// How long an agent that was hung up gets to exit.
 const KILL_AFTER: Duration = Duration::from_secs(3);
+/// A shell starts the next command of a list within this long.
+const NEXT_COMMAND_WITHIN: Millis = 80;
 
-pub(super) struct WatchedAgent {
-    pub agent: AgentKind,
+/// What the watcher waits for on behalf of each agent.
+#[derive(Clone, Copy)]
+pub(super) enum AgentSource {
+    Exit,
+    Listener,
+    Daemon,
+}
+
+/// What `admission` has set up for an agent.
+pub(super) struct Parts {
+    pub kind: AgentKind,
     pub process: Process,
     pub group: i32,
-    pub exit: OwnedFd,
+    pub exit: ExitWatch,
     pub listener: UnixListener,
     pub reports: Reports,
-    pub saver: Saver,
-    /// `None` once it has ended.
-    pub status_options: Option<StatusOptions>,
-    pub is_ready: bool,
-    pub attention: Attention,
-    pub kill_at: Option<Instant>,
-    /// When it ended, on the boot clock.
-    pub ended_at: Option<Time>,
-    /// Its shell has waited for input since, so the next command there is not one that was queued behind it.
-    pub has_shell_waited: bool,
-    /// The daemon has shown it in a turn.
-    pub has_worked: bool,
-    /// There is nothing more to report of it.
-    pub is_done: bool,
+    pub saver: RecordSaver,
+    pub status_options: StatusOptions,
+}
+
+pub(super) struct WatchedAgent {
+    kind: AgentKind,
+    process: Process,
+    group: i32,
+    exit: ExitWatch,
+    listener: Pollable<UnixListener>,
+    reports: Reports,
+    saver: RecordSaver,
+    /// `None` once the agent has ended.
+    status_options: Option<StatusOptions>,
+    is_ready: bool,
+    attention: Attention,
+    kill_timer: Timer,
+    /// On the boot clock.
+    ended_at: Option<Time>,
+    /// The agent has ended and its shell has since waited for input, so the next command there is not one that was
+    /// queued behind the agent.
+    has_shell_waited: bool,
+    /// The daemon has shown the agent in a turn.
+    has_worked: bool,
+    /// There is nothing more to report of the agent.
+    is_done: bool,
 }
 
 impl WatchedAgent {
-    fn signal(&self, signal: Signal) {
-        // A group that has already gone needs no signal.
-        let _ = Pid::from_raw(self.group).map(|group| kill_process_group(group, signal));
-    }
-
-    pub(super) fn greet(&mut self) {
-        match wire::accept(&self.listener) {
-            Some((stream, ToHolder::Link)) => Peer::new(stream).into_iter().for_each(|link| self.reports.linked(link)),
-            Some((_, ToHolder::HangUp)) if self.ended_at.is_some() => self.is_done = true,
-            Some((_, ToHolder::HangUp)) => {
-                self.signal(Signal::HUP);
-                self.signal(Signal::CONT);
-                self.kill_at = Some(Instant::now() + KILL_AFTER);
-            }
-            Some((_, ToHolder::Attention(attention))) if self.ended_at.is_none() => self.attend(attention),
-            _ => {}
+    pub(super) fn new(parts: Parts) -> Self {
+        Self {
+            kind: parts.kind,
+            process: parts.process,
+            group: parts.group,
+            exit: parts.exit,
+            listener: Pollable::new(parts.listener),
+            reports: parts.reports,
+            saver: parts.saver,
+            status_options: Some(parts.status_options),
+            is_ready: false,
+            attention: Attention::Away,
+            kill_timer: Timer::default(),
+            ended_at: None,
+            has_shell_waited: false,
+            has_worked: false,
+            is_done: false,
         }
     }
 
-    pub(super) fn attend(&mut self, attention: Attention) {
-        if std::mem::replace(&mut self.attention, attention) != attention {
-            self.reports.add(boot_time(), Report::Attention(attention));
-        }
+    pub(super) fn process(&self) -> Process {
+        self.process
     }
 
-    pub(super) fn obey(&mut self, message: &ToHolder, server: &Server, pane: &str) {
+    pub(super) fn ended_at(&self) -> Option<Time> {
+        self.ended_at
+    }
+
+    pub(super) fn has_shell_waited(&self) -> bool {
+        self.has_shell_waited
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    /// Whether the agent runs, in the process group that has the terminal.
+    pub(super) fn is_in_front(&self, foreground: i32) -> bool {
+        self.ended_at.is_none() && self.group == foreground
+    }
+
+    /// Whether the agent has ended, and it is not known yet whether the user quit it or a shutdown has begun.
+    pub(super) fn is_awaiting_user(&self) -> bool {
+        self.ended_at.is_some() && !self.is_done
+    }
+
+    /// When the agent started, if it still runs and has been in a turn.
+    pub(super) fn start_if_prompted(&self) -> Option<Time> {
+        if !self.has_worked || self.ended_at.is_some() {
+            return None;
+        }
+        Some(RunningProcess::find(self.process)?.started_at())
+    }
+
+    /// `to_source` turns each of the agent's sources into the watcher's name for it.
+    pub(super) fn watch<Source: Copy>(
+        &self,
+        poller: &mut Poller<Source>,
+        to_source: impl Fn(AgentSource) -> Source,
+    ) -> io::Result<()> {
+        if self.ended_at.is_none() {
+            poller.watch_exit(to_source(AgentSource::Exit), &self.exit)?;
+        }
+        poller.watch(to_source(AgentSource::Listener), &self.listener, Interest::READ)?;
+        self.reports.watch_link(poller, to_source(AgentSource::Daemon))
+    }
+
+    /// Takes a connection to the agent's socket, which is the daemon's link or carries one message.
+    pub(super) fn accept(&mut self) {
+        let Some((stream, message)) = wire::accept(&self.listener) else { return };
         match message {
-            ToHolder::Show(state) => {
-                self.has_worked |= *state == PaneState::Busy;
-                self.status_options.iter().for_each(|status_options| status_options.show(*state));
+            ToHolder::Link => match Peer::new(stream) {
+                Ok(link) => self.reports.set_link(link),
+                Err(error) => tracing::warn!(%error, "cannot take the daemon's link to a tmux pane"),
+            },
+            ToHolder::HangUp if self.ended_at.is_some() => self.is_done = true,
+            ToHolder::HangUp => {
+                self.signal(Signal::HUP);
+                // A stopped agent acts on the hang-up only once it runs.
+                self.signal(Signal::CONT);
+                self.kill_timer.start(KILL_AFTER);
             }
-            ToHolder::Ring => {
-                let terminal = RunningProcess::find(self.process).and_then(|agent| agent.stdout());
-                // A bell that cannot be rung is not worth an error.
-                let _ = terminal.map(|path| {
-                    rustix::fs::open(path, OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK, Mode::empty())
-                        .map(|terminal| rustix::io::write(terminal, b"\x07"))
-                });
-            }
-            ToHolder::Type(typing) => {
-                let is_in_front = || {
-                    RunningProcess::find(self.process)
-                        .is_some_and(|it| it.is_alive() && it.foreground() == Some(self.group))
-                };
-                // Asking a stalled tmux server may take until the request has expired.
-                let is_typed = server.before_cursor(pane).is_some_and(|text| !shows_draft(&text))
-                    && is_in_front()
-                    && !typing.has_expired();
-                self.reports.add_typed(typing, is_typed);
-                // A failure shows as a prompt that no record confirms.
-                let _ = is_typed.then(|| server.type_keys(pane, &typing.keys));
-            }
+            ToHolder::Attention(attention) if self.ended_at.is_none() => self.report_attention(attention),
             _ => {}
         }
     }
 
-    pub(super) fn ended(&mut self, has_pane: bool) {
+    fn signal(&self, signal: Signal) {
+        if let Some(group) = Pid::from_raw(self.group) {
+            // A group that has already gone needs no signal.
+            let _ = kill_process_group(group, signal);
+        }
+    }
+
+    pub(super) fn report_attention(&mut self, attention: Attention) {
+        if attention != self.attention {
+            self.attention = attention;
+            self.reports.add(Report::Attention(attention));
+        }
+    }
+
+    pub(super) fn report_ready(&mut self) {
+        if !self.is_ready {
+            self.is_ready = true;
+            self.reports.add(Report::Ready);
+        }
+    }
+
+    pub(super) fn on_output_signal(&mut self, signal: OutputSignal) {
+        match signal {
+            OutputSignal::Status(status) => self.reports.add(Report::Status(status)),
+            OutputSignal::Ready(kind) if kind == self.kind => self.report_ready(),
+            OutputSignal::Ready(_) => {}
+        }
+    }
+
+    /// Carries out the daemon's orders. `pane` is tmux's id of the pane, and `buffer` is scratch space.
+    pub(super) fn serve_daemon(&mut self, server: &Server, pane: &str, buffer: &mut [u8]) {
+        for message in self.reports.receive(buffer) {
+            match message {
+                ToHolder::Show(state) => self.show(state),
+                ToHolder::Ring => {
+                    if let Err(error) = self.ring_bell() {
+                        tracing::debug!(%error, "cannot ring the bell of a tmux pane");
+                    }
+                }
+                ToHolder::Type(typing) => self.type_for_daemon(&typing, server, pane),
+                _ => {}
+            }
+        }
+    }
+
+    fn show(&mut self, state: PaneState) {
+        if state == PaneState::Busy {
+            self.has_worked = true;
+        }
+        if let Some(status_options) = &self.status_options {
+            status_options.show(state);
+        }
+    }
+
+    fn ring_bell(&self) -> io::Result<()> {
+        let Some(path) = RunningProcess::find(self.process).and_then(|agent| agent.stdout()) else { return Ok(()) };
+        let terminal = rustix::fs::open(path, OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK, Mode::empty())?;
+        rustix::io::write(terminal, b"\x07")?;
+        Ok(())
+    }
+
+    fn type_for_daemon(&mut self, typing: &Typing, server: &Server, pane: &str) {
+        let is_line_empty = server.text_before_cursor(pane).is_some_and(|text| !shows_draft(&text));
+        let has_terminal = RunningProcess::find(self.process)
+            .is_some_and(|agent| agent.is_alive() && agent.foreground() == Some(self.group));
+        // Asking a stalled tmux server may have taken until the request expired.
+        let is_typed = is_line_empty && has_terminal && !typing.has_expired();
+        self.reports.add_typed(typing, is_typed);
+        if is_typed && server.type_keys(pane, &typing.keys).is_err() {
+            // The sender sees a prompt that no record confirms. tmux's complaint may quote the prompt, so it is not logged.
+            tracing::warn!("tmux did not type a prompt");
+        }
+    }
+
+    /// `has_pane` says whether the tmux pane was still there as the agent ended.
+    pub(super) fn on_exit(&mut self, has_pane: bool) {
         let now = boot_time();
         self.ended_at = Some(now);
         self.status_options = None;
-        self.reports.add(now, Report::Departed { has_pane });
-        // One that `paneward close` has hung up need not be outlived.
-        self.is_done = self.kill_at.take().is_some();
+        self.reports.add_at(now, Report::Departed { has_pane });
+        // After `paneward close`, there is no doubt about why the agent ended.
+        self.is_done = self.kill_timer.is_running();
+        self.kill_timer.stop();
     }
 
-    pub(super) fn user_went_on(&mut self) {
-        self.reports.add(boot_time(), Report::WentOn);
+    /// Notes that the pane's shell is waiting for input.
+    pub(super) fn on_idle_shell(&mut self) {
+        if self.ended_at.is_some_and(|ended_at| boot_time() - ended_at >= NEXT_COMMAND_WITHIN) {
+            self.has_shell_waited = true;
+        }
+    }
+
+    /// Reports that the user has gone on working since the agent ended, which shows that no shutdown ended it.
+    pub(super) fn on_user_went_on(&mut self) {
+        debug_assert!(self.is_awaiting_user(), "only an agent that has ended can be left behind, and only once");
+        self.reports.add(Report::WentOn);
         self.is_done = true;
     }
 
-    pub(super) fn run_timers(&mut self) {
-        if self.kill_at.is_some_and(|time| time <= Instant::now()) {
-            self.signal(Signal::KILL);
-            self.kill_at = Some(Instant::now() + KILL_AFTER);
-        }
-        self.is_done |= self.ended_at.is_some_and(|time| boot_time() - time >= REMEMBERED_FOR);
-        self.saver.retry_if_due(&mut self.reports);
-        self.reports.keep_linked();
+    /// When [`Self::advance`] next has something to do, if nothing else happens.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        earliest([self.kill_timer.deadline(), self.saver.deadline(), self.reports.deadline()])
     }
 
-    pub(super) fn leave(mut self) {
+    /// Call this at the end of each round of the loop.
+    pub(super) fn advance(&mut self) {
+        if self.kill_timer.take_expiry() {
+            self.signal(Signal::KILL);
+            self.kill_timer.start(KILL_AFTER);
+        }
+        // The watcher has outlived the agent for longer than a shutdown takes.
+        if self.ended_at.is_some_and(|ended_at| boot_time() - ended_at >= REMEMBERED_FOR) {
+            self.is_done = true;
+        }
+        self.saver.advance(&mut self.reports);
+        self.reports.advance();
+    }
+
+    /// Makes the agent's last report. Blocks until its reports are on disk.
+    pub(super) fn finish(mut self) {
         let now = boot_time();
-        self.reports.add(now, Report::Left { outlived_by: self.ended_at.map_or(0, |time| now - time) });
+        self.saver.finish(&mut self.reports);
+        let outlived_by = self.ended_at.map_or(0, |ended_at| now - ended_at);
+        self.reports.add_at(now, Report::Left { outlived_by });
         self.reports.finish();
     }
 }

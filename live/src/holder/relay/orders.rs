@@ -1,64 +1,76 @@
-//! What the daemon asks of a holder.
+//! What the daemon asks of a holder: to show the pane's state, to type a prompt, and to ring the bell.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use paneward_engine::sending::shows_draft;
-use paneward_engine::{Attention, PaneState, Report};
+use paneward_engine::{Millis, PaneState};
 
-use super::{Relay, Showing};
+use super::Relay;
+use super::client::ClientState;
 use crate::pane_link::wire::{FromHolder, ToHolder, Typing};
 use crate::sys::boot_time;
 
 /// A key may take this long to show on the screen.
-const ECHO_WITHIN: i64 = 1_000;
-/// A bell waits for output to pause, so that it cannot fall inside an escape sequence.
-pub(super) const RING_AFTER: Duration = Duration::from_millis(50);
+const ECHO_WITHIN: Millis = 1_000;
+/// A bell waits for output to pause this long, so that it cannot fall inside an escape sequence.
+pub(super) const BELL_AFTER: Duration = Duration::from_millis(50);
 
 impl Relay {
     pub(super) fn serve_daemon(&mut self) {
-        for message in self.parts.reports.receive(&mut self.buffer) {
+        for message in self.reports.receive(&mut self.buffer) {
             match message {
                 ToHolder::Show(state) => {
-                    self.has_news |= self.state.replace(state) == Some(PaneState::Busy);
-                    self.show_state();
+                    if self.pane_state == Some(PaneState::Busy) {
+                        self.has_unseen_turn = true;
+                    }
+                    self.pane_state = Some(state);
+                    self.send_pane_state();
                 }
                 ToHolder::Type(typing) => self.type_for_daemon(&typing),
-                ToHolder::Ring => self.ring_at = Some(Instant::now() + RING_AFTER),
+                ToHolder::Ring => self.bell_timer.start(BELL_AFTER),
                 _ => {}
             }
         }
     }
 
-    pub(super) fn show_state(&mut self) {
-        if let Some((client, state)) = self.client.as_mut().zip(self.state) {
+    pub(super) fn send_pane_state(&mut self) {
+        if let Some(client) = &mut self.client
+            && let Some(state) = self.pane_state
+        {
             client.peer.send(&FromHolder::Show(state));
         }
     }
 
-    pub(super) fn ring(&mut self) {
-        self.client
-            .iter_mut()
-            .filter(|it| it.to_terminal && it.showing == Showing::Live)
-            .for_each(|it| it.show(b"\x07"));
-    }
-
-    pub(super) fn attend(&mut self, attention: Attention) {
-        self.has_news = false;
-        self.parts.reports.add(boot_time(), Report::Attention(attention));
+    pub(super) fn ring_bell(&mut self) {
+        if let Some(client) = &mut self.client
+            && client.to_terminal
+            && client.state == ClientState::Live
+        {
+            client.show(b"\x07");
+        }
     }
 
     fn type_for_daemon(&mut self, typing: &Typing) {
-        let (before_cursor, around) = self.screen.around_cursor();
-        let is_typing = self.last_key.is_some_and(|key| boot_time() - key < ECHO_WITHIN);
-        let has_draft = shows_draft(&before_cursor)
-            || self.keyboard.draft().is_some_and(|start| is_typing || start.len() != 1 && around.contains(&start));
-        let is_typed = !has_draft && self.parts.agent_detector.has_agent_in_front(self.foreground());
-        self.parts.reports.add_typed(typing, is_typed);
+        let is_typed = !self.has_draft() && self.agent_detector.has_agent_in_front(self.program.foreground());
+        self.reports.add_typed(typing, is_typed);
         if is_typed {
             self.keyboard.clear_line();
-            self.input.extend_from_slice(typing.keys.as_bytes());
-            // An agent that is told to quit has been quit.
-            self.last_key = Some(boot_time());
+            self.program.queue_input(typing.keys.as_bytes());
+            // These count as keys, so that an agent which a script tells to quit counts as quit.
+            self.last_key_at = Some(boot_time());
         }
+    }
+
+    /// Whether the user has begun a line, which a script's prompt would be mixed into.
+    fn has_draft(&mut self) -> bool {
+        let (before_cursor, around_cursor) = self.screen.around_cursor();
+        if shows_draft(&before_cursor) {
+            return true;
+        }
+        let Some(typed) = self.keyboard.draft() else { return false };
+        let may_not_show_yet = self.last_key_at.is_some_and(|pressed_at| boot_time() - pressed_at < ECHO_WITHIN);
+        // A single letter may be on the screen by chance.
+        let is_on_screen = typed.len() != 1 && around_cursor.contains(&typed);
+        may_not_show_yet || is_on_screen
     }
 }

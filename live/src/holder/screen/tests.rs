@@ -1,3 +1,5 @@
+//! Tests that skipping output which only scrolls by changes nothing that can be seen.
+
 use super::reference::compare;
 use super::{MAX_BACKLOG_BYTES, Screen, Size};
 

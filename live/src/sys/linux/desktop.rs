@@ -3,12 +3,12 @@
 /// The program that [`notification_command`] runs.
 pub(crate) const NOTIFIER: &str = "notify-send";
 
-/// The command that shows a notification. See [`escape`] for what the body may hold.
-pub(crate) fn notification_command(body: &str) -> Vec<String> {
-    vec![NOTIFIER.into(), "--".into(), "paneward".into(), body.into()]
+/// The program and arguments that show `text` as it is, whatever it holds.
+pub(crate) fn notification_command(text: &str) -> Vec<String> {
+    vec![NOTIFIER.into(), "--".into(), "paneward".into(), escape(text)]
 }
 
-/// Makes text fit for a notification's body, which is markup in which a backslash starts an escape.
-pub(crate) fn escape(text: &str) -> String {
+/// A notification's body is markup, in which a backslash also starts an escape.
+fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;")
 }

@@ -1,7 +1,7 @@
 //! The systemd user unit that restores panes at login.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_support::files::write_atomically;
@@ -29,11 +29,12 @@ fn paths(config_home: &Utf8Path) -> [Utf8PathBuf; 2] {
     [directory.join(UNIT), directory.join("default.target.wants").join(UNIT)]
 }
 
+/// One word of a unit file, in which `%` would start a specifier.
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))
 }
 
-fn unit(definition: &Definition) -> String {
+fn unit_text(definition: &Definition) -> String {
     let program = quoted(&definition.program.to_string_lossy());
     let variables: Vec<_> = definition.variables.iter().map(|variable| quoted(variable)).collect();
     format!(
@@ -62,22 +63,30 @@ WantedBy=default.target
 /// Does what `systemctl --user enable` would, which works where no user manager runs yet.
 pub(crate) fn install(config_home: &Utf8Path, definition: &Definition) -> Result<Utf8PathBuf, Error> {
     let [path, link] = paths(config_home);
-    let text = unit(definition);
-    let attempt = || {
-        fs::create_dir_all(link.parent().unwrap_or(&link))?;
-        write_atomically(&path, text.as_bytes())?;
-        let _ = fs::remove_file(&link);
-        std::os::unix::fs::symlink(&path, &link)
-    };
-    attempt().map_err(Error::io(format!("write {path}")))?;
+    write_unit(&path, &link, &unit_text(definition)).map_err(Error::io(format!("write {path}")))?;
     Ok(path)
 }
 
-/// Says whether there was one.
+fn write_unit(path: &Utf8Path, link: &Utf8Path, text: &str) -> io::Result<()> {
+    // The link's directory is inside the unit's.
+    fs::create_dir_all(link.parent().unwrap_or(link))?;
+    write_atomically(path, text.as_bytes())?;
+    // Usually there is no link yet. One that cannot be removed fails the next call.
+    let _ = fs::remove_file(link);
+    std::os::unix::fs::symlink(path, link)
+}
+
+/// Removes the unit and its link, and returns whether either was there.
 pub(crate) fn uninstall(config_home: &Utf8Path) -> Result<bool, Error> {
-    let present: Vec<_> = paths(config_home).into_iter().filter(|path| path.symlink_metadata().is_ok()).collect();
-    present.iter().try_for_each(|path| fs::remove_file(path).map_err(Error::io(format!("remove {path}"))))?;
-    Ok(!present.is_empty())
+    let mut was_installed = false;
+    for path in paths(config_home) {
+        // Unlike `exists`, this also finds a link whose unit is gone.
+        if path.symlink_metadata().is_ok() {
+            fs::remove_file(&path).map_err(Error::io(format!("remove {path}")))?;
+            was_installed = true;
+        }
+    }
+    Ok(was_installed)
 }
 
 pub(crate) fn is_installed(config_home: &Utf8Path) -> bool {

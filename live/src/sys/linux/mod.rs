@@ -8,3 +8,4 @@ pub(crate) mod process;
 pub(crate) mod random;
 pub(crate) mod socket;
 pub(crate) mod terminal;
+pub(crate) mod wait;

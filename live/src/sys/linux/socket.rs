@@ -27,11 +27,12 @@ pub(crate) fn connect(path: &Utf8Path) -> io::Result<UnixStream> {
     with_short_path(path, UnixStream::connect)
 }
 
+/// Whether the other end is known to belong to this process's user.
 pub(crate) fn is_own_user(peer: &UnixStream) -> bool {
-    rustix::net::sockopt::socket_peercred(peer).is_ok_and(|peer| peer.uid == rustix::process::geteuid())
+    rustix::net::sockopt::socket_peercred(peer).is_ok_and(|credentials| credentials.uid == rustix::process::geteuid())
 }
 
-/// The pid of the process at the other end.
+/// The pid of the process at the other end, if the system tells it.
 pub(crate) fn peer_pid(peer: &UnixStream) -> Option<u32> {
     let credentials = rustix::net::sockopt::socket_peercred(peer).ok()?;
     Some(credentials.pid.as_raw_nonzero().get().cast_unsigned())
@@ -43,17 +44,17 @@ pub(crate) fn has_hung_up(peer: &UnixStream) -> bool {
     poll(&mut fds, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
 }
 
-/// For a message that is short enough to go out whole.
+/// Sends a message that is short enough to go out whole, along with a descriptor if there is one.
 pub(crate) fn send_with_descriptor(stream: &UnixStream, bytes: &[u8], descriptor: Option<OwnedFd>) -> io::Result<()> {
-    let (mut space, descriptors) = (
-        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))],
-        Vec::from_iter(descriptor.iter().map(AsFd::as_fd)),
-    );
+    let descriptors: Vec<_> = descriptor.iter().map(AsFd::as_fd).collect();
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&descriptors));
-    Ok(sendmsg(stream, &[io::IoSlice::new(bytes)], &mut control, SendFlags::NOSIGNAL).map(drop)?)
+    sendmsg(stream, &[io::IoSlice::new(bytes)], &mut control, SendFlags::NOSIGNAL)?;
+    Ok(())
 }
 
+/// Like `read`. A descriptor that comes with the bytes is put in `descriptor`.
 pub(crate) fn receive_with_descriptor(
     stream: &UnixStream,
     buffer: &mut [u8],

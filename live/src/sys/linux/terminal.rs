@@ -3,13 +3,19 @@
 use std::os::fd::OwnedFd;
 
 use rustix::fs::{Mode, OFlags};
+use rustix::stdio::{stdin, stdout};
+use rustix::termios::ttyname;
 
-/// The terminal on standard input and output, if that is one, opened anew so that only this copy does not block.
+/// Opens the terminal on standard input and output anew, so that the new descriptor alone is non-blocking.
+///
+/// `None` unless both are the same terminal and it can be opened. The caller then does without lending it.
 pub(crate) fn reopen_terminal() -> Option<OwnedFd> {
-    let [input, output] =
-        [rustix::stdio::stdin(), rustix::stdio::stdout()].map(|fd| rustix::termios::ttyname(fd, []).ok());
-    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let input = ttyname(stdin(), []).ok()?;
+    let output = ttyname(stdout(), []).ok()?;
     // Another process could not use /dev/tty as this one does.
-    let path = input.filter(|path| Some(path) == output.as_ref() && path.as_bytes().starts_with(b"/dev/pts/"))?;
-    rustix::fs::open(path, flags, Mode::empty()).ok()
+    if input != output || !input.as_bytes().starts_with(b"/dev/pts/") {
+        return None;
+    }
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    rustix::fs::open(input, flags, Mode::empty()).ok()
 }

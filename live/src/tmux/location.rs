@@ -1,0 +1,80 @@
+//! The record of where in tmux an agent runs, which is kept in the directory of the agent's holder id.
+
+use paneward_engine::{HolderId, PaneName, Process};
+use paneward_support::files::read_small;
+use serde::{Deserialize, Serialize};
+
+use super::layout::{Layout, PaneLayout};
+use super::server::Server;
+use crate::state_dir::HolderDir;
+use crate::{Error, StateDir};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TmuxLocation {
+    version: u32,
+    pub(super) socket: Server,
+    pub(super) server: Process,
+    pub(super) pane: String,
+    /// The pane's place when the agent started, in case the server's layout is lost.
+    #[serde(default, rename = "tile")]
+    pane_layout: Option<PaneLayout>,
+}
+
+impl TmuxLocation {
+    pub(super) fn new(layout: &Layout, pane_layout: &PaneLayout) -> Self {
+        Self {
+            version: VERSION,
+            socket: layout.socket.clone(),
+            server: layout.server,
+            pane: pane_layout.pane.clone(),
+            pane_layout: Some(pane_layout.clone()),
+        }
+    }
+
+    /// `None` for a pane with a holder of paneward's own.
+    pub fn of(state: &StateDir, holder: &HolderId) -> Option<Self> {
+        Self::in_directory(&state.holder(holder))
+    }
+
+    pub(crate) fn in_directory(directory: &HolderDir) -> Option<Self> {
+        let path = directory.tmux_location();
+        if let Some(bytes) = read_small(&path)
+            && let Ok(location) = serde_json::from_slice::<Self>(&bytes)
+            && location.version == VERSION
+        {
+            return Some(location);
+        }
+        if !path.exists() {
+            return None;
+        }
+        // A damaged record still shows that the agent ran in tmux, and stands for the current server.
+        Some(Self {
+            version: VERSION,
+            socket: Server::current(),
+            server: Process { pid: 0, start: 0 },
+            pane: String::new(),
+            pane_layout: None,
+        })
+    }
+
+    /// Where the agent goes back to if no saved layout has its pane.
+    pub(super) fn fallback_pane_layout(&self, name: &PaneName) -> PaneLayout {
+        match &self.pane_layout {
+            Some(pane_layout) => pane_layout.clone(),
+            None => PaneLayout {
+                pane: self.pane.clone(),
+                session: "restored".into(),
+                window_name: Some(name.to_string()),
+                size: (80, 24),
+                ..PaneLayout::default()
+            },
+        }
+    }
+
+    /// Shows the agent's pane on this terminal, and returns whether tmux could.
+    pub fn visit(&self) -> Result<bool, Error> {
+        self.socket.visit(&self.pane)
+    }
+}

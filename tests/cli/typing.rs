@@ -1,0 +1,89 @@
+//! Typing never waits on the disk. A preloaded library stalls each sync of a pane's records for as long as a test wants.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::rig::{Rig, until};
+use crate::window::Window;
+
+/// Blocks `fdatasync` below a `holders` directory while `$HOME/stall` exists, and creates `$HOME/stalled` to show that.
+const STALLING_LIBRARY: &str = r#"
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int fdatasync(int descriptor) {
+    char link[64], file[4096] = {0}, stall[4096], stalled[4096];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    snprintf(stall, sizeof stall, "%s/stall", getenv("HOME"));
+    snprintf(stalled, sizeof stalled, "%s/stalled", getenv("HOME"));
+    if (readlink(link, file, sizeof file - 1) > 0 && strstr(file, "/holders/")) {
+        while (access(stall, F_OK) == 0) {
+            close(open(stalled, O_CREAT | O_WRONLY, 0600));
+            usleep(10000);
+        }
+    }
+    return fsync(descriptor);
+}
+"#;
+
+fn rig_with_stalling_disk() -> Rig {
+    let rig = Rig::new();
+    let source = rig.write("stall.c", STALLING_LIBRARY);
+    let library = rig.home.join("stall.so");
+    // The bundled SQLite needs a C compiler too, so whoever can build paneward has one.
+    let compiled = Command::new("cc").args(["-shared", "-fPIC", "-o", library.as_str(), source.as_str()]).status();
+    assert!(compiled.expect("a C compiler").success());
+    rig.with("LD_PRELOAD", library.as_str())
+}
+
+/// A shell in pane `a`, with an agent in it whose launch record is stuck on its way to the disk.
+fn agent_with_stalled_record(rig: &Rig) -> Window {
+    let window = rig.window(&["run", "--name", "a", "--", "sh"]);
+    window.see("$");
+    fs::write(rig.home.join("stall"), "").expect("room for a file");
+    window.press("claude\r");
+    let stalled = rig.home.join("stalled");
+    until(|| if stalled.exists() { None } else { Some("no write of a record has stalled".into()) });
+    window.see(">");
+    window
+}
+
+fn end_stall(rig: &Rig) {
+    fs::remove_file(rig.home.join("stall")).expect("the disk is stalled");
+}
+
+#[test]
+fn keys_echo_while_a_record_is_being_written_and_are_reported_after_their_agent() {
+    let rig = rig_with_stalling_disk();
+    let window = agent_with_stalled_record(&rig);
+    let session = window.ask("one");
+    assert_eq!(rig.pane("a")["agent"], "shell", "an agent is reported only once it could be restored");
+
+    end_stall(&rig);
+    rig.settle("a", json!({"agent": "claude", "session": session}));
+    rig.ok(&["record", "corpus"]);
+    let events = fs::read_to_string(rig.project.join("corpus/events.jsonl")).expect("a corpus");
+    let arrival = events.find("\"occupied\"").expect("the agent is reported");
+    let key = events.find("\"submit\"").expect("the key is reported");
+    assert!(arrival < key, "{events}");
+}
+
+#[test]
+fn a_pane_that_ends_while_a_record_is_being_written_loses_no_report() {
+    let rig = rig_with_stalling_disk();
+    let mut window = agent_with_stalled_record(&rig);
+    window.ask("one");
+    window.press("/exit\r");
+    until(|| if window.screen().contents().trim_end().ends_with('$') { None } else { Some("no shell prompt".into()) });
+    window.press("echo still$((1 + 1)); exit 7\r").see("still2");
+
+    end_stall(&rig);
+    assert_eq!(window.exit_code(), Some(7));
+    until(|| if rig.decided("agent.left", "agent").is_empty() { Some("the agent has not left".into()) } else { None });
+    assert_eq!(rig.decided("agent.started", "agent"), ["claude"]);
+}
