@@ -4,30 +4,32 @@ use paneward_engine::input::keys::{Keyboard, Press};
 use paneward_engine::{Key, Secret, Submit, SubmitKind, Switch, agents};
 use proptest::prelude::*;
 
-/// NUL stands for a pause.
+/// The presses in these bytes, except ordinary keys and changes of focus. NUL stands for a pause.
 fn presses(bytes: &[u8]) -> Vec<Press> {
+    const CTRL_BACKSLASH: u8 = 0x1c;
+
     let mut keyboard = Keyboard::new(Secret::default(), agents::all_commands());
-    keyboard.detach = Some(0x1c);
+    keyboard.detach = Some(CTRL_BACKSLASH);
     let mut presses = Vec::new();
     for burst in bytes.split(|&byte| byte == 0) {
-        presses.extend(
-            burst
-                .iter()
-                .filter_map(|&byte| keyboard.push(byte))
-                .filter(|press| !matches!(press, Press::Other | Press::Focus(_))),
-        );
+        for &byte in burst {
+            match keyboard.push(byte) {
+                None | Some(Press::Other | Press::Focus(_)) => {}
+                Some(press) => presses.push(press),
+            }
+        }
         keyboard.pause();
     }
     presses
 }
 
 fn submit(kind: SubmitKind, text: &str, plain: bool) -> Press {
-    let digest = (!text.is_empty()).then(|| Secret::default().digest_text(text.as_bytes()));
+    let digest = if text.is_empty() { None } else { Some(Secret::default().digest_text(text.as_bytes())) };
     Press::Key(Key::Submit(Submit { kind, digest, plain, switch: None }))
 }
 
 #[test]
-fn what_each_spelling_submits() {
+fn what_each_sequence_of_keys_submits() {
     let plain = |text| submit(SubmitKind::Prompt, text, true);
     let edited = |text| submit(SubmitKind::Prompt, text, false);
     let cases = [
@@ -49,6 +51,8 @@ fn what_each_spelling_submits() {
         ("a\nb\r", vec![plain("a"), edited("b")]),
         ("see @file\r", vec![edited("see @file")]),
         ("/help\r", vec![submit(SubmitKind::Command, "/help", false)]),
+        (":wq\r", vec![submit(SubmitKind::Command, ":wq", false)]),
+        ("exit early\r", vec![plain("exit early")]),
         ("\x1b[A\r", vec![submit(SubmitKind::Choice, "", false)]),
         ("\x1b\0hi\r", vec![edited("hi")]),
         ("h\x1b[I\x1b[12;1R\x1b[?62;22c\x1b[?5u\x1b[<35;1;1M\x1b[M !!\x1b]11;rgb:0/0/0\x1b\\i\r", vec![plain("hi")]),
@@ -61,7 +65,7 @@ fn what_each_spelling_submits() {
 }
 
 #[test]
-fn which_lines_leave_the_conversation() {
+fn which_lines_leave_the_session() {
     use Switch::{ToEarlier, ToEmpty};
     let cases: [(&str, &[Option<Switch>]); 7] = [
         ("/new\r/clear now\r", &[Some(ToEmpty), Some(ToEmpty)]),
@@ -73,8 +77,13 @@ fn which_lines_leave_the_conversation() {
         ("/resume\r\x1b[27uhi\r", &[None, None]),
     ];
     for (bytes, wanted) in cases {
-        let switch = |press| if let Press::Key(Key::Submit(submit)) = press { Some(submit.switch) } else { None };
-        assert_eq!(presses(bytes.as_bytes()).into_iter().filter_map(switch).collect::<Vec<_>>(), wanted, "{bytes:?}");
+        let mut switches = Vec::new();
+        for press in presses(bytes.as_bytes()) {
+            if let Press::Key(Key::Submit(submit)) = press {
+                switches.push(submit.switch);
+            }
+        }
+        assert_eq!(switches, wanted, "{bytes:?}");
     }
 }
 

@@ -4,17 +4,17 @@ use paneward_engine::agents::writing_agents;
 use paneward_engine::filing::{Filing, Loss};
 use paneward_engine::formats::writes::{WriteContext, WriteReader};
 use paneward_engine::links::{Gate, Match, WINDOW, Worktree};
-use paneward_engine::{Engine, Event, Input, Millis, Request, What, Write};
+use paneward_engine::{Engine, Event, Input, Location, Millis, Request, What, Write};
 use proptest::prelude::*;
 use serde_json::json;
 
 use crate::world::{START, World};
 
+/// A write that was made `ago` before the start. The session's first letter is its agent.
 fn write(session: &str, ago: Millis, path: &str) -> Write {
-    let (agent, session) = (session[..1].into(), session.into());
     Write {
-        agent,
-        session,
+        agent: session[..1].into(),
+        session: session.into(),
         at: Some(START - ago),
         path: path.into(),
         position: ago.cast_unsigned(),
@@ -22,11 +22,22 @@ fn write(session: &str, ago: Millis, path: &str) -> Write {
     }
 }
 
+/// The same write, from a log that names this branch and works in the file's directory.
 fn on(branch: &str, write: Write) -> Write {
-    Write { branch: Some(branch.into()), cwd: Some(write.path.path().parent().unwrap().as_str().into()), ..write }
+    let directory = write.path.path().parent().unwrap();
+    Write { branch: Some(branch.into()), cwd: Some(directory.as_str().into()), ..write }
 }
 
-/// `/main`, `/same` and `/feature` are worktrees of one repository.
+/// The roots and branches of one repository's worktrees. Any other directory is outside git.
+const WORKTREES: [(&str, Option<&str>); 4] =
+    [("/main", Some("main")), ("/same", Some("main")), ("/feature", Some("feature")), ("/detached", None)];
+
+fn worktree_of(directory: &Location) -> Option<Worktree> {
+    let (root, branch) = WORKTREES.into_iter().find(|(root, _)| directory.path().starts_with(root))?;
+    Some(Worktree { root: root.into(), repository: "/main/.git".into(), branch: branch.map(String::from) })
+}
+
+/// Feeds an engine, answers its lookups of worktrees at once, and collects what it files.
 #[derive(Default)]
 struct Reader {
     engine: Engine,
@@ -39,7 +50,11 @@ struct Reader {
 impl Reader {
     fn feed(&mut self, after: Millis, input: Input) -> &mut Self {
         let effects = self.engine.step(Event { at: START + after, input });
-        self.warnings += effects.decisions.iter().filter(|it| matches!(it.what, What::Warning { .. })).count();
+        for decision in &effects.decisions {
+            if matches!(decision.what, What::Warning { .. }) {
+                self.warnings += 1;
+            }
+        }
         for request in effects.requests {
             match request {
                 Request::File(_, filing) => match *filing {
@@ -48,19 +63,8 @@ impl Reader {
                     Filing::Stint(_) => {}
                 },
                 Request::Locate(directory) => {
-                    let trees = [
-                        ("/main", Some("main")),
-                        ("/same", Some("main")),
-                        ("/feature", Some("feature")),
-                        ("/detached", None),
-                    ];
-                    let tree = trees.into_iter().find(|(root, _)| directory.path().starts_with(root));
-                    let worktree = tree.map(|(root, branch)| Worktree {
-                        root: root.into(),
-                        repository: "/main/.git".into(),
-                        branch: branch.map(Into::into),
-                    });
                     self.lookups += 1;
+                    let worktree = worktree_of(&directory);
                     self.feed(after, Input::Located { directory, worktree });
                 }
                 _ => {}
@@ -69,13 +73,14 @@ impl Reader {
         self
     }
 
+    /// How many pairs of writes have matched.
     fn count(&self) -> u64 {
         self.matches.iter().map(|found| found.count).sum()
     }
 }
 
 #[test]
-fn what_matches() {
+fn writes_match_if_two_agents_made_them_to_one_file_on_one_branch_within_the_window() {
     for (one, other, count) in [
         (write("c1", WINDOW, "/main/a"), write("o1", 0, "/main/a"), 1),
         (write("c1", WINDOW + 1, "/main/a"), write("o1", 0, "/main/a"), 0),
@@ -106,9 +111,10 @@ fn what_matches() {
 #[test]
 fn a_workspace_is_asked_for_once_a_minute_and_a_hit_renews_nothing() {
     let mut reader = Reader::default();
-    let lookups =
-        [0, 59_999, 60_000].map(|after| reader.feed(after, Input::Wrote(vec![write("c1", -after, "/main/a")])).lookups);
-    assert_eq!(lookups, [1, 1, 2]);
+    for (after, lookups) in [(0, 1), (59_999, 1), (60_000, 2)] {
+        reader.feed(after, Input::Wrote(vec![write("c1", -after, "/main/a")]));
+        assert_eq!(reader.lookups, lookups, "after {after} ms");
+    }
 }
 
 #[test]
@@ -143,31 +149,55 @@ fn matches_that_are_never_stored_file_their_loss_and_leave_room_for_history() {
     let mut world = World::new();
     world.engine = reader.engine;
     world.claude("a", "cA").types("a", "go").turn("cA", "go");
-    let is_stint = |request: &Request| matches!(request, Request::File(_, it) if matches!(**it, Filing::Stint(_)));
+    let is_stint =
+        |request: &Request| matches!(request, Request::File(_, filing) if matches!(**filing, Filing::Stint(_)));
     assert!(world.requests.iter().any(is_stint));
+}
+
+/// Distinct writes of two agents, near enough in time and place that many of them match.
+fn any_writes() -> impl Strategy<Value = Vec<Write>> {
+    prop::collection::btree_set(("[co]1", 0..6_i64, "/(main|same|plain)/[ab]"), 0..12).prop_map(|choices| {
+        let mut writes = Vec::new();
+        for (session, half_windows_ago, path) in choices {
+            let mark = writes.len() as u32;
+            writes.push(Write { mark, ..on("main", write(&session, half_windows_ago * WINDOW / 2, &path)) });
+        }
+        writes
+    })
+}
+
+/// Counts the matches by comparing every write with every other.
+fn count_by_brute_force(writes: &[Write]) -> u64 {
+    let file_of = |write: &Write| write.path.as_str().replace("same", "main");
+    let mut count = 0;
+    for one in writes {
+        for other in writes {
+            let gap = one.at.unwrap() - other.at.unwrap();
+            if one.session < other.session && gap.abs() <= WINDOW && file_of(one) == file_of(other) {
+                count += 1;
+            }
+        }
+    }
+    count
 }
 
 proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn the_same_writes_give_the_same_pair_in_any_order_and_however_often(
-        writes in prop::collection::btree_set(("[co]1", 0..6_i64, "/(main|same|plain)/[ab]"), 0..12)
-            .prop_map(|all| all.iter().map(|(session, ago, path)| on("main", write(session, ago * WINDOW / 2, path))).collect::<Vec<_>>()),
-    ) {
+    fn the_same_writes_give_the_same_pair_in_any_order_and_however_often(writes in any_writes()) {
         let summary = |reader: &Reader| {
-            let first = reader.matches.iter().map(|it| (it.first, it.path.clone())).min();
-            (reader.count(), first, reader.matches.iter().map(|it| it.last).max())
+            let first = reader.matches.iter().map(|found| (found.first, found.path.clone())).min();
+            let last = reader.matches.iter().map(|found| found.last).max();
+            (reader.count(), first, last)
         };
-        let is_match = |a: &Write, b: &Write| {
-            a.session < b.session && (a.at.unwrap() - b.at.unwrap()).abs() <= WINDOW && a.path.as_str().replace("same", "main") == b.path.as_str().replace("same", "main")
-        };
-        let writes: Vec<_> = writes.into_iter().zip(0..).map(|(write, mark)| Write { mark, ..write }).collect();
-        let (mut forwards, mut backwards) = (Reader::default(), Reader::default());
+        let mut forwards = Reader::default();
         forwards.feed(0, Input::Wrote(writes.clone()));
-        backwards.feed(0, Input::Wrote(writes.iter().rev().chain(&writes).cloned().collect()));
-        prop_assert_eq!(summary(&forwards), summary(&backwards));
-        prop_assert_eq!(forwards.count(), writes.iter().flat_map(|a| writes.iter().filter(move |b| is_match(a, b))).count() as u64);
+        let mut backwards_then_again = Reader::default();
+        backwards_then_again.feed(0, Input::Wrote(writes.iter().rev().chain(&writes).cloned().collect()));
+
+        prop_assert_eq!(summary(&forwards), summary(&backwards_then_again));
+        prop_assert_eq!(forwards.count(), count_by_brute_force(&writes));
     }
 }
 
@@ -185,17 +215,22 @@ fn two_running_panes_conflict_once_for_each_file_even_if_bound_later() {
     assert_eq!((world.told("b").matches("conflict").count(), world.view("a").conflicts.len()), (1, 1));
 }
 
+/// The path of each write in a log.
 fn paths(agent: &str, log: &str) -> Vec<String> {
     let agent = writing_agents(&|_| None).into_iter().find(|known| known.name == agent).unwrap();
-    let (mut reader, mut surroundings) = (WriteReader::new(agent.name, agent.parser), WriteContext::default());
-    log.lines()
-        .flat_map(|line| reader.read(line.as_bytes(), "s", 0, &mut surroundings))
-        .map(|write| write.path.to_string())
-        .collect()
+    let mut reader = WriteReader::new(agent.name, agent.parser);
+    let mut context = WriteContext::default();
+    let mut paths = Vec::new();
+    for line in log.lines() {
+        for write in reader.read(line.as_bytes(), "s", 0, &mut context) {
+            paths.push(write.path.to_string());
+        }
+    }
+    paths
 }
 
 #[test]
-fn each_agent_s_writes_are_seen_once() {
+fn each_agents_writes_are_seen_once() {
     const NOTES: &str = "/home/user/project/notes.txt";
     assert_eq!(
         paths("amplifier", include_str!("../../../tests/samples/amplifier/write-file/events.jsonl")),
@@ -204,7 +239,10 @@ fn each_agent_s_writes_are_seen_once() {
     assert_eq!(paths("claude", include_str!("../../../tests/samples/claude/write-file.jsonl")).len(), 1);
     assert_eq!(paths("codex", include_str!("../../../tests/samples/codex/write-file.jsonl")), [NOTES]);
     assert_eq!(paths("codex", include_str!("../../../tests/samples/codex/write-file-direct.jsonl")).len(), 1);
+}
 
+#[test]
+fn a_patch_writes_each_file_that_it_names_and_other_tools_write_none() {
     let call = |name: &str, arguments| json!({"type": "toolCall", "name": name, "arguments": arguments});
     let patch = "*** Begin Patch\n*** Update File: b\n*** Move to: /c\n+*** Add File: no\n*** Delete File: d";
     let calls = [
@@ -218,15 +256,19 @@ fn each_agent_s_writes_are_seen_once() {
         json!({"type": "message", "message": {"role": "assistant", "content": calls}})
     );
     assert_eq!(paths("openclaw", &log), ["/r/a", "/r/b", "/c", "/r/d"]);
-    let notebook = json!({"type": "assistant", "cwd": "/r", "message": {"content": [{"type": "tool_use", "name": "NotebookEdit", "input": {"notebook_path": "n"}}]}});
+}
+
+#[test]
+fn a_notebook_edit_is_a_write() {
+    let call = json!({"type": "tool_use", "name": "NotebookEdit", "input": {"notebook_path": "n"}});
+    let notebook = json!({"type": "assistant", "cwd": "/r", "message": {"content": [call]}});
     assert_eq!(paths("claude", &notebook.to_string()), ["/r/n"]);
 }
 
 #[test]
-fn the_gate() {
-    assert_eq!(
-        [(9, 0), (10, 0), (20, 1), (21, 1)].map(|(labelled, wrong)| Gate::new(labelled, wrong).ok),
-        [false, true, false, true]
-    );
+fn the_gate_needs_ten_labels_and_fewer_than_five_percent_false() {
+    for (labelled, false_positives, is_ok) in [(9, 0, false), (10, 0, true), (20, 1, false), (21, 1, true)] {
+        assert_eq!(Gate::new(labelled, false_positives).ok, is_ok, "{false_positives} of {labelled}");
+    }
     assert_eq!(Gate::new(20, 1).interval.unwrap().map(|bound| (bound * 10_000.0).round()), [89.0, 2361.0]);
 }

@@ -1,0 +1,5 @@
+//! What is particular to one agent, and the rules that all agents share. `conformance` reads their samples.
+
+mod command_lines;
+mod credentials;
+mod records;

@@ -1,0 +1,122 @@
+//! Turns in logs that no sample shows, such as those of older versions.
+
+use paneward_engine::{AgentKind, Fact, Outcome, Prompt, Time, TurnList};
+use serde_json::{Value, json};
+
+use crate::scan::scan;
+
+fn facts(agent: AgentKind, records: &[Value]) -> Vec<Fact> {
+    let log: String = records.iter().map(|record| format!("{record}\n")).collect();
+    let (facts, _malformed) = scan(agent, log.as_bytes(), 64);
+    facts
+}
+
+fn outcome_name(outcome: Option<Outcome>) -> &'static str {
+    outcome.map_or("open", Outcome::name)
+}
+
+/// The outcome of each turn, as in `completed, open`.
+fn outcomes(agent: AgentKind, records: &[Value]) -> String {
+    let mut turns = TurnList::<Time>::default();
+    for fact in facts(agent, records) {
+        turns.push(fact, None);
+    }
+    let names: Vec<_> = turns.finish().iter().map(|turn| outcome_name(turn.outcome)).collect();
+    names.join(", ")
+}
+
+#[test]
+fn claude_logs_without_turn_markers() {
+    let user = |text: &str| json!({"type": "user", "message": {"content": text}});
+    let reply = |stop: &str| json!({"type": "assistant", "message": {"stop_reason": stop}});
+    let of_sub_agent = |mut record: Value| {
+        record["isSidechain"] = true.into();
+        record
+    };
+    let command = user("<command-name>/x</command-name>");
+    let cases = [
+        (vec![user("a"), reply("end_turn"), user("b"), reply("tool_use")], "completed, open"),
+        (vec![user("a"), reply("end_turn"), reply("tool_use"), user("b"), reply("end_turn")], "interrupted, completed"),
+        (vec![command.clone(), user("<local-command-stdout>"), user("a"), reply("end_turn")], "completed"),
+        (vec![user("a"), reply("end_turn"), command, reply("end_turn")], "completed, completed"),
+        (vec![user("a"), reply("tool_use"), of_sub_agent(user("task")), of_sub_agent(reply("end_turn"))], "open"),
+    ];
+    for (records, wanted) in cases {
+        assert_eq!(outcomes(AgentKind::Claude, &records), wanted, "{records:?}");
+    }
+}
+
+/// A record of Codex's from `TYPE`, or from `TYPE=TURN`.
+fn codex_record(word: &str) -> Value {
+    let (kind, turn) = match word.split_once('=') {
+        Some((kind, turn)) => (kind, Some(turn)),
+        None => (word, None),
+    };
+    let outer = if kind.ends_with("_call") { "response_item" } else { "event_msg" };
+    json!({"type": outer, "payload": {"type": kind, "turn_id": turn}})
+}
+
+#[test]
+fn codex_logs_of_older_versions() {
+    for (events, wanted) in [
+        ("user_message agent_message user_message agent_message function_call", "completed, open"),
+        ("user_message function_call turn_aborted user_message agent_message", "interrupted, completed"),
+        ("user_message task_started task_complete user_message task_started", "completed, open"),
+        ("task_started user_message function_call user_message agent_message task_complete", "completed"),
+        ("task_started user_message error task_complete task_started task_complete", "failed, completed"),
+        ("turn_started=1 turn_started=2 turn_aborted=1 turn_complete=2", "interrupted, completed"),
+    ] {
+        let records: Vec<Value> = events.split(' ').map(codex_record).collect();
+        assert_eq!(outcomes(AgentKind::Codex, &records), wanted, "{events}");
+    }
+}
+
+#[test]
+fn an_unknown_amplifier_version_is_named_whatever_its_events_are_called() {
+    let record = json!({"schema": {"ver": "2.0.0\u{1b}[2J"}, "event": "turn/began"});
+    let version = "Amplifier log schema 2.0.0".into();
+    assert_eq!(facts(AgentKind::Amplifier, &[record]), [Fact::Unsupported { version }]);
+}
+
+#[test]
+fn only_the_number_of_a_version_is_kept() {
+    for (version, kept) in [("2.10-secret", "log 2.10"), ("secret", "log")] {
+        assert_eq!(Fact::unsupported("log", version), Fact::Unsupported { version: kept.into() });
+    }
+}
+
+/// Lists turns as `BEGAN OUTCOME ENDED`, where each fact is dated by its position.
+fn list_turns(facts: Vec<Fact>) -> String {
+    let mut list = TurnList::default();
+    for (position, fact) in facts.into_iter().enumerate() {
+        list.push(fact, Some(position));
+    }
+    let was_empty = list.is_empty();
+    let turns = list.finish();
+    assert_eq!(was_empty, turns.is_empty());
+
+    let time = |at: Option<usize>| at.map_or("-".into(), |at| at.to_string());
+    let mut described = Vec::new();
+    for turn in turns {
+        described.push(format!("{} {} {}", time(turn.began_at), outcome_name(turn.outcome), time(turn.ended_at)));
+    }
+    described.join(", ")
+}
+
+#[test]
+fn a_listed_turn_runs_from_its_prompt_to_its_end_or_last_output() {
+    use Fact::{Answered, End, Opening, Progress, Start, Tentative, Unmarked};
+    let prompt = Prompt::default;
+    let done = || End(Outcome::Completed);
+    for (facts, wanted) in [
+        (vec![Progress, done()], ""),
+        (vec![Start(prompt()), Progress, done()], "0 completed 2"),
+        (vec![Start(prompt()), Progress, Opening], "0 interrupted 1, 2 open -"),
+        (vec![Opening, Start(prompt()), Answered], "0 interrupted -, 1 completed 2"),
+        (vec![Unmarked(prompt()), Opening, Answered, Progress], "0 open -"),
+        (vec![Tentative(prompt()), done(), Tentative(prompt()), Progress, done()], "2 completed 4"),
+        (vec![Tentative(prompt()), End(Outcome::Failed)], "0 failed 1"),
+    ] {
+        assert_eq!(list_turns(facts), wanted);
+    }
+}

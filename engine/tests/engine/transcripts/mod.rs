@@ -1,0 +1,6 @@
+//! Diagnosis, repair and rewind of damaged transcripts, on bytes in memory.
+
+mod amplifier;
+mod claude;
+mod codex;
+mod support;
