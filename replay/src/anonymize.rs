@@ -16,21 +16,25 @@ use serde_json::{Value, json};
 use crate::corpus::{self, Recorder};
 use crate::{Entry, Error};
 
-/// The engine spells these itself, or they help a reader and tell nothing.
+/// Words of a path that are kept, because the engine builds paths from them or they help a reader and reveal nothing.
 const KEPT_WORDS: [&str; 5] = ["home", "projects", "sessions", "db", "git"];
 /// The keys under which a pane is introduced. Its name is then replaced under any key.
 const PANE_KEYS: [&str; 2] = ["pane", "name"];
-/// The keys of conversation ids, holder ids and keyed digests. Such an id is then kept under any key.
+/// The keys of session ids, holder ids and keyed digests. Such an id is then kept under any key.
 const ID_KEYS: [&str; 9] =
     ["session", "sessions", "others", "parent", "ambiguous", "holder", "forgotten", "digest", "mark"];
-/// The keys of messages. One is replaced whole, even if it looks like a path or an id.
+/// The keys of messages. A message is replaced whole, even if it looks like a path or an id.
 const MESSAGE_KEYS: [&str; 4] = ["reason", "warning", "failed", "lost"];
 
 #[derive(Default)]
 struct Anonymizer {
+    /// The replacement for each pane name.
     panes: BTreeMap<String, String>,
+    /// The ids that are kept as they are.
     ids: BTreeSet<String>,
+    /// The replacement for each word of a path.
     words: BTreeMap<String, String>,
+    /// The replacement for each other string.
     texts: BTreeMap<String, String>,
 }
 
@@ -38,12 +42,30 @@ fn is_time(text: &str) -> bool {
     text.parse::<Time>().is_ok_and(|time| time.to_string() == text)
 }
 
+/// OpenClaw is not an [`AgentKind`]: it runs in no pane, and only its file writes are read.
+fn is_agent_name(text: &str) -> bool {
+    text.parse::<AgentKind>().is_ok() || text == "openclaw"
+}
+
 fn is_release_number(text: &str) -> bool {
     text.split('.').count() <= 3 && text.split('.').all(|part| part.parse::<u16>().is_ok())
 }
 
+/// Puts a dash for each UTF-16 unit that is not ASCII, as Claude Code does in the name of its folder.
+fn to_ascii_with_dashes(text: &str) -> String {
+    let mut ascii = String::new();
+    for character in text.chars() {
+        if character.is_ascii() {
+            ascii.push(character);
+        } else {
+            ascii += &"-".repeat(character.len_utf16());
+        }
+    }
+    ascii
+}
+
 impl Anonymizer {
-    fn word(&mut self, word: &str) -> String {
+    fn replace_word(&mut self, word: &str) -> String {
         if word.is_empty() || KEPT_WORDS.contains(&word) || word.parse::<AgentKind>().is_ok() {
             return word.into();
         }
@@ -51,54 +73,62 @@ impl Anonymizer {
         self.words.entry(word.into()).or_insert(next).clone()
     }
 
-    /// What is not ASCII becomes dashes, as it does in the name of Claude Code's folder.
-    fn words(&mut self, text: &str) -> String {
-        let ascii: String = text
-            .encode_utf16()
-            .map(|unit| u8::try_from(unit).ok().filter(u8::is_ascii).map_or('-', char::from))
-            .collect();
-        let pieces = ascii.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).map(|piece| {
-            let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-            self.word(word) + &piece[word.len()..]
-        });
-        pieces.collect()
+    /// Replaces each word of a path, and keeps the punctuation between the words.
+    fn replace_path(&mut self, path: &str) -> String {
+        let is_separator = |character: char| !character.is_ascii_alphanumeric();
+        let mut replaced = String::new();
+        for piece in to_ascii_with_dashes(path).split_inclusive(is_separator) {
+            let word = piece.trim_end_matches(is_separator);
+            replaced += &self.replace_word(word);
+            replaced += &piece[word.len()..];
+        }
+        replaced
     }
 
-    /// The same text always gets the same stand-in, so the engine's comparisons come out as before.
-    fn whole_text(&mut self, text: &str) -> String {
+    /// The same text always gets the same replacement, so the engine's comparisons come out as before.
+    fn replace_whole(&mut self, text: &str) -> String {
         let next = format!("text-{}", self.texts.len() + 1);
         self.texts.entry(text.into()).or_insert(next).clone()
     }
 
-    fn text(&mut self, key: &str, text: &str) -> String {
+    /// The replacement for a string that is found under `key`.
+    fn replace(&mut self, key: &str, text: &str) -> String {
         if text.is_empty() || is_time(text) {
             return text.into();
         }
         if MESSAGE_KEYS.contains(&key) {
-            return self.whole_text(text);
+            return self.replace_whole(text);
         }
         if let Some(pane) = self.panes.get(text) {
             return pane.clone();
         }
         let is_harmless = self.ids.contains(text)
-            || key == "agent" && (text.parse::<AgentKind>().is_ok() || is_writing_agent(text))
-            || key == "version" && is_release_number(text);
+            || (key == "agent" && is_agent_name(text))
+            || (key == "version" && is_release_number(text));
         if is_harmless {
             text.into()
         } else if text.starts_with('/') {
-            self.words(text)
+            self.replace_path(text)
         } else {
-            self.whole_text(text)
+            self.replace_whole(text)
         }
     }
 
     fn apply<T: Serialize + DeserializeOwned>(&mut self, item: &T) -> Result<T, Error> {
-        rewriting::rewrite_strings(item, &mut |key, text| self.text(key, text))
+        rewriting::rewrite_strings(item, &mut |key, text| self.replace(key, text))
             .map_err(|error| Error::CannotAnonymize(error.to_string()))
     }
 
+    /// Gives the panes new names that sort as the real ones do, because decisions come in the order of the names.
+    fn number_panes(&mut self) {
+        let digits = self.panes.len().to_string().len();
+        for (index, replacement) in self.panes.values_mut().enumerate() {
+            *replacement = format!("pane-{:0digits$}", index + 1);
+        }
+    }
+
     /// Notes the pane names and the ids in a value that is found under `key`.
-    fn survey(&mut self, key: &str, value: &Value) {
+    fn collect_names(&mut self, key: &str, value: &Value) {
         match value {
             Value::String(text) if PANE_KEYS.contains(&key) => {
                 self.panes.insert(text.clone(), String::new());
@@ -108,12 +138,12 @@ impl Anonymizer {
             }
             Value::Array(items) => {
                 for item in items {
-                    self.survey(key, item);
+                    self.collect_names(key, item);
                 }
             }
             Value::Object(members) => {
                 for (name, member) in members {
-                    self.survey(name, member);
+                    self.collect_names(name, member);
                 }
             }
             _ => {}
@@ -121,24 +151,22 @@ impl Anonymizer {
     }
 }
 
-/// Writes the corpus anew, with what the engine decides of it then.
+/// Writes an anonymized copy of the corpus to `out`, with the decisions that the engine makes of the copy.
 pub fn anonymize(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
     let mut anonymizer = Anonymizer::default();
     corpus::entries(directory, &mut |entry| {
         match entry {
-            Entry::State(state) => anonymizer.survey("", &json!(state)),
-            Entry::Step(event, _) => anonymizer.survey("", &json!(event)),
+            Entry::State(state) => anonymizer.collect_names("", &json!(state)),
+            Entry::Step(event, _) => anonymizer.collect_names("", &json!(event)),
             Entry::Note(_) | Entry::Fault(_) => {}
         }
         Ok(())
     })?;
-    // Panes keep their order, which is the order of their decisions.
-    let digits = anonymizer.panes.len().to_string().len();
-    anonymizer.panes.values_mut().zip(1..).for_each(|(name, number)| *name = format!("pane-{number:0digits$}"));
+    anonymizer.number_panes();
 
     let mut recorder = Recorder::create(out, Engine::default())?;
     corpus::entries(directory, &mut |entry| match entry {
-        Entry::State(state) => recorder.take(Entry::State(anonymizer.apply(&state)?)),
+        Entry::State(state) => recorder.restart(anonymizer.apply(&*state)?),
         Entry::Step(event, _) => recorder.step(anonymizer.apply(&event)?),
         Entry::Note(_) | Entry::Fault(_) => Ok(()),
     })?;

@@ -1,3 +1,5 @@
+//! What can go wrong with a journal, a corpus or a snapshot file.
+
 use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -12,7 +14,7 @@ pub enum Error {
     NotASnapshot { path: Utf8PathBuf, problem: String },
     #[error("cannot read {path} as a simulated world: {problem}")]
     NotAWorld { path: Utf8PathBuf, problem: String },
-    #[error("{}", .0.as_ref().map_or("this corpus breaks no invariant".into(), |text| format!("no decision contains {text:?}")))]
+    #[error("{}", describe_nothing_to_keep(.0.as_deref()))]
     NothingToKeep(Option<String>),
     #[error("cannot replace the names in this recording: {0}")]
     CannotAnonymize(String),
@@ -28,7 +30,15 @@ pub enum Error {
     Print(io::Error),
 }
 
+fn describe_nothing_to_keep(wanted_text: Option<&str>) -> String {
+    match wanted_text {
+        Some(text) => format!("no decision contains {text:?}"),
+        None => "this corpus breaks no invariant".into(),
+    }
+}
+
 impl Error {
+    /// For `map_err`: makes "cannot `action` `path`" of an I/O error.
     pub fn io(action: &'static str, path: &Utf8Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.to_owned(), cause }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use paneward_engine::{Decision, Engine, PaneName, SessionId, Time, What};
 
+/// What the decisions so far say about a pane.
 #[derive(Default)]
 struct Pane {
     seq: u64,
@@ -13,18 +14,23 @@ struct Pane {
     session: Option<SessionId>,
 }
 
+/// Checks a run's decisions one by one. A failure reads "kind: details".
 pub(crate) struct Invariants {
-    n: u64,
-    at: Time,
+    last_n: u64,
+    last_at: Time,
     panes: BTreeMap<PaneName, Pane>,
 }
 
-/// A failure reads "its kind: its details".
+/// The part of a failure before its details.
 pub(crate) fn kind_of(failure: &str) -> &str {
-    failure.split_once(':').map_or(failure, |(kind, _)| kind)
+    match failure.split_once(':') {
+        Some((kind, _details)) => kind,
+        None => failure,
+    }
 }
 
 impl Invariants {
+    /// For a run that starts from this state.
     pub(crate) fn of(engine: &Engine) -> Self {
         let mut panes = BTreeMap::new();
         for (name, _) in engine.holders() {
@@ -34,56 +40,83 @@ impl Invariants {
             let is_in_turn = view.turn_since.is_some();
             panes.insert(view.name, Pane { seq: view.turns, is_seq_unknown: false, is_in_turn, session: view.session });
         }
-        Self { n: engine.decided(), at: engine.now(), panes }
+        Self { last_n: engine.decided(), last_at: engine.now(), panes }
     }
 
-    /// `engine` is as it is after the step that made the decision.
+    /// `engine` is the state after the step that made the decision.
     pub(crate) fn check(&mut self, decision: &Decision, engine: &Engine) -> Result<(), String> {
-        let (n, at) = (std::mem::replace(&mut self.n, decision.n), std::mem::replace(&mut self.at, decision.at));
-        if Some(decision.n) != n.checked_add(1) || decision.at < at {
-            return Err(format!("decisions out of order: {} at {} follows {n} at {at}", decision.n, decision.at));
-        }
+        self.check_order(decision)?;
         let Some(name) = &decision.pane else { return Ok(()) };
-        // An agent that has ended keeps its identity, and no longer writes.
-        let is_in = |name, session| {
-            engine.view(name).is_some_and(|it| it.log.is_some() && it.session.as_ref() == Some(session))
-        };
-        if let What::SessionBound { session, .. } = &decision.what
-            && let Some((other, _)) = self
-                .panes
-                .iter()
-                .find(|(other, it)| *other != name && it.session.as_ref() == Some(session) && is_in(other, session))
-            && is_in(name, session)
-        {
-            return Err(format!("two panes in one conversation: {name} and {other} are bound to {session}"));
+        if let What::SessionBound { session, .. } = &decision.what {
+            self.check_session_is_free(name, session, engine)?;
         }
+
         let pane = self.panes.entry(name.clone()).or_default();
         match &decision.what {
             What::SessionBound { session, .. } => pane.session = Some(session.clone()),
-            What::SessionWithdrawn { .. } | What::AgentLeft { .. } => (pane.session, pane.is_in_turn) = (None, false),
-            What::PaneDown { .. } => (pane.session, pane.is_in_turn) = (None, false),
+            What::SessionWithdrawn { .. } | What::AgentLeft { .. } | What::PaneDown { .. } => {
+                pane.session = None;
+                pane.is_in_turn = false;
+            }
             What::PaneClosed => *pane = Pane::default(),
             What::TurnBegan => pane.is_in_turn = true,
-            What::TurnEnded { .. } if !pane.is_in_turn => {
-                return Err(format!("a turn ends that did not begin: in {name}"));
-            }
-            What::TurnEnded { seq, .. } if pane.is_seq_unknown => {
-                *pane = Pane { seq: *seq, session: pane.session.take(), ..Pane::default() };
-            }
-            What::TurnEnded { seq, .. } if Some(*seq) != pane.seq.checked_add(1) => {
-                return Err(format!("seq is out of order: {seq} follows {} in {name}", pane.seq));
-            }
-            What::TurnEnded { seq, .. } => (pane.seq, pane.is_in_turn) = (*seq, false),
+            What::TurnEnded { seq, .. } => pane.end_turn(name, *seq)?,
             _ => {}
         }
         Ok(())
     }
 
-    /// After a step. A deadline that has passed would make the driver spin.
+    /// Call this after each step. A deadline that has already passed would make the driver spin.
     pub(crate) fn check_timer(&self, engine: &Engine) -> Result<(), String> {
-        match engine.deadline().filter(|deadline| *deadline <= engine.now()) {
-            Some(deadline) => Err(format!("a timer is stuck: at {deadline}")),
-            None => Ok(()),
+        match engine.deadline() {
+            Some(deadline) if deadline <= engine.now() => Err(format!("a timer is stuck: at {deadline}")),
+            _ => Ok(()),
         }
+    }
+
+    /// Decisions are numbered without gaps, and their times never go back.
+    fn check_order(&mut self, decision: &Decision) -> Result<(), String> {
+        let last_n = std::mem::replace(&mut self.last_n, decision.n);
+        let last_at = std::mem::replace(&mut self.last_at, decision.at);
+        if Some(decision.n) != last_n.checked_add(1) || decision.at < last_at {
+            let Decision { n, at, .. } = decision;
+            return Err(format!("decisions out of order: {n} at {at} follows {last_n} at {last_at}"));
+        }
+        Ok(())
+    }
+
+    /// No two running agents are bound to one session.
+    fn check_session_is_free(&self, name: &PaneName, session: &SessionId, engine: &Engine) -> Result<(), String> {
+        for (other_name, other) in &self.panes {
+            if other_name != name
+                && other.session.as_ref() == Some(session)
+                && is_writing_to(engine, other_name, session)
+                && is_writing_to(engine, name, session)
+            {
+                return Err(format!("two panes in one conversation: {name} and {other_name} are bound to {session}"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A pane whose agent has ended keeps its session, but has no log that is followed.
+fn is_writing_to(engine: &Engine, pane: &PaneName, session: &SessionId) -> bool {
+    engine.view(pane).is_some_and(|view| view.log.is_some() && view.session.as_ref() == Some(session))
+}
+
+impl Pane {
+    /// A turn ends only after it began, and turns are numbered without gaps.
+    fn end_turn(&mut self, name: &PaneName, seq: u64) -> Result<(), String> {
+        if !self.is_in_turn {
+            return Err(format!("a turn ends that did not begin: in {name}"));
+        }
+        if !self.is_seq_unknown && Some(seq) != self.seq.checked_add(1) {
+            return Err(format!("seq is out of order: {seq} follows {} in {name}", self.seq));
+        }
+        self.seq = seq;
+        self.is_seq_unknown = false;
+        self.is_in_turn = false;
+        Ok(())
     }
 }

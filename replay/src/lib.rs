@@ -5,6 +5,7 @@
 pub mod anonymize;
 pub mod command;
 pub mod corpus;
+mod entry;
 mod error;
 pub mod fast_event_parser;
 mod invariants;
@@ -16,6 +17,5 @@ pub mod simulator;
 pub mod snapshot;
 pub mod text;
 
+pub use entry::Entry;
 pub use error::Error;
-pub use player::Entry;
-use player::{Difference, Played, Player};

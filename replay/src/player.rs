@@ -3,26 +3,16 @@
 use paneward_engine::{Decision, Engine, Event};
 use paneward_support::text::to_json;
 
-/// One item of a recording.
-pub enum Entry {
-    /// The engine starts again from this state.
-    State(Box<Engine>),
-    /// An input, and the decisions on record for it.
-    Step(Event, Vec<Decision>),
-    /// A line of narration.
-    Note(String),
-    /// Part of the recording could not be read.
-    Fault(String),
-}
-
+/// The first place where a replay departs from its recording. `None` means that that side had no further decision.
 #[derive(Debug, serde::Serialize)]
 pub struct Difference {
     pub recorded: Option<Decision>,
     pub replayed: Option<Decision>,
-    /// The latest inputs up to it, oldest first.
+    /// The latest inputs up to the difference, oldest first.
     pub inputs: Vec<Event>,
 }
 
+/// The result of a replay.
 #[derive(Debug)]
 pub struct Played {
     pub events: u64,
@@ -48,12 +38,20 @@ impl Player {
         decisions
     }
 
-    /// Notes the first difference.
+    /// Compares two lists of decisions. Only the first difference of the whole replay is kept.
     pub fn compare(&mut self, recorded: &[Decision], replayed: &[Decision]) {
-        let pairs = (0..recorded.len().max(replayed.len())).map(|index| (recorded.get(index), replayed.get(index)));
-        if let Some((recorded, replayed)) = pairs.take_while(|_| self.difference.is_none()).find(|(a, b)| a != b) {
-            self.difference =
-                Some(Difference { recorded: recorded.cloned(), replayed: replayed.cloned(), inputs: Vec::new() });
+        if self.has_differed() {
+            return;
+        }
+        for index in 0..recorded.len().max(replayed.len()) {
+            if recorded.get(index) != replayed.get(index) {
+                self.difference = Some(Difference {
+                    recorded: recorded.get(index).cloned(),
+                    replayed: replayed.get(index).cloned(),
+                    inputs: Vec::new(),
+                });
+                return;
+            }
         }
     }
 

@@ -11,23 +11,26 @@ use crate::invariants::{Invariants, kind_of};
 use crate::text::describe;
 use crate::{Entry, Error};
 
-/// Delta debugging. `holds` is true of the result, and of nothing that lacks one of its items.
+/// Removes as many items as possible while `holds` stays true (delta debugging). Removing any single item from the
+/// result makes `holds` false.
 pub(crate) fn minimize<T: Clone>(mut items: Vec<T>, mut holds: impl FnMut(&[T]) -> bool) -> Vec<T> {
-    let mut size = items.len().div_ceil(2).max(1);
+    let mut run_length = items.len().div_ceil(2).max(1);
     loop {
-        let (mut end, before) = (items.len(), items.len());
+        // One pass tries to remove each run of `run_length` items, from the end backwards.
+        let length_before_pass = items.len();
+        let mut end = items.len();
         while end > 0 {
-            let start = end.saturating_sub(size);
-            let rest = [&items[..start], &items[end..]].concat();
-            if holds(&rest) {
-                items = rest;
+            let start = end.saturating_sub(run_length);
+            let without_run = [&items[..start], &items[end..]].concat();
+            if holds(&without_run) {
+                items = without_run;
             }
             end = start;
         }
-        if size == 1 && items.len() == before {
+        if run_length == 1 && items.len() == length_before_pass {
             return items;
         }
-        size = size.div_ceil(2);
+        run_length = run_length.div_ceil(2);
     }
 }
 
@@ -38,77 +41,110 @@ enum Step<'a> {
 }
 
 pub struct Shrunk {
+    /// How many events the corpus had.
     pub before: usize,
+    /// How many events are left.
     pub after: usize,
     /// The broken invariant, or the decision with the text.
     pub finding: String,
 }
 
-/// The first finding, and how many steps it took.
-fn find(steps: &[Step], keep: Option<&str>) -> Option<(usize, String)> {
-    let mut engine = Engine::default();
-    let mut invariants = Invariants::of(&engine);
-    let has_text = |decision: &&Decision| {
-        keep.is_some_and(|text| to_json(decision).contains(text) || describe(&decision.what).contains(text))
-    };
-    for (index, step) in steps.iter().enumerate() {
-        let event = match step {
-            Step::Restart(state) => {
-                (engine, invariants) = ((*state).clone(), Invariants::of(state));
-                continue;
-            }
-            Step::Event(event) => (*event).clone(),
-        };
-        let Ok(effects) = catch_unwind(AssertUnwindSafe(|| engine.step(event))) else {
-            return keep.is_none().then(|| (index + 1, "the engine panics".into()));
-        };
-        let finding = match keep {
-            Some(_) => effects.decisions.iter().find(has_text).map(to_json),
-            None => effects
-                .decisions
-                .iter()
-                .try_for_each(|it| invariants.check(it, &engine))
-                .and(invariants.check_timer(&engine))
-                .err(),
-        };
-        if let Some(finding) = finding {
-            return Some((index + 1, finding));
-        }
-    }
-    None
+/// What the shrunk corpus must still show.
+struct Finding {
+    text: String,
+    steps_needed: usize,
 }
 
-/// Keeps a decision that contains `keep`, or else a broken invariant.
+/// Writes to `out` the fewest events that still lead to a decision that contains `keep`. Without `keep`, they lead to
+/// a broken invariant.
 pub fn shrink(directory: &Utf8Path, out: &Utf8Path, keep: Option<&str>) -> Result<Shrunk, Error> {
     let mut entries = Vec::new();
     corpus::entries(directory, &mut |entry| {
         entries.push(entry);
         Ok(())
     })?;
-    let steps = entries.iter().filter_map(|entry| match entry {
-        Entry::State(state) => Some(Step::Restart(state)),
-        Entry::Step(event, _) => Some(Step::Event(event)),
-        Entry::Note(_) | Entry::Fault(_) => None,
-    });
-    let mut steps: Vec<_> = steps.collect();
-    let events = |steps: &[Step]| steps.iter().filter(|step| matches!(step, Step::Event(_))).count();
-    let before = events(&steps);
-    let (needed, first) = find(&steps, keep).ok_or_else(|| Error::NothingToKeep(keep.map(str::to_owned)))?;
-    steps.truncate(needed);
-    let is_alike = |(_, finding): (usize, String)| keep.is_some() || kind_of(&finding) == kind_of(&first);
-    let steps = minimize(steps, |steps| find(steps, keep).is_some_and(is_alike));
-
-    let (start, rest) = match steps.split_first() {
-        Some((Step::Restart(state), rest)) => ((*state).clone(), rest),
-        _ => (Engine::default(), &steps[..]),
-    };
-    let mut recorder = Recorder::create(out, start)?;
-    for step in rest {
-        recorder.take(match *step {
-            Step::Restart(state) => Entry::State(Box::new(state.clone())),
-            Step::Event(event) => Entry::Step(event.clone(), Vec::new()),
-        })?;
+    let mut steps = Vec::new();
+    for entry in &entries {
+        match entry {
+            Entry::State(state) => steps.push(Step::Restart(state)),
+            Entry::Step(event, _) => steps.push(Step::Event(event)),
+            Entry::Note(_) | Entry::Fault(_) => {}
+        }
     }
-    recorder.finish()?;
-    Ok(Shrunk { before, after: events(&steps), finding: find(&steps, keep).map_or(first, |(_, finding)| finding) })
+    let before = count_events(&steps);
+
+    let Some(original) = first_finding(&steps, keep) else {
+        return Err(Error::NothingToKeep(keep.map(str::to_owned)));
+    };
+    steps.truncate(original.steps_needed);
+    let steps = minimize(steps, |candidate| match first_finding(candidate, keep) {
+        // Removing events can break another invariant, which is not the one to keep.
+        Some(finding) => keep.is_some() || kind_of(&finding.text) == kind_of(&original.text),
+        None => false,
+    });
+
+    write_corpus(out, &steps)?;
+    let finding = first_finding(&steps, keep).unwrap_or(original);
+    Ok(Shrunk { before, after: count_events(&steps), finding: finding.text })
+}
+
+fn count_events(steps: &[Step]) -> usize {
+    steps.iter().filter(|step| matches!(step, Step::Event(_))).count()
+}
+
+/// Runs the steps until a decision contains `keep` or, without `keep`, until an invariant breaks.
+fn first_finding(steps: &[Step], keep: Option<&str>) -> Option<Finding> {
+    let mut engine = Engine::default();
+    let mut invariants = Invariants::of(&engine);
+    for (index, step) in steps.iter().enumerate() {
+        let steps_needed = index + 1;
+        let event = match *step {
+            Step::Restart(state) => {
+                engine = state.clone();
+                invariants = Invariants::of(state);
+                continue;
+            }
+            Step::Event(event) => event.clone(),
+        };
+        let Ok(effects) = catch_unwind(AssertUnwindSafe(|| engine.step(event))) else {
+            return match keep {
+                Some(_) => None,
+                None => Some(Finding { text: "the engine panics".into(), steps_needed }),
+            };
+        };
+        let found = match keep {
+            Some(text) => effects.decisions.iter().find(|decision| mentions(decision, text)).map(to_json),
+            None => check_step(&mut invariants, &effects.decisions, &engine).err(),
+        };
+        if let Some(text) = found {
+            return Some(Finding { text, steps_needed });
+        }
+    }
+    None
+}
+
+fn mentions(decision: &Decision, text: &str) -> bool {
+    to_json(decision).contains(text) || describe(&decision.what).contains(text)
+}
+
+fn check_step(invariants: &mut Invariants, decisions: &[Decision], engine: &Engine) -> Result<(), String> {
+    for decision in decisions {
+        invariants.check(decision, engine)?;
+    }
+    invariants.check_timer(engine)
+}
+
+fn write_corpus(directory: &Utf8Path, steps: &[Step]) -> Result<(), Error> {
+    let (starting_state, rest) = match steps {
+        [Step::Restart(state), rest @ ..] => ((*state).clone(), rest),
+        _ => (Engine::default(), steps),
+    };
+    let mut recorder = Recorder::create(directory, starting_state)?;
+    for step in rest {
+        match *step {
+            Step::Restart(state) => recorder.restart(state.clone())?,
+            Step::Event(event) => recorder.step(event.clone())?,
+        }
+    }
+    recorder.finish()
 }

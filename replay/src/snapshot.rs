@@ -1,4 +1,4 @@
-//! Snapshot files.
+//! Reading and writing the snapshot files of `capture` and `verify`.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -14,31 +14,41 @@ use crate::Error;
 
 const MAX_BYTES: usize = 16 << 20;
 
+/// The one field that every version of a snapshot has.
+#[derive(Deserialize)]
+#[serde(expecting = "an object")]
+struct Versioned {
+    version: u32,
+}
+
 pub fn write(path: &Utf8Path, snapshot: &Snapshot) -> Result<(), Error> {
-    write_atomically(path, (to_pretty_json(snapshot) + "\n").as_bytes()).map(drop).map_err(Error::io("write", path))
+    let text = to_pretty_json(snapshot) + "\n";
+    write_atomically(path, text.as_bytes()).map_err(Error::io("write", path))?;
+    Ok(())
 }
 
 pub fn read(path: &Utf8Path) -> Result<Snapshot, Error> {
-    #[derive(Deserialize)]
-    #[serde(expecting = "an object")]
-    struct Versioned {
-        version: u32,
-    }
     let refuse = |problem: String| Error::NotASnapshot { path: path.to_owned(), problem };
+
+    let file = open_input(path).map_err(|error| refuse(error.to_string()))?;
     let mut bytes = Vec::new();
-    let read = open_input(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| refuse(error.to_string()))? > MAX_BYTES {
+    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| refuse(error.to_string()))?;
+    if bytes.len() > MAX_BYTES {
         return Err(refuse("it is larger than 16 MiB".into()));
     }
+
     let json = without_bom(&bytes);
     let Versioned { version } = serde_json::from_slice(json).map_err(|error| refuse(error.to_string()))?;
     if version != SNAPSHOT_VERSION {
         return Err(Error::TooNew { path: path.to_owned(), version });
     }
     let snapshot: Snapshot = serde_json::from_slice(json).map_err(|error| refuse(error.to_string()))?;
+
     let mut names = BTreeSet::new();
-    match snapshot.panes.iter().find(|pane| !names.insert(&pane.name)) {
-        Some(twin) => Err(refuse(format!("two panes are named {}", twin.name))),
-        None => Ok(snapshot),
+    for pane in &snapshot.panes {
+        if !names.insert(&pane.name) {
+            return Err(refuse(format!("two panes are named {}", pane.name)));
+        }
     }
+    Ok(snapshot)
 }

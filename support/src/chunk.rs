@@ -2,18 +2,23 @@
 
 use std::ops::{Deref, DerefMut};
 
-/// Room for one read. It starts at a page, because on AMD's Zen 3 the kernel copies four times slower to an address
-/// just past one, which is what malloc gives.
+const PAGE_BYTES: usize = 4096;
+
+/// A read buffer that starts on a page boundary.
+///
+/// malloc returns an address just past a boundary, and on AMD's Zen 3 the kernel copies to such an address four
+/// times slower.
 pub struct Chunk {
     memory: Vec<u8>,
+    /// The index in `memory` of the first page boundary.
     start: usize,
 }
 
 impl Chunk {
     pub fn new(length: usize) -> Self {
-        const PAGE_BYTES: usize = 4096;
         let mut memory = vec![0; length + PAGE_BYTES];
-        let start = memory.as_ptr().addr().wrapping_neg() % PAGE_BYTES;
+        let address = memory.as_ptr().addr();
+        let start = address.next_multiple_of(PAGE_BYTES) - address;
         memory.truncate(start + length);
         Self { memory, start }
     }

@@ -1,69 +1,105 @@
-//! Formatting text for output. Whatever is printed passes through [`safe`] or [`to_json`], so that no control
-//! sequence in a name, a path or a log reaches a terminal.
+//! Formatting text for output.
+//!
+//! Whatever is printed passes through [`safe`] or [`to_json`], so that no control sequence in a name, a path or a log
+//! reaches a terminal.
 
 use std::borrow::Cow;
 
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-const TEXT_KEYS: &str = "paneward's own types have only text keys";
+const ALWAYS_SERIALIZES: &str = "paneward's own types have only text keys";
 
-/// Controls, and the marks that reorder the text around them.
-fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// True of control characters, and of the marks that reorder the text around them.
+fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn replace(text: &str, is_bad: impl Fn(char) -> bool, spell: impl Fn(char) -> String) -> Cow<'_, str> {
-    if !text.contains(&is_bad) {
-        return text.into();
+fn escape_where(text: &str, needs_escape: impl Fn(char) -> bool, escape: impl Fn(char) -> String) -> Cow<'_, str> {
+    if !text.contains(&needs_escape) {
+        return Cow::Borrowed(text);
     }
-    text.chars().map(|c| if is_bad(c) { spell(c) } else { c.into() }).collect()
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if needs_escape(character) {
+            escaped.push_str(&escape(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    Cow::Owned(escaped)
 }
 
+/// Escapes every character that a terminal would obey instead of showing.
 pub fn safe(text: &str) -> Cow<'_, str> {
-    replace(text, is_unsafe, |c| c.escape_default().to_string())
+    escape_where(text, is_unsafe, |character| character.escape_default().to_string())
 }
 
-/// One word of a shell command that the user may copy.
+/// Quotes one word of a shell command that is printed for the user to copy.
 pub fn quote(word: &str) -> String {
-    safe(&shlex::try_quote(word).unwrap_or(word.into())).into_owned()
+    // Only a word with a NUL cannot be quoted. No shell could take that word, and `safe` makes the NUL visible.
+    let quoted = shlex::try_quote(word).unwrap_or(Cow::Borrowed(word));
+    safe(&quoted).into_owned()
 }
 
-/// A command for a shell to run, and not for a person to read.
+/// Joins words into a command for a shell to run. Control characters are kept, so the result must not be printed.
 pub fn shell_words(words: &[&str]) -> String {
-    words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect::<Vec<_>>().join(" ")
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words.iter().copied()).expect("quoting fails only on a NUL, which is allowed")
 }
 
-/// serde_json leaves DEL and the C1 controls as they are, and terminals obey those too.
+/// Escapes the characters in JSON text that serde_json leaves alone and terminals obey, such as DEL and the C1 controls.
 pub fn harden(json: &str) -> String {
-    replace(json, |c| c != '\n' && is_unsafe(c), |c| format!("\\u{:04x}", u32::from(c))).into_owned()
+    let needs_escape = |character| character != '\n' && is_unsafe(character);
+    escape_where(json, needs_escape, |character| format!("\\u{:04x}", u32::from(character))).into_owned()
 }
 
+/// One line of JSON that is safe to print.
 pub fn to_json(value: &impl Serialize) -> String {
-    harden(&serde_json::to_string(value).expect(TEXT_KEYS))
+    harden(&serde_json::to_string(value).expect(ALWAYS_SERIALIZES))
 }
 
+/// Indented JSON that is safe to print.
 pub fn to_pretty_json(value: &impl Serialize) -> String {
-    harden(&serde_json::to_string_pretty(value).expect(TEXT_KEYS))
+    harden(&serde_json::to_string_pretty(value).expect(ALWAYS_SERIALIZES))
 }
 
-/// What is wrong with one line of JSON, without serde_json's "at line 1".
+/// Says what is wrong with one line of JSON, without serde_json's "at line 1".
 pub fn json_problem(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
+    let problem = match message.rsplit_once(" at line ") {
+        Some((problem, _position)) => problem,
+        None => &message,
+    };
     format!("{problem} (column {})", error.column())
 }
 
+/// A number with its noun, such as "1 pane" or "2 panes".
 pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
 /// Makes each cell safe, and pads it to its column's width.
 pub fn table(rows: &[Vec<String>]) -> Vec<Vec<String>> {
-    let rows: Vec<Vec<Cow<str>>> = rows.iter().map(|row| row.iter().map(|cell| safe(cell)).collect()).collect();
-    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
-    let widths: Vec<usize> = (0..columns).filter_map(widest).collect();
-    let pad = |(cell, width): (&Cow<str>, &usize)| format!("{cell}{}", " ".repeat(width - cell.width()));
-    rows.iter().map(|row| row.iter().zip(&widths).map(pad).collect()).collect()
+    let mut column_widths: Vec<usize> = Vec::new();
+    let mut safe_rows = Vec::new();
+    for row in rows {
+        let cells: Vec<String> = row.iter().map(|cell| safe(cell).into_owned()).collect();
+        if column_widths.len() < cells.len() {
+            column_widths.resize(cells.len(), 0);
+        }
+        for (cell, width) in cells.iter().zip(&mut column_widths) {
+            *width = cell.width().max(*width);
+        }
+        safe_rows.push(cells);
+    }
+
+    for row in &mut safe_rows {
+        for (cell, width) in row.iter_mut().zip(&column_widths) {
+            let padding = " ".repeat(width - cell.width());
+            cell.push_str(&padding);
+        }
+    }
+    safe_rows
 }

@@ -1,7 +1,8 @@
 //! Rewrites every string in a value of any type, and leaves the names of its fields and variants alone.
 //!
-//! JSON spells both alike. The type tells them apart as it is deserialized, since it asks for a name in another way
-//! than for a string. Where it does not say (`untagged`, `tag`, `flatten`), a name is rewritten too, and an error results.
+//! In JSON, a name and a string look alike. So the value is turned into JSON and deserialized again: its type calls
+//! `deserialize_identifier` for a name, and another method for a string. Types with `untagged`, `tag` or `flatten` do
+//! not make that distinction, so their names are rewritten too, and the result is an error.
 
 use std::cell::RefCell;
 
@@ -10,7 +11,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserializer, Serialize, forward_to_deserialize_any};
 use serde_json::{Error, Map, Value};
 
-/// Is given the nearest JSON key, and a string under it.
+/// Takes the nearest JSON key and a string under that key, and returns the string's replacement.
 type Rewrite<'a> = &'a mut dyn FnMut(&str, &str) -> String;
 
 pub(super) fn rewrite_strings<T: Serialize + DeserializeOwned>(item: &T, rewrite: Rewrite) -> Result<T, Error> {
@@ -30,8 +31,10 @@ enum Node<'a> {
     Key(&'a str),
 }
 
+/// A deserializer over one node of a JSON tree.
 #[derive(Clone, Copy)]
 struct Rewriter<'a> {
+    /// The key of the nearest member that encloses the node.
     key: &'a str,
     node: Node<'a>,
     rewrite: &'a dyn Fn(&str, &str) -> String,
@@ -45,9 +48,12 @@ impl<'a> Rewriter<'a> {
         }
     }
 
+    /// A deserializer for the key and one for the value of each member.
     fn members(self, members: &'a Map<String, Value>) -> impl Iterator<Item = (Self, Self)> {
         members.iter().map(move |(key, value)| {
-            (Self { node: Node::Key(key), ..self }, Self { key, node: Node::Value(value), ..self })
+            let key_rewriter = Self { node: Node::Key(key), ..self };
+            let value_rewriter = Self { key, node: Node::Value(value), ..self };
+            (key_rewriter, value_rewriter)
         })
     }
 }

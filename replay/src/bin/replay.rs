@@ -8,7 +8,7 @@ use clap::Parser;
 use paneward_replay::command::{self, DiscardWhenClosed, Options, parse_arguments};
 use paneward_support::text::safe;
 
-/// The engine's thread frees what the parser's allocated, and with glibc's allocator the two queue for a lock.
+/// The engine's thread frees what the parser's thread allocated. With glibc's allocator the two would contend for a lock.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -25,8 +25,10 @@ fn main() -> ExitCode {
     let mut out = BufWriter::new(io::stdout());
     let mut notes = DiscardWhenClosed::new(io::stderr());
     match command::run(&options, Utf8Path::new(""), &mut out, &mut notes) {
-        Ok(ok) => ExitCode::from(u8::from(!ok)),
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
         Err(error) => {
+            // If stderr cannot be written, the exit code is all that is left to report with.
             let _ = writeln!(notes, "Error: {}\nHint: {}", safe(&error.to_string()), error.hint());
             ExitCode::from(error.exit_code())
         }

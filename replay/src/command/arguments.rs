@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use clap::Parser;
 use paneward_support::text::safe;
 
-/// Like `Parser::parse`. clap quotes arguments as they are, so its message is made from escaped copies.
+/// Like `Parser::parse`, but an error message holds no control character.
+///
+/// clap quotes a bad argument as it is, so the arguments are parsed again in escaped form to get the message.
 pub fn parse_arguments<T: Parser>() -> T {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let error = match T::try_parse_from(&arguments) {

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
-/// Discards what is written once the reader has gone, so that a command still comes to its exit code.
+/// Discards what is written once the reader has gone, so that a command still finishes with its own exit code.
 pub struct DiscardWhenClosed<W> {
     inner: W,
     is_closed: bool,
@@ -13,6 +13,7 @@ impl<W: Write> DiscardWhenClosed<W> {
         Self { inner, is_closed: false }
     }
 
+    /// Runs the operation on the inner writer, or returns `when_closed` if the reader has gone.
     fn attempt<T>(&mut self, when_closed: T, operation: impl FnOnce(&mut W) -> io::Result<T>) -> io::Result<T> {
         if !self.is_closed {
             match operation(&mut self.inner) {

@@ -1,4 +1,9 @@
-//! A segment's bytes. This is the only module that knows of bincode.
+//! Encoding and decoding a segment's bytes. This is the only module that knows of bincode.
+//!
+//! ```text
+//! header:  magic | version | the last link of the previous segment | link
+//! frame:   length | length, inverted | payload | link
+//! ```
 
 use paneward_engine::Event;
 use serde::{Deserialize, Serialize};
@@ -6,8 +11,9 @@ use serde::{Deserialize, Serialize};
 pub const VERSION: u32 = 1;
 const MAGIC: &[u8; 8] = b"PANEWARD";
 const LINK_BYTES: usize = 16;
+/// A frame's length and its inverted copy.
 const LENGTH_BYTES: usize = 8;
-const HEADER_BYTES: usize = MAGIC.len() + 4 + 2 * LINK_BYTES;
+const HEADER_BYTES: usize = MAGIC.len() + size_of::<u32>() + 2 * LINK_BYTES;
 /// How much of a segment [`baseline_end`] needs.
 pub(super) const START_BYTES: usize = HEADER_BYTES + LENGTH_BYTES;
 const MAX_FRAME_BYTES: usize = 64 << 20;
@@ -19,6 +25,7 @@ pub(super) type Link = [u8; LINK_BYTES];
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Frame {
     Baseline {
+        /// The `RULES_VERSION` of the engine that took the segment's steps.
         rules: u32,
         /// Replaying the previous segment leads to exactly this state.
         continues: bool,
@@ -30,11 +37,48 @@ pub(super) enum Frame {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fault {
+    /// The last write was cut short, and nothing follows it.
+    Torn,
+    Damaged,
+}
+
+#[derive(Default)]
+pub(super) struct Segment {
+    /// The last link of the previous segment.
+    pub previous: Link,
+    /// The unbroken chain of frames from the start, each with the link that ends it.
+    pub frames: Vec<(Frame, Link)>,
+    /// The offset at which that chain ends.
+    pub intact_bytes: usize,
+    /// The offset at which the steps start.
+    pub baseline_end: usize,
+    pub fault: Option<Fault>,
+    /// Whole frames found beyond damage.
+    pub salvaged: Vec<Frame>,
+}
+
+/// A sound header names this format version, which is later than [`VERSION`].
+pub(super) struct NewerVersion(pub u32);
+
+struct Header {
+    version: u32,
+    previous: Link,
+}
+
+struct FoundFrame {
+    frame: Frame,
+    link: Link,
+    /// The offset just past the frame.
+    end: usize,
+}
+
 fn config() -> impl bincode::config::Config {
     bincode::config::standard().with_limit::<MAX_FRAME_BYTES>()
 }
 
-fn link(previous: &[u8], bytes: &[u8]) -> Link {
+fn compute_link(previous: &[u8], bytes: &[u8]) -> Link {
     let mut link = Link::default();
     blake3::Hasher::new().update(previous).update(bytes).finalize_xof().fill(&mut link);
     link
@@ -43,112 +87,136 @@ fn link(previous: &[u8], bytes: &[u8]) -> Link {
 /// Starts a segment that follows the link `previous`, and returns the link that ends its header.
 pub(super) fn write_header(out: &mut Vec<u8>, previous: Link) -> Link {
     let header = [&MAGIC[..], &VERSION.to_le_bytes(), &previous].concat();
-    let link = link(&[], &header);
-    out.extend(header.iter().chain(&link));
+    let link = compute_link(&[], &header);
+    out.extend_from_slice(&header);
+    out.extend_from_slice(&link);
     link
 }
 
+/// Appends a frame that follows the link `previous`, and returns the link that ends it.
 pub(super) fn write_frame(out: &mut Vec<u8>, previous: Link, frame: &Frame) -> Link {
     let payload = bincode::serde::encode_to_vec(frame, config()).expect("frames hold only plain data");
     let length = payload.len() as u32;
-    let link = link(&previous, &payload);
+    let link = compute_link(&previous, &payload);
+    out.extend_from_slice(&length.to_le_bytes());
     // The inverted copy tells a damaged length from a frame that was cut short.
-    out.extend(length.to_le_bytes().iter().chain(&(!length).to_le_bytes()).chain(&payload).chain(&link));
+    out.extend_from_slice(&(!length).to_le_bytes());
+    out.extend_from_slice(&payload);
+    out.extend_from_slice(&link);
     link
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Fault {
-    /// The last write was cut short; nothing follows it.
-    Torn,
-    Damaged,
-}
-
-#[derive(Default)]
-pub(super) struct Segment {
-    pub previous: Link,
-    /// The unbroken chain of frames from the start, each with the link that ends it.
-    pub frames: Vec<(Frame, Link)>,
-    /// The length of that chain in bytes.
-    pub trusted: usize,
-    /// Where its steps start.
-    pub baseline_end: usize,
-    pub fault: Option<Fault>,
-    /// Whole frames found beyond damage.
-    pub salvaged: Vec<Frame>,
-}
-
-/// Reads all that can be trusted. The error is the version of a sound header that is too new.
-pub(super) fn read_segment(bytes: &[u8]) -> Result<Segment, u32> {
+/// Reads every frame whose hash is right, and classifies any damage.
+pub(super) fn read_segment(bytes: &[u8]) -> Result<Segment, NewerVersion> {
     let mut segment = Segment::default();
-    if let Some((version, previous)) = read_header(bytes) {
-        if version > VERSION {
-            return Err(version);
+    if let Some(header) = read_header(bytes) {
+        if header.version > VERSION {
+            return Err(NewerVersion(header.version));
         }
-        (segment.previous, segment.trusted) = (previous, HEADER_BYTES);
+        segment.previous = header.previous;
+        segment.intact_bytes = HEADER_BYTES;
         segment.baseline_end = baseline_end(bytes).unwrap_or(HEADER_BYTES);
-        while let Some((frame, link, end)) = read_frame(bytes, segment.trusted) {
-            segment.frames.push((frame, link));
-            segment.trusted = end;
+        while let Some(found) = read_frame(bytes, segment.intact_bytes) {
+            segment.frames.push((found.frame, found.link));
+            segment.intact_bytes = found.end;
         }
     }
-    let mut at = segment.trusted + 1;
-    while at < bytes.len() {
-        let found = read_frame(bytes, at);
-        at = found.as_ref().map_or(at + 1, |(_, _, end)| *end);
-        segment.salvaged.extend(found.map(|(frame, ..)| frame));
-    }
-    // A segment takes its name only with its baseline, so one without is damaged.
-    let is_torn = segment.salvaged.is_empty() && !segment.frames.is_empty() && is_cut_short(&bytes[segment.trusted..]);
-    let is_whole = segment.trusted == bytes.len() && !segment.frames.is_empty();
-    segment.fault = (!is_whole).then_some(if is_torn { Fault::Torn } else { Fault::Damaged });
+    segment.salvaged = salvage_frames(bytes, segment.intact_bytes + 1);
+    segment.fault = classify_fault(&segment, &bytes[segment.intact_bytes..]);
     Ok(segment)
 }
 
-/// Where the steps start in a segment that starts with these bytes.
-pub(super) fn baseline_end(start: &[u8]) -> Option<usize> {
-    read_header(start)?;
-    read_length(start.get(HEADER_BYTES..)?)?.checked_add(START_BYTES + LINK_BYTES)
-}
-
-/// Reads a link and the unbroken chain of frames after it, and returns the frames that come after `last`.
-pub(super) fn frames_after(last: Link, bytes: &[u8]) -> Vec<Frame> {
+/// Tries each offset from `start` on as the start of a frame.
+fn salvage_frames(bytes: &[u8], start: usize) -> Vec<Frame> {
     let mut frames = Vec::new();
-    let mut has_passed_last = bytes.starts_with(&last);
-    let mut at = LINK_BYTES;
-    while let Some((frame, link, end)) = read_frame(bytes, at) {
-        if has_passed_last {
-            frames.push(frame);
+    let mut offset = start;
+    while offset < bytes.len() {
+        match read_frame(bytes, offset) {
+            Some(found) => {
+                frames.push(found.frame);
+                offset = found.end;
+            }
+            None => offset += 1,
         }
-        has_passed_last |= link == last;
-        at = end;
     }
     frames
 }
 
-fn read_header(bytes: &[u8]) -> Option<(u32, Link)> {
-    let (header, stored) = bytes.get(..HEADER_BYTES)?.split_at(HEADER_BYTES - LINK_BYTES);
-    let (version, previous) = header.strip_prefix(MAGIC)?.split_first_chunk()?;
-    (link(&[], header) == stored).then_some((u32::from_le_bytes(*version), previous.try_into().ok()?))
+/// `tail` is what follows the segment's unbroken chain of frames.
+fn classify_fault(segment: &Segment, tail: &[u8]) -> Option<Fault> {
+    if segment.frames.is_empty() {
+        // A segment file gets its name only once its baseline is on disk, so a crash cannot leave it without one.
+        Some(Fault::Damaged)
+    } else if tail.is_empty() {
+        None
+    } else if segment.salvaged.is_empty() && is_cut_short(tail) {
+        Some(Fault::Torn)
+    } else {
+        Some(Fault::Damaged)
+    }
 }
 
+/// Whether the tail holds less than one frame, not counting the NULs that a power cut leaves where data never arrived.
+fn is_cut_short(tail: &[u8]) -> bool {
+    let written_bytes = tail.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    match read_length(tail) {
+        Some(length) => written_bytes < LENGTH_BYTES + length + LINK_BYTES,
+        None => written_bytes < LENGTH_BYTES,
+    }
+}
+
+/// The offset of the first step in a segment that starts with these bytes.
+pub(super) fn baseline_end(start: &[u8]) -> Option<usize> {
+    read_header(start)?;
+    let baseline_length = read_length(start.get(HEADER_BYTES..)?)?;
+    baseline_length.checked_add(START_BYTES + LINK_BYTES)
+}
+
+/// Reads a link and the unbroken chain of frames after it, and returns the frames that come after the link `last`.
+pub(super) fn frames_after(last: Link, bytes: &[u8]) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    let mut has_passed_last = bytes.starts_with(&last);
+    let mut offset = LINK_BYTES;
+    while let Some(found) = read_frame(bytes, offset) {
+        if has_passed_last {
+            frames.push(found.frame);
+        } else if found.link == last {
+            has_passed_last = true;
+        }
+        offset = found.end;
+    }
+    frames
+}
+
+/// `None` if the header is cut short or damaged.
+fn read_header(bytes: &[u8]) -> Option<Header> {
+    let (header, stored_link) = bytes.get(..HEADER_BYTES)?.split_at(HEADER_BYTES - LINK_BYTES);
+    let (version, previous) = header.strip_prefix(MAGIC)?.split_first_chunk()?;
+    if compute_link(&[], header) != stored_link {
+        return None;
+    }
+    Some(Header { version: u32::from_le_bytes(*version), previous: *previous.first_chunk()? })
+}
+
+/// The length of the payload of the frame that starts these bytes. `None` if its inverted copy does not match.
 fn read_length(bytes: &[u8]) -> Option<usize> {
     let (length, rest) = bytes.split_first_chunk()?;
     let length = u32::from_le_bytes(*length);
-    (!length == u32::from_le_bytes(*rest.first_chunk()?)).then_some(length as usize)
+    let inverted = u32::from_le_bytes(*rest.first_chunk()?);
+    if inverted == !length { Some(length as usize) } else { None }
 }
 
-fn read_frame(bytes: &[u8], at: usize) -> Option<(Frame, Link, usize)> {
-    let length = read_length(bytes.get(at..)?)?;
-    let end = (at + LENGTH_BYTES + LINK_BYTES).checked_add(length)?;
-    let (payload, stored) = bytes.get(at + LENGTH_BYTES..end)?.split_at(length);
-    let link = link(&bytes[at.checked_sub(LINK_BYTES)?..at], payload);
-    let (frame, _) = bincode::serde::decode_from_slice((link == stored).then_some(payload)?, config()).ok()?;
-    Some((frame, link, end))
-}
-
-/// Less than a frame, not counting the NULs that a power cut leaves where data never arrived.
-fn is_cut_short(tail: &[u8]) -> bool {
-    let written = tail.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-    written < LENGTH_BYTES + read_length(tail).map_or(0, |length| length + LINK_BYTES)
+/// `None` unless a whole frame starts at `offset`, and is chained to the link just before that offset.
+fn read_frame(bytes: &[u8], offset: usize) -> Option<FoundFrame> {
+    let length = read_length(bytes.get(offset..)?)?;
+    let end = (offset + LENGTH_BYTES + LINK_BYTES).checked_add(length)?;
+    let (payload, stored_link) = bytes.get(offset + LENGTH_BYTES..end)?.split_at(length);
+    let previous = &bytes[offset.checked_sub(LINK_BYTES)?..offset];
+    let link = compute_link(previous, payload);
+    if link != stored_link {
+        return None;
+    }
+    // A payload that does not decode breaks the chain, which is then reported as a fault.
+    let (frame, _bytes_read) = bincode::serde::decode_from_slice(payload, config()).ok()?;
+    Some(FoundFrame { frame, link, end })
 }

@@ -1,4 +1,4 @@
-//! Rebuilding the engine from the journal's end, whatever state that is in.
+//! Rebuilding the engine from the journal's last segments, whatever damage they have.
 //!
 //! | Found | State comes from | Then |
 //! |---|---|---|
@@ -13,11 +13,12 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Engine, RULES_VERSION};
 
+use super::checkpoint::{self, Checkpoint};
 use super::codec::{Fault, Frame, Link, Segment};
-use super::reader::{
+use super::reserve;
+use super::segments::{
     DecisionParser, describe_bad_baseline, describe_fault, load_segment, parse_state, segment_numbers, segment_path,
 };
-use super::{checkpoint, reserve};
 use crate::Error;
 
 #[derive(Default)]
@@ -26,84 +27,128 @@ pub(super) struct Recovered {
     pub faults: Vec<String>,
     /// There is damage other than a torn tail.
     pub is_damaged: bool,
-    pub number: u64,
-    pub link: Link,
-    /// The length to cut the last segment to, if it may be appended to.
-    pub appendable: Option<u64>,
-    /// Where the last segment's steps start.
+    /// The number of the last segment, or 0 if there is none.
+    pub segment_number: u64,
+    /// The link that ends the last segment's unbroken chain of frames.
+    pub last_link: Link,
+    /// The offset at which to append to the last segment. `None` if a new segment must be begun.
+    pub append_at: Option<u64>,
+    /// The offset at which the last segment's steps start.
     pub baseline_end: u64,
     /// Steps from the reserve, which `engine` has taken and no segment holds.
-    pub unwritten: Vec<Frame>,
+    pub reserve_frames: Vec<Frame>,
     /// A checkpoint of some state that the journal's frames do not lead to.
     pub stray_checkpoint: Option<Engine>,
     /// How many steps had to be taken again.
     pub replayed: usize,
 }
 
-impl Recovered {
-    fn take(&mut self, frame: &Frame, parser: &mut DecisionParser) {
-        if let Frame::Step { event, decisions } = frame {
-            self.engine.step(event.clone());
-            self.replayed += 1;
-            for decision in parser.parse(decisions) {
-                self.engine.honour(&decision);
-            }
-        }
-    }
+/// The segments from the latest readable baseline on.
+struct LastSegments {
+    newest_first: Vec<(Utf8PathBuf, Segment)>,
+    /// The rules version of that baseline. `None` if no baseline could be read.
+    rules: Option<u32>,
 }
 
 pub(super) fn recover(directory: &Utf8Path, build: &str) -> Result<Recovered, Error> {
     let mut recovered = Recovered::default();
-    let mut segments: Vec<(Utf8PathBuf, Segment)> = Vec::new();
-    let mut rules = None;
-    for number in segment_numbers(directory)?.into_iter().rev() {
-        let path = segment_path(directory, number);
-        let mut segment = load_segment(&path)?;
-        recovered.number = recovered.number.max(number);
-        recovered.faults.extend(describe_fault(&path, &segment));
-        if let Some((Frame::Baseline { rules: written_under, state, .. }, _)) = segment.frames.first_mut() {
-            if let Some(engine) = parse_state(&std::mem::take(state)) {
-                recovered.engine = engine;
-                rules = Some(*written_under);
-            } else {
-                recovered.faults.push(describe_bad_baseline(&path));
-            }
-        }
-        recovered.is_damaged |= rules.is_none() || segment.fault == Some(Fault::Damaged);
-        segments.push((path, segment));
-        if rules.is_some() {
-            break;
-        }
-    }
+    let segments = recovered.load_latest_baseline(directory)?;
+    let may_append = !recovered.is_damaged && segments.rules == Some(RULES_VERSION);
 
-    let is_appendable = !recovered.is_damaged && rules == Some(RULES_VERSION);
     let mut checkpoint = checkpoint::load(directory, build);
-    for (path, segment) in segments.into_iter().rev() {
-        recovered.appendable = is_appendable.then_some(segment.trusted as u64);
-        recovered.baseline_end = segment.baseline_end as u64;
-        recovered.link = segment.frames.last().map_or(recovered.link, |(_, link)| *link);
-
-        let covered = segment.frames.iter().position(|(_, link)| checkpoint.as_ref().is_some_and(|(at, _)| at == link));
-        if let Some((_, engine)) = checkpoint.take_if(|_| covered.is_some()) {
-            recovered.engine = engine;
+    for (path, segment) in segments.newest_first.into_iter().rev() {
+        recovered.replay_segment(&path, &segment, &mut checkpoint);
+        if may_append {
+            recovered.append_at = Some(segment.intact_bytes as u64);
         }
-        let mut parser = DecisionParser::default();
-        let rest = segment.frames.iter().skip(covered.map_or(0, |index| index + 1)).map(|(frame, _)| frame);
-        for frame in rest.chain(&segment.salvaged) {
-            recovered.take(frame, &mut parser);
-        }
-        recovered.faults.extend(parser.into_fault(&path));
     }
-    recovered.stray_checkpoint = checkpoint.map(|(_, engine)| engine);
+    recovered.stray_checkpoint = checkpoint.map(|unused| unused.engine);
 
     // After damage, the last link need not be that of the last step taken.
     if !recovered.is_damaged {
-        let mut parser = DecisionParser::default();
-        for frame in reserve::frames_after(directory, recovered.link) {
-            recovered.take(&frame, &mut parser);
-            recovered.unwritten.push(frame);
-        }
-        recovered.faults.extend(parser.into_fault(directory));
+        recovered.replay_reserve(directory);
     }
     Ok(recovered)
+}
+
+impl Recovered {
+    /// Goes back through the segments until a baseline parses, and sets the engine to that baseline.
+    fn load_latest_baseline(&mut self, directory: &Utf8Path) -> Result<LastSegments, Error> {
+        let mut segments = LastSegments { newest_first: Vec::new(), rules: None };
+        for number in segment_numbers(directory)?.into_iter().rev() {
+            let path = segment_path(directory, number);
+            let mut segment = load_segment(&path)?;
+            self.segment_number = self.segment_number.max(number);
+            self.faults.extend(describe_fault(&path, &segment));
+
+            if let Some((Frame::Baseline { rules, state, .. }, _link)) = segment.frames.first_mut() {
+                // The JSON may be large, so it is freed as soon as it is parsed.
+                let json = std::mem::take(state);
+                match parse_state(&json) {
+                    Some(engine) => {
+                        self.engine = engine;
+                        segments.rules = Some(*rules);
+                    }
+                    None => self.faults.push(describe_bad_baseline(&path)),
+                }
+            }
+
+            let has_baseline = segments.rules.is_some();
+            if !has_baseline || segment.fault == Some(Fault::Damaged) {
+                self.is_damaged = true;
+            }
+            segments.newest_first.push((path, segment));
+            if has_baseline {
+                break;
+            }
+        }
+        Ok(segments)
+    }
+
+    /// Takes the segment's steps. A checkpoint from within this segment is used up, and spares the steps before it.
+    fn replay_segment(&mut self, path: &Utf8Path, segment: &Segment, checkpoint: &mut Option<Checkpoint>) {
+        self.baseline_end = segment.baseline_end as u64;
+        if let Some((_frame, link)) = segment.frames.last() {
+            self.last_link = *link;
+        }
+
+        let mut remaining = &segment.frames[..];
+        if let Some(saved) = checkpoint.take() {
+            match segment.frames.iter().position(|(_frame, link)| *link == saved.link) {
+                Some(index) => {
+                    self.engine = saved.engine;
+                    remaining = &segment.frames[index + 1..];
+                }
+                None => *checkpoint = Some(saved),
+            }
+        }
+
+        let mut parser = DecisionParser::default();
+        for (frame, _link) in remaining {
+            self.replay_frame(frame, &mut parser);
+        }
+        for frame in &segment.salvaged {
+            self.replay_frame(frame, &mut parser);
+        }
+        self.faults.extend(parser.into_fault(path));
+    }
+
+    fn replay_reserve(&mut self, directory: &Utf8Path) {
+        let mut parser = DecisionParser::default();
+        for frame in reserve::frames_after(directory, self.last_link) {
+            self.replay_frame(&frame, &mut parser);
+            self.reserve_frames.push(frame);
+        }
+        self.faults.extend(parser.into_fault(directory));
+    }
+
+    fn replay_frame(&mut self, frame: &Frame, parser: &mut DecisionParser) {
+        let Frame::Step { event, decisions } = frame else { return };
+        self.engine.step(event.clone());
+        self.replayed += 1;
+        // Under other rules the engine may decide less than was announced, and its numbers must still not repeat.
+        for decision in parser.parse(decisions) {
+            self.engine.honour(&decision);
+        }
+    }
 }

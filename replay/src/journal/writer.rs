@@ -1,4 +1,4 @@
-//! Appending to the journal. A failed write is remembered and tried again; it stops nothing.
+//! Appending to the journal. A failed write stops nothing: it is remembered, and tried again with the next commit.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,31 +11,15 @@ use paneward_support::text::{count, to_json};
 
 use super::codec::{self, Frame, Link};
 use super::counters::{self, Counters};
-use super::reader::segment_path;
-use super::recovery::recover;
+use super::limits::Limits;
+use super::recovery::{Recovered, recover};
 use super::reserve::Reserve;
 use super::scrub::scrub;
+use super::segments::segment_path;
 use super::{checkpoint, retention};
 use crate::Error;
 
-#[derive(Clone, Copy)]
-pub struct Limits {
-    /// A segment that has grown by this much is followed by a new one. It also bounds what is held
-    /// in memory while writes fail.
-    pub segment_bytes: u64,
-    /// The steps of this many full segments are kept, however many files they are in.
-    pub segments: usize,
-    /// Of all segments with their baselines. Past it the oldest go, whatever they hold.
-    pub total_bytes: u64,
-    pub steps_per_checkpoint: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { segment_bytes: 4 << 20, segments: 16, total_bytes: 1 << 30, steps_per_checkpoint: 1000 }
-    }
-}
-
+/// A journal that is ready for appending, and the state that was recovered from it.
 pub struct Opened {
     pub journal: Journal,
     pub engine: Engine,
@@ -51,68 +35,69 @@ pub struct Journal {
     directory: Utf8PathBuf,
     build: String,
     limits: Limits,
-    number: u64,
-    /// `None` while the segment `number` has yet to be created.
+    /// The number of the current segment.
+    segment_number: u64,
+    /// `None` until the first write creates the current segment.
     file: Option<File>,
-    written: u64,
-    /// The link that ends what is written.
+    /// How much of the current segment is on disk.
+    written_bytes: u64,
+    /// The link that ends what is on disk.
     written_link: Link,
-    /// The size at which the next segment starts.
+    /// The size at which the current segment is full.
     full_at: u64,
+    /// Encoded frames that wait for the next commit.
     unwritten: Vec<u8>,
-    link: Link,
+    /// The link that ends the latest frame, written or not.
+    last_link: Link,
     counters: Counters,
     reserve: Option<Reserve>,
-    since_checkpoint: usize,
+    steps_since_checkpoint: usize,
     error: Option<String>,
 }
 
 impl Journal {
     /// `build` identifies the running program, whose checkpoints no other may use.
     pub fn open(directory: &Utf8Path, build: &str, limits: Limits) -> Result<Opened, Error> {
-        let mut recovered = recover(directory, build)?;
-        // A journal of other rules is never appended to, so this runs once after an upgrade.
-        if recovered.appendable.is_none() {
-            match scrub(directory) {
-                Ok(false) => {}
-                Ok(true) => recovered = recover(directory, build)?,
-                Err(error) => recovered.faults.push(format!("old warnings may quote your alert settings: {error}")),
-            }
-        }
+        let mut recovered = recover_and_scrub(directory, build)?;
         let (counters, raised) = Counters::open(directory, &mut recovered.engine, recovered.stray_checkpoint.as_ref())?;
         if raised.lost_decisions > 0 {
             let lost = count(raised.lost_decisions, "announced decision");
             recovered.faults.push(format!("the journal has lost {lost}; numbering goes on after them"));
         }
-        let reopen = |length: u64| {
-            let file = File::options().write(true).open(segment_path(directory, recovered.number)).ok()?;
-            file.set_len(length).ok().map(|()| file)
-        };
+
         let mut journal = Self {
             directory: directory.to_owned(),
             build: build.to_owned(),
             limits,
-            number: recovered.number,
-            file: recovered.appendable.and_then(reopen),
-            written: recovered.appendable.unwrap_or(0),
-            written_link: recovered.link,
+            segment_number: recovered.segment_number,
+            file: None,
+            written_bytes: 0,
+            written_link: recovered.last_link,
             full_at: recovered.baseline_end + limits.segment_bytes,
             unwritten: Vec::new(),
-            link: recovered.link,
+            last_link: recovered.last_link,
             counters,
             reserve: None,
-            since_checkpoint: recovered.replayed,
+            steps_since_checkpoint: recovered.replayed,
             error: None,
         };
-        for frame in &recovered.unwritten {
-            journal.link = codec::write_frame(&mut journal.unwritten, journal.link, frame);
+        // A segment that cannot be reopened is left as it is, and a new one is begun below.
+        if let Some(length) = recovered.append_at
+            && let Ok(file) = reopen_segment(&journal.current_path(), length)
+        {
+            journal.file = Some(file);
+            journal.written_bytes = length;
+        }
+        for frame in &recovered.reserve_frames {
+            journal.append(frame);
         }
         if journal.file.is_none() {
-            journal.number += 1;
+            journal.segment_number += 1;
             journal.begin_segment(&recovered.engine, false);
         } else if raised.has_changed_engine {
             journal.restart_from(&recovered.engine);
         }
+
         Ok(Opened {
             journal,
             engine: recovered.engine,
@@ -122,22 +107,23 @@ impl Journal {
         })
     }
 
-    /// Takes a step and notes it. Its decisions must not be told to anyone before [`Self::commit`].
+    /// Feeds an event to the engine and records the step. Its decisions must not be announced before [`Self::commit`].
     pub fn step(&mut self, engine: &mut Engine, event: Event) -> Effects {
         let effects = engine.step(event.clone());
-        let frame = Frame::Step { event, decisions: effects.decisions.iter().map(to_json).collect() };
-        self.link = codec::write_frame(&mut self.unwritten, self.link, &frame);
-        self.since_checkpoint += 1;
+        self.append(&Frame::Step { event, decisions: effects.decisions.iter().map(to_json).collect() });
+        self.steps_since_checkpoint += 1;
         for decision in &effects.decisions {
-            if let (Some(seq), Some(pane)) = (self.counters.note(decision), &decision.pane) {
-                counters::raise_seq(engine, pane, seq);
+            if let Some(seq_before_loss) = self.counters.note(decision)
+                && let Some(pane) = &decision.pane
+            {
+                counters::raise_seq(engine, pane, seq_before_loss);
                 self.restart_from(engine);
             }
         }
         effects
     }
 
-    /// Makes every step so far durable, or notes why it could not.
+    /// Makes every step so far durable. If that fails, [`Self::error`] says why.
     pub fn commit(&mut self, engine: &Engine) {
         if self.unwritten.is_empty() {
             return;
@@ -146,51 +132,25 @@ impl Journal {
             Ok(()) => {
                 self.error = None;
                 // The journal has the numbers too, and a failure here is tried again with the next commit.
-                let _ = self.counters.save(false);
-                if self.reserve.is_none() {
-                    self.reserve = Reserve::open(&self.directory).ok();
-                }
+                let _ = self.counters.save();
+                self.claim_reserve();
             }
             Err(error) => self.survive_failed_write(&error),
         }
-        if self.written + self.unwritten.len() as u64 >= self.full_at {
-            self.number += u64::from(self.file.take().is_some());
-            self.begin_segment(engine, self.error.is_none());
-        } else if self.since_checkpoint >= self.limits.steps_per_checkpoint {
+        if self.written_bytes + self.unwritten.len() as u64 >= self.full_at {
+            let continues = self.error.is_none();
+            self.begin_segment(engine, continues);
+        } else if self.steps_since_checkpoint >= self.limits.steps_per_checkpoint {
             self.checkpoint(engine);
         }
     }
 
-    /// Keeps what it can of the unwritten steps in files that need no new space.
-    fn survive_failed_write(&mut self, error: &io::Error) {
-        let mut problem = format!("cannot write {}: {error}", segment_path(&self.directory, self.number));
-        if self.reserve.is_none() {
-            self.reserve = Reserve::open(&self.directory).ok();
-        }
-        if let (Some(reserve), Some(_)) = (&mut self.reserve, &self.file) {
-            // What the reserve lacks, the counters account for.
-            let _ = reserve.store(self.written_link, &self.unwritten);
-        }
-        if self.counters.save(true).is_err() {
-            problem += "; if the daemon dies now, the numbers of decisions and turns may repeat";
-        }
-        self.error = Some(problem);
-    }
-
-    /// Begins a segment with a state that the steps so far do not lead to.
-    fn restart_from(&mut self, engine: &Engine) {
-        if !self.unwritten.is_empty() {
-            // If this fails, the steps go from the record and the new baseline keeps their effect.
-            let _ = self.flush();
-        }
-        self.number += u64::from(self.file.take().is_some());
-        self.begin_segment(engine, false);
-    }
-
+    /// Saves a checkpoint, unless some steps are not on disk yet.
     pub fn checkpoint(&mut self, engine: &Engine) {
         if self.unwritten.is_empty() {
-            checkpoint::save(&self.directory, &self.build, self.link, engine);
-            self.since_checkpoint = 0;
+            // Without a checkpoint, the next start replays the segment instead.
+            let _ = checkpoint::save(&self.directory, &self.build, self.last_link, engine);
+            self.steps_since_checkpoint = 0;
         }
     }
 
@@ -199,31 +159,100 @@ impl Journal {
         self.error.as_deref()
     }
 
+    fn current_path(&self) -> Utf8PathBuf {
+        segment_path(&self.directory, self.segment_number)
+    }
+
+    fn append(&mut self, frame: &Frame) {
+        self.last_link = codec::write_frame(&mut self.unwritten, self.last_link, frame);
+    }
+
+    fn claim_reserve(&mut self) {
+        if self.reserve.is_none() {
+            // The journal works without a reserve, and each commit tries again.
+            self.reserve = Reserve::open(&self.directory).ok();
+        }
+    }
+
+    /// Keeps as much as possible of the unwritten steps in files that need no new space.
+    fn survive_failed_write(&mut self, error: &io::Error) {
+        let mut problem = format!("cannot write {}: {error}", self.current_path());
+        self.claim_reserve();
+        // The reserve can only continue a segment that exists.
+        if self.file.is_some()
+            && let Some(reserve) = &mut self.reserve
+        {
+            // If this fails too, the counters file shows after a crash that decisions were lost.
+            let _ = reserve.store(self.written_link, &self.unwritten);
+        }
+        if self.counters.save_and_sync().is_err() {
+            problem += "; if the daemon dies now, the numbers of decisions and turns may repeat";
+        }
+        self.error = Some(problem);
+    }
+
+    /// Begins a segment with a state that the steps so far do not lead to.
+    fn restart_from(&mut self, engine: &Engine) {
+        if !self.unwritten.is_empty() {
+            // If this fails, the steps are lost from the record, and the new baseline keeps their effect.
+            let _ = self.flush();
+        }
+        self.begin_segment(engine, false);
+    }
+
+    /// Closes the current segment, and replaces any unwritten frames with the header and baseline of the next.
     fn begin_segment(&mut self, engine: &Engine, continues: bool) {
+        // The number of a segment that was never created is used again.
+        if self.file.is_some() {
+            self.file = None;
+            self.segment_number += 1;
+        }
         self.unwritten.clear();
-        let header = codec::write_header(&mut self.unwritten, self.link);
-        let baseline = Frame::Baseline { rules: RULES_VERSION, continues, state: to_json(engine) };
-        self.link = codec::write_frame(&mut self.unwritten, header, &baseline);
-        (self.written, self.since_checkpoint) = (0, 0);
+        self.last_link = codec::write_header(&mut self.unwritten, self.last_link);
+        self.append(&Frame::Baseline { rules: RULES_VERSION, continues, state: to_json(engine) });
+        self.written_bytes = 0;
+        self.steps_since_checkpoint = 0;
         self.full_at = self.unwritten.len() as u64 + self.limits.segment_bytes;
     }
 
     fn flush(&mut self) -> io::Result<()> {
         if let Some(file) = &self.file {
             // Writing at the known offset covers whatever a failed attempt left behind.
-            file.write_all_at(&self.unwritten, self.written)?;
+            file.write_all_at(&self.unwritten, self.written_bytes)?;
             file.sync_data()?;
         } else {
-            match fs::create_dir(&self.directory) {
-                Err(error) if !self.directory.is_dir() => return Err(error),
-                _ => {}
+            debug_assert_eq!(self.written_bytes, 0, "a segment without a file has nothing on disk");
+            if let Err(error) = fs::create_dir(&self.directory)
+                && !self.directory.is_dir()
+            {
+                return Err(error);
             }
-            self.file = Some(write_atomically(&segment_path(&self.directory, self.number), &self.unwritten)?);
-            retention::drop_old_segments(&self.directory, self.limits);
+            self.file = Some(write_atomically(&self.current_path(), &self.unwritten)?);
+            retention::remove_old_segments(&self.directory, self.limits);
         }
-        self.written += self.unwritten.len() as u64;
-        self.written_link = self.link;
+        self.written_bytes += self.unwritten.len() as u64;
+        self.written_link = self.last_link;
         self.unwritten.clear();
         Ok(())
     }
+}
+
+fn recover_and_scrub(directory: &Utf8Path, build: &str) -> Result<Recovered, Error> {
+    let mut recovered = recover(directory, build)?;
+    // A journal of other rules is never appended to, so the scrub runs once after an upgrade.
+    if recovered.append_at.is_none() {
+        match scrub(directory) {
+            Ok(has_rewritten) if has_rewritten => return recover(directory, build),
+            Ok(_) => {}
+            Err(error) => recovered.faults.push(format!("old warnings may quote your alert settings: {error}")),
+        }
+    }
+    Ok(recovered)
+}
+
+/// Opens a segment for appending, and cuts off any torn tail beyond `length`.
+fn reopen_segment(path: &Utf8Path, length: u64) -> io::Result<File> {
+    let file = File::options().write(true).open(path)?;
+    file.set_len(length)?;
+    Ok(file)
 }

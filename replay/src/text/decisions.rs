@@ -3,11 +3,14 @@
 use paneward_engine::ledger::Reason;
 use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
-use paneward_engine::{Doubt, Evidence, Exit, What};
+use paneward_engine::{Doubt, Evidence, What};
 use paneward_support::text::{count, safe};
 
-use super::{describe_obstacle, short};
+use super::exits::describe_exit;
+use super::ids::short;
+use super::obstacles::describe_obstacle;
 
+/// The sentence for a decision, safe to print.
 pub fn describe(what: &What) -> String {
     let sentence = match what {
         What::PaneStarted { pid } => format!("started, pid {pid}"),
@@ -21,10 +24,8 @@ pub fn describe(what: &What) -> String {
         }
         What::SessionWithdrawn { session, reason } => format!("no longer bound to {}: {reason}", short(session)),
         What::SessionAmbiguous { candidates } => {
-            format!(
-                "left unbound: the evidence is ambiguous ({})",
-                candidates.iter().map(short).collect::<Vec<_>>().join(", ")
-            )
+            let candidates: Vec<String> = candidates.iter().map(short).collect();
+            format!("left unbound: the evidence is ambiguous ({})", candidates.join(", "))
         }
         What::SessionShared { session, with } => format!("opened {}, which pane {with} holds", short(session)),
         What::TurnBegan => "turn began".into(),
@@ -44,15 +45,19 @@ pub fn describe(what: &What) -> String {
         What::VerifyDone { ok: true } => "verified: every pane is back".into(),
         What::VerifyDone { ok: false } => "verified: not every pane is back".into(),
         What::RestorePlanned { session, repair, dry_run, .. } => {
-            let (mood, repair) = (if *dry_run { "would" } else { "will" }, if *repair { "repair and " } else { "" });
-            session
-                .as_ref()
-                .map_or(format!("{mood} start afresh"), |session| format!("{mood} {repair}resume {}", short(session)))
+            let will = if *dry_run { "would" } else { "will" };
+            let repair = if *repair { "repair and " } else { "" };
+            match session {
+                Some(session) => format!("{will} {repair}resume {}", short(session)),
+                None => format!("{will} start afresh"),
+            }
         }
         What::RestoreHeld { obstacle, .. } => format!("not restored: {}", describe_obstacle(obstacle)),
         What::RestoreEnded { verdict } => format!("restore ended: {}", verdict.name()),
         What::WriteConflict { with, path } => format!("conflict: pane {with} also wrote {path}"),
-        What::LinkFound { sessions: [a, b], path, .. } => format!("candidate link: {a} and {b} both wrote {path}"),
+        What::LinkFound { sessions: [first, second], path, .. } => {
+            format!("candidate link: {first} and {second} both wrote {path}")
+        }
         What::LedgerRefused { by, target, reason } => {
             format!("{by} may not supersede {target}: {}", describe_reason(*reason))
         }
@@ -79,14 +84,6 @@ pub fn describe_reason(reason: Reason) -> &'static str {
     match reason {
         Reason::TargetNotAbandoned => "that one was not abandoned",
         Reason::NoSharedJoinKey => "they share neither a raw id nor a start",
-    }
-}
-
-pub fn describe_exit(exit: Option<Exit>) -> String {
-    match exit {
-        Some(Exit::Code(code)) => format!("exited with code {code}"),
-        Some(Exit::Signal(signal)) => format!("was killed by signal {signal}"),
-        None => "died with its holder, as in a crash or a reboot".into(),
     }
 }
 

@@ -4,7 +4,7 @@ use paneward_engine::PaneName;
 use paneward_engine::restore::{CommandFault, Obstacle, READY_WITHIN};
 use paneward_support::text::quote;
 
-use super::describe_exit;
+use super::exits::describe_exit;
 
 pub fn describe_obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
@@ -31,25 +31,27 @@ pub fn describe_obstacle(obstacle: &Obstacle) -> String {
     }
 }
 
+/// What the user can do about the obstacle.
 pub fn next_step(name: &PaneName, obstacle: &Obstacle) -> String {
     let name = quote(name.as_str());
-    let (again, close) = (format!("`paneward restore {name}`"), format!("`paneward close {name}`"));
+    let restore = format!("`paneward restore {name}`");
+    let close = format!("`paneward close {name}`");
     match obstacle {
-        Obstacle::NoIdentity => format!("`paneward bind {name} ID` picks one, and then {again}"),
+        Obstacle::NoIdentity => format!("`paneward bind {name} ID` picks one, and then {restore}"),
         Obstacle::HeldBy(_) => format!("{close} gives this one up"),
-        Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => format!("put it back and {again}, or {close}"),
-        Obstacle::MissingSecrets(_) => format!("export it and {again}, or pass --without-secrets"),
+        Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => format!("put it back and {restore}, or {close}"),
+        Obstacle::MissingSecrets(_) => format!("export it and {restore}, or pass --without-secrets"),
         Obstacle::MissingConversation | Obstacle::EmptyConversation | Obstacle::Unrepairable => {
-            format!("put it back from a backup and {again}, or {close}")
+            format!("put it back from a backup and {restore}, or {close}")
         }
         Obstacle::NoLaunchRecord | Obstacle::NeedsCommand(_) => {
             format!("`paneward restore {name} -- CMD…` gives it its command, with the option that resumes it")
         }
-        Obstacle::HandedOver => format!("wait for that host, or {again} in {} s", READY_WITHIN / 1000),
+        Obstacle::HandedOver => format!("wait for that host, or {restore} in {} s", READY_WITHIN / 1000),
         Obstacle::Exited(_) => {
             format!("`paneward explain {name}` gives the command to start it by hand")
         }
-        Obstacle::Failed(_) => format!("mend that, and {again}"),
+        Obstacle::Failed(_) => format!("mend that, and {restore}"),
         Obstacle::NotReady => format!("it may be showing a dialog: `paneward attach {name}`"),
     }
 }

@@ -6,11 +6,14 @@ use paneward_engine::verify::{Judgement, PaneSnapshot, Verdict};
 use paneward_engine::{AgentKind, Doubt, Location, PaneName, SessionId, Time, agents};
 use paneward_support::text::{count, quote, safe, table};
 
-use super::{describe_doubt, describe_obstacle, next_step, short};
+use super::decisions::describe_doubt;
+use super::ids::short;
+use super::obstacles::{describe_obstacle, next_step};
 
-/// A conversation that a pane without identity may have held.
+/// A session that a pane may have held, when its own is unknown or in doubt.
 pub struct Suggestion {
     pub session: SessionId,
+    /// When the session was last active.
     pub active: Time,
 }
 
@@ -31,52 +34,75 @@ pub fn describe_reason_for(judgement: &Judgement) -> Option<String> {
     if judgement.verdict == Verdict::Ok {
         return None;
     }
-    let doubt = judgement.doubt().map(|doubt| describe_doubt(doubt).to_owned());
-    doubt.or_else(|| judgement.obstacle.as_ref().map(describe_obstacle))
+    if let Some(doubt) = judgement.doubt() {
+        return Some(describe_doubt(doubt).to_owned());
+    }
+    judgement.obstacle.as_ref().map(describe_obstacle)
 }
 
+/// Writes a line for each pane, with advice under it. Panes whose session was never known come last, under a heading.
 pub fn write_verdicts(
     out: &mut dyn Write,
     judgements: &[Judgement],
     suggest: &dyn Fn(&PaneSnapshot) -> Vec<Suggestion>,
 ) -> io::Result<()> {
     let rows: Vec<_> = judgements.iter().map(row).collect();
-    let lines = table(&rows).into_iter().map(|cells| cells.join("  ").trim_end().to_owned());
-    let (lost, known): (Vec<_>, Vec<_>) =
-        judgements.iter().zip(lines).partition(|(judgement, _)| judgement.verdict == Verdict::NoCapturedIdentity);
-
-    for (judgement, line) in known {
+    let mut unidentified = Vec::new();
+    for (judgement, cells) in judgements.iter().zip(table(&rows)) {
+        let line = cells.join("  ").trim_end().to_owned();
+        if judgement.verdict == Verdict::NoCapturedIdentity {
+            unidentified.push((&judgement.before, line));
+            continue;
+        }
         writeln!(out, "  {line}")?;
-        mend(judgement).iter().try_for_each(|command| writeln!(out, "      {command}"))?;
+        if let Some(advice) = advice(judgement) {
+            writeln!(out, "      {advice}")?;
+        }
         if matches!(judgement.doubt(), Some(Doubt::Guessed | Doubt::MayHaveLeft | Doubt::Rival)) {
             for Suggestion { session, active } in suggest(&judgement.before) {
                 writeln!(out, "      paneward resume {}    # last active {active}", safe(session.as_str()))?;
             }
         }
     }
-    if !lost.is_empty() {
+
+    if !unidentified.is_empty() {
         writeln!(out, "\nUNRECOVERABLE FROM SNAPSHOTS")?;
         writeln!(out, "These agents ran with no known conversation, so a restore would only rebuild a blank.")?;
     }
-    for (Judgement { before, .. }, line) in lost {
+    for (pane, line) in unidentified {
         writeln!(out, "  {line}")?;
-        for Suggestion { session, active } in suggest(before) {
-            let (name, session) = (quote(before.name.as_str()), safe(session.as_str()));
-            writeln!(out, "      paneward bind {name} {session}    # last active {active}")?;
+        let name = quote(pane.name.as_str());
+        for Suggestion { session, active } in suggest(pane) {
+            writeln!(out, "      paneward bind {name} {}    # last active {active}", safe(session.as_str()))?;
         }
     }
     Ok(())
 }
 
-fn row(judgement @ Judgement { verdict, before, after, .. }: &Judgement) -> Vec<String> {
-    let mut detail = before.session.as_ref().map_or_else(|| before.cwd.to_string(), short);
-    if let Some(after) = after.as_ref().filter(|_| *verdict == Verdict::RePointed) {
-        detail += &format!(", now {} {}", after.agent, after.session.as_ref().map(short).unwrap_or_default());
+/// The cells of a pane's line: name, agent, verdict and detail.
+fn row(judgement: &Judgement) -> Vec<String> {
+    let pane = &judgement.before;
+    vec![pane.name.to_string(), pane.agent.to_string(), judgement.verdict.name().into(), detail(judgement)]
+}
+
+fn detail(judgement: &Judgement) -> String {
+    let Judgement { verdict, before, after, .. } = judgement;
+    let mut detail = match &before.session {
+        Some(session) => short(session),
+        None => before.cwd.to_string(),
+    };
+    if *verdict == Verdict::RePointed
+        && let Some(after) = after
+    {
+        let session = after.session.as_ref().map(short).unwrap_or_default();
+        detail += &format!(", now {} {session}", after.agent);
     }
-    let counts =
-        after.as_ref().and_then(|after| Some((before.expected().max(after.expected())?, after.accounted_for()?)));
-    if let Some((had, has)) = counts.filter(|_| *verdict == Verdict::HistoryLost) {
-        detail += &format!(", with {has} of its {had} messages");
+    if *verdict == Verdict::HistoryLost
+        && let Some(after) = after
+        && let Some(expected) = before.expected().max(after.expected())
+        && let Some(found) = after.accounted_for()
+    {
+        detail += &format!(", with {found} of its {expected} messages");
     }
     if judgement.is_inferred() {
         detail += " (inferred)";
@@ -87,41 +113,57 @@ fn row(judgement @ Judgement { verdict, before, after, .. }: &Judgement) -> Vec<
     if judgement.is_identity_only() && *verdict == Verdict::Ok {
         detail += " (identity only)";
     }
-    vec![before.name.to_string(), before.agent.to_string(), verdict.name().into(), detail]
+    detail
 }
 
-fn mend(judgement @ Judgement { verdict, before, after, obstacle }: &Judgement) -> Option<String> {
-    let relaunch = relaunch_command(&before.name, before.agent, &before.cwd, before.session.as_ref())?;
+/// What the user should do about the pane. `None` if there is nothing to do.
+fn advice(judgement: &Judgement) -> Option<String> {
+    let Judgement { verdict, before, after, obstacle } = judgement;
     let name = quote(before.name.as_str());
+    let session = before.session.as_ref().map(|session| quote(session.as_str()));
+
     if let Some(doubt) = judgement.doubt() {
-        let step = match before.session.as_ref().map(|session| quote(session.as_str())) {
+        let step = match session {
             Some(session) if doubt == Doubt::Uncounted => format!("see `paneward diagnose {session}`"),
             Some(session) => format!("look at the pane, and if all is there: `paneward bind {name} {session}`"),
             None => "look for your work among the conversations that `paneward find` lists".into(),
         };
         return Some(format!("{}; {step}", describe_doubt(doubt)));
     }
-    Some(match (verdict, obstacle, after) {
-        (Verdict::Ok, ..) => return None,
-        (_, Some(obstacle), _) => {
-            safe(&format!("{}; {}", describe_obstacle(obstacle), next_step(&before.name, obstacle))).into_owned()
+    if *verdict == Verdict::Ok {
+        return None;
+    }
+    if let Some(obstacle) = obstacle {
+        let text = format!("{}; {}", describe_obstacle(obstacle), next_step(&before.name, obstacle));
+        return Some(safe(&text).into_owned());
+    }
+    match verdict {
+        Verdict::NotRespawned => Some(format!("paneward restore {name}")),
+        Verdict::HistoryLost => Some(format!("paneward diagnose {}", session?)),
+        _ => {
+            let relaunch = relaunch_command(&before.name, before.agent, &before.cwd, before.session.as_ref())?;
+            let is_running = after.as_ref().is_some_and(|after| after.running);
+            if is_running { Some(format!("paneward close {name} && {relaunch}")) } else { Some(relaunch) }
         }
-        (Verdict::NotRespawned, ..) => format!("paneward restore {name}"),
-        (Verdict::HistoryLost, ..) => format!("paneward diagnose {}", quote(before.session.as_ref()?.as_str())),
-        (.., Some(after)) if after.running => format!("paneward close {name} && {relaunch}"),
-        _ => relaunch,
-    })
+    }
 }
 
-/// The shell command that starts a pane again, in its conversation if it had one.
+/// The shell command that starts a pane again, in its session if it had one.
 pub fn relaunch_command(
     name: &PaneName,
     agent: AgentKind,
     cwd: &Location,
     session: Option<&SessionId>,
 ) -> Option<String> {
-    let program = agents::command(agent, session).unwrap_or_default();
-    let separator = if program.is_empty() { "" } else { " --" };
-    let program: String = program.iter().map(|word| format!(" {}", quote(word))).collect();
-    Some(format!("cd {} && paneward run --name {}{separator}{program}", quote(cwd.as_str()), quote(name.as_str())))
+    let mut command = format!("cd {} && paneward run --name {}", quote(cwd.as_str()), quote(name.as_str()));
+    // A shell pane has no agent's command, and `run` then starts the user's shell.
+    let program = agent.command(session).unwrap_or_default();
+    if !program.is_empty() {
+        command += " --";
+    }
+    for word in &program {
+        command += " ";
+        command += &quote(word);
+    }
+    Some(command)
 }

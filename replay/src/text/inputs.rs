@@ -1,0 +1,92 @@
+//! One sentence for each input that a timeline shows.
+
+use paneward_engine::{Activity, Batch, Command, Engine, Fact, Input, Key, PaneName, Report, SubmitKind};
+use paneward_support::text::count;
+
+use super::ids::short;
+
+/// The pane under whose name an input is shown.
+pub(super) fn pane_of_input<'a>(input: &'a Input, engine: &'a Engine) -> Option<&'a PaneName> {
+    match input {
+        Input::RecordFound(record) => Some(&record.pane),
+        Input::Host(event) => Some(&event.pane),
+        Input::Read(batch) => engine.pane_of(&batch.session),
+        Input::Claimed { pane, .. } | Input::Command(Command::Close { pane }) => Some(pane),
+        _ => None,
+    }
+}
+
+/// `None` for an input that is routine, or that its decision describes well enough.
+pub(super) fn describe_input(input: &Input) -> Option<String> {
+    let sentence = match input {
+        Input::DriverStarted => "the daemon starts".into(),
+        Input::RecordFound(_) => "a record of it is found outside the journal".into(),
+        Input::Host(event) => describe_report(&event.report)?,
+        Input::Listed { sessions, .. } if !sessions.is_empty() => {
+            format!("a listing shows {}", count(sessions.len() as u64, "conversation"))
+        }
+        Input::Sighted { sighting, .. } => format!("conversation {} appears", short(&sighting.session)),
+        Input::Read(batch) => describe_batch(batch)?,
+        Input::Claimed { claim, .. } => {
+            let session = claim.session.as_ref().map_or("no conversation".into(), short);
+            match claim.activity {
+                Some(activity) => format!("its process reports {session}, {}", activity_name(activity)),
+                None => format!("its process reports {session}"),
+            }
+        }
+        Input::Wrote(writes) => match &writes[..] {
+            [write] => format!("{} {} writes {}", write.agent, write.session, write.path),
+            _ => format!("logs show {}", count(writes.len() as u64, "file write")),
+        },
+        Input::LedgerLine(line) => {
+            let id = line.session_id.as_deref().unwrap_or("no id");
+            match &line.supersedes {
+                Some(target) => format!("a ledger line for {id}, superseding {target}"),
+                None => format!("a ledger line for {id}"),
+            }
+        }
+        Input::Command(Command::Close { .. }) => "asked to close".into(),
+        _ => return None,
+    };
+    Some(sentence)
+}
+
+fn describe_report(report: &Report) -> Option<String> {
+    let sentence = match report {
+        Report::Key(Key::Submit(submit)) => match submit.kind {
+            SubmitKind::Prompt => "Enter, on a prompt".into(),
+            SubmitKind::Command => "Enter, on a command".into(),
+            SubmitKind::Choice => "Enter, on a choice".into(),
+        },
+        Report::Typed { is_typed: true, .. } => "a sent prompt is typed".into(),
+        Report::Ready => "the agent takes input".into(),
+        Report::Departed { .. } => "the agent ends".into(),
+        Report::WentOn => "the user goes on working".into(),
+        Report::Key(Key::Interrupt) => "Ctrl-C".into(),
+        Report::Status(activity) => format!("the agent reports {}", activity_name(*activity)),
+        _ => return None,
+    };
+    Some(sentence)
+}
+
+fn activity_name(activity: Activity) -> &'static str {
+    match activity {
+        Activity::Idle => "idle",
+        Activity::Finished => "done",
+        Activity::Working => "working",
+        Activity::Blocked => "waiting",
+    }
+}
+
+/// `None` if no turn starts or ends in the batch.
+fn describe_batch(batch: &Batch) -> Option<String> {
+    let last_edge = batch.facts.iter().rfind(|fact| matches!(fact, Fact::End(_)) || fact.is_start())?;
+    let prompts = batch.facts.iter().filter(|fact| matches!(fact, Fact::Start(_) | Fact::Unmarked(_))).count() as u64;
+    let shown = match last_edge {
+        Fact::End(outcome) if prompts == 0 => format!("an end ({})", outcome.name()),
+        Fact::End(outcome) => format!("{}, then an end ({})", count(prompts, "prompt"), outcome.name()),
+        _ if prompts == 0 => "a turn's start".into(),
+        _ => count(prompts, "prompt"),
+    };
+    Some(format!("the log of {} shows {shown}", short(&batch.session)))
+}
