@@ -1,11 +1,11 @@
-//! How each recent conversation was launched, so that `resume` has its flags after its pane has closed.
+//! How each recent session was launched, so that `resume` has its flags after its pane has closed.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::time::{Duration, SystemTime};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::SessionId;
 use paneward_support::files::{entries, write_atomically};
 
@@ -18,7 +18,7 @@ fn directory(state: &StateDir) -> Utf8PathBuf {
     state.path().join("launches")
 }
 
-/// An id can come from a journal, and must not lead out of the directory.
+/// Slashes are removed because an id can come from a journal, and must not lead out of the directory.
 fn path(state: &StateDir, session: &SessionId) -> Utf8PathBuf {
     directory(state).join(format!("{}.json", session.as_str().replace('/', "")))
 }
@@ -28,35 +28,48 @@ pub(crate) fn load(state: &StateDir, session: &SessionId) -> Option<LaunchRecord
 }
 
 pub(crate) fn is_damaged(state: &StateDir, session: &SessionId) -> bool {
-    path(state, session).exists() && load(state, session).is_none()
+    LaunchRecord::is_damaged(&path(state, session))
 }
 
-/// The record is kept without its first prompt.
+/// Stores the launch without its first prompt and its resume option.
 pub(crate) fn save(state: &StateDir, session: &SessionId, launch: LaunchRecord) -> io::Result<()> {
     let launch = launch.again(None);
     if load(state, session).as_ref() == Some(&launch) {
         return Ok(());
     }
     DirBuilder::new().recursive(true).mode(0o700).create(directory(state))?;
-    write_atomically(&path(state, session), &launch.to_bytes()).map(drop)
+    write_atomically(&path(state, session), &launch.to_bytes())?;
+    Ok(())
 }
 
-/// Starts the time for which the record is kept. `latest` may be of the pane's next agent, so it only fills a gap.
+/// Restarts the time for which the session's record is kept.
+///
+/// `latest` is the pane's latest launch. That may be of the pane's next agent, so it is stored only if the session has
+/// no record, or only a presumed one.
 pub(crate) fn mark_closed(state: &StateDir, session: &SessionId, latest: Option<LaunchRecord>) -> io::Result<()> {
-    let is_known = load(state, session).is_some_and(|known| known.quality != Quality::Presumed);
+    if load(state, session).is_some_and(|known| known.quality != Quality::Presumed) {
+        return File::open(path(state, session))?.set_modified(SystemTime::now());
+    }
     match latest {
-        _ if is_known => File::open(path(state, session))?.set_modified(SystemTime::now()),
         Some(latest) => save(state, session, latest),
         None => Ok(()),
     }
 }
 
+/// Removes old records, except those of the sessions whose ids `is_open` accepts.
 pub(crate) fn remove_expired(state: &StateDir, is_open: impl Fn(&str) -> bool) {
     for path in entries(&directory(state)) {
-        let age = path.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age > KEPT_FOR) && !path.file_stem().is_some_and(&is_open) {
-            // One that stays is tried again with the next.
-            let _ = fs::remove_file(path);
+        if !is_expired(&path) || path.file_stem().is_some_and(&is_open) {
+            continue;
+        }
+        if let Err(error) = fs::remove_file(&path) {
+            tracing::warn!(%path, %error, "cannot remove an expired launch record");
         }
     }
+}
+
+/// A file whose age cannot be told is kept.
+fn is_expired(path: &Utf8Path) -> bool {
+    let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { return false };
+    modified.elapsed().is_ok_and(|age| age > KEPT_FOR)
 }

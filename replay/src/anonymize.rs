@@ -8,7 +8,7 @@ mod rewriting;
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
-use paneward_engine::{AgentKind, Engine, SessionId, Time};
+use paneward_engine::{AgentKind, Engine, SessionId, Time, agents};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -42,9 +42,9 @@ fn is_time(text: &str) -> bool {
     text.parse::<Time>().is_ok_and(|time| time.to_string() == text)
 }
 
-/// OpenClaw is not an [`AgentKind`]: it runs in no pane, and only its file writes are read.
+/// Some agents are not an [`AgentKind`]: they run in no pane, and only their file writes are read.
 fn is_agent_name(text: &str) -> bool {
-    text.parse::<AgentKind>().is_ok() || text == "openclaw"
+    text.parse::<AgentKind>().is_ok() || agents::writing_agents(&|_| None).iter().any(|agent| agent.name == text)
 }
 
 fn is_release_number(text: &str) -> bool {
@@ -171,10 +171,6 @@ pub fn anonymize(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
         Entry::Note(_) | Entry::Fault(_) => Ok(()),
     })?;
     recorder.finish()
-}
-
-fn is_writing_agent(name: &str) -> bool {
-    paneward_engine::agents::writing_agents(&|_| None).iter().any(|agent| agent.name == name)
 }
 
 #[cfg(test)]

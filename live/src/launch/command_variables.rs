@@ -4,28 +4,38 @@
 
 use std::ffi::{OsStr, OsString};
 
-/// With a number after it, a variable of this name carries one word.
+/// A command as numbered variables: word 0 is in `{prefix}0`, word 1 in `{prefix}1`, and so on.
 #[derive(Clone, Copy)]
-pub(crate) struct CommandVariables(&'static str);
+pub(crate) struct CommandVariables {
+    prefix: &'static str,
+}
 
 /// A pane's command, for its holder.
-pub(crate) const PANE_COMMAND: CommandVariables = CommandVariables("_PANEWARD_WORD_");
+pub(crate) const PANE_COMMAND: CommandVariables = CommandVariables { prefix: "_PANEWARD_WORD_" };
 /// A command that the user has given to `restore`, for the process that resumes the agent in a shell's place.
-pub(crate) const GIVEN_COMMAND: CommandVariables = CommandVariables("_PANEWARD_GIVEN_");
+pub(crate) const GIVEN_COMMAND: CommandVariables = CommandVariables { prefix: "_PANEWARD_GIVEN_" };
 
 impl CommandVariables {
-    pub(crate) fn variables(self, command: &[OsString]) -> impl Iterator<Item = (String, OsString)> {
-        command.iter().enumerate().map(move |(index, word)| (format!("{}{index}", self.0), word.clone()))
+    fn name(self, index: usize) -> String {
+        format!("{}{index}", self.prefix)
     }
 
-    /// What this process was handed, if anything.
+    /// The variables that carry this command.
+    pub(crate) fn variables(self, command: &[OsString]) -> impl Iterator<Item = (String, OsString)> {
+        command.iter().enumerate().map(move |(index, word)| (self.name(index), word.clone()))
+    }
+
+    /// The command that this process was handed, if any.
     pub(crate) fn receive(self) -> Option<Vec<OsString>> {
-        let command: Vec<_> = (0..).map_while(|index| std::env::var_os(format!("{}{index}", self.0))).collect();
-        (!command.is_empty()).then_some(command)
+        let mut command = Vec::new();
+        while let Some(word) = std::env::var_os(self.name(command.len())) {
+            command.push(word);
+        }
+        if command.is_empty() { None } else { Some(command) }
     }
 
     pub(crate) fn includes(self, name: &OsStr) -> bool {
-        name.as_encoded_bytes().starts_with(self.0.as_bytes())
+        name.as_encoded_bytes().starts_with(self.prefix.as_bytes())
     }
 
     /// This process's variables that its children must not inherit.

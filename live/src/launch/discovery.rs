@@ -1,7 +1,11 @@
 //! Working out the launch that would bring a running agent back, with whatever it runs under.
+//!
+//! A *wrapper* is a program or script that starts the agent, such as a sandbox. The hard part is to tell which of the
+//! wrapper's words are the agent's arguments, since a resume option must be put among those.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use camino::Utf8Path;
 use paneward_engine::AgentKind;
 use paneward_engine::agents::wrappers::{
     inline_script, is_shell, is_transparent, passes_arguments, wrapped_arguments_start,
@@ -10,16 +14,19 @@ use paneward_engine::agents::{self, arguments_start, recognize_command};
 use paneward_support::files::read_small;
 
 use super::record::{LaunchRecord, Quality};
+use super::search_path::which;
 use super::shell_relaunch::ShellRelaunch;
-use super::which;
 use crate::process::{AgentProcess, Invocation, words};
 use crate::sys::RunningProcess;
 
 impl LaunchRecord {
-    /// For a pane's own command.
+    /// Records a pane's own command.
     pub(crate) fn of_command(agent: AgentKind, command: &Invocation) -> Self {
         let argv = command.words();
-        if let Some(shell) = ShellRelaunch::of(&argv).and_then(|relaunch| relaunch.shell()) {
+        // A pane that was restored with its shell is recorded as that shell.
+        if let Some(relaunch) = ShellRelaunch::of(&argv)
+            && let Some(shell) = relaunch.shell()
+        {
             let length = shell.len();
             return Self::new(agent, &Invocation { argv: shell, ..command.clone() }, length);
         }
@@ -29,109 +36,164 @@ impl LaunchRecord {
             return Self::new(agent, command, start);
         }
 
-        // The user has said which agent this wrapper runs. It is taken to pass on whatever reads as that agent's arguments.
-        let start = wrapped_arguments_start(&argv, agent, None).or_else(|| script_length(command));
-        let is_inline = start.is_none() && inline_script(&argv).is_some();
-        let start = start.or(Some(1)).filter(|&start| !is_inline && profile.launch(&argv[start..]).is_some());
-        let quality = if is_inline { Quality::Wrapped } else { Quality::Presumed };
-        Self { quality, ..Self::new(agent, command, start.unwrap_or(argv.len())) }
+        // The command is a wrapper, and the user has said which agent it runs.
+        let known_start = wrapped_arguments_start(&argv, agent, None).or_else(|| script_length(command));
+        if known_start.is_none() && inline_script(&argv).is_some() {
+            return Self { quality: Quality::Wrapped, ..Self::new(agent, command, argv.len()) };
+        }
+        // The wrapper is presumed to pass its remaining words on, if they read as that agent's arguments.
+        let start = known_start.unwrap_or(1);
+        let program_length = if profile.launch(&argv[start..]).is_some() { start } else { argv.len() };
+        Self { quality: Quality::Presumed, ..Self::new(agent, command, program_length) }
     }
 
-    /// For an agent that was found at or below the process `root`, whose first command line is `own` if that is known.
-    pub(crate) fn of_agent(found: &AgentProcess, root: u32, own: Option<&Invocation>) -> Self {
-        let mut wrappers = Vec::new();
+    /// Records an agent that was found at or below the process `root`.
+    ///
+    /// `root_command` is the command that `root` was started with, if that is known.
+    pub(crate) fn of_agent(found: &AgentProcess, root: u32, root_command: Option<&Invocation>) -> Self {
+        // The processes between the agent and its shell or `root`, innermost first.
+        let mut ancestors = Vec::new();
         let mut has_shell = false;
         for ancestor in found.process.ancestors_up_to(root) {
             let argv = ancestor.argv();
-            if let Some(relaunch) = ShellRelaunch::of(&argv).filter(|relaunch| relaunch.launch.agent == found.agent) {
+            if let Some(relaunch) = ShellRelaunch::of(&argv)
+                && relaunch.launch.agent == found.agent
+            {
                 return Self { has_shell: true, ..relaunch.launch };
             }
-            // A shell gives each job a process group of its own.
+            // A shell gives each job a process group of its own. A wrapper that does so too still names the agent.
             let names_agent = wrapped_arguments_start(&words(&argv), found.agent, None).is_some();
-            has_shell = ancestor.group != found.process.group && !names_agent;
-            if has_shell {
+            if ancestor.group != found.process.group && !names_agent {
+                has_shell = true;
                 break;
             }
-            wrappers.push(ancestor);
+            ancestors.push(ancestor);
         }
 
-        let is_wrapper = |argv: &[String]| !is_transparent(&words(argv)) && ShellRelaunch::of(argv).is_none();
-        if let Some(own) = own.filter(|own| !has_shell && is_wrapper(&own.words())) {
-            return through_wrapper(own, found);
+        if !has_shell
+            && let Some(command) = root_command
+            && is_wrapper(&command.words())
+        {
+            return through_wrapper(command, found);
         }
-        let outermost = wrappers.iter().rev().find(|process| is_wrapper(&process.argv()));
-        let mut record = match outermost {
-            // A set-user-ID wrapper shows only its command line.
-            Some(wrapper) => {
-                let partly_known = || Invocation { argv: wrapper.exact_argv(), ..found.command.clone() };
-                let mut command = Invocation::of(wrapper).unwrap_or_else(partly_known);
-                command.directory = starting_directory(wrapper, &command).unwrap_or(command.directory);
-                through_wrapper(&command, found)
-            }
+        let outermost_wrapper = ancestors.iter().rfind(|process| is_wrapper(&process.argv()));
+        let mut record = match outermost_wrapper {
+            Some(wrapper) => through_wrapper(&command_of_wrapper(wrapper, found), found),
             None => Self::new(found.agent, &found.command, own_arguments_start(found)),
         };
         record.has_shell = has_shell;
-        record.note_vanished_wrappers(outermost.unwrap_or(&found.process), root);
+        record.note_vanished_wrappers(outermost_wrapper.unwrap_or(&found.process), root);
         record
     }
 
-    /// A wrapper that ends in `exec` leaves no command line, only its effect on the process.
+    /// Accounts for wrappers that ended in `exec`. Those leave no command line, only their effect on the process.
     fn note_vanished_wrappers(&mut self, launched: &RunningProcess, root: u32) {
         let Some(root) = RunningProcess::new(root) else { return };
         let Some(host) = root.parent() else { return };
         if launched.is_more_confined_than(&host) || launched.has_other_resources_than(&root) {
             self.quality = Quality::Wrapped;
         }
-        if let Some(extra @ 1..) = launched.niceness().zip(host.niceness()).map(|(own, hosts)| own - hosts) {
-            self.program.splice(..0, ["nice".to_owned(), "-n".to_owned(), extra.to_string()]);
+        if let Some(niceness) = launched.niceness()
+            && let Some(host_niceness) = host.niceness()
+            && niceness > host_niceness
+        {
+            let nice = ["nice".to_owned(), "-n".to_owned(), (niceness - host_niceness).to_string()];
+            self.program.splice(..0, nice);
         }
     }
 }
 
-/// A wrapper may have moved since it started. A shell has told it in `PWD` where that was.
-fn starting_directory(wrapper: &RunningProcess, command: &Invocation) -> Option<PathBuf> {
-    let is_from_shell = is_shell(wrapper.parent()?.argv().first()?);
-    let directory = PathBuf::from(command.environment.get("PWD")?);
-    (is_from_shell && directory.is_absolute()).then(|| directory.canonicalize().ok())?
+fn is_wrapper(argv: &[String]) -> bool {
+    !is_transparent(&words(argv)) && ShellRelaunch::of(argv).is_none()
 }
 
+fn command_of_wrapper(wrapper: &RunningProcess, found: &AgentProcess) -> Invocation {
+    let mut command = match Invocation::of(wrapper) {
+        Some(command) => command,
+        // A set-user-ID wrapper shows only its command line. The agent's directory and variables stand in for the rest.
+        None => Invocation { argv: wrapper.exact_argv(), ..found.command.clone() },
+    };
+    if let Some(directory) = starting_directory(wrapper, &command) {
+        command.directory = directory;
+    }
+    command
+}
+
+/// A wrapper may have changed directory since it started. If a shell started it, its `PWD` says where that was.
+fn starting_directory(wrapper: &RunningProcess, command: &Invocation) -> Option<PathBuf> {
+    let is_from_shell = is_shell(wrapper.parent()?.argv().first()?);
+    let directory = Path::new(command.environment.get("PWD")?);
+    if !is_from_shell || !directory.is_absolute() {
+        return None;
+    }
+    // If that directory is gone, the wrapper's present one is the best that is known.
+    directory.canonicalize().ok()
+}
+
+/// The index of the first argument in the agent's own command line.
 fn own_arguments_start(found: &AgentProcess) -> usize {
     arguments_start(&words(&found.command.words())).unwrap_or(found.command.argv.len())
 }
 
+/// Records the wrapper's command as the launch of the agent that runs under it.
 fn through_wrapper(wrapper: &Invocation, found: &AgentProcess) -> LaunchRecord {
-    let (outer, inner) = (wrapper.words(), found.command.words());
-    let (outer, received) = (words(&outer), words(&inner[own_arguments_start(found)..]));
-    let is_passed_on = |start: &usize| received.windows(outer.len() - start).any(|window| *window == outer[*start..]);
-
-    let start = if recognize_command(&outer).is_some() {
-        arguments_start(&outer)
-    } else if let Some(start) = wrapped_arguments_start(&outer, found.agent, Some(&received)) {
-        Some(start)
-    } else if let Some(length) = script_length(wrapper) {
-        (length..outer.len()).find(is_passed_on).or(Some(outer.len()))
-    } else {
-        (1..outer.len()).find(is_passed_on)
-    };
-    let quality = if start.is_some() { Quality::Exact } else { Quality::Wrapped };
-    LaunchRecord { quality, ..LaunchRecord::new(found.agent, wrapper, start.unwrap_or(outer.len())) }
+    match passed_arguments_start(wrapper, found) {
+        Some(start) => LaunchRecord::new(found.agent, wrapper, start),
+        None => {
+            let record = LaunchRecord::new(found.agent, wrapper, wrapper.argv.len());
+            LaunchRecord { quality: Quality::Wrapped, ..record }
+        }
+    }
 }
 
-/// How many of a wrapper's words come before its arguments, if it is a script that hands them on.
+/// The index from which the wrapper's words reach the agent. `None` if nothing shows that any do.
+fn passed_arguments_start(wrapper: &Invocation, found: &AgentProcess) -> Option<usize> {
+    let wrapper_words = wrapper.words();
+    let given = words(&wrapper_words);
+    let agent_words = found.command.words();
+    let received = words(&agent_words[own_arguments_start(found)..]);
+
+    if recognize_command(&given).is_some() {
+        return arguments_start(&given);
+    }
+    if let Some(start) = wrapped_arguments_start(&given, found.agent, Some(&received)) {
+        return Some(start);
+    }
+    let is_passed_on = |start: &usize| {
+        let tail = &given[*start..];
+        received.windows(tail.len()).any(|window| window == tail)
+    };
+    match script_length(wrapper) {
+        // Such a script would pass an added word on, even if the agent has received none of the present ones.
+        Some(length) => Some((length..given.len()).find(is_passed_on).unwrap_or(given.len())),
+        None => (1..given.len()).find(is_passed_on),
+    }
+}
+
+/// If the wrapper is a script that passes its arguments on, how many of the wrapper's words come before those.
 fn script_length(wrapper: &Invocation) -> Option<usize> {
     let argv = wrapper.words();
-    if let Some(script) = inline_script(&words(&argv)) {
-        // The word after the script is its `$0`.
-        return (passes_arguments(&argv[script]) && script + 2 <= argv.len()).then_some(script + 2);
+    if let Some(script_index) = inline_script(&words(&argv)) {
+        // The word after the script is the script's `$0`.
+        let length = script_index + 2;
+        return if passes_arguments(&argv[script_index]) && length <= argv.len() { Some(length) } else { None };
     }
+
     let search_path = wrapper.environment.get("PATH").cloned().unwrap_or_default();
-    let hands_on = |path: PathBuf| {
-        let text =
-            path.try_into().ok().and_then(|path: camino::Utf8PathBuf| String::from_utf8(read_small(&path)?).ok());
-        text.is_some_and(|text| passes_arguments(&text))
-    };
-    let is_script = |word| {
-        which(word, &search_path, &wrapper.directory).is_some_and(hands_on) || hands_on(wrapper.directory.join(word))
-    };
-    wrapper.argv.iter().map(|word| word.as_os_str()).position(is_script).map(|index| index + 1)
+    for (index, word) in wrapper.argv.iter().enumerate() {
+        // A script is found on PATH if it is run as a program, and in the directory if an interpreter is given it.
+        let on_search_path = which(word, &search_path, &wrapper.directory);
+        if on_search_path.is_some_and(|path| is_passing_script(&path))
+            || is_passing_script(&wrapper.directory.join(word))
+        {
+            return Some(index + 1);
+        }
+    }
+    None
+}
+
+/// Whether the file is a script that passes its arguments on. A file that cannot be read as text is not.
+fn is_passing_script(path: &Path) -> bool {
+    let Some(bytes) = Utf8Path::from_path(path).and_then(read_small) else { return false };
+    str::from_utf8(&bytes).is_ok_and(passes_arguments)
 }

@@ -1,44 +1,72 @@
 //! The launch records in a holder's directory: choosing among them, and upgrading old ones.
 
-use std::{fs, io};
+use std::io;
 
+use camino::Utf8Path;
 use paneward_engine::AgentKind;
-use paneward_support::files::write_atomically;
+use paneward_support::files::{read_regular, write_atomically};
 
 use super::record::{LaunchRecord, Quality};
 use crate::state_dir::HolderDir;
 
-fn own_launch_of(directory: &HolderDir, agent: AgentKind) -> Option<LaunchRecord> {
-    let paths = [directory.agent(), directory.launch()];
-    paths.iter().filter_map(|path| LaunchRecord::load(path)).find(|record| record.agent == agent)
-}
-
 /// The best record of how this agent was launched, and the directory that has it.
+///
+/// A holder's directory has records of its own, and may have inherited those of the pane's earlier holder.
 pub(crate) fn launch_of(directory: &HolderDir, agent: AgentKind) -> Option<(LaunchRecord, HolderDir)> {
-    let own = own_launch_of(directory, agent).map(|record| (record, directory.clone()));
-    if own.as_ref().is_some_and(|(record, _)| record.quality != Quality::Presumed) {
-        return own;
+    let own = record_in(directory, agent);
+    if let Some(record) = &own
+        && record.quality != Quality::Presumed
+    {
+        return Some((record.clone(), directory.clone()));
     }
-    // What was recorded here and is now damaged may have had other flags than the earlier launch.
-    if [directory.agent(), directory.launch()].iter().any(|path| path.exists() && LaunchRecord::load(path).is_none()) {
+    // A damaged record may have had other flags than the earlier launch, so the earlier one cannot stand in for it.
+    if LaunchRecord::is_damaged(&directory.agent()) || LaunchRecord::is_damaged(&directory.launch()) {
         return None;
     }
-    let earlier = own_launch_of(&directory.earlier(), agent).map(|record| (record, directory.earlier()));
+
+    let earlier = record_in(&directory.earlier(), agent);
     match (own, earlier) {
-        (Some(own), Some(earlier)) if !own.0.runs_program_of(&earlier.0) => Some(own),
-        (own, earlier) => earlier.or(own),
+        // Of two records of one program, the earlier may have been made from the running agent, and be exact.
+        (Some(own), Some(earlier)) if own.runs_program_of(&earlier) => Some((earlier, directory.earlier())),
+        (Some(own), _) => Some((own, directory.clone())),
+        (None, Some(earlier)) => Some((earlier, directory.earlier())),
+        (None, None) => None,
     }
+}
+
+/// The record of the agent that was last seen running, or else that of the pane's own command.
+fn record_in(directory: &HolderDir, agent: AgentKind) -> Option<LaunchRecord> {
+    for path in [directory.agent(), directory.launch()] {
+        if let Some(record) = LaunchRecord::load(&path)
+            && record.agent == agent
+        {
+            return Some(record);
+        }
+    }
+    None
 }
 
 /// Rewrites launch records of version 1, which may hold secrets.
 pub(crate) fn upgrade_launch_records(directory: &HolderDir) -> io::Result<()> {
     for path in [directory.launch(), directory.agent(), directory.earlier().launch(), directory.earlier().agent()] {
-        let upgraded = LaunchRecord::load(&path).map(|record| record.to_bytes());
-        if let Some(bytes) = upgraded.filter(|bytes| fs::read(&path).is_ok_and(|stored| stored != *bytes)) {
+        upgrade(&path)?;
+    }
+    Ok(())
+}
+
+fn upgrade(path: &Utf8Path) -> io::Result<()> {
+    let Some(record) = LaunchRecord::load(path) else { return Ok(()) };
+    let upgraded = record.to_bytes();
+    match read_regular(path) {
+        Ok(stored) if stored == upgraded => {}
+        Ok(_) => {
             // The file's time says when the agent was launched.
             let launched_at = path.metadata()?.modified()?;
-            write_atomically(&path, &bytes)?.set_modified(launched_at)?;
+            write_atomically(path, &upgraded)?.set_modified(launched_at)?;
         }
+        // The pane has just closed, and its record must not be brought back.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(error),
     }
     Ok(())
 }

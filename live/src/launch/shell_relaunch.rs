@@ -13,12 +13,14 @@ use crate::sys::own_program;
 
 const SUBCOMMAND: &str = "revive";
 
-/// It is passed on a command line, so it holds no secret and no prompt.
+/// What `paneward revive` needs to run an agent, and to become the pane's shell when the agent ends.
+///
+/// This is passed on a command line, so it must hold no secret and no prompt.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ShellRelaunch {
     pub(crate) pane: PaneName,
     pub(crate) launch: LaunchRecord,
-    /// In STFU-8.
+    /// The shell's command, in STFU-8.
     pub(crate) shell: Vec<String>,
     pub(crate) is_in_tmux: bool,
 }
@@ -28,17 +30,26 @@ impl ShellRelaunch {
         Self { pane: pane.clone(), launch: launch.clone(), shell: shell.iter().map(encode).collect(), is_in_tmux }
     }
 
-    /// `None` if it is empty or damaged.
+    /// The shell's command. `None` if that is empty or damaged.
     pub(crate) fn shell(&self) -> Option<Vec<OsString>> {
-        self.shell.iter().map(|word| decode(word)).collect::<Option<Vec<_>>>().filter(|shell| !shell.is_empty())
+        if self.shell.is_empty() {
+            return None;
+        }
+        self.shell.iter().map(|word| decode(word)).collect()
     }
+
+    /// The command line that carries out this relaunch.
     pub(crate) fn argv(&self) -> Result<Vec<String>, Error> {
         Ok(vec![own_program()?.to_string_lossy().into(), SUBCOMMAND.into(), to_json(self)])
     }
 
+    /// Recognizes a command line that [`Self::argv`] made.
     pub(crate) fn of(argv: &[String]) -> Option<Self> {
-        let [_, subcommand, json] = argv else { return None };
-        (subcommand == SUBCOMMAND).then(|| Self::parse(json).ok())?
+        match argv {
+            // If the last word does not parse, the command is some other program's.
+            [_program, subcommand, json] if subcommand == SUBCOMMAND => Self::parse(json).ok(),
+            _ => None,
+        }
     }
 
     pub fn parse(json: &str) -> Result<Self, String> {

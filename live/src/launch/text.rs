@@ -1,4 +1,6 @@
-//! Arguments, variables and paths are bytes, and a launch record is JSON. STFU-8 holds any bytes as text.
+//! Storing bytes as text. Arguments, variables and paths may be any bytes, while a launch record is JSON.
+//!
+//! The encoding is STFU-8, which leaves ordinary text as it is and escapes the rest with backslashes.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;

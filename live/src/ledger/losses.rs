@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, StateDir, wall_time};
 
 const VERSION: u32 = 1;
-/// For each subject. Past it, the oldest is forgotten.
+/// How many losses are kept for each subject. Past that, the oldest is forgotten.
 const MAX_LOSSES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub enum Subject {
 pub struct Loss {
     pub subject: Subject,
     pub reason: String,
-    /// When it last happened.
+    /// When the loss last happened.
     pub at: Time,
 }
 
@@ -35,12 +35,13 @@ impl Loss {
         Self { subject, reason: reason.into(), at: wall_time() }
     }
 
+    /// For a loss from the engine's outbox.
     pub(crate) fn of_filing(loss: filing::Loss, at: Time) -> Self {
         let subject = if loss == filing::Loss::StintsUnfiled { Subject::History } else { Subject::Links };
         Self { subject, reason: loss.reason().into(), at }
     }
 
-    /// A recent loss is a finding. An older one cannot be mended, and must not fail every later run.
+    /// Only a recent loss makes a command fail. A loss cannot be mended, so it must not fail every later run.
     pub fn is_recent(&self) -> bool {
         wall_time() - self.at <= HORIZON
     }
@@ -60,8 +61,9 @@ pub fn path(state: &StateDir) -> Utf8PathBuf {
 pub fn read(state: &StateDir) -> Result<Vec<Loss>, Error> {
     let path = path(state);
     let bytes = match read_regular(&path) {
+        Ok(bytes) => bytes,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        bytes => bytes.map_err(Error::io(format!("read {path}")))?,
+        Err(error) => return Err(Error::io(format!("read {path}"))(error)),
     };
     match serde_json::from_slice::<LossFile>(&bytes) {
         Ok(file) if file.version == VERSION => Ok(file.losses),
@@ -72,7 +74,7 @@ pub fn read(state: &StateDir) -> Result<Vec<Loss>, Error> {
     }
 }
 
-/// Only the daemon calls this, from one thread at a time.
+/// Adds losses to the file. This takes no lock, because only the daemon calls it, from one thread at a time.
 pub(crate) fn record(state: &StateDir, new: &[Loss]) -> Result<(), Error> {
     if new.is_empty() {
         return Ok(());
@@ -81,16 +83,18 @@ pub(crate) fn record(state: &StateDir, new: &[Loss]) -> Result<(), Error> {
     for loss in new {
         add(&mut losses, loss.clone());
     }
-    let (path, text) = (path(state), to_pretty_json(&LossFile { version: VERSION, losses }) + "\n");
-    write_atomically(&path, text.as_bytes()).map(drop).map_err(Error::io(format!("write {path}")))
+    let path = path(state);
+    let text = to_pretty_json(&LossFile { version: VERSION, losses }) + "\n";
+    write_atomically(&path, text.as_bytes()).map_err(Error::io(format!("write {path}")))?;
+    Ok(())
 }
 
-/// Adds a loss to a list, in place of an earlier one like it, and keeps the list within its limit.
+/// Adds a loss to a list, in place of an earlier one with the same reason, and keeps the list within its limit.
 pub(crate) fn add(losses: &mut Vec<Loss>, loss: Loss) {
     losses.retain(|known| known.subject != loss.subject || known.reason != loss.reason);
-    let is_alike = |known: &Loss| known.subject == loss.subject;
-    if losses.iter().filter(|known| is_alike(known)).count() >= MAX_LOSSES
-        && let Some(oldest) = losses.iter().position(is_alike)
+    let of_same_subject = losses.iter().filter(|known| known.subject == loss.subject).count();
+    if of_same_subject >= MAX_LOSSES
+        && let Some(oldest) = losses.iter().position(|known| known.subject == loss.subject)
     {
         losses.remove(oldest);
     }

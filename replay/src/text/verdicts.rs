@@ -157,7 +157,7 @@ pub fn relaunch_command(
 ) -> Option<String> {
     let mut command = format!("cd {} && paneward run --name {}", quote(cwd.as_str()), quote(name.as_str()));
     // A shell pane has no agent's command, and `run` then starts the user's shell.
-    let program = agent.command(session).unwrap_or_default();
+    let program = agents::command(agent, session).unwrap_or_default();
     if !program.is_empty() {
         command += " --";
     }
