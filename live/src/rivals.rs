@@ -1,20 +1,24 @@
-//! Listing the conversations of a directory, among which the engine looks for a rival to a pane's own.
+//! Listing the sessions of a directory, among which the engine looks for a *rival*: another session that may have been
+//! a pane's own.
+//!
+//! The engine takes an answer without a rival as proof, so a search that may have missed a session must fail.
 
 use std::collections::BTreeMap;
+use std::io;
 
-use paneward_engine::agents::{self, Store};
-use paneward_engine::{AgentKind, Fact, Location, SessionFolder, Sighting, Time};
+use paneward_engine::{AgentKind, Location, SessionFolder, Sighting, Time};
 
 use crate::clock::Clock;
-use crate::stores::{self, Stored, files};
+use crate::stores::{self, Listing, Stored, files};
 
 /// Twice as many as there can be panes, so a full answer always holds a rival.
 const MAX_FOUND: usize = 8192;
 
-/// Each store that has been listed. `None` if it could not be.
+/// Answers a round of searches, and lists each store only once.
 pub(crate) struct Listings {
     clock: Clock,
-    stores: BTreeMap<(AgentKind, Location), Option<Vec<Stored>>>,
+    /// The listing of each agent's home. `None` if the home could not be listed.
+    stores: BTreeMap<(AgentKind, Location), Option<Listing>>,
 }
 
 impl Listings {
@@ -22,16 +26,29 @@ impl Listings {
         Self { clock, stores: BTreeMap::new() }
     }
 
-    /// `None` if the store cannot be listed.
+    /// The sessions that may be from `cwd` and have been active since `since`. `None` if some may be hidden.
     pub(crate) fn search(&mut self, place: &SessionFolder, cwd: &Location, since: Time) -> Option<Vec<Sighting>> {
-        let clock = self.clock;
-        let listing = self.stores.entry((place.agent, place.home.clone()));
-        let listed = listing.or_insert_with(|| stores::list(place.agent, place.home.path(), "").ok()).as_ref()?;
+        let key = (place.agent, place.home.clone());
+        let listing = self.stores.entry(key).or_insert_with(|| list_home(place)).as_ref()?;
+        let folder = place.folder.path();
+        if !listing.is_complete_below(folder) {
+            tracing::warn!(%folder, "cannot list every folder in a search for rival sessions");
+            return None;
+        }
 
         let mut found = Vec::new();
-        for stored in listed.iter().filter(|stored| stored.path().starts_with(place.folder.path())) {
-            let sighting = sight(stored, clock).filter(|sighting| sighting.modified >= since);
-            found.extend(sighting.filter(|_| may_be_of(stored, cwd)));
+        for stored in &listing.sessions {
+            if !stored.path().starts_with(folder) {
+                continue;
+            }
+            match stat_session(stored, self.clock) {
+                Ok(Some(stat)) if stat.modified >= since && stored.may_be_from(cwd) => found.push(stat),
+                Ok(_) => {}
+                Err(error) => {
+                    tracing::warn!(path = %stored.path(), %error, "cannot date a session in a search for rivals");
+                    return None;
+                }
+            }
             if found.len() == MAX_FOUND {
                 break;
             }
@@ -40,27 +57,79 @@ impl Listings {
     }
 }
 
-/// `None` if it has just gone, or its name shows a sub-agent.
-fn sight(stored: &Stored, clock: Clock) -> Option<Sighting> {
-    let session = stored.session.clone();
-    match agents::profile(stored.agent)?.store() {
-        Store::Files(layout) if layout.is_child(&session) => None,
-        Store::Files(layout) => {
-            let stat = files::stat(&layout.files(stored.path()))?;
-            let born = stat.born.map(|time| clock.of_file(time));
-            Some(Sighting { session, born, modified: clock.of_file(stat.modified), size: stat.size })
-        }
-        Store::Database(_) => {
-            Some(Sighting { session, born: None, modified: clock.of_wall(stored.active()?), size: 0 })
+fn list_home(place: &SessionFolder) -> Option<Listing> {
+    match stores::list_with_failures(place.agent, place.home.path(), "") {
+        Ok(listing) => Some(listing),
+        Err(error) => {
+            tracing::warn!(%error, "cannot list a store in a search for rival sessions");
+            None
         }
     }
 }
 
-/// A conversation whose header cannot be read may be anybody's.
-fn may_be_of(stored: &Stored, cwd: &Location) -> bool {
-    match stores::read_header(stored.agent, &stored.source()) {
-        Some(Fact::Header { child: true, .. }) => false,
-        Some(Fact::Header { cwd: Some(own), .. }) => stores::real(own.path()) == *cwd,
-        _ => true,
+/// `None` if the session has just been removed, or its id shows a sub-agent.
+fn stat_session(stored: &Stored, clock: Clock) -> io::Result<Option<Sighting>> {
+    let session = stored.session.clone();
+    let Some(layout) = stored.layout() else {
+        let Some(active) = stored.active() else { return Ok(None) };
+        return Ok(Some(Sighting { session, born: None, modified: clock.of_wall(active), size: 0 }));
+    };
+    if layout.is_child(&session) {
+        return Ok(None);
+    }
+    let stat = match files::try_stat(&layout.files(stored.path())) {
+        Ok(stat) => stat,
+        Err(error) if files::is_absent(&error) => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    let born = stat.born.map(|time| clock.of_file(time));
+    Ok(Some(Sighting { session, born, modified: clock.of_file(stat.modified), size: stat.size }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use camino::Utf8Path;
+    use paneward_engine::agents;
+
+    use super::*;
+
+    /// A link to itself fails for every user, where a permission would not stop root.
+    fn make_unreachable(path: &Utf8Path) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        symlink(path, path).unwrap();
+    }
+
+    /// Searches a new home, after `prepare` has been given the folder or database of the sessions.
+    fn search_after(agent: AgentKind, prepare: impl FnOnce(&Utf8Path)) -> Option<usize> {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = Utf8Path::from_path(temporary.path()).unwrap();
+        let cwd = Location::from("/project");
+        let place = agents::session_folder(agent, &root.join("home").into(), &cwd).unwrap();
+        prepare(place.folder.path());
+        let mut listings = Listings::new(Clock::resume(Time(0), &root.join("clock")));
+        Some(listings.search(&place, &cwd, Time(0))?.len())
+    }
+
+    #[test]
+    fn a_store_that_does_not_exist_has_no_rival_and_one_that_cannot_be_reached_is_unsearched() {
+        for (agent, _profile) in agents::profiles() {
+            assert_eq!(search_after(agent, |_folder| {}), Some(0), "{agent}");
+            assert_eq!(search_after(agent, make_unreachable), None, "{agent}");
+        }
+    }
+
+    #[test]
+    fn a_session_that_cannot_be_dated_fails_the_search() {
+        let name = "5b0e1c52-7d3a-4c1e-9a57-0c6f1d2e3a4b.jsonl";
+        assert_eq!(search_after(AgentKind::Claude, |folder| make_unreachable(&folder.join(name))), None);
+    }
+
+    #[test]
+    fn another_project_that_cannot_be_listed_does_not_fail_the_search() {
+        let found = search_after(AgentKind::Claude, |folder| make_unreachable(&folder.with_file_name("-other")));
+        assert_eq!(found, Some(0));
     }
 }

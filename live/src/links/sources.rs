@@ -1,4 +1,6 @@
-//! Where the logs are that file writes are read from.
+//! Finding the logs and databases that file writes are read from.
+
+use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Store};
@@ -7,9 +9,10 @@ use paneward_engine::{SessionFolder, SessionId};
 
 use crate::Error;
 use crate::protocol::Home;
-use crate::stores::files::{self, Search};
+use crate::stores::files::{self, OnUnlistable, Search};
 use crate::stores::readable;
 
+/// A log or a database that may record file writes.
 pub(crate) struct Source {
     pub agent: &'static str,
     pub parser: &'static dyn WriteParser,
@@ -18,74 +21,96 @@ pub(crate) struct Source {
 }
 
 pub(crate) enum Kind {
-    /// With its session.
-    Log(String),
-    Rows(&'static Rows),
+    Log { session: String },
+    Database(&'static Rows),
 }
 
-/// As this process's environment gives them.
+/// The home of each agent whose writes can be read, as this process's environment gives it.
 pub fn own_homes() -> Vec<Home> {
     let environment = readable(std::env::vars_os());
     let mut homes = Vec::new();
     for agent in agents::writing_agents(&|name| environment.get(name).cloned()) {
-        if let Some(path) = agent.home.and_then(|home| camino::absolute_utf8(home).ok()) {
+        // A relative home names nothing if the current directory is gone.
+        if let Some(home) = agent.home
+            && let Ok(path) = camino::absolute_utf8(home)
+        {
             homes.push(Home { agent: agent.name.into(), path });
         }
     }
     homes
 }
 
-/// The name and the parser of an agent. `None` if its writes cannot be read.
-fn write_parser(name: &str) -> Option<(&'static str, &'static dyn WriteParser)> {
-    let agent = agents::writing_agents(&|_| None).into_iter().find(|agent| agent.name == name)?;
-    Some((agent.name, agent.parser))
-}
-
-fn log_source(agent: &'static str, parser: &'static dyn WriteParser, path: Utf8PathBuf) -> Option<Source> {
-    Some(Source { agent, parser, kind: Kind::Log(parser.session_of_log(&path)?), path })
-}
-
-fn databases(
-    agent: &'static str,
-    parser: &'static dyn WriteParser,
-    home: &Utf8Path,
-    report: &mut dyn FnMut(Error),
-) -> Vec<Source> {
-    let Some(rows) = parser.rows() else { return Vec::new() };
-    let paths = if rows.pattern.is_empty() {
-        vec![home.to_owned()]
-    } else {
-        files::expand_reporting(home, rows.pattern, report)
-    };
-    paths.into_iter().map(|path| Source { agent, parser, path, kind: Kind::Rows(rows) }).collect()
-}
-
-/// `report` hears of each directory that cannot be listed.
+/// Every source in a home. `report` is told of each directory that cannot be listed.
 pub(crate) fn sources_of(home: &Home, report: &mut dyn FnMut(Error)) -> Vec<Source> {
-    let Some((agent, parser)) = write_parser(&home.agent) else { return Vec::new() };
-    let mut sources = Vec::new();
-    for pattern in parser.logs() {
-        let paths = files::expand_reporting(&home.path, pattern, report);
-        sources.extend(paths.into_iter().filter_map(|path| log_source(agent, parser, path)));
+    let Some(mut collector) = Collector::for_agent(&home.agent) else { return Vec::new() };
+    let mut on_unlistable = |directory: &Utf8Path, error: io::Error| {
+        report(Error::io(format!("list {directory}"))(error));
+    };
+    for pattern in collector.parser.logs() {
+        for path in files::expand(&home.path, pattern, &mut on_unlistable) {
+            collector.add_log(path);
+        }
     }
-    sources.extend(databases(agent, parser, &home.path, report));
-    sources
+    collector.add_databases(&home.path, &mut on_unlistable);
+    collector.sources
 }
 
-/// Those of one conversation, and of the sub-agents that are kept below it.
+/// The sources of one session and of its sub-agents. A directory that cannot be listed is left for a sweep of the
+/// whole home to report.
 pub(crate) fn logs_of(place: &SessionFolder, session: &SessionId) -> Vec<Source> {
-    let Some((agent, parser)) = write_parser(place.agent.name()) else { return Vec::new() };
-    let mut logs = Vec::new();
-    if let Some(Store::Files(layout)) = agents::profile(place.agent).map(|profile| profile.store()) {
+    let Some(mut collector) = Collector::for_agent(place.agent.name()) else { return Vec::new() };
+    if let Some(profile) = agents::profile(place.agent)
+        && let Store::Files(layout) = profile.store()
+    {
         for entry in files::locate(layout, place, session, Search::Nearby) {
             let log = layout.files(&entry).log;
-            let sub_agent_folder = parser.sub_agent_folder(&log);
-            logs.push(log);
+            let sub_agent_folder = collector.parser.sub_agent_folder(&log);
+            collector.add_log(log);
             if let Some(folder) = sub_agent_folder {
-                logs.extend(files::expand(&folder, "*"));
+                for path in files::expand(&folder, "*", &mut files::log_unlistable) {
+                    collector.add_log(path);
+                }
             }
         }
     }
-    let logs = logs.into_iter().filter_map(|path| log_source(agent, parser, path));
-    logs.chain(databases(agent, parser, place.home.path(), &mut |_| {})).collect()
+    collector.add_databases(place.home.path(), &mut files::log_unlistable);
+    collector.sources
+}
+
+/// Gathers one agent's sources.
+struct Collector {
+    agent: &'static str,
+    parser: &'static dyn WriteParser,
+    sources: Vec<Source>,
+}
+
+impl Collector {
+    /// `None` if the agent's writes cannot be read.
+    fn for_agent(name: &str) -> Option<Self> {
+        let agent = agents::writing_agents(&|_| None).into_iter().find(|agent| agent.name == name)?;
+        Some(Self { agent: agent.name, parser: agent.parser, sources: Vec::new() })
+    }
+
+    fn add(&mut self, path: Utf8PathBuf, kind: Kind) {
+        self.sources.push(Source { agent: self.agent, parser: self.parser, path, kind });
+    }
+
+    /// Passes over a path that is not named like one of the agent's logs.
+    fn add_log(&mut self, path: Utf8PathBuf) {
+        if let Some(session) = self.parser.session_of_log(&path) {
+            self.add(path, Kind::Log { session });
+        }
+    }
+
+    fn add_databases(&mut self, home: &Utf8Path, on_unlistable: OnUnlistable) {
+        let Some(rows) = self.parser.rows() else { return };
+        // Without a pattern, the home is itself the database.
+        if rows.pattern.is_empty() {
+            self.add(home.to_owned(), Kind::Database(rows));
+            return;
+        }
+        for path in files::expand(home, rows.pattern, on_unlistable) {
+            self.add(path, Kind::Database(rows));
+        }
+    }
 }

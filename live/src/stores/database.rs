@@ -1,68 +1,81 @@
-//! Conversations that are rows in an agent's SQLite database. Each read is one short read-only statement.
+//! Reading sessions that are rows in an agent's SQLite database. Each read is one short read-only statement.
 
+use std::io::Read;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Queries;
 use paneward_engine::{SessionId, Time};
-use paneward_support::files::refuse_special_file;
+use paneward_support::files::{open_regular, refuse_special_file};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
 
 use super::RecordSink;
+use super::files::is_absent;
 
 /// In WAL mode a reader waits only while another process recovers the log.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(500);
-pub(crate) const MAGIC: &[u8] = b"SQLite format 3\0";
+const MAGIC: &[u8] = b"SQLite format 3\0";
 
-pub(crate) struct Database {
-    connection: Connection,
-    queries: &'static Queries,
+/// Whether the file starts as an SQLite database does. One that cannot be read does not.
+pub(crate) fn is_database(path: &Utf8Path) -> bool {
+    let Ok(mut file) = open_regular(path) else { return false };
+    let mut start = [0; MAGIC.len()];
+    file.read_exact(&mut start).is_ok() && start == MAGIC
 }
 
-pub(crate) struct Row {
-    pub session: SessionId,
-    pub born: Time,
-    pub modified: Time,
-    pub is_child: bool,
-}
-
-/// The files that a writer changes: the write-ahead log, or the journal if it keeps none.
+/// The files that a writer changes: the write-ahead log, or the rollback journal if the database keeps no such log.
 pub(crate) fn side_files(path: &Utf8Path) -> [Utf8PathBuf; 2] {
-    ["-wal", "-journal"].map(|suffix| format!("{path}{suffix}").into())
+    [format!("{path}-wal").into(), format!("{path}-journal").into()]
 }
 
 /// SQLite would wait for ever on a FIFO in place of the database or of one of its side files.
 pub(crate) fn refuse_special_files(path: &Utf8Path) -> Result<()> {
     for file in side_files(path).into_iter().chain([path.to_owned()]) {
         if refuse_special_file(&file).is_err() {
-            let code = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CANTOPEN);
-            return Err(rusqlite::Error::SqliteFailure(code, Some(format!("{file} is not a regular file"))));
+            return Err(cannot_open(format!("{file} is not a regular file")));
         }
     }
     Ok(())
 }
 
-/// `None` if it does not exist yet.
+fn cannot_open(reason: String) -> rusqlite::Error {
+    rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CANTOPEN), Some(reason))
+}
+
+/// Opens a database without changing anything in its directory. `None` if the database does not exist yet.
 pub(crate) fn read_only(path: &Utf8Path) -> Result<Option<Connection>> {
-    let Some(path) = path.canonicalize_utf8().ok().filter(|path| !path.is_dir()) else { return Ok(None) };
+    let path = match path.canonicalize_utf8() {
+        Ok(path) if path.is_dir() => return Ok(None),
+        Ok(path) => path,
+        Err(error) if is_absent(&error) => return Ok(None),
+        // A database that cannot be reached must not pass for an empty one.
+        Err(error) => return Err(cannot_open(error.to_string())),
+    };
     refuse_special_files(&path)?;
-    // Opened in the usual way, a database that nobody has open would gain files in the agent's home.
-    let is_at_rest = !side_files(&path).iter().any(|file| file.exists());
+    // A database that nobody has open would gain side files in the agent's home, unless it is opened as immutable.
+    let is_in_use = side_files(&path).iter().any(|file| file.exists());
+    let immutable = if is_in_use { 0 } else { 1 };
     let escaped = path.as_str().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-    let uri = format!("file:{escaped}?immutable={}", u8::from(is_at_rest));
+    let uri = format!("file:{escaped}?immutable={immutable}");
     let connection = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(Some(connection))
 }
 
-pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, take: RecordSink) -> Result<()> {
+/// Passes the sink a line for each row that a resume loads, and then for each message that the agent has removed.
+pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, sink: RecordSink) -> Result<()> {
     // Both statements must see one state, or a message that is deleted between them counts twice or not at all.
-    let _snapshot = connection.is_autocommit().then(|| connection.unchecked_transaction()).transpose()?;
-    let removed = connection.prepare_cached(queries.removed).ok();
-    for mut statement in [connection.prepare_cached(queries.history)?].into_iter().chain(removed) {
+    let _transaction = if connection.is_autocommit() { Some(connection.unchecked_transaction()?) } else { None };
+    let mut statements = vec![connection.prepare_cached(queries.history)?];
+    // Not every schema records removals. Without them, a removed message counts as lost.
+    if let Ok(removed) = connection.prepare_cached(queries.removed) {
+        statements.push(removed);
+    }
+    for mut statement in statements {
         let mut rows = statement.query([session.as_str()])?;
         while let Some(row) = rows.next()? {
-            if take(String::from_utf8_lossy(&line(row, 0)?).as_bytes()).is_break() {
+            let line = column_as_line(row, 0)?;
+            if sink(String::from_utf8_lossy(&line).as_bytes()).is_break() {
                 return Ok(());
             }
         }
@@ -70,35 +83,61 @@ pub(crate) fn history(connection: &Connection, queries: &Queries, session: &Sess
     Ok(())
 }
 
+/// An agent's database, with the queries that read it.
+pub(crate) struct Database {
+    connection: Connection,
+    queries: &'static Queries,
+}
+
+/// A session, as a listing shows it.
+pub(crate) struct Row {
+    pub session: SessionId,
+    pub born: Time,
+    pub modified: Time,
+    /// The session is a sub-agent's.
+    pub is_child: bool,
+}
+
 impl Database {
-    /// `None` if it does not exist yet.
+    /// `None` if the database does not exist yet.
     pub(crate) fn open(path: &Utf8Path, queries: &'static Queries) -> Result<Option<Self>> {
-        Ok(read_only(path)?.map(|connection| Self { connection, queries }))
+        let Some(connection) = read_only(path)? else { return Ok(None) };
+        Ok(Some(Self { connection, queries }))
     }
 
+    /// The sessions whose id starts with `prefix`, the latest changed first. A row without a valid id is left out.
     pub(crate) fn sessions(&self, prefix: &str, limit: Option<u32>) -> Result<Vec<Row>> {
+        // SQLite takes a negative limit as none.
+        let limit = limit.map_or(-1, i64::from);
         let mut statement = self.connection.prepare_cached(self.queries.sessions)?;
-        let rows = statement.query_map(params![prefix, limit.map_or(-1, i64::from)], |row| {
-            let (born, modified, is_child) = (Time(row.get(1)?), Time(row.get(2)?), row.get(3)?);
-            Ok(SessionId::parse(&row.get::<_, String>(0)?).map(|session| Row { session, born, modified, is_child }))
-        })?;
-        rows.filter_map(Result::transpose).collect()
+        let mut rows = statement.query(params![prefix, limit])?;
+        let mut sessions = Vec::new();
+        while let Some(row) = rows.next()? {
+            let id: String = row.get(0)?;
+            let born = Time(row.get(1)?);
+            let modified = Time(row.get(2)?);
+            let is_child = row.get(3)?;
+            if let Some(session) = SessionId::parse(&id) {
+                sessions.push(Row { session, born, modified, is_child });
+            }
+        }
+        Ok(sessions)
     }
 
-    /// The conversation's first record, and its birth.
+    /// The session's first record, and the time at which the session was created.
     pub(crate) fn header(&self, session: &SessionId) -> Result<Option<(Vec<u8>, Time)>> {
         let mut statement = self.connection.prepare_cached(self.queries.header)?;
-        statement.query_row([session.as_str()], |row| Ok((line(row, 0)?, Time(row.get(1)?)))).optional()
+        statement.query_row([session.as_str()], |row| Ok((column_as_line(row, 0)?, Time(row.get(1)?)))).optional()
     }
 
-    /// The position that many messages before the end, or 0 if there are no more.
-    pub(crate) fn position(&self, session: &SessionId, back: u32) -> Result<u64> {
+    /// The position that lies `messages_back` messages before the end, or 0 if the session is shorter than that.
+    pub(crate) fn position(&self, session: &SessionId, messages_back: u32) -> Result<u64> {
         let mut statement = self.connection.prepare_cached(self.queries.position)?;
-        let position = statement.query_row(params![session.as_str(), back], |row| row.get::<_, i64>(0));
-        Ok(position.optional()?.unwrap_or(0).max(0).cast_unsigned())
+        let position = statement.query_row(params![session.as_str(), messages_back], position_of).optional()?;
+        Ok(position.unwrap_or(0))
     }
 
-    /// Visits the position, time and line of each record after a position.
+    /// Visits the position, time and line of each record after a position. With 0, every record is visited.
     pub(crate) fn records(
         &self,
         session: &SessionId,
@@ -109,27 +148,39 @@ impl Database {
         let after = if after == 0 { -1 } else { after.cast_signed() };
         let mut rows = statement.query(params![session.as_str(), after])?;
         while let Some(row) = rows.next()? {
+            // A record without a valid time is still a record. Its position orders it.
             let at = Time(row.get(1).unwrap_or_default());
-            visit(row.get::<_, i64>(0)?.max(0).cast_unsigned(), at, &line(row, 2)?);
+            visit(position_of(row)?, at, &column_as_line(row, 2)?);
         }
         Ok(())
     }
 
-    pub(crate) fn history(&self, session: &SessionId, take: RecordSink) -> Result<()> {
-        history(&self.connection, self.queries, session, take)
+    /// See [`history`].
+    pub(crate) fn history(&self, session: &SessionId, sink: RecordSink) -> Result<()> {
+        history(&self.connection, self.queries, session, sink)
     }
 
+    /// The record of a last prompt that has no reply yet.
     pub(crate) fn unanswered(&self, session: &SessionId) -> Result<Option<Vec<u8>>> {
-        self.connection.query_row(self.queries.unanswered, [session.as_str()], |row| line(row, 0)).optional()
+        self.connection.query_row(self.queries.unanswered, [session.as_str()], |row| column_as_line(row, 0)).optional()
     }
 
-    /// The agent's version, if a query failed because the tables are not as it expects.
+    /// The agent's version, if a query failed because a table or a column is missing.
     pub(crate) fn unknown_schema(&self, error: &rusqlite::Error) -> Option<String> {
-        let version = || self.connection.query_row(self.queries.version, [], |row| row.get(0)).unwrap_or_default();
-        error.to_string().starts_with("no such ").then(version)
+        if !error.to_string().starts_with("no such ") {
+            return None;
+        }
+        // The version only adds to a message, and an unknown schema may not have it either.
+        Some(self.connection.query_row(self.queries.version, [], |row| row.get(0)).unwrap_or_default())
     }
 }
 
-fn line(row: &rusqlite::Row, column: usize) -> Result<Vec<u8>> {
+/// The position in a row's first column.
+fn position_of(row: &rusqlite::Row) -> Result<u64> {
+    let position: i64 = row.get(0)?;
+    Ok(position.max(0).cast_unsigned())
+}
+
+fn column_as_line(row: &rusqlite::Row, column: usize) -> Result<Vec<u8>> {
     Ok([row.get_ref(column)?.as_bytes()?, b"\n"].concat())
 }

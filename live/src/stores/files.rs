@@ -1,66 +1,59 @@
-//! Conversations that are kept as files.
+//! Finding sessions that are kept as files.
+//!
+//! An agent's [`Layout`] names the *folders* below its home. Each session is one or more *entries* in those folders,
+//! and an entry is a file or a directory.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::time::SystemTime;
+use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Files, Layout};
-use paneward_engine::{SessionFolder, SessionId};
-use paneward_support::files::entries;
+use paneward_engine::{Location, SessionFolder, SessionId};
 
-use crate::{Error, wall_time};
+use crate::wall_time;
 
-/// A conversation as its store dates it.
+/// Is told of each directory that exists and cannot be listed.
+pub(crate) type OnUnlistable<'a> = &'a mut dyn FnMut(&Utf8Path, io::Error);
+
+/// A session's times and size, from its files.
 pub(crate) struct Stat {
+    /// `None` on a file system that keeps no creation times.
     pub born: Option<SystemTime>,
     pub modified: SystemTime,
+    /// The size of the log.
     pub size: u64,
-    /// When its history was saved, if it has any.
+    /// When the history was last saved. `None` if there is no history to resume.
     pub saved: Option<SystemTime>,
 }
 
+/// `None` if the session's entry is gone or cannot be reached. [`try_stat`] tells which.
 pub(crate) fn stat(files: &Files) -> Option<Stat> {
+    try_stat(files).ok()
+}
+
+pub(crate) fn try_stat(files: &Files) -> io::Result<Stat> {
+    let Some(history) = &files.history else {
+        let log = files.log.metadata()?;
+        let modified = log.modified()?;
+        let saved = if log.len() > 0 { Some(modified) } else { None };
+        return Ok(Stat { born: log.created().ok(), modified, size: log.len(), saved });
+    };
+
+    // A session of several files is born with its directory. Either file may be missing for a while.
+    let directory = files.log.parent().ok_or(io::ErrorKind::NotFound)?.metadata()?;
     let log = files.log.metadata().ok();
-    let history = files.history.as_ref().map_or_else(|| log.clone(), |path| path.metadata().ok());
-    // A conversation of several files is born with its directory.
-    let entry = if files.history.is_some() { files.log.parent()?.metadata().ok()? } else { log.clone()? };
-    Some(Stat {
-        born: entry.created().ok(),
-        modified: log.as_ref().or(history.as_ref()).unwrap_or(&entry).modified().ok()?,
-        size: log.map_or(0, |log| log.len()),
-        saved: history.filter(|history| history.len() > 0).and_then(|history| history.modified().ok()),
-    })
+    let history = history.metadata().ok();
+    let modified = log.as_ref().or(history.as_ref()).unwrap_or(&directory).modified()?;
+    let saved = match history {
+        Some(history) if history.len() > 0 => Some(history.modified()?),
+        _ => None,
+    };
+    Ok(Stat { born: directory.created().ok(), modified, size: log.map_or(0, |log| log.len()), saved })
 }
 
 pub(crate) fn is_compressed(path: &Utf8Path) -> bool {
     path.extension() == Some("zst")
-}
-
-/// The paths below `root` that fit a pattern, in which `*` stands for any one name.
-pub(crate) fn expand(root: &Utf8Path, pattern: &str) -> Vec<Utf8PathBuf> {
-    expand_reporting(root, pattern, &mut |_| {})
-}
-
-/// Like [`expand`], and reports each directory that is there and cannot be listed.
-pub(crate) fn expand_reporting(root: &Utf8Path, pattern: &str, report: &mut dyn FnMut(Error)) -> Vec<Utf8PathBuf> {
-    let mut paths = vec![root.to_owned()];
-    for name in pattern.split('/') {
-        let mut below = Vec::new();
-        for path in paths {
-            if name != "*" {
-                below.push(path.join(name));
-                continue;
-            }
-            match path.read_dir_utf8() {
-                Ok(entries) => below.extend(entries.flatten().map(|entry| entry.into_path())),
-                Err(error) if is_absent(&error) => {}
-                Err(error) => report(Error::io(format!("list {path}"))(error)),
-            }
-        }
-        paths = below;
-    }
-    paths
 }
 
 /// Whether an error only means that nothing is at the path.
@@ -68,46 +61,128 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-/// Every folder of a home that may hold conversations.
-pub(crate) fn folders(layout: &dyn Layout, home: &Utf8Path) -> Vec<Utf8PathBuf> {
-    layout.folders().iter().flat_map(|pattern| expand(home, pattern)).collect()
+/// The path without symbolic links, so that it can be compared with a process's directory. A path that cannot be
+/// resolved is returned as it is.
+pub(crate) fn real(path: &Utf8Path) -> Location {
+    path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()).into()
 }
 
-/// The home that an entry is in, if its path has the shape of one.
+/// The paths in a directory, which are none if it does not exist. A name that is not UTF-8 is no agent's, and is left out.
+fn list_directory(directory: &Utf8Path, on_unlistable: OnUnlistable) -> Vec<Utf8PathBuf> {
+    let mut paths = Vec::new();
+    let mut list = || -> io::Result<()> {
+        for entry in fs::read_dir(directory)? {
+            if let Ok(path) = Utf8PathBuf::from_path_buf(entry?.path()) {
+                paths.push(path);
+            }
+        }
+        Ok(())
+    };
+    if let Err(error) = list()
+        && !is_absent(&error)
+    {
+        on_unlistable(directory, error);
+    }
+    paths
+}
+
+/// The paths below `root` that fit a pattern, in which `*` stands for any one name. They need not exist.
+pub(crate) fn expand(root: &Utf8Path, pattern: &str, on_unlistable: OnUnlistable) -> Vec<Utf8PathBuf> {
+    let mut paths = vec![root.to_owned()];
+    for name in pattern.split('/') {
+        let mut next_level = Vec::new();
+        for path in paths {
+            if name == "*" {
+                next_level.extend(list_directory(&path, on_unlistable));
+            } else {
+                next_level.push(path.join(name));
+            }
+        }
+        paths = next_level;
+    }
+    paths
+}
+
+/// An [`OnUnlistable`] for a search that only takes what it finds, and concludes nothing from what it does not find.
+pub(crate) fn log_unlistable(directory: &Utf8Path, error: io::Error) {
+    tracing::debug!(%directory, %error, "cannot list a folder of an agent's store");
+}
+
+/// Every folder of a home that may hold sessions.
+pub(crate) fn folders(layout: &dyn Layout, home: &Utf8Path, on_unlistable: OnUnlistable) -> Vec<Utf8PathBuf> {
+    let mut folders = Vec::new();
+    for pattern in layout.folders() {
+        folders.extend(expand(home, pattern, on_unlistable));
+    }
+    folders
+}
+
+/// The home that an entry is in, if the entry's folder fits one of the layout's patterns.
 pub(crate) fn home_of<'a>(layout: &dyn Layout, entry: &'a Utf8Path) -> Option<&'a Utf8Path> {
-    let ascend =
-        |path: &'a Utf8Path, name: &str| path.parent().filter(|_| name == "*" || path.file_name() == Some(name));
-    layout.folders().iter().find_map(|pattern| pattern.rsplit('/').try_fold(entry.parent()?, ascend))
+    let folder = entry.parent()?;
+    layout.folders().iter().find_map(|pattern| strip_pattern(folder, pattern))
 }
 
-/// The conversations in these folders whose id starts with `prefix`, each with its entries in order.
-/// Copies of one conversation in several folders are listed apart.
+/// What is left of a path once a pattern is taken off its end. `None` if the path does not end with that pattern.
+fn strip_pattern<'a>(mut path: &'a Utf8Path, pattern: &str) -> Option<&'a Utf8Path> {
+    for name in pattern.rsplit('/') {
+        if name != "*" && path.file_name() != Some(name) {
+            return None;
+        }
+        path = path.parent()?;
+    }
+    Some(path)
+}
+
+/// The sessions in these folders whose id starts with `prefix`, each with its entries in order.
+///
+/// Copies of one session in several folders are listed apart. A folder that cannot be listed is passed over.
 pub(crate) fn conversations(
     layout: &dyn Layout,
     folders: &[Utf8PathBuf],
     prefix: &str,
 ) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
-    let mut found: BTreeMap<_, BTreeMap<String, Utf8PathBuf>> = BTreeMap::new();
-    for (folder, entry) in folders.iter().flat_map(|folder| entries(folder).map(move |entry| (folder, entry))) {
-        let name = entry.file_name().unwrap_or_default();
-        let Some(session) = layout.session_of(name).filter(|id| id.as_str().starts_with(prefix)) else { continue };
-        let copy = layout.entry_of(&session).map(|_| folder);
-        let part = found.entry((session, copy)).or_default().entry(layout.part(name).to_owned()).or_default();
-        if part.as_str().is_empty() || is_compressed(part) {
-            *part = entry;
-        }
-    }
-    found.into_iter().map(|((session, _), parts)| (session, parts.into_values().collect())).collect()
+    sessions_reporting(layout, folders, prefix, &mut log_unlistable)
 }
 
-/// The folders in which a conversation of this place is likely to be, or to go on.
+/// Like [`conversations`], and reports each folder that cannot be listed.
+pub(super) fn sessions_reporting(
+    layout: &dyn Layout,
+    folders: &[Utf8PathBuf],
+    prefix: &str,
+    on_unlistable: OnUnlistable,
+) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
+    let mut found: BTreeMap<_, BTreeMap<String, Utf8PathBuf>> = BTreeMap::new();
+    for folder in folders {
+        for entry in list_directory(folder, on_unlistable) {
+            let name = entry.file_name().unwrap_or_default();
+            let Some(session) = layout.session_of(name) else { continue };
+            if !session.as_str().starts_with(prefix) {
+                continue;
+            }
+            // If the id alone names the entry, one in another folder is a copy. Otherwise it is a further part.
+            let folder_of_copy = if layout.entry_of(&session).is_some() { Some(folder) } else { None };
+            let parts = found.entry((session, folder_of_copy)).or_default();
+            let part = layout.part(name).to_owned();
+            // A plain file is preferred to its compressed twin.
+            if parts.get(&part).is_none_or(|known| is_compressed(known)) {
+                parts.insert(part, entry);
+            }
+        }
+    }
+    found.into_iter().map(|((session, _folder), parts)| (session, parts.into_values().collect())).collect()
+}
+
+/// The folders in which a session of this place is likely to be, or to go on. Some agents have a folder for each day.
 pub(crate) fn likely_folders(
     layout: &dyn Layout,
     place: &SessionFolder,
     session: Option<&SessionId>,
 ) -> Vec<Utf8PathBuf> {
-    let times = session.and_then(|session| layout.began(session)).into_iter().chain([wall_time()]);
-    let mut folders: Vec<_> = times.flat_map(|time| layout.folders_at(place, time)).collect();
+    let mut folders = layout.folders_at(place, wall_time());
+    if let Some(began) = session.and_then(|session| layout.began(session)) {
+        folders.extend(layout.folders_at(place, began));
+    }
     folders.sort();
     folders.dedup();
     folders
@@ -115,24 +190,36 @@ pub(crate) fn likely_folders(
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Search {
+    /// Only in the [`likely_folders`].
     Nearby,
-    /// A conversation that is resumed from another directory stays in its own folder.
+    /// In the whole home, since a session that is resumed from another directory stays in its own folder.
     Everywhere,
 }
 
-/// A conversation's entries in order, or none if it has yet to be born.
+/// A session's entries in order. There are none if the agent has not created the session yet.
 pub(crate) fn locate(
     layout: &dyn Layout,
     place: &SessionFolder,
     session: &SessionId,
     search: Search,
 ) -> Vec<Utf8PathBuf> {
-    let everywhere = || if search == Search::Everywhere { folders(layout, place.home.path()) } else { Vec::new() };
     let mut likely = likely_folders(layout, place, Some(session));
+    let other_folders = || match search {
+        Search::Nearby => Vec::new(),
+        Search::Everywhere => folders(layout, place.home.path(), &mut log_unlistable),
+    };
+
     if let Some(name) = layout.entry_of(session) {
-        let all = likely.into_iter().chain(std::iter::once_with(everywhere).flatten());
-        return all.map(|folder| folder.join(&name)).find(|entry| entry.exists()).into_iter().collect();
+        let find_in =
+            |folders: &[Utf8PathBuf]| folders.iter().map(|folder| folder.join(&name)).find(|entry| entry.exists());
+        return match find_in(&likely).or_else(|| find_in(&other_folders())) {
+            Some(entry) => vec![entry],
+            None => Vec::new(),
+        };
     }
-    likely.extend(everywhere());
-    conversations(layout, &likely, session.as_str()).pop().map(|(_, parts)| parts).unwrap_or_default()
+    likely.extend(other_folders());
+    match conversations(layout, &likely, session.as_str()).pop() {
+        Some((_session, entries)) => entries,
+        None => Vec::new(),
+    }
 }

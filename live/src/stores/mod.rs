@@ -1,37 +1,25 @@
-//! The agents' own stores: finding conversations, and reading one whole. Needs no daemon.
+//! The agents' own stores: finding sessions in them, and reading a session from its start. Needs no daemon.
+//!
+//! An agent keeps its sessions in its *home*, either as `files` or as rows of a `database`.
 
 pub(crate) mod database;
+mod environment;
 pub(crate) mod files;
 mod finder;
+mod listing;
 mod reading;
 mod source;
+mod turns;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-
-use camino::Utf8Path;
-pub use finder::{Scope, Stored, find, resolve, resumable};
-pub(crate) use finder::{is_database, list, only};
-use paneward_engine::{AgentKind, Location, agents};
+pub use environment::own_home;
+pub(crate) use environment::readable;
+pub(crate) use files::real;
+pub(crate) use finder::only_session_in;
+pub use finder::{Scope, find, resolve};
+pub(crate) use listing::{Listing, list_with_failures};
+pub use listing::{Stored, resumable};
 pub(crate) use reading::{
     CHUNK_BYTES, MAX_HEADER_BYTES, RecordSink, open, read_header, stream, stream_log, with_database,
 };
-pub use reading::{Conversation, read_turns};
 pub use source::Source;
-
-/// The variables that are UTF-8 and not empty.
-pub(crate) fn readable(variables: impl IntoIterator<Item = (OsString, OsString)>) -> BTreeMap<String, String> {
-    let text = |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
-    variables.into_iter().filter_map(text).filter(|(_, value)| !value.is_empty()).collect()
-}
-
-/// The agent's home as this process's environment gives it.
-pub fn own_home(agent: AgentKind) -> Option<Location> {
-    let environment = readable(std::env::vars_os());
-    Some(agents::profile(agent)?.home(&|name| environment.get(name).cloned())?.into())
-}
-
-/// Without symbolic links, as a process's own directory is, so that the two can be compared.
-pub(crate) fn real(path: &Utf8Path) -> Location {
-    path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()).into()
-}
+pub use turns::{Conversation, read_turns};

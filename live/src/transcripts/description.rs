@@ -1,21 +1,19 @@
-//! What a conversation is: its directory, its date, its title.
+//! Describing a session for a list: its directory, its dates and its title.
 
-use std::ops::ControlFlow;
+use std::io;
 use std::os::unix::fs::FileExt;
 
-use paneward_engine::formats::transcript::{About, Keyword};
-use paneward_engine::json::without_bom;
-use paneward_engine::json::{Json, Lines, Tape};
+use camino::Utf8Path;
+use paneward_engine::formats::transcript::About;
+use paneward_engine::json::{Tape, without_bom};
 use paneward_engine::{SessionId, Time};
 use paneward_support::files::{open_regular, read_small};
 
-use super::Transcript;
+use super::records::JSON_DEPTH;
+use super::transcript::Transcript;
 use crate::Error;
 use crate::clock::from_system;
 use crate::stores::{CHUNK_BYTES, MAX_HEADER_BYTES, files};
-
-/// Text that is nested deeper is not searched.
-const DEPTH: usize = 32;
 
 pub struct Description {
     pub transcript: Transcript,
@@ -24,34 +22,48 @@ pub struct Description {
 }
 
 impl Description {
+    /// The id that the transcript's path gives, or else the one in its records.
     pub fn session(&self) -> Option<SessionId> {
         self.transcript.session.clone().or_else(|| self.about.id())
     }
 
-    /// The name of its project's folder, or what that would be.
+    /// The name of the project's folder. For an agent without such folders, a like name is made from the directory.
     pub fn project(&self) -> Option<String> {
-        let below_projects = self.transcript.entry.iter().rev().take(4).collect::<Vec<_>>();
-        let pattern =
-            self.transcript.layout().and_then(|layout| layout.folders().iter().find(|it| it.starts_with("projects/*")));
-        let folder = pattern.and_then(|pattern| below_projects.get(pattern.matches('/').count()));
-        folder.map(|&name| name.to_owned()).or_else(|| Some(self.about.cwd.as_ref()?.replace('/', "-")))
+        if let Some(layout) = self.transcript.layout()
+            && let Some(pattern) = layout.folders_in_projects()
+            // The pattern starts with the project's folder, and the entry is one level below the pattern.
+            && let Some(name) = self.transcript.entry.iter().nth_back(pattern.split('/').count())
+        {
+            return Some(name.to_owned());
+        }
+        Some(self.about.cwd.as_ref()?.replace('/', "-"))
     }
 
+    /// When the transcript's file last changed. `None` for a session in a database, or a file that is gone.
     pub fn modified(&self) -> Option<Time> {
-        self.transcript
-            .layout()
-            .and_then(|_| Some(from_system(self.transcript.path().metadata().ok()?.modified().ok()?)))
+        if self.transcript.is_in_database() {
+            return None;
+        }
+        let metadata = self.transcript.path().metadata().ok()?;
+        Some(from_system(metadata.modified().ok()?))
     }
 
-    /// Adds the title, which may take more reading.
+    /// Adds the title, which may take more reading. A transcript that cannot be read goes without one.
     pub fn complete(mut self) -> Self {
-        let Self { transcript, about, .. } = &mut self;
-        // A title is a nicety, which a transcript that cannot be read goes without.
-        let _ = transcript.read_start(about, About::is_complete);
-        if let Some(tail) = transcript.tail() {
-            let mut tape = Tape::new(DEPTH);
+        let transcript = &self.transcript;
+        if let Err(error) = transcript.read_start(&mut self.about, About::is_complete) {
+            tracing::debug!(%error, "cannot read a session's title");
+        }
+        // A name that the user gave the session later is near the end of its file.
+        if !transcript.is_in_database()
+            && !files::is_compressed(transcript.path())
+            && let Ok(tail) = read_tail(transcript.path())
+        {
+            let mut tape = Tape::new(JSON_DEPTH);
             for line in tail.split(|&byte| byte == b'\n') {
-                tape.parse(line).into_iter().for_each(|record| transcript.profile.describe(record, about));
+                if let Some(record) = tape.parse(line) {
+                    transcript.profile.describe(record, &mut self.about);
+                }
             }
         }
         self
@@ -59,79 +71,46 @@ impl Description {
 }
 
 impl Transcript {
-    /// Reads no more than its date and directory take.
+    /// Reads only as much as the date and the directory take. [`Description::complete`] adds the title.
     pub fn describe(self) -> Result<Description, Error> {
         let mut about = About::default();
         match &self.files.metadata {
-            Some(path) => {
-                if let Some(bytes) = read_small(path) {
-                    let mut tape = Tape::new(1);
-                    tape.allows_nan = self.profile.allows_nan();
-                    let unreadable = || {
-                        Error::failed(format!("{path} is not a JSON object"), "`paneward diagnose` still works on it")
-                    };
-                    self.profile.describe(
-                        tape.parse(without_bom(&bytes)).filter(|it| it.is_object()).ok_or_else(unreadable)?,
-                        &mut about,
-                    );
-                }
-            }
+            Some(path) => self.read_metadata(path, &mut about)?,
             None => self.read_start(&mut about, |about| about.cwd.is_some() && about.created.is_some())?,
         }
         Ok(Description { created: about.created_at(), about, transcript: self })
     }
 
+    fn read_metadata(&self, path: &Utf8Path, about: &mut About) -> Result<(), Error> {
+        // The agent may not have written this file yet. The session is then listed without its date.
+        let Some(bytes) = read_small(path) else { return Ok(()) };
+        let mut tape = Tape::new(1);
+        tape.allows_nan = self.profile.allows_nan();
+        match tape.parse(without_bom(&bytes)) {
+            Some(metadata) if metadata.is_object() => {
+                self.profile.describe(metadata, about);
+                Ok(())
+            }
+            _ => Err(Error::failed(format!("{path} is not a JSON object"), "`paneward diagnose` still works on it")),
+        }
+    }
+
+    /// Adds the first records to `about`, until `is_enough` says so.
     fn read_start(&self, about: &mut About, is_enough: fn(&About) -> bool) -> Result<(), Error> {
-        self.each_record(MAX_HEADER_BYTES, &mut |record| {
+        self.walk_records(MAX_HEADER_BYTES, &mut |record| {
             about.take(self.profile, record);
             is_enough(about)
-        })
-        .map(drop)
-    }
-
-    /// Where a name that was given later is found.
-    fn tail(&self) -> Option<Vec<u8>> {
-        let file = open_regular(self.layout().map(|_| self.path()).filter(|path| !files::is_compressed(path))?).ok()?;
-        let length = file.metadata().ok()?.len();
-        let mut tail = vec![0; length.min(CHUNK_BYTES as u64) as usize];
-        let start = length - tail.len() as u64;
-        file.read_exact_at(&mut tail, start).ok().map(|()| tail)
-    }
-
-    /// It is an error if the keyword was not found and a line was too long to search.
-    pub(super) fn contains(&self, keyword: &Keyword) -> Result<bool, Error> {
-        let walk = self.walk_records(u64::MAX, &mut |record| keyword.is_in(self.profile, record))?;
-        if let (false, Some(line)) = (walk.is_done, walk.overlong_line) {
-            let problem = format!("line {line} of {} is longer than 64 MiB, and was not searched", self.path());
-            return Err(Error::failed(problem, "search that file with grep"));
-        }
-        Ok(walk.is_done)
-    }
-
-    /// Visits the sound records in about its first `limit` bytes, until one is the last that is wanted.
-    pub(super) fn each_record(&self, limit: u64, is_last: &mut dyn FnMut(Json) -> bool) -> Result<bool, Error> {
-        Ok(self.walk_records(limit, is_last)?.is_done)
-    }
-
-    fn walk_records(&self, limit: u64, is_last: &mut dyn FnMut(Json) -> bool) -> Result<Walk, Error> {
-        let mut walk = Walk { is_done: false, overlong_line: None };
-        let (mut lines, mut tape) = (Lines::default(), Tape::new(DEPTH));
-        tape.allows_nan = self.profile.allows_nan();
-        self.stream(&mut |chunk| {
-            lines.feed(if chunk.is_empty() { b"\n" } else { chunk }, &mut |line| match line.content() {
-                _ if walk.is_done => {}
-                Some(content) => walk.is_done = tape.parse(content).is_some_and(&mut *is_last),
-                None => walk.overlong_line = Some(line.number),
-            });
-            if walk.is_done || lines.fed() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
-        Ok(walk)
+        Ok(())
     }
 }
 
-/// How a walk over a transcript's records ended.
-struct Walk {
-    is_done: bool,
-    /// The number of a line that was passed over for its length.
-    overlong_line: Option<u64>,
+/// The last chunk of a file.
+fn read_tail(path: &Utf8Path) -> io::Result<Vec<u8>> {
+    let file = open_regular(path)?;
+    let length = file.metadata()?.len();
+    let start = length.saturating_sub(CHUNK_BYTES as u64);
+    let mut tail = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut tail, start)?;
+    Ok(tail)
 }

@@ -1,4 +1,4 @@
-//! From an id, a file or a directory to a transcript.
+//! Finding the transcript that a user means by an id, a file or a directory.
 
 use std::ops::ControlFlow;
 
@@ -7,86 +7,127 @@ use paneward_engine::AgentKind;
 use paneward_engine::agents::{self, Agent, Files, Store};
 use paneward_engine::json::{Lines, Tape};
 
-use super::Transcript;
+use super::transcript::Transcript;
 use crate::Error;
+use crate::stores::database::is_database;
 use crate::stores::{self, MAX_HEADER_BYTES, Scope};
 
 const HINT: &str = "give a conversation's id, its transcript, or its own directory";
 
 pub fn locate(target: &str, scope: &Scope) -> Result<Transcript, Error> {
-    let not_one = || Error::usage(format!("{target} is not a conversation that paneward can read"), HINT);
-    let stored = match Utf8Path::new(target).canonicalize_utf8() {
+    let may_be_id = !target.contains('/');
+    let found = match Utf8Path::new(target).canonicalize_utf8() {
         Ok(path) if path.is_dir() => match in_directory(&path, scope, |file| file.exists()) {
-            Some(transcript) => return Ok(transcript),
-            None if target.contains('/') => return Err(not_one()),
-            None => scope.find(target).map_err(|_| not_one())?,
+            Some(transcript) => Some(transcript),
+            // An id can be the name of some other directory too. If it matches nothing, the error is about that directory.
+            None if may_be_id => scope.find(target).ok().and_then(|stored| Transcript::of(&stored)),
+            None => None,
         },
-        Ok(path) if stores::is_database(&path) => {
-            let (kind, _) =
-                scope.kinds().find(|(_, it)| matches!(it.store(), Store::Database(_))).ok_or_else(not_one)?;
-            stores::only(stores::list(kind, &path, "")?, &format!("{path} holds"), "give an id")?
-        }
-        Ok(path) if path.is_file() => return of_file(&path, scope)?.ok_or_else(not_one),
+        Ok(path) if is_database(&path) => match scope.database_agent() {
+            Some(agent) => Transcript::of(&stores::only_session_in(agent, &path)?),
+            None => None,
+        },
+        Ok(path) if path.is_file() => of_file(&path, scope)?,
         Ok(_) => return Err(Error::usage(format!("{target} is not a regular file"), HINT)),
-        Err(_) if target.contains('/') => return Err(Error::usage(format!("{target} does not exist"), HINT)),
-        Err(_) => scope.find(target)?,
+        Err(_) if may_be_id => Transcript::of(&scope.find(target)?),
+        Err(_) => return Err(Error::usage(format!("{target} does not exist"), HINT)),
     };
-    Transcript::of(&stored).ok_or_else(not_one)
+    found.ok_or_else(|| Error::usage(format!("{target} is not a conversation that paneward can read"), HINT))
 }
 
-fn at(agent: AgentKind, profile: &'static dyn Agent, entry: &Utf8Path) -> Transcript {
-    let mut transcript = Transcript::new(agent, profile, entry, None);
-    transcript.session = transcript.layout().and_then(|layout| layout.session_of(entry.file_name()?));
-    transcript
+/// The transcript that this agent would have at `entry`, with the id that the entry's name gives.
+fn at_entry(agent: AgentKind, profile: &'static dyn Agent, entry: &Utf8Path) -> Transcript {
+    let session = match (profile.store(), entry.file_name()) {
+        (Store::Files(layout), Some(name)) => layout.session_of(name),
+        _ => None,
+    };
+    Transcript::new(agent, profile, entry, session)
 }
 
-/// The conversation whose own directory this is, going by one of its files.
-fn in_directory(directory: &Utf8Path, scope: &Scope, is_sign: impl Fn(&Utf8Path) -> bool) -> Option<Transcript> {
-    scope.kinds().map(|(agent, profile)| at(agent, profile, directory)).find(|it| {
-        let Files { log, history, metadata } = &it.files;
-        history.is_some() && history.iter().chain(metadata).chain([log]).any(|file| is_sign(file))
-    })
+/// The transcript whose own directory this is. One of the files that it would have must satisfy `is_evidence`.
+fn in_directory(directory: &Utf8Path, scope: &Scope, is_evidence: impl Fn(&Utf8Path) -> bool) -> Option<Transcript> {
+    for (agent, profile) in scope.agents() {
+        let transcript = at_entry(agent, profile, directory);
+        // Only an agent with a history apart from its log has a directory for each session.
+        let Files { log, history: Some(history), metadata } = &transcript.files else { continue };
+        if is_evidence(history) || metadata.as_deref().is_some_and(&is_evidence) || is_evidence(log) {
+            return Some(transcript);
+        }
+    }
+    None
 }
 
+/// The transcript that a file is part of, or else the file as a transcript by itself.
 fn of_file(path: &Utf8Path, scope: &Scope) -> Result<Option<Transcript>, Error> {
-    let (owner, has_records) = sniff(path)?;
-    let beside = path.parent().and_then(|directory| in_directory(directory, scope, |file| file == path));
-    if let Some(transcript) = beside.filter(|it| owner.is_none_or(|owner| owner == it.agent)) {
+    let contents = sniff(path)?;
+    if let Some(directory) = path.parent()
+        && let Some(transcript) = in_directory(directory, scope, |file| file == path)
+        && contents.owner.is_none_or(|owner| owner == transcript.agent)
+    {
         return Ok(Some(transcript));
     }
-    let alone = |(agent, profile)| Transcript {
-        files: Files { log: path.to_owned(), history: None, metadata: None },
-        ..at(agent, profile, path)
-    };
-    let mut possible = scope.kinds().map(alone).filter(|it| it.layout().is_some());
-    let has_own_file = |it: &Transcript| it.layout().is_some_and(|layout| layout.files(path).history.is_none());
-    // What is left of a file may not show whose it is.
-    let found = possible.find(|it| match owner {
-        Some(owner) => it.agent == owner,
-        None => !has_records && (scope.agent.is_some() || it.session.is_some() && has_own_file(it)),
-    });
-    Ok(found.map(|it| Transcript { session: it.session.clone().filter(|_| has_own_file(&it)), ..it }))
+
+    for (agent, profile) in scope.agents() {
+        let mut transcript = at_entry(agent, profile, path);
+        if transcript.is_in_database() {
+            continue;
+        }
+        // An agent with a directory for each session has the id in that directory's name, not in a file's.
+        if transcript.files.history.is_some() {
+            transcript.session = None;
+        }
+        let is_this_agents = match contents.owner {
+            Some(owner) => owner == agent,
+            // A file without one whole record does not show whose it is. The user's word or its name must.
+            None => !contents.has_records && (scope.agent.is_some() || transcript.session.is_some()),
+        };
+        if is_this_agents {
+            transcript.files = Files { log: path.to_owned(), history: None, metadata: None };
+            return Ok(Some(transcript));
+        }
+    }
+    Ok(None)
 }
 
-/// The agent whose records a file starts with, and whether it has any at all.
-fn sniff(path: &Utf8Path) -> Result<(Option<AgentKind>, bool), Error> {
-    let (mut lines, mut tape) = (Lines::default(), Tape::new(1));
-    let (mut owner, mut has_records) = (None, false);
-    let mut take = |chunk: &[u8]| {
-        lines.feed(if chunk.is_empty() { b"\n" } else { chunk }, &mut |line| {
-            for stretch in line.content().unwrap_or_default().split(|&byte| byte == 0) {
-                if let Some(record) = tape.parse(stretch).filter(|record| record.is_object()) {
-                    has_records = true;
-                    owner = owner.or_else(|| Some(agents::profiles().find(|(_, agent)| agent.owns(record))?.0));
+/// What the start of a file shows.
+#[derive(Default)]
+struct Contents {
+    /// The first agent to recognize one of the records.
+    owner: Option<AgentKind>,
+    has_records: bool,
+}
+
+impl Contents {
+    fn add_line(&mut self, line: &[u8], tape: &mut Tape) {
+        // A crash can leave NULs and a whole record on one line.
+        for stretch in line.split(|&byte| byte == 0) {
+            if let Some(record) = tape.parse(stretch)
+                && record.is_object()
+            {
+                self.has_records = true;
+                if self.owner.is_none() {
+                    let owner = agents::profiles().find(|(_agent, profile)| profile.owns(record));
+                    self.owner = owner.map(|(agent, _profile)| agent);
                 }
             }
-        });
-        if owner.is_some() || has_records && lines.fed() > MAX_HEADER_BYTES {
+        }
+    }
+}
+
+fn sniff(path: &Utf8Path) -> Result<Contents, Error> {
+    let mut contents = Contents::default();
+    let mut lines = Lines::default();
+    let mut tape = Tape::new(1);
+    let mut sink = |chunk: &[u8]| {
+        // At the end of the file, a newline completes a last line that has none.
+        let chunk = if chunk.is_empty() { b"\n" } else { chunk };
+        lines.feed(chunk, &mut |line| contents.add_line(line.content().unwrap_or_default(), &mut tape));
+        if contents.owner.is_some() || (contents.has_records && lines.fed() > MAX_HEADER_BYTES) {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     };
-    stores::stream_log(path, &mut take).map_err(Error::io(format!("read {path}")))?;
-    Ok((owner, has_records))
+    stores::stream_log(path, &mut sink).map_err(Error::io(format!("read {path}")))?;
+    Ok(contents)
 }

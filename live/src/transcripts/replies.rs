@@ -1,22 +1,25 @@
 //! Reading a turn's reply from the agent's own store.
 
 use std::fs::File;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::{Duration, Instant};
 
 use paneward_engine::agents::{self, Agent, Layout, Store};
 use paneward_engine::formats::transcript::{LastMessage, TurnFinder};
 use paneward_engine::json::{Line, Lines, Tape};
-use paneward_engine::{Outcome, PaneView, Secret, TurnPosition};
+use paneward_engine::{Outcome, Secret, TurnPosition};
 use paneward_support::Chunk;
+use paneward_support::files::open_regular;
 
-use super::Transcript;
+use super::transcript::Transcript;
+use crate::stores::database::Database;
 use crate::stores::files::{self, Search};
 use crate::stores::{CHUNK_BYTES, with_database};
 use crate::{Error, StateDir};
 
-/// The start of a turn is sought this far back from its position, each only if the one before falls short.
-const WINDOWS: [u64; 3] = [1 << 20, 32 << 20, 1 << 30];
+/// How far back from a turn's position its start is sought. Each distance is tried only if the one before falls short.
+const LOOK_BACK_BYTES: [u64; 3] = [1 << 20, 32 << 20, 1 << 30];
 /// An agent may store its reply a moment after its turn's end.
 const STORED_WITHIN: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_millis(10);
@@ -24,11 +27,6 @@ const RETRY_AFTER: Duration = Duration::from_millis(10);
 const JSON_DEPTH: usize = 6;
 
 impl Transcript {
-    /// The conversation that a pane holds.
-    pub fn of_pane(pane: &PaneView) -> Option<Self> {
-        Self::anywhere(&agents::session_folder(pane.agent, pane.home.as_ref()?, &pane.cwd)?, pane.session.as_ref()?)
-    }
-
     /// Like [`Self::reply`], for a position that this state directory's daemon gave.
     pub fn sent_reply(
         state: &StateDir,
@@ -40,7 +38,7 @@ impl Transcript {
     }
 
     /// The model's last message in a turn that has ended, or `None` if the turn has no message.
-    /// It is an error if the turn's own records cannot be found.
+    /// Fails if the turn's own records cannot be found.
     pub fn reply(
         secret: &Secret,
         position: &TurnPosition,
@@ -56,7 +54,8 @@ impl Transcript {
                 Store::Files(layout) => reader.read_log(layout)?,
                 Store::Database(_) => reader.read_database()?,
             };
-            if reply.is_some() || outcome != Outcome::Completed || Instant::now() >= last_try {
+            let may_still_come = reply.is_none() && outcome == Outcome::Completed;
+            if !may_still_come || Instant::now() >= last_try {
                 return Ok(reply);
             }
             std::thread::sleep(RETRY_AFTER);
@@ -80,45 +79,55 @@ impl ReplyReader<'_> {
         TurnFinder::new(self.agent, self.secret.clone(), self.position, self.outcome, is_from_start)
     }
 
-    /// The very file that the position is in. A conversation may have several, and one may have been replaced.
-    fn open_log(&self, layout: &dyn Layout) -> Option<File> {
+    /// Opens the very file that the position is in. A session may have several, and one may have been replaced.
+    fn open_log(&self, layout: &dyn Layout) -> Result<File, Error> {
         let TurnPosition { place, session, cursor, .. } = self.position;
         for search in [Search::Nearby, Search::Everywhere] {
             for entry in files::locate(layout, place, session, search) {
                 let log = layout.files(&entry).log;
-                if log.metadata().is_ok_and(|file| Some(file.ino()) == cursor.inode && file.len() >= cursor.offset) {
-                    return paneward_support::files::open_regular(&log).ok();
+                if let Ok(metadata) = log.metadata()
+                    && Some(metadata.ino()) == cursor.inode
+                    && metadata.len() >= cursor.offset
+                {
+                    return open_regular(&log).map_err(Error::io(format!("read {log}")));
                 }
             }
         }
-        None
+        Err(turn_not_found())
     }
 
     fn read_log(&self, layout: &dyn Layout) -> Result<Option<String>, Error> {
-        let log = self.open_log(layout).ok_or_else(turn_not_found)?;
-        for window in WINDOWS {
-            let start = self.position.cursor.offset.saturating_sub(window);
+        let log = self.open_log(layout)?;
+        for distance in LOOK_BACK_BYTES {
+            let start = self.position.cursor.offset.saturating_sub(distance);
             let mut finder = self.finder(start == 0);
             visit_lines(&log, start, |line| {
                 finder.take(line.content().unwrap_or_default(), line.end);
                 !finder.is_done()
             })?;
-            let Some(turn) = finder.finish() else { continue };
-
-            let (mut message, mut tape) = (LastMessage::default(), Tape::new(JSON_DEPTH));
-            tape.allows_nan = true;
-            visit_lines(&log, start, |line| {
-                if turn.contains(&line.end) && line.content() != Some(b"") {
-                    match line.content().and_then(|content| tape.parse(content)) {
-                        Some(record) => message.take(self.agent, record),
-                        None => message.take_unreadable(),
-                    }
-                }
-                line.end < *turn.end()
-            })?;
-            return Ok(message.finish());
+            if let Some(turn) = finder.finish() {
+                return self.last_message_in_log(&log, start, &turn);
+            }
         }
         Err(turn_not_found())
+    }
+
+    /// `turn` spans the end offsets of the turn's lines, which all lie after `start`.
+    fn last_message_in_log(&self, log: &File, start: u64, turn: &RangeInclusive<u64>) -> Result<Option<String>, Error> {
+        let mut message = LastMessage::default();
+        let mut tape = Tape::new(JSON_DEPTH);
+        tape.allows_nan = true;
+        visit_lines(log, start, |line| {
+            let is_blank = line.content() == Some(b"");
+            if turn.contains(&line.end) && !is_blank {
+                match line.content().and_then(|content| tape.parse(content)) {
+                    Some(record) => message.take(self.agent, record),
+                    None => message.take_unreadable(),
+                }
+            }
+            line.end < *turn.end()
+        })?;
+        Ok(message.finish())
     }
 
     fn read_database(&self) -> Result<Option<String>, Error> {
@@ -126,38 +135,59 @@ impl ReplyReader<'_> {
         let mut message = None;
         with_database(Some(place.agent), place.home.path(), |database| {
             let mut finder = self.finder(true);
-            database.records(session, 0, &mut |offset, _, record| finder.take(record, offset))?;
-            let Some(turn) = finder.finish() else { return Ok(()) };
-            // The offset of a record is twice the time at which its message was created, or one more.
-            let created = (turn.start() / 2).cast_signed()..=(turn.end() / 2).cast_signed();
-            let (message, mut tape) = (message.insert(LastMessage::default()), Tape::new(JSON_DEPTH));
-            database.history(session, &mut |row| {
-                if let Some(record) = tape.parse(row)
-                    && record.get("at").integer().is_some_and(|at| created.contains(&at))
-                {
-                    if record.get("data").is_set() {
-                        message.take(self.agent, record);
-                    } else {
-                        message.take_unreadable();
-                    }
-                }
-                std::ops::ControlFlow::Continue(())
-            })
+            database.records(session, 0, &mut |position, _time, record| finder.take(record, position))?;
+            if let Some(turn) = finder.finish() {
+                message = Some(self.last_message_in_database(database, &turn)?);
+            }
+            Ok(())
         })?;
-        message.map(LastMessage::finish).ok_or_else(turn_not_found)
+        match message {
+            Some(message) => Ok(message.finish()),
+            None => Err(turn_not_found()),
+        }
+    }
+
+    /// `turn` spans the positions of the turn's records.
+    fn last_message_in_database(
+        &self,
+        database: &Database,
+        turn: &RangeInclusive<u64>,
+    ) -> rusqlite::Result<LastMessage> {
+        // A record's position is twice the time at which its message was created, or one more.
+        let creation_times = (turn.start() / 2).cast_signed()..=(turn.end() / 2).cast_signed();
+        let mut message = LastMessage::default();
+        let mut tape = Tape::new(JSON_DEPTH);
+        database.history(&self.position.session, &mut |row| {
+            if let Some(record) = tape.parse(row)
+                && record.get("at").integer().is_some_and(|at| creation_times.contains(&at))
+            {
+                if record.get("data").is_set() {
+                    message.take(self.agent, record);
+                } else {
+                    message.take_unreadable();
+                }
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(message)
     }
 }
 
 /// Visits the lines from `start` on, for as long as `visit` returns true.
 fn visit_lines(log: &File, start: u64, mut visit: impl FnMut(Line) -> bool) -> Result<(), Error> {
-    let (mut lines, mut buffer) = (Lines::starting_at(start), Chunk::new(CHUNK_BYTES));
+    let mut lines = Lines::starting_at(start);
+    let mut buffer = Chunk::new(CHUNK_BYTES);
     let mut wants_more = true;
     while wants_more {
         let length = log.read_at(&mut buffer, lines.fed()).map_err(Error::io("read the agent's log"))?;
         if length == 0 {
             break;
         }
-        lines.feed(&buffer[..length], &mut |line| wants_more = wants_more && visit(line));
+        lines.feed(&buffer[..length], &mut |line| {
+            if wants_more {
+                wants_more = visit(line);
+            }
+        });
     }
     Ok(())
 }

@@ -9,24 +9,52 @@ use paneward_engine::Time;
 use paneward_engine::formats::transcript::Piece;
 use paneward_support::files::open_regular;
 
+use crate::Error;
 use crate::stores::{self, CHUNK_BYTES, files};
+
+pub(super) fn cannot_change(path: &Utf8Path) -> impl FnOnce(io::Error) -> Error {
+    Error::io(format!("change {path}, which is as it was"))
+}
+
+pub(super) fn cannot_change_rows(path: &Utf8Path) -> impl FnOnce(rusqlite::Error) -> Error {
+    move |cause| cannot_change(path)(io::Error::other(cause))
+}
 
 /// Changes whenever a file is written to or replaced.
 #[derive(PartialEq)]
-pub(super) struct FileVersion(u64, u64, i64, i64);
+pub(super) struct FileVersion {
+    inode: u64,
+    length: u64,
+    modified_seconds: i64,
+    modified_nanoseconds: i64,
+}
 
 impl FileVersion {
     pub(super) fn of(path: &Utf8Path) -> io::Result<Self> {
-        path.metadata().map(|file| Self(file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
+        let metadata = path.metadata()?;
+        Ok(Self {
+            inode: metadata.ino(),
+            length: metadata.len(),
+            modified_seconds: metadata.mtime(),
+            modified_nanoseconds: metadata.mtime_nsec(),
+        })
+    }
+
+    /// A file that cannot be examined counts as changed.
+    pub(super) fn is_current(&self, path: &Utf8Path) -> bool {
+        Self::of(path).is_ok_and(|present| present == *self)
     }
 }
 
+/// The BLAKE3 digest of a file.
 pub(super) fn digest(path: &Utf8Path) -> io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(open_regular(path)?)?.finalize().to_string())
+    let mut hasher = blake3::Hasher::new();
+    hasher.update_reader(open_regular(path)?)?;
+    Ok(hasher.finalize().to_string())
 }
 
-/// Writes the file that these pieces make of `source`.
-pub(super) fn render(source: &Utf8Path, pieces: &[Piece], out: &mut dyn Write) -> io::Result<()> {
+/// Writes the file that these pieces make of `source`. The pieces refer to a compressed source's plain bytes.
+pub(super) fn write_pieces(source: &Utf8Path, pieces: &[Piece], out: &mut dyn Write) -> io::Result<()> {
     let mut file = open_regular(source)?;
     if files::is_compressed(source) {
         file = tempfile::tempfile()?;
@@ -40,75 +68,98 @@ pub(super) fn render(source: &Utf8Path, pieces: &[Piece], out: &mut dyn Write) -
                 io::copy(&mut (&file).take(range.end - range.start), &mut out)?;
             }
             Piece::New(bytes) => out.write_all(bytes)?,
-            Piece::Spaces(count) => drop(io::copy(&mut io::repeat(b' ').take(*count), &mut out)?),
+            Piece::Spaces(count) => {
+                io::copy(&mut io::repeat(b' ').take(*count), &mut out)?;
+            }
         }
     }
     out.flush()
 }
 
 /// A synced file beside its target, with the target's mode and owner. It is removed unless it is put in place.
-pub(super) struct Staged(pub Utf8PathBuf);
+///
+/// Its name is fixed, so the next run clears away what a killed one has left.
+pub(super) struct StagedFile {
+    path: Utf8PathBuf,
+}
 
-impl Staged {
-    /// Its name is fixed, so the next run clears away what a killed one left.
+impl StagedFile {
+    /// Creates the file, lets `fill` write it, and gives it the mode and owner of `template`.
     pub(super) fn write(
         path: Utf8PathBuf,
-        like: &Metadata,
+        template: &Metadata,
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> io::Result<Self> {
+        // Usually nothing is there. If something is and stays, the exclusive open fails.
         let _ = fs::remove_file(&path);
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
-        let staged = Self(path);
+        let staged = Self { path };
         fill(&mut file)?;
-        fchown(&file, Some(like.uid()), Some(like.gid()))?;
-        file.set_permissions(like.permissions())?;
-        file.sync_all().map(|()| staged)
+        fchown(&file, Some(template.uid()), Some(template.gid()))?;
+        file.set_permissions(template.permissions())?;
+        file.sync_all()?;
+        Ok(staged)
     }
 
+    /// Stages these pieces of `source` beside `target`, compressed if the target is.
     pub(super) fn from_pieces(target: &Utf8Path, source: &Utf8Path, pieces: &[Piece]) -> io::Result<Self> {
         Self::write(format!("{target}.paneward-new").into(), &target.metadata()?, |file| {
             if !files::is_compressed(target) {
-                return render(source, pieces, file);
+                return write_pieces(source, pieces, file);
             }
-            let mut encoder = zstd::Encoder::new(file, 0)?;
-            render(source, pieces, &mut encoder)?;
-            encoder.finish().map(drop)
+            let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+            write_pieces(source, pieces, &mut encoder)?;
+            encoder.finish()?;
+            Ok(())
         })
     }
 
+    /// Stages a copy of `source` beside `target`. If the target is gone, the copy has the source's mode and owner.
     pub(super) fn copy_of(source: &Utf8Path, target: &Utf8Path) -> io::Result<Self> {
-        let like = target.metadata().or_else(|_| source.metadata())?;
-        Self::write(format!("{target}.paneward-old").into(), &like, |file| {
-            io::copy(&mut open_regular(source)?, file).map(drop)
+        let template = target.metadata().or_else(|_| source.metadata())?;
+        Self::write(format!("{target}.paneward-old").into(), &template, |file| {
+            io::copy(&mut open_regular(source)?, file)?;
+            Ok(())
         })
     }
 
-    pub(super) fn replace(self, target: &Utf8Path) -> io::Result<()> {
-        fs::rename(&self.0, target)?;
-        sync_directory(target)
+    pub(super) fn path(&self) -> &Utf8Path {
+        &self.path
     }
 
-    /// Names it `<stem>.bak-pre-<action>-<stamp>`. Where that name is taken, the stamp moves on.
+    /// Puts the file in the target's place.
+    pub(super) fn replace(self, target: &Utf8Path) -> io::Result<()> {
+        fs::rename(&self.path, target)?;
+        sync_directory_of(target)
+    }
+
+    /// Names the file `<stem>.bak-pre-<action>-<time>`. If that name is taken, the next second is tried.
     pub(super) fn keep_as_backup(self, stem: &str, action: &str, now: Time) -> io::Result<Utf8PathBuf> {
-        let mut at = now;
+        let mut time = now;
         loop {
-            let stamp: String = at.to_string().chars().filter(char::is_ascii_digit).take(14).collect();
-            let backup = Utf8PathBuf::from(format!("{stem}.bak-pre-{action}-{stamp}"));
-            match fs::hard_link(&self.0, &backup) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => at = at + 1000,
-                linked => return linked.and_then(|()| sync_directory(&backup)).map(|()| backup),
+            let digits: String = time.to_string().chars().filter(char::is_ascii_digit).collect();
+            let seconds: String = digits.chars().take("YYYYMMDDhhmmss".len()).collect();
+            let backup = Utf8PathBuf::from(format!("{stem}.bak-pre-{action}-{seconds}"));
+            // Unlike a rename, a link never replaces an earlier backup.
+            match fs::hard_link(&self.path, &backup) {
+                Ok(()) => {
+                    sync_directory_of(&backup)?;
+                    return Ok(backup);
+                }
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => time = time + 1000,
+                Err(error) => return Err(error),
             }
         }
     }
 }
 
-impl Drop for Staged {
+impl Drop for StagedFile {
     fn drop(&mut self) {
-        // It is gone already if it was put in place.
-        let _ = fs::remove_file(&self.0);
+        // The file is gone already if it was put in place, and the next run removes one that stays.
+        let _ = fs::remove_file(&self.path);
     }
 }
 
-fn sync_directory(of: &Utf8Path) -> io::Result<()> {
-    File::open(of.parent().unwrap_or(of))?.sync_all()
+fn sync_directory_of(path: &Utf8Path) -> io::Result<()> {
+    File::open(path.parent().unwrap_or(path))?.sync_all()
 }

@@ -1,72 +1,15 @@
-//! The record of each change to a conversation, and taking the latest back.
+//! Taking back the latest repair or rewind, unless the session has moved on since.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
 use camino::Utf8PathBuf;
-use paneward_engine::agents::{Store, Tables};
-use paneward_support::files::{read_regular, write_atomically};
-use paneward_support::text::to_pretty_json;
-use serde::{Deserialize, Serialize};
 
-use super::editor::{cannot_change, cannot_change_rows};
+use super::change_log::{ChangeRecord, Step, Target};
+use super::editor::TranscriptEditor;
 use super::row_change::RowChange;
-use super::staging::{Staged, digest};
-use super::{Transcript, TranscriptEditor};
-use crate::stores::real;
-use crate::{Error, StateDir};
-
-const VERSION: u32 = 1;
-/// Older changes to one conversation can no longer be undone. Their backups stay.
-const MAX_RECORDS: usize = 64;
-
-#[derive(Serialize, Deserialize)]
-struct History {
-    version: u32,
-    /// Oldest first.
-    changes: Vec<Record>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Record {
-    pub action: String,
-    pub steps: Vec<Step>,
-    pub dropped_messages: u64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Step {
-    pub target: Target,
-    pub path: Utf8PathBuf,
-    /// `None` for a file that was not changed, and only shows whether the conversation has moved on.
-    pub backup: Option<Utf8PathBuf>,
-    /// BLAKE3 digests.
-    pub before: String,
-    pub after: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Target {
-    File,
-    Rows,
-    /// The screen's index, which the agent rebuilds without the conversation's moving on.
-    Index,
-}
-
-impl Target {
-    /// The database, its tables, and the conversation's key in them.
-    pub(super) fn rows_of(self, transcript: &Transcript) -> Option<(Utf8PathBuf, Tables, String)> {
-        match (self, transcript.profile.store()) {
-            (Self::Rows, Store::Database(queries)) => {
-                Some((transcript.entry.clone(), queries.tables, transcript.session.as_ref()?.to_string()))
-            }
-            (Self::Index, _) => transcript
-                .screen_index()
-                .and_then(|(path, index)| Some((path, index.tables, transcript.file_id()?.to_owned()))),
-            _ => None,
-        }
-    }
-}
+use super::staging::{StagedFile, cannot_change, cannot_change_rows, digest};
+use super::transcript::Transcript;
+use crate::Error;
 
 pub struct Undone {
     pub action: String,
@@ -74,90 +17,37 @@ pub struct Undone {
     pub restored: Vec<(Utf8PathBuf, Utf8PathBuf)>,
 }
 
-impl Transcript {
-    fn history_path(&self, state: &StateDir) -> Utf8PathBuf {
-        let session = self.session.as_ref().filter(|_| self.layout().is_none());
-        state.undo(&format!("{}\0{}", real(self.path()), session.map_or("", |session| session.as_str())))
-    }
-
-    fn changes(&self, state: &StateDir) -> Result<Vec<Record>, Error> {
-        let path = self.history_path(state);
-        let bytes = match read_regular(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            bytes => bytes.map_err(Error::io(format!("read {path}")))?,
-        };
-        let history = serde_json::from_slice::<History>(&bytes).ok().filter(|history| history.version == VERSION);
-        let problem = format!("{path}, the record of earlier changes, is damaged or from a later paneward");
-        Ok(history
-            .ok_or_else(|| Error::failed(problem, "upgrade paneward, or remove that record; the backups stay"))?
-            .changes)
-    }
-
-    /// The messages that `paneward rewind` has dropped, which are no loss.
-    pub(super) fn rewound_messages(&self, state: &StateDir) -> u64 {
-        self.changes(state).unwrap_or_default().iter().map(|record| record.dropped_messages).sum()
-    }
+/// A step that was made, and must be taken back.
+struct Reversal {
+    path: Utf8PathBuf,
+    backup: Utf8PathBuf,
+    /// The digest that the backup must have.
+    backup_digest: String,
+    /// The open transaction, if the step changed rows and not a file.
+    rows: Option<RowChange>,
 }
 
 impl TranscriptEditor<'_> {
-    fn save(&self, transcript: &Transcript, mut changes: Vec<Record>) -> Result<(), Error> {
-        self.state.secure()?;
-        changes.drain(..changes.len().saturating_sub(MAX_RECORDS));
-        let (path, text) =
-            (transcript.history_path(self.state), to_pretty_json(&History { version: VERSION, changes }));
-        let written = std::fs::create_dir_all(path.parent().unwrap_or(&path))
-            .and_then(|()| write_atomically(&path, text.as_bytes()));
-        written.map(drop).map_err(Error::io(format!("write {path}")))
-    }
-
-    pub(super) fn remember(&self, transcript: &Transcript, record: &Record) -> Result<(), Error> {
-        self.save(transcript, [transcript.changes(self.state)?, vec![record.clone()]].concat())
-    }
-
-    pub(super) fn note_dropped(&self, transcript: &Transcript, messages: u64) {
-        let Ok(mut changes) = transcript.changes(self.state) else { return };
-        changes.last_mut().into_iter().for_each(|latest| latest.dropped_messages = messages);
-        // Without the note, `verify` errs towards reporting a loss.
-        let _ = self.save(transcript, changes);
-    }
-
     pub fn undo(&self, transcript: &Transcript) -> Result<Undone, Error> {
         let _lock = self.lock(transcript)?;
         let mut changes = transcript.changes(self.state)?;
-        while let Some(Record { action, steps, .. }) = changes.pop() {
-            let mut pending = Vec::new();
+        while let Some(ChangeRecord { action, steps, .. }) = changes.pop() {
+            let mut reversals = Vec::new();
             for step in steps {
-                let rows = step.target.rows_of(transcript).filter(|(path, ..)| path.exists());
-                let rows = rows
-                    .map(|(path, tables, key)| RowChange::begin(&path, tables, &key))
-                    .transpose()
-                    .map_err(cannot_change_rows(&step.path))?;
-                let present = match &rows {
-                    Some(rows) => rows.digest().map_err(cannot_change_rows(&step.path))?,
-                    None if step.target == Target::Index => continue,
-                    None => digest(&step.path).map_err(Error::io(format!("read {}", step.path)))?,
-                };
-                if present != step.before && present != step.after && step.target != Target::Index {
-                    let hint =
-                        "undoing it would lose what came since; `paneward rewind --to TURN` goes back on purpose";
-                    return Err(Error::failed(
-                        format!("the conversation has moved on since its {action}: {} has changed", step.path),
-                        hint,
-                    ));
-                }
-                pending
-                    .extend(step.backup.clone().filter(|_| present != step.before).map(|backup| (step, backup, rows)));
+                reversals.extend(reversal_of(step, transcript, &action)?);
             }
-            // Otherwise that change was never made, as its run was killed or refused.
-            if !pending.is_empty() {
-                self.refuse_writers(transcript)?;
-                let restored = pending.iter().map(|(step, backup, _)| (step.path.clone(), backup.clone())).collect();
-                if !self.is_dry_run {
-                    put_back(pending)?;
-                    self.save(transcript, changes)?;
-                }
-                return Ok(Undone { action, restored });
+            if reversals.is_empty() {
+                // This change was logged and never made, because its run was killed or refused.
+                continue;
             }
+
+            self.refuse_writers(transcript)?;
+            let restored = reversals.iter().map(|reversal| (reversal.path.clone(), reversal.backup.clone())).collect();
+            if !self.is_dry_run {
+                restore_backups(reversals)?;
+                transcript.save_changes(self.state, changes)?;
+            }
+            return Ok(Undone { action, restored });
         }
         Err(Error::failed(
             format!("no repair or rewind of {} is on record", transcript.entry),
@@ -166,22 +56,72 @@ impl TranscriptEditor<'_> {
     }
 }
 
+/// `None` if the step has nothing to take back. Fails if its file or rows have changed since.
+fn reversal_of(step: Step, transcript: &Transcript, action: &str) -> Result<Option<Reversal>, Error> {
+    let Step { target, path, backup, before, after } = step;
+    let rows = match target.rows_of(transcript) {
+        Some(rows) if rows.database.exists() => Some(RowChange::begin(&rows).map_err(cannot_change_rows(&path))?),
+        _ => None,
+    };
+    let present = match &rows {
+        Some(rows) => rows.digest().map_err(cannot_change_rows(&path))?,
+        // The index is gone, and the agent will rebuild it.
+        None if target == Target::Index => return Ok(None),
+        None => digest(&path).map_err(Error::io(format!("read {path}")))?,
+    };
+
+    if present == before {
+        return Ok(None);
+    }
+    if present != after && target != Target::Index {
+        return Err(Error::failed(
+            format!("the conversation has moved on since its {action}: {path} has changed"),
+            "undoing it would lose what came since; `paneward rewind --to TURN` goes back on purpose",
+        ));
+    }
+    let Some(backup) = backup else { return Ok(None) };
+    Ok(Some(Reversal { path, backup, backup_digest: before, rows }))
+}
+
+/// A backup that has been read, and only needs to be put in place.
+enum Restoration {
+    File(StagedFile),
+    Rows(RowChange),
+}
+
+impl Restoration {
+    fn digest(&self) -> io::Result<String> {
+        match self {
+            Self::File(staged) => digest(staged.path()),
+            Self::Rows(change) => change.digest().map_err(io::Error::other),
+        }
+    }
+}
+
 /// Every backup is read and checked before any takes its place.
-fn put_back(steps: Vec<(Step, Utf8PathBuf, Option<RowChange>)>) -> Result<(), Error> {
+fn restore_backups(reversals: Vec<Reversal>) -> Result<(), Error> {
     let mut ready = Vec::new();
-    for (Step { path, before, .. }, backup, rows) in steps {
-        let read = || match &rows {
-            Some(rows) => Ok((rows.restore(&backup).and_then(|()| rows.digest()).map_err(io::Error::other)?, None)),
-            None => Staged::copy_of(&backup, &path).and_then(|staged| Ok((digest(&staged.0)?, Some(staged)))),
+    for Reversal { path, backup, backup_digest, rows } in reversals {
+        let cannot_restore = |cause: io::Error| Error::io(format!("restore {backup}"))(cause);
+        let restoration = match rows {
+            Some(change) => {
+                change.restore(&backup).map_err(io::Error::other).map_err(cannot_restore)?;
+                Restoration::Rows(change)
+            }
+            None => Restoration::File(StagedFile::copy_of(&backup, &path).map_err(cannot_restore)?),
         };
-        let (restored, staged) = read().map_err(Error::io(format!("restore {backup}")))?;
-        if restored != before {
+        if restoration.digest().map_err(cannot_restore)? != backup_digest {
             return Err(Error::failed(format!("{backup} has changed since it was written"), "nothing was undone"));
         }
-        ready.push((path, staged, rows));
+        ready.push((path, restoration));
     }
-    ready.into_iter().rev().try_for_each(|(path, staged, rows)| {
-        staged.map_or(Ok(()), |staged| staged.replace(&path)).map_err(cannot_change(&path))?;
-        rows.map_or(Ok(()), RowChange::commit).map_err(cannot_change_rows(&path))
-    })
+
+    // The transcript goes last, as it does when a change is made.
+    for (path, restoration) in ready.into_iter().rev() {
+        match restoration {
+            Restoration::File(staged) => staged.replace(&path).map_err(cannot_change(&path))?,
+            Restoration::Rows(change) => change.commit().map_err(cannot_change_rows(&path))?,
+        }
+    }
+    Ok(())
 }

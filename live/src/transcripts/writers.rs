@@ -1,35 +1,28 @@
-//! Whether some process may still write to a conversation. In doubt, it may.
+//! Finding out whether some process may still write to a session. In doubt, the answer is that one may.
 
 use std::fs::TryLockError;
 
 use camino::Utf8Path;
 use paneward_engine::agents::{self, SelfReport, read_registry};
-use paneward_engine::{Claim, PaneView, SessionId, Time};
-use paneward_support::files::{entries, read_small};
+use paneward_engine::{Claim, Millis, PaneView, SessionId};
+use paneward_support::files::{entries, open_regular, read_small};
 use paneward_support::text::quote;
 
-use super::Transcript;
+use super::transcript::Transcript;
 use crate::clock::from_system;
 use crate::process::AgentProcess;
 use crate::stores::{files, real};
 use crate::sys::{RunningProcess, boot_time};
 use crate::{Error, StateDir, wall_time};
 
-/// A process's start is known to a clock tick, and a file's times to another.
-const CLOCK_SLACK: i64 = 50;
+/// A process's start is known only to a clock tick, and so are a file's times.
+const CLOCK_SLACK: Millis = 50;
 
-/// What can be asked about writers, gathered once for any number of conversations.
+/// The panes and the running agents, gathered once for any number of sessions.
 pub(crate) struct Writers<'a> {
     state: &'a StateDir,
     panes: &'a [PaneView],
     agents: Vec<AgentProcess>,
-}
-
-fn busy(who: String) -> Error {
-    Error::failed(
-        format!("the conversation is open in {who}"),
-        "quit that agent, and try again; one in mid-turn only looks broken",
-    )
 }
 
 impl<'a> Writers<'a> {
@@ -37,112 +30,217 @@ impl<'a> Writers<'a> {
         Self { state, panes, agents: RunningProcess::all().filter_map(AgentProcess::of).collect() }
     }
 
-    /// A server that has the conversation open is no second writer for an agent that will use that server.
+    /// Fails if an agent may have the session open, so that a resumed one would be a second writer.
+    ///
+    /// `uses_server` says that the resumed agent will write through a shared server, which may have the session open.
     pub(crate) fn refuse_resume(&self, transcript: &Transcript, uses_server: bool) -> Result<(), Error> {
-        let Some((session, home)) = transcript.session.as_ref().zip(transcript.home()) else { return Ok(()) };
-        let path = real(transcript.path());
-        match self.agents.iter().find(|it| transcript.layout().is_some() && it.process.writes_to(path.path())) {
-            Some(agent) => Err(busy(format!("process {}", agent.process.id.pid))),
-            None if uses_server => Ok(()),
-            None => self.refuse_agents(transcript, session, home),
+        // No agent can have opened a copy that lies outside its home.
+        let Some(session) = &transcript.session else { return Ok(()) };
+        let Some(home) = transcript.home() else { return Ok(()) };
+
+        // A database is open in every agent, whichever session that has.
+        if !transcript.is_in_database() {
+            let path = real(transcript.path());
+            if let Some(agent) = self.agents.iter().find(|agent| agent.process.writes_to(path.path())) {
+                return Err(open_in_process(agent.process.id.pid));
+            }
         }
+        if uses_server {
+            return Ok(());
+        }
+        self.refuse_agents(transcript, session, home)
     }
 
+    /// Fails if an agent may have the session open, or any other process has its file open for writing.
     pub(crate) fn refuse(&self, transcript: &Transcript) -> Result<(), Error> {
         self.refuse_resume(transcript, false)?;
+        if transcript.is_in_database() {
+            return Ok(());
+        }
         let path = real(transcript.path());
-        let mut others = transcript.layout().into_iter().flat_map(|_| RunningProcess::all());
-        others.find(|it| it.writes_to(path.path())).map_or(Ok(()), |it| Err(busy(format!("process {}", it.id.pid))))
-    }
-
-    fn refuse_agents(&self, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Result<(), Error> {
-        let is_at_home =
-            |pane: &&PaneView| pane.running && pane.home.as_ref().is_some_and(|own| real(own.path()) == real(home));
-        let panes = self.panes.iter().filter(is_at_home);
-        if let Some(pane) = panes.clone().find(|pane| pane.session.as_ref() == Some(session)) {
-            let hint = format!(
-                "quit its agent, or `paneward close {}`; one in mid-turn only looks broken",
-                quote(pane.name.as_str())
-            );
-            return Err(Error::failed(format!("the conversation is open in pane {}", pane.name), hint));
-        }
-        let registry = match transcript.profile.self_report() {
-            SelfReport::Registry(name) => Some(home.join(name)),
-            SelfReport::Plugin(_) => Some(self.state.plugin(transcript.agent)),
-            SelfReport::Locks(name) => {
-                let path = home.join(name).join(format!("{session}.lock"));
-                match paneward_support::files::open_regular(&path).map(|lock| lock.try_lock_shared()) {
-                    Ok(Err(TryLockError::WouldBlock)) => {
-                        let hint = "quit that agent, and try again; a shared server lets go a minute later";
-                        return Err(Error::failed(
-                            format!("the conversation is locked by a running {}", transcript.agent),
-                            hint,
-                        ));
-                    }
-                    _ => return Ok(()),
-                }
-            }
-            SelfReport::None => None,
-        };
-        let entries = registry.iter().flat_map(|registry| entries(registry));
-        let is_alive = |claim: &Claim| RunningProcess::find(claim.process).is_some_and(|it| it.is_alive());
-        let claims: Vec<_> = entries.filter_map(|entry| read_registry(&read_small(&entry)?)).filter(is_alive).collect();
-        if let Some(claim) = claims.iter().find(|claim| claim.session.as_ref() == Some(session)) {
-            return Err(busy(format!("process {}", claim.process.pid)));
-        }
-
-        let known = panes.filter(|pane| pane.session.is_some() || pane.untouched).filter_map(|pane| pane.pid);
-        let is_accounted_for = |process: &RunningProcess| {
-            let tree =
-                |pid: u32| RunningProcess::new(pid).into_iter().flat_map(RunningProcess::tree).map(|it| it.id.pid);
-            known.clone().flat_map(tree).any(|pid| pid == process.id.pid)
-                || tree(process.id.pid).any(|pid| claims.iter().any(|it| it.process.pid == pid))
-        };
-        let mut strangers = self.agents.iter().filter(|it| it.agent == transcript.agent);
-        match strangers
-            .find(|it| may_hold(it, transcript, session, home) == Some(true) && !is_accounted_for(&it.process))
-        {
-            Some(it) => Err(busy(format!(
-                "process {}, or may be: that {} does not say which it has",
-                it.process.id.pid, it.agent
-            ))),
+        match RunningProcess::all().find(|process| process.writes_to(path.path())) {
+            Some(process) => Err(open_in_process(process.id.pid)),
             None => Ok(()),
         }
     }
-}
 
-/// For a process that does not name its conversation.
-fn may_hold(
-    agent_process: &AgentProcess,
-    transcript: &Transcript,
-    session: &SessionId,
-    home: &Utf8Path,
-) -> Option<bool> {
-    let AgentProcess { process, agent, launch, command } = agent_process;
-    let (agent, cwd, own_home) = (*agent, command.cwd.clone(), real(command.home(*agent).path()));
-    let is_named = launch.session.as_ref().map(|id| session.as_str().starts_with(id));
-    let can_switch = transcript.profile.can_switch();
-    if own_home != real(home) || is_named == Some(true) || is_named.is_some() && !can_switch {
-        return Some(own_home == real(home) && is_named == Some(true));
+    /// Looks for an agent that has the session without holding its file open. The best evidence is tried first: the
+    /// panes, then what agents report of themselves, then a guess about each remaining process.
+    fn refuse_agents(&self, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Result<(), Error> {
+        let panes = self.running_panes_of(home);
+        if let Some(pane) = panes.iter().find(|pane| pane.session.as_ref() == Some(session)) {
+            return Err(open_in_pane(pane));
+        }
+
+        let claims = match transcript.profile.self_report() {
+            SelfReport::Registry(name) => live_claims(&home.join(name)),
+            SelfReport::Plugin(_) => live_claims(&self.state.plugin(transcript.agent)),
+            SelfReport::Locks(name) => match probe_lock(&home.join(name).join(format!("{session}.lock"))) {
+                Lock::Free => return Ok(()),
+                Lock::Held => {
+                    return Err(Error::failed(
+                        format!("the conversation is locked by a running {}", transcript.agent),
+                        "quit that agent, and try again; a shared server lets go a minute later",
+                    ));
+                }
+                Lock::Unknown => Vec::new(),
+            },
+            SelfReport::None => Vec::new(),
+        };
+        if let Some(claim) = claims.iter().find(|claim| claim.session.as_ref() == Some(session)) {
+            return Err(open_in_process(claim.process.pid));
+        }
+
+        for candidate in &self.agents {
+            let pid = candidate.process.id.pid;
+            if candidate.agent == transcript.agent
+                && may_hold(candidate, transcript, session, home)
+                && !is_known_to_be_elsewhere(pid, &panes, &claims)
+            {
+                let agent = candidate.agent;
+                return Err(open_in(&format!("process {pid}, or may be: that {agent} does not say which it has")));
+            }
+        }
+        Ok(())
     }
 
-    let described = transcript.clone().describe().ok();
-    let is_near = match transcript.layout() {
-        Some(_) => real(&transcript.entry)
-            .path()
-            .starts_with(agents::session_folder(agent, &own_home, &cwd.into())?.folder.path()),
-        None => real(described.as_ref()?.about.directory()?.path()).path() == cwd,
-    };
-    let started: Time = wall_time() - (boot_time() - process.started_at()) - CLOCK_SLACK;
-    let stat = files::stat(&transcript.files);
-    let born =
-        transcript.layout().map_or(described.and_then(|it| it.created), |_| stat.as_ref()?.born.map(from_system));
-    let is_stirred =
-        |is_any_sign: bool| is_any_sign && stat.as_ref().is_none_or(|stat| from_system(stat.modified) >= started);
-    Some(
-        is_near
-            && (launch.resumes && is_named.is_none()
-                || born.is_some_and(|born| born >= started)
-                || is_stirred(can_switch || born.is_none())),
+    fn running_panes_of(&self, home: &Utf8Path) -> Vec<&'a PaneView> {
+        let home = real(home);
+        let has_home = |pane: &PaneView| pane.home.as_ref().is_some_and(|own| real(own.path()) == home);
+        self.panes.iter().filter(|pane| pane.running && has_home(pane)).collect()
+    }
+}
+
+fn open_in(holder: &str) -> Error {
+    Error::failed(
+        format!("the conversation is open in {holder}"),
+        "quit that agent, and try again; one in mid-turn only looks broken",
     )
+}
+
+fn open_in_process(pid: u32) -> Error {
+    open_in(&format!("process {pid}"))
+}
+
+fn open_in_pane(pane: &PaneView) -> Error {
+    let name = quote(pane.name.as_str());
+    Error::failed(
+        format!("the conversation is open in pane {}", pane.name),
+        format!("quit its agent, or `paneward close {name}`; one in mid-turn only looks broken"),
+    )
+}
+
+/// The state of the file that an agent locks while it has a session open.
+#[derive(Debug, PartialEq)]
+enum Lock {
+    Free,
+    Held,
+    /// The file cannot be opened or locked, so it shows nothing.
+    Unknown,
+}
+
+fn probe_lock(path: &Utf8Path) -> Lock {
+    let file = match open_regular(path) {
+        Ok(file) => file,
+        Err(error) if files::is_absent(&error) => return Lock::Free,
+        Err(_) => return Lock::Unknown,
+    };
+    match file.try_lock_shared() {
+        Ok(()) => Lock::Free,
+        Err(TryLockError::WouldBlock) => Lock::Held,
+        Err(TryLockError::Error(_)) => Lock::Unknown,
+    }
+}
+
+/// What the live processes in a registry say of themselves. An agent whose file cannot be read is left to [`may_hold`].
+fn live_claims(registry: &Utf8Path) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    for path in entries(registry) {
+        if let Some(bytes) = read_small(&path)
+            && let Some(claim) = read_registry(&bytes)
+            && RunningProcess::find(claim.process).is_some_and(|process| process.is_alive())
+        {
+            claims.push(claim);
+        }
+    }
+    claims
+}
+
+/// Whether a pane or a claim accounts for the process. None of these panes and claims has the session in question.
+fn is_known_to_be_elsewhere(pid: u32, panes: &[&PaneView], claims: &[Claim]) -> bool {
+    for pane in panes {
+        let is_identified = pane.session.is_some() || pane.untouched;
+        if is_identified && pane.pid.is_some_and(|root| is_in_tree(pid, root)) {
+            return true;
+        }
+    }
+    // The process may be a launcher, whose child makes the claim.
+    claims.iter().any(|claim| is_in_tree(claim.process.pid, pid))
+}
+
+fn is_in_tree(pid: u32, root: u32) -> bool {
+    RunningProcess::new(root).is_some_and(|root| root.tree().any(|process| process.id.pid == pid))
+}
+
+/// Guesses from its command line and its start whether an agent that does not report its session may have this one.
+fn may_hold(candidate: &AgentProcess, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> bool {
+    let AgentProcess { process, agent, launch, command } = candidate;
+    let own_home = real(command.home(*agent).path());
+    if own_home != real(home) {
+        return false;
+    }
+    let can_switch = transcript.profile.can_switch();
+    if let Some(id) = &launch.session {
+        if session.as_str().starts_with(id) {
+            return true;
+        }
+        if !can_switch {
+            return false;
+        }
+    }
+
+    // An agent only offers the sessions of its own directory.
+    let stat = files::stat(&transcript.files);
+    let born = if transcript.is_in_database() {
+        // A database that cannot be read here cannot be changed or resumed either.
+        let Ok(description) = transcript.clone().describe() else { return false };
+        if description.about.directory().is_none_or(|directory| real(directory.path()).path() != command.cwd) {
+            return false;
+        }
+        description.created
+    } else {
+        let Some(place) = agents::session_folder(*agent, &own_home, &command.cwd.clone().into()) else { return false };
+        if !real(&transcript.entry).path().starts_with(place.folder.path()) {
+            return false;
+        }
+        stat.as_ref().and_then(|stat| stat.born).map(from_system)
+    };
+
+    let resumes_unnamed_session = launch.resumes && launch.session.is_none();
+    let started = wall_time() - (boot_time() - process.started_at()) - CLOCK_SLACK;
+    let is_born_since_start = born.is_some_and(|born| born >= started);
+    let is_modified_since_start = stat.is_none_or(|stat| from_system(stat.modified) >= started);
+    // An agent that cannot switch has only the session that it created, unless the creation time is not known.
+    let may_have_switched_to_it = is_modified_since_start && (can_switch || born.is_none());
+    resumes_unnamed_session || is_born_since_start || may_have_switched_to_it
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_that_cannot_be_opened_does_not_pass_for_a_free_one() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = Utf8Path::from_path(directory.path()).unwrap().join("session.lock");
+        assert_eq!(probe_lock(&path), Lock::Free);
+
+        let holder = std::fs::File::create(&path).unwrap();
+        holder.lock().unwrap();
+        assert_eq!(probe_lock(&path), Lock::Held);
+
+        std::fs::remove_file(&path).unwrap();
+        std::os::unix::fs::symlink(&path, &path).unwrap();
+        assert_eq!(probe_lock(&path), Lock::Unknown);
+    }
 }

@@ -1,0 +1,82 @@
+//! Listing the turns of a stored session, and working out whose log it is if that is not known.
+
+use std::ops::ControlFlow;
+
+use paneward_engine::formats::scan::{Context, Scanner};
+use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList, agents};
+
+use super::reading::{stream, unsupported_format};
+use super::source::Source;
+use crate::Error;
+
+/// A stored session's turns.
+pub struct Conversation {
+    pub agent: AgentKind,
+    pub session: Option<SessionId>,
+    pub turns: Vec<Turn>,
+    /// How many lines could not be read.
+    pub malformed: u64,
+}
+
+/// A reading of the log as one particular agent's.
+struct Candidate {
+    agent: AgentKind,
+    scanner: Scanner,
+    turns: TurnList,
+    /// The log's format, if it is this agent's and paneward cannot read that format.
+    unsupported: Option<String>,
+}
+
+impl Candidate {
+    /// An empty chunk marks the end of a log.
+    fn feed(&mut self, chunk: &[u8]) {
+        let mut emit = |fact, at| match fact {
+            Fact::Unsupported { version } => self.unsupported = Some(version),
+            fact => self.turns.push(fact, at),
+        };
+        if chunk.is_empty() { self.scanner.finish(&mut emit) } else { self.scanner.feed(chunk, &mut emit) }
+    }
+
+    fn recognizes_log(&self) -> bool {
+        self.scanner.session().is_some() || self.unsupported.is_some() || !self.turns.is_empty()
+    }
+}
+
+/// Lists a session's turns in one pass. Without `agent`, every agent's scanner reads the log until one recognizes it.
+pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversation, Error> {
+    let mut candidates = Vec::new();
+    for (kind, profile) in agents::profiles() {
+        if agent.is_none_or(|wanted| wanted == kind) {
+            let scanner = Scanner::new(profile, Context::default());
+            candidates.push(Candidate { agent: kind, scanner, turns: TurnList::default(), unsupported: None });
+        }
+    }
+    stream(agent, source, &mut |chunk| {
+        for candidate in &mut candidates {
+            candidate.feed(chunk);
+        }
+        if let Some(index) = candidates.iter().position(Candidate::recognizes_log) {
+            candidates.swap(0, index);
+            candidates.truncate(1);
+        }
+        ControlFlow::Continue(())
+    })?;
+
+    // An empty log is accepted if its agent is known.
+    let is_match =
+        |candidate: &Candidate| candidate.recognizes_log() || (agent.is_some() && candidate.scanner.fed() == 0);
+    let Some(mut found) = candidates.into_iter().find(is_match) else {
+        let owner = agent.map_or("an agent".into(), |agent| agent.to_string());
+        let hint = "give a conversation's id, its directory or its log; for Amplifier that is events.jsonl";
+        return Err(Error::usage(format!("{} is not a log of {owner} that paneward can read", source.path()), hint));
+    };
+    if let Some(version) = found.unsupported {
+        return Err(unsupported_format(source.path(), &version));
+    }
+    Ok(Conversation {
+        agent: found.agent,
+        session: found.scanner.session().cloned(),
+        malformed: found.scanner.take_malformed(),
+        turns: found.turns.finish(),
+    })
+}

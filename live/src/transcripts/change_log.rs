@@ -1,0 +1,154 @@
+//! The log of paneward's changes to one transcript, which `undo` reads. It is a JSON file in the state directory.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use camino::Utf8PathBuf;
+use paneward_engine::Messages;
+use paneward_engine::agents::Store;
+use paneward_support::files::{read_regular, write_atomically};
+use paneward_support::text::to_pretty_json;
+use serde::{Deserialize, Serialize};
+
+use super::row_change::SessionRows;
+use super::transcript::Transcript;
+use crate::stores::real;
+use crate::{Error, StateDir};
+
+const VERSION: u32 = 1;
+/// Older changes to one session can no longer be undone. Their backups stay.
+const MAX_CHANGES: usize = 64;
+
+#[derive(Serialize, Deserialize)]
+struct ChangeLog {
+    version: u32,
+    /// Oldest first.
+    changes: Vec<ChangeRecord>,
+}
+
+/// One repair or rewind. It is logged before it is made, so it may never have happened.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct ChangeRecord {
+    pub action: String,
+    pub steps: Vec<Step>,
+    /// How many messages a rewind has dropped.
+    pub dropped_messages: u64,
+}
+
+impl ChangeRecord {
+    pub(super) fn new(action: &str) -> Self {
+        Self { action: action.to_owned(), steps: Vec::new(), dropped_messages: 0 }
+    }
+
+    pub(super) fn backups(&self) -> Vec<Utf8PathBuf> {
+        self.steps.iter().filter_map(|step| step.backup.clone()).collect()
+    }
+}
+
+/// The part of a change that concerns one file or database.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Step {
+    pub target: Target,
+    pub path: Utf8PathBuf,
+    /// `None` for a file that was not changed, and only shows whether the session has moved on.
+    pub backup: Option<Utf8PathBuf>,
+    /// The BLAKE3 digest of the file or the rows before the change.
+    pub before: String,
+    /// The same digest after the change.
+    pub after: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Target {
+    File,
+    /// The session's rows in the agent's database.
+    Rows,
+    /// The session's rows in the screen's index. The agent rebuilds those even if the session does not move on.
+    Index,
+}
+
+impl Target {
+    /// The rows that this target stands for. `None` for a file, or if the transcript has no such rows.
+    pub(super) fn rows_of(self, transcript: &Transcript) -> Option<SessionRows> {
+        match self {
+            Self::File => None,
+            Self::Rows => {
+                let Store::Database(queries) = transcript.profile.store() else { return None };
+                let key = transcript.session.as_ref()?.to_string();
+                Some(SessionRows { database: transcript.entry.clone(), tables: queries.tables, key })
+            }
+            Self::Index => {
+                let (database, index) = transcript.screen_index()?;
+                Some(SessionRows { database, tables: index.tables, key: transcript.file_id()?.to_owned() })
+            }
+        }
+    }
+}
+
+impl Transcript {
+    /// A file is known by its path, and a session in a database by that path and its id.
+    fn change_log_path(&self, state: &StateDir) -> Utf8PathBuf {
+        let id = match &self.session {
+            Some(session) if self.is_in_database() => session.as_str(),
+            _ => "",
+        };
+        state.undo(&format!("{}\0{id}", real(self.path())))
+    }
+
+    /// The logged changes, oldest first.
+    pub(super) fn changes(&self, state: &StateDir) -> Result<Vec<ChangeRecord>, Error> {
+        let path = self.change_log_path(state);
+        let bytes = match read_regular(&path) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(error) => return Err(Error::io(format!("read {path}"))(error)),
+        };
+        match serde_json::from_slice::<ChangeLog>(&bytes) {
+            Ok(log) if log.version == VERSION => Ok(log.changes),
+            _ => Err(Error::failed(
+                format!("{path}, the record of earlier changes, is damaged or from a later paneward"),
+                "upgrade paneward, or remove that record; the backups stay",
+            )),
+        }
+    }
+
+    pub(super) fn save_changes(&self, state: &StateDir, mut changes: Vec<ChangeRecord>) -> Result<(), Error> {
+        state.secure()?;
+        let too_old = changes.len().saturating_sub(MAX_CHANGES);
+        changes.drain(..too_old);
+        let text = to_pretty_json(&ChangeLog { version: VERSION, changes });
+
+        let path = self.change_log_path(state);
+        if let Some(directory) = path.parent() {
+            fs::create_dir_all(directory).map_err(Error::io(format!("write {path}")))?;
+        }
+        write_atomically(&path, text.as_bytes()).map_err(Error::io(format!("write {path}")))?;
+        Ok(())
+    }
+
+    pub(super) fn add_change(&self, state: &StateDir, change: ChangeRecord) -> Result<(), Error> {
+        let mut changes = self.changes(state)?;
+        changes.push(change);
+        self.save_changes(state, changes)
+    }
+
+    /// Notes how many messages the latest change has dropped.
+    pub(super) fn note_dropped_messages(&self, state: &StateDir, messages: u64) -> Result<(), Error> {
+        let mut changes = self.changes(state)?;
+        if let Some(latest) = changes.last_mut() {
+            latest.dropped_messages = messages;
+        }
+        self.save_changes(state, changes)
+    }
+
+    /// Adds to a count the messages that `paneward rewind` has dropped, which are no loss.
+    pub(crate) fn with_rewound(&self, state: &StateDir, mut messages: Messages) -> Messages {
+        match self.changes(state) {
+            Ok(changes) => messages.set_aside += changes.iter().map(|change| change.dropped_messages).sum::<u64>(),
+            // The dropped messages then count as lost.
+            Err(error) => tracing::debug!(%error, "cannot tell how many messages were rewound"),
+        }
+        messages
+    }
+}

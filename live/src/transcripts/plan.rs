@@ -1,0 +1,235 @@
+//! A planned change to a transcript: rehearsing it, staging it with its backups, and committing it.
+
+use std::io;
+use std::ops::ControlFlow;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::SessionId;
+use paneward_engine::agents::{Queries, Store};
+use paneward_engine::formats::transcript::{Edit, Examiner, Piece, Statement};
+use paneward_engine::json::{Tape, without_bom};
+use paneward_support::files::read_small;
+
+use super::change_log::{ChangeRecord, Step, Target};
+use super::examination::ExaminerWriter;
+use super::row_change::{RowChange, SessionRows};
+use super::staging::{FileVersion, StagedFile, cannot_change, cannot_change_rows, digest, write_pieces};
+use super::transcript::Transcript;
+use crate::stores::{database, real};
+use crate::{Error, wall_time};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Action {
+    Repair,
+    Rewind,
+}
+
+impl Action {
+    /// The name in the change log and in the names of backups.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Repair => "repair",
+            Self::Rewind => "rewind",
+        }
+    }
+}
+
+pub(super) struct Plan {
+    pub action: Action,
+    /// `None` if only the screen's index is at fault.
+    pub edit: Option<Edit>,
+    /// What the edit is applied to: the transcript itself, or the agent's earlier copy of it.
+    pub source: Utf8PathBuf,
+    /// The length to cut the log to, for an agent whose log is not its transcript.
+    pub log_cut: Option<u64>,
+    pub clears_index: bool,
+}
+
+impl Plan {
+    /// Reads the transcript as it would be after the edit, and changes nothing.
+    pub(super) fn rehearse(&self, transcript: &Transcript) -> Result<Examiner, Error> {
+        let mut examiner = transcript.new_examiner()?;
+        match (&self.edit, transcript.profile.store(), &transcript.session) {
+            (Some(Edit::File(pieces)), ..) => {
+                write_pieces(&self.source, pieces, &mut ExaminerWriter(&mut examiner))
+                    .map_err(Error::io(format!("read {}", self.source)))?;
+            }
+            (Some(Edit::Rows(statements)), Store::Database(queries), Some(session)) => {
+                rehearse_rows(&self.source, queries, session, statements, &mut examiner)
+                    .map_err(cannot_change_rows(&self.source))?;
+            }
+            _ => return transcript.read_all(),
+        }
+        examiner.finish();
+        Ok(examiner)
+    }
+
+    /// Writes the new files and the backups, the transcript's first. `prompts` is how many the transcript will have.
+    pub(super) fn stage(
+        &self,
+        transcript: &Transcript,
+        version: FileVersion,
+        prompts: usize,
+    ) -> Result<StagedChange, Error> {
+        let mut staged = StagedChange { record: ChangeRecord::new(self.action.name()), parts: Vec::new() };
+        match &self.edit {
+            Some(Edit::File(pieces)) => staged.add_file(transcript.path(), &self.source, pieces, Some(version))?,
+            Some(Edit::Rows(statements)) => {
+                staged.add_rows(transcript, Target::Rows, |change| change.execute(statements))?;
+            }
+            None => staged.note_unchanged(transcript.path())?,
+        }
+        if let Some(length) = self.log_cut {
+            let log = &transcript.files.log;
+            staged.add_file(log, log, &[Piece::Keep(0..length)], None)?;
+        }
+        if self.action == Action::Rewind
+            && let Some(metadata) = &transcript.files.metadata
+            && let Some(pieces) = metadata_edit(transcript, metadata, prompts)
+        {
+            staged.add_file(metadata, metadata, &pieces, None)?;
+        }
+        if self.clears_index {
+            staged.add_rows(transcript, Target::Index, RowChange::clear)?;
+        }
+        Ok(staged)
+    }
+}
+
+/// Runs the statements in a transaction, feeds the result to the examiner, and rolls back.
+fn rehearse_rows(
+    path: &Utf8Path,
+    queries: &Queries,
+    session: &SessionId,
+    statements: &[Statement],
+    examiner: &mut Examiner,
+) -> rusqlite::Result<()> {
+    let rows = SessionRows { database: path.to_owned(), tables: queries.tables, key: session.to_string() };
+    let change = RowChange::begin(&rows)?;
+    change.execute(statements)?;
+    database::history(&change.connection, queries, session, &mut |line| {
+        examiner.feed(line);
+        ControlFlow::Continue(())
+    })
+}
+
+/// The edit that makes the metadata file agree with this many prompts. A file that cannot be read is left alone.
+fn metadata_edit(transcript: &Transcript, path: &Utf8Path, prompts: usize) -> Option<Vec<Piece>> {
+    let mut bytes = read_small(path)?;
+    // Spaces take the place of a byte-order mark, so that the offsets in the edit still fit the file.
+    let mark_length = bytes.len() - without_bom(&bytes).len();
+    bytes[..mark_length].fill(b' ');
+    let mut tape = Tape::new(1);
+    transcript.layout()?.with_prompt_count(tape.parse(&bytes)?, prompts)
+}
+
+/// A change whose backups exist, and that only needs to be committed. If it is dropped, nothing changes.
+pub(super) struct StagedChange {
+    pub record: ChangeRecord,
+    parts: Vec<Part>,
+}
+
+enum Part {
+    File { path: Utf8PathBuf, version: FileVersion, replacement: StagedFile },
+    Rows { database: Utf8PathBuf, change: RowChange },
+}
+
+impl StagedChange {
+    /// Makes the change, unless one of the files has been written to since it was read.
+    pub(super) fn commit(self) -> Result<(), Error> {
+        for part in &self.parts {
+            if let Part::File { path, version, .. } = part
+                && !version.is_current(path)
+            {
+                return Err(Error::failed(
+                    format!("{path} changed while it was being read, and is left as it is"),
+                    "quit the agent that writes it, and try again",
+                ));
+            }
+        }
+        // The transcript goes last, so that a run that is killed can be run again.
+        for part in self.parts.into_iter().rev() {
+            match part {
+                Part::File { path, replacement, .. } => replacement.replace(&path).map_err(cannot_change(&path))?,
+                Part::Rows { database, change } => change.commit().map_err(cannot_change_rows(&database))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Stages the replacement of `target` by these pieces of `source`. Without a `version`, the present one is taken.
+    fn add_file(
+        &mut self,
+        target: &Utf8Path,
+        source: &Utf8Path,
+        pieces: &[Piece],
+        version: Option<FileVersion>,
+    ) -> Result<(), Error> {
+        // A symbolic link is kept, and the file that it leads to is replaced.
+        let target = real(target);
+        self.try_add_file(target.path(), source, pieces, version).map_err(cannot_change(target.path()))
+    }
+
+    fn try_add_file(
+        &mut self,
+        path: &Utf8Path,
+        source: &Utf8Path,
+        pieces: &[Piece],
+        version: Option<FileVersion>,
+    ) -> io::Result<()> {
+        let version = match version {
+            Some(version) => version,
+            None => FileVersion::of(path)?,
+        };
+        let replacement = StagedFile::from_pieces(path, source, pieces)?;
+        let backup =
+            StagedFile::copy_of(path, path)?.keep_as_backup(path.as_str(), &self.record.action, wall_time())?;
+        self.record.steps.push(Step {
+            target: Target::File,
+            path: path.to_owned(),
+            before: digest(&backup)?,
+            after: digest(replacement.path())?,
+            backup: Some(backup),
+        });
+        self.parts.push(Part::File { path: path.to_owned(), version, replacement });
+        Ok(())
+    }
+
+    /// Backs up the session's rows, and edits them in a transaction that stays open.
+    fn add_rows(
+        &mut self,
+        transcript: &Transcript,
+        target: Target,
+        edit: impl FnOnce(&RowChange) -> rusqlite::Result<()>,
+    ) -> Result<(), Error> {
+        let Some(rows) = target.rows_of(transcript) else { return Ok(()) };
+        let path = &rows.database;
+        let change = RowChange::begin(&rows).map_err(cannot_change_rows(path))?;
+        let before = change.digest().map_err(cannot_change_rows(path))?;
+        let backup = back_up_rows(&rows, &change, &self.record.action).map_err(cannot_change(path))?;
+        edit(&change).map_err(cannot_change_rows(path))?;
+        let after = change.digest().map_err(cannot_change_rows(path))?;
+
+        self.record.steps.push(Step { target, path: path.clone(), backup: Some(backup), before, after });
+        self.parts.push(Part::Rows { database: path.clone(), change });
+        Ok(())
+    }
+
+    /// Records the digest of a file that is not changed, by which an undo can tell whether the session has moved on.
+    fn note_unchanged(&mut self, path: &Utf8Path) -> Result<(), Error> {
+        let before = digest(path).map_err(cannot_change(path))?;
+        let after = before.clone();
+        self.record.steps.push(Step { target: Target::File, path: path.to_owned(), backup: None, before, after });
+        Ok(())
+    }
+}
+
+/// Copies the rows to a small database beside the agent's, and returns its path.
+fn back_up_rows(rows: &SessionRows, change: &RowChange, action: &str) -> io::Result<Utf8PathBuf> {
+    let stem = format!("{}.{}", rows.database, rows.key);
+    let temporary = Utf8PathBuf::from(format!("{stem}.paneward-old"));
+    let staged = StagedFile::write(temporary.clone(), &rows.database.metadata()?, |_file| {
+        change.back_up(&temporary).map_err(io::Error::other)
+    })?;
+    staged.keep_as_backup(&stem, action, wall_time())
+}

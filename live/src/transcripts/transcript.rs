@@ -1,0 +1,139 @@
+//! A stored session's transcript: where its files are, and streaming its records.
+
+use std::io::ErrorKind;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::agents::{self, Agent, Files, Layout, Store};
+use paneward_engine::{AgentKind, PaneView, SessionFolder, SessionId};
+
+use crate::Error;
+use crate::stores::files::{self, Search};
+use crate::stores::{self, RecordSink, Source, Stored, real};
+
+/// One stored session.
+#[derive(Clone)]
+pub struct Transcript {
+    pub agent: AgentKind,
+    pub(super) profile: &'static dyn Agent,
+    /// `None` for a file whose path does not give the id.
+    pub session: Option<SessionId>,
+    /// The session's file, its directory or its database.
+    pub entry: Utf8PathBuf,
+    /// For a database, or a file that stands alone, only `log` is set.
+    pub(super) files: Files,
+}
+
+impl Transcript {
+    pub(super) fn new(
+        agent: AgentKind,
+        profile: &'static dyn Agent,
+        entry: &Utf8Path,
+        session: Option<SessionId>,
+    ) -> Self {
+        let files = match profile.store() {
+            Store::Files(layout) => layout.files(entry),
+            Store::Database(_) => Files { log: entry.to_owned(), history: None, metadata: None },
+        };
+        Self { agent, profile, session, entry: entry.to_owned(), files }
+    }
+
+    pub fn of(stored: &Stored) -> Option<Self> {
+        let profile = agents::profile(stored.agent)?;
+        Some(Self::new(stored.agent, profile, stored.path(), Some(stored.session.clone())))
+    }
+
+    /// The transcript of the session that a pane holds.
+    pub fn of_pane(pane: &PaneView) -> Option<Self> {
+        let place = agents::session_folder(pane.agent, pane.home.as_ref()?, &pane.cwd)?;
+        Self::find(&place, pane.session.as_ref()?)
+    }
+
+    /// `None` if the agent has stored nothing to resume under that id.
+    pub(crate) fn in_place(place: &SessionFolder, session: &SessionId) -> Option<Self> {
+        Self::find(place, session).filter(|transcript| transcript.path().exists())
+    }
+
+    /// Looks for the session's entry in the whole of the place's home. The entry may have no history yet.
+    pub(super) fn find(place: &SessionFolder, session: &SessionId) -> Option<Self> {
+        let profile = agents::profile(place.agent)?;
+        let entry = match profile.store() {
+            Store::Files(layout) => {
+                let last_entry = |search| files::locate(layout, place, session, search).pop();
+                last_entry(Search::Nearby).or_else(|| last_entry(Search::Everywhere))?
+            }
+            Store::Database(_) => place.home.path().to_owned(),
+        };
+        Some(Self::new(place.agent, profile, &entry, Some(session.clone())))
+    }
+
+    /// The file or database that a resume loads.
+    pub fn path(&self) -> &Utf8Path {
+        self.files.history.as_ref().unwrap_or(&self.files.log)
+    }
+
+    /// Whether the transcript is in the home that this process's environment gives, so that its id alone finds it.
+    pub fn is_at_home(&self) -> bool {
+        match (stores::own_home(self.agent), self.home()) {
+            (Some(own_home), Some(home)) => real(own_home.path()) == real(home),
+            _ => false,
+        }
+    }
+
+    /// `None` for a session in a database.
+    pub(super) fn layout(&self) -> Option<&'static dyn Layout> {
+        match self.profile.store() {
+            Store::Files(layout) => Some(layout),
+            Store::Database(_) => None,
+        }
+    }
+
+    pub(super) fn is_in_database(&self) -> bool {
+        self.layout().is_none()
+    }
+
+    /// The agent's home, unless this is a copy that lies elsewhere.
+    pub(super) fn home(&self) -> Option<&Utf8Path> {
+        match self.layout() {
+            Some(layout) => files::home_of(layout, &self.entry),
+            None => Some(&self.entry),
+        }
+    }
+
+    /// The records that the session's turns are counted in, which need not be the ones that a resume loads.
+    pub(super) fn log_source(&self) -> Source {
+        match &self.session {
+            Some(session) if self.is_in_database() => Source::Rows(self.entry.clone(), session.clone()),
+            _ => Source::Logs(vec![self.files.log.clone()]),
+        }
+    }
+
+    /// Passes the records that a resume loads to the sink.
+    pub(super) fn stream(&self, sink: RecordSink) -> Result<(), Error> {
+        match &self.session {
+            Some(session) if self.is_in_database() => self.stream_rows(session, sink),
+            _ => self.stream_file(sink),
+        }
+    }
+
+    fn stream_file(&self, sink: RecordSink) -> Result<(), Error> {
+        let path = self.path();
+        match stores::stream_log(path, sink) {
+            Ok(()) => Ok(()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::failed(
+                format!("{path} does not exist, so there is no history to resume"),
+                "`paneward find` lists the conversations that have one",
+            )),
+            Err(error) => Err(Error::io(format!("read {path}"))(error)),
+        }
+    }
+
+    fn stream_rows(&self, session: &SessionId, sink: RecordSink) -> Result<(), Error> {
+        stores::with_database(Some(self.agent), &self.entry, |database| {
+            let Some((header, _created)) = database.header(session)? else { return Ok(()) };
+            if sink(&header).is_break() {
+                return Ok(());
+            }
+            database.history(session, sink)
+        })
+    }
+}
