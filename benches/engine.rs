@@ -1,45 +1,75 @@
-//! The engine's cost against the number of panes, and the journal's size after a year of work.
+//! The engine's cost against the number of panes, and the journal's size after years of work.
 
 use camino::Utf8Path;
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use paneward_engine::{
     Activity, AgentKind, Batch, Claim, Cursor, Engine, Event, Fact, HostEvent, Input, Key, Messages, Occupancy,
-    Outcome, Process, Prompt, Report, Secret, Submit, SubmitKind, Time,
+    Outcome, Process, Prompt, Report, Secret, SessionId, Submit, SubmitKind, Time,
 };
 use paneward_replay::journal::{Journal, Limits};
 
 const START: Time = Time(1_784_970_000_000);
+const CWD: &str = "/home/user/api";
 const EVENTS_PER_TURN: usize = 7;
+const BYTES_PER_READ: u64 = 1000;
 const TURNS_PER_DAY: u64 = 500;
+const MILLISECONDS_PER_DAY: i64 = 86_400_000;
 
-/// Claude Code in one folder.
-struct Pane(u64);
+/// Makes the events of one pane. Every pane runs Claude Code in the same directory.
+struct Pane {
+    number: u64,
+}
 
 impl Pane {
+    fn name(&self) -> String {
+        format!("claude-{}", self.number)
+    }
+
     fn process(&self) -> Process {
-        Process { pid: self.0 as u32, start: 1 }
+        Process { pid: self.number as u32, start: 1 }
     }
 
-    fn session(&self) -> paneward_engine::SessionId {
-        format!("1326337c-f0fb-49ff-9ff6-{:012}", self.0).as_str().into()
+    fn session(&self) -> SessionId {
+        format!("1326337c-f0fb-49ff-9ff6-{:012}", self.number).as_str().into()
     }
 
-    fn report(&self, n: u64, at: Time, report: Report) -> Input {
-        let name = format!("claude-{}", self.0);
-        Input::Host(HostEvent { pane: name.as_str().into(), holder: name.as_str().into(), n, at, report })
+    /// A report from the pane's holder, which numbers its reports from 1.
+    fn report(&self, report_number: u64, at: Time, report: Report) -> Input {
+        let name = self.name();
+        Input::Host(HostEvent {
+            pane: name.as_str().into(),
+            holder: name.as_str().into(),
+            n: report_number,
+            at,
+            report,
+        })
     }
 
+    /// What the agent's own process says of itself.
     fn claim(&self, activity: Activity) -> Input {
-        let (process, session, activity) = (self.process(), Some(self.session()), Some(activity));
-        let claim = Claim { process, session, others: Vec::new(), cwd: None, activity, version: None };
-        Input::Claimed { pane: format!("claude-{}", self.0).as_str().into(), claim }
+        let claim = Claim {
+            process: self.process(),
+            session: Some(self.session()),
+            others: Vec::new(),
+            cwd: None,
+            activity: Some(activity),
+            version: None,
+        };
+        Input::Claimed { pane: self.name().as_str().into(), claim }
     }
 
     fn start(&self) -> [Event; 3] {
-        let (process, cwd, home) = (self.process(), "/home/user/api", "/home/user/.claude".into());
-        let started = Report::Started { pid: process.pid, cwd: cwd.into(), shows_keys: true };
-        let agent = Occupancy { agent: AgentKind::Claude, process, cwd: cwd.into(), home, session: None, fresh: true };
+        let process = self.process();
+        let started = Report::Started { pid: process.pid, cwd: CWD.into(), shows_keys: true };
+        let agent = Occupancy {
+            agent: AgentKind::Claude,
+            process,
+            cwd: CWD.into(),
+            home: "/home/user/.claude".into(),
+            session: None,
+            fresh: true,
+        };
         let inputs = [
             self.report(1, START, started),
             self.report(2, START, Report::Occupied(agent)),
@@ -48,33 +78,32 @@ impl Pane {
         inputs.map(|input| Event { at: START, input })
     }
 
-    /// The pane's own turn of this number.
-    fn turn(&self, number: u64, at: Time) -> [Event; EVENTS_PER_TURN] {
-        let digest = Some(Secret::default().digest_text(&number.to_le_bytes()));
-        let read = |part: u64, facts| {
-            let from = (2 * number + part) * 1000;
-            let cursor = Some(Cursor { offset: from + 1000, inode: Some(self.0), mark: digest.clone() });
-            let (session, born, saved) = (self.session(), Some(START), Some(at));
+    /// The events of one turn. A pane's turns are numbered from 0.
+    fn turn(&self, turn: u64, at: Time) -> [Event; EVENTS_PER_TURN] {
+        let digest = Some(Secret::default().digest_text(&turn.to_le_bytes()));
+        // Each turn's records arrive in two reads of the log.
+        let read = |half: u64, facts| {
+            let from = (2 * turn + half) * BYTES_PER_READ;
             Input::Read(Batch {
-                session,
+                session: self.session(),
                 attachment: START,
                 from,
-                cursor,
+                cursor: Some(Cursor { offset: from + BYTES_PER_READ, inode: Some(self.number), mark: digest.clone() }),
                 facts,
-                born,
+                born: Some(START),
                 modified: at,
                 live: true,
-                saved,
+                saved: Some(at),
                 malformed: 0,
             })
         };
         let counted = || Input::Counted {
             session: self.session(),
-            messages: Some(Messages { loaded: number, ..Messages::default() }),
+            messages: Some(Messages { loaded: turn, ..Messages::default() }),
         };
         let submit = Submit { kind: SubmitKind::Prompt, digest: digest.clone(), plain: true, switch: None };
         let inputs = [
-            self.report(3 + number, at, Report::Key(Key::Submit(submit))),
+            self.report(3 + turn, at, Report::Key(Key::Submit(submit))),
             self.claim(Activity::Working),
             read(0, vec![Fact::Start(Prompt { digest: digest.clone(), exact: true, automatic: false })]),
             counted(),
@@ -86,11 +115,20 @@ impl Pane {
     }
 }
 
-fn turns(panes: u64, turns: u64, gap: i64) -> impl Iterator<Item = Event> {
-    (0..turns).flat_map(move |turn| Pane(turn % panes).turn(turn / panes, START + gap * (turn as i64 + 1)))
+fn start_events(panes: u64) -> impl Iterator<Item = Event> {
+    (0..panes).flat_map(|number| Pane { number }.start())
 }
 
-fn assert_counted(engine: &Engine, turns: u64) {
+/// The events of `turns` turns in all, which the panes take in rotation.
+fn turn_events(panes: u64, turns: u64, milliseconds_apart: i64) -> impl Iterator<Item = Event> {
+    (0..turns).flat_map(move |index| {
+        let pane = Pane { number: index % panes };
+        pane.turn(index / panes, START + milliseconds_apart * (index as i64 + 1))
+    })
+}
+
+/// Guards against measuring events that the engine ignores.
+fn assert_turns_counted(engine: &Engine, turns: u64) {
     assert_eq!(engine.views().iter().map(|pane| pane.turns).sum::<u64>(), turns);
 }
 
@@ -99,31 +137,44 @@ fn step(bencher: Bencher, panes: u64) {
     const TURNS: u64 = 10_000;
     let prepare = || {
         let mut engine = Engine::default();
-        (0..panes).flat_map(|pane| Pane(pane).start()).for_each(|event| drop(engine.step(event)));
-        (engine, turns(panes, TURNS, 1000).collect::<Vec<_>>())
+        for event in start_events(panes) {
+            engine.step(event);
+        }
+        let events: Vec<Event> = turn_events(panes, TURNS, 1000).collect();
+        (engine, events)
     };
-    bencher.counter(ItemsCount::new(TURNS as usize * EVENTS_PER_TURN)).with_inputs(prepare).bench_values(
-        |(mut engine, events)| {
-            events.into_iter().for_each(|event| drop(engine.step(event)));
-            assert_counted(&engine, TURNS);
-            engine
-        },
-    );
+    let run = |(mut engine, events): (Engine, Vec<Event>)| {
+        for event in events {
+            engine.step(event);
+        }
+        assert_turns_counted(&engine, TURNS);
+        // Returning the engine keeps its drop out of the measurement.
+        engine
+    };
+    bencher.counter(ItemsCount::new(TURNS as usize * EVENTS_PER_TURN)).with_inputs(prepare).bench_values(run);
 }
 
 fn journal_bytes_after(days: u64) -> u64 {
-    let directory = tempfile::tempdir().expect("a directory");
-    let path = Utf8Path::from_path(directory.path()).expect("UTF-8");
-    let mut opened = Journal::open(path, "bench", Limits::default()).expect("a journal");
-    let work = turns(20, days * TURNS_PER_DAY, 86_400_000 / TURNS_PER_DAY as i64);
-    for (number, event) in (0..20).flat_map(|pane| Pane(pane).start()).chain(work).enumerate() {
+    const PANES: u64 = 20;
+    let directory = tempfile::tempdir().expect("a temporary directory");
+    let path = Utf8Path::from_path(directory.path()).expect("a UTF-8 path");
+    let mut opened = Journal::open(path, "bench", Limits::default()).expect("the journal opens");
+
+    let turns = days * TURNS_PER_DAY;
+    let events = start_events(PANES).chain(turn_events(PANES, turns, MILLISECONDS_PER_DAY / TURNS_PER_DAY as i64));
+    for (index, event) in events.enumerate() {
         opened.journal.step(&mut opened.engine, event);
-        if number % 500 == 0 {
+        if index % 500 == 0 {
             opened.journal.commit(&opened.engine);
         }
     }
-    assert_counted(&opened.engine, days * TURNS_PER_DAY);
-    std::fs::read_dir(path).expect("a listing").flatten().flat_map(|file| file.metadata()).map(|it| it.len()).sum()
+    assert_turns_counted(&opened.engine, turns);
+
+    let mut bytes = 0;
+    for file in std::fs::read_dir(path).expect("the journal is listed") {
+        bytes += file.expect("an entry").metadata().expect("its size").len();
+    }
+    bytes
 }
 
 fn main() {

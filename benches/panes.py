@@ -1,4 +1,4 @@
-"""Many panes at once."""
+"""Benchmarks of live panes: the delay of a turn's end, the cost of idling, and the speed of a restore."""
 
 import os
 import pty
@@ -6,13 +6,15 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from measuring import BINARY, Rig, descendants, report, same, seconds, until
+from measuring import BINARY, Rig, assert_equal, descendants, report, seconds, until
 
 PANES = 50
+IDLE_SECONDS = 30
 
 
 def install_stand_in(rig: Rig) -> None:
@@ -26,15 +28,17 @@ def session_folder(rig: Rig) -> Path:
 
 def start_panes(rig: Rig) -> None:
     install_stand_in(rig)
-    for n in range(PANES):
-        rig.open(f"p{n}", "amplifier")
-        rig.see(f"p{n}", ">")
-    rig.submit(**{f"p{n}": f"hello {n}" for n in range(PANES)})
+    for number in range(PANES):
+        rig.open(f"p{number}", "amplifier")
+        rig.see(f"p{number}", ">")
+    rig.submit(**{f"p{number}": f"hello {number}" for number in range(PANES)})
     until("every turn", lambda: all(pane["turns"] for pane in rig.json("status")["panes"]))
 
 
 def launch_bare(rig: Rig) -> float:
-    start, terminals = time.perf_counter(), []
+    """How long the stand-ins take to reach their prompts without paneward."""
+    terminals = []
+    start = time.perf_counter()
     for _ in range(PANES):
         terminal, tty = pty.openpty()
         subprocess.Popen(["amplifier"], env=rig.env, stdin=tty, stdout=tty, stderr=tty)
@@ -56,69 +60,83 @@ def restore(rig: Rig) -> None:
         bare = launch_bare(rig)
         rig.crash()
         ratios.append(seconds(rig, ["sh", "-c", '"$0" restore 2>/dev/null', BINARY]) / bare)
-        same("panes up", sum(pane["running"] for pane in rig.json("status")["panes"]), PANES)
+        assert_equal("panes up", sum(pane["running"] for pane in rig.json("status")["panes"]), PANES)
     report(f"restore, {PANES} stand-in panes", median(ratios), "× launching them bare")
 
 
+def sum_of_field(processes: Sequence[Path], files: str, field: str) -> int:
+    """Adds up a field of the files that match a pattern in each process's directory of /proc."""
+    total = 0
+    for process in processes:
+        for file in process.glob(files):
+            for value in re.findall(rf"(?m)^{field}:\s+(\d+)", file.read_text()):
+                total += int(value)
+    return total
+
+
 def idle(rig: Rig) -> None:
+    def run_turn(number: int) -> int:
+        return rig.run("send", f"p{number}", f"hello {number}", "--wait").code
+
     install_stand_in(rig)
-    for n in range(PANES):
-        rig.run("run", "-d", "--name", f"p{n}", "--", "amplifier")
+    for number in range(PANES):
+        rig.run("run", "-d", "--name", f"p{number}", "--", "amplifier")
     with ThreadPoolExecutor(PANES) as pool:
-        sends = pool.map(lambda n: rig.run("send", f"p{n}", f"hello {n}", "--wait").code, range(PANES))
-        same("exits", set(sends), {0})
-    time.sleep(35)  # until every timeout of those turns has passed
-    processes = (Path(f"/proc/{pid}") for pid in descendants(os.getpid()))
+        assert_equal("exits", set(pool.map(run_turn, range(PANES))), {0})
+    time.sleep(35)  # Every timeout of those turns has passed by then.
+
+    processes = [Path(f"/proc/{pid}") for pid in descendants(os.getpid())]
     ours = [process for process in processes if (process / "exe").resolve() == BINARY]
-    same("processes", len(ours), PANES + 1)
+    assert_equal("processes", len(ours), PANES + 1)
+    before = sum_of_field(ours, "task/*/status", "voluntary_ctxt_switches")
+    time.sleep(IDLE_SECONDS)
+    after = sum_of_field(ours, "task/*/status", "voluntary_ctxt_switches")
+    mib_each = sum_of_field(ours, "smaps_rollup", "Pss") / 1024 / PANES
+    report(f"{PANES} idle panes", (after - before) / IDLE_SECONDS, f"wake-ups a second, {mib_each:.2f} MiB each")
 
-    def total(files: str, field: str) -> int:
-        texts = (file.read_text() for process in ours for file in process.glob(files))
-        return sum(int(n) for text in texts for n in re.findall(rf"(?m)^{field}:\s+(\d+)", text))
 
-    before = total("task/*/status", "voluntary_ctxt_switches")
-    time.sleep(30)
-    wake_ups = (total("task/*/status", "voluntary_ctxt_switches") - before) / 30
-    report(
-        f"{PANES} idle panes",
-        wake_ups,
-        f"wake-ups a second, {total('smaps_rollup', 'Pss') / 1024 / PANES:.2f} MiB each",
-    )
+def latency(log: Path, record: bytes, follower: "subprocess.Popen[bytes]", marker: bytes) -> float:
+    """The time from appending a record to a log until a follower prints a line with the marker."""
+    assert follower.stdout
+    time.sleep(0.02)
+    with log.open("ab", buffering=0) as file:
+        start = time.perf_counter()
+        file.write(record + b"\n")
+        for line in follower.stdout:
+            if marker in line:
+                break
+        else:
+            raise AssertionError(f"the follower ended before it printed {marker!r}")
+    return time.perf_counter() - start
 
 
 def turn_end(rig: Rig) -> None:
     install_stand_in(rig)
     rig.run("run", "-d", "--name", "a", "--", "amplifier")
     rig.run("send", "a", "hello", "--wait")
-    log, plain = session_folder(rig) / rig.pane("a")["session"] / "events.jsonl", rig.root / "plain.jsonl"
-    plain.touch()
-    follow = [str(BINARY), "events", "--follow", "--json"]
-    ours, tail = (
-        subprocess.Popen(argv, env=rig.env, stdout=subprocess.PIPE) for argv in (follow, ["tail", "-F", str(plain)])
-    )
-    synced = os.open(rig.root / "synced", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    log = session_folder(rig) / rig.pane("a")["session"] / "events.jsonl"
+    events = subprocess.Popen([BINARY, "events", "--follow", "--json"], env=rig.env, stdout=subprocess.PIPE)
 
-    def latency(path: Path, follower: "subprocess.Popen[bytes]", record: str, marker: bytes) -> float:
-        assert follower.stdout
-        time.sleep(0.02)
-        with path.open("ab", buffering=0) as file:
-            start = time.perf_counter()
-            file.write(record.encode() + b"\n")
-            while marker not in follower.stdout.readline():
-                pass
-        return time.perf_counter() - start
+    # The baseline is the least that any tool must do: notice a new line, and make one write durable.
+    plain_log = rig.root / "plain.jsonl"
+    plain_log.touch()
+    tail = subprocess.Popen(["tail", "-F", plain_log], env=rig.env, stdout=subprocess.PIPE)
+    synced_file = os.open(rig.root / "synced", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
-    begin, end = '{"event":"prompt:submit"}', '{"event":"orchestrator:complete"}'
-    times = []
+    begin = b'{"event":"prompt:submit"}'
+    end = b'{"event":"orchestrator:complete"}'
+    our_times = []
+    baseline_times = []
     for seq in range(2, 202):
-        latency(log, ours, begin, b"turn.began")
-        took = latency(log, ours, end, b'"turn.ended","seq":%d,' % seq)
-        baseline, start = latency(plain, tail, end, b"complete"), time.perf_counter()
-        os.write(synced, end.encode())
-        os.fdatasync(synced)
-        times.append((took, baseline + time.perf_counter() - start))
-    took, baseline = map(median, zip(*times, strict=True))
-    report("a turn's end on disk to events --follow", took / baseline, "× tail -F and one fdatasync")
+        latency(log, begin, events, b"turn.began")
+        our_times.append(latency(log, end, events, b'"turn.ended","seq":%d,' % seq))
+        tail_time = latency(plain_log, end, tail, b"complete")
+        start = time.perf_counter()
+        os.write(synced_file, end)
+        os.fdatasync(synced_file)
+        baseline_times.append(tail_time + time.perf_counter() - start)
+    ratio = median(our_times) / median(baseline_times)
+    report("a turn's end on disk to events --follow", ratio, "× tail -F and one fdatasync")
 
 
 ROWS = [turn_end, idle, restore]

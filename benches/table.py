@@ -18,7 +18,8 @@ import scaling
 import terminals
 from measuring import Rig
 
+words = sys.argv[1:]
 for row in [*reading.ROWS, *terminals.ROWS, *panes.ROWS, *scaling.ROWS]:
-    if any(word in row.__name__ for word in sys.argv[1:] or [""]):
+    if not words or any(word in row.__name__ for word in words):
         with Rig() as rig:
             row(rig)

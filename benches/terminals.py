@@ -1,4 +1,4 @@
-"""A pane's terminal beside tmux's."""
+"""Benchmarks of a pane's terminal, beside tmux's and beside a bare PTY."""
 
 import os
 import pty
@@ -19,6 +19,7 @@ def read_until(terminal: int, marker: bytes) -> None:
 
 
 def open_terminal(rig: Rig, argv: list[str], ready: bytes) -> int:
+    """Starts a command in a PTY, and returns the PTY once it has shown `ready`."""
     terminal, tty = pty.openpty()
     termios.tcsetwinsize(tty, (50, 200))
     subprocess.Popen(["setsid", "--ctty", *argv], env=rig.env, cwd=rig.project, stdin=tty, stdout=tty, stderr=tty)
@@ -27,8 +28,8 @@ def open_terminal(rig: Rig, argv: list[str], ready: bytes) -> int:
     return terminal
 
 
-def hosted(rig: Rig, script: str) -> list[int]:
-    """The same script under paneward, under tmux, and with no host."""
+def open_under_each_host(rig: Rig, script: str) -> list[int]:
+    """Runs the same script under paneward, under tmux, and with no host."""
     hosts = [[str(BINARY), "run", "--"], ["tmux", "-f", "/dev/null", "new-session", "--"], []]
     terminals = [open_terminal(rig, [*host, "sh", "-c", f"echo READY; {script}"], b"READY") for host in hosts]
     time.sleep(1)
@@ -36,6 +37,7 @@ def hosted(rig: Rig, script: str) -> list[int]:
 
 
 def round_trip(terminal: int, keys: bytes, marker: bytes, pause: float = 0.002) -> float:
+    """The time from keys to a marker in the output. Earlier output is read first, until there is a pause."""
     while select.select([terminal], [], [], pause)[0]:
         os.read(terminal, 1 << 16)
     start = time.perf_counter()
@@ -44,20 +46,29 @@ def round_trip(terminal: int, keys: bytes, marker: bytes, pause: float = 0.002) 
     return time.perf_counter() - start
 
 
+def report_against_tmux(what: str, terminals: list[int], keys: bytes, markers: list[bytes]) -> None:
+    """Measures one round trip for each marker, in each of the three terminals in turn."""
+    times: list[list[float]] = [[], [], []]
+    for marker in markers:
+        for index, terminal in enumerate(terminals):
+            times[index].append(round_trip(terminal, keys, marker))
+    ours, tmux, bare = map(median, times)
+    report(what, ours / tmux, f"× tmux (with no host at all: {bare / tmux:.2f})")
+
+
 def echo(rig: Rig) -> None:
-    terminals = hosted(rig, "stty raw -echo; cat")
-    times = [[round_trip(terminal, b"z", b"z") for terminal in terminals] for _ in range(1000)]
-    ours, tmux, bare = map(median, zip(*times, strict=True))
-    report("keystroke to echo", ours / tmux, f"× tmux (with no host at all: {bare / tmux:.2f})")
+    terminals = open_under_each_host(rig, "stty raw -echo; cat")
+    report_against_tmux("keystroke to echo", terminals, b"z", [b"z"] * 1000)
 
 
 def flood(rig: Rig) -> None:
     text = rig.root / "flood"
-    text.write_text("".join(f"\x1b[3{n % 8}m{n:9} {'compiling a crate ' * 5}\x1b[0m\n" for n in range(200_000)))
-    terminals = hosted(rig, f"n=0; while read go; do cat {text}; echo END$n; n=$((n+1)); done")
-    times = [[round_trip(terminal, b"\r", b"END%d" % n) for terminal in terminals] for n in range(9)]
-    ours, tmux, bare = map(median, zip(*times, strict=True))
-    report("a flood of 200,000 coloured lines", ours / tmux, f"× tmux (with no host at all: {bare / tmux:.2f})")
+    with text.open("w") as file:
+        for line in range(200_000):
+            file.write(f"\x1b[3{line % 8}m{line:9} {'compiling a crate ' * 5}\x1b[0m\n")
+    terminals = open_under_each_host(rig, f"n=0; while read go; do cat {text}; echo END$n; n=$((n+1)); done")
+    markers = [b"END%d" % run for run in range(9)]
+    report_against_tmux("a flood of 200,000 coloured lines", terminals, b"\r", markers)
 
 
 ROWS = [echo, flood]

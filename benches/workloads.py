@@ -12,6 +12,7 @@ WORDS = ["fn", "let", '"quoted"', "naïve", "path\\to", "{\n", "}\n", "return", 
 
 
 def stamp(seconds: float) -> str:
+    """The timestamp of this many seconds after EPOCH."""
     return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -24,9 +25,11 @@ def prose(rng: random.Random, size: int) -> str:
 
 
 def amplifier_log(turns: int) -> Iterator[Record]:
+    """An Amplifier event log, in which each turn has four model calls and four tool calls."""
     rng = random.Random(1)
     history = [{"role": "user", "content": prose(rng, 2_000)} for _ in range(32)]
-    tool_output, block = prose(rng, 12_000), prose(rng, 600)
+    tool_output = prose(rng, 12_000)
+    block = prose(rng, 600)
 
     def record(at: float, event: str, **data: object) -> Record:
         return {
@@ -60,32 +63,36 @@ def amplifier_log(turns: int) -> Iterator[Record]:
 
 
 def ledger(records: int) -> Iterator[Record]:
+    """A ledger in which some records supersede or repeat the one before."""
     rng = random.Random(2)
     waves = [
-        {"wave": n, "role": "impl", "agent_count": 4, "files_changed": 9, "notes": prose(rng, 170)} for n in range(5)
+        {"wave": wave, "role": "impl", "agent_count": 4, "files_changed": 9, "notes": prose(rng, 170)}
+        for wave in range(5)
     ]
-    for n in range(records):
+    for number in range(records):
         row: Record = {
-            "session_id": f"main-session-{n}",
+            "session_id": f"main-session-{number}",
             "status": "completed",
-            "started_at": stamp(n * 600),
-            "completed_at": stamp(n * 600 + 500),
+            "started_at": stamp(number * 600),
+            "completed_at": stamp(number * 600 + 500),
             "branch": "main",
             "waves": waves,
         }
-        if n % 20 == 0:
+        if number % 20 == 0:
             row["status"] = "abandoned"
-        elif n % 40 == 1:
-            row |= {"supersedes": f"main-session-{n - 1}", "started_at": stamp((n - 1) * 600)}
-        elif n % 100 == 7:
-            row["session_id"] = f"main-session-{n - 1}"
+        elif number % 40 == 1:
+            row["supersedes"] = f"main-session-{number - 1}"
+            row["started_at"] = stamp((number - 1) * 600)
+        elif number % 100 == 7:
+            row["session_id"] = f"main-session-{number - 1}"
         yield row
 
 
 def transcript(turns: int, output_bytes: int) -> Iterator[Record]:
-    """Amplifier's, with one tool call in each turn."""
+    """An Amplifier transcript, with one tool call in each turn."""
     rng = random.Random(3)
-    output, reply = prose(rng, output_bytes), prose(rng, 600)
+    output = prose(rng, output_bytes)
+    reply = prose(rng, 600)
     for turn in range(turns):
         yield {"role": "user", "content": f"step {turn}", "metadata": {"timestamp": stamp(turn)}}
         yield {"role": "assistant", "content": "", "tool_calls": [{"id": f"toolu_{turn:020}", "tool": "bash"}]}

@@ -1,12 +1,27 @@
-//! Any bytes open as a journal, and any frames that decode replay without a panic.
+//! No bytes in a journal make the daemon's start panic, and bytes that are no frame are reported.
 
 #![no_main]
 
-use paneward_fuzz::{segment, start_on};
+use paneward_fuzz::{append_frame, empty_segment, start_on};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+const PAYLOAD_SEPARATOR: u8 = 0xfe;
+
+fn check(bytes: &[u8]) {
+    // The bytes as a whole segment.
     start_on(bytes);
-    let faults = start_on(&[&segment([]), bytes].concat()).unwrap();
+
+    // The bytes after a sound beginning.
+    let mut segment = empty_segment();
+    segment.extend(bytes);
+    let faults = start_on(&segment).unwrap();
     assert_eq!(faults.is_empty(), bytes.is_empty(), "what is no frame is reported");
-    start_on(&segment(bytes.split(|byte| *byte == 0xfe)));
-});
+
+    // The bytes as the payloads of sound frames.
+    let mut segment = empty_segment();
+    for payload in bytes.split(|byte| *byte == PAYLOAD_SEPARATOR) {
+        append_frame(&mut segment, payload);
+    }
+    start_on(&segment);
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(bytes));

@@ -1,4 +1,4 @@
-//! A line is a record exactly if serde_json takes it for an object, and no session survives twice.
+//! A ledger's line is a record exactly if serde_json takes it for an object, and no line survives twice.
 
 #![no_main]
 
@@ -7,25 +7,39 @@ use std::collections::BTreeSet;
 use paneward_engine::json::{Line, Lines, Tape};
 use paneward_engine::ledger::{Entry, Fields, Ledger, Reading};
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (mut lines, mut tape, mut ledger) = (Lines::default(), Tape::new(1), Ledger::default());
-    let mut take = |line: Line| {
-        let (content, reading) = (line.content().unwrap(), Entry::read(&line, &mut tape));
-        let is_json = str::from_utf8(content).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
-        assert_eq!(matches!(reading, Reading::Record(_)), is_json && content.starts_with(b"{"));
-        if let Reading::Record(entry) = reading {
-            if let Ok(plain) = serde_json::from_slice::<serde_json::Value>(content) {
-                assert_eq!(
-                    Fields::from(&entry).session_id.as_deref(),
-                    plain["session_id"].as_str().filter(|id| !id.is_empty())
-                );
-            }
-            ledger.push(entry, line.number);
+fn is_json_object(content: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(content) else { return false };
+    text.starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+fn check(bytes: &[u8]) {
+    let mut tape = Tape::new(1);
+    let mut ledger = Ledger::default();
+    let mut take_line = |line: Line| {
+        let content = line.content().unwrap();
+        let reading = Entry::read(&line, &mut tape);
+        assert_eq!(matches!(reading, Reading::Record(_)), is_json_object(content));
+        let Reading::Record(entry) = reading else { return };
+        // serde_json makes no `Value` of some valid JSON, such as a number that is out of range.
+        if let Ok(record) = serde_json::from_slice::<Value>(content) {
+            let session_id = record["session_id"].as_str().filter(|id| !id.is_empty());
+            assert_eq!(Fields::from(&entry).session_id.as_deref(), session_id);
         }
+        ledger.push(entry, line.number);
     };
-    bytes.chunks(1 + bytes.len() % 97).for_each(|chunk| lines.feed(chunk, &mut take));
-    lines.finish(&mut take);
+
+    let mut lines = Lines::default();
+    let chunk_bytes = 1 + bytes.len() % 97;
+    for chunk in bytes.chunks(chunk_bytes) {
+        lines.feed(chunk, &mut take_line);
+    }
+    lines.finish(&mut take_line);
+
     let survivors = ledger.resolve().survivors;
-    assert_eq!(survivors.iter().map(|(_, line)| line).collect::<BTreeSet<_>>().len(), survivors.len());
-});
+    let distinct_lines: BTreeSet<_> = survivors.iter().map(|(_, line)| line).collect();
+    assert_eq!(distinct_lines.len(), survivors.len());
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(bytes));

@@ -1,5 +1,5 @@
-//! No bytes make a reader of agents' records panic, where they are cut into reads changes nothing, and the scanner
-//! passes over and decodes any value as serde_json does.
+//! No bytes make a reader of agents' records panic, and how they are cut into reads changes nothing.
+//! The scanner skips and decodes any value as serde_json does.
 
 #![no_main]
 
@@ -9,37 +9,60 @@ use paneward_engine::formats::writes::{WriteContext, WriteReader};
 use paneward_engine::{AgentKind, Fact, Prompt, Secret, Time};
 use serde_json::Value;
 
-fn scan(agent: &'static dyn Agent, log: &[u8], piece: usize) -> (Vec<(Fact, Option<Time>)>, u64) {
+#[derive(Debug, PartialEq)]
+struct Scanned {
+    facts: Vec<(Fact, Option<Time>)>,
+    malformed_lines: u64,
+}
+
+fn scan(agent: &'static dyn Agent, log: &[u8], chunk_bytes: usize) -> Scanned {
     let mut scanner = Scanner::new(agent, Context { secret: Some(Secret::default()), ..Context::default() });
     let mut facts = Vec::new();
-    log.chunks(piece).for_each(|chunk| scanner.feed(chunk, &mut |fact, at| facts.push((fact, at))));
+    for chunk in log.chunks(chunk_bytes) {
+        scanner.feed(chunk, &mut |fact, at| facts.push((fact, at)));
+    }
     scanner.finish(&mut |fact, at| facts.push((fact, at)));
-    (facts, scanner.take_malformed())
+    Scanned { facts, malformed_lines: scanner.take_malformed() }
 }
 
-fn agrees_with_serde_json(text: &str) {
+/// If `text` is JSON, puts it into an Amplifier record: twice where the scanner skips it, and once as the prompt.
+fn check_value(text: &str) {
     let Ok(value) = serde_json::from_str::<Value>(text) else { return };
-    let line = format!(r#"{{"x":{text},"data":{{"y":{text},"prompt":{text}}},"event":"prompt:submit"}}"#);
-    let digest = value.as_str().map(|prompt| Secret::default().digest_text(prompt.as_bytes()));
-    let exact = value.as_str().is_some_and(|prompt| !prompt.contains("REDACTED"));
-    let start = Fact::Start(Prompt { exact, digest, automatic: false });
-    for piece in [1 + text.len() % 131, usize::MAX] {
-        let scanned = scan(agents::profile(AgentKind::Amplifier).unwrap(), line.as_bytes(), piece);
-        assert_eq!(scanned, (vec![(start.clone(), None)], 0));
+    let record = format!(r#"{{"x":{text},"data":{{"y":{text},"prompt":{text}}},"event":"prompt:submit"}}"#);
+    let prompt = match value.as_str() {
+        Some(prompt) => Prompt {
+            exact: !prompt.contains("REDACTED"),
+            digest: Some(Secret::default().digest_text(prompt.as_bytes())),
+            automatic: false,
+        },
+        None => Prompt { exact: false, digest: None, automatic: false },
+    };
+    let expected = Scanned { facts: vec![(Fact::Start(prompt), None)], malformed_lines: 0 };
+    let amplifier = agents::profile(AgentKind::Amplifier).unwrap();
+    for chunk_bytes in [1 + text.len() % 131, usize::MAX] {
+        assert_eq!(scan(amplifier, record.as_bytes(), chunk_bytes), expected);
     }
 }
 
-libfuzzer_sys::fuzz_target!(|log: &[u8]| {
+fn check(log: &[u8]) {
     for line in String::from_utf8_lossy(log).lines() {
-        agrees_with_serde_json(line);
-        agrees_with_serde_json(&format!("\"{line}\""));
+        check_value(line);
+        check_value(&format!("\"{line}\""));
     }
+
+    // These readers may return anything, as long as they do not panic.
     let _ = read_registry(log);
-    for agent in agents::writing_agents(&|_| None) {
-        let (mut reader, mut context) = (WriteReader::new(agent.name, agent.parser), WriteContext::default());
-        log.split(|byte| *byte == b'\n').for_each(|line| drop(reader.read(line, "session", 0, &mut context)));
+    for agent in agents::writing_agents(&|_variable| None) {
+        let mut reader = WriteReader::new(agent.name, agent.parser);
+        let mut context = WriteContext::default();
+        for line in log.split(|byte| *byte == b'\n') {
+            let _ = reader.read(line, "session", 0, &mut context);
+        }
     }
+
     for (_, agent) in agents::profiles() {
         assert_eq!(scan(agent, log, 1 + log.len() % 7), scan(agent, log, usize::MAX));
     }
-});
+}
+
+libfuzzer_sys::fuzz_target!(|log: &[u8]| check(log));

@@ -2,43 +2,56 @@
 
 #![no_main]
 
-use paneward_engine::agents;
+use paneward_engine::agents::{self, Agent};
 use paneward_engine::formats::transcript::{Edit, Examiner, Piece, Repair, TurnStarts};
 
-fn examine(repair: &'static dyn Repair, bytes: &[u8]) -> Examiner {
+const SESSION: &str = "01a2aca2-807a-7972-8e7f-d87442d6e0c3";
+
+fn examine(repair: &'static dyn Repair, transcript: &[u8]) -> Examiner {
     let mut examiner = Examiner::new(repair);
-    examiner.feed(bytes);
+    examiner.feed(transcript);
     examiner.finish();
     examiner
 }
 
-fn apply(bytes: &[u8], edit: Edit) -> Option<Vec<u8>> {
+/// The edited transcript, if the edit is of a file. A range that is outside the transcript panics.
+fn apply(transcript: &[u8], edit: Edit) -> Option<Vec<u8>> {
     let Edit::File(pieces) = edit else { return None };
-    let render = |piece| match piece {
-        Piece::Keep(range) => bytes[range.start as usize..range.end as usize].to_vec(),
-        Piece::New(new) => new,
-        Piece::Spaces(count) => vec![b' '; count as usize],
-    };
-    Some(pieces.into_iter().flat_map(render).collect())
+    let mut edited = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Keep(range) => edited.extend(&transcript[range.start as usize..range.end as usize]),
+            Piece::New(bytes) => edited.extend(bytes),
+            Piece::Spaces(count) => edited.resize(edited.len() + count as usize, b' '),
+        }
+    }
+    Some(edited)
 }
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+fn check(agent: &'static dyn Agent, transcript: &[u8]) {
+    let Some(repair) = agent.repair() else { return };
+    let examiner = examine(repair, transcript);
+    let Ok(before) = examiner.diagnose() else { return };
+    if let Some(repaired) = apply(transcript, examiner.repair(Some(&SESSION.into())))
+        && !before.is_healthy()
+        && let Ok(after) = examine(repair, &repaired).diagnose()
+        && after.is_healthy()
+    {
+        assert!(after.messages.accounted_for() >= before.messages.loaded, "{before:?}\n{after:?}");
+    }
+
+    let mut turn_starts = TurnStarts::new(agent);
+    turn_starts.feed(transcript);
+    let turns = turn_starts.finish();
+    for turns_to_keep in [None, Some(0), Some(1)] {
+        if let Ok(Some(rewind)) = examiner.rewind(&turns, turns_to_keep) {
+            apply(transcript, rewind.edit);
+        }
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|transcript: &[u8]| {
     for (_, agent) in agents::profiles() {
-        let Some(repair) = agent.repair() else { continue };
-        let examiner = examine(repair, bytes);
-        let Ok(before) = examiner.diagnose() else { continue };
-        let repaired = apply(bytes, examiner.repair(Some(&"01a2aca2-807a-7972-8e7f-d87442d6e0c3".into())));
-        if let Some(Ok(after)) = repaired.filter(|_| !before.is_healthy()).map(|it| examine(repair, &it).diagnose()) {
-            assert!(
-                !after.is_healthy() || after.messages.accounted_for() >= before.messages.loaded,
-                "{before:?}\n{after:?}"
-            );
-        }
-        let mut turns = TurnStarts::new(agent);
-        turns.feed(bytes);
-        let turns = turns.finish();
-        for keep in [None, Some(0), Some(1)] {
-            examiner.rewind(&turns, keep).into_iter().flatten().for_each(|rewind| drop(apply(bytes, rewind.edit)));
-        }
+        check(agent, transcript);
     }
 });

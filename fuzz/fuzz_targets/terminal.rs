@@ -1,5 +1,5 @@
-//! Keys and output: nothing panics, and where output is cut into reads changes no status that is found in it,
-//! nor does skipping what scrolls off change the screen.
+//! No keys and no output make a holder panic. How output is cut into reads changes no status that is found in it,
+//! and skipping the lines that scroll off does not change the screen.
 
 #![no_main]
 
@@ -7,25 +7,36 @@ use paneward_engine::input::keys::Keyboard;
 use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
 use paneward_engine::{Secret, agents};
 
-fn statuses(output: &[u8], piece: usize) -> Vec<OutputSignal> {
-    let mut signs = OutputSignals::new(agents::ready_outputs());
-    output
-        .chunks(piece)
-        .flat_map(|chunk| signs.feed(chunk))
-        .filter(|sign| matches!(sign, OutputSignal::Status(_)))
-        .collect()
+/// Types the bytes, with a pause at each NUL.
+fn type_keys(bytes: &[u8]) {
+    let mut keyboard = Keyboard::new(Secret::default(), agents::all_commands());
+    for burst in bytes.split(|byte| *byte == 0) {
+        for &byte in burst {
+            keyboard.push(byte);
+        }
+        keyboard.pause();
+        keyboard.draft();
+    }
+}
+
+fn statuses(output: &[u8], chunk_bytes: usize) -> Vec<OutputSignal> {
+    let mut signals = OutputSignals::new(agents::ready_outputs());
+    let mut statuses = Vec::new();
+    for chunk in output.chunks(chunk_bytes) {
+        for signal in signals.feed(chunk) {
+            if let OutputSignal::Status(_) = signal {
+                statuses.push(signal);
+            }
+        }
+    }
+    statuses
 }
 
 libfuzzer_sys::fuzz_target!(
-    // The screen catches vt100's panics, on which libFuzzer's hook would abort.
+    // The screen catches vt100's panics, on which libFuzzer's own hook would abort.
     init: std::panic::set_hook(Box::new(|_| {})),
     |bytes: &[u8]| {
-        let mut keyboard = Keyboard::new(Secret::default(), agents::all_commands());
-        for burst in bytes.split(|byte| *byte == 0) {
-            burst.iter().for_each(|byte| _ = keyboard.push(*byte));
-            keyboard.pause();
-            keyboard.draft();
-        }
+        type_keys(bytes);
         assert_eq!(statuses(bytes, 1 + bytes.len() % 13), statuses(bytes, usize::MAX));
         paneward_live::fuzzing::draw(bytes);
         paneward_live::fuzzing::draw_both_ways(bytes);

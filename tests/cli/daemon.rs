@@ -1,13 +1,18 @@
-//! The daemon comes and goes, and the journal suffers; agents notice nothing.
+//! The daemon starts, stops, dies and is upgraded, and agents notice nothing.
 
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::rig::{Rig, signal, until};
+use crate::rig::{
+    BINARY, Rig, STAND_INS, Window, mode, signal, succeed, until, wait_for, wait_for_output, with_timeout,
+};
 
 #[test]
 fn commands_that_race_start_one_daemon() {
@@ -18,7 +23,7 @@ fn commands_that_race_start_one_daemon() {
     });
     assert_eq!(pids, [pids[0]; 8]);
     assert_eq!(rig.run(&["daemon"]).code, 1);
-    assert_eq!(rig.state().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    assert_eq!(mode(&rig.state()), 0o700);
 }
 
 #[test]
@@ -28,157 +33,160 @@ fn turns_that_end_while_the_daemon_is_away_are_announced_once() {
     rig.ok(&["stop"]);
     let session = window.ask("before any binding");
     rig.settle("a", json!({"session": session, "turns": 1}));
+
     window.press("#hold\r");
     rig.settle("a", json!({"state": "busy"}));
     signal(rig.daemon(), Signal::KILL);
-    rig.write("go", "");
+    rig.end_held_turn();
     window.answered("#hold");
     window.ask("third");
     rig.settle("a", json!({"session": session, "state": "idle", "turns": 3}));
     assert_eq!(rig.decided("turn.ended", "seq"), [1, 2, 3]);
-    assert_eq!(rig.json(&["replay"])["ok"], true);
+    rig.assert_journal_replays();
+}
+
+fn number_from_environment(name: &str, default: usize) -> usize {
+    match std::env::var(name) {
+        Ok(value) => value.parse().expect("a number"),
+        Err(_) => default,
+    }
+}
+
+/// Has an agent answer prompts, at least one, until `is_over` is set. Returns how many it answered.
+fn ask_repeatedly(window: &Window, pane_number: usize, is_over: &AtomicBool) -> u64 {
+    let mut random = fastrand::Rng::with_seed(pane_number as u64);
+    let mut turns = 0;
+    while turns == 0 || !is_over.load(Ordering::Relaxed) {
+        turns += 1;
+        window.ask(&format!("turn {turns} of {pane_number}"));
+        std::thread::sleep(Duration::from_millis(random.u64(..400)));
+    }
+    turns
+}
+
+fn kill_daemon_repeatedly(rig: &Rig, kills: usize) {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..kills {
+        // Some daemons are killed as they start, with their holders' reports half taken.
+        let mut daemon = rig.command(&["daemon"]).stderr(Stdio::null()).spawn().expect("paneward starts");
+        std::thread::sleep(Duration::from_micros(random.u64(..150_000)));
+        if daemon.try_wait().expect("the child can be waited for").is_some() {
+            // The new daemon gave way to one that was running already.
+            signal(rig.daemon(), Signal::KILL);
+        } else {
+            daemon.kill().expect("the daemon is killed");
+        }
+        wait_for_output(daemon);
+    }
+}
+
+/// `KILLS=1000 PANES=20` is the long form. That needs `--release`, as a debug build cannot keep up with so many panes.
+#[test]
+fn no_turn_end_is_lost_or_repeated_however_often_the_daemon_is_killed() {
+    let rig = Rig::new();
+    let mut windows = Vec::new();
+    for number in 0..number_from_environment("PANES", 6) {
+        windows.push(rig.agent(&format!("p{number}"), STAND_INS[number % STAND_INS.len()]));
+    }
+
+    let is_over = &AtomicBool::new(false);
+    let turn_counts: Vec<u64> = std::thread::scope(|scope| {
+        let mut users = Vec::new();
+        for (number, window) in windows.iter().enumerate() {
+            users.push(scope.spawn(move || ask_repeatedly(window, number, is_over)));
+        }
+        // The kills have a thread too, so that the users are stopped even if it panics.
+        let kills = scope.spawn(|| kill_daemon_repeatedly(&rig, number_from_environment("KILLS", 25))).join();
+        is_over.store(true, Ordering::Relaxed);
+        kills.unwrap();
+        users.into_iter().map(|user| user.join().unwrap()).collect()
+    });
+
+    for (number, turns) in turn_counts.iter().enumerate() {
+        rig.settle(&format!("p{number}"), json!({"state": "idle", "turns": turns}));
+    }
+    let panes = rig.decided("turn.ended", "pane");
+    let seqs = rig.decided("turn.ended", "seq");
+    for (number, &turns) in turn_counts.iter().enumerate() {
+        let mut announced = Vec::new();
+        for (pane, seq) in panes.iter().zip(&seqs) {
+            if *pane == format!("p{number}") {
+                announced.push(seq.as_u64().unwrap());
+            }
+        }
+        assert_eq!(announced, Vec::from_iter(1..=turns));
+    }
+    for outcome in rig.decided("turn.ended", "outcome") {
+        assert_eq!(outcome, "completed");
+    }
+    let replayed = rig.json(&["replay"]);
+    assert!(replayed["events"].as_u64().unwrap() > 0, "{replayed}");
+    assert!(replayed["difference"].is_null(), "{replayed}");
+    println!("{} turns", turn_counts.iter().sum::<u64>());
 }
 
 #[test]
-fn a_follower_misses_nothing_when_the_daemon_is_killed() {
+fn a_deleted_socket_is_put_right_by_the_next_command() {
     let rig = Rig::new();
     let window = rig.agent("a", "claude");
-    let mut follower = rig.command(&["events", "--json", "--follow"]).stdout(Stdio::piped()).spawn().unwrap();
-    let lines = BufReader::new(follower.stdout.take().unwrap()).lines();
-    let mut decisions = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-    assert_eq!(decisions.next().unwrap()["n"], 1);
-    signal(rig.daemon(), Signal::KILL);
+    fs::remove_file(rig.state().join("daemon.sock")).unwrap();
     window.ask("one");
-    let numbers: Vec<_> = decisions.take_while(|it| it["kind"] != "turn.ended").map(|it| it["n"].clone()).collect();
-    follower.kill().and_then(|()| follower.wait()).unwrap();
-    assert_eq!(numbers, [2, 3, 4]);
+    assert_eq!(rig.panes()[0]["turns"], 1);
 }
 
 #[test]
-fn a_torn_journal_is_cut_off_and_reported() {
+fn an_upgraded_daemon_takes_the_holders_over() {
     let rig = Rig::new();
-    let window = rig.agent("a", "claude");
-    window.ask("one");
-    rig.ok(&["stop"]);
-    let segment = rig.state().join("journal/00000001.journal");
-    std::fs::File::options().append(true).open(segment).unwrap().write_all(b"\x40\0\0").unwrap();
-    assert!(rig.ok(&["status"]).contains("Warning: the journal's last write was torn"));
-    window.ask("two");
-    rig.settle("a", json!({"turns": 2}));
-    assert_eq!(rig.json(&["replay"])["ok"], true);
+    let installed = rig.home.join("bin/paneward");
+    let install = || succeed(rig.external("install").args([BINARY, installed.as_str()]));
+    install();
+    succeed(rig.external(&installed).args(["run", "-d", "--name", "a", "--", "claude"]));
+    rig.ok(&["send", "a", "one", "--wait"]);
+    let old_daemon = rig.daemon();
+    let agent = rig.pid("a");
+
+    install();
+    wait_for("a new daemon", || rig.daemon() != old_daemon);
+    assert_eq!(rig.json(&["send", "a", "two", "--wait"])["seq"], 2);
+    rig.settle("a", json!({"pid": agent}));
 }
 
-#[test]
-fn a_journal_that_cannot_be_written_shows_in_status_and_stops_nothing() {
-    let rig = Rig::new();
-    let obstacle = rig.write(rig.state().join("journal").as_str(), "a file where the directory belongs");
-    let window = rig.agent("a", "claude");
-    rig.settle("a", json!({"session": window.ask("one"), "turns": 1}));
-    assert!(rig.ok(&["status"]).contains("Warning: the run is not being recorded: cannot write"));
-    std::fs::remove_file(obstacle).unwrap();
-    window.ask("two");
-    assert_eq!(rig.json(&["status"])["daemon"]["journal_error"], Value::Null);
-    assert_eq!(rig.decided("turn.ended", "seq"), [1, 2]);
+fn read_one_line_and_close(source: impl Read + Send + 'static) {
+    with_timeout("a line", || BufReader::new(source).read_line(&mut String::new())).expect("the line is read");
 }
 
 #[test]
 fn clients_that_leave_cost_the_daemon_no_thread_and_no_descriptor() {
+    /// The daemon may open a few files of its own meanwhile, but not one for each of the ten rounds.
+    const SLACK: usize = 4;
     let rig = Rig::new();
-    rig.ok(&["run", "-d", "--name", "a", "--", "claude"]);
+    rig.detached("a", "claude");
     rig.ok(&["send", "a", "#hold"]);
     let daemon = rig.daemon();
-    let usage = || ["task", "fd"].map(|kind| std::fs::read_dir(format!("/proc/{daemon}/{kind}")).unwrap().count());
-    let before = usage();
+    let count = |directory: &str| fs::read_dir(format!("/proc/{daemon}/{directory}")).unwrap().count();
+    let counts_before = [("task", count("task")), ("fd", count("fd"))];
+
     for _ in 0..10 {
-        let mut subscriber = std::os::unix::net::UnixStream::connect(rig.state().join("daemon.sock")).unwrap();
+        let mut subscriber = UnixStream::connect(rig.state().join("daemon.sock")).unwrap();
         writeln!(subscriber, "{}", json!({"v": 1, "type": "subscribe"})).unwrap();
-        BufReader::new(subscriber).read_line(&mut String::new()).unwrap();
+        read_one_line_and_close(subscriber);
 
         // A follower ends by itself once nobody reads it.
         let mut follower = rig.command(&["events", "--follow"]).stdout(Stdio::piped()).spawn().unwrap();
-        BufReader::new(follower.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        assert!(follower.wait().unwrap().success());
+        read_one_line_and_close(follower.stdout.take().unwrap());
+        assert!(wait_for_output(follower).status.success());
 
         rig.window(&["top"]).see("q quit");
         assert_eq!(rig.run(&["wait", "a", "--timeout", "0"]).code, 3);
         assert_eq!(rig.run(&["send", "a", "x", "--timeout", "0"]).code, 3);
     }
-    // The daemon may open a few files of its own meanwhile, but not one for each round.
     until(|| {
-        let now = usage();
-        (now[0] > before[0] + 4 || now[1] > before[1] + 4).then(|| format!("it had {before:?}, and has {now:?}"))
+        for (directory, before) in counts_before {
+            let now = count(directory);
+            if now > before + SLACK {
+                return Some(format!("the daemon had {before} entries in {directory}, and has {now}"));
+            }
+        }
+        None
     });
-}
-
-#[test]
-fn decisions_that_damage_lost_are_reported_as_missing() {
-    let rig = Rig::new();
-    rig.agent("a", "claude").ask("one");
-    rig.settle("a", json!({"turns": 1}));
-    let latest = rig.decided("turn.ended", "n").remove(0);
-    assert_eq!(rig.run(&["events"]).err, "");
-    let segment = std::fs::File::options().write(true).open(rig.state().join("journal/00000001.journal")).unwrap();
-    segment.set_len(100).unwrap();
-
-    let warnings = rig.run(&["events", "--since", "1"]).err;
-    assert!(warnings.contains(&format!("decisions 2 to {latest} are missing")), "{warnings}");
-    assert!(warnings.contains("00000001.journal"), "{warnings}");
-
-    let request = rig.write("request", format!("{}\n", json!({"v": 1, "type": "subscribe", "since": 1})));
-    let served = rig.command(&["serve", "--stdio"]).stdin(std::fs::File::open(request).unwrap()).output().unwrap();
-    let messages: Vec<Value> =
-        served.stdout.lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect();
-    assert!(messages.contains(&json!({"v": 1, "type": "gap", "first": 2, "last": latest})), "{messages:?}");
-    assert!(messages.iter().any(|message| message["type"] == "warning"), "{messages:?}");
-}
-
-#[test]
-fn decisions_that_retention_deleted_are_reported_as_missing() {
-    let rig = Rig::new();
-    rig.ok(&["run", "-d", "--name", "a"]);
-    rig.ok(&["stop"]);
-    // With room for one small segment, the next steps delete the first.
-    let limits = paneward_replay::journal::Limits { segment_bytes: 1, segments: 1, ..Default::default() };
-    let mut opened = paneward_replay::journal::Journal::open(&rig.state().join("journal"), "test", limits).unwrap();
-    let mut warn = || {
-        let input = paneward_engine::Input::Warning("a step".into());
-        let at = opened.engine.now();
-        opened.journal.step(&mut opened.engine, paneward_engine::Event { at, input });
-        opened.journal.commit(&opened.engine);
-    };
-    warn();
-    warn();
-    let listed = rig.run(&["events", "--json"]);
-    assert!(listed.out.contains(r#""n":3"#), "{}", listed.out);
-    assert!(listed.err.contains("decisions 1 to 2 are missing"), "{}", listed.err);
-    assert_eq!(rig.run(&["events", "--since", "2"]).err, "");
-}
-
-#[test]
-fn a_stopped_holder_is_named_and_holds_up_no_other_pane() {
-    let rig = Rig::new();
-    let window = rig.agent("a", "claude");
-    rig.ok(&["run", "-d", "--name", "b", "--", "claude"]);
-    let holder = rig.holder("a");
-    let hint = format!("kill -CONT {holder}");
-    signal(holder, Signal::STOP);
-    window.see(&hint);
-    assert!(!window.is_raw());
-    let mut second = rig.window(&["attach", "a"]);
-    assert_eq!(second.exit_code(), Some(1));
-    second.see(&hint);
-
-    // A new daemon links the holder once it runs again.
-    rig.ok(&["stop"]);
-    assert_eq!(rig.ok(&["send", "b", "one", "--wait"]), "ok: one\n");
-    signal(holder, Signal::CONT);
-    until(|| (!window.is_raw()).then(|| "the terminal is not raw again".into()));
-    assert_eq!(rig.ok(&["send", "a", "two", "--wait"]), "ok: two\n");
-
-    signal(holder, Signal::STOP);
-    let closed = rig.run(&["close", "a", "b"]);
-    assert!(closed.code == 1 && closed.err.contains(&hint), "{}", closed.err);
-    assert_eq!(rig.pane("b"), Value::Null);
-    signal(holder, Signal::CONT);
-    until(|| (!rig.pane("a").is_null()).then(|| "it is still open".into()));
 }

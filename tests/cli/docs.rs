@@ -1,55 +1,63 @@
-//! Every `paneward` command in a shell block of the docs is run, page by page, and so is each page's TOML.
+//! The docs' examples work: each `paneward` command in a shell block is run, and each TOML block is loaded.
 
-use std::process::Command;
+use crate::rig::{ID, Rig, Window, project_file, read, succeed};
 
-use serde_json::json;
-
-use crate::rig::Window;
-use crate::rig::{BINARY, ID, Rig, project_file};
-
-/// These stay until the user leaves them, and show this.
+/// The commands that stay until the user leaves them, each with text that shows that it is up.
 const INTERACTIVE: [(&str, &str); 2] = [("paneward run --", ">"), ("paneward top", "q quit")];
 
-fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+/// The contents of a Markdown page's fenced blocks of one language.
+fn code_blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    let mut blocks = Vec::new();
+    // Every second piece is between fences.
+    for fenced in page.split("```").skip(1).step_by(2) {
+        if let Some(code) = fenced.strip_prefix(&format!("{language}\n")) {
+            blocks.push(code);
+        }
+    }
+    blocks
 }
 
+fn run_command(rig: &Rig, line: &str) {
+    let mut shell = rig.external("sh");
+    shell.args(["-c", &line.replace(" ID", &format!(" {ID}"))]);
+    for (start, sign) in INTERACTIVE {
+        if line.starts_with(start) {
+            Window::open(&shell, "").see(sign);
+            return;
+        }
+    }
+    succeed(&mut shell);
+}
+
+/// Runs a page's examples in order, in one home. Returns how many commands there were.
 fn run_page(page: &str) -> usize {
     let rig = Rig::new();
-    std::os::unix::fs::symlink(BINARY, rig.home.join("bin/paneward")).expect("a link");
-    rig.write(rig.amplifier_file(ID, "transcript.jsonl").as_str(), "{\"role\":\"user\",\"content\":\"one\"}\n");
-    for settings in blocks(page, "toml") {
-        rig.write(rig.home.join(".config/paneward/config.toml").as_str(), settings);
-        assert_eq!(rig.json(&["doctor"])["ok"], json!(true), "{settings}");
+    rig.put_paneward_on_path();
+    rig.write(rig.amplifier_file(ID, "transcript.jsonl"), "{\"role\":\"user\",\"content\":\"one\"}\n");
+    for settings in code_blocks(page, "toml") {
+        rig.write_settings(settings);
+        assert_eq!(rig.json(&["doctor"])["ok"], true, "{settings}");
     }
-    let lines = blocks(page, "sh")
-        .into_iter()
-        .flat_map(str::lines)
-        .filter(|line| line.contains("paneward ") && !line.starts_with("cargo"));
-    let run = |line: &str| {
-        let mut shell = Command::new("sh");
-        shell
-            .args(["-c", &line.replace(" ID", &format!(" {ID}"))])
-            .env_clear()
-            .envs(&rig.environment)
-            .current_dir(&rig.project);
-        if let Some((_, shown)) = INTERACTIVE.iter().find(|(start, _)| line.starts_with(start)) {
-            return drop(Window::open(&shell, "").see(shown).raw());
+    let mut commands = 0;
+    for block in code_blocks(page, "sh") {
+        for line in block.lines() {
+            if line.contains("paneward ") && !line.starts_with("cargo") {
+                run_command(&rig, line);
+                commands += 1;
+            }
         }
-        let output = shell.output().expect("a shell");
-        assert!(output.status.success(), "{line}: {output:?}");
-    };
-    lines.map(run).count()
+    }
+    commands
 }
 
 #[test]
 fn the_commands_in_the_docs_work() {
-    let pages = project_file("docs")
-        .read_dir_utf8()
-        .unwrap()
-        .map(|entry| entry.unwrap().into_path())
-        .filter(|path| path.extension() == Some("md"));
-    let commands: usize =
-        pages.chain([project_file("README.md")]).map(|path| run_page(&std::fs::read_to_string(path).unwrap())).sum();
+    let mut commands = run_page(&read(project_file("README.md")));
+    for entry in project_file("docs").read_dir_utf8().unwrap() {
+        let path = entry.unwrap().into_path();
+        if path.extension() == Some("md") {
+            commands += run_page(&read(path));
+        }
+    }
     assert!(commands > 15);
 }

@@ -1,43 +1,39 @@
-//! Searching the agents' stores.
+//! `paneward find`: searching the agents' stores.
 
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::repair::BROKEN;
-use crate::rig::{ID, Rig, steady};
-use crate::stored_turns::{opencode_store, sample};
+use crate::rig::{BROKEN_TRANSCRIPT, ID, Rig, hide_times_and_pids, sample, words};
 
-fn home() -> Rig {
+fn store_amplifier_session(rig: &Rig, project: &str, session: &str, metadata: &str, transcript: impl AsRef<[u8]>) {
+    let directory = rig.home.join(format!(".amplifier/projects/{project}/sessions/{session}"));
+    rig.write(directory.join("metadata.json"), metadata);
+    rig.write(directory.join("transcript.jsonl"), transcript);
+}
+
+/// A home with sessions of every agent, some of them damaged.
+fn rig_with_sessions() -> Rig {
     let rig = Rig::new();
-    let amplifier = |project: &str, id: &str, metadata: &str, transcript: &[u8]| {
-        let directory = rig.home.join(format!(".amplifier/projects/{project}/sessions/{id}"));
-        rig.write(directory.join("metadata.json").as_str(), metadata);
-        rig.write(directory.join("transcript.jsonl").as_str(), transcript);
-    };
-    let said = format!("{}\n", json!({"role": "user", "content": "Say \"HÉ\""}));
-    amplifier(
-        "-home-x",
-        "east",
-        r#"{"created": "2026-07-01T10:00:00+09:00", "working_dir": "/home/x"}"#,
-        BROKEN.as_bytes(),
-    );
-    amplifier("-home-x", "utc", r#"{"created": "2026-07-01T02:00:00", "name": "named"}"#, said.as_bytes());
-    amplifier("-home-y", "undated", "{}", b"\xff\n");
-    amplifier("-home-y", "unreadable", "[]", b"");
-    rig.write(rig.amplifier_file("first-turn", "events.jsonl").as_str(), "");
-    rig.write(
-        rig.home.join(format!(".claude/projects/-home-user-project/{ID}.jsonl")).as_str(),
-        sample("claude/slash-command.jsonl"),
-    );
-    let rollout = ".codex/archived_sessions/rollout-2026-12-25T09-57-40-01a2aca2-807a-7972-8e7f-d87442d6e0c3.jsonl";
-    rig.write(rig.home.join(rollout).as_str(), sample("codex/tool-turn.jsonl"));
-    opencode_store(&rig).execute_batch(&sample("opencode/write-file.sql")).expect("the sample loads");
+    let east = r#"{"created": "2026-07-01T10:00:00+09:00", "working_dir": "/home/x"}"#;
+    store_amplifier_session(&rig, "-home-x", "east", east, BROKEN_TRANSCRIPT);
+    let utc = r#"{"created": "2026-07-01T02:00:00", "name": "named"}"#;
+    let prompt = json!({"role": "user", "content": "Say \"HÉ\""});
+    store_amplifier_session(&rig, "-home-x", "utc", utc, format!("{prompt}\n"));
+    store_amplifier_session(&rig, "-home-y", "undated", "{}", b"\xff\n");
+    store_amplifier_session(&rig, "-home-y", "unreadable", "[]", "");
+    rig.write(rig.amplifier_file("first-turn", "events.jsonl"), "");
+
+    let claude = format!(".claude/projects/-home-user-project/{ID}.jsonl");
+    rig.write(rig.home.join(claude), sample("claude/slash-command.jsonl"));
+    let codex = ".codex/archived_sessions/rollout-2026-12-25T09-57-40-01a2aca2-807a-7972-8e7f-d87442d6e0c3.jsonl";
+    rig.write(rig.home.join(codex), sample("codex/tool-turn.jsonl"));
+    rig.opencode_store("write-file");
     rig
 }
 
 #[test]
 fn each_filter_keeps_what_it_should() {
-    let rig = home();
+    let rig = rig_with_sessions();
     let root = rig.home.join(".amplifier/projects");
     for (filter, wanted) in [
         ("--agent amplifier", "utc east undated"),
@@ -53,24 +49,23 @@ fn each_filter_keeps_what_it_should() {
         ("--keyword EXEC_COMMAND", "01a2aca"),
         ("--keyword notes.txt --status healthy", "ses_d53"),
     ] {
-        let found = rig.json(&[&["find"], &filter.split(' ').collect::<Vec<_>>()[..]].concat());
-        let ids: Vec<String> = found
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| it["session"].as_str().unwrap().chars().take(7).collect())
-            .collect();
-        assert_eq!(ids.join(" "), wanted, "{filter}");
+        let found = rig.json(&words(&format!("find {filter}")));
+        let mut short_ids: Vec<String> = Vec::new();
+        for entry in found.as_array().unwrap() {
+            short_ids.push(entry["session"].as_str().unwrap().chars().take(7).collect());
+        }
+        assert_eq!(short_ids.join(" "), wanted, "{filter}");
     }
 }
 
 #[test]
 fn what_it_prints() {
-    let _steady = steady();
+    let _filters = hide_times_and_pids();
+    // The columns' widths depend on the sessions' ages.
     let mut settings = insta::Settings::clone_current();
     settings.add_filter("  +", "  ");
-    let _widths = settings.bind_to_scope();
-    assert_snapshot!(home().transcript(&[
+    let _width_filter = settings.bind_to_scope();
+    assert_snapshot!(rig_with_sessions().transcript(&[
         "find",
         "find --limit 1 --json",
         "find --after yesterday",
@@ -81,9 +76,10 @@ fn what_it_prints() {
 
 #[test]
 fn a_list_that_the_limit_cuts_short_says_so() {
-    let rig = home();
+    let rig = rig_with_sessions();
     for (limit, has_more) in [("0", true), ("2", true), ("3", false)] {
         let ran = rig.run(&["find", "--agent", "amplifier", "--limit", limit]);
-        assert_eq!((ran.code, ran.err.contains("More conversations match")), (0, has_more), "{}", ran.err);
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        assert_eq!(ran.err.contains("More conversations match"), has_more, "{}", ran.err);
     }
 }

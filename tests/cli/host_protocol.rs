@@ -1,46 +1,81 @@
-//! The protocol for other PTY hosts.
+//! The protocol by which another PTY host has paneward track its panes. The test plays the host.
 
+use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
-use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::rig::Window;
-use crate::rig::{BINARY, Rig, project_file, until};
+use crate::rig::{Rig, WAIT_TIMEOUT, Window, only_child, output, project_file, read, wait_for};
 
+/// A host's connection to the daemon. The host's one pane is named `a`, and is down once the connection is dropped.
 struct Host(BufReader<UnixStream>);
 
 impl Host {
     fn connect(rig: &Rig) -> Self {
         rig.ok(&["status"]);
-        let stream = UnixStream::connect(rig.state().join("daemon.sock")).expect("a daemon");
-        stream.set_read_timeout(Some(std::time::Duration::from_secs(25))).expect("a socket");
+        let stream = UnixStream::connect(rig.state().join("daemon.sock")).expect("the daemon listens");
+        stream.set_read_timeout(Some(WAIT_TIMEOUT)).expect("the time-out is set");
+        stream.set_write_timeout(Some(WAIT_TIMEOUT)).expect("the time-out is set");
         Self(BufReader::new(stream))
     }
 
-    fn say(&mut self, line: impl std::fmt::Display) -> &mut Self {
-        self.0.get_mut().write_all(format!("{line}\n").as_bytes()).expect("it listens");
-        self
+    /// Connects, and reports the window's command as a pane whose keys the host will report too.
+    fn connect_with_pane(rig: &Rig, window: &Window) -> Self {
+        let mut host = Self::connect(rig);
+        host.send(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.pid(), "shows_keys": true}));
+        host.receive("id");
+        host
     }
 
-    /// The next message that has this key, with no error before it.
-    fn hear(&mut self, key: &str) -> Value {
-        let mut messages =
-            (&mut self.0).lines().map(|line| serde_json::from_str::<Value>(&line.expect("a line")).expect("JSON"));
-        let message = messages.find(|it| !it[key].is_null() || !it["error"].is_null()).expect("a message");
-        assert!(!message[key].is_null(), "wanted {key}, got {message}");
-        message
+    fn send(&mut self, line: impl Display) {
+        self.0.get_mut().write_all(format!("{line}\n").as_bytes()).expect("the daemon reads");
+    }
+
+    /// Returns the next message that has `key`. No error may come before it.
+    #[track_caller]
+    fn receive(&mut self, key: &str) -> Value {
+        loop {
+            let mut line = String::new();
+            self.0.read_line(&mut line).expect("the daemon answers");
+            let message: Value = serde_json::from_str(&line).expect("a message");
+            if !message[key].is_null() {
+                return message;
+            }
+            assert!(message["error"].is_null(), "wanted {key}, got {message}");
+        }
+    }
+
+    /// Reports a process as a pane whose keys the host will not report.
+    fn report_started(&mut self, pid: u64) {
+        self.send(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": pid}));
+        self.receive("id");
+    }
+
+    /// Asks for the command line that resumes the pane.
+    fn ask_for_resume(&mut self) -> Vec<Value> {
+        self.send(json!({"v": 1, "type": "restore", "panes": ["a"]}));
+        self.receive("argv")["argv"].as_array().expect("a list").clone()
+    }
+
+    /// Reports a prompt's keys, types them, and returns the session id in the agent's reply.
+    fn ask(&mut self, window: &Window, prompt: &str) -> String {
+        self.send(json!({"v": 1, "type": "input", "pane": "a", "text": format!("{prompt}\r")}));
+        window.ask(prompt)
+    }
+}
+
+fn has_exited(pid: u64) -> bool {
+    match std::fs::read_to_string(format!("/proc/{pid}/stat")) {
+        Ok(stat) => stat.contains(") Z "),
+        Err(_) => true,
     }
 }
 
 #[test]
 fn the_published_schema_is_the_programs_own() {
-    assert_eq!(
-        Rig::new().ok(&["serve", "--schema"]),
-        std::fs::read_to_string(project_file("docs/protocol.schema.json")).unwrap()
-    );
+    assert_eq!(Rig::new().ok(&["serve", "--schema"]), read(project_file("docs/protocol.schema.json")));
 }
 
 #[test]
@@ -56,68 +91,65 @@ fn a_bad_message_gets_an_error_and_the_session_goes_on() {
         (json!({"v": 1, "type": "subscribe", "since": 99}).to_string(), "the latest decision is 0"),
         ("x".repeat(3 << 20), "longer than 1 MiB"),
     ] {
-        assert!(host.say(line).hear("error")["error"].as_str().unwrap().contains(problem), "{problem}");
+        host.send(line);
+        let answer = host.receive("error");
+        assert!(answer["error"].as_str().unwrap().contains(problem), "wanted {problem}, got {answer}");
     }
-    assert_eq!(
-        host.say(json!({"v": 1, "id": 7, "type": "subscribe"})).hear("id"),
-        json!({"v": 1, "id": 7, "type": "ok"})
-    );
+    host.send(json!({"v": 1, "id": 7, "type": "subscribe"}));
+    assert_eq!(host.receive("id"), json!({"v": 1, "id": 7, "type": "ok"}));
 }
 
 #[test]
 fn a_host_s_pane_is_tracked_sent_to_and_resumed_and_a_subscriber_goes_on_from_its_last() {
     let rig = Rig::new();
-    let mut agent = Command::new(rig.home.join("bin/claude"));
-    let window = Window::open(agent.envs(&rig.environment).current_dir(&rig.project), "");
-    window.see(">");
-    let mut host = Host::connect(&rig);
-    host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.pid(), "shows_keys": true}))
-        .hear("id");
+    let window = rig.agent_outside_paneward("claude", &[]);
+    let mut host = Host::connect_with_pane(&rig, &window);
     std::thread::scope(|scope| {
         scope.spawn(|| assert_eq!(rig.ok(&["send", "a", "one", "--wait"]), "ok: one\n"));
-        let request = host.hear("text");
+        let request = host.receive("text");
         assert!(request["expires_at"].as_str().unwrap().parse::<paneward_engine::Time>().is_ok());
         window.press(request["text"].as_str().unwrap());
     });
     let session = window.answered("one");
-    drop((window, host));
+    drop(window);
+    drop(host);
     rig.settle("a", json!({"state": "down"}));
 
     let mut host = Host::connect(&rig);
-    assert_eq!(host.say(json!({"v": 1, "type": "subscribe", "since": 2})).hear("decision")["decision"]["n"], 3);
-    let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
-    assert_eq!((&argv[1], &argv[2]), (&json!("--resume"), &json!(session)));
+    host.send(json!({"v": 1, "type": "subscribe", "since": 2}));
+    assert_eq!(host.receive("decision")["decision"]["n"], 3);
+    assert_eq!(host.ask_for_resume()[1..3], ["--resume", session.as_str()]);
 }
 
 #[test]
 fn a_resume_that_dies_before_its_agent_is_sighted_can_be_asked_for_again() {
     let rig = Rig::new();
+    // With any argument, as in a resume, the wrapper fails before it starts the agent.
     let wrapper = rig.program("wrapper", r#"[ $# = 0 ] || { echo broken; read line; exit 7; }; claude "$@""#);
     let mut host = Host::connect(&rig);
-    let start = |host: &mut Host, args: &[&str], sign: &str| {
-        let window =
-            Window::open(Command::new(&wrapper).args(args).envs(&rig.environment).current_dir(&rig.project), "");
-        host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.see(sign).pid()})).hear("id");
-        window
-    };
-    let first = start(&mut host, &[], ">");
-    host.say(json!({"v": 1, "type": "output", "pane": "a", "text": "> "}));
+    let window = Window::open(&rig.external(&wrapper), "");
+    host.report_started(window.see(">").pid());
+    host.send(json!({"v": 1, "type": "output", "pane": "a", "text": "> "}));
     rig.settle("a", json!({"agent": "claude"}));
-    let session = first.ask("one");
+    let session = window.ask("one");
     rig.settle("a", json!({"session": session, "turns": 1}));
-    let agent = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", first.pid())).unwrap();
-    drop((first, host));
-    // The agent may outlive its wrapper, for good if the tests were started with SIGHUP ignored, as by nohup.
-    // No resume is offered beside it. It has gone already if this fails.
-    let _ = kill_process(Pid::from_raw(agent.trim().parse().unwrap()).unwrap(), Signal::KILL);
-    until(|| std::fs::read_to_string(format!("/proc/{}/stat", agent.trim())).ok().filter(|it| !it.contains(") Z ")));
+
+    let agent = only_child(window.pid());
+    drop(window);
+    drop(host);
+    // No resume is offered while the agent lives, and it outlives its wrapper if SIGHUP is ignored, as under nohup.
+    // The kill fails if the agent has gone already.
+    let _ = kill_process(Pid::from_raw(agent as i32).unwrap(), Signal::KILL);
+    wait_for("the agent to exit", || has_exited(agent));
     rig.settle("a", json!({"state": "down"}));
 
     for _ in 0..2 {
         let mut host = Host::connect(&rig);
-        let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
-        assert_eq!(argv.as_array().and_then(|argv| argv.last()), Some(&json!(session)));
-        drop((start(&mut host, &["--resume", &session], "broken"), host));
+        assert_eq!(host.ask_for_resume().last(), Some(&json!(session)));
+        let window = Window::open(rig.external(&wrapper).args(["--resume", &session]), "");
+        host.report_started(window.see("broken").pid());
+        drop(window);
+        drop(host);
         rig.settle("a", json!({"state": "down"}));
     }
 }
@@ -126,14 +158,9 @@ fn a_resume_that_dies_before_its_agent_is_sighted_can_be_asked_for_again() {
 #[ignore = "needs Python"]
 fn the_example_host_runs() {
     let rig = Rig::new();
-    let mut command = Command::new("python3");
-    std::os::unix::fs::symlink(BINARY, rig.home.join("bin/paneward")).unwrap();
-    let output = command
-        .args([project_file("examples/host.py").as_str(), "hello", "amplifier"])
-        .envs(&rig.environment)
-        .current_dir(&rig.project)
-        .output();
-    let output = output.expect("Python is installed");
+    rig.put_paneward_on_path();
+    let output =
+        output(rig.external("python3").args([project_file("examples/host.py").as_str(), "hello", "amplifier"]));
     assert_eq!(String::from_utf8_lossy(&output.stdout).lines().last(), Some("turn.ended"), "{output:?}");
 }
 
@@ -142,14 +169,11 @@ fn a_child_that_is_reported_before_its_exec_is_resumed_as_its_program_and_not_as
     let rig = Rig::new();
     // The subshell is a fork that execs only once the file appears, which is after the answer to `started`.
     let script = "(echo ready; until [ -e exec ]; do sleep 0.05; done; exec claude --model m); echo ended";
-    let mut shell = Command::new("sh");
-    let window = Window::open(shell.args(["-c", script]).envs(&rig.environment).current_dir(&rig.project), "");
-    let children = format!("/proc/{0}/task/{0}/children", window.see("ready").pid());
-    let child: u64 = std::fs::read_to_string(children).unwrap().trim().parse().unwrap();
+    let window = Window::open(rig.external("sh").args(["-c", script]), "");
+    let subshell = only_child(window.see("ready").pid());
     let mut host = Host::connect(&rig);
-    host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": child})).hear("id");
-    let directory = rig.state().join("panes").read_dir_utf8().unwrap().next().unwrap().unwrap().into_path();
-    assert!(!directory.join("launch.json").exists());
+    host.report_started(subshell);
+    assert!(!rig.only_pane_directory().join("launch.json").exists());
 
     rig.write("exec", "");
     rig.settle("a", json!({"agent": "claude"}));
@@ -158,43 +182,25 @@ fn a_child_that_is_reported_before_its_exec_is_resumed_as_its_program_and_not_as
     drop(host);
     rig.settle("a", json!({"state": "down"}));
     window.press("exit\r").see("ended");
-    let mut host = Host::connect(&rig);
-    let argv = host.say(json!({"v": 1, "type": "restore", "panes": ["a"]})).hear("argv")["argv"].clone();
-    assert_eq!(argv, json!(["claude", "--resume", session, "--model", "m"]));
-}
-
-fn report_started(rig: &Rig, window: &Window) -> Host {
-    let mut host = Host::connect(rig);
-    host.say(json!({"v": 1, "id": 1, "type": "started", "pane": "a", "pid": window.pid(), "shows_keys": true}))
-        .hear("id");
-    host
-}
-
-fn hosted_turn(host: &mut Host, window: &Window, prompt: &str) -> String {
-    host.say(json!({"v": 1, "type": "input", "pane": "a", "text": format!("{prompt}\r")}));
-    window.ask(prompt)
-}
-
-fn outside_agent(rig: &Rig, agent: &str) -> Window {
-    let mut command = Command::new(rig.home.join("bin").join(agent));
-    let window = Window::open(command.envs(&rig.environment).current_dir(&rig.project), "");
-    window.see(">");
-    window
+    assert_eq!(Host::connect(&rig).ask_for_resume(), ["claude", "--resume", session.as_str(), "--model", "m"]);
 }
 
 #[test]
 fn a_host_that_reports_the_same_agent_again_keeps_its_conversation_and_repeats_no_turn() {
     for agent in ["amplifier", "claude"] {
         let rig = Rig::new();
-        let window = outside_agent(&rig, agent);
-        let session = hosted_turn(&mut report_started(&rig, &window), &window, "one");
+        let window = rig.agent_outside_paneward(agent, &[]);
+        let mut host = Host::connect_with_pane(&rig, &window);
+        let session = host.ask(&window, "one");
+        drop(host);
         rig.settle("a", json!({"state": "down", "session": session, "turns": 1}));
 
-        let mut host = report_started(&rig, &window);
+        let mut host = Host::connect_with_pane(&rig, &window);
         rig.settle("a", json!({"state": "idle", "session": session}));
-        hosted_turn(&mut host, &window, "two");
+        host.ask(&window, "two");
         rig.settle("a", json!({"state": "idle", "turns": 2}));
         assert_eq!(rig.decided("turn.ended", "seq"), [1, 2]);
+
         rig.crash();
         assert_eq!(rig.verdicts(&["restore"]), "a: OK", "{agent}");
         assert_eq!(rig.pane("a")["session"], session);
@@ -204,15 +210,19 @@ fn a_host_that_reports_the_same_agent_again_keeps_its_conversation_and_repeats_n
 #[test]
 fn a_resume_that_a_host_has_been_given_is_given_to_no_other() {
     let rig = Rig::new();
-    let window = outside_agent(&rig, "claude");
-    let mut host = report_started(&rig, &window);
-    hosted_turn(&mut host, &window, "one");
+    let window = rig.agent_outside_paneward("claude", &[]);
+    let mut host = Host::connect_with_pane(&rig, &window);
+    host.ask(&window, "one");
     rig.settle("a", json!({"turns": 1}));
     rig.crash();
 
     let restore = json!({"v": 1, "id": 1, "type": "restore", "panes": ["a"]});
     let mut first = Host::connect(&rig);
-    first.say(&restore).hear("argv");
-    assert_eq!(Host::connect(&rig).say(&restore).hear("type")["type"], "ok");
+    first.send(&restore);
+    first.receive("argv");
+
+    let mut second = Host::connect(&rig);
+    second.send(&restore);
+    assert_eq!(second.receive("type")["type"], "ok");
     assert_eq!(rig.decided("restore.held", "obstacle"), ["handed_over"]);
 }

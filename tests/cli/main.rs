@@ -1,12 +1,19 @@
-//! The binary, end to end, in real PTYs, with stand-ins for the agents.
+//! End-to-end tests of the binary, in real PTYs, with stand-ins for the agents. Each file covers one feature.
+//!
+//! `cargo test -- --ignored` runs the tests that are slow, or need tmux, Python, namespaces or root.
 
 mod agent_exit;
 mod alerts;
+mod closed_pipes;
+mod completions;
 mod corpora;
 mod daemon;
 mod docs;
 mod doctor;
+mod events;
 mod find;
+mod history;
+mod holder;
 mod host_protocol;
 mod identity;
 mod journal;
@@ -15,12 +22,17 @@ mod ledger;
 mod links;
 mod live_stores;
 mod output;
+mod permissions;
+mod record;
 mod repair;
+mod replies;
 mod resource_limits;
 mod restore;
+mod resume;
 mod rig;
 mod secrets;
 mod send_and_wait;
+mod settings;
 mod simulation;
 mod special_files;
 mod stored_turns;

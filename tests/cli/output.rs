@@ -1,13 +1,15 @@
-//! What each command prints.
+//! What commands print: their text, their errors, colour, and the escaping of control sequences.
 
 use insta::assert_snapshot;
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::rig::{ID, Rig, project_file, signal, steady};
+use crate::rig::{ID, Rig, hide_times_and_pids, sample, signal};
 
 #[test]
 fn a_day_with_two_panes() {
-    let (_steady, rig) = (steady(), Rig::new().with("STAND_IN_ID", ID));
+    let _filters = hide_times_and_pids();
+    let rig = Rig::new().with("STAND_IN_ID", ID);
     let api = rig.agent("api", "amplifier");
     api.ask("one");
     rig.settle("api", json!({"turns": 1}));
@@ -33,26 +35,27 @@ fn a_day_with_two_panes() {
 
 #[test]
 fn a_restart_that_goes_wrong() {
-    let (_steady, mut rig) = (steady(), Rig::new().with("STAND_IN_ID", ID));
+    let _filters = hide_times_and_pids();
+    let mut rig = Rig::new().with("STAND_IN_ID", ID);
     let killed = rig.agent("killed", "claude");
     killed.ask("one");
     rig.environment.insert("STAND_IN_ID", ID.replace("1326", "beef"));
     let earlier = rig.agent("earlier", "amplifier");
     earlier.ask("one");
     rig.ok(&["close", "earlier"]);
-    let mute = rig.window(&["run", "--name", "mute", "--agent", "amplifier", "--", "sh", "-c", "echo ready; cat"]);
-    mute.see("ready").press("a prompt that leaves no trace\r").see("trace");
-    let capture = rig.transcript(&["capture --out before.json", "capture --out before.json --allow-uncovered"]);
-    signal(rig.pane("killed")["pid"].as_u64().unwrap(), rustix::process::Signal::KILL);
+    let _mute = rig.prompted_agent_without_log("mute");
+
+    let before = rig.transcript(&["capture --out before.json", "capture --out before.json --allow-uncovered"]);
+    signal(rig.pid("killed"), Signal::KILL);
     rig.settle("killed", json!({"state": "down"}));
-    assert_snapshot!(capture + "\n" + &rig.transcript(&["verify --before before.json", "attach killed"]));
+    let after = rig.transcript(&["verify --before before.json", "attach killed"]);
+    assert_snapshot!(format!("{before}\n{after}"));
 }
 
 #[test]
 fn turns_of_a_stored_conversation() {
-    let log = project_file("tests/samples/codex/resumed.jsonl");
     let rig = Rig::new();
-    std::fs::copy(log, rig.project.join("log.jsonl")).unwrap();
+    rig.write("log.jsonl", sample("codex/resumed.jsonl"));
     assert_snapshot!(rig.transcript(&["turns log.jsonl", "turns log.jsonl --json"]));
 }
 
@@ -63,40 +66,60 @@ fn each_error_names_its_cause_and_the_next_step() {
     rig.write("future.json", r#"{"version": 9}"#);
     rig.write("bad/decisions.jsonl", "");
     rig.write("bad/events.jsonl", "{\"corpus\":1}\n\n{\"at\":\"2026-07-25T09:00:00Z\",\"input\":\"tock\"}\n");
-    ["abc1", "abc2"].iter().for_each(|id| drop(rig.write(rig.amplifier_file(id, "events.jsonl").as_str(), "")));
-    assert_snapshot!(
-        rig.transcript(&[
-            "replay",
-            "run -d --name a -- cat",
-            "run -d --name a -- cat",
-            "run -d --name \x1b[2J -- cat",
-            "run -d -- no-such-program",
-            "attach a",
-            "attach b",
-            "close a b",
-            "bind a abc1",
-            "turns abc",
-            "turns xyz",
-            "turns notes.txt",
-            "verify --before notes.txt",
-            "verify --before future.json",
-            "capture --out no/such.json",
-            "record --out bad",
-            "replay bad",
-            "replay .",
-        ])
-        .replace('\x1b', "<ESC in the test's own command>")
-    );
+    for session in ["abc1", "abc2"] {
+        rig.write(rig.amplifier_file(session, "events.jsonl"), "");
+    }
+    let printed = rig.transcript(&[
+        "replay",
+        "run -d --name a -- cat",
+        "run -d --name a -- cat",
+        "run -d --name \x1b[2J -- cat",
+        "run -d -- no-such-program",
+        "attach a",
+        "attach b",
+        "close a b",
+        "bind a abc1",
+        "turns abc",
+        "turns xyz",
+        "turns notes.txt",
+        "verify --before notes.txt",
+        "verify --before future.json",
+        "capture --out no/such.json",
+        "record --out bad",
+        "replay bad",
+        "replay .",
+    ]);
+    assert_snapshot!(printed.replace('\x1b', "<ESC in the test's own command>"));
 }
 
 #[test]
 fn control_sequences_in_a_path_never_reach_the_terminal() {
     let mut rig = Rig::new();
-    rig.project = rig.write("a\x1b]0;b\x07\u{9b}/file", "").parent().unwrap().to_owned();
-    rig.ok(&["run", "-d", "--name", "a", "--", "cat"]);
+    rig.project = rig.make_directory("a\x1b]0;b\x07\u{9b}");
+    rig.detached("a", "cat");
     for args in [&["status"][..], &["status", "--json"], &["explain", "a"], &["replay"]] {
         assert!(!rig.ok(args).contains(|c: char| c.is_control() && c != '\n'), "{args:?}");
     }
+}
+
+#[test]
+fn a_usage_error_shows_control_characters_escaped() {
+    const SET_TITLE: &str = "\x1b]0;title\x07";
+    let rig = Rig::new().with("CLICOLOR_FORCE", "1");
+    let flag = format!("--{SET_TITLE}");
+    for args in [&["find", "--agent", SET_TITLE][..], &["find", "--limit", SET_TITLE], &["find", &flag], &[SET_TITLE]] {
+        let ran = rig.run(args);
+        ran.assert_err(2, r"\u{1b}]0;title");
+        assert!(!ran.err.contains('\x07'), "{:?}", ran.err);
+    }
+}
+
+#[test]
+fn colour_is_for_terminals_that_want_it() {
+    let error_has_colour = |rig: &Rig| rig.window(&["attach", "nobody"]).see("Hint").raw().contains('\x1b');
+    let rig = Rig::new().with("TERM", "xterm");
+    assert!(error_has_colour(&rig));
+    assert!(!error_has_colour(&rig.with("NO_COLOR", "1")));
 }
 
 #[test]

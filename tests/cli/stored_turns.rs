@@ -1,56 +1,62 @@
 //! `paneward turns`, on recordings of the real agents.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::rig::{Rig, project_file};
+use crate::rig::{Rig, sample};
 
+/// A session's id, and the outcome of each of its turns.
 #[derive(Debug, PartialEq, Deserialize)]
-struct Expected {
+struct Outcomes {
     session: String,
     turns: Vec<String>,
 }
 
-fn samples(agent: &str) -> BTreeMap<String, Expected> {
-    let bytes = fs::read(project_file(&format!("tests/samples/{agent}/expected.json"))).expect("the samples");
-    serde_json::from_slice(&bytes).expect("JSON")
+/// The true outcomes of an agent's recordings, by the recording's name.
+fn expected_outcomes(agent: &str) -> BTreeMap<String, Outcomes> {
+    serde_json::from_str(&sample(&format!("{agent}/expected.json"))).expect("JSON")
 }
 
-pub fn sample(path: &str) -> String {
-    fs::read_to_string(project_file("tests/samples").join(path)).expect("the sample")
-}
-
+/// What `paneward turns` finds for a session id or a path.
 #[track_caller]
-fn read(rig: &Rig, target: &str) -> Expected {
+fn found_outcomes(rig: &Rig, target: &str) -> Outcomes {
     let found = rig.json(&["turns", target]);
-    let text = |value: &Value| value.as_str().expect("text").to_owned();
-    let turns = found["turns"].as_array().into_iter().flatten().map(|turn| text(&turn["outcome"]));
-    Expected { session: text(&found["session"]), turns: turns.collect() }
+    let mut turns = Vec::new();
+    for turn in found["turns"].as_array().expect("a list of turns") {
+        turns.push(turn["outcome"].as_str().expect("an outcome").to_owned());
+    }
+    Outcomes { session: found["session"].as_str().expect("a session id").to_owned(), turns }
 }
 
-pub fn opencode_store(rig: &Rig) -> rusqlite::Connection {
-    let path = rig.write(rig.home.join(".local/share/opencode/opencode.db").as_str(), "");
-    let database = rusqlite::Connection::open(path).expect("a database");
-    database
-        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF")
-        .expect("a WAL");
-    database
+/// The same records with sorted keys, more spaces, CRLF, blank lines and a byte order mark.
+fn reformatted(log: &str) -> String {
+    let mut lines = Vec::new();
+    for line in log.lines() {
+        // A recording of a killed agent may end in a torn line.
+        if let Ok(record) = serde_json::from_str::<Value>(line) {
+            lines.push(format!("{record:#}").replace('\n', " "));
+        }
+    }
+    format!("\u{feff}{}", lines.join("\r\n\r\n"))
+}
+
+/// The same records, each followed by one of an unknown type whose payload looks like a turn's end.
+fn with_unknown_records(log: &str) -> String {
+    let unknown = r#"{"type": "novel", "event": "novel", "payload": {"type": "task_complete"}}"#;
+    log.replace('\n', &format!("\n{unknown}\n"))
 }
 
 #[test]
 fn every_recorded_log_has_its_outcomes_however_it_was_saved() {
     let rig = Rig::new();
-    for (agent, file) in [("amplifier", "/events.jsonl"), ("claude", ".jsonl"), ("codex", ".jsonl")] {
-        for (name, expected) in samples(agent) {
-            let text = sample(&format!("{agent}/{name}{file}"));
-            let sorted = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-            let respaced = sorted.map(|record| format!("{record:#}").replace('\n', " ")).collect::<Vec<_>>();
-            let novel = "\n{\"type\": \"novel\", \"event\": \"novel\", \"payload\": {\"type\": \"task_complete\"}}\n";
-            for saved in [text.clone(), format!("\u{feff}{}", respaced.join("\r\n\r\n")), text.replace('\n', novel)] {
-                assert_eq!(read(&rig, rig.write("log", saved).as_str()), expected, "{agent}/{name}");
+    for (agent, suffix) in [("amplifier", "/events.jsonl"), ("claude", ".jsonl"), ("codex", ".jsonl")] {
+        for (name, expected) in expected_outcomes(agent) {
+            let log = sample(&format!("{agent}/{name}{suffix}"));
+            for variant in [&log, &reformatted(&log), &with_unknown_records(&log)] {
+                let path = rig.write("log", variant);
+                assert_eq!(found_outcomes(&rig, path.as_str()), expected, "{agent}/{name}");
             }
         }
     }
@@ -58,14 +64,14 @@ fn every_recorded_log_has_its_outcomes_however_it_was_saved() {
 
 #[test]
 fn every_recorded_database_has_its_outcomes_in_its_wal_and_at_rest() {
-    for (name, expected) in samples("opencode") {
+    for (name, expected) in expected_outcomes("opencode") {
         let rig = Rig::new();
-        let writer = opencode_store(&rig);
-        writer.execute_batch(&sample(&format!("opencode/{name}.sql"))).unwrap();
+        let writer = rig.opencode_store(&name);
         writer.execute_batch("BEGIN IMMEDIATE; DELETE FROM message").unwrap();
-        assert_eq!(read(&rig, &expected.session), expected, "{name}, beside an open transaction");
+        assert_eq!(found_outcomes(&rig, &expected.session), expected, "{name}, beside an open transaction");
+
         drop(writer);
-        assert_eq!(read(&rig, &expected.session[..12]), expected, "{name}");
+        assert_eq!(found_outcomes(&rig, &expected.session[..12]), expected, "{name}");
         assert_eq!(rig.home.join(".local/share/opencode").read_dir().unwrap().count(), 1, "reading left files");
     }
 }
@@ -73,25 +79,31 @@ fn every_recorded_database_has_its_outcomes_in_its_wal_and_at_rest() {
 #[test]
 fn a_row_that_is_not_json_is_passed_over() {
     let rig = Rig::new();
-    let (writer, expected) = (opencode_store(&rig), &samples("opencode")["two-turns"]);
-    writer.execute_batch(&sample("opencode/two-turns.sql")).unwrap();
-    writer
-        .execute_batch("UPDATE part SET data = '{'; UPDATE message SET data = '' WHERE data ->> 'role' = 'user'")
-        .unwrap();
-    assert_eq!(read(&rig, &expected.session), *expected);
+    let expected = &expected_outcomes("opencode")["two-turns"];
+    let writer = rig.opencode_store("two-turns");
+    writer.execute("UPDATE part SET data = '{'", []).unwrap();
+    writer.execute("UPDATE message SET data = '' WHERE data ->> 'role' = 'user'", []).unwrap();
+    assert_eq!(found_outcomes(&rig, &expected.session), *expected);
 }
 
 #[test]
 fn a_codex_conversation_is_found_compressed_archived_or_in_parts() {
-    let (rig, samples) = (Rig::new(), samples("codex"));
-    let store = |path: String, bytes: Vec<u8>| rig.write(rig.home.join(".codex").join(path).as_str(), bytes);
-    let (plain, rewound) = (&samples["two-turns"], &samples["rewind"].session);
-    let packed = zstd::encode_all(sample("codex/two-turns.jsonl").as_bytes(), 0).unwrap();
-    let path = store(format!("archived_sessions/rollout-2026-12-25T09-57-34-{}.jsonl.zst", plain.session), packed);
-    assert_eq!([read(&rig, &plain.session), read(&rig, path.as_str())].each_ref(), [plain; 2]);
+    let rig = Rig::new();
+    let codex = rig.home.join(".codex");
+    let expected = expected_outcomes("codex");
 
-    let name = format!("rollout-2026-12-25T10-03-14-{rewound}");
-    store(format!("sessions/2026/12/25/{name}.jsonl"), sample("codex/rewind-base.jsonl").into());
-    store(format!("sessions/2026/12/26/{name}_{}.jsonl", plain.session), sample("codex/rewind.jsonl").into());
-    assert_eq!(read(&rig, &rewound[..8]).turns, ["completed"; 3]);
+    let archived = &expected["two-turns"];
+    let compressed = zstd::encode_all(sample("codex/two-turns.jsonl").as_bytes(), 0).unwrap();
+    let file = format!("archived_sessions/rollout-2026-12-25T09-57-34-{}.jsonl.zst", archived.session);
+    let path = rig.write(codex.join(file), compressed);
+    assert_eq!(found_outcomes(&rig, &archived.session), *archived);
+    assert_eq!(found_outcomes(&rig, path.as_str()), *archived);
+
+    // After a rewind, a session goes on in a second file, whose name ends in a second id.
+    let rewound = &expected["rewind"].session;
+    let stem = format!("rollout-2026-12-25T10-03-14-{rewound}");
+    rig.write(codex.join(format!("sessions/2026/12/25/{stem}.jsonl")), sample("codex/rewind-base.jsonl"));
+    let second_file = format!("sessions/2026/12/26/{stem}_{}.jsonl", archived.session);
+    rig.write(codex.join(second_file), sample("codex/rewind.jsonl"));
+    assert_eq!(found_outcomes(&rig, &rewound[..8]).turns, ["completed"; 3]);
 }

@@ -1,12 +1,14 @@
-//! Under `run`, a program must feel as if nothing were there.
+//! Under `run` and `attach`, a program behaves as if it were directly in the user's terminal.
 
 use rustix::process::Signal;
-use serde_json::json;
 
-use crate::rig::Window;
-use crate::rig::{Rig, signal, until};
+use crate::rig::{Rig, Window, read, signal, wait_for, wait_for_text};
 
+/// Ctrl-\.
 const DETACH: &str = "\x1c";
+/// The same key in the kitty keyboard protocol.
+const KITTY_DETACH: &str = "\x1b[92;5u";
+const LEAVE_KITTY_KEYBOARD: &str = "\x1b[<u";
 
 #[test]
 fn the_exit_code_is_the_programs() {
@@ -18,17 +20,19 @@ fn the_exit_code_is_the_programs() {
 #[test]
 fn what_was_typed_ahead_arrives() {
     let rig = Rig::new();
-    Window::open(&rig.command(&["run", "--", "sh", "-c", "read line; echo got $line"]), "early\r").see("got early");
+    let command = rig.command(&["run", "--", "sh", "-c", "read line; echo got $line"]);
+    Window::open(&command, "early\r").see("got early");
 }
 
 #[test]
 fn every_byte_passes_untouched() {
     let rig = Rig::new();
+    // Control keys, a paste with the detach key in it, a mouse click, Shift-Enter and a focus report.
     let keys = "é\x03\x1a\r\x1b[200~a\r\x1c\x1b[201~\x1b[<0;3;4M\x1b[13;2u\x1b[I\x00\x7f";
     let mut window = rig.script("a", &format!("stty raw -echo; echo ready; head -c {} >keys", keys.len()));
     window.see("ready").press(keys);
     assert_eq!(window.exit_code(), Some(0));
-    assert_eq!(std::fs::read_to_string(rig.project.join("keys")).unwrap(), keys);
+    assert_eq!(read(rig.project.join("keys")), keys);
 }
 
 #[test]
@@ -43,14 +47,20 @@ fn resizing_and_ctrl_c_reach_the_program() {
 #[test]
 fn modes_are_put_back_after_a_program_that_was_killed() {
     let rig = Rig::new();
-    let mut window =
-        rig.script("a", r"printf '\033[?1049h\033[?1002h\033[?2004h\033[?25l\033[>5uready'; read _; kill -9 $$");
+    // The alternate screen, mouse reports, bracketed paste, a hidden cursor and the kitty keyboard protocol.
+    let modes = r"\033[?1049h\033[?1002h\033[?2004h\033[?25l\033[>5u";
+    let mut window = rig.script("a", &format!("printf '{modes}ready'; read _; kill -9 $$"));
     assert!(window.see("ready").is_raw());
     window.press("\r");
     window.exit_code();
-    until(|| (!window.raw().ends_with("\x1b[<u") && window.screen().hide_cursor()).then(|| window.raw()));
+
+    wait_for("the modes to be reset", || {
+        window.raw().ends_with(LEAVE_KITTY_KEYBOARD) || !window.screen().hide_cursor()
+    });
     let screen = window.screen();
-    assert!(!window.is_raw() && !screen.alternate_screen() && !screen.bracketed_paste());
+    assert!(!window.is_raw());
+    assert!(!screen.alternate_screen());
+    assert!(!screen.bracketed_paste());
     assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
 }
 
@@ -63,7 +73,8 @@ fn detaching_or_closing_the_terminal_leaves_the_agent_running() {
     assert_eq!(first.exit_code(), Some(0));
 
     let mut second = rig.window(&["attach", "a"]);
-    signal(second.see("ok: one").pid(), Signal::HUP);
+    second.see("ok: one");
+    signal(second.pid(), Signal::HUP);
     second.exit_code();
 
     let third = rig.window(&["attach", "a"]);
@@ -76,16 +87,25 @@ fn detaching_or_closing_the_terminal_leaves_the_agent_running() {
 fn the_detach_key_can_be_changed() {
     let rig = Rig::new().with("PANEWARD_DETACH_KEY", "ctrl-]");
     let window = rig.script("a", "stty raw -echo; echo ready; head -c 1 | od -An -tx1; sleep 60");
-    window.see("ready").press(DETACH).see("1c").press("\x1d").see("[detached");
+    window.see("ready").press(DETACH).see("1c");
+    window.press("\x1d").see("[detached");
 }
 
 #[test]
-fn a_detached_holder_answers_the_queries_that_agents_wait_for() {
+fn attaching_again_restores_the_screen_and_its_modes() {
     let rig = Rig::new();
-    let wanted = "\x1b[?0u\x1b[1;3R\x1b]11;rgb:0000/0000/0000\x1b\\\x1b[?62;22c";
-    let script =
-        format!(r"stty raw -echo; printf 'ab\033[?u\033[6n\033]11;?\007\033[c'; head -c {} >got", wanted.len());
-    assert_eq!(rig.ok(&["run", "-d", "--", "sh", "-c", &script]), "shell-1\n");
-    rig.settle("shell-1", json!({"name": null}));
-    assert_eq!(std::fs::read_to_string(rig.project.join("got")).unwrap(), wanted);
+    let modes = r"\033[?1049h\033[?1003h\033[?1006h\033[?2004h\033[?1004h\033[>5u\033[>4;2m";
+    let first = rig.script("a", &format!(r"printf '{modes}\033[5;9H\033[31mfull screen'; sleep 60"));
+    let screen_before = first.see("full screen").screen();
+    first.press(KITTY_DETACH).see("[detached");
+    assert!(!first.screen().alternate_screen());
+    assert!(first.raw().contains(LEAVE_KITTY_KEYBOARD));
+
+    let second = rig.window(&["attach", "a"]);
+    // The test's emulator keeps neither focus reports nor keyboard modes, so these are looked for in the bytes.
+    for mode in ["\x1b[?1004h", "\x1b[>5u", "\x1b[>4;2m"] {
+        wait_for_text(mode, || second.raw());
+    }
+    assert!(second.screen().alternate_screen());
+    assert_eq!(second.screen().state_formatted(), screen_before.state_formatted());
 }

@@ -1,74 +1,85 @@
 //! `paneward top`, in a terminal of 80 by 24.
 
 use rustix::process::Signal;
-use serde_json::json;
 
-use crate::rig::Window;
-use crate::rig::{Rig, signal, until};
+use crate::rig::{BINARY, Rig, Window, signal, wait_for_value};
 
-fn top(rig: &Rig) -> Window {
-    let mut command = std::process::Command::new("sh");
-    command
-        .args(["-c", "stty cols 80; exec \"$0\" top", crate::rig::BINARY])
-        .envs(&rig.environment)
-        .current_dir(&rig.project);
-    let window = Window::open(&command, "");
+const HEADER_LINES: usize = 2;
+
+fn open_top(rig: &Rig) -> Window {
+    let window = Window::open(rig.external("sh").args(["-c", "stty cols 80; exec \"$0\" top", BINARY]), "");
     window.see("q quit");
     window
 }
 
-/// The mark, the name and the state of each row.
+/// Waits until the first rows of the list have these marks, names, agents and states.
 #[track_caller]
-fn shows(window: &Window, wanted: &[&str]) {
-    until(|| {
-        let screen = window.screen().contents();
-        let brief = |row: &str| {
-            row.split_whitespace().take_while(|word| !word.starts_with(char::is_numeric)).collect::<Vec<_>>().join(" ")
-        };
-        let rows: Vec<_> = screen.lines().skip(2).take(wanted.len()).map(brief).collect();
-        (rows != wanted).then_some(screen)
+fn see_rows(window: &Window, wanted: &[&str]) {
+    wait_for_value(wanted, || {
+        let mut rows = Vec::new();
+        for line in window.screen().contents().lines().skip(HEADER_LINES).take(wanted.len()) {
+            // The columns from the first number on change with time.
+            let words: Vec<_> =
+                line.split_whitespace().take_while(|word| !word.starts_with(char::is_numeric)).collect();
+            rows.push(words.join(" "));
+        }
+        rows
     });
 }
 
 #[test]
 fn those_that_need_the_user_come_first_and_keys_act_on_them() {
     let rig = Rig::new().with("NO_COLOR", "1");
-    let mut window = top(&rig);
+    let mut top = open_top(&rig);
     for (name, prompt) in [("a", "#hold"), ("b", "a \"title\""), ("c", "#ask")] {
-        rig.ok(&["run", "-d", "--name", name, "--", "claude"]);
+        rig.detached(name, "claude");
         rig.ok(&["send", name, prompt]);
     }
-    shows(&window, &["! c claude blocked", "* b claude done", "a claude busy"]);
-    window.see("a \"title\"").press("je").see("the agent's own process names it").press(" ").see("q quit");
-    window.press("\r").see("ok: a \"title\"").press("\x1c").see("q quit");
-    shows(&window, &["! c claude blocked", "a claude busy", "b claude idle"]);
-    signal(rig.pane("b")["pid"].as_u64().unwrap(), Signal::KILL);
-    window.press("/title\r");
-    shows(&window, &["! b claude down", ""]);
-    // The filter goes first, as a pane has no title between its start and its binding.
-    window.press("/\x7f\x7f\x7f\x7f\x7f\rr").see("1 of 1 pane came back").press(" x").see("Close b").press("y");
-    rig.settle("b", json!({"name": null}));
-    assert!(!window.raw().contains("38;"));
-    window.press("q");
-    assert_eq!((window.exit_code(), window.is_raw(), window.screen().alternate_screen()), (Some(0), false, false));
+    see_rows(&top, &["! c claude blocked", "* b claude done", "a claude busy"]);
+
+    // Move down to `b` and explain it. Then attach to it and detach, which marks its turn as read.
+    top.see("a \"title\"").press("je").see("the agent's own process names it").press(" ").see("q quit");
+    top.press("\r").see("ok: a \"title\"").press("\x1c").see("q quit");
+    see_rows(&top, &["! c claude blocked", "a claude busy", "b claude idle"]);
+
+    // Filter by title.
+    signal(rig.pid("b"), Signal::KILL);
+    top.press("/title\r");
+    see_rows(&top, &["! b claude down", ""]);
+
+    // Clear the filter, since a restored pane has no title until it is bound. Then restore `b`, and close it.
+    top.press("/\x7f\x7f\x7f\x7f\x7f\rr").see("1 of 1 pane came back");
+    top.press(" x").see("Close b").press("y");
+    rig.wait_until_gone("b");
+    assert!(!top.raw().contains("38;"), "a colour was set");
+
+    top.press("q");
+    assert_eq!(top.exit_code(), Some(0));
+    assert!(!top.is_raw());
+    assert!(!top.screen().alternate_screen());
 }
 
 #[test]
 fn a_long_list_scrolls() {
     let rig = Rig::new();
-    (0..30).for_each(|n| drop(rig.ok(&["run", "-d", "--name", &format!("p{n:02}"), "--", "cat"])));
-    assert!(!top(&rig).see("30 panes").press("G").see("30/30").see("p29").screen().contents().contains("p00"));
+    for number in 0..30 {
+        rig.detached(&format!("p{number:02}"), "cat");
+    }
+    let top = open_top(&rig);
+    top.see("30 panes").press("G").see("30/30").see("p29");
+    assert!(!top.screen().contents().contains("p00"));
 }
 
 #[test]
 fn a_report_waits_while_the_user_types() {
     let rig = Rig::new().with("NO_COLOR", "1");
     for name in ["a", "b"] {
-        rig.ok(&["run", "-d", "--name", name, "--", "claude"]);
+        rig.detached(name, "claude");
         rig.ok(&["send", name, "hello", "--wait"]);
     }
-    let window = top(&rig);
-    // One write, so that the filter is open before either command ends.
-    window.see("2 panes").press("gejxy/").see("1 pane").press("qx").see("Filter: qx_");
-    window.press("\r").see("the agent's own process names it");
+    let top = open_top(&rig);
+    // Explain one pane, close the other and open the filter, in one write so that neither command has ended by then.
+    top.see("2 panes").press("gejxy/").see("1 pane");
+    top.press("qx").see("Filter: qx_");
+    top.press("\r").see("the agent's own process names it");
 }

@@ -1,6 +1,7 @@
 """The real agents: their pinned versions, their throwaway homes, and what their own stores hold."""
 
 import os
+import select
 import shutil
 import sqlite3
 import subprocess
@@ -20,64 +21,98 @@ INSTALLED = Path(os.environ.get("PANEWARD_AGENTS", Path(tempfile.gettempdir()) /
 @dataclass
 class Agent:
     package: str
-    mock: str
-    ready: str
-    interrupt: tuple[str, ...]
-    new: str
-    quit: str
-    latest: tuple[str, ...]
+    version: str
+    mock: str  # The API that the agent speaks, as in mocks/mock_NAME.py.
+    ready_pattern: str  # What the screen shows once the agent takes keys.
+    interrupt_keys: tuple[str, ...]
+    new_command: str
+    quit_command: str
+    continue_arguments: tuple[str, ...]  # These open the latest session.
     flags: tuple[str, ...] = ()
 
 
-# Its input box comes earlier, and may lose an Enter.
-CODEX_FOOTER = " default · "
 AGENTS = {
-    "claude": Agent("@anthropic-ai/claude-code@2.1.358", "anthropic", "❯", ("Escape",), "/clear", "/exit", ("-c",)),
-    "codex": Agent(
-        "@openai/codex@0.177.3",
-        "openai",
-        CODEX_FOOTER,
-        ("Escape",),
-        "/new",
-        "/quit",
-        ("resume", "--last"),
-        ("--no-daemon",),
+    "claude": Agent(
+        package="@anthropic-ai/claude-code",
+        version="2.1.358",
+        mock="anthropic",
+        ready_pattern="❯",
+        interrupt_keys=("Escape",),
+        new_command="/clear",
+        quit_command="/exit",
+        continue_arguments=("-c",),
     ),
-    "opencode": Agent("opencode-ai@1.19.5", "anthropic", r"ctrl\+p", ("Escape", "Escape"), "/new", "/exit", ("-c",)),
+    "codex": Agent(
+        package="@openai/codex",
+        version="0.177.3",
+        mock="openai",
+        # This is Codex's footer. Its input box appears earlier, and may still lose an Enter.
+        ready_pattern=" default · ",
+        interrupt_keys=("Escape",),
+        new_command="/new",
+        quit_command="/quit",
+        continue_arguments=("resume", "--last"),
+        flags=("--no-daemon",),
+    ),
+    "opencode": Agent(
+        package="opencode-ai",
+        version="1.19.5",
+        mock="anthropic",
+        ready_pattern=r"ctrl\+p",
+        interrupt_keys=("Escape", "Escape"),
+        new_command="/new",
+        quit_command="/exit",
+        continue_arguments=("-c",),
+    ),
 }
 
 
 def install() -> None:
+    """Installs each agent whose pinned version is not there yet."""
     for kind, agent in AGENTS.items():
-        manifest = INSTALLED / kind / "node_modules" / agent.package.rpartition("@")[0] / "package.json"
-        if not manifest.exists() or f'"{agent.package.rpartition("@")[2]}"' not in manifest.read_text():
-            subprocess.run(["npm", "install", "--silent", "--prefix", INSTALLED / kind, agent.package], check=True)
+        manifest = INSTALLED / kind / "node_modules" / agent.package / "package.json"
+        if manifest.exists() and f'"{agent.version}"' in manifest.read_text():
+            continue
+        pinned = f"{agent.package}@{agent.version}"
+        subprocess.run(["npm", "install", "--silent", "--prefix", INSTALLED / kind, pinned], check=True)
+
+
+def start_mock_model(rig: Rig, kind: str) -> int:
+    """Returns the port that the mock listens on."""
+    script = HERE / f"mocks/mock_{AGENTS[kind].mock}.py"
+    mock = subprocess.Popen([sys.executable, script, "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    assert mock.stdout
+    rig.spared.add(mock.pid)
+    assert select.select([mock.stdout], [], [], 30)[0], f"{script.name} printed no port in 30 s"
+    return int(mock.stdout.readline())
 
 
 def set_up(rig: Rig, *kinds: str) -> None:
+    """Puts these agents on the rig's PATH, each configured to talk to a mock model."""
     for tool in ("node", "npx"):
         (rig.bin / tool).symlink_to(str(shutil.which(tool)))
     for kind in kinds:
-        script = HERE / f"mocks/mock_{AGENTS[kind].mock}.py"
-        mock = subprocess.Popen([sys.executable, script, "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        assert mock.stdout
-        rig.spared.add(mock.pid)
-        lines = rig.call("sh", HERE / f"homes/{kind}.sh", rig.home, int(mock.stdout.readline()), rig.project).out
-        rig.env |= dict(line.split("=", 1) for line in lines.splitlines() if not line.startswith("PATH="))
+        port = start_mock_model(rig, kind)
+        variables = rig.call("sh", HERE / f"homes/{kind}.sh", rig.home, port, rig.project).out
+        for line in variables.splitlines():
+            name, value = line.split("=", 1)
+            if name != "PATH":
+                rig.env[name] = value
         (rig.bin / kind).symlink_to(INSTALLED / kind / "node_modules/.bin" / kind)
 
 
-def ready(rig: Rig, kind: str, name: str) -> None:
-    rig.see(name, AGENTS[kind].ready, 90)
-    time.sleep(2)
+def wait_until_ready(rig: Rig, kind: str, name: str) -> None:
+    rig.see(name, AGENTS[kind].ready_pattern, 90)
+    time.sleep(2)  # An agent draws its screen a little before it takes keys.
 
 
 def start(rig: Rig, kind: str, name: str, *args: str) -> None:
+    """Starts a pane with an agent, and waits until the agent takes keys."""
     rig.open(name, kind, *args, *AGENTS[kind].flags)
-    ready(rig, kind, name)
+    wait_until_ready(rig, kind, name)
 
 
-def forking(kind: str, session: str) -> tuple[str, ...]:
+def fork_arguments(kind: str, session: str) -> tuple[str, ...]:
     return {
         "claude": ("-r", session, "--fork-session"),
         "codex": ("fork", session),
@@ -85,32 +120,39 @@ def forking(kind: str, session: str) -> tuple[str, ...]:
     }[kind]
 
 
-def shell(rig: Rig, name: str) -> None:
+def open_shell(rig: Rig, name: str) -> None:
     rig.open(name, "env", "PS1=shell> ", "bash", "--norc")
     rig.see(name, "^shell>")
 
 
-def stored(rig: Rig, session: str) -> str:
-    """All that the agent has stored under a conversation, read without paneward."""
-    if not session.startswith("ses_"):
-        folders = (".claude/projects/*", ".codex/sessions/*/*/*")
-        return "".join(path.read_text() for folder in folders for path in rig.home.glob(f"{folder}/*{session}*.jsonl"))
-    with closing(sqlite3.connect(rig.home / ".local/share/opencode/opencode.db")) as database:
-        return "".join(data for (data,) in database.execute("SELECT data FROM part WHERE session_id = ?", [session]))
+def stored_text(rig: Rig, session: str) -> str:
+    """All that the agent has stored under a session, read without paneward."""
+    if session.startswith("ses_"):
+        with closing(sqlite3.connect(rig.home / ".local/share/opencode/opencode.db")) as database:
+            rows = database.execute("SELECT data FROM part WHERE session_id = ?", [session])
+            return "".join(data for (data,) in rows)
+    text = ""
+    for folder in (".claude/projects/*", ".codex/sessions/*/*/*"):
+        for path in rig.home.glob(f"{folder}/*{session}*.jsonl"):
+            text += path.read_text()
+    return text
 
 
-def holds(rig: Rig, name: str, prompt: str) -> str:
-    """Waits until the pane is bound to the conversation that got this prompt, and returns its id."""
+def wait_until_bound(rig: Rig, name: str, prompt: str) -> str:
+    """Waits until the pane is bound to the session that got this prompt, and returns its id."""
 
-    def bound() -> str | None:
+    def bound_session() -> str | None:
         session = rig.pane(name).get("session")
-        return session if session and f"ok: {prompt}" in stored(rig, session) else None
+        if session and f"ok: {prompt}" in stored_text(rig, session):
+            return str(session)
+        return None
 
-    return until(f"{name} to be bound to the conversation with {prompt!r}", bound)
+    return until(f"{name} to be bound to the conversation with {prompt!r}", bound_session)
 
 
 def converse(rig: Rig, name: str, prompt: str) -> str:
+    """Runs one turn, and returns the session that the pane is then bound to."""
     turns = rig.pane(name)["turns"]
     rig.submit(**{name: prompt})
     rig.settle(name, state="idle", turns=turns + 1)
-    return holds(rig, name, prompt)
+    return wait_until_bound(rig, name, prompt)

@@ -15,30 +15,42 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
-import linking
-import repairing
-import restoring
-import scripting
+import links
+import repair
+import restore
+import send_and_wait
 import tracking
 from picture import picture
-from rig import BINARY, Rig, same
+from rig import BINARY, Rig, assert_equal
 
-SUBJECTS = [tracking, repairing, restoring, linking, scripting]
-SCENARIOS: dict[str, Callable[[Rig], None]] = {
-    f"{kind}_{body.__name__}": partial(body, kind=kind)
-    for subject in SUBJECTS
-    for body in subject.FOR_EACH_AGENT
-    for kind in agents.AGENTS
-} | {body.__name__: body for subject in SUBJECTS for body in subject.OTHERS}
-if sys.argv[1:] == ["picture"]:
-    SCENARIOS["picture"] = picture
+Scenario = Callable[[Rig], None]
+# Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
+FEATURES = [tracking, repair, restore, links, send_and_wait]
 
 
-def attempt(name: str) -> bool:
+def list_scenarios() -> dict[str, Scenario]:
+    scenarios: dict[str, Scenario] = {}
+    for feature in FEATURES:
+        for function in feature.FOR_EACH_AGENT:
+            for kind in agents.AGENTS:
+                scenarios[f"{kind}_{function.__name__}"] = partial(function, kind=kind)
+    for feature in FEATURES:
+        for function in feature.OTHERS:
+            scenarios[function.__name__] = function
+    if sys.argv[1:] == ["picture"]:
+        scenarios["picture"] = picture
+    return scenarios
+
+
+SCENARIOS = list_scenarios()
+
+
+def run_scenario(name: str) -> bool:
+    """Returns whether the scenario passed."""
     with Rig() as rig:
         try:
             SCENARIOS[name](rig)
-            same("lost signals", rig.decisions("signal.lost", "*", "reason"), [])
+            assert_equal("lost signals", rig.decisions("signal.lost", "*", "reason"), [])
             assert rig.json("replay")["events"] > 0, "nothing was recorded"
         except Exception:
             print(f"FAIL {name}\n{traceback.format_exc(limit=-3)}{rig.report()}", flush=True)
@@ -47,18 +59,27 @@ def attempt(name: str) -> bool:
     return True
 
 
+def restart_without_network() -> None:
+    """Replaces this process with the same command, in a network namespace that has only loopback."""
+    namespaces = "-n" if os.geteuid() == 0 else "-rn"
+    isolate = ["unshare", namespaces, "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    os.execvpe("unshare", [*isolate, sys.executable, *sys.argv], os.environ | {"PANEWARD_ISOLATED": "1"})
+
+
 def main() -> None:
     if not BINARY.exists():
         sys.exit(f"{BINARY} does not exist: run `cargo build`, or set PANEWARD")
     if not os.environ.get("PANEWARD_ISOLATED"):
         agents.install()
-        isolate = ["unshare", "-rn" if os.geteuid() else "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-        os.execvpe("unshare", [*isolate, sys.executable, *sys.argv], os.environ | {"PANEWARD_ISOLATED": "1"})
-    chosen = [name for name in SCENARIOS if any(word in name for word in sys.argv[1:] or [""])]
+        restart_without_network()
+
+    words = sys.argv[1:]
+    chosen = [name for name in SCENARIOS if not words or any(word in name for word in words)]
     with ProcessPoolExecutor(int(os.environ.get("PANEWARD_JOBS", "2"))) as pool:
-        passed = sum(pool.map(attempt, chosen))
+        passed = sum(pool.map(run_scenario, chosen))
     print(f"{passed} of {len(chosen)} hold")
-    sys.exit(passed < len(chosen) or not chosen)
+    if not chosen or passed < len(chosen):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -2,29 +2,43 @@
 
 import time
 
-from agents import AGENTS, INSTALLED, converse, forking, holds, ready, set_up, shell, start
-from rig import Rig, same, until
+from agents import (
+    AGENTS,
+    INSTALLED,
+    converse,
+    fork_arguments,
+    open_shell,
+    set_up,
+    start,
+    wait_until_bound,
+    wait_until_ready,
+)
+from rig import Rig, assert_equal, until
 
 
 def outcomes(rig: Rig, kind: str) -> None:
     set_up(rig, kind)
-    start(rig, kind, "a", *(["-a", "on-request", "-s", "read-only", "-m", "gpt-5.5"] if kind == "codex" else []))
+    # These flags make Codex ask for permission, as the other agents do in their throwaway homes.
+    flags = ["-a", "on-request", "-s", "read-only", "-m", "gpt-5.5"] if kind == "codex" else []
+    start(rig, kind, "a", *flags)
     converse(rig, "a", "apples")
 
     rig.submit(a="#sleep 30")
     time.sleep(3)
     rig.settle("a", state="busy")
-    rig.press("a", *AGENTS[kind].interrupt)
+    rig.press("a", *AGENTS[kind].interrupt_keys)
     rig.settle("a", state="idle", turns=2)
 
     rig.submit(a="#fail 400")
     rig.settle("a", state="idle", turns=3)
 
+    # A prompt during a tool call joins the open turn.
     rig.submit(a="#bash sleep 4")
     time.sleep(1.5)
     rig.submit(a="steered")
     rig.settle("a", state="idle", turns=4)
 
+    # A prompt during the last answer is queued, and becomes a turn of its own.
     rig.submit(a="#sleep 4")
     time.sleep(1)
     rig.press("a", "queued", "Tab" if kind == "codex" else "Enter")
@@ -37,8 +51,9 @@ def outcomes(rig: Rig, kind: str) -> None:
     rig.press("a", "Enter")
     rig.settle("a", state="idle", turns=7)
     wanted = ["completed", "interrupted", "failed", "completed", "completed", "completed", "completed"]
-    same("outcomes", rig.decisions("turn.ended", "a", "outcome"), wanted)
-    same("turns on file", [turn["outcome"] for turn in rig.json("turns", rig.pane("a")["session"])["turns"]], wanted)
+    assert_equal("outcomes", rig.decisions("turn.ended", "a", "outcome"), wanted)
+    stored_turns = rig.json("turns", rig.pane("a")["session"])["turns"]
+    assert_equal("turns on file", [turn["outcome"] for turn in stored_turns], wanted)
 
 
 def by_hand(rig: Rig, kind: str) -> None:
@@ -46,21 +61,21 @@ def by_hand(rig: Rig, kind: str) -> None:
     wrapper = rig.bin / "wrapped"
     wrapper.write_text(f'#!/bin/sh\nenv WRAPPED=1 {kind} {" ".join(AGENTS[kind].flags)} "$@"\necho over\n')
     wrapper.chmod(0o755)
-    shell(rig, "a")
+    open_shell(rig, "a")
     rig.submit(a="alias mine=wrapped")
     rig.submit(a="mine")
-    ready(rig, kind, "a")
+    wait_until_ready(rig, kind, "a")
     session = converse(rig, "a", "apples")
 
     rig.press("a", "C-z")
     rig.see("a", "Stopped")
     rig.submit(a="echo no prompt")
     rig.submit(a="fg")
-    ready(rig, kind, "a")
+    wait_until_ready(rig, kind, "a")
     rig.settle("a", agent=kind, state="idle", session=session)
-    same("conversation after fg", converse(rig, "a", "pears"), session)
+    assert_equal("conversation after fg", converse(rig, "a", "pears"), session)
 
-    rig.submit(a=AGENTS[kind].quit)
+    rig.submit(a=AGENTS[kind].quit_command)
     rig.settle("a", agent="shell", running=True, session=None, turns=2)
 
 
@@ -68,23 +83,25 @@ def switches(rig: Rig, kind: str) -> None:
     set_up(rig, kind)
     start(rig, kind, "a")
     first = converse(rig, "a", "apples")
-    rig.submit(a=AGENTS[kind].new)
+    rig.submit(a=AGENTS[kind].new_command)
     until("a to leave its conversation", lambda: rig.pane("a")["session"] != first)
     time.sleep(2)
     second = converse(rig, "a", "pears")
 
     rig.submit(a="/resume")
     time.sleep(2)
-    # Claude Code's picker leaves out the present conversation.
-    rig.press("a", *([] if kind == "claude" else ["Down"]), "Enter")
+    # Claude Code's picker leaves out the present session. The other agents list it first.
+    if kind != "claude":
+        rig.press("a", "Down")
+    rig.press("a", "Enter")
     rig.settle("a", session=first, evidence="process")
     time.sleep(2)
-    same("conversation after /resume", converse(rig, "a", "plums"), first)
+    assert_equal("conversation after /resume", converse(rig, "a", "plums"), first)
 
-    rig.open("fork", kind, *forking(kind, second), *AGENTS[kind].flags)
+    rig.open("fork", kind, *fork_arguments(kind, second), *AGENTS[kind].flags)
     # OpenCode shows its home screen first, and drops what is typed there.
     rig.see("fork", "ok: pears", 90)
-    ready(rig, kind, "fork")
+    wait_until_ready(rig, kind, "fork")
     assert converse(rig, "fork", "figs") not in (first, second), "the fork is bound to its parent"
     rig.settle("fork", turns=1)
     rig.settle("a", turns=3)
@@ -94,8 +111,10 @@ def twins_on_one_conversation(rig: Rig, kind: str) -> None:
     set_up(rig, kind)
     start(rig, kind, "a")
     session = converse(rig, "a", "apples")
-    rig.open("b", kind, *(("resume", session) if kind == "codex" else AGENTS[kind].latest), *AGENTS[kind].flags)
-    same("shared with", until("the report", lambda: rig.decisions("session.shared", "b", "with"), 60), ["a"])
+    arguments = ("resume", session) if kind == "codex" else AGENTS[kind].continue_arguments
+    rig.open("b", kind, *arguments, *AGENTS[kind].flags)
+    shared_with = until("the report", lambda: rig.decisions("session.shared", "b", "with"), 60)
+    assert_equal("shared with", shared_with, ["a"])
     rig.settle("a", session=session)
     rig.settle("b", session=None)
 
@@ -114,7 +133,8 @@ def nested_agents(rig: Rig, kind: str) -> None:
     spawn = '#tool collaboration.spawn_agent {"task_name":"child","message":"#sleep 2","fork_turns":"none"}'
     rig.submit(a=spawn if kind == "codex" else "#task #sleep 2")
     time.sleep(8)
-    same("bindings", set(rig.decisions("session.bound", "a", "session")), {converse(rig, "a", "apples")})
+    bindings = set(rig.decisions("session.bound", "a", "session"))
+    assert_equal("bindings", bindings, {converse(rig, "a", "apples")})
 
 
 def codex_rewind(rig: Rig) -> None:
@@ -126,18 +146,19 @@ def codex_rewind(rig: Rig) -> None:
     until("the second file", lambda: list(rig.home.glob(f".codex/sessions/*/*/*/*{session}_*.jsonl")))
     time.sleep(1)
     rig.press("a", "C-u")
-    same("conversation after a rewind", converse(rig, "a", "plums"), session)
+    assert_equal("conversation after a rewind", converse(rig, "a", "plums"), session)
     rig.run("stop")
-    same("conversation after a restart", converse(rig, "a", "figs"), session)
+    assert_equal("conversation after a restart", converse(rig, "a", "figs"), session)
 
 
 def codex_shared_server(rig: Rig) -> None:
     set_up(rig, "codex")
-    for name in "ab":
+    for name in ("a", "b"):
         rig.open(name, "codex")
-        ready(rig, "codex", name)
+        wait_until_ready(rig, "codex", name)
     rig.submit(a="apples", b="pears")
-    first, second = holds(rig, "a", "apples"), holds(rig, "b", "pears")
+    first = wait_until_bound(rig, "a", "apples")
+    second = wait_until_bound(rig, "b", "pears")
     rig.settle("a", evidence="prompt", turns=1)
     rig.submit(a="/new")
     rig.settle("a", session=None)
@@ -146,17 +167,18 @@ def codex_shared_server(rig: Rig) -> None:
     rig.submit(a=f"/resume {first}")
     rig.settle("a", session=None)
     time.sleep(2)
-    same("conversation after /resume", converse(rig, "a", "figs"), first)
+    assert_equal("conversation after /resume", converse(rig, "a", "figs"), first)
     rig.settle("b", session=second, turns=1)
 
 
 def opencode_without_its_plugin(rig: Rig) -> None:
     set_up(rig, "opencode")
     rig.env["PANEWARD_NO_PLUGINS"] = "1"
-    for name in "ab":
+    for name in ("a", "b"):
         start(rig, "opencode", name)
     rig.submit(a="apples", b="pears")
-    first, second = holds(rig, "a", "apples"), holds(rig, "b", "pears")
+    first = wait_until_bound(rig, "a", "apples")
+    second = wait_until_bound(rig, "b", "pears")
     rig.settle("a", evidence="prompt", turns=1)
     rig.submit(a="/new")
     rig.settle("a", session=None)
@@ -166,7 +188,7 @@ def opencode_without_its_plugin(rig: Rig) -> None:
 def eight_mixed_panes(rig: Rig) -> None:
     set_up(rig, *AGENTS)
     direct = {"c1": ["claude"], "x1": ["codex"], "x3": ["codex", "--no-daemon"], "o1": ["opencode"]}
-    by_hand = {
+    typed = {
         "c2": ("claude", "env A=1 claude"),
         "c3": ("claude", f"npx --prefix {INSTALLED}/claude --offline claude"),
         "x2": ("codex", "codex"),
@@ -174,16 +196,17 @@ def eight_mixed_panes(rig: Rig) -> None:
     }
     for name, argv in direct.items():
         rig.open(name, *argv)
-        ready(rig, argv[0], name)
-    for name, (kind, line) in by_hand.items():
-        shell(rig, name)
+        wait_until_ready(rig, argv[0], name)
+    for name, (kind, line) in typed.items():
+        open_shell(rig, name)
         rig.submit(**{name: line})
-        ready(rig, kind, name)
-    prompts = {name: f"hello from {name}" for name in direct | by_hand}
+        wait_until_ready(rig, kind, name)
+    prompts = {name: f"hello from {name}" for name in [*direct, *typed]}
     rig.submit(**prompts)
     for name, prompt in prompts.items():
         rig.settle(name, state="idle", turns=1)
-        same(f"{name}'s bindings", {holds(rig, name, prompt)}, set(rig.decisions("session.bound", name, "session")))
+        session = wait_until_bound(rig, name, prompt)
+        assert_equal(f"{name}'s bindings", set(rig.decisions("session.bound", name, "session")), {session})
     print(rig.run("status").out)
 
 

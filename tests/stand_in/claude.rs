@@ -1,79 +1,110 @@
+//! Claude Code: a transcript for each session, and a file for each process with its session and state.
+
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use serde_json::{Value, json};
 
-use crate::{Agent, append, cwd, home, new_id, records};
+use crate::agent::{Agent, State, append_record, cwd, home, new_session_id, read_records};
+
+/// The index of a process's start time among the fields of `/proc/PID/stat`.
+const START_TIME_FIELD: usize = 21;
 
 pub struct Claude {
-    id: String,
+    session: String,
 }
 
-fn folder() -> PathBuf {
+fn project_folder() -> PathBuf {
     home().join(".claude/projects").join(cwd().replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
 }
 
 impl Claude {
-    pub fn open(mut id: String, continues: bool) -> io::Result<Self> {
-        if continues {
-            let latest =
-                fs::read_dir(folder())?.flatten().max_by_key(|it| it.metadata().and_then(|it| it.modified()).ok());
-            id = latest.ok_or(io::ErrorKind::NotFound)?.file_name().to_string_lossy().replace(".jsonl", "");
+    pub fn open(session: String) -> Self {
+        Self { session }
+    }
+
+    /// Opens the project's most recently written session, as `--continue` does.
+    pub fn open_latest() -> io::Result<Self> {
+        let mut transcripts = Vec::new();
+        for entry in fs::read_dir(project_folder())? {
+            let entry = entry?;
+            transcripts.push((entry.metadata()?.modified()?, entry.file_name()));
         }
-        Ok(Self { id })
+        let (_, file_name) = transcripts.into_iter().max().ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self::open(file_name.to_string_lossy().replace(".jsonl", "")))
     }
 
-    fn file(&self) -> PathBuf {
-        folder().join(format!("{}.jsonl", self.id))
+    fn transcript(&self) -> PathBuf {
+        project_folder().join(format!("{}.jsonl", self.session))
     }
 
+    /// Appends a record as the child of the transcript's last one.
     fn log(&self, mut record: Value) -> io::Result<()> {
-        record["parentUuid"] = records(&self.file()).last().map_or(Value::Null, |last| last["uuid"].clone());
-        (record["uuid"], record["sessionId"], record["cwd"]) = (new_id().into(), json!(self.id), cwd().into());
-        append(&self.file(), &record)
+        record["parentUuid"] = match read_records(&self.transcript()).last() {
+            Some(parent) => parent["uuid"].clone(),
+            None => Value::Null,
+        };
+        // A record's id has the same form as a session's.
+        record["uuid"] = json!(new_session_id());
+        record["sessionId"] = json!(self.session);
+        record["cwd"] = json!(cwd());
+        append_record(&self.transcript(), &record)
     }
 }
 
 impl Agent for Claude {
-    fn id(&self) -> &str {
-        &self.id
+    fn session(&self) -> &str {
+        &self.session
     }
 
-    fn begin(&mut self, prompt: &str) -> io::Result<()> {
+    fn begin_turn(&mut self, prompt: &str) -> io::Result<()> {
         self.log(json!({"type": "user", "turnOrigin": "human", "message": {"role": "user", "content": prompt}}))
     }
 
-    fn end(&mut self, _prompt: &str, reply: &str) -> io::Result<()> {
-        let message =
-            json!({"role": "assistant", "content": [{"type": "text", "text": reply}], "stop_reason": "end_turn"});
+    fn end_turn(&mut self, _prompt: &str, reply: &str) -> io::Result<()> {
+        let content = json!([{"type": "text", "text": reply}]);
+        let message = json!({"role": "assistant", "content": content, "stop_reason": "end_turn"});
         self.log(json!({"type": "assistant", "message": message}))?;
         self.log(json!({"type": "system", "subtype": "turn_duration"}))
     }
 
-    fn history(&self) -> Vec<String> {
-        let prompts = records(&self.file()).into_iter().filter(|record| record["type"] == "user");
-        prompts.filter_map(|record| Some(record["message"]["content"].as_str()?.into())).collect()
+    fn earlier_prompts(&self) -> Vec<String> {
+        let mut prompts = Vec::new();
+        for record in read_records(&self.transcript()) {
+            if record["type"] == "user"
+                && let Some(text) = record["message"]["content"].as_str()
+            {
+                prompts.push(text.to_owned());
+            }
+        }
+        prompts
     }
 
-    fn start_sub_agent(&mut self) -> io::Result<()> {
-        Command::new("claude").arg("-p").env_remove("STAND_IN_ID").stdout(Stdio::null()).status().map(drop)
+    /// Runs a second Claude Code as a tool, in a session of its own.
+    fn run_sub_agent(&mut self) -> io::Result<()> {
+        Command::new("claude").arg("-p").env_remove("STAND_IN_ID").stdout(Stdio::null()).status()?;
+        Ok(())
     }
 
-    fn start_over(&mut self) -> io::Result<()> {
-        self.id = new_id();
-        self.report("idle")
+    fn start_new_session(&mut self) -> io::Result<()> {
+        self.session = new_session_id();
+        self.report(State::Idle)
     }
 
-    fn report(&mut self, state: &str) -> io::Result<()> {
+    fn report(&mut self, state: State) -> io::Result<()> {
         let status = match state {
-            "working" => "busy",
-            "blocked" => "waiting",
-            _ => "idle",
+            State::Working => "busy",
+            State::Blocked => "waiting",
+            State::Idle | State::Done => "idle",
         };
-        let (pid, stat) = (std::process::id(), fs::read_to_string("/proc/self/stat")?);
-        let entry = json!({"pid": pid, "procStart": stat.split(' ').nth(21), "sessionId": self.id, "status": status});
-        fs::create_dir_all(home().join(".claude/sessions"))?;
-        fs::write(home().join(format!(".claude/sessions/{pid}.json")), entry.to_string())
+        let pid = std::process::id();
+        let stat = fs::read_to_string("/proc/self/stat")?;
+        let start_time = stat.split(' ').nth(START_TIME_FIELD);
+        let entry = json!({"pid": pid, "procStart": start_time, "sessionId": self.session, "status": status});
+
+        let directory = home().join(".claude/sessions");
+        fs::create_dir_all(&directory)?;
+        fs::write(directory.join(format!("{pid}.json")), entry.to_string())
     }
 }

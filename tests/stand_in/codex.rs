@@ -1,90 +1,114 @@
+//! Codex: a rollout file and a lock file for each session, and its state as an escape sequence on the terminal.
+
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::{Agent, append, cwd, home, is_next_format, new_id, records};
+use crate::agent::{Agent, State, append_record, cwd, home, new_session_id, read_records, writes_next_format};
 
 pub struct Codex {
-    id: String,
-    /// `None` where a shared server would hold them.
-    locks: Option<Vec<File>>,
+    session: String,
+    /// Without `--no-daemon`, a shared server would hold the lock files open, and not this process.
+    holds_locks: bool,
+    locks: Vec<File>,
 }
 
-fn rollout(id: &str) -> PathBuf {
-    let today = paneward_live::wall_time().to_string()[..10].to_owned();
-    home().join(format!(".codex/sessions/{}/rollout-{today}T00-00-00-{id}.jsonl", today.replace('-', "/")))
+fn rollout(session: &str) -> PathBuf {
+    let now = paneward_live::wall_time().to_string();
+    let today = &now[..10];
+    home().join(format!(".codex/sessions/{}/rollout-{today}T00-00-00-{session}.jsonl", today.replace('-', "/")))
 }
 
-fn log(path: &Path, kind: &str, payload: Value) -> io::Result<()> {
-    append(path, &json!({"ordinal": records(path).len(), "type": kind, "payload": payload}))
+fn log(session: &str, kind: &str, payload: Value) -> io::Result<()> {
+    let path = rollout(session);
+    let ordinal = read_records(&path).len();
+    append_record(&path, &json!({"ordinal": ordinal, "type": kind, "payload": payload}))
 }
 
 impl Codex {
-    pub fn open(id: String, holds_locks: bool) -> io::Result<Self> {
-        let mut agent = Self { id: id.clone(), locks: holds_locks.then(Vec::new) };
-        agent.lock(&id).map(|()| agent)
+    pub fn open(session: String, holds_locks: bool) -> io::Result<Self> {
+        let mut agent = Self { session: session.clone(), holds_locks, locks: Vec::new() };
+        agent.lock(&session)?;
+        Ok(agent)
     }
 
-    fn lock(&mut self, id: &str) -> io::Result<()> {
+    fn lock(&mut self, session: &str) -> io::Result<()> {
         let directory = home().join(".codex/thread-writer-locks");
         fs::create_dir_all(&directory)?;
-        let lock = File::create(directory.join(format!("{id}.lock")))?;
-        self.locks.iter_mut().zip([lock]).for_each(|(locks, lock)| locks.push(lock));
+        let lock = File::create(directory.join(format!("{session}.lock")))?;
+        if self.holds_locks {
+            self.locks.push(lock);
+        }
         Ok(())
     }
 
-    fn say(&self, role: &str, text: &str) -> io::Result<()> {
-        log(&rollout(&self.id), "response_item", json!({"type": "message", "role": role, "content": [{"text": text}]}))
+    fn log_message(&self, role: &str, text: &str) -> io::Result<()> {
+        log(&self.session, "response_item", json!({"type": "message", "role": role, "content": [{"text": text}]}))
     }
 }
 
 impl Agent for Codex {
-    fn id(&self) -> &str {
-        &self.id
+    fn session(&self) -> &str {
+        &self.session
     }
 
-    fn begin(&mut self, prompt: &str) -> io::Result<()> {
-        let path = rollout(&self.id);
-        if !path.exists() {
-            let version = if is_next_format() { "9.0.0" } else { "0.177.3" };
-            log(&path, "session_meta", json!({"id": self.id, "cwd": cwd(), "cli_version": version}))?;
+    fn begin_turn(&mut self, prompt: &str) -> io::Result<()> {
+        if !rollout(&self.session).exists() {
+            let version = if writes_next_format() { "9.0.0" } else { "0.177.3" };
+            log(&self.session, "session_meta", json!({"id": self.session, "cwd": cwd(), "cli_version": version}))?;
         }
-        if is_next_format() {
-            return log(&path, "turn", json!({"state": "open"}));
+        if writes_next_format() {
+            return log(&self.session, "turn", json!({"state": "open"}));
         }
-        log(&path, "event_msg", json!({"type": "task_started"}))?;
-        self.say("user", prompt)?;
+        log(&self.session, "event_msg", json!({"type": "task_started"}))?;
+        self.log_message("user", prompt)?;
         let item = json!({"type": "UserMessage", "content": [{"text": prompt}]});
-        log(&path, "event_msg", json!({"type": "item_completed", "item": item}))
+        log(&self.session, "event_msg", json!({"type": "item_completed", "item": item}))
     }
 
-    fn end(&mut self, _prompt: &str, reply: &str) -> io::Result<()> {
-        self.say("assistant", reply)?;
-        log(&rollout(&self.id), "event_msg", json!({"type": "task_complete", "last_agent_message": reply}))
+    fn end_turn(&mut self, _prompt: &str, reply: &str) -> io::Result<()> {
+        self.log_message("assistant", reply)?;
+        log(&self.session, "event_msg", json!({"type": "task_complete", "last_agent_message": reply}))
     }
 
-    fn history(&self) -> Vec<String> {
-        let prompts = records(&rollout(&self.id)).into_iter().filter(|record| record["payload"]["role"] == "user");
-        prompts.filter_map(|record| Some(record["payload"]["content"][0]["text"].as_str()?.into())).collect()
+    fn earlier_prompts(&self) -> Vec<String> {
+        let mut prompts = Vec::new();
+        for record in read_records(&rollout(&self.session)) {
+            let payload = &record["payload"];
+            if payload["role"] == "user"
+                && let Some(text) = payload["content"][0]["text"].as_str()
+            {
+                prompts.push(text.to_owned());
+            }
+        }
+        prompts
     }
 
-    fn start_sub_agent(&mut self) -> io::Result<()> {
-        let child = new_id();
+    fn run_sub_agent(&mut self) -> io::Result<()> {
+        let child = new_session_id();
         self.lock(&child)?;
-        log(&rollout(&child), "session_meta", json!({"id": child, "parent_thread_id": self.id, "cwd": cwd()}))?;
-        log(&rollout(&child), "event_msg", json!({"type": "task_started"}))?;
-        log(&rollout(&child), "event_msg", json!({"type": "task_complete"}))
+        log(&child, "session_meta", json!({"id": child, "parent_thread_id": self.session, "cwd": cwd()}))?;
+        log(&child, "event_msg", json!({"type": "task_started"}))?;
+        log(&child, "event_msg", json!({"type": "task_complete"}))
     }
 
-    fn start_over(&mut self) -> io::Result<()> {
-        self.id = new_id();
-        self.lock(&self.id.clone())
+    fn start_new_session(&mut self) -> io::Result<()> {
+        let session = new_session_id();
+        self.lock(&session)?;
+        self.session = session;
+        Ok(())
     }
 
-    fn report(&mut self, state: &str) -> io::Result<()> {
-        print!("\x1b]7501;state={state}:app=codex\x1b\\");
+    fn report(&mut self, state: State) -> io::Result<()> {
+        let name = match state {
+            State::Idle => "idle",
+            State::Working => "working",
+            State::Blocked => "blocked",
+            State::Done => "done",
+        };
+        print!("\x1b]7501;state={name}:app=codex\x1b\\");
         io::stdout().flush()
     }
 }

@@ -1,120 +1,120 @@
-//! Stands in for the agent whose name it is linked under, and writes what that agent would write.
+//! Stands in for the agent whose name it is linked under, and writes the files that this agent would write.
 //!
-//! A prompt may hold `#hold` (the turn lasts until the file `go` appears), `#fail`, `#ask` (a dialog,
-//! until the next line), `#abort` (Esc before the first token), `#sub` (a sub-agent) or `#recall`.
-//! `STAND_IN_ID` names the first conversation, and `STAND_IN_FORMAT=next` writes records of a later version.
-//! With `STAND_IN_START_MS` it is slow to start, and discards what is typed until then.
+//! It answers each line with `ok: PROMPT [SESSION]`. These words in a prompt change the turn:
+//!
+//! | Word | Effect |
+//! |---|---|
+//! | `#hold` | The turn lasts until a file named `go` appears |
+//! | `#fail` | The turn fails (Amplifier only) |
+//! | `#ask` | A dialog opens, and the next line answers it |
+//! | `#abort` | The turn ends with no record, as after Esc before the first token |
+//! | `#sub` | A sub-agent runs |
+//! | `#recall` | The reply lists the session's earlier prompts |
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `STAND_IN_ID` | The id of the first session |
+//! | `STAND_IN_FORMAT=next` | Records are in a later format, which paneward does not know |
+//! | `STAND_IN_START_MS` | The start takes this long, and what is typed until then is discarded |
 
+mod agent;
 mod amplifier;
 mod claude;
 mod codex;
 
-use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
+use std::{env, fs};
 
-use serde_json::Value;
+use rustix::termios::{QueueSelector, tcflush};
 
-trait Agent {
-    fn id(&self) -> &str;
-    fn begin(&mut self, prompt: &str) -> io::Result<()>;
-    fn end(&mut self, prompt: &str, reply: &str) -> io::Result<()>;
-    /// Earlier prompts, as a resume would load them.
-    fn history(&self) -> Vec<String>;
-    fn start_sub_agent(&mut self) -> io::Result<()>;
-    fn start_over(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-    /// `idle`, `working`, `blocked` or `done`.
-    fn report(&mut self, _state: &str) -> io::Result<()> {
-        Ok(())
-    }
-}
+use crate::agent::{Agent, State, new_session_id};
 
-fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or_default()
-}
+const ENABLE_BRACKETED_PASTE: &str = "\x1b[?2004h";
+const PASTE_START: &str = "\x1b[200~";
+const PASTE_END: &str = "\x1b[201~";
 
-fn cwd() -> String {
-    std::env::current_dir().unwrap_or_default().display().to_string()
-}
-
-fn new_id() -> String {
-    let nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    format!("{:08x}-0000-4000-8000-{:012x}", nanos as u32, std::process::id())
-}
-
-fn is_next_format() -> bool {
-    std::env::var_os("STAND_IN_FORMAT").is_some()
-}
-
-fn append(path: &Path, record: &Value) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    File::options().create(true).append(true).open(path)?.write_all(format!("{record}\n").as_bytes())
-}
-
-fn records(path: &Path) -> Vec<Value> {
-    fs::read_to_string(path).unwrap_or_default().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
-}
-
-fn turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
+/// Runs one turn, and returns the text to show for it.
+fn run_turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
     let reply = match prompt {
-        "#recall" => format!("history: {}", agent.history().join(" | ")),
+        "#recall" => format!("history: {}", agent.earlier_prompts().join(" | ")),
         _ => format!("ok: {prompt}"),
     };
-    agent.report("working")?;
-    agent.begin(prompt)?;
+    agent.report(State::Working)?;
+    agent.begin_turn(prompt)?;
     if prompt.contains("#sub") {
-        agent.start_sub_agent()?;
+        agent.run_sub_agent()?;
     }
     if prompt.contains("#ask") {
-        agent.report("blocked")?;
+        agent.report(State::Blocked)?;
         io::stdin().read_line(&mut String::new())?;
-        agent.report("working")?;
+        agent.report(State::Working)?;
     }
-    while prompt.contains("#hold") && fs::remove_file("go").is_err() {
-        std::thread::sleep(Duration::from_millis(10));
+    if prompt.contains("#hold") {
+        while fs::remove_file("go").is_err() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
     if prompt.contains("#abort") {
-        return agent.report("idle").map(|()| "aborted".into());
+        agent.report(State::Idle)?;
+        return Ok("aborted".into());
     }
-    agent.end(prompt, &reply)?;
-    agent.report("done")?;
-    agent.report("idle").map(|()| reply)
+    agent.end_turn(prompt, &reply)?;
+    agent.report(State::Done)?;
+    agent.report(State::Idle)?;
+    Ok(reply)
+}
+
+/// The first word after `resume` or `--resume` that is not an option.
+fn session_to_resume(args: &[String]) -> Option<String> {
+    let position = args.iter().position(|arg| arg.ends_with("resume"))?;
+    args[position + 1..].iter().find(|arg| !arg.starts_with('-')).cloned()
+}
+
+fn open_agent(args: &[String]) -> io::Result<Box<dyn Agent>> {
+    let has_flag = |flag: &str| args.iter().any(|arg| arg == flag);
+    let resumed = session_to_resume(args);
+    let is_resumed = resumed.is_some();
+    let session = match resumed {
+        Some(session) => session,
+        None => env::var("STAND_IN_ID").unwrap_or_else(|_| new_session_id()),
+    };
+    match args[0].rsplit('/').next() {
+        Some("amplifier") => Ok(Box::new(amplifier::Amplifier::open(session, is_resumed)?)),
+        Some("claude") if has_flag("--continue") => Ok(Box::new(claude::Claude::open_latest()?)),
+        Some("claude") => Ok(Box::new(claude::Claude::open(session))),
+        Some("codex") => Ok(Box::new(codex::Codex::open(session, has_flag("--no-daemon"))?)),
+        _ => Err(io::Error::other("link this program as amplifier, claude or codex")),
+    }
 }
 
 fn main() -> io::Result<()> {
-    let args: Vec<String> = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    let resumed = args.iter().skip_while(|arg| !arg.ends_with("resume")).skip(1).find(|arg| !arg.starts_with('-'));
-    let id = resumed.cloned().or(std::env::var("STAND_IN_ID").ok()).unwrap_or_else(new_id);
-    let has = |flag: &str| args.iter().any(|arg| arg == flag);
-    let mut agent: Box<dyn Agent> = match args[0].rsplit('/').next() {
-        Some("amplifier") => Box::new(amplifier::Amplifier::open(id, resumed.is_some())?),
-        Some("claude") => Box::new(claude::Claude::open(id, has("--continue"))?),
-        Some("codex") => Box::new(codex::Codex::open(id, has("--no-daemon"))?),
-        _ => return Err(io::Error::other("link this program as amplifier, claude or codex")),
-    };
-    if has("-p") {
-        return turn(&mut *agent, "nested").map(drop);
+    let args: Vec<String> = env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let mut agent = open_agent(&args)?;
+    if args.iter().any(|arg| arg == "-p") {
+        run_turn(&mut *agent, "nested")?;
+        return Ok(());
     }
-    if let Some(delay) = std::env::var("STAND_IN_START_MS").ok().and_then(|it| it.parse().ok()) {
-        std::thread::sleep(Duration::from_millis(delay));
-        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
+    if let Ok(milliseconds) = env::var("STAND_IN_START_MS") {
+        std::thread::sleep(Duration::from_millis(milliseconds.parse().map_err(io::Error::other)?));
+        tcflush(io::stdin(), QueueSelector::IFlush)?;
     }
-    agent.report("idle")?;
+    agent.report(State::Idle)?;
     loop {
-        print!("\x1b[?2004h> ");
+        print!("{ENABLE_BRACKETED_PASTE}> ");
         io::stdout().flush()?;
         let mut line = String::new();
         if io::stdin().read_line(&mut line)? == 0 {
             return Ok(());
         }
-        match line.replace("\x1b[200~", "").replace("\x1b[201~", "").trim() {
+        match line.replace(PASTE_START, "").replace(PASTE_END, "").trim() {
             "" => {}
             "exit" => return Ok(()),
-            "/clear" | "/new" => agent.start_over()?,
-            prompt => println!("{} [{}]", turn(&mut *agent, prompt)?, agent.id()),
+            "/clear" | "/new" => agent.start_new_session()?,
+            prompt => {
+                let reply = run_turn(&mut *agent, prompt)?;
+                println!("{reply} [{}]", agent.session());
+            }
         }
     }
 }

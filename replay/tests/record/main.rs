@@ -1,4 +1,4 @@
-//! The journal under faults, and the stored formats of every version.
+//! Tests of what paneward records: the journal under damage, the stored formats, and simulated worlds.
 
 #![allow(clippy::unwrap_used)]
 

@@ -1,7 +1,8 @@
 //! The engine's decisions are pinned for each `RULES_VERSION`, so that they cannot change while it stays the same.
 //!
 //! A journal is replayed under the rules that wrote it, and a daemon appends to one only if the versions are equal.
-//! `PIN=1` adds the pins that are missing, as for a new version or a changed simulator. It never replaces one.
+//! `PIN=1 cargo test --test record worlds -- --ignored` adds the pins that are missing, as for a new version or a
+//! changed simulator. No pin is ever replaced.
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -14,7 +15,7 @@ const PINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/record/rules/pins
 const INPUTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/record/rules/inputs.bin");
 const SIMULATOR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/simulator");
 
-fn short(hash: blake3::Hash) -> String {
+fn short_hex(hash: blake3::Hash) -> String {
     hash.to_hex()[..16].to_owned()
 }
 
@@ -22,39 +23,56 @@ fn may_add_pins() -> bool {
     std::env::var_os("PIN").is_some()
 }
 
-/// `Ok(false)` if these inputs have no pin under this version.
-fn matches_pin(pins: &str, key: &str, fingerprint: &str) -> Result<bool, String> {
-    match pins.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": ")) {
-        Some(pinned) if pinned == fingerprint => Ok(true),
-        Some(pinned) => {
-            Err(format!("the decisions for \"{key}\" were {pinned} and are {fingerprint}: raise RULES_VERSION"))
-        }
-        None => Ok(false),
+#[derive(Debug, PartialEq)]
+enum Pin<'a> {
+    Matches,
+    /// The same inputs gave this other fingerprint under the same version of the rules.
+    Differs(&'a str),
+    Missing,
+}
+
+/// Compares a fingerprint with the line of `pins` that begins with `key`.
+fn compare_with_pin<'a>(pins: &'a str, key: &str, fingerprint: &str) -> Pin<'a> {
+    let prefix = format!("{key}: ");
+    match pins.lines().find_map(|line| line.strip_prefix(&prefix)) {
+        Some(pinned) if pinned == fingerprint => Pin::Matches,
+        Some(pinned) => Pin::Differs(pinned),
+        None => Pin::Missing,
     }
 }
 
 fn check_pin(inputs: &str, fingerprint: &str) {
     let key = format!("rules {RULES_VERSION}, {inputs}");
-    match matches_pin(&fs::read_to_string(PINS).unwrap(), &key, fingerprint) {
-        Ok(true) => {}
-        Ok(false) if may_add_pins() => {
-            writeln!(OpenOptions::new().append(true).open(PINS).unwrap(), "{key}: {fingerprint}").unwrap();
+    let pins = fs::read_to_string(PINS).unwrap();
+    match compare_with_pin(&pins, &key, fingerprint) {
+        Pin::Matches => {}
+        Pin::Differs(pinned) => {
+            panic!("the decisions for \"{key}\" were {pinned} and are {fingerprint}: raise RULES_VERSION")
         }
-        Ok(false) => panic!("\"{key}\" has no pin: run this test with PIN=1"),
-        Err(problem) => panic!("{problem}"),
+        Pin::Missing if may_add_pins() => {
+            let mut file = OpenOptions::new().append(true).open(PINS).unwrap();
+            writeln!(file, "{key}: {fingerprint}").unwrap();
+        }
+        Pin::Missing => panic!("\"{key}\" has no pin: run this test with PIN=1"),
     }
 }
 
+/// The events of each stored world. `PIN=1` records them if the file is missing.
 fn stored_inputs() -> Vec<Vec<Event>> {
     let config = bincode::config::standard();
     if may_add_pins() && !fs::exists(INPUTS).unwrap() {
-        let worlds: Vec<_> = (0..100).map(|seed| Plan::of(seed).run_recorded(&mut Tally::default()).1).collect();
+        let mut worlds = Vec::new();
+        for seed in 0..100 {
+            let (_, events) = Plan::of(seed).run_recorded(&mut Tally::default());
+            worlds.push(events);
+        }
         fs::write(INPUTS, bincode::serde::encode_to_vec(&worlds, config).unwrap()).unwrap();
     }
-    bincode::serde::decode_from_slice(&fs::read(INPUTS).unwrap(), config).unwrap().0
+    let (worlds, _length) = bincode::serde::decode_from_slice(&fs::read(INPUTS).unwrap(), config).unwrap();
+    worlds
 }
 
-/// Holds whatever the simulator does.
+/// Checks the decisions for the stored inputs. This pin holds however the simulator changes.
 pub fn check_stored_inputs() {
     let mut hasher = blake3::Hasher::new();
     for events in stored_inputs() {
@@ -63,10 +81,10 @@ pub fn check_stored_inputs() {
             serde_json::to_writer(&mut hasher, &engine.step(event).decisions).unwrap();
         }
     }
-    check_pin("stored inputs", &short(hasher.finalize()));
+    check_pin("stored inputs", &short_hex(hasher.finalize()));
 }
 
-/// Covers far more decisions, for as long as the simulator's source stays the same.
+/// Checks the decisions of many simulated worlds. This pin covers far more, but only for one source of the simulator.
 pub fn check_simulated_worlds(tally: &Tally) {
     let mut files: Vec<_> = fs::read_dir(SIMULATOR).unwrap().map(|file| file.unwrap().path()).collect();
     files.sort();
@@ -74,14 +92,14 @@ pub fn check_simulated_worlds(tally: &Tally) {
     for file in files {
         hasher.update(&fs::read(file).unwrap());
     }
-    let inputs = format!("{} worlds of simulator {}", tally.worlds, short(hasher.finalize()));
+    let inputs = format!("{} worlds of simulator {}", tally.worlds, short_hex(hasher.finalize()));
     check_pin(&inputs, &format!("{:08x}", tally.fingerprint));
 }
 
 #[test]
 fn a_pin_holds_for_its_own_version_only() {
     let pins = "rules 3, stored inputs: aa\n";
-    assert_eq!(matches_pin(pins, "rules 3, stored inputs", "aa"), Ok(true));
-    assert!(matches_pin(pins, "rules 3, stored inputs", "bb").is_err());
-    assert_eq!(matches_pin(pins, "rules 4, stored inputs", "bb"), Ok(false));
+    assert_eq!(compare_with_pin(pins, "rules 3, stored inputs", "aa"), Pin::Matches);
+    assert_eq!(compare_with_pin(pins, "rules 3, stored inputs", "bb"), Pin::Differs("aa"));
+    assert_eq!(compare_with_pin(pins, "rules 4, stored inputs", "bb"), Pin::Missing);
 }

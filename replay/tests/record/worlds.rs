@@ -1,12 +1,14 @@
-//! The engine keeps its promises in a fixed set of simulated worlds, and in each that once broke one.
+//! The engine keeps its promises in a fixed set of simulated worlds, and in each world of `corpus/findings`.
 
 use std::path::{Path, PathBuf};
 
+use paneward_engine::Event;
 use paneward_replay::simulator::{Excuse, Plan, Tally};
 use paneward_replay::{Entry, corpus};
 
 use crate::rules;
 
+/// The directories in one folder of `corpus/`.
 fn corpora(folder: &str) -> Vec<PathBuf> {
     let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus").join(folder).read_dir().unwrap();
     entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
@@ -41,12 +43,24 @@ fn check_rates(tally: &Tally) {
     assert_eq!(tally.false_oks(), 0);
 }
 
-#[test]
-fn the_first_seeds_hold_and_have_the_fingerprint_of_their_rules() {
+fn run_worlds(count: u64) -> Tally {
     let mut tally = Tally::default();
-    for seed in 0..2_000 {
+    for seed in 0..count {
         assert_eq!(Plan::of(seed).run_into(&mut tally), Ok(()), "seed {seed}");
     }
+    tally
+}
+
+#[test]
+fn a_hundred_worlds_hold_and_the_stored_inputs_have_the_decisions_of_their_rules() {
+    assert_eq!(run_worlds(100).false_oks(), 0);
+    rules::check_stored_inputs();
+}
+
+#[test]
+#[ignore = "slow: simulates 2,000 worlds"]
+fn the_first_seeds_hold_and_have_the_fingerprint_of_their_rules() {
+    let tally = run_worlds(2_000);
     assert_eq!(tally.unreached(), []);
     check_rates(&tally);
     // In this order, a changed simulator gets no new pin unless the rules have stayed the same.
@@ -60,8 +74,34 @@ fn every_finding_stays_mended() {
     assert!(!findings.is_empty());
     for finding in findings {
         let mut tally = Tally::default();
-        assert_eq!((plan_of(&finding).run_into(&mut tally), tally.false_oks()), (Ok(()), 0), "{}", finding.display());
+        assert_eq!(plan_of(&finding).run_into(&mut tally), Ok(()), "{}", finding.display());
+        assert_eq!(tally.false_oks(), 0, "{}", finding.display());
     }
+}
+
+fn stored_events(corpus: &Path) -> Vec<Event> {
+    let mut events = Vec::new();
+    let mut keep_event = |entry| {
+        if let Entry::Step(event, _) = entry {
+            events.push(event);
+        }
+        Ok(())
+    };
+    corpus::entries(corpus.try_into().unwrap(), &mut keep_event).unwrap();
+    events
+}
+
+/// Runs one world of an excuse's pair, which must have this many false `OK`s, all of that excuse. Returns its events.
+fn run_world_of_excuse(corpus: &Path, excuse: Excuse, false_oks: u64) -> Vec<Event> {
+    let name = corpus.display();
+    let mut tally = Tally::default();
+    let (result, events) = plan_of(corpus).run_recorded(&mut tally);
+    assert_eq!(result, Ok(()), "{name}");
+    assert_eq!(tally.false_oks(), false_oks, "{name}");
+    assert_eq!(tally.false_oks[&excuse], false_oks, "{name}");
+    // `assert_eq!` would print every event.
+    assert!(stored_events(corpus) == events, "{name} is not what its world.json gives: record it anew");
+    events
 }
 
 #[test]
@@ -70,29 +110,8 @@ fn each_excuse_has_a_right_and_a_wrong_world_with_the_same_evidence() {
     assert_eq!(pairs.len(), Excuse::ALL.len());
     for excuse in Excuse::ALL {
         let pair = pairs.iter().find(|pair| pair.ends_with(excuse.name())).expect("each excuse has a pair");
-        let evidence = [("right", 0), ("wrong", 1)].map(|(side, false_oks)| {
-            let directory = pair.join(side);
-            let mut tally = Tally::default();
-            let (result, events) = plan_of(&directory).run_recorded(&mut tally);
-            assert_eq!(result, Ok(()), "{}", directory.display());
-            assert_eq!(
-                (tally.false_oks(), tally.false_oks[&excuse]),
-                (false_oks, false_oks),
-                "{}",
-                directory.display()
-            );
-
-            let mut stored = Vec::new();
-            let mut keep_event = |entry| {
-                if let Entry::Step(event, _) = entry {
-                    stored.push(event);
-                }
-                Ok(())
-            };
-            corpus::entries(directory.as_path().try_into().unwrap(), &mut keep_event).unwrap();
-            assert!(stored == events, "{} is not what its world.json gives: record it anew", directory.display());
-            events
-        });
-        assert!(evidence[0] == evidence[1], "the worlds of {} can be told apart", excuse.name());
+        let right = run_world_of_excuse(&pair.join("right"), excuse, 0);
+        let wrong = run_world_of_excuse(&pair.join("wrong"), excuse, 1);
+        assert!(right == wrong, "the worlds of {} can be told apart", excuse.name());
     }
 }

@@ -1,110 +1,154 @@
-//! A terminal window with a command in it.
+//! A terminal window with a command in it: a PTY, and an emulator that keeps its screen.
 
 use std::io::{Read, Write};
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 
 use pty_process::Size;
 use pty_process::blocking::Pty;
+use rustix::termios::{LocalModes, tcgetattr};
 
-use crate::rig::until;
+use super::{until, wait_for, wait_for_text};
 
+const ROWS: u16 = 24;
+const COLUMNS: u16 = 120;
+
+/// Dropping a window kills its command.
 pub struct Window {
     pty: Arc<Pty>,
     child: Child,
     reader: JoinHandle<()>,
-    shown: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    display: Arc<Mutex<Display>>,
+}
+
+/// What the command has written so far.
+struct Display {
+    emulator: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
+/// Copies the command's output to the display until the PTY closes.
+fn read_output(mut pty: &Pty, display: &Mutex<Display>) {
+    let mut buffer = [0; 4096];
+    while let Ok(length @ 1..) = pty.read(&mut buffer) {
+        let mut display = display.lock().expect("the display is not poisoned");
+        display.emulator.process(&buffer[..length]);
+        display.bytes.extend(&buffer[..length]);
+    }
 }
 
 impl Window {
-    /// `ahead` is typed before the command starts.
-    pub fn open(command: &Command, ahead: &str) -> Self {
+    /// Starts a command with only the variables that are set on it. `typed_ahead` is typed before it starts.
+    pub fn open(command: &Command, typed_ahead: &str) -> Self {
         let (pty, pts) = pty_process::blocking::open().expect("a PTY");
-        pty.resize(Size::new(24, 120)).expect("a size");
-        (&pty).write_all(ahead.as_bytes()).expect("room for keys");
-        let variables = command.get_envs().filter_map(|(name, value)| Some((name, value?)));
-        let program = pty_process::blocking::Command::new(command.get_program()).args(command.get_args());
-        let program = program.env_clear().envs(variables).current_dir(command.get_current_dir().expect("a directory"));
-        let child = program.spawn(pts).expect("the command starts");
-        let (pty, shown) = (Arc::new(pty), Arc::new(Mutex::new((vt100::Parser::new(24, 120, 0), Vec::new()))));
-        let (source, sink) = (pty.clone(), shown.clone());
-        let reader = std::thread::spawn(move || {
-            let mut buffer = [0; 4096];
-            while let Ok(length @ 1..) = (&*source).read(&mut buffer) {
-                let (parser, raw) = &mut *sink.lock().expect("no panic");
-                parser.process(&buffer[..length]);
-                raw.extend(&buffer[..length]);
+        pty.resize(Size::new(ROWS, COLUMNS)).expect("the PTY is resized");
+        (&pty).write_all(typed_ahead.as_bytes()).expect("the PTY takes the keys");
+
+        let mut program = pty_process::blocking::Command::new(command.get_program())
+            .args(command.get_args())
+            .current_dir(command.get_current_dir().expect("the command has a directory"))
+            .env_clear();
+        for (name, value) in command.get_envs() {
+            if let Some(value) = value {
+                program = program.env(name, value);
             }
+        }
+        let child = program.spawn(pts).expect("the command starts");
+
+        let pty = Arc::new(pty);
+        let display = Display { emulator: vt100::Parser::new(ROWS, COLUMNS, 0), bytes: Vec::new() };
+        let display = Arc::new(Mutex::new(display));
+        let reader = std::thread::spawn({
+            let pty = Arc::clone(&pty);
+            let display = Arc::clone(&display);
+            move || read_output(&pty, &display)
         });
-        Self { pty, child, reader, shown }
+        Self { pty, child, reader, display }
     }
 
-    /// The terminal takes no output while this lives.
+    fn display(&self) -> MutexGuard<'_, Display> {
+        self.display.lock().expect("the display is not poisoned")
+    }
+
+    /// Stops reading the command's output for as long as the returned guard lives.
     pub fn stall(&self) -> impl Drop {
-        self.shown.lock().expect("no panic")
+        self.display()
     }
 
     pub fn press(&self, keys: &str) -> &Self {
-        (&*self.pty).write_all(keys.as_bytes()).expect("room for keys");
+        (&*self.pty).write_all(keys.as_bytes()).expect("the PTY takes the keys");
         self
     }
 
     pub fn screen(&self) -> vt100::Screen {
-        self.shown.lock().expect("no panic").0.screen().clone()
+        self.display().emulator.screen().clone()
     }
 
-    /// Every byte that the terminal has got.
+    /// Every byte that the command has written, control sequences included.
     pub fn raw(&self) -> String {
-        String::from_utf8_lossy(&self.shown.lock().expect("no panic").1).into_owned()
+        String::from_utf8_lossy(&self.display().bytes).into_owned()
     }
 
+    /// Waits until the screen shows `text`.
     #[track_caller]
     pub fn see(&self, text: &str) -> &Self {
-        until(|| {
-            Some(self.screen().contents()).filter(|it| !it.contains(text)).map(|it| format!("no {text:?} in:\n{it}"))
-        });
+        wait_for_text(text, || self.screen().contents());
         self
     }
 
-    /// Has a stand-in answer a prompt, and returns the conversation that it says it is in.
+    /// Submits a prompt to a stand-in, waits for the reply, and returns the session id that the reply names.
     #[track_caller]
     pub fn ask(&self, prompt: &str) -> String {
         self.press(&format!("{prompt}\r")).answered(prompt)
     }
 
+    /// Waits for a stand-in's reply, `ok: PROMPT [SESSION]`, and returns the session id.
     #[track_caller]
     pub fn answered(&self, prompt: &str) -> String {
         let reply = format!("ok: {prompt} [");
-        let session = || Some(self.screen().contents().split_once(&reply)?.1.split_once(']')?.0.to_owned());
-        until(|| session().is_none().then(|| format!("no {reply:?} in:\n{}", self.screen().contents())));
-        session().expect("it was just there")
+        let mut session = String::new();
+        until(|| {
+            let screen = self.screen().contents();
+            if let Some((_, rest)) = screen.split_once(&reply)
+                && let Some((id, _)) = rest.split_once(']')
+            {
+                session = id.to_owned();
+                return None;
+            }
+            Some(format!("no {reply:?} in:\n{screen}"))
+        });
+        session
     }
 
     pub fn resize(&self, rows: u16, columns: u16) {
-        self.pty.resize(Size::new(rows, columns)).expect("a size");
+        self.pty.resize(Size::new(rows, columns)).expect("the PTY is resized");
     }
 
+    /// Whether the terminal is in raw mode.
     pub fn is_raw(&self) -> bool {
-        let modes = rustix::termios::tcgetattr(&*self.pty).expect("modes");
-        !modes.local_modes.contains(rustix::termios::LocalModes::ICANON)
+        let modes = tcgetattr(&*self.pty).expect("the terminal has modes");
+        !modes.local_modes.contains(LocalModes::ICANON)
     }
 
     pub fn pid(&self) -> u64 {
         self.child.id().into()
     }
 
-    /// Once the terminal shows all that it wrote.
+    /// Waits until the command has exited and the screen shows all that it wrote. `None` means that a signal ended it.
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
-        until(|| self.child.try_wait().expect("a child").is_none().then(|| "it has not exited".into()));
-        until(|| (!self.reader.is_finished()).then(|| "its terminal is still open".into()));
-        self.child.wait().expect("a child").code()
+        wait_for("the command to exit", || self.child.try_wait().expect("the child can be waited for").is_some());
+        wait_for("the terminal to close", || self.reader.is_finished());
+        self.child.wait().expect("the child has exited").code()
     }
 }
 
 impl Drop for Window {
     fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        // An error means that the command has been reaped already.
+        if self.child.kill().is_ok() {
+            let _ = self.child.wait();
+        }
     }
 }

@@ -46,11 +46,20 @@ def blocks(message: Json, kind: str) -> list[Json]:
 
 
 def prompts(messages: list[Json]) -> list[str]:
-    texts = (b["text"] for m in messages if m["role"] == "user" for b in blocks(m, "text"))
-    return [text for text in (INJECTED.sub("", t).strip() for t in texts) if text]
+    """The texts that a person sent, without what the CLI added."""
+    texts = []
+    for message in messages:
+        if message["role"] != "user":
+            continue
+        for block in blocks(message, "text"):
+            text = INJECTED.sub("", block["text"]).strip()
+            if text:
+                texts.append(text)
+    return texts
 
 
 def pairing_error(messages: list[Json]) -> str | None:
+    """What the real API would say of a tool call without a result, or a result without a call."""
     pending: set[str] = set()
     for message in [*messages, {"content": []}]:
         results = {block["tool_use_id"] for block in blocks(message, "tool_result")}
@@ -62,20 +71,28 @@ def pairing_error(messages: list[Json]) -> str | None:
     return None
 
 
+def tool_name(verb: str, tools: list[Json]) -> str:
+    """The client's own spelling of the tool for a directive."""
+    candidates = {"write": ["write"], "task": ["agent", "task"]}.get(verb, ["bash"])
+    for tool in tools:
+        if tool["name"].lower() in candidates:
+            return str(tool["name"])
+    return candidates[0]
+
+
 def tool_call(verb: str, arg: str, tools: list[Json]) -> Json:
-    wanted = {"write": ("write",), "task": ("agent", "task")}.get(verb, ("bash",))
-    name = next((t["name"] for t in tools if t["name"].lower() in wanted), wanted[0])
-    claude = name[0].isupper()
+    name = tool_name(verb, tools)
+    is_claude = name[0].isupper()  # Claude Code capitalises its tools' names, and OpenCode does not.
     args: Json = {"command": arg, "description": "mock command"}
     if verb == "bg":
         args["run_in_background"] = True
     elif verb == "write":
-        args = {"file_path" if claude else "filePath": arg, "content": "written by mock\n"}
+        args = {"file_path" if is_claude else "filePath": arg, "content": "written by mock\n"}
     elif verb == "task":
         args = {
             "description": "mock task",
             "prompt": arg or "sub-agent work",
-            "subagent_type": "general-purpose" if claude else "general",
+            "subagent_type": "general-purpose" if is_claude else "general",
         }
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:24]}", "name": name, "input": args}
 
@@ -120,7 +137,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.event("message_start", message=message)
         if isinstance(content, str):
-            empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": content}
+            empty = {**block, "text": ""}
+            delta = {"type": "text_delta", "text": content}
         else:
             empty = {**block, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
@@ -135,7 +153,7 @@ class Handler(BaseHTTPRequestHandler):
         self.event("message_stop")
 
     def answer(self, request: Json) -> None:
-        messages = [m for m in request["messages"] if m["role"] != "system"]
+        messages = [message for message in request["messages"] if message["role"] != "system"]
         if problem := pairing_error(messages):
             return self.fail(400, problem)
         if not request.get("tools"):
@@ -146,7 +164,8 @@ class Handler(BaseHTTPRequestHandler):
         if "Respond with TEXT ONLY" in prompt:  # Claude Code's /compact.
             return self.reply(request, f"summary of {len(earlier)} prompts")
         found = DIRECTIVE.search(prompt)
-        verb, arg = (found[1], found[2].strip()) if found else ("", "")
+        verb = found[1] if found else ""
+        arg = found[2].strip() if found else ""
         if verb == "fail":
             return self.fail(int(arg.split()[0]), "mock failure")
         if verb == "recall":
@@ -155,7 +174,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(request, tool_call(verb, arg, request["tools"]))
         if verb == "wait":
             time.sleep(float(arg.split()[0]))
-        self.reply(request, f"ok: {prompt}", float(arg.split()[0]) if verb == "sleep" else 0)
+        seconds = float(arg.split()[0]) if verb == "sleep" else 0
+        self.reply(request, f"ok: {prompt}", seconds)
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))

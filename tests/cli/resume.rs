@@ -1,0 +1,37 @@
+//! `paneward resume`: opening the session of a closed pane in a new pane.
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use crate::rig::{Rig, wait_for};
+
+#[test]
+fn a_closed_conversation_is_resumed_in_its_directory_and_only_once() {
+    let mut rig = Rig::new();
+    let session = rig.agent("a", "amplifier").ask("one");
+    rig.ok(&["close", "a"]);
+
+    rig.project = rig.home.clone();
+    assert_eq!(rig.ok(&["resume", &session[..8], "-d"]), "amplifier-1\n");
+    assert_eq!(rig.ok(&["send", "amplifier-1", "#recall", "--wait"]), "history: one\n");
+    assert!(rig.run(&["resume", &session, "-d"]).err.contains("open in pane amplifier-1"));
+}
+
+#[test]
+fn resume_has_a_closed_pane_s_flags_and_variables_for_two_weeks() {
+    let mut rig = Rig::new().with("VIRTUAL_ENV", "/venv");
+    let session = rig.agent_with_one_turn("a", "claude --permission-mode plan");
+    rig.ok(&["close", "a"]);
+    rig.environment.remove("VIRTUAL_ENV");
+    rig.ok(&["resume", &session, "-d", "--name", "b"]);
+    assert!(rig.process_file("b", "cmdline").ends_with(&format!("--resume {session} --permission-mode plan ")));
+    assert!(rig.process_file("b", "environ").contains("VIRTUAL_ENV=/venv"));
+
+    rig.ok(&["close", "b"]);
+    rig.ok(&["stop"]);
+    let record = rig.state().join(format!("launches/{session}.json"));
+    let fifteen_days_ago = SystemTime::now() - Duration::from_secs(15 * 24 * 3600);
+    File::open(&record).unwrap().set_modified(fifteen_days_ago).unwrap();
+    rig.ok(&["run", "-d"]);
+    wait_for("the old launch record to be deleted", || !record.exists());
+}
