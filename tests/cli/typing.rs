@@ -5,8 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::rig::{Rig, until};
-use crate::window::Window;
+use crate::rig::{Rig, Window, wait_for};
 
 /// Blocks `fdatasync` below a `holders` directory while `$HOME/stall` exists, and creates `$HOME/stalled` to show that.
 const STALLING_LIBRARY: &str = r#"
@@ -48,7 +47,7 @@ fn agent_with_stalled_record(rig: &Rig) -> Window {
     fs::write(rig.home.join("stall"), "").expect("room for a file");
     window.press("claude\r");
     let stalled = rig.home.join("stalled");
-    until(|| if stalled.exists() { None } else { Some("no write of a record has stalled".into()) });
+    wait_for("a stalled write of a record", || stalled.exists());
     window.see(">");
     window
 }
@@ -79,11 +78,11 @@ fn a_pane_that_ends_while_a_record_is_being_written_loses_no_report() {
     let mut window = agent_with_stalled_record(&rig);
     window.ask("one");
     window.press("/exit\r");
-    until(|| if window.screen().contents().trim_end().ends_with('$') { None } else { Some("no shell prompt".into()) });
+    wait_for("the shell's prompt", || window.screen().contents().trim_end().ends_with('$'));
     window.press("echo still$((1 + 1)); exit 7\r").see("still2");
 
     end_stall(&rig);
     assert_eq!(window.exit_code(), Some(7));
-    until(|| if rig.decided("agent.left", "agent").is_empty() { Some("the agent has not left".into()) } else { None });
+    rig.wait_for_decision("agent.left");
     assert_eq!(rig.decided("agent.started", "agent"), ["claude"]);
 }
