@@ -12,8 +12,10 @@ use crate::input::Commands;
 use crate::model::SessionId;
 
 /// An agent that runs in panes. A method with a default is optional.
+///
+/// The agent's [`RecordParser`] finds turns in its log, and its [`Format`] reads the messages of a stored session.
 pub trait Agent: RecordParser + Format {
-    /// The version that the samples were recorded with.
+    /// The version of the agent with which its samples in `tests/samples/` were recorded.
     fn tested_version(&self) -> &'static str;
 
     /// Whether a program, script or package of this name is the agent.
@@ -23,6 +25,7 @@ pub trait Agent: RecordParser + Format {
     fn launch(&self, args: &[&str]) -> Option<Launch>;
 
     /// The arguments that open `session`, or a new session, with the options of `earlier` and without its prompt.
+    /// `earlier` holds the arguments of the launch that is being repeated.
     fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String>;
 
     /// The option that keeps the agent from handing its session to a server which other panes share.
@@ -30,6 +33,7 @@ pub trait Agent: RecordParser + Format {
         None
     }
 
+    /// The environment variables that the agent reads and sets.
     fn variables(&self) -> &'static Variables;
 
     /// The agent's settings files, which may name further variables to log in with.
@@ -40,6 +44,7 @@ pub trait Agent: RecordParser + Format {
     /// The directory, or the database, that holds the agent's sessions.
     fn home(&self, environment: Environment) -> Option<Utf8PathBuf>;
 
+    /// How the agent keeps its sessions within its [`Self::home`].
     fn store(&self) -> Store;
 
     /// Whether the agent rewrites its whole history from memory after each turn, in a file apart from its log.
@@ -47,6 +52,7 @@ pub trait Agent: RecordParser + Format {
         false
     }
 
+    /// How a running process of the agent says which session it is in.
     fn self_report(&self) -> SelfReport;
 
     /// The lines with which a user leaves a session or quits.
@@ -90,8 +96,9 @@ pub trait WriteOnlyAgent: WriteParser {
 pub struct Launch {
     /// The session's id, or the start of it.
     pub session: Option<String>,
-    /// The agent takes up an earlier session, whether named, picked or copied.
+    /// The agent continues an earlier session: one that is named here, picked from a list, or forked.
     pub resumes: bool,
+    /// A first prompt, which the agent submits without a key being pressed.
     pub prompt: Option<String>,
     /// The directory that the agent works in, if that is not the one that it is started in.
     pub cwd: Option<String>,
@@ -99,13 +106,13 @@ pub struct Launch {
 
 /// The environment variables that one agent reads and sets.
 pub struct Variables {
-    /// What the agent sets for its tools, as `NAME` or `NAME=value`. An agent that inherited one of these would take
-    /// itself for a tool.
+    /// The variables that the agent sets for the programs that it runs, as `NAME` or `NAME=value`. They are never
+    /// restored, because an agent that inherited one would behave as if another agent had started it.
     pub markers: &'static [&'static str],
-    /// The exact names of its settings that are known to hold no secret.
+    /// The exact names of the agent's settings that are known to hold no secret.
     pub settings: &'static [&'static str],
-    /// The prefixes of all variables that may configure it.
+    /// The prefixes of all variables that may configure the agent.
     pub prefixes: &'static [&'static str],
-    /// Whether it logs in with the variable of this name, given its other settings.
+    /// Whether the agent logs in with the variable of this name, given its other settings.
     pub is_credential: fn(name: &str, settings: Environment) -> bool,
 }

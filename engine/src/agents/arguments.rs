@@ -11,14 +11,16 @@ pub(super) enum Takes {
     Many,
 }
 
+/// One option of a command line.
 struct ParsedOption<'a> {
     name: &'a str,
-    /// The first value, if it has any.
+    /// The option's first value, if it has any.
     value: Option<&'a str>,
     /// The option with all its values, as they were on the command line.
     original_words: Vec<&'a str>,
 }
 
+/// An agent's arguments, split into options and other words.
 pub(super) struct Arguments<'a> {
     options: Vec<ParsedOption<'a>>,
     /// The words that are neither options nor their values.
@@ -26,6 +28,7 @@ pub(super) struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
+    /// `takes` says how many values each option has. `--name=value` always has one, and `--` ends the options.
     pub(super) fn split(args: &[&'a str], takes: fn(option: &str) -> Takes) -> Self {
         let mut options = Vec::new();
         let mut words = Vec::new();
@@ -62,8 +65,13 @@ impl<'a> Arguments<'a> {
 
     /// Every option with its values, as it was given, except those named in `dropped`.
     pub(super) fn options_except(&self, dropped: &[&str]) -> Vec<&'a str> {
-        let kept = self.options.iter().filter(|option| !dropped.contains(&option.name));
-        kept.flat_map(|option| option.original_words.iter().copied()).collect()
+        let mut words = Vec::new();
+        for option in &self.options {
+            if !dropped.contains(&option.name) {
+                words.extend_from_slice(&option.original_words);
+            }
+        }
+        words
     }
 }
 

@@ -1,6 +1,7 @@
 //! Recognises credentials in variables and command lines, so that they are never stored.
 //!
-//! A false alarm costs the user one command after a restart, and a miss leaks a key. So these rules prefer the alarm.
+//! A false positive costs the user one command after a restart, but a false negative leaks a key. So in doubt, these
+//! rules call a value a credential.
 
 use serde_json::Value;
 
@@ -47,9 +48,9 @@ const KEY_PREFIXES: &[&str] = &[
     "AIza",
     "eyJ",
 ];
-/// A shorter word with such a prefix is not a key.
+/// A word with one of the [`KEY_PREFIXES`] is a key only if it is at least this long.
 const MIN_KEY_BYTES: usize = 10;
-/// The parts of the paths at which model services answer.
+/// The path segments that are usual in the URL of a model's API, and so are not tokens.
 const WELL_KNOWN_SEGMENTS: &[&str] = &[
     "",
     "anthropic",
@@ -70,19 +71,25 @@ const MAX_PLAIN_SEGMENT_BYTES: usize = 24;
 /// No credential is this short.
 const MAX_TRIVIAL_BYTES: usize = 3;
 
-/// Programs whose password option is one letter, with that option. To other programs the letter means something else.
-const SHORT_PASSWORD_OPTIONS: &[(&str, &str)] = &[
-    ("mariadb", "-p"),
-    ("mongosh", "-p"),
-    ("mosquitto_sub", "-P"),
-    ("mycli", "-p"),
-    ("mysql", "-p"),
-    ("mysqladmin", "-p"),
-    ("mysqldump", "-p"),
-    ("redis-cli", "-a"),
-    ("sqlcmd", "-P"),
-    ("sshpass", "-p"),
-    ("valkey-cli", "-a"),
+/// A program that takes a password after an option of one letter.
+struct PasswordOption {
+    program: &'static str,
+    option: &'static str,
+}
+
+/// These are listed by program, because to other programs the same letter means something else.
+const SHORT_PASSWORD_OPTIONS: &[PasswordOption] = &[
+    PasswordOption { program: "mariadb", option: "-p" },
+    PasswordOption { program: "mongosh", option: "-p" },
+    PasswordOption { program: "mosquitto_sub", option: "-P" },
+    PasswordOption { program: "mycli", option: "-p" },
+    PasswordOption { program: "mysql", option: "-p" },
+    PasswordOption { program: "mysqladmin", option: "-p" },
+    PasswordOption { program: "mysqldump", option: "-p" },
+    PasswordOption { program: "redis-cli", option: "-a" },
+    PasswordOption { program: "sqlcmd", option: "-P" },
+    PasswordOption { program: "sshpass", option: "-p" },
+    PasswordOption { program: "valkey-cli", option: "-a" },
 ];
 
 /// Whether a name says that its value is a credential, as `ANTHROPIC_API_KEY`, `--auth-token` and `apiKey` do.
@@ -93,6 +100,7 @@ pub fn is_secret_name(name: &str) -> bool {
     match words.as_slice() {
         // `PWD` alone is the working directory.
         [_, .., "pwd"] => true,
+        // `env_key` names the variable that holds a key.
         [.., "env", "key"] => false,
         [.., last] if POINTER_WORDS.contains(last) => false,
         _ => words.iter().any(|word| is_secret_word(word)),
@@ -124,8 +132,12 @@ pub fn value_holds_credential(value: &str) -> bool {
 
 /// Whether one word of a command line may hold a credential. Here a URL's path may also be made of plain words.
 pub fn word_holds_credential(word: &str) -> bool {
-    let has_secret_variables = serde_json::from_str(word).is_ok_and(|json| has_secret_variables(&json));
-    has_secret_variables || text_holds_credential(word, is_plain_segment)
+    if let Ok(json) = serde_json::from_str(word)
+        && settings_hold_credential(&json)
+    {
+        return true;
+    }
+    text_holds_credential(word, is_plain_segment)
 }
 
 /// Whether the word after this option is a credential.
@@ -143,7 +155,7 @@ pub fn short_option_passwords(words: &[&str]) -> Vec<usize> {
 /// The position of the password, if the word at `start` is one of the programs in [`SHORT_PASSWORD_OPTIONS`].
 fn short_option_password(words: &[&str], start: usize) -> Option<usize> {
     let program = words[start].rsplit('/').next()?;
-    let &(_, option) = SHORT_PASSWORD_OPTIONS.iter().find(|(known, _)| *known == program)?;
+    let option = SHORT_PASSWORD_OPTIONS.iter().find(|known| known.program == program)?.option;
     let index = (start..words.len()).find(|&index| words[index].starts_with(option))?;
     let is_attached = words[index] != option;
     if is_attached {
@@ -165,6 +177,7 @@ fn is_plain_segment(segment: &str) -> bool {
     (is_word || is_file_name) && segment.len() <= MAX_PLAIN_SEGMENT_BYTES
 }
 
+/// Applies every rule to a text. `is_harmless_segment` says which segments of a URL's path cannot be tokens.
 fn text_holds_credential(text: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
     let is_separator = |character: char| character.is_whitespace() || matches!(character, '"' | '\'');
     let words: Vec<&str> = text.split(is_separator).filter(|word| !word.is_empty()).collect();
@@ -181,6 +194,7 @@ fn text_holds_credential(text: &str, is_harmless_segment: fn(&str) -> bool) -> b
     command_holds_credential(&words) || text.contains("Bearer ") || has_secret_pair(text)
 }
 
+/// Whether a word has a login, as `https://me@host` and `me:password@host` do.
 fn has_login(word: &str) -> bool {
     match word.split_once("://") {
         Some((_, after_scheme)) => after_scheme.contains('@'),
@@ -188,6 +202,7 @@ fn has_login(word: &str) -> bool {
     }
 }
 
+/// Checks a part of a word, which is either a URL or may contain the key of a well-known service.
 fn token_holds_credential(token: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
     match token.split_once("://") {
         Some((_, after_scheme)) => url_holds_credential(after_scheme, is_harmless_segment),
@@ -197,18 +212,36 @@ fn token_holds_credential(token: &str, is_harmless_segment: fn(&str) -> bool) ->
 
 /// Checks the words of a command that stands inside one word, as after `sh -c` or in inline settings.
 fn command_holds_credential(words: &[&str]) -> bool {
-    let has_secret_option =
-        words.windows(2).any(|pair| option_takes_credential(pair[0], pair[1]) && !is_reference(pair[1]));
-    let has_short_password = short_option_passwords(words).into_iter().any(|index| !words[index].contains('$'));
-    // As in `apiKeyHelper : echo KEY`, which is what remains of inline settings without their quotes.
-    let prints_key =
-        words.windows(3).any(|three| three[0].ends_with("KeyHelper") && matches!(three[2], "echo" | "printf"));
+    has_secret_option(words) || has_short_password(words) || prints_key(words) || sets_secret_variable(words)
+}
 
-    let after_env = words.iter().skip_while(|word| **word != "env").skip(1);
-    let mut assignments = after_env.map_while(|word| word.split_once('='));
-    let sets_secret_variable = assignments.any(|(name, value)| may_be_secret_variable(name, value));
+/// Finds the likes of `--token abc`, but not of `--token $TOKEN`.
+fn has_secret_option(words: &[&str]) -> bool {
+    words.array_windows().any(|[option, value]| option_takes_credential(option, value) && !is_reference(value))
+}
 
-    has_secret_option || has_short_password || prints_key || sets_secret_variable
+/// Finds the likes of `mysql -pword`, but not of `mysql -p$PASSWORD`.
+fn has_short_password(words: &[&str]) -> bool {
+    short_option_passwords(words).into_iter().any(|index| !words[index].contains('$'))
+}
+
+/// Finds the likes of `apiKeyHelper : echo KEY`, which is what remains of inline settings without their quotes.
+fn prints_key(words: &[&str]) -> bool {
+    words
+        .array_windows()
+        .any(|[name, _colon, program]| name.ends_with("KeyHelper") && matches!(*program, "echo" | "printf"))
+}
+
+/// Checks the assignments in `env NAME=value … program`.
+fn sets_secret_variable(words: &[&str]) -> bool {
+    let Some(env_index) = words.iter().position(|word| *word == "env") else { return false };
+    for word in &words[env_index + 1..] {
+        let Some((name, value)) = word.split_once('=') else { break };
+        if may_be_secret_variable(name, value) {
+            return true;
+        }
+    }
+    false
 }
 
 /// A variable may be a secret under any name, unless that name or the value is known to be harmless.
@@ -225,26 +258,25 @@ fn is_known_key(token: &str) -> bool {
 fn has_password(token: &str) -> bool {
     let Some((login, _)) = token.rsplit_once('@') else { return false };
     let Some((user, password)) = login.split_once(':') else { return false };
-    // A list of directories may have both signs too.
+    // A list of directories, such as `/bin:/opt/node@22/bin`, may have a colon and an `@` too.
     !user.contains('/') && !password.starts_with('/')
 }
 
+/// Whether a URL has a login, a query, a fragment, or a path segment that may be a token.
 fn url_holds_credential(after_scheme: &str, is_harmless_segment: fn(&str) -> bool) -> bool {
-    after_scheme.contains(['@', '?', '#']) || !after_scheme.split('/').skip(1).all(is_harmless_segment)
+    let mut segments_after_host = after_scheme.split('/').skip(1);
+    after_scheme.contains(['@', '?', '#']) || !segments_after_host.all(is_harmless_segment)
 }
 
 /// Finds `NAME=value`, `"name": value` and `Header-Name: value` anywhere in a text.
 fn has_secret_pair(text: &str) -> bool {
-    let is_quote = |character: char| "\"'\\".contains(character);
-    let is_in_name = |character: char| character.is_ascii_alphanumeric() || "-_".contains(character);
     for (index, separator) in text.match_indices(['=', ':']) {
         let before = text[..index].trim_end();
-        let unquoted = before.trim_end_matches(is_quote);
-        let name = &unquoted[unquoted.trim_end_matches(is_in_name).len()..];
-        let value = text[index + 1..].trim_start().trim_start_matches(is_quote);
-        let value = value.split(|character| is_quote(character) || ",} ".contains(character)).next().unwrap_or("");
+        let unquoted = before.trim_end_matches(is_quoting);
+        let name = name_at_end(unquoted);
+        let value = value_at_start(&text[index + 1..]);
 
-        // In prose and in PATH, a colon follows all kinds of words.
+        // A colon alone does not make a pair, since in prose and in PATH it follows all kinds of words.
         let is_header = (name.contains('-') && !value.starts_with('/')) || name.eq_ignore_ascii_case("authorization");
         let has_quoted_name = unquoted.len() < before.len();
         let is_pair = separator == "=" || has_quoted_name || is_header;
@@ -255,6 +287,27 @@ fn has_secret_pair(text: &str) -> bool {
     false
 }
 
+/// Whether a character is a quote, or the backslash that escapes one.
+fn is_quoting(character: char) -> bool {
+    matches!(character, '"' | '\'' | '\\')
+}
+
+/// The run of letters, digits, `-` and `_` with which a text ends.
+fn name_at_end(text: &str) -> &str {
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || matches!(character, '-' | '_');
+    let name_start = text.trim_end_matches(is_in_name).len();
+    &text[name_start..]
+}
+
+/// The value with which a text starts, without its quotes.
+fn value_at_start(text: &str) -> &str {
+    let unquoted = text.trim_start().trim_start_matches(is_quoting);
+    match unquoted.find(|character| is_quoting(character) || matches!(character, ',' | '}' | ' ')) {
+        Some(end) => &unquoted[..end],
+        None => unquoted,
+    }
+}
+
 /// Whether a value holds no secret itself: it names a variable or a command, or opens a container whose members are
 /// checked in turn.
 fn is_reference(value: &str) -> bool {
@@ -263,21 +316,28 @@ fn is_reference(value: &str) -> bool {
     after_dollar.starts_with('(') || name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
+/// Whether a value only turns something on or off.
 fn is_switch(value: &str) -> bool {
     matches!(value, "" | "0" | "1" | "true" | "false" | "null")
 }
 
 /// Checks inline settings, which may give variables, headers and commands.
-fn has_secret_variables(json: &Value) -> bool {
+fn settings_hold_credential(json: &Value) -> bool {
     match json {
-        Value::Object(members) => members.iter().any(|(key, value)| {
-            let lists_variables = matches!(key.as_str(), "env" | "environment" | "headers");
-            (lists_variables && lists_secret_variable(value)) || has_secret_variables(value)
-        }),
+        Value::Object(members) => {
+            for (key, value) in members {
+                let lists_variables = matches!(key.as_str(), "env" | "environment" | "headers");
+                if (lists_variables && lists_secret_variable(value)) || settings_hold_credential(value) {
+                    return true;
+                }
+            }
+            false
+        }
         Value::Array(items) => {
+            // An array of strings may be a command's arguments.
             let words: Vec<&str> = items.iter().filter_map(Value::as_str).collect();
-            words.windows(2).any(|pair| option_takes_credential(pair[0], pair[1]))
-                || items.iter().any(has_secret_variables)
+            let passes_credential = words.array_windows().any(|[option, value]| option_takes_credential(option, value));
+            passes_credential || items.iter().any(settings_hold_credential)
         }
         _ => false,
     }

@@ -81,9 +81,9 @@ const GENERAL: &[&str] = &[
     "VIRTUAL_ENV",
     "VOLTA_HOME",
 ];
-/// Matched in upper or lower case.
+/// Variables that name a proxy. They are matched in upper or lower case.
 const PROXIES: &[&str] = &["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"];
-/// Kept for a restored pane that has no terminal to inherit them from.
+/// Variables that describe the terminal. A restored pane may have no terminal to inherit them from.
 const TERMINAL: &[&str] = &["TERM", "COLORTERM"];
 /// Variables that a login, a terminal or a shell sets anew. A final `*` stands for any ending.
 const TRANSIENT: &[&str] = &[
@@ -153,11 +153,16 @@ pub(super) fn is_proxy(name: &str) -> bool {
     PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
 }
 
+/// Whether a variable is set anew by each login, terminal or shell, and so is not worth keeping.
 pub(super) fn is_transient(name: &str) -> bool {
-    TRANSIENT.iter().any(|pattern| match pattern.strip_suffix('*') {
+    TRANSIENT.iter().any(|pattern| matches_pattern(name, pattern))
+}
+
+fn matches_pattern(name: &str, pattern: &str) -> bool {
+    match pattern.strip_suffix('*') {
         Some(prefix) => name.starts_with(prefix),
-        None => name == *pattern,
-    })
+        None => name == pattern,
+    }
 }
 
 /// Whether a variable is a general setting or one of this agent's, and is known to hold no secret.

@@ -9,6 +9,7 @@ use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::{AgentKind, Location, SessionFolder, SessionId, with_agent_list};
 
+/// Defines [`profile`] and `WRITE_ONLY_AGENTS` from the list in `model/agent_list.rs`.
 macro_rules! define_lookups {
     (
         in_panes { $($agent:ident = $name:literal in $folder:ident,)+ }
@@ -22,6 +23,7 @@ macro_rules! define_lookups {
             }
         }
 
+        /// The name and the implementation of each agent that does not run in panes.
         static WRITE_ONLY_AGENTS: &[(&str, &dyn WriteOnlyAgent)] = &[$(($other_name, &super::$other_folder::$other),)*];
     };
 }
@@ -56,14 +58,20 @@ pub fn all_commands() -> Vec<&'static Commands> {
 
 /// Each [`Agent::ready_output`], for [`crate::input::output_signals::OutputSignals`].
 pub fn ready_outputs() -> Vec<(AgentKind, &'static str)> {
-    profiles().filter_map(|(kind, agent)| Some((kind, agent.ready_output()?))).collect()
+    let mut outputs = Vec::new();
+    for (kind, agent) in profiles() {
+        if let Some(output) = agent.ready_output() {
+            outputs.push((kind, output));
+        }
+    }
+    outputs
 }
 
 /// An agent whose file writes can be read.
 pub struct WritingAgent {
     pub name: &'static str,
     pub parser: &'static dyn WriteParser,
-    /// `None` if the environment does not say where its home is.
+    /// `None` if the environment does not say where the agent's home is.
     pub home: Option<Utf8PathBuf>,
 }
 

@@ -13,6 +13,9 @@
 //! | `repair` | Optional: finding and repairing damage, and rewinding |
 //! | `writes.rs` | Optional: which files its tool calls write |
 //!
+//! The files beside the folders hold the traits, and the rules that apply to every agent: which command line runs
+//! which agent (`recognition`, `wrappers`), and what may be stored of a launch (`variables`, `credentials`).
+//!
 //! To add an agent, write its folder, declare that below, add its line to `model/agent_list.rs`, and record samples
 //! into `tests/samples/NAME/`. The conformance tests then run over it.
 
@@ -42,4 +45,4 @@ pub use lookup::{
 };
 pub use recognition::{arguments_start, recognize_command, recognize_process};
 pub use self_report::{Plugin, SelfReport, read_registry};
-pub use store::{Files, Layout, Queries, ScreenIndex, Store, Tables};
+pub use store::{Files, Layout, Queries, ScreenIndex, Store, Table};

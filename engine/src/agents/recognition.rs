@@ -21,22 +21,30 @@ pub fn recognize_process(argv: &[&str]) -> Option<(AgentKind, Launch)> {
 
 /// The position in a command at which the agent's own arguments start.
 pub fn arguments_start(argv: &[&str]) -> Option<usize> {
-    let (_, start) = find_agent(argv, RUNNERS)?;
-    Some(start)
+    Some(find_agent(argv, RUNNERS)?.arguments_start)
 }
 
 fn recognize(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, Launch)> {
-    let (kind, start) = find_agent(argv, runners)?;
-    let launch = profile(kind)?.launch(&argv[start..])?;
-    Some((kind, launch))
+    let found = find_agent(argv, runners)?;
+    let launch = profile(found.kind)?.launch(&argv[found.arguments_start..])?;
+    Some((found.kind, launch))
 }
 
-/// The agent that `argv` names after any runners and interpreters, and the position of its first argument.
-fn find_agent(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, usize)> {
+/// An agent that a command line names.
+struct FoundAgent {
+    kind: AgentKind,
+    /// The position of the agent's first argument.
+    arguments_start: usize,
+}
+
+/// The agent that `argv` names after any runners and interpreters.
+fn find_agent(argv: &[&str], runners: &[&str]) -> Option<FoundAgent> {
     for (index, word) in argv.iter().enumerate() {
         let name = program_name(word);
-        if let Some((kind, _)) = profiles().find(|(_, agent)| agent.is_program(name)) {
-            return Some((kind, index + 1));
+        for (kind, agent) in profiles() {
+            if agent.is_program(name) {
+                return Some(FoundAgent { kind, arguments_start: index + 1 });
+            }
         }
         let is_runner = runners.contains(&name) || is_interpreter(name);
         let is_runner_argument =
@@ -48,15 +56,22 @@ fn find_agent(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, usize)> {
     None
 }
 
-/// An interpreter is the agent's own process when it runs the agent's script.
+/// Whether a program runs scripts. Unlike a runner, an interpreter that runs the agent's script is the agent's process.
 fn is_interpreter(name: &str) -> bool {
     matches!(name, "node" | "nodejs" | "bun") || name.starts_with("python")
 }
 
+/// The name of the program or package in a word, without its directory, version or extension.
+///
 /// `/usr/bin/claude` → `claude`, `@openai/codex@1.2` → `codex`, `…/claude-code/cli.js` → `claude-code`.
 pub(super) fn program_name(word: &str) -> &str {
     let path = word.strip_suffix("/cli.js").unwrap_or(word);
     let file = path.rsplit('/').next().unwrap_or(path);
     let name = file.split('@').next().unwrap_or(file);
-    [".js", ".exe"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+    for extension in [".js", ".exe"] {
+        if let Some(stem) = name.strip_suffix(extension) {
+            return stem;
+        }
+    }
+    name
 }

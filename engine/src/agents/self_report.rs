@@ -6,13 +6,14 @@ use serde::Deserialize;
 use super::environment::Environment;
 use crate::model::{Activity, Claim, Location, Process, SessionId, version_number};
 
+/// How a process can be asked which session it is in.
 #[derive(Clone, Copy)]
 pub enum SelfReport {
-    /// The agent does not say.
+    /// The agent does not report its session, so that must be inferred.
     None,
     /// Each process keeps a registry file, `PID.json`, in this directory of the agent's home.
     Registry(&'static str),
-    /// A plugin of paneward's keeps such a file, in each process that has loaded it.
+    /// A plugin of paneward's keeps a registry file, in each process that has loaded it.
     Plugin(&'static Plugin),
     /// The process that writes a session holds `ID.lock` open in this directory of the agent's home.
     Locks(&'static str),
@@ -28,10 +29,12 @@ pub struct Plugin {
     pub requires: fn(Environment) -> Option<Utf8PathBuf>,
 }
 
+/// The contents of `PID.json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct RegistryFile {
     pid: u32,
+    /// When the process started, which tells it from a later one with the same id.
     proc_start: String,
     /// Null says that no session is open. The attribute makes a missing key an error, and not the same as null.
     #[serde(deserialize_with = "Option::deserialize")]

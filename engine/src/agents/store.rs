@@ -6,6 +6,7 @@ use crate::formats::transcript::Piece;
 use crate::json::Json;
 use crate::model::{Fact, SessionFolder, SessionId, Time};
 
+/// How one agent keeps its sessions.
 #[derive(Clone, Copy)]
 pub enum Store {
     /// Files in folders below the agent's home.
@@ -19,7 +20,7 @@ pub enum Store {
 pub struct Files {
     /// The file that the agent appends to as things happen.
     pub log: Utf8PathBuf,
-    /// What a resume loads, where that is not the log.
+    /// The file that a resume loads, if that is not the log.
     pub history: Option<Utf8PathBuf>,
     /// A file that describes the session, for an agent whose log may be absent.
     pub metadata: Option<Utf8PathBuf>,
@@ -50,17 +51,18 @@ pub trait Layout: Sync {
     /// The name of a session's entry, if the id alone gives it.
     fn entry_of(&self, session: &SessionId) -> Option<String>;
 
-    /// A key that orders the entries of a session that has several. The session goes on in the last of them.
+    /// A key that orders the entries of a session that has several. It is empty for the first entry, and the agent
+    /// writes to the last.
     fn part<'a>(&self, _entry: &'a str) -> &'a str {
         ""
     }
 
-    /// When the id was chosen, if the id shows that.
+    /// When the session was created, if its id encodes a time.
     fn began(&self, _session: &SessionId) -> Option<Time> {
         None
     }
 
-    /// Whether the id alone shows a sub-agent.
+    /// Whether the id alone shows that the session is a sub-agent's.
     fn is_child(&self, _session: &SessionId) -> bool {
         false
     }
@@ -68,6 +70,12 @@ pub trait Layout: Sync {
     /// The files of the session at `entry`.
     fn files(&self, entry: &Utf8Path) -> Files {
         Files { log: entry.to_owned(), history: None, metadata: None }
+    }
+
+    /// For an error message, a clause that says which file of a session's directory is the log.
+    /// `None` if an entry is itself the log.
+    fn log_hint(&self) -> Option<&'static str> {
+        None
     }
 
     /// The copy that the agent loads when it cannot parse [`Files::history`].
@@ -80,6 +88,7 @@ pub trait Layout: Sync {
         None
     }
 
+    /// The agent's index of its logs, if it keeps one. An edit of a log must clear that log's rows there.
     fn screen_index(&self) -> Option<&'static ScreenIndex> {
         None
     }
@@ -109,20 +118,26 @@ pub struct Queries {
     pub history: &'static str,
     /// A record for each message that the agent has deleted from session `?1`. Older databases lack its table.
     pub removed: &'static str,
-    pub tables: Tables,
+    /// The tables that hold a session's rows. Later tables refer to earlier ones.
+    pub tables: &'static [Table],
     /// The agent's version, for the message when another query fails.
     pub version: &'static str,
 }
 
-/// The tables that hold a session's rows, each with its column for the session's id.
-/// Later tables refer to earlier ones.
-pub type Tables = &'static [(&'static str, &'static str)];
+/// A table of an agent's database, each of whose rows belongs to one session.
+pub struct Table {
+    pub name: &'static str,
+    /// The column that holds the session's id.
+    pub key_column: &'static str,
+}
 
-/// A database in the agent's home that repeats its logs for the screen. The agent rebuilds rows that are missing.
+/// A database in the agent's home, from which the agent draws a session's history on the screen. The agent fills it
+/// from its logs, and rebuilds rows that are missing.
 pub struct ScreenIndex {
     /// The database's name in the home.
     pub file: &'static str,
     /// Selects the next byte offset and the next ordinal that the index expects of log `?1`.
     pub progress: &'static str,
-    pub tables: Tables,
+    /// The tables that hold a log's rows. Later tables refer to earlier ones.
+    pub tables: &'static [Table],
 }

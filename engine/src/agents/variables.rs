@@ -10,13 +10,14 @@ use crate::model::AgentKind;
 /// How much of a variable is stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Keep {
+    /// The name and the value.
     Value,
-    /// The value may be a secret, so a restore must take it from its own environment.
+    /// Only the name. The value may be a secret, so a restore must take it from its own environment.
     Name,
     Nothing,
 }
 
-/// `also_kept` has the names that the user has declared harmless.
+/// How much of one variable a launch record stores. `also_kept` has the names that the user has declared harmless.
 pub fn what_to_keep(agent: AgentKind, name: &str, value: &str, also_kept: &[String]) -> Keep {
     if is_marker(name, value) {
         return Keep::Nothing;
@@ -52,9 +53,18 @@ pub fn is_needed_credential(agent: AgentKind, name: &str, settings: Environment)
 
 /// Whether any agent sets this variable for its tools. See [`super::Variables::markers`].
 pub fn is_marker(name: &str, value: &str) -> bool {
-    let mut markers = profiles().flat_map(|(_, agent)| agent.variables().markers);
-    markers.any(|marker| match marker.split_once('=') {
+    for (_kind, agent) in profiles() {
+        if agent.variables().markers.iter().any(|marker| matches_marker(name, value, marker)) {
+            return true;
+        }
+    }
+    false
+}
+
+/// `marker` is either `NAME`, which matches any value, or `NAME=value`.
+fn matches_marker(name: &str, value: &str, marker: &str) -> bool {
+    match marker.split_once('=') {
         Some((marker_name, marker_value)) => marker_name == name && marker_value == value,
-        None => *marker == name,
-    })
+        None => marker == name,
+    }
 }

@@ -13,7 +13,7 @@ const HARMLESS_COMMANDS: &[&str] =
 /// How a script, in one language or another, hands its arguments on.
 const PASSES_ARGUMENTS: &[&str] = &["$@", "$*", "${@", "${*", "argv", "ARGV"];
 
-/// A login shell has a `-` before its name.
+/// Whether a program is a shell. A login shell has a `-` before its name.
 pub fn is_shell(program: &str) -> bool {
     SHELLS.contains(&program_name(program.trim_start_matches('-')))
 }
@@ -36,8 +36,9 @@ pub fn inline_script(argv: &[&str]) -> Option<usize> {
 /// Whether leaving this process out of a launch is safe, because all its effects show in its child's directory
 /// and variables.
 pub fn is_transparent(argv: &[&str]) -> bool {
-    // npm rewrites its command line into one word.
-    let Some(program) = argv.first().and_then(|first| first.split(' ').next()) else { return false };
+    let Some(&first_word) = argv.first() else { return false };
+    // npm rewrites its whole command line into one word, so the program ends at the first space.
+    let program = first_word.split(' ').next().unwrap_or(first_word);
     if let Some(script) = inline_script(argv) {
         return runs_one_program(argv[script]);
     }
@@ -50,6 +51,7 @@ fn runs_one_program(script: &str) -> bool {
     script.split([';', '&', '|', '\n']).filter(|command| has_effect(command)).count() <= 1
 }
 
+/// Whether one command of a script runs a program that is neither harmless nor a shell.
 fn has_effect(command: &str) -> bool {
     let Some(program) = command.split_whitespace().find(|word| *word != "exec" && !word.contains('=')) else {
         return false;
@@ -62,7 +64,9 @@ fn has_effect(command: &str) -> bool {
 /// `received` is what the agent's own process got, if that is known.
 pub fn wrapped_arguments_start(argv: &[&str], agent: AgentKind, received: Option<&[&str]>) -> Option<usize> {
     let profile = profile(agent)?;
-    let mut starts = (1..=argv.len()).filter(|&start| profile.is_program(program_name(argv[start - 1])));
+    // The agent's name may also be the value of an option, so each word after that name is a candidate.
+    let follows_agents_name = |start: &usize| profile.is_program(program_name(argv[start - 1]));
+    let mut starts = (1..=argv.len()).filter(follows_agents_name);
     match received {
         Some(received) => starts.find(|&start| received.ends_with(&argv[start..])),
         None => starts.rfind(|&start| profile.launch(&argv[start..]).is_some()),

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use paneward_engine::agents::Store;
 use paneward_engine::formats::scan::{Context, Scanner};
 use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList, agents};
 
@@ -42,6 +43,17 @@ impl Candidate {
     }
 }
 
+/// What to tell a user who has given a file that is no agent's log.
+fn log_hint() -> String {
+    let mut clauses = vec!["give a conversation's id, its directory or its log"];
+    for (_kind, profile) in agents::profiles() {
+        if let Store::Files(layout) = profile.store() {
+            clauses.extend(layout.log_hint());
+        }
+    }
+    clauses.join("; ")
+}
+
 /// Lists a session's turns in one pass. Without `agent`, every agent's scanner reads the log until one recognizes it.
 pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversation, Error> {
     let mut candidates = Vec::new();
@@ -67,8 +79,10 @@ pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversat
         |candidate: &Candidate| candidate.recognizes_log() || (agent.is_some() && candidate.scanner.fed() == 0);
     let Some(mut found) = candidates.into_iter().find(is_match) else {
         let owner = agent.map_or("an agent".into(), |agent| agent.to_string());
-        let hint = "give a conversation's id, its directory or its log; for Amplifier that is events.jsonl";
-        return Err(Error::usage(format!("{} is not a log of {owner} that paneward can read", source.path()), hint));
+        return Err(Error::usage(
+            format!("{} is not a log of {owner} that paneward can read", source.path()),
+            log_hint(),
+        ));
     };
     if let Some(version) = found.unsupported {
         return Err(unsupported_format(source.path(), &version));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::Tables;
+use paneward_engine::agents::Table;
 use paneward_engine::formats::transcript::Statement;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, Result, params_from_iter};
@@ -16,14 +16,14 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct SessionRows {
     pub database: Utf8PathBuf,
     /// Each table, with the column that holds the key.
-    pub tables: Tables,
+    pub tables: &'static [Table],
     pub key: String,
 }
 
 /// An open write transaction on a session's rows. If it is dropped, nothing changes.
 pub(super) struct RowChange {
     pub connection: Connection,
-    tables: Tables,
+    tables: &'static [Table],
     key: String,
 }
 
@@ -40,7 +40,7 @@ impl RowChange {
     /// A BLAKE3 digest of every value in the session's rows.
     pub(super) fn digest(&self) -> Result<String> {
         let mut hasher = blake3::Hasher::new();
-        for (table, key_column) in self.tables {
+        for Table { name: table, key_column } in self.tables {
             let mut select = self.connection.prepare(&select_rows(table, key_column))?;
             let column_count = select.column_count();
             let mut rows = select.query([&self.key])?;
@@ -68,7 +68,7 @@ impl RowChange {
 
     /// Deletes the session's rows.
     pub(super) fn clear(&self) -> Result<()> {
-        for (table, key_column) in self.tables.iter().rev() {
+        for Table { name: table, key_column } in self.tables.iter().rev() {
             self.connection.execute(&format!("DELETE FROM {table} WHERE {key_column} = ?1"), [&self.key])?;
         }
         Ok(())
@@ -101,7 +101,7 @@ impl RowChange {
 
     /// Copies the session's rows between databases, and creates any table that `to` lacks.
     fn copy_rows(&self, from: &Connection, to: &Connection) -> Result<()> {
-        for (table, key_column) in self.tables {
+        for Table { name: table, key_column } in self.tables {
             let mut select = from.prepare(&select_rows(table, key_column))?;
             let names: Vec<_> = select.column_names().map(quote_identifier).collect();
             let columns = names.join(", ");

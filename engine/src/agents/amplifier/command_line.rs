@@ -16,29 +16,35 @@ fn takes(option: &str) -> Takes {
     }
 }
 
+/// See [`crate::agents::Agent::launch`].
 pub(super) fn launch(args: &[&str]) -> Option<Launch> {
     let args = Arguments::split(args, takes);
     if args.has(&["--help", "--version"]) {
         return None;
     }
     let named = args.value(&["--resume"]).map(String::from);
-    let first_of = |words: &[&str]| words.first().copied().map(String::from);
     match args.words.as_slice() {
         [] => Some(Launch { resumes: named.is_some(), session: named, ..Launch::default() }),
         ["run", rest @ ..] => {
-            Some(Launch { resumes: named.is_some(), session: named, prompt: first_of(rest), ..Launch::default() })
+            Some(Launch { resumes: named.is_some(), session: named, prompt: first_word(rest), ..Launch::default() })
         }
         ["resume", rest @ ..] | ["session", "resume", rest @ ..] => {
-            Some(Launch { resumes: true, session: first_of(rest), ..Launch::default() })
+            Some(Launch { resumes: true, session: first_word(rest), ..Launch::default() })
         }
-        ["continue", rest @ ..] => Some(Launch { resumes: true, prompt: first_of(rest), ..Launch::default() }),
+        ["continue", rest @ ..] => Some(Launch { resumes: true, prompt: first_word(rest), ..Launch::default() }),
+        // Any other subcommand starts no interactive session.
         _ => None,
     }
 }
 
+fn first_word(words: &[&str]) -> Option<String> {
+    words.first().copied().map(String::from)
+}
+
+/// See [`crate::agents::Agent::relaunch`].
 pub(super) fn relaunch(earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
     let options = Arguments::split(earlier, takes).options_except(NOT_REPEATED);
-    // Only `run` takes options.
+    // Only the subcommand `run` takes options, so it is used whenever there are any.
     match session {
         None if options.is_empty() => Vec::new(),
         None => join(&["run", "--mode", "chat"], &options),

@@ -1,7 +1,7 @@
 //! Reads Amplifier's log, `events.jsonl`, for the starts and ends of turns.
 
 use super::Amplifier;
-use crate::formats::scan::{Context, Fields, RecordParser, Shape, record_fields};
+use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, record_fields};
 use crate::model::{Fact, Outcome, Prompt, SessionId, Time};
 
 record_fields! {
@@ -28,7 +28,7 @@ record_fields! {
 
 static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 
-/// A record of an unknown version always matters, because that version must be reported.
+/// Only lifecycle events matter, and any record of an unknown version, because that version must be reported.
 fn is_irrelevant(record: &Fields) -> bool {
     record.text(EVENT).is_some_and(|event| !is_lifecycle_event(&event))
         && record.text(SCHEMA_VERSION).is_some_and(|version| is_supported(&version))
@@ -83,7 +83,8 @@ impl RecordParser for Amplifier {
 fn read_prompt(record: &Fields, context: &Context) -> Prompt {
     let text = record.text(PROMPT);
     let is_redacted = record.is_true(IS_REDACTED) || text.as_ref().is_some_and(|text| text.contains("REDACTED"));
-    context.prompt(text.as_deref(), !is_redacted)
+    let form = if is_redacted { PromptText::MaybeRewritten } else { PromptText::AsTyped };
+    context.prompt(text.as_deref(), form)
 }
 
 fn read_outcome(record: &Fields) -> Outcome {

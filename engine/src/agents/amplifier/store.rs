@@ -1,5 +1,7 @@
 //! Where Amplifier keeps its sessions: a directory `projects/DIRECTORY/sessions/ID/` for each.
 
+use std::ops::Range;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
@@ -11,6 +13,7 @@ use crate::model::{Fact, SessionId};
 
 pub(super) const METADATA_FILE: &str = "metadata.json";
 
+/// The part of `metadata.json` that says whose session it is.
 #[derive(Deserialize)]
 struct Metadata {
     working_dir: Option<String>,
@@ -39,6 +42,7 @@ impl Layout for Amplifier {
         Some(session.to_string())
     }
 
+    /// Only the id of a sub-agent's session has an underscore.
     fn is_child(&self, session: &SessionId) -> bool {
         session.as_str().contains('_')
     }
@@ -51,25 +55,36 @@ impl Layout for Amplifier {
         }
     }
 
+    fn log_hint(&self) -> Option<&'static str> {
+        Some("for Amplifier that is events.jsonl")
+    }
+
     fn fallback(&self, history: &Utf8Path) -> Option<Utf8PathBuf> {
         Some(format!("{history}.backup").into())
     }
 
     fn with_prompt_count(&self, metadata: Json, prompts: usize) -> Option<Vec<Piece>> {
         let count = metadata.get("turn_count");
-        let (replaced, text) = if count.is_present() {
-            (count.span(), prompts.to_string())
-        } else if metadata.members().next().is_some() {
-            let after_brace = metadata.span().start + 1;
-            (after_brace..after_brace, format!(r#""turn_count": {prompts}, "#))
-        } else {
+        if count.is_present() {
+            return Some(replace_span(count.span(), prompts.to_string()));
+        }
+        // The new member ends in a comma, so it can go only into an object that has another member.
+        let has_members = metadata.members().next().is_some();
+        if !has_members {
             return None;
-        };
-        Some(vec![Piece::Keep(0..replaced.start as u64), Piece::text(text), Piece::Keep(replaced.end as u64..u64::MAX)])
+        }
+        let after_brace = metadata.span().start + 1;
+        Some(replace_span(after_brace..after_brace, format!(r#""turn_count": {prompts}, "#)))
     }
 
     fn read_metadata(&self, bytes: &[u8]) -> Option<Fact> {
+        // A file that does not parse states no fact.
         let metadata: Metadata = serde_json::from_slice(without_bom(bytes)).ok()?;
         Some(Fact::header(metadata.working_dir.map(Into::into), metadata.parent_id.is_some(), None))
     }
+}
+
+/// The pieces of a file in which `text` takes the place of `span`.
+fn replace_span(span: Range<usize>, text: String) -> Vec<Piece> {
+    vec![Piece::Keep(0..span.start as u64), Piece::text(text), Piece::Keep(span.end as u64..u64::MAX)]
 }

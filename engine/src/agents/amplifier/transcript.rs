@@ -6,9 +6,11 @@ use crate::json::Json;
 
 /// Whether a message in the user's role is a reminder that Amplifier has added.
 pub(super) fn is_reminder(content: Json) -> bool {
-    let is_reminder_text =
-        |text: Json| text.text().is_some_and(|text| text.trim_start().starts_with("<system-reminder>"));
     is_reminder_text(content) || content.items().any(|block| is_reminder_text(block.get("text")))
+}
+
+fn is_reminder_text(value: Json) -> bool {
+    value.text().is_some_and(|text| text.trim_start().starts_with("<system-reminder>"))
 }
 
 impl Format for Amplifier {
@@ -17,7 +19,7 @@ impl Format for Amplifier {
         role.is_string() && (content.is_present() || calls.is_present()) && !kind.is_present()
     }
 
-    /// Reads records of the log as well as of the transcript, because the log has a turn's reply first.
+    /// Reads records of the log as well as of the transcript, because a turn's reply reaches the log first.
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {
         let [role, content, event, data] = record.pick(["role", "content", "event", "data"]);
         let is_sub_agent = data.get("parent_id").is_set();
@@ -38,7 +40,7 @@ impl Format for Amplifier {
     fn describe(&self, record: Json, about: &mut About) {
         let [role, id, created, cwd, model, bundle, name, parent] =
             record.pick(["role", "session_id", "created", "working_dir", "model", "bundle", "name", "parent_id"]);
-        // A message has a `name` too, which is a tool's.
+        // Messages describe nothing. Their `name` is a tool's, and must not be taken for the session's.
         if role.is_present() {
             return;
         }

@@ -38,10 +38,8 @@ impl WriteParser for Amplifier {
 
         let path = if event.is("tool:pre") {
             path_of_call(tool, input, context)
-        } else if event.is("artifact:write") && absolute_path.non_empty_text().is_some() && context.has_unresolved_path
-        {
-            context.has_unresolved_path = false;
-            absolute_path.non_empty_text()
+        } else if event.is("artifact:write") {
+            path_of_artifact(absolute_path, context)
         } else {
             None
         };
@@ -50,6 +48,16 @@ impl WriteParser for Amplifier {
             None => Vec::new(),
         }
     }
+}
+
+/// The file that an `artifact:write` record names, if the call before it left its path unresolved.
+fn path_of_artifact(absolute_path: Json, context: &mut WriteContext) -> Option<String> {
+    if !context.has_unresolved_path {
+        return None;
+    }
+    let path = absolute_path.non_empty_text()?;
+    context.has_unresolved_path = false;
+    Some(path)
 }
 
 /// The file that a tool call writes, if it writes one and its path can be resolved.

@@ -1,7 +1,7 @@
 //! Reads Claude Code's log for the starts and ends of turns.
 
 use super::Claude;
-use crate::formats::scan::{Context, Fields, RecordParser, Shape, record_fields};
+use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, record_fields};
 use crate::model::{Fact, Outcome, SessionId, Time};
 
 record_fields! {
@@ -33,12 +33,18 @@ static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 
 /// The model named in replies that Claude Code writes itself, to close a turn that was cut off.
 pub(super) const SYNTHETIC_MODEL: &str = "<synthetic>";
+/// How the record of a slash command or a `!` command starts.
+const COMMAND_PREFIXES: &[&str] = &["<command-name>", "<command-message>", "<bash-input>"];
+/// How a command's output starts, or the notice that Claude Code puts before it.
+const COMMAND_OUTPUT_PREFIXES: &[&str] =
+    &["<local-command-", "<bash-stdout>", "<bash-stderr>", "Caveat: The messages below"];
 
+/// A record that is no message can be skipped, once it has named its session.
 fn is_irrelevant(record: &Fields) -> bool {
     record.has(SESSION) && record.text(TYPE).is_some_and(|kind| !is_message(&kind))
 }
 
-/// Records of other types are bookkeeping.
+/// Whether records of this type are messages. Those of other types are bookkeeping.
 fn is_message(kind: &str) -> bool {
     matches!(kind, "user" | "assistant" | "system")
 }
@@ -67,7 +73,8 @@ impl RecordParser for Claude {
         }
         // Only the first message gives the session's directory, since later ones follow a tool's `cd`.
         if kind == "user" && !record.has(PARENT) {
-            emit(Fact::header(record.text(CWD), is_sidechain || record.is_true(IS_NESTED), record.text(VERSION)));
+            let is_child = is_sidechain || record.is_true(IS_NESTED);
+            emit(Fact::header(record.text(CWD), is_child, record.text(VERSION)));
         }
         let fact = match &*kind {
             "user" => read_user(record, context),
@@ -85,7 +92,9 @@ impl RecordParser for Claude {
     }
 }
 
-/// Many records are in the user's role although no user wrote them. Newer versions mark those that start a turn.
+/// Reads a record in the user's role. Many of those were not written by the user, such as tool results.
+///
+/// Newer versions mark a record that starts a turn with `turnOrigin`. In older ones, the text must tell.
 fn read_user(record: &Fields, context: &Context) -> Option<Fact> {
     let origin = record.text(TURN_ORIGIN);
     if origin.is_none() && is_added_by_agent(record) {
@@ -94,25 +103,30 @@ fn read_user(record: &Fields, context: &Context) -> Option<Fact> {
     let logged = record.text(CONTENT).or_else(|| record.text(BLOCK_TEXT));
     let text = logged.as_deref().unwrap_or_default();
     // Commands and long pastes are logged inside tags.
-    let mut prompt = context.prompt(logged.as_deref(), !text.contains('<'));
+    let form = if text.contains('<') { PromptText::MaybeRewritten } else { PromptText::AsTyped };
+    let mut prompt = context.prompt(logged.as_deref(), form);
 
     if let Some(origin) = origin {
         prompt.automatic = origin != "human";
         return Some(Fact::Start(prompt));
     }
     prompt.automatic = text.starts_with("<task-notification>");
-    let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
     if text.starts_with("[Request interrupted by user") {
         Some(Fact::End(Outcome::Interrupted))
-    } else if starts_with_any(&["<command-name>", "<command-message>", "<bash-input>"]) {
+    } else if starts_with_any(text, COMMAND_PREFIXES) {
         Some(Fact::Tentative(prompt))
-    } else if starts_with_any(&["<local-command-", "<bash-stdout>", "<bash-stderr>", "Caveat: The messages below"]) {
+    } else if starts_with_any(text, COMMAND_OUTPUT_PREFIXES) {
         None
     } else {
         Some(Fact::Unmarked(prompt))
     }
 }
 
+fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+/// Whether a record in the user's role is marked as Claude Code's own.
 fn is_added_by_agent(record: &Fields) -> bool {
     record.has(TOOL_RESULT) || record.is_true(IS_META) || record.is_true(IS_SUMMARY) || record.is_true(IS_QUEUE_NOTICE)
 }

@@ -31,7 +31,7 @@ impl Layout for Claude {
     }
 }
 
-/// Names a directory's folder as Claude Code does. That is JavaScript, so it works on UTF-16 units.
+/// Names a directory's folder as Claude Code does. Claude Code is JavaScript, so it counts UTF-16 units.
 fn folder_name(cwd: &str) -> String {
     let mut name = String::new();
     for unit in cwd.encode_utf16() {
@@ -43,7 +43,10 @@ fn folder_name(cwd: &str) -> String {
     if name.len() <= MAX_FOLDER_CHARS {
         return name;
     }
-    let hash = cwd.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    let mut hash: i32 = 0;
+    for unit in cwd.encode_utf16() {
+        hash = hash.wrapping_mul(31).wrapping_add(unit.into());
+    }
     format!("{}-{}", &name[..MAX_FOLDER_CHARS], base_36(hash.unsigned_abs()))
 }
 

@@ -9,7 +9,8 @@ use crate::json::Json;
 const ADDED_TEXT_PREFIXES: [&str; 4] = ["<command-", "<local-command-", "<task-", "[Request interrupted"];
 
 fn is_typed_by_user(content: Json) -> bool {
-    text_of(content).is_some_and(|text| !ADDED_TEXT_PREFIXES.iter().any(|prefix| text.starts_with(prefix)))
+    let Some(text) = text_of(content) else { return false };
+    !ADDED_TEXT_PREFIXES.iter().any(|prefix| text.starts_with(prefix))
 }
 
 impl Format for Claude {
@@ -32,6 +33,7 @@ impl Format for Claude {
 
     fn describe(&self, record: Json, about: &mut About) {
         let [id, users_title, generated_title] = record.pick(["uuid", "customTitle", "aiTitle"]);
+        // The user's latest title replaces any other, and a generated title only fills a gap.
         if let Some(title) = users_title.non_empty_text() {
             about.name = Some(title);
         }

@@ -6,6 +6,7 @@ use super::Claude;
 use crate::formats::writes::{RequestedWrite, WriteContext, WriteParser};
 use crate::json::Json;
 
+/// The names of the tools that write a file, in lower case.
 const WRITING_TOOLS: [&str; 4] = ["write", "edit", "multiedit", "notebookedit"];
 
 impl WriteParser for Claude {
@@ -41,15 +42,22 @@ impl WriteParser for Claude {
         let mut writes = Vec::new();
         for block in message.get("content").items() {
             let [kind, call, tool, input] = block.pick(["type", "id", "name", "input"]);
-            let tool = tool.text().unwrap_or_default().to_lowercase();
-            if !kind.is("tool_use") || !WRITING_TOOLS.contains(&tool.as_str()) {
-                continue;
-            }
-            let paths = input.pick(["file_path", "notebook_path", "path"]);
-            if let Some(path) = paths.into_iter().find_map(Json::non_empty_text) {
+            if kind.is("tool_use")
+                && let Some(path) = written_path(tool, input)
+            {
                 writes.push(RequestedWrite { path, at, call });
             }
         }
         writes
     }
+}
+
+/// The file that a call of `tool` writes, if it writes one.
+fn written_path(tool: Json, input: Json) -> Option<String> {
+    let tool = tool.text().unwrap_or_default().to_lowercase();
+    if !WRITING_TOOLS.contains(&tool.as_str()) {
+        return None;
+    }
+    let paths = input.pick(["file_path", "notebook_path", "path"]);
+    paths.into_iter().find_map(Json::non_empty_text)
 }

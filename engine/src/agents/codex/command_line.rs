@@ -4,7 +4,7 @@ use crate::agents::agent::Launch;
 use crate::agents::arguments::{Arguments, Takes, join};
 use crate::model::SessionId;
 
-/// These start no interactive session.
+/// The subcommands that start no interactive session.
 const SUBCOMMANDS: &[&str] = &[
     "a",
     "agents",
@@ -64,6 +64,7 @@ fn takes(option: &str) -> Takes {
     }
 }
 
+/// See [`crate::agents::Agent::launch`].
 pub(super) fn launch(args: &[&str]) -> Option<Launch> {
     let args = Arguments::split(args, takes);
     if args.has(&["-h", "--help", "-V", "--version"]) {
@@ -76,7 +77,7 @@ pub(super) fn launch(args: &[&str]) -> Option<Launch> {
             launch.resumes = true;
             rest.first()
         }
-        // The word after these is an id or a session's name. A fork gets a new id.
+        // Without `--last`, the next word is a session's id or name. A fork gets a new id, so that id is not its own.
         [command @ ("resume" | "fork"), rest @ ..] => {
             launch.resumes = true;
             if let Some(&id) = rest.first()
@@ -93,6 +94,7 @@ pub(super) fn launch(args: &[&str]) -> Option<Launch> {
     Some(launch)
 }
 
+/// See [`crate::agents::Agent::relaunch`].
 pub(super) fn relaunch(earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
     let options = Arguments::split(earlier, takes).options_except(NOT_REPEATED);
     match session {

@@ -1,7 +1,7 @@
 //! Reads Codex's log for the starts and ends of turns.
 
 use super::Codex;
-use crate::formats::scan::{Context, Fields, RecordParser, Shape, record_fields};
+use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, Slot, record_fields};
 use crate::model::{Fact, Outcome, SessionId, Time};
 
 record_fields! {
@@ -33,12 +33,15 @@ record_fields! {
 
 static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 
+/// Only the header, events and tool calls matter. A record whose type is not read yet may be one of those.
 fn is_irrelevant(record: &Fields) -> bool {
-    match (record.text(TYPE).as_deref(), record.text(PAYLOAD_TYPE).as_deref()) {
-        (Some("event_msg"), Some("token_count")) => true,
-        (Some("event_msg"), _) => record.text(ITEM_TYPE).is_some_and(|item| item != "UserMessage"),
-        (Some("response_item"), Some(payload_type)) => !is_tool_call(payload_type),
-        (Some("session_meta" | "response_item") | None, _) => false,
+    let Some(kind) = record.text(TYPE) else { return false };
+    match &*kind {
+        "session_meta" => false,
+        "event_msg" => {
+            record.is(PAYLOAD_TYPE, "token_count") || record.text(ITEM_TYPE).is_some_and(|item| item != "UserMessage")
+        }
+        "response_item" => record.text(PAYLOAD_TYPE).is_some_and(|payload_type| !is_tool_call(&payload_type)),
         _ => true,
     }
 }
@@ -81,6 +84,7 @@ fn read_header(record: &Fields) -> Fact {
     Fact::header(record.text(CWD), is_sub_agent || is_headless, record.text(VERSION))
 }
 
+/// Reads an `event_msg` record whose payload has the type `event`.
 fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fact> {
     match event {
         "task_started" | "turn_started" => {
@@ -88,10 +92,8 @@ fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fac
             context.turn_has_error = false;
             Some(Fact::Opening)
         }
-        "user_message" => Some(Fact::Unmarked(context.prompt(record.text(MESSAGE).as_deref(), true))),
-        "item_completed" if record.is(ITEM_TYPE, "UserMessage") => {
-            Some(Fact::Unmarked(context.prompt(record.text(ITEM_TEXT).as_deref(), true)))
-        }
+        "user_message" => Some(read_prompt(record, MESSAGE, context)),
+        "item_completed" if record.is(ITEM_TYPE, "UserMessage") => Some(read_prompt(record, ITEM_TEXT, context)),
         "agent_message" if record.is(PHASE, "commentary") => Some(Fact::Progress),
         "agent_message" => Some(Fact::Answered),
         // Older versions log the error apart from the turn's end.
@@ -108,6 +110,13 @@ fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fac
     }
 }
 
+/// Reads the prompt whose text is in `slot`.
+fn read_prompt(record: &Fields, slot: Slot, context: &Context) -> Fact {
+    Fact::Unmarked(context.prompt(record.text(slot).as_deref(), PromptText::AsTyped))
+}
+
+/// Whether a record names the latest turn, or none.
+///
 /// The end of one turn may be logged after the start of the next, and must not end that one.
 fn is_about_latest_turn(record: &Fields, context: &Context) -> bool {
     match (record.text(TURN), &context.turn) {

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Codex;
-use crate::agents::store::{Layout, ScreenIndex};
+use crate::agents::store::{Layout, ScreenIndex, Table};
 use crate::model::{Millis, SessionFolder, SessionId, Time};
 
 const DAY: Millis = 86_400_000;
@@ -15,9 +15,9 @@ static SCREEN_INDEX: ScreenIndex = ScreenIndex {
     file: "thread_history_1.sqlite",
     progress: "SELECT next_rollout_byte_offset, next_rollout_ordinal FROM thread_history_projection_state WHERE thread_id = ?1",
     tables: &[
-        ("thread_history_projection_state", "thread_id"),
-        ("thread_turns", "thread_id"),
-        ("thread_items", "thread_id"),
+        Table { name: "thread_history_projection_state", key_column: "thread_id" },
+        Table { name: "thread_turns", key_column: "thread_id" },
+        Table { name: "thread_items", key_column: "thread_id" },
     ],
 };
 
@@ -38,7 +38,7 @@ impl<'a> FileName<'a> {
     }
 }
 
-/// `2026/07/25`, in UTC.
+/// The date of a time in UTC, as a path such as `2026/07/25`.
 fn date_path(time: Time) -> String {
     let stamp = time.to_string();
     let date = stamp.split('T').next().unwrap_or_default();
@@ -56,20 +56,28 @@ impl Layout for Codex {
 
     /// Folders are named by the local date. The time zone is not known here, so the adjacent days count too.
     fn folders_at(&self, sessions: &SessionFolder, time: Time) -> Vec<Utf8PathBuf> {
-        [time - DAY, time, time + DAY].map(|day| sessions.folder.path().join(date_path(day))).into()
+        let mut folders = Vec::new();
+        for day in [time - DAY, time, time + DAY] {
+            folders.push(sessions.folder.path().join(date_path(day)));
+        }
+        folders
     }
 
     fn session_of(&self, entry: &str) -> Option<SessionId> {
         SessionId::parse_uuid(FileName::parse(entry)?.session)
     }
 
+    /// A file's name holds its creation time too, so the id alone does not give it.
     fn entry_of(&self, _session: &SessionId) -> Option<String> {
         None
     }
 
     /// After a rewind, Codex goes on in a new file, whose name adds a UUID that sorts by time.
     fn part<'a>(&self, entry: &'a str) -> &'a str {
-        FileName::parse(entry).map_or("", |name| name.part)
+        match FileName::parse(entry) {
+            Some(name) => name.part,
+            None => "",
+        }
     }
 
     fn screen_index(&self) -> Option<&'static ScreenIndex> {
@@ -82,6 +90,8 @@ impl Layout for Codex {
         if !is_version_7 {
             return None;
         }
-        i64::from_str_radix(&time.replace('-', ""), 16).ok().map(Time)
+        // An id that is not hexadecimal encodes no time.
+        let millis = i64::from_str_radix(&time.replace('-', ""), 16).ok()?;
+        Some(Time(millis))
     }
 }

@@ -13,7 +13,7 @@ impl WriteParser for Codex {
         &["sessions/*/*/*/*", "archived_sessions/*"]
     }
 
-    /// Compressed logs are not read.
+    /// A compressed log, `.jsonl.zst`, is not read for writes.
     fn session_of_log(&self, log: &Utf8Path) -> Option<String> {
         let name = log.file_name().filter(|name| name.ends_with(".jsonl"))?;
         Some(FileName::parse(name)?.session.into())

@@ -4,7 +4,7 @@ use crate::agents::agent::Launch;
 use crate::agents::arguments::{Arguments, Takes, join};
 use crate::model::SessionId;
 
-/// These start no interactive session.
+/// The subcommands that start no interactive session.
 const SUBCOMMANDS: &[&str] = &[
     "acp",
     "agent",
@@ -42,10 +42,12 @@ fn takes(option: &str) -> Takes {
     }
 }
 
+/// See [`crate::agents::Agent::launch`].
 pub(super) fn launch(args: &[&str]) -> Option<Launch> {
     let args = Arguments::split(args, takes);
     let first_word = args.words.first().copied();
-    if args.has(&["-h", "--help", "-v", "--version"]) || first_word.is_some_and(|word| SUBCOMMANDS.contains(&word)) {
+    let is_subcommand = first_word.is_some_and(|word| SUBCOMMANDS.contains(&word));
+    if is_subcommand || args.has(&["-h", "--help", "-v", "--version"]) {
         return None;
     }
     let named = args.value(&["-s", "--session"]);
@@ -60,6 +62,7 @@ pub(super) fn launch(args: &[&str]) -> Option<Launch> {
     })
 }
 
+/// See [`crate::agents::Agent::relaunch`].
 pub(super) fn relaunch(earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
     let options = Arguments::split(earlier, takes).options_except(NOT_REPEATED);
     match session {

@@ -30,8 +30,13 @@ static COMMANDS: Commands = Commands {
 static PLUGIN: Plugin = Plugin {
     files: &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js"))],
     variable: "OPENCODE_TUI_CONFIG",
-    requires: |environment| Some(config_directory(environment)?.join("node_modules")),
+    requires: installed_packages,
 };
+
+/// The directory into which OpenCode installs the packages that plugins need.
+fn installed_packages(environment: Environment) -> Option<Utf8PathBuf> {
+    Some(config_directory(environment)?.join("node_modules"))
+}
 
 fn config_directory(environment: Environment) -> Option<Utf8PathBuf> {
     Some(configured_directory(environment, "XDG_CONFIG_HOME", ".config")?.join("opencode"))

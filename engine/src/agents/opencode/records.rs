@@ -4,25 +4,25 @@
 //! completed. Each record carries what it needs to know of its neighbours, so reading may start anywhere.
 
 use super::OpenCode;
-use crate::formats::scan::{Context, Fields, RecordParser, Shape, Slot, record_fields};
+use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, Slot, record_fields};
 use crate::model::{Fact, Outcome, Prompt, SessionId, Time};
 
 record_fields! {
     "record" => RECORD,
     "at" => AT,
-    // Of a header.
+    // The fields of a header.
     "id" => ID,
     "directory" => DIRECTORY,
     "parent" => PARENT,
     "version" => VERSION,
-    // Of a call that began.
+    // The fields of a call that began.
     "prompt" => PROMPT,
     "is_typed" => IS_TYPED,
     "is_first" => IS_FIRST,
     "is_absorbed" => IS_ABSORBED,
     "is_summary" => IS_SUMMARY,
     "after_summary" => AFTER_SUMMARY,
-    // Of a call that was completed, which has `is_summary` too.
+    // The fields of a call that was completed, which has `is_summary` too.
     "finish" => FINISH,
     "error" => ERROR,
     "goes_on" => GOES_ON,
@@ -58,11 +58,12 @@ fn flag(record: &Fields, slot: Slot) -> bool {
     record.integer(slot) == Some(1)
 }
 
+/// Reads the start of a call to the model. The first call for a typed prompt starts a turn.
 fn read_beginning(record: &Fields, context: &Context, emit: &mut dyn FnMut(Fact)) {
     // A prompt that was typed during a tool call is absorbed by the turn that is running.
     let answers_new_prompt = flag(record, IS_FIRST) && !flag(record, IS_ABSORBED) && !flag(record, IS_SUMMARY);
     if answers_new_prompt && flag(record, IS_TYPED) {
-        emit(Fact::Start(context.prompt(record.text(PROMPT).as_deref(), true)));
+        emit(Fact::Start(context.prompt(record.text(PROMPT).as_deref(), PromptText::AsTyped)));
         return;
     }
     // After an automatic compaction OpenCode prompts itself to go on.
@@ -72,6 +73,7 @@ fn read_beginning(record: &Fields, context: &Context, emit: &mut dyn FnMut(Fact)
     emit(Fact::Progress);
 }
 
+/// Reads the end of a call to the model, which ends the turn unless another call follows.
 fn read_completion(record: &Fields) -> Fact {
     match record.text(ERROR).as_deref() {
         Some("MessageAbortedError") => Fact::End(Outcome::Interrupted),

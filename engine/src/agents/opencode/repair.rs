@@ -28,7 +28,7 @@ const REPLACE_PART: &str = "UPDATE part
         SET data = json_object('type', 'text', 'text', '[This part was damaged. paneward set it aside.]')
         WHERE session_id = ?1 AND id = ?2 AND (instr(CAST(data AS BLOB), x'00')
             OR iif(json_valid(data), json_type(data, '$.type'), NULL) IS NOT 'text')";
-/// Delete message `?2` and all after it, with their parts.
+/// These delete message `?2` and all after it, with their parts.
 const DELETE_FROM_MESSAGE: [&str; 2] = [
     "DELETE FROM part WHERE message_id IN (SELECT id FROM message
             WHERE session_id = ?1 AND (time_created, id) >= (SELECT time_created, id FROM message WHERE id = ?2))",
@@ -42,6 +42,7 @@ impl Repair for OpenCode {
     }
 }
 
+/// What is kept of one row of the table `message`.
 struct MessageRow {
     id: String,
     /// For a reply, the prompt that it answers.
@@ -49,6 +50,7 @@ struct MessageRow {
     at: Time,
 }
 
+/// A message or a part whose data does not parse.
 struct InvalidRow {
     id: String,
     is_part: bool,
@@ -56,6 +58,7 @@ struct InvalidRow {
     message: usize,
 }
 
+/// The outline of one session's rows.
 #[derive(Default)]
 struct RowOutline {
     messages: Vec<MessageRow>,
@@ -105,8 +108,16 @@ impl RowOutline {
         Some(prompt.unwrap_or(reply))
     }
 
+    /// The index of the turn that holds the message at this index.
     fn turn_of_message(&self, turns: &[TurnStart], message: usize) -> Option<usize> {
-        turns.iter().rposition(|turn| self.first_message_of(turn).is_some_and(|first| first <= message))
+        for (index, turn) in turns.iter().enumerate().rev() {
+            if let Some(first_message) = self.first_message_of(turn)
+                && first_message <= message
+            {
+                return Some(index);
+            }
+        }
+        None
     }
 }
 
@@ -160,10 +171,12 @@ impl Outline for RowOutline {
     }
 
     fn rewind(&self, _length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind> {
-        let kept_turns = match (keep, self.invalid_rows.first()) {
-            (Some(keep), _) => keep,
-            (None, Some(row)) => self.turn_of_message(turns, row.message).ok_or(NoRewind::NeedsRepair)?,
-            (None, None) => return Ok(None),
+        let kept_turns = if let Some(keep) = keep {
+            keep
+        } else if let Some(first_invalid) = self.invalid_rows.first() {
+            self.turn_of_message(turns, first_invalid.message).ok_or(NoRewind::NeedsRepair)?
+        } else {
+            return Ok(None);
         };
         if !drops_turns(kept_turns, turns.len())? {
             return Ok(None);

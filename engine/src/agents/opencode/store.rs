@@ -1,6 +1,6 @@
 //! The queries that turn OpenCode's database into records.
 
-use crate::agents::store::Queries;
+use crate::agents::store::{Queries, Table};
 
 pub(super) static QUERIES: Queries = Queries {
     sessions: "SELECT id, time_created,
@@ -28,6 +28,6 @@ pub(super) static QUERIES: Queries = Queries {
     history: include_str!("history.sql"),
     // After `/undo`, the next prompt deletes messages, and logs that.
     removed: "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
-    tables: &[("message", "session_id"), ("part", "session_id")],
+    tables: &[Table { name: "message", key_column: "session_id" }, Table { name: "part", key_column: "session_id" }],
     version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
 };

@@ -10,5 +10,6 @@ mod walker;
 
 pub(crate) use fields::record_fields;
 pub use fields::{Field, Fields, Shape, Slot};
+pub(crate) use parser::PromptText;
 pub use parser::{Context, RecordParser};
 pub use scanner::Scanner;

@@ -11,7 +11,7 @@ pub trait RecordParser: Sync {
     /// Emits the facts that one record states.
     fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact));
 
-    /// The time that the agent wrote into the record.
+    /// The time that the agent wrote into the record. `None` if it is missing or does not parse.
     fn timestamp(&self, record: &Fields) -> Option<Time>;
 }
 
@@ -30,14 +30,20 @@ pub struct Context {
     pub turn_has_error: bool,
 }
 
+/// How the logged text of a prompt relates to what the user typed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PromptText {
+    AsTyped,
+    /// The agent may have expanded, wrapped or redacted the text.
+    MaybeRewritten,
+}
+
 impl Context {
-    /// A prompt with this logged text. `is_as_typed` says that the agent has not rewritten the text.
-    pub(crate) fn prompt(&self, text: Option<&str>, is_as_typed: bool) -> Prompt {
-        match (&self.secret, text) {
-            (Some(secret), Some(text)) => {
-                Prompt { digest: Some(secret.digest_text(text.as_bytes())), exact: is_as_typed, automatic: false }
-            }
-            _ => Prompt::default(),
-        }
+    /// A prompt with the digest of its logged text. Without a text or a secret, the prompt has no digest.
+    pub(crate) fn prompt(&self, text: Option<&str>, logged: PromptText) -> Prompt {
+        let Some(secret) = &self.secret else { return Prompt::default() };
+        let Some(text) = text else { return Prompt::default() };
+        let digest = secret.digest_text(text.as_bytes());
+        Prompt { digest: Some(digest), exact: logged == PromptText::AsTyped, automatic: false }
     }
 }

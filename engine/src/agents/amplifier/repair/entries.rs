@@ -12,6 +12,7 @@ pub(super) const ADDED_REPLY_TEXT: &str =
 /// Stands for an absent index. An `Option` would make every call larger.
 const NONE: u32 = u32::MAX;
 
+/// What an entry is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     /// A message that the user wrote.
@@ -22,6 +23,7 @@ pub(super) enum Kind {
     Other,
 }
 
+/// One record of the transcript.
 pub(super) struct Entry {
     /// Where the entry starts, including any blank lines before it.
     pub start: u64,
@@ -29,9 +31,20 @@ pub(super) struct Entry {
     pub end: u64,
     pub line: u32,
     pub kind: Kind,
+    /// The entry was found within a damaged line.
     pub is_salvaged: bool,
 }
 
+/// How a reply states a tool call.
+#[derive(Clone, Copy, PartialEq)]
+enum CallForm {
+    /// The call is in the reply's `tool_calls`, and needs a result entry.
+    Listed,
+    /// The call is only a content block, so a `tool_result` block may answer it.
+    Block,
+}
+
+/// One tool call of a reply.
 pub(super) struct Call {
     entry: u32,
     /// The numbers in [`Entries::strings`] of the call's id and of the tool's name.
@@ -40,8 +53,7 @@ pub(super) struct Call {
     result_entry: u32,
     /// A prompt or another reply stands between the call and its result.
     pub is_misplaced: bool,
-    /// The call is only a content block, and not in `tool_calls`. A `tool_result` block may answer it.
-    is_block: bool,
+    form: CallForm,
 }
 
 impl Call {
@@ -55,6 +67,7 @@ impl Call {
         if self.result_entry == NONE { None } else { Some(self.result_entry as usize) }
     }
 
+    /// Whether the call's result is missing or misplaced.
     pub(super) fn is_faulty(&self) -> bool {
         self.result().is_none() || self.is_misplaced
     }
@@ -67,6 +80,7 @@ pub(super) struct CallGroup<'a> {
     pub calls: Vec<&'a Call>,
 }
 
+/// An entry that the user wrote.
 pub(super) struct PromptEntry {
     pub entry: usize,
     /// See [`fingerprint`].
@@ -82,6 +96,7 @@ struct IdUse {
     first_result_block: u32,
 }
 
+/// The outline of one transcript.
 #[derive(Default)]
 pub(super) struct Entries {
     pub list: Vec<Entry>,
@@ -113,15 +128,25 @@ impl Entries {
     /// The index of the entry whose `tool_result` block answers a call. Such a call needs no result entry.
     pub(super) fn answering_block(&self, call: &Call) -> Option<usize> {
         let entry = self.id_uses[call.id as usize].first_result_block;
-        if call.is_block && entry != NONE { Some(entry as usize) } else { None }
+        if call.form == CallForm::Block && entry != NONE { Some(entry as usize) } else { None }
     }
 
-    /// In the order of the file.
+    /// The calls that need a result entry, grouped by reply, in the order of the file.
     pub(super) fn call_groups(&self) -> impl Iterator<Item = CallGroup<'_>> {
         self.calls.chunk_by(|call, next| call.entry == next.entry).filter_map(|calls_of_reply| {
             let calls: Vec<_> = calls_of_reply.iter().filter(|call| self.answering_block(call).is_none()).collect();
             Some(CallGroup { entry: calls.first()?.entry(), calls })
         })
+    }
+
+    /// Whether a group has a faulty call, or ends its turn without a reply.
+    pub(super) fn has_fault(&self, group: &CallGroup) -> bool {
+        self.result_without_reply(group).is_some() || group.calls.iter().any(|call| call.is_faulty())
+    }
+
+    /// The index of the prompt that an entry belongs to. Entries before the first prompt belong to the first.
+    pub(super) fn prompt_of(&self, entry: usize) -> usize {
+        self.prompts.partition_point(|prompt| prompt.entry <= entry).saturating_sub(1)
     }
 
     /// The index of a group's last result, if the turn ends there without a reply.
@@ -144,7 +169,7 @@ impl Entries {
         let is_user = role.is("user");
         if is_assistant {
             for call in calls.items() {
-                self.read_call(call, false);
+                self.read_call(call, CallForm::Listed);
             }
         }
         self.read_blocks(content, is_assistant);
@@ -154,7 +179,10 @@ impl Entries {
         } else if is_user && !answered_id.is_present() && !is_reminder(content) {
             Kind::Prompt
         } else if role.is("tool") {
-            self.read_result(answered_id).map_or(Kind::Other, Kind::Result)
+            match self.read_result(answered_id) {
+                Some(call) => Kind::Result(call),
+                None => Kind::Other,
+            }
         } else {
             Kind::Other
         };
@@ -190,10 +218,10 @@ impl Entries {
         for block in content.items() {
             let [kind, use_id, call_id] = block.pick(["type", "tool_use_id", "tool_call_id"]);
             match kind.bytes().as_deref() {
-                Some(b"tool_use" | b"tool_call") if is_assistant => self.read_call(block, true),
+                Some(b"tool_use" | b"tool_call") if is_assistant => self.read_call(block, CallForm::Block),
                 Some(b"tool_result") => {
                     for id in [use_id, call_id] {
-                        if let Some(id) = self.number(id)
+                        if let Some(id) = self.intern_id(id)
                             && self.id_uses[id].first_result_block == NONE
                         {
                             self.id_uses[id].first_result_block = entry;
@@ -205,19 +233,22 @@ impl Entries {
         }
     }
 
-    fn read_call(&mut self, call: Json, is_block: bool) {
+    /// Notes one call of the entry that is about to be added.
+    fn read_call(&mut self, call: Json, form: CallForm) {
         let entry = self.list.len() as u32;
         let [id, tool, function, name] = call.pick(["id", "tool", "function", "name"]);
-        let Some(id) = self.number(id) else { return };
+        let Some(id) = self.intern_id(id) else { return };
         // A reply may have the same call both in `tool_calls` and as a block.
         let latest_with_id = self.calls.get(self.id_uses[id].latest_call as usize);
         if latest_with_id.is_some_and(|earlier| earlier.entry == entry) {
             return;
         }
-        let name = [tool, function.get("name"), name].into_iter().find_map(Json::non_empty_text).unwrap_or_default();
+        // Providers give the tool's name under different keys.
+        let names = [tool, function.get("name"), name];
+        let name = names.into_iter().find_map(Json::non_empty_text).unwrap_or_default();
         let tool = self.strings.number(name.as_bytes());
         self.id_uses[id].latest_call = self.calls.len() as u32;
-        self.calls.push(Call { entry, id: id as u32, tool, result_entry: NONE, is_misplaced: false, is_block });
+        self.calls.push(Call { entry, id: id as u32, tool, result_entry: NONE, is_misplaced: false, form });
     }
 
     /// Makes the entry that is about to be added the result of the latest call with this id. Returns that call's index.
@@ -231,7 +262,7 @@ impl Entries {
     }
 
     /// The number of a call's id. `None` unless the id is a string that is not empty.
-    fn number(&mut self, id: Json) -> Option<usize> {
+    fn intern_id(&mut self, id: Json) -> Option<usize> {
         let id = id.bytes().filter(|id| !id.is_empty())?;
         let number = self.strings.number(&id);
         self.id_uses.resize(self.strings.len(), IdUse { latest_call: NONE, first_result_block: NONE });
@@ -239,10 +270,14 @@ impl Entries {
     }
 }
 
-/// Compares the JSON text after the opening quote, which spares decoding every long reply.
+/// Whether a reply is one that a repair has added.
 fn is_added_reply(content: Json) -> bool {
-    content.items().any(|block| {
+    for block in content.items() {
+        // Comparing the JSON text after the opening quote spares decoding every long reply.
         let after_quote = block.get("text").raw().get(1..).unwrap_or_default();
-        after_quote.starts_with(ADDED_REPLY_TEXT.as_bytes())
-    })
+        if after_quote.starts_with(ADDED_REPLY_TEXT.as_bytes()) {
+            return true;
+        }
+    }
+    false
 }

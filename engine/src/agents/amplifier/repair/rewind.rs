@@ -18,6 +18,7 @@ struct Cut {
     turn: Option<usize>,
 }
 
+/// See [`crate::formats::transcript::Outline::rewind`].
 pub(super) fn plan(
     entries: &Entries,
     length: u64,
@@ -44,10 +45,9 @@ pub(super) fn plan(
         Some(prompt) => prompt.entry,
         None => entries.list.len(),
     };
-    let (kept_turns, total_turns) = match cut.turn {
-        Some(turn) => (turn, turns.len()),
-        None => (cut.prompt, entries.prompts.len()),
-    };
+    // If the log is left alone, each prompt counts as one turn.
+    let kept_turns = cut.turn.unwrap_or(cut.prompt);
+    let total_turns = if cut.turn.is_some() { turns.len() } else { entries.prompts.len() };
     Ok(Some(Rewind {
         edit: keep_first_entries(entries, length, kept_entries),
         kept_turns,
@@ -65,7 +65,7 @@ fn cut_after_turns(
     let log_covers_transcript =
         matches!(turn_of_prompt.first(), Some(Some(_))) && matches!(turn_of_prompt.last(), Some(Some(_)));
     if !log_covers_transcript {
-        // Each prompt then counts as one turn.
+        // The log's turns cannot be relied on, so each prompt counts as one turn.
         if !drops_turns(keep, turn_of_prompt.len())? {
             return Ok(None);
         }
@@ -80,11 +80,8 @@ fn cut_after_turns(
 
 /// The cut before the first turn with a faulty call or without a reply. `None` if there is no such turn.
 fn cut_before_first_fault(entries: &Entries, turn_of_prompt: &[Option<usize>]) -> Option<Cut> {
-    let faulty = entries.call_groups().find(|group| {
-        entries.result_without_reply(group).is_some() || group.calls.iter().any(|call| call.is_faulty())
-    })?;
-    let prompt_of = |entry: usize| entries.prompts.partition_point(|prompt| prompt.entry <= entry).saturating_sub(1);
-    let mut prompt = prompt_of(faulty.entry);
+    let faulty = entries.call_groups().find(|group| entries.has_fault(group))?;
+    let mut prompt = entries.prompt_of(faulty.entry);
 
     // A cut between a call and the block that answers it would make a new fault, so that call's turn goes too.
     for call in entries.calls.iter().rev() {
@@ -93,7 +90,7 @@ fn cut_before_first_fault(entries: &Entries, turn_of_prompt: &[Option<usize>]) -
             && call.entry() < first_dropped_entry
             && answer >= first_dropped_entry
         {
-            prompt = prompt_of(call.entry());
+            prompt = entries.prompt_of(call.entry());
         }
     }
     Some(Cut { prompt, turn: turn_of_prompt.get(prompt).copied().flatten() })
@@ -106,19 +103,23 @@ fn match_prompts_with_turns(prompts: &[PromptEntry], turns: &[TurnStart]) -> Vec
     let mut first_unmatched_turn = 0;
     for (index, prompt) in prompts.iter().enumerate() {
         let has_same_text = |turn: usize| fingerprints.get(turn) == Some(&Some(prompt.fingerprint));
-        // A failed turn left no prompt if the same text was sent again, and the log has a turn to spare.
-        let was_retried = |turn: usize| {
-            turns[turn].has_failed && has_same_text(turn + 1) && turns.len() - turn > prompts.len() - index
-        };
-        let mut candidates = (first_unmatched_turn..turns.len()).take(MAX_UNSAVED_TURNS);
-        let turn = candidates.find(|&turn| has_same_text(turn) && !was_retried(turn));
-        if let Some(turn) = turn {
-            first_unmatched_turn = turn + 1;
+        let mut matching_turn = None;
+        for turn in (first_unmatched_turn..turns.len()).take(MAX_UNSAVED_TURNS) {
+            // A failed turn left no prompt if the same text was sent again, and the log has more turns left than the
+            // transcript has prompts.
+            let has_spare_turn = turns.len() - turn > prompts.len() - index;
+            let was_retried = turns[turn].has_failed && has_same_text(turn + 1) && has_spare_turn;
+            if has_same_text(turn) && !was_retried {
+                matching_turn = Some(turn);
+                first_unmatched_turn = turn + 1;
+                break;
+            }
         }
-        turn_of_prompt.push(turn);
+        turn_of_prompt.push(matching_turn);
     }
 
-    // The log may have redacted a prompt. If nothing speaks against it, prompts and turns simply pair up in order.
+    // A prompt that the log has redacted matches no turn. If the counts agree and no match contradicts it, prompts
+    // and turns pair up in order.
     let is_one_to_one = turns.len() == prompts.len()
         && turn_of_prompt.iter().enumerate().all(|(index, turn)| turn.is_none_or(|turn| turn == index));
     if is_one_to_one { (0..turns.len()).map(Some).collect() } else { turn_of_prompt }

@@ -56,6 +56,7 @@ fn call_answered_by<'a>(entries: &'a Entries, entry: &Entry) -> Option<&'a Call>
     if entries.answering_block(call).is_none() { Some(call) } else { None }
 }
 
+/// The new transcript, built up line by line.
 struct NewFile<'a> {
     entries: &'a Entries,
     old_length: u64,
@@ -63,6 +64,7 @@ struct NewFile<'a> {
 }
 
 impl NewFile<'_> {
+    /// Adds an entry of the old file, and a line end if it had none of its own.
     fn copy(&mut self, entry: &Entry) {
         let has_own_line_end = !entry.is_salvaged && entry.end < self.old_length;
         if has_own_line_end {
@@ -73,6 +75,7 @@ impl NewFile<'_> {
         }
     }
 
+    /// Adds a result which says that the real one was lost.
     fn add_result(&mut self, call: &Call) {
         // The id may hold a lone surrogate, which serde_json cannot write, so the record is put together as text.
         let id = self.entries.strings.json(call.id);
@@ -81,6 +84,7 @@ impl NewFile<'_> {
         self.add_line(&format!(r#"{{"role":"tool","tool_call_id":{id},"name":{tool},"content":{content}}}"#));
     }
 
+    /// Adds a reply which says that the turn was interrupted.
     fn add_reply(&mut self) {
         let reply = json!({"role": "assistant", "content": [{"type": "text", "text": ADDED_REPLY_TEXT}]});
         self.add_line(&reply.to_string());

@@ -5,7 +5,8 @@ use super::tree::{Kind, NamedLeaf, Tree};
 use crate::formats::transcript::Mode;
 use crate::model::Millis;
 
-/// The agent crosses a gap by itself if the records on its two sides are about this close in time.
+/// If a record's parent is lost, the agent takes the record before it instead, provided that the two are about this
+/// close in time.
 const BRIDGED_WITHIN: Millis = 5_000;
 
 /// For each node, whether the agent would load it. This follows what Claude Code does on a resume.
@@ -55,6 +56,7 @@ fn loaded_parent(tree: &Tree, child: usize, is_loaded: &[bool]) -> Option<usize>
     {
         return Some(parent);
     }
+    // The parent is lost, so the agent tries the record before this one.
     let previous = (0..child).rfind(|&earlier| is_visible(tree, earlier) && !is_loaded[earlier])?;
     let gap = node.time()? - tree.nodes[previous].time()?;
     if (0..=BRIDGED_WITHIN).contains(&gap) { Some(previous) } else { None }
@@ -85,6 +87,7 @@ pub(super) struct UnansweredCall {
 }
 
 impl IntendedBranch {
+    /// Walks from the tree's last node, or from the leaf that the user went back to, up to the root.
     pub(super) fn of(tree: &Tree) -> Self {
         let mut branch = Self { contains: vec![false; tree.nodes.len()], path: Vec::new(), breaks: Vec::new() };
         let mut next = rewound_leaf(tree).or_else(|| branch.last_unused_before(tree, tree.nodes.len()));
@@ -105,15 +108,16 @@ impl IntendedBranch {
         if is_root || node.is_compaction {
             return None;
         }
-        let (intended_parent, mode) = match tree.parent_of(child) {
-            Some(parent) if !self.contains[parent] => match self.bypassed_node(tree, child, parent) {
-                Some(bypassed) => (bypassed, Mode::ForkedByProgress),
-                None => return Some(parent),
-            },
+        let found = match tree.parent_of(child) {
+            Some(parent) if !self.contains[parent] => {
+                let Some(bypassed) = self.bypassed_node(tree, child, parent) else { return Some(parent) };
+                Break { child, intended_parent: bypassed, mode: Mode::ForkedByProgress }
+            }
             // The parent is lost, or would close a loop.
-            _ => (self.last_unused_before(tree, child)?, Mode::BrokenParentChain),
+            _ => Break { child, intended_parent: self.last_unused_before(tree, child)?, mode: Mode::BrokenParentChain },
         };
-        self.breaks.push(Break { child, intended_parent, mode });
+        let intended_parent = found.intended_parent;
+        self.breaks.push(found);
         Some(intended_parent)
     }
 
@@ -128,6 +132,7 @@ impl IntendedBranch {
         if tree.kind_of(child) == Kind::Progress || tree.kind_of(parent) != Kind::Progress {
             return None;
         }
+        // The fork is the message from which the run of progress records hangs.
         let mut fork = parent;
         while tree.kind_of(fork) == Kind::Progress {
             fork = tree.parent_of(fork).filter(|&earlier| earlier < fork)?;
@@ -150,6 +155,7 @@ impl IntendedBranch {
         if agent_starts_there && !descends(tree, named, last_message) { Some(leaf) } else { None }
     }
 
+    /// The calls on this branch that have no result, in the order of the file.
     pub(super) fn unanswered_calls(&self, tree: &Tree) -> Vec<UnansweredCall> {
         let mut unanswered = Vec::new();
         for &call in &tree.calls {
@@ -164,20 +170,26 @@ impl IntendedBranch {
     /// The position in the path of the first node after a call's reply and that reply's results, if any message
     /// follows them.
     fn position_after_results(&self, tree: &Tree, call_node: usize) -> Option<usize> {
-        let kind_at = |position: usize| tree.kind_of(self.path[position]);
-        let continues_reply = |position: usize| {
-            kind_at(position) == Kind::Assistant
-                && tree.parent_of(self.path[position]) == self.path.get(position + 1).copied()
-        };
         // The path runs backwards in time, so the nodes after the call are at the positions before it.
         let later_nodes = self.path.partition_point(|&node| node > call_node);
-        // One reply is a run of records, and so are its results.
-        let position = (0..later_nodes)
-            .rev()
-            .skip_while(|&position| continues_reply(position))
-            .find(|&position| !matches!(kind_at(position), Kind::ToolResult | Kind::Progress))?;
+        let mut positions = (0..later_nodes).rev().peekable();
+
+        // One reply is a run of records, and so are its results. Skip the rest of both.
+        while positions.peek().is_some_and(|&position| self.continues_reply(tree, position)) {
+            positions.next();
+        }
+        let kind_at = |position: usize| tree.kind_of(self.path[position]);
+        let position = positions.find(|&position| !matches!(kind_at(position), Kind::ToolResult | Kind::Progress))?;
+
         let message_follows = (0..=position).rev().any(|later| matches!(kind_at(later), Kind::User | Kind::Assistant));
         if message_follows { Some(position) } else { None }
+    }
+
+    /// Whether the node at this position of the path is a reply that names the node before it in time as its parent.
+    fn continues_reply(&self, tree: &Tree, position: usize) -> bool {
+        let node = self.path[position];
+        let node_before = self.path.get(position + 1).copied();
+        tree.kind_of(node) == Kind::Assistant && tree.parent_of(node) == node_before
     }
 }
 
@@ -192,7 +204,8 @@ pub(super) fn rewound_leaf(tree: &Tree) -> Option<usize> {
     if tree.named_leaf.as_ref()?.is_rewound { pinned_leaf(tree) } else { None }
 }
 
-/// The results of parallel calls hang off the path, and the agent loads them with it.
+/// Adds the results of parallel calls to a branch. They are children of a reply on the path without being on the path
+/// themselves, and the agent loads them too.
 fn add_parallel_results(tree: &Tree, is_on_branch: &mut [bool]) {
     for node in 0..tree.nodes.len() {
         if let Some(parent) = tree.parent_of(node)
@@ -205,6 +218,7 @@ fn add_parallel_results(tree: &Tree, is_on_branch: &mut [bool]) {
     }
 }
 
+/// Whether the agent sees a node. It does not if damage comes before the node on its line.
 fn is_visible(tree: &Tree, node: usize) -> bool {
     !tree.nodes[node].is_swallowed
 }
@@ -219,6 +233,7 @@ fn descends_visibly(tree: &Tree, node: usize, ancestor: usize) -> bool {
     descends_through(tree, node, ancestor, |parent| is_visible(tree, parent))
 }
 
+/// Like [`descends`], through only those parents that `can_pass` accepts.
 fn descends_through(tree: &Tree, mut node: usize, ancestor: usize, can_pass: impl Fn(usize) -> bool) -> bool {
     while node > ancestor {
         match tree.parent_of(node) {

@@ -22,6 +22,7 @@ pub(super) fn diagnose(tree: &Tree) -> Diagnosis {
     Diagnosis { findings, messages, entries: tree.records, prompts, ..Diagnosis::default() }
 }
 
+/// A message on the intended branch that would not be loaded is hidden. One on any other branch is set aside.
 fn count_messages(tree: &Tree, intended: &IntendedBranch) -> Messages {
     let is_loaded = loaded_nodes(tree);
     let mut messages = Messages::default();

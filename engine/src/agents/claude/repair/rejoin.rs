@@ -32,6 +32,7 @@ struct Bridge {
     last_id: String,
 }
 
+/// See [`crate::formats::transcript::Outline::repair`].
 pub(super) fn plan(tree: &Tree, length: u64, session: Option<&SessionId>) -> Edit {
     let intended = IntendedBranch::of(tree);
     let session = session.map(SessionId::as_str).or(tree.session.as_deref());
@@ -99,16 +100,21 @@ fn find_gaps(tree: &Tree, intended: &IntendedBranch) -> BTreeMap<usize, Gap> {
     gaps
 }
 
+/// Makes the records that go before `child`: the lost results, the lost calls, or else a notice of the loss.
 fn build_bridge(tree: &Tree, child: usize, gap: &Gap, session: Option<&str>) -> Bridge {
     let child_id = tree.ids.text(tree.nodes[child].id);
-    let mut records: Vec<Value> = gap.unanswered_calls.iter().map(|&id| lost_result(&tree.ids.text(id))).collect();
+    let mut records = Vec::new();
+    for &call_id in &gap.unanswered_calls {
+        records.push(lost_result(&tree.ids.text(call_id)));
+    }
     records.extend(lost_calls(tree, child, &child_id));
     if records.is_empty() && gap.lost_id.is_some() {
-        records
-            .push(json!({"type": "system", "subtype": "informational", "level": "info", "content": LOST_RECORD_TEXT}));
+        let notice =
+            json!({"type": "system", "subtype": "informational", "level": "info", "content": LOST_RECORD_TEXT});
+        records.push(notice);
     }
 
-    // Chain the records, each to the one before it.
+    // Chain the records, each to the one before it. The last takes the lost record's id, which the child names.
     let parent = &tree.nodes[gap.parent];
     let mut previous_id = tree.ids.text(parent.id);
     let count = records.len();
@@ -129,6 +135,7 @@ fn build_bridge(tree: &Tree, child: usize, gap: &Gap, session: Option<&str>) -> 
     Bridge { records, last_id: previous_id }
 }
 
+/// A result for a call whose real result was lost.
 fn lost_result(call_id: &str) -> Value {
     let result = json!({"type": "tool_result", "tool_use_id": call_id, "content": LOST_RESULT_TEXT, "is_error": true});
     json!({"type": "user", "message": {"role": "user", "content": [result]}})
@@ -140,8 +147,8 @@ fn lost_calls(tree: &Tree, child: usize, child_id: &str) -> Option<Value> {
     let mut calls = Vec::new();
     for &result in tree.results[first_result..].iter().take_while(|result| result.node() == child) {
         if tree.is_stray(result) {
-            calls
-                .push(json!({"type": "tool_use", "id": tree.ids.text(result.call_id), "name": "unknown", "input": {}}));
+            let call_id = tree.ids.text(result.call_id);
+            calls.push(json!({"type": "tool_use", "id": call_id, "name": "unknown", "input": {}}));
         }
     }
     if calls.is_empty() {

@@ -16,6 +16,7 @@ pub(super) const REPAIR_MARK: &str = "paneward";
 /// Stands for an absent number. An `Option` would make every node larger.
 const NONE: u32 = u32::MAX;
 
+/// What a node's record is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     User,
@@ -26,9 +27,11 @@ pub(super) enum Kind {
     Other,
 }
 
+/// One record that has an id and a `parentUuid`, which may be null.
 pub(super) struct Node {
     /// The record's offset in the file.
     pub start: u64,
+    /// The record's time. `NonZeroI64` keeps the `Option` from making the node larger.
     millis: Option<NonZeroI64>,
     /// Where the parent's id is written, counted from `start`.
     parent_span: Range<u32>,
@@ -101,16 +104,17 @@ pub(super) struct Junk {
     pub follows_record: bool,
 }
 
+/// The outline of one transcript.
 #[derive(Default)]
 pub(super) struct Tree {
     pub nodes: Vec<Node>,
     pub ids: Interner,
     /// Indexed by an id's number.
     id_uses: Vec<IdUse>,
-    /// In the order of the file, as `results` and `damaged_lines` are.
+    /// The tool calls in the order of the file. `results` and `damaged_lines` are in that order too.
     pub calls: Vec<ToolBlock>,
     pub results: Vec<ToolBlock>,
-    /// From the latest `last-prompt` record.
+    /// The leaf that the latest `last-prompt` record names.
     pub named_leaf: Option<NamedLeaf>,
     pub damaged_lines: Vec<u32>,
     pub junk: Vec<Junk>,
@@ -131,7 +135,7 @@ impl Tree {
         if node == NONE { None } else { Some(node as usize) }
     }
 
-    /// `None` if the node names no parent, or one that is not in the file.
+    /// A node's parent. `None` if the node names no parent, or one that is not in the file.
     pub(super) fn parent_of(&self, node: usize) -> Option<usize> {
         self.node_of(self.nodes[node].parent_id()?)
     }
@@ -149,6 +153,7 @@ impl Tree {
         self.node_of(result.call_id).is_none()
     }
 
+    /// Adds the next record of the file. It becomes a node if it has a new id and belongs to this session.
     pub(super) fn read_record(&mut self, record: &Record) {
         let [kind, id, parent, logical_parent, is_sidechain, message, at, position, repair_mark, subtype] =
             record.json.pick([
@@ -169,6 +174,7 @@ impl Tree {
             self.read_named_leaf(record.json);
         }
 
+        // Bookkeeping records are not part of the tree.
         if !id.is_string() || !parent.is_present() {
             return;
         }
@@ -177,7 +183,7 @@ impl Tree {
         if is_sidechain.is_true() != is_sub_agents_file {
             return;
         }
-        let Some(id) = self.number(id) else { return };
+        let Some(id) = self.intern_id(id) else { return };
         let is_duplicate = self.node_of(id).is_some();
         if is_duplicate {
             return;
@@ -199,13 +205,14 @@ impl Tree {
         let is_after_first_turn = position.get("turnIndex").integer().is_some_and(|index| index > 1);
         let start = record.range.start;
         let parent_range = record.range_of(parent);
+        let parent_id = self.intern_id(if is_compaction { logical_parent } else { parent });
         let node = Node {
             start,
             millis: read_millis(at),
             parent_span: (parent_range.start - start) as u32..(parent_range.end - start) as u32,
             line: record.line,
             id,
-            parent_id: self.number(if is_compaction { logical_parent } else { parent }).unwrap_or(NONE),
+            parent_id: parent_id.unwrap_or(NONE),
             kind,
             is_message: matches!(kind, Kind::User | Kind::ToolResult | Kind::Assistant) && !repair_mark.is_present(),
             is_swallowed: record.is_behind_damage,
@@ -216,6 +223,7 @@ impl Tree {
         self.nodes.push(node);
     }
 
+    /// Notes a damaged line. All of it is junk, except the records that were salvaged from it.
     pub(super) fn read_damage(&mut self, damage: &Damage) {
         self.damaged_lines.push(damage.line);
         self.last_record_end = None;
@@ -231,7 +239,7 @@ impl Tree {
 
     fn read_named_leaf(&mut self, record: Json) {
         let [leaf, is_explicit, is_rewound] = record.pick(["leafUuid", "explicit", "rewound"]);
-        if let Some(id) = self.number(leaf) {
+        if let Some(id) = self.intern_id(leaf) {
             self.named_leaf = Some(NamedLeaf {
                 id,
                 is_explicit: is_explicit.is_true(),
@@ -248,12 +256,12 @@ impl Tree {
         for block in content.items() {
             let [kind, id, answered_id] = block.pick(["type", "id", "tool_use_id"]);
             if kind.is("tool_use")
-                && let Some(call_id) = self.number(id)
+                && let Some(call_id) = self.intern_id(id)
             {
                 self.id_uses[call_id as usize].node = node;
                 self.calls.push(ToolBlock { node, call_id });
             } else if kind.is("tool_result")
-                && let Some(call_id) = self.number(answered_id)
+                && let Some(call_id) = self.intern_id(answered_id)
             {
                 self.id_uses[call_id as usize].is_answered = true;
                 self.results.push(ToolBlock { node, call_id });
@@ -264,13 +272,14 @@ impl Tree {
     }
 
     /// The number of an id. `None` if the value is not a string.
-    fn number(&mut self, id: Json) -> Option<u32> {
+    fn intern_id(&mut self, id: Json) -> Option<u32> {
         let number = self.ids.number(&id.bytes()?);
         self.id_uses.resize(self.ids.len(), IdUse { node: NONE, is_answered: false });
         Some(number)
     }
 }
 
+/// `None` if the timestamp is missing or does not parse. The record is still a node, so that is no error.
 fn read_millis(timestamp: Json) -> Option<NonZeroI64> {
     let time: Time = timestamp.text()?.parse().ok()?;
     NonZeroI64::new(time.0)

@@ -41,12 +41,13 @@ pub(super) fn diagnose(rollout: &Rollout, length: u64) -> Diagnosis {
     diagnosis
 }
 
-/// A byte-order mark or junk on its line keeps Codex from the header as surely as its loss does.
+/// Whether Codex cannot read the header: it is lost, or a byte-order mark or junk shares its line.
 fn is_header_unreadable(rollout: &Rollout) -> bool {
     let is_swallowed = rollout.holes.first().is_some_and(|hole| hole.range.start == 0 && hole.swallowed_line.is_some());
     !rollout.has_header || is_swallowed
 }
 
+/// Adds the findings for one hole.
 fn describe_hole(hole: &Hole, findings: &mut Vec<Finding>) {
     if let Some(line) = hole.swallowed_line {
         findings.push(Finding::new(Mode::SwallowedRecord, Effect::LosesHistory, line));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::rollout::{Echo, RECOVERS_KEY, Rollout};
+use super::rollout::{Echo, RECOVERS_KEY, Rollout, Speaker};
 use crate::formats::transcript::{Edit, Piece, Replacement};
 use crate::model::{SessionId, Time};
 
@@ -14,6 +14,7 @@ const OUT_OF_ORDER_NOTICE: &str = "\n[Said earlier in this conversation, lost fr
 /// One record without its line end. Its pieces may copy text from elsewhere in the file.
 type NewRecord = Vec<Piece>;
 
+/// See [`crate::formats::transcript::Outline::repair`].
 pub(super) fn plan(rollout: &Rollout, length: u64, session: Option<&SessionId>) -> Edit {
     // The records that go into each hole.
     let mut fillings: Vec<Vec<NewRecord>> = vec![Vec::new(); rollout.holes.len()];
@@ -27,17 +28,17 @@ pub(super) fn plan(rollout: &Rollout, length: u64, session: Option<&SessionId>) 
     for lost in rollout.lost_messages() {
         let hole = &rollout.holes[lost.hole].range;
         let filling = &mut fillings[lost.hole];
-        let message = message_in_place(lost.echo, rollout.last_time);
+        let message = message_in_place(&lost.echo, rollout.last_time);
         let needed: u64 = filling.iter().chain([&message]).map(|record| length_of(record) + 1).sum();
         // The hole must also hold the line end of the record before it.
         if hole.start + needed < hole.end {
             filling.push(message);
         } else {
             let ordinal = rollout.next_ordinal().map(|next| next + appended.len() as u64);
-            appended.push(appended_message(lost.echo, rollout.last_time, ordinal));
+            appended.push(appended_message(&lost.echo, rollout.last_time, ordinal));
         }
     }
-    // Any numbered record at the end will do, and an empty token count has no other effect.
+    // Codex needs the last record to have an ordinal. An empty token count supplies one, and has no other effect.
     if rollout.lacks_last_ordinal() && appended.is_empty() {
         let start = record_start(rollout.last_time, rollout.next_ordinal(), "event_msg");
         appended.push(vec![Piece::text(start + r#""payload":{"type":"token_count","info":null}}"#)]);
@@ -73,7 +74,7 @@ fn fill(hole: Range<u64>, records: Vec<NewRecord>) -> Replacement {
     Replacement { range: hole, pieces }
 }
 
-/// The records, each with a line end.
+/// The records, each with a line end. `ends_previous_line` puts one more before them.
 fn lines(ends_previous_line: bool, records: Vec<NewRecord>) -> Vec<Piece> {
     let mut pieces = Vec::new();
     if ends_previous_line {
@@ -98,7 +99,7 @@ fn record_start(at: Time, ordinal: Option<u64>, kind: &str) -> String {
     }
 }
 
-/// `None` if the session's id or its time is unknown.
+/// A header to replace a lost one. `None` if the session's id or its time is unknown.
 fn rebuild_header(rollout: &Rollout, session: Option<&SessionId>) -> Option<NewRecord> {
     let id = rollout.session.as_deref().or(session.map(SessionId::as_str))?;
     let at = rollout.first_time?;
@@ -120,7 +121,10 @@ fn rebuild_header(rollout: &Rollout, session: Option<&SessionId>) -> Option<NewR
 
 /// The model's copy of a message, with the ordinal that it had beside its echo.
 fn message_in_place(echo: &Echo, at: Time) -> NewRecord {
-    let ordinal = echo.ordinal.map(|ordinal| if echo.is_prompt { ordinal.saturating_sub(1) } else { ordinal + 1 });
+    let ordinal = match echo.speaker {
+        Speaker::User => echo.ordinal.map(|ordinal| ordinal.saturating_sub(1)),
+        Speaker::Model => echo.ordinal.map(|ordinal| ordinal + 1),
+    };
     message_record(record_start(at, ordinal, "response_item"), echo, None)
 }
 
@@ -130,9 +134,13 @@ fn appended_message(echo: &Echo, at: Time, ordinal: Option<u64>) -> NewRecord {
     message_record(start, echo, Some(OUT_OF_ORDER_NOTICE))
 }
 
+/// The model's copy of a message, after the [`record_start`] in `start`. `notice` becomes a second block of text.
+///
 /// The message's text is not in memory, so the record is written around a copy of the echo's bytes.
 fn message_record(start: String, echo: &Echo, notice: Option<&str>) -> NewRecord {
-    let (role, block_type) = if echo.is_prompt { ("user", "input_text") } else { ("assistant", "output_text") };
+    let is_prompt = echo.speaker == Speaker::User;
+    let role = if is_prompt { "user" } else { "assistant" };
+    let block_type = if is_prompt { "input_text" } else { "output_text" };
     let block_start = format!(r#"{{"type":"{block_type}","text":"#);
     let before_text = format!(r#"{start}"payload":{{"type":"message","role":"{role}","content":[{block_start}"#);
     let mut after_text = String::from("}");

@@ -24,10 +24,18 @@ pub(super) struct Hole {
     pub skips_ordinal: bool,
 }
 
+/// Who a message is from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Speaker {
+    User,
+    Model,
+}
+
 /// A message as the screen got it. A prompt's echo follows the model's copy, and a reply's echo comes before it.
+#[derive(Clone)]
 pub(super) struct Echo {
-    pub is_prompt: bool,
-    /// Where its text is in the file, as a JSON string.
+    pub speaker: Speaker,
+    /// Where the message's text is in the file, as a JSON string.
     pub text: Range<u64>,
     text_hash: u64,
     pub line: u32,
@@ -35,21 +43,33 @@ pub(super) struct Echo {
 }
 
 /// An echo whose copy for the model is missing.
-pub(super) struct LostMessage<'a> {
-    pub echo: &'a Echo,
+#[derive(Clone)]
+pub(super) struct LostMessage {
+    pub echo: Echo,
     /// The index of the hole where the copy should have been.
     pub hole: usize,
 }
 
+/// The echo of a reply whose copy for the model is yet to come.
+struct AwaitedReply {
+    echo: Echo,
+    /// The index of the hole just after the echo, if one there may have held the copy.
+    hole_after: Option<usize>,
+}
+
+impl AwaitedReply {
+    /// What is lost if the copy never comes. `None` if no hole explains its absence.
+    fn as_lost(&self) -> Option<LostMessage> {
+        Some(LostMessage { hole: self.hole_after?, echo: self.echo.clone() })
+    }
+}
+
+/// The outline of one rollout.
 #[derive(Default)]
 pub(super) struct Rollout {
     pub holes: Vec<Hole>,
-    /// Echoes whose copy for the model is missing, each with the index of its hole.
-    lost: Vec<(Echo, usize)>,
-    /// The echo of a reply whose copy for the model is yet to come.
-    awaited_reply: Option<Echo>,
-    /// The hole just after that echo, if one there may have held the copy.
-    hole_after_awaited_reply: Option<usize>,
+    lost: Vec<LostMessage>,
+    awaited_reply: Option<AwaitedReply>,
     /// The hash of the latest prompt, until its echo comes.
     unechoed_prompt: Option<u64>,
 
@@ -69,7 +89,7 @@ pub(super) struct Rollout {
     pub cwd: Option<String>,
     pub first_time: Option<Time>,
     pub last_time: Time,
-    /// Without the lost messages.
+    /// The counts of the messages that are in the file, and so without the lost ones.
     pub messages: Messages,
     pub records: usize,
     pub prompts: usize,
@@ -86,10 +106,11 @@ impl Rollout {
         self.last_ordinal.is_some() && self.unnumbered_records > 0
     }
 
-    pub(super) fn lost_messages(&self) -> Vec<LostMessage<'_>> {
-        let mut lost: Vec<_> = self.lost.iter().map(|(echo, hole)| LostMessage { echo, hole: *hole }).collect();
-        if let (Some(echo), Some(hole)) = (&self.awaited_reply, self.hole_after_awaited_reply) {
-            lost.push(LostMessage { echo, hole });
+    /// The messages that are lost if the file ends here.
+    pub(super) fn lost_messages(&self) -> Vec<LostMessage> {
+        let mut lost = self.lost.clone();
+        if let Some(awaited) = &self.awaited_reply {
+            lost.extend(awaited.as_lost());
         }
         lost
     }
@@ -119,12 +140,15 @@ impl Rollout {
 
     pub(super) fn read_record(&mut self, record: &Record) {
         let [kind, payload, ordinal, at] = record.json.pick(["type", "payload", "ordinal", "timestamp"]);
+        // A negative ordinal counts as none.
         let ordinal = ordinal.integer().and_then(|ordinal| u64::try_from(ordinal).ok());
         let is_header = self.records == 0 && kind.is("session_meta");
 
         let hole = self.add_hole_before(record, ordinal, is_header);
-        if self.awaited_reply.as_ref().is_some_and(|echo| echo.line == self.last_record_line) {
-            self.hole_after_awaited_reply = hole;
+        if let Some(awaited) = &mut self.awaited_reply
+            && awaited.echo.line == self.last_record_line
+        {
+            awaited.hole_after = hole;
         }
         self.advance_past(record, ordinal, at);
 
@@ -138,15 +162,11 @@ impl Rollout {
             }
             (Some(b"response_item"), Some(b"message")) => self.read_message(record, payload),
             (Some(b"event_msg"), Some(b"user_message")) if message.is_string() => {
-                self.add_echo(Echo::new(record, true, message, ordinal), hole);
+                self.add_echo(Echo::new(record, Speaker::User, message, ordinal), hole);
             }
             (Some(b"event_msg"), Some(b"item_completed")) => {
-                let [item_type, content] = item.pick(["type", "content"]);
-                let is_prompt = item_type.is("UserMessage");
-                if (is_prompt || item_type.is("AgentMessage"))
-                    && let Some(text) = first_text(content)
-                {
-                    self.add_echo(Echo::new(record, is_prompt, text, ordinal), hole);
+                if let Some(echo) = Echo::of_item(record, item, ordinal) {
+                    self.add_echo(echo, hole);
                 }
             }
             (Some(b"compacted"), _) => self.compact(),
@@ -189,7 +209,9 @@ impl Rollout {
         } else {
             self.unnumbered_records += 1;
         }
-        if let Some(time) = timestamp.text().and_then(|text| text.parse().ok()) {
+        if let Some(text) = timestamp.text()
+            && let Ok(time) = text.parse()
+        {
             self.first_time.get_or_insert(time);
             self.last_time = time;
         }
@@ -204,11 +226,10 @@ impl Rollout {
             self.prompts += 1;
         } else if role.is("assistant") {
             // After a hole, this may be a later reply than the awaited one, so the texts must agree.
-            if let Some(echo) = &self.awaited_reply
-                && (self.hole_after_awaited_reply.is_none() || Some(echo.text_hash) == text.map(hash_text))
+            if let Some(awaited) = &self.awaited_reply
+                && (awaited.hole_after.is_none() || Some(awaited.echo.text_hash) == text.map(hash_text))
             {
                 self.awaited_reply = None;
-                self.hole_after_awaited_reply = None;
             }
         } else {
             return;
@@ -219,29 +240,32 @@ impl Rollout {
         } else {
             self.messages.loaded += 1;
         }
+        // An earlier repair appended this message, so the echo that it names is no longer lost.
         if let Some(echo_offset) = record.json.get(RECOVERS_KEY).integer() {
             self.stop_awaiting_reply();
-            self.lost.retain(|(echo, _)| echo.text.start != echo_offset.cast_unsigned());
+            self.lost.retain(|lost| lost.echo.text.start != echo_offset.cast_unsigned());
         }
     }
 
+    /// Pairs an echo with the model's copy.
+    ///
     /// `hole_before` is the hole just before the echo, if a record may have been lost in it.
     fn add_echo(&mut self, echo: Echo, hole_before: Option<usize>) {
         self.stop_awaiting_reply();
-        if !echo.is_prompt {
-            self.awaited_reply = Some(echo);
+        if echo.speaker == Speaker::Model {
+            self.awaited_reply = Some(AwaitedReply { echo, hole_after: None });
             return;
         }
         let has_copy = self.unechoed_prompt.take() == Some(echo.text_hash);
         if !has_copy && let Some(hole) = hole_before {
-            self.lost.push((echo, hole));
+            self.lost.push(LostMessage { echo, hole });
         }
     }
 
     /// The awaited copy can no longer come. It counts as lost if a hole explains that.
     fn stop_awaiting_reply(&mut self) {
-        if let (Some(echo), Some(hole)) = (self.awaited_reply.take(), self.hole_after_awaited_reply.take()) {
-            self.lost.push((echo, hole));
+        if let Some(awaited) = self.awaited_reply.take() {
+            self.lost.extend(awaited.as_lost());
         }
     }
 
@@ -257,11 +281,23 @@ impl Rollout {
 }
 
 impl Echo {
-    fn new(record: &Record, is_prompt: bool, text: Json, ordinal: Option<u64>) -> Self {
-        Self { is_prompt, text: record.range_of(text), text_hash: hash_text(text), line: record.line, ordinal }
+    fn new(record: &Record, speaker: Speaker, text: Json, ordinal: Option<u64>) -> Self {
+        Self { speaker, text: record.range_of(text), text_hash: hash_text(text), line: record.line, ordinal }
+    }
+
+    /// The echo in the item of an `item_completed` event. `None` unless the item is a message with text.
+    fn of_item(record: &Record, item: Json, ordinal: Option<u64>) -> Option<Self> {
+        let [item_type, content] = item.pick(["type", "content"]);
+        let speaker = match &*item_type.bytes()? {
+            b"UserMessage" => Speaker::User,
+            b"AgentMessage" => Speaker::Model,
+            _ => return None,
+        };
+        Some(Self::new(record, speaker, first_text(content)?, ordinal))
     }
 }
 
+/// Reads the part of a header that names the file which this one continues.
 fn read_base(history_base: Json) -> Option<Base> {
     let [id, length] = history_base.pick(["thread_id", "end_byte_offset"]);
     Some(Base { id: SessionId::parse(&id.text()?)?, length: length.integer()?.cast_unsigned(), is_compacted: false })
