@@ -1,4 +1,6 @@
-//! Numbers strings in the order in which they are first seen, at a few bytes each beyond their own.
+//! Gives each distinct string a number, in the order in which the strings are first seen.
+//!
+//! All strings share one buffer, so each costs only a few bytes beyond its own length.
 
 use std::hash::BuildHasher;
 
@@ -44,6 +46,7 @@ impl Interner {
         }
     }
 
+    /// The number of a string, if it has one.
     pub(crate) fn find(&self, wanted: &[u8]) -> Option<u32> {
         self.table.find(hash(wanted), |&number| self.bytes(number) == wanted).copied()
     }
@@ -52,6 +55,7 @@ impl Interner {
         string_at(&self.text, &self.ends, number)
     }
 
+    /// The string, with replacement characters for whatever is not UTF-8.
     pub(crate) fn text(&self, number: u32) -> String {
         String::from_utf8_lossy(self.bytes(number)).into_owned()
     }

@@ -6,16 +6,18 @@ use memchr::memmem;
 use crate::json::{Json, Tape};
 use crate::model::{Location, Time, Write};
 
-/// No parser looks deeper into a record.
+/// How many levels of a record are indexed. No parser looks deeper.
 const DEPTH: usize = 6;
 /// Indexing a value takes 12 bytes, so a line with more values than this is not read.
 const MAX_VALUES: usize = 2 << 20;
-/// No file has a longer path.
+/// A longer path is ignored, since no file can have it.
 const MAX_PATH_BYTES: usize = 4096;
 
-/// An optional capability of an agent. Without it, its sessions get no links and its panes no conflicts.
+/// Finds the file writes in one agent's records.
+///
+/// This capability is optional. Without it, the agent's sessions get no links and its panes no conflicts.
 pub trait WriteParser: Sync {
-    /// The patterns of its logs below its home, with `*` for any one name.
+    /// The patterns of the agent's logs below its home, with `*` for any one name.
     fn logs(&self) -> &'static [&'static str];
 
     /// The session that a file belongs to. `None` for a file that is no log.
@@ -31,15 +33,15 @@ pub trait WriteParser: Sync {
         None
     }
 
-    /// How to read its records from a database, if it keeps any there.
+    /// How to read the agent's records from a database, if it keeps any there.
     fn rows(&self) -> Option<&'static Rows> {
         None
     }
 
-    /// Every line that matters contains one of these. Other lines are not parsed.
+    /// Strings of which every line that matters contains at least one. Other lines are not parsed, which saves time.
     fn needles(&self) -> &'static [&'static str];
 
-    /// The writes that a record asks for. What it says about its session goes into `context`.
+    /// The writes that a record asks for. What the record says about its session goes into `context`.
     fn requested_writes<'a>(&self, record: Json<'a>, context: &mut WriteContext) -> Vec<RequestedWrite<'a>>;
 }
 
@@ -124,7 +126,8 @@ impl WriteReader {
     }
 }
 
-/// Estimates from the punctuation that comes before each value, and counts that inside strings too.
+/// Whether a line may have more than [`MAX_VALUES`] values. It counts the punctuation that comes before each value,
+/// including any inside strings, so it may overestimate.
 fn has_too_many_values(line: &[u8]) -> bool {
     line.len() > MAX_VALUES && line.iter().filter(|byte| b",:[{".contains(byte)).count() > MAX_VALUES
 }
@@ -139,6 +142,7 @@ fn absolute(path: &str, cwd: Option<&str>) -> Option<Location> {
     Some(normal.into())
 }
 
+/// Reads milliseconds or ISO 8601. `None` for anything else, since a write counts even without its time.
 fn read_time(time: Json) -> Option<Time> {
     match time.integer() {
         Some(millis) => Some(Time(millis)),

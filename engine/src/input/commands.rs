@@ -4,15 +4,15 @@ use crate::model::Switch;
 
 /// The commands of one agent. A command is the first word of a line.
 pub struct Commands {
-    /// These start an empty session.
+    /// Commands that start an empty session.
     pub new_session: &'static [&'static str],
-    /// These go on in a copy of the session.
+    /// Commands that go on in a copy of the session.
     pub fork: &'static [&'static str],
-    /// These open an earlier session if an argument names it.
+    /// Commands that open an earlier session if an argument names it.
     pub resume_by_name: &'static [&'static str],
-    /// Without an argument, these open a list of sessions, from which the next Enter picks.
+    /// Commands that, without an argument, open a list of sessions from which the next Enter picks.
     pub open_picker: &'static [&'static str],
-    /// These whole lines quit the agent, although they have no slash.
+    /// Whole lines that quit the agent, although they have no slash.
     pub quit: &'static [&'static str],
 }
 
@@ -32,7 +32,7 @@ impl Commands {
         [self.new_session, self.fork, self.resume_by_name, self.open_picker].iter().any(|list| !list.is_empty())
     }
 
-    /// `line` has no white space at either end.
+    /// What a submitted line does. `line` must have no white space at either end.
     pub(super) fn effect_of(&self, line: &[u8]) -> Option<CommandEffect> {
         let mut words = line.split(u8::is_ascii_whitespace);
         let command = words.next()?;

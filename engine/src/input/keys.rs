@@ -8,7 +8,7 @@ use super::commands::Commands;
 use super::line::Line;
 use crate::model::{Key, Secret};
 
-/// No key's escape sequence is longer.
+/// A CSI sequence with longer parameters is abandoned, since no key has one.
 const MAX_SEQUENCE_BYTES: usize = 64;
 
 const CTRL_C: u8 = 0x03;
@@ -27,6 +27,7 @@ const PASTE_START: u32 = 200;
 const MODIFY_OTHER_KEYS: u32 = 27;
 
 // Bits of a key's modifiers.
+const NO_MODIFIERS: u32 = 0;
 const SHIFT: u32 = 1;
 const CTRL: u32 = 4;
 /// Caps Lock and Num Lock, which the kitty protocol reports as modifiers.
@@ -40,6 +41,17 @@ const KEYPAD_ENTER_KEY: u32 = 57414;
 const MODIFIER_KEYS: RangeInclusive<u32> = 57441..=57454;
 const KEY_RELEASE: u32 = 3;
 
+/// The keys that make a control character with Ctrl: `@`, the letters, and the signs among them.
+const FIRST_CTRL_KEY: u32 = 0x40;
+const LAST_CTRL_KEY: u32 = 0x7e;
+/// Ctrl keeps only these bits of a key's code.
+const CTRL_MASK: u8 = 0x1f;
+const LAST_ASCII: u32 = 0x7f;
+const FIRST_PRINTABLE: u32 = 0x20;
+/// From this code on, the kitty protocol numbers keys that type nothing.
+const FIRST_FUNCTIONAL_KEY: u32 = 0xe000;
+
+/// What the user, or the terminal, has done.
 #[derive(Debug, PartialEq)]
 pub enum Press {
     /// A key that the engine must hear of.
@@ -75,6 +87,7 @@ enum State {
     Paste { matched: usize },
 }
 
+/// Decodes one terminal's input a byte at a time, and follows the line that is being typed.
 pub struct Keyboard {
     secret: Secret,
     commands: Vec<&'static Commands>,
@@ -89,7 +102,9 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
-    /// `commands` has those of every agent, since keys may arrive before it is known which agent receives them.
+    /// `secret` keys the digests of submitted lines.
+    ///
+    /// `commands` has the commands of every agent, since keys may arrive before it is known which agent receives them.
     pub fn new(secret: Secret, commands: Vec<&'static Commands>) -> Self {
         Self {
             secret,
@@ -127,7 +142,8 @@ impl Keyboard {
         self.line.draft()
     }
 
-    /// Notes that the agent has changed state, so it may have dropped the keys so far or taken them for something else.
+    /// Marks the line as uncertain. Call it when the agent changes state, since the agent may then have dropped the
+    /// keys so far, or taken them as answers to a dialog.
     pub fn doubt_line(&mut self) {
         self.line.mark_edited_unless_empty();
     }
@@ -157,18 +173,20 @@ impl Keyboard {
         }
     }
 
+    /// Changes state without completing a press.
     fn move_to(&mut self, state: State) -> Option<Press> {
         self.state = state;
         None
     }
 
-    /// What seemed to start a sequence was a key of its own, and `byte` is the next key.
+    /// Gives up on a sequence: its start was a key of its own, such as Esc, and `byte` is the next key.
     fn abandon_sequence(&mut self, byte: u8) -> Option<Press> {
         self.state = State::Ground;
         self.line.mark_edited();
         self.plain_key(byte, 1)
     }
 
+    /// Takes the byte after ESC, which either says what kind of sequence follows or is a key pressed with Alt.
     fn after_escape(&mut self, byte: u8) -> Option<Press> {
         self.state = State::Ground;
         match byte {
@@ -184,6 +202,7 @@ impl Keyboard {
         }
     }
 
+    /// Takes a byte of a bracketed paste, of whose closing sequence `matched` bytes have been seen.
     fn in_paste(&mut self, matched: usize, byte: u8) -> Option<Press> {
         if byte == PASTE_END[matched] {
             let matched = matched + 1;
@@ -216,13 +235,14 @@ impl Keyboard {
         if is_final { self.end_csi(byte) } else { self.navigate() }
     }
 
+    /// Interprets a whole CSI sequence.
     fn end_csi(&mut self, final_byte: u8) -> Option<Press> {
         let parameters = String::from_utf8_lossy(&self.parameters).into_owned();
-        let first = csi_number(&parameters, 0, 0);
-        let modifiers = csi_number(&parameters, 1, 0);
-        let is_release = csi_number(&parameters, 1, 1) == Some(KEY_RELEASE);
+        let first = Parameter::FIRST.read(&parameters);
+        let modifiers = Parameter::MODIFIERS.read(&parameters);
+        let is_release = Parameter::EVENT_TYPE.read(&parameters) == Some(KEY_RELEASE);
         let is_reply = parameters.starts_with('?');
-        // With ESC, `[` and the final byte.
+        // The sequence's length includes ESC, `[` and the final byte.
         let length = parameters.len() + 3;
 
         match (final_byte, first) {
@@ -233,7 +253,10 @@ impl Keyboard {
                 self.state = State::Paste { matched: 0 };
                 Some(Press::Other)
             }
-            (b'~', Some(MODIFY_OTHER_KEYS)) => self.encoded_key(csi_number(&parameters, 2, 0)?, modifiers, length),
+            (b'~', Some(MODIFY_OTHER_KEYS)) => {
+                let code = Parameter::OTHER_KEYS_CODE.read(&parameters)?;
+                self.encoded_key(code, modifiers, length)
+            }
             (b'u', Some(code)) if !is_release && !MODIFIER_KEYS.contains(&code) => {
                 self.encoded_key(code, modifiers, length)
             }
@@ -248,13 +271,14 @@ impl Keyboard {
         // Both protocols send the modifier bits plus one.
         let modifiers = modifiers.unwrap_or(1).saturating_sub(1) & !LOCKS;
         match (code, modifiers, char::from_u32(code)) {
-            (ENTER_KEY | KEYPAD_ENTER_KEY, 0, _) => self.enter(b'\r'),
+            (ENTER_KEY | KEYPAD_ENTER_KEY, NO_MODIFIERS, _) => self.enter(b'\r'),
             (ENTER_KEY | KEYPAD_ENTER_KEY, ..) => self.line_break(),
             (ESC_KEY, ..) => self.escape_key(),
-            (0x40..=0x7e, CTRL, _) => self.plain_key(code as u8 & 0x1f, length),
-            (0..=0x7f, 0, _) => self.plain_key(code as u8, length),
-            // Codes from 0xe000 on are keys that type nothing.
-            (0x20..0xe000, 0 | SHIFT, Some(character)) => self.character_key(character, modifiers == SHIFT),
+            (FIRST_CTRL_KEY..=LAST_CTRL_KEY, CTRL, _) => self.plain_key(code as u8 & CTRL_MASK, length),
+            (0..=LAST_ASCII, NO_MODIFIERS, _) => self.plain_key(code as u8, length),
+            (FIRST_PRINTABLE..FIRST_FUNCTIONAL_KEY, NO_MODIFIERS | SHIFT, Some(character)) => {
+                self.character_key(character, modifiers == SHIFT)
+            }
             _ => self.navigate(),
         }
     }
@@ -290,6 +314,7 @@ impl Keyboard {
             CTRL_U => self.line.delete_all(),
             // These two put nothing on an empty line.
             CTRL_D | CTRL_L => self.line.mark_edited_unless_empty(),
+            // Any other control character may move the cursor or recall an earlier line.
             0..0x20 => self.line.navigate(),
             _ => self.add_text(byte),
         }
@@ -306,6 +331,7 @@ impl Keyboard {
         Some(Press::Other)
     }
 
+    /// Takes a key whose effect on the line is unknown, such as an arrow.
     fn navigate(&mut self) -> Option<Press> {
         self.line.navigate();
         Some(Press::Other)
@@ -318,7 +344,7 @@ impl Keyboard {
         Some(Press::Other)
     }
 
-    /// `byte` is CR or LF.
+    /// Takes Enter, which submits the line. `byte` is CR or LF.
     fn enter(&mut self, byte: u8) -> Option<Press> {
         let is_end_of_crlf = self.is_after_cr && byte == b'\n';
         self.is_after_cr = byte == b'\r';
@@ -332,7 +358,24 @@ impl Keyboard {
     }
 }
 
-/// One number among the parameters of a CSI sequence, which `;` splits into fields and `:` into parts.
-fn csi_number(parameters: &str, field: usize, part: usize) -> Option<u32> {
-    parameters.split(';').nth(field)?.split(':').nth(part)?.parse().ok()
+/// Where a number is among the parameters of a CSI sequence, which `;` splits into fields and `:` into parts.
+///
+/// The kitty protocol sends `CSI code ; modifiers : event u`, and modifyOtherKeys sends `CSI 27 ; modifiers ; code ~`.
+struct Parameter {
+    field: usize,
+    part: usize,
+}
+
+impl Parameter {
+    const FIRST: Self = Self { field: 0, part: 0 };
+    const MODIFIERS: Self = Self { field: 1, part: 0 };
+    const EVENT_TYPE: Self = Self { field: 1, part: 1 };
+    const OTHER_KEYS_CODE: Self = Self { field: 2, part: 0 };
+
+    /// `None` if the parameter is absent or is not a number.
+    fn read(self, parameters: &str) -> Option<u32> {
+        let field = parameters.split(';').nth(self.field)?;
+        let part = field.split(':').nth(self.part)?;
+        part.parse().ok()
+    }
 }

@@ -8,6 +8,7 @@ const MAX_LINE_BYTES: usize = 128 * 1024;
 /// How much of a draft's first word is given out.
 const DRAFT_CHARS: usize = 8;
 
+/// The text that has been typed since the last Enter, and how far it can be trusted.
 #[derive(Default)]
 pub(super) struct Line {
     text: Vec<u8>,
@@ -53,6 +54,7 @@ impl Line {
         }
     }
 
+    /// Notes a key whose effect on the line is unknown, such as an arrow.
     pub(super) fn navigate(&mut self) {
         self.is_edited = true;
         self.has_navigated = true;
@@ -70,6 +72,7 @@ impl Line {
         *self = Self { text: std::mem::take(&mut self.text), ..Self::default() };
     }
 
+    /// The start of the line's first word. `None` if no line is being written.
     pub(super) fn draft(&self) -> Option<String> {
         let text = self.text.trim_ascii();
         if text.is_empty() && !self.is_continuation {
@@ -94,6 +97,7 @@ impl Line {
         } else if !text.is_empty() {
             SubmitKind::Prompt
         } else if self.has_navigated || is_last_of_several {
+            // No text was seen, but the keys may have chosen from a menu or recalled an earlier line.
             SubmitKind::Choice
         } else {
             self.reset();

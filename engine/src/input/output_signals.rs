@@ -11,6 +11,7 @@ const MAX_STATUS_BYTES: usize = 96;
 /// This much of earlier output is kept, since a read may end in the middle of a signal.
 const OVERLAP: usize = STATUS_START.len() + MAX_STATUS_BYTES;
 
+/// Something that a program has said about itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OutputSignal {
     Status(Activity),
@@ -45,6 +46,7 @@ impl OutputSignals {
         for found_at in memmem::find_iter(&self.window, STATUS_START) {
             let start = found_at + STATUS_START.len();
             let Some(parameters) = status_parameters(&self.window[start..]) else { continue };
+            // A sequence that ended in the earlier output has been reported already.
             let is_new = start + parameters.len() >= new_from;
             if is_new && let Some(activity) = read_status(&String::from_utf8_lossy(parameters)) {
                 signals.push(OutputSignal::Status(activity));
@@ -71,6 +73,7 @@ fn status_parameters(rest: &[u8]) -> Option<&[u8]> {
     }
 }
 
+/// Reads the `state` among parameters such as `state=working:app=NAME`.
 fn read_status(parameters: &str) -> Option<Activity> {
     match parameters.split(':').find_map(|pair| pair.strip_prefix("state="))? {
         "idle" => Some(Activity::Idle),

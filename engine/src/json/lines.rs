@@ -5,14 +5,15 @@ use memchr::memchr_iter;
 /// A longer line is reported without its bytes.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
+/// One line, and where it is in its stream.
 pub struct Line<'a> {
     /// The line without its LF. `None` if it is longer than [`MAX_LINE_BYTES`].
     pub bytes: Option<&'a [u8]>,
     /// Lines are numbered from 1.
     pub number: u64,
-    /// The offset of its first byte.
+    /// The offset of the line's first byte.
     pub start: u64,
-    /// The offset after its LF, if there is one.
+    /// The offset after the line's LF or, without one, after its last byte.
     pub end: u64,
 }
 
@@ -20,13 +21,17 @@ impl<'a> Line<'a> {
     /// The line without a byte-order mark or surrounding white space.
     pub fn content(&self) -> Option<&'a [u8]> {
         let mut content = without_bom(self.bytes?);
-        while let [b' ' | b'\t' | b'\r', rest @ ..] | [rest @ .., b' ' | b'\t' | b'\r'] = content {
+        while let [b' ' | b'\t' | b'\r', rest @ ..] = content {
+            content = rest;
+        }
+        while let [rest @ .., b' ' | b'\t' | b'\r'] = content {
             content = rest;
         }
         Some(content)
     }
 }
 
+/// Splits one stream into [`Line`]s. It holds only the line that is not finished yet.
 #[derive(Default)]
 pub struct Lines {
     /// What has arrived of the unfinished line.
@@ -40,7 +45,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// For reading that starts at a line in mid-file.
+    /// Splits a file from the line that starts at `offset`.
     pub fn starting_at(offset: u64) -> Self {
         Self { start: offset, fed: offset, ..Self::default() }
     }
@@ -72,10 +77,12 @@ impl Lines {
         self.start
     }
 
+    /// Whether the unfinished line is still within [`MAX_LINE_BYTES`].
     fn fits(&self) -> bool {
         self.fed - self.start <= MAX_LINE_BYTES as u64
     }
 
+    /// Adds bytes to the unfinished line, or frees its buffer once the line is too long.
     fn hold(&mut self, bytes: &[u8]) {
         self.fed += bytes.len() as u64;
         if self.fits() {
@@ -85,7 +92,7 @@ impl Lines {
         }
     }
 
-    /// `last_piece` is the rest of the line, and `line_end_bytes` the length of its LF.
+    /// Visits the unfinished line. `last_piece` is the rest of the line, and `line_end_bytes` the length of its LF.
     fn end_line(&mut self, last_piece: &[u8], line_end_bytes: u64, visit: &mut impl FnMut(Line)) {
         // A line that arrives in one piece is not copied.
         let bytes = if self.fed == self.start {

@@ -5,8 +5,11 @@
 
 use wide::u8x16;
 
+/// How many bytes are tested at once: one for each bit of a `u64`.
 const BLOCK: usize = 64;
 const ODD_BITS: u64 = 0xaaaa_aaaa_aaaa_aaaa;
+
+// Each test takes 16 bytes, one in each lane of a SIMD vector, and sets all bits of the lanes that pass.
 
 #[inline(always)]
 fn equals(lanes: u8x16, byte: u8) -> u8x16 {
@@ -28,6 +31,7 @@ fn is_control(lanes: u8x16) -> u8x16 {
     lanes.min(u8x16::splat(0x1f)).simd_eq(lanes)
 }
 
+/// Tests for the bytes that can end a string, start an escape, or make a string invalid.
 #[inline(always)]
 fn is_special(lanes: u8x16) -> u8x16 {
     is_quote(lanes) | is_backslash(lanes) | is_control(lanes)
@@ -63,6 +67,7 @@ fn short_string_length(text: &[u8]) -> Option<usize> {
     if head.get(first_special) == Some(&b'"') { Some(first_special) } else { None }
 }
 
+/// Where a valid string ends.
 pub(super) struct StringEnd {
     /// The position after the closing quote.
     pub end: usize,
@@ -78,6 +83,7 @@ pub(super) fn string_end(bytes: &[u8], at: usize) -> Option<StringEnd> {
     }
 }
 
+/// The general case of [`string_end`], a block at a time.
 fn long_string_end(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
     let mut carry = 0;
     let mut has_escape = false;
@@ -93,6 +99,7 @@ fn long_string_end(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
             }
         };
         let special = mask(block, is_special);
+        // Most blocks are plain text, and need no further look.
         if special != 0 || carry != 0 {
             let quotes = mask(block, is_quote);
             let backslashes = mask(block, is_backslash);
@@ -124,6 +131,7 @@ fn long_string_end(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
     }
 }
 
+/// Whether the bytes after a backslash make an escape other than `\"`, `\\` and `\n`.
 fn is_valid_rare_escape(after_backslash: &[u8]) -> bool {
     match after_backslash {
         [b'/' | b'b' | b'f' | b'r' | b't', ..] => true,
@@ -150,6 +158,7 @@ pub(crate) fn closing_quote(bytes: &[u8], is_escaped: &mut bool) -> Option<usize
         }
     }
 
+    // Less than a block is left, so go on a byte at a time.
     *is_escaped = carry != 0;
     for (index, &byte) in rest.iter().enumerate() {
         if *is_escaped {

@@ -3,7 +3,8 @@
 use super::strings::string_end;
 use super::value::{Index, Json, Token};
 
-/// Bounds the memory for open containers, at one byte each. No agent reads a line that is nested anywhere near this deeply.
+/// A line that is nested more deeply is refused, which bounds the memory for open containers. No agent can read a line
+/// that is nested anywhere near this deeply.
 const MAX_NESTING: usize = 1 << 22;
 /// When only some members are wanted, the others are dropped whenever the index has this many tokens.
 const PRUNE_AT_TOKENS: usize = 1 << 12;
@@ -24,7 +25,7 @@ pub struct Tape {
 }
 
 impl Tape {
-    /// What lies inside more than `depth` containers is checked, but cannot be looked into.
+    /// A parser that indexes `depth` levels of containers. Values that lie deeper are checked, but cannot be looked up.
     pub fn new(depth: usize) -> Self {
         Self {
             index: Index::default(),
@@ -73,11 +74,12 @@ impl Tape {
     /// Indexes the first value, or returns `None` at the first error. It loops, since recursion would let deep nesting
     /// overflow the stack.
     fn index_value(&mut self, bytes: &[u8]) -> Option<()> {
+        // The position of the next byte to read. Each round reads one scalar or string, or opens one container.
         let mut at = 0;
         'values: loop {
             let start = skip_space(bytes, at);
             let first = *bytes.get(start)?;
-            if let b'{' | b'[' = first {
+            if first == b'{' || first == b'[' {
                 if self.closers.len() >= MAX_NESTING {
                     return None;
                 }
@@ -154,15 +156,14 @@ impl Tape {
         }
     }
 
+    /// The position after the number or literal at `start`. `None` if it is not valid.
     fn scalar_end(&self, bytes: &[u8], start: usize) -> Option<usize> {
         match bytes[start] {
             b't' => literal_end(bytes, start, "true"),
             b'f' => literal_end(bytes, start, "false"),
             b'n' => literal_end(bytes, start, "null"),
             _ => match number_end(bytes, start) {
-                None if self.allows_nan => {
-                    ["NaN", "Infinity", "-Infinity"].into_iter().find_map(|literal| literal_end(bytes, start, literal))
-                }
+                None if self.allows_nan => non_finite_end(bytes, start),
                 end => end,
             },
         }
@@ -181,6 +182,7 @@ impl Tape {
         }
     }
 
+    /// Adds the token of an object or an array. Its end is not known until [`Self::close_container`].
     fn open_container(&mut self, start: usize, closer: u8) {
         if self.is_within_depth() {
             self.open_tokens.push(self.index.tokens.len() as u32);
@@ -202,6 +204,7 @@ impl Tape {
     }
 }
 
+/// Returns the position after any white space at `at`.
 fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     while let Some(b' ' | b'\t' | b'\r' | b'\n') = bytes.get(at) {
         at += 1;
@@ -223,6 +226,12 @@ fn literal_end(bytes: &[u8], start: usize, literal: &str) -> Option<usize> {
     if bytes[start..].starts_with(literal.as_bytes()) { Some(start + literal.len()) } else { None }
 }
 
+/// The position after Python's spelling of a number that is not finite.
+fn non_finite_end(bytes: &[u8], start: usize) -> Option<usize> {
+    ["NaN", "Infinity", "-Infinity"].into_iter().find_map(|literal| literal_end(bytes, start, literal))
+}
+
+/// The position after the number that starts at `at`. `None` if it is not valid.
 fn number_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     if bytes[at] == b'-' {
         at += 1;

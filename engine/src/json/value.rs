@@ -41,6 +41,7 @@ impl<'a> Json<'a> {
         Self { index, line, position: 0 }
     }
 
+    /// The value's token. An absent value gets an empty one.
     fn token(self) -> Token {
         self.index.tokens.get(self.position).copied().unwrap_or_default()
     }
@@ -55,6 +56,7 @@ impl<'a> Json<'a> {
         &self.line[self.span()]
     }
 
+    /// Whether the value is there, even if it is null.
     pub fn is_present(self) -> bool {
         self.position != ABSENT
     }
@@ -76,6 +78,7 @@ impl<'a> Json<'a> {
         self.raw().starts_with(b"\"")
     }
 
+    /// The value as an integer. `None` for any other value.
     pub fn integer(self) -> Option<i64> {
         str::from_utf8(self.raw()).ok()?.parse().ok()
     }
@@ -86,15 +89,17 @@ impl<'a> Json<'a> {
         if !text.contains(&b'\\') {
             return Some(text.into());
         }
-        serde_json::Deserializer::from_slice(self.raw()).deserialize_bytes(BytesVisitor).ok().map(Cow::Owned)
+        // The tape has checked the string's escapes, so decoding is not expected to fail.
+        let decoded = serde_json::Deserializer::from_slice(self.raw()).deserialize_bytes(BytesVisitor).ok()?;
+        Some(Cow::Owned(decoded))
     }
 
     /// A string's text, with replacement characters for whatever is not UTF-8.
     pub fn text(self) -> Option<Cow<'a, str>> {
-        Some(match self.bytes()? {
-            Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
-            Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
-        })
+        match self.bytes()? {
+            Cow::Borrowed(bytes) => Some(String::from_utf8_lossy(bytes)),
+            Cow::Owned(bytes) => Some(Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())),
+        }
     }
 
     /// A string's text, unless it is empty.
@@ -129,7 +134,11 @@ impl<'a> Json<'a> {
     /// An object's keys and values. Any other value has none.
     pub fn members(self) -> impl Iterator<Item = (Self, Self)> {
         let mut children = self.children(b'{');
-        std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+        std::iter::from_fn(move || {
+            let key = children.next()?;
+            let value = children.next()?;
+            Some((key, value))
+        })
     }
 
     /// Looks up several keys in one pass. If a key is repeated, its last value counts.
@@ -146,6 +155,7 @@ impl<'a> Json<'a> {
         found
     }
 
+    /// Looks up one key. Use [`Self::pick`] for several, since each call walks all members.
     pub fn get(self, key: &str) -> Self {
         self.pick([key])[0]
     }
@@ -159,13 +169,14 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Makes serde_json decode a string to bytes, in which it allows lone surrogates.
 struct BytesVisitor;
 
 impl Visitor<'_> for BytesVisitor {
     type Value = Vec<u8>;
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a string")
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<u8>, E> {

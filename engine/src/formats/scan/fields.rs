@@ -59,7 +59,7 @@ impl Slot {
 pub struct Field {
     pub(super) key: &'static str,
     pub(super) slot: Slot,
-    /// What to keep from inside its value.
+    /// What to keep from inside the member's value.
     pub(super) members: &'static [Field],
 }
 
@@ -73,6 +73,7 @@ fn count_slots(fields: &[Field]) -> usize {
     fields.iter().map(|field| 1 + count_slots(field.members)).sum()
 }
 
+/// The type of JSON value that was found for a field.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum ValueKind {
     #[default]
@@ -80,9 +81,11 @@ pub(super) enum ValueKind {
     Text,
     /// A number, a boolean or null.
     Scalar,
+    /// An object or an array, whose text is not kept.
     Container,
 }
 
+/// What is kept of one field.
 #[derive(Clone, Default)]
 pub(super) struct Value {
     pub kind: ValueKind,
@@ -91,28 +94,31 @@ pub(super) struct Value {
 }
 
 /// The values that were kept from one record.
-pub struct Fields(Vec<Value>);
+pub struct Fields {
+    /// Indexed by [`Slot`].
+    values: Vec<Value>,
+}
 
 impl Fields {
     pub(super) fn new(fields: &[Field]) -> Self {
-        Self(vec![Value::default(); count_slots(fields)])
+        Self { values: vec![Value::default(); count_slots(fields)] }
     }
 
     /// Forgets the values, and keeps their buffers for the next record.
     pub(super) fn clear(&mut self) {
-        for value in &mut self.0 {
+        for value in &mut self.values {
             value.kind = ValueKind::Absent;
             value.raw.clear();
         }
     }
 
     pub(super) fn value_mut(&mut self, slot: Slot) -> &mut Value {
-        &mut self.0[slot.0]
+        &mut self.values[slot.0]
     }
 
     /// Whether the field is present and not null.
     pub fn has(&self, slot: Slot) -> bool {
-        self.0[slot.0].kind != ValueKind::Absent && self.scalar(slot) != Some(b"null")
+        self.values[slot.0].kind != ValueKind::Absent && self.scalar(slot) != Some(b"null")
     }
 
     pub fn is_true(&self, slot: Slot) -> bool {
@@ -124,18 +130,19 @@ impl Fields {
         self.text(slot).is_some_and(|text| text == expected)
     }
 
+    /// The field as an integer. `None` for any other value.
     pub fn integer(&self, slot: Slot) -> Option<i64> {
         str::from_utf8(self.scalar(slot)?).ok()?.parse().ok()
     }
 
     fn scalar(&self, slot: Slot) -> Option<&[u8]> {
-        let Value { kind: ValueKind::Scalar, raw } = &self.0[slot.0] else { return None };
+        let Value { kind: ValueKind::Scalar, raw } = &self.values[slot.0] else { return None };
         Some(raw)
     }
 
     /// A string's text. `None` for any other value.
     pub fn text(&self, slot: Slot) -> Option<Cow<'_, str>> {
-        let Value { kind: ValueKind::Text, raw } = &self.0[slot.0] else { return None };
+        let Value { kind: ValueKind::Text, raw } = &self.values[slot.0] else { return None };
         if !raw.contains(&b'\\') {
             return Some(String::from_utf8_lossy(raw));
         }

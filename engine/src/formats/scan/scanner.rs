@@ -6,11 +6,13 @@ use super::parser::{Context, RecordParser};
 use super::walker::{LineKind, Walker};
 use crate::model::{Fact, SessionId, Time};
 
+/// Turns the bytes of one log into facts.
 pub struct Scanner {
     parser: &'static dyn RecordParser,
     walker: Walker,
     context: Context,
     fed_bytes: u64,
+    /// How many of the fed bytes are in lines that have ended.
     whole_line_bytes: u64,
     malformed_lines: u64,
 }

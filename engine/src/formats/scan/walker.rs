@@ -8,11 +8,12 @@
 use super::fields::{Field, Fields, MAX_VALUE_BYTES, Shape, Slot, ValueKind};
 use crate::json::closing_quote;
 
-/// No wanted key is longer.
+/// Only this much of a key is kept. No wanted key is as long.
 const MAX_KEY_BYTES: usize = 64;
 /// Containers nested deeper are skipped, so that the stack is bounded.
 const MAX_DEPTH: usize = 16;
 
+/// What a whole line turned out to be.
 pub(super) enum LineKind {
     Record,
     /// A blank line, or a record of no interest.
@@ -20,6 +21,7 @@ pub(super) enum LineKind {
     Malformed,
 }
 
+/// Where the walker is in the line's grammar.
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     BeforeRecord,
@@ -29,7 +31,9 @@ enum State {
     InKey,
     BeforeColon,
     BeforeValue,
+    /// In a string that is a value.
     InText,
+    /// In a number, a boolean or null.
     InScalar,
     /// In a container that holds no wanted field.
     InPayload,
@@ -37,7 +41,7 @@ enum State {
     InPayloadText,
     AfterValue,
     AfterRecord,
-    /// The record is of no interest; only whether it ends in `}` is still followed.
+    /// The record is irrelevant, so the rest is not parsed. A line that does not end in `}` still counts as malformed.
     Ignoring {
         ends_in_brace: bool,
     },
@@ -59,6 +63,7 @@ pub(super) struct Walker {
     shape: &'static Shape,
     fields: Fields,
     state: State,
+    /// The containers that are being looked into, outermost first.
     stack: Vec<Frame>,
     /// The key that is being read.
     key: Vec<u8>,
@@ -104,6 +109,7 @@ impl Walker {
         self.state = State::Skipping;
     }
 
+    /// Prepares for the next line.
     pub(super) fn reset(&mut self) {
         self.state = State::BeforeRecord;
         self.stack.clear();
@@ -132,14 +138,14 @@ impl Walker {
         }
     }
 
-    /// Uses the byte, unless the next state must see it too.
+    /// Reads a byte between keys and values. Returns 0 if the next state must see that byte too, and otherwise 1.
     fn read_punctuation(&mut self, byte: u8) -> usize {
         let in_array = self.stack.last().is_some_and(|frame| frame.is_array);
         let closer = if in_array { b']' } else { b'}' };
         match (self.state, byte) {
             // A byte-order mark, or the NULs that a power cut leaves.
             (State::BeforeRecord, 0 | 0xEF | 0xBB | 0xBF) | (State::AfterRecord, 0) => {}
-            (State::BeforeRecord, b'{') => self.open(self.shape.fields, false),
+            (State::BeforeRecord, b'{') => self.open(Frame { members: self.shape.fields, is_array: false }),
             (State::FirstEntry | State::AfterValue, _) if byte == closer => {
                 self.stack.pop();
                 self.state = if self.stack.is_empty() { State::AfterRecord } else { State::AfterValue };
@@ -158,8 +164,9 @@ impl Walker {
             (State::BeforeValue, b'{' | b'[') => {
                 self.begin_value(ValueKind::Container, State::InPayload);
                 self.payload_depth = 1;
+                // The container is skipped as a payload unless something is wanted from inside it.
                 if !self.members.is_empty() && self.stack.len() < MAX_DEPTH {
-                    self.open(self.members, byte == b'[');
+                    self.open(Frame { members: self.members, is_array: byte == b'[' });
                 }
             }
             // `N` and `I` start Python's `NaN` and `Infinity`.
@@ -172,22 +179,24 @@ impl Walker {
         1
     }
 
-    fn open(&mut self, members: &'static [Field], is_array: bool) {
-        self.stack.push(Frame { members, is_array });
+    /// Starts to look into a container.
+    fn open(&mut self, frame: Frame) {
+        self.stack.push(frame);
         self.state = State::FirstEntry;
     }
 
+    /// Moves on to the next item of an array, or to the next key of an object.
     fn next_entry(&mut self) {
-        self.state = match self.stack.last() {
-            Some(&Frame { members, is_array: true }) => {
-                self.slot = None;
-                self.members = members;
-                State::BeforeValue
-            }
-            _ => State::BeforeKey,
-        };
+        if let Some(&Frame { members, is_array: true }) = self.stack.last() {
+            self.slot = None;
+            self.members = members;
+            self.state = State::BeforeValue;
+        } else {
+            self.state = State::BeforeKey;
+        }
     }
 
+    /// Notes the kind of a value if it is wanted, and enters the `state` that reads it.
     fn begin_value(&mut self, kind: ValueKind, state: State) {
         if let Some(slot) = self.slot {
             let value = self.fields.value_mut(slot);
@@ -203,15 +212,16 @@ impl Walker {
 
     /// Copies bytes of a key or of a wanted value, up to the limit.
     fn keep(&mut self, bytes: &[u8]) {
-        let (buffer, limit) = match (self.state, self.slot) {
-            (State::InKey, _) => (&mut self.key, MAX_KEY_BYTES),
-            (State::InText | State::InScalar, Some(slot)) => (&mut self.fields.value_mut(slot).raw, MAX_VALUE_BYTES),
-            _ => return,
-        };
-        let room = limit - buffer.len();
-        buffer.extend_from_slice(&bytes[..bytes.len().min(room)]);
+        match (self.state, self.slot) {
+            (State::InKey, _) => append_up_to(&mut self.key, bytes, MAX_KEY_BYTES),
+            (State::InText | State::InScalar, Some(slot)) => {
+                append_up_to(&mut self.fields.value_mut(slot).raw, bytes, MAX_VALUE_BYTES);
+            }
+            _ => {}
+        }
     }
 
+    /// Reads a key, a value or a string in a payload, up to its closing quote.
     fn read_string(&mut self, bytes: &[u8]) -> usize {
         let Some(end) = closing_quote(bytes, &mut self.is_escaped) else {
             self.keep(bytes);
@@ -224,6 +234,7 @@ impl Walker {
                 State::BeforeColon
             }
             State::InPayloadText => State::InPayload,
+            // Each wanted string may show that the rest of the record does not matter.
             _ if self.slot.is_some() && (self.shape.is_irrelevant)(&self.fields) => {
                 State::Ignoring { ends_in_brace: false }
             }
@@ -235,7 +246,10 @@ impl Walker {
     /// Looks up the key that has just been read among the fields that are wanted from the current object.
     #[inline]
     fn select_field(&mut self) {
-        let wanted = self.stack.last().map_or(&[][..], |frame| frame.members);
+        let wanted = match self.stack.last() {
+            Some(frame) => frame.members,
+            None => &[],
+        };
         if let Some(field) = wanted.iter().find(|field| field.key.as_bytes() == self.key) {
             self.slot = Some(field.slot);
             self.members = field.members;
@@ -255,6 +269,7 @@ impl Walker {
         used
     }
 
+    /// Skips to the next string in a payload, or to the end of the payload.
     fn skip_payload(&mut self, bytes: &[u8]) -> usize {
         for (index, byte) in bytes.iter().enumerate() {
             match byte {
@@ -270,4 +285,11 @@ impl Walker {
         }
         bytes.len()
     }
+}
+
+/// Appends as much of `bytes` as keeps `buffer` within `limit`.
+#[inline]
+fn append_up_to(buffer: &mut Vec<u8>, bytes: &[u8], limit: usize) {
+    let room = limit - buffer.len();
+    buffer.extend_from_slice(&bytes[..bytes.len().min(room)]);
 }

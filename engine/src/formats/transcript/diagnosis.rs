@@ -56,10 +56,13 @@ pub enum Mode {
 pub enum Effect {
     /// The agent deals with the damage when it resumes, so a repair is not needed.
     SelfMended,
+    /// The agent resumes without some of the messages.
     LosesHistory,
+    /// The agent cannot resume, or cannot go on once it has.
     StopsAgent,
 }
 
+/// One piece of damage. It is a *fault* unless the agent mends it by itself.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub mode: Mode,
@@ -74,6 +77,7 @@ impl Finding {
         Self { mode, effect, line: line.into(), id: None }
     }
 
+    /// Names the call, record or row that is at fault.
     pub fn about(self, id: String) -> Self {
         Self { id: Some(id), ..self }
     }
@@ -85,10 +89,11 @@ pub struct Incomplete {
     pub after_line: u32,
     /// The index of that line's record among all records.
     pub after_index: usize,
+    /// What should have come next.
     pub missing: &'static str,
 }
 
-/// The start of another file, which this one continues.
+/// The history that a transcript inherits: the start of another file, which a fork or a rewind continues.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Base {
     pub id: SessionId,
@@ -98,6 +103,7 @@ pub struct Base {
     pub is_compacted: bool,
 }
 
+/// The result of examining one transcript.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
@@ -127,6 +133,7 @@ impl Diagnosis {
         self.faults().any(|finding| finding.mode == mode)
     }
 
+    /// The modes of the faults, each once, in the order of [`Mode`].
     pub fn failure_modes(&self) -> Vec<Mode> {
         let modes: BTreeSet<_> = self.faults().map(|finding| finding.mode).collect();
         modes.into_iter().collect()
@@ -135,8 +142,16 @@ impl Diagnosis {
     /// The ids that faults of one mode name, each once.
     pub fn ids(&self, mode: Mode) -> Vec<&str> {
         let mut seen = BTreeSet::new();
-        let ids = self.faults().filter(|finding| finding.mode == mode).filter_map(|finding| finding.id.as_deref());
-        ids.filter(|id| seen.insert(*id)).collect()
+        let mut ids = Vec::new();
+        for fault in self.faults() {
+            if fault.mode == mode
+                && let Some(id) = fault.id.as_deref()
+                && seen.insert(id)
+            {
+                ids.push(id);
+            }
+        }
+        ids
     }
 
     /// Counts all messages as hidden, because the agent would refuse the file or start with no history.
@@ -179,7 +194,8 @@ impl Diagnosis {
 
     /// Adds a fault if the agent's index for the screen expects more than this file of `length` bytes has.
     pub fn check_index(&mut self, length: u64, next_offset: u64, next_ordinal: u64) {
-        if next_offset > length || self.next_ordinal.is_some_and(|own| next_ordinal > own) {
+        let expects_later_ordinal = self.next_ordinal.is_some_and(|own| next_ordinal > own);
+        if next_offset > length || expects_later_ordinal {
             self.findings.push(Finding::new(Mode::StaleScreenIndex, Effect::LosesHistory, None));
         }
     }

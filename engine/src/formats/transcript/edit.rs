@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+/// A planned change to one session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
     /// The whole new file.
@@ -42,7 +43,7 @@ impl Replacement {
 }
 
 impl Edit {
-    /// Makes replacements that do not overlap in a file of `length` bytes, and keeps the rest.
+    /// The edit that makes these replacements in a file of `length` bytes, and keeps the rest. They must not overlap.
     pub(crate) fn replacing(length: u64, mut replacements: Vec<Replacement>) -> Self {
         replacements.sort_by_key(|replacement| (replacement.range.start, replacement.range.end));
         let mut pieces = Vec::new();

@@ -9,7 +9,7 @@ use super::turn_starts::TurnStart;
 use crate::json::{Line, Lines, Tape, without_bom};
 use crate::model::SessionId;
 
-/// No outline looks deeper into a record.
+/// How many levels of a record are indexed. No outline looks deeper.
 const DEPTH: usize = 5;
 
 /// The number of a line that is too long to hold. It may be a valid record, so the transcript cannot be judged.
@@ -45,6 +45,7 @@ impl Examiner {
         self.lines.fed()
     }
 
+    /// See [`Outline::diagnose`].
     pub fn diagnose(&self) -> Result<Diagnosis, LineTooLong> {
         match self.reader.first_overlong_line {
             Some(line) => Err(LineTooLong(line)),
@@ -63,6 +64,7 @@ impl Examiner {
     }
 }
 
+/// Hands each line to the outline, as a record or as damage.
 struct LineReader {
     agent: &'static dyn Repair,
     tape: Tape,
@@ -102,6 +104,7 @@ impl LineReader {
             return;
         }
 
+        // The line is damaged. The outline hears of that first, and then of each whole record within it.
         let spans = salvage(self.agent, &mut self.tape, content);
         let salvaged = spans.iter().map(|span| in_file(content_start, span)).collect();
         self.outline.add_damage(&Damage { line: number, range: line.start..line.end, salvaged });

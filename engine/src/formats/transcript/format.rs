@@ -22,6 +22,7 @@ pub trait Format: Sync {
     }
 }
 
+/// Who a message is from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     User,
@@ -30,6 +31,7 @@ pub enum Role {
     Other,
 }
 
+/// One message of a session, borrowed from its record.
 pub struct Message<'a> {
     pub role: Role,
     /// A string, a block or a list of blocks.
@@ -44,9 +46,12 @@ pub(crate) fn text_of(content: Json) -> Option<String> {
         return content.non_empty_text();
     }
     let mut texts = Vec::new();
+    // Only a list has items, and only a single block has members, so this loop reads either.
     for block in content.items().chain([content]) {
         let [kind, text] = block.pick(["type", "text"]);
-        if kind.text().is_none_or(|kind| kind.to_lowercase().ends_with("text")) {
+        // Agents call a block of text `text`, `input_text` or `output_text`, or give it no type.
+        let is_text = kind.text().is_none_or(|kind| kind.to_lowercase().ends_with("text"));
+        if is_text {
             texts.extend(text.non_empty_text());
         }
     }
@@ -63,20 +68,20 @@ pub(crate) fn keep_first(known: &mut Option<String>, value: Json) {
 /// The description of a session, gathered from its records.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct About {
-    /// The id in its records, which has not been checked.
+    /// The id in the session's records, which has not been checked.
     pub session: Option<String>,
-    /// When it was created, as the agent wrote that.
+    /// When the session was created, in whatever form the agent wrote.
     pub created: Option<String>,
     pub cwd: Option<String>,
     pub model: Option<String>,
-    /// The named configuration that it runs with, for an agent that has such.
+    /// The named configuration that the session runs with, if its agent has such a thing.
     pub bundle: Option<String>,
     pub branch: Option<String>,
-    /// A name that the user or the agent gave it.
+    /// A name that the user or the agent gave the session.
     pub name: Option<String>,
-    /// The start of its first prompt, on one line.
+    /// The start of the first prompt, on one line.
     pub first_prompt: Option<String>,
-    /// It is a sub-agent's session.
+    /// The session is a sub-agent's.
     pub is_child: bool,
 }
 
@@ -97,6 +102,7 @@ impl About {
         self.first_prompt.is_some() && self.model.is_some()
     }
 
+    /// The session's name, or else the start of its first prompt.
     pub fn title(&self) -> Option<String> {
         match &self.name {
             Some(name) => Some(to_title(name)),
@@ -104,6 +110,7 @@ impl About {
         }
     }
 
+    /// `None` if the time is missing or does not parse.
     pub fn created_at(&self) -> Option<Time> {
         Time::parse_loosely(self.created.as_deref()?).ok()
     }
@@ -119,6 +126,16 @@ impl About {
 
 /// The start of a text, with one space for each run of white space.
 fn to_title(text: &str) -> String {
-    let each_word_after_a_space = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
-    each_word_after_a_space.skip(1).take(MAX_TITLE_CHARS).collect()
+    let mut title = Vec::new();
+    for word in text.split_whitespace() {
+        if title.len() == MAX_TITLE_CHARS {
+            break;
+        }
+        if !title.is_empty() {
+            title.push(' ');
+        }
+        let room = MAX_TITLE_CHARS - title.len();
+        title.extend(word.chars().take(room));
+    }
+    title.into_iter().collect()
 }

@@ -13,6 +13,7 @@ impl Keyword {
         Self { lowercase: text.to_lowercase() }
     }
 
+    /// Whether the keyword is in a record's message.
     pub fn is_in(&self, format: &dyn Format, record: Json) -> bool {
         let Some(message) = format.message(record) else { return false };
         message.searchable.any_text(&|text| text.to_lowercase().contains(&self.lowercase))

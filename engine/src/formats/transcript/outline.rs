@@ -10,7 +10,9 @@ use super::turn_starts::TurnStart;
 use crate::json::Json;
 use crate::model::SessionId;
 
-/// An optional capability of an agent. Without it, its messages are not counted, so a restore cannot be proven.
+/// Makes the outlines of one agent's transcripts.
+///
+/// This capability is optional. Without it, the agent's messages are not counted, so a restore cannot be proven.
 pub trait Repair: Format {
     /// An outline that has seen no record yet.
     fn new_outline(&self) -> Box<dyn Outline>;
@@ -18,11 +20,13 @@ pub trait Repair: Format {
 
 /// The structure of one transcript, built up in the order of its file. In each method, `length` is the file's.
 pub trait Outline: Send {
+    /// Adds the next record of the file.
     fn add_record(&mut self, record: &Record);
 
     /// Notes a damaged line. Any records that were salvaged from that line are added next.
     fn add_damage(&mut self, damage: &Damage);
 
+    /// What is wrong with the records so far, and how many of their messages the agent would load.
     fn diagnose(&self, length: u64) -> Diagnosis;
 
     /// Plans the repair of all that can be repaired. `session` is the id that the file's name gives.
@@ -37,15 +41,15 @@ pub trait Outline: Send {
 pub struct Record<'a> {
     pub(crate) json: Json<'a>,
     pub(crate) line: u32,
-    /// Its whole line without the LF or, if it was salvaged, only the object.
+    /// The record's whole line without the LF or, if the record was salvaged, only the object.
     pub(crate) range: Range<u64>,
-    /// It shares its line with damage.
+    /// The record shares its line with damage.
     pub(crate) is_salvaged: bool,
-    /// Damage, or another record, comes before it on its line.
+    /// Damage, or another record, comes before the record on its line.
     pub(crate) is_behind_damage: bool,
-    /// Its line starts with a byte-order mark.
+    /// The record's line starts with a byte-order mark.
     pub(crate) has_bom: bool,
-    /// Its line ends with CR LF.
+    /// The record's line ends with CR LF.
     pub(crate) is_crlf: bool,
     /// The offset in the file that spans within `json` count from.
     pub(super) origin: u64,

@@ -14,12 +14,13 @@ use crate::model::{Digest, Fact, Outcome, Secret, TurnPosition};
 
 /// A turn that began before the cursor, and so may be the wanted one.
 struct Candidate {
-    /// The offsets of its first and its last record.
+    /// The offsets of the turn's first and last record.
     first_record: u64,
     last_record: u64,
     digest: Option<Digest>,
     outcome: Option<Outcome>,
-    /// False if the start of the reading may have cut a turn in two, making a steering prompt look like a new turn.
+    /// False if reading may have started in the middle of a turn. A prompt that only steered that turn would then look
+    /// like the start of a new one.
     is_certain: bool,
     /// False once later records may belong to another turn.
     takes_records: bool,
@@ -79,6 +80,7 @@ impl<'a> TurnFinder<'a> {
         }
     }
 
+    /// The latest candidate, if further records still belong to it.
     fn latest_turn(&mut self) -> Option<&mut Candidate> {
         self.candidates.back_mut().filter(|turn| turn.takes_records)
     }
@@ -103,17 +105,21 @@ impl<'a> TurnFinder<'a> {
         let mut edges = Vec::new();
         self.counter.push(fact, |edge| edges.push(edge));
         for edge in edges {
-            match edge {
-                Edge::Began(prompt) => self.begin_turn(prompt.digest, offset),
-                Edge::Said(prompt) => {
-                    if let Some(turn) = self.latest_turn() {
-                        turn.digest = prompt.digest;
-                    }
+            self.take_edge(edge, offset);
+        }
+    }
+
+    fn take_edge(&mut self, edge: Edge, offset: u64) {
+        match edge {
+            Edge::Began(prompt) => self.begin_turn(prompt.digest, offset),
+            Edge::Said(prompt) => {
+                if let Some(turn) = self.latest_turn() {
+                    turn.digest = prompt.digest;
                 }
-                Edge::Ended(outcome) => {
-                    if let Some(turn) = self.latest_turn() {
-                        turn.outcome = Some(outcome);
-                    }
+            }
+            Edge::Ended(outcome) => {
+                if let Some(turn) = self.latest_turn() {
+                    turn.outcome = Some(outcome);
                 }
             }
         }
@@ -163,6 +169,7 @@ pub struct LastMessage {
 }
 
 impl LastMessage {
+    /// Takes the turn's next record. Consecutive texts of the model are joined into one message.
     pub fn take(&mut self, format: &dyn Format, record: Json) {
         let Some(message) = format.message(record) else { return };
         if message.role != Role::Assistant {

@@ -4,6 +4,7 @@ use super::diagnosis::Diagnosis;
 use super::edit::{Edit, Piece};
 use super::turn_starts::TurnStart;
 
+/// The edit that drops the last turns of a session, and how many turns that leaves.
 #[derive(Debug, PartialEq)]
 pub struct Rewind {
     pub edit: Edit,
@@ -24,7 +25,7 @@ pub enum NoRewind {
     NeedsRepair,
 }
 
-/// Whether keeping `keep` of `total` turns drops any.
+/// Whether keeping `keep` of `total` turns drops any. It is an error to keep more turns than there are.
 pub(crate) fn drops_turns(keep: usize, total: usize) -> Result<bool, NoRewind> {
     if keep > total { Err(NoRewind::NoSuchTurn(total)) } else { Ok(keep < total) }
 }
@@ -54,6 +55,7 @@ pub(crate) fn rewind_by_truncating(
     }))
 }
 
+/// The index of the turn that holds the first faulty line. `None` if no turn holds it.
 fn first_faulty_turn(diagnosis: &Diagnosis, turns: &[TurnStart]) -> Option<usize> {
     let first_faulty_line = diagnosis.faults().filter_map(|finding| finding.line).min()?;
     turns.iter().rposition(|turn| turn.line <= u64::from(first_faulty_line))

@@ -27,21 +27,25 @@ pub(super) fn salvage(format: &dyn Format, tape: &mut Tape, line: &[u8]) -> Vec<
             records.push(start + span.start..start + span.end);
             end = start + span.start;
         }
+        // The records from the end were found last first.
         records[found_from_start..].reverse();
     }
     records
 }
 
+/// The span of the record that `bytes` starts with.
 fn first_record(format: &dyn Format, tape: &mut Tape, bytes: &[u8]) -> Option<Range<usize>> {
     let span = tape.parse_start(bytes)?.span();
     if is_record(format, tape, &bytes[span.clone()]) { Some(span) } else { None }
 }
 
+/// The span of the record that `bytes` ends with.
 fn last_record(format: &dyn Format, tape: &mut Tape, bytes: &[u8]) -> Option<Range<usize>> {
     let span = last_object(bytes)?;
     if is_record(format, tape, &bytes[span.clone()]) { Some(span) } else { None }
 }
 
+/// Whether `bytes` is one whole record. An object from inside a record is valid JSON too, so the agent must own it.
 fn is_record(format: &dyn Format, tape: &mut Tape, bytes: &[u8]) -> bool {
     tape.parse(bytes).is_some_and(|json| format.owns(json))
 }
@@ -67,6 +71,7 @@ fn last_object(bytes: &[u8]) -> Option<Range<usize>> {
     None
 }
 
+/// Whether an odd number of backslashes comes just before `at`.
 fn is_escaped(bytes: &[u8], at: usize) -> bool {
     let backslashes = bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
     backslashes % 2 == 1

@@ -18,6 +18,7 @@ pub struct TurnStart {
     pub has_failed: bool,
 }
 
+/// Collects the [`TurnStart`] of each turn while a log is fed to it.
 pub struct TurnStarts {
     scanner: Scanner,
     turns: TurnList<TurnStart>,

@@ -13,6 +13,7 @@ pub(crate) enum Edge {
     Ended(Outcome),
 }
 
+/// Follows one log's facts, and knows whether a turn is open. The journal stores its fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Counter {
@@ -22,6 +23,7 @@ pub(crate) struct Counter {
     answered: bool,
     /// This log has records that mark the start of a turn, so a prompt alone does not start one.
     marks_starts: bool,
+    /// The last fact was the first half of a start.
     half: Option<Half>,
     /// A prompt or command that starts a turn if the model goes on to answer it.
     tentative: Option<Prompt>,
@@ -37,6 +39,7 @@ enum Half {
 }
 
 impl Counter {
+    /// Takes the log's next fact, and emits the edges that it causes.
     pub(crate) fn push(&mut self, fact: Fact, mut emit: impl FnMut(Edge)) {
         // Only a header may come between the two halves of a start.
         if matches!(fact, Fact::Header { .. }) {
@@ -92,6 +95,7 @@ impl Counter {
         }
     }
 
+    /// Begins a turn, after ending any that is still open.
     fn begin(&mut self, prompt: Prompt, mut emit: impl FnMut(Edge)) {
         if let Some(outcome) = self.cut_off() {
             emit(Edge::Ended(outcome));
@@ -103,10 +107,12 @@ impl Counter {
 
     /// Closes the open turn, for which no end record will come, and returns how it ended. `None` if no turn is open.
     pub(crate) fn cut_off(&mut self) -> Option<Outcome> {
-        let outcome = match (self.open, self.answered) {
-            (false, _) => None,
-            (true, true) => Some(Outcome::Completed),
-            (true, false) => Some(Outcome::Interrupted),
+        let outcome = if !self.open {
+            None
+        } else if self.answered {
+            Some(Outcome::Completed)
+        } else {
+            Some(Outcome::Interrupted)
         };
         self.open = false;
         self.answered = false;
@@ -123,6 +129,7 @@ impl Counter {
         self.half == Some(Half::Opening)
     }
 
+    /// Whether the model's last output in the open turn was a finished answer.
     pub(crate) fn is_answered(&self) -> bool {
         self.answered
     }

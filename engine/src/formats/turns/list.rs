@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::counter::{Counter, Edge};
 use crate::model::{Fact, Outcome, Time};
 
+/// One turn of a stored session.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Turn<T = Time> {
     /// `None` while the turn is open.
@@ -30,6 +31,7 @@ pub struct TurnList<T = Time> {
 }
 
 impl<T: Clone> TurnList<T> {
+    /// Takes the log's next fact, from a record that was written at `at`.
     pub fn push(&mut self, fact: Fact, at: Option<T>) {
         let ended_at = if matches!(fact, Fact::End(_)) { at.clone() } else { self.last_output_at.clone() };
         let is_output = matches!(fact, Fact::Progress | Fact::Answered);
@@ -53,7 +55,7 @@ impl<T: Clone> TurnList<T> {
         self.turns.is_empty()
     }
 
-    /// A last turn that has an answer and no end record counts as completed.
+    /// Returns the turns. A last turn that has an answer and no end record counts as completed.
     pub fn finish(mut self) -> Vec<Turn<T>> {
         if self.counter.is_answered() {
             end_last(&mut self.turns, Outcome::Completed, self.last_output_at);
