@@ -8,6 +8,7 @@ mod closed_pipes;
 mod completions;
 mod corpora;
 mod daemon;
+mod daemon_log;
 mod docs;
 mod doctor;
 mod events;

@@ -8,9 +8,12 @@ use crossbeam_channel::{Sender, bounded};
 use crate::protocol::Reply;
 use crate::sys;
 
+/// The number of a client's connection.
+pub(super) type ClientId = u64;
+
 #[derive(Clone)]
 pub(super) struct Caller {
-    pub id: u64,
+    pub id: ClientId,
     pub replies: Sender<Reply>,
     /// Kept for a call that lasts as long as its connection.
     pub connection: Option<Arc<UnixStream>>,
@@ -19,7 +22,8 @@ pub(super) struct Caller {
 impl Caller {
     /// For a call that the daemon makes to itself, and whose reply nobody reads.
     pub(super) fn nobody() -> Self {
-        Self { id: u64::MAX, replies: bounded(0).0, connection: None }
+        let (replies, _unread) = bounded(0);
+        Self { id: ClientId::MAX, replies, connection: None }
     }
 
     /// Asks the socket itself. After a stall of the daemon, the news of a hang-up may still be queued.
@@ -28,7 +32,7 @@ impl Caller {
         sys::has_hung_up(connection)
     }
 
-    /// False if the client is gone or too slow.
+    /// Never blocks. Returns false if the client is gone or too slow.
     pub(super) fn reply(&self, reply: Reply) -> bool {
         self.replies.try_send(reply).is_ok()
     }

@@ -1,38 +1,62 @@
-//! The thread that counts conversations' messages, and searches stores for rival conversations. It is apart from the
-//! reader, so that a large transcript or store delays no turn's end.
+//! The thread that counts sessions' messages, and searches stores for rival sessions. It is apart from the reader, so
+//! that a large transcript or store delays no turn's end.
 
 use std::collections::BTreeMap;
 
-use crossbeam_channel::Receiver;
-use paneward_engine::{Input, Request};
+use crossbeam_channel::{Receiver, Sender};
+use paneward_engine::{Input, Location, PaneName, SessionFolder, SessionId, Time};
 
+use super::message::{Message, post};
 use crate::StateDir;
 use crate::clock::Clock;
 use crate::rivals::Listings;
 use crate::transcripts::MessageCounter;
 
-pub(super) fn run(requests: &Receiver<Request>, state: &StateDir, clock: Clock, mut answer: impl FnMut(Input)) {
-    let mut counters: BTreeMap<_, MessageCounter> = BTreeMap::new();
-    while let Ok(first) = requests.recv() {
-        // Each of these was asked for before any listing is made, so one listing of a store serves them all.
-        let batch: Vec<Request> = std::iter::once(first).chain(requests.try_iter().take(requests.len())).collect();
+pub(super) enum CountJob {
+    /// Answered with `Counted`. Unless `afresh`, what was read for an earlier count is trusted.
+    Count { folder: SessionFolder, session: SessionId, afresh: bool },
+    /// Answered with `Searched`.
+    Search { pane: PaneName, folder: SessionFolder, cwd: Location, since: Time },
+    /// Drops what is kept from a session's earlier counts.
+    Forget(SessionId),
+}
+
+impl CountJob {
+    pub(super) fn has_answer(&self) -> bool {
+        match self {
+            Self::Count { .. } | Self::Search { .. } => true,
+            Self::Forget(_) => false,
+        }
+    }
+}
+
+pub(super) fn run(jobs: &Receiver<CountJob>, state: &StateDir, clock: Clock, daemon: &Sender<Message>) {
+    let mut counters: BTreeMap<SessionId, MessageCounter> = BTreeMap::new();
+    while let Ok(first) = jobs.recv() {
+        // Each job of a batch was asked for before any listing is made, so one listing of a store serves them all.
+        let mut batch = vec![first];
+        batch.extend(jobs.try_iter().take(jobs.len()));
         let mut listings = Listings::new(clock);
-        for request in batch {
-            match request {
-                Request::Count { place, session, afresh } => {
-                    let mut counter = counters.remove(&session).filter(|_| !afresh).unwrap_or_default();
-                    let messages = counter.count(state, &place, &session);
-                    // A conversation that is counted afresh may be one that nothing follows, and so never unfollows.
-                    if !afresh {
-                        counters.insert(session.clone(), counter);
-                    }
-                    answer(Input::Counted { session, messages });
+
+        for job in batch {
+            match job {
+                CountJob::Count { folder, session, afresh } => {
+                    let messages = if afresh {
+                        // The session may be one that nothing follows, so a counter that was kept would never be dropped.
+                        counters.remove(&session);
+                        MessageCounter::default().count(state, &folder, &session)
+                    } else {
+                        counters.entry(session.clone()).or_default().count(state, &folder, &session)
+                    };
+                    post(daemon, Message::Input(Input::Counted { session, messages }));
                 }
-                Request::Search { pane, place, cwd, since } => {
-                    answer(Input::Searched { pane, since, found: listings.search(&place, &cwd, since) });
+                CountJob::Search { pane, folder, cwd, since } => {
+                    let found = listings.search(&folder, &cwd, since);
+                    post(daemon, Message::Input(Input::Searched { pane, since, found }));
                 }
-                Request::Unfollow(session) => drop(counters.remove(&session)),
-                _ => {}
+                CountJob::Forget(session) => {
+                    counters.remove(&session);
+                }
             }
         }
     }

@@ -1,63 +1,152 @@
-//! The threads that do what the engine asks, so that its own never waits.
+//! The threads that do what the engine asks, so that the engine's own thread never waits for them.
+
+use std::collections::VecDeque;
+use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded, unbounded};
-use paneward_engine::{Input, Request, Secret};
+use paneward_engine::{Input, Secret};
 
-use super::count_worker;
-use super::message::{Message, QUEUE};
+use super::count_worker::{self, CountJob};
+use super::message::{MAX_QUEUED, Message, post};
+use super::progress::Counts;
 use super::store_worker::{self, StoreJob};
 use super::threads::start_thread;
 use crate::alerts::{self, Alert, Notice};
 use crate::clock::Clock;
-use crate::reader::{self, Answer, Job};
+use crate::reader::{self, Answer, ReadJob};
 use crate::{Error, StateDir};
 
+const RETRY_READ_JOBS: Duration = Duration::from_millis(2);
+const WORKER_HAS_ENDED: &str = "a worker has ended before the daemon";
+
 pub(super) struct Workers {
-    pub jobs: Sender<Job>,
-    /// Each pane has at most one count outstanding.
-    pub counts: Sender<Request>,
-    /// The engine bounds its filings and its questions.
-    pub store_jobs: Sender<StoreJob>,
-    pub alerts: Sender<Alert>,
+    read_jobs: Sender<ReadJob>,
+    /// Jobs that are not in the reader's queue yet. Each pane has only a few outstanding.
+    unsent_read_jobs: VecDeque<ReadJob>,
+    /// This channel needs no bound: each pane has at most one count outstanding.
+    count_jobs: Sender<CountJob>,
+    counts: Counts,
+    /// This channel needs no bound: the engine limits what it has outstanding.
+    store_jobs: Sender<StoreJob>,
+    alerts: Sender<Alert>,
 }
 
 impl Workers {
     pub(super) fn start(
         state: &StateDir,
         clock: Clock,
-        secret: Secret,
+        secret: &Secret,
         daemon: &Sender<Message>,
     ) -> Result<Self, Error> {
-        let start_worker = |work: Box<dyn FnOnce(StateDir, Sender<Message>) + Send>| {
-            let (state, daemon) = (state.clone(), daemon.clone());
-            start_thread(move || work(state, daemon))
-        };
-        let input = |input| Message::Reader(Answer::Input(input));
-
-        let (store_jobs, queued) = unbounded();
-        start_worker(Box::new(move |state, daemon| store_worker::run(&queued, &state, &daemon)))?;
-        let (counts, queued) = unbounded();
-        start_worker(Box::new(move |state, daemon| {
-            count_worker::run(&queued, &state, clock, |answer| drop(daemon.send(input(answer))))
-        }))?;
-        let (alerts, queued) = bounded(QUEUE);
-        start_worker(Box::new(move |state, daemon| {
-            alerts::run(&queued, &state, |notice| {
-                let _ = daemon.send(match notice {
-                    Notice::Ring(holder) => Message::Ring(holder),
-                    Notice::Warning(reason) => input(Input::Warning(reason)),
-                });
-            });
-        }))?;
-        let ((jobs, queued), store_worker) = (bounded(QUEUE), store_jobs.clone());
-        start_worker(Box::new(move |state, daemon| {
-            reader::run(&queued, state, clock, secret, |answer| match answer {
-                Answer::LogChanged(place, session) if store_worker.len() < QUEUE => {
-                    drop(store_worker.send(StoreJob::LogChanged(place, session)))
-                }
-                answer => drop(daemon.send(Message::Reader(answer))),
-            });
-        }))?;
-        Ok(Self { jobs, counts, store_jobs, alerts })
+        let store_jobs = start_store_worker(state.clone(), daemon.clone())?;
+        let count_jobs = start_count_worker(state.clone(), clock, daemon.clone())?;
+        let alerts = start_alerts(state.clone(), daemon.clone())?;
+        let read_jobs = start_reader(state.clone(), clock, secret.clone(), daemon.clone(), store_jobs.clone())?;
+        Ok(Self {
+            read_jobs,
+            unsent_read_jobs: VecDeque::new(),
+            count_jobs,
+            counts: Counts::default(),
+            store_jobs,
+            alerts,
+        })
     }
+
+    /// The reader gets the job at the next [`Self::flush_read_jobs`].
+    pub(super) fn give_read_job(&mut self, job: ReadJob) {
+        self.unsent_read_jobs.push_back(job);
+    }
+
+    /// Sends as many jobs as the reader's queue takes. Waiting for room could deadlock, since the reader may itself be
+    /// waiting to send an answer.
+    pub(super) fn flush_read_jobs(&mut self) {
+        while let Some(job) = self.unsent_read_jobs.pop_front() {
+            if let Err(refused) = self.read_jobs.try_send(job) {
+                self.unsent_read_jobs.push_front(refused.into_inner());
+                return;
+            }
+        }
+    }
+
+    /// How long until [`Self::flush_read_jobs`] should be tried again.
+    pub(super) fn timeout(&self) -> Option<Duration> {
+        if self.unsent_read_jobs.is_empty() { None } else { Some(RETRY_READ_JOBS) }
+    }
+
+    pub(super) fn give_count_job(&mut self, job: CountJob) {
+        let has_answer = job.has_answer();
+        if self.count_jobs.send(job).is_err() {
+            tracing::error!("{WORKER_HAS_ENDED}");
+        } else if has_answer {
+            self.counts.asked += 1;
+        }
+    }
+
+    /// Call this with each input that a worker sends.
+    pub(super) fn note_answer(&mut self, input: &Input) {
+        if matches!(input, Input::Counted { .. } | Input::Searched { .. }) {
+            self.counts.answered += 1;
+        }
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    pub(super) fn give_store_job(&self, job: StoreJob) {
+        if self.store_jobs.send(job).is_err() {
+            tracing::error!("{WORKER_HAS_ENDED}");
+        }
+    }
+
+    pub(super) fn give_alert(&self, alert: Alert) {
+        // An alert that finds the queue full would be merged with the rest anyway.
+        if self.alerts.try_send(alert).is_err() {
+            tracing::warn!("an alert is skipped, as too many are waiting");
+        }
+    }
+}
+
+fn start_store_worker(state: StateDir, daemon: Sender<Message>) -> Result<Sender<StoreJob>, Error> {
+    let (sender, jobs) = unbounded();
+    start_thread(move || store_worker::run(&jobs, &state, &daemon))?;
+    Ok(sender)
+}
+
+fn start_count_worker(state: StateDir, clock: Clock, daemon: Sender<Message>) -> Result<Sender<CountJob>, Error> {
+    let (sender, jobs) = unbounded();
+    start_thread(move || count_worker::run(&jobs, &state, clock, &daemon))?;
+    Ok(sender)
+}
+
+fn start_alerts(state: StateDir, daemon: Sender<Message>) -> Result<Sender<Alert>, Error> {
+    let (sender, alerts) = bounded(MAX_QUEUED);
+    let tell_daemon = move |notice| match notice {
+        Notice::Ring(holder) => post(&daemon, Message::Ring(holder)),
+        Notice::Warning(reason) => post(&daemon, Message::Input(Input::Warning(reason))),
+    };
+    start_thread(move || alerts::run(&alerts, &state, tell_daemon))?;
+    Ok(sender)
+}
+
+fn start_reader(
+    state: StateDir,
+    clock: Clock,
+    secret: Secret,
+    daemon: Sender<Message>,
+    store_jobs: Sender<StoreJob>,
+) -> Result<Sender<ReadJob>, Error> {
+    let (sender, jobs) = bounded(MAX_QUEUED);
+    let pass_on = move |answer| match answer {
+        Answer::Input(input) => post(&daemon, Message::Input(input)),
+        Answer::Synced => post(&daemon, Message::Synced),
+        Answer::LogChanged(folder, session) => {
+            // A store worker that is far behind reads the log at its next change.
+            if store_jobs.len() < MAX_QUEUED && store_jobs.send(StoreJob::LogChanged(folder, session)).is_err() {
+                tracing::error!("{WORKER_HAS_ENDED}");
+            }
+        }
+    };
+    start_thread(move || reader::run(&jobs, state, clock, secret, pass_on))?;
+    Ok(sender)
 }

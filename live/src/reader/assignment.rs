@@ -6,37 +6,37 @@ use paneward_engine::{Batch, Fact, Secret, SessionFolder, SessionId, Time};
 
 use crate::stores::real;
 
-/// A batch is sent once it has this many facts, and a tail keeps about this many.
+/// A batch is sent once it has this many facts. The first read of a long log keeps about this many.
 pub(super) const BATCH_FACTS: usize = 1024;
 
 /// What the engine asked to have followed.
 pub(super) struct Assignment {
     pub agent: &'static dyn Agent,
-    pub place: SessionFolder,
+    pub folder: SessionFolder,
     pub session: SessionId,
+    /// Each answer repeats this, so that the engine can tell it from an answer to an earlier request.
     pub attachment: Time,
     pub secret: Secret,
 }
 
 impl Assignment {
     pub(super) fn scanner(&self) -> Scanner {
-        Scanner::new(
-            self.agent,
-            Context { secret: Some(self.secret.clone()), child: Some(false), ..Context::default() },
-        )
+        let context = Context { secret: Some(self.secret.clone()), child: Some(false), ..Context::default() };
+        Scanner::new(self.agent, context)
     }
 
-    /// An answer that says nothing but what it answers.
-    pub(super) fn batch(&self) -> Batch {
+    pub(super) fn empty_batch(&self) -> Batch {
         Batch { session: self.session.clone(), attachment: self.attachment, ..Batch::default() }
     }
 }
 
+/// Adds a fact to a batch. A header's directory is resolved, and a run of `Progress` becomes one.
 pub(super) fn push_fact(facts: &mut Vec<Fact>, mut fact: Fact) {
     if let Fact::Header { cwd: Some(cwd), .. } = &mut fact {
         *cwd = real(cwd.path());
     }
-    if fact != Fact::Progress || facts.last() != Some(&fact) {
+    let is_repeated_progress = fact == Fact::Progress && facts.last() == Some(&Fact::Progress);
+    if !is_repeated_progress {
         facts.push(fact);
     }
 }

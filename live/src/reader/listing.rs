@@ -1,105 +1,167 @@
-//! Reporting the conversations of a watched place, each once.
+//! Reporting the sessions of a watched folder, each once.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{self, Layout, SelfReport, Store};
+use paneward_engine::agents::{self, Layout, Queries, SelfReport, Store};
 use paneward_engine::{Millis, SessionFolder, SessionId, Sighting};
 use paneward_support::files::entries;
 
-use super::probe::locked_session;
-use super::rows::Databases;
+use super::databases::Databases;
+use super::locks::locked_session;
 use super::watches::WatchSpec;
 use crate::clock::Clock;
-use crate::stores::database::Database;
 use crate::stores::files::{self, Search};
 
-/// This many of the latest conversations are reported, and any others that are active.
+/// This many of the latest sessions are reported, and any others that are active.
 const RECENT: usize = 32;
 const ACTIVE_WITHIN: Millis = 60_000;
 const MAX_LISTED: u32 = 256;
 
 pub(super) struct Listing {
-    place: SessionFolder,
+    folder: SessionFolder,
     store: Store,
-    /// Shows which conversations are open, however old their folders.
+    /// The agent's directory of locks. It shows which sessions are open, however old their folders are.
     locks: Option<Utf8PathBuf>,
     reported: BTreeSet<SessionId>,
-    pub answered: bool,
+    has_answered: bool,
 }
 
 impl Listing {
-    pub(super) fn new(place: SessionFolder) -> Option<Self> {
-        let agent = agents::profile(place.agent)?;
-        let locks =
-            if let SelfReport::Locks(name) = agent.self_report() { Some(place.home.path().join(name)) } else { None };
-        Some(Self { place, store: agent.store(), locks, reported: BTreeSet::new(), answered: false })
+    /// `None` if the folder is no agent's.
+    pub(super) fn new(folder: SessionFolder) -> Option<Self> {
+        let agent = agents::profile(folder.agent)?;
+        let locks = match agent.self_report() {
+            SelfReport::Locks(name) => Some(folder.home.path().join(name)),
+            SelfReport::None | SelfReport::Registry(_) | SelfReport::Plugin(_) => None,
+        };
+        Some(Self { folder, store: agent.store(), locks, reported: BTreeSet::new(), has_answered: false })
     }
 
     pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
-        let Store::Files(layout) = self.store else { return WatchSpec::of_database(self.place.home.path()) };
-        files::likely_folders(layout, &self.place, None)
-            .into_iter()
-            .chain(self.locks.clone())
-            .map(WatchSpec::all)
-            .collect()
+        let Store::Files(layout) = self.store else { return WatchSpec::of_database(self.folder.home.path()) };
+        let mut directories = files::likely_folders(layout, &self.folder, None);
+        directories.extend(self.locks.clone());
+        directories.into_iter().map(WatchSpec::all).collect()
     }
 
-    pub(super) fn list(&mut self, clock: Clock, databases: &mut Databases) -> Vec<Sighting> {
+    /// The sessions that have not been reported, latest first. `None` if there are none, except the first time, when the
+    /// engine waits for an answer.
+    pub(super) fn list(&mut self, clock: Clock, databases: &mut Databases) -> Option<Vec<Sighting>> {
         let mut all = match self.store {
             Store::Files(layout) => self.list_files(layout, clock),
-            // What cannot be listed shows as a prompt that no log answers.
-            Store::Database(queries) => {
-                let database = databases.get(self.place.home.path(), queries).ok().flatten();
-                database.and_then(|database| self.list_rows(database, clock).ok()).unwrap_or_default()
-            }
+            Store::Database(queries) => self.list_rows(databases, queries, clock).unwrap_or_else(|error| {
+                // The engine notices this as a prompt that no log answers.
+                tracing::warn!(database = %self.folder.home, %error, "cannot list an agent's sessions");
+                Vec::new()
+            }),
         };
-        all.sort_by_key(|sighting| std::cmp::Reverse(sighting.modified));
-        let is_wanted = |(rank, it): &(usize, Sighting)| *rank < RECENT || clock.now() - it.modified < ACTIVE_WITHIN;
-        let wanted = all.into_iter().take(MAX_LISTED as usize).enumerate().take_while(is_wanted);
-        wanted.map(|(_, sighting)| sighting).filter(|sighting| self.reported.insert(sighting.session.clone())).collect()
+        all.sort_by_key(|sighting| Reverse(sighting.modified));
+        all.truncate(MAX_LISTED as usize);
+
+        let mut news = Vec::new();
+        for (rank, sighting) in all.into_iter().enumerate() {
+            if rank >= RECENT && clock.now() - sighting.modified >= ACTIVE_WITHIN {
+                break;
+            }
+            if self.reported.insert(sighting.session.clone()) {
+                news.push(sighting);
+            }
+        }
+        if news.is_empty() && self.has_answered {
+            return None;
+        }
+        self.has_answered = true;
+        Some(news)
     }
 
     fn list_files(&self, layout: &dyn Layout, clock: Clock) -> Vec<Sighting> {
-        let mut found = files::conversations(layout, &files::likely_folders(layout, &self.place, None), "");
-        let open = self.locks.iter().flat_map(|locks| entries(locks)).filter_map(|lock| locked_session(&lock));
-        let elsewhere: Vec<_> =
-            open.filter(|id| !self.reported.contains(id) && found.iter().all(|(it, _)| it != id)).collect();
-        found.extend(
-            elsewhere.into_iter().map(|id| (id.clone(), files::locate(layout, &self.place, &id, Search::Nearby))),
-        );
-        found.into_iter().filter_map(|(session, parts)| sight(layout, session, &parts, clock)).collect()
+        let found = files::conversations(layout, &files::likely_folders(layout, &self.folder, None), "");
+        let mut open_elsewhere = Vec::new();
+        for session in self.locked_sessions() {
+            if !self.reported.contains(&session) && !found.iter().any(|(known, _)| *known == session) {
+                let parts = files::locate(layout, &self.folder, &session, Search::Nearby);
+                open_elsewhere.push((session, parts));
+            }
+        }
+
+        let mut sightings = Vec::new();
+        for (session, parts) in found.into_iter().chain(open_elsewhere) {
+            sightings.extend(stat_session(layout, session, &parts, clock));
+        }
+        sightings
     }
 
-    fn list_rows(&self, database: &Database, clock: Clock) -> rusqlite::Result<Vec<Sighting>> {
-        let rows = database.sessions("", Some(MAX_LISTED))?.into_iter().filter(|row| !row.is_child);
-        rows.map(|row| {
+    fn locked_sessions(&self) -> Vec<SessionId> {
+        let Some(locks) = &self.locks else { return Vec::new() };
+        entries(locks).filter_map(|lock| locked_session(&lock)).collect()
+    }
+
+    fn list_rows(
+        &self,
+        databases: &mut Databases,
+        queries: &'static Queries,
+        clock: Clock,
+    ) -> rusqlite::Result<Vec<Sighting>> {
+        let mut sightings = Vec::new();
+        let Some(database) = databases.get(self.folder.home.path(), queries)? else { return Ok(sightings) };
+        for row in database.sessions("", Some(MAX_LISTED))? {
+            if row.is_child {
+                continue;
+            }
+            // A session that was reported only takes up a rank, so the query for its size is spared.
             let size = if self.reported.contains(&row.session) { 0 } else { database.position(&row.session, 0)? };
-            let (born, modified) = (Some(clock.of_wall(row.born)), clock.of_wall(row.modified));
-            Ok(Sighting { session: row.session, born, modified, size })
-        })
-        .collect()
+            sightings.push(Sighting {
+                session: row.session,
+                born: Some(clock.of_wall(row.born)),
+                modified: clock.of_wall(row.modified),
+                size,
+            });
+        }
+        Ok(sightings)
     }
 
-    /// Looks at one entry of a watched folder.
+    /// Looks at one entry of a watched directory. `None` unless it shows a session that has not been reported.
     pub(super) fn look_at(&mut self, entry: &str, clock: Clock) -> Option<Sighting> {
         let Store::Files(layout) = self.store else { return None };
-        let locked = self.locks.as_ref().and_then(|_| locked_session(Utf8Path::new(entry)));
-        let session = locked.or_else(|| layout.session_of(entry)).filter(|session| !self.reported.contains(session))?;
-        let parts = files::locate(layout, &self.place, &session, Search::Nearby);
-        let mut sighting = sight(layout, session, &parts, clock)?;
-        // Some file systems keep no birth time. An entry without a saved history has just been born.
-        let is_unsaved = || files::stat(&layout.files(&parts[0])).is_some_and(|stat| stat.saved.is_none());
-        sighting.born = sighting.born.or_else(|| is_unsaved().then_some(sighting.modified));
+        let session = self.session_of(layout, entry)?;
+        if self.reported.contains(&session) {
+            return None;
+        }
+        let parts = files::locate(layout, &self.folder, &session, Search::Nearby);
+        let mut sighting = stat_session(layout, session, &parts, clock)?;
+        // Some file systems keep no creation time. An entry without a saved history has only just been created.
+        if sighting.born.is_none()
+            && let Some(stat) = files::stat(&layout.files(&parts[0]))
+            && stat.saved.is_none()
+        {
+            sighting.born = Some(sighting.modified);
+        }
         self.reported.insert(sighting.session.clone());
         Some(sighting)
     }
+
+    fn session_of(&self, layout: &dyn Layout, entry: &str) -> Option<SessionId> {
+        if self.locks.is_some()
+            && let Some(session) = locked_session(Utf8Path::new(entry))
+        {
+            return Some(session);
+        }
+        layout.session_of(entry)
+    }
 }
 
-fn sight(layout: &dyn Layout, session: SessionId, parts: &[Utf8PathBuf], clock: Clock) -> Option<Sighting> {
-    let last = parts.last().filter(|last| !layout.is_child(&session) && !files::is_compressed(last))?;
-    let stat = files::stat(&layout.files(last))?;
-    let born = stat.born.filter(|_| layout.part(last.file_name().unwrap_or_default()).is_empty());
+/// `None` for a session that no pane can be writing: a sub-agent's, or one that is compressed or gone.
+fn stat_session(layout: &dyn Layout, session: SessionId, parts: &[Utf8PathBuf], clock: Clock) -> Option<Sighting> {
+    let last_part = parts.last()?;
+    if layout.is_child(&session) || files::is_compressed(last_part) {
+        return None;
+    }
+    let stat = files::stat(&layout.files(last_part))?;
+    // A later part was not created with its session.
+    let is_first_part = layout.part(last_part.file_name().unwrap_or_default()).is_empty();
+    let born = if is_first_part { stat.born } else { None };
     Some(Sighting {
         session,
         born: born.map(|time| clock.of_file(time)),

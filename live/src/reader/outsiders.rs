@@ -1,4 +1,4 @@
-//! Counting the agents that run beside a pane and in no pane, any of which a birth may belong to.
+//! Counting outsiders: agents that run in a pane's directory and in no pane. A new session may be any of theirs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,22 +13,37 @@ pub(super) struct PaneAgent {
     pub needs_outsiders: bool,
 }
 
-/// `None` if no pane needs to know.
-pub(super) fn count(place: &SessionFolder, pane_agents: &BTreeMap<PaneName, PaneAgent>) -> Option<u32> {
-    let peers = || pane_agents.values().filter(|pane_agent| pane_agent.agent == place.agent);
-    let directories: BTreeSet<_> =
-        peers().filter(|it| it.needs_outsiders).filter_map(|it| RunningProcess::find(it.process)?.cwd()).collect();
-    peers().find(|pane_agent| pane_agent.needs_outsiders)?;
-    let inside: BTreeSet<_> = peers()
-        .filter_map(|it| RunningProcess::find(it.process))
-        .flat_map(RunningProcess::tree)
-        .map(|it| it.id.pid)
-        .collect();
-    let outside =
-        RunningProcess::all().filter(|process| !inside.contains(&process.id.pid)).filter_map(AgentProcess::of);
-    let is_rival = |it: &AgentProcess| {
-        let own_place = agents::session_folder(it.agent, &it.command.home(it.agent), &it.command.cwd.clone().into());
-        own_place.as_ref() == Some(place) && directories.contains(&it.command.cwd)
-    };
-    Some(outside.filter(is_rival).count() as u32)
+/// How many outsiders keep their sessions in this folder. `None` if no pane needs to know.
+pub(super) fn count(folder: &SessionFolder, pane_agents: &BTreeMap<PaneName, PaneAgent>) -> Option<u32> {
+    let same_kind: Vec<&PaneAgent> = pane_agents.values().filter(|pane| pane.agent == folder.agent).collect();
+    if !same_kind.iter().any(|pane| pane.needs_outsiders) {
+        return None;
+    }
+
+    let mut directories = BTreeSet::new();
+    let mut pids_in_panes = BTreeSet::new();
+    for pane in same_kind {
+        let Some(root) = RunningProcess::find(pane.process) else { continue };
+        if pane.needs_outsiders {
+            directories.extend(root.cwd());
+        }
+        pids_in_panes.extend(root.tree().map(|process| process.id.pid));
+    }
+
+    let mut outsiders = 0;
+    for process in RunningProcess::all() {
+        if !pids_in_panes.contains(&process.id.pid)
+            && let Some(agent) = AgentProcess::of(process)
+            && directories.contains(&agent.command.cwd)
+            && folder_of(&agent).as_ref() == Some(folder)
+        {
+            outsiders += 1;
+        }
+    }
+    Some(outsiders)
+}
+
+fn folder_of(running: &AgentProcess) -> Option<SessionFolder> {
+    let home = running.command.home(running.agent);
+    agents::session_folder(running.agent, &home, &running.command.cwd.clone().into())
 }

@@ -1,4 +1,6 @@
-//! Following one log from a remembered offset.
+//! Following one session's log file from a remembered offset.
+//!
+//! The log may not exist yet, may be moved, and may go on in a further file, which is called a part.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -6,6 +8,7 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
 
+use camino::Utf8Path;
 use paneward_engine::agents::{Files, Layout};
 use paneward_engine::formats::scan::Scanner;
 use paneward_engine::{Batch, Cursor, Fact};
@@ -17,95 +20,131 @@ use crate::clock::Clock;
 use crate::stores::files::{self, Search};
 use crate::stores::{CHUNK_BYTES, Source, read_header};
 
-/// Attaching looks this far back for a turn's start, the second only if the first shows none.
+/// Without a cursor, reading starts this far before the end. The second is tried only if the first shows no turn's start.
 const TAIL_WINDOWS: [u64; 2] = [8 << 20, 64 << 20];
+/// A cursor has a digest of this many bytes before its offset, by which a rewritten log is noticed.
 const MARK_BYTES: u64 = 64;
 
 pub(super) struct Tail {
     pub assignment: Assignment,
     layout: &'static dyn Layout,
-    pub files: Files,
-    /// The log in which the conversation goes on, once this one is read to its end.
+    files: Files,
+    /// The part in which the session goes on, once this one is read to its end.
     next_part: Option<Files>,
     scanner: Scanner,
-    /// The offset at which the scanner started.
-    base: u64,
+    /// The offset in the log at which the scanner started.
+    scanner_start: u64,
     /// The end of the last whole line. `None` until the log exists.
     cursor: Option<Cursor>,
-    /// What the engine has been told.
-    reported: u64,
+    /// The offset up to which the engine has been told.
+    reported_offset: u64,
     last_fact: Option<Fact>,
+    /// When the session's history was saved, as the engine was last told.
     saved: Option<SystemTime>,
-    /// Reading started after the header, which the first news must bring along.
-    owes_header: bool,
+    /// Reading started after the header, so the next batch must bring that along.
+    needs_header: bool,
+    /// The engine waits for a batch, even an empty one.
     must_answer: bool,
     is_first_read: bool,
 }
 
-fn lost(reason: &str) -> io::Error {
-    io::Error::other(reason)
+struct OpenLog {
+    file: File,
+    size: u64,
+}
+
+/// The facts of one chunk of the log.
+struct Stretch {
+    from: u64,
+    facts: Vec<Fact>,
 }
 
 impl Tail {
     pub(super) fn new(assignment: Assignment, layout: &'static dyn Layout, cursor: Option<Cursor>) -> Self {
-        let base = cursor.as_ref().map_or(0, |cursor| cursor.offset);
-        // A candidate that is followed from its end has no news until it changes.
-        let is_unread = cursor.as_ref().is_some_and(|cursor| cursor.inode.is_none());
-        let name = layout.entry_of(&assignment.session).unwrap_or_else(|| assignment.session.to_string());
+        let offset = cursor.as_ref().map_or(0, |cursor| cursor.offset);
+        // A cursor without an inode comes from a listing. Nothing of that log has been read, and it has no news until it
+        // changes.
+        let is_from_listing = cursor.as_ref().is_some_and(|cursor| cursor.inode.is_none());
+        let likely_name = layout.entry_of(&assignment.session).unwrap_or_else(|| assignment.session.to_string());
         let mut tail = Self {
-            files: layout.files(&assignment.place.folder.path().join(name)),
+            files: layout.files(&assignment.folder.folder.path().join(likely_name)),
             next_part: None,
             scanner: assignment.scanner(),
             assignment,
             layout,
-            base,
+            scanner_start: offset,
             cursor,
-            reported: base,
+            reported_offset: offset,
             last_fact: None,
             saved: None,
-            owes_header: is_unread,
-            must_answer: !is_unread,
+            needs_header: is_from_listing,
+            must_answer: !is_from_listing,
             is_first_read: true,
         };
         tail.relocate(Search::Nearby);
-        if !is_unread || !tail.files.log.exists() {
+        if !is_from_listing || !tail.files.log.exists() {
             tail.relocate(Search::Everywhere);
         }
-        tail.saved = files::stat(&tail.files).filter(|_| is_unread).and_then(|stat| stat.saved);
+        if is_from_listing && let Some(stat) = files::stat(&tail.files) {
+            tail.saved = stat.saved;
+        }
         tail
     }
 
-    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
-        let Assignment { place, session, .. } = &self.assignment;
-        let own = self.files.log.parent().unwrap_or(&self.files.log).to_owned();
-        if self.files.history.is_some() {
-            return vec![WatchSpec::all(own)];
-        }
-        let mut folders = files::likely_folders(self.layout, place, self.cursor.is_none().then_some(session));
-        folders.retain(|folder| *folder != own);
-        let named = |directory| WatchSpec { directory, name: Some(session.to_string()), lags: false };
-        [own].into_iter().chain(folders).map(named).collect()
+    pub(super) fn log(&self) -> &Utf8Path {
+        &self.files.log
     }
 
-    /// Looks for a log that has been born or moved, or for a further part.
+    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
+        let Assignment { folder, session, .. } = &self.assignment;
+        let own_directory = self.files.log.parent().unwrap_or(&self.files.log).to_owned();
+        // A session with a file of history beside its log has a directory to itself.
+        if self.files.history.is_some() {
+            return vec![WatchSpec::all(own_directory)];
+        }
+
+        let unborn_session = if self.cursor.is_none() { Some(session) } else { None };
+        let mut directories = files::likely_folders(self.layout, folder, unborn_session);
+        directories.retain(|directory| *directory != own_directory);
+        directories.insert(0, own_directory);
+        let mut specs = Vec::new();
+        for directory in directories {
+            specs.push(WatchSpec { directory, name: Some(session.to_string()), lags: false });
+        }
+        specs
+    }
+
+    /// Looks for a log that has been created or moved, or for a further part.
     pub(super) fn relocate(&mut self, search: Search) {
-        let Assignment { place, session, .. } = &self.assignment;
-        let is_there = self.files.log.exists();
-        if is_there && self.layout.entry_of(session).is_some() {
+        let Assignment { folder, session, .. } = &self.assignment;
+        let log_exists = self.files.log.exists();
+        // If the session's id alone gives the entry's name, there are no further parts.
+        if log_exists && self.layout.entry_of(session).is_some() {
             return;
         }
-        let parts = files::locate(self.layout, place, session, search).into_iter();
-        let parts: Vec<_> = parts.filter(|part| !files::is_compressed(part)).map(|it| self.layout.files(&it)).collect();
-        let Some(last) = parts.last() else { return };
-        let inode = self.cursor.as_ref().and_then(|cursor| cursor.inode);
-        let is_being_read = |part: &&Files| part.log.metadata().ok().map(|log| log.ino()) == inode;
-        let rank = |files: &Files| self.layout.part(files.log.file_name().unwrap_or_default()).to_owned();
-        match parts.iter().find(is_being_read).filter(|_| inode.is_some()) {
-            Some(current) => self.files = current.clone(),
-            None if !is_there || inode.is_none() && self.is_first_read => self.files = last.clone(),
-            None => {}
+        let mut parts = Vec::new();
+        for entry in files::locate(self.layout, folder, session, search) {
+            if !files::is_compressed(&entry) {
+                parts.push(self.layout.files(&entry));
+            }
         }
-        self.next_part = Some(last.clone()).filter(|last| rank(last) > rank(&self.files));
+        let Some(last_part) = parts.last() else { return };
+
+        let inode_being_read = self.cursor.as_ref().and_then(|cursor| cursor.inode);
+        if let Some(inode) = inode_being_read
+            && let Some(part) = parts.iter().find(|part| has_inode(&part.log, inode))
+        {
+            self.files = part.clone();
+        } else if !log_exists || (inode_being_read.is_none() && self.is_first_read) {
+            self.files = last_part.clone();
+        }
+        let has_later_part = self.part_name(last_part) > self.part_name(&self.files);
+        self.next_part = if has_later_part { Some(last_part.clone()) } else { None };
+    }
+
+    /// Empty for a session's first part. Later parts sort later.
+    fn part_name<'a>(&self, files: &'a Files) -> &'a str {
+        self.layout.part(files.log.file_name().unwrap_or_default())
     }
 
     /// Sends what is new. An error says why the log can no longer be followed.
@@ -114,149 +153,228 @@ impl Tail {
             self.relocate(if self.cursor.is_some() { Search::Everywhere } else { Search::Nearby });
         }
         self.read_part(clock, send)?;
-        if let Some(files) = self.next_part.take() {
-            (self.files, self.scanner, self.base) = (files, self.assignment.scanner(), 0);
-            (self.cursor, self.must_answer) = (Some(Cursor::default()), true);
+        if let Some(next_part) = self.next_part.take() {
+            self.files = next_part;
+            self.restart_scanner_at(0);
+            self.cursor = Some(Cursor::default());
+            self.must_answer = true;
             self.read_part(clock, send)?;
         }
         self.is_first_read = false;
         Ok(())
     }
 
+    fn restart_scanner_at(&mut self, offset: u64) {
+        self.scanner = self.assignment.scanner();
+        self.scanner_start = offset;
+    }
+
+    /// The offset of the next byte to scan, which may be in the middle of a line.
+    fn scanned_offset(&self) -> u64 {
+        self.scanner_start + self.scanner.fed()
+    }
+
+    fn end_of_whole_lines(&self) -> u64 {
+        self.scanner_start + self.scanner.whole()
+    }
+
     fn read_part(&mut self, clock: Clock, send: &mut dyn FnMut(Batch)) -> io::Result<()> {
-        let mut facts = Vec::new();
-        match self.open()? {
-            None if self.cursor.as_ref().is_some_and(|cursor| cursor.offset > 0) => return Err(lost("it was deleted")),
-            None => {
-                let metadata = self.files.metadata.as_deref().and_then(read_small);
-                let header = metadata.and_then(|bytes| self.layout.read_metadata(&bytes));
-                header.into_iter().for_each(|header| push_fact(&mut facts, header));
-                facts.retain(|header| self.last_fact.as_ref() != Some(header));
-            }
-            Some((file, size)) if self.cursor.is_none() => facts = self.read_tail(&file, size)?,
-            Some((file, size)) => {
-                self.check_unchanged(&file, size)?;
-                while self.scan_chunk(&file, size, &mut facts)? {
-                    if facts.len() >= BATCH_FACTS {
-                        self.mark(&file)?;
-                        self.report(std::mem::take(&mut facts), clock, send);
-                    }
-                }
-                self.mark(&file)?;
-            }
-        }
+        let facts = match self.open()? {
+            None => self.read_without_log()?,
+            Some(log) if self.cursor.is_none() => self.read_tail(&log)?,
+            Some(log) => self.read_on(&log, clock, send)?,
+        };
         self.report(facts, clock, send);
         Ok(())
     }
 
-    fn open(&self) -> io::Result<Option<(File, u64)>> {
-        match self.files.log.metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            // Opening a FIFO would block.
-            Ok(metadata) if !metadata.is_file() => Err(lost("it is not a regular file")),
-            metadata => Ok(Some((File::open(&self.files.log)?, metadata?.len()))),
+    /// `None` if there is no log.
+    fn open(&self) -> io::Result<Option<OpenLog>> {
+        let metadata = match self.files.log.metadata() {
+            Ok(metadata) => metadata,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        // Opening a FIFO would block.
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
         }
+        Ok(Some(OpenLog { file: File::open(&self.files.log)?, size: metadata.len() }))
     }
 
-    fn cursor_at(&self, file: &File, offset: u64) -> io::Result<Cursor> {
-        let mut before = vec![0; offset.min(MARK_BYTES) as usize];
-        file.read_exact_at(&mut before, offset.saturating_sub(MARK_BYTES))?;
-        Ok(Cursor {
-            offset,
-            inode: Some(file.metadata()?.ino()),
-            mark: Some(self.assignment.secret.digest_bytes(&before)),
-        })
+    /// Until there is a log, a file of metadata may give the session's header.
+    fn read_without_log(&self) -> io::Result<Vec<Fact>> {
+        if self.cursor.as_ref().is_some_and(|cursor| cursor.offset > 0) {
+            return Err(io::Error::other("it was deleted"));
+        }
+        let mut facts = Vec::new();
+        if let Some(path) = &self.files.metadata
+            && let Some(bytes) = read_small(path)
+            && let Some(header) = self.layout.read_metadata(&bytes)
+        {
+            push_fact(&mut facts, header);
+        }
+        facts.retain(|header| self.last_fact.as_ref() != Some(header));
+        Ok(facts)
     }
 
-    fn mark(&mut self, file: &File) -> io::Result<()> {
-        self.cursor = Some(self.cursor_at(file, self.base + self.scanner.whole())?);
+    /// Reads from the cursor to the end. Sends each full batch, and returns the facts that are left.
+    fn read_on(&mut self, log: &OpenLog, clock: Clock, send: &mut dyn FnMut(Batch)) -> io::Result<Vec<Fact>> {
+        self.check_only_appended(log)?;
+        let mut facts = Vec::new();
+        while self.scan_chunk(log, &mut facts)? {
+            if facts.len() >= BATCH_FACTS {
+                self.update_cursor(log)?;
+                self.report(std::mem::take(&mut facts), clock, send);
+            }
+        }
+        self.update_cursor(log)?;
+        Ok(facts)
+    }
+
+    fn check_only_appended(&self, log: &OpenLog) -> io::Result<()> {
+        if log.size < self.scanned_offset() {
+            return Err(io::Error::other("it shrank"));
+        }
+        if let Some(cursor) = &self.cursor
+            && cursor.inode.is_some()
+            && cursor.offset > 0
+            && *cursor != self.cursor_at(log, cursor.offset)?
+        {
+            return Err(io::Error::other("it was replaced"));
+        }
         Ok(())
     }
 
-    fn check_unchanged(&mut self, file: &File, size: u64) -> io::Result<()> {
-        if size < self.base + self.scanner.fed() {
-            return Err(lost("it shrank"));
-        }
-        match self.cursor.as_ref().filter(|cursor| cursor.inode.is_some() && cursor.offset > 0) {
-            Some(cursor) if *cursor != self.cursor_at(file, cursor.offset)? => Err(lost("it was replaced")),
-            _ => Ok(()),
-        }
+    fn update_cursor(&mut self, log: &OpenLog) -> io::Result<()> {
+        self.cursor = Some(self.cursor_at(log, self.end_of_whole_lines())?);
+        Ok(())
     }
 
-    /// Reads on towards `end`, and says whether there was anything to read.
-    fn scan_chunk(&mut self, file: &File, end: u64, facts: &mut Vec<Fact>) -> io::Result<bool> {
-        let offset = self.base + self.scanner.fed();
-        let mut chunk = vec![0; end.saturating_sub(offset).min(CHUNK_BYTES as u64) as usize];
-        let length = file.read_at(&mut chunk, offset)?;
-        self.scanner.feed(&chunk[..length], &mut |fact, _| push_fact(facts, fact));
+    fn cursor_at(&self, log: &OpenLog, offset: u64) -> io::Result<Cursor> {
+        let mut bytes_before = vec![0; offset.min(MARK_BYTES) as usize];
+        log.file.read_exact_at(&mut bytes_before, offset.saturating_sub(MARK_BYTES))?;
+        Ok(Cursor {
+            offset,
+            inode: Some(log.file.metadata()?.ino()),
+            mark: Some(self.assignment.secret.digest_bytes(&bytes_before)),
+        })
+    }
+
+    /// Scans the next chunk, and returns whether there was one.
+    fn scan_chunk(&mut self, log: &OpenLog, facts: &mut Vec<Fact>) -> io::Result<bool> {
+        let offset = self.scanned_offset();
+        let bytes_left = log.size.saturating_sub(offset);
+        let mut chunk = vec![0; bytes_left.min(CHUNK_BYTES as u64) as usize];
+        let length = log.file.read_at(&mut chunk, offset)?;
+        self.scanner.feed(&chunk[..length], &mut |fact, _time| push_fact(facts, fact));
         Ok(length > 0)
     }
 
-    /// The header and the latest facts, at a cost that does not depend on the log's size.
-    fn read_tail(&mut self, file: &File, size: u64) -> io::Result<Vec<Fact>> {
-        let mut stretches: VecDeque<(u64, Vec<Fact>)> = VecDeque::new();
+    /// The latest facts, at a cost that does not depend on the log's size.
+    fn read_tail(&mut self, log: &OpenLog) -> io::Result<Vec<Fact>> {
+        let mut stretches = VecDeque::new();
         for window in TAIL_WINDOWS {
-            (self.base, self.scanner) = (size.saturating_sub(window), self.assignment.scanner());
-            if self.base > 0 {
-                self.scanner.skip_line();
-            }
-            stretches.clear();
-            loop {
-                let (from, mut facts) = (self.base + self.scanner.whole(), Vec::new());
-                if !self.scan_chunk(file, size, &mut facts)? {
-                    break;
-                }
-                stretches.push_back((from, facts));
-                while stretches.iter().skip(1).map(|(_, facts)| facts.len()).sum::<usize>() >= BATCH_FACTS {
-                    stretches.pop_front();
-                }
-            }
-            let mut facts = stretches.iter().flat_map(|(_, facts)| facts);
-            if self.base == 0 || facts.any(Fact::is_start) {
+            let start = log.size.saturating_sub(window);
+            stretches = self.scan_keeping_latest(log, start)?;
+            let shows_turn_start = stretches.iter().any(|stretch| stretch.facts.iter().any(Fact::is_start));
+            if start == 0 || shows_turn_start {
                 break;
             }
         }
-        self.mark(file)?;
-        self.reported = stretches.front().map_or(0, |(from, _)| *from);
-        (self.owes_header, self.must_answer) = (self.reported > 0, true);
-        Ok(stretches.into_iter().flat_map(|(_, facts)| facts).collect())
+        self.update_cursor(log)?;
+        self.reported_offset = stretches.front().map_or(0, |stretch| stretch.from);
+        self.needs_header = self.reported_offset > 0;
+        self.must_answer = true;
+        Ok(stretches.into_iter().flat_map(|stretch| stretch.facts).collect())
     }
 
+    /// Scans from `start` to the end, and keeps as few of the last stretches as have a batch of facts.
+    fn scan_keeping_latest(&mut self, log: &OpenLog, start: u64) -> io::Result<VecDeque<Stretch>> {
+        self.restart_scanner_at(start);
+        if start > 0 {
+            self.scanner.skip_line();
+        }
+        let mut stretches: VecDeque<Stretch> = VecDeque::new();
+        let mut kept_facts = 0;
+        loop {
+            let mut stretch = Stretch { from: self.end_of_whole_lines(), facts: Vec::new() };
+            if !self.scan_chunk(log, &mut stretch.facts)? {
+                return Ok(stretches);
+            }
+            kept_facts += stretch.facts.len();
+            stretches.push_back(stretch);
+            while let Some(oldest) = stretches.front()
+                && kept_facts - oldest.facts.len() >= BATCH_FACTS
+            {
+                kept_facts -= oldest.facts.len();
+                stretches.pop_front();
+            }
+        }
+    }
+
+    /// Sends a batch, unless it would tell the engine nothing.
     fn report(&mut self, mut facts: Vec<Fact>, clock: Clock, send: &mut dyn FnMut(Batch)) {
         if facts == [Fact::Progress] && self.last_fact == Some(Fact::Progress) {
             facts.clear();
         }
-        self.last_fact = facts.last().cloned().or(self.last_fact.take());
+        if let Some(last) = facts.last() {
+            self.last_fact = Some(last.clone());
+        }
         let stat = files::stat(&self.files);
-        let is_own_history = self.files.history.is_none();
-        // A log of bookkeeping alone cannot be resumed.
-        let has_history = !is_own_history || self.last_fact.is_some() || self.base > 0;
-        let saved = stat.as_ref().and_then(|stat| stat.saved).filter(|_| has_history);
-        let is_saved_anew = if is_own_history { saved.is_some() != self.saved.is_some() } else { saved != self.saved };
+        let saved = if self.may_have_history() { stat.as_ref().and_then(|stat| stat.saved) } else { None };
         let malformed = self.scanner.take_malformed();
-        if facts.is_empty() && malformed == 0 && !is_saved_anew && !self.must_answer {
+        if facts.is_empty() && malformed == 0 && !self.is_news_of_saving(saved) && !self.must_answer {
             return;
         }
-        if std::mem::take(&mut self.owes_header) {
-            let mut header = Vec::new();
-            let read = read_header(self.assignment.place.agent, &Source::Logs(vec![self.files.log.clone()]));
-            read.into_iter().for_each(|fact| push_fact(&mut header, fact));
-            facts.splice(..0, header);
+
+        if self.needs_header {
+            self.needs_header = false;
+            facts.splice(..0, self.read_header());
         }
-        // A later part's birth is not the conversation's.
-        let is_first_part = self.layout.part(self.files.log.file_name().unwrap_or_default()).is_empty();
+        // A later part was not created with its session.
+        let is_first_part = self.part_name(&self.files).is_empty();
+        let born = if is_first_part { stat.as_ref().and_then(|stat| stat.born) } else { None };
         send(Batch {
-            from: self.reported,
+            from: self.reported_offset,
             cursor: self.cursor.clone(),
             facts,
-            born: stat.as_ref().and_then(|stat| stat.born).filter(|_| is_first_part).map(|time| clock.of_file(time)),
+            born: born.map(|time| clock.of_file(time)),
             modified: stat.map(|stat| clock.of_file(stat.modified)).unwrap_or_default(),
             live: !self.is_first_read,
             saved: saved.map(|time| clock.of_file(time)),
             malformed,
-            ..self.assignment.batch()
+            ..self.assignment.empty_batch()
         });
-        self.reported = self.cursor.as_ref().map_or(0, |cursor| cursor.offset);
-        (self.saved, self.must_answer) = (saved, false);
+        self.reported_offset = self.cursor.as_ref().map_or(0, |cursor| cursor.offset);
+        self.saved = saved;
+        self.must_answer = false;
     }
+
+    /// False if the log is the session's history too, and has had only bookkeeping, from which no agent can resume.
+    fn may_have_history(&self) -> bool {
+        self.files.history.is_some() || self.last_fact.is_some() || self.scanner_start > 0
+    }
+
+    fn is_news_of_saving(&self, saved: Option<SystemTime>) -> bool {
+        if self.files.history.is_some() {
+            return saved != self.saved;
+        }
+        // A log that is its own history is saved by every write, so only the first is news.
+        saved.is_some() != self.saved.is_some()
+    }
+
+    /// The header as a list of one fact, or of none if it cannot be read.
+    fn read_header(&self) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        let source = Source::Logs(vec![self.files.log.clone()]);
+        if let Some(header) = read_header(self.assignment.folder.agent, &source) {
+            push_fact(&mut facts, header);
+        }
+        facts
+    }
+}
+
+fn has_inode(path: &Utf8Path, inode: u64) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.ino() == inode)
 }

@@ -11,7 +11,7 @@ use paneward_support::files::{read_small, write_atomically};
 use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, sys};
 
 const PANE_RECORD_VERSION: u32 = 1;
 
@@ -64,24 +64,32 @@ impl HolderDir {
         Self(self.0.join("earlier"))
     }
 
+    /// Creates the directory, and the socket in it.
     pub(crate) fn listen(&self) -> Result<UnixListener, Error> {
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        created
-            .and_then(|()| crate::sys::listen(&self.socket()))
-            .map_err(Error::io(format!("create {}", self.socket())))
+        let action = format!("create {}", self.socket());
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(Error::io(&action))?;
+        sys::listen(&self.socket()).map_err(Error::io(action))
     }
 
     pub(crate) fn has_any_record(&self) -> bool {
         [self.pane(), self.launch(), self.agent()].iter().any(|path| path.exists())
     }
 
+    /// `None` if the record is missing, damaged or of another version.
     pub(crate) fn pane_record(&self) -> Option<PaneRecord> {
-        let stored: StoredPane = serde_json::from_slice(&read_small(&self.pane())?).ok()?;
-        (stored.version == PANE_RECORD_VERSION).then_some(stored.record)
+        let path = self.pane();
+        match serde_json::from_slice(&read_small(&path)?) {
+            Ok(StoredPane { version: PANE_RECORD_VERSION, record }) => Some(record),
+            Ok(_) | Err(_) => {
+                tracing::warn!(%path, "a pane's record is damaged or of another version");
+                None
+            }
+        }
     }
 
     pub(crate) fn save_pane_record(&self, record: &PaneRecord) -> io::Result<()> {
         let stored = StoredPane { version: PANE_RECORD_VERSION, record: record.clone() };
-        write_atomically(&self.pane(), to_json(&stored).as_bytes()).map(drop)
+        write_atomically(&self.pane(), to_json(&stored).as_bytes())?;
+        Ok(())
     }
 }

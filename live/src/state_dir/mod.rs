@@ -1,20 +1,28 @@
 //! Where paneward keeps its state, and the layout of that directory.
 
 mod holder_dir;
+mod random;
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{AgentKind, HolderId, Secret};
-use paneward_support::files::{read_small, write_atomically};
-
-use crate::{Error, sys};
+use paneward_support::files::{entries, read_small, write_atomically};
+use paneward_support::text::safe;
 
 pub(crate) use self::holder_dir::HolderDir;
+pub(crate) use self::random::new_holder_id;
+pub use self::random::new_ticket;
+use self::random::random_bytes;
+use crate::Error;
 
 pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
+
+const STICKY_BIT: u32 = 0o1000;
+const GROUP_AND_OTHERS: u32 = 0o077;
 
 /// Any of these shows that a directory is paneward's, as after it was copied from a backup.
 const OWN_ENTRIES: [&str; 8] =
@@ -23,36 +31,41 @@ const OWN_ENTRIES: [&str; 8] =
 #[derive(Clone)]
 pub struct StateDir(Utf8PathBuf);
 
-/// It fits the numbers of any JSON reader.
-pub fn new_ticket() -> Result<u64, Error> {
-    Ok(u64::from_le_bytes(random()?) >> 11)
+/// The key of prompt digests, as a starting daemon finds it.
+pub(crate) struct FoundSecret {
+    pub secret: Secret,
+    /// There was a key, and it is missing or damaged. Digests that were made with it no longer match.
+    pub replaces_lost_one: bool,
 }
 
-pub(crate) fn new_holder_id() -> Result<HolderId, Error> {
-    Ok(format!("{:016x}", u64::from_le_bytes(random()?)).as_str().into())
+/// The value of a variable that is set and not empty.
+fn path_in(variable: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(variable)?;
+    if value.is_empty() { None } else { Some(value.into()) }
 }
 
-fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let mut bytes = [0; N];
-    sys::fill_random(&mut bytes).map_err(Error::io("get random bytes"))?;
-    Ok(bytes)
+fn configured_path() -> Option<PathBuf> {
+    if let Some(path) = path_in(HOME_VARIABLE) {
+        return Some(path);
+    }
+    if let Some(state_home) = path_in("XDG_STATE_HOME")
+        && state_home.is_absolute()
+    {
+        return Some(state_home.join("paneward"));
+    }
+    Some(path_in("HOME")?.join(".local/state/paneward"))
 }
 
 impl StateDir {
     pub fn from_environment() -> Result<Self, Error> {
-        let under = |variable: &str, rest: &str| {
-            std::env::var_os(variable)
-                .filter(|value| !value.is_empty())
-                .map(|value| std::path::Path::new(&value).join(rest))
-        };
-        let path = under(HOME_VARIABLE, "")
-            .or_else(|| under("XDG_STATE_HOME", "paneward").filter(|path| path.is_absolute()))
-            .or_else(|| under("HOME", ".local/state/paneward"));
-        let path = path.and_then(|path| Utf8PathBuf::try_from(std::path::absolute(path).ok()?).ok());
-        let path = path.ok_or_else(|| {
-            Error::usage("there is no directory to keep state in", "set PANEWARD_HOME or HOME to a UTF-8 path")
-        })?;
-        Ok(Self(path.components().collect()))
+        if let Some(path) = configured_path()
+            && let Ok(path) = std::path::absolute(path)
+            && let Ok(path) = Utf8PathBuf::try_from(path)
+        {
+            // Collecting the components drops a trailing slash.
+            return Ok(Self(path.components().collect()));
+        }
+        Err(Error::usage("there is no directory to keep state in", "set PANEWARD_HOME or HOME to a UTF-8 path"))
     }
 
     /// Creates the directory if need be, and keeps other users out of it.
@@ -61,11 +74,11 @@ impl StateDir {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(failed())?;
         let metadata = self.0.metadata().map_err(failed())?;
         // A directory such as /tmp is shared on purpose, and its mode is not ours to change.
-        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o1000 != 0 {
+        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & STICKY_BIT != 0 {
             let problem = format!("the state directory {} is not yours alone", self.0);
             return Err(Error::usage(problem, "set PANEWARD_HOME to a directory of your own"));
         }
-        if metadata.mode() & 0o077 == 0 {
+        if metadata.mode() & GROUP_AND_OTHERS == 0 {
             return Ok(());
         }
         // Whatever else is in it may be meant for others to read.
@@ -75,8 +88,8 @@ impl StateDir {
             return Err(Error::usage(problem, "set PANEWARD_HOME to a new directory, or `chmod 700` this one"));
         }
         fs::set_permissions(&self.0, Permissions::from_mode(metadata.mode() & 0o700)).map_err(failed())?;
+        let path = safe(self.0.as_str());
         // If stderr is closed, there is nobody to tell.
-        let path = paneward_support::text::safe(self.0.as_str());
         let _ = writeln!(std::io::stderr(), "Warning: other users could enter {path}, so its mode is now 0700");
         Ok(())
     }
@@ -97,6 +110,16 @@ impl StateDir {
         self.0.join("daemon.lock")
     }
 
+    /// The daemon's log. Its one predecessor has `.1` added to the name.
+    pub(crate) fn log(&self) -> Utf8PathBuf {
+        self.0.join("daemon.log")
+    }
+
+    /// Passes event time from one daemon to the next.
+    pub(crate) fn clock(&self) -> Utf8PathBuf {
+        self.0.join("clock")
+    }
+
     /// Exists after `paneward stop`, and keeps holders from starting the daemon again.
     pub(crate) fn stopped(&self) -> Utf8PathBuf {
         self.0.join("stopped")
@@ -107,9 +130,10 @@ impl StateDir {
         self.0.join("plugins").join(agent.name())
     }
 
-    /// What `undo` needs to know of earlier changes to a conversation.
+    /// What `undo` needs to know of earlier changes to a session.
     pub(crate) fn undo(&self, key: &str) -> Utf8PathBuf {
-        self.0.join("undo").join(format!("{}.json", &blake3::hash(key.as_bytes()).to_hex()[..32]))
+        let hash = blake3::hash(key.as_bytes()).to_hex();
+        self.0.join("undo").join(format!("{}.json", &hash[..32]))
     }
 
     pub(crate) fn tmux(&self) -> Utf8PathBuf {
@@ -130,9 +154,17 @@ impl StateDir {
         HolderDir(self.holders().join(format!("h{}", id.as_str().replace('/', ""))))
     }
 
+    /// The holders that have a directory.
     pub(crate) fn holder_ids(&self) -> Vec<HolderId> {
-        let entries = self.holders().read_dir_utf8().into_iter().flatten().flatten();
-        entries.filter_map(|entry| Some(entry.file_name().strip_prefix('h')?.into())).collect()
+        let mut ids = Vec::new();
+        for path in entries(&self.holders()) {
+            if let Some(name) = path.file_name()
+                && let Some(id) = name.strip_prefix('h')
+            {
+                ids.push(id.into());
+            }
+        }
+        ids
     }
 
     fn secret_path(&self) -> Utf8PathBuf {
@@ -141,9 +173,13 @@ impl StateDir {
 
     pub(crate) fn secret(&self) -> Result<Secret, Error> {
         let path = self.secret_path();
-        let bytes = read_small(&path).and_then(|bytes| bytes.try_into().ok());
+        if let Some(bytes) = read_small(&path)
+            && let Ok(key) = bytes.try_into()
+        {
+            return Ok(Secret(key));
+        }
         let hint = "run `paneward stop` and try again; agents keep running";
-        bytes.map(Secret).ok_or_else(|| Error::failed(format!("{path} is missing or damaged"), hint))
+        Err(Error::failed(format!("{path} is missing or damaged"), hint))
     }
 
     /// Writes the key, unless the file has it already. Only the daemon calls this, under its lock.
@@ -152,18 +188,21 @@ impl StateDir {
             return Ok(());
         }
         let path = self.secret_path();
-        write_atomically(&path, &secret.0).map(drop).map_err(Error::io(format!("write {path}")))
+        write_atomically(&path, &secret.0).map_err(Error::io(format!("write {path}")))?;
+        Ok(())
     }
 
-    /// The key, and whether it replaces one that was lost.
-    pub(crate) fn secret_or_new(&self) -> Result<(Secret, bool), Error> {
+    /// Reads the key, or else makes and saves a new one.
+    pub(crate) fn secret_or_new(&self) -> Result<FoundSecret, Error> {
         // A power cut can leave a file of the right length with nothing but zeros.
-        if let Some(secret) = self.secret().ok().filter(|secret| secret.0 != Secret::default().0) {
-            return Ok((secret, false));
+        if let Ok(secret) = self.secret()
+            && secret.0 != Secret::default().0
+        {
+            return Ok(FoundSecret { secret, replaces_lost_one: false });
         }
-        let was_lost = self.secret_path().exists() || self.journal().exists();
-        let secret = Secret(random()?);
+        let replaces_lost_one = self.secret_path().exists() || self.journal().exists();
+        let secret = Secret(random_bytes()?);
         self.keep_secret(&secret)?;
-        Ok((secret, was_lost))
+        Ok(FoundSecret { secret, replaces_lost_one })
     }
 }

@@ -1,13 +1,15 @@
-//! Following one conversation, in whichever kind of store.
+//! Following one session, in whichever kind of store.
 
 use paneward_engine::agents::Store;
 use paneward_engine::{Batch, Start};
 
 use super::assignment::Assignment;
-use super::rows::{Databases, Rows};
+use super::databases::Databases;
+use super::rows::Rows;
 use super::tail::Tail;
 use super::watches::WatchSpec;
 use crate::clock::Clock;
+use crate::stores::files::Search;
 
 pub(super) enum Follower {
     Tail(Box<Tail>),
@@ -16,7 +18,10 @@ pub(super) enum Follower {
 
 impl Follower {
     pub(super) fn new(assignment: Assignment, start: Start) -> Self {
-        let cursor = if let Start::At(cursor) = start { Some(cursor) } else { None };
+        let cursor = match start {
+            Start::At(cursor) => Some(cursor),
+            Start::Tail => None,
+        };
         match assignment.agent.store() {
             Store::Files(layout) => Self::Tail(Box::new(Tail::new(assignment, layout, cursor))),
             Store::Database(queries) => Self::Rows(Box::new(Rows::new(assignment, queries, cursor))),
@@ -33,11 +38,26 @@ impl Follower {
     pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
         match self {
             Self::Tail(tail) => tail.watch_specs(),
-            Self::Rows(rows) => WatchSpec::of_database(rows.assignment.place.home.path()),
+            Self::Rows(rows) => WatchSpec::of_database(rows.assignment.folder.home.path()),
         }
     }
 
-    /// Sends what is new. An error says why the conversation can no longer be followed.
+    /// A change to any entry but the log itself may mean that the log has been created, has moved or has a new part.
+    pub(super) fn may_have_moved(&self, changed_entry: Option<&str>) -> bool {
+        match self {
+            Self::Tail(tail) => tail.log().file_name() != changed_entry,
+            Self::Rows(_) => false,
+        }
+    }
+
+    pub(super) fn relocate(&mut self, search: Search) {
+        match self {
+            Self::Tail(tail) => tail.relocate(search),
+            Self::Rows(_) => {}
+        }
+    }
+
+    /// Sends what is new. An error says why the session can no longer be followed.
     pub(super) fn read(
         &mut self,
         clock: Clock,
@@ -46,11 +66,11 @@ impl Follower {
     ) -> Result<(), String> {
         match self {
             Self::Tail(tail) => {
-                tail.read(clock, send).map_err(|error| format!("cannot follow {}: {error}", tail.files.log))
+                tail.read(clock, send).map_err(|error| format!("cannot follow {}: {error}", tail.log()))
             }
             Self::Rows(rows) => {
                 let read = rows.read(clock, databases, send);
-                read.map_err(|error| format!("cannot follow {}: {error}", rows.assignment.place.home))
+                read.map_err(|error| format!("cannot follow {}: {error}", rows.assignment.folder.home))
             }
         }
     }

@@ -1,7 +1,10 @@
 //! The thread that keeps history and links. Whatever fails here is warned of once, and disturbs no tracking.
 //!
-//! It reads file writes no faster than their pairs are stored: after a few events, it waits until the engine has
-//! taken them and does what the engine has asked. No queue therefore grows with the size of the logs.
+//! It stores what the engine files, and reads agents' logs for the file writes that the engine pairs. A pane's log is read
+//! when it changes. A sweep reads all logs in the agents' homes.
+//!
+//! Writes are read no faster than their pairs are stored: after a few events, the worker waits until the engine has
+//! taken them, and does what the engine has asked. No queue therefore grows with the size of the logs.
 
 mod outbox;
 
@@ -15,20 +18,21 @@ use paneward_support::text::count;
 
 use self::outbox::Outbox;
 use super::caller::Caller;
-use super::message::Message;
+use super::message::{Message, post};
 use crate::ledger::losses::{Loss, Subject};
 use crate::links::{self, ReadOutcome, Source, SourceReader, Store};
+use crate::pane_link::timer::{Timer, earliest, has_passed};
 use crate::protocol::{Home, Reply};
-use crate::reader::Answer;
 use crate::{Error, StateDir};
 
 /// So many events with writes are sent before the worker waits for the engine.
 const MAX_EVENTS_AHEAD: usize = 8;
 /// Once links have been asked for, the homes are swept this often, or less if that would take over 0.2% of a core.
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
+/// A sweep's idle work is followed by a rest of this many times its length.
 const REST_PER_WORK: u32 = 500;
-/// A burst of changes to a pane's log is read as one.
-const BURST: Duration = Duration::from_millis(300);
+/// A pane's log is read this long after it changes, so that a burst of changes is read as one.
+const READ_AFTER: Duration = Duration::from_millis(300);
 const RETRY_FILING: Duration = Duration::from_secs(10);
 /// How far back from its end a log is read by a sweep, and for a pane.
 const SWEEP_REACH: u64 = 1 << 30;
@@ -48,16 +52,28 @@ pub(super) enum StoreJob {
 struct StoreWorker<'a> {
     state: &'a StateDir,
     daemon: &'a Sender<Message>,
-    store_jobs: &'a Receiver<StoreJob>,
+    jobs: &'a Receiver<StoreJob>,
     outbox: Outbox,
     /// Events with writes that the engine may not have taken yet.
     events_ahead: usize,
     changed_logs: BTreeSet<(SessionFolder, SessionId)>,
-    read_at: Option<Instant>,
-    /// For the next sweep.
+    /// Runs while there are changed logs.
+    read_timer: Timer,
+    /// `None` until links have been asked for.
+    next_sweep_at: Option<Instant>,
+    /// The homes to add in the next sweep.
     new_homes: Vec<Home>,
+    /// The clients that wait for the next sweep.
     callers: Vec<Caller>,
-    warned: BTreeSet<&'static str>,
+    warned_of: BTreeSet<Task>,
+}
+
+/// The user is warned of only the first failure of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Task {
+    Filing,
+    ReadingForPanes,
+    Sweeping,
 }
 
 /// The logs and directories that one sweep could not read. The next sweep tries them again.
@@ -85,64 +101,74 @@ impl Unreadable {
     }
 }
 
-pub(super) fn run(store_jobs: &Receiver<StoreJob>, state: &StateDir, daemon: &Sender<Message>) {
-    let mut store_worker = StoreWorker {
+pub(super) fn run(jobs: &Receiver<StoreJob>, state: &StateDir, daemon: &Sender<Message>) {
+    let mut worker = StoreWorker {
         state,
         daemon,
-        store_jobs,
+        jobs,
         outbox: Outbox::default(),
         events_ahead: 0,
         changed_logs: BTreeSet::new(),
-        read_at: None,
+        read_timer: Timer::default(),
+        next_sweep_at: Store::exists(state).then(Instant::now),
         new_homes: Vec::new(),
         callers: Vec::new(),
-        warned: BTreeSet::new(),
+        warned_of: BTreeSet::new(),
     };
-    let mut for_panes = SourceReader { cursors: BTreeMap::new(), reach: PANE_REACH };
-    let mut sweep_at = Store::exists(state).then(Instant::now);
+    let mut pane_reader = SourceReader { cursors: BTreeMap::new(), reach: PANE_REACH };
     loop {
-        let retry_at = (!store_worker.outbox.is_empty()).then(|| Instant::now() + RETRY_FILING);
-        let asked_at = (!store_worker.callers.is_empty()).then(Instant::now);
-        let first = match [sweep_at, store_worker.read_at, retry_at, asked_at].into_iter().flatten().min() {
-            Some(deadline) => store_jobs.recv_deadline(deadline),
-            None => store_jobs.recv().map_err(Into::into),
+        let received = match worker.deadline() {
+            Some(deadline) => jobs.recv_deadline(deadline),
+            None => jobs.recv().map_err(RecvTimeoutError::from),
         };
-        match first {
-            Ok(job) => store_worker.take(job),
+        match received {
+            Ok(job) => worker.take(job),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
-        store_worker.take_queued();
+        worker.take_queued();
         // A failure has been warned of, and what failed stays in the outbox.
-        let _ = store_worker.file();
-        if store_worker.read_at.take_if(|time| *time <= Instant::now()).is_some() {
-            store_worker.read_for_panes(&mut for_panes);
+        let _ = worker.file();
+        if worker.read_timer.take_expiry() {
+            worker.read_for_panes(&mut pane_reader);
         }
-        if !store_worker.callers.is_empty() || sweep_at.is_some_and(|time| time <= Instant::now()) {
-            let idle_work = store_worker.sweep_and_answer();
-            sweep_at = Some(Instant::now() + SWEEP_EVERY.max(idle_work * REST_PER_WORK));
+        if !worker.callers.is_empty() || has_passed(worker.next_sweep_at) {
+            worker.sweep_and_answer();
         }
     }
 }
 
 impl StoreWorker<'_> {
-    fn send(&self, input: Input) {
-        let _ = self.daemon.send(Message::Reader(Answer::Input(input)));
+    fn deadline(&self) -> Option<Instant> {
+        if !self.callers.is_empty() {
+            return Some(Instant::now());
+        }
+        let retry_at = if self.outbox.is_empty() { None } else { Some(Instant::now() + RETRY_FILING) };
+        earliest([self.next_sweep_at, self.read_timer.deadline(), retry_at])
     }
 
-    fn warn(&mut self, subject: &'static str, error: &Error) {
-        if self.warned.insert(subject) {
+    fn send(&self, input: Input) {
+        post(self.daemon, Message::Input(input));
+    }
+
+    fn warn(&mut self, task: Task, error: &Error) {
+        if self.warned_of.insert(task) {
             self.send(Input::Warning(format!("history or links may be incomplete: {error}")));
+        } else {
+            tracing::debug!(?task, %error, "history or links have failed again");
         }
     }
 
     fn take(&mut self, job: StoreJob) {
         match job {
             StoreJob::File(stamp, filing) => self.outbox.push(stamp, *filing),
-            StoreJob::Locate(directory) => self.send(Input::Located { worktree: links::locate(&directory), directory }),
-            StoreJob::LogChanged(place, session) => {
-                self.changed_logs.insert((place, session));
-                self.read_at.get_or_insert(Instant::now() + BURST);
+            StoreJob::Locate(directory) => {
+                let worktree = links::locate(&directory);
+                self.send(Input::Located { worktree, directory });
+            }
+            StoreJob::LogChanged(folder, session) => {
+                self.changed_logs.insert((folder, session));
+                self.read_timer.start_unless_running(READ_AFTER);
             }
             StoreJob::Sweep(homes, caller) => {
                 self.new_homes.extend(homes);
@@ -151,10 +177,10 @@ impl StoreWorker<'_> {
         }
     }
 
-    /// Says whether it answered a question of the engine's, which may lead to more jobs.
+    /// Returns whether it has answered a question of the engine's, which may lead to more jobs.
     fn take_queued(&mut self) -> bool {
         let mut has_answered = false;
-        for job in self.store_jobs.try_iter().take(self.store_jobs.len()) {
+        for job in self.jobs.try_iter().take(self.jobs.len()) {
             has_answered |= matches!(job, StoreJob::Locate(_));
             self.take(job);
         }
@@ -164,11 +190,13 @@ impl StoreWorker<'_> {
     /// Returns once the engine has taken all that was sent, and its requests are queued.
     fn wait_for_journal(&self) -> Result<(), Error> {
         let (done, journaled) = bounded(1);
-        let _ = self.daemon.send(Message::Barrier(done));
+        post(self.daemon, Message::Barrier(done));
         journaled.recv().map_err(|_| Error::failed("the journal cannot be written", "`paneward status` says why"))
     }
 
-    /// Each store takes a stamp once, so what fails is simply tried again.
+    /// Stores what is in the outbox. A store ignores a stamp that it has already, so what fails is simply tried again.
+    ///
+    /// The result covers only what reading more writes depends on: pairs and losses.
     fn file(&mut self) -> Result<(), Error> {
         let stints = self.outbox.store_stints(self.state);
         // A write that the journal lacks is read again after a crash, and its matches would count twice.
@@ -181,8 +209,10 @@ impl StoreWorker<'_> {
         if let Some(number) = self.outbox.take_acknowledgement() {
             self.send(Input::Filed(number));
         }
-        for error in [&stints, &matches, &losses].into_iter().filter_map(|result| result.as_ref().err()) {
-            self.warn("filing", error);
+        for result in [&stints, &matches, &losses] {
+            if let Err(error) = result {
+                self.warn(Task::Filing, error);
+            }
         }
         matches.and(losses)
     }
@@ -203,12 +233,14 @@ impl StoreWorker<'_> {
         if source_reader.cursors.len() > MAX_PANE_CURSORS {
             source_reader.cursors.clear();
         }
-        for (place, session) in std::mem::take(&mut self.changed_logs) {
-            for source in links::logs_of(&place, &session) {
-                // What this reading skips or fails to store, a sweep reads again and reports.
-                let read = source_reader.read(&source, &mut |writes| drop(self.send_writes(writes)));
+        for (folder, session) in std::mem::take(&mut self.changed_logs) {
+            for source in links::logs_of(&folder, &session) {
+                let read = source_reader.read(&source, &mut |writes| {
+                    // What this reading skips or fails to store, a sweep reads again and reports.
+                    let _ = self.send_writes(writes);
+                });
                 if let Err(cause) = read {
-                    self.warn("reading", &Error::io(format!("read {}", source.path))(cause));
+                    self.warn(Task::ReadingForPanes, &Error::io(format!("read {}", source.path))(cause));
                 }
             }
         }
@@ -220,16 +252,16 @@ impl StoreWorker<'_> {
         if self.events_ahead >= MAX_EVENTS_AHEAD { self.catch_up() } else { Ok(()) }
     }
 
-    /// Returns the time that went to sources with nothing new.
-    fn sweep_and_answer(&mut self) -> Duration {
+    fn sweep_and_answer(&mut self) {
         // Whoever asks during this sweep gets one of their own.
-        let (homes, callers) = (std::mem::take(&mut self.new_homes), std::mem::take(&mut self.callers));
+        let homes = std::mem::take(&mut self.new_homes);
+        let callers = std::mem::take(&mut self.callers);
         let mut unreadable = Unreadable::default();
         let swept = self.sweep(&homes, &mut unreadable);
         let idle_work = swept.as_ref().copied().unwrap_or_default();
         let result = swept.and(unreadable.into_result());
         if let Err(error) = &result {
-            self.warn("sweeping", error);
+            self.warn(Task::Sweeping, error);
         }
         for caller in callers {
             caller.reply(match &result {
@@ -237,17 +269,20 @@ impl StoreWorker<'_> {
                 Err(error) => Reply::Error(error.to_string()),
             });
         }
-        idle_work
+        self.next_sweep_at = Some(Instant::now() + SWEEP_EVERY.max(idle_work * REST_PER_WORK));
     }
 
-    /// It stops as soon as pairs cannot be stored. No cursor has moved then, so a later sweep loses nothing.
+    /// Returns the idle work: the time that went to sources with nothing new.
+    ///
+    /// A sweep stops as soon as pairs cannot be stored. No cursor has moved then, so a later sweep loses nothing.
     fn sweep(&mut self, new_homes: &[Home], unreadable: &mut Unreadable) -> Result<Duration, Error> {
         let store = Store::open(self.state)?;
         let homes = store.homes(new_homes)?;
         let mut source_reader = SourceReader { cursors: store.cursors()?, reach: SWEEP_REACH };
         self.catch_up()?;
-        let (mut moved, mut idle_work) = (Vec::new(), Duration::ZERO);
-        let mut since = Instant::now();
+        let mut moved_cursors = Vec::new();
+        let mut idle_work = Duration::ZERO;
+        let mut source_began_at = Instant::now();
         for home in &homes {
             for source in links::sources_of(home, &mut |error| unreadable.note(error)) {
                 let mut stored = Ok(());
@@ -260,18 +295,18 @@ impl StoreWorker<'_> {
                 match read {
                     Ok(outcome) if outcome.has_moved => {
                         self.note_losses(&source, &outcome);
-                        moved.extend(source_reader.cursors.remove_entry(&source.path));
+                        moved_cursors.extend(source_reader.cursors.remove_entry(&source.path));
                     }
-                    Ok(_) => idle_work += since.elapsed(),
+                    Ok(_) => idle_work += source_began_at.elapsed(),
                     Err(cause) => unreadable.note(Error::io(format!("read {}", source.path))(cause)),
                 }
-                since = Instant::now();
+                source_began_at = Instant::now();
             }
         }
         // A cursor moves on only once the journal has what it has passed.
         self.catch_up()?;
-        if !moved.is_empty() {
-            store.save_cursors(&moved)?;
+        if !moved_cursors.is_empty() {
+            store.save_cursors(&moved_cursors)?;
         }
         Ok(idle_work)
     }

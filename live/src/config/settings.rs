@@ -1,0 +1,108 @@
+//! `config.toml`.
+
+use camino::Utf8PathBuf;
+use paneward_engine::What;
+use serde::Deserialize;
+
+use super::files::{home, read_or_empty};
+use crate::Error;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub enum AlertKind {
+    #[serde(rename = "turn.ended")]
+    TurnEnded,
+    #[serde(rename = "turn.blocked")]
+    TurnBlocked,
+    #[serde(rename = "signal.lost")]
+    SignalLost,
+    #[serde(rename = "write.conflict")]
+    WriteConflict,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub alerts: Alerts,
+    pub restore: Restore,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Restore {
+    /// Further variables whose values are stored.
+    pub keep_env: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    /// The kinds of decision that cause an alert.
+    on: Vec<AlertKind>,
+    pub bell: bool,
+    pub desktop: bool,
+    pub tmux: bool,
+    /// A program and its arguments.
+    pub command: Vec<String>,
+    /// No alert fires for a pane that the user is looking at.
+    pub skip_focused: bool,
+    /// Alerts within this long of a first one are announced together.
+    pub merge_ms: u16,
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        let on = vec![AlertKind::TurnEnded, AlertKind::TurnBlocked, AlertKind::SignalLost, AlertKind::WriteConflict];
+        Self { on, bell: false, desktop: false, tmux: false, command: Vec::new(), skip_focused: true, merge_ms: 1000 }
+    }
+}
+
+impl Alerts {
+    pub fn is_on(&self, decision: &What) -> bool {
+        let kind = match decision {
+            What::TurnEnded { .. } => AlertKind::TurnEnded,
+            What::TurnBlocked => AlertKind::TurnBlocked,
+            What::SignalLost { .. } => AlertKind::SignalLost,
+            What::WriteConflict { .. } => AlertKind::WriteConflict,
+            _ => return false,
+        };
+        self.on.contains(&kind)
+    }
+}
+
+impl Config {
+    /// `None` if the user has no directory for configuration, and so no settings.
+    pub fn path() -> Option<Utf8PathBuf> {
+        Some(home().ok()?.join("paneward/config.toml"))
+    }
+
+    pub fn load() -> Result<Self, Error> {
+        let Some(path) = Self::path() else { return Ok(Self::default()) };
+        let text = read_or_empty(&path)?;
+        toml::from_str(&text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let problem = format!("{path}:{}: {}", line_number(&text, offset), without_value(error.message()));
+            Error::usage(problem, "mend that line; until then no alert fires, and no setting applies")
+        })
+    }
+}
+
+fn line_number(text: &str, offset: usize) -> usize {
+    let line_ends = text.bytes().take(offset).filter(|&byte| byte == b'\n');
+    line_ends.count() + 1
+}
+
+/// Takes the offending value out of a message of serde's, which quotes it before ", expected".
+fn without_value(message: &str) -> String {
+    let Some((problem, expected)) = message.rsplit_once(", expected ") else {
+        return "this line is not valid here".into();
+    };
+    // A key is no secret, and naming it shows a typing mistake.
+    if let Some(rest) = problem.strip_prefix("unknown field `")
+        && let Some(key) = rest.strip_suffix('`')
+        && key.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte))
+    {
+        return message.into();
+    }
+    let before_value = problem.split([':', '`', '"']).next().unwrap_or_default();
+    format!("{}, expected {expected}", before_value.trim())
+}

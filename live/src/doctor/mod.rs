@@ -1,0 +1,175 @@
+//! What `paneward doctor` looks at.
+
+mod check;
+mod version;
+
+use paneward_engine::{AgentKind, PaneView, agents};
+use paneward_replay::journal;
+use paneward_support::text::{count, quote};
+use rayon::prelude::*;
+
+pub use self::check::{Check, CheckStatus};
+use self::version::{find_on_path, major_and_minor, version_of};
+use crate::config::Config;
+use crate::protocol::Status;
+use crate::sys::{file_watches, login_service};
+use crate::{StateDir, restore, service, stores, tmux};
+
+const MIN_TMUX: [u32; 2] = [3, 3];
+/// A pane takes a few watches, and other programs take the rest.
+const MIN_WATCHES: u64 = 1024;
+const UNKNOWN_VERSION: &str = "an unknown version";
+
+pub fn check_all(state: &StateDir) -> Vec<Check> {
+    // An agent can take seconds to print its version, so all are asked at once.
+    let mut checks: Vec<Check> = AgentKind::ALL.into_par_iter().filter_map(check_agent).collect();
+    checks.push(check_settings());
+
+    let mut panes = Vec::new();
+    match restore::recounted_status(state) {
+        Ok(status) => {
+            checks.push(check_daemon(&status));
+            panes = status.panes;
+        }
+        Err(error) => checks.push(Check::of_error("daemon", &error)),
+    }
+    checks.push(check_log(state));
+    checks.push(check_watches());
+    checks.push(check_journal(state));
+    checks.push(check_tmux(state, &panes));
+
+    if login_service::is_manager_running() {
+        checks.push(check_login_service());
+        checks.push(check_lingering());
+    } else {
+        checks.push(Check::ok(login_service::MANAGER, "not running, so there is no unit and no lingering to check"));
+    }
+    for pane in &panes {
+        checks.extend(check_pane(state, pane));
+    }
+    checks
+}
+
+/// `None` for a kind that is no agent, such as a shell.
+fn check_agent(kind: AgentKind) -> Option<Check> {
+    let tested = agents::profile(kind)?.tested_version();
+    let name = kind.name();
+    let home = match stores::own_home(kind) {
+        Some(home) if home.path().exists() => home.to_string(),
+        Some(home) => format!("{home}, not there yet"),
+        None => "no home".into(),
+    };
+    let Some(program) = find_on_path(name) else { return Some(Check::ok(name, "not on PATH")) };
+
+    let version = version_of(&program, "--version").unwrap_or(UNKNOWN_VERSION.into());
+    if version == tested {
+        return Some(Check::ok(name, format!("{version}, as tested; {home}")));
+    }
+    let found = format!("{version}, while {tested} was tested; {home}");
+    Some(Check::note(name, found, "nothing, unless a pane loses its signal; then upgrade paneward"))
+}
+
+fn check_settings() -> Check {
+    if let Err(error) = Config::load() {
+        return Check::of_error("settings", &error);
+    }
+    match Config::path() {
+        Some(path) if path.exists() => Check::ok("settings", path),
+        _ => Check::ok("settings", "none, so no alerts"),
+    }
+}
+
+fn check_daemon(status: &Status) -> Check {
+    if let Some(error) = &status.journal_error {
+        return Check::problem("daemon", error, "free some space, or mend the state directory's permissions");
+    }
+    if let Some(warning) = status.warnings.last() {
+        return Check::note("daemon", warning, "mend that, and `paneward stop` for a fresh start; agents keep running");
+    }
+    Check::ok("daemon", format!("running, with {}", count(status.panes.len() as u64, "pane")))
+}
+
+fn check_log(state: &StateDir) -> Check {
+    let path = state.log();
+    if path.exists() && !path.is_file() {
+        return Check::note("log", format!("{path} is not a regular file, so nothing is logged"), "remove it");
+    }
+    Check::ok("log", path)
+}
+
+fn check_watches() -> Check {
+    let Some(limit) = file_watches::limit() else {
+        return Check::ok("watches", format!("the {} limit is unknown", file_watches::NAME));
+    };
+    let found = format!("{} allows {limit}", file_watches::NAME);
+    if limit >= MIN_WATCHES {
+        return Check::ok("watches", found);
+    }
+    Check::note("watches", found, format!("{}; until then paneward may poll", file_watches::RAISE_LIMIT_COMMAND))
+}
+
+fn check_journal(state: &StateDir) -> Check {
+    let mut decisions = 0;
+    let mut count_one = |_decision| {
+        decisions += 1;
+        Ok(())
+    };
+    let faults = match journal::decisions(&state.journal(), &mut count_one) {
+        Ok(faults) => faults,
+        Err(error) => return Check::problem("journal", error.to_string(), error.hint()),
+    };
+    if let Some(fault) = faults.first() {
+        return Check::note("journal", fault, "check the disk; tracking goes on, and old segments are dropped in time");
+    }
+    Check::ok("journal", format!("whole, with {}, in {}", count(decisions, "decision"), state.journal()))
+}
+
+fn check_tmux(state: &StateDir, panes: &[PaneView]) -> Check {
+    let Some(program) = find_on_path("tmux") else { return Check::ok("tmux", "not on PATH") };
+    let version = version_of(&program, "-V").unwrap_or(UNKNOWN_VERSION.into());
+    if major_and_minor(&version).is_some_and(|numbers| numbers < MIN_TMUX) {
+        return Check::note("tmux", version, "upgrade to 3.3 or later before you adopt it");
+    }
+
+    let unseen_agents = tmux::unseen_agents(state, panes).len() as u64;
+    if unseen_agents > 0 {
+        let found = format!("{} there would not survive a crash", count(unseen_agents, "agent"));
+        return Check::problem("tmux", found, "paneward tmux adopt");
+    }
+    let adopted_servers = tmux::adopted_servers(state).len() as u64;
+    if adopted_servers == 0 {
+        let fix = "`paneward tmux adopt`, if you start agents there by hand";
+        return Check::note("tmux", format!("{version}, not adopted"), fix);
+    }
+    Check::ok("tmux", format!("{version}, with {} adopted", count(adopted_servers, "server")))
+}
+
+fn check_login_service() -> Check {
+    if service::is_installed() {
+        Check::ok("login", "panes are restored at login")
+    } else {
+        Check::note("login", "panes are not restored at login", "paneward service install")
+    }
+}
+
+fn check_lingering() -> Check {
+    if login_service::processes_outlive_logout() {
+        Check::ok("lingering", "on")
+    } else {
+        Check::note("lingering", "off, so panes may end at your last logout", login_service::OUTLIVE_LOGOUT_COMMAND)
+    }
+}
+
+/// `None` if nothing is wrong with the pane.
+fn check_pane(state: &StateDir, pane: &PaneView) -> Option<Check> {
+    let subject = format!("pane {}", pane.name);
+    let name = quote(pane.name.as_str());
+    if !pane.running {
+        return Some(Check::problem(&subject, "it is down", format!("paneward restore {name}")));
+    }
+    let found = match restore::forecast(state, pane) {
+        Some(risk) => format!("it {}", risk.sentence()),
+        None => pane.signal_lost.clone()?,
+    };
+    Some(Check::problem(&subject, found, format!("paneward explain {name}")))
+}

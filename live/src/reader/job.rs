@@ -1,0 +1,42 @@
+//! What the reader is asked, and what it answers.
+
+use paneward_engine::{
+    AgentKind, Input, LastClaim, Location, PaneName, Process, SessionFolder, SessionId, Start, Time,
+};
+
+/// All but `Sync` stand for a request of the engine's, whose documentation says how it is answered.
+pub(crate) enum ReadJob {
+    WatchFolder(SessionFolder),
+    UnwatchFolder(SessionFolder),
+    Follow {
+        folder: SessionFolder,
+        session: SessionId,
+        attachment: Time,
+        start: Start,
+    },
+    Unfollow(SessionId),
+    WatchProcess {
+        pane: PaneName,
+        agent: AgentKind,
+        home: Location,
+        process: Process,
+        last_claim: LastClaim,
+        needs_outsiders: bool,
+    },
+    UnwatchProcess(PaneName),
+    Check {
+        pane: PaneName,
+        asked: Time,
+        session: Option<SessionId>,
+        folder: Option<SessionFolder>,
+    },
+    /// Read every log and process, and then answer with [`Answer::Synced`].
+    Sync,
+}
+
+pub(crate) enum Answer {
+    Input(Input),
+    Synced,
+    /// A followed log may have changed, also in ways that are no news to the engine.
+    LogChanged(SessionFolder, SessionId),
+}
