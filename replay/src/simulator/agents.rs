@@ -1,202 +1,192 @@
-//! What agents do with a line, and what they write down.
+//! An agent's process: its launch, the sessions that it enters, what it shows of itself, and its end.
 
-use paneward_engine::{Activity, Claim, Fact, Key, Outcome, Process, Prompt, Report, Secret, Submit, SubmitKind, Time};
+use std::collections::VecDeque;
 
-use super::models::Voice;
-use super::plan::{Ask, Detour, Typing, pick};
-use super::reader::Target;
-use super::tally::Fault;
-use super::truth::{Conversation, ConversationId, Line, LineId, User, UserId};
-use super::world::{Happening, World};
+use paneward_engine::{Activity, Claim, Occupancy, Outcome, Process, Report};
 
-fn prompt(text: u32) -> Prompt {
-    Prompt { digest: Some(Secret::default().digest_text(text.to_string().as_bytes())), exact: true, automatic: false }
+use super::generate::pick;
+use super::models::StatusChannel;
+use super::reader::Change;
+use super::schedule::Task;
+use super::truth::{RegistryEntry, Run, Session, SessionIndex, UserIndex};
+use super::world::World;
+
+/// How an agent's command line picks its session.
+#[derive(Clone, Copy)]
+pub(super) enum Launch {
+    Fresh,
+    /// The command line has the session's id.
+    ResumeById(SessionIndex),
+    /// The session is chosen by `--continue`, or in a picker.
+    ResumeUnnamed(SessionIndex),
 }
 
 impl World<'_> {
-    pub(super) fn new_conversation(&mut self, user: UserId, is_child: bool) -> ConversationId {
-        let (id, user) = (self.conversations.len(), &self.users[user]);
-        self.conversations.push(Conversation {
-            session: format!("c{id}-{:x}", self.tag).as_str().into(),
-            place: user.place.clone(),
-            cwd: user.cwd.clone(),
-            is_child,
-            records: Vec::new(),
-            messages: Vec::new(),
-            inode: 1,
-            born: None,
-            modified: Time::default(),
-            is_damaged: false,
-            messages_changed_at: Time::default(),
-            was_cut_unread: false,
-            was_read: false,
-            written_before_cut: 0,
-            is_misdated: false,
-            is_shared: false,
-            was_taken: false,
-            was_left: false,
-            seemed_left: false,
+    pub(super) fn new_session(&mut self, user: UserIndex) -> SessionIndex {
+        let index = self.sessions.len();
+        let id = format!("c{index}-{:x}", self.tag).as_str().into();
+        self.sessions.push(Session::new(id, &self.users[user]));
+        index
+    }
+
+    pub(super) fn launch_agent(&mut self, user: UserIndex, launch: Launch) {
+        self.users[user].launches += 1;
+        let pid = 1_000 * (user as u32 + 1) + self.users[user].launches;
+        let process = Process { pid, start: self.process_start_now() };
+        self.start_host(user, pid);
+
+        let session = match launch {
+            Launch::Fresh => self.new_session(user),
+            Launch::ResumeById(earlier) | Launch::ResumeUnnamed(earlier) => earlier,
+        };
+        let named_session = match launch {
+            Launch::ResumeById(_) => Some(self.sessions[session].id.clone()),
+            Launch::Fresh | Launch::ResumeUnnamed(_) => None,
+        };
+        let is_fresh = matches!(launch, Launch::Fresh);
+        let wall_clock = self.wall_clock();
+        let state = &mut self.users[user];
+        let command_line = Occupancy {
+            agent: state.folder.agent,
+            process,
+            cwd: state.cwd.clone(),
+            home: state.folder.home.clone(),
+            session: named_session,
+            fresh: is_fresh,
+        };
+        state.knows_of_loss = false;
+        state.has_only_opened = !is_fresh;
+        state.was_opening_seen = false;
+        state.run = Some(Run {
+            process,
+            command_line: command_line.clone(),
+            started: wall_clock,
+            session,
+            known_messages: Vec::new(),
+            opened: Vec::new(),
+            activity: None,
+            status_changed_at: wall_clock,
+            lines: VecDeque::new(),
+            is_in_foreign_session: false,
         });
-        id
+
+        self.enter_session(user, session);
+        self.report(user, Report::Occupied(command_line));
+        self.write_launch_record(user);
+        let startup_time = pick(&mut self.rng, &[1, 30, 300, 1_500]);
+        self.schedule(startup_time, Task::BecomeReady(user, process));
     }
 
-    pub(super) fn append(&mut self, id: ConversationId, facts: Vec<Fact>) {
-        let (conversation, wall) = (&mut self.conversations[id], self.now + self.wall_ahead);
-        if conversation.records.is_empty() && !facts.is_empty() {
-            let (cwd, child) = (Some(conversation.cwd.clone()), conversation.is_child);
-            conversation.records.push(Fact::Header { cwd, child, version: None });
+    /// The `Process::start` of a process that starts at this moment.
+    pub(super) fn process_start_now(&self) -> u64 {
+        self.now.0.unsigned_abs()
+    }
+
+    /// The agent has finished starting, and takes input from now on.
+    pub(super) fn become_ready(&mut self, user: UserIndex, process: Process) {
+        if self.users[user].run_of(process).is_none() {
+            return;
         }
-        conversation.records.extend(facts);
-        (conversation.born, conversation.modified) = (conversation.born.or(Some(wall)), wall);
-        self.notify(Target::Log(id));
+        self.load_history(user);
+        self.show_activity(user, Activity::Idle);
+        self.notify(Change::Process(user));
+        if self.users[user].actor.model.status_channel() == StatusChannel::None {
+            self.report(user, Report::Ready);
+        }
     }
 
-    /// What a look at its process would find.
-    pub(super) fn claim(&self, user: UserId) -> Option<Claim> {
-        let (run, model) = (self.users[user].run.as_ref()?, self.users[user].actor.model);
-        let name = |id: &ConversationId| self.conversations[*id].session.clone();
-        let is_nameless = model.starts_nameless() && self.conversations[run.conversation].born.is_none();
-        // Locks show what was opened last, which need not be what is on screen.
-        let (latest, others) =
-            if model.keeps_conversations_open() { run.opened.split_last()? } else { (&run.conversation, &[][..]) };
-        (model.names_itself() && run.activity.is_some()).then(|| Claim {
-            process: run.process,
-            session: (!is_nameless).then(|| name(latest)),
-            others: others.iter().rev().map(name).collect(),
-            cwd: None,
-            activity: run.activity.filter(|_| model.voice() == Voice::Registry),
-            version: None,
-        })
+    pub(super) fn enter_session(&mut self, user: UserIndex, session: SessionIndex) {
+        let wall_clock = self.wall_clock();
+        if let Some(run) = &mut self.users[user].run {
+            if run.session != session {
+                self.sessions[run.session].was_left = true;
+            }
+            run.session = session;
+            run.status_changed_at = wall_clock;
+            run.known_messages.clear();
+            run.is_in_foreign_session = false;
+            if !run.opened.contains(&session) {
+                run.opened.push(session);
+            }
+        }
+        // An earlier read was for a pane that has left the session or is down. It says nothing of what this agent finds.
+        let is_only_writer = self.writers(session).all(|writer| writer == user);
+        if is_only_writer && self.users[user].lost_work.is_none() {
+            self.sessions[session].was_read = false;
+        }
+        self.users[user].moved_at = self.now;
+        self.users[user].ever_held.insert(session);
+        if self.writers(session).count() > 1 {
+            self.sessions[session].is_shared = true;
+        }
+        self.note(|world| format!("{} is in {}.", world.name_of(user), world.sessions[session].id));
+        self.notify(Change::Process(user));
+    }
+
+    /// What a look at the user's agent process would find.
+    pub(super) fn claim(&self, user: UserIndex) -> Option<Claim> {
+        let model = self.users[user].actor.model;
+        let run = self.users[user].run.as_ref()?;
+        if !model.names_its_session() || run.activity.is_none() {
+            return None;
+        }
+
+        let mut named = run.session;
+        let mut others = Vec::new();
+        if model.keeps_sessions_open() {
+            // Locks show which session was opened last, and that need not be the one on screen.
+            let (latest, earlier) = run.opened.split_last()?;
+            named = *latest;
+            others = earlier.iter().rev().map(|session| self.sessions[*session].id.clone()).collect();
+        }
+        let has_no_id = model.starts_without_session_id() && !self.sessions[run.session].exists();
+        let session = if has_no_id { None } else { Some(self.sessions[named].id.clone()) };
+        let activity = if model.status_channel() == StatusChannel::Registry { run.activity } else { None };
+        Some(Claim { process: run.process, session, others, cwd: None, activity, version: None })
+    }
+
+    /// The agent's activity changes, and it says so wherever its model does.
+    pub(super) fn show_activity(&mut self, user: UserIndex, mut activity: Activity) {
+        let channel = self.users[user].actor.model.status_channel();
+        if activity == Activity::Finished && channel == StatusChannel::Registry {
+            activity = Activity::Idle;
+        }
+        let wall_clock = self.wall_clock();
+        if let Some(run) = &mut self.users[user].run {
+            run.activity = Some(activity);
+            run.status_changed_at = wall_clock;
+        }
+        match channel {
+            StatusChannel::Registry => self.notify(Change::Process(user)),
+            StatusChannel::Terminal => self.report(user, Report::Status(activity)),
+            StatusChannel::None => {}
+        }
+    }
+
+    /// Does nothing if the process has ended or has been given another line since this was scheduled.
+    pub(super) fn show_activity_if_idle(&mut self, user: UserIndex, process: Process, activity: Activity) {
+        if self.users[user].run_of(process).is_some_and(|run| run.lines.is_empty()) {
+            self.show_activity(user, activity);
+        }
     }
 
     /// The agent is about to end without removing its entry from the registry, if it has one.
-    pub(super) fn leave_entry(&mut self, user: UserId) {
+    pub(super) fn leave_registry_entry(&mut self, user: UserIndex) {
         let Some(run) = &self.users[user].run else { return };
-        if self.users[user].actor.model.voice() == Voice::Registry {
-            self.users[user].left_entry = self.claim(user).map(|claim| (claim, run.spoke_at));
+        if self.users[user].actor.model.status_channel() == StatusChannel::Registry {
+            let written_at = run.status_changed_at;
+            self.users[user].leftover_entry = self.claim(user).map(|claim| RegistryEntry { claim, written_at });
         }
     }
 
-    pub(super) fn become_ready(&mut self, user: UserId, process: Process) {
-        if self.users[user].run.as_ref().is_some_and(|run| run.process == process) {
-            self.load_history(user);
-            self.say(user, Activity::Idle);
-            self.notify(Target::Process(user));
-            if self.users[user].actor.model.voice() == Voice::None {
-                self.report(user, Report::Ready);
-            }
+    /// Ends the agent's process, and with it any turn that it is in.
+    pub(super) fn end_run(&mut self, user: UserIndex) -> Option<Run> {
+        if self.users[user].actor.model.has_plugin() {
+            self.leave_registry_entry(user);
         }
-    }
-
-    pub(super) fn say(&mut self, user: UserId, activity: Activity) {
-        let voice = self.users[user].actor.model.voice();
-        let activity =
-            if activity == Activity::Finished && voice == Voice::Registry { Activity::Idle } else { activity };
-        if let Some(run) = &mut self.users[user].run {
-            run.activity = Some(activity);
-            run.spoke_at = self.now + self.wall_ahead;
+        if let Some(line) = self.open_turn(user) {
+            self.lines[line].outcome = Some(Outcome::Interrupted);
         }
-        match voice {
-            Voice::Registry => self.notify(Target::Process(user)),
-            Voice::StatusSequence => self.report(user, Report::Status(activity)),
-            Voice::None => {}
-        }
-    }
-
-    pub(super) fn say_if_idle(&mut self, user: UserId, process: Process, activity: Activity) {
-        if self.users[user].run.as_ref().is_some_and(|run| run.process == process && run.lines.is_empty()) {
-            self.say(user, activity);
-        }
-    }
-
-    fn is_current(&self, line: LineId) -> bool {
-        self.users[self.lines[line].user].run.as_ref().is_some_and(|run| run.lines.front() == Some(&line))
-    }
-
-    pub(super) fn begin_turn(&mut self, id: LineId) {
-        if !self.is_current(id) {
-            return;
-        }
-        self.lines[id].began = Some(self.now);
-        let (user, conversation, ask) = (self.lines[id].user, self.lines[id].conversation, self.lines[id].ask);
-        let follows_it = |other: &User| {
-            other.bound == Some(conversation) && other.run.as_ref().is_some_and(|run| run.conversation != conversation)
-        };
-        self.conversations[conversation].is_shared |= self.users.iter().any(follows_it);
-        self.append(conversation, self.users[user].actor.model.opening(prompt(ask.text)));
-        if !self.users[user].actor.model.saves_history_whole() {
-            self.store_message(user);
-        }
-        // The user works here now, whatever the pane had before.
-        self.users[user].owed.take_if(|owed| owed.conversation != conversation);
-        self.users[user].has_only_opened = false;
-        self.say(user, Activity::Working);
-        self.after(ask.length / 2, Happening::Progress(id));
-    }
-
-    pub(super) fn progress(&mut self, id: LineId) {
-        if !self.is_current(id) {
-            return;
-        }
-        self.lines[id].has_progressed = true;
-        let (user, conversation, ask) = (self.lines[id].user, self.lines[id].conversation, self.lines[id].ask);
-        self.append(conversation, vec![Fact::Progress]);
-        let model = self.users[user].actor.model;
-        match ask.detour {
-            Some(Detour::Approval) => {
-                self.say(user, Activity::Blocked);
-                return self.after(ask.length, Happening::Approve(id));
-            }
-            Some(Detour::SubAgent) => {
-                let child = self.new_conversation(user, true);
-                self.append(child, [model.opening(prompt(ask.text)), model.ending(Outcome::Completed, false)].concat());
-            }
-            Some(Detour::Write(file)) => self.write_file(conversation, file),
-            Some(Detour::Compaction) if !model.saves_history_whole() => self.compact(conversation),
-            Some(Detour::Compaction) | None => {}
-        }
-        // The start of the last record lies there without its newline.
-        let torn = self.delay(Fault::PartialRecord, &[5, 300, 2_500]);
-        if torn > 0 {
-            self.append(conversation, Vec::new());
-        }
-        self.after(ask.length / 2 + torn, Happening::End(id));
-    }
-
-    pub(super) fn approve(&mut self, id: LineId) {
-        if self.is_current(id) {
-            let choice = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
-            self.press(self.lines[id].user, Key::Submit(choice));
-            let Line { user, process, conversation, ask, .. } = self.lines[id];
-            // To the engine it may be a recalled prompt.
-            self.note_line(user, process, conversation, Ask { typing: Typing::Edited, ..ask });
-            self.say(user, Activity::Working);
-            self.after(self.lines[id].ask.length / 2, Happening::End(id));
-        }
-    }
-
-    pub(super) fn end_turn(&mut self, id: LineId, outcome: Outcome) {
-        if !self.is_current(id) {
-            return;
-        }
-        let line = &mut self.lines[id];
-        line.ended = Some(outcome);
-        let (user, process, conversation) = (line.user, line.process, line.conversation);
-        let ending = self.users[user].actor.model.ending(outcome, !line.has_progressed);
-        if !ending.is_empty() {
-            self.append(conversation, ending);
-        }
-        if self.users[user].actor.model.saves_history_whole() {
-            self.save_history_from_memory(user);
-            self.store_message(user);
-        }
-        if outcome == Outcome::Completed {
-            self.store_message(user);
-        }
-        let Some(run) = &mut self.users[user].run else { return };
-        run.lines.pop_front();
-        let (next, soon) = (run.lines.front().copied(), pick(&mut self.dice, &[0, 5, 60]));
-        let rest = if outcome == Outcome::Interrupted { Activity::Idle } else { Activity::Finished };
-        self.after(soon, next.map_or(Happening::Say(user, process, rest), Happening::Begin));
+        self.users[user].run.take()
     }
 }

@@ -1,11 +1,12 @@
-//! The daemon: it feeds the engine, obeys its requests, dies and starts again.
+//! The daemon: it feeds the engine, carries out its requests, dies and starts again.
 
-use paneward_engine::{Event, Input, Millis, Request, SessionId, Time};
+use paneward_engine::{Event, Input, Messages, Millis, Request, SessionId, Time};
 
+use super::faults::Fault;
 use super::reader::Reader;
-use super::tally::Fault;
-use super::truth::UserId;
-use super::world::{Happening, World};
+use super::restoring::PlannedLaunch;
+use super::schedule::{DaemonTask, Task};
+use super::world::World;
 use crate::Entry;
 
 /// Far more than any world needs.
@@ -13,143 +14,185 @@ const MAX_EVENTS: u32 = 200_000;
 
 #[derive(Default)]
 pub(super) struct Daemon {
-    /// How often one has started in this world, which numbers the present one.
-    pub starts: u32,
+    /// How many daemons have started in this world, including the present one.
+    pub number: u32,
     is_alive: bool,
-    /// Event time, less the boot clock.
-    pub ahead: Millis,
+    /// How far the times of events are ahead of the boot clock.
+    pub clock_offset: Millis,
     pub reader: Reader,
     /// What the latest plan of a restore has yet to launch.
-    pub planned: Vec<(UserId, Option<SessionId>)>,
+    pub planned_launches: Vec<PlannedLaunch>,
 }
 
 impl Daemon {
-    pub(super) fn is(&self, number: u32) -> bool {
-        self.is_alive && self.starts == number
-    }
-
     pub(super) fn is_alive(&self) -> bool {
         self.is_alive
+    }
+
+    /// Returns true if the daemon with this number is still running.
+    pub(super) fn is_still(&self, number: u32) -> bool {
+        self.is_alive && self.number == number
+    }
+
+    pub(super) fn has_restarted(&self) -> bool {
+        self.number > 1
+    }
+
+    /// A new boot has a new clock, so the next daemon does not go on with this one's offset.
+    pub(super) fn forget_clock(&mut self) {
+        self.clock_offset = Millis::MIN;
     }
 }
 
 impl World<'_> {
-    /// On the boot clock.
-    pub(super) fn deadline(&self) -> Option<Time> {
-        Some(self.engine.deadline().filter(|_| self.daemon.is_alive())? - self.daemon.ahead)
-    }
-
-    pub(super) fn for_daemon(&mut self, span: Millis, happening: impl FnOnce(u32) -> Happening) {
-        if self.daemon.is_alive {
-            self.after(span, happening(self.daemon.starts));
+    pub(super) fn start_daemon(&mut self) {
+        if self.daemon.is_alive() {
+            return;
         }
+        // Event time follows the wall clock, except that it never goes back.
+        let clock_offset = self.wall_offset.max(self.engine.now() - self.now).max(self.daemon.clock_offset);
+        let is_any_clock_off = self.wall_offset != 0 || clock_offset != 0;
+        if clock_offset != self.daemon.clock_offset && is_any_clock_off {
+            for user in &self.users {
+                for session in &user.ever_held {
+                    self.sessions[*session].is_misdated = true;
+                }
+            }
+        }
+        self.daemon = Daemon { number: self.daemon.number + 1, is_alive: true, clock_offset, ..Daemon::default() };
+
+        let directories = self.read_host_directories();
+        self.feed(Input::DriverStarted);
+        self.link_hosts();
+        self.report_journal_gap();
+        self.report_found_records(directories);
+        self.report_writes_again();
+        self.repeat_waiting_sends();
     }
 
-    pub(super) fn answer_in(&mut self, span: Millis, input: Input) {
-        self.for_daemon(span, |number| Happening::Answer(number, input));
+    pub(super) fn end_daemon(&mut self) {
+        if !self.daemon.is_alive() {
+            return;
+        }
+        // Within one boot, the next daemon goes on with this one's clock.
+        let Daemon { number, clock_offset, .. } = self.daemon;
+        self.daemon = Daemon { number, clock_offset, ..Daemon::default() };
+        self.lose_unwritten_steps();
+        self.unlink_hosts();
     }
 
+    /// When the engine next needs a tick, on the boot clock.
+    pub(super) fn engine_deadline(&self) -> Option<Time> {
+        if !self.daemon.is_alive() {
+            return None;
+        }
+        Some(self.engine.deadline()? - self.daemon.clock_offset)
+    }
+
+    /// Converts a file's time to event time, so that the file keeps the age that the wall clock gives it.
+    pub(super) fn to_event_time(&self, wall_time: Time) -> Time {
+        let age = (self.wall_clock() - wall_time).max(0);
+        self.now + self.daemon.clock_offset - age
+    }
+
+    /// Steps the engine, checks its decisions and carries out its requests. Without a daemon, the input is lost.
     pub(super) fn feed(&mut self, input: Input) {
         if !self.daemon.is_alive() || self.failure.is_some() {
             return;
         }
-        let event = Event { at: self.now + self.daemon.ahead, input };
+        let event = Event { at: self.now + self.daemon.clock_offset, input };
         if let Some(sink) = &mut self.sink {
             sink(Entry::Step(event.clone(), Vec::new()));
         }
-        let kept = self.journal.keeps_steps().then(|| event.clone());
+        let event_for_journal = self.journal.keeps_steps().then(|| event.clone());
         let effects = self.engine.step(event);
-        if let Some(event) = kept {
+        if let Some(event) = event_for_journal {
             self.journal.append(event, &effects.decisions);
         }
+
         self.tally.events += 1;
-        self.events += 1;
-        if self.events > MAX_EVENTS {
+        self.event_count += 1;
+        if self.event_count > MAX_EVENTS {
             self.fail("the engine never comes to rest: it keeps asking".into());
         }
-        if let Some((steps, ..)) = &mut self.doom {
-            *steps = steps.saturating_sub(1);
+        if let Some(kill) = &mut self.pending_kill {
+            kill.steps_left = kill.steps_left.saturating_sub(1);
         }
+
         for decision in &effects.decisions {
-            self.judge(decision);
+            self.check_decision(decision);
         }
         if let Err(broken) = self.invariants.check_timer(self.engine) {
             self.fail(broken);
         }
         for request in effects.requests {
-            self.obey(request);
+            self.carry_out_request(request);
         }
     }
 
-    pub(super) fn obey(&mut self, request: Request) {
+    pub(super) fn carry_out_request(&mut self, request: Request) {
         match request {
             Request::Count { session, .. } => {
-                let span = 1 + self.delay(Fault::SlowCount, &[30, 300, 2_500]);
-                self.for_daemon(span, |number| Happening::Count(number, session));
+                let delay = 1 + self.fault_delay(Fault::SlowCount, &[30, 300, 2_500]);
+                self.schedule_in_daemon(delay, DaemonTask::CountMessages(session));
             }
-            Request::File((_, number), _) => self.answer_in(3, Input::Filed(number)),
-            Request::Locate(directory) => self.answer_in(3, Input::Located { directory, worktree: None }),
+            Request::File((_, number), _) => self.answer_after(3, Input::Filed(number)),
+            Request::Locate(directory) => self.answer_after(3, Input::Located { directory, worktree: None }),
             Request::HangUp(holder) => {
-                if let Some(host) = self.host_with_id(&holder).filter(|host| self.hosts[*host].is_running) {
+                if let Some(host) = self.find_host(&holder)
+                    && self.hosts[host].is_running
+                {
                     self.hang_up(self.hosts[host].user);
                 }
             }
-            Request::Remember(_) | Request::Forget(_) if self.is_disk_full() => self.journal.put_off(request),
+            Request::Remember(_) | Request::Forget(_) if self.is_disk_full() => self.journal.wait_for_space(request),
             Request::Remember(record) => {
-                if let Some(host) = self.host_with_id(&record.holder) {
-                    self.hosts[host].record = Some(record);
+                if let Some(host) = self.find_host(&record.holder) {
+                    self.hosts[host].pane_record = Some(record);
                 }
             }
             Request::Forget(holder) => {
-                if let Some(host) = self.host_with_id(&holder) {
+                if let Some(host) = self.find_host(&holder) {
                     self.hosts[host].has_directory = false;
                 }
             }
             Request::Type { holder, ticket, .. } => {
-                if let Some(host) = self.host_with_id(&holder) {
-                    let span = self.delay(Fault::LateReport, &[5, 60, 200]);
-                    self.after(span, Happening::Type(host, ticket));
+                if let Some(host) = self.find_host(&holder) {
+                    let delay = self.link_delay();
+                    self.schedule(delay, Task::TypeForSender { host, ticket });
                 }
             }
             Request::Show { .. } | Request::Alert { .. } => {}
-            request => self.queue_for_reader(request),
+            request => self.pass_to_reader(request),
         }
     }
 
-    pub(super) fn count_messages(&mut self, session: SessionId) {
-        let messages = if self.strikes(Fault::FailedCount) {
+    pub(super) fn count_messages(&mut self, session_id: SessionId) {
+        let messages = if self.fault_occurs(Fault::FailedCount) {
             None
+        } else if let Some(session) = self.find_session(&session_id) {
+            Some(self.sessions[session].count_messages())
         } else {
-            Some(self.conversation_of(&session).map(|id| self.conversations[id].count()).unwrap_or_default())
+            Some(Messages::default())
         };
-        self.answer_in(1, Input::Counted { session, messages });
+        self.answer_after(1, Input::Counted { session: session_id, messages });
     }
 
-    pub(super) fn end_daemon(&mut self) {
-        if self.daemon.is_alive() {
-            // Within one boot, the next daemon goes on with this one's clock.
-            self.daemon = Daemon { starts: self.daemon.starts, ahead: self.daemon.ahead, ..Daemon::default() };
-            self.lose_unwritten_steps();
-            self.unlink_hosts();
-        }
+    /// A worker of the daemon sends an input, which takes `delay` to reach the engine.
+    pub(super) fn answer_after(&mut self, delay: Millis, input: Input) {
+        self.schedule_in_daemon(delay, DaemonTask::Answer(input));
     }
 
-    pub(super) fn start_daemon(&mut self) {
-        if self.daemon.is_alive() {
-            return;
+    pub(super) fn take_answer(&mut self, input: Input) {
+        // A claim that names a newly opened session shows that opening to the engine.
+        if let Input::Claimed { pane, claim } = &input
+            && let Some(user) = self.find_user(pane)
+            && self.users[user].has_only_opened
+            && let Some(opened) = self.users[user].latest_session()
+            && claim.session.as_ref() == Some(&self.sessions[opened].id)
+        {
+            self.users[user].mark_opening_seen();
         }
-        let ahead = self.wall_ahead.max(self.engine.now() - self.now).max(self.daemon.ahead);
-        if ahead != self.daemon.ahead && (self.wall_ahead != 0 || ahead != 0) {
-            for id in self.users.iter().flat_map(|user| &user.has_held) {
-                self.conversations[*id].is_misdated = true;
-            }
-        }
-        self.daemon = Daemon { starts: self.daemon.starts + 1, is_alive: true, ahead, ..Daemon::default() };
-        let records = self.stored_records();
-        self.feed(Input::DriverStarted);
-        self.link_hosts();
-        self.report_records(records);
-        self.read_writes_again();
-        self.send_again();
+        self.feed(input);
     }
 }

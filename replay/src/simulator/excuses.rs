@@ -5,27 +5,27 @@
 
 use serde::Serialize;
 
-use super::truth::{ConversationId, Line, UserId};
-use super::verdicts::Loss;
+use super::lost_work::Loss;
+use super::truth::{Line, SessionIndex, UserIndex};
 use super::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Excuse {
-    /// An agent opened an earlier conversation, which writes nothing, and died before any daemon had heard of that.
+    /// An agent opened an earlier session, which writes nothing, and died before any daemon had heard of that.
     UnseenOpening,
     /// A transcript was cut before its log had been read once.
     CutBeforeFirstRead,
     /// A transcript was cut, and somebody else wrote as many new messages before it was counted.
     CutAndRefilled,
-    /// Somebody else submitted the same text in the same folder, and the pane was restored into that conversation.
+    /// Somebody else submitted the same text in the same folder, and the pane was restored into that session.
     SamePrompt,
 }
 
 impl Excuse {
     pub const ALL: [Self; 4] = [Self::UnseenOpening, Self::CutBeforeFirstRead, Self::CutAndRefilled, Self::SamePrompt];
 
-    /// Also the name of its folder in `corpus/excuses`.
+    /// The excuse's name, which is also that of its folder in `corpus/excuses`.
     pub fn name(self) -> &'static str {
         match self {
             Self::UnseenOpening => "unseen-opening",
@@ -36,42 +36,50 @@ impl Excuse {
     }
 }
 
+/// Returns true if `other` has the same text as `own`, and its turn began while that of `own` had not.
+fn began_first_with_same_text(other: &Line, own: &Line) -> bool {
+    let Some(other_began) = other.began else { return false };
+    other.ask.text == own.ask.text && own.began.is_none_or(|own_began| own_began > other_began)
+}
+
 impl World<'_> {
-    pub(super) fn excuse(&self, user: UserId, loss: Loss) -> Option<Excuse> {
+    pub(super) fn find_excuse(&self, user: UserIndex, loss: Loss) -> Option<Excuse> {
         match loss {
-            Loss::NoAgent(_) | Loss::OtherConversation(_) if self.has_opened_unseen(user) => {
+            Loss::NoAgent(_) | Loss::OtherSession(_) if self.has_lost_unseen_opening(user) => {
                 Some(Excuse::UnseenOpening)
             }
-            Loss::OtherConversation(_) | Loss::ForeignConversation(_) if self.is_in_conversation_of_twin(user) => {
+            Loss::OtherSession(_) | Loss::ForeignSession(_) if self.is_in_session_with_same_prompt(user) => {
                 Some(Excuse::SamePrompt)
             }
-            Loss::Messages(id) if self.conversations[id].was_cut_unread => Some(Excuse::CutBeforeFirstRead),
-            Loss::Messages(id) if self.was_refilled_by_another(user, id) => Some(Excuse::CutAndRefilled),
+            Loss::Messages(session) if self.sessions[session].was_cut_unread => Some(Excuse::CutBeforeFirstRead),
+            Loss::Messages(session) if self.was_refilled_by_others(user, session) => Some(Excuse::CutAndRefilled),
             _ => None,
         }
     }
 
-    fn has_opened_unseen(&self, user: UserId) -> bool {
-        self.users[user].owed.as_ref().is_some_and(|owed| owed.was_only_opened && !owed.was_opening_seen)
+    fn has_lost_unseen_opening(&self, user: UserIndex) -> bool {
+        let Some(lost_work) = &self.users[user].lost_work else { return false };
+        lost_work.was_only_opened && !lost_work.was_opening_seen
     }
 
-    /// Its own turn for that text was late, or never began, so the other one was all that matched.
-    fn is_in_conversation_of_twin(&self, user: UserId) -> bool {
-        let Some(run) = &self.users[user].run else { return false };
-        let is_twin = |own: &Line, other: &Line| {
-            other.user != user
-                && other.conversation == run.conversation
-                && other.ask.text == own.ask.text
-                && other.began.is_some_and(|began| own.began.is_none_or(|own_began| own_began > began))
-        };
-        self.lines.iter().filter(|line| line.user == user).any(|own| self.lines.iter().any(|other| is_twin(own, other)))
+    /// The user's own turn for some text was late or never began, so another user's turn was all that matched.
+    fn is_in_session_with_same_prompt(&self, user: UserIndex) -> bool {
+        let Some(session) = self.users[user].current_session() else { return false };
+        for own in self.lines.iter().filter(|line| line.user == user) {
+            let mut others = self.lines.iter().filter(|line| line.user != user && line.session == session);
+            if others.any(|other| began_first_with_same_text(other, own)) {
+                return true;
+            }
+        }
+        false
     }
 
-    fn was_refilled_by_another(&self, user: UserId, id: ConversationId) -> bool {
-        let conversation = &self.conversations[id];
-        let mut new_messages = conversation.messages.iter().skip(conversation.written_before_cut).peekable();
-        self.users[user].owed.is_some()
-            && new_messages.peek().is_some()
-            && new_messages.all(|message| message.author != user)
+    /// The pane is waiting for its work, and only other users have written to the session since it was cut.
+    fn was_refilled_by_others(&self, user: UserIndex, index: SessionIndex) -> bool {
+        let session = &self.sessions[index];
+        let new_messages = &session.messages[session.messages_before_cut..];
+        self.users[user].lost_work.is_some()
+            && !new_messages.is_empty()
+            && new_messages.iter().all(|message| message.author != user)
     }
 }

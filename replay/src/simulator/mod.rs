@@ -1,74 +1,64 @@
-//! Seeded worlds that know the truth, and drive the real engine on virtual time.
+//! Runs the real engine in simulated worlds on virtual time, and checks its decisions against what really happened.
+//!
+//! A seed gives a [`Plan`]: some users, what they do, and what goes wrong. A *world* carries the plan out. It keeps the
+//! truth about every agent and session, and shows the engine only what a real daemon would have seen.
+//!
+//! | Part | Modules |
+//! |---|---|
+//! | The plan | `plan`, `generate`, `faults` |
+//! | Running it | `run`, `scenario`, `world`, `schedule` |
+//! | Users and agents | `truth`, `users`, `models`, `agents`, `turns`, `transcripts`, `outages`, `lost_work` |
+//! | paneward around the engine | `hosts`, `terminals`, `daemon`, `reader`, `journal`, `pane_records`, `survey` |
+//! | Checks | `safety`, `verdicts`, `liveness`; `evidence` and `excuses` say what no engine could know |
+//! | Single features | `restoring`, `sending`, `links`, `ledger` |
+//! | Results | `tally`, `report`, `command` |
+//!
+//! Terms used throughout:
+//!
+//! - A *user* has one terminal, and runs one agent at a time in it. A *stranger* is a user outside paneward.
+//! - A *run* is one agent process, from its launch to its end.
+//! - A *line* is text that a user has submitted to an agent. It usually starts a turn.
+//! - A *host* is the process that reports on a pane: a holder, or the watcher of an adopted tmux pane.
+//! - The engine is *fooled* when it is wrong and no evidence could have told it so. That is counted, and is no failure.
+//!
+//! A seed must always give the same world. Adding, removing or reordering a random draw or a scheduled task changes
+//! every world, and with it the fingerprint that the tests pin.
 
 mod agents;
 pub mod command;
 mod daemon;
+mod evidence;
 mod excuses;
+mod faults;
+mod generate;
 mod hosts;
+mod journal;
+mod ledger;
+mod links;
 mod liveness;
+mod lost_work;
 mod models;
 mod outages;
+mod pane_records;
 mod plan;
-mod projections;
 mod reader;
+mod report;
 mod restoring;
+mod run;
 mod safety;
+mod scenario;
+mod schedule;
 mod sending;
-mod storage;
 mod survey;
 mod tally;
+mod terminals;
 mod transcripts;
 mod truth;
+mod turns;
 mod users;
 mod verdicts;
 mod world;
 
 pub use excuses::Excuse;
-use paneward_engine::{Engine, Event};
 pub use plan::Plan;
 pub use tally::Tally;
-use world::{Sink, World};
-
-use crate::Entry;
-use crate::invariants::kind_of;
-use crate::shrink::minimize;
-
-impl Plan {
-    /// The error is the first promise that the engine broke.
-    fn run_on(&self, engine: &mut Engine, shares_engine: bool, tally: &mut Tally, sink: Sink) -> Result<(), String> {
-        tally.worlds += 1;
-        World::new(self, engine, shares_engine, tally, sink.map(|sink| sink as _)).live(self)
-    }
-
-    pub fn run(&self) -> Result<(), String> {
-        self.run_into(&mut Tally::default())
-    }
-
-    pub fn run_into(&self, tally: &mut Tally) -> Result<(), String> {
-        self.run_on(&mut Engine::default(), false, tally, None)
-    }
-
-    /// Also returns every event that the engine was given.
-    pub fn run_recorded(&self, tally: &mut Tally) -> (Result<(), String>, Vec<Event>) {
-        let mut events = Vec::new();
-        let mut keep_event = |entry: Entry| {
-            if let Entry::Step(event, _) = entry {
-                events.push(event);
-            }
-        };
-        let result = self.run_on(&mut Engine::default(), false, tally, Some(&mut keep_event));
-        (result, events)
-    }
-
-    /// With the fewest faults and acts that still break the same promise.
-    fn shrunk(&self, failure: &str) -> Self {
-        let fails = |plan: Self| plan.run().is_err_and(|other| kind_of(&other) == kind_of(failure));
-        let mut plan = self.clone();
-        for _ in 0..2 {
-            plan.weather =
-                minimize(plan.weather.clone(), |weather| fails(Self { weather: weather.to_vec(), ..plan.clone() }));
-            plan.acts = minimize(plan.acts.clone(), |acts| fails(Self { acts: acts.to_vec(), ..plan.clone() }));
-        }
-        plan
-    }
-}

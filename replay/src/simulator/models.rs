@@ -1,4 +1,4 @@
-//! How each agent, in each way that it runs, shows what it is doing.
+//! How each agent, in each way that it can run, shows what it is doing.
 
 use paneward_engine::{AgentKind, Fact, Outcome, Prompt};
 use serde::{Deserialize, Serialize};
@@ -9,32 +9,23 @@ pub enum Model {
     Amplifier,
     Claude,
     Codex,
+    /// Codex as a client of a shared server, which holds the locks in its place.
     CodexOnServer,
     OpenCode,
     OpenCodeWithoutPlugin,
 }
 
-/// Where it says whether it is working.
+/// Where an agent says whether it is working.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Voice {
+pub(super) enum StatusChannel {
     None,
+    /// In a file for each running process.
     Registry,
-    StatusSequence,
+    /// In control sequences among its terminal output.
+    Terminal,
 }
 
 impl Model {
-    /// Those that do not name their conversation are the hard ones, and come up more often.
-    pub(super) const ALL: [Self; 8] = [
-        Self::Amplifier,
-        Self::Amplifier,
-        Self::Claude,
-        Self::Codex,
-        Self::CodexOnServer,
-        Self::CodexOnServer,
-        Self::OpenCode,
-        Self::OpenCodeWithoutPlugin,
-    ];
-
     pub(super) fn kind(self) -> AgentKind {
         match self {
             Self::Amplifier => AgentKind::Amplifier,
@@ -44,22 +35,23 @@ impl Model {
         }
     }
 
-    pub(super) fn names_itself(self) -> bool {
+    /// A look at the agent's process shows its session, through a registry entry or a lock.
+    pub(super) fn names_its_session(self) -> bool {
         matches!(self, Self::Claude | Self::Codex | Self::OpenCode)
     }
 
-    /// paneward's own plugin keeps its registry entry, and leaves it however the agent ends.
+    /// paneward's own plugin keeps the agent's registry entry, and leaves it behind however the agent ends.
     pub(super) fn has_plugin(self) -> bool {
         self == Self::OpenCode
     }
 
-    /// It has no id to name before the first prompt.
-    pub(super) fn starts_nameless(self) -> bool {
+    /// A new session has no id before its first prompt.
+    pub(super) fn starts_without_session_id(self) -> bool {
         self == Self::OpenCode
     }
 
-    /// A conversation that it has left stays locked.
-    pub(super) fn keeps_conversations_open(self) -> bool {
+    /// A session that the agent has left stays locked.
+    pub(super) fn keeps_sessions_open(self) -> bool {
         self == Self::Codex
     }
 
@@ -67,38 +59,43 @@ impl Model {
         self != Self::Amplifier
     }
 
-    /// Its history is a file apart from its log, which it writes anew from memory after each turn.
-    pub(super) fn saves_history_whole(self) -> bool {
+    /// The agent's history is a file apart from its log, and is written anew from memory after each turn.
+    pub(super) fn rewrites_history(self) -> bool {
         self == Self::Amplifier
     }
 
-    /// A line that is submitted in mid-turn starts a turn of its own afterwards, and does not steer.
-    pub(super) fn queues(self) -> bool {
+    /// A line that is submitted in mid-turn starts a turn of its own afterwards, instead of steering the present one.
+    pub(super) fn queues_lines(self) -> bool {
         !matches!(self, Self::Codex | Self::CodexOnServer)
     }
 
-    pub(super) fn voice(self) -> Voice {
+    pub(super) fn status_channel(self) -> StatusChannel {
         match self {
-            Self::Claude | Self::OpenCode => Voice::Registry,
-            Self::Codex | Self::CodexOnServer => Voice::StatusSequence,
-            Self::Amplifier | Self::OpenCodeWithoutPlugin => Voice::None,
+            Self::Claude | Self::OpenCode => StatusChannel::Registry,
+            Self::Codex | Self::CodexOnServer => StatusChannel::Terminal,
+            Self::Amplifier | Self::OpenCodeWithoutPlugin => StatusChannel::None,
         }
     }
 
-    pub(super) fn opening(self, prompt: Prompt) -> Vec<Fact> {
+    /// The records that the agent logs when a turn begins.
+    pub(super) fn turn_start_records(self, prompt: Prompt) -> Vec<Fact> {
         match self {
             Self::Codex | Self::CodexOnServer => vec![Fact::Opening, Fact::Unmarked(prompt)],
             _ => vec![Fact::Start(prompt)],
         }
     }
 
-    /// `is_early`: the model has produced nothing yet.
-    pub(super) fn ending(self, outcome: Outcome, is_early: bool) -> Vec<Fact> {
+    /// The records that the agent logs when a turn ends.
+    pub(super) fn turn_end_records(self, outcome: Outcome) -> Vec<Fact> {
         match (self, outcome) {
-            (Self::Claude, Outcome::Interrupted) if is_early => Vec::new(),
             (Self::Claude, Outcome::Completed) => vec![Fact::Answered, Fact::End(outcome)],
             (Self::Amplifier | Self::Claude, _) => vec![Fact::End(outcome), Fact::End(Outcome::Completed)],
             _ => vec![Fact::End(outcome)],
         }
+    }
+
+    /// The agent logs the end of a turn even if it is interrupted before any output.
+    pub(super) fn logs_early_interrupts(self) -> bool {
+        self != Self::Claude
     }
 }

@@ -1,28 +1,23 @@
-//! What happens in a world, as data: a seed gives a plan, and a failing plan can be cut down.
+//! What happens in a world, as data. A plan is saved as `world.json`, so its serde names are a stored format.
 
-use fastrand::Rng;
 use paneward_engine::{Millis, Outcome};
 use serde::{Deserialize, Serialize};
 
+use super::faults::Fault;
 use super::models::Model;
-use super::tally::Fault;
 
-/// At and around the edges of the engine's windows.
-const EDGES: &[Millis] = &[0, 1, 15, 40, 120, 249, 251, 600, 1_749, 1_751, 1_999, 2_001, 2_249, 2_251];
-const PAUSES: &[Millis] = &[3_000, 5_000, 9_000, 29_000, 31_000, 70_000];
-const LENGTHS: &[Millis] = &[5, 60, 400, 1_500, 2_500, 8_000, 45_000, 130_000];
-/// Texts below this number are what several people might type, such as "go on".
-const COMMON_TEXTS: u32 = 2;
+/// One day.
 const MAX_SPAN: Millis = 86_400_000;
 const MAX_ACTORS: usize = 64;
 const MAX_ACTS: usize = 1_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
-    /// Of every delay that is not written down here.
+    /// Seeds every delay and choice that the plan does not spell out.
     pub seed: u64,
-    /// The faults that may strike at any moment.
-    pub weather: Vec<Fault>,
+    /// The faults that may occur at any moment.
+    #[serde(rename = "weather")]
+    pub background_faults: Vec<Fault>,
     pub actors: Vec<Actor>,
     pub acts: Vec<Act>,
     /// The world ends with its first review after the faults, and nobody types the prompts that would settle doubts.
@@ -30,45 +25,56 @@ pub struct Plan {
     pub ends_early: bool,
 }
 
+/// One user: which agent they run, and where.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Actor {
     pub model: Model,
     pub seat: Seat,
+    /// Picks one of two working directories.
     pub folder: u8,
 }
 
+/// The kind of terminal in which an actor's agent runs.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Seat {
     /// The agent is the pane's program.
     Pane,
-    /// It is started by hand, from a pane's shell.
+    /// The agent is started by hand, from a pane's shell.
     Shell,
-    /// In a host that shows no keys.
+    /// The agent runs in a tmux pane, whose watcher sees no keys.
     Adopted,
+    /// The agent runs outside paneward, which sees only its files and its process.
     Stranger,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Act {
+    /// The time since the start of the world.
     pub at: Millis,
+    /// An index into the plan's actors.
     pub actor: usize,
-    pub deed: Deed,
+    #[serde(rename = "deed")]
+    pub action: Action,
 }
 
-/// One that makes no sense at its moment is skipped.
+/// Something that an actor does, or that happens to them. An action that makes no sense at its moment is skipped.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum Action {
+    /// The user starts an agent in a new session.
     Start,
-    /// `pick` counts the earlier conversations of its folder.
+    /// The user starts an agent in an earlier session.
     Resume {
+        /// An index into the earlier sessions of the user's folder, modulo their number.
         pick: usize,
+        /// The command line names the session.
         is_named: bool,
     },
+    /// The user submits a prompt.
     Ask(Ask),
     Interrupt,
-    /// To an earlier conversation, or a new one.
+    /// The user switches to an earlier session, picked as in `Resume`, or else to a new one.
     Switch(Option<usize>),
     Quit,
     Close,
@@ -77,19 +83,22 @@ pub enum Deed {
     },
     Verify,
     ReadLedger,
-    /// `steps` of the engine pass first.
     Kill {
         victim: Victim,
+        /// How many steps the engine takes first, so that the death can fall in the middle of an exchange.
         steps: u8,
+        /// How long the daemon, the machine or the connection stays down.
         away: Millis,
     },
+    /// The log of the user's session loses its second half.
     Truncate,
+    /// The log of the user's session is replaced by a copy.
     Replace,
     ClockJump(Millis),
     Suspend(Millis),
     /// A script sends the prompt.
     Send(Ask),
-    /// The user asks for a new or an earlier conversation, and then backs out.
+    /// The user asks for a new or an earlier session, and then backs out.
     CancelSwitch {
         to_earlier: bool,
     },
@@ -97,7 +106,7 @@ pub enum Deed {
     GoOn,
     /// A damaged record hides the later messages of a transcript.
     Corrupt,
-    /// For this long, paneward can write nothing, and agents can neither start nor open a stored conversation.
+    /// For this long, paneward can write nothing, and agents can neither start nor open a stored session.
     FillDisk(Millis),
     /// The daemon or the machine dies, and the journal loses all its steps or a stretch of them.
     BreakJournal {
@@ -113,21 +122,25 @@ pub enum Victim {
     Agent,
     Holder,
     Daemon,
+    /// A power cut.
     Machine,
     /// The machine, with a hang-up for every pane first.
     Shutdown,
     /// The machine, after its processes have ended in any order.
     SlowShutdown,
-    /// That of a protocol host, whose agent runs on.
+    /// The connection of a protocol host, whose agent runs on.
     Connection,
 }
 
+/// A prompt, and the course of the turn that it starts.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Ask {
+    /// Stands for the prompt's text: equal numbers are equal texts.
     pub text: u32,
     pub typing: Typing,
-    /// From Enter to the turn's first record.
+    /// The time from Enter to the turn's first record.
     pub delay: Millis,
+    /// How long the turn takes.
     pub length: Millis,
     pub outcome: Outcome,
     pub detour: Option<Detour>,
@@ -138,87 +151,50 @@ pub struct Ask {
 pub enum Typing {
     Plain,
     Pasted,
-    /// Past recognition.
+    /// Edited so much that the keys do not give the text that the agent logs.
     Edited,
 }
 
+/// Something that happens halfway through a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Detour {
     Approval,
     SubAgent,
+    /// The agent writes the shared file with this number.
     Write(u8),
     Compaction,
 }
 
-pub(super) fn pick<T: Copy>(dice: &mut Rng, choices: &[T]) -> T {
-    choices[dice.u32(..choices.len() as u32) as usize]
+fn is_valid_span(span: Millis) -> bool {
+    (0..=MAX_SPAN).contains(&span)
 }
 
 impl Plan {
-    pub fn of(seed: u64) -> Self {
-        let dice = &mut Rng::with_seed(seed);
-        // Most worlds have only some of the faults, so that one does not hide what another would show.
-        let is_calm = dice.u8(..4) == 0;
-        let weather = Fault::WEATHER.into_iter().filter(|_| !is_calm && dice.u8(..3) == 0).collect();
-        let common = pick(dice, &Model::ALL);
-        let actors: Vec<_> = (0..dice.u8(1..=4)).map(|_| Actor::roll(dice, common)).collect();
-        let (mut acts, mut at) = (Vec::new(), 0);
-        for actor in 0..actors.len() {
-            at += pick(dice, EDGES);
-            acts.push(Act { at, actor, deed: Deed::Start });
-        }
-        for number in 0..dice.u32(2..30) {
-            let pauses = if dice.bool() { EDGES } else { PAUSES };
-            at += pick(dice, pauses);
-            let deed = if !is_calm && dice.u8(..9) < 2 { Deed::mishap(dice) } else { Deed::roll(dice, number) };
-            acts.push(Act { at, actor: dice.u8(..actors.len() as u8).into(), deed });
-        }
-        Self { seed, weather, actors, acts, ends_early: false }
-    }
-
-    /// It has no fault at all.
+    /// Returns true if the plan has no fault at all.
     pub(super) fn is_calm(&self) -> bool {
-        self.weather.is_empty() && !self.acts.iter().any(|act| act.deed.is_mishap())
+        self.background_faults.is_empty() && !self.acts.iter().any(|act| act.action.is_fault())
     }
 
-    /// For one that a person has edited.
-    pub(super) fn check(&self) -> Result<(), &'static str> {
-        let is_span = |span: Millis| (0..=MAX_SPAN).contains(&span);
-        let is_sound = |act: &Act| match act.deed {
-            Deed::Ask(ask) | Deed::Send(ask) => is_span(ask.delay) && is_span(ask.length),
-            Deed::Kill { away: span, .. }
-            | Deed::BreakJournal { away: span, .. }
-            | Deed::Suspend(span)
-            | Deed::FillDisk(span) => is_span(span),
-            Deed::ClockJump(span) => is_span(span.saturating_abs()),
-            _ => true,
-        };
+    /// Checks a plan that was read from a file, which a person may have edited.
+    pub(super) fn validate(&self) -> Result<(), &'static str> {
         if self.actors.len() > MAX_ACTORS || self.acts.len() > MAX_ACTS {
-            Err("it has more than 64 actors or 1,000 acts")
-        } else if self.acts.iter().any(|act| act.actor >= self.actors.len()) {
-            Err("an act names an actor that is not listed")
-        } else if !self.acts.is_sorted_by_key(|act| act.at)
-            || !self.acts.iter().all(|act| is_span(act.at) && is_sound(act))
-        {
-            Err("its acts are out of order, or a span is not between 0 and a day")
-        } else {
-            Ok(())
+            return Err("it has more than 64 actors or 1,000 acts");
         }
+        if self.acts.iter().any(|act| act.actor >= self.actors.len()) {
+            return Err("an act names an actor that is not listed");
+        }
+        let is_in_order = self.acts.is_sorted_by_key(|act| act.at);
+        let has_valid_spans = self.acts.iter().all(|act| is_valid_span(act.at) && act.action.has_valid_spans());
+        if !is_in_order || !has_valid_spans {
+            return Err("its acts are out of order, or a span is not between 0 and a day");
+        }
+        Ok(())
     }
 }
 
-impl Actor {
-    fn roll(dice: &mut Rng, common: Model) -> Self {
-        use Seat::{Adopted, Pane, Shell, Stranger};
-        let model = if dice.u8(..4) == 0 { pick(dice, &Model::ALL) } else { common };
-        let seat = pick(dice, &[Pane, Pane, Pane, Pane, Shell, Adopted, Stranger, Stranger]);
-        Self { model, seat, folder: pick(dice, &[0, 0, 0, 0, 1]) }
-    }
-}
-
-impl Deed {
-    fn is_mishap(self) -> bool {
+impl Action {
+    fn is_fault(self) -> bool {
         matches!(
             self,
             Self::Kill { .. }
@@ -232,66 +208,28 @@ impl Deed {
         )
     }
 
-    fn roll(dice: &mut Rng, number: u32) -> Self {
-        let earlier = dice.u8(..).into();
-        match dice.u8(..36) {
-            0 | 1 => Self::Start,
-            2 | 3 => Self::Resume { pick: earlier, is_named: dice.bool() },
-            4 | 5 => Self::Interrupt,
-            6 | 7 => Self::Switch(None),
-            8 => Self::Switch(Some(earlier)),
-            9 | 10 => Self::Quit,
-            11 => pick(dice, &[Self::Close, Self::Verify, Self::ReadLedger]),
-            12 | 13 => Self::Restore { resume_fails: dice.u8(..3) == 0 },
-            14 | 15 => Self::Send(Ask::roll(dice, number)),
-            16 => Self::CancelSwitch { to_earlier: dice.bool() },
-            17 => pick(dice, &[Self::GoOn, Self::Verify]),
-            _ => Self::Ask(Ask::roll(dice, number)),
-        }
-    }
-
-    fn mishap(dice: &mut Rng) -> Self {
-        use Victim::{Agent, Connection, Daemon, Holder, Machine, Shutdown, SlowShutdown};
-        let away = pick(dice, &[50, 400, 2_500, 40_000]);
-        let steps = pick(dice, &[0, 0, 1, 2, 3, 5, 8]);
-        match dice.u8(..17) {
-            0 => Self::Truncate,
-            1 => Self::Replace,
-            2 => Self::ClockJump(pick(dice, &[-3_600_000, -5_000, -300, 300, 5_000, 3_600_000])),
-            3 => Self::Suspend(pick(dice, &[1_500, 60_000, 28_800_000])),
-            4 => Self::Corrupt,
-            5 => Self::FillDisk(pick(dice, &[400, 2_500, 40_000, 200_000])),
-            6 => Self::BreakJournal { is_lost: dice.bool(), with_machine: dice.bool(), away },
-            7 | 8 => {
-                Self::Kill { victim: pick(dice, &[SlowShutdown, SlowShutdown, SlowShutdown, Connection]), steps, away }
-            }
-            _ => {
-                let victim = pick(dice, &[Agent, Holder, Daemon, Daemon, Daemon, Machine, Machine, Shutdown]);
-                Self::Kill { victim, steps, away }
-            }
+    fn has_valid_spans(self) -> bool {
+        match self {
+            Self::Ask(ask) | Self::Send(ask) => is_valid_span(ask.delay) && is_valid_span(ask.length),
+            Self::Kill { away, .. } | Self::BreakJournal { away, .. } => is_valid_span(away),
+            Self::Suspend(span) | Self::FillDisk(span) => is_valid_span(span),
+            Self::ClockJump(jump) => is_valid_span(jump.saturating_abs()),
+            _ => true,
         }
     }
 }
 
 impl Ask {
-    fn roll(dice: &mut Rng, number: u32) -> Self {
-        use Outcome::{Completed, Failed};
-        let delays = pick(dice, &[&EDGES[..5], &EDGES[..5], &EDGES[..5], EDGES, EDGES, &PAUSES[..5]]);
-        let detours =
-            [Detour::Approval, Detour::SubAgent, Detour::Write(0), Detour::Write(dice.u8(..2)), Detour::Compaction];
+    /// The prompt that an actor types once the faults have stopped. Nobody else types its text, so it settles which
+    /// session is theirs.
+    pub(super) fn final_prompt(actor: usize) -> Self {
         Self {
-            text: if dice.u8(..4) == 0 { dice.u32(..COMMON_TEXTS) } else { COMMON_TEXTS + number },
-            typing: pick(dice, &[Typing::Plain, Typing::Plain, Typing::Plain, Typing::Pasted, Typing::Edited]),
-            delay: pick(dice, delays),
-            length: pick(dice, LENGTHS),
-            outcome: pick(dice, &[Completed, Completed, Completed, Failed]),
-            detour: dice.bool().then(|| pick(dice, &detours)),
+            text: u32::MAX - actor as u32,
+            typing: Typing::Plain,
+            delay: 40,
+            length: 400,
+            outcome: Outcome::Completed,
+            detour: None,
         }
-    }
-
-    /// What only this actor types, plainly, once the faults have stopped.
-    pub(super) fn telling(actor: usize) -> Self {
-        let (text, outcome) = (u32::MAX - actor as u32, Outcome::Completed);
-        Self { text, typing: Typing::Plain, delay: 40, length: 400, outcome, detour: None }
     }
 }

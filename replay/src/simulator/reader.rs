@@ -1,4 +1,4 @@
-//! The daemon's one reading thread, and the notifications that wake it.
+//! The daemon's reader thread, which follows logs, lists folders and looks at processes, one job at a time.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -6,309 +6,393 @@ use paneward_engine::{
     Batch, Claim, Cursor, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, Sighting, Start, Time,
 };
 
+use super::faults::Fault;
 use super::plan::Seat;
-use super::tally::Fault;
-use super::truth::{ConversationId, User, UserId};
-use super::world::{Happening, World};
+use super::schedule::DaemonTask;
+use super::truth::{SessionIndex, UserIndex};
+use super::world::World;
 
+/// Every record of a log has this length.
 const RECORD_BYTES: u64 = 100;
 
+/// What a file-system notification says has changed.
 #[derive(Clone, Copy)]
-pub(super) enum Target {
-    Log(ConversationId),
-    Process(UserId),
+pub(super) enum Change {
+    Log(SessionIndex),
+    /// The registry entry or the locks of the user's agent.
+    Process(UserIndex),
 }
 
 enum Job {
     Request(Request),
-    Notice(Target),
-}
-
-struct Follower {
-    attachment: Time,
-    cursor: Option<Cursor>,
-    has_read: bool,
+    Change(Change),
 }
 
 #[derive(Default)]
 pub(super) struct Reader {
     jobs: VecDeque<Job>,
     is_working: bool,
-    /// The next notification must wait for the one after it.
-    overtaken: Option<Target>,
-    logs: BTreeMap<SessionId, Follower>,
-    /// With the conversations that have been reported there.
-    places: BTreeMap<SessionFolder, BTreeSet<ConversationId>>,
-    probes: BTreeMap<PaneName, Probe>,
+    /// A notification that is held back, so that the next one overtakes it.
+    held_back: Option<Change>,
+    logs: BTreeMap<SessionId, FollowedLog>,
+    /// Each watched folder, with those of its sessions that have been reported.
+    folders: BTreeMap<SessionFolder, BTreeSet<SessionIndex>>,
+    processes: BTreeMap<PaneName, WatchedProcess>,
 }
 
-struct Probe {
+impl Reader {
+    pub(super) fn is_idle(&self) -> bool {
+        !self.is_working
+    }
+}
+
+#[derive(Clone)]
+struct FollowedLog {
+    /// Identifies the engine's request to follow the log.
+    attachment: Time,
+    cursor: Option<Cursor>,
+    has_read: bool,
+}
+
+struct WatchedProcess {
     process: Process,
     /// The engine knows all that the process said before this time.
     known_until: Time,
-    last: Option<Claim>,
+    last_reported: Option<Claim>,
 }
 
 impl World<'_> {
-    pub(super) fn conversation_of(&self, session: &SessionId) -> Option<ConversationId> {
-        self.conversations.iter().position(|it| it.session == *session)
-    }
-
-    pub(super) fn notify(&mut self, target: Target) {
-        if self.strikes(Fault::LostNotification) {
+    /// The system notifies the daemon of a change. The notification may be lost, late, out of order or repeated.
+    pub(super) fn notify(&mut self, change: Change) {
+        if self.fault_occurs(Fault::LostNotification) {
             return;
         }
-        let overtaken = self.daemon.reader.overtaken.take();
-        let mut late = self.delay(Fault::LateNotification, &[30, 300, 2_500, 40_000]);
-        if self.strikes(Fault::ReorderedNotification) {
-            (self.daemon.reader.overtaken, late) = (Some(target), late + 1_000);
+        let overtaken = self.daemon.reader.held_back.take();
+        let mut delay = self.fault_delay(Fault::LateNotification, &[30, 300, 2_500, 40_000]);
+        if self.fault_occurs(Fault::ReorderedNotification) {
+            self.daemon.reader.held_back = Some(change);
+            delay += 1_000;
         }
-        let again = self.strikes(Fault::RepeatedNotification).then_some((late + 700, target));
-        for (span, target) in [(late, target)].into_iter().chain(overtaken.map(|it| (late, it))).chain(again) {
-            self.for_daemon(span, |number| Happening::Notice(number, target));
+        self.schedule_in_daemon(delay, DaemonTask::NoticeChange(change));
+        if let Some(overtaken) = overtaken {
+            self.schedule_in_daemon(delay, DaemonTask::NoticeChange(overtaken));
         }
-    }
-
-    pub(super) fn noticed(&mut self, target: Target) {
-        self.queue(Job::Notice(target));
-    }
-
-    pub(super) fn queue_for_reader(&mut self, request: Request) {
-        self.queue(Job::Request(request));
-    }
-
-    /// Nothing prompts the engine to look at a pane without keys, until the user asks for its status.
-    pub(super) fn look_at_keyless_panes(&mut self) {
-        if self.users.iter().any(|user| user.actor.seat == Seat::Adopted) {
-            self.look_at_everything();
-            self.pass(60_000);
+        if self.fault_occurs(Fault::RepeatedNotification) {
+            self.schedule_in_daemon(delay + 700, DaemonTask::NoticeChange(change));
         }
     }
 
-    /// As the daemon does before it answers a question.
-    pub(super) fn look_at_everything(&mut self) {
-        self.notice_everything();
-        self.pass(5);
+    pub(super) fn notice_change(&mut self, change: Change) {
+        self.add_reader_job(Job::Change(change));
     }
 
+    pub(super) fn pass_to_reader(&mut self, request: Request) {
+        self.add_reader_job(Job::Request(request));
+    }
+
+    /// Has the reader treat every log and process as changed.
     pub(super) fn notice_everything(&mut self) {
-        (0..self.conversations.len()).for_each(|id| self.noticed(Target::Log(id)));
-        (0..self.users.len()).for_each(|user| self.noticed(Target::Process(user)));
+        for session in 0..self.sessions.len() {
+            self.notice_change(Change::Log(session));
+        }
+        for user in 0..self.users.len() {
+            self.notice_change(Change::Process(user));
+        }
     }
 
-    pub(super) fn is_reader_idle(&self) -> bool {
-        !self.daemon.reader.is_working
+    /// Reads everything again and waits a moment for the results, as the daemon does before it answers a question.
+    pub(super) fn reread_everything(&mut self) {
+        self.notice_everything();
+        self.pass_time(5);
     }
 
-    fn queue(&mut self, job: Job) {
+    fn add_reader_job(&mut self, job: Job) {
         self.daemon.reader.jobs.push_back(job);
-        if !self.daemon.reader.is_working {
-            self.take_up_next_job();
+        if self.daemon.reader.is_idle() {
+            self.schedule_next_reader_job();
         }
     }
 
-    fn take_up_next_job(&mut self) {
-        let next = self.daemon.reader.jobs.front();
-        let lists = matches!(next, Some(Job::Request(Request::WatchPlace(_))));
-        self.daemon.reader.is_working = next.is_some();
-        if self.daemon.reader.is_working {
-            let span = if lists { self.delay(Fault::SlowListing, &[300, 2_500, 6_000]) } else { 0 };
-            self.for_daemon(span, Happening::ReaderWorks);
-        }
+    fn schedule_next_reader_job(&mut self) {
+        self.daemon.reader.is_working = !self.daemon.reader.jobs.is_empty();
+        let duration = match self.daemon.reader.jobs.front() {
+            None => return,
+            Some(Job::Request(Request::WatchPlace(_))) => self.fault_delay(Fault::SlowListing, &[300, 2_500, 6_000]),
+            Some(_) => 0,
+        };
+        self.schedule_in_daemon(duration, DaemonTask::RunReaderJob);
     }
 
-    fn send(&mut self, input: Input) {
-        self.answer_in(1, input);
-    }
-
-    pub(super) fn take_answer(&mut self, input: Input) {
-        if let Input::Claimed { pane, claim } = &input
-            && let Some(user) = self.user_of(pane)
-            && let Some(opened) = self.users[user].latest_conversation()
-            && self.users[user].has_only_opened
-            && claim.session.as_ref() == Some(&self.conversations[opened].session)
-        {
-            self.users[user].note_opening_seen();
-        }
-        self.feed(input);
-    }
-
-    pub(super) fn reader_works(&mut self) {
+    pub(super) fn run_reader_job(&mut self) {
         match self.daemon.reader.jobs.pop_front() {
-            Some(Job::Request(request)) => self.serve(request),
-            Some(Job::Notice(Target::Process(user))) => self.probe(user),
-            Some(Job::Notice(Target::Log(id))) => {
-                self.read(&self.conversations[id].session.clone());
-                let place = self.conversations[id].place.clone();
-                if let Some(sighting) = self.sight(id) {
-                    self.send(match self.outsiders(&place) {
-                        None => Input::Sighted { place, sighting },
-                        outsiders => Input::Listed { place, sessions: vec![sighting], outsiders },
-                    });
-                }
+            Some(Job::Request(request)) => self.serve_request(request),
+            Some(Job::Change(Change::Process(user))) => self.look_at_process(user),
+            Some(Job::Change(Change::Log(session))) => {
+                let session_id = self.sessions[session].id.clone();
+                self.read_log(&session_id);
+                self.report_if_new_in_folder(session);
             }
             None => {}
         }
-        self.take_up_next_job();
+        self.schedule_next_reader_job();
     }
 
-    fn serve(&mut self, request: Request) {
+    fn tell_engine(&mut self, input: Input) {
+        self.answer_after(1, input);
+    }
+
+    fn serve_request(&mut self, request: Request) {
         let reader = &mut self.daemon.reader;
         match request {
-            Request::WatchPlace(place) => {
-                reader.places.insert(place.clone(), BTreeSet::new());
-                self.list(place, true);
+            Request::WatchPlace(folder) => {
+                reader.folders.insert(folder.clone(), BTreeSet::new());
+                let sessions = self.list_new_sessions(&folder);
+                self.report_listing(folder, sessions);
+            }
+            Request::UnwatchPlace(folder) => {
+                reader.folders.remove(&folder);
             }
             Request::Follow { session, attachment, start, .. } => {
-                let cursor = if let Start::At(cursor) = start { Some(cursor) } else { None };
-                reader.logs.insert(session.clone(), Follower { attachment, cursor, has_read: false });
-                self.read(&session);
+                let cursor = match start {
+                    Start::At(cursor) => Some(cursor),
+                    _ => None,
+                };
+                reader.logs.insert(session.clone(), FollowedLog { attachment, cursor, has_read: false });
+                self.read_log(&session);
+            }
+            Request::Unfollow(session) => {
+                reader.logs.remove(&session);
             }
             Request::WatchProcess { pane, process, last_claim, .. } => {
-                reader.probes.insert(pane.clone(), Probe { process, known_until: last_claim.at, last: None });
-                self.offer_stale_claim(&pane, process);
-                self.user_of(&pane).into_iter().for_each(|user| self.probe(user));
+                let watched = WatchedProcess { process, known_until: last_claim.at, last_reported: None };
+                reader.processes.insert(pane.clone(), watched);
+                if let Some(user) = self.find_user(&pane) {
+                    self.maybe_report_stale_claim(user, process);
+                    self.look_at_process(user);
+                }
             }
-            Request::UnwatchPlace(place) => drop(reader.places.remove(&place)),
-            Request::Unfollow(session) => drop(reader.logs.remove(&session)),
-            Request::UnwatchProcess(pane) => drop(reader.probes.remove(&pane)),
+            Request::UnwatchProcess(pane) => {
+                reader.processes.remove(&pane);
+            }
             Request::Check { pane, asked, session, place } => {
-                let place = place.filter(|place| reader.places.contains_key(place));
-                let neighbours = self.conversations.iter().filter(|it| Some(&it.place) == place.as_ref());
-                let sessions: Vec<_> = session.into_iter().chain(neighbours.map(|it| it.session.clone())).collect();
-                sessions.iter().for_each(|session| self.read(session));
-                self.user_of(&pane).into_iter().for_each(|user| self.probe(user));
-                place.into_iter().for_each(|place| self.list(place, false));
-                self.send(Input::Checked { pane, asked });
+                self.reread_for_pane(&pane, session, place);
+                self.tell_engine(Input::Checked { pane, asked });
             }
             Request::Search { pane, place, cwd, since } => {
-                let found = (!self.strikes(Fault::FailedListing)).then(|| self.search(&place, &cwd, since));
-                self.send(Input::Searched { pane, since, found });
+                let has_failed = self.fault_occurs(Fault::FailedListing);
+                let found = if has_failed { None } else { Some(self.search_folder(&place, &cwd, since)) };
+                self.tell_engine(Input::Searched { pane, since, found });
             }
             _ => {}
         }
     }
 
-    fn search(&self, place: &SessionFolder, cwd: &Location, since: Time) -> Vec<Sighting> {
-        let is_there = |id: &ConversationId| {
-            let conversation = &self.conversations[*id];
-            conversation.place == *place && conversation.cwd == *cwd && !conversation.is_child
-        };
-        let sightings = (0..self.conversations.len()).filter(is_there).filter_map(|id| self.sighting(id));
-        sightings.filter(|sighting| sighting.modified >= since).collect()
+    /// Reads all that concerns a pane, in case a notification was lost: its log, its process and its watched folder.
+    fn reread_for_pane(&mut self, pane: &PaneName, own_session: Option<SessionId>, folder: Option<SessionFolder>) {
+        let watched_folder = folder.filter(|folder| self.daemon.reader.folders.contains_key(folder));
+        if let Some(session_id) = own_session {
+            self.read_log(&session_id);
+        }
+        if let Some(folder) = &watched_folder {
+            for session in self.sessions_in(folder) {
+                let session_id = self.sessions[session].id.clone();
+                self.read_log(&session_id);
+            }
+        }
+        if let Some(user) = self.find_user(pane) {
+            self.look_at_process(user);
+        }
+        if let Some(folder) = watched_folder {
+            let sessions = self.list_new_sessions(&folder);
+            if !sessions.is_empty() {
+                self.report_listing(folder, sessions);
+            }
+        }
     }
 
-    pub(super) fn user_of(&self, pane: &PaneName) -> Option<UserId> {
-        self.users.iter().position(|user| user.pane == *pane)
+    // Folders
+
+    fn sessions_in(&self, folder: &SessionFolder) -> Vec<SessionIndex> {
+        (0..self.sessions.len()).filter(|session| self.sessions[*session].folder == *folder).collect()
     }
 
-    /// A file's time keeps its age, as far as the wall clock tells that.
-    pub(super) fn event_time(&self, wall: Time) -> Time {
-        self.now + self.daemon.ahead - (self.now + self.wall_ahead - wall).max(0)
-    }
-
-    fn outsiders(&self, place: &SessionFolder) -> Option<u32> {
-        let there = self.users.iter().filter(|user| user.place == *place && user.run.is_some());
-        let count = there.filter(|user| user.host.is_none()).count() as u32;
-        let is_keyless =
-            |user: &User| user.actor.seat == Seat::Adopted && self.daemon.reader.probes.contains_key(&user.pane);
-        self.users.iter().any(|user| user.place == *place && is_keyless(user)).then_some(count)
-    }
-
-    fn sighting(&self, id: ConversationId) -> Option<Sighting> {
-        let conversation = &self.conversations[id];
+    /// What a listing shows of a session. Returns `None` if its log does not exist.
+    fn stat_session(&self, index: SessionIndex) -> Option<Sighting> {
+        let session = &self.sessions[index];
+        let born = session.born?;
         Some(Sighting {
-            session: conversation.session.clone(),
-            born: Some(self.event_time(conversation.born?)),
-            modified: self.event_time(conversation.modified),
-            size: conversation.records.len() as u64 * RECORD_BYTES,
+            session: session.id.clone(),
+            born: Some(self.to_event_time(born)),
+            modified: self.to_event_time(session.modified),
+            size: session.records.len() as u64 * RECORD_BYTES,
         })
     }
 
-    /// Each conversation of a watched place is reported once.
-    fn sight(&mut self, id: ConversationId) -> Option<Sighting> {
-        self.conversations[id].born?;
-        let is_new = self.daemon.reader.places.get_mut(&self.conversations[id].place)?.insert(id);
-        if is_new { self.sighting(id) } else { None }
+    /// Like `stat_session`, but only in a watched folder, and only once for each session.
+    fn stat_if_new(&mut self, index: SessionIndex) -> Option<Sighting> {
+        let session = &self.sessions[index];
+        if !session.exists() {
+            return None;
+        }
+        let reported = self.daemon.reader.folders.get_mut(&session.folder)?;
+        let is_new = reported.insert(index);
+        if is_new { self.stat_session(index) } else { None }
     }
 
-    fn list(&mut self, place: SessionFolder, must_answer: bool) {
-        let there: Vec<_> = (0..self.conversations.len()).filter(|id| self.conversations[*id].place == place).collect();
-        let sessions: Vec<_> = there.into_iter().filter_map(|id| self.sight(id)).collect();
-        if must_answer || !sessions.is_empty() {
-            self.send(Input::Listed { outsiders: self.outsiders(&place), place, sessions });
+    fn list_new_sessions(&mut self, folder: &SessionFolder) -> Vec<Sighting> {
+        self.sessions_in(folder).into_iter().filter_map(|session| self.stat_if_new(session)).collect()
+    }
+
+    fn report_listing(&mut self, folder: SessionFolder, sessions: Vec<Sighting>) {
+        let outsiders = self.count_outsiders(&folder);
+        self.tell_engine(Input::Listed { place: folder, sessions, outsiders });
+    }
+
+    fn report_if_new_in_folder(&mut self, session: SessionIndex) {
+        let Some(sighting) = self.stat_if_new(session) else { return };
+        let folder = self.sessions[session].folder.clone();
+        if self.count_outsiders(&folder).is_some() {
+            // Only a listing can carry the count.
+            self.report_listing(folder, vec![sighting]);
+        } else {
+            self.tell_engine(Input::Sighted { place: folder, sighting });
         }
     }
 
-    /// What a killed process with the same pid has left in a registry.
-    fn offer_stale_claim(&mut self, pane: &PaneName, process: Process) {
-        let user = self.user_of(pane).filter(|user| self.users[*user].actor.model.names_itself());
-        if let Some(user) = user.filter(|_| self.strikes(Fault::ReusedPid)) {
-            let (stale, process) = (self.new_conversation(user, false), Process { start: 0, ..process });
-            let session = Some(self.conversations[stale].session.clone());
-            let claim = Claim { process, session, others: Vec::new(), cwd: None, activity: None, version: None };
-            self.send(Input::Claimed { pane: pane.clone(), claim });
+    /// How many agents use the folder and have no host. They are counted only while an adopted pane there is watched.
+    fn count_outsiders(&self, folder: &SessionFolder) -> Option<u32> {
+        let mut has_adopted_pane = false;
+        let mut outsiders = 0;
+        for user in self.users.iter().filter(|user| user.folder == *folder) {
+            if user.actor.seat == Seat::Adopted && self.daemon.reader.processes.contains_key(&user.pane) {
+                has_adopted_pane = true;
+            }
+            if user.run.is_some() && user.host.is_none() {
+                outsiders += 1;
+            }
         }
+        has_adopted_pane.then_some(outsiders)
     }
 
-    fn probe(&mut self, user: UserId) {
-        let pane = self.users[user].pane.clone();
-        let Some(probe) = self.daemon.reader.probes.get(&pane) else { return };
-        let running = self.claim(user).filter(|claim| claim.process == probe.process);
-        let left = self.users[user].left_entry.clone().filter(|(claim, written_at)| {
-            claim.process == probe.process && (probe.last.is_some() || self.event_time(*written_at) > probe.known_until)
-        });
-        let Some(claim) = running.or(left.map(|(claim, _)| claim)) else { return };
-        let Some(probe) = self.daemon.reader.probes.get_mut(&pane) else { return };
-        if probe.last.replace(claim.clone()).as_ref() != Some(&claim) {
-            self.send(Input::Claimed { pane, claim });
+    /// Finds the main sessions of a working directory that were written at or after `since`.
+    fn search_folder(&self, folder: &SessionFolder, cwd: &Location, since: Time) -> Vec<Sighting> {
+        let mut found = Vec::new();
+        for (index, session) in self.sessions.iter().enumerate() {
+            if session.is_main_session_in(folder, cwd)
+                && let Some(sighting) = self.stat_session(index)
+                && sighting.modified >= since
+            {
+                found.push(sighting);
+            }
         }
+        found
     }
 
-    fn read(&mut self, session: &SessionId) {
-        let (Some(id), Some(follower)) = (self.conversation_of(session), self.daemon.reader.logs.get(session)) else {
+    // Processes
+
+    /// A killed process with the same pid may have left an entry in the registry.
+    fn maybe_report_stale_claim(&mut self, user: UserIndex, process: Process) {
+        if !self.users[user].actor.model.names_its_session() || !self.fault_occurs(Fault::ReusedPid) {
             return;
-        };
-        let attachment = follower.attachment;
-        // A log is read so often that one failure in three would leave nothing to follow.
-        if self.conversations[id].born.is_some() && self.strikes_one_in(Fault::FailedRead, 16) {
-            self.conversations[id].is_damaged = true;
-            self.daemon.reader.logs.remove(session);
-            return self.send(Input::LogLost {
-                session: session.clone(),
-                attachment,
-                reason: "it cannot be read".into(),
-            });
         }
-        self.conversations[id].was_read |= self.conversations[id].born.is_some();
-        let follower = &self.daemon.reader.logs[session];
-        let (it, session) = (&self.conversations[id], session.clone());
-        let (from, inode) = follower.cursor.as_ref().map_or((0, None), |cursor| (cursor.offset, cursor.inode));
-        let new = it.records.get((from / RECORD_BYTES) as usize..).filter(|_| inode.is_none_or(|at| at == it.inode));
-        let Some(new) = new else {
-            self.daemon.reader.logs.remove(&session);
-            return self.send(Input::LogLost { session, attachment, reason: "it shrank or was replaced".into() });
+        let stale_session = self.new_session(user);
+        let claim = Claim {
+            process: Process { start: 0, ..process },
+            session: Some(self.sessions[stale_session].id.clone()),
+            others: Vec::new(),
+            cwd: None,
+            activity: None,
+            version: None,
         };
-        let is_unread = from > 0 && inode.is_none();
-        let (live, is_silent) = (follower.has_read, new.is_empty() && (follower.has_read || is_unread));
-        let offset = it.records.len() as u64 * RECORD_BYTES;
-        let cursor = it.born.map(|_| Cursor { offset, inode: Some(it.inode), mark: None });
-        let batch = Batch {
-            session: session.clone(),
-            attachment,
-            from,
-            cursor: cursor.clone(),
-            facts: it.records.first().filter(|_| is_unread).into_iter().chain(new).cloned().collect(),
-            born: it.born.map(|time| self.event_time(time)),
-            modified: it.born.map(|_| self.event_time(it.modified)).unwrap_or_default(),
-            live,
-            saved: it.born.map(|time| self.event_time(time)),
-            malformed: 0,
-        };
-        let cursor = if is_silent { follower.cursor.clone() } else { cursor };
-        self.daemon.reader.logs.insert(session, Follower { attachment, cursor, has_read: true });
-        if !is_silent {
-            self.send(Input::Read(batch));
+        self.tell_engine(Input::Claimed { pane: self.users[user].pane.clone(), claim });
+    }
+
+    /// Reports what the pane's watched process says of itself, if that has changed.
+    fn look_at_process(&mut self, user: UserIndex) {
+        let Some(claim) = self.claim_of_watched_process(user) else { return };
+        let pane = self.users[user].pane.clone();
+        let Some(watched) = self.daemon.reader.processes.get_mut(&pane) else { return };
+        if watched.last_reported.as_ref() != Some(&claim) {
+            watched.last_reported = Some(claim.clone());
+            self.tell_engine(Input::Claimed { pane, claim });
         }
+    }
+
+    /// If the process has ended, its claim is that of the registry entry that it left behind.
+    fn claim_of_watched_process(&self, user: UserIndex) -> Option<Claim> {
+        let watched = self.daemon.reader.processes.get(&self.users[user].pane)?;
+        if let Some(claim) = self.claim(user)
+            && claim.process == watched.process
+        {
+            return Some(claim);
+        }
+        let entry = self.users[user].leftover_entry.as_ref()?;
+        let may_be_news = watched.last_reported.is_some() || self.to_event_time(entry.written_at) > watched.known_until;
+        if entry.claim.process == watched.process && may_be_news { Some(entry.claim.clone()) } else { None }
+    }
+
+    // Logs
+
+    /// Reports what is new in the session's log, if that log is followed.
+    fn read_log(&mut self, session_id: &SessionId) {
+        let Some(followed) = self.daemon.reader.logs.get(session_id).cloned() else { return };
+        let Some(index) = self.find_session(session_id) else { return };
+        if self.sessions[index].exists() {
+            // A log is read so often that one failure in three would leave nothing to follow.
+            if self.fault_occurs_one_in(Fault::FailedRead, 16) {
+                self.sessions[index].is_damaged = true;
+                self.give_up_log(session_id, followed.attachment, "it cannot be read");
+                return;
+            }
+            self.sessions[index].was_read = true;
+        }
+
+        let session = &self.sessions[index];
+        let offset = followed.cursor.as_ref().map_or(0, |cursor| cursor.offset);
+        let known_inode = followed.cursor.as_ref().and_then(|cursor| cursor.inode);
+        let first_new_record = (offset / RECORD_BYTES) as usize;
+        let was_replaced = known_inode.is_some_and(|inode| inode != session.inode);
+        if was_replaced || first_new_record > session.records.len() {
+            self.give_up_log(session_id, followed.attachment, "it shrank or was replaced");
+            return;
+        }
+
+        let new_records = &session.records[first_new_record..];
+        // An offset without an inode comes from a listing, so the engine has not seen the log's header.
+        let needs_header = offset > 0 && known_inode.is_none();
+        // A first read is reported even if it finds nothing, unless it starts where a listing ended.
+        if new_records.is_empty() && (followed.has_read || needs_header) {
+            self.daemon.reader.logs.insert(session_id.clone(), FollowedLog { has_read: true, ..followed });
+            return;
+        }
+
+        let mut facts = Vec::new();
+        if needs_header && let Some(header) = session.records.first() {
+            facts.push(header.clone());
+        }
+        facts.extend_from_slice(new_records);
+        let mut batch = Batch {
+            session: session_id.clone(),
+            attachment: followed.attachment,
+            from: offset,
+            facts,
+            live: followed.has_read,
+            ..Batch::default()
+        };
+        if let Some(born) = session.born {
+            let end = session.records.len() as u64 * RECORD_BYTES;
+            batch.cursor = Some(Cursor { offset: end, inode: Some(session.inode), mark: None });
+            batch.born = Some(self.to_event_time(born));
+            batch.modified = self.to_event_time(session.modified);
+            batch.saved = batch.born;
+        }
+        let followed = FollowedLog { attachment: followed.attachment, cursor: batch.cursor.clone(), has_read: true };
+        self.daemon.reader.logs.insert(session_id.clone(), followed);
+        self.tell_engine(Input::Read(batch));
+    }
+
+    fn give_up_log(&mut self, session_id: &SessionId, attachment: Time, reason: &str) {
+        self.daemon.reader.logs.remove(session_id);
+        self.tell_engine(Input::LogLost { session: session_id.clone(), attachment, reason: reason.into() });
     }
 }

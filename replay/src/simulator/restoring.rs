@@ -1,99 +1,124 @@
-//! The user restores and verifies.
+//! The `restore` and `verify` commands.
 
-use paneward_engine::{Command, Exit, Input, Millis, SessionId};
+use paneward_engine::{Command, Exit, Input, Millis, PaneView, SessionId};
 
+use super::agents::Launch;
+use super::faults::Fault;
 use super::hosts::Host;
-use super::plan::{Act, Deed, Seat};
-use super::tally::Fault;
-use super::truth::UserId;
-use super::users::Opening;
-use super::world::{Happening, World};
+use super::plan::{Action, Seat};
+use super::schedule::Task;
+use super::truth::UserIndex;
+use super::world::World;
 
 /// The user verifies this long after a restore.
 const VERIFIES_AFTER: Millis = 3_000;
+/// The pid of a shell that a restore starts without an agent.
+const SHELL_PID: u32 = 999;
+
+/// Whether the agents that a restore launches manage to open their sessions.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Resume {
+    Works,
+    Fails,
+}
+
+/// A pane that the engine has planned to bring back.
+pub(super) struct PlannedLaunch {
+    pub user: UserIndex,
+    pub session_id: Option<SessionId>,
+}
 
 impl World<'_> {
-    /// The daemon answers once it has read all that is on disk.
-    fn is_up_to_date(&mut self) -> bool {
-        self.look_at_everything();
+    /// The daemon answers a command once it has read all that is on disk. Returns false if it has not got that far.
+    fn catch_up(&mut self) -> bool {
+        self.reread_everything();
         self.daemon.is_alive()
-            && self.shutdown_lasts.is_none()
+            && self.shutdown_length.is_none()
             && self.engine.is_settled()
-            && self.is_reader_idle()
+            && self.daemon.reader.is_idle()
             && self.hosts.iter().all(Host::has_sent_everything)
     }
 
     pub(super) fn verify(&mut self) {
-        let asked_of = self.daemon.starts;
         if !self.daemon.is_alive() {
             return;
         }
+        let asked_daemon = self.daemon.number;
         self.feed(Input::Command(Command::Recount));
-        if self.is_up_to_date() && self.engine.is_counted() && self.daemon.is(asked_of) {
+        let has_caught_up = self.catch_up();
+        if has_caught_up && self.engine.is_counted() && self.daemon.is_still(asked_daemon) {
             self.feed(Input::Command(Command::Capture));
             self.feed(Input::Command(Command::Review { panes: Vec::new() }));
         }
     }
 
-    pub(super) fn restore(&mut self, resume_fails: bool) {
-        if !self.is_up_to_date() || self.is_disk_full() {
+    pub(super) fn restore(&mut self, resume: Resume) {
+        let has_caught_up = self.catch_up();
+        if !has_caught_up || self.is_disk_full() {
             return;
         }
-        let panes = self.engine.views();
+        let views = self.engine.views();
         let mut surveys = Vec::new();
-        for view in panes.iter().filter(|view| !view.running) {
-            let Some(user) = self.user_of(&view.name) else { continue };
+        for view in views.iter().filter(|view| !view.running) {
+            let Some(user) = self.find_user(&view.name) else { continue };
             // A host that has only lost its connection reports its pane again by itself.
-            if self.has_no_host(user) && self.users[user].run.is_none() {
-                surveys.push(self.survey(user, view, &panes));
+            if self.are_hosts_finished(user) && self.users[user].run.is_none() {
+                surveys.push(self.survey(user, view, &views));
             }
         }
-        let is_owed = self.users.iter().any(|user| user.owed.is_some());
-        if is_owed || !surveys.is_empty() {
-            self.after(VERIFIES_AFTER, Happening::Act(Act { at: 0, actor: 0, deed: Deed::Verify }));
+        let is_any_work_lost = self.users.iter().any(|user| user.lost_work.is_some());
+        if is_any_work_lost || !surveys.is_empty() {
+            self.schedule(VERIFIES_AFTER, Task::Act(0, Action::Verify));
         }
         if surveys.is_empty() {
             return;
         }
+
         self.feed(Input::Command(Command::Restore { surveys, is_dry_run: false }));
-        for (user, session) in std::mem::take(&mut self.daemon.planned) {
-            let is_shell = panes.iter().any(|view| view.name == self.users[user].pane && view.home.is_none());
-            self.bring_back(user, session, is_shell, resume_fails);
+        for planned in std::mem::take(&mut self.daemon.planned_launches) {
+            self.relaunch(planned, &views, resume);
         }
     }
 
-    fn bring_back(&mut self, user: UserId, session: Option<SessionId>, is_shell: bool, resume_fails: bool) {
-        let conversation = session.and_then(|session| self.conversation_of(&session));
-        if let Some(id) = conversation.filter(|id| self.conversations[*id].count().hidden > 0) {
-            self.repair(id);
+    /// `views` is what `status` showed before the restore.
+    fn relaunch(&mut self, planned: PlannedLaunch, views: &[PaneView], resume: Resume) {
+        let user = planned.user;
+        let session = planned.session_id.and_then(|session_id| self.find_session(&session_id));
+        if let Some(session) = session
+            && self.sessions[session].count_messages().hidden > 0
+        {
+            self.repair_transcript(session);
         }
         self.feed(Input::Command(Command::Relaunch { pane: self.users[user].pane.clone() }));
-        if is_shell {
-            return self.open_host(user, 999);
+
+        let had_no_agent = views.iter().any(|view| view.name == self.users[user].pane && view.home.is_none());
+        if had_no_agent {
+            self.start_host(user, SHELL_PID);
+            return;
         }
-        let is_foreign = conversation.is_some_and(|id| !self.users[user].has_held.contains(&id));
-        self.launch(user, conversation.map_or(Opening::Fresh, Opening::Named));
-        self.users[user].is_unconfirmed = true;
+        let is_foreign = session.is_some_and(|session| !self.users[user].ever_held.contains(&session));
+        self.launch_agent(user, session.map_or(Launch::Fresh, Launch::ResumeById));
+        self.users[user].has_unconfirmed_restore = true;
         if let Some(run) = &mut self.users[user].run {
-            run.is_in_foreign_conversation = is_foreign;
+            run.is_in_foreign_session = is_foreign;
         }
-        if resume_fails && conversation.is_some() {
+        if resume == Resume::Fails && session.is_some() {
             self.fail_to_resume(user);
         }
     }
 
-    /// Some agents then start a blank conversation, and others exit.
-    fn fail_to_resume(&mut self, user: UserId) {
-        self.tally.fault(Fault::FailedResume);
-        if self.users[user].actor.model.names_itself() {
-            let blank = self.new_conversation(user, false);
-            self.enter(user, blank);
+    /// Some agents start a blank session when they cannot resume, and others exit.
+    fn fail_to_resume(&mut self, user: UserIndex) {
+        self.tally.count_fault(Fault::FailedResume);
+        if self.users[user].actor.model.names_its_session() {
+            let blank = self.new_session(user);
+            self.enter_session(user, blank);
             if let Some(run) = &mut self.users[user].run {
                 run.opened = vec![blank];
             }
         } else if self.users[user].actor.seat != Seat::Shell {
             self.end_run(user);
-            self.report_agents_end(user, Exit::Code(1));
+            self.report_agent_exit(user, Exit::Code(1));
         }
     }
 }

@@ -1,93 +1,101 @@
-//! Scripts that send prompts, and what must hold of each.
+//! Scripts that send prompts to panes, and the checks on each send.
 
-use paneward_engine::{Activity, Command, Input, Report};
+use paneward_engine::{Command, Input, Millis, Report};
 
 use super::plan::{Ask, Typing};
-use super::truth::{HostId, LineId, UserId};
-use super::world::{Happening, World};
+use super::schedule::Task;
+use super::truth::{HostIndex, LineIndex, UserIndex};
+use super::users::Typist;
+use super::world::World;
 
 /// A script gives up after this long.
-const PATIENCE: i64 = 60_000;
+const SEND_TIMEOUT: Millis = 60_000;
 
+/// A script that is waiting for its prompt to be taken.
+#[derive(Clone, Copy)]
 pub(super) struct Sender {
-    user: UserId,
+    user: UserIndex,
     ticket: u64,
     ask: Ask,
-    /// What its text became, once a host has typed it.
-    line: Option<LineId>,
+    /// The line that the prompt became, once a host has typed it.
+    line: Option<LineIndex>,
     has_answer: bool,
 }
 
 impl World<'_> {
-    pub(super) fn send_prompt(&mut self, user: UserId, ask: Ask) {
-        let ticket = u64::from(self.tag) << 32 | u64::from(self.next_serial());
-        let command = Command::Send { pane: self.users[user].pane.clone(), ticket, is_command: false };
+    fn send_command(&self, user: UserIndex, ticket: u64) -> Command {
+        Command::Send { pane: self.users[user].pane.clone(), ticket, is_command: false }
+    }
+
+    fn find_sender(&self, ticket: u64) -> Option<usize> {
+        self.senders.iter().position(|sender| sender.ticket == ticket)
+    }
+
+    pub(super) fn send_prompt(&mut self, user: UserIndex, ask: Ask) {
+        let ticket = (u64::from(self.tag) << 32) | u64::from(self.next_serial());
+        let command = self.send_command(user, ticket);
         if !self.daemon.is_alive() || self.engine.admit(&command).is_err() {
             return;
         }
         self.tally.sends += 1;
-        self.senders.push(Sender {
-            user,
-            ticket,
-            ask: Ask { typing: Typing::Pasted, ..ask },
-            line: None,
-            has_answer: false,
-        });
+        let ask = Ask { typing: Typing::Pasted, ..ask };
+        self.senders.push(Sender { user, ticket, ask, line: None, has_answer: false });
         self.feed(Input::Command(command));
-        self.after(PATIENCE, Happening::SenderLeaves(ticket));
+        self.schedule(SEND_TIMEOUT, Task::RemoveSender { ticket });
     }
 
     /// Each script asks a new daemon again, with the same ticket.
-    pub(super) fn send_again(&mut self) {
-        let waiting: Vec<_> = self.senders.iter().map(|sender| (sender.user, sender.ticket)).collect();
-        for (user, ticket) in waiting {
-            let pane = self.users[user].pane.clone();
-            self.feed(Input::Command(Command::Send { pane, ticket, is_command: false }));
+    pub(super) fn repeat_waiting_sends(&mut self) {
+        for sender in self.senders.clone() {
+            self.feed(Input::Command(self.send_command(sender.user, sender.ticket)));
         }
     }
 
-    pub(super) fn sender_leaves(&mut self, ticket: u64) {
-        if let Some(index) = self.senders.iter().position(|sender| sender.ticket == ticket) {
-            let pane = self.users[self.senders.remove(index).user].pane.clone();
-            self.feed(Input::Command(Command::Unsend { pane, ticket }));
-        }
+    /// The script exits, because it has its answer or has given up.
+    pub(super) fn remove_sender(&mut self, ticket: u64) {
+        let Some(index) = self.find_sender(ticket) else { return };
+        let sender = self.senders.remove(index);
+        let pane = self.users[sender.user].pane.clone();
+        self.feed(Input::Command(Command::Unsend { pane, ticket }));
     }
 
-    /// A host obeys a request to type. It types each ticket once.
-    pub(super) fn type_for_sender(&mut self, host: HostId, ticket: u64) {
-        let Some(index) = self.senders.iter().position(|sender| sender.ticket == ticket) else { return };
-        let user = self.hosts[host].user;
+    /// A host carries out a request to type. It types each ticket only once.
+    pub(super) fn type_for_sender(&mut self, host: HostIndex, ticket: u64) {
+        let Some(sender) = self.find_sender(ticket) else { return };
         if !self.hosts[host].is_running || self.hosts[host].typed_tickets.contains(&ticket) {
             return;
         }
-        let activity = self.users[user].run.as_ref().and_then(|run| run.activity);
-        let takes_text = activity.is_some_and(|activity| activity != Activity::Blocked) && !self.must_wait_to_ask(user);
-        self.report(user, Report::Typed { ticket, is_typed: takes_text });
-        if !takes_text {
+        let user = self.hosts[host].user;
+        let can_submit = self.can_submit(user);
+        self.report(user, Report::Typed { ticket, is_typed: can_submit });
+        if !can_submit {
             return;
         }
-        if self.senders[index].line.is_some() && !self.journal.has_lost_steps {
-            return self.fail(format!("a prompt is sent twice: to {}", self.users[user].pane));
+        if self.senders[sender].line.is_some() && !self.journal.has_lost_steps {
+            self.fail(format!("a prompt is sent twice: to {}", self.users[user].pane));
+            return;
         }
         self.hosts[host].typed_tickets.push(ticket);
-        self.senders[index].line = self.submit(user, self.senders[index].ask, true);
+        self.senders[sender].line = self.submit(user, self.senders[sender].ask, Typist::Host);
     }
 
-    /// The first script that waits for the pane gets its answer, and leaves. Returns what its text became.
-    pub(super) fn answer_sender(&mut self, user: UserId) -> Option<Option<LineId>> {
-        let sender = self.senders.iter_mut().find(|sender| sender.user == user && !sender.has_answer)?;
-        sender.has_answer = true;
-        let (ticket, line) = (sender.ticket, sender.line);
-        self.after(0, Happening::SenderLeaves(ticket));
-        Some(line)
+    /// The first script that waits for the pane gets its answer, and then exits. Returns that script.
+    pub(super) fn answer_sender(&mut self, user: UserIndex) -> Option<Sender> {
+        let waiting = self.senders.iter_mut().find(|sender| sender.user == user && !sender.has_answer)?;
+        waiting.has_answer = true;
+        let sender = *waiting;
+        self.schedule(0, Task::RemoveSender { ticket: sender.ticket });
+        Some(sender)
     }
 
-    pub(super) fn judge_send_taken(&mut self, user: UserId) {
-        let Some(line) = self.answer_sender(user) else { return };
+    pub(super) fn check_send_taken(&mut self, user: UserIndex) {
+        let Some(sender) = self.answer_sender(user) else { return };
         self.tally.sends_taken += 1;
-        match line {
-            Some(line) => self.tally.sends_mistaken += u64::from(self.lines[line].began.is_none()),
-            None if self.daemon.starts > 1 => self.tally.sends_mistaken += 1,
+        match sender.line {
+            Some(line) if self.lines[line].has_begun() => {}
+            Some(_) => self.tally.sends_mistaken += 1,
+            // A new daemon cannot always know whether the prompt was typed.
+            None if self.daemon.has_restarted() => self.tally.sends_mistaken += 1,
             None => self.fail(format!("a send is taken that was never typed: in {}", self.users[user].pane)),
         }
     }

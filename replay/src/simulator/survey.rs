@@ -3,76 +3,96 @@
 use paneward_engine::restore::{Obstacle, Survey};
 use paneward_engine::{Messages, PaneView};
 
+use super::faults::Fault;
 use super::models::Model;
-use super::tally::Fault;
-use super::truth::{ConversationId, Run, UserId};
+use super::truth::{Run, Session, SessionIndex, UserIndex};
 use super::world::World;
 
 impl World<'_> {
-    pub(super) fn survey(&mut self, user: UserId, view: &PaneView, panes: &[PaneView]) -> Survey {
-        let session = view.resumes.clone();
-        let conversation = session.as_ref().and_then(|session| self.conversation_of(session));
-        let mut survey =
-            Survey { pane: view.name.clone(), session, obstacle: None, needs_repair: false, messages: None };
-
-        let host = self.host_with_id(&view.holder).map(|host| &self.hosts[host]);
-        if !host.is_some_and(|host| host.has_directory && host.has_launch_record) {
+    /// `view` is what `status` shows of the user's pane, and `views` what it shows of all panes.
+    pub(super) fn survey(&mut self, user: UserIndex, view: &PaneView, views: &[PaneView]) -> Survey {
+        let mut survey = Survey {
+            pane: view.name.clone(),
+            session: view.resumes.clone(),
+            obstacle: None,
+            needs_repair: false,
+            messages: None,
+        };
+        let has_launch_record = match self.find_host(&view.holder) {
+            Some(host) => self.hosts[host].has_directory && self.hosts[host].is_launch_saved,
+            None => false,
+        };
+        if !has_launch_record {
             survey.obstacle = Some(Obstacle::NoLaunchRecord);
             return survey;
         }
-        let Some(id) = conversation else { return survey };
-        if self.conversations[id].born.is_none() {
+        let Some(session_id) = &view.resumes else { return survey };
+        let Some(session) = self.find_session(session_id) else { return survey };
+
+        if !self.sessions[session].exists() {
             survey.obstacle = Some(Obstacle::MissingConversation);
-        } else if self.seems_to_have_writer(id, self.users[user].actor.model, panes) {
+        } else if self.seems_to_have_writer(session, self.users[user].actor.model, views) {
             survey.obstacle = Some(Obstacle::Failed("the conversation is open in another process".into()));
-        } else if self.strikes(Fault::FailedCount) {
+        } else if self.fault_occurs(Fault::FailedCount) {
             survey.obstacle = Some(Obstacle::Failed("the transcript cannot be read".into()));
         } else {
-            let found = self.conversations[id].count();
+            // The survey counts the messages as they will be after the repair.
+            let found = self.sessions[session].count_messages();
             survey.needs_repair = found.hidden > 0;
             survey.messages = Some(Messages { loaded: found.loaded + found.hidden, hidden: 0, ..found });
         }
         survey
     }
 
-    /// The checks of the real survey: open files and locks, `status`, registries, and then command lines and file times.
-    fn seems_to_have_writer(&self, id: ConversationId, resumed_as: Model, panes: &[PaneView]) -> bool {
-        let conversation = &self.conversations[id];
-        let mut agents = self.users.iter().enumerate().filter_map(|(user, state)| {
-            let run = state.run.as_ref().filter(|_| state.place.agent == conversation.place.agent)?;
-            Some((user, state.actor.model, run))
-        });
-        match resumed_as {
-            // A server that has the conversation open is no second writer for an agent that will use that server.
-            Model::CodexOnServer => agents.any(|(_, model, run)| model == Model::Codex && run.opened.contains(&id)),
-            _ if panes.iter().any(|pane| pane.running && pane.session.as_ref() == Some(&conversation.session)) => true,
-            // The agent or its server holds a lock.
-            Model::Codex => self.writers(id).next().is_some(),
-            _ => agents.any(|(user, _, run)| match self.claim(user) {
-                Some(claim) => claim.session.as_ref() == Some(&conversation.session),
-                None => !self.is_accounted_for(user, panes) && self.may_hold(user, run, id),
-            }),
+    /// The checks of the real survey: locks, `status`, registries, and then command lines and the times of files.
+    fn seems_to_have_writer(&self, index: SessionIndex, resumed_as: Model, views: &[PaneView]) -> bool {
+        let session = &self.sessions[index];
+        // A server that has the session open is no second writer for an agent that will use that server.
+        if resumed_as == Model::CodexOnServer {
+            return self.users.iter().any(|user| {
+                let has_opened = user.run.as_ref().is_some_and(|run| run.opened.contains(&index));
+                user.actor.model == Model::Codex && user.folder.agent == session.folder.agent && has_opened
+            });
         }
+        if views.iter().any(|view| view.running && view.session.as_ref() == Some(&session.id)) {
+            return true;
+        }
+        // Any Codex that has the session open holds a lock on it, by itself or through its server.
+        if resumed_as == Model::Codex {
+            return self.writers(index).next().is_some();
+        }
+        (0..self.users.len()).any(|user| self.may_process_hold(user, session, views))
     }
 
-    /// Its process runs in a pane of which `status` shows the conversation, or that there is none.
-    fn is_accounted_for(&self, user: UserId, panes: &[PaneView]) -> bool {
-        let view = panes.iter().find(|view| view.name == self.users[user].pane);
-        view.is_some_and(|view| view.running && (view.session.is_some() || view.untouched))
-    }
-
-    /// For a process that does not name its conversation.
-    fn may_hold(&self, user: UserId, run: &Run, id: ConversationId) -> bool {
-        let conversation = &self.conversations[id];
-        let can_switch = self.users[user].actor.model.can_switch();
-        match &run.command_line.session {
-            Some(named) if *named == conversation.session => return true,
-            Some(_) if !can_switch => return false,
-            _ => {}
+    fn may_process_hold(&self, user: UserIndex, session: &Session, views: &[PaneView]) -> bool {
+        let state = &self.users[user];
+        let Some(run) = &state.run else { return false };
+        if state.folder.agent != session.folder.agent {
+            return false;
         }
-        let resumes_unnamed = !run.command_line.fresh && run.command_line.session.is_none();
-        let is_born_since = conversation.born >= Some(run.started);
-        let is_written_since = can_switch && conversation.modified >= run.started;
-        conversation.cwd == run.command_line.cwd && (resumes_unnamed || is_born_since || is_written_since)
+        if let Some(claim) = self.claim(user) {
+            return claim.session.as_ref() == Some(&session.id);
+        }
+        // `status` may show which session the process has, or that it has none.
+        let view = views.iter().find(|view| view.name == state.pane);
+        let is_known = view.is_some_and(|view| view.running && (view.session.is_some() || view.untouched));
+        !is_known && may_anonymous_process_hold(run, state.actor.model, session)
     }
+}
+
+/// Judges a process that does not name its session, by its command line and the time of its start.
+fn may_anonymous_process_hold(run: &Run, model: Model, session: &Session) -> bool {
+    let command_line = &run.command_line;
+    if let Some(named) = &command_line.session {
+        if *named == session.id {
+            return true;
+        }
+        if !model.can_switch() {
+            return false;
+        }
+    }
+    let resumes_unnamed = !command_line.fresh && command_line.session.is_none();
+    let is_born_since = session.born.is_some_and(|born| born >= run.started);
+    let may_have_switched_there = model.can_switch() && session.modified >= run.started;
+    session.cwd == command_line.cwd && (resumes_unnamed || is_born_since || may_have_switched_there)
 }

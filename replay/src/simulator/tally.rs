@@ -1,96 +1,31 @@
-//! What the worlds reached.
+//! Counts of what happened in a number of worlds.
 
 use std::collections::BTreeMap;
 
 use paneward_engine::restore::Obstacle;
 use paneward_engine::{Decision, What};
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer};
 
-use super::Excuse;
+use super::excuses::Excuse;
+use super::faults::Fault;
 
 const FNV_PRIME: u32 = 16_777_619;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fault {
-    LateNotification,
-    LostNotification,
-    RepeatedNotification,
-    ReorderedNotification,
-    LateReport,
-    SlowListing,
-    PartialRecord,
-    ReusedPid,
-    TruncatedLog,
-    ReplacedLog,
-    FailedResume,
-    ClockJump,
-    Suspend,
-    AgentDeath,
-    HolderDeath,
-    DaemonDeath,
-    MachineDeath,
-    Shutdown,
-    FailedCount,
-    SlowCount,
-    FailedRead,
-    FailedListing,
-    UnsavedLaunch,
-    SlowShutdown,
-    LostConnection,
-    CorruptRecord,
-    FullDisk,
-    LostJournal,
-    DamagedJournal,
-}
-
-impl Fault {
-    pub(super) const WEATHER: [Self; 13] = [
-        Self::LateNotification,
-        Self::LostNotification,
-        Self::RepeatedNotification,
-        Self::ReorderedNotification,
-        Self::LateReport,
-        Self::SlowListing,
-        Self::PartialRecord,
-        Self::ReusedPid,
-        Self::FailedCount,
-        Self::SlowCount,
-        Self::FailedRead,
-        Self::FailedListing,
-        Self::UnsavedLaunch,
-    ];
-    const MISHAPS: [Self; 16] = [
-        Self::TruncatedLog,
-        Self::ReplacedLog,
-        Self::FailedResume,
-        Self::ClockJump,
-        Self::Suspend,
-        Self::AgentDeath,
-        Self::HolderDeath,
-        Self::DaemonDeath,
-        Self::MachineDeath,
-        Self::Shutdown,
-        Self::SlowShutdown,
-        Self::LostConnection,
-        Self::CorruptRecord,
-        Self::FullDisk,
-        Self::LostJournal,
-        Self::DamagedJournal,
-    ];
-}
+/// The kind of a decision, and a detail that may be empty.
+type Rule = (&'static str, &'static str);
 
 #[derive(Debug, Serialize)]
 pub struct Tally {
     pub worlds: u64,
     pub events: u64,
-    /// Changes with any decision.
+    /// The sum of the hashes of all decisions, so it does not depend on the order of the worlds.
     pub fingerprint: u32,
+    /// How often each fault occurred.
     pub faults: BTreeMap<Fault, u64>,
     /// Decisions, by kind and by their evidence, outcome or verdict.
-    #[serde(serialize_with = "with_joined_keys")]
-    pub rules: BTreeMap<(&'static str, &'static str), u64>,
-    /// Running panes that held a conversation when the faults had stopped, and those of them that were bound to it.
+    #[serde(serialize_with = "serialize_rules")]
+    pub rules: BTreeMap<Rule, u64>,
+    /// Running panes that held a session when the faults had stopped, and those of them that were bound to it.
     pub panes: u64,
     pub panes_bound: u64,
     pub bindings: u64,
@@ -107,12 +42,12 @@ pub struct Tally {
     pub turns_ended_with_host: u64,
     /// Restores of a pane that ended in a verdict.
     pub verdicts: u64,
-    /// Those in which a pane got back all that it was owed, and those of them that were called OK.
+    /// Restores in which a pane got back all that it had lost, and those of them that were called OK.
     pub back_whole: u64,
     pub back_whole_and_ok: u64,
     /// Verdicts of OK on a pane that had lost something. One without an excuse fails its world instead.
     pub false_oks: BTreeMap<Excuse, u64>,
-    /// Restores into a conversation that was open in a process which nothing showed to have it.
+    /// Restores into a session that was open in a process which nothing showed to have it.
     pub unseen_second_writers: u64,
     pub repairs: u64,
     /// Prompts that scripts sent, those reported as taken, and those of them whose turn had not begun.
@@ -121,19 +56,61 @@ pub struct Tally {
     pub sends_mistaken: u64,
 }
 
-fn with_joined_keys<S: serde::Serializer>(rules: &BTreeMap<(&str, &str), u64>, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_map(
-        rules.iter().map(|((kind, detail), count)| (format!("{kind} {detail}").trim_end().to_owned(), count)),
-    )
+pub(super) fn rule_name((kind, detail): Rule) -> String {
+    if detail.is_empty() { kind.to_owned() } else { format!("{kind} {detail}") }
+}
+
+fn serialize_rules<S: Serializer>(rules: &BTreeMap<Rule, u64>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(rules.iter().map(|(rule, count)| (rule_name(*rule), count)))
+}
+
+/// Returns `None` for the kinds of decision that are not counted.
+fn rule_of(decision: &Decision) -> Option<Rule> {
+    let rule = match &decision.what {
+        What::SessionBound { evidence, .. } => ("session.bound", evidence.name()),
+        What::SessionWithdrawn { .. } => ("session.withdrawn", ""),
+        What::SessionAmbiguous { .. } => ("session.ambiguous", ""),
+        What::SessionShared { .. } => ("session.shared", ""),
+        What::TurnBlocked => ("turn.blocked", ""),
+        What::TurnEnded { outcome, .. } => ("turn.ended", outcome.name()),
+        What::SignalLost { .. } => ("signal.lost", ""),
+        What::SignalRestored => ("signal.restored", ""),
+        What::AgentLeft { .. } => ("agent.left", ""),
+        What::PaneDown { .. } => ("pane.down", ""),
+        What::PaneClosed => ("pane.closed", ""),
+        What::RestoreHeld { obstacle: Obstacle::NoIdentity, .. } => ("restore.held", "no_identity"),
+        What::RestoreHeld { obstacle: Obstacle::HeldBy(_), .. } => ("restore.held", "held_by"),
+        What::RestoreHeld { .. } => ("restore.held", "otherwise"),
+        What::RestoreEnded { verdict } => ("restore.ended", verdict.name()),
+        What::VerifyJudged { verdict } => ("verify.judged", verdict.name()),
+        What::WriteConflict { .. } => ("write.conflict", ""),
+        What::LinkFound { .. } => ("link.found", ""),
+        What::LedgerRefused { .. } => ("ledger.refused", ""),
+        What::LedgerRead { .. } => ("ledger.read", ""),
+        What::SendTaken { .. } => ("send.taken", ""),
+        What::SendFailed { .. } => ("send.failed", ""),
+        _ => return None,
+    };
+    Some(rule)
+}
+
+fn hash_of(decision: &Decision) -> u32 {
+    let json = serde_json::to_vec(decision).expect("it is plain data");
+    let mut hash = 0_u32;
+    for byte in json {
+        hash = (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME);
+    }
+    hash
 }
 
 impl Default for Tally {
+    /// Every fault and excuse is listed from the start, so that those that never occur show as 0.
     fn default() -> Self {
         Self {
             worlds: 0,
             events: 0,
             fingerprint: 0,
-            faults: Fault::WEATHER.into_iter().chain(Fault::MISHAPS).map(|fault| (fault, 0)).collect(),
+            faults: Fault::BACKGROUND.into_iter().chain(Fault::PLANNED).map(|fault| (fault, 0)).collect(),
             rules: BTreeMap::new(),
             panes: 0,
             panes_bound: 0,
@@ -158,40 +135,15 @@ impl Default for Tally {
 }
 
 impl Tally {
-    pub(super) fn fault(&mut self, fault: Fault) {
+    pub(super) fn count_fault(&mut self, fault: Fault) {
         *self.faults.entry(fault).or_default() += 1;
     }
 
-    pub(super) fn decision(&mut self, decision: &Decision) {
-        let json = serde_json::to_vec(decision).expect("it is plain data");
-        let hash = json.iter().fold(0_u32, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(FNV_PRIME));
-        self.fingerprint = self.fingerprint.wrapping_add(hash);
-        let rule = match &decision.what {
-            What::SessionBound { evidence, .. } => ("session.bound", evidence.name()),
-            What::SessionWithdrawn { .. } => ("session.withdrawn", ""),
-            What::SessionAmbiguous { .. } => ("session.ambiguous", ""),
-            What::SessionShared { .. } => ("session.shared", ""),
-            What::TurnBlocked => ("turn.blocked", ""),
-            What::TurnEnded { outcome, .. } => ("turn.ended", outcome.name()),
-            What::SignalLost { .. } => ("signal.lost", ""),
-            What::SignalRestored => ("signal.restored", ""),
-            What::AgentLeft { .. } => ("agent.left", ""),
-            What::PaneDown { .. } => ("pane.down", ""),
-            What::PaneClosed => ("pane.closed", ""),
-            What::RestoreHeld { obstacle: Obstacle::NoIdentity, .. } => ("restore.held", "no_identity"),
-            What::RestoreHeld { obstacle: Obstacle::HeldBy(_), .. } => ("restore.held", "held_by"),
-            What::RestoreHeld { .. } => ("restore.held", "otherwise"),
-            What::RestoreEnded { verdict } => ("restore.ended", verdict.name()),
-            What::VerifyJudged { verdict } => ("verify.judged", verdict.name()),
-            What::WriteConflict { .. } => ("write.conflict", ""),
-            What::LinkFound { .. } => ("link.found", ""),
-            What::LedgerRefused { .. } => ("ledger.refused", ""),
-            What::LedgerRead { .. } => ("ledger.read", ""),
-            What::SendTaken { .. } => ("send.taken", ""),
-            What::SendFailed { .. } => ("send.failed", ""),
-            _ => return,
-        };
-        *self.rules.entry(rule).or_default() += 1;
+    pub(super) fn count_decision(&mut self, decision: &Decision) {
+        self.fingerprint = self.fingerprint.wrapping_add(hash_of(decision));
+        if let Some(rule) = rule_of(decision) {
+            *self.rules.entry(rule).or_default() += 1;
+        }
     }
 
     pub fn false_oks(&self) -> u64 {
@@ -203,13 +155,18 @@ impl Tally {
         self.false_oks() > 10 * self.worlds.div_ceil(1_000_000)
     }
 
+    /// The faults that never occurred.
     pub fn unreached(&self) -> Vec<Fault> {
         self.faults.iter().filter(|(_, count)| **count == 0).map(|(fault, _)| *fault).collect()
     }
 
     pub(super) fn add(&mut self, other: Self) {
-        other.faults.into_iter().for_each(|(fault, count)| *self.faults.entry(fault).or_default() += count);
-        other.rules.into_iter().for_each(|(rule, count)| *self.rules.entry(rule).or_default() += count);
+        for (fault, count) in other.faults {
+            *self.faults.entry(fault).or_default() += count;
+        }
+        for (rule, count) in other.rules {
+            *self.rules.entry(rule).or_default() += count;
+        }
         self.worlds += other.worlds;
         self.events += other.events;
         self.fingerprint = self.fingerprint.wrapping_add(other.fingerprint);

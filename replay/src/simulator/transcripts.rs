@@ -1,96 +1,106 @@
-//! The messages that a conversation stores, and how they are lost, hidden and put back.
+//! The messages that a session stores, and how they are lost, hidden and put back.
 
-use super::tally::Fault;
-use super::truth::{ConversationId, Message, MessageState, UserId};
+use super::faults::Fault;
+use super::truth::{Message, MessageState, SessionIndex, UserIndex};
 use super::world::World;
 
 impl World<'_> {
-    /// The user's agent opens its conversation, and has from now on what it finds there.
-    pub(super) fn load_history(&mut self, user: UserId) {
+    /// The user's agent loads the messages of its session.
+    pub(super) fn load_history(&mut self, user: UserIndex) {
         if let Some(run) = &mut self.users[user].run {
-            run.had = self.conversations[run.conversation].present_messages();
+            run.known_messages = self.sessions[run.session].intact_messages();
         }
     }
 
-    /// The user's agent stores one more message in its conversation.
-    pub(super) fn store_message(&mut self, user: UserId) {
+    /// The user's agent stores one more message in its session.
+    pub(super) fn store_message(&mut self, user: UserIndex) {
         let Some(run) = &mut self.users[user].run else { return };
-        let conversation = &mut self.conversations[run.conversation];
-        run.had.push(conversation.messages.len());
-        conversation.messages.push(Message {
-            state: MessageState::Loaded,
-            author: user,
-            log_length: conversation.records.len(),
-        });
+        let session = &mut self.sessions[run.session];
+        run.known_messages.push(session.messages.len());
+        session.messages.push(Message { state: MessageState::Loaded, author: user, log_length: session.records.len() });
     }
 
-    /// An agent that writes its whole history from memory puts back whatever of it was missing.
-    pub(super) fn save_history_from_memory(&mut self, user: UserId) {
+    /// An agent that rewrites its history puts back the missing messages that it knows. The others are gone for good.
+    pub(super) fn save_history_from_memory(&mut self, user: UserIndex) {
         let Some(run) = &self.users[user].run else { return };
-        let conversation = &mut self.conversations[run.conversation];
-        for id in 0..conversation.messages.len() {
-            if !conversation.accounts_for(id) {
-                let is_remembered = run.had.contains(&id);
-                conversation.messages[id].state = if is_remembered { MessageState::Loaded } else { MessageState::Gone };
-                conversation.messages_changed_at = self.now;
+        let session = &mut self.sessions[run.session];
+        for (index, message) in session.messages.iter_mut().enumerate() {
+            if !message.is_intact() {
+                let is_known = run.known_messages.contains(&index);
+                message.state = if is_known { MessageState::Loaded } else { MessageState::Gone };
+                session.messages_changed_at = self.now;
             }
         }
     }
 
-    /// All but the latest message are set aside, on record.
-    pub(super) fn compact(&mut self, id: ConversationId) {
-        for message in self.conversations[id].messages.iter_mut().rev().skip(1) {
+    /// Sets all but the latest message aside.
+    pub(super) fn compact(&mut self, session: SessionIndex) {
+        let Some((_latest, earlier)) = self.sessions[session].messages.split_last_mut() else { return };
+        for message in earlier {
             if message.state == MessageState::Loaded {
                 message.state = MessageState::Compacted;
             }
         }
     }
 
-    /// Damages the conversation that the pane is in, or is owed.
-    pub(super) fn damage(&mut self, user: UserId, fault: Fault) {
-        let user = &self.users[user];
-        let running = user.run.as_ref().map(|run| run.conversation);
-        let Some(id) = running.or(user.owed.as_ref().map(|owed| owed.conversation)) else { return };
-        if self.conversations[id].records.len() < 2 {
+    /// Truncates, corrupts or only replaces the log of the session that the pane is in, or has lost.
+    pub(super) fn damage_log(&mut self, user: UserIndex, fault: Fault) {
+        let Some(session) = self.users[user].latest_session() else { return };
+        let length = self.sessions[session].records.len();
+        if length < 2 {
             return;
         }
-        self.tally.fault(fault);
-        self.note(|world| format!("{}: {fault:?}.", world.conversations[id].session));
-
-        let conversation = &mut self.conversations[id];
-        let kept = conversation.records.len() / 2;
-        if fault == Fault::TruncatedLog {
-            conversation.records.truncate(kept);
-            conversation.written_before_cut = conversation.messages.len();
+        self.tally.count_fault(fault);
+        self.note(|world| format!("{}: {fault:?}.", world.sessions[session].id));
+        match fault {
+            Fault::TruncatedLog => self.truncate_log(session, length / 2),
+            Fault::CorruptRecord => self.hide_later_messages(session, length / 2),
+            _ => {}
         }
-        for message in conversation.messages.iter_mut().filter(|message| message.log_length > kept) {
-            match fault {
-                Fault::TruncatedLog => message.state = MessageState::Gone,
-                Fault::CorruptRecord if message.state == MessageState::Loaded => message.state = MessageState::Hidden,
-                _ => continue,
-            }
-            conversation.messages_changed_at = self.now;
-            conversation.was_cut_unread |= !conversation.was_read && fault == Fault::TruncatedLog;
-        }
-        self.replace_log(id);
+        self.replace_log(session);
     }
 
-    /// As a restore does before it starts the agent.
-    pub(super) fn repair(&mut self, id: ConversationId) {
+    fn truncate_log(&mut self, index: SessionIndex, kept_records: usize) {
+        let session = &mut self.sessions[index];
+        session.records.truncate(kept_records);
+        session.messages_before_cut = session.messages.len();
+        for message in &mut session.messages {
+            if message.log_length > kept_records {
+                message.state = MessageState::Gone;
+                session.messages_changed_at = self.now;
+                if !session.was_read {
+                    session.was_cut_unread = true;
+                }
+            }
+        }
+    }
+
+    fn hide_later_messages(&mut self, index: SessionIndex, sound_records: usize) {
+        let session = &mut self.sessions[index];
+        for message in &mut session.messages {
+            if message.log_length > sound_records && message.state == MessageState::Loaded {
+                message.state = MessageState::Hidden;
+                session.messages_changed_at = self.now;
+            }
+        }
+    }
+
+    /// Brings the hidden messages back, as a restore does before it starts the agent.
+    pub(super) fn repair_transcript(&mut self, session: SessionIndex) {
         self.tally.repairs += 1;
-        self.note(|world| format!("{} is repaired.", world.conversations[id].session));
-        for message in &mut self.conversations[id].messages {
+        self.note(|world| format!("{} is repaired.", world.sessions[session].id));
+        for message in &mut self.sessions[session].messages {
             if message.state == MessageState::Hidden {
                 message.state = MessageState::Loaded;
             }
         }
-        self.replace_log(id);
+        self.replace_log(session);
     }
 
-    /// A reader that has an offset in the log notices, by the inode or by the bytes before that offset.
-    fn replace_log(&mut self, id: ConversationId) {
-        self.conversations[id].inode += 1;
-        self.conversations[id].is_damaged = true;
-        self.append(id, Vec::new());
+    /// A real reader notices any such change, by the inode or by the bytes before its offset. Here the inode shows it.
+    fn replace_log(&mut self, session: SessionIndex) {
+        self.sessions[session].inode += 1;
+        self.sessions[session].is_damaged = true;
+        self.touch_log(session);
     }
 }

@@ -1,72 +1,126 @@
-//! What is really so. The engine sees it only through the daemon.
+//! What is really so in a world. The engine sees it only through the daemon.
+//!
+//! Times are on the boot clock, unless their comment says otherwise.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Activity, Claim, Fact, Location, Messages, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId, Time,
+    Activity, Claim, Fact, Location, Messages, Millis, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId,
+    Time, agents,
 };
 
 use super::plan::{Actor, Ask};
 
-/// Indexes into the world's lists.
-pub(super) type UserId = usize;
-pub(super) type ConversationId = usize;
-pub(super) type LineId = usize;
-pub(super) type HostId = usize;
-/// Counts the messages that were ever written to one conversation.
-pub(super) type MessageId = usize;
+// Indexes into the world's lists, from which nothing is ever removed.
+pub(super) type UserIndex = usize;
+pub(super) type SessionIndex = usize;
+pub(super) type LineIndex = usize;
+pub(super) type HostIndex = usize;
+/// An index into the messages of one session.
+pub(super) type MessageIndex = usize;
+
+const WORKING_DIRECTORIES: [&str; 2] = ["/home/user/api", "/home/user/web"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum MessageState {
+    /// A resume would load the message.
     Loaded,
+    /// A compaction has set the message aside, and the transcript says so.
     Compacted,
-    /// Still in the file, behind damage that a repair can mend.
+    /// The message is still in the file, behind damage that a repair can mend.
     Hidden,
     Gone,
 }
 
 pub(super) struct Message {
     pub state: MessageState,
-    pub author: UserId,
-    /// The length of the log once it was written.
+    pub author: UserIndex,
+    /// How many records the log had once the message was written.
     pub log_length: usize,
 }
 
-pub(super) struct Conversation {
-    pub session: SessionId,
-    pub place: SessionFolder,
+impl Message {
+    /// Returns true unless the message has been lost or hidden.
+    pub(super) fn is_intact(&self) -> bool {
+        matches!(self.state, MessageState::Loaded | MessageState::Compacted)
+    }
+}
+
+pub(super) struct Session {
+    pub id: SessionId,
+    pub folder: SessionFolder,
     pub cwd: Location,
+    /// The session is a sub-agent's.
     pub is_child: bool,
+    /// The session's log, with one fact for each record.
     pub records: Vec<Fact>,
     /// Every message that was ever stored, with what has become of it.
     pub messages: Vec<Message>,
     pub inode: u64,
-    /// By the wall clock, as a file system has them. `None` until the first record.
+    /// When the log was created, by the wall clock. `None` until the first record.
     pub born: Option<Time>,
+    /// When the log was last written, by the wall clock.
     pub modified: Time,
-    /// Its log has been truncated or replaced, or a read of it has failed.
+
+    /// The log has been truncated or replaced, or a read of it has failed.
     pub is_damaged: bool,
     /// When a message last went missing or came back.
     pub messages_changed_at: Time,
-    /// It lost messages before any reader had opened its log.
-    pub was_cut_unread: bool,
+    /// The daemon has read the log since the present agent opened the session.
     pub was_read: bool,
-    /// How many messages had been written when it was last cut.
-    pub written_before_cut: usize,
-    /// The wall clock has jumped since its birth, so its times mislead.
+    /// The session lost messages before the daemon had read its log.
+    pub was_cut_unread: bool,
+    /// How many messages had been written when the log was last truncated.
+    pub messages_before_cut: usize,
+    /// The wall clock has jumped since the log was created, so the log's times mislead.
     pub is_misdated: bool,
-    /// Two processes have had it open at once.
+    /// Two processes have had the session open at once, or one has worked in it while another pane was bound to it.
     pub is_shared: bool,
-    /// A process has switched away from it.
+    /// A process has switched away from the session.
     pub was_left: bool,
-    /// A user has asked to leave it, and has cancelled, which no key shows.
+    /// A user has asked to leave the session and has then cancelled, which no key shows.
     pub seemed_left: bool,
-    /// A pane has been bound to it in error.
-    pub was_taken: bool,
+    /// A pane has been bound to the session in error.
+    pub was_wrongly_bound: bool,
 }
 
-impl Conversation {
-    pub(super) fn count(&self) -> Messages {
+impl Session {
+    /// A session in the user's folder, which has nothing on disk yet.
+    pub(super) fn new(id: SessionId, user: &User) -> Self {
+        Self {
+            id,
+            folder: user.folder.clone(),
+            cwd: user.cwd.clone(),
+            is_child: false,
+            records: Vec::new(),
+            messages: Vec::new(),
+            inode: 1,
+            born: None,
+            modified: Time::default(),
+            is_damaged: false,
+            messages_changed_at: Time::default(),
+            was_read: false,
+            was_cut_unread: false,
+            messages_before_cut: 0,
+            is_misdated: false,
+            is_shared: false,
+            was_left: false,
+            seemed_left: false,
+            was_wrongly_bound: false,
+        }
+    }
+
+    /// Returns true if the session's log is on disk.
+    pub(super) fn exists(&self) -> bool {
+        self.born.is_some()
+    }
+
+    /// Returns true if this is a main session of an agent that runs in this directory and keeps its sessions there.
+    pub(super) fn is_main_session_in(&self, folder: &SessionFolder, cwd: &Location) -> bool {
+        self.folder == *folder && self.cwd == *cwd && !self.is_child
+    }
+
+    pub(super) fn count_messages(&self) -> Messages {
         let count = |state| self.messages.iter().filter(|message| message.state == state).count() as u64;
         Messages {
             loaded: count(MessageState::Loaded),
@@ -75,133 +129,225 @@ impl Conversation {
         }
     }
 
-    /// A resume would load it, or it was set aside on record.
-    pub(super) fn accounts_for(&self, message: MessageId) -> bool {
-        matches!(self.messages[message].state, MessageState::Loaded | MessageState::Compacted)
+    pub(super) fn intact_messages(&self) -> Vec<MessageIndex> {
+        (0..self.messages.len()).filter(|message| self.messages[*message].is_intact()).collect()
     }
 
-    pub(super) fn present_messages(&self) -> Vec<MessageId> {
-        (0..self.messages.len()).filter(|message| self.accounts_for(*message)).collect()
-    }
-
-    pub(super) fn accounts_for_all(&self, messages: &[MessageId]) -> bool {
-        messages.iter().all(|message| self.accounts_for(*message))
+    pub(super) fn are_intact(&self, messages: &[MessageIndex]) -> bool {
+        messages.iter().all(|message| self.messages[*message].is_intact())
     }
 
     pub(super) fn lacks_messages(&self) -> bool {
-        (0..self.messages.len()).any(|message| !self.accounts_for(message))
+        !self.messages.iter().all(Message::is_intact)
     }
 }
 
-/// A submitted line, and the turn that it started, if any. Times are on the boot clock.
+/// A submitted line, and the turn that it started, if any.
 pub(super) struct Line {
-    pub user: UserId,
+    pub user: UserIndex,
     pub process: Process,
-    pub conversation: ConversationId,
+    pub session: SessionIndex,
     pub ask: Ask,
+    /// When the user pressed Enter.
     pub entered: Time,
-    /// The pane was bound to its conversation then.
+    /// The pane was bound to the line's session when the line was entered.
     pub was_bound: bool,
-    /// Notifications could be late or lost then.
+    /// Notifications could be late or lost when the line was entered.
     pub may_be_read_late: bool,
+    /// When the turn's first record was written.
     pub began: Option<Time>,
+    /// The model has produced some output in the turn.
     pub has_progressed: bool,
-    pub ended: Option<Outcome>,
-    /// Its pane lost its host before the turn ended, so the pane went down with the agent still at work.
+    pub outcome: Option<Outcome>,
+    /// The pane lost its host before the turn ended, so it went down with the agent still at work.
     pub has_lost_host: bool,
-    /// The journal has an announcement of its end.
-    pub is_announced: bool,
-    /// It was announced at some time, even if the journal has lost that since.
+    /// The engine has announced the turn's end at some time.
     pub was_announced: bool,
+    /// The announcement was surely of this turn, and the journal has not lost it since.
+    pub is_announced_in_journal: bool,
+}
+
+impl Line {
+    pub(super) fn has_begun(&self) -> bool {
+        self.began.is_some()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.outcome.is_some()
+    }
+
+    /// Returns true if the turn began no later than `span` after Enter.
+    pub(super) fn began_within(&self, span: Millis) -> bool {
+        self.began.is_some_and(|began| began - self.entered <= span)
+    }
 }
 
 /// An agent's process.
 pub(super) struct Run {
     pub process: Process,
-    /// What its command line says.
+    /// What the command line says.
     pub command_line: Occupancy,
-    /// By the wall clock.
+    /// When the process started, by the wall clock.
     pub started: Time,
-    pub conversation: ConversationId,
-    /// The messages that it found in that conversation, and those that it has written there.
-    pub had: Vec<MessageId>,
-    /// Every one that it has been in, in the order of their first opening.
-    pub opened: Vec<ConversationId>,
-    /// `None` until it takes input.
+    /// The session that is on screen.
+    pub session: SessionIndex,
+    /// The messages that the agent found in that session, and those that it has written there.
+    pub known_messages: Vec<MessageIndex>,
+    /// Every session that the process has been in, in the order in which it first opened them.
+    pub opened: Vec<SessionIndex>,
+    /// `None` until the agent takes input.
     pub activity: Option<Activity>,
-    /// When what it says of itself last changed, by the wall clock.
-    pub spoke_at: Time,
-    /// The line that it is working on, and then those that wait.
-    pub lines: VecDeque<LineId>,
-    /// A restore has put it into a conversation that this pane was never in.
-    pub is_in_foreign_conversation: bool,
+    /// When the agent's session or activity last changed, by the wall clock.
+    pub status_changed_at: Time,
+    /// The line that the agent is working on, and then those that wait.
+    pub lines: VecDeque<LineIndex>,
+    /// A restore has put the agent into a session that this pane was never in.
+    pub is_in_foreign_session: bool,
 }
 
-/// The work that a pane had when its agent was ended against the user's will.
-pub(super) struct Owed {
-    pub conversation: ConversationId,
-    pub messages: Vec<MessageId>,
-    /// For an idle agent whose terminal lives on: it is owed only if that dies too, before this time.
-    pub if_host_dies_before: Option<Time>,
-    /// The agent had opened that conversation, and had begun no turn there.
+impl Run {
+    pub(super) fn is_busy(&self) -> bool {
+        !self.lines.is_empty() || matches!(self.activity, Some(Activity::Working | Activity::Blocked))
+    }
+}
+
+/// What a pane had when its agent was ended against the user's will. A restore should bring it back.
+pub(super) struct LostWork {
+    pub session: SessionIndex,
+    pub messages: Vec<MessageIndex>,
+    /// For an idle agent whose terminal lives on: the work counts as lost only if the terminal dies before this time.
+    pub only_if_host_dies_before: Option<Time>,
+    /// The agent had opened the session, and had begun no turn there.
     pub was_only_opened: bool,
-    /// Some daemon has been sent a report of that, or has looked at its process.
+    /// Some daemon has been sent a report of that opening, or has looked at the process.
     pub was_opening_seen: bool,
+}
+
+/// An entry in an agent's registry of running processes.
+pub(super) struct RegistryEntry {
+    pub claim: Claim,
+    /// By the wall clock.
+    pub written_at: Time,
 }
 
 pub(super) struct User {
     pub actor: Actor,
     pub pane: PaneName,
     pub cwd: Location,
-    pub place: SessionFolder,
+    /// Where the user's agent keeps its sessions.
+    pub folder: SessionFolder,
     pub run: Option<Run>,
-    /// The registry entry that its latest agent left behind, and when that was written by the wall clock.
-    pub left_entry: Option<(Claim, Time)>,
-    /// The holder or watcher that is running for its pane.
-    pub host: Option<HostId>,
+    /// The registry entry that the user's latest agent left behind.
+    pub leftover_entry: Option<RegistryEntry>,
+    /// The holder or watcher that is running for the pane.
+    pub host: Option<HostIndex>,
     pub launches: u32,
-    /// When its agent last started, or switched conversation.
+    /// When the agent last started, or switched session.
     pub moved_at: Time,
-    /// Every conversation that its agents have been in.
-    pub has_held: BTreeSet<ConversationId>,
-    pub owed: Option<Owed>,
-    /// The user has seen a verdict other than OK since the pane lost something.
-    pub knows_of_loss: bool,
+    /// Every session that the user's agents have been in.
+    pub ever_held: BTreeSet<SessionIndex>,
+    /// The user has switched to a session that was not new, or has seemed to.
+    pub has_gone_back: bool,
+    /// The agent has opened an earlier session, and no turn has begun there.
+    pub has_only_opened: bool,
+    /// A daemon has been sent the report of that switch or launch, or has looked at the process since.
+    pub was_opening_seen: bool,
     /// The user has asked for the pane to be closed.
     pub is_closing: bool,
-    /// A restore has launched it, and has not said OK yet.
-    pub is_unconfirmed: bool,
-    /// Its agent has opened an earlier conversation, and no turn has begun there.
-    pub has_only_opened: bool,
-    /// A daemon has been sent the report of that key or launch, or has looked at the process since.
-    pub was_opening_seen: bool,
-    /// What the engine has announced that it holds.
-    pub bound: Option<ConversationId>,
-    /// Every conversation that the engine has said so of.
-    pub was_bound: BTreeSet<ConversationId>,
-    /// Its present binding is wrong or stale, and no evidence could tell.
+
+    pub lost_work: Option<LostWork>,
+    /// The user has seen a verdict other than OK since the pane lost something.
+    pub knows_of_loss: bool,
+    /// A restore has launched the agent, and has not said OK yet.
+    pub has_unconfirmed_restore: bool,
+
+    /// The session to which the engine has announced that the pane is bound.
+    pub bound: Option<SessionIndex>,
+    /// Every session to which the pane has been bound.
+    pub ever_bound: BTreeSet<SessionIndex>,
+    /// The present binding is wrong or stale, and no evidence could tell.
     pub is_fooled: bool,
-    /// When that was last so.
+    /// When `is_fooled` was last true.
     pub fooled_until: Time,
-    /// It has switched to a conversation that was not new.
-    pub has_gone_back: bool,
-    /// When keys or steps that concern it last died unrecorded.
+    /// When keys or journal steps that concern the pane were last lost.
     pub unrecorded_until: Time,
 }
 
 impl User {
-    /// The one that its agent is in, or else the one that the pane is owed.
-    pub(super) fn latest_conversation(&self) -> Option<ConversationId> {
-        match &self.run {
-            Some(run) => Some(run.conversation),
-            None => self.owed.as_ref().map(|owed| owed.conversation),
+    pub(super) fn new(index: UserIndex, actor: Actor, created_at: Time) -> Self {
+        let kind = actor.model.kind();
+        let home: Location = format!("/home/user/.{kind}").as_str().into();
+        let cwd: Location = WORKING_DIRECTORIES[usize::from(actor.folder % 2)].into();
+        Self {
+            actor,
+            pane: format!("p{index}").as_str().into(),
+            folder: agents::session_folder(kind, &home, &cwd).expect("every model is of an agent"),
+            cwd,
+            run: None,
+            leftover_entry: None,
+            host: None,
+            launches: 0,
+            moved_at: created_at,
+            ever_held: BTreeSet::new(),
+            has_gone_back: false,
+            has_only_opened: false,
+            was_opening_seen: false,
+            is_closing: false,
+            lost_work: None,
+            knows_of_loss: false,
+            has_unconfirmed_restore: false,
+            bound: None,
+            ever_bound: BTreeSet::new(),
+            is_fooled: false,
+            fooled_until: Time::default(),
+            unrecorded_until: Time::default(),
         }
     }
 
-    pub(super) fn note_opening_seen(&mut self) {
+    /// The user's run, if it is still that of this process.
+    pub(super) fn run_of(&self, process: Process) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.process == process)
+    }
+
+    /// The session that the agent has on screen.
+    pub(super) fn current_session(&self) -> Option<SessionIndex> {
+        Some(self.run.as_ref()?.session)
+    }
+
+    /// The session that the agent has on screen, or else the one that the pane has lost.
+    pub(super) fn latest_session(&self) -> Option<SessionIndex> {
+        match &self.run {
+            Some(run) => Some(run.session),
+            None => Some(self.lost_work.as_ref()?.session),
+        }
+    }
+
+    /// The line that the agent is working on, although its turn may not have begun.
+    pub(super) fn current_line(&self) -> Option<LineIndex> {
+        self.run.as_ref()?.lines.front().copied()
+    }
+
+    /// `None` if no agent runs, or if it takes no input yet.
+    pub(super) fn activity(&self) -> Option<Activity> {
+        self.run.as_ref()?.activity
+    }
+
+    /// Returns true if the agent has the session on screen, or has left it and keeps it open.
+    pub(super) fn has_open(&self, session: SessionIndex) -> bool {
+        let Some(run) = &self.run else { return false };
+        run.session == session || (self.actor.model.keeps_sessions_open() && run.opened.contains(&session))
+    }
+
+    pub(super) fn was_fooled_since(&self, time: Time) -> bool {
+        self.is_fooled || self.fooled_until >= time
+    }
+
+    pub(super) fn mark_opening_seen(&mut self) {
         self.was_opening_seen = true;
-        if let Some(owed) = self.owed.as_mut().filter(|_| self.run.is_none()) {
-            owed.was_opening_seen = true;
+        if self.run.is_none()
+            && let Some(lost_work) = &mut self.lost_work
+        {
+            lost_work.was_opening_seen = true;
         }
     }
 }

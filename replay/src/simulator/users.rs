@@ -1,348 +1,274 @@
-//! What people do, and what befalls them.
+//! Carries out the acts of a plan, above all what a user does at the keyboard.
 
 use paneward_engine::{
-    Activity, Command, Exit, Input, Key, Millis, Occupancy, Outcome, Process, Report, Secret, Submit, SubmitKind,
-    Switch,
+    Activity, Command, Exit, Input, Key, Millis, Outcome, Report, Secret, Submit, SubmitKind, Switch,
 };
 
+use super::agents::Launch;
+use super::faults::Fault;
+use super::journal::JournalDamage;
 use super::models::Model;
-use super::plan::{Act, Ask, Deed, Seat, Typing, Victim, pick};
-use super::reader::Target;
-use super::tally::Fault;
-use super::truth::{ConversationId, Line, LineId, Run, User, UserId};
-use super::world::{Happening, World};
+use super::outages::PendingKill;
+use super::plan::{Action, Ask, Seat, Typing, Victim};
+use super::restoring::Resume;
+use super::schedule::Task;
+use super::truth::{LineIndex, Run, SessionIndex, UserIndex};
+use super::world::World;
 
-/// The watcher of an adopted pane's earlier agent has gone by then.
+/// Once the user types in an adopted pane, the watcher of its earlier agent is gone within this time.
 const WATCHER_LEAVES_WITHIN: Millis = 300;
 
-/// How an agent's command line picks its conversation.
+/// Who types a line.
 #[derive(Clone, Copy)]
-pub(super) enum Opening {
-    Fresh,
-    Named(ConversationId),
-    /// By `--continue`, or in a picker.
-    Unnamed(ConversationId),
+pub(super) enum Typist {
+    User,
+    /// The pane's host types it for a script.
+    Host,
 }
 
 impl World<'_> {
-    pub(super) fn act(&mut self, user: UserId, deed: Deed) {
-        let run = self.users[user].run.as_ref();
-        let (is_ready, is_busy) = run.map_or((false, false), |run| {
-            (
-                run.activity.is_some(),
-                !run.lines.is_empty() || matches!(run.activity, Some(Activity::Working | Activity::Blocked)),
-            )
-        });
-        let can_switch = is_ready && !is_busy && self.users[user].actor.model.can_switch();
-        let has_old_watcher = self.users[user].host.is_some_and(|host| self.hosts[host].has_departed());
-        match deed {
-            Deed::Start | Deed::Resume { .. } | Deed::Switch(Some(_)) if self.is_disk_full() => {}
-            Deed::Start | Deed::Resume { .. } if has_old_watcher => {
-                self.go_on_working(user);
-                self.after(WATCHER_LEAVES_WITHIN, Happening::Act(Act { at: 0, actor: user, deed }));
-            }
-            Deed::Start => self.start_by_hand(user, Opening::Fresh),
-            Deed::Resume { pick, is_named } => {
-                let opening = if is_named { Opening::Named } else { Opening::Unnamed };
-                self.earlier(user, pick).into_iter().for_each(|it| self.start_by_hand(user, opening(it)));
-            }
-            Deed::Ask(ask) if is_ready && !self.must_wait_to_ask(user) => drop(self.submit(user, ask, false)),
-            Deed::Send(ask) => self.send_prompt(user, ask),
-            Deed::Interrupt if is_busy => self.interrupt(user),
-            Deed::Switch(pick) if can_switch => {
-                self.switch(user, pick.and_then(|pick| self.earlier(user, pick)));
-            }
-            Deed::CancelSwitch { to_earlier } if can_switch => {
-                self.note(|world| format!("{} asks for another conversation, and cancels.", world.who(user)));
-                self.ask_for_switch(user, to_earlier);
-                // For all that shows, it has left its conversation and may come back.
-                self.users[user].moved_at = self.now;
-                self.users[user].has_gone_back = true;
-                if let Some(run) = &self.users[user].run {
-                    self.conversations[run.conversation].seemed_left = true;
-                }
-            }
-            Deed::GoOn => self.go_on_working(user),
-            Deed::Quit if is_ready && !is_busy => self.quit(user),
-            Deed::Ask(_) | Deed::Interrupt | Deed::Switch(_) | Deed::CancelSwitch { .. } | Deed::Quit => {}
-            Deed::Close => self.close(user),
-            Deed::Restore { resume_fails } => self.restore(resume_fails),
-            Deed::Verify => self.verify(),
-            Deed::ReadLedger => self.read_ledger(),
-            Deed::Kill { victim, steps, away } => self.doom = Some((steps, user, victim, away)),
-            Deed::Truncate => self.damage(user, Fault::TruncatedLog),
-            Deed::Replace => self.damage(user, Fault::ReplacedLog),
-            Deed::Corrupt => self.damage(user, Fault::CorruptRecord),
-            Deed::FillDisk(span) => self.fill_disk(span),
-            Deed::BreakJournal { is_lost, with_machine, away } => {
-                self.kill(user, if with_machine { Victim::Machine } else { Victim::Daemon }, away);
-                self.break_journal(is_lost);
-            }
-            Deed::ClockJump(span) => {
-                self.tally.fault(Fault::ClockJump);
-                self.note(|_| format!("The wall clock jumps by {span} ms."));
-                self.wall_ahead += span;
-                // The system dates a process from the boot, so its start moves with the clock.
-                for run in self.users.iter_mut().flat_map(|user| &mut user.run) {
-                    run.started = run.started + span;
-                }
-                self.conversations.iter_mut().for_each(|it| it.is_misdated |= it.born.is_some());
-            }
-            Deed::Suspend(span) => self.suspend(span),
-        }
-    }
-
-    fn earlier(&self, user: UserId, pick: usize) -> Option<ConversationId> {
-        let user = &self.users[user];
-        let is_offered = |id: &ConversationId| {
-            let it = &self.conversations[*id];
-            let is_own = user.run.as_ref().is_some_and(|run| run.conversation == *id);
-            it.place == user.place
-                && it.cwd == user.cwd
-                && !it.is_child
-                && it.count().loaded > 0
-                && !is_own
-                && !self.is_locked_against(user, *id)
-        };
-        let offered: Vec<_> = (0..self.conversations.len()).filter(is_offered).collect();
-        offered.get(pick.checked_rem(offered.len())?).copied()
-    }
-
-    /// Codex refuses a conversation that another of its processes is writing. Agents on one server share that process.
-    fn is_locked_against(&self, user: &User, id: ConversationId) -> bool {
-        self.users.iter().any(|other| {
-            let is_in_it = other.run.as_ref().is_some_and(|run| run.conversation == id);
-            is_in_it && [user, other].iter().any(|either| either.actor.model == Model::Codex)
-        })
-    }
-
-    fn close(&mut self, user: UserId) {
-        let command = Command::Close { pane: self.users[user].pane.clone() };
-        if self.daemon.is_alive() && self.engine.admit(&command).is_ok() {
-            self.note(|world| format!("{} is closed by its user.", world.who(user)));
-            self.users[user].owed = None;
-            self.users[user].is_closing = true;
-            // The user ends an agent whose host has lost its connection.
-            if self.users[user].host.is_none() {
-                self.end_run(user);
-            }
-            self.feed(Input::Command(command));
-        }
-    }
-
-    fn start_by_hand(&mut self, user: UserId, opening: Opening) {
+    /// Carries out the action, or skips it if it makes no sense at this moment.
+    pub(super) fn act(&mut self, user: UserIndex, action: Action) {
         let state = &self.users[user];
-        let has_shell = state.host.is_some();
-        // A new pane needs a daemon to name it, and one that `status` shows as down is left for a restore.
-        let can_open = self.daemon.is_alive() && self.engine.view(&state.pane).is_none() && self.has_no_host(user);
-        if state.run.is_none() && (has_shell || can_open || state.actor.seat == Seat::Stranger) {
-            self.go_on_working(user);
-            self.users[user].owed = None;
-            self.users[user].is_unconfirmed = false;
-            self.launch(user, opening);
+        let is_ready = state.activity().is_some();
+        let is_busy = state.run.as_ref().is_some_and(Run::is_busy);
+        let is_idle = is_ready && !is_busy;
+        let can_switch = is_idle && state.actor.model.can_switch();
+        let has_old_watcher = state.host.is_some_and(|host| self.hosts[host].has_departed());
+
+        match action {
+            Action::Start | Action::Resume { .. } | Action::Switch(Some(_)) if self.is_disk_full() => {}
+            Action::Start | Action::Resume { .. } if has_old_watcher => {
+                self.go_on_working(user);
+                self.schedule(WATCHER_LEAVES_WITHIN, Task::Act(user, action));
+            }
+            Action::Start => self.start_by_hand(user, Launch::Fresh),
+            Action::Resume { pick, is_named } => {
+                if let Some(session) = self.pick_earlier_session(user, pick) {
+                    let launch = if is_named { Launch::ResumeById(session) } else { Launch::ResumeUnnamed(session) };
+                    self.start_by_hand(user, launch);
+                }
+            }
+            Action::Ask(ask) if self.can_submit(user) => {
+                self.submit(user, ask, Typist::User);
+            }
+            Action::Interrupt if is_busy => self.interrupt(user),
+            Action::Switch(pick) if can_switch => {
+                let earlier = pick.and_then(|pick| self.pick_earlier_session(user, pick));
+                self.switch_session(user, earlier);
+            }
+            Action::CancelSwitch { to_earlier } if can_switch => {
+                self.cancel_switch(user, if to_earlier { Switch::ToEarlier } else { Switch::ToEmpty });
+            }
+            Action::Quit if is_idle => self.quit(user),
+            Action::Ask(_) | Action::Interrupt | Action::Switch(_) | Action::CancelSwitch { .. } | Action::Quit => {}
+
+            Action::GoOn => self.go_on_working(user),
+            Action::Send(ask) => self.send_prompt(user, ask),
+            Action::Close => self.close_pane(user),
+            Action::Restore { resume_fails } => self.restore(if resume_fails { Resume::Fails } else { Resume::Works }),
+            Action::Verify => self.verify(),
+            Action::ReadLedger => self.read_ledger(),
+
+            Action::Kill { victim, steps, away } => {
+                self.pending_kill = Some(PendingKill { steps_left: steps, user, victim, away });
+            }
+            Action::Truncate => self.damage_log(user, Fault::TruncatedLog),
+            Action::Replace => self.damage_log(user, Fault::ReplacedLog),
+            Action::Corrupt => self.damage_log(user, Fault::CorruptRecord),
+            Action::FillDisk(span) => self.fill_disk(span),
+            Action::BreakJournal { is_lost, with_machine, away } => {
+                self.kill(user, if with_machine { Victim::Machine } else { Victim::Daemon }, away);
+                self.damage_journal(if is_lost { JournalDamage::AllSteps } else { JournalDamage::SomeSteps });
+            }
+            Action::ClockJump(jump) => self.jump_wall_clock(jump),
+            Action::Suspend(span) => self.suspend(span),
         }
     }
 
-    pub(super) fn launch(&mut self, user: UserId, opening: Opening) {
-        self.users[user].launches += 1;
-        let pid = 1_000 * (user as u32 + 1) + self.users[user].launches;
-        let process = Process { pid, start: self.now.0.unsigned_abs() };
-        self.open_host(user, process.pid);
-        let conversation = match opening {
-            Opening::Fresh => self.new_conversation(user, false),
-            Opening::Named(earlier) | Opening::Unnamed(earlier) => earlier,
-        };
-        let state = &mut self.users[user];
-        let command_line = Occupancy {
-            agent: state.place.agent,
-            process,
-            cwd: state.cwd.clone(),
-            home: state.place.home.clone(),
-            session: matches!(opening, Opening::Named(_)).then(|| self.conversations[conversation].session.clone()),
-            fresh: matches!(opening, Opening::Fresh),
-        };
-        state.knows_of_loss = false;
-        state.has_only_opened = !matches!(opening, Opening::Fresh);
-        state.was_opening_seen = false;
-        state.run = Some(Run {
-            process,
-            command_line: command_line.clone(),
-            started: self.now + self.wall_ahead,
-            conversation,
-            had: Vec::new(),
-            opened: Vec::new(),
-            activity: None,
-            spoke_at: self.now + self.wall_ahead,
-            lines: Default::default(),
-            is_in_foreign_conversation: false,
-        });
-        self.enter(user, conversation);
-        self.report(user, Report::Occupied(command_line));
-        self.write_launch_record(user);
-        let start = pick(&mut self.dice, &[1, 30, 300, 1_500]);
-        self.after(start, Happening::Ready(user, process));
+    /// Picks one of the sessions that the user's agent would offer to resume.
+    fn pick_earlier_session(&self, user: UserIndex, pick: usize) -> Option<SessionIndex> {
+        let state = &self.users[user];
+        let mut offered = Vec::new();
+        for (index, session) in self.sessions.iter().enumerate() {
+            if session.is_main_session_in(&state.folder, &state.cwd)
+                && session.count_messages().loaded > 0
+                && state.current_session() != Some(index)
+                && !self.is_locked_against(state.actor.model, index)
+            {
+                offered.push(index);
+            }
+        }
+        if offered.is_empty() { None } else { Some(offered[pick % offered.len()]) }
     }
 
-    pub(super) fn enter(&mut self, user: UserId, conversation: ConversationId) {
-        if let Some(run) = &mut self.users[user].run {
-            self.conversations[run.conversation].was_left |= run.conversation != conversation;
-            run.conversation = conversation;
-            run.spoke_at = self.now + self.wall_ahead;
-            run.had.clear();
-            run.is_in_foreign_conversation = false;
-            run.opened.extend((!run.opened.contains(&conversation)).then_some(conversation));
-        }
-        // A read for a pane that has left it, or that is down, says nothing of what this agent finds there.
-        if self.writers(conversation).all(|writer| writer == user) && self.users[user].owed.is_none() {
-            self.conversations[conversation].was_read = false;
-        }
-        self.users[user].moved_at = self.now;
-        self.users[user].has_held.insert(conversation);
-        self.conversations[conversation].is_shared |= self.writers(conversation).count() > 1;
-        self.note(|it| format!("{} is in {}.", it.who(user), it.conversations[conversation].session));
-        self.notify(Target::Process(user));
-    }
-
-    pub(super) fn writers(&self, conversation: ConversationId) -> impl Iterator<Item = UserId> {
-        (0..self.users.len()).filter(move |user| {
-            let (run, model) = (self.users[*user].run.as_ref(), self.users[*user].actor.model);
-            let has_open = |run: &Run| model.keeps_conversations_open() && run.opened.contains(&conversation);
-            run.is_some_and(|run| run.conversation == conversation || has_open(run))
+    /// Codex refuses a session that another of its processes is writing. Agents on one server share that process.
+    fn is_locked_against(&self, model: Model, session: SessionIndex) -> bool {
+        self.users.iter().any(|other| {
+            other.current_session() == Some(session) && (model == Model::Codex || other.actor.model == Model::Codex)
         })
     }
 
-    pub(super) fn who(&self, user: UserId) -> String {
-        let it = &self.users[user];
-        if it.actor.seat == Seat::Stranger { format!("Stranger {user}") } else { format!("Pane {}", it.pane) }
+    fn start_by_hand(&mut self, user: UserIndex, launch: Launch) {
+        let state = &self.users[user];
+        if state.run.is_some() {
+            return;
+        }
+        let has_terminal = state.host.is_some() || state.actor.seat == Seat::Stranger;
+        // A new pane needs a daemon to name it, and a pane that `status` shows as down is left for a restore.
+        let can_open_pane =
+            self.daemon.is_alive() && self.engine.view(&state.pane).is_none() && self.are_hosts_finished(user);
+        if has_terminal || can_open_pane {
+            self.go_on_working(user);
+            self.users[user].lost_work = None;
+            self.users[user].has_unconfirmed_restore = false;
+            self.launch_agent(user, launch);
+        }
     }
 
-    pub(super) fn press(&mut self, user: UserId, key: Key) {
+    pub(super) fn press_key(&mut self, user: UserIndex, key: Key) {
         if self.users[user].actor.seat == Seat::Adopted {
+            // A watcher learns only that somebody has typed in the tmux server.
             self.go_on_working(user);
         } else {
-            self.note_key(user);
-            self.report(user, Report::Key(key));
+            self.report_key(user, key);
         }
     }
 
-    fn note_key(&mut self, user: UserId) {
+    fn report_key(&mut self, user: UserIndex, key: Key) {
+        self.record_key_time(user);
+        self.report(user, Report::Key(key));
+    }
+
+    fn record_key_time(&mut self, user: UserIndex) {
         if let Some(host) = self.users[user].host {
-            self.hosts[host].last_key = Some(self.now);
+            self.hosts[host].last_key_at = Some(self.now);
         }
     }
 
-    /// A dialog is open, or another process is at work in the same conversation.
-    pub(super) fn must_wait_to_ask(&self, user: UserId) -> bool {
-        let Some(run) = &self.users[user].run else { return true };
-        let is_anothers_turn = |line: &Line| {
-            line.conversation == run.conversation && line.user != user && self.is_waiting_or_running(line)
-        };
-        run.activity == Some(Activity::Blocked) || self.lines.iter().any(is_anothers_turn)
+    /// Returns true if the agent takes input, shows no dialog, and has no other process at work in its session.
+    pub(super) fn can_submit(&self, user: UserIndex) -> bool {
+        let Some(run) = &self.users[user].run else { return false };
+        if matches!(run.activity, None | Some(Activity::Blocked)) {
+            return false;
+        }
+        let mut lines_of_others = self.lines.iter().filter(|line| line.session == run.session && line.user != user);
+        let is_another_at_work = lines_of_others.any(|line| {
+            let other_run = self.users[line.user].run_of(line.process);
+            other_run.is_some_and(|other_run| !other_run.lines.is_empty())
+        });
+        !is_another_at_work
     }
 
-    /// A host reports what it has typed for a script, even where it shows no other keys.
-    pub(super) fn submit(&mut self, user: UserId, ask: Ask, is_sent: bool) -> Option<LineId> {
+    /// Types a prompt and Enter. Returns `None` if no agent runs.
+    pub(super) fn submit(&mut self, user: UserIndex, ask: Ask, typist: Typist) -> Option<LineIndex> {
         let run = self.users[user].run.as_ref()?;
-        let (process, conversation, is_idle) = (run.process, run.conversation, run.lines.is_empty());
-        let seen =
-            if ask.typing == Typing::Edited { format!("garbled {}", self.lines.len()) } else { ask.text.to_string() };
-        let (digest, plain) = (Some(Secret::default().digest_text(seen.as_bytes())), ask.typing == Typing::Plain);
-        self.note(|it| format!("{} submits text {}, {:?}.", it.who(user), ask.text, ask.typing));
-        let key = Key::Submit(Submit { kind: SubmitKind::Prompt, digest, plain, switch: None });
-        if is_sent {
-            self.note_key(user);
-            self.report(user, Report::Key(key));
-        } else {
-            self.press(user, key);
+        let process = run.process;
+        let session = run.session;
+        let was_idle = run.lines.is_empty();
+
+        let text_of_keys = match ask.typing {
+            Typing::Edited => format!("garbled {}", self.lines.len()),
+            Typing::Plain | Typing::Pasted => ask.text.to_string(),
+        };
+        let key = Key::Submit(Submit {
+            kind: SubmitKind::Prompt,
+            digest: Some(Secret::default().digest_text(text_of_keys.as_bytes())),
+            plain: ask.typing == Typing::Plain,
+            switch: None,
+        });
+        self.note(|world| format!("{} submits text {}, {:?}.", world.name_of(user), ask.text, ask.typing));
+        match typist {
+            Typist::User => self.press_key(user, key),
+            // A host reports what it has typed itself, even if it sees no other keys.
+            Typist::Host => self.report_key(user, key),
         }
-        let line = self.note_line(user, process, conversation, ask);
+
+        let line = self.add_line(user, process, session, ask);
         self.accept_known_loss(user);
-        if is_idle || self.users[user].actor.model.queues() {
-            self.users[user].run.iter_mut().for_each(|run| run.lines.push_back(line));
+        let gets_own_turn = was_idle || self.users[user].actor.model.queues_lines();
+        if gets_own_turn && let Some(run) = &mut self.users[user].run {
+            run.lines.push_back(line);
         }
-        if is_idle {
-            self.say(user, Activity::Working);
-            self.after(ask.delay, Happening::Begin(line));
+        if was_idle {
+            self.show_activity(user, Activity::Working);
+            self.schedule(ask.delay, Task::BeginTurn(line));
         }
         Some(line)
     }
 
-    pub(super) fn note_line(
-        &mut self,
-        user: UserId,
-        process: Process,
-        conversation: ConversationId,
-        ask: Ask,
-    ) -> LineId {
-        self.lines.push(Line {
-            user,
-            process,
-            conversation,
-            ask,
-            entered: self.now,
-            was_bound: self.users[user].bound == Some(conversation),
-            may_be_read_late: !self.weather.is_empty(),
-            began: None,
-            has_progressed: false,
-            ended: None,
-            has_lost_host: self.users[user].host.is_none(),
-            is_announced: false,
-            was_announced: false,
-        });
-        self.lines.len() - 1
-    }
-
-    fn is_waiting_or_running(&self, line: &Line) -> bool {
-        self.users[line.user].run.as_ref().is_some_and(|run| run.process == line.process && !run.lines.is_empty())
-    }
-
-    fn interrupt(&mut self, user: UserId) {
-        let line = self.users[user].run.as_ref().and_then(|run| run.lines.front().copied());
-        if let Some(line) = line.filter(|line| self.lines[*line].began.is_some()) {
-            self.press(user, Key::Interrupt);
+    fn interrupt(&mut self, user: UserIndex) {
+        if let Some(line) = self.open_turn(user) {
+            self.press_key(user, Key::Interrupt);
             self.end_turn(line, Outcome::Interrupted);
         }
     }
 
-    fn ask_for_switch(&mut self, user: UserId, to_earlier: bool) {
-        let switch = Some(if to_earlier { Switch::ToEarlier } else { Switch::ToEmpty });
-        self.press(user, Key::Submit(Submit { kind: SubmitKind::Command, digest: None, plain: false, switch }));
+    /// Types a command such as `/new` or `/resume`.
+    fn type_switch_command(&mut self, user: UserIndex, switch: Switch) {
+        let command = Submit { kind: SubmitKind::Command, digest: None, plain: false, switch: Some(switch) };
+        self.press_key(user, Key::Submit(command));
         self.accept_known_loss(user);
     }
 
-    fn switch(&mut self, user: UserId, earlier: Option<ConversationId>) {
-        self.ask_for_switch(user, earlier.is_some());
-        let conversation = earlier.unwrap_or_else(|| self.new_conversation(user, false));
-        self.users[user].has_gone_back |= earlier.is_some();
-        if self.hides_switch(user, conversation) {
+    /// Switches to the earlier session, or else to a new one.
+    fn switch_session(&mut self, user: UserIndex, earlier: Option<SessionIndex>) {
+        let session = match earlier {
+            Some(session) => {
+                self.type_switch_command(user, Switch::ToEarlier);
+                self.users[user].has_gone_back = true;
+                session
+            }
+            None => {
+                self.type_switch_command(user, Switch::ToEmpty);
+                self.new_session(user)
+            }
+        };
+        if self.would_switch_be_hidden(user, session) {
             self.tally.hidden_switches += 1;
             self.users[user].is_fooled = true;
         }
-        self.users[user].owed = None;
-        self.users[user].has_only_opened = earlier.is_some();
-        self.users[user].was_opening_seen = false;
-        self.enter(user, conversation);
+        let state = &mut self.users[user];
+        state.lost_work = None;
+        state.has_only_opened = earlier.is_some();
+        state.was_opening_seen = false;
+        self.enter_session(user, session);
         self.load_history(user);
     }
 
-    /// With Ctrl-D, which is no line.
-    fn quit(&mut self, user: UserId) {
-        self.note(|it| format!("{} quits its agent.", it.who(user)));
-        self.go_on_working(user);
-        self.note_key(user);
-        self.end_run(user);
-        self.users[user].owed = None;
-        self.report_agents_end(user, Exit::Code(0));
+    fn cancel_switch(&mut self, user: UserIndex, switch: Switch) {
+        self.note(|world| format!("{} asks for another conversation, and cancels.", world.name_of(user)));
+        self.type_switch_command(user, switch);
+        // For all that the keys show, the agent has left its session and may come back.
+        self.users[user].moved_at = self.now;
+        self.users[user].has_gone_back = true;
+        if let Some(session) = self.users[user].current_session() {
+            self.sessions[session].seemed_left = true;
+        }
     }
 
-    pub(super) fn end_run(&mut self, user: UserId) -> Option<Run> {
-        if self.users[user].actor.model.has_plugin() {
-            self.leave_entry(user);
+    /// The user quits with Ctrl-D, so no line is submitted.
+    fn quit(&mut self, user: UserIndex) {
+        self.note(|world| format!("{} quits its agent.", world.name_of(user)));
+        self.go_on_working(user);
+        self.record_key_time(user);
+        self.end_run(user);
+        self.users[user].lost_work = None;
+        self.report_agent_exit(user, Exit::Code(0));
+    }
+
+    fn close_pane(&mut self, user: UserIndex) {
+        let command = Command::Close { pane: self.users[user].pane.clone() };
+        if !self.daemon.is_alive() || self.engine.admit(&command).is_err() {
+            return;
         }
-        let run = self.users[user].run.take()?;
-        if let Some(line) = run.lines.front().map(|line| &mut self.lines[*line]).filter(|line| line.began.is_some()) {
-            line.ended = Some(Outcome::Interrupted);
+        self.note(|world| format!("{} is closed by its user.", world.name_of(user)));
+        self.users[user].lost_work = None;
+        self.users[user].is_closing = true;
+        // No hang-up reaches an agent whose host has lost its connection, so the user ends it.
+        if self.users[user].host.is_none() {
+            self.end_run(user);
         }
-        Some(run)
+        self.feed(Input::Command(command));
     }
 }
