@@ -5,9 +5,9 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::rig::{Rig, Window, wait_for};
+use crate::rig::{Rig, Window, read, wait_for};
 
-/// Blocks `fdatasync` below a `holders` directory while `$HOME/stall` exists, and creates `$HOME/stalled` to show that.
+/// Blocks `fdatasync` below the `panes` directory while `$HOME/stall` exists, and creates `$HOME/stalled` to show that.
 const STALLING_LIBRARY: &str = r#"
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ int fdatasync(int descriptor) {
     snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
     snprintf(stall, sizeof stall, "%s/stall", getenv("HOME"));
     snprintf(stalled, sizeof stalled, "%s/stalled", getenv("HOME"));
-    if (readlink(link, file, sizeof file - 1) > 0 && strstr(file, "/holders/")) {
+    if (readlink(link, file, sizeof file - 1) > 0 && strstr(file, "/panes/")) {
         while (access(stall, F_OK) == 0) {
             close(open(stalled, O_CREAT | O_WRONLY, 0600));
             usleep(10000);
@@ -56,6 +56,18 @@ fn end_stall(rig: &Rig) {
     fs::remove_file(rig.home.join("stall")).expect("the disk is stalled");
 }
 
+/// Checks that the journal has a report of each kind, in this order.
+#[track_caller]
+fn assert_reported_in_order(rig: &Rig, kinds: &[&str]) {
+    rig.ok(&["record", "--out", "corpus"]);
+    let events = read(rig.project.join("corpus/events.jsonl"));
+    let mut positions = Vec::new();
+    for kind in kinds {
+        positions.push(events.find(&format!("\"{kind}\"")).unwrap_or_else(|| panic!("no {kind} in:\n{events}")));
+    }
+    assert!(positions.is_sorted(), "{events}");
+}
+
 #[test]
 fn keys_echo_while_a_record_is_being_written_and_are_reported_after_their_agent() {
     let rig = rig_with_stalling_disk();
@@ -65,11 +77,7 @@ fn keys_echo_while_a_record_is_being_written_and_are_reported_after_their_agent(
 
     end_stall(&rig);
     rig.settle("a", json!({"agent": "claude", "session": session}));
-    rig.ok(&["record", "corpus"]);
-    let events = fs::read_to_string(rig.project.join("corpus/events.jsonl")).expect("a corpus");
-    let arrival = events.find("\"occupied\"").expect("the agent is reported");
-    let key = events.find("\"submit\"").expect("the key is reported");
-    assert!(arrival < key, "{events}");
+    assert_reported_in_order(&rig, &["occupied", "submit"]);
 }
 
 #[test]
@@ -77,12 +85,13 @@ fn a_pane_that_ends_while_a_record_is_being_written_loses_no_report() {
     let rig = rig_with_stalling_disk();
     let mut window = agent_with_stalled_record(&rig);
     window.ask("one");
-    window.press("/exit\r");
+    window.press("exit\r");
     wait_for("the shell's prompt", || window.screen().contents().trim_end().ends_with('$'));
     window.press("echo still$((1 + 1)); exit 7\r").see("still2");
 
     end_stall(&rig);
     assert_eq!(window.exit_code(), Some(7));
-    rig.wait_for_decision("agent.left");
-    assert_eq!(rig.decided("agent.started", "agent"), ["claude"]);
+    rig.wait_for_decision("pane.down");
+    assert_reported_in_order(&rig, &["occupied", "submit", "vacated", "went_on", "exited"]);
+    assert_eq!(rig.decided("turn.ended", "seq"), [1]);
 }
