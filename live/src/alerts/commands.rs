@@ -48,7 +48,8 @@ impl RunningCommands {
         if self.0.is_empty() { None } else { Some(Instant::now() + REAP_EVERY) }
     }
 
-    /// Forgets the commands that have exited, and kills those that have run too long. Returns a warning if it killed one.
+    /// Forgets the commands that have exited, and kills those that have run too long. Returns a warning if it killed
+    /// one.
     pub(super) fn reap(&mut self) -> Option<String> {
         // A child that cannot be waited for is no longer this process's to end.
         self.0.retain_mut(|command| matches!(command.child.try_wait(), Ok(None)));

@@ -33,7 +33,7 @@ pub(super) fn accept(listener: &UnixListener, state: &StateDir, daemon: &Sender<
                 continue;
             }
         };
-        if is_upgraded() {
+        if sys::is_own_program_replaced() {
             // Holders and clients start the new program, and it takes the holders over.
             post(daemon, Message::Stop(StopReason::Upgraded));
             return;
@@ -59,12 +59,6 @@ pub(super) fn accept(listener: &UnixListener, state: &StateDir, daemon: &Sender<
             tracing::warn!(%error, "cannot serve a client");
         }
     }
-}
-
-/// Whether the running program's file is gone, and another has been installed in its place.
-fn is_upgraded() -> bool {
-    std::env::current_exe().is_ok_and(|running| !running.exists())
-        && sys::own_program().is_ok_and(|installed| installed.exists())
 }
 
 struct Client {

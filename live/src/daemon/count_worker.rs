@@ -42,7 +42,8 @@ pub(super) fn run(jobs: &Receiver<CountJob>, state: &StateDir, clock: Clock, dae
             match job {
                 CountJob::Count { folder, session, afresh } => {
                     let messages = if afresh {
-                        // The session may be one that nothing follows, so a counter that was kept would never be dropped.
+                        // The session may be one that nothing follows, so a counter that was kept would never be
+                        // dropped.
                         counters.remove(&session);
                         MessageCounter::default().count(state, &folder, &session)
                     } else {

@@ -96,7 +96,8 @@ impl<'a> EventLoop<'a> {
         self.driver.save_checkpoint();
     }
 
-    /// Waits for a message or a time-out. Then takes all that is queued, so that one write of the journal serves it all.
+    /// Waits for a message or a time-out. Then takes all that is queued, so that one write of the journal serves it
+    /// all.
     fn take_next_messages(&mut self) {
         let messages = self.messages;
         // The driver holds a sender, so the only possible error is the time-out.

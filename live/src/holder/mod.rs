@@ -1,7 +1,7 @@
 //! A holder: the process that owns one pane's PTY and program.
 //!
-//! A holder passes bytes through untouched, and outlives both the user's terminal and the daemon. Once it relays, typing
-//! waits neither for the daemon nor for the disk.
+//! A holder passes bytes through untouched, and outlives both the user's terminal and the daemon. Once it relays,
+//! typing waits neither for the daemon nor for the disk.
 //!
 //! [`start`] runs in the process that wants a pane, and spawns the holder. [`run`] is the holder's main function.
 

@@ -37,8 +37,8 @@ impl NumberedReports {
         if self.events.len() >= MAX_REPORTS {
             self.events.remove(index_to_drop(self.events.iter().map(|event| &event.report)));
         }
-        let n = self.events.back().map_or(1, |last| last.n + 1);
-        let event = HostEvent { pane: self.pane.clone(), holder: self.holder.clone(), n, at, report };
+        let number = self.events.back().map_or(1, |last| last.n + 1);
+        let event = HostEvent { pane: self.pane.clone(), holder: self.holder.clone(), n: number, at, report };
         self.events.push_back(event.clone());
         event
     }

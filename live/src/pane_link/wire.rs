@@ -83,7 +83,8 @@ pub(crate) struct Typing {
     pub ticket: u64,
     pub keys: String,
     pub submit: Submit,
-    /// On the boot clock. After this time, the sender may have reported a failure. A daemon of release 0.1.0 gives none.
+    /// On the boot clock. After this time, the sender may have reported a failure. A daemon of release 0.1.0 gives
+    /// none.
     #[serde(default)]
     pub expires: Option<Time>,
 }

@@ -46,8 +46,8 @@ impl Listing {
         directories.into_iter().map(WatchSpec::all).collect()
     }
 
-    /// The sessions that have not been reported, latest first. `None` if there are none, except the first time, when the
-    /// engine waits for an answer.
+    /// The sessions that have not been reported, latest first. `None` if there are none, except the first time, when
+    /// the engine waits for an answer.
     pub(super) fn list(&mut self, clock: Clock, databases: &mut Databases) -> Option<Vec<Sighting>> {
         let mut all = match self.store {
             Store::Files(layout) => self.list_files(layout, clock),

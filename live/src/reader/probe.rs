@@ -1,6 +1,7 @@
 //! Reading an agent's claim: what its process says about the session that it is in.
 //!
-//! An agent says so either in a registry, which has an entry `PID.json` for each process, or by holding a lock file open.
+//! An agent says so either in a registry, which has an entry `PID.json` for each process, or by holding a lock file
+//! open.
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents::{self, SelfReport, read_registry};

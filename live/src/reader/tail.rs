@@ -20,7 +20,8 @@ use crate::clock::Clock;
 use crate::stores::files::{self, Search};
 use crate::stores::{CHUNK_BYTES, Source, read_header};
 
-/// Without a cursor, reading starts this far before the end. The second is tried only if the first shows no turn's start.
+/// Without a cursor, reading starts this far before the end. The second is tried only if the first shows no turn's
+/// start.
 const TAIL_WINDOWS: [u64; 2] = [8 << 20, 64 << 20];
 /// A cursor has a digest of this many bytes before its offset, by which a rewritten log is noticed.
 const MARK_BYTES: u64 = 64;
@@ -62,8 +63,8 @@ struct Stretch {
 impl Tail {
     pub(super) fn new(assignment: Assignment, layout: &'static dyn Layout, cursor: Option<Cursor>) -> Self {
         let offset = cursor.as_ref().map_or(0, |cursor| cursor.offset);
-        // A cursor without an inode comes from a listing. Nothing of that log has been read, and it has no news until it
-        // changes.
+        // A cursor without an inode comes from a listing. Nothing of that log has been read, and it has no news until
+        // it changes.
         let is_from_listing = cursor.as_ref().is_some_and(|cursor| cursor.inode.is_none());
         let likely_name = layout.entry_of(&assignment.session).unwrap_or_else(|| assignment.session.to_string());
         let mut tail = Self {

@@ -163,8 +163,8 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
         }
     }
 
-    /// Reads all that concerns one pane, trusting no notification. If its folder is watched, that includes the other logs
-    /// that are followed there.
+    /// Reads all that concerns one pane, trusting no notification. If its folder is watched, that includes the other
+    /// logs that are followed there.
     fn check(&mut self, pane: &PaneName, session: Option<SessionId>, folder: Option<SessionFolder>) {
         let watched_folder = folder.filter(|folder| self.listings.contains_key(folder));
         let mut other_targets = Vec::new();

@@ -23,8 +23,9 @@ pub(crate) fn raise_descriptor_limit() {
     }
 }
 
-/// Like `Command::new`, for a user's program. The program gets the original limit, since a high one breaks `select` and slows
-/// whatever closes every descriptor. A shell sets that, because a hook between fork and exec would need unsafe code.
+/// Like `Command::new`, for a user's program. The program gets the original limit, since a high one breaks `select` and
+/// slows whatever closes every descriptor. A shell sets that, because a hook between fork and exec would need unsafe
+/// code.
 pub(crate) fn command_with_original_limit(program: &str) -> Command {
     // A program that cannot be found is started directly, so that the caller gets the system's error.
     let (Some(limit), Some(path)) = (ORIGINAL_LIMIT.get(), find_executable(program)) else {

@@ -12,8 +12,8 @@ pub(crate) use self::descriptor_limit::{command_with_original_limit, raise_descr
 #[cfg(target_os = "linux")]
 use self::linux as os;
 pub(crate) use self::os::clock::{boot_id, boot_time};
-pub(crate) use self::os::process::RunningProcess;
 pub use self::os::process::own_program;
+pub(crate) use self::os::process::{RunningProcess, is_own_program_replaced};
 pub(crate) use self::os::random::fill_random;
 pub(crate) use self::os::socket::{
     connect, has_hung_up, is_own_user, listen, peer_pid, receive_with_descriptor, send_with_descriptor,

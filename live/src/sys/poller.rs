@@ -6,8 +6,8 @@
 //! 2. [`Poller::wait`],
 //! 3. [`Poller::next_ready`], until that returns `None`.
 //!
-//! A source is reported for as long as it is ready, so a loop may read a little from each and starve none. `mio` reports
-//! only changes, so the poller itself asks again about each source that it reported in the round before.
+//! A source is reported for as long as it is ready, so a loop may read a little from each and starve none. `mio`
+//! reports only changes, so the poller itself asks again about each source that it reported in the round before.
 //!
 //! A round that watches the same sources as the last one registers nothing and allocates nothing.
 
@@ -149,8 +149,8 @@ impl<Source: Copy> Poller<Source> {
 
     /// The system then reports the descriptor's present state as a change.
     ///
-    /// A descriptor stays registered until it is closed. While it is not watched, a change to it ends a wait early, with
-    /// nothing to report.
+    /// A descriptor stays registered until it is closed. While it is not watched, a change to it ends a wait early,
+    /// with nothing to report.
     fn register(&self, descriptor: RawFd, token: Token, interest: Interest) -> io::Result<Readiness> {
         let interests = match (interest.read, interest.write) {
             (true, true) => mio::Interest::READABLE | mio::Interest::WRITABLE,

@@ -1,7 +1,7 @@
 //! Talking to a tmux server.
 //!
-//! Commands go as a script on tmux's standard input. Every byte of every word that is not a letter or a digit is written
-//! in octal, so no text can be taken for syntax, and no secret shows in `ps`.
+//! Commands go as a script on tmux's standard input. Every byte of every word that is not a letter or a digit is
+//! written in octal, so no text can be taken for syntax, and no secret shows in `ps`.
 
 use std::ffi::OsStr;
 use std::fs::DirBuilder;

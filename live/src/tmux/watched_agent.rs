@@ -227,7 +227,8 @@ impl WatchedAgent {
         let is_typed = is_line_empty && has_terminal && !typing.has_expired();
         self.reports.add_typed(typing, is_typed);
         if is_typed && server.type_keys(pane, &typing.keys).is_err() {
-            // The sender sees a prompt that no record confirms. tmux's complaint may quote the prompt, so it is not logged.
+            // The sender sees a prompt that no record confirms. tmux's complaint may quote the prompt, so it is not
+            // logged.
             tracing::warn!("tmux did not type a prompt");
         }
     }

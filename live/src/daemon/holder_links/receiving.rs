@@ -21,7 +21,8 @@ use crate::sys;
 const CHECK_STOPPED_EVERY: Duration = Duration::from_millis(250);
 /// The longest that a write to a holder may block the engine's thread.
 const WRITE_TIMEOUT: Duration = Duration::from_millis(20);
-/// A dying holder closes its descriptors one by one, so its socket can outlast its link. It is checked after each pause.
+/// A dying holder closes its descriptors one by one, so its socket can outlast its link. It is checked after each
+/// pause.
 const PAUSES_BEFORE_CHECKS_MS: [u64; 8] = [0, 5, 10, 15, 20, 25, 30, 35];
 
 pub(super) struct ReportReceiver {

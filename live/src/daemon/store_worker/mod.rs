@@ -1,7 +1,7 @@
 //! The thread that keeps history and links. Whatever fails here is warned of once, and disturbs no tracking.
 //!
-//! It stores what the engine files, and reads agents' logs for the file writes that the engine pairs. A pane's log is read
-//! when it changes. A sweep reads all logs in the agents' homes.
+//! It stores what the engine files, and reads agents' logs for the file writes that the engine pairs. A pane's log is
+//! read when it changes. A sweep reads all logs in the agents' homes.
 //!
 //! Writes are read no faster than their pairs are stored: after a few events, the worker waits until the engine has
 //! taken them, and does what the engine has asked. No queue therefore grows with the size of the logs.

@@ -103,7 +103,8 @@ impl Relay {
         }
     }
 
-    /// An agent that has left raw mode after Ctrl-Z awaits SIGCONT. It has no shell, so the client suspends in its place.
+    /// An agent that has left raw mode after Ctrl-Z awaits SIGCONT. It has no shell, so the client suspends in its
+    /// place.
     pub(super) fn suspend_client(&mut self) {
         if !self.program.is_in_line_mode() {
             return;

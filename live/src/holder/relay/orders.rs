@@ -63,14 +63,14 @@ impl Relay {
 
     /// Whether the user has begun a line, which a script's prompt would be mixed into.
     fn has_draft(&mut self) -> bool {
-        let (before_cursor, around_cursor) = self.screen.around_cursor();
-        if shows_draft(&before_cursor) {
+        let cursor_text = self.screen.around_cursor();
+        if shows_draft(&cursor_text.before) {
             return true;
         }
         let Some(typed) = self.keyboard.draft() else { return false };
         let may_not_show_yet = self.last_key_at.is_some_and(|pressed_at| boot_time() - pressed_at < ECHO_WITHIN);
         // A single letter may be on the screen by chance.
-        let is_on_screen = typed.len() != 1 && around_cursor.contains(&typed);
+        let is_on_screen = typed.len() != 1 && cursor_text.nearby.contains(&typed);
         may_not_show_yet || is_on_screen
     }
 }

@@ -1,4 +1,4 @@
-//! The way from the program to the client: output is shown, copied to the screen, and searched for an agent's signs.
+//! The way from the program to the client: output is shown, copied to the screen, and searched for an agent's signals.
 
 use paneward_engine::input::output_signals::OutputSignal;
 

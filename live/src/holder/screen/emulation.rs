@@ -1,166 +1,240 @@
-//! What a terminal does beyond vt100's cells: further modes, and answers to queries.
+//! What a terminal does and vt100 does not: keeping further modes, and answering queries.
 
 use std::collections::BTreeSet;
 
 use vt100::{MouseProtocolEncoding, MouseProtocolMode};
 
-/// Private modes that vt100 does not follow: wrapping, focus, alternate scroll, mouse encodings,
-/// synchronised output, grapheme clusters, theme and size reports.
-const MODES: [u16; 9] = [AUTO_WRAP, 1004, 1007, 1015, 1016, SYNCHRONISED, 2027, 2031, 2048];
-/// The only one that starts out set.
+use super::keyboard_flags::KeyboardFlags;
+
+// The numbers of the private modes that vt100 keeps.
+const APPLICATION_CURSOR: u16 = 1;
+const SHOW_CURSOR: u16 = 25;
+const MOUSE_PRESSES: u16 = 1000;
+const MOUSE_DRAGS: u16 = 1002;
+const MOUSE_MOTION: u16 = 1003;
+const SGR_MOUSE: u16 = 1006;
+const ALTERNATE_SCREEN: u16 = 1049;
+const BRACKETED_PASTE: u16 = 2004;
+
+// The numbers of the private modes that are kept here.
 const AUTO_WRAP: u16 = 7;
-const SYNCHRONISED: u16 = 2026;
-const MAX_KEYBOARD_STACK: usize = 16;
+const FOCUS_REPORTS: u16 = 1004;
+const ALTERNATE_SCROLL: u16 = 1007;
+const URXVT_MOUSE: u16 = 1015;
+const PIXEL_MOUSE: u16 = 1016;
+const SYNCHRONISED_OUTPUT: u16 = 2026;
+const GRAPHEME_CLUSTERS: u16 = 2027;
+const THEME_REPORTS: u16 = 2031;
+const SIZE_REPORTS: u16 = 2048;
+
+const KEPT_MODES: [u16; 9] = [
+    AUTO_WRAP,
+    FOCUS_REPORTS,
+    ALTERNATE_SCROLL,
+    URXVT_MOUSE,
+    PIXEL_MOUSE,
+    SYNCHRONISED_OUTPUT,
+    GRAPHEME_CLUSTERS,
+    THEME_REPORTS,
+    SIZE_REPORTS,
+];
 const MAX_TITLE_CHARS: usize = 256;
-
-/// One screen's stack of kitty keyboard flags.
-#[derive(Default)]
-pub(super) struct KeyboardFlags {
-    base: u16,
-    pushed: Vec<u16>,
-}
-
-impl KeyboardFlags {
-    fn current(&mut self) -> &mut u16 {
-        self.pushed.last_mut().unwrap_or(&mut self.base)
-    }
-
-    pub(super) fn set(&self) -> String {
-        let base = (self.base != 0).then(|| format!("\x1b[={};1u", self.base));
-        base.into_iter().chain(self.pushed.iter().map(|flags| format!("\x1b[>{flags}u"))).collect()
-    }
-
-    pub(super) fn reset(&self) -> String {
-        "\x1b[<u".repeat(self.pushed.len()) + if self.base == 0 { "" } else { "\x1b[=0;1u" }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Emulation {
-    /// Those of [`MODES`] that are not as they started.
-    changed: BTreeSet<u16>,
-    /// For the main screen and the alternate one.
-    keyboards: [KeyboardFlags; 2],
+    /// Those of [`KEPT_MODES`] that differ from their default.
+    changed_modes: BTreeSet<u16>,
+    pub main_keyboard: KeyboardFlags,
+    pub alternate_keyboard: KeyboardFlags,
     modify_other_keys: u16,
     cursor_style: u16,
     title: Option<String>,
-    pub replies: String,
+    replies: String,
 }
 
-fn switch(mode: u16, changed: bool) -> String {
-    format!("\x1b[?{mode}{}", if changed == (mode == AUTO_WRAP) { 'l' } else { 'h' })
+/// A control sequence that begins with `ESC [`.
+struct Csi<'a> {
+    /// The first two of its bytes that are neither parameters nor the final one, such as `?` and `$`.
+    first_mark: Option<u8>,
+    second_mark: Option<u8>,
+    parameters: &'a [&'a [u16]],
+    final_byte: char,
+}
+
+impl Csi<'_> {
+    /// A parameter that is left out is 0.
+    fn parameter(&self, index: usize) -> u16 {
+        match self.parameters.get(index) {
+            Some([value, ..]) => *value,
+            _ => 0,
+        }
+    }
+}
+
+fn is_on_by_default(mode: u16) -> bool {
+    mode == AUTO_WRAP
+}
+
+fn mode_sequence(mode: u16, is_on: bool) -> String {
+    format!("\x1b[?{mode}{}", if is_on { 'h' } else { 'l' })
 }
 
 impl Emulation {
-    pub(super) fn keyboard(&self, alternate: bool) -> &KeyboardFlags {
-        &self.keyboards[usize::from(alternate)]
+    /// The answers to the queries that were made since the last call.
+    pub(super) fn take_replies(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.replies).into_bytes()
     }
 
-    pub(super) fn set_modes(&self) -> String {
-        let modes = self.changed.iter().filter(|&&mode| mode != SYNCHRONISED).map(|&mode| switch(mode, true));
-        let keys = (self.modify_other_keys != 0).then(|| format!("\x1b[>4;{}m", self.modify_other_keys));
-        let cursor = (self.cursor_style != 0).then(|| format!("\x1b[{} q", self.cursor_style));
-        modes.chain(keys).chain(cursor).chain(self.title.iter().map(|title| format!("\x1b]2;{title}\x07"))).collect()
+    /// The sequences that give a terminal the program's modes and title, apart from the keyboard's flags.
+    pub(super) fn sequences_to_set(&self) -> String {
+        let mut sequences = String::new();
+        for &mode in &self.changed_modes {
+            // Synchronised output would keep the terminal from showing what is redrawn.
+            if mode != SYNCHRONISED_OUTPUT {
+                sequences += &mode_sequence(mode, !is_on_by_default(mode));
+            }
+        }
+        if self.modify_other_keys != 0 {
+            sequences += &format!("\x1b[>4;{}m", self.modify_other_keys);
+        }
+        if self.cursor_style != 0 {
+            sequences += &format!("\x1b[{} q", self.cursor_style);
+        }
+        if let Some(title) = &self.title {
+            sequences += &format!("\x1b]2;{title}\x07");
+        }
+        sequences
     }
 
-    pub(super) fn reset_modes(&self) -> String {
-        let keys = (self.modify_other_keys != 0).then(|| "\x1b[>4m".to_owned());
-        let cursor = (self.cursor_style != 0).then(|| "\x1b[0 q".to_owned());
-        self.changed.iter().map(|&mode| switch(mode, false)).chain(keys).chain(cursor).collect()
+    /// The sequences that put those modes back to their defaults.
+    pub(super) fn sequences_to_reset(&self) -> String {
+        let mut sequences = String::new();
+        for &mode in &self.changed_modes {
+            sequences += &mode_sequence(mode, is_on_by_default(mode));
+        }
+        if self.modify_other_keys != 0 {
+            sequences += "\x1b[>4m";
+        }
+        if self.cursor_style != 0 {
+            sequences += "\x1b[0 q";
+        }
+        sequences
     }
 
-    /// `None` for a mode that is not followed.
-    fn is_set(&self, screen: &vt100::Screen, mode: u16) -> Option<bool> {
-        Some(match mode {
-            1 => screen.application_cursor(),
-            25 => !screen.hide_cursor(),
-            1000 => screen.mouse_protocol_mode() == MouseProtocolMode::PressRelease,
-            1002 => screen.mouse_protocol_mode() == MouseProtocolMode::ButtonMotion,
-            1003 => screen.mouse_protocol_mode() == MouseProtocolMode::AnyMotion,
-            1006 => screen.mouse_protocol_encoding() == MouseProtocolEncoding::Sgr,
-            1049 => screen.alternate_screen(),
-            2004 => screen.bracketed_paste(),
-            // These change how text is laid out or reported, which the next terminal may not do.
-            1016 | 2027 | 2048 => return None,
-            _ => MODES.contains(&mode).then(|| self.changed.contains(&mode) != (mode == AUTO_WRAP))?,
-        })
+    fn keyboard_of(&mut self, screen: &vt100::Screen) -> &mut KeyboardFlags {
+        if screen.alternate_screen() { &mut self.alternate_keyboard } else { &mut self.main_keyboard }
     }
 
-    fn answer(&mut self, screen: &vt100::Screen, query: (Option<u8>, Option<u8>, char, u16)) -> Option<String> {
-        let ((rows, columns), (row, column)) = (screen.size(), screen.cursor_position());
-        let position = || format!("{};{}", row + 1, columns.min(column + 1));
-        Some(match query {
+    fn switch_modes(&mut self, csi: &Csi, is_on: bool) {
+        for index in 0..csi.parameters.len() {
+            let mode = csi.parameter(index);
+            if !KEPT_MODES.contains(&mode) {
+                continue;
+            }
+            if is_on == is_on_by_default(mode) {
+                self.changed_modes.remove(&mode);
+            } else {
+                self.changed_modes.insert(mode);
+            }
+        }
+    }
+
+    /// `None` for a mode that the program is to take as unsupported.
+    fn is_mode_on(&self, screen: &vt100::Screen, mode: u16) -> Option<bool> {
+        let is_on = match mode {
+            APPLICATION_CURSOR => screen.application_cursor(),
+            SHOW_CURSOR => !screen.hide_cursor(),
+            MOUSE_PRESSES => screen.mouse_protocol_mode() == MouseProtocolMode::PressRelease,
+            MOUSE_DRAGS => screen.mouse_protocol_mode() == MouseProtocolMode::ButtonMotion,
+            MOUSE_MOTION => screen.mouse_protocol_mode() == MouseProtocolMode::AnyMotion,
+            SGR_MOUSE => screen.mouse_protocol_encoding() == MouseProtocolEncoding::Sgr,
+            ALTERNATE_SCREEN => screen.alternate_screen(),
+            BRACKETED_PASTE => screen.bracketed_paste(),
+            // These change how text is laid out or reported, which the next terminal may not be able to do.
+            PIXEL_MOUSE | GRAPHEME_CLUSTERS | SIZE_REPORTS => return None,
+            _ if self.changed_modes.contains(&mode) => !is_on_by_default(mode),
+            _ if KEPT_MODES.contains(&mode) => is_on_by_default(mode),
+            _ => return None,
+        };
+        Some(is_on)
+    }
+
+    /// `None` if the sequence is no query that is known here.
+    fn answer(&mut self, screen: &vt100::Screen, csi: &Csi) -> Option<String> {
+        let answer = match (csi.first_mark, csi.second_mark, csi.final_byte, csi.parameter(0)) {
+            // The primary and the secondary device attributes, and the terminal's name.
             (None, None, 'c', 0) => "\x1b[?62;22c".into(),
             (Some(b'>'), None, 'c', 0) => "\x1b[>1;10;0c".into(),
             (Some(b'>'), None, 'q', 0) => "\x1bP>|paneward\x1b\\".into(),
+            // The device's status.
             (None, None, 'n', 5) => "\x1b[0n".into(),
-            (None, None, 'n', 6) => format!("\x1b[{}R", position()),
-            (Some(b'?'), None, 'n', 6) => format!("\x1b[?{}R", position()),
-            (None, None, 't', 18) => format!("\x1b[8;{rows};{columns}t"),
-            (Some(b'?'), None, 'u', _) => {
-                format!("\x1b[?{}u", self.keyboards[usize::from(screen.alternate_screen())].current())
+            (None, None, 'n', 6) => format!("\x1b[{}R", cursor_report(screen)),
+            (Some(b'?'), None, 'n', 6) => format!("\x1b[?{}R", cursor_report(screen)),
+            (None, None, 't', 18) => {
+                let (rows, columns) = screen.size();
+                format!("\x1b[8;{rows};{columns}t")
             }
+            (Some(b'?'), None, 'u', _) => format!("\x1b[?{}u", self.keyboard_of(screen).current()),
             (Some(b'?'), Some(b'$'), 'p', mode) => {
-                format!("\x1b[?{mode};{}$y", self.is_set(screen, mode).map_or(0, |set| if set { 1 } else { 2 }))
+                let state = match self.is_mode_on(screen, mode) {
+                    None => 0,
+                    Some(true) => 1,
+                    Some(false) => 2,
+                };
+                format!("\x1b[?{mode};{state}$y")
             }
             _ => return None,
-        })
+        };
+        Some(answer)
     }
 }
 
+/// `ROW;COLUMN`, counted from 1.
+fn cursor_report(screen: &vt100::Screen) -> String {
+    let (_rows, columns) = screen.size();
+    let (row, column) = screen.cursor_position();
+    // After a full row, vt100's cursor is one past the last column.
+    format!("{};{}", row + 1, columns.min(column + 1))
+}
+
 impl vt100::Callbacks for Emulation {
-    fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
-        self.title =
-            Some(String::from_utf8_lossy(title).chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect());
+    fn set_window_title(&mut self, _screen: &mut vt100::Screen, title: &[u8]) {
+        let title = String::from_utf8_lossy(title);
+        let printable = title.chars().filter(|character| !character.is_control());
+        self.title = Some(printable.take(MAX_TITLE_CHARS).collect());
     }
 
     fn unhandled_csi(
         &mut self,
         screen: &mut vt100::Screen,
-        first: Option<u8>,
-        second: Option<u8>,
-        params: &[&[u16]],
-        last: char,
+        first_mark: Option<u8>,
+        second_mark: Option<u8>,
+        parameters: &[&[u16]],
+        final_byte: char,
     ) {
-        let param = |index: usize| params.get(index).and_then(|param| param.first()).copied().unwrap_or(0);
-        let keyboard = &mut self.keyboards[usize::from(screen.alternate_screen())];
-        match (first, last) {
-            (Some(b'?'), 'h' | 'l') => {
-                for mode in (0..params.len()).map(param).filter(|mode| MODES.contains(mode)) {
-                    if (last == 'h') == (mode == AUTO_WRAP) {
-                        self.changed.remove(&mode);
-                    } else {
-                        self.changed.insert(mode);
-                    }
-                }
-            }
-            (Some(b'>'), 'u') => {
-                keyboard.pushed.truncate(MAX_KEYBOARD_STACK - 1);
-                keyboard.pushed.push(param(0));
-            }
-            (Some(b'<'), 'u') => keyboard.pushed.truncate(keyboard.pushed.len().saturating_sub(param(0).max(1).into())),
-            (Some(b'='), 'u') => {
-                let flags = keyboard.current();
-                *flags = match param(1) {
-                    2 => *flags | param(0),
-                    3 => *flags & !param(0),
-                    _ => param(0),
-                };
-            }
-            (Some(b'>'), 'm') if matches!(param(0), 0 | 4) => self.modify_other_keys = param(1),
-            (Some(b' '), 'q') => self.cursor_style = param(0),
+        let csi = Csi { first_mark, second_mark, parameters, final_byte };
+        match (first_mark, final_byte) {
+            (Some(b'?'), 'h') => self.switch_modes(&csi, true),
+            (Some(b'?'), 'l') => self.switch_modes(&csi, false),
+            (Some(b'>'), 'u') => self.keyboard_of(screen).push(csi.parameter(0)),
+            (Some(b'<'), 'u') => self.keyboard_of(screen).pop(csi.parameter(0).max(1)),
+            (Some(b'='), 'u') => self.keyboard_of(screen).change(csi.parameter(0), csi.parameter(1)),
+            // xterm's resource 4 is modifyOtherKeys. With no number, all are reset.
+            (Some(b'>'), 'm') if matches!(csi.parameter(0), 0 | 4) => self.modify_other_keys = csi.parameter(1),
+            (Some(b' '), 'q') => self.cursor_style = csi.parameter(0),
             _ => {
-                let answer = self.answer(screen, (first, second, last, param(0)));
-                self.replies.extend(answer);
+                if let Some(answer) = self.answer(screen, &csi) {
+                    self.replies += &answer;
+                }
             }
         }
     }
 
-    fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
-        match params {
+    /// Answers the queries for the default colours with white on black.
+    fn unhandled_osc(&mut self, _screen: &mut vt100::Screen, parameters: &[&[u8]]) {
+        match parameters {
             [b"10", b"?"] => self.replies += "\x1b]10;rgb:ffff/ffff/ffff\x1b\\",
             [b"11", b"?"] => self.replies += "\x1b]11;rgb:0000/0000/0000\x1b\\",
-
             _ => {}
         }
     }

@@ -1,28 +1,38 @@
-//! Holds the screen against a vt100 that draws every byte as it comes.
+//! Compares a [`Screen`] with a reference: a vt100 that has no backlog, and draws every byte as it comes.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::emulation::Emulation;
-use super::{Screen, Size, cells};
+use super::{Parser, Screen, Size, new_parser};
 
-/// Panics if a reply comes late, or the screens differ in the end. Says whether a backlog was ever kept.
+/// Panics if a reply comes late, or the screens differ in the end. Returns whether the screen ever had a backlog.
 pub(crate) fn compare<'a>(size: Size, reads: impl Iterator<Item = &'a [u8]>) -> bool {
-    let (rows, columns) = cells(size);
-    let mut eager = vt100::Parser::new_with_callbacks(rows, columns, 0, Emulation::default());
-    let (mut screen, mut has_waited) = (Screen::new(size), false);
+    let mut reference = new_parser(size);
+    let mut screen = Screen::new(size);
+    let mut has_had_backlog = false;
     for read in reads {
-        if catch_unwind(AssertUnwindSafe(|| read.chunks(1).for_each(|byte| eager.process(byte)))).is_err() {
-            return has_waited;
+        // After a panic in vt100 there is nothing to compare with.
+        if catch_unwind(AssertUnwindSafe(|| draw_bytewise(&mut reference, read))).is_err() {
+            return has_had_backlog;
         }
         screen.write(read);
-        has_waited |= screen.backlog.is_some();
-        assert_eq!(screen.take_replies(), std::mem::take(&mut eager.callbacks_mut().replies).into_bytes());
+        has_had_backlog |= screen.backlog.is_some();
+        assert_eq!(screen.take_replies(), reference.callbacks_mut().take_replies());
     }
-    screen.catch_up();
-    let state = |parser: &vt100::Parser<Emulation>| {
-        let screen = parser.screen();
-        (screen.state_formatted().escape_ascii().to_string(), screen.cursor_position(), parser.callbacks().set_modes())
-    };
-    assert_eq!(state(&screen.parser), state(&eager));
-    has_waited
+
+    screen.draw_backlog();
+    assert_eq!(drawing_of(&screen.parser), drawing_of(&reference));
+    assert_eq!(screen.parser.screen().cursor_position(), reference.screen().cursor_position());
+    assert_eq!(screen.parser.callbacks().sequences_to_set(), reference.callbacks().sequences_to_set());
+    has_had_backlog
+}
+
+fn draw_bytewise(parser: &mut Parser, bytes: &[u8]) {
+    for &byte in bytes {
+        parser.process(&[byte]);
+    }
+}
+
+/// The output that would draw the screen, escaped so that a failed assertion can be read.
+fn drawing_of(parser: &Parser) -> String {
+    parser.screen().state_formatted().escape_ascii().to_string()
 }

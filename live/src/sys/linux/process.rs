@@ -33,6 +33,13 @@ pub fn own_program() -> Result<PathBuf, Error> {
     }
 }
 
+/// Whether the running program's file is gone, and another has been installed in its place.
+pub(crate) fn is_own_program_replaced() -> bool {
+    // The marked path of a replaced program names no file.
+    std::env::current_exe().is_ok_and(|running| !running.exists())
+        && own_program().is_ok_and(|installed| installed.exists())
+}
+
 /// A descriptor that becomes readable when the process exits.
 pub(crate) fn exit_descriptor(pid: u32) -> io::Result<OwnedFd> {
     let pid = Pid::from_raw(pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
