@@ -1,26 +1,25 @@
-//! The command line.
+//! The command line. The doc comments on its types, variants and fields are the text of `--help`.
 
 mod options;
-
-use std::time::Duration;
+mod values;
 
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
 use paneward_engine::{AgentKind, Time};
 use paneward_live::launch::ShellRelaunch;
 
-pub use options::*;
+pub use self::options::{
+    Conversation, Format, Health, Ledger, Program, Restore, Sameness, Search, Send, Service, Stores, Tmux, Wait,
+};
+use self::values::panes;
 
 fn examples(lines: &[&str]) -> String {
-    lines.iter().fold("Examples:".into(), |text, line| format!("{text}\n  paneward {line}"))
-}
-
-fn panes() -> clap_complete::ArgValueCandidates {
-    clap_complete::ArgValueCandidates::new(crate::completion::pane_names)
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("give a number of seconds")
+    let mut text = "Examples:".to_owned();
+    for line in lines {
+        text.push_str("\n  paneward ");
+        text.push_str(line);
+    }
+    text
 }
 
 /// Knows which conversation each coding-agent pane holds, and when its turns end
@@ -31,7 +30,7 @@ pub struct Cli {
     pub command: Command,
 }
 
-// Deferred, so that a holder does not keep the pages that every command's options were built in.
+// With `defer`, only the chosen command's options are built. A holder would otherwise keep the memory of them all.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -226,7 +225,13 @@ pub enum Command {
     },
     /// Record whether a candidate pair was really the same work
     #[command(after_help = examples(&["link-label 1326337c 01a2aca2 same"]))]
-    LinkLabel { a: String, b: String, verdict: Sameness },
+    LinkLabel {
+        #[arg(value_name = "A")]
+        one: String,
+        #[arg(value_name = "B")]
+        other: String,
+        verdict: Sameness,
+    },
     /// Report the false-positive rate of labelled pairs; exit 1 unless 10 or more show one under 5%
     LinkGate {
         #[command(flatten)]
@@ -297,6 +302,7 @@ pub enum Command {
     },
     /// Stop the daemon, and leave the agents running
     Stop,
+    // The rest are run by paneward itself and by the functions of `shell-init`: see `commands::processes`.
     #[command(hide = true)]
     Revive {
         #[arg(value_name = "REVIVAL", value_parser = ShellRelaunch::parse)]
@@ -314,6 +320,6 @@ pub enum Command {
         #[arg(long)]
         attached: bool,
         #[arg(long)]
-        agent: Option<paneward_engine::AgentKind>,
+        agent: Option<AgentKind>,
     },
 }

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use paneward_engine::{AgentKind, Time};
 
-use super::{panes, seconds};
+use super::values::{panes, seconds};
 
 #[derive(Args)]
 pub struct Program {
@@ -19,7 +19,7 @@ pub struct Program {
     pub command: Vec<OsString>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Restore {
     /// [default: every pane that is down]
     #[arg(add = panes())]
@@ -48,6 +48,7 @@ pub enum Tmux {
         #[arg(short, long)]
         quiet: bool,
     },
+    // tmux runs these two, from the hooks and pipes that `adopt` sets up.
     #[command(hide = true)]
     Sync,
     #[command(hide = true)]
@@ -177,7 +178,7 @@ pub enum Health {
     Broken,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct Format {
     /// Print JSON, for scripts
     #[arg(long)]

@@ -1,183 +1,115 @@
-//! Starting, joining, binding and ending panes, and the daemon that watches them.
+//! `paneward run`, `resume`, `attach` and `bind`.
 
-use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
-use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
-use paneward_engine::{AgentKind, Command, HolderId, PaneName, Refusal};
+use paneward_engine::PaneName;
+use paneward_engine::restore::Obstacle;
+use paneward_live::StateDir;
 use paneward_live::attach::{self, AttachEnd};
-use paneward_live::client::{self, Client, StoppedProcess};
-use paneward_live::holder::{self, Spec};
-use paneward_live::protocol::{Call, Reply};
-use paneward_live::restore::Resume;
-use paneward_live::stores::{self, Scope};
-use paneward_live::tmux::TmuxLocation;
-use paneward_live::transcripts::{self, TranscriptEditor};
-use paneward_live::{Error, StateDir, daemon};
-use paneward_replay::text::{describe, describe_exit};
+use paneward_live::holder::Spec;
+use paneward_live::panes::{self, AttachError, Started, Visit};
+use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest};
+use paneward_replay::text::describe;
 use paneward_support::text::{quote, safe};
 
-use super::verdicts::list_variables;
 use crate::cli::Program;
-use crate::exit_code::{FINDING, OK};
+use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::output;
 
-/// `close` gives up when no pane has ended for this long. A holder kills what a hang-up does not end well within it.
-const ENDS_WITHIN: Duration = Duration::from_secs(10);
-
-pub fn spec(Program { agent, mut command }: Program, attached: bool) -> Spec {
-    if command.is_empty() {
-        command.push(std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh".into()));
-    }
-    Spec { agent, attached, command }
+pub fn run(state: &StateDir, name: Option<&str>, program: Program, detach: bool) -> Result<Exit> {
+    let spec = Spec { agent: program.agent, attached: !detach, command: program.command };
+    let started = panes::start(state, name.map(PaneName::from), spec)?;
+    attach_or_print_name(state, &started, detach)
 }
 
-pub fn run(state: &StateDir, name: Option<&str>, spec: Spec) -> Result<u8> {
-    // A bad setting must stop this before the program starts.
-    attach::detach_key()?;
-    let (name, holder) = holder::start(state, name.map(Into::into), &spec)?;
-    enter(state, &name, &holder, spec.attached)
+pub fn resume(state: &StateDir, id: &str, name: Option<&str>, detach: bool) -> Result<Exit> {
+    let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach };
+    let started = restore::resume(state, request, &mut print_resume_notice).map_err(with_resume_hint)?;
+    attach_or_print_name(state, &started, detach)
 }
 
-fn enter(state: &StateDir, name: &PaneName, holder: &HolderId, attached: bool) -> Result<u8> {
-    if attached {
-        return join(state, name, holder);
+fn attach_or_print_name(state: &StateDir, started: &Started, detach: bool) -> Result<Exit> {
+    if detach {
+        writeln!(output::stdout(), "{}", safe(started.pane.as_str()))?;
+        return Ok(Exit::Ok);
     }
-    writeln!(output::stdout(), "{}", safe(name.as_str()))?;
-    Ok(OK)
+    let end = attach::attach(state, &started.pane, &started.holder)?;
+    Ok(report_attach_end(&started.pane, end))
 }
 
-pub fn resume(state: &StateDir, id: &str, name: Option<&str>, attached: bool) -> Result<u8> {
-    attach::detach_key()?;
-    let transcript = transcripts::locate(id, &Scope::default())?;
-    let panes = client::status(state)?.panes;
-    let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
-    editor.refuse_second_writer(&transcript)?;
-    let described = transcript.clone().describe()?;
-    let session = described.session().filter(|_| transcript.is_at_home()).ok_or_else(|| {
-        Error::usage(format!("{id} is not in its agent's home"), "`paneward find` lists those that are")
-    })?;
-    let cwd = described.about.directory().unwrap_or(".".into());
-    let resume = Resume::plan(state, &panes, transcript.agent, &session, &cwd)?;
-    if !transcript.diagnose()?.is_healthy() {
-        let operation = editor.repair(&transcript)?;
-        let backup = operation.backups.first().ok_or_else(|| {
-            Error::failed("it is damaged beyond repair", format!("see `paneward diagnose {}`", quote(id)))
-        })?;
-        output::warn(&format!("it was damaged, and has been repaired; the backup is {backup}"));
-    }
-    if !resume.missing_variables().is_empty() {
-        output::warn(&format!(
-            "it had variables that are not set here: {}",
-            list_variables(resume.missing_variables())
-        ));
-    }
-    let (name, holder) = resume.start(state, name.map(Into::into), attached)?;
-    enter(state, &name, &holder, attached)
-}
-
-pub fn attach(state: &StateDir, name: &PaneName) -> Result<u8> {
-    let status = client::status(state)?;
-    let pane = status.pane(name)?;
-    if !pane.running {
-        let hint = format!("`paneward restore {}` brings it back", quote(name.as_str()));
-        bail!(Error::failed(format!("pane {name} is down: it {}", describe_exit(pane.exit)), hint));
-    }
-    if !io::stdin().is_terminal() {
-        bail!(Error::usage("attach needs a terminal", "run it in one; over ssh, pass -t"));
-    }
-    match TmuxLocation::of(state, &pane.holder) {
-        Some(tmux_location) => Ok(if tmux_location.visit()? { OK } else { FINDING }),
-        None => join(state, name, &pane.holder),
-    }
-}
-
-fn join(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<u8> {
-    let (why, code) = match attach::attach(state, name, holder)? {
-        AttachEnd::Exited(exit) => return Ok(u8::try_from(exit.status()).unwrap_or(FINDING)),
-        AttachEnd::Detached => ("detached; `paneward attach {}` returns", OK),
-        AttachEnd::TakenOver => ("attached elsewhere; `paneward attach {}` takes it back", OK),
-        AttachEnd::HolderLost => ("the pane's holder died; see `paneward explain {}`", FINDING),
+fn print_resume_notice(notice: ResumeNotice) {
+    let warning = match notice {
+        ResumeNotice::Repaired { backup } => format!("it was damaged, and has been repaired; the backup is {backup}"),
+        ResumeNotice::MissingVariables(names) => {
+            format!("it had variables that are not set here: {}", output::variable_names(&names))
+        }
     };
-    // The cursor may be anywhere among the program's output.
+    output::warn(&warning);
+}
+
+fn with_resume_hint(error: ResumeError) -> Error {
+    match error {
+        ResumeError::NotAtHome { .. } => Error::usage(&error, "`paneward find` lists those that are"),
+        ResumeError::Unrepairable { ref id } => Error::failed(&error, format!("see `paneward diagnose {}`", quote(id))),
+        ResumeError::Obstacle { ref obstacle, ref plain_command } => {
+            let first_choice = match obstacle {
+                Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => "put it back and try again, or ",
+                Obstacle::MissingSecrets(_) => "export it and try again, or ",
+                _ => "",
+            };
+            let command = output::shell_command(plain_command);
+            let hint = format!("{first_choice}give the command yourself, as in `paneward run -- {command}`");
+            Error::failed(&error, hint)
+        }
+        ResumeError::DamagedLaunchRecord => Error::failed(&error, "start it with `paneward run`"),
+        ResumeError::Other(error) => error.into(),
+    }
+}
+
+pub fn attach(state: &StateDir, pane: &PaneName) -> Result<Exit> {
+    match panes::attach(state, pane) {
+        Ok(Visit::Holder(end)) => Ok(report_attach_end(pane, end)),
+        Ok(Visit::Tmux { succeeded }) => Ok(Exit::ok_if(succeeded)),
+        Err(error @ AttachError::Down { .. }) => {
+            Err(Error::failed(error, format!("`paneward restore {}` brings it back", quote(pane.as_str()))))
+        }
+        Err(error @ AttachError::NoTerminal) => Err(Error::usage(error, "run it in one; over ssh, pass -t")),
+        Err(AttachError::Other(error)) => Err(error.into()),
+    }
+}
+
+fn report_attach_end(pane: &PaneName, end: AttachEnd) -> Exit {
+    let pane = quote(pane.as_str());
+    match end {
+        AttachEnd::Exited(exit) => u8::try_from(exit.status()).map_or(Exit::Finding, Exit::Program),
+        AttachEnd::Detached => {
+            print_below_program(&format!("detached; `paneward attach {pane}` returns"));
+            Exit::Ok
+        }
+        AttachEnd::TakenOver => {
+            print_below_program(&format!("attached elsewhere; `paneward attach {pane}` takes it back"));
+            Exit::Ok
+        }
+        AttachEnd::HolderLost => {
+            print_below_program(&format!("the pane's holder died; see `paneward explain {pane}`"));
+            Exit::Finding
+        }
+    }
+}
+
+fn print_below_program(message: &str) {
+    // The cursor may be anywhere in the program's output, so a new line is begun and the screen below it cleared.
     let clear = if io::stderr().is_terminal() { "\r\n\x1b[J" } else { "" };
-    let _ = writeln!(io::stderr(), "{clear}[{}]", why.replace("{}", &quote(name.as_str())));
-    Ok(code)
+    // The terminal may be gone, and the exit code then tells what there is to tell.
+    let _ = writeln!(io::stderr(), "{clear}[{message}]");
 }
 
-pub fn close(state: &StateDir, names: &[String]) -> Result<u8> {
-    let panes = client::status(state)?.panes;
-    let holders: BTreeMap<PaneName, HolderId> = panes.into_iter().map(|pane| (pane.name, pane.holder)).collect();
-    let mut open: Vec<PaneName> = names.iter().map(|name| name.as_str().into()).collect();
-    open.sort();
-    open.dedup();
-    // A mistyped name closes nothing.
-    if let Some(unknown) = open.iter().find(|name| !holders.contains_key(name)) {
-        bail!(Error::from(Refusal::UnknownPane(unknown.clone())));
+pub fn bind(state: &StateDir, pane: &PaneName, id: &str) -> Result<Exit> {
+    for decision in panes::bind(state, pane, id)? {
+        // A decision may be about another pane, such as one that had the session until now.
+        let affected = decision.pane.unwrap_or_default();
+        writeln!(output::stdout(), "{}: {}", safe(affected.as_str()), describe(&decision.what))?;
     }
-    Client::ask(state, &Call::Close(open.clone()))?;
-
-    let (mut code, mut last_progress) = (OK, Instant::now());
-    while !open.is_empty() {
-        let (_, reply) = Client::ask(state, &Call::AwaitClosed(open.clone()))?;
-        let Reply::StillOpen(still_open) = reply else { bail!(client::unexpected(&reply)) };
-        if still_open.len() < open.len() {
-            (open, last_progress) = (still_open, Instant::now());
-            continue;
-        }
-        open.clear();
-        for name in still_open {
-            if let Some(holder) = holders.get(&name).and_then(|holder| StoppedProcess::of_holder(state, holder)) {
-                let hint = format!("{}, and the pane then closes", holder.hint());
-                output::error(&format!("pane {name} has not ended: its holder is stopped"), &hint);
-                code = FINDING;
-            } else if last_progress.elapsed() > ENDS_WITHIN {
-                let hint = "it is closed as soon as it ends; `paneward status --json` gives the pid of its program";
-                output::error(&format!("pane {name} has not ended after 10 s"), hint);
-                code = FINDING;
-            } else {
-                open.push(name);
-            }
-        }
-    }
-    Ok(code)
-}
-
-pub fn bind(state: &StateDir, name: &PaneName, id: &str) -> Result<u8> {
-    let status = client::status(state)?;
-    let pane = status.pane(name)?;
-    let home = pane.home.clone().filter(|_| pane.agent != AgentKind::Shell);
-    let home = home.ok_or_else(|| Error::from(Refusal::NoAgent(name.clone())))?;
-    let session = stores::find(&[(pane.agent, home)], id)?.session;
-    let (_, reply) = Client::ask(state, &Call::Command(Command::Bind { pane: name.clone(), session }))?;
-    let Reply::Decided { decisions, .. } = reply else { bail!(client::unexpected(&reply)) };
-    for decision in decisions {
-        let pane = decision.pane.unwrap_or_default();
-        writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), describe(&decision.what))?;
-    }
-    Ok(OK)
-}
-
-pub fn daemon(spawn: bool, detached: bool) -> Result<u8> {
-    let result = if spawn {
-        daemon::spawn().map(|report| output::note(format_args!("{report}")))
-    } else {
-        StateDir::from_environment().and_then(|state| daemon::run(&state, detached))
-    };
-    match result {
-        Ok(()) => Ok(OK),
-        Err(error) if spawn || detached => {
-            client::StartFailure::new(&error).send_to_starter();
-            Ok(FINDING)
-        }
-        Err(error) => Err(error.into()),
-    }
-}
-
-pub fn stop(state: &StateDir) -> Result<u8> {
-    let message =
-        if client::stop(state)? { "The daemon has stopped. Agents keep running." } else { "No daemon is running." };
-    output::note(format_args!("{message}"));
-    Ok(OK)
+    Ok(Exit::Ok)
 }

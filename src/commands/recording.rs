@@ -1,80 +1,90 @@
-//! `record`, `replay`, `shrink` and `simulate`.
+//! `paneward record`, `replay`, `shrink`, `simulate` and `demo`.
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Time;
-use paneward_live::StateDir;
-use paneward_live::client::Client;
-use paneward_live::protocol::Call;
+use paneward_live::{StateDir, client, recording};
 use paneward_replay::command::{self, DiscardWhenClosed, Options};
-use paneward_replay::corpus::{self, Exported};
+use paneward_replay::corpus::{DECISIONS, EVENTS};
 use paneward_replay::shrink::{self, Shrunk};
 use paneward_replay::simulator;
 use paneward_support::text::{count, quote, safe};
+use tempfile::TempDir;
 
-use crate::exit_code::{FINDING, OK};
+use crate::error::Result;
+use crate::exit::Exit;
 use crate::output;
 
-/// A running daemon answers only once it has journaled all that is on disk.
-pub fn bring_up_to_date(state: &StateDir) {
-    if let Some(Ok(paneward_live::protocol::Reply::Status(status))) =
-        Client::connect(state).map(|mut it| it.call(&Call::Status))
-    {
-        status
-            .journal_error
-            .iter()
-            .for_each(|error| output::warn(&format!("the latest steps are not on record: {error}")));
+const DEMO_EVENTS: &str = include_str!("../../corpus/incident-2026-07-25/events.jsonl");
+const DEMO_DECISIONS: &str = include_str!("../../corpus/incident-2026-07-25/decisions.jsonl");
+
+/// Brings the journal up to date before it is read, and warns if that cannot be done.
+pub(super) fn flush_journal(state: &StateDir) {
+    if let Some(error) = client::flush_journal(state) {
+        output::warn(&format!("the latest steps are not on record: {error}"));
     }
 }
 
-pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>, anonymize: bool) -> Result<u8> {
-    bring_up_to_date(state);
-    let Exported { events, decisions, faults } = if anonymize {
-        let plain = tempfile::tempdir().map_err(paneward_live::Error::io("write a temporary corpus"))?;
-        let plain = Utf8PathBuf::from(plain.path().to_string_lossy().as_ref());
-        corpus::export(&state.journal(), &plain, since)
-            .and_then(|exported| paneward_replay::anonymize::anonymize(&plain, directory).map(|()| exported))?
+pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>, anonymize: bool) -> Result<Exit> {
+    flush_journal(state);
+    let exported = if anonymize {
+        recording::export_anonymized(state, directory, since)?
     } else {
-        corpus::export(&state.journal(), directory, since)?
+        recording::export(state, directory, since)?
     };
-    faults.iter().for_each(|fault| output::warn(fault));
-    let (events, decisions) = (count(events, "event"), count(decisions, "decision"));
-    let directory = quote(directory.as_str());
-    writeln!(output::stdout(), "Recorded {events} and {decisions}. `paneward replay {directory}` tells the story.")?;
-    if !anonymize {
-        writeln!(
-            output::stdout(),
-            "It holds no prompt or reply. With --anonymize, its paths and pane names are replaced too."
-        )?;
+    for fault in &exported.faults {
+        output::warn(fault);
     }
-    Ok(OK)
+
+    let mut out = output::stdout();
+    let events = count(exported.events, "event");
+    let decisions = count(exported.decisions, "decision");
+    let directory = quote(directory.as_str());
+    writeln!(out, "Recorded {events} and {decisions}. `paneward replay {directory}` tells the story.")?;
+    if !anonymize {
+        writeln!(out, "It holds no prompt or reply. With --anonymize, its paths and pane names are replaced too.")?;
+    }
+    Ok(Exit::Ok)
 }
 
-pub fn replay(options: &Options) -> Result<u8> {
+pub fn replay(options: &Options) -> Result<Exit> {
+    // The journal is read only if no corpus is given, and a corpus needs no state directory.
     let mut journal = Utf8PathBuf::new();
     if options.dir.is_none() {
         let state = StateDir::from_environment()?;
-        bring_up_to_date(&state);
+        flush_journal(&state);
         journal = state.journal();
     }
+    let mut out = BufWriter::new(io::stdout());
     let mut notes = DiscardWhenClosed::new(io::stderr());
-    let ok = command::run(options, &journal, &mut BufWriter::new(io::stdout()), &mut notes)?;
-    Ok(if ok { OK } else { FINDING })
+    let ok = command::run(options, &journal, &mut out, &mut notes)?;
+    Ok(Exit::ok_if(ok))
 }
 
-pub fn shrink(directory: &Utf8Path, out: &Utf8Path, keep: Option<&str>) -> Result<u8> {
-    let Shrunk { before, after, finding } = shrink::shrink(directory, out, keep)?;
-    let (before, out) = (count(before as u64, "event"), quote(out.as_str()));
-    writeln!(
-        output::stdout(),
-        "{}\nKept {after} of {before}. `paneward replay {out}` tells the story.",
-        safe(&finding)
-    )?;
-    Ok(OK)
+pub fn shrink(corpus: &Utf8Path, destination: &Utf8Path, keep: Option<&str>) -> Result<Exit> {
+    let Shrunk { before, after, finding } = shrink::shrink(corpus, destination, keep)?;
+    let mut out = output::stdout();
+    writeln!(out, "{}", safe(&finding))?;
+    let before = count(before as u64, "event");
+    writeln!(out, "Kept {after} of {before}. `paneward replay {}` tells the story.", quote(destination.as_str()))?;
+    Ok(Exit::Ok)
 }
 
-pub fn simulate(options: &simulator::command::Options) -> Result<u8> {
-    Ok(if simulator::command::run(options, &mut output::plain_stdout())? { OK } else { FINDING })
+pub fn simulate(options: &simulator::command::Options) -> Result<Exit> {
+    let ok = simulator::command::run(options, &mut output::plain_stdout())?;
+    Ok(Exit::ok_if(ok))
+}
+
+pub fn demo() -> Result<Exit> {
+    let corpus = unpack_demo().map_err(paneward_live::Error::io("write a temporary corpus"))?;
+    let directory = Utf8PathBuf::from(corpus.path().to_string_lossy().as_ref());
+    replay(&Options { dir: Some(directory), ..Options::default() })
+}
+
+fn unpack_demo() -> io::Result<TempDir> {
+    let directory = tempfile::tempdir()?;
+    std::fs::write(directory.path().join(EVENTS), DEMO_EVENTS)?;
+    std::fs::write(directory.path().join(DECISIONS), DEMO_DECISIONS)?;
+    Ok(directory)
 }

@@ -1,126 +1,220 @@
-//! `paneward repair`, `rewind`, `undo` and `skill`.
+//! `paneward repair`, `rewind` and `undo`.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::Result;
+use camino::Utf8PathBuf;
+use paneward_engine::PaneView;
+use paneward_engine::formats::transcript::Diagnosis;
 use paneward_live::transcripts::{Operation, Transcript, TranscriptEditor, Undone};
-use paneward_live::{Error, StateDir, client};
+use paneward_live::{StateDir, client};
 use paneward_support::text::{count, safe};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::diagnosis::{DiagnosisJson, argument, describe_messages, name, write_findings};
-use crate::exit_code::{FINDING, OK};
-use crate::output::{self, BAD};
+use super::diagnosis::{DiagnosisJson, LastColumn, describe_messages, write_findings};
+use super::stored::{argument, name};
+use crate::cli::Format;
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output;
+use crate::output::style::BAD;
 
-fn operate<T>(
-    state: &StateDir,
-    transcript: &Transcript,
-    is_dry_run: bool,
-    work: impl FnOnce(&TranscriptEditor) -> Result<T, Error>,
-) -> Result<T> {
-    let editor = TranscriptEditor { state, panes: &client::known_panes(state), is_dry_run };
-    if is_dry_run && let Err(refusal) = editor.refuse_writers(transcript) {
-        output::warn(&format!("a change would be refused: {refusal}"));
-    }
-    Ok(work(&editor)?)
+#[derive(Serialize)]
+struct UnchangedJson {
+    status: &'static str,
 }
 
-pub fn repair(state: &StateDir, transcript: &Transcript, dry_run: bool, json: bool) -> Result<u8> {
-    let operation = operate(state, transcript, dry_run, |editor| editor.repair(transcript))?;
-    let Operation { before, after: Some(after), .. } = &operation else {
-        return untouched(transcript, "repair", "is healthy", json);
-    };
-    if json {
-        let counts = json!({"original_entries": before.entries, "repaired_entries": after.entries});
-        return print_json(
-            transcript,
-            &operation,
-            if dry_run { "would-repair" } else { "repaired" },
-            json!({"counts": counts}),
-        );
+/// The keys that a repair and a rewind share.
+#[derive(Serialize)]
+struct OperationJson<'a> {
+    status: &'static str,
+    original_diagnosis: DiagnosisJson<'a>,
+    verification: DiagnosisJson<'a>,
+    backup_path: Option<&'a Utf8PathBuf>,
+    backups: &'a [Utf8PathBuf],
+}
+
+#[derive(Serialize)]
+struct RepairJson<'a> {
+    #[serde(flatten)]
+    operation: OperationJson<'a>,
+    counts: RepairCountsJson,
+}
+
+#[derive(Serialize)]
+struct RepairCountsJson {
+    original_entries: usize,
+    repaired_entries: usize,
+}
+
+#[derive(Serialize)]
+struct RewindJson<'a> {
+    #[serde(flatten)]
+    operation: OperationJson<'a>,
+    original_entries: usize,
+    rewound_entries: usize,
+    kept_turns: usize,
+    dropped_turns: usize,
+}
+
+#[derive(Serialize)]
+struct UndoJson<'a> {
+    status: &'static str,
+    action: &'a str,
+    restored: &'a [Utf8PathBuf],
+    backup_path: Option<&'a Utf8PathBuf>,
+    backups: &'a [Utf8PathBuf],
+}
+
+/// A change to one stored session, as the user has asked for it.
+pub struct Edit<'a> {
+    pub state: &'a StateDir,
+    pub transcript: &'a Transcript,
+    pub dry_run: bool,
+    pub format: Format,
+}
+
+impl Edit<'_> {
+    pub fn repair(&self) -> Result<Exit> {
+        let panes = client::known_panes(self.state);
+        let operation = self.editor(&panes).repair(self.transcript)?;
+        let Some(after) = &operation.after else { return self.print_unchanged("no-repair-needed", "is healthy") };
+
+        if self.format.json {
+            let status = if self.dry_run { "would-repair" } else { "repaired" };
+            output::sorted_json(&RepairJson {
+                operation: self.operation_json(&operation, after, status),
+                counts: RepairCountsJson {
+                    original_entries: operation.before.entries,
+                    repaired_entries: after.entries,
+                },
+            })?;
+        } else if after.is_healthy() {
+            self.print_repair(&operation)?;
+            self.print_result(&operation, after)?;
+        } else {
+            self.print_failure(after, "Stop here, and report this; do not edit the transcript.")?;
+        }
+        Ok(Exit::ok_if(after.is_healthy()))
     }
-    let mut out = output::stdout();
-    if after.is_healthy() {
-        writeln!(out, "{} {}.", if dry_run { "Would repair" } else { "Repaired" }, name(transcript))?;
-        write_findings(&mut out, before.faults().collect(), true)?;
+
+    pub fn rewind(&self, to: Option<usize>) -> Result<Exit> {
+        let panes = client::known_panes(self.state);
+        let operation = self.editor(&panes).rewind(self.transcript, to)?;
+        let Operation { after: Some(after), turns: Some((kept, dropped)), .. } = &operation else {
+            let reason = if to.is_some() { "ends with that turn" } else { "is healthy, and no --to was given" };
+            return self.print_unchanged("no-rewind-needed", reason);
+        };
+
+        if self.format.json {
+            let status = if self.dry_run { "would-rewind" } else { "rewound" };
+            output::sorted_json(&RewindJson {
+                operation: self.operation_json(&operation, after, status),
+                original_entries: operation.before.entries,
+                rewound_entries: after.entries,
+                kept_turns: *kept,
+                dropped_turns: *dropped,
+            })?;
+        } else if after.is_healthy() {
+            let verb = if self.dry_run { "Would rewind" } else { "Rewound" };
+            let kept = count(*kept as u64, "turn");
+            writeln!(output::stdout(), "{verb} {}, keeping {kept} and dropping {dropped}.", name(self.transcript))?;
+            self.print_result(&operation, after)?;
+        } else {
+            self.print_failure(after, &format!("Run `paneward repair {}` first.", argument(self.transcript)))?;
+        }
+        Ok(Exit::ok_if(after.is_healthy()))
+    }
+
+    pub fn undo(&self) -> Result<Exit> {
+        let panes = client::known_panes(self.state);
+        let Undone { action, restored } = self.editor(&panes).undo(self.transcript)?;
+        let (paths, backups): (Vec<_>, Vec<_>) = restored.into_iter().unzip();
+
+        if self.format.json {
+            output::sorted_json(&UndoJson {
+                status: if self.dry_run { "would-undo" } else { "undone" },
+                action: &action,
+                restored: &paths,
+                backup_path: backups.first(),
+                backups: &backups,
+            })?;
+            return Ok(Exit::Ok);
+        }
+        let mut out = output::stdout();
+        let verb = if self.dry_run { "Would undo" } else { "Undid" };
+        writeln!(out, "{verb} the {} of {}.", safe(&action), name(self.transcript))?;
+        for backup in &backups {
+            writeln!(out, "From: {}", safe(backup.as_str()))?;
+        }
+        Ok(Exit::Ok)
+    }
+
+    /// A dry run is not refused while an agent may write to the session, so it warns that the real change would be.
+    fn editor<'a>(&'a self, panes: &'a [PaneView]) -> TranscriptEditor<'a> {
+        let editor = TranscriptEditor { state: self.state, panes, is_dry_run: self.dry_run };
+        if self.dry_run
+            && let Err(refusal) = editor.refuse_writers(self.transcript)
+        {
+            output::warn(&format!("a change would be refused: {refusal}"));
+        }
+        editor
+    }
+
+    fn operation_json<'a>(
+        &'a self,
+        operation: &'a Operation,
+        after: &'a Diagnosis,
+        status_if_healthy: &'static str,
+    ) -> OperationJson<'a> {
+        OperationJson {
+            status: if after.is_healthy() { status_if_healthy } else { "failed" },
+            original_diagnosis: DiagnosisJson::new(self.transcript, &operation.before),
+            verification: DiagnosisJson::new(self.transcript, after),
+            backup_path: operation.backups.first(),
+            backups: &operation.backups,
+        }
+    }
+
+    /// `reason` completes a sentence whose subject is the session.
+    fn print_unchanged(&self, json_status: &'static str, reason: &str) -> Result<Exit> {
+        if self.format.json {
+            output::json(&UnchangedJson { status: json_status })?;
+        } else {
+            writeln!(output::stdout(), "{} {reason}; nothing was changed.", name(self.transcript))?;
+        }
+        Ok(Exit::Ok)
+    }
+
+    fn print_repair(&self, operation: &Operation) -> io::Result<()> {
+        let mut out = output::stdout();
+        let verb = if self.dry_run { "Would repair" } else { "Repaired" };
+        writeln!(out, "{verb} {}.", name(self.transcript))?;
+        let faults: Vec<_> = operation.before.faults().collect();
+        write_findings(&mut out, &faults, LastColumn::Remedy)?;
         if let Some(copy) = &operation.copied_from {
             writeln!(out, "The history comes from the agent's own copy, which holds more: {}", safe(copy.as_str()))?;
         }
+        Ok(())
     }
-    conclude(transcript, &operation, "Stop here, and report this; do not edit the transcript.")
-}
 
-pub fn rewind(state: &StateDir, transcript: &Transcript, to: Option<usize>, dry_run: bool, json: bool) -> Result<u8> {
-    let operation = operate(state, transcript, dry_run, |editor| editor.rewind(transcript, to))?;
-    let Operation { before, after: Some(after), turns: Some((kept, dropped)), .. } = &operation else {
-        let why = if to.is_some() { "ends with that turn" } else { "is healthy, and no --to was given" };
-        return untouched(transcript, "rewind", why, json);
-    };
-    if json {
-        let counts = json!({"original_entries": before.entries, "rewound_entries": after.entries, "kept_turns": kept, "dropped_turns": dropped});
-        return print_json(transcript, &operation, if dry_run { "would-rewind" } else { "rewound" }, counts);
+    fn print_result(&self, operation: &Operation, after: &Diagnosis) -> io::Result<()> {
+        let mut out = output::stdout();
+        writeln!(out, "Before: {}.", describe_messages(&operation.before))?;
+        writeln!(out, "After:  {}.", describe_messages(after))?;
+        for backup in &operation.backups {
+            writeln!(out, "Backup: {}", safe(backup.as_str()))?;
+        }
+        if !operation.backups.is_empty() {
+            writeln!(out, "`paneward undo {}` takes it back.", argument(self.transcript))?;
+        }
+        Ok(())
     }
-    if after.is_healthy() {
-        let (verb, kept) = (if dry_run { "Would rewind" } else { "Rewound" }, count(*kept as u64, "turn"));
-        writeln!(output::stdout(), "{verb} {}, keeping {kept} and dropping {dropped}.", name(transcript))?;
-    }
-    conclude(transcript, &operation, &format!("Run `paneward repair {}` first.", argument(transcript)))
-}
 
-fn untouched(transcript: &Transcript, action: &str, why: &str, json: bool) -> Result<u8> {
-    if json {
-        output::json(&json!({"status": format!("no-{action}-needed")}))?;
-    } else {
-        writeln!(output::stdout(), "{} {why}; nothing was changed.", name(transcript))?;
+    fn print_failure(&self, after: &Diagnosis, advice: &str) -> io::Result<()> {
+        let mut out = output::stdout();
+        writeln!(out, "{BAD}Failed:{BAD:#} {} would still be broken, so it is left as it is.", name(self.transcript))?;
+        let faults: Vec<_> = after.faults().collect();
+        write_findings(&mut out, &faults, LastColumn::Effect)?;
+        writeln!(out, "{advice}")
     }
-    Ok(OK)
-}
-
-fn print_json(transcript: &Transcript, operation: &Operation, status: &str, mut object: Value) -> Result<u8> {
-    let is_sound = operation.after.as_ref().is_some_and(|after| after.is_healthy());
-    object["status"] = json!(if is_sound { status } else { "failed" });
-    object["original_diagnosis"] = json!(DiagnosisJson::new(transcript, &operation.before));
-    object["verification"] = json!(operation.after.as_ref().map(|after| DiagnosisJson::new(transcript, after)));
-    object["backup_path"] = json!(operation.backups.first());
-    object["backups"] = json!(operation.backups);
-    output::json(&object)?;
-    Ok(if is_sound { OK } else { FINDING })
-}
-
-fn conclude(transcript: &Transcript, operation: &Operation, on_failure: &str) -> Result<u8> {
-    let mut out = output::stdout();
-    let Some(after) = &operation.after else { return Ok(OK) };
-    if !after.is_healthy() {
-        writeln!(out, "{BAD}Failed:{BAD:#} {} would still be broken, so it is left as it is.", name(transcript))?;
-        write_findings(&mut out, after.faults().collect(), false)?;
-        writeln!(out, "{on_failure}")?;
-        return Ok(FINDING);
-    }
-    writeln!(out, "Before: {}.\nAfter:  {}.", describe_messages(&operation.before), describe_messages(after))?;
-    operation.backups.iter().try_for_each(|backup| writeln!(out, "Backup: {}", safe(backup.as_str())))?;
-    if !operation.backups.is_empty() {
-        writeln!(out, "`paneward undo {}` takes it back.", argument(transcript))?;
-    }
-    Ok(OK)
-}
-
-pub fn undo(state: &StateDir, transcript: &Transcript, dry_run: bool, json: bool) -> Result<u8> {
-    let Undone { action, restored } = operate(state, transcript, dry_run, |editor| editor.undo(transcript))?;
-    if json {
-        let (paths, backups): (Vec<_>, Vec<_>) = restored.into_iter().unzip();
-        let status = if dry_run { "would-undo" } else { "undone" };
-        output::json(
-            &json!({"status": status, "action": action, "restored": paths, "backup_path": backups.first(), "backups": backups}),
-        )?;
-        return Ok(OK);
-    }
-    let mut out = output::stdout();
-    writeln!(out, "{} the {} of {}.", if dry_run { "Would undo" } else { "Undid" }, safe(&action), name(transcript))?;
-    restored.iter().try_for_each(|(_, backup)| writeln!(out, "From: {}", safe(backup.as_str())))?;
-    Ok(OK)
-}
-
-pub fn skill() -> Result<u8> {
-    output::stdout().write_all(include_bytes!("skill.md"))?;
-    Ok(OK)
 }

@@ -1,96 +1,144 @@
 //! `paneward restore`.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::{Result, bail};
-use paneward_engine::{PaneName, What};
-use paneward_live::restore::{self, Options, Restore, Step};
-use paneward_live::{Error, StateDir, service};
+use paneward_engine::{PaneName, SessionId, What};
+use paneward_live::restore::{Options, Restore, Step, WaitingFor};
+use paneward_live::{StateDir, service};
 use paneward_replay::text::{describe, describe_obstacle, next_step};
 use paneward_support::text::{quote, safe};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::verdicts::{self, Restored};
-use crate::cli;
-use crate::exit_code::{FINDING, OK};
-use crate::output::{self, BOLD, DIM};
+use super::verdicts;
+use crate::cli::{self, Format};
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output::style::{BOLD, DIM};
+use crate::output::{self, Console};
 
-pub fn run(state: &StateDir, options: &cli::Restore) -> Result<u8> {
-    let names: Vec<PaneName> = options.names.iter().map(|name| name.as_str().into()).collect();
-    let (is_dry_run, json) = (options.dry_run, options.format.json);
-    if !options.command.is_empty() && names.len() != 1 {
-        bail!(Error::usage("a command resumes one pane", "name just that one"));
+#[derive(Serialize)]
+struct PlanJson<'a> {
+    ok: bool,
+    dry_run: bool,
+    panes: Vec<StepJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct StepJson<'a> {
+    name: &'a PaneName,
+    command: Option<Vec<String>>,
+    cwd: Option<String>,
+    tmux: bool,
+    environment_missing: &'a [String],
+    #[serde(flatten)]
+    action: Option<ActionJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ActionJson<'a> {
+    Launch { action: &'static str, session: Option<&'a SessionId>, repair: bool, cut_off: bool },
+    Hold { action: &'static str, reason: String },
+}
+
+impl<'a> StepJson<'a> {
+    fn new(step: &'a Step) -> Self {
+        let action = match &step.decision {
+            What::RestorePlanned { session, repair, cut_off, .. } => Some(ActionJson::Launch {
+                action: if session.is_some() { "resume" } else { "start" },
+                session: session.as_ref(),
+                repair: *repair,
+                cut_off: *cut_off,
+            }),
+            What::RestoreHeld { obstacle, .. } => {
+                Some(ActionJson::Hold { action: "hold", reason: describe_obstacle(obstacle) })
+            }
+            _ => None,
+        };
+        Self {
+            name: &step.pane,
+            command: step.launch.as_ref().map(|launch| launch.command()),
+            cwd: step.launch.as_ref().map(|launch| launch.cwd().to_string_lossy().into_owned()),
+            tmux: step.is_in_tmux,
+            environment_missing: &step.missing_variables,
+            action,
+        }
     }
-    let wanted = Options {
-        names: names.clone(),
-        is_dry_run,
-        needs_secrets: !options.without_secrets,
-        only_latest_outage: options.at_login,
-        command: Some(options.command.clone()).filter(|command| !command.is_empty()),
+}
+
+pub fn run(state: &StateDir, arguments: &cli::Restore, console: &mut Console) -> Result<Exit> {
+    let options = Options {
+        names: arguments.names.iter().map(|name| name.as_str().into()).collect(),
+        is_dry_run: arguments.dry_run,
+        needs_secrets: !arguments.without_secrets,
+        only_latest_outage: arguments.at_login,
+        command: if arguments.command.is_empty() { None } else { Some(arguments.command.clone()) },
         is_for_host: false,
     };
-    let restore = Restore::plan(state, &wanted, &|reason| output::note(format_args!("{DIM}{}{DIM:#}", safe(reason))))?;
-    restore.warnings.iter().for_each(|warning| output::warn(warning));
-    if is_dry_run {
-        return print_plan(&restore.plan, json);
+    let restore = Restore::plan(state, &options, &mut |waiting_for| {
+        console.note(&format!("{DIM}{}{DIM:#}", safe(&describe_wait(&waiting_for))));
+    })?;
+    for warning in &restore.warnings {
+        console.warn(warning);
     }
-    for step in restore.plan.iter().filter(|step| !json && matches!(step.decision, What::RestorePlanned { .. })) {
-        output::note(format_args!("{DIM}{}: {}{DIM:#}", safe(step.pane.as_str()), describe(&step.decision)));
+    if arguments.dry_run {
+        return print_plan(console.out, &restore.steps, arguments.format);
     }
-    let warnings = restore.carry_out(names.is_empty())?;
 
-    let mut judgements = restore::review(state, Vec::new())?;
-    judgements.retain(|judgement| names.is_empty() || names.contains(&judgement.before.name));
+    for step in &restore.steps {
+        if step.is_planned() && !arguments.format.json {
+            console.note(&format!("{DIM}{}: {}{DIM:#}", safe(step.pane.as_str()), describe(&step.decision)));
+        }
+    }
+    let restored = restore.carry_out()?;
     let mut report = Vec::new();
-    let done = Restored { steps: &restore.plan, warnings: &warnings };
-    let code = verdicts::report(&mut report, &judgements, Some(done), json)?;
-    output::stdout().write_all(&report)?;
-    if options.at_login && (code != OK || !restore.plan.is_empty()) {
+    let exit = verdicts::report_restore(&mut report, &restore.steps, &restored, arguments.format)?;
+    console.out.write_all(&report)?;
+
+    let has_news = exit != Exit::Ok || !restore.steps.is_empty();
+    if arguments.at_login && has_news {
         service::leave_report(state, &String::from_utf8_lossy(&report))?;
     }
-    Ok(code)
+    Ok(exit)
 }
 
-fn step_json(step: &Step) -> Value {
-    let (argv, cwd) =
-        step.launch.as_ref().map(|launch| (launch.command(), launch.cwd().to_string_lossy().into_owned())).unzip();
-    let mut object = json!({"name": step.pane, "command": argv, "cwd": cwd, "tmux": step.is_in_tmux, "environment_missing": step.missing_variables});
-    let details = match &step.decision {
-        What::RestorePlanned { session, repair, cut_off, .. } => {
-            json!({"action": if session.is_some() { "resume" } else { "start" }, "session": session, "repair": repair, "cut_off": cut_off})
-        }
-        What::RestoreHeld { obstacle, .. } => json!({"action": "hold", "reason": describe_obstacle(obstacle)}),
-        _ => Value::Null,
-    };
-    details.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
-    object
+fn describe_wait(waiting_for: &WaitingFor) -> String {
+    match waiting_for {
+        WaitingFor::OtherRestore { lock } => format!("Waiting for another restore, whose pid is in {lock}."),
+        WaitingFor::Host { pane } => format!("Waiting for the host that was told to resume {pane}."),
+    }
 }
 
-fn print_plan(plan: &[Step], json: bool) -> Result<u8> {
-    let ok = plan.iter().all(|step| matches!(step.decision, What::RestorePlanned { .. }));
-    let mut out = output::stdout();
-    if json {
-        output::json(&json!({"ok": ok, "dry_run": true, "panes": plan.iter().map(step_json).collect::<Vec<_>>()}))?;
-    } else if plan.is_empty() {
+fn print_plan(out: &mut dyn Write, steps: &[Step], format: Format) -> Result<Exit> {
+    let ok = steps.iter().all(Step::is_planned);
+    if format.json {
+        output::sorted_json(&PlanJson { ok, dry_run: true, panes: steps.iter().map(StepJson::new).collect() })?;
+    } else if steps.is_empty() {
         writeln!(out, "No pane is down.")?;
-    }
-    for Step { pane, decision, launch, missing_variables, is_in_tmux } in plan.iter().filter(|_| !json) {
-        let detail = match (decision, launch) {
-            (What::RestoreHeld { obstacle, .. }, _) => next_step(pane, obstacle),
-            (_, Some(launch)) => {
-                let command = launch.command().iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
-                format!(
-                    "in {}{}: {command}",
-                    quote(&launch.cwd().to_string_lossy()),
-                    if *is_in_tmux { ", in tmux" } else { "" }
-                )
-            }
-            _ => String::new(),
-        };
-        writeln!(out, "{BOLD}{}{BOLD:#}: {}\n    {detail}", safe(pane.as_str()), describe(decision))?;
-        if !missing_variables.is_empty() && matches!(decision, What::RestorePlanned { .. }) {
-            writeln!(out, "    without {}", verdicts::list_variables(missing_variables))?;
+    } else {
+        for step in steps {
+            write_step(out, step)?;
         }
     }
-    Ok(if ok { OK } else { FINDING })
+    Ok(Exit::ok_if(ok))
+}
+
+fn write_step(out: &mut dyn Write, step: &Step) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#}: {}", safe(step.pane.as_str()), describe(&step.decision))?;
+    writeln!(out, "    {}", step_detail(step))?;
+    if step.is_planned() && !step.missing_variables.is_empty() {
+        writeln!(out, "    without {}", output::variable_names(&step.missing_variables))?;
+    }
+    Ok(())
+}
+
+/// What to do about a pane that is held, or how a pane would be launched.
+fn step_detail(step: &Step) -> String {
+    if let What::RestoreHeld { obstacle, .. } = &step.decision {
+        return next_step(&step.pane, obstacle);
+    }
+    let Some(launch) = &step.launch else { return String::new() };
+    let directory = quote(&launch.cwd().to_string_lossy());
+    let in_tmux = if step.is_in_tmux { ", in tmux" } else { "" };
+    format!("in {directory}{in_tmux}: {}", output::shell_command(&launch.command()))
 }

@@ -1,78 +1,49 @@
 //! `paneward capture` and `paneward verify`.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
-use anyhow::{Result, bail};
 use camino::Utf8Path;
-use paneward_engine::verify::{self, Snapshot};
-use paneward_engine::{AgentKind, Command, Decision, Location, SessionId};
-use paneward_live::client::{self, Client};
-use paneward_live::protocol::{Call, Reply};
-use paneward_live::{Error, StateDir, restore, stores, tmux};
-use paneward_replay::snapshot;
-use paneward_replay::text::Suggestion;
+use paneward_live::snapshots::{self, Captured, CoverageGap};
+use paneward_live::{StateDir, restore};
 use paneward_support::text::{count, quote, safe};
 
 use super::verdicts;
-use crate::exit_code::{COVERAGE_GAP, OK};
-use crate::output::{self, BAD, WARN};
+use crate::cli::Format;
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output;
+use crate::output::style::{BAD, WARN};
 
-const MAX_SUGGESTIONS: usize = 3;
-
-fn decide(state: &StateDir, command: Command) -> Result<(Vec<Decision>, Snapshot)> {
-    match Client::ask(state, &Call::Command(command))?.1 {
-        Reply::Decided { decisions, snapshot } => Ok((decisions, snapshot)),
-        reply => bail!(client::unexpected(&reply)),
-    }
-}
-
-pub fn capture(state: &StateDir, path: &Utf8Path, allow_uncovered: bool) -> Result<u8> {
-    let (_, snapshot) = decide(state, Command::Capture)?;
-    let panes = client::status(state)?.panes;
-    snapshot::write(path, &snapshot).map_err(Error::Record)?;
+pub fn capture(state: &StateDir, path: &Utf8Path, allow_uncovered: bool) -> Result<Exit> {
+    let Captured { pane_count, gaps } = snapshots::capture(state, path)?;
     let mut out = output::stdout();
-    writeln!(out, "Captured {} in {}.", count(snapshot.panes.len() as u64, "pane"), safe(path.as_str()))?;
+    writeln!(out, "Captured {} in {}.", count(pane_count as u64, "pane"), safe(path.as_str()))?;
 
-    let mut gaps = Vec::new();
-    for pane in &panes {
-        if let Some(risk) = restore::forecast(state, pane) {
-            let name = quote(pane.name.as_str());
-            gaps.push(format!("{name} {}; see `paneward explain {name}`", safe(&risk.sentence())));
+    let label = if allow_uncovered { format!("{WARN}Warning:{WARN:#}") } else { format!("{BAD}Coverage gap:{BAD:#}") };
+    for gap in &gaps {
+        writeln!(out, "{label} {}", describe_with_hint(gap))?;
+    }
+    Ok(if gaps.is_empty() || allow_uncovered { Exit::Ok } else { Exit::CoverageGap })
+}
+
+fn describe_with_hint(gap: &CoverageGap) -> String {
+    match gap {
+        CoverageGap::AtRisk { pane, risk } => {
+            let pane = quote(pane.as_str());
+            format!("{pane} {}; see `paneward explain {pane}`", safe(&risk.sentence()))
         }
-    }
-    for (agent, place) in tmux::unseen_agents(state, &panes) {
-        gaps.push(format!(
+        CoverageGap::Untracked { agent, place } => format!(
             "{agent} runs in tmux at {}, out of view; run `paneward tmux adopt`, and do not pipe its output",
-            safe(&place)
-        ));
-    }
-    let (style, label) = if allow_uncovered { (WARN, "Warning") } else { (BAD, "Coverage gap") };
-    gaps.iter().try_for_each(|gap| writeln!(out, "{style}{label}:{style:#} {gap}"))?;
-    Ok(if gaps.is_empty() || allow_uncovered { OK } else { COVERAGE_GAP })
-}
-
-pub fn verify(before: Option<&Utf8Path>, after: Option<&Utf8Path>, json: bool) -> Result<u8> {
-    let judgements = match (before.map(snapshot::read).transpose()?, after) {
-        (None, _) => restore::review(&StateDir::from_environment()?, Vec::new())?,
-        (Some(before), Some(after)) => verify::compare(&before, &snapshot::read(after)?),
-        (Some(before), None) => verify::compare(
-            &before,
-            &decide(&StateDir::from_environment()?, Command::Verify { before: before.clone() })?.1,
+            safe(place)
         ),
-    };
-    verdicts::report(&mut output::stdout(), &judgements, None, json)
+    }
 }
 
-/// The latest conversations of the pane's directory that no pane is known to hold.
-pub fn suggest(
-    agent: AgentKind,
-    home: Option<&Location>,
-    cwd: &Location,
-    taken: &BTreeSet<&SessionId>,
-) -> Vec<Suggestion> {
-    let home = home.cloned().or_else(|| stores::own_home(agent));
-    let Some(home) = home else { return Vec::new() };
-    let free = stores::resumable(agent, &home, cwd).filter(|(session, _)| !taken.contains(session));
-    free.take(MAX_SUGGESTIONS).map(|(session, active)| Suggestion { session, active }).collect()
+pub fn verify(before: Option<&Utf8Path>, after: Option<&Utf8Path>, format: Format) -> Result<Exit> {
+    let judgements = match (before, after) {
+        (Some(before), Some(after)) => snapshots::compare_files(before, after)?,
+        (Some(before), None) => snapshots::verify_since(&StateDir::from_environment()?, before)?,
+        (None, _) => restore::review(&StateDir::from_environment()?)?,
+    };
+    Ok(verdicts::report_verification(&mut output::stdout(), &judgements, format)?)
 }

@@ -1,9 +1,7 @@
 //! `paneward status`.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anstyle::Style;
-use anyhow::Result;
 use paneward_engine::links::Conflict;
 use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time};
 use paneward_live::config::Config;
@@ -13,8 +11,11 @@ use paneward_replay::text::{describe_obstacle, next_step, short};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
 
-use crate::exit_code::OK;
-use crate::output::{self, BAD, BOLD, BUSY, DIM, GOOD, PLAIN, WARN};
+use crate::cli::Format;
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN};
+use crate::output::{self, Cell, Table};
 
 #[derive(Serialize)]
 struct StatusJson<'a> {
@@ -47,8 +48,16 @@ struct PaneJson<'a> {
     conflicts: &'a [Conflict],
 }
 
-impl<'a> From<&'a PaneView> for PaneJson<'a> {
-    fn from(pane: &'a PaneView) -> Self {
+impl<'a> StatusJson<'a> {
+    fn new(status: &'a Status) -> Self {
+        let daemon =
+            DaemonJson { pid: status.pid, journal_error: status.journal_error.as_deref(), warnings: &status.warnings };
+        Self { daemon, panes: status.panes.iter().map(PaneJson::new).collect() }
+    }
+}
+
+impl<'a> PaneJson<'a> {
+    fn new(pane: &'a PaneView) -> Self {
         Self {
             name: &pane.name,
             agent: pane.agent,
@@ -62,103 +71,131 @@ impl<'a> From<&'a PaneView> for PaneJson<'a> {
             unread: pane.is_unread,
             turns: pane.turns,
             signal_lost: pane.signal_lost.as_deref(),
-            conflicts: &pane.conflicts,
             not_restored: pane.obstacle.as_ref().map(describe_obstacle),
+            conflicts: &pane.conflicts,
         }
     }
 }
 
-pub fn run(state: &StateDir, json: bool) -> Result<u8> {
-    let Status { pid, now, journal_error, warnings, panes } = &client::status(state)?;
-    if json {
-        let daemon = DaemonJson { pid: *pid, journal_error: journal_error.as_deref(), warnings };
-        output::json(&StatusJson { daemon, panes: panes.iter().map(Into::into).collect() })?;
-        return Ok(OK);
+pub fn run(state: &StateDir, format: Format) -> Result<Exit> {
+    let status = client::status(state)?;
+    if format.json {
+        output::json(&StatusJson::new(&status))?;
+        return Ok(Exit::Ok);
     }
+
     let mut out = output::stdout();
-    if panes.is_empty() {
-        writeln!(out, "No panes. Start one with `paneward run -- claude`.")?;
-    } else {
-        let header = ["NAME", "AGENT", "STATE", "TURNS", "SESSION", "EVIDENCE", "DIRECTORY"];
-        output::table(&mut out, &header, panes.iter().map(|pane| row(pane, *now)).collect())?;
-    }
-    let down = panes.iter().filter(|pane| !pane.running).count();
-    if down > 0 {
-        writeln!(
-            out,
-            "{} waiting to be restored: run `paneward restore`.",
-            if down == 1 { "1 pane is".into() } else { format!("{down} panes are") }
-        )?;
-    }
+    write_panes(&mut out, &status)?;
     if let Some((headline, age)) = service::recent_report(state) {
-        writeln!(
-            out,
-            "At login, {}: {} See {}",
-            output::ago(age),
-            safe(&headline),
-            safe(state.login_report().as_str())
-        )?;
+        let report = state.login_report();
+        writeln!(out, "At login, {}: {} See {}", output::ago(age), safe(&headline), safe(report.as_str()))?;
     }
-    let journal = journal_error.iter().map(|error| format!("the run is not being recorded: {error}"));
-    let conflicts = panes.iter().flat_map(|pane| &pane.conflicts).filter(|it| it.pane < it.with);
-    let conflicts = conflicts.map(|it| format!("write conflict: {} and {} both wrote {}", it.pane, it.with, it.path));
-    for warning in panes
-        .iter()
-        .filter_map(|pane| trouble(state, pane))
-        .chain(conflicts)
-        .chain(journal)
-        .chain(Config::load().err().map(|error| error.to_string()))
-        .chain(warnings.iter().cloned())
-    {
+    for warning in warnings(state, &status) {
         writeln!(out, "{WARN}Warning:{WARN:#} {}", safe(&warning))?;
     }
-    Ok(OK)
+    Ok(Exit::Ok)
 }
 
-fn row(pane: &PaneView, now: Time) -> Vec<(String, Style)> {
+fn write_panes(out: &mut impl Write, status: &Status) -> io::Result<()> {
+    if status.panes.is_empty() {
+        return writeln!(out, "No panes. Start one with `paneward run -- claude`.");
+    }
+    let mut table = Table::new(["NAME", "AGENT", "STATE", "TURNS", "SESSION", "EVIDENCE", "DIRECTORY"]);
+    for pane in &status.panes {
+        table.push([
+            Cell::styled(&pane.name, BOLD),
+            Cell::plain(pane.agent),
+            state_cell(pane, status.now),
+            Cell::plain(pane.turns),
+            session_cell(pane),
+            evidence_cell(pane.evidence),
+            Cell::plain(output::directory(&pane.cwd)),
+        ]);
+    }
+    table.write(out)?;
+
+    let down = status.panes.iter().filter(|pane| !pane.running).count();
+    match down {
+        0 => Ok(()),
+        1 => writeln!(out, "1 pane is waiting to be restored: run `paneward restore`."),
+        _ => writeln!(out, "{down} panes are waiting to be restored: run `paneward restore`."),
+    }
+}
+
+fn state_cell(pane: &PaneView, now: Time) -> Cell {
     let style = match pane.state {
         PaneState::Idle => GOOD,
         PaneState::Busy => BUSY,
         PaneState::Blocked => WARN,
         PaneState::Down => BAD,
     };
-    let elapsed = pane.turn_since.map(|since| format!(" {}", output::span(now - since))).unwrap_or_default();
-    let session = match &pane.session {
-        Some(session) => (short(session), PLAIN),
-        None if pane.agent == AgentKind::Shell || pane.untouched => ("-".into(), DIM),
-        None => ("unknown".into(), WARN),
-    };
-    let evidence = match pane.evidence {
-        Some(evidence) if evidence.is_inferred() => (format!("{} (inferred)", evidence.name()), WARN),
-        Some(evidence) => (evidence.name().into(), PLAIN),
-        None => ("-".into(), DIM),
-    };
-    vec![
-        (pane.name.to_string(), BOLD),
-        (pane.agent.to_string(), PLAIN),
-        (format!("{}{elapsed}", pane.state.name()), style),
-        (pane.turns.to_string(), PLAIN),
-        session,
-        evidence,
-        (output::directory(&pane.cwd), PLAIN),
-    ]
+    match pane.turn_since {
+        Some(since) => Cell::styled(format!("{} {}", pane.state.name(), output::span(now - since)), style),
+        None => Cell::styled(pane.state.name(), style),
+    }
 }
 
-fn trouble(state: &StateDir, pane: &PaneView) -> Option<String> {
+fn session_cell(pane: &PaneView) -> Cell {
+    match &pane.session {
+        Some(session) => Cell::plain(short(session)),
+        None if pane.agent == AgentKind::Shell || pane.untouched => Cell::styled("-", DIM),
+        None => Cell::styled("unknown", WARN),
+    }
+}
+
+fn evidence_cell(evidence: Option<Evidence>) -> Cell {
+    match evidence {
+        Some(evidence) if evidence.is_inferred() => Cell::styled(format!("{} (inferred)", evidence.name()), WARN),
+        Some(evidence) => Cell::plain(evidence.name()),
+        None => Cell::styled("-", DIM),
+    }
+}
+
+fn warnings(state: &StateDir, status: &Status) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for pane in &status.panes {
+        warnings.extend(pane_warning(state, pane));
+    }
+    for pane in &status.panes {
+        for conflict in &pane.conflicts {
+            // Both panes have the conflict, and it is told once.
+            if conflict.pane < conflict.with {
+                warnings.push(format!(
+                    "write conflict: {} and {} both wrote {}",
+                    conflict.pane, conflict.with, conflict.path
+                ));
+            }
+        }
+    }
+    if let Some(error) = &status.journal_error {
+        warnings.push(format!("the run is not being recorded: {error}"));
+    }
+    if let Err(error) = Config::load() {
+        warnings.push(error.to_string());
+    }
+    warnings.extend_from_slice(&status.warnings);
+    warnings
+}
+
+/// The most pressing thing that is wrong with the pane.
+fn pane_warning(state: &StateDir, pane: &PaneView) -> Option<String> {
+    let name = &pane.name;
     if let Some(obstacle) = &pane.obstacle {
         return Some(format!(
-            "{} did not come back: {}; {}",
-            pane.name,
+            "{name} did not come back: {}; {}",
             describe_obstacle(obstacle),
-            next_step(&pane.name, obstacle)
+            next_step(name, obstacle)
         ));
     }
-    let trouble = match (&pane.signal_lost, &pane.shares_with, restore::forecast(state, pane)) {
-        (Some(reason), ..) => format!("has lost its signal: {reason}"),
-        (_, Some(other), _) => format!("has the conversation of {other} open too"),
-        // A first turn has no identity for 2 s, and nothing to resume until it ends.
-        (.., Some(risk)) if pane.state == PaneState::Idle => risk.sentence(),
-        _ => return None,
+    let trouble = if let Some(reason) = &pane.signal_lost {
+        format!("has lost its signal: {reason}")
+    } else if let Some(other) = &pane.shares_with {
+        format!("has the conversation of {other} open too")
+    } else if pane.state == PaneState::Idle {
+        restore::forecast(state, pane)?.sentence()
+    } else {
+        // A pane in its first turn has no known session for 2 s, and nothing to resume until that turn ends.
+        return None;
     };
-    Some(format!("{} {trouble}; see `paneward explain {}`", pane.name, quote(pane.name.as_str())))
+    Some(format!("{name} {trouble}; see `paneward explain {}`", quote(name.as_str())))
 }

@@ -1,15 +1,17 @@
 //! `paneward turns`.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::Result;
 use paneward_engine::{AgentKind, Outcome, SessionId, Turn};
 use paneward_live::stores::{self, Conversation};
 use paneward_support::text::{count, safe};
 use serde::Serialize;
 
-use crate::exit_code::OK;
-use crate::output::{self, BAD, BUSY, GOOD, PLAIN, WARN};
+use crate::cli::Format;
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output::style::{BAD, BUSY, GOOD, WARN};
+use crate::output::{self, Cell, Table};
 
 #[derive(Serialize)]
 struct TurnsJson {
@@ -19,36 +21,49 @@ struct TurnsJson {
     malformed: u64,
 }
 
-pub fn run(target: &str, agent: Option<AgentKind>, json: bool) -> Result<u8> {
+pub fn run(target: &str, agent: Option<AgentKind>, format: Format) -> Result<Exit> {
     let (agent, source) = stores::resolve(target, agent)?;
     let Conversation { agent, session, turns, malformed } = stores::read_turns(agent, &source)?;
-    if json {
+    if format.json {
         output::json(&TurnsJson { agent, session, turns, malformed })?;
-        return Ok(OK);
+        return Ok(Exit::Ok);
     }
+
     let mut out = output::stdout();
     let session = safe(session.as_ref().map_or("without an id", SessionId::as_str));
     writeln!(out, "{agent} conversation {session}: {}", count(turns.len() as u64, "turn"))?;
-    let rows = turns.iter().zip(1..).map(|(turn, number): (_, u64)| {
-        let style = match turn.outcome {
-            Some(Outcome::Completed) => GOOD,
-            Some(Outcome::Interrupted) => WARN,
-            Some(Outcome::Failed) => BAD,
-            None => BUSY,
-        };
-        let took = turn.began_at.zip(turn.ended_at).map(|(began, ended)| output::span(ended - began));
-        vec![
-            (number.to_string(), PLAIN),
-            (turn.outcome.map_or("open", Outcome::name).to_owned(), style),
-            (turn.began_at.map_or("-".into(), |time| time.to_string()), PLAIN),
-            (took.unwrap_or("-".into()), PLAIN),
-        ]
-    });
     if !turns.is_empty() {
-        output::table(&mut out, &["TURN", "OUTCOME", "BEGAN", "TOOK"], rows.collect())?;
+        write_table(&mut out, &turns)?;
     }
     if malformed > 0 {
         output::warn(&format!("skipped {} in {}", count(malformed, "malformed line"), source.path()));
     }
-    Ok(OK)
+    Ok(Exit::Ok)
+}
+
+fn write_table(out: &mut impl Write, turns: &[Turn]) -> io::Result<()> {
+    let mut table = Table::new(["TURN", "OUTCOME", "BEGAN", "TOOK"]);
+    for (index, turn) in turns.iter().enumerate() {
+        table.push([
+            Cell::plain(index + 1),
+            outcome_cell(turn.outcome),
+            Cell::or_dash(turn.began_at),
+            Cell::or_dash(duration(turn)),
+        ]);
+    }
+    table.write(out)
+}
+
+fn outcome_cell(outcome: Option<Outcome>) -> Cell {
+    let Some(outcome) = outcome else { return Cell::styled("open", BUSY) };
+    let style = match outcome {
+        Outcome::Completed => GOOD,
+        Outcome::Interrupted => WARN,
+        Outcome::Failed => BAD,
+    };
+    Cell::styled(outcome.name(), style)
+}
+
+fn duration(turn: &Turn) -> Option<String> {
+    Some(output::span(turn.ended_at? - turn.began_at?))
 }

@@ -1,38 +1,24 @@
-//! The report that `verify` and `restore` end with.
+//! The reports that `verify` and `restore` end with.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::Result;
 use paneward_engine::verify::{Judgement, Verdict};
-use paneward_engine::{Doubt, PaneName, SessionId, What};
-use paneward_live::restore::Step;
+use paneward_engine::{Doubt, PaneName, SessionId};
+use paneward_live::restore::{Restored, Step};
+use paneward_live::suggestions::Suggester;
 use paneward_replay::text::{describe_reason_for, headline, write_verdicts};
 use paneward_support::text::{safe, to_json};
 use serde::Serialize;
 
-use super::snapshots::suggest;
-use crate::exit_code::{FINDING, OK};
-
-/// A line for a person names no more variables than this.
-const MAX_NAMED_VARIABLES: usize = 8;
-
-/// What a restore has done.
-#[derive(Clone, Copy, Default)]
-pub struct Restored<'a> {
-    pub steps: &'a [Step],
-    pub warnings: &'a [String],
-}
-
-impl Restored<'_> {
-    fn step(&self, pane: &PaneName) -> Option<&Step> {
-        self.steps.iter().find(|step| step.pane == *pane)
-    }
-}
+use crate::cli::Format;
+use crate::exit::Exit;
+use crate::output;
 
 #[derive(Serialize)]
 struct ReportJson<'a> {
     ok: bool,
     panes: Vec<PaneJson<'a>>,
+    /// Only a restore has this key.
     #[serde(skip_serializing_if = "Option::is_none")]
     warnings: Option<&'a [String]>,
 }
@@ -48,94 +34,132 @@ struct PaneJson<'a> {
     identity_only: bool,
     may_have_left: bool,
     cut_off: bool,
+    /// Only a restore has this key and the next.
     #[serde(skip_serializing_if = "Option::is_none")]
     was_down: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     environment_missing: Option<&'a [String]>,
 }
 
-fn is_cut_off(step: &Step) -> bool {
-    matches!(step.decision, What::RestorePlanned { cut_off: true, .. })
-}
+impl<'a> PaneJson<'a> {
+    fn verified(judgement: &'a Judgement) -> Self {
+        Self {
+            name: &judgement.before.name,
+            verdict: judgement.verdict,
+            inferred: judgement.is_inferred(),
+            session: judgement.before.session.as_ref(),
+            reason: describe_reason_for(judgement),
+            unproven: judgement.doubt(),
+            identity_only: judgement.is_identity_only(),
+            may_have_left: judgement.before.may_have_left,
+            cut_off: false,
+            was_down: None,
+            environment_missing: None,
+        }
+    }
 
-pub fn list_variables(names: &[String]) -> String {
-    let shown = safe(&names[..names.len().min(MAX_NAMED_VARIABLES)].join(", ")).into_owned();
-    match names.len().saturating_sub(MAX_NAMED_VARIABLES) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
+    fn restored(judgement: &'a Judgement, steps: &'a [Step]) -> Self {
+        let verified = Self::verified(judgement);
+        match step_for(judgement, steps) {
+            Some(step) => Self {
+                cut_off: step.is_cut_off(),
+                was_down: Some(true),
+                environment_missing: Some(&step.missing_variables),
+                ..verified
+            },
+            None => Self { was_down: Some(false), environment_missing: Some(&[]), ..verified },
+        }
     }
 }
 
-pub fn report(out: &mut dyn Write, judgements: &[Judgement], restored: Option<Restored>, json: bool) -> Result<u8> {
-    let ok = judgements.iter().all(|judgement| judgement.verdict == Verdict::Ok);
-    if json {
-        let panes = judgements.iter().map(|judgement| pane_json(judgement, restored.as_ref())).collect();
-        writeln!(out, "{}", to_json(&ReportJson { ok, panes, warnings: restored.map(|it| it.warnings) }))?;
-    } else if let Some(restored) = restored {
-        write_restore(out, judgements, restored)?;
+pub(super) fn report_verification(out: &mut dyn Write, judgements: &[Judgement], format: Format) -> io::Result<Exit> {
+    let ok = are_all_ok(judgements);
+    if format.json {
+        let panes = judgements.iter().map(PaneJson::verified).collect();
+        writeln!(out, "{}", to_json(&ReportJson { ok, panes, warnings: None }))?;
     } else {
         writeln!(out, "{}", headline(judgements))?;
-        write_panes(out, judgements, judgements)?;
+        write_panes(out, judgements, &Suggester::for_judgements(judgements))?;
     }
-    Ok(if ok { OK } else { FINDING })
+    Ok(Exit::ok_if(ok))
 }
 
-fn pane_json<'a>(judgement: &'a Judgement, restored: Option<&'a Restored>) -> PaneJson<'a> {
-    let before = &judgement.before;
-    let step = restored.and_then(|restored| restored.step(&before.name));
-    PaneJson {
-        name: &before.name,
-        verdict: judgement.verdict,
-        inferred: judgement.is_inferred(),
-        session: before.session.as_ref(),
-        reason: describe_reason_for(judgement),
-        unproven: judgement.doubt(),
-        identity_only: judgement.is_identity_only(),
-        may_have_left: before.may_have_left,
-        cut_off: step.is_some_and(is_cut_off),
-        was_down: restored.map(|_| step.is_some()),
-        environment_missing: restored.map(|_| step.map_or(&[][..], |step| &step.missing_variables)),
+pub(super) fn report_restore(
+    out: &mut dyn Write,
+    steps: &[Step],
+    restored: &Restored,
+    format: Format,
+) -> io::Result<Exit> {
+    let Restored { judgements, warnings } = restored;
+    let ok = are_all_ok(judgements);
+    if format.json {
+        let panes = judgements.iter().map(|judgement| PaneJson::restored(judgement, steps)).collect();
+        writeln!(out, "{}", to_json(&ReportJson { ok, panes, warnings: Some(warnings) }))?;
+    } else {
+        write_restored_panes(out, steps, judgements)?;
+        write_caveats(out, steps)?;
+        for warning in warnings {
+            writeln!(out, "Warning: {}", safe(warning))?;
+        }
     }
+    Ok(Exit::ok_if(ok))
 }
 
-fn write_panes(out: &mut dyn Write, shown: &[Judgement], all: &[Judgement]) -> Result<()> {
-    let snapshots = all.iter().flat_map(|judgement| judgement.after.iter().chain([&judgement.before]));
-    let taken = snapshots.filter_map(|pane| pane.session.as_ref()).collect();
-    Ok(write_verdicts(out, shown, &|pane| suggest(pane.agent, pane.home.as_ref(), &pane.cwd, &taken))?)
+fn are_all_ok(judgements: &[Judgement]) -> bool {
+    judgements.iter().all(|judgement| judgement.verdict == Verdict::Ok)
+}
+
+/// `None` if the restore did not act on the judged pane.
+fn step_for<'a>(judgement: &Judgement, steps: &'a [Step]) -> Option<&'a Step> {
+    steps.iter().find(|step| step.pane == judgement.before.name)
+}
+
+fn write_panes(out: &mut dyn Write, judgements: &[Judgement], suggester: &Suggester) -> io::Result<()> {
+    write_verdicts(out, judgements, &|pane| suggester.suggest(pane.agent, pane.home.as_ref(), &pane.cwd))
 }
 
 /// The summary counts the panes that this restore acted on. Others are listed only if something is wrong with them.
-fn write_restore(out: &mut dyn Write, judgements: &[Judgement], restored: Restored) -> Result<()> {
-    let (acted_on, mut others): (Vec<_>, Vec<_>) =
-        judgements.iter().cloned().partition(|judgement| restored.step(&judgement.before.name).is_some());
-    others.retain(|judgement| judgement.verdict != Verdict::Ok);
-
-    let summary = if acted_on.is_empty() { "There was nothing to restore.".into() } else { headline(&acted_on) };
-    match others.len() {
-        0 => writeln!(out, "{summary}")?,
-        _ if acted_on.is_empty() => writeln!(out, "No pane was restored, and not all are well.")?,
-        1 => writeln!(out, "{summary} 1 other is not well.")?,
-        count => writeln!(out, "{summary} {count} others are not well.")?,
+fn write_restored_panes(out: &mut dyn Write, steps: &[Step], judgements: &[Judgement]) -> io::Result<()> {
+    let mut acted_on = Vec::new();
+    let mut unwell_others = Vec::new();
+    for judgement in judgements {
+        if step_for(judgement, steps).is_some() {
+            acted_on.push(judgement.clone());
+        } else if judgement.verdict != Verdict::Ok {
+            unwell_others.push(judgement.clone());
+        }
     }
-    write_panes(out, &acted_on, judgements)?;
-    if !others.is_empty() && !acted_on.is_empty() {
+
+    writeln!(out, "{}", restore_summary(&acted_on, unwell_others.len()))?;
+    let suggester = Suggester::for_judgements(judgements);
+    write_panes(out, &acted_on, &suggester)?;
+    if !acted_on.is_empty() && !unwell_others.is_empty() {
         writeln!(out, "Left as they were:")?;
     }
-    write_panes(out, &others, judgements)?;
+    write_panes(out, &unwell_others, &suggester)
+}
 
-    let cut_off: Vec<_> =
-        restored.steps.iter().filter(|step| is_cut_off(step)).map(|step| safe(step.pane.as_str())).collect();
+fn restore_summary(acted_on: &[Judgement], unwell_others: usize) -> String {
+    match unwell_others {
+        0 if acted_on.is_empty() => "There was nothing to restore.".into(),
+        _ if acted_on.is_empty() => "No pane was restored, and not all are well.".into(),
+        0 => headline(acted_on),
+        1 => format!("{} 1 other is not well.", headline(acted_on)),
+        _ => format!("{} {unwell_others} others are not well.", headline(acted_on)),
+    }
+}
+
+/// What the user should know of a pane even if its verdict is `OK`.
+fn write_caveats(out: &mut dyn Write, steps: &[Step]) -> io::Result<()> {
+    let cut_off: Vec<_> = steps.iter().filter(|step| step.is_cut_off()).map(|step| safe(step.pane.as_str())).collect();
     if !cut_off.is_empty() {
         writeln!(out, "A turn was cut off, and is not submitted again, in: {}", cut_off.join(", "))?;
     }
-    for step in restored.steps.iter().filter(|step| matches!(step.decision, What::RestorePlanned { .. })) {
-        if !step.missing_variables.is_empty() {
-            let names = list_variables(&step.missing_variables);
+    for step in steps {
+        if step.is_planned() && !step.missing_variables.is_empty() {
+            let names = output::variable_names(&step.missing_variables);
             writeln!(out, "{} had variables that are not set here: {names}", safe(step.pane.as_str()))?;
         }
-    }
-    for warning in restored.warnings {
-        writeln!(out, "Warning: {}", safe(warning))?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Each pane's title and branch, which are read on a thread apart.
+//! Each pane's title and branch. They come from files, so a thread of their own reads them.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -7,50 +7,99 @@ use paneward_engine::{Location, PaneName, PaneView, SessionId};
 use paneward_live::links;
 use paneward_live::transcripts::Transcript;
 
-/// A caption is read again when this changes.
-type Version = (Option<SessionId>, Location, u64, bool);
-
-pub struct Captions {
-    asked: BTreeMap<PaneName, Version>,
-    known: BTreeMap<PaneName, (String, String)>,
-    questions: Sender<PaneView>,
-    answers: Receiver<(PaneName, (String, String))>,
-    outstanding: usize,
+/// Either part is empty if it is unknown.
+pub struct Caption {
+    pub title: String,
+    pub branch: String,
 }
 
-fn read(pane: &PaneView) -> (String, String) {
-    let title = Transcript::of_pane(pane).and_then(|it| it.describe().ok()?.complete().about.title());
-    (title.unwrap_or_default(), links::locate(&pane.cwd).and_then(|worktree| worktree.branch).unwrap_or_default())
+static UNKNOWN: Caption = Caption { title: String::new(), branch: String::new() };
+
+/// A pane's caption is read again when any of this changes.
+#[derive(PartialEq)]
+struct Version {
+    session: Option<SessionId>,
+    cwd: Location,
+    turns: u64,
+    is_in_turn: bool,
+}
+
+impl Version {
+    fn of(pane: &PaneView) -> Self {
+        Self {
+            session: pane.session.clone(),
+            cwd: pane.cwd.clone(),
+            turns: pane.turns,
+            is_in_turn: pane.turn_since.is_some(),
+        }
+    }
+}
+
+struct Answer {
+    pane: PaneName,
+    caption: Caption,
+}
+
+pub struct Captions {
+    requested: BTreeMap<PaneName, Version>,
+    known: BTreeMap<PaneName, Caption>,
+    requests: Sender<PaneView>,
+    answers: Receiver<Answer>,
+    unanswered: usize,
 }
 
 impl Captions {
-    pub fn new() -> Self {
-        let ((questions, asked), (answer, answers)) = (channel::<PaneView>(), channel());
-        std::thread::spawn(move || asked.iter().try_for_each(|pane| answer.send((pane.name.clone(), read(&pane)))));
-        Self { asked: BTreeMap::new(), known: BTreeMap::new(), questions, answers, outstanding: 0 }
+    pub fn start() -> Self {
+        let (requests, incoming_requests) = channel();
+        let (outgoing_answers, answers) = channel();
+        std::thread::spawn(move || answer_requests(incoming_requests, outgoing_answers));
+        Self { requested: BTreeMap::new(), known: BTreeMap::new(), requests, answers, unanswered: 0 }
     }
 
-    pub fn ask(&mut self, panes: &[PaneView]) {
-        let version = |pane: &PaneView| (pane.session.clone(), pane.cwd.clone(), pane.turns, pane.turn_since.is_some());
-        let earlier =
-            std::mem::replace(&mut self.asked, panes.iter().map(|pane| (pane.name.clone(), version(pane))).collect());
-        self.known.retain(|name, _| self.asked.contains_key(name));
-        for pane in panes.iter().filter(|pane| earlier.get(&pane.name) != self.asked.get(&pane.name)) {
-            self.outstanding += usize::from(self.questions.send(pane.clone()).is_ok());
+    /// Has the captions read that may have changed, and forgets those of panes that are gone.
+    pub fn request(&mut self, panes: &[PaneView]) {
+        let earlier = std::mem::take(&mut self.requested);
+        for pane in panes {
+            let version = Version::of(pane);
+            // The send fails only if the thread has panicked, and the pane then keeps its old caption.
+            if earlier.get(&pane.name) != Some(&version) && self.requests.send(pane.clone()).is_ok() {
+                self.unanswered += 1;
+            }
+            self.requested.insert(pane.name.clone(), version);
+        }
+        self.known.retain(|name, _| self.requested.contains_key(name));
+    }
+
+    /// Takes the captions that have been read so far.
+    pub fn collect(&mut self) {
+        for answer in self.answers.try_iter() {
+            self.unanswered -= 1;
+            self.known.insert(answer.pane, answer.caption);
         }
     }
 
-    /// Says whether more are to come.
-    pub fn collect(&mut self) -> bool {
-        for (name, caption) in self.answers.try_iter() {
-            self.outstanding -= 1;
-            self.known.insert(name, caption);
-        }
-        self.outstanding > 0
+    pub fn is_reading(&self) -> bool {
+        self.unanswered > 0
     }
 
-    /// Its title and its branch.
-    pub fn of(&self, pane: &PaneView) -> (&str, &str) {
-        self.known.get(&pane.name).map_or(("", ""), |(title, branch)| (title, branch))
+    pub fn of(&self, pane: &PaneView) -> &Caption {
+        self.known.get(&pane.name).unwrap_or(&UNKNOWN)
     }
+}
+
+fn answer_requests(requests: Receiver<PaneView>, answers: Sender<Answer>) {
+    for pane in requests {
+        let title = read_title(&pane).unwrap_or_default();
+        let branch = links::locate(&pane.cwd).and_then(|worktree| worktree.branch).unwrap_or_default();
+        if answers.send(Answer { pane: pane.name, caption: Caption { title, branch } }).is_err() {
+            // `top` is ending.
+            return;
+        }
+    }
+}
+
+fn read_title(pane: &PaneView) -> Option<String> {
+    // A transcript that cannot be read goes without a title. `diagnose` says what is wrong with it.
+    let description = Transcript::of_pane(pane)?.describe().ok()?;
+    description.complete().about.title()
 }

@@ -3,61 +3,95 @@
 use paneward_engine::PaneName;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::{Mode, Top};
+use super::jobs::Job;
+use super::model::{Mode, Model};
 
-const PAGE: usize = 15;
+const ROWS_PER_PAGE: usize = 15;
 
+/// What a key asks for beyond a change to the model.
 pub enum Action {
     Quit,
     Attach(PaneName),
-    Run(&'static str, PaneName),
+    Run(Job, PaneName),
 }
 
-pub fn press(top: &mut Top, key: KeyEvent) -> Option<Action> {
+pub fn press(model: &mut Model, key: KeyEvent) -> Option<Action> {
     if key.modifiers.contains(KeyModifiers::CONTROL) {
-        return (key.code == KeyCode::Char('c')).then_some(Action::Quit);
+        return if key.code == KeyCode::Char('c') { Some(Action::Quit) } else { None };
     }
-    match (std::mem::replace(&mut top.mode, Mode::Browsing), key.code) {
-        (Mode::Closing(pane), KeyCode::Char('y')) => return Some(Action::Run("close", pane)),
-        (Mode::Reading(text, line), KeyCode::Down | KeyCode::Char('j')) => {
-            top.mode = Mode::Reading(text, line.saturating_add(1))
+    match &mut model.mode {
+        Mode::Browsing => return press_while_browsing(model, key.code),
+        Mode::Filtering => press_while_filtering(model, key.code),
+        Mode::ConfirmingClose(pane) => {
+            let pane = pane.clone();
+            model.mode = Mode::Browsing;
+            if key.code == KeyCode::Char('y') {
+                return Some(Action::Run(Job::Close, pane));
+            }
         }
-        (Mode::Reading(text, line), KeyCode::Up | KeyCode::Char('k')) => {
-            top.mode = Mode::Reading(text, line.saturating_sub(1))
-        }
-        (Mode::Closing(_) | Mode::Reading(..), _) | (Mode::Filtering, KeyCode::Enter) => {}
-        (Mode::Filtering | Mode::Browsing, KeyCode::Esc) => top.filter.clear(),
-        (Mode::Filtering, code) => {
-            top.filter.extend(code.as_char());
-            (code == KeyCode::Backspace).then(|| top.filter.pop());
-            top.mode = Mode::Filtering;
-        }
-        (Mode::Browsing, KeyCode::Char('q')) => return Some(Action::Quit),
-        (Mode::Browsing, KeyCode::Char('/')) => top.mode = Mode::Filtering,
-        (Mode::Browsing, code) => return on_selected(top, code),
+        Mode::Reading { scroll, .. } => match key.code {
+            KeyCode::Down | KeyCode::Char('j') => *scroll = scroll.saturating_add(1),
+            KeyCode::Up | KeyCode::Char('k') => *scroll = scroll.saturating_sub(1),
+            _ => model.mode = Mode::Browsing,
+        },
     }
     None
 }
 
-fn on_selected(top: &mut Top, code: KeyCode) -> Option<Action> {
-    let (shown, position) = (top.shown(), top.position());
-    let (name, is_running) = shown.get(position).map(|pane| (pane.name.clone(), pane.running))?;
-    let next = match code {
-        KeyCode::Enter if is_running => return Some(Action::Attach(name)),
-        KeyCode::Enter | KeyCode::Char('e') => return Some(Action::Run("explain", name)),
-        KeyCode::Char('r') => return Some(Action::Run("restore", name)),
-        KeyCode::Char('x') => {
-            top.mode = Mode::Closing(name);
-            return None;
+fn press_while_filtering(model: &mut Model, key: KeyCode) {
+    match key {
+        KeyCode::Char(character) => model.filter.push(character),
+        KeyCode::Backspace => {
+            model.filter.pop();
         }
-        KeyCode::Down | KeyCode::Char('j') => position + 1,
-        KeyCode::Up | KeyCode::Char('k') => position.saturating_sub(1),
-        KeyCode::PageDown => position + PAGE,
-        KeyCode::PageUp => position.saturating_sub(PAGE),
-        KeyCode::Home | KeyCode::Char('g') => 0,
-        KeyCode::End | KeyCode::Char('G') => usize::MAX,
-        _ => return None,
-    };
-    top.selected = shown.get(next).or(shown.last()).map(|pane| pane.name.clone());
+        KeyCode::Enter => model.mode = Mode::Browsing,
+        KeyCode::Esc => {
+            model.filter.clear();
+            model.mode = Mode::Browsing;
+        }
+        _ => {}
+    }
+}
+
+fn press_while_browsing(model: &mut Model, key: KeyCode) -> Option<Action> {
+    match key {
+        KeyCode::Char('q') => return Some(Action::Quit),
+        KeyCode::Char('/') => model.mode = Mode::Filtering,
+        KeyCode::Esc => model.filter.clear(),
+        KeyCode::Enter | KeyCode::Char('e' | 'r' | 'x') => return act_on_selected(model, key),
+        _ => move_selection(model, key),
+    }
     None
+}
+
+fn act_on_selected(model: &mut Model, key: KeyCode) -> Option<Action> {
+    let shown = model.shown_panes();
+    let pane = shown.get(model.selected_index(&shown))?;
+    let name = pane.name.clone();
+    match key {
+        KeyCode::Enter if pane.running => Some(Action::Attach(name)),
+        KeyCode::Enter | KeyCode::Char('e') => Some(Action::Run(Job::Explain, name)),
+        KeyCode::Char('r') => Some(Action::Run(Job::Restore, name)),
+        KeyCode::Char('x') => {
+            model.mode = Mode::ConfirmingClose(name);
+            None
+        }
+        _ => None,
+    }
+}
+
+fn move_selection(model: &mut Model, key: KeyCode) {
+    let shown = model.shown_panes();
+    let Some(last) = shown.len().checked_sub(1) else { return };
+    let index = model.selected_index(&shown);
+    let new_index = match key {
+        KeyCode::Down | KeyCode::Char('j') => index + 1,
+        KeyCode::Up | KeyCode::Char('k') => index.saturating_sub(1),
+        KeyCode::PageDown => index + ROWS_PER_PAGE,
+        KeyCode::PageUp => index.saturating_sub(ROWS_PER_PAGE),
+        KeyCode::Home | KeyCode::Char('g') => 0,
+        KeyCode::End | KeyCode::Char('G') => last,
+        _ => return,
+    };
+    model.selected = Some(shown[new_index.min(last)].name.clone());
 }

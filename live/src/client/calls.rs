@@ -33,6 +33,11 @@ pub fn known_panes(state: &StateDir) -> Vec<PaneView> {
     }
 }
 
+/// Has a running daemon journal all that is on disk. Returns why the journal cannot be written, if it cannot.
+pub fn flush_journal(state: &StateDir) -> Option<String> {
+    status_if_running(state)?.journal_error
+}
+
 /// What the engine has made of a command.
 pub struct Decided {
     pub decisions: Vec<Decision>,

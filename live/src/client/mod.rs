@@ -2,13 +2,15 @@
 
 mod calls;
 mod connection;
+mod feed;
 mod sequence;
 mod startup;
 mod stopped;
 
-pub use calls::{Decided, catch_up, decide, known_panes, status, stop};
+pub use calls::{Decided, catch_up, decide, flush_journal, known_panes, status, stop};
 pub(crate) use connection::WaitPolicy;
 pub use connection::{Client, unexpected};
+pub use feed::{Follower, latest_decision};
 pub use sequence::{DecisionSequence, Item};
 pub use startup::StartFailure;
 pub use stopped::StoppedProcess;

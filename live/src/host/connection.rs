@@ -102,7 +102,7 @@ impl Connection<'_> {
         let names = panes.iter().map(|pane| pane.as_str().into()).collect();
         // The host has the secrets, and the daemon has none.
         let options = Options { names, needs_secrets: false, is_for_host: true, ..Options::default() };
-        let restore = Restore::plan(self.state, &options, &|_| {})?;
+        let restore = Restore::plan(self.state, &options, &mut |_waiting_for| {})?;
         restore.hand_over(&mut |pane, HostLaunch { argv, cwd, environment, names }| {
             let resume = ToHost::Resume { pane: pane.to_string(), argv, cwd, environment, environment_names: names };
             self.outbox.send(resume).map_err(Error::io("reach the host"))

@@ -1,76 +1,147 @@
-//! Opening a stored conversation in a new pane, as it was last launched.
+//! Opening a stored session in a new pane, as it was last launched.
 
+use std::ffi::OsString;
+
+use camino::Utf8PathBuf;
 use paneward_engine::restore::Obstacle;
-use paneward_engine::{AgentKind, HolderId, Location, PaneName, PaneView, SessionId, agents};
+use paneward_engine::{AgentKind, Location, PaneName, PaneView, SessionId, agents};
 use paneward_replay::text::describe_obstacle;
-use paneward_support::text::quote;
 
-use super::survey::{check_launch, check_variables};
+use super::checks::{check_launch, check_variables};
+use crate::attach::detach_key;
 use crate::holder::{self, Spec};
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
+use crate::panes::Started;
 use crate::process::Invocation;
-use crate::{Error, StateDir, closed_launches};
+use crate::stores::Scope;
+use crate::transcripts::{self, TranscriptEditor};
+use crate::{Error, StateDir, client, closed_launches};
 
-pub struct Resume {
-    launch: LaunchRecord,
-    variables: Variables,
+pub struct ResumeRequest<'a> {
+    /// Any unique start of the session's id.
+    pub id: &'a str,
+    /// The new pane's name. Without one, the pane is named after its agent.
+    pub name: Option<PaneName>,
+    /// The caller is about to attach, and the pane's output is to wait for that.
+    pub attached: bool,
 }
 
-impl Resume {
-    /// With the flags, variables and directory on record, or else plainly in `cwd`.
-    pub fn plan(
-        state: &StateDir,
-        panes: &[PaneView],
-        agent: AgentKind,
-        session: &SessionId,
-        cwd: &Location,
-    ) -> Result<Self, Error> {
-        let down = panes.iter().find(|pane| pane.resumes.as_ref() == Some(session));
-        let recorded = down.and_then(|pane| launch_of(&state.holder(&pane.holder), agent)).map(|(launch, _)| launch);
-        let recorded =
-            recorded.or_else(|| closed_launches::load(state, session)).filter(|launch| launch.agent == agent);
-        if recorded.is_none() && closed_launches::is_damaged(state, session) {
-            return Err(refusal(&Obstacle::NoLaunchRecord, agent, session));
-        }
-        let launch = recorded.map(|launch| launch.again(Some(session))).unwrap_or_else(|| {
-            let command =
-                agents::command(agent, Some(session)).unwrap_or_default().into_iter().map(Into::into).collect();
-            LaunchRecord::by_hand(agent, &Invocation::new(command, cwd.path().into(), std::env::vars_os()), None)
-        });
-
-        let variables = Sources::load().resolve(&launch);
-        match check_launch(&launch).and_then(|()| check_variables(&launch, &variables, true)) {
-            Ok(()) => Ok(Self { launch, variables }),
-            Err(obstacle) => Err(refusal(&obstacle, agent, session)),
-        }
-    }
-
-    /// The variables that it had, and that are not set here.
-    pub fn missing_variables(&self) -> &[String] {
-        &self.variables.missing
-    }
-
-    pub fn start(
-        &self,
-        state: &StateDir,
-        name: Option<PaneName>,
-        attached: bool,
-    ) -> Result<(PaneName, HolderId), Error> {
-        let command = self.launch.argv(&self.variables.found);
-        let command =
-            command.ok_or_else(|| Error::failed("its launch record is damaged", "start it with `paneward run`"))?;
-        let spec = Spec { agent: Some(self.launch.agent), attached, command };
-        holder::start_again(state, name, &spec, &self.launch, &self.variables, None)
-    }
+/// What the caller is told before the agent starts.
+pub enum ResumeNotice {
+    Repaired {
+        backup: Utf8PathBuf,
+    },
+    /// The agent had these variables, which are not set here.
+    MissingVariables(Vec<String>),
 }
 
-fn refusal(obstacle: &Obstacle, agent: AgentKind, session: &SessionId) -> Error {
-    let plain = agents::command(agent, Some(session)).unwrap_or_default();
-    let plain = plain.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
-    let step = match obstacle {
-        Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => "put it back and try again, or give",
-        Obstacle::MissingSecrets(_) => "export it and try again, or give",
-        _ => "give",
+#[derive(Debug, thiserror::Error)]
+pub enum ResumeError {
+    /// The agent would not find the session by its id.
+    #[error("{id} is not in its agent's home")]
+    NotAtHome { id: String },
+    #[error("it is damaged beyond repair")]
+    Unrepairable { id: String },
+    /// `plain_command` resumes the session without the flags on record.
+    #[error("{}", describe_obstacle(.obstacle))]
+    Obstacle { obstacle: Obstacle, plain_command: Vec<String> },
+    #[error("its launch record is damaged")]
+    DamagedLaunchRecord,
+    #[error(transparent)]
+    Other(#[from] Error),
+}
+
+/// Repairs the session if need be, and starts its agent.
+pub fn resume(
+    state: &StateDir,
+    request: ResumeRequest,
+    on_notice: &mut dyn FnMut(ResumeNotice),
+) -> Result<Started, ResumeError> {
+    let ResumeRequest { id, name, attached } = request;
+    // A bad setting must stop this before the agent starts, and not at the attach.
+    detach_key()?;
+    let transcript = transcripts::locate(id, &Scope::default())?;
+    let panes = client::status(state)?.panes;
+    let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
+    editor.refuse_second_writer(&transcript)?;
+
+    let description = transcript.clone().describe()?;
+    let session = match description.session() {
+        Some(session) if transcript.is_at_home() => session,
+        _ => return Err(ResumeError::NotAtHome { id: id.to_owned() }),
     };
-    Error::failed(describe_obstacle(obstacle), format!("{step} the command yourself, as in `paneward run -- {plain}`"))
+    let cwd = description.about.directory().unwrap_or(".".into());
+    let stored = StoredSession { agent: transcript.agent, session, cwd };
+    let launch = stored.launch_to_make(state, &panes)?;
+    let variables = stored.check(&launch)?;
+
+    // The repair comes after the checks, so that a resume which is refused changes nothing.
+    if !transcript.diagnose()?.is_healthy() {
+        let operation = editor.repair(&transcript)?;
+        // A repair that would not mend the session is not made, and so leaves no backup.
+        let Some(backup) = operation.backups.first() else {
+            return Err(ResumeError::Unrepairable { id: id.to_owned() });
+        };
+        on_notice(ResumeNotice::Repaired { backup: backup.clone() });
+    }
+    if !variables.missing.is_empty() {
+        on_notice(ResumeNotice::MissingVariables(variables.missing.clone()));
+    }
+
+    let command = launch.argv(&variables.found).ok_or(ResumeError::DamagedLaunchRecord)?;
+    let spec = Spec { agent: Some(launch.agent), attached, command };
+    let (pane, holder) = holder::start_again(state, name, &spec, &launch, &variables, None)?;
+    Ok(Started { pane, holder })
+}
+
+struct StoredSession {
+    agent: AgentKind,
+    session: SessionId,
+    /// The directory that the transcript names.
+    cwd: Location,
+}
+
+impl StoredSession {
+    /// A launch with the flags, variables and directory on record, or a plain one if there is no record.
+    fn launch_to_make(&self, state: &StateDir, panes: &[PaneView]) -> Result<LaunchRecord, ResumeError> {
+        if let Some(recorded) = self.recorded_launch(state, panes)
+            && recorded.agent == self.agent
+        {
+            return Ok(recorded.again(Some(&self.session)));
+        }
+        // A plain launch would drop the flags of a damaged record without a word.
+        if closed_launches::is_damaged(state, &self.session) {
+            return Err(self.refusal(Obstacle::NoLaunchRecord));
+        }
+        let command = self.plain_command().into_iter().map(OsString::from).collect();
+        let invocation = Invocation::new(command, self.cwd.path().into(), std::env::vars_os());
+        Ok(LaunchRecord::by_hand(self.agent, &invocation, None))
+    }
+
+    /// The record of a pane that went down with this session, or else the one that was kept when its pane closed.
+    fn recorded_launch(&self, state: &StateDir, panes: &[PaneView]) -> Option<LaunchRecord> {
+        if let Some(pane) = panes.iter().find(|pane| pane.resumes.as_ref() == Some(&self.session))
+            && let Some((launch, _directory)) = launch_of(&state.holder(&pane.holder), self.agent)
+        {
+            return Some(launch);
+        }
+        closed_launches::load(state, &self.session)
+    }
+
+    /// Runs a restore's checks, and returns the variables for the launch.
+    fn check(&self, launch: &LaunchRecord) -> Result<Variables, ResumeError> {
+        let variables = Sources::load().resolve(launch);
+        check_launch(launch).map_err(|obstacle| self.refusal(obstacle))?;
+        let needs_secrets = true;
+        check_variables(launch, &variables, needs_secrets).map_err(|obstacle| self.refusal(obstacle))?;
+        Ok(variables)
+    }
+
+    fn plain_command(&self) -> Vec<String> {
+        agents::command(self.agent, Some(&self.session)).unwrap_or_default()
+    }
+
+    fn refusal(&self, obstacle: Obstacle) -> ResumeError {
+        ResumeError::Obstacle { obstacle, plain_command: self.plain_command() }
+    }
 }

@@ -1,9 +1,9 @@
-//! Running an agent that was started from a shell, and leaving a shell when it exits. Nothing is typed.
+//! Running an agent that was started from a shell, and leaving a shell in its pane when it exits. Nothing is typed.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use paneward_engine::Exit;
 use paneward_engine::restore::{Obstacle, READY_WITHIN};
@@ -11,47 +11,75 @@ use rustix::process::{Signal, kill_current_process_group};
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};
 use signal_hook::iterator::Signals;
 
-use crate::client::Client;
+use super::calls::hold;
+use crate::error::RestoreError;
 use crate::launch::{GIVEN_COMMAND, ShellRelaunch, Variables, remove_markers};
-use crate::protocol::Call;
 use crate::{Error, StateDir};
 
-/// Returns only with an exit code, or an error.
+/// What a shell reports for a program that it cannot run.
+const CANNOT_RUN: Exit = Exit::Code(127);
+
+/// Runs the agent, and then replaces this process with the shell.
+///
+/// Outside tmux, an agent that fails as it starts leaves no shell. Its exit code is then returned, so that the pane
+/// goes down with it.
 pub fn run_shell_relaunch(relaunch: &ShellRelaunch, state: &StateDir) -> Result<u8, Error> {
-    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTSTP]).map_err(Error::io("catch signals"))?;
-    // There is no shell yet to suspend to, and an agent that thinks it has done so waits for SIGCONT.
-    std::thread::spawn(move || {
-        for _ in signals.forever().filter(|&signal| signal == SIGTSTP) {
-            let _ = kill_current_process_group(Signal::CONT);
-        }
-    });
+    survive_terminal_signals()?;
     // The restore has put every value that it found into this process's environment.
     let variables = Variables::of_this_process(&relaunch.launch);
-    let damaged = || Error::failed("the command to resume is incomplete", "run `paneward restore` again");
-    let argv = GIVEN_COMMAND.receive().or_else(|| relaunch.launch.argv(&variables.found));
-    let (argv, shell_argv) = argv.zip(relaunch.shell()).ok_or_else(damaged)?;
+    let agent_argv = GIVEN_COMMAND.receive().or_else(|| relaunch.launch.argv(&variables.found));
+    let agent_argv = agent_argv.ok_or(RestoreError::IncompleteCommand)?;
+    let shell_argv = relaunch.shell().ok_or(RestoreError::IncompleteCommand)?;
+
     let started = Instant::now();
-    let mut agent = command_without_given_variables(&argv[0]);
-    relaunch.launch.apply(agent.args(&argv[1..]), &variables, relaunch.is_in_tmux);
-    let status = agent.status().ok();
-    let exit =
-        status.and_then(|it| it.code().map(Exit::Code).or(it.signal().map(Exit::Signal))).unwrap_or(Exit::Code(127));
-    if matches!(exit, Exit::Code(1..)) && started.elapsed().as_millis() < READY_WITHIN.cast_unsigned().into() {
+    let mut agent = command_for(&agent_argv);
+    relaunch.launch.apply(&mut agent, &variables, relaunch.is_in_tmux);
+    let exit = run_to_exit(&mut agent);
+
+    let is_early = started.elapsed() < Duration::from_millis(READY_WITHIN.cast_unsigned());
+    if is_early && matches!(exit, Exit::Code(1..)) {
         if !relaunch.is_in_tmux {
             return Ok(u8::try_from(exit.status()).unwrap_or(1));
         }
-        let hold =
-            paneward_engine::Command::Hold { pane: relaunch.pane.clone(), obstacle: Obstacle::Exited(Some(exit)) };
-        // Without the word, the restore gives up a little later.
-        let _ = Client::ask(state, &Call::Command(hold));
+        // A restore that is not told of the failure gives up by itself, a little later.
+        if let Err(error) = hold(state, &relaunch.pane, Obstacle::Exited(Some(exit))) {
+            tracing::debug!(%error, "cannot report that a relaunched agent has failed");
+        }
     }
-    let mut shell = command_without_given_variables(&shell_argv[0]);
-    remove_markers(shell.args(&shell_argv[1..]));
-    Err(Error::Spawn { program: relaunch.shell[0].clone(), cause: shell.exec().to_string() })
+
+    let mut shell = command_for(&shell_argv);
+    remove_markers(&mut shell);
+    let cause = shell.exec();
+    Err(Error::Spawn { program: relaunch.shell[0].clone(), cause: cause.to_string() })
 }
 
-fn command_without_given_variables(program: &OsStr) -> Command {
-    let mut command = Command::new(program);
+/// Keeps Ctrl-C and Ctrl-\ from ending this process, and undoes Ctrl-Z.
+fn survive_terminal_signals() -> Result<(), Error> {
+    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTSTP]).map_err(Error::io("catch signals"))?;
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            // There is no shell yet to suspend to, and an agent that has suspended itself waits for SIGCONT.
+            if signal == SIGTSTP {
+                // A process can always signal its own group.
+                let _ = kill_current_process_group(Signal::CONT);
+            }
+        }
+    });
+    Ok(())
+}
+
+fn run_to_exit(command: &mut Command) -> Exit {
+    let Ok(status) = command.status() else { return CANNOT_RUN };
+    if let Some(code) = status.code() {
+        return Exit::Code(code);
+    }
+    status.signal().map_or(CANNOT_RUN, Exit::Signal)
+}
+
+/// The command does not inherit the variables in which this process was given the agent's command line.
+fn command_for(argv: &[OsString]) -> Command {
+    let mut command = Command::new(&argv[0]);
+    command.args(&argv[1..]);
     for name in GIVEN_COMMAND.own_names() {
         command.env_remove(name);
     }

@@ -1,18 +1,22 @@
-//! What is on disk for a pane, and what would keep it from coming back.
+//! Finding what is on disk for a pane that is down, and what would keep it from coming back.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use paneward_engine::agents::{self, Agent};
 use paneward_engine::restore::{Obstacle, Survey};
-use paneward_engine::{AgentKind, PaneView, SessionId};
+use paneward_engine::{AgentKind, Messages, PaneView, SessionId};
 
-use super::failed;
-use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
+use super::checks::{
+    RecordedLaunch, as_obstacle, check_directory_and_program, check_launch, check_variables, find_transcript,
+    recorded_launch,
+};
+use crate::StateDir;
+use crate::launch::{LaunchRecord, Sources, Variables};
 use crate::process::Invocation;
 use crate::state_dir::HolderDir;
 use crate::tmux::TmuxLocation;
 use crate::transcripts::{Transcript, TranscriptEditor, Writers};
-use crate::{StateDir, closed_launches};
 
 pub(super) struct Surveyor<'a> {
     pub state: &'a StateDir,
@@ -24,9 +28,11 @@ pub(super) struct Surveyor<'a> {
     pub command: Option<&'a [OsString]>,
 }
 
+/// All that was found for one pane.
 pub(super) struct Surveyed {
+    /// The part that the engine plans from.
     pub survey: Survey,
-    /// As it is to be made.
+    /// The launch as it is to be made.
     pub launch: Option<LaunchRecord>,
     pub variables: Variables,
     /// The shell that the agent is to leave behind, outside tmux.
@@ -35,84 +41,23 @@ pub(super) struct Surveyed {
     pub transcript: Option<Transcript>,
 }
 
-/// What a look at a conversation's transcript has found.
-pub(super) struct Examined {
-    pub transcript: Transcript,
-    pub needs_repair: bool,
-    /// Once repaired. `None` if it cannot be read.
-    pub messages: Option<paneward_engine::Messages>,
-}
-
-/// How the pane's agent was launched, and the directory that has the rest of its records.
-pub(super) fn recorded_launch(state: &StateDir, pane: &PaneView) -> Option<(LaunchRecord, HolderDir)> {
-    let directory = state.holder(&pane.holder);
-    let of_conversation = || closed_launches::load(state, pane.resumes.as_ref()?).filter(|it| it.agent == pane.agent);
-    launch_of(&directory, pane.agent).or_else(|| Some((of_conversation()?, directory)))
-}
-
-/// Everything about a launch that does not depend on where the restore runs.
-pub(super) fn check_launch(launch: &LaunchRecord) -> Result<(), Obstacle> {
-    if let Some(fault) = launch.fault() {
-        return Err(Obstacle::NeedsCommand(fault));
-    }
-    check_directory_and_program(launch)
-}
-
-fn check_directory_and_program(launch: &LaunchRecord) -> Result<(), Obstacle> {
-    if !launch.cwd().is_dir() {
-        return Err(Obstacle::MissingDirectory(launch.cwd().to_string_lossy().as_ref().into()));
-    }
-    launch.missing_program().map_or(Ok(()), |program| Err(Obstacle::MissingProgram(program)))
-}
-
-pub(super) fn check_variables(
-    launch: &LaunchRecord,
-    variables: &Variables,
-    needs_secrets: bool,
-) -> Result<(), Obstacle> {
-    let mut missing = launch.missing_in_command(variables);
-    if needs_secrets {
-        missing.extend(launch.missing_credentials(variables));
-    }
-    missing.sort();
-    missing.dedup();
-    if missing.is_empty() { Ok(()) } else { Err(Obstacle::MissingSecrets(missing)) }
-}
-
-pub(super) fn find_transcript(pane: &PaneView, session: &SessionId) -> Result<Transcript, Obstacle> {
-    let place = pane.home.as_ref().and_then(|home| agents::session_folder(pane.agent, home, &pane.cwd));
-    place.and_then(|place| Transcript::in_place(&place, session)).ok_or(Obstacle::MissingConversation)
-}
-
-/// Diagnoses a transcript that nothing writes to, and rehearses its repair.
-fn examine(state: &StateDir, panes: &[PaneView], transcript: Transcript) -> Result<Examined, Obstacle> {
-    let mut diagnosis = match transcript.diagnose() {
-        Ok(diagnosis) => diagnosis,
-        // Such an agent would overwrite what it could not load. Any other only appends, and may well load it.
-        Err(error) if agents::profile(transcript.agent).is_some_and(Agent::saves_history_whole) => {
-            return Err(failed(error));
-        }
-        Err(_) => return Ok(Examined { transcript, needs_repair: false, messages: None }),
-    };
-    let needs_repair = !diagnosis.is_healthy();
-    if needs_repair && diagnosis.messages.held() > 0 {
-        let rehearsal = TranscriptEditor { state, panes, is_dry_run: true }.repair(&transcript).map_err(failed)?;
-        diagnosis = rehearsal.after.filter(|after| after.is_healthy()).ok_or(Obstacle::Unrepairable)?;
-    }
-    let messages = Some(transcript.with_rewound(state, diagnosis.messages));
-    Ok(Examined { transcript, needs_repair, messages })
+/// What a look at a session's transcript has found.
+struct Examined {
+    transcript: Transcript,
+    needs_repair: bool,
+    /// The count after any repair. `None` if the transcript cannot be read.
+    messages: Option<Messages>,
 }
 
 impl Surveyor<'_> {
     pub(super) fn survey(&self, pane: &PaneView) -> Surveyed {
-        let own_directory = self.state.holder(&pane.holder);
-        let (recorded, directory) = recorded_launch(self.state, pane).unzip();
-        let directory = directory.unwrap_or(own_directory);
-        let launch = self.launch_to_make(pane, recorded);
+        let mut recorded = None;
+        let mut directory = self.state.holder(&pane.holder);
+        if let Some(RecordedLaunch { launch, directory: its_directory }) = recorded_launch(self.state, pane) {
+            recorded = Some(launch);
+            directory = its_directory;
+        }
 
-        // Without its shell, the agent still comes back.
-        let has_shell = launch.as_ref().is_some_and(|launch| launch.has_shell);
-        let is_usable = |shell: &LaunchRecord| check_launch(shell).is_ok() && shell.argv(&Default::default()).is_some();
         let mut surveyed = Surveyed {
             survey: Survey {
                 pane: pane.name.clone(),
@@ -121,22 +66,35 @@ impl Surveyor<'_> {
                 needs_repair: false,
                 messages: None,
             },
-            variables: launch.as_ref().map(|launch| self.sources.resolve(launch)).unwrap_or_default(),
-            launch,
-            shell: LaunchRecord::load(&directory.launch()).filter(|shell| has_shell && is_usable(shell)),
+            launch: self.launch_to_make(pane, recorded),
+            variables: Variables::default(),
+            shell: None,
             tmux_location: TmuxLocation::in_directory(&directory),
             transcript: None,
         };
-        surveyed.survey.obstacle = self.inspect(pane, &mut surveyed).err();
+        if let Some(launch) = &surveyed.launch {
+            surveyed.variables = self.sources.resolve(launch);
+            if launch.has_shell {
+                surveyed.shell = usable_shell(&directory);
+            }
+        }
+        if let Err(obstacle) = self.inspect(pane, &mut surveyed) {
+            surveyed.survey.obstacle = Some(obstacle);
+        }
         surveyed
     }
 
     fn launch_to_make(&self, pane: &PaneView, recorded: Option<LaunchRecord>) -> Option<LaunchRecord> {
-        let Some(command) = self.command else { return Some(recorded?.again(pane.resumes.as_ref())) };
-        let invocation = Invocation::new(command.to_vec(), pane.cwd.path().into(), std::env::vars_os());
-        Some(LaunchRecord::by_hand(pane.agent, &invocation, recorded))
+        match self.command {
+            Some(command) => {
+                let invocation = Invocation::new(command.to_vec(), pane.cwd.path().into(), std::env::vars_os());
+                Some(LaunchRecord::by_hand(pane.agent, &invocation, recorded))
+            }
+            None => Some(recorded?.again(pane.resumes.as_ref())),
+        }
     }
 
+    /// Runs the checks up to the first obstacle, and adds what they find of the transcript to `surveyed`.
     fn inspect(&self, pane: &PaneView, surveyed: &mut Surveyed) -> Result<(), Obstacle> {
         let launch = surveyed.launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
         match self.command {
@@ -144,12 +102,8 @@ impl Surveyor<'_> {
             None => check_launch(launch)?,
         }
         if let Some(session) = &pane.resumes {
-            let transcript = find_transcript(pane, session)?;
-            let standalone = agents::profile(pane.agent).and_then(|agent| agent.standalone_option());
-            let uses_server = standalone.is_some_and(|option| !launch.has_argument(option));
-            self.writers.refuse_resume(&transcript, uses_server).map_err(failed)?;
-
-            let examined = examine(self.state, self.panes, transcript)?;
+            let transcript = self.unused_transcript(pane, session, launch)?;
+            let examined = self.examine(transcript)?;
             surveyed.survey.needs_repair = examined.needs_repair;
             surveyed.survey.messages = examined.messages;
             surveyed.transcript = Some(examined.transcript);
@@ -160,4 +114,50 @@ impl Surveyor<'_> {
         }
         check_variables(launch, &surveyed.variables, self.needs_secrets && pane.agent != AgentKind::Shell)
     }
+
+    /// The session's transcript, unless the launch would give it a second writer.
+    fn unused_transcript(
+        &self,
+        pane: &PaneView,
+        session: &SessionId,
+        launch: &LaunchRecord,
+    ) -> Result<Transcript, Obstacle> {
+        let transcript = find_transcript(pane, session)?;
+        // An agent that has an option to run alone uses a shared server without that option.
+        let standalone_option = agents::profile(pane.agent).and_then(|agent| agent.standalone_option());
+        let uses_server = standalone_option.is_some_and(|option| !launch.has_argument(option));
+        self.writers.refuse_resume(&transcript, uses_server).map_err(as_obstacle)?;
+        Ok(transcript)
+    }
+
+    /// Diagnoses a transcript that nothing writes to, and rehearses its repair.
+    fn examine(&self, transcript: Transcript) -> Result<Examined, Obstacle> {
+        let mut diagnosis = match transcript.diagnose() {
+            Ok(diagnosis) => diagnosis,
+            // Such an agent would overwrite what it could not load.
+            Err(error) if agents::profile(transcript.agent).is_some_and(Agent::saves_history_whole) => {
+                return Err(as_obstacle(error));
+            }
+            // Any other agent only appends, and may well load it. Without a count, the pane comes back unproven.
+            Err(_) => return Ok(Examined { transcript, needs_repair: false, messages: None }),
+        };
+        let needs_repair = !diagnosis.is_healthy();
+        if needs_repair && diagnosis.messages.held() > 0 {
+            let editor = TranscriptEditor { state: self.state, panes: self.panes, is_dry_run: true };
+            let rehearsal = editor.repair(&transcript).map_err(as_obstacle)?;
+            diagnosis = match rehearsal.after {
+                Some(after) if after.is_healthy() => after,
+                _ => return Err(Obstacle::Unrepairable),
+            };
+        }
+        let messages = Some(transcript.with_rewound(self.state, diagnosis.messages));
+        Ok(Examined { transcript, needs_repair, messages })
+    }
+}
+
+/// The shell that the agent was started from. If that cannot be started again, the agent comes back without it.
+fn usable_shell(directory: &HolderDir) -> Option<LaunchRecord> {
+    let shell = LaunchRecord::load(&directory.launch())?;
+    let is_usable = check_launch(&shell).is_ok() && shell.argv(&BTreeMap::new()).is_some();
+    if is_usable { Some(shell) } else { None }
 }

@@ -1,0 +1,171 @@
+//! Carrying out a plan: repairing transcripts, and starting each agent in a holder or in tmux.
+
+use std::ffi::OsString;
+use std::sync::{Mutex, PoisonError};
+
+use paneward_engine::restore::Obstacle;
+use paneward_engine::verify::Judgement;
+use paneward_engine::{AgentKind, Command, PaneName};
+
+use super::calls::{await_restored, hold, review, tell_engine};
+use super::checks::as_obstacle;
+use super::plan::Restore;
+use super::survey::Surveyed;
+use crate::Error;
+use crate::holder::{self, Spec};
+use crate::launch::{GIVEN_COMMAND, LaunchRecord, ShellRelaunch, Variables};
+use crate::tmux::{self, TmuxTarget};
+use crate::transcripts::TranscriptEditor;
+
+/// This many agents start at a time, for each core.
+const LAUNCHES_PER_CORE: usize = 2;
+
+/// The result of a restore.
+pub struct Restored {
+    /// For each pane that was named, or for every pane if none was.
+    pub judgements: Vec<Judgement>,
+    /// What could not be rebuilt in tmux.
+    pub warnings: Vec<String>,
+}
+
+impl Restore<'_> {
+    /// Returns once every planned pane is up or has failed.
+    pub fn carry_out(&self) -> Result<Restored, Error> {
+        let planned = self.planned_panes();
+        let mut tmux_locations = Vec::new();
+        for &pane in &planned {
+            if let Some(location) = &self.surveyed[pane].tmux_location {
+                tmux_locations.push((pane.clone(), location.clone()));
+            }
+        }
+        // A restore of everything also rebuilds the tmux panes that held no agent.
+        let is_whole = self.options.names.is_empty();
+        let rebuilt = tmux::rebuild(self.state, &tmux_locations, is_whole);
+
+        for_each_in_parallel(planned, |pane| {
+            let launched = match rebuilt.targets.get(pane) {
+                Some(Ok(target)) => self.launch(pane, Some(target)),
+                Some(Err(reason)) => Err(Obstacle::Failed(reason.clone())),
+                None => self.launch(pane, None),
+            };
+            if let Err(obstacle) = launched {
+                hold(self.state, pane, obstacle)?;
+            }
+            await_restored(self.state, pane)
+        })?;
+
+        let mut judgements = review(self.state)?;
+        judgements.retain(|judgement| self.options.selects(&judgement.before.name));
+        Ok(Restored { judgements, warnings: rebuilt.warnings })
+    }
+
+    /// Repairs the pane's transcript, if the survey found that it needs that.
+    pub(super) fn repair_if_needed(&self, pane: &PaneName) -> Result<(), Obstacle> {
+        let Surveyed { survey, transcript, .. } = &self.surveyed[pane];
+        if survey.needs_repair
+            && let Some(transcript) = transcript
+        {
+            let editor = TranscriptEditor { state: self.state, panes: &self.panes, is_dry_run: false };
+            let operation = editor.repair(transcript).map_err(as_obstacle)?;
+            if operation.after.is_some_and(|after| !after.is_healthy()) {
+                return Err(Obstacle::Unrepairable);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts the pane's agent in `tmux_target`, or else in a new holder.
+    fn launch(&self, pane: &PaneName, tmux_target: Option<&TmuxTarget>) -> Result<(), Obstacle> {
+        let Surveyed { launch, shell, variables, .. } = &self.surveyed[pane];
+        let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
+        self.repair_if_needed(pane)?;
+        tell_engine(self.state, Command::Relaunch { pane: pane.clone() }).map_err(as_obstacle)?;
+
+        if let Some(target) = tmux_target {
+            let variables = self.variables_for_shell_relaunch(variables);
+            return target.launch(self.state, pane, launch, &variables).map_err(as_obstacle);
+        }
+        match shell {
+            Some(shell) => self.launch_with_shell(pane, launch, shell, variables),
+            None => self.launch_alone(pane, launch, variables),
+        }
+    }
+
+    fn launch_alone(&self, pane: &PaneName, launch: &LaunchRecord, variables: &Variables) -> Result<(), Obstacle> {
+        let command = match &self.options.command {
+            Some(command) => command.clone(),
+            None => launch.argv(&variables.found).ok_or(Obstacle::NoLaunchRecord)?,
+        };
+        let agent = if launch.agent == AgentKind::Shell { None } else { Some(launch.agent) };
+        self.start_holder(pane, &Spec { agent, attached: false, command }, launch, variables).map_err(as_obstacle)
+    }
+
+    /// The holder runs a [`ShellRelaunch`], which runs the agent and then becomes the shell.
+    fn launch_with_shell(
+        &self,
+        pane: &PaneName,
+        launch: &LaunchRecord,
+        shell: &LaunchRecord,
+        variables: &Variables,
+    ) -> Result<(), Obstacle> {
+        let variables = self.variables_for_shell_relaunch(variables);
+        let shell_command = shell.argv(&variables.found).ok_or(Obstacle::NoLaunchRecord)?;
+        let is_in_tmux = false;
+        let relaunch = ShellRelaunch::new(pane, launch, &shell_command, is_in_tmux);
+        let command = relaunch.argv().map_err(as_obstacle)?.into_iter().map(OsString::from).collect();
+        self.start_holder(pane, &Spec { agent: None, attached: false, command }, shell, &variables).map_err(as_obstacle)
+    }
+
+    /// A [`ShellRelaunch`] gets the agent's variables, and any command that the user gave, through its environment.
+    fn variables_for_shell_relaunch(&self, of_agent: &Variables) -> Variables {
+        let mut variables = of_agent.clone();
+        // The missing variables were the agent's, whose own record still names them. The shell never had them.
+        variables.missing.clear();
+        let given_command = self.options.command.as_deref().unwrap_or_default();
+        variables.found.extend(GIVEN_COMMAND.variables(given_command));
+        variables
+    }
+
+    fn start_holder(
+        &self,
+        pane: &PaneName,
+        spec: &Spec,
+        launch: &LaunchRecord,
+        variables: &Variables,
+    ) -> Result<(), Error> {
+        // The holder keeps the lock until it can be found, so that the pane is not started twice if this process dies.
+        let lock = self.lock.try_clone().map_err(Error::io("share the lock"))?;
+        holder::start_again(self.state, Some(pane.clone()), spec, launch, variables, Some(lock))?;
+        Ok(())
+    }
+}
+
+/// Works through the panes in order, on a few threads. An error ends only the thread that has met it.
+fn for_each_in_parallel(
+    panes: Vec<&PaneName>,
+    work: impl Fn(&PaneName) -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
+    let queue = Mutex::new(panes.into_iter());
+    let take_next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work_through_queue = || -> Result<(), Error> {
+        while let Some(pane) = take_next() {
+            work(pane)?;
+        }
+        Ok(())
+    };
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let mut workers = Vec::new();
+        for _ in 0..cores * LAUNCHES_PER_CORE {
+            workers.push(scope.spawn(work_through_queue));
+        }
+        for worker in workers {
+            match worker.join() {
+                Ok(result) => result?,
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
+        }
+        Ok(())
+    })
+}

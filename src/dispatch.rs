@@ -1,0 +1,91 @@
+//! Calling the function behind each command.
+
+use paneward_live::StateDir;
+
+use crate::cli::Command;
+use crate::commands::{
+    close, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, processes, recording,
+    repair, restore, scripting, service, snapshots, status, stored, tmux, turns,
+};
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output::Console;
+use crate::top;
+
+pub fn run(command: Command) -> Result<Exit> {
+    // This is a function, because some commands must work where there can be no state directory.
+    let state = StateDir::from_environment;
+    match command {
+        // Panes.
+        Command::Run { detach, name, program } => panes::run(&state()?, name.as_deref(), program, detach),
+        Command::Resume { id, detach, name } => panes::resume(&state()?, &id, name.as_deref(), detach),
+        Command::Attach { name } => panes::attach(&state()?, &name.as_str().into()),
+        Command::Bind { name, id } => panes::bind(&state()?, &name.as_str().into(), &id),
+        Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
+        Command::Send(options) => scripting::send(&state()?, &options),
+        Command::Wait(options) => scripting::wait(&state()?, &options),
+
+        // Looking on.
+        Command::Status { format } => status::run(&state()?, format),
+        Command::Top => top::run(&state()?),
+        Command::Events { format, follow: true, since } => events::follow(&state()?, since, format),
+        Command::Events { format, follow: false, since } => events::list(&state()?, since, format),
+        Command::Explain { name } => {
+            Console::standard(|console| explain::run(&state()?, &name.as_str().into(), console))
+        }
+
+        // Stored sessions.
+        Command::Turns { conversation, agent, format } => turns::run(&conversation, agent, format),
+        Command::Diagnose(conversation) => stored::with_transcript(&conversation, diagnosis::run),
+        Command::Repair { conversation, dry_run } => stored::with_transcript(&conversation, |transcript, format| {
+            repair::Edit { state: &state()?, transcript, dry_run, format }.repair()
+        }),
+        Command::Rewind { conversation, to, dry_run } => {
+            stored::with_transcript(&conversation, |transcript, format| {
+                repair::Edit { state: &state()?, transcript, dry_run, format }.rewind(to)
+            })
+        }
+        Command::Undo { conversation, dry_run } => stored::with_transcript(&conversation, |transcript, format| {
+            repair::Edit { state: &state()?, transcript, dry_run, format }.undo()
+        }),
+        Command::Info(conversation) => stored::with_transcript(&conversation, info::run),
+        Command::Find(search) => find::run(&search),
+
+        // Restarts.
+        Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),
+        Command::Verify { before, after, format } => snapshots::verify(before.as_deref(), after.as_deref(), format),
+        Command::Restore(options) => Console::standard(|console| restore::run(&state()?, &options, console)),
+
+        // Ledgers and links.
+        Command::Ledger(options) => ledger::run(&options),
+        Command::History { format } => history::run(&state()?, format),
+        Command::LinkCandidates { session, limit, .. } => links::candidates(&state()?, session.as_deref(), limit),
+        Command::LinkLabel { one, other, verdict } => links::label(&state()?, &one, &other, verdict),
+        Command::LinkGate { format } => links::gate(&state()?, format),
+
+        // Recordings.
+        Command::Record { out, since, anonymize } => recording::record(&state()?, &out, since, anonymize),
+        Command::Replay(options) => recording::replay(&options),
+        Command::Shrink { dir, out, keep } => recording::shrink(&dir, &out, keep.as_deref()),
+        Command::Simulate(options) => recording::simulate(&options),
+        Command::Demo => recording::demo(),
+
+        // Setting up.
+        Command::Tmux { socket, action } => tmux::run(&state()?, socket, action),
+        Command::Service(action) => service::run(&state()?, &action),
+        Command::Doctor { format } => doctor::run(&state()?, format),
+        Command::ShellInit { shell } => manual::shell_init(shell.as_deref()),
+        Command::Completions { shell } => manual::completions(&shell),
+        Command::Man { out } => manual::man(out.as_deref()),
+        Command::Skill => manual::skill(),
+        Command::Serve { schema: true, .. } => manual::host_schema(),
+
+        // paneward's own processes.
+        Command::Serve { schema: false, .. } => processes::serve(&state()?),
+        Command::Daemon { spawn, detached } => processes::daemon(spawn, detached),
+        Command::Stop => processes::stop(&state()?),
+        Command::Hold { name, id, attached, agent } => processes::hold(&state()?, &name, &id, agent, attached),
+        Command::Revive { relaunch } => processes::revive(&state()?, &relaunch),
+        Command::Exec { command } => processes::exec(&state()?, &command),
+    }
+}

@@ -1,0 +1,97 @@
+//! The commands that `top` runs on a pane. Each runs on a thread of its own, so that the screen stays live.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
+
+use paneward_engine::PaneName;
+use paneward_live::StateDir;
+
+use crate::cli;
+use crate::commands::{close, explain, restore};
+use crate::error::Result;
+use crate::exit::Exit;
+use crate::output::{self, Console};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Job {
+    Explain,
+    Restore,
+    Close,
+}
+
+impl Job {
+    fn run(self, state: &StateDir, pane: &PaneName, console: &mut Console) -> Result<Exit> {
+        let names = vec![pane.to_string()];
+        match self {
+            Self::Explain => explain::run(state, pane, console),
+            Self::Restore => restore::run(state, &cli::Restore { names, ..cli::Restore::default() }, console),
+            Self::Close => close::run(state, &names, console),
+        }
+    }
+
+    /// Runs the job, and returns what the command would have printed.
+    fn report(self, state: &StateDir, pane: &PaneName) -> String {
+        Console::capture(|console| {
+            if let Err(error) = self.run(state, pane, console) {
+                console.note(&error.into_problem().message());
+            }
+        })
+    }
+}
+
+pub struct Jobs {
+    report_sender: Sender<String>,
+    reports: Receiver<String>,
+    /// How many jobs have a report that has not been taken.
+    unreported: usize,
+    /// The threads of the jobs that change panes, which must not be cut short.
+    changes: Vec<JoinHandle<()>>,
+}
+
+impl Jobs {
+    pub fn new() -> Self {
+        let (report_sender, reports) = channel();
+        Self { report_sender, reports, unreported: 0, changes: Vec::new() }
+    }
+
+    pub fn start(&mut self, job: Job, state: &StateDir, pane: PaneName) {
+        let state = state.clone();
+        let report_sender = self.report_sender.clone();
+        let thread = std::thread::spawn(move || {
+            // The send fails only if `top` is ending, and has nowhere to show the report.
+            let _ = report_sender.send(job.report(&state, &pane));
+        });
+        self.unreported += 1;
+        self.changes.retain(|change| !change.is_finished());
+        if job != Job::Explain {
+            self.changes.push(thread);
+        }
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.unreported > 0
+    }
+
+    /// The report of a job that has ended. Jobs that had nothing to say are passed over.
+    pub fn take_report(&mut self) -> Option<String> {
+        for report in self.reports.try_iter() {
+            self.unreported -= 1;
+            if !report.is_empty() {
+                return Some(report);
+            }
+        }
+        None
+    }
+
+    /// Waits for the jobs that change panes. Call this once the terminal is given back, so that Ctrl-C can end it.
+    pub fn finish_changes(&mut self) {
+        self.changes.retain(|change| !change.is_finished());
+        if !self.changes.is_empty() {
+            output::note("Waiting for a restore or a close to finish.");
+        }
+        for change in self.changes.drain(..) {
+            // A thread that has panicked has printed that itself.
+            let _ = change.join();
+        }
+    }
+}

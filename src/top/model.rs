@@ -1,0 +1,139 @@
+//! All that `top` shows.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use paneward_engine::{Millis, PaneName, PaneState, PaneView, Time};
+use paneward_live::StateDir;
+use paneward_live::protocol::Status;
+use paneward_live::restore::{Risk, forecast};
+use ratatui::style::{Color, Style};
+
+use super::captions::Captions;
+use super::jobs::Jobs;
+use super::urgency::Urgency;
+
+/// What the user's next key means.
+#[derive(PartialEq)]
+pub enum Mode {
+    Browsing,
+    /// Typing the filter.
+    Filtering,
+    /// Answering whether to close this pane.
+    ConfirmingClose(PaneName),
+    /// Reading a job's report, scrolled down by `scroll` lines.
+    Reading {
+        report: String,
+        scroll: u16,
+    },
+}
+
+pub struct Model {
+    /// The most pressing come first.
+    pub panes: Vec<PaneView>,
+    /// The daemon's time in its latest answer, and when that answer came.
+    daemon_time: Time,
+    answered_at: Instant,
+    pub captions: Captions,
+    /// For each running pane that would not be `OK` after a restart.
+    pub risks: BTreeMap<PaneName, Risk>,
+    /// The selection is kept by name, so that it stays on its pane when the order changes.
+    pub selected: Option<PaneName>,
+    pub filter: String,
+    pub mode: Mode,
+    pub jobs: Jobs,
+    has_colour: bool,
+}
+
+impl Model {
+    pub fn new(daemon_time: Time) -> Self {
+        Self {
+            panes: Vec::new(),
+            daemon_time,
+            answered_at: Instant::now(),
+            captions: Captions::start(),
+            risks: BTreeMap::new(),
+            selected: None,
+            filter: String::new(),
+            mode: Mode::Browsing,
+            jobs: Jobs::new(),
+            has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        }
+    }
+
+    pub fn update(&mut self, state: &StateDir, status: Status) {
+        self.daemon_time = status.now;
+        self.answered_at = Instant::now();
+        self.panes = status.panes;
+        self.panes.sort_by_key(Urgency::of);
+        self.captions.request(&self.panes);
+        self.risks.clear();
+        for pane in &self.panes {
+            if let Some(risk) = forecast(state, pane) {
+                self.risks.insert(pane.name.clone(), risk);
+            }
+        }
+    }
+
+    /// Takes what the other threads have finished.
+    pub fn collect(&mut self) {
+        self.captions.collect();
+        // In any other mode, a report would change what the user's next key means.
+        if self.mode == Mode::Browsing
+            && let Some(report) = self.jobs.take_report()
+        {
+            self.mode = Mode::Reading { report, scroll: 0 };
+        }
+    }
+
+    /// Whether another thread is about to give something to show.
+    pub fn is_loading(&self) -> bool {
+        self.captions.is_reading() || (self.jobs.is_working() && self.mode == Mode::Browsing)
+    }
+
+    /// The time on the daemon's clock.
+    pub fn now(&self) -> Time {
+        self.daemon_time + Millis::try_from(self.answered_at.elapsed().as_millis()).unwrap_or(0)
+    }
+
+    /// How long the pane has been in its present state.
+    pub fn time_in_state(&self, pane: &PaneView) -> Option<Millis> {
+        let (since, _state) = pane.spells.last()?;
+        Some(self.now() - *since)
+    }
+
+    /// The panes that pass the filter.
+    pub fn shown_panes(&self) -> Vec<&PaneView> {
+        let filter = self.filter.to_lowercase();
+        self.panes.iter().filter(|pane| self.mentions(pane, &filter)).collect()
+    }
+
+    fn mentions(&self, pane: &PaneView, lowercase_text: &str) -> bool {
+        let caption = self.captions.of(pane);
+        let fields = [
+            pane.name.as_str(),
+            pane.agent.name(),
+            pane.state.name(),
+            pane.cwd.as_str(),
+            &caption.title,
+            &caption.branch,
+        ];
+        fields.iter().any(|field| field.to_lowercase().contains(lowercase_text))
+    }
+
+    /// The selected pane's index among `shown`. If that pane is not shown, the first one is selected.
+    pub fn selected_index(&self, shown: &[&PaneView]) -> usize {
+        shown.iter().position(|pane| self.selected.as_ref() == Some(&pane.name)).unwrap_or(0)
+    }
+
+    /// Colour only repeats what words and marks say, so the screen is as clear without it.
+    pub fn style_of(&self, state: PaneState) -> Style {
+        let colour = match state {
+            PaneState::Idle => Color::Green,
+            PaneState::Busy => Color::Cyan,
+            PaneState::Blocked => Color::Yellow,
+            PaneState::Down => Color::Red,
+        };
+        if self.has_colour { Style::new().fg(colour) } else { Style::new() }
+    }
+}

@@ -1,0 +1,50 @@
+//! How much a pane needs the user.
+
+use paneward_engine::PaneView;
+
+/// The engine's ranks, by name. The most pressing comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    Blocked,
+    Down,
+    /// The pane has lost its signal, or has a write conflict.
+    InTrouble,
+    /// A turn has ended, and the user has not looked at the pane since.
+    Unread,
+    Busy,
+    Idle,
+}
+
+impl Urgency {
+    pub const ALL: [Self; 6] = [Self::Blocked, Self::Down, Self::InTrouble, Self::Unread, Self::Busy, Self::Idle];
+
+    pub fn of(pane: &PaneView) -> Self {
+        let rank = usize::from(pane.urgency());
+        Self::ALL.get(rank).copied().unwrap_or(Self::Idle)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Blocked => "blocked",
+            Self::Down => "down",
+            Self::InTrouble => "in trouble",
+            Self::Unread => "done",
+            Self::Busy => "busy",
+            Self::Idle => "idle",
+        }
+    }
+
+    /// What stands before the pane's name, if the pane needs the user.
+    pub fn mark(self) -> Option<&'static str> {
+        match self {
+            Self::Blocked | Self::Down | Self::InTrouble => Some("!"),
+            Self::Unread => Some("*"),
+            Self::Busy | Self::Idle => None,
+        }
+    }
+
+    /// Whether an agent is waiting for the user's answer or next prompt.
+    pub fn awaits_user(self) -> bool {
+        matches!(self, Self::Blocked | Self::Unread)
+    }
+}
