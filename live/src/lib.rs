@@ -44,5 +44,5 @@ pub mod transcripts;
 
 pub use clock::wall_time;
 pub use error::{DaemonError, Error, RestoreError};
-pub use state_dir::{StateDir, new_ticket};
+pub use state_dir::StateDir;
 pub use sys::own_program;

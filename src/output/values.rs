@@ -5,7 +5,7 @@ use paneward_support::text::{quote, safe};
 
 const MAX_NAMED_VARIABLES: usize = 8;
 
-/// A duration in one unit, such as "1.5s" or "3h". A unit is used from two of it on.
+/// A duration in one unit, such as "1.5s" or "3h". Minutes, hours and days are used only for two or more.
 pub fn span(millis: Millis) -> String {
     let millis = millis.max(0);
     let seconds = millis / 1000;

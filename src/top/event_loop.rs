@@ -69,6 +69,7 @@ impl EventLoop<'_> {
         self.refresh()?;
         loop {
             self.model.collect();
+            self.model.jobs.reap_children();
             self.terminal.draw(|frame| drawing::draw(&self.model, &mut self.table_state, frame))?;
             match self.wait() {
                 Wake::TerminalClosed => return Ok(()),

@@ -5,6 +5,7 @@ use std::thread::JoinHandle;
 
 use paneward_engine::PaneName;
 use paneward_live::StateDir;
+use rustix::process::{WaitOptions, wait};
 
 use crate::cli;
 use crate::commands::{close, explain, restore};
@@ -81,6 +82,16 @@ impl Jobs {
             }
         }
         None
+    }
+
+    /// Collects the exits of holders that a restore has started, which would otherwise stay zombies while `top` runs.
+    pub fn reap_children(&self) {
+        // A job waits for children of its own, such as tmux, and must not lose their exits.
+        if self.is_working() {
+            return;
+        }
+        // An error means that there are no children.
+        while let Ok(Some(_exited)) = wait(WaitOptions::NOHANG) {}
     }
 
     /// Waits for the jobs that change panes. Call this once the terminal is given back, so that Ctrl-C can end it.

@@ -8,8 +8,7 @@ mod startup;
 mod stopped;
 
 pub use calls::{Decided, catch_up, decide, flush_journal, known_panes, status, stop};
-pub(crate) use connection::WaitPolicy;
-pub use connection::{Client, unexpected};
+pub(crate) use connection::{Client, WaitPolicy, unexpected};
 pub use feed::{Follower, latest_decision};
 pub use sequence::{DecisionSequence, Item};
 pub use startup::StartFailure;
