@@ -1,46 +1,48 @@
-//! Agents that end before their pane does, and the conversations that panes have left.
+//! Agents that end before their pane does, and the sessions that panes have left.
 
-use paneward_engine::filing::Filing;
 use paneward_engine::ledger::Status;
-use paneward_engine::{Activity, AgentKind, Command, Doubt, Exit, Input, Millis, Report, Request, SessionId, Switch};
+use paneward_engine::{Activity, AgentKind, Command, Doubt, Exit, Input, Millis, Report, SessionId, Switch};
 
-use crate::world::{START, World, prompt};
+use crate::world::{Launch, START, World, prompt};
 
 /// Claude Code has had a turn in S, in the shell of pane `a`.
-fn worked() -> World {
+fn claude_after_a_turn() -> World {
     let mut world = World::new();
-    world.claude("a", "S").types("a", "one").turn("S", "one").wait(10_000);
+    world.starts_claude("a", "S").types("a", "one").turn("S", "one").wait(10_000);
     world
 }
 
 impl World {
     fn starts_blank_agent(&mut self) -> &mut Self {
-        self.occupy("a", AgentKind::Claude, None, true).claims("a", "T", Activity::Idle).wait(3000)
+        self.launches("a", AgentKind::Claude, Launch::Fresh).claims("a", "T", Activity::Idle).wait(3000)
     }
 
+    /// Kills pane `a`, and returns the session that it has when it is down.
     fn session_after_kill(&mut self) -> Option<SessionId> {
-        self.exits("a", Exit::Signal(9), None).wait(100).view("a").session
+        self.exits("a", Exit::Signal(9), None).wait(100);
+        self.view("a").session
     }
 
     fn doubt_of(&self, pane: &str) -> Option<Doubt> {
-        self.engine.review(&[pane.into()])[0].before.unproven
+        self.judgement(pane).before.unproven
     }
 
     /// Each finished stint's status, and its end in milliseconds from the start.
     fn finished_stints(&self) -> Vec<(Status, Millis)> {
-        let finished = |request: &Request| {
-            let Request::File(_, filing) = request else { return None };
-            let Filing::Stint(stint) = &**filing else { return None };
-            Some((stint.status, stint.until? - START))
-        };
-        self.requests.iter().filter_map(finished).collect()
+        let mut finished = Vec::new();
+        for stint in self.filed_stints() {
+            if let Some(until) = stint.until {
+                finished.push((stint.status, until - START));
+            }
+        }
+        finished
     }
 }
 
 #[test]
 fn a_blank_agent_that_a_loop_starts_does_not_displace_the_one_that_died() {
     for pause in [10, 5000] {
-        let mut world = worked();
+        let mut world = claude_after_a_turn();
         world.report("a", Report::Vacated).wait(pause).starts_blank_agent();
         assert_eq!(world.session_after_kill(), Some("S".into()));
     }
@@ -48,27 +50,29 @@ fn a_blank_agent_that_a_loop_starts_does_not_displace_the_one_that_died() {
 
 #[test]
 fn an_agent_that_the_user_starts_or_works_with_displaces_the_one_that_died() {
-    let mut world = worked();
+    let mut world = claude_after_a_turn();
     world.report("a", Report::Vacated).wait(5000).report("a", Report::WentOn).starts_blank_agent();
     assert_ne!(world.session_after_kill(), Some("S".into()));
 
-    let mut world = worked();
-    world.report("a", Report::Vacated).wait(10).starts_blank_agent().types("a", "two").turn("T", "two");
+    let mut world = claude_after_a_turn();
+    world.report("a", Report::Vacated).wait(10);
+    world.starts_blank_agent().types("a", "two").turn("T", "two");
     assert_eq!(world.session_after_kill(), Some("T".into()));
 }
 
 #[test]
 fn a_stint_ends_with_its_agent_and_is_filed_once() {
-    let mut world = worked();
+    let mut world = claude_after_a_turn();
     let ended = world.now - START;
     world.report("a", Report::Vacated).wait(600_000);
     assert_eq!(world.finished_stints(), [(Status::Completed, ended)]);
 
-    let mut world = worked();
-    world.report("a", Report::Vacated).wait(30_000).session_after_kill();
+    let mut world = claude_after_a_turn();
+    world.report("a", Report::Vacated).wait(30_000);
+    world.session_after_kill();
     assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
 
-    let mut world = worked();
+    let mut world = claude_after_a_turn();
     world.types("a", "two").logs("S", &[prompt("two")]).report("a", Report::Vacated).wait(30_000);
     assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
     world.session_after_kill();
@@ -76,24 +80,30 @@ fn a_stint_ends_with_its_agent_and_is_filed_once() {
 }
 
 #[test]
-fn a_closed_pane_s_conversation_is_no_rival_until_it_is_written_again() {
+fn a_closed_panes_session_is_no_rival_until_it_is_written_again() {
     for (is_written_again, doubt) in [(false, None), (true, Some(Doubt::Rival))] {
         let mut world = World::new();
-        world.amplifier("a").amplifier("b");
-        world.types("a", "one").turn("S", "one").wait(500).types("b", "two").turn("T", "two").wait(3000);
+        world.starts_amplifier("a").starts_amplifier("b");
+        world.types("a", "one").turn("S", "one").wait(500);
+        world.types("b", "two").turn("T", "two").wait(3000);
         world.command(Command::Close { pane: "b".into() }).exits("b", Exit::Signal(1), None).wait(1000);
         if is_written_again {
             world.turn("T", "one");
         }
-        assert_eq!((world.session_after_kill(), world.doubt_of("a")), (Some("S".into()), doubt));
+        assert_eq!(world.session_after_kill(), Some("S".into()));
+        assert_eq!(world.doubt_of("a"), doubt);
     }
 }
 
 #[test]
-fn the_conversation_that_an_agent_has_just_left_is_no_rival() {
-    let mut world = worked();
-    world.types("a", "two").turn("S", "two").wait(100).switches("a", Switch::ToEmpty).claims("a", "T", Activity::Idle);
-    world.wait(100).types("a", "three").turn("T", "three").wait(100).kill_daemon().wait(60_000).start_daemon();
+fn the_session_that_an_agent_has_just_left_is_no_rival() {
+    let mut world = claude_after_a_turn();
+    world.types("a", "two").turn("S", "two").wait(100);
+    world.switches("a", Switch::ToEmpty).claims("a", "T", Activity::Idle);
+    world.wait(100).types("a", "three").turn("T", "three").wait(100);
+    world.kill_daemon().wait(60_000).start_daemon();
     world.feed(Input::HolderLost { pane: "a".into(), holder: world.view("a").holder });
-    assert_eq!((world.wait(100).view("a").session, world.doubt_of("a")), (Some("T".into()), None));
+    world.wait(100);
+    assert_eq!(world.view("a").session, Some("T".into()));
+    assert_eq!(world.doubt_of("a"), None);
 }

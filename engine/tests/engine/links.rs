@@ -148,7 +148,7 @@ fn matches_that_are_never_stored_file_their_loss_and_leave_room_for_history() {
 
     let mut world = World::new();
     world.engine = reader.engine;
-    world.claude("a", "cA").types("a", "go").turn("cA", "go");
+    world.starts_claude("a", "cA").types("a", "go").turn("cA", "go");
     let is_stint =
         |request: &Request| matches!(request, Request::File(_, filing) if matches!(**filing, Filing::Stint(_)));
     assert!(world.requests.iter().any(is_stint));
@@ -204,15 +204,15 @@ proptest! {
 #[test]
 fn two_running_panes_conflict_once_for_each_file_even_if_bound_later() {
     let mut world = World::new();
-    world.claude("a", "cA").amplifier("b").types("b", "go").turn("cB", "go");
+    world.starts_claude("a", "cA").starts_amplifier("b").types("b", "go").turn("cB", "go");
     let wrote = |world: &mut World, ago| {
         world.feed(Input::Wrote(["cA", "cB", "cStranger"].map(|session| write(session, ago, "/plain/a")).into()));
         world.feed(Input::Located { directory: "/plain".into(), worktree: None });
     };
     wrote(&mut world, 0);
-    assert_eq!(world.wait(3000).told("b"), "cB by prompt, conflict, began, 1 completed");
+    assert_eq!(world.wait(3000).summary("b"), "cB by prompt, conflict, began, 1 completed");
     wrote(&mut world, 1);
-    assert_eq!((world.told("b").matches("conflict").count(), world.view("a").conflicts.len()), (1, 1));
+    assert_eq!((world.summary("b").matches("conflict").count(), world.view("a").conflicts.len()), (1, 1));
 }
 
 /// The path of each write in a log.

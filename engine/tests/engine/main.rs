@@ -15,7 +15,6 @@ mod keys;
 mod ledger;
 mod lifecycle;
 mod links;
-mod outage;
 mod pane_record;
 mod proof;
 mod quitting;

@@ -2,68 +2,71 @@
 
 use paneward_engine::{Activity, Exit, HostEvent, Input, Key, Report, Submit, SubmitKind, Switch};
 
-use crate::outage::claude_with_one_turn;
-use crate::world::{DONE, World, prompt};
+use crate::world::{DONE, Steps, World, claude_with_one_turn, prompt};
 
+/// Enter on an empty line, as in a dialog.
 fn choice() -> Report {
     Report::Key(Key::Submit(Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None }))
 }
 
-fn busy(world: &mut World) -> &mut World {
-    world.types("a", "two").claims("a", "S", Activity::Working).logs("S", &[prompt("two")]).wait(3000)
-}
+impl World {
+    fn begins_long_turn(&mut self) -> &mut Self {
+        self.types("a", "two").claims("a", "S", Activity::Working).logs("S", &[prompt("two")]).wait(3000)
+    }
 
-fn interrupt(world: &mut World) -> &mut World {
-    world.report("a", Report::Key(Key::Interrupt))
+    fn interrupts(&mut self) -> &mut Self {
+        self.report("a", Report::Key(Key::Interrupt))
+    }
 }
 
 #[test]
 fn a_key_with_another_purpose_quits_nothing() {
-    type Keys = fn(&mut World) -> &mut World;
-    let cases: [(Keys, bool); 10] = [
-        (|world| world.types("a", "/exit"), true),
-        (|world| world.types("a", "two"), false),
-        (|world| world.types("a", "two").wait(11), true),
-        (|world| world.switches("a", Switch::ToEmpty), false),
-        (|world| world.report("a", choice()), true),
-        (|world| busy(world).report("a", choice()), false),
-        (|world| world.claims("a", "S", Activity::Blocked).report("a", choice()), false),
-        (interrupt, true),
-        (|world| interrupt(busy(world)), false),
-        (|world| interrupt(interrupt(busy(world)).wait(500)), true),
-    ];
-    for (index, (keys, is_quit)) in cases.into_iter().enumerate() {
+    let is_quit = |last_keys: Steps| {
         let mut world = claude_with_one_turn();
-        keys(&mut world).wait(100).exits("a", Exit::Code(0), Some(100));
-        assert_eq!(world.engine.views().is_empty(), is_quit, "case {index}");
-    }
+        last_keys(&mut world);
+        world.wait(100).exits("a", Exit::Code(0), Some(100));
+        world.engine.views().is_empty()
+    };
+    assert!(is_quit(|world| world.types("a", "/exit")));
+    assert!(!is_quit(|world| world.types("a", "two")));
+    assert!(is_quit(|world| world.types("a", "two").wait(11)), "another key came after the prompt");
+    assert!(!is_quit(|world| world.switches("a", Switch::ToEmpty)));
+
+    assert!(is_quit(|world| world.report("a", choice())));
+    assert!(!is_quit(|world| world.begins_long_turn().report("a", choice())));
+    assert!(!is_quit(|world| world.claims("a", "S", Activity::Blocked).report("a", choice())));
+
+    assert!(is_quit(|world| world.interrupts()));
+    assert!(!is_quit(|world| world.begins_long_turn().interrupts()));
+    assert!(is_quit(|world| world.begins_long_turn().interrupts().wait(500).interrupts()));
 }
 
 #[test]
 fn across_a_restart_a_key_is_new_only_if_the_earlier_daemon_saw_time_pass() {
     let is_closed = |watched_for| {
         let mut world = claude_with_one_turn();
-        world.types("a", "two").wait(watched_for).turn("S", "two").kill_daemon().wait(3_600_000);
-        world.exits("a", Exit::Code(0), Some(100)).start_daemon().engine.views().is_empty()
+        world.types("a", "two").wait(watched_for);
+        world.turn("S", "two").kill_daemon().wait(3_600_000);
+        world.exits("a", Exit::Code(0), Some(100)).start_daemon();
+        world.engine.views().is_empty()
     };
-    assert_eq!([is_closed(50), is_closed(500)], [false, true]);
+    assert!(!is_closed(50));
+    assert!(is_closed(500));
 }
 
 #[test]
 fn an_answer_that_is_reported_after_its_turn_quits_nothing() {
     let mut world = claude_with_one_turn();
-    let pressed_at = busy(&mut world).now;
+    world.begins_long_turn();
+    let pressed_at = world.now;
     world.wait(50).logs("S", &[DONE]).claims("a", "S", Activity::Idle).wait(5000);
-    let Some(Input::Host(earlier)) =
-        world.events.iter().map(|event| event.input.clone()).rfind(|input| matches!(input, Input::Host(_)))
-    else {
-        panic!("the host has reported nothing");
-    };
+
+    let last = world.host_events().pop().unwrap();
     let exited = Report::Exited { exit: Some(Exit::Code(0)), key_age: Some(100), hung_up: false };
-    for (n, at, report) in [(earlier.n + 1, pressed_at, choice()), (earlier.n + 2, pressed_at + 100, exited)] {
-        world.feed(Input::Host(HostEvent { n, at, report, ..earlier.clone() }));
-    }
-    assert_eq!(world.wait(10).view("a").resumes, Some("S".into()));
+    world.feed(Input::Host(HostEvent { n: last.n + 1, at: pressed_at, report: choice(), ..last.clone() }));
+    world.feed(Input::Host(HostEvent { n: last.n + 2, at: pressed_at + 100, report: exited, ..last }));
+    world.wait(10);
+    assert_eq!(world.view("a").resumes, Some("S".into()));
 }
 
 #[test]

@@ -3,17 +3,13 @@
 use paneward_engine::sending::{MAX_TEXT_BYTES, Stage, Stop, check_text, is_command, shows_draft};
 use paneward_engine::{Activity, Command, Report};
 
-use crate::outage::claude_with_one_turn;
-use crate::world::{World, prompt};
+use crate::world::{Steps, World, claude_with_one_turn, prompt};
 
-fn typed(is_command: bool) -> World {
+/// A script has sent this text to pane `a`, and the host has typed it.
+fn typed(text: &str) -> World {
     let mut world = claude_with_one_turn();
-    world.command(Command::Send { pane: "a".into(), ticket: 1, is_command });
-    world.report("a", Report::Typed { ticket: 1, is_typed: true }).submits(
-        "a",
-        if is_command { "/x" } else { "go" },
-        false,
-    );
+    world.command(Command::Send { pane: "a".into(), ticket: 1, is_command: text.starts_with('/') });
+    world.report("a", Report::Typed { ticket: 1, is_typed: true }).pastes("a", text);
     world
 }
 
@@ -34,36 +30,44 @@ fn a_text_has_a_limit_and_a_command_starts_with_a_slash_or_a_bang() {
 
 #[test]
 fn a_view_says_why_waiting_is_in_vain() {
-    let stop = |world: &mut World| world.view("a").stop();
-    assert_eq!(stop(&mut claude_with_one_turn()), None);
-    assert_eq!(stop(claude_with_one_turn().crashes("a")), Some(Stop::Gone));
-    assert_eq!(stop(claude_with_one_turn().loses_log("S")), Some(Stop::SignalLost));
-    let mut world = claude_with_one_turn();
-    assert_eq!(stop(world.logs("S", &[prompt("two")]).claims("a", "S", Activity::Blocked)), Some(Stop::Blocked));
+    let stop_after = |steps: Steps| {
+        let mut world = claude_with_one_turn();
+        steps(&mut world);
+        world.view("a").stop()
+    };
+    assert_eq!(stop_after(|world| world), None);
+    assert_eq!(stop_after(|world| world.crashes("a")), Some(Stop::Gone));
+    assert_eq!(stop_after(|world| world.loses_log("S")), Some(Stop::SignalLost));
+    let opens_dialog: Steps = |world| world.logs("S", &[prompt("two")]).claims("a", "S", Activity::Blocked);
+    assert_eq!(stop_after(opens_dialog), Some(Stop::Blocked));
 }
 
 #[test]
 fn a_command_that_starts_no_turn_is_taken_after_a_moment_even_if_it_ends_the_agent() {
     for is_agent_gone in [false, true] {
-        let mut world = typed(true);
+        let mut world = typed("/x");
         if is_agent_gone {
             world.report("a", Report::Vacated);
         }
         assert!(matches!(world.wait(2499).stage(), Stage::Typed { .. }));
-        assert_eq!(world.wait(1).stage(), Stage::Taken { seq: None });
+        world.wait(1);
+        assert_eq!(world.stage(), Stage::Taken { seq: None });
     }
-    assert_eq!(typed(false).report("a", Report::Vacated).wait(10).stage(), Stage::Failed(Stop::Gone));
+
+    let mut world = typed("go");
+    world.report("a", Report::Vacated).wait(10);
+    assert_eq!(world.stage(), Stage::Failed(Stop::Gone));
 }
 
 #[test]
 fn a_prompt_that_is_logged_with_other_text_is_marked_and_a_command_is_not() {
-    assert!(!typed(false).turn("S", "go").view("a").sends[0].has_other_text);
-    assert!(!typed(true).turn("S", "what the command expands to").view("a").sends[0].has_other_text);
+    assert!(!typed("go").turn("S", "go").view("a").sends[0].has_other_text);
+    assert!(!typed("/x").turn("S", "what the command expands to").view("a").sends[0].has_other_text);
 }
 
 #[test]
 fn a_closed_pane_leaves_no_timer_of_its_sends() {
-    let mut world = typed(false);
+    let mut world = typed("go");
     world.kill_daemon().start_daemon().crashes("a").command(Command::Close { pane: "a".into() });
     assert!(world.engine.is_empty());
 }

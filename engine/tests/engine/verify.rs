@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::world::{START, World, prompt};
 
-/// Of one running Codex pane in conversation `S`, but for these changes.
+/// A snapshot of one running Codex pane in session `S`, with these fields changed.
 fn snapshot(changes: &Value) -> Snapshot {
     let mut pane = json!({"name": "a", "agent": "codex", "cwd": "/w", "running": true, "session": "S", "messages": 4});
     pane.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
@@ -42,21 +42,24 @@ fn the_first_verdict_that_applies_wins() {
         (json!({"messages": null}), json!({"messages": null, "unproven": "uncounted"}), "OK"),
         (json!({"running": false, "session": null}), json!({}), "not judged"),
     ] {
-        assert_eq!(judge(&before, &after).map_or("not judged", |it| it.verdict.name()), wanted, "{before} {after}");
+        let verdict = judge(&before, &after).map_or("not judged", |judgement| judgement.verdict.name());
+        assert_eq!(verdict, wanted, "{before} {after}");
     }
 }
 
 #[test]
 fn a_verdict_is_marked_if_either_side_rests_on_an_inference() {
-    let (sure, inferred) = (json!({"evidence": "prompt"}), json!({"evidence": "enter"}));
-    let marks = [(&sure, &sure), (&sure, &inferred), (&inferred, &sure)];
-    assert_eq!(marks.map(|(before, after)| judge(before, after).unwrap().is_inferred()), [false, true, true]);
+    let sure = json!({"evidence": "prompt"});
+    let inferred = json!({"evidence": "enter"});
+    assert!(!judge(&sure, &sure).unwrap().is_inferred());
+    assert!(judge(&sure, &inferred).unwrap().is_inferred());
+    assert!(judge(&inferred, &sure).unwrap().is_inferred());
 }
 
 #[test]
 fn a_snapshot_counts_what_was_set_aside() {
     let mut world = World::new();
-    world.amplifier("a").types("a", "one").turn("S", "one").wait(3000);
+    world.starts_amplifier("a").types("a", "one").turn("S", "one").wait(3000);
     world.lag = 1000;
     world.saves("S").wait(1500).command(Command::Capture);
     assert!(!world.engine.is_counted());
@@ -67,16 +70,19 @@ fn a_snapshot_counts_what_was_set_aside() {
 #[test]
 fn a_capture_names_each_running_agent_that_would_not_come_back() {
     let mut world = World::new();
-    world.amplifier("saved").types("saved", "one").turn("S", "one").amplifier("mute").types("mute", "two");
+    world.starts_amplifier("saved").types("saved", "one").turn("S", "one");
+    world.starts_amplifier("mute").types("mute", "two");
     for pane in ["unsaved", "down"] {
-        world.amplifier(pane).types(pane, pane).logs(pane, &[prompt(pane)]);
+        world.starts_amplifier(pane).types(pane, pane).logs(pane, &[prompt(pane)]);
     }
-    world.wait(3000).exits("down", Exit::Signal(9), None).wait(5000).decisions.clear();
-    let told: Vec<_> = world.command(Command::Capture).decisions.iter().map(|it| json!([it.pane, it.what])).collect();
+    world.wait(3000).exits("down", Exit::Signal(9), None).wait(5000);
+    world.decisions.clear();
+    world.command(Command::Capture);
+    let decisions: Vec<_> = world.decisions.iter().map(|decision| json!([decision.pane, decision.what])).collect();
     let wanted = [
         json!(["mute", {"kind": "capture.gap", "gap": "no_identity"}]),
         json!(["unsaved", {"kind": "capture.gap", "gap": "nothing_resumable"}]),
         json!([null, {"kind": "capture.taken", "panes": 4, "gaps": 2}]),
     ];
-    assert_eq!(told, wanted);
+    assert_eq!(decisions, wanted);
 }
