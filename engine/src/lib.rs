@@ -2,54 +2,31 @@
 //! returns [`Decision`]s and [`Request`]s. The answer to a request comes back as another event.
 //!
 //! Nothing here touches I/O, a clock, randomness, threads or hash order.
-//! This crate is internal to paneward and has no stable API.
+//! This crate is internal to paneward and has no stable API. ARCHITECTURE.md has its layers.
 
 #![forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod agents;
-mod attention;
-mod decision;
-mod departure;
-mod doubt;
-mod event;
-pub mod filing;
 pub mod formats;
-mod history;
-mod identity;
 pub mod input;
 pub mod json;
-mod landmark;
 pub mod ledger;
-mod lifecycle;
-mod linking;
 pub mod links;
-mod log;
 mod model;
-mod pane;
-mod pane_record;
-mod quitting;
 mod reducer;
-mod released;
-mod request;
-pub mod restore;
-mod rivals;
+mod rules;
 pub mod sending;
-mod shelf;
-mod turns;
+mod state;
 pub mod verify;
-mod view;
 
-pub use attention::Attention;
-pub use decision::{Decision, Evidence, What};
-pub use departure::{REMEMBERED_FOR, SHELL_OUTLIVES};
-pub use doubt::Doubt;
-pub use event::{Batch, Command, Event, Exit, HostEvent, Input, Occupancy, Report, Sighting};
 pub use formats::turns::{Turn, TurnList};
 pub use model::{
-    Activity, AgentKind, Claim, Cursor, Digest, Fact, HolderId, Key, Location, Messages, Millis, Outcome, PaneName,
-    Process, Prompt, Secret, SessionFolder, SessionId, Submit, SubmitKind, Switch, Time, TurnPosition, Write,
+    Activity, AgentKind, Attention, Batch, Claim, Command, Cursor, Decision, DecisionKind, Digest, Doubt, Effects,
+    Ended, Event, Evidence, Exit, Fact, HolderId, HostEvent, Input, Key, LastClaim, Location, LogView, Messages,
+    Millis, Occupancy, Outcome, PaneName, PaneRecord, PaneState, PaneView, Process, Prompt, Refusal, Report, Request,
+    Secret, SessionFolder, SessionId, SessionStat, Start, Submit, SubmitKind, Switch, Time, TurnPosition, Write,
+    filing, restore,
 };
-pub use pane_record::PaneRecord;
-pub use reducer::{Effects, Engine, RULES_VERSION, Refusal};
-pub use request::{LastClaim, Request, Start};
-pub use view::{Ended, LogView, PaneState, PaneView};
+pub use model::{DecisionKind as What, SessionStat as Sighting};
+pub use reducer::{Engine, RULES_VERSION};
+pub use state::{REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

@@ -1,13 +1,12 @@
-//! What the rules need of one line.
+//! One line of a ledger, reduced to the fields that decide which records survive.
 
 use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
-
 use crate::json::{Line, Tape};
+use crate::model::ledger::Fields;
 
 const ABANDONED: &str = "abandoned";
-/// Of a string that the rules use, as it is spelt. Each is copied, and kept for every session.
+/// The limit for each string that is kept, as it is spelt in the line. One copy is kept for every session.
 const MAX_FIELD_BYTES: usize = 1 << 20;
 const KEYS: [&str; 7] =
     ["session_id", "started_at", "completed_at", "raw_session_id", "supersedes", "status", "_synthetic_session_id"];
@@ -21,19 +20,20 @@ pub(super) enum Field {
     Supersedes,
 }
 
-/// Its fields lie end to end in one allocation.
+/// One record. Its fields lie end to end in one allocation, because a ledger may have millions of records.
 pub struct Entry {
     text: Box<[u8]>,
     ends: [u32; 5],
-    /// `None` if it has no status.
+    /// `None` if the record has no status.
     pub(super) is_abandoned: Option<bool>,
     pub(super) is_synthetic: bool,
 }
 
+/// What a line turned out to be.
 pub enum Reading {
     Record(Entry),
     Blank,
-    /// Also a value that is no object, and a line or a field past its limit.
+    /// Not JSON, not an object, or with a line or a field past its limit.
     Malformed,
 }
 
@@ -66,38 +66,35 @@ impl Entry {
         Reading::Record(Self::new([&id, &started, &completed, &raw, &supersedes], &status, synthetic.is_true()))
     }
 
-    /// `None` unless it is set.
+    /// `None` if the field is missing or empty.
     pub(super) fn get(&self, field: Field) -> Option<&[u8]> {
-        let start = (field as usize).checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        Some(&self.text[start as usize..self.ends[field as usize] as usize]).filter(|text| !text.is_empty())
+        let index = field as usize;
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        let text = &self.text[start as usize..self.ends[index] as usize];
+        if text.is_empty() { None } else { Some(text) }
     }
 
     pub fn is_identified(&self) -> bool {
         self.get(Field::Id).is_some()
     }
 
+    /// The start and end of an abandoned record.
     pub(super) fn abandoned_span(&self) -> Option<(&[u8], &[u8])> {
-        self.get(Field::Started).zip(self.get(Field::Completed)).filter(|_| self.is_abandoned == Some(true))
+        if self.is_abandoned != Some(true) {
+            return None;
+        }
+        Some((self.get(Field::Started)?, self.get(Field::Completed)?))
     }
 
-    /// The newest is the greatest.
+    /// Whether both records have this field, with the same value.
+    pub(super) fn shares(&self, field: Field, other: &Self) -> bool {
+        self.get(field).is_some() && self.get(field) == other.get(field)
+    }
+
+    /// A key by which the newest record sorts last. Of two that are as new, the smaller id does.
     pub(super) fn recency(&self) -> impl Ord {
         (self.get(Field::Completed).or(self.get(Field::Started)), Reverse(self.get(Field::Id)))
     }
-}
-
-/// An entry as an event holds it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(default)]
-pub struct Fields {
-    pub session_id: Option<String>,
-    pub started_at: Option<String>,
-    pub completed_at: Option<String>,
-    pub raw_session_id: Option<String>,
-    pub supersedes: Option<String>,
-    pub abandoned: Option<bool>,
-    pub synthetic: bool,
 }
 
 impl From<&Entry> for Fields {
@@ -116,11 +113,12 @@ impl From<&Entry> for Fields {
 }
 
 impl From<&Fields> for Entry {
-    fn from(it: &Fields) -> Self {
-        let texts = [&it.session_id, &it.started_at, &it.completed_at, &it.raw_session_id, &it.supersedes];
+    fn from(fields: &Fields) -> Self {
+        let texts =
+            [&fields.session_id, &fields.started_at, &fields.completed_at, &fields.raw_session_id, &fields.supersedes];
         Self {
-            is_abandoned: it.abandoned,
-            ..Self::new(texts.map(|text| text.as_deref().unwrap_or_default().as_bytes()), &[], it.synthetic)
+            is_abandoned: fields.abandoned,
+            ..Self::new(texts.map(|text| text.as_deref().unwrap_or_default().as_bytes()), &[], fields.synthetic)
         }
     }
 }

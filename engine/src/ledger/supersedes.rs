@@ -1,35 +1,59 @@
-//! A record is dropped exactly when a surviving record aims at it. This finds that fixpoint in linear time.
+//! A record is dropped exactly when a surviving record supersedes it. This finds the survivors in linear time.
 
-/// For each record, whether it survives. `targets` gives the record that each one aims at.
-pub(super) fn settle<K: Ord>(targets: &[Option<usize>], recency: impl Fn(usize) -> K) -> Vec<bool> {
-    let mut survives: Vec<Option<bool>> = vec![None; targets.len()];
-    let mut threats = vec![0_u32; targets.len()];
-    targets.iter().flatten().for_each(|&target| threats[target] += 1);
-
-    // A survivor drops its target, which frees the record that the target aimed at.
-    let keep = |first: usize, survives: &mut [Option<bool>], threats: &mut [u32]| {
-        let mut next = Some(first);
-        while let Some(kept) = next.filter(|&record| survives[record].is_none()) {
-            survives[kept] = Some(true);
-            let Some(dropped) = targets[kept].filter(|&target| survives[target].is_none()) else { break };
-            survives[dropped] = Some(false);
-            next = targets[dropped].filter(|&freed| {
-                threats[freed] -= 1;
-                threats[freed] == 0
-            });
-        }
-    };
+/// For each record, whether it survives. `targets` gives the record that each one supersedes.
+pub(super) fn find_survivors<Key: Ord>(targets: &[Option<usize>], recency: impl Fn(usize) -> Key) -> Vec<bool> {
+    let mut search = Search::new(targets);
     for record in 0..targets.len() {
-        if threats[record] == 0 {
-            keep(record, &mut survives, &mut threats);
+        if search.superseders[record] == 0 {
+            search.keep(record);
         }
     }
-    // What is left lies on cycles that nothing outside has opened.
+    // The undecided records form cycles. The newest record of each cycle survives.
     for record in 0..targets.len() {
-        if survives[record].is_none() {
+        if search.survives[record].is_none() {
             let cycle = std::iter::successors(Some(record), |&member| targets[member].filter(|&next| next != record));
-            keep(cycle.max_by_key(|&member| recency(member)).unwrap_or(record), &mut survives, &mut threats);
+            let newest = cycle.max_by_key(|&member| recency(member)).unwrap_or(record);
+            search.keep(newest);
         }
     }
-    survives.into_iter().map(|survives| survives == Some(true)).collect()
+    search.survives.into_iter().map(|survives| survives == Some(true)).collect()
+}
+
+struct Search<'a> {
+    targets: &'a [Option<usize>],
+    /// `None` while a record is undecided.
+    survives: Vec<Option<bool>>,
+    /// For each record, how many records supersede it and have not been dropped.
+    superseders: Vec<u32>,
+}
+
+impl<'a> Search<'a> {
+    fn new(targets: &'a [Option<usize>]) -> Self {
+        let mut superseders = vec![0; targets.len()];
+        for &target in targets.iter().flatten() {
+            superseders[target] += 1;
+        }
+        Self { targets, survives: vec![None; targets.len()], superseders }
+    }
+
+    /// Keeps a record and drops its target. That may leave the target's own target safe, and so on down the chain.
+    fn keep(&mut self, first: usize) {
+        let mut kept = first;
+        while self.survives[kept].is_none() {
+            self.survives[kept] = Some(true);
+
+            let Some(dropped) = self.targets[kept] else { return };
+            if self.survives[dropped].is_some() {
+                return;
+            }
+            self.survives[dropped] = Some(false);
+
+            let Some(next) = self.targets[dropped] else { return };
+            self.superseders[next] -= 1;
+            if self.superseders[next] > 0 {
+                return;
+            }
+            kept = next;
+        }
+    }
 }

@@ -3,22 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::index::WriteSeries;
-use crate::model::{Location, PaneName, SessionId, Time};
+use crate::model::links::Conflict;
+use crate::model::{PaneName, SessionId, Time};
 
 /// Past this many conflicts the oldest is forgotten, and may be reported again.
 const MAX_CONFLICTS: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Conflict {
-    pub pane: PaneName,
-    pub with: PaneName,
-    pub path: Location,
-}
-
-impl Conflict {
-    fn involves(&self, pane: &PaneName) -> bool {
-        self.pane == *pane || self.with == *pane
-    }
+fn involves(conflict: &Conflict, pane: &PaneName) -> bool {
+    conflict.pane == *pane || conflict.with == *pane
 }
 
 /// The conflicts that have been reported, oldest first.
@@ -40,11 +32,11 @@ impl Conflicts {
     }
 
     pub(super) fn forget_pane(&mut self, pane: &PaneName) {
-        self.0.retain(|conflict| !conflict.involves(pane));
+        self.0.retain(|conflict| !involves(conflict, pane));
     }
 
     pub(super) fn of_pane(&self, pane: &PaneName) -> impl Iterator<Item = Conflict> {
-        self.0.iter().filter(move |conflict| conflict.involves(pane)).map(move |conflict| {
+        self.0.iter().filter(move |conflict| involves(conflict, pane)).map(move |conflict| {
             let other = if conflict.pane == *pane { &conflict.with } else { &conflict.pane };
             Conflict { pane: pane.clone(), with: other.clone(), path: conflict.path.clone() }
         })

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::pairs::Match;
-use super::workspaces::Worktree;
+use crate::model::links::{Match, Worktree};
 use crate::model::{Location, Millis, SessionId, Time, Write};
 
 /// Two writes this close together match.

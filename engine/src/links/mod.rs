@@ -10,11 +10,10 @@ mod pairs;
 mod state;
 mod workspaces;
 
-pub use conflicts::Conflict;
 pub use gate::Gate;
 pub use index::{HORIZON, WINDOW};
-pub use pairs::Match;
 pub(crate) use pairs::Matches;
 pub(crate) use state::{Intake, Links};
 pub(crate) use workspaces::SeenWrite;
-pub use workspaces::Worktree;
+
+pub use crate::model::links::{Conflict, Match, Worktree};

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::conflicts::{self, Conflict, Conflicts};
+use super::conflicts::{self, Conflicts};
 use super::index::{Index, Insertion, WriteSeries, file_key};
-use super::pairs::{Match, Matches};
-use super::workspaces::{Placement, SeenWrite, Workspaces, Worktree, directory_of};
+use super::pairs::Matches;
+use super::workspaces::{Placement, SeenWrite, Workspaces, directory_of};
+use crate::model::links::{Conflict, Match, Worktree};
 use crate::model::{Location, PaneName, SessionId, Time, Write};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

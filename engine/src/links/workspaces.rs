@@ -7,20 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::links::Worktree;
 use crate::model::{Location, Millis, Time, Write};
 
 /// An answer is used for this long. A write that is read within this time is taken to be on the current branch.
 const FRESH_FOR: Millis = 60_000;
 const MAX_WAITING_WRITES: usize = 100_000;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Worktree {
-    pub root: Location,
-    /// Git's common directory, which all worktrees of a repository share.
-    pub repository: Location,
-    /// `None` on a detached HEAD, or before the first commit.
-    pub branch: Option<String>,
-}
 
 /// A write, with the time at which it was read from its log.
 pub(crate) struct SeenWrite {

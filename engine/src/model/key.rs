@@ -28,6 +28,12 @@ pub struct Submit {
     pub switch: Option<Switch>,
 }
 
+impl Submit {
+    pub(crate) fn is_prompt(&self) -> bool {
+        self.kind == SubmitKind::Prompt
+    }
+}
+
 /// A command with which most agents leave their session for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]

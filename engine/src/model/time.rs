@@ -16,6 +16,9 @@ pub type Millis = i64;
 pub struct Time(pub i64);
 
 impl Time {
+    /// Later than any event.
+    pub(crate) const NEVER: Self = Self(i64::MAX);
+
     /// Parses any ISO 8601 date or time. No zone means UTC, and no time means midnight.
     pub fn parse_loosely(text: &str) -> Result<Self, String> {
         if let Ok(stamp) = text.parse::<Timestamp>() {

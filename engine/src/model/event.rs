@@ -1,0 +1,129 @@
+//! Everything that can happen to the engine.
+//!
+//! The journal stores these types by position. Add a variant at the end of its enum; any other
+//! change needs a new journal version.
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::Fields;
+use super::links::Worktree;
+use super::{
+    Claim, Command, Cursor, Fact, HolderId, HostEvent, Location, Messages, PaneName, PaneRecord, SessionFolder,
+    SessionId, Time, Write,
+};
+
+/// An input, with the time at which the driver fed it to the engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Time,
+    pub input: Input,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    /// The engine's deadline has come.
+    Tick,
+    /// A new driver knows nothing of earlier requests, so the engine makes them again.
+    DriverStarted,
+    /// A report from a pane's host.
+    Host(HostEvent),
+    /// A holder is gone and left no exit report.
+    HolderLost {
+        pane: PaneName,
+        holder: HolderId,
+    },
+    /// The answer to `WatchPlace`: the folder's recently active sessions.
+    Listed {
+        place: SessionFolder,
+        sessions: Vec<SessionStat>,
+        /// How many processes of this agent run there outside any pane, if the driver counted.
+        outsiders: Option<u32>,
+    },
+    /// A session appeared or changed in a watched folder.
+    Sighted {
+        place: SessionFolder,
+        sighting: SessionStat,
+    },
+    /// New records of a followed log.
+    Read(Batch),
+    /// A followed log was cut, replaced or deleted, or cannot be read.
+    LogLost {
+        session: SessionId,
+        attachment: Time,
+        reason: String,
+    },
+    /// What a process in the pane says of itself.
+    Claimed {
+        pane: PaneName,
+        claim: Claim,
+    },
+    /// Everything that was on disk for this pane at time `asked` has now been reported.
+    Checked {
+        pane: PaneName,
+        asked: Time,
+    },
+    Command(Command),
+    /// Something that the user should know about the driver itself.
+    Warning(String),
+    /// The answer to `Count`. `None` if the session is too large to count, or cannot be read.
+    Counted {
+        session: SessionId,
+        messages: Option<Messages>,
+    },
+    /// Every filing up to this number is stored.
+    Filed(u64),
+    /// File writes that were found in agents' logs.
+    Wrote(Vec<Write>),
+    /// The answer to `Locate`.
+    Located {
+        directory: Location,
+        worktree: Option<Worktree>,
+    },
+    /// One record of a ledger that is being read as events.
+    LedgerLine(Fields),
+    LedgerEnded,
+    /// The answer to a search for rivals. `None` if the store could not be listed.
+    Searched {
+        pane: PaneName,
+        since: Time,
+        found: Option<Vec<SessionStat>>,
+    },
+    /// A starting daemon has found this pane record beside a launch record.
+    RecordFound(PaneRecord),
+    /// Steps are missing from the journal, or the key of its digests is lost.
+    RecordsDamaged,
+}
+
+/// A session as the file system dates it. Timestamps inside logs are never used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionStat {
+    pub session: SessionId,
+    pub born: Option<Time>,
+    pub modified: Time,
+    /// Its log's length, or in a database its last record's position.
+    pub size: u64,
+}
+
+/// The facts in one stretch of a followed log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Batch {
+    pub session: SessionId,
+    /// The `attachment` of the `Follow` request, so that an answer to an earlier one can be discarded.
+    pub attachment: Time,
+    /// Where the stretch starts.
+    pub from: u64,
+    /// Where it ends. `None` while the log does not exist.
+    pub cursor: Option<Cursor>,
+    pub facts: Vec<Fact>,
+    pub born: Option<Time>,
+    /// The log's last write: no record in it is later.
+    pub modified: Time,
+    /// Read as it was written, so `modified` dates these records.
+    pub live: bool,
+    /// When the history that a resume would load was last saved, if there is any.
+    pub saved: Option<Time>,
+    /// How many lines could not be parsed.
+    pub malformed: u64,
+}

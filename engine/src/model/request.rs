@@ -1,0 +1,108 @@
+//! What the engine asks of the outside world.
+
+use super::filing::{Filing, Stamp};
+use super::{
+    AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneRecord, PaneState, Process, SessionFolder,
+    SessionId, Time,
+};
+
+/// All that one step puts out.
+#[derive(Debug, Default, PartialEq)]
+pub struct Effects {
+    pub decisions: Vec<Decision>,
+    pub requests: Vec<Request>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    /// Watch a folder. Answer with `Listed`, then with `Sighted` for each new session.
+    WatchPlace(SessionFolder),
+    UnwatchPlace(SessionFolder),
+    /// Follow a log. Answer with `Read` at once (unless starting at a cursor with nothing new), then whenever the
+    /// log grows, or with `LogLost`.
+    Follow {
+        place: SessionFolder,
+        session: SessionId,
+        /// Identifies this request. Each answer repeats it.
+        attachment: Time,
+        start: Start,
+    },
+    Unfollow(SessionId),
+    /// Answer with `Claimed` whenever the agent's process says something new about itself.
+    WatchProcess {
+        pane: PaneName,
+        agent: AgentKind,
+        home: Location,
+        process: Process,
+        /// If that process has ended, answer with the registry entry that it left, unless that is older than this.
+        last_claim: LastClaim,
+        /// Listings of its folder must say how many agents run there outside any pane.
+        needs_outsiders: bool,
+    },
+    UnwatchProcess(PaneName),
+    /// A forced read: report all that is new in the log, the process and the folder (if it is
+    /// watched), trusting no notification, then answer with `Checked`.
+    Check {
+        pane: PaneName,
+        asked: Time,
+        session: Option<SessionId>,
+        place: Option<SessionFolder>,
+    },
+    /// Answer with `Counted`. Unless `afresh`, what was read for an earlier count may be trusted.
+    Count {
+        place: SessionFolder,
+        session: SessionId,
+        afresh: bool,
+    },
+    /// Answer with `Searched`: the sessions of `cwd` that were active since then, without sub-agents'.
+    Search {
+        pane: PaneName,
+        place: SessionFolder,
+        cwd: Location,
+        since: Time,
+    },
+    /// Store the record beside the pane's launch record. A starting daemon reports it with `RecordFound`.
+    Remember(Box<PaneRecord>),
+    /// Store the filing, unless that stamp is stored already, and answer with `Filed`.
+    File(Stamp, Box<Filing>),
+    /// Find this directory's git worktree, and answer with `Located`.
+    Locate(Location),
+    /// Have the pane's host type this ticket's text, unless something is half-written there.
+    Type {
+        holder: HolderId,
+        agent: AgentKind,
+        ticket: u64,
+    },
+    /// Tell the user of this decision, as the settings ask.
+    Alert {
+        decision: Box<Decision>,
+        holder: HolderId,
+        is_focused: bool,
+    },
+    /// The pane's view has changed. Tell its host, for its status line, and every subscriber.
+    Show {
+        holder: HolderId,
+        state: PaneState,
+    },
+    /// End the pane's processes.
+    HangUp(HolderId),
+    /// Delete what is kept for a holder that has ended.
+    Forget(HolderId),
+}
+
+/// Where to start following a log.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Start {
+    /// The log's header and its latest records, however long it is.
+    Tail,
+    At(Cursor),
+}
+
+/// Which process last spoke for a pane, and when. Before any has, it is the pane's agent and its start.
+///
+/// A power cut may leave an entry that is older than what the journal has from the same process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LastClaim {
+    pub process: Process,
+    pub at: Time,
+}

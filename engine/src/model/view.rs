@@ -1,0 +1,120 @@
+//! The engine's state as `status` and `explain` show it.
+
+use serde::{Deserialize, Serialize};
+
+use super::links::Conflict;
+use super::restore::Obstacle;
+use super::sending::{QueuedPrompt, Stop};
+use super::verdict::Gap;
+use super::{Activity, AgentKind, Evidence, Exit, HolderId, Location, Outcome, PaneName, SessionId, Time};
+
+/// A pane's latest `turn.ended`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Ended {
+    pub n: u64,
+    pub at: Time,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PaneState {
+    Idle,
+    Busy,
+    /// Waiting for the user in mid-turn.
+    Blocked,
+    Down,
+}
+
+impl PaneState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::Busy => "busy",
+            Self::Blocked => "blocked",
+            Self::Down => "down",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PaneView {
+    pub name: PaneName,
+    pub holder: HolderId,
+    pub agent: AgentKind,
+    pub cwd: Location,
+    pub home: Option<Location>,
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub exit: Option<Exit>,
+    pub state: PaneState,
+    pub turns: u64,
+    /// When the open turn began. A pane that is busy without one has only seen an Enter.
+    pub turn_since: Option<Time>,
+    pub activity: Option<Activity>,
+    pub session: Option<SessionId>,
+    pub evidence: Option<Evidence>,
+    pub bound_at: Option<Time>,
+    /// The session that a restore would bring back. It may be one that the user has asked to leave.
+    #[serde(default)]
+    pub resumes: Option<SessionId>,
+    /// The agent has had no prompt, so a crash would lose nothing.
+    pub untouched: bool,
+    pub gap: Option<Gap>,
+    /// Why the pane's turns cannot be followed at present.
+    pub signal_lost: Option<String>,
+    /// The sessions that the evidence cannot tell apart.
+    pub ambiguous: Vec<SessionId>,
+    /// The pane that holds the session which this pane's agent has open too.
+    pub shares_with: Option<PaneName>,
+    pub log: Option<LogView>,
+    pub last_end: Option<Ended>,
+    /// When the pane entered each of its latest states, oldest first.
+    pub spells: Vec<(Time, PaneState)>,
+    /// Why the latest restore did not bring the pane back.
+    pub obstacle: Option<Obstacle>,
+    /// The files that this pane and another running pane both write.
+    pub conflicts: Vec<Conflict>,
+    /// Turns that its session's line in the history does not count yet.
+    pub unfiled_turns: u64,
+    pub sends: Vec<QueuedPrompt>,
+    pub is_ready: bool,
+    pub is_unread: bool,
+    pub is_restoring: bool,
+    /// Another host has been told to resume the pane.
+    #[serde(default)]
+    pub is_handed_over: bool,
+    pub fell_in_latest_outage: bool,
+}
+
+impl PaneView {
+    /// How much the pane needs the user. 0 is the most urgent.
+    pub fn urgency(&self) -> u8 {
+        match self.state {
+            PaneState::Blocked => 0,
+            PaneState::Down => 1,
+            _ if self.signal_lost.is_some() || !self.conflicts.is_empty() => 2,
+            PaneState::Idle if self.is_unread => 3,
+            PaneState::Busy => 4,
+            PaneState::Idle => 5,
+        }
+    }
+
+    /// Why no turn of this pane is going to end, so that a script should stop waiting.
+    pub fn stop(&self) -> Option<Stop> {
+        match self.state {
+            PaneState::Down => Some(Stop::Gone),
+            PaneState::Blocked => Some(Stop::Blocked),
+            _ if self.signal_lost.is_some() => Some(Stop::SignalLost),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogView {
+    /// `None` while the log does not exist.
+    pub bytes_read: Option<u64>,
+    pub malformed: u64,
+}

@@ -1,0 +1,145 @@
+//! What a driver may ask the engine between steps. Nothing here changes the state.
+
+use super::Engine;
+use crate::model::{
+    AgentKind, Command, HolderId, HostEvent, PaneName, PaneRecord, PaneView, Refusal, Request, SessionId, Time,
+};
+use crate::rules::restore::snapshots;
+use crate::rules::{commands, pane_records, sending, views};
+use crate::state::Pane;
+use crate::verify::{Judgement, Snapshot};
+
+/// Time and progress.
+impl Engine {
+    /// The time of the latest event.
+    pub fn now(&self) -> Time {
+        self.state.now()
+    }
+
+    /// When the driver must send a tick, if no other event comes first.
+    pub fn deadline(&self) -> Option<Time> {
+        self.state.timers.earliest()
+    }
+
+    /// The `n` of the latest decision.
+    pub fn decided(&self) -> u64 {
+        self.state.decided()
+    }
+
+    /// Whether there is no pane, and nothing is followed.
+    pub fn is_empty(&self) -> bool {
+        let state = &self.state;
+        state.panes.is_empty() && state.logs.is_empty() && state.folders.is_empty() && state.timers.is_empty()
+    }
+
+    /// Whether no pane is waiting for a forced read, or for the last read of an agent that has ended.
+    pub fn is_settled(&self) -> bool {
+        let is_waiting = |pane: &Pane| pane.reads.is_under_way() || pane.active_run().is_some_and(|run| !run.is_here());
+        !self.state.panes.values().any(is_waiting)
+    }
+
+    /// Whether no count of messages, and no search for rivals, is outstanding.
+    pub fn is_counted(&self) -> bool {
+        let mut runs = self.state.panes.values().flat_map(Pane::runs);
+        !runs.any(|run| run.messages.is_counting() || run.rivals.is_searching())
+    }
+
+    /// Whether nothing waits to be located or filed.
+    pub fn is_filed(&self) -> bool {
+        self.state.outbox.is_empty() && self.state.links.unanswered().is_empty()
+    }
+}
+
+/// Panes.
+impl Engine {
+    pub fn views(&self) -> Vec<PaneView> {
+        self.state.visible_panes().map(|pane| views::view_of(&self.state, pane)).collect()
+    }
+
+    pub fn view(&self, name: &PaneName) -> Option<PaneView> {
+        let pane = self.state.panes.get(name)?;
+        if pane.is_hidden() { None } else { Some(views::view_of(&self.state, pane)) }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        snapshots::of_all_panes(&self.state)
+    }
+
+    /// Judges these panes, or all if none is named, against what each was before it last went down.
+    pub fn review(&self, names: &[PaneName]) -> Vec<Judgement> {
+        snapshots::review(&self.state, names)
+    }
+
+    pub fn is_restoring(&self, name: &PaneName) -> bool {
+        self.state.panes.get(name).is_some_and(|pane| pane.recovery.is_restoring())
+    }
+
+    /// The running pane that is bound to a session.
+    pub fn pane_of(&self, session: &SessionId) -> Option<&PaneName> {
+        self.state.pane_of(session)
+    }
+
+    /// Whether a command would be obeyed.
+    pub fn admit(&self, command: &Command) -> Result<(), Refusal> {
+        commands::admit(&self.state, command)
+    }
+
+    /// Names a new pane. `promised` has the names that were given to panes which have not reported yet.
+    pub fn name_pane(
+        &self,
+        wanted: Option<PaneName>,
+        agent: AgentKind,
+        promised: &[PaneName],
+    ) -> Result<PaneName, Refusal> {
+        commands::name_pane(&self.state, wanted, agent, promised)
+    }
+}
+
+/// Holders.
+impl Engine {
+    /// The holders that are believed to be alive, with their panes.
+    pub fn holders(&self) -> impl Iterator<Item = (&PaneName, &HolderId)> {
+        self.panes_with_live_holder().map(|pane| (pane.name(), pane.inbox.holder()))
+    }
+
+    fn panes_with_live_holder(&self) -> impl Iterator<Item = &Pane> {
+        self.state.panes.values().filter(|pane| !pane.inbox.has_ended())
+    }
+
+    /// Whether this holder's directory is still needed.
+    pub fn has_holder(&self, holder: &HolderId) -> bool {
+        self.state.panes.values().any(|pane| pane.has_holder(holder))
+    }
+
+    /// The latest holder of a pane, even of a hidden one.
+    pub fn holder_of(&self, pane: &PaneName) -> Option<&HolderId> {
+        Some(self.state.panes.get(pane)?.host.holder())
+    }
+
+    /// Whether this report has been taken already, so that the driver need not journal it again.
+    pub fn has_taken(&self, event: &HostEvent) -> bool {
+        self.state.panes.get(&event.pane).is_some_and(|pane| pane.inbox.has_taken(event))
+    }
+
+    /// The requests that a holder may have missed while it had no connection.
+    pub fn owed_to(&self, holder: &HolderId) -> Vec<Request> {
+        let Some(pane) = self.panes_with_live_holder().find(|pane| pane.host.holder() == holder) else {
+            return Vec::new();
+        };
+        let mut requests = vec![Request::Show { holder: holder.clone(), state: pane.state() }];
+        requests.extend(sending::unanswered_request(pane));
+        requests
+    }
+
+    /// What a starting daemon must report of a holder, if its files tell anything that the journal did not.
+    ///
+    /// `stored` is the pane's own record, and `launched` makes one from the holder's latest launch record.
+    pub fn news_of(
+        &self,
+        holder: &HolderId,
+        stored: Option<PaneRecord>,
+        launched: impl FnOnce() -> Option<PaneRecord>,
+    ) -> Option<PaneRecord> {
+        pane_records::news_of(&self.state, holder, stored, launched)
+    }
+}

@@ -1,0 +1,92 @@
+//! Which rule takes each input.
+
+use super::restart;
+use crate::model::{Command, DecisionKind, Input, PaneName};
+use crate::rules::lifecycle::{closing, intake, rival_search};
+use crate::rules::restore::{planning, rival_scope, snapshots};
+use crate::rules::tracking::{binder, claims, folders, log_reads};
+use crate::rules::{commands, counting, ledger, links, pane_records, sending};
+use crate::state::Step;
+use crate::verify;
+
+pub(super) fn route(step: &mut Step, input: Input) {
+    match input {
+        // A tick only moves the time on, so that timers expire.
+        Input::Tick => {}
+        Input::DriverStarted => restart::ask_again(step),
+        Input::Warning(reason) => step.announce(DecisionKind::Warning { reason }),
+        Input::Command(command) => route_command(step, command),
+
+        Input::Host(event) => intake::take_report(step, event),
+        Input::HolderLost { pane, holder } => intake::take_holder_loss(step, pane, holder),
+        Input::RecordFound(record) => pane_records::take_found(step, record),
+        Input::RecordsDamaged => pane_records::note_damage(step),
+
+        Input::Listed { place, sessions, outsiders } => folders::take_listing(step, &place, sessions, outsiders),
+        Input::Sighted { place, sighting } => folders::take_stat(step, &place, sighting),
+        Input::Read(batch) => log_reads::take_batch(step, batch),
+        Input::LogLost { session, attachment, reason } => log_reads::take_loss(step, &session, attachment, &reason),
+        Input::Claimed { pane, claim } => {
+            step.with_run(&pane, |step, pane, run| claims::take_claim(step, pane, run, claim))
+        }
+        Input::Checked { pane, asked } => step.with_pane(&pane, |_, pane| pane.reads.note_answer(asked)),
+        Input::Counted { session, messages } => counting::take_answer(step, &session, messages),
+        Input::Searched { pane, since, found } => {
+            step.with_pane(&pane, |step, pane| rival_search::take_answer(step, pane, since, found.as_deref()));
+        }
+
+        Input::Filed(up_to) => step.state.outbox.acknowledge(up_to),
+        Input::Wrote(writes) => links::take_writes(step, writes),
+        Input::Located { directory, worktree } => links::take_worktree(step, directory, worktree),
+        Input::LedgerLine(fields) => ledger::take_line(step, fields),
+        Input::LedgerEnded => ledger::finish(step),
+    }
+}
+
+fn route_command(step: &mut Step, command: Command) {
+    // The driver has told the user of the refusal. A corpus may still hold such a command.
+    if commands::admit(step.state, &command).is_err() {
+        return;
+    }
+    match command {
+        Command::Bind { pane, session } => {
+            step.with_pane(&pane, |step, pane| binder::bind_by_hand(step, pane, session))
+        }
+        Command::Close { pane } => step.with_pane(&pane, closing::close_by_hand),
+
+        Command::Send { pane, ticket, is_command } => {
+            step.with_pane(&pane, |step, pane| sending::queue(step, pane, ticket, is_command));
+        }
+        Command::Unsend { pane, ticket } => step.with_pane(&pane, |_, pane| pane.sends.remove(ticket)),
+
+        Command::Recount => recount(step),
+        Command::Capture => snapshots::capture(step),
+        Command::Verify { before } => {
+            let judgements = verify::compare(&before, &snapshots::of_all_panes(step.state));
+            snapshots::announce_verdicts(step, &judgements);
+        }
+        Command::Review { panes } => {
+            let judgements = snapshots::review(step.state, &panes);
+            snapshots::announce_verdicts(step, &judgements);
+        }
+
+        Command::Restore { surveys, is_dry_run } => planning::plan(step, surveys, is_dry_run),
+        Command::Relaunch { pane } => step.with_pane(&pane, |step, pane| planning::begin_launch(step, pane, false)),
+        Command::HandOver { pane } => step.with_pane(&pane, |step, pane| planning::begin_launch(step, pane, true)),
+        Command::Hold { pane, obstacle } => step.with_pane(&pane, |step, pane| planning::hold(step, pane, obstacle)),
+    }
+}
+
+/// Before a verdict: counts every pane's session from its start and searches for its rivals, trusting no notification.
+fn recount(step: &mut Step) {
+    let names: Vec<PaneName> = step.state.panes.keys().cloned().collect();
+    for name in names {
+        step.with_pane(&name, |_, pane| {
+            let shows_keys = pane.shows_keys();
+            if let Some(run) = pane.run_mut() {
+                run.messages.want_fresh_count();
+                rival_scope::search_while_running(run, shows_keys);
+            }
+        });
+    }
+}

@@ -1,0 +1,195 @@
+//! Every timeout that a pane can have, and the scheduling of the earliest.
+//!
+//! No timer is stored. Each is worked out from the state whenever a pane settles, so none can be left set by mistake.
+
+use crate::model::{Millis, Request, Time};
+use crate::rules::lifecycle::departure;
+use crate::rules::restore::proof;
+use crate::rules::sending;
+use crate::rules::tracking::{silence, turns};
+use crate::state::{AgentRun, FollowedLog, Pane, Presence, State, Step};
+
+/// A turn whose log has been quiet for this long gets a forced read.
+const QUIET_TURN: Millis = 120_000;
+
+/// A timeout that is judged by what is on disk. When it expires the engine asks for a forced read, and the rule that it
+/// belongs to acts only on the answer. A lost notification therefore cannot pass for silence.
+#[derive(Clone, Copy)]
+enum ReadTimer {
+    /// Another agent has ended, so a pane without keys is looked at in case a shutdown has begun.
+    LookBeforeShutdown,
+    /// The agent has ended, and its log is read for the last time.
+    LastRead,
+    /// The pane's shell has outlived its agent.
+    ShellReturns,
+    /// The user has asked for another session, and the present one is read first.
+    ReadBeforeSwitch,
+    /// A restored agent is ready, and is read once more before the verdict.
+    LookBeforeVerdict,
+    /// A restored agent has had its time to become ready.
+    RestoreTimesOut,
+    /// A match between lines and turns can no longer change.
+    MatchDecidable,
+    /// The session that the process has named is known not to be a sub-agent's.
+    ClaimConfirmed,
+    /// The old session has had its time to end its turn, so the claimed one is bound.
+    ClaimOverdue,
+    /// No session can still be born that fits an inference's lines better.
+    BasisExpires,
+    /// No key has explained a turn in an inferred session.
+    InferenceRefuted,
+    /// A prompt that fits its session badly can no longer start a turn elsewhere.
+    ProvisionalBindingHolds,
+    /// The window in which a line's turn should begin is over.
+    LineWindowCloses,
+    /// No log has shown a line, so it is given up.
+    LineOverdue,
+    /// A lost log is tried again.
+    Reattach,
+    /// The agent has been at work for a long time, and its log has not grown.
+    QuietTurn,
+    /// The Enter of a new session's first turn would have been reported by now.
+    FirstKeyOverdue,
+    /// The record with the latest turn's prompt would have been written by now.
+    PromptRecordOverdue,
+    /// The agent is idle, and its log still has no record of the turn's end.
+    EndRecordOverdue,
+}
+
+impl ReadTimer {
+    const ALL: [Self; 19] = [
+        Self::LookBeforeShutdown,
+        Self::LastRead,
+        Self::ShellReturns,
+        Self::ReadBeforeSwitch,
+        Self::LookBeforeVerdict,
+        Self::RestoreTimesOut,
+        Self::MatchDecidable,
+        Self::ClaimConfirmed,
+        Self::ClaimOverdue,
+        Self::BasisExpires,
+        Self::InferenceRefuted,
+        Self::ProvisionalBindingHolds,
+        Self::LineWindowCloses,
+        Self::LineOverdue,
+        Self::Reattach,
+        Self::QuietTurn,
+        Self::FirstKeyOverdue,
+        Self::PromptRecordOverdue,
+        Self::EndRecordOverdue,
+    ];
+
+    /// When the timer expires, if it is running. `log` is the bound log of a run that is not retired.
+    fn expiry(self, pane: &Pane, run: &AgentRun, log: Option<&FollowedLog>) -> Option<Time> {
+        let binding = run.identity.binding().filter(|_| !run.is_retired());
+        // There is one of these timers for each line, so those that have been dealt with are left out.
+        let is_pending = |time: &Time| *time > pane.reads.checked();
+        match self {
+            Self::LookBeforeShutdown => pane.reads.look_due(),
+            Self::LastRead => match run.presence() {
+                Presence::Gone { read_at, .. } => Some(read_at),
+                Presence::Here | Presence::Retired { .. } => None,
+            },
+            Self::ShellReturns => departure::shell_returns_at(pane),
+            Self::ReadBeforeSwitch => pane.inbox.read_before_switch(),
+            Self::LookBeforeVerdict => proof::last_look_due(pane),
+            Self::RestoreTimesOut => pane.recovery.due(),
+            Self::MatchDecidable => run.identity.decidable_at(),
+            Self::ClaimConfirmed => run.identity.pending_claim()?.not_before,
+            Self::ClaimOverdue => Some(run.identity.pending_claim()?.by),
+            Self::BasisExpires => binding?.basis_expires(),
+            Self::InferenceRefuted => binding?.withdrawal_due(),
+            Self::ProvisionalBindingHolds => binding?.provisional_until(),
+            Self::LineWindowCloses => run.lines.unanswered().map(|line| line.closes).filter(is_pending).min(),
+            Self::LineOverdue => {
+                run.lines.unanswered().map(|line| silence::give_up_at(run, line)).filter(is_pending).min()
+            }
+            Self::Reattach => log?.retry_due(),
+            Self::QuietTurn => quiet_turn_due(pane, run, log),
+            Self::FirstKeyOverdue if binding?.is_caught_up() => None,
+            Self::FirstKeyOverdue => log?.first_key_due(),
+            Self::PromptRecordOverdue => log?.prompt_record_due(),
+            Self::EndRecordOverdue => turns::unlogged_end_due(run, log?),
+        }
+    }
+}
+
+fn quiet_turn_due(pane: &Pane, run: &AgentRun, log: Option<&FollowedLog>) -> Option<Time> {
+    let busy_since = match run.turns.open_turn() {
+        Some(turn) => turn.announced,
+        None if run.status.is_busy() && !run.is_retired() => run.status.since()?,
+        None => return None,
+    };
+    let last_write = log.map_or(busy_since, FollowedLog::modified);
+    Some(busy_since.max(last_write).max(pane.reads.checked()) + QUIET_TURN)
+}
+
+/// A timeout that no file can change, and that is judged by the clock alone.
+#[derive(Clone, Copy)]
+enum ClockTimer {
+    /// A restore has run out of time, perhaps without any agent having started.
+    RestoreTimesOut,
+    /// A sent prompt has been in its present stage for too long, or may be tried again.
+    SendStageTimesOut,
+    /// The sender of a prompt has not come back since the daemon restarted.
+    SenderOverdue,
+    /// A resumed agent has had its time to open its session, so a waiting prompt may be typed.
+    SessionOpened,
+    /// The pane's shell has outlived a departed agent for longer than a shutdown takes.
+    DepartedForgotten,
+}
+
+impl ClockTimer {
+    const ALL: [Self; 5] = [
+        Self::RestoreTimesOut,
+        Self::SendStageTimesOut,
+        Self::SenderOverdue,
+        Self::SessionOpened,
+        Self::DepartedForgotten,
+    ];
+
+    /// When the timer expires, if it is running.
+    fn expiry(self, state: &State, pane: &Pane) -> Option<Time> {
+        let prompts = pane.sends.all();
+        match self {
+            // Once it has expired, a pane with an agent waits for the forced read.
+            Self::RestoreTimesOut => pane.recovery.due().filter(|due| *due > state.now()),
+            Self::SendStageTimesOut => prompts.iter().filter_map(|prompt| prompt.due).min(),
+            Self::SenderOverdue => prompts.iter().filter_map(|prompt| prompt.sender_due).min(),
+            Self::SessionOpened if prompts.is_empty() => None,
+            Self::SessionOpened => sending::opening_until(pane, state.now()),
+            Self::DepartedForgotten => departure::forgotten_at(state, pane),
+        }
+    }
+}
+
+/// Asks for a forced read if a timer needs one now, and has the pane woken when its next timer expires.
+pub(super) fn schedule(step: &mut Step, pane: &mut Pane) {
+    let mut next_read = next_read(step.state, pane);
+    if next_read.is_some_and(|due| due <= step.now) {
+        ask_for_forced_read(step, pane);
+        // The answer will make the pane dirty.
+        next_read = None;
+    }
+    let next_by_clock = ClockTimer::ALL.into_iter().filter_map(|timer| timer.expiry(step.state, pane)).min();
+    let wake = if pane.is_closed() { None } else { [next_read, next_by_clock].into_iter().flatten().min() };
+    step.state.timers.set(pane, wake);
+}
+
+/// The earliest expiry that no forced read has covered yet. `None` while a read is under way.
+fn next_read(state: &State, pane: &Pane) -> Option<Time> {
+    let run = pane.run()?;
+    if pane.reads.is_under_way() {
+        return None;
+    }
+    let log = if run.is_retired() { None } else { state.bound_log(run) };
+    let expiries = ReadTimer::ALL.into_iter().filter_map(|timer| timer.expiry(pane, run, log));
+    expiries.filter(|expiry| *expiry > pane.reads.checked()).min()
+}
+
+fn ask_for_forced_read(step: &mut Step, pane: &mut Pane) {
+    let Some(run) = pane.run() else { return };
+    let session = run.session().cloned();
+    step.request(Request::Check { pane: pane.name().clone(), asked: step.now, session, place: run.folder().cloned() });
+    pane.reads.note_request(step.now);
+}

@@ -1,0 +1,27 @@
+//! Which decisions the user is alerted to.
+
+use crate::model::{Decision, DecisionKind, Request};
+use crate::state::State;
+
+/// This request is not made again after a restart, nor obeyed in a replay, so each alert fires once.
+pub(crate) fn request_for(state: &State, decision: &Decision) -> Option<Request> {
+    let needs_user = matches!(
+        decision.what,
+        DecisionKind::TurnEnded { .. }
+            | DecisionKind::TurnBlocked
+            | DecisionKind::SignalLost { .. }
+            | DecisionKind::WriteConflict { .. }
+    );
+    if !needs_user {
+        return None;
+    }
+    let pane = state.panes.get(decision.pane.as_ref()?)?;
+    if pane.is_closing() {
+        return None;
+    }
+    Some(Request::Alert {
+        decision: Box::new(decision.clone()),
+        holder: pane.host.holder().clone(),
+        is_focused: pane.focus.is_focused() && pane.is_running(),
+    })
+}

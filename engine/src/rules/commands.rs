@@ -1,0 +1,86 @@
+//! Whether a command or a new pane is allowed. The driver asks first, so that it can tell the user why not.
+
+use crate::model::{AgentKind, Command, Evidence, PaneName, Refusal, SessionId};
+use crate::state::{AgentRun, MAX_PANES, Pane, State};
+
+pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
+    match command {
+        Command::Bind { pane, session } => admit_bind(state, find_pane(state, pane)?, session)?,
+        Command::Send { pane, .. } => admit_send(find_pane(state, pane)?)?,
+        Command::Close { pane }
+        | Command::Relaunch { pane }
+        | Command::HandOver { pane }
+        | Command::Hold { pane, .. }
+        | Command::Unsend { pane, .. } => {
+            find_pane(state, pane)?;
+        }
+        Command::Review { panes } => {
+            for pane in panes {
+                find_pane(state, pane)?;
+            }
+        }
+        Command::Capture | Command::Verify { .. } | Command::Recount | Command::Restore { .. } => {}
+    }
+    Ok(())
+}
+
+fn find_pane<'a>(state: &'a State, name: &PaneName) -> Result<&'a Pane, Refusal> {
+    state.panes.get(name).ok_or_else(|| Refusal::UnknownPane(name.clone()))
+}
+
+fn admit_bind(state: &State, pane: &Pane, session: &SessionId) -> Result<(), Refusal> {
+    if pane.run().and_then(AgentRun::folder).is_none() {
+        return Err(Refusal::NoAgent(pane.name().clone()));
+    }
+    if let Some(owner) = state.owner_of(session)
+        && owner.evidence == Evidence::Process
+        && owner.pane != pane.name()
+    {
+        return Err(Refusal::HeldBy(owner.pane.clone()));
+    }
+    Ok(())
+}
+
+fn admit_send(pane: &Pane) -> Result<(), Refusal> {
+    if pane.is_running() && pane.active_run().is_none() {
+        return Err(Refusal::NoAgent(pane.name().clone()));
+    }
+    if pane.sends.is_full() {
+        return Err(Refusal::TooManySends(pane.name().clone()));
+    }
+    Ok(())
+}
+
+/// Names a new pane. The name of a pane that is down may be taken, and the new pane is then that pane's return.
+///
+/// `promised` has the names that were given to panes which have not reported yet.
+pub(crate) fn name_pane(
+    state: &State,
+    wanted: Option<PaneName>,
+    agent: AgentKind,
+    promised: &[PaneName],
+) -> Result<PaneName, Refusal> {
+    let name = wanted.unwrap_or_else(|| first_free_name(state, agent, promised));
+    if !name.is_valid() {
+        return Err(Refusal::BadName(name));
+    }
+    if promised.contains(&name) {
+        return Err(Refusal::NameInUse(name));
+    }
+    match state.panes.get(&name) {
+        Some(pane) if !pane.inbox.has_ended() => Err(Refusal::NameInUse(name)),
+        None if state.panes.len() + promised.len() >= MAX_PANES => Err(Refusal::TooManyPanes(MAX_PANES)),
+        _ => Ok(name),
+    }
+}
+
+fn first_free_name(state: &State, agent: AgentKind, promised: &[PaneName]) -> PaneName {
+    let mut number = 1_u64;
+    loop {
+        let name = PaneName::from(format!("{agent}-{number}").as_str());
+        if !state.panes.contains_key(&name) && !promised.contains(&name) {
+            return name;
+        }
+        number += 1;
+    }
+}

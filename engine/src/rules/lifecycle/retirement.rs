@@ -1,0 +1,147 @@
+//! Ends a run in two steps. Its process is first only gone, while its log is read to the end. Then the run is retired,
+//! with all that a restore needs to know about how it ended.
+
+use super::departure;
+use crate::model::{Activity, Evidence, Outcome, Request, Time};
+use crate::rules::restore::rival_scope;
+use crate::rules::tracking::{self, folders, turns};
+use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, SHELL_OUTLIVES, State, Step};
+
+/// The pane's agent, if it has one, ended at `at`.
+pub(super) fn note_agent_gone(step: &mut Step, pane: &mut Pane, at: Time) {
+    look_at_keyless_panes(step);
+    let checked = pane.reads.checked();
+    let Some(run) = pane.active_run_mut() else { return };
+    // Drop switch commands such as `/new` that a later forced read showed to have had no effect.
+    run.lines.retain(|line| !line.is_switch() || line.closes > checked);
+    run.note_gone(at, step.now);
+}
+
+/// One agent's end may be the start of a shutdown. Without keys, only a look at its process shows where another is now.
+fn look_at_keyless_panes(step: &mut Step) {
+    if !step.state.note_look_at_keyless_panes() {
+        return;
+    }
+    let mut names = Vec::new();
+    for pane in step.state.panes.values_mut() {
+        if !pane.shows_keys() && pane.active_run().is_some_and(|run| run.identity.claim().is_some()) {
+            pane.reads.want_look(step.now);
+            names.push(pane.name().clone());
+        }
+    }
+    for name in names {
+        step.mark_dirty(name);
+    }
+}
+
+/// Call this once the log of an agent that ended at `at` has been read to its end.
+pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time) {
+    debug_assert!(!run.is_retired(), "a run is retired once");
+    let is_end_unseen = matches!(pane.life(), Life::Ending { exit: None, .. });
+
+    end_last_turn(step, pane, run, at);
+    doubt_recent_binding(run, at);
+    if may_have_had_unreported_prompt(step.state, pane, run, is_end_unseen) {
+        run.usage.note_prompt();
+    }
+    let watched_until = watched_until(&step.state.daemon, pane, run, at, is_end_unseen);
+    let ended_by = if is_end_unseen { step.now } else { at };
+    rival_scope::search_after_end(run, pane.shows_keys(), watched_until, ended_by);
+    if pane.host.is_launch_unsaved() {
+        run.gaps.note_damaged_record();
+    }
+    run.messages.note_agent_gone();
+
+    folders::leave(step, pane.name(), run);
+    if let Some(binding) = run.identity.binding() {
+        folders::release_log(step, binding.session());
+        // An agent that outlives its host has not left its session.
+        if !run.gaps.may_outlive_host() {
+            step.state.released.add(binding, at);
+        }
+    }
+    step.request(Request::UnwatchProcess(pane.name().clone()));
+    run.retire(at);
+    departure::conclude(step, pane, run);
+}
+
+/// Ends a turn that is still open, and notes whether the agent was cut off in one.
+fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time) {
+    if may_be_in_unfollowed_turn(step.state, run) && !run.ending.was_quit() {
+        run.ending.note_possible_cut_off();
+    }
+    turns::cut_off_turn(step, pane, run);
+    // Some agents log an interruption as they are hung up, so the turn may have ended a moment before the agent did.
+    if let Some(end) = pane.ended_turns.latest()
+        && end.outcome == Outcome::Interrupted
+        && end.at >= at - SHELL_OUTLIVES
+    {
+        run.ending.note_cut_off();
+    }
+}
+
+/// Whether a turn may be open that was never announced: its log was lost, or it has not been told from others.
+fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
+    if run.signal.may_have_lost_turn() {
+        return true;
+    }
+    let Some(log) = state.bound_log(run) else {
+        let may_work_silently = run.status.activity().is_none() && run.lines.awaits_turn();
+        return run.status.is_at_work()
+            || may_work_silently
+            || run.signal.is_lost()
+            || tracking::has_busy_candidate(state, run);
+    };
+    if log.counter().is_open() && log.active() >= run.started() - EARLY {
+        return true;
+    }
+    // The turns of a session that the agent has not named may be somebody else's.
+    let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
+    run.status.is_at_work() && (run.status.has_changed_after(log.active()) || !is_named)
+}
+
+/// A binding that had no time to be tested before the agent ended stays in doubt.
+fn doubt_recent_binding(run: &mut AgentRun, ended_at: Time) {
+    // An agent that makes claims would have named this session, unless nobody was looking.
+    let is_suspect = run.ending.was_cut_off() || run.identity.claim().is_some();
+    let Some(binding) = run.identity.binding_mut() else { return };
+    let was_made_after_end = binding.evidence() == Evidence::Prompt && binding.since() >= ended_at;
+    let is_provisional = binding.provisional_until().is_some_and(|until| ended_at < until);
+    if (is_suspect && was_made_after_end) || is_provisional {
+        binding.set_doubtful(true);
+    }
+}
+
+fn may_have_had_unreported_prompt(state: &State, pane: &Pane, run: &AgentRun, is_end_unseen: bool) -> bool {
+    if !pane.shows_keys() && run.status.is_at_work() {
+        return true;
+    }
+    // The prompt's key may have been lost with its host. Only a claim is believed here, because a window title may also
+    // show work while the agent starts.
+    let claims_to_work = run.identity.claim().is_some_and(|claim| claim.activity == Some(Activity::Working));
+    is_end_unseen && (claims_to_work || tracking::may_have_begun_unseen(state, run))
+}
+
+/// When the agent was last observed. `None` if all that it did is known.
+fn watched_until(
+    daemon: &DaemonTimes,
+    pane: &Pane,
+    run: &AgentRun,
+    ended_at: Time,
+    is_end_unseen: bool,
+) -> Option<Time> {
+    if pane.shows_keys() {
+        // A host that reports an end has reported every key before it. One that is lost takes along only its last few
+        // keys, which are too few to leave a named session and start another.
+        let is_in_named_session = run.identity.has_clear_claim() && run.identity.is_bound();
+        if !is_end_unseen || (is_in_named_session && !run.gaps.may_outlive_host()) {
+            return None;
+        }
+    }
+    if ended_at >= daemon.last_start() {
+        return Some(ended_at);
+    }
+    // The agent ended during an outage, and only a daemon had been watching it.
+    let last_look = daemon.watched_until().max(run.started());
+    Some(ended_at.min(daemon.last_outage()).min(last_look))
+}

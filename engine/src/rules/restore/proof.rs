@@ -1,0 +1,109 @@
+//! Follows a restored pane until it is up or its time has run out, and then gives the verdict.
+//!
+//! The pane goes on being judged against what it was before, until its return is accepted.
+
+use super::snapshots;
+use crate::model::restore::Obstacle;
+use crate::model::{DecisionKind, Evidence, Millis, SessionId, Time};
+use crate::state::{AgentRun, Pane, Step};
+use crate::verify::Verdict;
+
+/// An agent under a wrapper is found among the wrapper's processes, with its real directory, this long after it is ready.
+const FOUND_UNDER_WRAPPER_WITHIN: Millis = 2_000;
+
+/// When a ready agent is read once more, because it may have opened another session, or its log may have changed.
+pub(crate) fn last_look_due(pane: &Pane) -> Option<Time> {
+    if !pane.recovery.awaits_proof() {
+        return None;
+    }
+    let run = pane.active_run()?;
+    let ready_at = run.status.ready_at()?;
+    let is_in_other_directory = pane.recovery.run_before_outage().is_some_and(|before| before.cwd() != run.cwd());
+    Some(if is_in_other_directory { ready_at + FOUND_UNDER_WRAPPER_WITHIN } else { ready_at + 1 })
+}
+
+pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
+    if pane.is_running() {
+        if pane.recovery.awaits_proof() && is_up(pane) {
+            pane.recovery.note_up();
+        }
+        pane.note_first_count_after_return();
+    }
+    end_restore_if_due(step, pane);
+
+    // A binding from the command line alone may yet turn out wrong, so the return is not accepted on that.
+    let binding = pane.run().and_then(|run| run.identity.binding());
+    if binding.is_none_or(|binding| binding.evidence() == Evidence::Process || binding.has_had_turn()) {
+        accept_return(pane);
+    }
+}
+
+/// Whether everything that the verdict needs is known.
+fn is_up(pane: &Pane) -> bool {
+    let run_before = pane.recovery.run_before_outage();
+    let awaits_last_look = last_look_due(pane).is_some_and(|due| due > pane.reads.checked());
+    if awaits_last_look || run_before.is_some_and(|before| before.rivals.is_searching()) {
+        return false;
+    }
+    match pane.run() {
+        Some(run) => is_ready_and_counted(run),
+        // A shell is up at once, unless an agent must start in it.
+        None => run_before.is_none(),
+    }
+}
+
+fn is_ready_and_counted(run: &AgentRun) -> bool {
+    let is_counted = run.messages.is_counted() && !run.messages.is_counting();
+    run.is_here() && run.is_ready() && (is_counted || !run.identity.is_bound())
+}
+
+fn end_restore_if_due(step: &mut Step, pane: &mut Pane) {
+    let Some(due) = pane.recovery.due() else { return };
+    let has_outcome = if pane.is_running() {
+        !pane.recovery.awaits_proof()
+    } else {
+        pane.recovery.obstacle().is_some() || pane.is_closed()
+    };
+    // Without an agent there is nothing for a forced read to look at, so the clock decides.
+    let seen_until = if pane.active_run().is_some() { pane.reads.checked() } else { step.now };
+    if has_outcome {
+        pane.recovery.end_restore();
+    } else if due <= seen_until {
+        pane.recovery.hold(Obstacle::NotReady);
+    } else {
+        return;
+    }
+
+    if let Some(obstacle) = pane.recovery.obstacle() {
+        step.decide(pane.name(), DecisionKind::RestoreHeld { obstacle: obstacle.clone(), dry_run: false });
+    }
+    step.decide(pane.name(), DecisionKind::RestoreEnded { verdict: snapshots::judge(pane).verdict });
+}
+
+/// Stops judging a pane that is `OK` against its past. From here on, a change of session is the user's own.
+pub(crate) fn accept_return(pane: &mut Pane) {
+    if pane.recovery.before_outage().is_none() || pane.recovery.is_restoring() {
+        return;
+    }
+    let awaits_count = pane.run().is_some_and(|run| run.identity.is_bound() && !run.messages.is_counted());
+    if !awaits_count && snapshots::judge(pane).verdict == Verdict::Ok {
+        pane.recovery.forget_before_outage();
+    }
+}
+
+/// The user has asked for another session. A loss stays on record, and a mere doubt does not.
+pub(crate) fn accept_switch(pane: &mut Pane) {
+    if pane.recovery.before_outage().is_some() && snapshots::judge(pane).verdict == Verdict::Unproven {
+        pane.recovery.give_up_proof();
+    }
+}
+
+/// The user vouches for the session of a pane that could not be proven.
+pub(crate) fn accept_doubt(pane: &mut Pane, session: &SessionId) {
+    if pane.is_running() && snapshots::expected(pane).session.as_ref() == Some(session) {
+        accept_switch(pane);
+    }
+    if let Some(run) = pane.run_mut() {
+        run.messages.accept_doubt();
+    }
+}

@@ -1,0 +1,67 @@
+//! Decides where to look for a rival, which is another session that may have been this run's.
+//!
+//! A binding is only as recent as the evidence for it. Where the agent could have gone elsewhere unseen, the binding
+//! counts as proven only if the store has nowhere else that it could have gone. `lifecycle::rival_search` does the search.
+
+use crate::model::{Evidence, Time};
+use crate::state::{AgentRun, EARLY, LATE, RivalScope, WINDOW};
+
+pub(crate) fn search_while_running(run: &mut AgentRun, shows_keys: bool) {
+    if !run.is_retired() && !run.rivals.is_searching() {
+        run.rivals.want_search(scope_of_evidence(run, shows_keys));
+    }
+}
+
+/// Call this as the agent ends, before its last lines are forgotten.
+///
+/// The agent had ended by `ended_by`. If its last moments were not observed, `watched_until` is when it last was.
+pub(crate) fn search_after_end(run: &mut AgentRun, shows_keys: bool, watched_until: Option<Time>, ended_by: Time) {
+    let scopes = [scope_of_evidence(run, shows_keys), scope_of_last_moments(run, shows_keys, watched_until)];
+    let scope = scopes.into_iter().flatten().reduce(RivalScope::union);
+    // An agent on a shared server may write its session's first record a moment after its own end.
+    let last_birth = if run.gaps.may_outlive_host() { Time::NEVER } else { ended_by + WINDOW };
+    run.rivals.want_final_search(scope.map(|scope| scope.born_by(last_birth)));
+}
+
+/// Where the evidence leaves room for a rival even while the pane is watched.
+fn scope_of_evidence(run: &AgentRun, shows_keys: bool) -> Option<RivalScope> {
+    let binding = run.identity.binding()?;
+    // If the binding rests on a prompt or less, then the process's claim is out of date.
+    if binding.evidence() == Evidence::Manual || (run.identity.has_clear_claim() && binding.is_named()) {
+        return None;
+    }
+    let has_unseen_keys = run.gaps.has_missed_keys() || !shows_keys;
+    if has_unseen_keys && run.can_switch() {
+        // Opening an earlier session writes nothing, so no date rules one out.
+        return Some(RivalScope::every_session());
+    }
+    if run.is_untouched() {
+        return None;
+    }
+    match binding.evidence() {
+        Evidence::Birth => Some(RivalScope::active_since(run.usage.since() - EARLY)),
+        Evidence::Prompt => {
+            // Somebody else may have typed the same text, while this pane's own turn was slow to show.
+            let typed_at = binding.last_match().unwrap_or(run.messages.last_turn_since());
+            Some(RivalScope::active_since(typed_at - EARLY).born_by(typed_at + 2 * LATE))
+        }
+        // A guess is never `OK` anyway, and the others name the session.
+        Evidence::Late | Evidence::Enter | Evidence::Assigned | Evidence::Process | Evidence::Manual => None,
+    }
+}
+
+/// Where the agent may have gone just before it ended.
+fn scope_of_last_moments(run: &AgentRun, shows_keys: bool, watched_until: Option<Time>) -> Option<RivalScope> {
+    if !run.can_switch() && run.binding_at_stake().is_some() {
+        return None;
+    }
+    if !shows_keys && run.gaps.was_unwatched() && run.can_switch() {
+        // It may have gone back to a session, which writes nothing. Older ones than its start are too unlikely to count.
+        return Some(RivalScope::active_since(run.started() - EARLY).including_held());
+    }
+    let stray_line_at = run.lines.first_unanswered_at();
+    let switched_at = run.identity.fallback().is_some().then_some(run.usage.since());
+    let keys_missed_since = if run.identity.has_clear_claim() { None } else { run.gaps.host_lost_at() };
+    let since = [watched_until, stray_line_at, switched_at, keys_missed_since].into_iter().flatten().min()?;
+    Some(RivalScope::active_since(since - WINDOW))
+}

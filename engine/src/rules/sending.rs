@@ -1,0 +1,155 @@
+//! Submits a script's prompt: once, when the agent can take it, and only after all earlier ones are done.
+//!
+//! The text never comes here. The driver keeps it under its ticket, and the pane's host types it.
+//! `tracking::sent_turns` finds the turn that it starts.
+
+use crate::model::sending::{QueuedPrompt, Stage, Stop};
+use crate::model::{DecisionKind, Millis, PaneState, Request, Time};
+use crate::state::{AgentRun, Pane, Step};
+
+/// A host that found a draft in the agent's input box is asked again after this long.
+const RETRY_AFTER: Millis = 500;
+/// The host has this long to answer, and then the agent has this long to log the prompt.
+const CONFIRM_WITHIN: Millis = 35_000;
+/// A command that has started no turn after this long is taken to have done its work.
+const COMMAND_WITHIN: Millis = 2_500;
+/// An agent that was told to resume, and shows no session for this long, has found none.
+const OPENS_WITHIN: Millis = 10_000;
+
+/// Queues a prompt. A sender that asks again with the same ticket, as after a restart, queues nothing new.
+pub(crate) fn queue(step: &mut Step, pane: &mut Pane, ticket: u64, is_command: bool) {
+    let Some(known) = pane.sends.get(ticket) else {
+        pane.sends.push(ticket, is_command);
+        return;
+    };
+    // The earlier driver may not have passed its request on. Asking twice is safe: a host types a ticket only once.
+    let may_be_unasked = known.sender_due.is_some() && known.stage == Stage::Typing;
+    pane.sends.note_sender_back(ticket);
+    if may_be_unasked {
+        ask_to_type(step, pane, ticket);
+    }
+}
+
+/// Takes the host's answer to a request to type.
+pub(crate) fn take_hosts_answer(step: &Step, pane: &mut Pane, ticket: u64, is_typed: bool, at: Time) {
+    let Some(prompt) = pane.sends.get(ticket) else { return };
+    let is_expected = match prompt.stage {
+        Stage::Typing => true,
+        // A host that was asked twice, as across a restart, may decline the first request and obey the second.
+        Stage::Waiting { .. } => is_typed,
+        Stage::Typed { .. } | Stage::Taken { .. } | Stage::Failed(_) => false,
+    };
+    if !is_expected {
+        return;
+    }
+    if is_typed {
+        let timeout = if prompt.is_command { COMMAND_WITHIN } else { CONFIRM_WITHIN };
+        pane.sends.set_stage(ticket, Stage::Typed { at }, Some(step.now + timeout));
+    } else {
+        pane.sends.set_stage(ticket, Stage::Waiting { has_draft: true }, Some(step.now + RETRY_AFTER));
+    }
+}
+
+/// Moves the first prompt in line to its next stage, and goes on to the following one if it fails.
+pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
+    if pane.sends.is_empty() {
+        return;
+    }
+    pane.sends.drop_without_sender(step.now);
+    if pane.active_run().is_none_or(|run| !run.turns.is_open()) {
+        pane.sends.abandon_unended(pane.ended_turns.count());
+    }
+
+    while let Some(prompt) = pane.sends.first_in_line() {
+        let Some(next) = next_stage(pane, prompt, step.now) else { return };
+        let ticket = prompt.ticket;
+        let has_changed = next != prompt.stage;
+
+        if next == Stage::Typing {
+            // A turn that ended before the prompt is typed cannot be the prompt's, however near in time.
+            if let Some(run) = pane.run_mut() {
+                run.turns.set_unexplained(None);
+            }
+            ask_to_type(step, pane, ticket);
+            pane.sends.set_stage(ticket, next, Some(step.now + CONFIRM_WITHIN));
+        } else {
+            pane.sends.set_stage(ticket, next, None);
+        }
+        if has_changed {
+            step.request(Request::Show { holder: pane.host.holder().clone(), state: pane.state() });
+        }
+
+        let Stage::Failed(reason) = next else { return };
+        step.decide(pane.name(), DecisionKind::SendFailed { reason });
+    }
+}
+
+/// `None` if the prompt stays as it is.
+fn next_stage(pane: &Pane, prompt: &QueuedPrompt, now: Time) -> Option<Stage> {
+    if matches!(prompt.stage, Stage::Taken { .. } | Stage::Failed(_)) {
+        return None;
+    }
+    let is_due = prompt.due.is_none_or(|due| due <= now);
+    let stop = reason_to_stop(pane, prompt);
+
+    // A command need not start a turn, and may end the agent.
+    let is_typed_command = prompt.is_command && matches!(prompt.stage, Stage::Typed { .. });
+    if is_typed_command && matches!(stop, None | Some(Stop::Gone)) {
+        return is_due.then_some(Stage::Taken { seq: None });
+    }
+    if let Some(stop) = stop {
+        return Some(Stage::Failed(stop));
+    }
+    if !is_due {
+        return None;
+    }
+    if !matches!(prompt.stage, Stage::Waiting { .. }) {
+        return Some(Stage::Failed(Stop::Unconfirmed));
+    }
+    let may_type = pane.active_run().is_some_and(|run| takes_input(pane, run)) && opening_until(pane, now).is_none();
+    Some(if may_type { Stage::Typing } else { Stage::Waiting { has_draft: false } })
+}
+
+fn reason_to_stop(pane: &Pane, prompt: &QueuedPrompt) -> Option<Stop> {
+    let Some(run) = pane.active_run() else { return Some(Stop::Gone) };
+    // Once the host may have typed the prompt, a dialog can be that very prompt's, heard of before the host's report.
+    let is_untyped = matches!(prompt.stage, Stage::Waiting { .. });
+    if is_untyped && pane.state() == PaneState::Blocked {
+        return Some(Stop::Blocked);
+    }
+    run.signal.is_lost().then_some(Stop::SignalLost)
+}
+
+fn takes_input(pane: &Pane, run: &AgentRun) -> bool {
+    run.is_here() && run.is_ready() && !run.status.is_busy() && pane.state() == PaneState::Idle
+}
+
+/// Until when a resumed agent that shows no session may still be opening one. It would throw typed keys away.
+pub(crate) fn opening_until(pane: &Pane, now: Time) -> Option<Time> {
+    let run = pane.active_run()?;
+    if run.usage.is_fresh() || !run.identity.claims_no_session() {
+        return None;
+    }
+    let until = run.status.ready_at()? + OPENS_WITHIN;
+    (until > now).then_some(until)
+}
+
+fn ask_to_type(step: &mut Step, pane: &Pane, ticket: u64) {
+    if let Some(request) = request_to_type(pane, ticket) {
+        step.request(request);
+    }
+}
+
+/// The request that the pane's host has yet to answer, if it is still safe to obey.
+pub(crate) fn unanswered_request(pane: &Pane) -> Option<Request> {
+    let prompt = pane.sends.all().iter().find(|prompt| prompt.stage == Stage::Typing && prompt.sender_due.is_none())?;
+    request_to_type(pane, prompt.ticket)
+}
+
+fn request_to_type(pane: &Pane, ticket: u64) -> Option<Request> {
+    let run = pane.active_run()?;
+    if !takes_input(pane, run) {
+        return None;
+    }
+    Some(Request::Type { holder: pane.host.holder().clone(), agent: run.agent(), ticket })
+}

@@ -1,0 +1,118 @@
+//! Draws every conclusion about a run's session and turns that the present facts allow.
+
+use super::{binder, bindings, claims, folders, inference, silence, switching, turns};
+use crate::model::{Activity, SubmitKind, Time};
+use crate::state::{AgentRun, EARLY, FILE_CLOCK_LAG, Pane, Presence, Step, TypedLine};
+
+pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    turns::advance(step, pane, run);
+
+    let horizon = horizon(pane, run);
+    claims::follow_pending(step, pane, run, horizon);
+    if run.is_here() {
+        follow_unseen_switch(step, pane, run);
+        take_over_shared_session(step, pane, run);
+    }
+    withdraw_refuted_inference(step, pane, run, horizon);
+    withdraw_if_working_elsewhere(step, pane, run);
+    seek_session(step, pane, run, horizon);
+
+    silence::give_up_overdue_lines(step, pane, run);
+}
+
+/// The time up to which everything about the run has been seen. After the last read of an ended agent, that is for ever.
+fn horizon(pane: &Pane, run: &AgentRun) -> Time {
+    match run.presence() {
+        Presence::Gone { read_at, .. } if read_at <= pane.reads.checked() => Time::NEVER,
+        _ => pane.reads.checked(),
+    }
+}
+
+fn follow_unseen_switch(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    if !run.status.is(Activity::Working)
+        && let Some(switch) = switching::unseen_switch(step.state, run)
+    {
+        switching::take_unseen_switch(step, pane, run, switch);
+    }
+}
+
+/// Binds a session that the agent shared with another pane, once that pane has left it.
+fn take_over_shared_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    let is_free = run.identity.shared().is_some_and(|shared| step.state.owner_of(&shared.session).is_none());
+    if is_free && let Some(shared) = run.identity.take_shared() {
+        binder::bind(step, pane, run, shared.session, shared.evidence);
+    }
+}
+
+fn withdraw_refuted_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, horizon: Time) {
+    let due = run.identity.binding().and_then(|binding| binding.withdrawal_due());
+    if due.is_some_and(|due| due <= horizon) {
+        bindings::withdraw(step, pane, run, "a turn began there that was not typed in this pane");
+    }
+}
+
+/// Without keys or claims, an agent that works while its log stays silent is all that shows a switch.
+fn withdraw_if_working_elsewhere(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
+    if pane.shows_keys() || run.identity.claim().is_some() || !run.identity.is_bound() {
+        return;
+    }
+    let is_silent_work =
+        |line: &&TypedLine| line.submit.kind == SubmitKind::Choice && line.closes <= pane.reads.checked();
+    let Some(began_work_at) = run.lines.unanswered().find(is_silent_work).map(|line| line.at) else { return };
+
+    let born = step.state.bound_log(run).and_then(|log| log.born()).unwrap_or_default();
+    bindings::withdraw(step, pane, run, "its agent is at work, and that conversation shows no turn");
+    // The withdrawn session must not pass for a new birth, or its turns would be announced again.
+    run.usage.set_since((began_work_at - EARLY).max(born + FILE_CLOCK_LAG + 1));
+    run.usage.note_switch();
+}
+
+/// Watches the run's folder and infers its session, for as long as that may be another than the bound one.
+fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: Time) {
+    run.identity.set_decidable_at(None);
+    if is_seeking(pane, run)
+        && let Some(folder) = run.folder().cloned()
+    {
+        folders::start_seeking(step, pane.name(), &folder);
+        inference::infer(step, pane, run, &folder, horizon);
+    }
+    drop_expired_basis(step, pane, run);
+
+    let Some(folder) = run.folder() else { return };
+    if is_seeking(pane, run) {
+        folders::start_seeking(step, pane.name(), folder);
+    } else {
+        folders::stop_seeking(step, pane.name(), folder);
+    }
+}
+
+fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
+    if run.speaks_for_itself() {
+        return false;
+    }
+    let Some(binding) = run.identity.binding() else {
+        // An agent that is going to name its session needs its folder watched only once the user types. Files keep their
+        // creation times, so nothing is missed.
+        let may_wait = run.always_names_itself() && pane.shows_keys() && run.lines.is_empty();
+        return !may_wait;
+    };
+    // A prompt does not take an agent out of the session that it has named.
+    if run.identity.has_clear_claim() && run.lines.iter().all(TypedLine::is_prompt) {
+        return false;
+    }
+    let may_have_gone_elsewhere =
+        |line: &TypedLine| if run.is_here() { line.closes <= pane.reads.checked() } else { line.is_prompt() };
+    !binding.basis().is_empty() || run.lines.unanswered().any(may_have_gone_elsewhere)
+}
+
+/// An inference can no longer be challenged once no session can still be born of the lines that it rests on.
+fn drop_expired_basis(step: &Step, pane: &Pane, run: &mut AgentRun) {
+    let expires = run.identity.binding().and_then(|binding| binding.basis_expires());
+    if pane.reads.has_passed(expires)
+        && run.identity.decidable_at().is_none()
+        && folders::has_read_everything(step.state, pane.name(), run)
+        && let Some(binding) = run.identity.binding_mut()
+    {
+        binding.clear_basis();
+    }
+}

@@ -1,0 +1,93 @@
+//! Follows an agent from one session to the next by what its own process says.
+
+use super::{binder, keys, switching};
+use crate::model::{Claim, Evidence, LastClaim, Request, Switch, Time};
+use crate::state::{AgentRun, Pane, Step};
+
+/// The request that has the driver report the run's claims.
+pub(crate) fn watch_request(pane: &Pane, run: &AgentRun) -> Request {
+    let last_claim = LastClaim {
+        process: run.identity.claim().map_or(run.process(), |claim| claim.process),
+        at: run.identity.claimed_at().max(run.started()),
+    };
+    Request::WatchProcess {
+        pane: pane.name().clone(),
+        agent: run.agent(),
+        home: run.home().clone(),
+        process: run.process(),
+        last_claim,
+        needs_outsiders: !pane.shows_keys(),
+    }
+}
+
+pub(crate) fn take_claim(step: &Step, pane: &Pane, run: &mut AgentRun, claim: Claim) {
+    if !is_from_this_agent(run, &claim) {
+        return;
+    }
+    if run.is_here() {
+        run.gaps.note_watched();
+    }
+    let earlier = run.identity.replace_claim(claim.clone(), step.now);
+    if run.speaks_for_itself() {
+        run.rivals.note_clear();
+    }
+
+    let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
+    if claim.activity != earlier_activity {
+        match claim.activity {
+            Some(activity) => keys::take_activity(pane, run, activity, step.now),
+            None => run.status.forget_activity(),
+        }
+    }
+    // From a screen without a session, the user may go to any.
+    if claim.session.is_none() {
+        run.usage.note_switch();
+    }
+
+    // A first claim says nothing new about a session that the user has already named.
+    if earlier.is_none() && run.identity.evidence() == Some(Evidence::Manual) {
+        return;
+    }
+    let had_several_open = earlier.as_ref().is_some_and(|earlier| !earlier.others.is_empty());
+    let earlier_session = earlier.and_then(|earlier| earlier.session);
+    if earlier_session != claim.session {
+        let may_be_sub_agent = had_several_open || !claim.others.is_empty();
+        run.identity.note_change_of_claim(earlier_session, claim.session.as_ref(), may_be_sub_agent, step.now);
+    }
+}
+
+/// The pane's process may be a wrapper, so the first claim of a process below it is taken for the agent's.
+fn is_from_this_agent(run: &AgentRun, claim: &Claim) -> bool {
+    if claim.process == run.process() {
+        return true;
+    }
+    let is_of_earlier_process = claim.process.pid == run.process().pid || claim.process.start < run.process().start;
+    let is_of_nested_agent = run.identity.claim().is_some_and(|earlier| earlier.process != claim.process);
+    !is_of_earlier_process && !is_of_nested_agent
+}
+
+/// Binds the session that the process has named, once it is safe to. All that happened up to `horizon` has been seen.
+pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: Time) {
+    let Some(pending) = run.identity.pending_claim() else { return };
+    let may_be_sub_agent = pending.not_before.is_some_and(|time| time > horizon);
+    let awaits_old_log = pending.by > horizon && (run.turns.is_open() || has_unread_prompt_before_switch(run));
+    if may_be_sub_agent || awaits_old_log {
+        return;
+    }
+    run.identity.clear_pending_claim();
+
+    match run.identity.claim().and_then(|claim| claim.session.clone()) {
+        Some(session) => binder::bind_named(step, pane, run, session, Evidence::Process),
+        None => {
+            run.identity.set_fallback(None);
+            switching::leave(step, pane, run, Switch::ToEmpty);
+        }
+    }
+}
+
+/// Whether a prompt was typed before the latest switch command, and the bound log has yet to show its turn.
+fn has_unread_prompt_before_switch(run: &AgentRun) -> bool {
+    let lines = run.lines.all();
+    let Some(switch_index) = lines.iter().rposition(|line| line.is_switch()) else { return false };
+    run.identity.is_bound() && lines[..=switch_index].iter().any(|line| line.is_prompt() && !line.is_answered)
+}

@@ -1,0 +1,125 @@
+//! Looks for signs that a log was cut before paneward read it. No count can show such a loss, so it becomes a doubt.
+
+use super::matching::Pair;
+use crate::model::{Evidence, Time};
+use crate::state::{
+    AgentRun, DaemonTimes, FILE_CLOCK_LAG, FollowedLog, LATE, MessageCount, Pane, STARTING, SeenTurn, TypedLine, WINDOW,
+};
+
+/// Call this on the first read of a bound log, and whenever it is read anew. `pairs` matches its turns to the run's lines.
+pub(super) fn check_first_read(
+    daemon: &DaemonTimes,
+    pane: &Pane,
+    run: &mut AgentRun,
+    log: &FollowedLog,
+    pairs: &[Pair],
+) {
+    if !run.saves_history_whole() {
+        run.messages.look_for_landmark(log, count_before_outage(pane, run));
+    }
+    // The user vouches for a session that was bound by hand, and a log that was lost has put the count in doubt already.
+    if run.identity.evidence() == Some(Evidence::Manual) || log.is_reattached() {
+        return;
+    }
+
+    let has_lost_start = log.lacks_first_prompt() && log.modified() >= run.started();
+    if has_lost_start || was_emptied_after_resume(daemon, pane, run, log) {
+        run.usage.note_prompt();
+        run.messages.note_possible_cut();
+    }
+
+    let unread_since = unread_since(daemon, run);
+    if log.modified() >= unread_since {
+        run.messages.expect_hidden_messages();
+    }
+    if log.was_changed_unread(unread_since) {
+        check_unread_changes(daemon, pane, run, log, pairs, unread_since);
+    }
+}
+
+/// What was known of the run's session before the pane went down, if it was in that session then.
+fn count_before_outage<'a>(pane: &'a Pane, run: &AgentRun) -> Option<&'a MessageCount> {
+    let before = pane.recovery.run_before_outage()?;
+    (before.session_at_stake() == run.session()).then_some(&before.messages)
+}
+
+/// No agent offers to resume a session without a turn, so one that has none has been emptied since.
+fn was_emptied_after_resume(daemon: &DaemonTimes, pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
+    let entered = run.usage.since();
+    let was_entry_seen =
+        pane.shows_keys() && run.gaps.host_lost_at().is_none() && entered > daemon.last_start() + STARTING;
+    let was_resumed = log.born() < Some(entered - WINDOW);
+    was_entry_seen && was_resumed && !log.has_turns() && log.modified() >= entered
+}
+
+/// Since when the agent may have been writing to this session while nobody read it.
+fn unread_since(daemon: &DaemonTimes, run: &AgentRun) -> Time {
+    if let Some(host_lost_at) = run.gaps.host_lost_at() {
+        return host_lost_at;
+    }
+    // A switch that a starting daemon finds may have been made at any time during the outage.
+    let daemon_started = daemon.last_start();
+    let is_switch_found_at_start = run.usage.has_switched()
+        && run.started() < daemon_started
+        && (daemon_started..=daemon_started + STARTING).contains(&run.usage.since());
+    if is_switch_found_at_start { daemon.last_outage().max(run.started()) } else { run.usage.since() }
+}
+
+/// A cut takes the end off a log. A typed prompt then has no turn, or some turn has no end.
+fn check_unread_changes(
+    daemon: &DaemonTimes,
+    pane: &Pane,
+    run: &mut AgentRun,
+    log: &FollowedLog,
+    pairs: &[Pair],
+    unread_since: Time,
+) {
+    let turns = log.unclaimed();
+    let is_newborn = log.born_since(unread_since);
+    let first_own = if is_newborn {
+        0
+    } else if let Some(earliest) = pairs.last() {
+        earliest.turn
+    } else if run.gaps.host_lost_at().is_some() || !pane.shows_keys() {
+        // The last turn may have been typed with keys that were not seen.
+        turns.len().saturating_sub(1)
+    } else {
+        turns.len()
+    };
+    let own_turns = &turns[first_own..];
+
+    let typed_prompts = run.lines.iter().filter(|line| line.is_prompt()).count();
+    let logged_prompts = pairs.iter().filter(|pair| turns[pair.turn].prompt.digest.is_some()).count();
+    // Some agents write bookkeeping as they open a session, so a change without a turn needs a second sign.
+    let has_changed_long_after_birth = is_newborn && log.born() < Some(log.modified() - LATE);
+    let has_sign_of_work = run.status.is_at_work() || has_changed_long_after_birth;
+    let lacks_turn = own_turns.is_empty() && (has_sign_of_work || daemon.last_start() > unread_since);
+
+    if logged_prompts < typed_prompts || lacks_turn || own_turns.iter().any(is_partial) {
+        if has_sign_of_work {
+            run.usage.note_prompt();
+        }
+        run.messages.note_possible_cut();
+    } else if log.counter().is_open() {
+        run.messages.await_end_of_turn();
+    }
+}
+
+fn is_partial(turn: &SeenTurn) -> bool {
+    let has_ended_without_prompt = turn.prompt.digest.is_none() && turn.outcome.is_some();
+    turn.lacks_end || has_ended_without_prompt
+}
+
+/// If the session was born of a prompt that its first turn does not have, that prompt was cut before it was read.
+pub(super) fn check_first_turn(run: &mut AgentRun, turns: &[SeenTurn], pairs: &[Pair]) {
+    let Some(born) = turns.first().and_then(|turn| turn.born) else { return };
+    let Some(first) = pairs.iter().find(|pair| pair.turn == 0) else { return };
+    let lines = run.lines.all();
+    if lines[first.line].at <= born + FILE_CLOCK_LAG {
+        return;
+    }
+    let gave_birth = |line: &TypedLine| line.is_prompt() && (line.at - FILE_CLOCK_LAG..=line.at + LATE).contains(&born);
+    if lines[..first.line].iter().any(gave_birth) {
+        run.messages.note_possible_cut();
+    }
+}

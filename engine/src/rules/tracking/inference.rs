@@ -1,0 +1,331 @@
+//! Finds the session of a pane whose agent does not name it, by matching the pane's lines against each candidate's turns.
+//!
+//! A pane and a session are bound only if each is the other's best match, on evidence that can no longer change.
+
+use std::cmp::Reverse;
+
+use super::attribution::count_own_turns;
+use super::candidates::{could_own, turns_or_birth};
+use super::matching::{Pair, align_as_of, total_score};
+use super::{binder, bindings, births, folders};
+use crate::model::{DecisionKind, Evidence, SessionFolder, SessionId, Time};
+use crate::state::{AgentRun, EARLY, FolderWatch, FollowedLog, Pane, Score, SeenTurn, State, Step, TypedLine};
+
+enum Finding {
+    Nothing,
+    Found { session: SessionId, evidence: Evidence, score: Score },
+    Ambiguous(Vec<SessionId>),
+}
+
+/// One session that the run's lines may have gone to.
+struct Lead {
+    session: SessionId,
+    /// The score of all its matches.
+    score: Score,
+    /// The score of those matches that are already decidable.
+    settled_score: Score,
+    /// The best score that any other pane has for this session.
+    other_panes_score: Score,
+    /// That other pane is about to take the session, which will end the tie.
+    may_be_taken: bool,
+}
+
+/// Looks for the run's session among the folder's candidates. All that happened up to `horizon` has been seen.
+pub(super) fn infer(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, folder: &SessionFolder, horizon: Time) {
+    let Some(watch) = step.state.folders.get(folder) else { return };
+    if !folders::is_surveyed(step.state, watch) {
+        return;
+    }
+    // A run gets one inferred binding in a millisecond, so that a step ends whatever the evidence is.
+    if run.identity.inferred_at() == step.now {
+        run.identity.set_decidable_at(Some(step.now + 1));
+        return;
+    }
+
+    let mut search = Search { state: step.state, watch, run, horizon, decidable_at: None };
+    let challenge = search.challenge_binding();
+    let is_challenged = !matches!(challenge, Finding::Nothing);
+    let finding = if is_challenged {
+        challenge
+    } else if pane.shows_keys() {
+        search.match_stray_lines()
+    } else {
+        search.find_without_keys(pane)
+    };
+    let decidable_at = search.decidable_at;
+
+    if is_challenged {
+        let basis = run.identity.binding().map(|binding| binding.basis().to_vec()).unwrap_or_default();
+        bindings::withdraw(step, pane, run, "another conversation has since matched the same Enter");
+        if matches!(finding, Finding::Found { .. }) {
+            run.lines.put_back(&basis);
+        }
+    }
+    run.identity.set_decidable_at(decidable_at);
+    act_on(step, pane, run, finding, horizon);
+}
+
+fn act_on(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, finding: Finding, horizon: Time) {
+    match finding {
+        Finding::Found { session, evidence, score } => {
+            // A slow birth somewhere is too little to take a pane from the session that it has.
+            let is_too_weak = evidence == Evidence::Late && run.identity.is_bound();
+            if !is_too_weak && !bound_session_fits_as_well(step.state, run, score, horizon) {
+                bind_inferred(step, pane, run, session, evidence, score, horizon);
+            }
+        }
+        Finding::Ambiguous(candidates) => {
+            let is_news = run.identity.ambiguous().is_empty();
+            run.identity.set_ambiguous(candidates.clone());
+            if is_news {
+                step.decide(pane.name(), DecisionKind::SessionAmbiguous { candidates });
+            }
+        }
+        Finding::Nothing => {
+            if run.identity.is_bound() {
+                run.identity.clear_ambiguous();
+            }
+        }
+    }
+}
+
+/// Without this check, a pane would go to and fro between two sessions that fit its lines equally well.
+fn bound_session_fits_as_well(state: &State, run: &AgentRun, score: Score, horizon: Time) -> bool {
+    let (Some(session), Some(log)) = (run.session(), state.bound_log(run)) else { return false };
+    total_score(&match_lines(run, &stray_lines(run), session, log, horizon)) >= score
+}
+
+fn bind_inferred(
+    step: &mut Step,
+    pane: &mut Pane,
+    run: &mut AgentRun,
+    session: SessionId,
+    evidence: Evidence,
+    score: Score,
+    horizon: Time,
+) {
+    let mut basis = stray_lines(run);
+    basis.retain(|line| pane.shows_keys() && line.closes <= horizon);
+    let was_birth_watched = step.state.logs.get(&session).is_some_and(FollowedLog::was_read_at_birth);
+    // An agent that makes claims would have named a session that it had just made.
+    let is_doubtful = evidence == Evidence::Birth && (!was_birth_watched || run.identity.claim().is_some());
+
+    run.identity.note_inference(step.now);
+    binder::bind(step, pane, run, session, evidence);
+    // The session's turns may have confirmed the binding at once.
+    if let Some(binding) = run.identity.binding_mut()
+        && binding.evidence().is_inferred()
+    {
+        binding.set_basis(basis, score);
+        binding.set_doubtful(is_doubtful);
+    }
+}
+
+/// The lines that may have gone to some session other than the bound one.
+fn stray_lines(run: &AgentRun) -> Vec<TypedLine> {
+    // A command leaves no turn in the bound session, so its going unanswered shows nothing.
+    let is_bound = run.identity.is_bound();
+    run.lines.unanswered().filter(|line| !(is_bound && line.is_command())).cloned().collect()
+}
+
+fn match_lines(
+    run: &AgentRun,
+    lines: &[TypedLine],
+    session: &SessionId,
+    log: &FollowedLog,
+    horizon: Time,
+) -> Vec<Pair> {
+    if !could_own(run, session, log) {
+        return Vec::new();
+    }
+    // A slow turn says as much in a session that the process has open as in a new one.
+    let is_newborn = log.born_since(run.usage.since()) || run.identity.has_several_open();
+    let turns = turns_or_birth(log);
+    let own_turns = if log.has_turns() { count_own_turns(run, log, is_newborn) } else { turns.len() };
+    let mut pairs = align_as_of(lines, &turns[..own_turns], is_newborn, horizon);
+    // A session without a log first shows when it is saved, which is at the end of a turn of any length.
+    if is_newborn && log.cursor().is_none() {
+        for pair in &mut pairs {
+            pair.score.late = true;
+        }
+    }
+    pairs
+}
+
+/// One look at a folder's candidates, for one run.
+struct Search<'a> {
+    state: &'a State,
+    watch: &'a FolderWatch,
+    run: &'a AgentRun,
+    horizon: Time,
+    /// The earliest time after `horizon` at which another look may find more.
+    decidable_at: Option<Time>,
+}
+
+impl Search<'_> {
+    fn look_again_at(&mut self, time: Time) {
+        if time > self.horizon && self.decidable_at.is_none_or(|earlier| time < earlier) {
+            self.decidable_at = Some(time);
+        }
+    }
+
+    /// Looks for a session that fits the lines behind an inferred binding at least as well as the bound one does.
+    fn challenge_binding(&mut self) -> Finding {
+        let Some(binding) = self.run.identity.binding() else { return Finding::Nothing };
+        let mut leads = self.find_leads(binding.basis());
+        leads.retain(|lead| lead.settled_score >= binding.score() && lead.other_panes_score <= lead.score);
+        if leads.is_empty() {
+            return Finding::Nothing;
+        }
+        leads.push(Lead {
+            session: binding.session().clone(),
+            score: binding.score(),
+            settled_score: binding.score(),
+            other_panes_score: Score::default(),
+            may_be_taken: false,
+        });
+        choose(leads)
+    }
+
+    fn match_stray_lines(&mut self) -> Finding {
+        choose(self.find_leads(&stray_lines(self.run)))
+    }
+
+    fn find_without_keys(&mut self, pane: &Pane) -> Finding {
+        // What `send` has typed is known even where the user's keys are not.
+        let by_sent_text = self.match_stray_lines();
+        if let Finding::Found { session, evidence: Evidence::Prompt, .. } = &by_sent_text
+            && self.is_only_session_with_sent_text(session)
+        {
+            return by_sent_text;
+        }
+        if self.run.identity.is_bound() || self.run.identity.shared().is_some() {
+            return Finding::Nothing;
+        }
+
+        let births = births::find(self.state, pane.name(), self.run, self.watch);
+        for birth in &births {
+            self.look_again_at(birth.decidable_at);
+        }
+        if births.is_empty() || self.decidable_at.is_some() {
+            return Finding::Nothing;
+        }
+        if let [birth] = &births[..]
+            && birth.is_only_creator
+        {
+            return Finding::Found {
+                session: birth.session.clone(),
+                evidence: Evidence::Birth,
+                score: Score::default(),
+            };
+        }
+        Finding::Ambiguous(births.into_iter().map(|birth| birth.session).collect())
+    }
+
+    /// Whether some sent text is in this session and in no other. Without keys, no other turn rules a session out.
+    fn is_only_session_with_sent_text(&self, session: &SessionId) -> bool {
+        for line in self.run.lines.unanswered() {
+            if line.submit.digest.is_none() {
+                continue;
+            }
+            let has_text = |turn: &SeenTurn| turn.prompt.digest == line.submit.digest && turn.at >= line.at - EARLY;
+            let mut sessions_with_text = Vec::new();
+            for (candidate, log) in self.state.candidate_logs(self.watch) {
+                if log.unclaimed().iter().any(has_text) {
+                    sessions_with_text.push(candidate);
+                }
+            }
+            if sessions_with_text == [session] {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn find_leads(&mut self, lines: &[TypedLine]) -> Vec<Lead> {
+        // Each lead is kept with the index of the latest line that it matches.
+        let mut leads: Vec<(usize, Lead)> = Vec::new();
+        let mut latest_proven_line = 0;
+        for (session, log) in self.state.candidate_logs(self.watch) {
+            let pairs = match_lines(self.run, lines, session, log, self.horizon);
+            if total_score(&pairs) == Score::default() {
+                continue;
+            }
+            let lead = self.weigh(session, log, &pairs);
+            if lead.score > lead.other_panes_score
+                && let Some(proof) = pairs.iter().find(|pair| pair.score.text > 0 && pair.decidable_at <= self.horizon)
+            {
+                latest_proven_line = latest_proven_line.max(proof.line);
+            }
+            leads.push((pairs[0].line, lead));
+        }
+        // Wherever earlier lines went, the pane is now where the text of a later one has shown up.
+        leads.retain(|(latest_line, _lead)| *latest_line >= latest_proven_line);
+        leads.into_iter().map(|(_latest_line, lead)| lead).collect()
+    }
+
+    /// `pairs` are the run's matches with this session. There is at least one.
+    fn weigh(&mut self, session: &SessionId, log: &FollowedLog, pairs: &[Pair]) -> Lead {
+        let score = total_score(pairs);
+        for pair in pairs {
+            self.look_again_at(pair.decidable_at);
+        }
+        let settled_score = match self.key_of_unpaired_turn_due(log, &pairs[0]) {
+            // A turn that was passed over as too young must be judged before anything is bound.
+            Some(due) => {
+                self.look_again_at(due);
+                Score::default()
+            }
+            None => total_score(pairs.iter().filter(|pair| pair.decidable_at <= self.horizon)),
+        };
+
+        let mut other_panes_score = Score::default();
+        let mut others_decide_by = None;
+        // This run's pane is on loan, so these are only the other panes.
+        for other in self.state.runs_in(self.watch).filter(|other| !other.speaks_for_itself()) {
+            let other_pairs = match_lines(other, &stray_lines(other), session, log, self.horizon);
+            other_panes_score = other_panes_score.max(total_score(&other_pairs));
+            others_decide_by = others_decide_by.max(other_pairs.iter().map(|pair| pair.decidable_at + EARLY).max());
+        }
+        // A pane that matches better gets time to take the session, which rules it out for this one.
+        let taken_by = others_decide_by.filter(|time| other_panes_score > score && *time > self.horizon);
+        if let Some(time) = taken_by {
+            self.look_again_at(time);
+        }
+        Lead { session: session.clone(), score, settled_score, other_panes_score, may_be_taken: taken_by.is_some() }
+    }
+
+    /// If the log has a prompted turn after the latest pair: until when that turn's key may be reported.
+    fn key_of_unpaired_turn_due(&self, log: &FollowedLog, latest_pair: &Pair) -> Option<Time> {
+        let own_count = count_own_turns(self.run, log, log.born_since(self.run.usage.since()));
+        let own_turns = &log.unclaimed()[..own_count];
+        let last_prompted = own_turns.iter().rposition(|turn| !turn.prompt.automatic)?;
+        (last_prompted > latest_pair.turn).then_some(own_turns[last_prompted].at + EARLY)
+    }
+}
+
+fn choose(mut leads: Vec<Lead>) -> Finding {
+    leads.sort_by_key(|lead| Reverse(lead.score));
+    let Some(best) = leads.first() else { return Finding::Nothing };
+    let second_lead_score = leads.get(1).map(|lead| lead.score).unwrap_or_default();
+    let score_to_beat = second_lead_score.max(best.other_panes_score);
+
+    let score = best.settled_score;
+    if score > score_to_beat {
+        let evidence = if score.text > score_to_beat.text {
+            Evidence::Prompt
+        } else if score.window > 0 {
+            Evidence::Enter
+        } else {
+            Evidence::Late
+        };
+        return Finding::Found { session: best.session.clone(), evidence, score };
+    }
+
+    let may_change = score != best.score || leads.iter().any(|lead| lead.may_be_taken);
+    if may_change {
+        return Finding::Nothing;
+    }
+    let tied = leads.iter().filter(|lead| lead.score == score);
+    Finding::Ambiguous(tied.map(|lead| lead.session.clone()).collect())
+}

@@ -1,0 +1,73 @@
+//! Remembers each submitted line until a turn is matched to it. Where keys are not shown, the agent's status stands in.
+
+use super::matching::align_as_of;
+use super::sent_turns::{self, SentTurn};
+use crate::model::{Activity, Submit, SubmitKind, Time};
+use crate::state::{AgentRun, EARLY, Pane, SeenTurn, Step, TypedLine, WINDOW};
+
+/// The user, or a script, has pressed Enter at `at`.
+pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, submit: Submit, at: Time) {
+    // A sent prompt went to an agent at rest, so a dialog that seems as old as the prompt is one that it caused.
+    let answers_dialog = run.status.was_blocked_at(at) && pane.sends.typed_at(at).is_none();
+    if answers_dialog {
+        // The dialog may have closed unseen. The log will then show this text, so the line is kept to explain it.
+        if submit.is_prompt() && submit.plain && !run.lines.is_full() {
+            run.lines.push(TypedLine { submit, at, closes: at, is_answered: true });
+        }
+        return;
+    }
+
+    run.usage.note_submit();
+    if submit.is_prompt() {
+        run.usage.note_prompt();
+        // The prompt's turn may have been written and cut already.
+        if step.state.bound_log(run).is_some_and(|log| log.is_lost()) {
+            run.messages.note_possible_cut();
+        }
+    }
+
+    let closes = (at + WINDOW).max(step.now) + 1;
+    let line = TypedLine { submit, at, closes, is_answered: run.turns.is_open() };
+    if let Some(turn) = run.turns.take_unexplained()
+        && explains(&line, &turn, step.now)
+    {
+        note_late_key(step, pane, run, &line, &turn);
+        return;
+    }
+    run.lines.push(line);
+    // An agent may make its log anew for a new prompt.
+    if let Some(log) = step.state.bound_log_mut(run) {
+        log.renew_retries(step.now);
+    }
+}
+
+fn explains(line: &TypedLine, turn: &SeenTurn, now: Time) -> bool {
+    !align_as_of(std::slice::from_ref(line), std::slice::from_ref(turn), false, now).is_empty()
+}
+
+/// The line's report has come after its turn was announced.
+fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &TypedLine, turn: &SeenTurn) {
+    run.turns.mark_open_turn_as_own();
+    let sent_turn = SentTurn::new(line, turn, 0, pane.shows_keys());
+    let position = step.state.bound_log(run).and_then(|log| sent_turn.position(run, log));
+    let seq = if run.turns.is_open() { pane.ended_turns.next_seq() } else { pane.ended_turns.count() };
+    sent_turns::note_taken(step, pane, &sent_turn, position, seq);
+}
+
+/// The agent has said what it is doing.
+pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity, at: Time) {
+    let sets_to_work = run.status.is_at_rest() && activity == Activity::Working;
+    if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
+        // Somebody must have pressed Enter, on a line of which nothing is known.
+        let submit = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
+        run.lines.push(TypedLine { submit, at, closes: at + WINDOW + 1, is_answered: false });
+    }
+    run.status.note_activity(activity, at);
+}
+
+/// Whether a known turn, or a recent line, accounts for work that began at `at`.
+fn is_work_explained(run: &AgentRun, at: Time) -> bool {
+    run.turns.is_open()
+        || run.turns.unexplained().is_some_and(|turn| turn.at >= at - EARLY)
+        || run.lines.unanswered().any(|line| line.closes > at)
+}

@@ -1,0 +1,98 @@
+//! Takes the driver's answers about a followed log: new records, or word that the log is lost.
+
+use super::{folders, signal, turns};
+use crate::model::{Batch, Outcome, Request, SessionFolder, SessionId, Time};
+use crate::state::{AgentRun, EARLY, LogNews, Pane, Step};
+
+pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
+    let Some(log) = step.state.logs.get_mut(&batch.session) else { return };
+    if !log.expects(&batch) {
+        return;
+    }
+    let session = batch.session.clone();
+    let attachment = batch.attachment;
+    let has_grown = !batch.facts.is_empty();
+    let news = log.take_batch(batch, step.now);
+    let owner = log.owner().cloned();
+
+    if let Some(format) = &news.unsupported {
+        if let Some(owner) = &owner {
+            step.with_run(owner, |_, _, run| run.signal.note_unlogged_work());
+        }
+        take_loss(step, &session, attachment, &format!("{format} is not a format that paneward can read"));
+    } else if let Some(owner) = &owner {
+        step.with_run(owner, |step, pane, run| tell_owner(step, pane, run, &news, has_grown));
+    } else {
+        log.forget_old_turns();
+        let folder = log.folder().clone();
+        folders::mark_seekers_dirty(step, &folder);
+    }
+}
+
+fn tell_owner(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, news: &LogNews, has_grown: bool) {
+    run.messages.note_store_changed(has_grown);
+    // On a first read, `cuts` looks at this instead.
+    if news.lacks_first_prompt && run.identity.binding().is_some_and(|binding| binding.is_caught_up()) {
+        run.usage.note_prompt();
+        run.messages.note_possible_cut();
+    }
+    let Some(outcome) = news.ended else { return };
+    if news.is_end_logged {
+        run.messages.note_logged_end();
+    } else if outcome == Outcome::Interrupted {
+        run.messages.note_unlogged_end();
+    }
+    turns::end_turn(step, pane, run, outcome);
+}
+
+/// A log was cut, replaced or deleted, or cannot be read.
+pub(crate) fn take_loss(step: &mut Step, session: &SessionId, attachment: Time, reason: &str) {
+    let Some(log) = step.state.logs.get_mut(session) else { return };
+    if !log.is_attached_as(attachment) {
+        return;
+    }
+    log.note_lost(step.now);
+    let owner = log.owner().cloned();
+    let folder = log.folder().clone();
+    let born = log.born();
+
+    step.request(Request::Unfollow(session.clone()));
+    if let Some(watch) = step.state.folders.get_mut(&folder) {
+        watch.note_lost_log(session, step.now);
+    }
+    match owner {
+        Some(owner) => step.with_run(&owner, |step, pane, run| lose_bound_log(step, pane, run, reason)),
+        None => lose_candidate(step, &folder, born, reason),
+    }
+}
+
+fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str) {
+    let may_have_worked = run.turns.is_open()
+        || run.signal.has_unlogged_work()
+        || run.status.is_at_work()
+        || !pane.shows_keys()
+        || run.lines.iter().any(|line| !line.is_command());
+    run.messages.note_lost_log(may_have_worked, !run.saves_history_whole());
+    if run.status.is_at_work() {
+        run.usage.note_prompt();
+    }
+    run.signal.note_lost_bound_log(run.turns.is_open());
+    run.turns.forget_open_turn();
+    run.lines.retain(|line| !line.is_answered);
+    signal::lose(step, pane, run, reason);
+}
+
+/// The unreadable session may be that of any pane that was looking for one.
+fn lose_candidate(step: &mut Step, folder: &SessionFolder, born: Option<Time>, reason: &str) {
+    for seeker in folders::seekers(step.state, folder) {
+        step.with_run(&seeker, |step, pane, run| {
+            if !run.identity.is_bound() && !run.is_untouched() {
+                run.signal.note_lost_candidate();
+            }
+            let may_have_made_it = born.is_some_and(|born| run.lines.unanswered().any(|line| born >= line.at - EARLY));
+            if may_have_made_it {
+                signal::lose(step, pane, run, reason);
+            }
+        });
+    }
+}

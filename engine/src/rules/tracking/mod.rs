@@ -1,0 +1,39 @@
+//! Which session a pane is in, and which turns it has there. The two are one algorithm: turns are the evidence for a
+//! binding, and a binding says whose turns they are.
+//!
+//! A pane is never knowingly bound to a wrong session. Saying "unknown" is always allowed.
+//!
+//! The modules are in layers, and each calls only those in earlier groups.
+
+// Building blocks.
+pub(crate) mod folders;
+mod matching;
+mod signal;
+
+// Changing a binding in place, and weighing turns against it.
+pub(crate) mod bindings;
+mod cuts;
+mod sent_turns;
+
+// Following the turns of a bound session.
+mod attribution;
+pub(crate) mod turns;
+
+// Making a binding, and taking the inputs that lead to one.
+pub(crate) mod binder;
+mod candidates;
+pub(crate) mod keys;
+pub(crate) mod log_reads;
+
+// The three ways to find a pane's session.
+mod births;
+pub(crate) mod claims;
+mod inference;
+pub(crate) mod switching;
+
+// Running all of this on a pane.
+mod advance;
+pub(crate) mod silence;
+
+pub(crate) use advance::advance;
+pub(crate) use candidates::{has_busy_candidate, may_have_begun_unseen};

@@ -1,0 +1,75 @@
+//! Gives up on submitted lines that no log has answered, and reports a lost signal if one was a prompt.
+
+use super::turns::IDLE_GRACE;
+use super::{folders, signal, switching};
+use crate::model::{Activity, Millis, Time};
+use crate::state::{AgentRun, FollowedLog, Pane, State, Step, TypedLine};
+
+/// A prompt that no log has shown after this long means that the signal is lost.
+const LOGGED_WITHIN: Millis = 30_000;
+
+/// When a line that no log has shown is given up. That is soon, if the agent has since said that it finished a turn.
+pub(crate) fn give_up_at(run: &AgentRun, line: &TypedLine) -> Time {
+    let mut due = line.at + LOGGED_WITHIN;
+    if run.status.is(Activity::Finished)
+        && let Some(finished_at) = run.status.since()
+        && finished_at >= line.at
+    {
+        due = due.min(finished_at + IDLE_GRACE);
+    }
+    due.max(line.closes)
+}
+
+pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
+    let is_overdue = |line: &TypedLine| !line.is_answered && give_up_at(run, line) <= pane.reads.checked();
+    if !run.lines.iter().any(is_overdue) || may_yet_be_explained(step.state, pane, run) {
+        return;
+    }
+    let overdue: Vec<TypedLine> = run.lines.iter().filter(|line| is_overdue(line)).cloned().collect();
+
+    // Lines from before the agent was ready went to a picker or a dialog.
+    let is_real_prompt = |line: &&TypedLine| line.is_prompt() && run.status.ready_at().is_none_or(|at| at <= line.at);
+    let first_prompt_at = overdue.iter().filter(is_real_prompt).map(|line| line.at).min();
+    // The user has been told already why an ambiguous or shared pane shows no turns.
+    let is_explained = !run.identity.ambiguous().is_empty() || run.identity.shared().is_some();
+    if let Some(typed_at) = first_prompt_at
+        && !is_explained
+    {
+        report_unlogged_prompt(step, pane, run, typed_at);
+    }
+
+    // An unbound pane keeps its lines, which a late birth or a later turn may still need.
+    if run.identity.is_bound() {
+        run.lines.retain(|line| !overdue.contains(line));
+    }
+}
+
+/// Whether some log that could have answered the lines has yet to be weighed.
+fn may_yet_be_explained(state: &State, pane: &Pane, run: &AgentRun) -> bool {
+    run.identity.decidable_at().is_some()
+        || !folders::has_read_everything(state, pane.name(), run)
+        || (!run.is_here() && switching::unseen_switch(state, run).is_some())
+}
+
+fn report_unlogged_prompt(step: &mut Step, pane: &Pane, run: &mut AgentRun, typed_at: Time) {
+    run.signal.note_unlogged_work();
+    if let Some(log) = step.state.bound_log(run) {
+        let has_only_header = log.has_header() && !log.has_turns();
+        // The agent has worked on that prompt and come to rest, so its records were there and have gone.
+        let has_worked = pane.shows_keys() && run.status.is_at_rest() && run.status.has_changed_after(typed_at);
+        if has_only_header || has_worked {
+            run.messages.note_possible_cut();
+        }
+    }
+    let agent = signal::describe_agent(run, likeliest_log(step.state, run));
+    signal::lose(step, pane, run, &format!("a prompt was submitted to {agent}, and no log shows a turn for it"));
+}
+
+/// The bound log, or else the newest candidate that was born since the agent entered its session.
+fn likeliest_log<'a>(state: &'a State, run: &AgentRun) -> Option<&'a FollowedLog> {
+    if let Some(log) = state.bound_log(run) {
+        return Some(log);
+    }
+    let candidates = state.candidate_logs(state.folder_watch_of(run)?).map(|(_session, log)| log);
+    candidates.filter(|log| log.born_since(run.usage.since())).max_by_key(|log| log.born())
+}

@@ -1,0 +1,235 @@
+//! Announces the start and end of a pane's turns. A turn ends only on the agent's word: silence causes a read, never an end.
+
+use super::attribution::{self, Attribution};
+use super::matching::{Pair, align};
+use super::{cuts, sent_turns, signal};
+use crate::model::{Activity, DecisionKind, Millis, Outcome, Time};
+use crate::state::{
+    AgentRun, FILE_CLOCK_LAG, FollowedLog, OpenTurn, Pane, Reading, SeenTurn, Step, TurnStart, TypedLine, WINDOW,
+};
+
+/// How long the log may lag behind the agent's report that it is idle.
+pub(super) const IDLE_GRACE: Millis = 2_000;
+
+/// Announces whatever the bound log and the agent's status show that is new.
+pub(super) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    if let Some(session) = run.session()
+        && let Some(mut loan) = step.state.logs.lend(session)
+    {
+        let log = &mut *loan.value;
+        match log.reading() {
+            Reading::Following | Reading::FromEnd => take_turns(step, pane, run, log),
+            Reading::Lost { retry } if pane.reads.has_passed(retry) => {
+                log.restart(step.now);
+                if let Some(request) = log.follow_request(&loan.key) {
+                    step.request(request);
+                }
+                if let Some(binding) = run.identity.binding_mut() {
+                    binding.note_reread();
+                }
+            }
+            Reading::Lost { .. } | Reading::Starting => {}
+        }
+        step.state.logs.take_back(loan);
+    }
+    follow_status(step, pane, run);
+}
+
+/// Announces when the open turn is blocked by a dialog, and when it goes on.
+fn follow_status(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
+    // Going idle after a dialog is a refusal. The turn does not resume, and its end follows.
+    if !run.status.is_busy() {
+        return;
+    }
+    run.turns.mark_open_turn_as_own();
+    let is_blocked = run.status.is(Activity::Blocked);
+    if run.turns.set_blocked(is_blocked) {
+        step.decide(pane.name(), if is_blocked { DecisionKind::TurnBlocked } else { DecisionKind::TurnResumed });
+    }
+}
+
+/// Announces the log's new turns, as far as they are this pane's.
+fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut FollowedLog) {
+    let Some(binding) = run.identity.binding_mut() else { return };
+    binding.note_read(log.has_turns());
+    let is_first_read = !binding.is_caught_up() && (log.has_content() || log.is_reattached());
+    if log.has_turns() {
+        run.usage.note_prompt();
+    }
+
+    let attribution = if is_first_read {
+        attribution::drop_history(step, pane, run, log)
+    } else {
+        attribution::test_inference(step, pane, run, log)
+    };
+    if attribution == Attribution::MustWait {
+        return;
+    }
+    run.messages.update_landmark(log);
+    if pane.shows_keys() {
+        attribution::test_prompt_binding(run, log);
+    }
+    let has_new_turn = !log.unclaimed().is_empty();
+    if log.is_reattached() || (has_new_turn && !run.signal.misses_ends()) {
+        log.note_good_read();
+        signal::regain(step, pane, run);
+    }
+
+    if has_new_turn {
+        let is_newborn = log.born_since(run.usage.since());
+        let own_turns = log.take_unclaimed(attribution::count_own_turns(run, log, is_newborn));
+        announce_turns(step, pane, run, log, own_turns);
+    }
+    mark_lines_answered(run, log);
+    if pane.reads.has_passed(unlogged_end_due(run, log)) {
+        end_unlogged_turn(step, pane, run, log);
+    }
+}
+
+fn announce_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &FollowedLog, turns: Vec<SeenTurn>) {
+    let pairs = align(run.lines.all(), &turns, log.born_since(run.usage.since()));
+    cuts::check_first_turn(run, &turns, &pairs);
+    note_matching_text(run, &pairs);
+    let sent = sent_turns::find(pane, run, &turns, &pairs);
+
+    let turn_count = turns.len();
+    for (index, turn) in turns.into_iter().enumerate() {
+        let line = pairs.iter().find(|pair| pair.turn == index).map(|pair| run.lines.all()[pair.line].clone());
+        let is_latest = index + 1 == turn_count;
+        begin_turn(step, pane, run, &turn, line.as_ref(), is_latest);
+
+        if let Some((sent_index, sent_turn)) = &sent
+            && *sent_index == index
+        {
+            let seq = pane.ended_turns.next_seq();
+            sent_turns::note_taken(step, pane, sent_turn, sent_turn.position(run, log), seq);
+        }
+        if let Some(outcome) = turn.outcome {
+            end_turn(step, pane, run, outcome);
+        }
+        run.turns.set_unexplained(if line.is_none() { Some(turn) } else { None });
+    }
+    if let Some(latest) = pairs.first() {
+        run.lines.drop_oldest(latest.line + 1);
+    }
+}
+
+fn note_matching_text(run: &mut AgentRun, pairs: &[Pair]) {
+    let Some(latest_match) = pairs.iter().find(|pair| pair.has_same_text) else { return };
+    let Some(binding) = run.identity.binding_mut() else { return };
+    binding.note_match(run.lines.all()[latest_match.line].at);
+    // A second prompt in the same session is no coincidence.
+    if binding.has_had_turn() {
+        binding.clear_doubt();
+    }
+}
+
+/// `line` is the one that started the turn, if any did. `is_latest` says that no later turn was read along with it.
+fn begin_turn(
+    step: &mut Step,
+    pane: &mut Pane,
+    run: &mut AgentRun,
+    turn: &SeenTurn,
+    line: Option<&TypedLine>,
+    is_latest: bool,
+) {
+    pane.sends.abandon_unended(pane.ended_turns.count());
+
+    // The messages of somebody else's turn do not make up for a loss.
+    if line.is_none() && pane.shows_keys() && run.messages.has_lost_messages() {
+        run.messages.note_possible_cut();
+    }
+    let typed_at = line.map(|line| line.at);
+    let has_logged_prompt = turn.prompt.digest.is_some() && !turn.prompt.automatic;
+    run.messages.note_turn_start(TurnStart {
+        typed_at,
+        written_after: (turn.is_dated && is_latest).then_some(turn.at - WINDOW),
+        has_prompt: has_logged_prompt || line.is_some_and(TypedLine::is_prompt),
+    });
+
+    let since = typed_at.unwrap_or(turn.at);
+    run.turns.begin(OpenTurn { since, announced: step.now, is_own: line.is_some(), is_blocked: false });
+    // Where no line was ever submitted, the turn is a second writer's.
+    if run.usage.has_submit()
+        && let Some(binding) = run.identity.binding_mut()
+    {
+        binding.note_turn();
+    }
+    step.decide(pane.name(), DecisionKind::TurnBegan);
+}
+
+/// Lines that were followed by activity in the bound log have steered a turn, or are queued for one.
+fn mark_lines_answered(run: &mut AgentRun, log: &FollowedLog) {
+    let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
+    let is_strangers_turn = !is_named && run.turns.unexplained().is_some_and(|turn| turn.prompt.exact);
+    let active_until = if run.turns.is_open() { Time::NEVER } else { log.active() };
+    run.lines.note_log_activity(active_until, is_strangers_turn);
+}
+
+/// When the open turn counts as over although its log has no end record.
+pub(crate) fn unlogged_end_due(run: &AgentRun, log: &FollowedLog) -> Option<Time> {
+    let turn = run.turns.open_turn()?;
+    let idle_since = idle_since(run, turn, log)?;
+    Some(idle_since.max(turn.announced).max(log.active()) + IDLE_GRACE)
+}
+
+/// Since when the agent has shown, in some other way than by an end record, that it is done with the turn.
+fn idle_since(run: &AgentRun, turn: &OpenTurn, log: &FollowedLog) -> Option<Time> {
+    if let Some(since) = run.status.since() {
+        // This agent's being idle says nothing about an unanswered turn that a second writer may be running.
+        let is_done = run.status.is_at_rest() && (turn.is_own || log.counter().is_answered());
+        return is_done.then_some(since);
+    }
+    if log.counter().answer_may_be_last() {
+        return Some(log.active());
+    }
+    // Two presses of Ctrl-C abandon a tool, and an agent without a status says so only by saving its history.
+    let [first_press, second_press] = run.turns.interrupts();
+    let saved = log.saved()?;
+    (first_press >= turn.since && saved >= second_press - FILE_CLOCK_LAG).then_some(saved)
+}
+
+fn end_unlogged_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut FollowedLog) {
+    let outcome = log.end_open_turn().unwrap_or(Outcome::Interrupted);
+    // The agent says that it finished and the log shows no answer, so the log's format is not understood.
+    if outcome == Outcome::Interrupted && run.status.is(Activity::Finished) {
+        let reason = format!("{} finished a turn, and its log shows no end", signal::describe_agent(run, Some(log)));
+        run.turns.forget_open_turn();
+        run.signal.note_missing_end();
+        signal::lose(step, pane, run, &reason);
+    } else {
+        end_turn(step, pane, run, outcome);
+    }
+}
+
+/// The agent has switched session. A turn that it left unanswered may run on unseen, so that gets no end.
+pub(super) fn abandon_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    if step.state.bound_log(run).is_some_and(|log| log.counter().is_answered()) {
+        cut_off_turn(step, pane, run);
+    }
+    run.turns.forget_open_turn();
+}
+
+/// The agent has ended, so an open turn will get no end record.
+pub(crate) fn cut_off_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    let outcome = match step.state.bound_log_mut(run) {
+        // If the log has later turns, its open turn is somebody else's.
+        Some(log) if log.unclaimed().is_empty() => log.cut_off_open_turn(),
+        _ => None,
+    };
+    end_turn(step, pane, run, outcome.unwrap_or(Outcome::Interrupted));
+}
+
+/// Announces the end of the open turn, if there is one.
+pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, outcome: Outcome) {
+    let Some(turn) = run.turns.end() else { return };
+    step.decide(pane.name(), DecisionKind::TurnEnded { seq: pane.ended_turns.next_seq(), outcome });
+    pane.ended_turns.add(step.state.decided(), step.now, outcome);
+    pane.focus.note_turn_end();
+
+    let is_saved_whole = run.saves_history_whole() && (turn.is_own || !pane.shows_keys());
+    run.messages.note_turn_end(outcome, is_saved_whole);
+    if run.signal.note_turn_end(outcome) {
+        signal::regain(step, pane, run);
+    }
+}

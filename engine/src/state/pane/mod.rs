@@ -1,0 +1,16 @@
+//! One pane: a terminal that lasts across the agents that run in it, and across restores.
+
+mod ended_turns;
+mod focus;
+mod forced_reads;
+mod host;
+mod inbox;
+mod parts;
+mod records;
+mod recovery;
+mod runs;
+mod send_queue;
+mod spans;
+mod stored;
+
+pub(crate) use parts::{Life, Pane};

@@ -1,0 +1,33 @@
+//! A pane's record outside the journal, from which the pane is rebuilt if the journal is lost.
+
+use crate::model::PaneRecord;
+
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Records {
+    pub(super) stored: Option<Box<PaneRecord>>,
+    /// A record that a starting daemon has found on disk. It waits until the holder's reports have been applied.
+    pub(super) found: Option<Box<PaneRecord>>,
+}
+
+impl Records {
+    /// The record that the driver was last asked to store.
+    pub(crate) fn stored(&self) -> Option<&PaneRecord> {
+        self.stored.as_deref()
+    }
+
+    pub(crate) fn note_stored(&mut self, record: PaneRecord) {
+        self.stored = Some(Box::new(record));
+    }
+
+    pub(crate) fn has_found(&self) -> bool {
+        self.found.is_some()
+    }
+
+    pub(crate) fn note_found(&mut self, record: PaneRecord) {
+        self.found = Some(Box::new(record));
+    }
+
+    pub(crate) fn take_found(&mut self) -> Option<Box<PaneRecord>> {
+        self.found.take()
+    }
+}

@@ -1,0 +1,115 @@
+//! A pane as it is stored. These names are fixed; `state::stored` says how to change the format.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::ended_turns::EndedTurns;
+use super::focus::Focus;
+use super::forced_reads::ForcedReads;
+use super::host::Host;
+use super::inbox::Inbox;
+use super::parts::{Life, Pane};
+use super::records::Records;
+use super::recovery::Recovery;
+use super::send_queue::SendQueue;
+use super::spans::Spans;
+use crate::model::{Ended, HolderId, Location, PaneName, PaneRecord, PaneState, Time};
+use crate::state::run::AgentRun;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredPane {
+    name: PaneName,
+    holder: HolderId,
+    pid: u32,
+    cwd: Location,
+    shows_keys: bool,
+    life: Life,
+    closing: bool,
+    seq: u64,
+    occupant: Option<Box<AgentRun>>,
+    departed: Option<Box<AgentRun>>,
+    record: Option<Box<PaneRecord>>,
+    found_record: Option<Box<PaneRecord>>,
+    #[serde(default)]
+    is_launch_unsaved: bool,
+    last_end: Option<Ended>,
+    #[serde(default)]
+    spells: VecDeque<(Time, PaneState)>,
+    #[serde(default)]
+    recovery: Recovery,
+    #[serde(default)]
+    books: Spans,
+    #[serde(default)]
+    sends: SendQueue,
+    #[serde(default)]
+    is_focused: bool,
+    #[serde(default)]
+    is_unread: bool,
+    intake: Inbox,
+    checked: Time,
+    checking: Option<Time>,
+    look_due: Option<Time>,
+    wake: Option<Time>,
+}
+
+impl From<Pane> for StoredPane {
+    fn from(pane: Pane) -> Self {
+        Self {
+            name: pane.name,
+            holder: pane.host.holder,
+            pid: pane.host.pid,
+            cwd: pane.host.cwd,
+            shows_keys: pane.host.shows_keys,
+            life: pane.life,
+            closing: pane.is_closing,
+            seq: pane.ended_turns.count,
+            occupant: pane.run,
+            departed: pane.departed,
+            record: pane.records.stored,
+            found_record: pane.records.found,
+            is_launch_unsaved: pane.host.is_launch_unsaved,
+            last_end: pane.ended_turns.latest,
+            spells: pane.state_changes,
+            recovery: pane.recovery,
+            books: pane.spans,
+            sends: pane.sends,
+            is_focused: pane.focus.is_focused,
+            is_unread: pane.focus.is_unread,
+            intake: pane.inbox,
+            checked: pane.reads.checked,
+            checking: pane.reads.asked,
+            look_due: pane.reads.look_due,
+            wake: pane.wake,
+        }
+    }
+}
+
+impl From<StoredPane> for Pane {
+    fn from(stored: StoredPane) -> Self {
+        Self {
+            name: stored.name,
+            life: stored.life,
+            is_closing: stored.closing,
+            run: stored.occupant,
+            departed: stored.departed,
+            state_changes: stored.spells,
+            recovery: stored.recovery,
+            spans: stored.books,
+            sends: stored.sends,
+            inbox: stored.intake,
+            wake: stored.wake,
+            host: Host {
+                holder: stored.holder,
+                pid: stored.pid,
+                cwd: stored.cwd,
+                shows_keys: stored.shows_keys,
+                is_launch_unsaved: stored.is_launch_unsaved,
+            },
+            ended_turns: EndedTurns { count: stored.seq, latest: stored.last_end },
+            records: Records { stored: stored.record, found: stored.found_record },
+            focus: Focus { is_focused: stored.is_focused, is_unread: stored.is_unread },
+            reads: ForcedReads { checked: stored.checked, asked: stored.checking, look_due: stored.look_due },
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Sessions that a pane surely held and has left. Until one is written again, it is no other pane's rival.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::run::Binding;
+use super::tolerances::EARLY;
+use crate::model::{Evidence, SessionId, SessionStat, Time};
+
+/// Past this many the oldest is forgotten, and may then put a pane in doubt.
+const MAX_RELEASED: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+struct Release {
+    session: SessionId,
+    evidence: Evidence,
+    at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct ReleasedSessions(VecDeque<Release>);
+
+impl ReleasedSessions {
+    /// Remembers that a pane left this binding at `at`, unless the binding was in doubt.
+    pub(crate) fn add(&mut self, binding: &Binding, at: Time) {
+        if !binding.is_sure() {
+            return;
+        }
+        if self.0.len() >= MAX_RELEASED {
+            self.0.pop_front();
+        }
+        self.0.push_back(Release { session: binding.session().clone(), evidence: binding.evidence(), at });
+    }
+
+    /// Whether the session's last write was made by a pane that had at least `enough` evidence for it.
+    pub(crate) fn explains(&self, stat: &SessionStat, enough: Evidence) -> bool {
+        self.0.iter().any(|release| {
+            release.session == stat.session && release.evidence >= enough && stat.modified <= release.at + EARLY
+        })
+    }
+}

@@ -1,0 +1,261 @@
+//! The run itself: its process, its parts, and the changes that touch several parts at once.
+
+use serde::{Deserialize, Serialize};
+
+use super::ending::Ending;
+use super::identity::{Fallback, Identity};
+use super::message_count::MessageCount;
+use super::rivals::Rivals;
+use super::session_use::SessionUse;
+use super::signal::Signal;
+use super::status::ReportedStatus;
+use super::stored::StoredRun;
+use super::turn_tracker::TurnTracker;
+use super::typed_lines::TypedLines;
+use super::watch_gaps::WatchGaps;
+use crate::agents::{self, SelfReport};
+use crate::model::{AgentKind, Location, Occupancy, PaneRecord, Process, SessionFolder, SessionId, Time};
+
+/// Whether the agent's process is still there.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Presence {
+    Here,
+    /// The process ended at `at`. What it wrote is final once a forced read from `read_at` or later is answered.
+    Gone {
+        at: Time,
+        read_at: Time,
+    },
+    /// The process ended at `at`, and its log has been read to the end. The run is kept only for a restore.
+    Retired {
+        at: Time,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(from = "StoredRun", into = "StoredRun")]
+pub(crate) struct AgentRun {
+    pub usage: SessionUse,
+    pub identity: Identity,
+    pub lines: TypedLines,
+    pub turns: TurnTracker,
+    pub status: ReportedStatus,
+    pub signal: Signal,
+    pub messages: MessageCount,
+    pub rivals: Rivals,
+    pub gaps: WatchGaps,
+    pub ending: Ending,
+
+    pub(super) agent: AgentKind,
+    pub(super) process: Process,
+    pub(super) cwd: Location,
+    pub(super) home: Location,
+    pub(super) folder: Option<SessionFolder>,
+    pub(super) started: Time,
+    pub(super) presence: Presence,
+    /// The count of a session that the run was bound to before and that had a loss, in case it is bound there again.
+    pub(super) earlier_messages: Option<(SessionId, MessageCount)>,
+}
+
+impl AgentRun {
+    pub(crate) fn new(occupancy: Occupancy, started: Time, shows_keys: bool) -> Self {
+        Self {
+            usage: SessionUse::new(started, occupancy.fresh, shows_keys),
+            identity: Identity::default(),
+            lines: TypedLines::default(),
+            turns: TurnTracker::default(),
+            status: ReportedStatus::default(),
+            signal: Signal::default(),
+            messages: MessageCount::default(),
+            rivals: Rivals::default(),
+            gaps: WatchGaps::default(),
+            ending: Ending::default(),
+            agent: occupancy.agent,
+            process: occupancy.process,
+            folder: agents::session_folder(occupancy.agent, &occupancy.home, &occupancy.cwd),
+            cwd: occupancy.cwd,
+            home: occupancy.home,
+            started,
+            presence: Presence::Here,
+            earlier_messages: None,
+        }
+    }
+
+    /// A retired run of which only a pane record is left. `None` if the record is of a shell.
+    pub(crate) fn from_record(record: &PaneRecord) -> Option<Box<Self>> {
+        if record.agent == AgentKind::Shell {
+            return None;
+        }
+        let occupancy = Occupancy {
+            agent: record.agent,
+            process: Process { pid: 0, start: 0 },
+            cwd: record.cwd.clone(),
+            home: record.home.clone()?,
+            session: None,
+            fresh: record.untouched,
+        };
+        let mut run = Box::new(Self::new(occupancy, record.at, true));
+        run.presence = Presence::Retired { at: record.at };
+        run.usage.has_prompt = !record.untouched;
+        run.gaps.has_damaged_record = true;
+        run.identity.fallback = Fallback::from_record(record);
+        Some(run)
+    }
+
+    pub(crate) fn agent(&self) -> AgentKind {
+        self.agent
+    }
+
+    pub(crate) fn process(&self) -> Process {
+        self.process
+    }
+
+    pub(crate) fn cwd(&self) -> &Location {
+        &self.cwd
+    }
+
+    /// The agent's own directory, such as `~/.claude`.
+    pub(crate) fn home(&self) -> &Location {
+        &self.home
+    }
+
+    /// Where the agent keeps the sessions of its working directory.
+    pub(crate) fn folder(&self) -> Option<&SessionFolder> {
+        self.folder.as_ref()
+    }
+
+    pub(crate) fn started(&self) -> Time {
+        self.started
+    }
+
+    /// The session that the run is bound to.
+    pub(crate) fn session(&self) -> Option<&SessionId> {
+        self.identity.binding().map(|binding| binding.session())
+    }
+
+    pub(crate) fn presence(&self) -> Presence {
+        self.presence
+    }
+
+    pub(crate) fn is_here(&self) -> bool {
+        self.presence == Presence::Here
+    }
+
+    pub(crate) fn is_retired(&self) -> bool {
+        self.retired_at().is_some()
+    }
+
+    /// When the process of a retired run ended.
+    pub(crate) fn retired_at(&self) -> Option<Time> {
+        match self.presence {
+            Presence::Retired { at } => Some(at),
+            Presence::Here | Presence::Gone { .. } => None,
+        }
+    }
+
+    /// Whether the process runs and names exactly one session or none, so that nothing need be inferred.
+    pub(crate) fn speaks_for_itself(&self) -> bool {
+        self.identity.has_clear_claim() && self.is_here()
+    }
+
+    /// Whether the agent takes input, in the session that it is going to stay in.
+    pub(crate) fn is_ready(&self) -> bool {
+        let is_loading = self.identity.is_bound() && self.identity.claims_no_session();
+        self.status.ready_at().is_some() && !self.identity.has_pending_claim() && !is_loading
+    }
+
+    /// Whether this kind of agent can change to another session without a restart.
+    pub(crate) fn can_switch(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| profile.can_switch())
+    }
+
+    /// Whether this kind of agent rewrites its whole history from memory, rather than appending to its log.
+    pub(crate) fn saves_history_whole(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| profile.saves_history_whole())
+    }
+
+    /// Whether this kind of agent names its session as soon as it has started.
+    pub(crate) fn always_names_itself(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| matches!(profile.self_report(), SelfReport::Registry(_)))
+    }
+
+    /// Takes the process and directories of a later report of the same agent, as when a wrapper has started it.
+    pub(crate) fn update_process(&mut self, reported: Self) {
+        debug_assert_eq!(self.agent, reported.agent, "another agent is another run");
+        self.usage.is_fresh &= reported.usage.is_fresh;
+        self.process = reported.process;
+        self.cwd = reported.cwd;
+        self.home = reported.home;
+        self.folder = reported.folder;
+    }
+
+    /// Goes on from an earlier run of the very same process, whose host was away. Keys are seen again from `since`.
+    pub(crate) fn continue_from(&mut self, earlier: &Self, since: Time) {
+        self.usage = SessionUse {
+            since,
+            is_fresh: earlier.usage.is_fresh && earlier.is_untouched(),
+            has_prompt: earlier.usage.has_prompt,
+            has_submit: true,
+            has_switched: true,
+        };
+        self.gaps.host_lost_at = earlier.retired_at();
+        self.gaps.has_missed_keys = true;
+        self.status.ready_at = earlier.status.ready_at;
+        self.signal.has_unlogged_work = earlier.signal.has_unlogged_work && !earlier.identity.is_bound();
+        self.identity.fallback = earlier.identity.fallback.clone();
+    }
+
+    /// The process ended at `at`, and its log is to be read once more.
+    pub(crate) fn note_gone(&mut self, at: Time, now: Time) {
+        debug_assert!(!self.is_retired(), "a retired run has had its last read");
+        // A read that was asked for in this same millisecond may have come before the exit.
+        self.presence = Presence::Gone { at, read_at: now + 1 };
+    }
+
+    /// Drops what only a running agent needs.
+    pub(crate) fn retire(&mut self, at: Time) {
+        debug_assert!(!self.turns.is_open(), "an open turn is ended before its run is retired");
+        self.presence = Presence::Retired { at };
+        self.lines = TypedLines::default();
+        self.identity.decidable_at = None;
+        self.identity.pending = None;
+        self.identity.shared = None;
+    }
+
+    /// Forgets what belonged to the session that the user has left, up to the command that left it.
+    pub(crate) fn start_over(&mut self, now: Time) {
+        let command_at = self.lines.drop_through_last_command();
+        if command_at.is_some() {
+            self.gaps.host_lost_at = None;
+        }
+        self.usage.since = command_at.unwrap_or(now);
+        self.usage.is_fresh = true;
+        self.usage.has_prompt = self.lines.awaits_turn();
+        self.usage.has_switched = true;
+    }
+
+    /// The run has a new binding, so earlier doubts about its session no longer apply.
+    pub(crate) fn clear_identity_doubts(&mut self) {
+        self.identity.fallback = None;
+        self.identity.has_lost_fallback = false;
+        self.identity.ambiguous.clear();
+        self.rivals = Rivals::default();
+    }
+
+    /// Keeps the bound session's count if it shows a loss or a doubt. Call this before the binding changes.
+    pub(crate) fn remember_message_count(&mut self) {
+        if let Some(session) = self.session()
+            && self.messages.may_have_lost_messages()
+        {
+            self.earlier_messages = Some((session.clone(), self.messages.clone()));
+        }
+    }
+
+    /// Starts the count of a newly bound session. Being bound anew does not excuse what that session has lost.
+    pub(crate) fn start_message_count(&mut self, session: &SessionId) {
+        self.messages = match self.earlier_messages.take_if(|(earlier, _count)| earlier == session) {
+            Some((_session, count)) => count.into_rebound(),
+            None => MessageCount::uncounted(),
+        };
+    }
+}

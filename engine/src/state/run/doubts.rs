@@ -1,0 +1,111 @@
+//! What a crash would put at stake in a run, and why its restore could not be called `OK`.
+
+use super::agent_run::AgentRun;
+use super::binding::Binding;
+use super::identity::Fallback;
+use crate::model::{Doubt, Evidence, SessionId};
+
+impl AgentRun {
+    /// Whether the evidence shows that the agent has had no prompt, and so has nothing to lose in a crash.
+    pub(crate) fn is_untouched(&self) -> bool {
+        let identity = &self.identity;
+        if self.usage.has_prompt() || identity.fallback().is_some() || !identity.ambiguous().is_empty() {
+            return false;
+        }
+        if !identity.is_bound() && identity.claims_no_session() {
+            return true;
+        }
+        // A submitted line may have been a prompt, unless the agent names its session and that has been read.
+        let is_named_and_read = identity.claim().is_some() && !self.awaits_first_read();
+        self.usage.is_fresh() && (is_named_and_read || !self.usage.has_submit())
+    }
+
+    /// Whether only the first read of its session will tell if that is blank, as it is after `/clear`.
+    pub(crate) fn may_be_untouched(&self) -> bool {
+        !self.usage.has_prompt() && self.usage.is_fresh() && self.identity.claim().is_some() && self.awaits_first_read()
+    }
+
+    fn awaits_first_read(&self) -> bool {
+        self.identity.binding().is_some_and(|binding| !binding.is_read())
+    }
+
+    /// Whether the agent had a prompt, or the evidence that it had none is in doubt.
+    pub(crate) fn may_have_had_work(&self) -> bool {
+        !self.is_untouched() || self.identity_doubt().is_some()
+    }
+
+    /// The binding, unless its session has nothing to lose.
+    pub(crate) fn binding_at_stake(&self) -> Option<&Binding> {
+        let binding = self.identity.binding()?;
+        if self.is_untouched() { None } else { Some(binding) }
+    }
+
+    /// The fallback, unless a binding has taken its place.
+    pub(crate) fn fallback_at_stake(&self) -> Option<&Fallback> {
+        if self.identity.is_bound() { None } else { self.identity.fallback() }
+    }
+
+    /// The session that a restore would bring back.
+    pub(crate) fn session_at_stake(&self) -> Option<&SessionId> {
+        match self.binding_at_stake() {
+            Some(binding) => Some(binding.session()),
+            None => Some(&self.fallback_at_stake()?.session),
+        }
+    }
+
+    pub(crate) fn doubt(&self) -> Option<Doubt> {
+        self.identity_doubt().or_else(|| self.history_doubt())
+    }
+
+    /// Why the agent may be in another session than the one at stake.
+    pub(crate) fn identity_doubt(&self) -> Option<Doubt> {
+        if self.gaps.has_damaged_record() {
+            return Some(Doubt::DamagedRecord);
+        }
+        if self.identity.has_lost_fallback {
+            return Some(Doubt::MayHaveLeft);
+        }
+        if let Some(fallback) = self.fallback_at_stake() {
+            if fallback.doubt.is_some() {
+                return fallback.doubt;
+            }
+            if self.usage.has_prompt() {
+                return Some(Doubt::MayHaveLeft);
+            }
+        }
+        if let Some(binding) = self.binding_at_stake() {
+            // A command line counts for nothing if the process itself says that it has no session.
+            let is_denied = binding.evidence() == Evidence::Assigned && self.identity.claims_no_session();
+            if binding.is_guess() || is_denied {
+                return Some(Doubt::Guessed);
+            }
+            if !self.identity.ambiguous().is_empty() {
+                return Some(Doubt::Rival);
+            }
+        }
+        self.rivals.doubt(self.is_retired())
+    }
+
+    /// Why the session at stake may have lost messages that no count shows.
+    fn history_doubt(&self) -> Option<Doubt> {
+        self.session_at_stake()?;
+        if self.signal.has_unlogged_work() {
+            return Some(Doubt::UnknownFormat);
+        }
+        self.messages.doubt(self.status.is_at_work())
+    }
+
+    /// The pane is being taken back to this run, but the `later` run may have done work that nobody saw.
+    pub(crate) fn inherit_doubts(&mut self, later: &Self) {
+        let is_same_session = later.session_at_stake() == self.session_at_stake();
+        if is_same_session && later.messages.doubt(false) == Some(Doubt::Rewritten) {
+            self.messages.note_possible_cut();
+        }
+
+        // That work may also be in another session, or may be yet to come if the later run has outlived its host.
+        let may_have_worked = later.usage.has_prompt() || later.gaps.may_outlive_host();
+        if may_have_worked && self.rivals.inherit_search(&later.rivals) {
+            self.gaps.may_outlive_host |= later.gaps.may_outlive_host;
+        }
+    }
+}

@@ -1,0 +1,380 @@
+//! How many messages a run's session must hold, so that a loss shows although the session's id is the same.
+//!
+//! The expected number never falls because a file shrank. Compactions and rewinds are on record, and their messages
+//! are counted as set aside. Where a count cannot show whether something was cut, the count is inconclusive.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Doubt, Messages, Outcome, Time};
+use crate::state::followed_log::FollowedLog;
+use crate::state::landmark::Landmark;
+
+/// A prompt and its reply.
+const MESSAGES_PER_TURN: u64 = 2;
+
+/// What is known of a turn as it begins.
+pub(crate) struct TurnStart {
+    /// When its Enter was pressed, which is before its first record.
+    pub typed_at: Option<Time>,
+    /// A time before the latest of its records that has been read.
+    pub written_after: Option<Time>,
+    /// It has a prompt of the user's.
+    pub has_prompt: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(default)]
+pub(crate) struct MessageCount {
+    latest: Option<Messages>,
+    /// The highest count, less what is `lost`.
+    #[serde(rename = "owed")]
+    highest: Option<Messages>,
+    /// How many messages were set aside at the latest readable count.
+    set_aside: u64,
+    /// When `highest` last rose.
+    #[serde(rename = "owed_since")]
+    highest_since: Time,
+    /// Messages that went missing before the agent wrote new ones, which do not make up for them.
+    lost: u64,
+    /// What the latest readable count lacked. It becomes `lost` unless it is put back before the agent works again.
+    shortfall: u64,
+    /// What the completed turns add up to, in case the agent dies before they are counted.
+    announced: u64,
+    /// Like `announced`, plus the prompts of turns that did not complete. An agent may take such a prompt back, so its
+    /// lack is a doubt and no loss.
+    begun: u64,
+    /// The fewest messages that damage has hidden at any count. The run never had those.
+    hidden_before: Option<u64>,
+    /// The open turn has a prompt of the user's.
+    is_turn_prompted: bool,
+    last_turn_since: Time,
+    /// A turn has been open since the latest count.
+    has_worked: bool,
+    /// The agent has ended or left, so it will store nothing more.
+    is_final: bool,
+    /// After a command that clears the history in place: how many more turns may begin before the store shows it.
+    turns_to_clear: Option<u8>,
+    /// The log was cut or replaced, and has not been counted since.
+    is_log_replaced: bool,
+    /// Messages may have been cut that no count had seen, or new ones may have made up for them.
+    is_inconclusive: bool,
+    landmark: Option<Landmark>,
+    /// A log that was read anew lacked the landmark. A rewind explains that once more messages than this are set aside.
+    lacks_landmark: Option<u64>,
+    /// The log was first read late, and ended in mid-turn. That was no cut if the turn goes on to end.
+    awaits_end_of_turn: bool,
+    /// The log has records that no readable count is known to include.
+    has_uncounted_records: bool,
+    /// The log has grown since the latest count was asked for.
+    has_grown_since_request: bool,
+    is_counted: bool,
+    is_counting: bool,
+    /// The store has changed since the latest count was asked for.
+    is_stale: bool,
+    /// The next count may trust nothing that was read for an earlier one.
+    wants_fresh_count: bool,
+}
+
+/// What the session is expected to hold.
+impl MessageCount {
+    /// For a session that has just been bound.
+    pub(crate) fn uncounted() -> Self {
+        Self { is_stale: true, ..Self::default() }
+    }
+
+    /// For a session that is bound again. Its turns may be announced anew.
+    pub(super) fn into_rebound(self) -> Self {
+        Self { is_stale: true, is_counting: false, announced: 0, begun: 0, ..self }
+    }
+
+    /// The latest count. `None` if the store could not be counted.
+    pub(crate) fn latest(&self) -> Option<Messages> {
+        self.latest
+    }
+
+    /// How many messages the session must account for. `None` if it was never counted.
+    pub(crate) fn expected(&self) -> Option<u64> {
+        let counted = self.highest?.accounted_for().saturating_add(self.lost);
+        Some(if self.is_final { counted.max(self.announced) } else { counted })
+    }
+
+    /// Whether messages are gone that no repair can bring back.
+    pub(crate) fn has_lost_messages(&self) -> bool {
+        match (self.latest, self.expected()) {
+            (Some(latest), Some(expected)) => latest.held() < expected,
+            _ => false,
+        }
+    }
+
+    pub(super) fn may_have_lost_messages(&self) -> bool {
+        self.has_lost_messages() || self.is_inconclusive
+    }
+
+    pub(super) fn doubt(&self, is_at_work: bool) -> Option<Doubt> {
+        let Some(expected) = self.expected() else { return Some(Doubt::Uncounted) };
+        let lacks_end_of_turn = self.awaits_end_of_turn && (self.is_final || !is_at_work);
+        // A rewind takes turns out of the log too, but sets their messages aside on record.
+        let lacks_landmark = self.lacks_landmark.is_some_and(|set_aside| self.set_aside <= set_aside);
+        let lacks_prompt = self.is_final && expected < self.begun;
+        if self.is_inconclusive || lacks_landmark || lacks_end_of_turn || lacks_prompt {
+            return Some(Doubt::Rewritten);
+        }
+        None
+    }
+
+    /// The user accepts the session as it is now.
+    pub(crate) fn accept_doubt(&mut self) {
+        self.awaits_end_of_turn = false;
+        self.lacks_landmark = None;
+        self.begun = 0;
+        self.is_inconclusive = false;
+    }
+}
+
+/// What the agent does.
+impl MessageCount {
+    /// When the latest turn was submitted.
+    pub(crate) fn last_turn_since(&self) -> Time {
+        self.last_turn_since
+    }
+
+    pub(crate) fn note_turn_start(&mut self, start: TurnStart) {
+        if let Some(submitted) = start.typed_at.or(start.written_after) {
+            self.last_turn_since = submitted;
+            // A count from after the turn's start may include that turn already, so the turn is not added to it.
+            if self.highest_since < submitted && self.turns_to_clear.is_none() {
+                let prompt_already_counted = u64::from(start.typed_at.is_none());
+                let before_turn = self.expected().unwrap_or(0).saturating_sub(prompt_already_counted);
+                self.announced = self.announced.max(before_turn);
+                self.begun = self.begun.max(self.announced);
+            }
+        }
+        self.is_inconclusive |= self.is_log_replaced;
+        self.is_turn_prompted = start.has_prompt;
+        self.has_worked = true;
+        self.turns_to_clear = self.turns_to_clear.and_then(|turns| turns.checked_sub(1));
+    }
+
+    /// `is_saved_whole` says that the agent rewrites its whole history from memory as this turn ends.
+    pub(crate) fn note_turn_end(&mut self, outcome: Outcome, is_saved_whole: bool) {
+        // A log that is read anew may show a turn again, so an inconclusive count adds nothing.
+        let adds_messages = std::mem::take(&mut self.is_turn_prompted) && !self.is_inconclusive;
+        if adds_messages && outcome == Outcome::Completed {
+            self.announced = self.announced.saturating_add(MESSAGES_PER_TURN);
+            self.begun = self.begun.saturating_add(MESSAGES_PER_TURN);
+        } else if adds_messages && !is_saved_whole {
+            self.begun = self.begun.saturating_add(1);
+        }
+        // An end that the log does not show is taken for an interruption.
+        if std::mem::take(&mut self.awaits_end_of_turn) && outcome == Outcome::Interrupted {
+            self.is_inconclusive = true;
+        }
+        // Saving the whole history has put back whatever was cut.
+        if is_saved_whole && outcome == Outcome::Completed {
+            self.is_inconclusive = false;
+        }
+    }
+
+    /// The user has cleared the history of an agent that stores it only after its next turn.
+    pub(crate) fn note_cleared_in_place(&mut self) {
+        self.turns_to_clear = Some(1);
+        self.announced = 0;
+        self.begun = 0;
+    }
+
+    /// The agent has ended, or has left the session.
+    pub(crate) fn note_agent_gone(&mut self) {
+        self.is_final = true;
+    }
+
+    /// The agent is in the session after all, as when it cancelled a switch.
+    pub(crate) fn note_agent_back(&mut self) {
+        self.is_final = false;
+        // Turns may be announced again as the log is read anew.
+        self.announced = 0;
+        self.begun = 0;
+        self.has_worked = true;
+        self.is_stale = true;
+    }
+
+    /// Takes over the count of an earlier run of the same process. A count that is under way stays so.
+    pub(crate) fn continue_from(&mut self, earlier: Self) {
+        *self = Self { is_counting: self.is_counting, ..earlier };
+        self.note_agent_back();
+    }
+}
+
+/// Signs that the log may have been cut.
+impl MessageCount {
+    pub(crate) fn note_possible_cut(&mut self) {
+        self.is_inconclusive = true;
+    }
+
+    /// `may_have_worked` says that the log may have had records that were never read.
+    pub(crate) fn note_lost_log(&mut self, may_have_worked: bool, is_log_the_history: bool) {
+        if may_have_worked || self.has_uncounted_records || self.highest.is_none() {
+            self.is_inconclusive = true;
+        }
+        self.is_log_replaced |= is_log_the_history;
+        self.want_fresh_count();
+    }
+
+    /// The log is being read anew. `before_outage` is the count of the pane's earlier run in the same session.
+    pub(crate) fn look_for_landmark(&mut self, log: &FollowedLog, before_outage: Option<&Self>) {
+        let known = match before_outage {
+            Some(earlier) if self.landmark.is_none() => earlier,
+            _ => &*self,
+        };
+        let Some(landmark) = known.landmark.clone() else { return };
+        match log.has_landmark(&landmark) {
+            Some(true) => self.lacks_landmark = None,
+            Some(false) => {
+                let may_be_rewound = !log.has_turn_in_place_of(&landmark);
+                self.lacks_landmark = Some(if may_be_rewound { known.set_aside } else { u64::MAX });
+                self.landmark = Some(landmark);
+            }
+            None => {}
+        }
+    }
+
+    /// Takes the log's last turn as the landmark. One that is missing stays, in case the log is put back.
+    pub(crate) fn update_landmark(&mut self, log: &FollowedLog) {
+        if let Some(last_turn) = log.last_turn()
+            && self.lacks_landmark.is_none()
+            && self.landmark.as_ref() != Some(last_turn)
+        {
+            self.landmark = Some(last_turn.clone());
+        }
+    }
+
+    /// The log was first read in mid-turn, and may have been cut there.
+    pub(crate) fn await_end_of_turn(&mut self) {
+        self.awaits_end_of_turn = true;
+    }
+
+    pub(crate) fn note_logged_end(&mut self) {
+        self.awaits_end_of_turn = false;
+    }
+
+    /// The next turn has begun, and the open one has no end record.
+    pub(crate) fn note_unlogged_end(&mut self) {
+        self.is_inconclusive |= std::mem::take(&mut self.awaits_end_of_turn);
+    }
+
+    /// Expects the messages that damage hides too, because the damage may be more recent than the agent's start.
+    pub(crate) fn expect_hidden_messages(&mut self) {
+        self.hidden_before = Some(0);
+        self.is_stale |= self.latest.is_some_and(|messages| messages.hidden > 0);
+    }
+}
+
+/// Asking for counts, and taking them.
+impl MessageCount {
+    /// Whether any count has been answered, if only with "unknown".
+    pub(crate) fn is_counted(&self) -> bool {
+        self.is_counted
+    }
+
+    /// Whether the driver has yet to answer a request to count.
+    pub(crate) fn is_counting(&self) -> bool {
+        self.is_counting
+    }
+
+    /// There is one count at a time, however fast the store changes.
+    pub(crate) fn needs_count(&self) -> bool {
+        self.is_stale && !self.is_counting
+    }
+
+    pub(crate) fn note_store_changed(&mut self, has_log_grown: bool) {
+        self.is_stale = true;
+        self.has_uncounted_records |= has_log_grown;
+        self.has_grown_since_request |= has_log_grown;
+    }
+
+    pub(crate) fn want_fresh_count(&mut self) {
+        self.is_stale = true;
+        self.wants_fresh_count = true;
+    }
+
+    /// Returns whether the count must start afresh.
+    pub(crate) fn note_request(&mut self) -> bool {
+        debug_assert!(!self.is_counting, "the answers to two counts could not be told apart");
+        self.is_stale = false;
+        self.is_counting = true;
+        self.has_grown_since_request = false;
+        std::mem::take(&mut self.wants_fresh_count)
+    }
+
+    /// The driver that was asked is gone, so the next one must be asked.
+    pub(crate) fn forget_request(&mut self) {
+        self.is_stale |= std::mem::take(&mut self.is_counting);
+    }
+
+    /// Takes the driver's answer, which is `None` if the store could not be counted.
+    pub(crate) fn take_answer(&mut self, answer: Option<Messages>, agent: AgentAtCount, now: Time) {
+        self.is_inconclusive |= self.is_log_replaced && agent.may_be_writing;
+        self.is_counting = false;
+        self.is_counted = true;
+        self.latest = answer;
+        let Some(messages) = answer else { return };
+
+        self.update_highest(messages, agent.saves_history_whole, now);
+        self.has_worked = agent.is_in_turn;
+        self.has_uncounted_records = self.has_grown_since_request;
+        // This count has read the very records that were announced, so it overrules the sum of the turns. A turn may
+        // have had no reply, as when a hook refuses it.
+        if agent.is_at_rest && !agent.saves_history_whole && !self.is_stale && self.shortfall == 0 {
+            self.announced = self.announced.min(self.expected().unwrap_or(0));
+            self.begun = self.announced;
+        }
+    }
+
+    fn update_highest(&mut self, messages: Messages, is_saved_whole: bool, now: Time) {
+        self.set_aside = messages.set_aside;
+        let mut highest = self.highest.map_or(0, Messages::accounted_for);
+
+        let shows_clearing =
+            self.turns_to_clear.is_some() && messages.accounted_for() < highest && messages.hidden == 0;
+        if shows_clearing {
+            self.highest = Some(messages);
+            self.highest_since = now;
+            self.lost = 0;
+            self.turns_to_clear = None;
+            return;
+        }
+
+        // Working on makes a shortfall final, unless the agent saves its whole history and so puts it back.
+        if self.shortfall > 0 && self.has_worked && !is_saved_whole {
+            highest = highest.saturating_sub(self.shortfall);
+            self.lost = self.lost.saturating_add(self.shortfall);
+            self.highest = Some(Messages { loaded: highest, ..Messages::default() });
+        }
+
+        // Messages that damage has hidden since the first count are still expected, however many new ones there are.
+        let hidden_before = self.hidden_before.map_or(messages.hidden, |hidden| hidden.min(messages.hidden));
+        self.hidden_before = Some(hidden_before);
+        let present = messages.held() - hidden_before;
+        let has_grown = present > highest;
+
+        // New messages in a log that was replaced may have made up for lost ones.
+        if std::mem::take(&mut self.is_log_replaced) && has_grown && self.highest.is_some() {
+            self.is_inconclusive = true;
+        }
+        self.shortfall = highest.saturating_sub(messages.held());
+        if has_grown || self.highest.is_none() {
+            self.highest = Some(Messages { loaded: present, ..Messages::default() });
+            self.highest_since = now;
+        }
+    }
+}
+
+/// What the agent was doing when a count came in.
+pub(crate) struct AgentAtCount {
+    pub saves_history_whole: bool,
+    pub is_in_turn: bool,
+    /// It runs, its signal is good, and no turn is open.
+    pub is_at_rest: bool,
+    /// It has a prompt whose turn has not been seen, or says that it is at work.
+    pub may_be_writing: bool,
+}

@@ -1,0 +1,24 @@
+//! One run of an agent in a pane, from the start of its process until nothing more is owed to it.
+
+mod agent_run;
+mod binding;
+mod doubts;
+mod ending;
+mod identity;
+mod message_count;
+mod rivals;
+mod session_use;
+mod signal;
+mod status;
+mod stored;
+mod turn_tracker;
+mod typed_lines;
+mod watch_gaps;
+
+pub(crate) use agent_run::{AgentRun, Presence};
+pub(crate) use binding::{Binding, Score};
+pub(crate) use identity::Fallback;
+pub(crate) use message_count::{AgentAtCount, MessageCount, TurnStart};
+pub(crate) use rivals::RivalScope;
+pub(crate) use turn_tracker::OpenTurn;
+pub(crate) use typed_lines::TypedLine;

@@ -1,0 +1,72 @@
+//! What the agent says that it is doing, through an escape sequence or its claim. Some agents never say.
+
+use crate::model::{Activity, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct ReportedStatus {
+    /// The latest activity, and when it began.
+    pub(super) latest: Option<(Activity, Time)>,
+    pub(super) ready_at: Option<Time>,
+}
+
+impl ReportedStatus {
+    pub(crate) fn activity(&self) -> Option<Activity> {
+        self.latest.map(|(activity, _since)| activity)
+    }
+
+    /// When the present activity began.
+    pub(crate) fn since(&self) -> Option<Time> {
+        self.latest.map(|(_activity, since)| since)
+    }
+
+    pub(crate) fn has_changed_after(&self, time: Time) -> bool {
+        self.since().is_some_and(|since| since > time)
+    }
+
+    pub(crate) fn is(&self, activity: Activity) -> bool {
+        self.activity() == Some(activity)
+    }
+
+    /// Whether the agent says that it is working or blocked.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.is(Activity::Working) || self.is(Activity::Blocked)
+    }
+
+    /// Whether the agent says that it is idle or has finished.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.is(Activity::Idle) || self.is(Activity::Finished)
+    }
+
+    /// Whether the agent is busy with a turn. Some agents are also busy as they start, before they take a prompt.
+    pub(crate) fn is_at_work(&self) -> bool {
+        self.ready_at.is_some() && self.is_busy()
+    }
+
+    pub(crate) fn was_blocked_at(&self, time: Time) -> bool {
+        self.is(Activity::Blocked) && !self.has_changed_after(time)
+    }
+
+    /// When the agent first took input. Earlier lines went to a picker or a dialog, or nowhere.
+    pub(crate) fn ready_at(&self) -> Option<Time> {
+        self.ready_at
+    }
+
+    pub(crate) fn note_ready(&mut self, at: Time) {
+        self.ready_at.get_or_insert(at);
+    }
+
+    pub(crate) fn note_activity(&mut self, activity: Activity, at: Time) {
+        // An agent may say "idle" a moment after "finished", which takes nothing back.
+        let is_idle_after_finishing = activity == Activity::Idle && self.is(Activity::Finished);
+        if !self.is(activity) && !is_idle_after_finishing {
+            self.latest = Some((activity, at));
+        }
+        if activity == Activity::Idle {
+            self.note_ready(at);
+        }
+    }
+
+    pub(crate) fn forget_activity(&mut self) {
+        self.latest = None;
+    }
+}
