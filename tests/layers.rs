@@ -1,4 +1,4 @@
-//! Checks that the top-level modules of each crate import in one direction.
+//! Checks that the top-level modules of each crate import in one direction, as do the engine's rules at every depth.
 //!
 //! The check reads source text, so test code and every `cfg` count. It sees `use` trees, paths in code, paths in macro
 //! calls and attributes, and names that the crate root imports. It does not see a path inside a string.
@@ -11,7 +11,10 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// The root file of each crate that is checked.
-const CRATES: &[&str] = &["support/src/lib.rs", "replay/src/lib.rs", "live/src/lib.rs", "src/main.rs"];
+const CRATES: &[&str] = &["support/src/lib.rs", "engine/src/lib.rs", "replay/src/lib.rs", "live/src/lib.rs", "src/main.rs"];
+
+/// Within a top-level module of this name, the children of every module are checked too.
+const CHECKED_IN_DEPTH: &str = "rules";
 
 /// A path such as `a::b::C`, one name each.
 type Names = Vec<String>;
@@ -153,7 +156,7 @@ struct Crate {
     modules: BTreeMap<Names, Module>,
 }
 
-/// For each top-level module, those that it imports, each with a file that does so.
+/// For each child of one module, the other children that it imports, each with a file that does so.
 type Graph = BTreeMap<String, BTreeMap<String, String>>;
 
 fn parse(file: &str, text: &str) -> Vec<Item> {
@@ -198,8 +201,8 @@ impl Crate {
     }
 
     /// Follows a path from the module `from`, through imports, and returns where it ends.
-    /// `None` if it leaves the crate. Each top-level module on the way is added to `passed`.
-    fn resolve(&self, from: &[String], path: &[String], passed: &mut Vec<String>, depth: usize) -> Option<Names> {
+    /// `None` if it leaves the crate. Each module on the way is added to `passed`.
+    fn resolve(&self, from: &[String], path: &[String], passed: &mut Vec<Names>, depth: usize) -> Option<Names> {
         // `use a::a;` and globs that import each other would be followed for ever.
         if depth > 8 {
             return None;
@@ -218,13 +221,13 @@ impl Crate {
                     None => return Some(place),
                 },
             }
-            passed.extend(place.first().cloned());
+            passed.push(place.clone());
         }
         Some(place)
     }
 
     /// The module or type that a name stands for in a module, or the module from which the name is imported.
-    fn look_up(&self, place: &[String], name: &str, passed: &mut Vec<String>, depth: usize) -> Option<Names> {
+    fn look_up(&self, place: &[String], name: &str, passed: &mut Vec<Names>, depth: usize) -> Option<Names> {
         let module = self.modules.get(place)?;
         let child = with_name(place, name);
         if self.modules.contains_key(&child) {
@@ -249,16 +252,17 @@ impl Crate {
         None
     }
 
-    fn graph(&self) -> Graph {
+    fn graph(&self, parent: &[String]) -> Graph {
+        let child_of = |place: &Names| place.strip_prefix(parent)?.first().cloned();
         let mut graph = Graph::new();
         for (place, module) in &self.modules {
-            // The root is above every module, and may import them all.
-            let Some(own) = place.first() else { continue };
+            // The parent is above its children, and may import them all.
+            let Some(own) = child_of(place) else { continue };
             for path in &module.paths {
                 let mut passed = Vec::new();
                 self.resolve(place, path, &mut passed, 0);
                 // What lies behind the first other module is that module's own business.
-                if let Some(other) = passed.into_iter().find(|other| other != own) {
+                if let Some(other) = passed.iter().filter_map(child_of).find(|other| *other != own) {
                     graph.entry(own.clone()).or_default().entry(other).or_insert(module.file.clone());
                 }
             }
@@ -288,10 +292,15 @@ impl Crate {
                 }
             }
         }
-        let graph = self.graph();
-        let mut finished = BTreeSet::new();
-        for start in graph.keys() {
-            find_cycles(&graph, start, &mut Vec::new(), &mut finished, &mut problems);
+        for parent in self.modules.keys() {
+            if parent.first().is_some_and(|top_level| top_level != CHECKED_IN_DEPTH) {
+                continue;
+            }
+            let graph = self.graph(parent);
+            let mut finished = BTreeSet::new();
+            for start in graph.keys() {
+                find_cycles(&graph, start, &mut Vec::new(), &mut finished, &mut problems);
+            }
         }
         problems
     }
@@ -395,6 +404,13 @@ fn what_only_looks_like_an_import_passes() {
 
 fn problems_of(root: &str) -> Vec<String> {
     Crate::load("lib.rs", &|_| Some(root.to_owned())).problems()
+}
+
+#[test]
+fn a_cycle_is_found_deep_among_the_rules() {
+    let siblings = "mod inner { mod a { use super::b; } mod b { use super::a; } }";
+    assert_eq!(problems_of(&format!("mod rules {{ {siblings} }}")), ["cycle: a -> b (in lib.rs) -> a (in lib.rs)"]);
+    assert_eq!(problems_of(&format!("mod other {{ {siblings} }}")), [""; 0]);
 }
 
 #[test]
