@@ -86,6 +86,8 @@ fn an_agent_that_was_started_by_hand_leaves_its_shell_again_crash_after_crash() 
     let rig = Rig::new();
     let window = rig.shell("a");
     window.press("claude --model big\r").see(">").ask("earlier");
+    // Keys do not wait for the launch record, so the agent could leave this session before the daemon knows of it.
+    rig.settle("a", json!({"turns": 1}));
     let session = window.press("/clear\r").ask("a");
     rig.settle("a", json!({"session": session, "turns": 2}));
     for _ in 0..2 {
