@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::json;
 
-use crate::rig::{Rig, Window, read, wait_for};
+use crate::rig::{Rig, Window, read, wait_for, wait_for_text};
 
 /// Blocks `fdatasync` below the `panes` directory while `$HOME/stall` exists, and creates `$HOME/stalled` to show that.
 const STALLING_LIBRARY: &str = r#"
@@ -40,16 +41,13 @@ fn rig_with_stalling_disk() -> Rig {
     rig.with("LD_PRELOAD", library.as_str())
 }
 
-/// A shell in pane `a`, with an agent in it whose launch record is stuck on its way to the disk.
-fn agent_with_stalled_record(rig: &Rig) -> Window {
-    let window = rig.window(&["run", "--name", "a", "--", "sh"]);
-    window.see("$");
+/// Starts an agent in the window's shell. Its launch record gets stuck on its way to the disk.
+fn start_agent_with_stalled_record(rig: &Rig, window: &Window, agent: &str) {
     fs::write(rig.home.join("stall"), "").expect("room for a file");
-    window.press("claude\r");
+    window.press(&format!("{agent}\r"));
     let stalled = rig.home.join("stalled");
     wait_for("a stalled write of a record", || stalled.exists());
     window.see(">");
-    window
 }
 
 fn end_stall(rig: &Rig) {
@@ -71,7 +69,8 @@ fn assert_reported_in_order(rig: &Rig, kinds: &[&str]) {
 #[test]
 fn keys_echo_while_a_record_is_being_written_and_are_reported_after_their_agent() {
     let rig = rig_with_stalling_disk();
-    let window = agent_with_stalled_record(&rig);
+    let window = rig.shell("a");
+    start_agent_with_stalled_record(&rig, &window, "claude");
     let session = window.ask("one");
     assert_eq!(rig.pane("a")["agent"], "shell", "an agent is reported only once it could be restored");
 
@@ -83,7 +82,8 @@ fn keys_echo_while_a_record_is_being_written_and_are_reported_after_their_agent(
 #[test]
 fn a_pane_that_ends_while_a_record_is_being_written_loses_no_report() {
     let rig = rig_with_stalling_disk();
-    let mut window = agent_with_stalled_record(&rig);
+    let mut window = rig.shell("a");
+    start_agent_with_stalled_record(&rig, &window, "claude");
     window.ask("one");
     window.press("exit\r");
     wait_for("the shell's prompt", || window.screen().contents().trim_end().ends_with('$'));
@@ -94,4 +94,22 @@ fn a_pane_that_ends_while_a_record_is_being_written_loses_no_report() {
     rig.wait_for_decision("pane.down");
     assert_reported_in_order(&rig, &["occupied", "submit", "vacated", "went_on", "exited"]);
     assert_eq!(rig.decided("turn.ended", "seq"), [1]);
+}
+
+#[test]
+fn reports_that_reach_the_disk_late_keep_their_times() {
+    let rig = rig_with_stalling_disk();
+    let window = rig.shell("a");
+    rig.ok(&["stop"]);
+    start_agent_with_stalled_record(&rig, &window, "amplifier");
+    let session = window.ask("a");
+    // If the reports were dated this much later, the session would seem older than its agent.
+    std::thread::sleep(Duration::from_secs(1));
+    end_stall(&rig);
+    let saved_reports = rig.only_pane_directory().join("unheard.json");
+    wait_for_text("submit", || fs::read_to_string(&saved_reports).unwrap_or_default());
+
+    rig.crash();
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+    rig.assert_remembers("a", &session);
 }

@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use paneward_engine::{HolderId, Key, PaneName, Report, Time};
-use paneward_support::files::write_atomically;
 
 use super::peer::Peer;
 use super::reconnection::Reconnection;
 use super::report_queues::{HeldReports, NumberedReports};
 use super::timer::{Timer, earliest};
-use super::unsent_reports::UnsentReportsFile;
+use super::unsent_reports::{UnsentReportsFile, write_reports};
 use super::wire::{Frame, FromHolder, ToHolder, Typing};
 use crate::sys::{Interest, Poller, Waker, boot_time, own_program};
 use crate::{Error, StateDir};
@@ -178,7 +177,7 @@ impl Reports {
     /// journaled them.
     pub(crate) fn finish(&mut self) {
         debug_assert!(self.held.is_none(), "held reports are released before the pane ends");
-        if let Err(error) = self.write_exit_file() {
+        if let Err(error) = write_reports(&self.exit_file, self.numbered.events()) {
             // A daemon that lacks the reports then finds the pane down, with its exit unknown.
             tracing::warn!(%error, path = %self.exit_file, "cannot write a pane's last reports");
         }
@@ -187,10 +186,5 @@ impl Reports {
         {
             tracing::debug!(%error, "the daemon has not taken a pane's last reports");
         }
-    }
-
-    fn write_exit_file(&self) -> io::Result<()> {
-        write_atomically(&self.exit_file, &serde_json::to_vec(self.numbered.events())?)?;
-        Ok(())
     }
 }

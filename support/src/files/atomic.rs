@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::NamedTempFile;
@@ -26,6 +27,12 @@ impl AtomicFile {
                 Err(error.kind().into())
             }
         }
+    }
+
+    /// Sets the file's modification time. Call this after the last write, which would set it again.
+    pub fn set_modified(&mut self, time: SystemTime) -> io::Result<()> {
+        self.temporary.flush()?;
+        self.temporary.get_ref().as_file().set_modified(time)
     }
 
     /// Syncs the file, gives it its name and syncs its directory. Returns the file, still open for writing.
