@@ -500,3 +500,56 @@ fn only_a_count_of_an_agent_at_rest_shows_that_a_turn_had_no_reply() {
     world.counts_as(loaded(2)).asks("two").crashes("a");
     assert_eq!(world.expected_messages(), Some(4), "it saves after its log's end");
 }
+
+#[test]
+fn a_first_turn_without_its_prompt_shows_a_cut() {
+    let Fact::Start(first_prompt) = prompt("one") else { unreachable!("a prompt is a start") };
+    let cases = [
+        (vec![Fact::Opening, Fact::Unmarked(first_prompt), DONE], "OK"),
+        (vec![Fact::Opening, DONE], "Rewritten"),
+        (vec![Fact::Progress], "Rewritten"),
+        // A turn may be interrupted before its prompt is logged.
+        (vec![Fact::Opening, Fact::End(Outcome::Interrupted)], "OK"),
+    ];
+    for (first_turn, wanted) in cases {
+        let log = [&[HEADER], &first_turn[..]].concat();
+        // The turn comes with the log's first read, or with a later one.
+        for records_at_first_read in [log.len(), 1] {
+            let mut world = World::new();
+            world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh);
+            world.has_open("a", &["S"]).wait(1000);
+            world.logs("S", &log[..records_at_first_read]).wait(1000);
+            world.logs("S", &log[records_at_first_read..]).wait(1000);
+            assert_eq!(world.verdict_or_doubt(), wanted, "{log:?}, {records_at_first_read} at first");
+        }
+    }
+}
+
+#[test]
+fn a_log_that_was_born_of_a_prompt_that_it_lacks_shows_a_cut() {
+    let verdict_after = |first_prompt_and_birth: Steps| {
+        let mut world = World::new();
+        world.starts_claude("a", "S").wait(1000);
+        first_prompt_and_birth(&mut world).wait(1000);
+        world.asks("two");
+        world.verdict_or_doubt()
+    };
+    assert_eq!(verdict_after(|world| world.types("a", "one").wait(100).logs("S", &[HEADER])), "Rewritten");
+    assert_eq!(verdict_after(|world| world.logs("S", &[HEADER]).wait(100).types("a", "one")), "OK");
+}
+
+#[test]
+fn a_resumed_session_without_a_turn_shows_a_cut_if_it_has_changed_since_the_launch() {
+    let verdict = |log: &[Fact], before_first_read: Steps| {
+        let mut world = World::new();
+        world.logs("S", log).wait(60_000);
+        world.lag = 5;
+        world.opens_pane("a").launches("a", AgentKind::Claude, Launch::Resume("S")).wait(1);
+        before_first_read(&mut world).wait(1000);
+        world.verdict_or_doubt()
+    };
+    let with_turn = [HEADER, prompt("one"), DONE];
+    assert_eq!(verdict(&with_turn, |world| world.cuts("S", 1)), "Rewritten");
+    assert_eq!(verdict(&with_turn, |world| world.saves("S")), "OK", "it still has its turn");
+    assert_eq!(verdict(&[HEADER], |world| world), "OK", "the agent has found it as it is");
+}

@@ -277,3 +277,40 @@ fn an_agent_that_said_it_was_working_is_not_started_afresh_although_its_key_was_
         assert_eq!(world.view("a").resumes, resumes);
     }
 }
+
+#[test]
+fn an_earlier_holder_that_sends_its_reports_again_is_no_new_pane() {
+    let mut world = claude_with_one_turn();
+    // The last read of the old agent is slow, so the next holder's reports wait behind it.
+    world.lag = 1000;
+    world.exits("a", Exit::Signal(9), None);
+    let earlier_reports = world.host_events();
+    world.opens_pane("a");
+    let next_holder = world.host_events().pop().unwrap().holder;
+
+    for event in earlier_reports {
+        world.feed(Input::Host(event));
+    }
+    assert_eq!(world.decisions, []);
+    world.hears("a", "unrelated", 1, started());
+    assert!(matches!(world.decisions[0].what, What::Warning { .. }), "the name is in use");
+
+    world.wait(9000);
+    assert_eq!(world.summary("a"), "down");
+    assert_eq!(world.view("a").holder, next_holder);
+    assert!(world.view("a").running);
+}
+
+#[test]
+fn a_prompt_that_no_log_showed_before_a_lost_connection_may_have_been_cut_from_the_session_found_after_it() {
+    let verdict = |before_loss: Steps| {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::Claude, Launch::Fresh);
+        before_loss(&mut world).wait(40_000);
+        let process = world.reconnects(AgentKind::Claude, |world| world);
+        world.process_claims(process, "S").asks("two");
+        world.verdict_or_doubt()
+    };
+    assert_eq!(verdict(|world| world.types("a", "one")), "Rewritten");
+    assert_eq!(verdict(|world| world), "OK");
+}

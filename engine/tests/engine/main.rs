@@ -12,6 +12,7 @@ mod identity;
 mod interleavings;
 mod json;
 mod keys;
+mod last_look;
 mod ledger;
 mod lifecycle;
 mod links;

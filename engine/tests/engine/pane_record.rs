@@ -1,8 +1,10 @@
 //! The record of each pane that is kept outside the journal.
 
-use paneward_engine::{AgentKind, Command, Engine, Exit, Input, PaneRecord, Request};
+use paneward_engine::{
+    AgentKind, Command, Engine, Exit, Input, Millis, PaneName, PaneRecord, Request, SHELL_OUTLIVES, Time,
+};
 
-use crate::world::{Launch, World, amplifier_with_one_turn, claude_with_one_turn};
+use crate::world::{Launch, Steps, World, amplifier_with_one_turn, claude_with_one_turn};
 
 impl World {
     /// Every record that the engine has asked to be written.
@@ -140,4 +142,68 @@ fn a_key_does_not_close_a_pane_whose_agent_only_its_record_tells_of() {
     world.feed(Input::RecordFound(record));
     world.wait(9000).types("a", "two").wait(100).exits("a", Exit::Code(0), Some(100));
     assert_eq!(world.view("a").resumes, Some("S".into()));
+}
+
+/// What the launch record of the same holder would say, had it launched Claude Code at this time.
+fn claude_launch(of_shell: &PaneRecord, at: Time) -> PaneRecord {
+    PaneRecord {
+        pane: PaneName::default(),
+        at,
+        agent: AgentKind::Claude,
+        home: Some("/home/user/.claude".into()),
+        session: Some("S".into()),
+        ..of_shell.clone()
+    }
+}
+
+#[test]
+fn a_holder_that_the_journal_lacks_is_known_by_its_pane_record_or_else_by_its_launch_record() {
+    let stored = claude_with_one_turn().last_record();
+    let launched = claude_launch(&stored, stored.at);
+    let holder = &stored.holder;
+    let engine = Engine::default();
+    assert_eq!(engine.news_of(holder, Some(stored.clone()), || Some(launched.clone())).as_ref(), Some(&stored));
+    assert_eq!(engine.news_of(holder, None, || Some(launched.clone())), Some(launched));
+    assert_eq!(engine.news_of(holder, None, || None), None);
+}
+
+#[test]
+fn a_launch_record_tells_of_an_agent_that_its_lost_holder_never_reported() {
+    // The agent is launched this long after the record of its shell was written.
+    let news = |launched_after: Millis, end_holder: Steps| {
+        let mut world = World::new();
+        world.opens_pane("a").wait(1000);
+        let of_shell = world.last_record();
+        let launched = claude_launch(&of_shell, of_shell.at + launched_after);
+        end_holder(&mut world);
+        world.engine.news_of(&of_shell.holder, Some(of_shell.clone()), || Some(launched))
+    };
+    let found = news(500, World::loses_power).unwrap();
+    assert_eq!(found.pane.as_str(), "a");
+    assert_eq!(found.agent, AgentKind::Claude);
+    assert_eq!(found.session, Some("S".into()));
+
+    assert_eq!(news(-SHELL_OUTLIVES, World::loses_power), None, "the shell's record shows that the agent had left");
+    assert_eq!(news(500, |world| world.kill_daemon().start_daemon()), None, "the holder still runs");
+    assert_eq!(news(500, |world| world.crashes("a").kill_daemon().start_daemon()), None, "it has reported all");
+}
+
+#[test]
+fn after_damage_to_the_journal_a_launch_record_overrules_an_older_record_of_a_shell() {
+    let agent_in_news = |launched_after: Millis, input_at_start: Input| {
+        let mut world = World::new();
+        world.opens_pane("a");
+        let of_shell = world.last_record();
+        let launched = claude_launch(&of_shell, of_shell.at + launched_after);
+        world.kill_daemon().wait(60_000);
+        world.engine = Engine::default();
+        world.start_daemon();
+        world.feed(input_at_start);
+        let news = world.engine.news_of(&of_shell.holder, Some(of_shell.clone()), || Some(launched)).unwrap();
+        assert_eq!(news.pane.as_str(), "a");
+        news.agent
+    };
+    assert_eq!(agent_in_news(500, Input::RecordsDamaged), AgentKind::Claude);
+    assert_eq!(agent_in_news(-SHELL_OUTLIVES, Input::RecordsDamaged), AgentKind::Shell);
+    assert_eq!(agent_in_news(500, Input::Tick), AgentKind::Shell);
 }

@@ -191,3 +191,26 @@ fn a_prompt_does_not_take_a_dead_agent_from_the_session_that_it_named() {
     world.crashes("a");
     assert_eq!(world.view("a").resumes, Some("S".into()));
 }
+
+#[test]
+fn a_binding_by_prompt_is_a_guess_once_its_log_gets_the_turns_of_others_and_not_the_panes() {
+    let after_unlogged_prompt = || {
+        let mut world = amplifier_with_one_turn();
+        world.types("a", "logged elsewhere").wait(40_000);
+        world
+    };
+
+    let mut world = after_unlogged_prompt();
+    world.turn("S", "a stranger's").wait(3000);
+    assert_eq!(world.verdict_or_doubt(), "Guessed");
+    world.asks("mine");
+    assert_eq!(world.verdict_or_doubt(), "OK", "a second prompt confirms the binding");
+
+    let mut world = after_unlogged_prompt();
+    world.asks("mine");
+    assert_eq!(world.verdict_or_doubt(), "OK", "the next turn is the pane's own");
+
+    let mut world = amplifier_with_one_turn();
+    world.wait(40_000).turn("S", "a stranger's").wait(3000);
+    assert_eq!(world.verdict_or_doubt(), "OK", "no prompt of the pane is missing");
+}

@@ -190,3 +190,19 @@ fn a_session_that_a_command_left_blank_has_nothing_to_lose() {
     world.types("a", "/clear").types("a", "two").claims("a", "U", Idle).wait(100);
     assert!(!world.view("a").untouched);
 }
+
+#[test]
+fn a_switch_during_an_outage_is_void_if_the_next_prompt_is_in_the_same_session() {
+    let summary = |session_of_next_prompt: &str| {
+        let mut world = started(AgentKind::Codex);
+        world.asks("one");
+        world.decisions.clear();
+        world.kill_daemon().asks("two");
+        world.switches("a", Switch::ToEmpty).wait(3000);
+        world.types("a", "three").turn(session_of_next_prompt, "three").wait(3000);
+        world.start_daemon().wait(5000);
+        world.summary("a")
+    };
+    assert_eq!(summary("S"), "began, 2 completed, began, 3 completed");
+    assert_eq!(summary("T"), "began, 2 completed, withdrawn, T by prompt, began, 3 completed");
+}
