@@ -14,6 +14,7 @@ mod pane;
 mod released_sessions;
 mod root;
 mod run;
+mod score;
 mod step;
 mod stored;
 mod timer_queue;
@@ -25,9 +26,9 @@ pub(crate) use followed_log::{FollowedLog, LogNews, Reading, SeenTurn};
 pub(crate) use pane::{Life, Pane};
 pub(crate) use root::{MAX_PANES, State};
 pub(crate) use run::{
-    AgentAtCount, AgentRun, Binding, Fallback, MessageCount, OpenTurn, Presence, RivalScope, Score, TurnStart,
-    TypedLine,
+    AgentAtCount, AgentRun, Binding, Fallback, MessageCount, OpenTurn, Presence, RivalScope, TurnStart, TypedLine,
 };
+pub(crate) use score::Score;
 pub(crate) use step::Step;
 pub use stored::STATE_VERSION;
 pub(crate) use tolerances::{EARLY, FILE_CLOCK_LAG, LATE, WINDOW};

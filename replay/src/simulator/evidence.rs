@@ -226,8 +226,9 @@ impl World<'_> {
         if !self.is_since_last_move(latest_turn) {
             return false;
         }
-        // Among several open sessions, a process does not show which one a `/resume` has led to.
-        let may_have_gone_back = state.has_gone_back && run.opened.len() > 1;
+        // Among several open sessions, a process does not show which one a `/resume` has led to. Nor does it refute a
+        // stranger's turn with the same text in one of the others.
+        let may_have_gone_back = (state.has_gone_back || state.is_fooled) && run.opened.len() > 1;
         let does_process_tell =
             self.process_names_current_session(user) && !self.sessions[run.session].is_shared && !may_have_gone_back;
         does_process_tell || self.is_unambiguous(latest_turn)

@@ -52,6 +52,7 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     }
     run.messages.note_agent_gone();
 
+    tracking::leave_scores_behind(step.state, run);
     folders::leave(step, pane.name(), run);
     if let Some(binding) = run.identity.binding() {
         folders::release_log(step, binding.session());

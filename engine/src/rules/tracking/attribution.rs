@@ -61,7 +61,7 @@ pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &m
     if !log.is_reattached() {
         weigh_first_prompt(pane, run, log, &pairs, history);
     }
-    cuts::check_first_read(&step.state.daemon, pane, run, log, &pairs);
+    cuts::check_first_read(step.state, pane, run, log, &pairs);
 
     // Holders send their keys again after damage to the journal, and the lost steps will have announced those turns.
     let damaged_at = step.state.daemon.records_damaged_at();

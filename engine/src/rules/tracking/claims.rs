@@ -77,12 +77,24 @@ pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRu
     run.identity.clear_pending_claim();
 
     match run.identity.claim().and_then(|claim| claim.session.clone()) {
-        Some(session) => binder::bind_named(step, pane, run, session, Evidence::Process),
+        Some(session) => {
+            let may_be_outdated = may_have_gone_back_since_claim(run);
+            binder::bind_named(step, pane, run, session, Evidence::Process);
+            if may_be_outdated {
+                switching::leave_on_command(step, pane, run, Switch::ToEarlier);
+            }
+        }
         None => {
             run.identity.set_fallback(None);
             switching::leave(step, pane, run, Switch::ToEmpty);
         }
     }
+}
+
+/// Whether the claim may show only the first of two switches. Going back to an open session leaves no trace in it.
+fn may_have_gone_back_since_claim(run: &AgentRun) -> bool {
+    let mut switches = run.lines.iter().filter_map(|line| line.submit.switch);
+    run.identity.has_several_open() && switches.next_back() == Some(Switch::ToEarlier) && switches.next().is_some()
 }
 
 /// Whether a prompt was typed before the latest switch command, and the bound log has yet to show its turn.

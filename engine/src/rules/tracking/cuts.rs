@@ -3,19 +3,16 @@
 use super::matching::Pair;
 use crate::model::{Evidence, Time};
 use crate::state::{
-    AgentRun, DaemonTimes, FILE_CLOCK_LAG, FollowedLog, LATE, MessageCount, Pane, STARTING, SeenTurn, TypedLine, WINDOW,
+    AgentRun, DaemonTimes, EARLY, FILE_CLOCK_LAG, FollowedLog, LATE, MessageCount, Pane, STARTING, SeenTurn, State,
+    TypedLine, WINDOW,
 };
 
 /// Call this on the first read of a bound log, and whenever it is read anew. `pairs` matches its turns to the run's lines.
-pub(super) fn check_first_read(
-    daemon: &DaemonTimes,
-    pane: &Pane,
-    run: &mut AgentRun,
-    log: &FollowedLog,
-    pairs: &[Pair],
-) {
+pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs: &[Pair]) {
+    let daemon = &state.daemon;
     if !run.saves_history_whole() {
-        run.messages.look_for_landmark(log, count_before_outage(pane, run));
+        let earlier_count = count_before_outage(pane, run).or_else(|| count_in_other_pane(state, run, log));
+        run.messages.look_for_landmark(log, earlier_count);
     }
     // The user vouches for a session that was bound by hand, and a log that was lost has put the count in doubt already.
     if run.identity.evidence() == Some(Evidence::Manual) || log.is_reattached() {
@@ -41,6 +38,17 @@ pub(super) fn check_first_read(
 fn count_before_outage<'a>(pane: &'a Pane, run: &AgentRun) -> Option<&'a MessageCount> {
     let before = pane.recovery.run_before_outage()?;
     (before.session_at_stake() == run.session()).then_some(&before.messages)
+}
+
+/// What another pane knew of the run's session, if the log has changed since the run entered it.
+///
+/// What was cut before then is the other pane's loss alone, because this agent never loaded it.
+fn count_in_other_pane<'a>(state: &'a State, run: &AgentRun, log: &FollowedLog) -> Option<&'a MessageCount> {
+    if log.modified() < run.usage.since() - EARLY {
+        return None;
+    }
+    let other = state.panes.values().flat_map(Pane::runs).find(|other| other.session() == run.session())?;
+    Some(&other.messages)
 }
 
 /// No agent offers to resume a session without a turn, so one that has none has been emptied since.
@@ -112,10 +120,13 @@ fn is_partial(turn: &SeenTurn) -> bool {
 
 /// If the session was born of a prompt that its first turn does not have, that prompt was cut before it was read.
 pub(super) fn check_first_turn(run: &mut AgentRun, turns: &[SeenTurn], pairs: &[Pair]) {
-    let Some(born) = turns.first().and_then(|turn| turn.born) else { return };
+    let Some(first_turn) = turns.first() else { return };
+    let Some(born) = first_turn.born else { return };
     let Some(first) = pairs.iter().find(|pair| pair.turn == 0) else { return };
     let lines = run.lines.all();
-    if lines[first.line].at <= born + FILE_CLOCK_LAG {
+    let typed_at = lines[first.line].at;
+    // A line that was typed after the turn was written only seems to fit it, so that pair shows nothing.
+    if typed_at <= born + FILE_CLOCK_LAG || typed_at > first_turn.at + FILE_CLOCK_LAG {
         return;
     }
     let gave_birth = |line: &TypedLine| line.is_prompt() && (line.at - FILE_CLOCK_LAG..=line.at + LATE).contains(&born);

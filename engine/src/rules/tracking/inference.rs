@@ -121,6 +121,25 @@ fn bind_inferred(
     }
 }
 
+/// Leaves an ending run's scores on the candidates that it may have been in. Otherwise its end would break a tie, and
+/// another pane would be bound to a session that is as likely this one's.
+pub(crate) fn leave_scores_behind(state: &mut State, run: &AgentRun) {
+    let Some(watch) = state.folder_watch_of(run) else { return };
+    if run.identity.is_bound() {
+        return;
+    }
+    let lines = stray_lines(run);
+    let mut scores = Vec::new();
+    for (session, log) in state.candidate_logs(watch) {
+        scores.push((session.clone(), total_score(&match_lines(run, &lines, session, log, Time::NEVER))));
+    }
+    for (session, score) in scores {
+        if let Some(log) = state.logs.get_mut(&session) {
+            log.note_score_of_ended_run(score);
+        }
+    }
+}
+
 /// The lines that may have gone to some session other than the bound one.
 fn stray_lines(run: &AgentRun) -> Vec<TypedLine> {
     // A command leaves no turn in the bound session, so its going unanswered shows nothing.
@@ -279,7 +298,7 @@ impl Search<'_> {
             None => total_score(pairs.iter().filter(|pair| pair.decidable_at <= self.horizon)),
         };
 
-        let mut other_panes_score = Score::default();
+        let mut other_panes_score = log.ended_runs_score();
         let mut others_decide_by = None;
         // This run's pane is on loan, so these are only the other panes.
         for other in self.state.runs_in(self.watch).filter(|other| !other.speaks_for_itself()) {

@@ -37,3 +37,4 @@ pub(crate) mod silence;
 
 pub(crate) use advance::advance;
 pub(crate) use candidates::{has_busy_candidate, may_have_begun_unseen};
+pub(crate) use inference::leave_scores_behind;

@@ -101,7 +101,7 @@ pub(crate) fn take_unseen_switch(step: &mut Step, pane: &mut Pane, run: &mut Age
 }
 
 /// The user may have cancelled the command, so the session stays the one to restore until another is shown.
-fn leave_on_command(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, switch: Switch) {
+pub(super) fn leave_on_command(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, switch: Switch) {
     turns::abandon_turn(step, pane, run);
     let doubt = run.identity_doubt();
     let fallback = match run.binding_at_stake() {

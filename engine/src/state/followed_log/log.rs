@@ -8,6 +8,7 @@ use crate::model::{
     Start, Time,
 };
 use crate::state::landmark::Landmark;
+use crate::state::score::Score;
 use crate::state::tolerances::{EARLY, FILE_CLOCK_LAG, WINDOW};
 
 /// Of a candidate's turns, only this many of the latest are kept.
@@ -83,6 +84,8 @@ pub(crate) struct FollowedLog {
     pub(super) agent_version: Option<String>,
     #[serde(default, rename = "parents")]
     possible_creators: Vec<PaneName>,
+    #[serde(default)]
+    ended_runs_score: Score,
     pub(super) malformed: u64,
     #[serde(default)]
     pub(super) first_read: Option<FirstRead>,
@@ -116,6 +119,7 @@ impl FollowedLog {
             is_child: None,
             agent_version: None,
             possible_creators: Vec::new(),
+            ended_runs_score: Score::default(),
             malformed: 0,
             first_read: None,
             last_turn: None,
@@ -242,6 +246,15 @@ impl FollowedLog {
     /// The panes that had no sure session when this one was born. Empty if an agent outside any pane ran there too.
     pub(crate) fn possible_creators(&self) -> &[PaneName] {
         &self.possible_creators
+    }
+
+    /// The best score for this session of any run that ended while it was still looking for its own.
+    pub(crate) fn ended_runs_score(&self) -> Score {
+        self.ended_runs_score
+    }
+
+    pub(crate) fn note_score_of_ended_run(&mut self, score: Score) {
+        self.ended_runs_score = self.ended_runs_score.max(score);
     }
 
     /// The working directory that the log's header names.

@@ -161,7 +161,8 @@ impl Pane {
         let Some(run) = self.run_at_stake() else { return false };
         if let Some(binding) = run.identity.binding() {
             let is_other_session = Some(binding.session()) != before.session();
-            if binding.has_had_turn() || (is_other_session && binding.is_read() && !binding.is_blank()) {
+            let has_work = (binding.is_read() && !binding.is_blank()) || run.signal.has_unlogged_work();
+            if binding.has_had_turn() || (is_other_session && has_work) {
                 return true;
             }
         }

@@ -16,7 +16,7 @@ mod typed_lines;
 mod watch_gaps;
 
 pub(crate) use agent_run::{AgentRun, Presence};
-pub(crate) use binding::{Binding, Score};
+pub(crate) use binding::Binding;
 pub(crate) use identity::Fallback;
 pub(crate) use message_count::{AgentAtCount, MessageCount, TurnStart};
 pub(crate) use rivals::RivalScope;
