@@ -11,8 +11,7 @@ use super::values::{panes, seconds};
 
 #[derive(Args)]
 pub struct Program {
-    /// The agent that a wrapper runs: amplifier, claude, codex, opencode or shell
-    #[arg(long)]
+    #[arg(long, help = format!("The agent that a wrapper runs: {}", either_of(AgentKind::ALL)))]
     pub agent: Option<AgentKind>,
     /// The program and its arguments [default: $SHELL]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
@@ -127,8 +126,7 @@ pub struct Wait {
 
 #[derive(Args)]
 pub struct Stores {
-    /// Only this agent's: amplifier, claude, codex or opencode
-    #[arg(long)]
+    #[arg(long, help = format!("Only this agent's: {}", either_of(agents_without_shell())))]
     pub agent: Option<AgentKind>,
     /// Only this project's: the name of its folder in the agent's home, or for `find` a directory
     #[arg(long, allow_hyphen_values = true)]
@@ -183,4 +181,15 @@ pub struct Format {
     /// Print JSON, for scripts
     #[arg(long)]
     pub json: bool,
+}
+
+fn agents_without_shell() -> impl Iterator<Item = AgentKind> {
+    AgentKind::ALL.into_iter().filter(|agent| *agent != AgentKind::Shell)
+}
+
+/// Lists agents for a help text, as in `claude, codex or opencode`.
+fn either_of(agents: impl IntoIterator<Item = AgentKind>) -> String {
+    let mut names: Vec<&str> = agents.into_iter().map(AgentKind::name).collect();
+    let last = names.pop().unwrap_or_default();
+    format!("{} or {last}", names.join(", "))
 }

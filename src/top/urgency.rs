@@ -1,8 +1,8 @@
 //! How much a pane needs the user.
 
-use paneward_engine::PaneView;
+use paneward_engine::{PaneState, PaneView};
 
-/// The engine's ranks, by name. The most pressing comes first.
+/// The most pressing comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     Blocked,
@@ -19,8 +19,14 @@ impl Urgency {
     pub const ALL: [Self; 6] = [Self::Blocked, Self::Down, Self::InTrouble, Self::Unread, Self::Busy, Self::Idle];
 
     pub fn of(pane: &PaneView) -> Self {
-        let rank = usize::from(pane.urgency());
-        Self::ALL.get(rank).copied().unwrap_or(Self::Idle)
+        match pane.state {
+            PaneState::Blocked => Self::Blocked,
+            PaneState::Down => Self::Down,
+            _ if pane.signal_lost.is_some() || !pane.conflicts.is_empty() => Self::InTrouble,
+            PaneState::Idle if pane.is_unread => Self::Unread,
+            PaneState::Busy => Self::Busy,
+            PaneState::Idle => Self::Idle,
+        }
     }
 
     pub fn word(self) -> &'static str {

@@ -89,18 +89,6 @@ pub struct PaneView {
 }
 
 impl PaneView {
-    /// How much the pane needs the user. 0 is the most urgent.
-    pub fn urgency(&self) -> u8 {
-        match self.state {
-            PaneState::Blocked => 0,
-            PaneState::Down => 1,
-            _ if self.signal_lost.is_some() || !self.conflicts.is_empty() => 2,
-            PaneState::Idle if self.is_unread => 3,
-            PaneState::Busy => 4,
-            PaneState::Idle => 5,
-        }
-    }
-
     /// Why no turn of this pane is going to end, so that a script should stop waiting.
     pub fn stop(&self) -> Option<Stop> {
         match self.state {

@@ -553,3 +553,28 @@ fn a_resumed_session_without_a_turn_shows_a_cut_if_it_has_changed_since_the_laun
     assert_eq!(verdict(&with_turn, |world| world.saves("S")), "OK", "it still has its turn");
     assert_eq!(verdict(&[HEADER], |world| world), "OK", "the agent has found it as it is");
 }
+
+#[test]
+fn a_turn_that_another_pane_saw_must_be_there_unless_it_was_cut_before_this_agent_came() {
+    for (pause, outcome) in [(0, "Rewritten"), (5000, "OK")] {
+        let mut world = World::new();
+        world.starts_claude("b", "S").wait(100);
+        world.types("b", "one").turn("S", "one").wait(3000);
+        world.types("b", "two").turn("S", "two").wait(3000).crashes("b");
+
+        world.cuts("S", 2).wait(pause);
+        world.opens_pane("a").launches("a", AgentKind::Claude, Launch::Resume("S"));
+        world.claims("a", "S", Activity::Idle).wait(100);
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}
+
+#[test]
+fn a_line_that_is_typed_after_the_first_turn_was_written_is_no_sign_of_a_cut() {
+    let mut world = World::new();
+    world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh).has_open("a", &["first"]);
+    world.switches("a", Switch::ToEmpty).has_open("a", &["S", "first"]);
+    world.types_garbled("a").wait(100).turn("S", "one").wait(100);
+    world.types_garbled("a").wait(1000);
+    assert_eq!(world.verdict_or_doubt(), "OK");
+}

@@ -274,3 +274,20 @@ fn binding_by_hand_overrules_all_but_another_panes_process() {
     let taken = Command::Bind { pane: "a".into(), session: "C".into() };
     assert_eq!(world.engine.admit(&taken), Err(Refusal::HeldBy("c".into())));
 }
+
+#[test]
+fn the_end_of_one_twin_does_not_give_their_only_session_to_the_other() {
+    let session_after = |twins_text: &str| {
+        let mut world = World::new();
+        world.starts_amplifier("a").starts_amplifier("b").wait(100);
+        world.types("a", "one").types("b", twins_text).turn("S", "one").wait(3000);
+        world.crashes("b");
+        world
+    };
+    assert_eq!(session_after("other").view("a").session, Some("S".into()));
+
+    let mut world = session_after("one");
+    assert_eq!(world.view("a").session, None);
+    world.asks("two");
+    assert_eq!(world.view("a").session, Some("S".into()));
+}

@@ -374,3 +374,15 @@ fn a_doubt_about_another_session_is_not_inherited() {
     world.crashes("a").restores("a");
     assert_eq!(world.verdict_or_doubt(), "OK");
 }
+
+#[test]
+fn a_prompt_in_the_wrong_session_makes_that_the_one_to_restore_even_if_no_log_shows_it() {
+    let resumes_after = |work: Steps| {
+        let mut world = claude_with_one_turn();
+        world.crashes("a").begins_restore("a").opens_pane("a").launches("a", AgentKind::Claude, Launch::Resume("S"));
+        world.wait(10).claims("a", "T", Activity::Idle).wait(100);
+        work(&mut world).wait(60_000).crashes("a").view("a").resumes
+    };
+    assert_eq!(resumes_after(|world| world), Some("S".into()));
+    assert_eq!(resumes_after(|world| world.types("a", "two")), Some("T".into()));
+}

@@ -206,3 +206,21 @@ fn a_switch_during_an_outage_is_void_if_the_next_prompt_is_in_the_same_session()
     assert_eq!(summary("S"), "began, 2 completed, began, 3 completed");
     assert_eq!(summary("T"), "began, 2 completed, withdrawn, T by prompt, began, 3 completed");
 }
+
+#[test]
+fn a_claim_that_follows_two_switches_may_show_only_the_first() {
+    let view_after = |switches: &[Switch]| {
+        let mut world = started(AgentKind::Codex);
+        world.has_open("a", &["S"]).asks("one");
+        for switch in switches {
+            world.switches("a", *switch);
+        }
+        world.has_open("a", &["T", "S"]).wait(5000).view("a")
+    };
+    for switches in [&[Switch::ToEmpty][..], &[Switch::ToEarlier], &[Switch::ToEarlier, Switch::ToEmpty]] {
+        assert_eq!(view_after(switches).session, Some("T".into()), "{switches:?}");
+    }
+    let view = view_after(&[Switch::ToEmpty, Switch::ToEarlier]);
+    assert_eq!(view.session, None);
+    assert!(!view.untouched);
+}

@@ -3,6 +3,8 @@
 use std::process::{Command, Output};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::{Engine, STATE_VERSION};
+use serde_json::Value;
 use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
 use paneward_replay::journal::{self, Journal, Limits};
 use paneward_replay::{Entry, Error, corpus, snapshot};
@@ -69,6 +71,49 @@ fn a_daemon_takes_up_every_journal_where_it_ended() {
         assert!(opened.faults.is_empty(), "{:?}", opened.faults);
         assert_eq!(identities(opened.engine.snapshot()), identities(golden_snapshot(version)));
     }
+}
+
+/// Adds the path of each value in `stored` that is missing or different in `rewritten`.
+fn find_lost_values(stored: &Value, rewritten: &Value, path: &str, lost: &mut Vec<String>) {
+    match stored {
+        Value::Object(members) => {
+            for (key, value) in members {
+                find_lost_values(value, &rewritten[key], &format!("{path}.{key}"), lost);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                find_lost_values(item, &rewritten[index], &format!("{path}[{index}]"), lost);
+            }
+        }
+        _ if stored != rewritten => lost.push(path.to_owned()),
+        _ => {}
+    }
+}
+
+/// Each golden file has states from simulated worlds, chosen so that every field that those reach is set in some state.
+#[test]
+fn every_state_opens_with_all_its_values() {
+    for version in 1..=STATE_VERSION {
+        let states = std::fs::read_to_string(golden("state", version).with_extension("jsonl")).unwrap();
+        assert!(states.lines().count() > 5);
+        for state in states.lines() {
+            let engine: Engine = serde_json::from_str(state).unwrap();
+            let mut stored: Value = serde_json::from_str(state).unwrap();
+            stored["version"] = STATE_VERSION.into();
+
+            let mut lost = Vec::new();
+            find_lost_values(&stored, &serde_json::to_value(&engine).unwrap(), "", &mut lost);
+            assert_eq!(lost, [""; 0], "version {version}");
+        }
+    }
+}
+
+#[test]
+fn a_state_of_a_later_release_is_refused() {
+    let state = format!(r#"{{"version":{}}}"#, STATE_VERSION + 1);
+    let error = serde_json::from_str::<Engine>(&state).unwrap_err();
+    assert!(error.to_string().contains("upgrade paneward"), "{error}");
 }
 
 #[test]

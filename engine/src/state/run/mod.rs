@@ -1,4 +1,4 @@
-//! One run of an agent in a pane, from the start of its process until nothing more is owed to it.
+//! One run of an agent in a pane, from the start of its process until no restore needs it.
 
 mod agent_run;
 mod binding;
