@@ -27,6 +27,5 @@ pub use model::{
     Secret, SessionFolder, SessionId, SessionStat, Start, Submit, SubmitKind, Switch, Time, TurnPosition, Write,
     filing, restore,
 };
-pub use model::{DecisionKind as What, SessionStat as Sighting};
 pub use reducer::{Engine, RULES_VERSION};
 pub use state::{REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

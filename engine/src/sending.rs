@@ -4,7 +4,7 @@
 
 use crate::agents;
 use crate::model::AgentKind;
-pub use crate::model::sending::{QueuedPrompt, QueuedPrompt as Send, Stage, Stop};
+pub use crate::model::sending::{QueuedPrompt, Stage, Stop};
 
 pub const MAX_TEXT_BYTES: usize = 128 * 1024;
 

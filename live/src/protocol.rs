@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Read, Write};
 
 use camino::Utf8PathBuf;
-use paneward_engine::sending::Send;
+use paneward_engine::sending::QueuedPrompt;
 use paneward_engine::verify::{Judgement, Snapshot};
 use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
 use serde::de::IgnoredAny;
@@ -103,7 +103,7 @@ pub enum Reply {
     Decision(Decision),
     /// The `n` of the latest decision.
     LatestDecision(u64),
-    Send(Option<Send>),
+    Send(Option<QueuedPrompt>),
     StillOpen(Vec<PaneName>),
     Refused(Refusal),
     Error(String),

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use paneward_engine::{AgentKind, Location, SessionFolder, Sighting, Time};
+use paneward_engine::{AgentKind, Location, SessionFolder, SessionStat, Time};
 
 use crate::clock::Clock;
 use crate::stores::{self, Listing, Stored, files};
@@ -27,7 +27,7 @@ impl Listings {
     }
 
     /// The sessions that may be from `cwd` and have been active since `since`. `None` if some may be hidden.
-    pub(crate) fn search(&mut self, place: &SessionFolder, cwd: &Location, since: Time) -> Option<Vec<Sighting>> {
+    pub(crate) fn search(&mut self, place: &SessionFolder, cwd: &Location, since: Time) -> Option<Vec<SessionStat>> {
         let key = (place.agent, place.home.clone());
         let listing = self.stores.entry(key).or_insert_with(|| list_home(place)).as_ref()?;
         let folder = place.folder.path();
@@ -68,11 +68,11 @@ fn list_home(place: &SessionFolder) -> Option<Listing> {
 }
 
 /// `None` if the session has just been removed, or its id shows a sub-agent.
-fn stat_session(stored: &Stored, clock: Clock) -> io::Result<Option<Sighting>> {
+fn stat_session(stored: &Stored, clock: Clock) -> io::Result<Option<SessionStat>> {
     let session = stored.session.clone();
     let Some(layout) = stored.layout() else {
         let Some(active) = stored.active() else { return Ok(None) };
-        return Ok(Some(Sighting { session, born: None, modified: clock.of_wall(active), size: 0 }));
+        return Ok(Some(SessionStat { session, born: None, modified: clock.of_wall(active), size: 0 }));
     };
     if layout.is_child(&session) {
         return Ok(None);
@@ -83,7 +83,7 @@ fn stat_session(stored: &Stored, clock: Clock) -> io::Result<Option<Sighting>> {
         Err(error) => return Err(error),
     };
     let born = stat.born.map(|time| clock.of_file(time));
-    Ok(Some(Sighting { session, born, modified: clock.of_file(stat.modified), size: stat.size }))
+    Ok(Some(SessionStat { session, born, modified: clock.of_file(stat.modified), size: stat.size }))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
-use paneward_engine::sending::Send;
+use paneward_engine::sending::QueuedPrompt;
 use paneward_engine::{Millis, PaneName, Refusal, Time};
 
 use crate::client::{Client, WaitPolicy, unexpected};
@@ -113,7 +113,7 @@ impl<'a> PaneSubscription<'a> {
     }
 
     /// Withdraws the prompt if it is still waiting, and returns how far it had come. `None` if it is unknown.
-    pub fn withdraw(&mut self, pane: &PaneName, ticket: u64) -> Result<Option<Send>, Error> {
+    pub fn withdraw(&mut self, pane: &PaneName, ticket: u64) -> Result<Option<QueuedPrompt>, Error> {
         match self.query(&Call::Withdraw { pane: pane.clone(), ticket })? {
             Reply::Send(prompt) => Ok(prompt),
             reply => Err(unexpected(&reply)),

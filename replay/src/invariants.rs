@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paneward_engine::{Decision, Engine, PaneName, SessionId, Time, What};
+use paneward_engine::{Decision, DecisionKind, Engine, PaneName, SessionId, Time};
 
 /// What the decisions so far say about a pane.
 #[derive(Default)]
@@ -47,20 +47,20 @@ impl Invariants {
     pub(crate) fn check(&mut self, decision: &Decision, engine: &Engine) -> Result<(), String> {
         self.check_order(decision)?;
         let Some(name) = &decision.pane else { return Ok(()) };
-        if let What::SessionBound { session, .. } = &decision.what {
+        if let DecisionKind::SessionBound { session, .. } = &decision.kind {
             self.check_session_is_free(name, session, engine)?;
         }
 
         let pane = self.panes.entry(name.clone()).or_default();
-        match &decision.what {
-            What::SessionBound { session, .. } => pane.session = Some(session.clone()),
-            What::SessionWithdrawn { .. } | What::AgentLeft { .. } | What::PaneDown { .. } => {
+        match &decision.kind {
+            DecisionKind::SessionBound { session, .. } => pane.session = Some(session.clone()),
+            DecisionKind::SessionWithdrawn { .. } | DecisionKind::AgentLeft { .. } | DecisionKind::PaneDown { .. } => {
                 pane.session = None;
                 pane.is_in_turn = false;
             }
-            What::PaneClosed => *pane = Pane::default(),
-            What::TurnBegan => pane.is_in_turn = true,
-            What::TurnEnded { seq, .. } => pane.end_turn(name, *seq)?,
+            DecisionKind::PaneClosed => *pane = Pane::default(),
+            DecisionKind::TurnBegan => pane.is_in_turn = true,
+            DecisionKind::TurnEnded { seq, .. } => pane.end_turn(name, *seq)?,
             _ => {}
         }
         Ok(())

@@ -124,7 +124,7 @@ fn first_finding(steps: &[Step], keep: Option<&str>) -> Option<Finding> {
 }
 
 fn mentions(decision: &Decision, text: &str) -> bool {
-    to_json(decision).contains(text) || describe(&decision.what).contains(text)
+    to_json(decision).contains(text) || describe(&decision.kind).contains(text)
 }
 
 fn check_step(invariants: &mut Invariants, decisions: &[Decision], engine: &Engine) -> Result<(), String> {

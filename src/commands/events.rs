@@ -76,7 +76,7 @@ impl Printer {
             None => decision.at.to_string(),
         };
         let pane = safe(decision.pane.as_ref().map_or("", PaneName::as_str));
-        let what = describe(&decision.what);
+        let what = describe(&decision.kind);
         writeln!(output::stdout(), "{DIM}{number:>4}  {when:>8}{DIM:#}  {BOLD}{pane:<10}{BOLD:#}  {what}")
     }
 }

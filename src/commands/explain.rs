@@ -28,7 +28,7 @@ pub fn run(state: &StateDir, name: &PaneName, console: &mut Console) -> Result<E
     }
     writeln!(console.out, "{BOLD}Latest decisions{BOLD:#}")?;
     for decision in &recent.decisions {
-        writeln!(console.out, "  {DIM}{:>8}{DIM:#}  {}", ago(now - decision.at), describe(&decision.what))?;
+        writeln!(console.out, "  {DIM}{:>8}{DIM:#}  {}", ago(now - decision.at), describe(&decision.kind))?;
     }
     Ok(Exit::Ok)
 }

@@ -109,7 +109,7 @@ pub fn bind(state: &StateDir, pane: &PaneName, id: &str) -> Result<Exit> {
     for decision in panes::bind(state, pane, id)? {
         // A decision may be about another pane, such as one that had the session until now.
         let affected = decision.pane.unwrap_or_default();
-        writeln!(output::stdout(), "{}: {}", safe(affected.as_str()), describe(&decision.what))?;
+        writeln!(output::stdout(), "{}: {}", safe(affected.as_str()), describe(&decision.kind))?;
     }
     Ok(Exit::Ok)
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use paneward_engine::{PaneName, SessionId, What};
+use paneward_engine::{DecisionKind, PaneName, SessionId};
 use paneward_live::restore::{Options, Restore, Step, WaitingFor};
 use paneward_live::{StateDir, service};
 use paneward_replay::text::{describe, describe_obstacle, next_step};
@@ -44,13 +44,13 @@ enum ActionJson<'a> {
 impl<'a> StepJson<'a> {
     fn new(step: &'a Step) -> Self {
         let action = match &step.decision {
-            What::RestorePlanned { session, repair, cut_off, .. } => Some(ActionJson::Launch {
+            DecisionKind::RestorePlanned { session, repair, cut_off, .. } => Some(ActionJson::Launch {
                 action: if session.is_some() { "resume" } else { "start" },
                 session: session.as_ref(),
                 repair: *repair,
                 cut_off: *cut_off,
             }),
-            What::RestoreHeld { obstacle, .. } => {
+            DecisionKind::RestoreHeld { obstacle, .. } => {
                 Some(ActionJson::Hold { action: "hold", reason: describe_obstacle(obstacle) })
             }
             _ => None,
@@ -134,7 +134,7 @@ fn write_step(out: &mut dyn Write, step: &Step) -> io::Result<()> {
 
 /// What to do about a pane that is held, or how a pane would be launched.
 fn step_detail(step: &Step) -> String {
-    if let What::RestoreHeld { obstacle, .. } = &step.decision {
+    if let DecisionKind::RestoreHeld { obstacle, .. } = &step.decision {
         return next_step(&step.pane, obstacle);
     }
     let Some(launch) = &step.launch else { return String::new() };

@@ -98,7 +98,7 @@ impl Model {
 
     /// How long the pane has been in its present state.
     pub fn time_in_state(&self, pane: &PaneView) -> Option<Millis> {
-        let (since, _state) = pane.spells.last()?;
+        let (since, _state) = pane.state_changes.last()?;
         Some(self.now() - *since)
     }
 

@@ -22,7 +22,7 @@ impl Timeline {
     pub fn new(model: &Model, cells: u16) -> Self {
         let mut longest_life = 0;
         for pane in &model.panes {
-            if let Some((since, _state)) = pane.spells.first() {
+            if let Some((since, _state)) = pane.state_changes.first() {
                 longest_life = longest_life.max(model.now() - *since);
             }
         }
@@ -52,8 +52,8 @@ impl Timeline {
 
 fn states_between(pane: &PaneView, start: Time, end: Time) -> Vec<PaneState> {
     let mut states = Vec::new();
-    for (index, &(entered_at, state)) in pane.spells.iter().enumerate() {
-        let was_left_before = pane.spells.get(index + 1).is_some_and(|&(left_at, _)| left_at <= start);
+    for (index, &(entered_at, state)) in pane.state_changes.iter().enumerate() {
+        let was_left_before = pane.state_changes.get(index + 1).is_some_and(|&(left_at, _)| left_at <= start);
         if entered_at <= end && !was_left_before {
             states.push(state);
         }

@@ -11,4 +11,4 @@ pub use entry::{Entry, Reading};
 pub use record::Record;
 pub use resolve::{Ledger, MAX_REPLAYED_ENTRIES, Refused, Resolved};
 
-pub use crate::model::ledger::{Fields, Reason, SessionSpan, SessionSpan as Stint, Status};
+pub use crate::model::ledger::{Fields, Reason, SessionSpan, Status};

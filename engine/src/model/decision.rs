@@ -16,7 +16,7 @@ pub struct Decision {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pane: Option<PaneName>,
     #[serde(flatten)]
-    pub what: DecisionKind,
+    pub kind: DecisionKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use super::links::Match;
 #[serde(rename_all = "snake_case")]
 pub enum Filing {
     #[serde(rename = "stint")]
-    Stint(SessionSpan),
+    Span(SessionSpan),
     Match(Match),
     Loss(Loss),
 }
@@ -21,7 +21,7 @@ pub enum Filing {
 #[serde(rename_all = "snake_case")]
 pub enum Loss {
     #[serde(rename = "stints_unfiled")]
-    StintsUnfiled,
+    SpansUnfiled,
     MatchesUnfiled,
     WritesUnplaced,
     IndexFull,
@@ -30,7 +30,7 @@ pub enum Loss {
 impl Loss {
     pub fn reason(self) -> &'static str {
         match self {
-            Self::StintsUnfiled => "history could not be saved for so long that some of it was dropped",
+            Self::SpansUnfiled => "history could not be saved for so long that some of it was dropped",
             Self::MatchesUnfiled => "too many links waited to be saved, and some were dropped",
             Self::WritesUnplaced => "too many file writes waited for their workspace, and some were skipped",
             Self::IndexFull => "the index of file writes was full, so some writes were not paired",

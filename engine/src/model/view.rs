@@ -71,7 +71,8 @@ pub struct PaneView {
     pub log: Option<LogView>,
     pub last_end: Option<Ended>,
     /// When the pane entered each of its latest states, oldest first.
-    pub spells: Vec<(Time, PaneState)>,
+    #[serde(rename = "spells")]
+    pub state_changes: Vec<(Time, PaneState)>,
     /// Why the latest restore did not bring the pane back.
     pub obstacle: Option<Obstacle>,
     /// The files that this pane and another running pane both write.

@@ -41,7 +41,7 @@ impl Engine {
         self.state.raise_decided(decision.n);
         let Some(name) = &decision.pane else { return };
         let Some(pane) = self.state.panes.get_mut(name) else { return };
-        match decision.what {
+        match decision.kind {
             DecisionKind::TurnEnded { seq, .. } => pane.ended_turns.raise_count(seq),
             // The pane's launch record has been deleted, so it could never be restored.
             DecisionKind::PaneClosed if pane.is_down() => {

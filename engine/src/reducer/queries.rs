@@ -122,7 +122,7 @@ impl Engine {
     }
 
     /// The requests that a holder may have missed while it had no connection.
-    pub fn owed_to(&self, holder: &HolderId) -> Vec<Request> {
+    pub fn requests_missed_by(&self, holder: &HolderId) -> Vec<Request> {
         let Some(pane) = self.panes_with_live_holder().find(|pane| pane.host.holder() == holder) else {
             return Vec::new();
         };

@@ -6,7 +6,7 @@ use crate::state::State;
 /// This request is not made again after a restart, nor obeyed in a replay, so each alert fires once.
 pub(crate) fn request_for(state: &State, decision: &Decision) -> Option<Request> {
     let needs_user = matches!(
-        decision.what,
+        decision.kind,
         DecisionKind::TurnEnded { .. }
             | DecisionKind::TurnBlocked
             | DecisionKind::SignalLost { .. }

@@ -105,7 +105,7 @@ fn file_span_of_down_pane(step: &mut Step, pane: &mut Pane, session: Option<&Ses
         {
             let replaces = Some(abandoned.id.clone());
             let span = SessionSpan { id: session.to_string(), is_synthetic: false, replaces, ..abandoned.clone() };
-            outbox::file(step, Filing::Stint(span.clone()));
+            outbox::file(step, Filing::Span(span.clone()));
             pane.spans.set_abandoned(Some(span));
         }
         return;
@@ -141,7 +141,7 @@ fn new_span(pane: &Pane, run: &AgentRun, id: String) -> SessionSpan {
 
 fn begin_span(step: &mut Step, pane: &mut Pane, mut span: SessionSpan, is_inferred: bool) {
     if !is_inferred {
-        outbox::file(step, Filing::Stint(SessionSpan { until: None, ..span.clone() }));
+        outbox::file(step, Filing::Span(SessionSpan { until: None, ..span.clone() }));
         // The ledger adds up restores over all filings, so the span's end must not count this one again.
         span.is_restore = false;
     }
@@ -154,7 +154,7 @@ fn close_span(step: &mut Step, pane: &mut Pane, mut span: SessionSpan, status: S
     span.until = Some(end_of_span(step, pane, &span));
     span.turns = pane.spans.unfiled_turns(ended_turns);
     pane.spans.note_closed(&span, ended_turns);
-    outbox::file(step, Filing::Stint(span));
+    outbox::file(step, Filing::Span(span));
 }
 
 fn end_of_span(step: &Step, pane: &Pane, span: &SessionSpan) -> Time {

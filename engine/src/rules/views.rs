@@ -38,7 +38,7 @@ pub(crate) fn view_of(state: &State, pane: &Pane) -> PaneView {
         shares_with: active.and_then(|run| owner_of_shared_session(state, run)),
         log: active.and_then(|run| state.bound_log(run)).map(FollowedLog::view),
         last_end: pane.ended_turns.latest(),
-        spells: pane.state_changes(),
+        state_changes: pane.state_changes(),
         obstacle: pane.recovery.obstacle().cloned(),
         conflicts: conflicts_among_running_panes(state, pane),
         unfiled_turns: pane.spans.unfiled_turns(pane.ended_turns.count()),

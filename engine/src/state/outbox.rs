@@ -38,8 +38,8 @@ impl Outbox {
     pub(crate) fn check_room_for(&self, filing: &Filing) -> Result<(), Loss> {
         match filing {
             Filing::Match(_) if self.waiting.len() >= MAX_FILINGS_BEFORE_MATCH => Err(Loss::MatchesUnfiled),
-            Filing::Stint(_) if self.is_full_of_spans() => Err(Loss::StintsUnfiled),
-            Filing::Match(_) | Filing::Stint(_) | Filing::Loss(_) => Ok(()),
+            Filing::Span(_) if self.is_full_of_spans() => Err(Loss::SpansUnfiled),
+            Filing::Match(_) | Filing::Span(_) | Filing::Loss(_) => Ok(()),
         }
     }
 
@@ -47,7 +47,7 @@ impl Outbox {
         if self.waiting.len() < MAX_WAITING_SPANS {
             return false;
         }
-        let spans = self.waiting.iter().filter(|(_stamp, filing)| matches!(filing, Filing::Stint(_)));
+        let spans = self.waiting.iter().filter(|(_stamp, filing)| matches!(filing, Filing::Span(_)));
         spans.count() >= MAX_WAITING_SPANS
     }
 

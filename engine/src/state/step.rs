@@ -39,7 +39,7 @@ impl<'a> Step<'a> {
 
     fn push_decision(&mut self, pane: Option<PaneName>, kind: DecisionKind) {
         self.state.decided = self.state.decided.saturating_add(1);
-        self.effects.decisions.push(Decision { n: self.state.decided, at: self.now, pane, what: kind });
+        self.effects.decisions.push(Decision { n: self.state.decided, at: self.now, pane, kind });
     }
 
     pub(crate) fn request(&mut self, request: Request) {

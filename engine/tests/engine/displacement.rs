@@ -27,12 +27,12 @@ impl World {
         self.judgement(pane).before.unproven
     }
 
-    /// Each finished stint's status, and its end in milliseconds from the start.
-    fn finished_stints(&self) -> Vec<(Status, Millis)> {
+    /// Each finished span's status, and its end in milliseconds from the start.
+    fn finished_spans(&self) -> Vec<(Status, Millis)> {
         let mut finished = Vec::new();
-        for stint in self.filed_stints() {
-            if let Some(until) = stint.until {
-                finished.push((stint.status, until - START));
+        for span in self.filed_spans() {
+            if let Some(until) = span.until {
+                finished.push((span.status, until - START));
             }
         }
         finished
@@ -61,22 +61,22 @@ fn an_agent_that_the_user_starts_or_works_with_displaces_the_one_that_died() {
 }
 
 #[test]
-fn a_stint_ends_with_its_agent_and_is_filed_once() {
+fn a_span_ends_with_its_agent_and_is_filed_once() {
     let mut world = claude_after_a_turn();
     let ended = world.now - START;
     world.report("a", Report::Vacated).wait(600_000);
-    assert_eq!(world.finished_stints(), [(Status::Completed, ended)]);
+    assert_eq!(world.finished_spans(), [(Status::Completed, ended)]);
 
     let mut world = claude_after_a_turn();
     world.report("a", Report::Vacated).wait(30_000);
     world.session_after_kill();
-    assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
+    assert_eq!(world.finished_spans(), [(Status::Abandoned, ended)]);
 
     let mut world = claude_after_a_turn();
     world.types("a", "two").logs("S", &[prompt("two")]).report("a", Report::Vacated).wait(30_000);
-    assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
+    assert_eq!(world.finished_spans(), [(Status::Abandoned, ended)]);
     world.session_after_kill();
-    assert_eq!(world.finished_stints(), [(Status::Abandoned, ended)]);
+    assert_eq!(world.finished_spans(), [(Status::Abandoned, ended)]);
 }
 
 #[test]

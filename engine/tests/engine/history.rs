@@ -1,23 +1,23 @@
 //! What paneward's own ledger says of the sessions in its panes.
 
-use paneward_engine::ledger::{Record, Status, Stint};
+use paneward_engine::ledger::{Record, SessionSpan, Status};
 use paneward_engine::{Activity, AgentKind, Command, Exit, Report, Time};
 
 use crate::world::{START, World};
 
 impl World {
-    /// Each filed stint in brief: its session, its status, its number of turns, and its flags.
+    /// Each filed span in brief: its session, its status, its number of turns, and its flags.
     fn filed(&self) -> Vec<String> {
         let mut summaries = Vec::new();
-        for stint in self.filed_stints() {
-            let mut summary = format!("{} {:?} {}", stint.id, stint.status, stint.turns);
-            if stint.is_synthetic {
+        for span in self.filed_spans() {
+            let mut summary = format!("{} {:?} {}", span.id, span.status, span.turns);
+            if span.is_synthetic {
                 summary += " synthetic";
             }
-            if stint.is_restore {
+            if span.is_restore {
                 summary += " restored";
             }
-            if stint.replaces.is_some() {
+            if span.replaces.is_some() {
                 summary += " replacing";
             }
             summaries.push(summary);
@@ -33,7 +33,7 @@ fn amplifier_after_a_turn() -> World {
 }
 
 #[test]
-fn each_stint_of_a_session_is_filed_with_its_own_turns() {
+fn each_span_of_a_session_is_filed_with_its_own_turns() {
     let mut world = amplifier_after_a_turn();
     world.crashes("a").command(Command::Relaunch { pane: "a".into() }).resumes_amplifier("a", "S");
     assert_eq!(world.filed(), ["S Running 0", "S Abandoned 1"], "a restore counts once it is proven");
@@ -90,7 +90,7 @@ fn a_pane_that_dies_unidentified_leaves_a_stub_which_binding_replaces() {
     world.types("a", "one").crashes("a");
     world.command(Command::Bind { pane: "a".into(), session: "S".into() }).wait(1000);
     assert_eq!(world.filed(), ["synthetic-a-901 Abandoned 0 synthetic", "S Abandoned 0 replacing"]);
-    assert_eq!(world.filed_stints()[1].replaces.as_deref(), Some("synthetic-a-901"));
+    assert_eq!(world.filed_spans()[1].replaces.as_deref(), Some("synthetic-a-901"));
     world.command(Command::Bind { pane: "a".into(), session: "T".into() });
     assert_eq!(world.filed().len(), 2);
 }
@@ -104,25 +104,25 @@ fn a_pane_that_dies_unidentified_twice_leaves_two_stubs() {
 }
 
 #[test]
-fn a_power_cut_ends_a_stint_at_the_last_moment_on_record() {
-    let end_of_last_stint = |world: &World| world.filed_stints().last().unwrap().until.unwrap();
+fn a_power_cut_ends_a_span_at_the_last_moment_on_record() {
+    let end_of_last_span = |world: &World| world.filed_spans().last().unwrap().until.unwrap();
 
     let mut world = amplifier_after_a_turn();
     let last_moment = world.engine.now();
     world.kill_daemon().wait(600_000).start_daemon().loses_holders();
-    assert_eq!(end_of_last_stint(&world), last_moment);
+    assert_eq!(end_of_last_span(&world), last_moment);
 
     let mut world = amplifier_after_a_turn();
     world.kill_daemon().wait(600_000).start_daemon().crashes("a");
-    assert!(end_of_last_stint(&world) > START + 600_000, "the holder has seen the agent end");
+    assert!(end_of_last_span(&world) > START + 600_000, "the holder has seen the agent end");
 
     let mut world = amplifier_after_a_turn();
     world.wait(600_000).loses_holders();
-    assert!(end_of_last_stint(&world) > START + 600_000, "the daemon has seen the holder die");
+    assert!(end_of_last_span(&world) > START + 600_000, "the daemon has seen the holder die");
 }
 
-fn stint(id: &str, since: i64, until: i64, replaces: Option<&str>) -> Stint {
-    Stint {
+fn span(id: &str, since: i64, until: i64, replaces: Option<&str>) -> SessionSpan {
+    SessionSpan {
         id: id.into(),
         is_synthetic: false,
         status: Status::Abandoned,
@@ -138,16 +138,16 @@ fn stint(id: &str, since: i64, until: i64, replaces: Option<&str>) -> Stint {
 }
 
 #[test]
-fn a_record_sums_up_its_stints_and_takes_each_filing_once() {
-    let first = Record::after(None, stint("S", 100, 130, None), (START, 1)).pop();
-    let sum = Record::after(first.clone(), stint("S", 200, 250, None), (START, 2)).remove(0);
+fn a_record_sums_up_its_spans_and_takes_each_filing_once() {
+    let first = Record::after(None, span("S", 100, 130, None), (START, 1)).pop();
+    let sum = Record::after(first.clone(), span("S", 200, 250, None), (START, 2)).remove(0);
     assert_eq!(sum.started_at, Time(100));
     assert_eq!(sum.completed_at, Some(Time(250)));
     assert_eq!(sum.duration_ms, 80);
     assert_eq!(sum.turns, 4);
     assert_eq!(sum.restores, 2);
     for repeated in [0, 1] {
-        assert_eq!(Record::after(first.clone(), stint("S", 200, 250, None), (START, repeated)), []);
+        assert_eq!(Record::after(first.clone(), span("S", 200, 250, None), (START, repeated)), []);
     }
 }
 
@@ -155,8 +155,8 @@ fn a_record_sums_up_its_stints_and_takes_each_filing_once() {
 fn a_second_stub_of_one_session_is_merged() {
     let describe = |record: &Record| format!("{} {:?} {:?}", record.session_id, record.status, record.supersedes);
     let brief = |records: &[Record]| records.iter().map(describe).collect::<Vec<_>>();
-    let mut first = Record::after(None, stint("S", 0, 1, Some("x")), (START, 1));
+    let mut first = Record::after(None, span("S", 0, 1, Some("x")), (START, 1));
     assert_eq!(brief(&first), [r#"S Abandoned Some("x")"#]);
-    let second = Record::after(first.pop(), stint("S", 2, 3, Some("y")), (START, 2));
+    let second = Record::after(first.pop(), span("S", 2, 3, Some("y")), (START, 2));
     assert_eq!(brief(&second), ["y Merged None", r#"S Abandoned Some("x")"#]);
 }

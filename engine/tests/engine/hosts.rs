@@ -2,8 +2,8 @@
 
 use paneward_engine::verify::Gap;
 use paneward_engine::{
-    Activity, AgentKind, Claim, Command, Exit, HostEvent, Input, Key, Occupancy, PaneState, Process, Report, Request,
-    Switch, What,
+    Activity, AgentKind, Claim, Command, DecisionKind, Exit, HostEvent, Input, Key, Occupancy, PaneState, Process,
+    Report, Request, Switch,
 };
 
 use crate::world::{
@@ -61,7 +61,7 @@ fn a_report_counts_once_and_only_from_the_panes_holder() {
     assert_eq!(world.decisions.len(), 1);
     assert!(world.view("a").running);
     world.hears("a", "x", 1, started());
-    assert!(matches!(world.decisions[1].what, What::Warning { .. }), "the name is in use");
+    assert!(matches!(world.decisions[1].kind, DecisionKind::Warning { .. }), "the name is in use");
     world.hears("a", "h", 2, KILLED).hears("a", "h", 3, started());
     assert_eq!(world.view("a").state, PaneState::Down);
     world.hears("a", "x", 1, started());
@@ -293,7 +293,7 @@ fn an_earlier_holder_that_sends_its_reports_again_is_no_new_pane() {
     }
     assert_eq!(world.decisions, []);
     world.hears("a", "unrelated", 1, started());
-    assert!(matches!(world.decisions[0].what, What::Warning { .. }), "the name is in use");
+    assert!(matches!(world.decisions[0].kind, DecisionKind::Warning { .. }), "the name is in use");
 
     world.wait(9000);
     assert_eq!(world.summary("a"), "down");

@@ -1,6 +1,6 @@
 //! Properties over panes and strangers that type in one folder, at and around each window's edges.
 
-use paneward_engine::{Decision, Engine, Event, Millis, What};
+use paneward_engine::{Decision, DecisionKind, Engine, Event, Millis};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -187,7 +187,7 @@ impl Scenario {
 fn bindings(world: &World, pane: &str) -> Vec<String> {
     let mut sessions = Vec::new();
     for decision in world.decisions_of(pane) {
-        if let What::SessionBound { session, .. } = &decision.what {
+        if let DecisionKind::SessionBound { session, .. } = &decision.kind {
             sessions.push(session.to_string());
         }
     }
@@ -198,7 +198,7 @@ fn bindings(world: &World, pane: &str) -> Vec<String> {
 fn turn_ends(world: &World, pane: &str) -> Vec<u64> {
     let mut numbers = Vec::new();
     for decision in world.decisions_of(pane) {
-        if let What::TurnEnded { seq, .. } = decision.what {
+        if let DecisionKind::TurnEnded { seq, .. } = decision.kind {
             numbers.push(seq);
         }
     }

@@ -4,7 +4,7 @@ use paneward_engine::agents::writing_agents;
 use paneward_engine::filing::{Filing, Loss};
 use paneward_engine::formats::writes::{WriteContext, WriteReader};
 use paneward_engine::links::{Gate, Match, WINDOW, Worktree};
-use paneward_engine::{Engine, Event, Input, Location, Millis, Request, What, Write};
+use paneward_engine::{DecisionKind, Engine, Event, Input, Location, Millis, Request, Write};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -51,7 +51,7 @@ impl Reader {
     fn feed(&mut self, after: Millis, input: Input) -> &mut Self {
         let effects = self.engine.step(Event { at: START + after, input });
         for decision in &effects.decisions {
-            if matches!(decision.what, What::Warning { .. }) {
+            if matches!(decision.kind, DecisionKind::Warning { .. }) {
                 self.warnings += 1;
             }
         }
@@ -60,7 +60,7 @@ impl Reader {
                 Request::File(_, filing) => match *filing {
                     Filing::Match(found) => self.matches.push(found),
                     Filing::Loss(loss) => self.losses.push(loss),
-                    Filing::Stint(_) => {}
+                    Filing::Span(_) => {}
                 },
                 Request::Locate(directory) => {
                     self.lookups += 1;
@@ -149,9 +149,9 @@ fn matches_that_are_never_stored_file_their_loss_and_leave_room_for_history() {
     let mut world = World::new();
     world.engine = reader.engine;
     world.starts_claude("a", "cA").types("a", "go").turn("cA", "go");
-    let is_stint =
-        |request: &Request| matches!(request, Request::File(_, filing) if matches!(**filing, Filing::Stint(_)));
-    assert!(world.requests.iter().any(is_stint));
+    let is_span =
+        |request: &Request| matches!(request, Request::File(_, filing) if matches!(**filing, Filing::Span(_)));
+    assert!(world.requests.iter().any(is_span));
 }
 
 /// Distinct writes of two agents, near enough in time and place that many of them match.

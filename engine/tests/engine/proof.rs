@@ -2,7 +2,7 @@
 
 use paneward_engine::restore::{Obstacle, READY_WITHIN, Survey};
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Activity, AgentKind, Command, Exit, Occupancy, Report, Switch, What};
+use paneward_engine::{Activity, AgentKind, Command, DecisionKind, Exit, Occupancy, Report, Switch};
 
 use crate::world::{Launch, Steps, World, amplifier_with_one_turn, claude_with_one_turn, loaded, prompt};
 
@@ -20,18 +20,18 @@ fn survey(pane: &str) -> Survey {
 
 impl World {
     /// The decisions of a restore with these surveys.
-    fn plans(&mut self, surveys: Vec<Survey>) -> Vec<What> {
+    fn plans(&mut self, surveys: Vec<Survey>) -> Vec<DecisionKind> {
         self.decisions_for(Command::Restore { surveys, is_dry_run: false })
     }
 
-    fn plans_dry_run(&mut self, surveys: Vec<Survey>) -> Vec<What> {
+    fn plans_dry_run(&mut self, surveys: Vec<Survey>) -> Vec<DecisionKind> {
         self.decisions_for(Command::Restore { surveys, is_dry_run: true })
     }
 
-    fn decisions_for(&mut self, command: Command) -> Vec<What> {
+    fn decisions_for(&mut self, command: Command) -> Vec<DecisionKind> {
         self.decisions.clear();
         self.command(command);
-        self.decisions.iter().map(|decision| decision.what.clone()).collect()
+        self.decisions.iter().map(|decision| decision.kind.clone()).collect()
     }
 
     /// A restore starts Claude Code with `S` on its command line. The agent has said nothing yet.
@@ -42,7 +42,7 @@ impl World {
     fn restore_verdicts(&self) -> Vec<Verdict> {
         let mut verdicts = Vec::new();
         for decision in self.decisions_of("a") {
-            if let What::RestoreEnded { verdict } = decision.what {
+            if let DecisionKind::RestoreEnded { verdict } = decision.kind {
                 verdicts.push(verdict);
             }
         }
@@ -61,12 +61,14 @@ impl World {
 #[test]
 fn a_plan_says_what_it_would_do_and_a_dry_run_changes_nothing() {
     let damaged = || vec![Survey { needs_repair: true, ..survey("a") }];
-    let planned = What::RestorePlanned { session: Some("S".into()), repair: true, cut_off: false, dry_run: true };
+    let planned =
+        DecisionKind::RestorePlanned { session: Some("S".into()), repair: true, cut_off: false, dry_run: true };
     assert_eq!(crashed_claude().plans_dry_run(damaged()), [planned]);
 
     let mut world = claude_with_one_turn();
     world.types("a", "two").logs("S", &[prompt("two")]).crashes("a");
-    let planned = What::RestorePlanned { session: Some("S".into()), repair: true, cut_off: true, dry_run: false };
+    let planned =
+        DecisionKind::RestorePlanned { session: Some("S".into()), repair: true, cut_off: true, dry_run: false };
     assert_eq!(world.plans(damaged()), [planned]);
     assert_eq!(claude_with_one_turn().plans(damaged()), [], "a running pane is left alone");
 
@@ -74,12 +76,12 @@ fn a_plan_says_what_it_would_do_and_a_dry_run_changes_nothing() {
         let mut world = crashed_claude();
         let surveys = vec![Survey { obstacle: Some(Obstacle::Unrepairable), ..survey("a") }];
         let held = world.decisions_for(Command::Restore { surveys, is_dry_run: dry_run });
-        assert_eq!(held, [What::RestoreHeld { obstacle: Obstacle::Unrepairable, dry_run }]);
+        assert_eq!(held, [DecisionKind::RestoreHeld { obstacle: Obstacle::Unrepairable, dry_run }]);
         assert_eq!(world.view("a").obstacle.is_none(), dry_run);
     }
 
     let held = crashed_claude().plans(vec![Survey { session: Some("T".into()), ..survey("a") }]);
-    assert!(matches!(held[..], [What::RestoreHeld { obstacle: Obstacle::Failed(_), .. }]), "{held:?}");
+    assert!(matches!(held[..], [DecisionKind::RestoreHeld { obstacle: Obstacle::Failed(_), .. }]), "{held:?}");
 }
 
 #[test]
@@ -87,15 +89,15 @@ fn a_launch_that_is_left_to_another_host_holds_its_session_until_its_time_is_up(
     let mut world = crashed_claude();
     world.resumes_amplifier("b", "S").crashes("b").turn("T", "other");
     world.resumes_amplifier("c", "T").crashes("c");
-    let held = |obstacle| What::RestoreHeld { obstacle, dry_run: false };
+    let held = |obstacle| DecisionKind::RestoreHeld { obstacle, dry_run: false };
     world.begins_restore("a");
-    assert!(matches!(world.plans(vec![survey("b")])[..], [What::RestorePlanned { .. }]));
+    assert!(matches!(world.plans(vec![survey("b")])[..], [DecisionKind::RestorePlanned { .. }]));
 
     world.command(Command::HandOver { pane: "a".into() });
     assert!(world.view("a").is_handed_over);
     let plan = world.plans(vec![survey("a"), survey("b"), Survey { session: Some("T".into()), ..survey("c") }]);
     assert_eq!(plan[..2], [held(Obstacle::HandedOver), held(Obstacle::HeldBy("a".into()))]);
-    assert!(matches!(plan[2], What::RestorePlanned { .. }));
+    assert!(matches!(plan[2], DecisionKind::RestorePlanned { .. }));
     world.wait(READY_WITHIN);
     assert!(!world.view("a").is_handed_over);
     assert_eq!(world.view("a").obstacle, Some(Obstacle::NotReady));
@@ -342,11 +344,11 @@ fn binding_another_session_by_hand_leaves_the_earlier_one_on_record() {
 fn a_review_is_of_the_named_panes_and_fails_if_any_does() {
     let mut world = crashed_claude();
     world.opens_pane("b");
-    let judged = |verdict| What::VerifyJudged { verdict };
+    let judged = |verdict| DecisionKind::VerifyJudged { verdict };
     let of_one = world.decisions_for(Command::Review { panes: vec!["b".into()] });
-    assert_eq!(of_one, [judged(Verdict::Ok), What::VerifyDone { ok: true }]);
+    assert_eq!(of_one, [judged(Verdict::Ok), DecisionKind::VerifyDone { ok: true }]);
     let of_all = world.decisions_for(Command::Review { panes: Vec::new() });
-    assert_eq!(of_all, [judged(Verdict::NotRespawned), judged(Verdict::Ok), What::VerifyDone { ok: false }]);
+    assert_eq!(of_all, [judged(Verdict::NotRespawned), judged(Verdict::Ok), DecisionKind::VerifyDone { ok: false }]);
 }
 
 #[test]

@@ -201,7 +201,7 @@ fn a_host_that_links_anew_is_asked_to_type_only_what_is_unanswered_and_still_saf
         let mut world = World::new();
         world.starts_claude("a", "S").send(1);
         meanwhile(&mut world);
-        let repeated = world.engine.holders().flat_map(|(_, holder)| world.engine.owed_to(holder));
+        let repeated = world.engine.holders().flat_map(|(_, holder)| world.engine.requests_missed_by(holder));
         repeated.filter(|request| matches!(request, Request::Type { ticket: 1, .. })).count() == 1
     };
     assert!(is_asked(|world| world));

@@ -78,7 +78,7 @@ fn a_capture_names_each_running_agent_that_would_not_come_back() {
     world.wait(3000).exits("down", Exit::Signal(9), None).wait(5000);
     world.decisions.clear();
     world.command(Command::Capture);
-    let decisions: Vec<_> = world.decisions.iter().map(|decision| json!([decision.pane, decision.what])).collect();
+    let decisions: Vec<_> = world.decisions.iter().map(|decision| json!([decision.pane, decision.kind])).collect();
     let wanted = [
         json!(["mute", {"kind": "capture.gap", "gap": "no_identity"}]),
         json!(["unsaved", {"kind": "capture.gap", "gap": "nothing_resumable"}]),

@@ -96,7 +96,7 @@ impl<TellDaemon: FnMut(Notice)> Notifier<'_, TellDaemon> {
                 return;
             }
         };
-        if !settings.is_on(&alert.decision.what) || (alert.is_focused && settings.skip_focused) {
+        if !settings.is_on(&alert.decision.kind) || (alert.is_focused && settings.skip_focused) {
             return;
         }
         self.start_command(&settings.command, &(to_json(&alert.decision) + "\n"));
@@ -141,7 +141,7 @@ fn describe_burst(alerts: &[Alert]) -> String {
     let mut parts = Vec::new();
     for alert in alerts.iter().take(MAX_NAMED) {
         let pane = alert.decision.pane.as_ref().map_or("", |name| name.as_str());
-        parts.push(format!("{}: {}", safe(pane), describe(&alert.decision.what)));
+        parts.push(format!("{}: {}", safe(pane), describe(&alert.decision.kind)));
     }
     if alerts.len() > MAX_NAMED {
         parts.push(format!("and {} more", alerts.len() - MAX_NAMED));

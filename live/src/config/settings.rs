@@ -1,7 +1,7 @@
 //! `config.toml`.
 
 use camino::Utf8PathBuf;
-use paneward_engine::What;
+use paneward_engine::DecisionKind;
 use serde::Deserialize;
 
 use super::files::{home, read_or_empty};
@@ -57,12 +57,12 @@ impl Default for Alerts {
 }
 
 impl Alerts {
-    pub fn is_on(&self, decision: &What) -> bool {
+    pub fn is_on(&self, decision: &DecisionKind) -> bool {
         let kind = match decision {
-            What::TurnEnded { .. } => AlertKind::TurnEnded,
-            What::TurnBlocked => AlertKind::TurnBlocked,
-            What::SignalLost { .. } => AlertKind::SignalLost,
-            What::WriteConflict { .. } => AlertKind::WriteConflict,
+            DecisionKind::TurnEnded { .. } => AlertKind::TurnEnded,
+            DecisionKind::TurnBlocked => AlertKind::TurnBlocked,
+            DecisionKind::SignalLost { .. } => AlertKind::SignalLost,
+            DecisionKind::WriteConflict { .. } => AlertKind::WriteConflict,
             _ => return false,
         };
         self.on.contains(&kind)

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use paneward_engine::{Decision, Engine, Event, HolderId, Input, Request, Secret, Time, What};
+use paneward_engine::{Decision, DecisionKind, Engine, Event, HolderId, Input, Request, Secret, Time};
 use paneward_replay::journal::Journal;
 
 use super::count_worker::CountJob;
@@ -130,7 +130,7 @@ impl Driver {
 
     /// Repeats the requests that a holder has missed while it had no link.
     pub(super) fn repeat_requests_for(&mut self, holder: &HolderId) {
-        let missed = self.engine.owed_to(holder);
+        let missed = self.engine.requests_missed_by(holder);
         // A request that is queued already must not go out twice.
         self.requests.retain(|request| !missed.contains(request));
         self.requests.extend(missed);
@@ -140,7 +140,7 @@ impl Driver {
     pub(super) fn publish(&mut self) {
         self.commit();
         for decision in std::mem::take(&mut self.decisions) {
-            if let What::Warning { reason } = &decision.what {
+            if let DecisionKind::Warning { reason } = &decision.kind {
                 self.keep_warning(reason);
             }
             self.subscribers.broadcast(|| Reply::Decision(decision.clone()));

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::filing::Stamp;
-use paneward_engine::ledger::{Record, Status, Stint};
+use paneward_engine::ledger::{Record, SessionSpan, Status};
 use paneward_support::files::{open_regular_with, write_atomically};
 use paneward_support::text::{count, to_json};
 
@@ -39,10 +39,10 @@ pub fn read(state: &StateDir) -> Result<(Vec<Record>, u64), Error> {
     Ok((records, unreadable))
 }
 
-/// Records these stints durably, and compacts the file if it has grown past its limit.
-pub(crate) fn append(state: &StateDir, stints: Vec<(Stamp, Stint)>) -> Result<(), Error> {
+/// Records these spans durably, and compacts the file if it has grown past its limit.
+pub(crate) fn append(state: &StateDir, spans: Vec<(Stamp, SessionSpan)>) -> Result<(), Error> {
     let path = path(state);
-    let length = append_records(&path, stints).map_err(Error::io(format!("write {path}")))?;
+    let length = append_records(&path, spans).map_err(Error::io(format!("write {path}")))?;
     if length > MAX_BYTES {
         compact(state)?;
     }
@@ -50,7 +50,7 @@ pub(crate) fn append(state: &StateDir, stints: Vec<(Stamp, Stint)>) -> Result<()
 }
 
 /// Returns the file's new length.
-fn append_records(path: &Utf8Path, stints: Vec<(Stamp, Stint)>) -> io::Result<usize> {
+fn append_records(path: &Utf8Path, spans: Vec<(Stamp, SessionSpan)>) -> io::Result<usize> {
     let mut file = open_regular_with(path, File::options().read(true).append(true).create(true))?;
     let mut contents = Vec::new();
     let old_length = file.read_to_end(&mut contents)?;
@@ -58,9 +58,9 @@ fn append_records(path: &Utf8Path, stints: Vec<(Stamp, Stint)>) -> io::Result<us
     if !contents.is_empty() && !contents.ends_with(b"\n") {
         contents.push(b'\n');
     }
-    for (stamp, stint) in stints {
-        let earlier = latest_record(&contents, &stint);
-        for record in Record::after(earlier, stint, stamp) {
+    for (stamp, span) in spans {
+        let earlier = latest_record(&contents, &span);
+        for record in Record::after(earlier, span, stamp) {
             push_line(&mut contents, &record);
         }
     }
@@ -69,9 +69,9 @@ fn append_records(path: &Utf8Path, stints: Vec<(Stamp, Stint)>) -> io::Result<us
     Ok(contents.len())
 }
 
-/// The last readable record of the stint's session. Unreadable lines are counted by [`read`].
-fn latest_record(contents: &[u8], stint: &Stint) -> Option<Record> {
-    let member = format!("\"session_id\":{}", to_json(&stint.id));
+/// The last readable record of the span's session. Unreadable lines are counted by [`read`].
+fn latest_record(contents: &[u8], span: &SessionSpan) -> Option<Record> {
+    let member = format!("\"session_id\":{}", to_json(&span.id));
     for line in contents.rsplit(|&byte| byte == b'\n') {
         if memchr::memmem::find(line, member.as_bytes()).is_some()
             && let Ok(record) = serde_json::from_slice(line)

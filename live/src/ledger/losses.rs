@@ -37,7 +37,7 @@ impl Loss {
 
     /// For a loss from the engine's outbox.
     pub(crate) fn of_filing(loss: filing::Loss, at: Time) -> Self {
-        let subject = if loss == filing::Loss::StintsUnfiled { Subject::History } else { Subject::Links };
+        let subject = if loss == filing::Loss::SpansUnfiled { Subject::History } else { Subject::Links };
         Self { subject, reason: loss.reason().into(), at }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Layout, Queries, SelfReport, Store};
-use paneward_engine::{Millis, SessionFolder, SessionId, Sighting};
+use paneward_engine::{Millis, SessionFolder, SessionId, SessionStat};
 use paneward_support::files::entries;
 
 use super::databases::Databases;
@@ -48,7 +48,7 @@ impl Listing {
 
     /// The sessions that have not been reported, latest first. `None` if there are none, except the first time, when
     /// the engine waits for an answer.
-    pub(super) fn list(&mut self, clock: Clock, databases: &mut Databases) -> Option<Vec<Sighting>> {
+    pub(super) fn list(&mut self, clock: Clock, databases: &mut Databases) -> Option<Vec<SessionStat>> {
         let mut all = match self.store {
             Store::Files(layout) => self.list_files(layout, clock),
             Store::Database(queries) => self.list_rows(databases, queries, clock).unwrap_or_else(|error| {
@@ -76,7 +76,7 @@ impl Listing {
         Some(news)
     }
 
-    fn list_files(&self, layout: &dyn Layout, clock: Clock) -> Vec<Sighting> {
+    fn list_files(&self, layout: &dyn Layout, clock: Clock) -> Vec<SessionStat> {
         let found = files::conversations(layout, &files::likely_folders(layout, &self.folder, None), "");
         let mut open_elsewhere = Vec::new();
         for session in self.locked_sessions() {
@@ -103,7 +103,7 @@ impl Listing {
         databases: &mut Databases,
         queries: &'static Queries,
         clock: Clock,
-    ) -> rusqlite::Result<Vec<Sighting>> {
+    ) -> rusqlite::Result<Vec<SessionStat>> {
         let mut sightings = Vec::new();
         let Some(database) = databases.get(self.folder.home.path(), queries)? else { return Ok(sightings) };
         for row in database.sessions("", Some(MAX_LISTED))? {
@@ -112,7 +112,7 @@ impl Listing {
             }
             // A session that was reported only takes up a rank, so the query for its size is spared.
             let size = if self.reported.contains(&row.session) { 0 } else { database.position(&row.session, 0)? };
-            sightings.push(Sighting {
+            sightings.push(SessionStat {
                 session: row.session,
                 born: Some(clock.of_wall(row.born)),
                 modified: clock.of_wall(row.modified),
@@ -123,7 +123,7 @@ impl Listing {
     }
 
     /// Looks at one entry of a watched directory. `None` unless it shows a session that has not been reported.
-    pub(super) fn look_at(&mut self, entry: &str, clock: Clock) -> Option<Sighting> {
+    pub(super) fn look_at(&mut self, entry: &str, clock: Clock) -> Option<SessionStat> {
         let Store::Files(layout) = self.store else { return None };
         let session = self.session_of(layout, entry)?;
         if self.reported.contains(&session) {
@@ -153,7 +153,7 @@ impl Listing {
 }
 
 /// `None` for a session that no pane can be writing: a sub-agent's, or one that is compressed or gone.
-fn stat_session(layout: &dyn Layout, session: SessionId, parts: &[Utf8PathBuf], clock: Clock) -> Option<Sighting> {
+fn stat_session(layout: &dyn Layout, session: SessionId, parts: &[Utf8PathBuf], clock: Clock) -> Option<SessionStat> {
     let last_part = parts.last()?;
     if layout.is_child(&session) || files::is_compressed(last_part) {
         return None;
@@ -162,7 +162,7 @@ fn stat_session(layout: &dyn Layout, session: SessionId, parts: &[Utf8PathBuf], 
     // A later part was not created with its session.
     let is_first_part = layout.part(last_part.file_name().unwrap_or_default()).is_empty();
     let born = if is_first_part { stat.born } else { None };
-    Some(Sighting {
+    Some(SessionStat {
         session,
         born: born.map(|time| clock.of_file(time)),
         modified: clock.of_file(stat.modified),

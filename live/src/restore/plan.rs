@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 
-use paneward_engine::{Command, Decision, PaneName, PaneView, What};
+use paneward_engine::{Command, Decision, DecisionKind, PaneName, PaneView};
 use rayon::prelude::*;
 
 use super::calls::await_restored;
@@ -47,7 +47,7 @@ impl Options {
 pub struct Step {
     pub pane: PaneName,
     /// `restore.planned` or `restore.held`.
-    pub decision: What,
+    pub decision: DecisionKind,
     pub launch: Option<LaunchRecord>,
     /// The variables that the agent had, and that are not set here.
     pub missing_variables: Vec<String>,
@@ -57,12 +57,12 @@ pub struct Step {
 impl Step {
     /// Whether the pane is to be launched, and not held.
     pub fn is_planned(&self) -> bool {
-        matches!(self.decision, What::RestorePlanned { .. })
+        matches!(self.decision, DecisionKind::RestorePlanned { .. })
     }
 
     /// Whether the pane went down in mid-turn.
     pub fn is_cut_off(&self) -> bool {
-        matches!(self.decision, What::RestorePlanned { cut_off: true, .. })
+        matches!(self.decision, DecisionKind::RestorePlanned { cut_off: true, .. })
     }
 }
 
@@ -114,14 +114,14 @@ impl<'a> Restore<'a> {
 
 /// `None` for a decision that is no part of the plan.
 fn step_of(decision: Decision, surveyed: &BTreeMap<PaneName, Surveyed>) -> Option<Step> {
-    if !matches!(decision.what, What::RestorePlanned { .. } | What::RestoreHeld { .. }) {
+    if !matches!(decision.kind, DecisionKind::RestorePlanned { .. } | DecisionKind::RestoreHeld { .. }) {
         return None;
     }
     let pane = decision.pane?;
     let found = surveyed.get(&pane)?;
     Some(Step {
         pane,
-        decision: decision.what,
+        decision: decision.kind,
         launch: found.launch.clone(),
         missing_variables: found.variables.missing.clone(),
         is_in_tmux: found.tmux_location.is_some(),

@@ -1,7 +1,7 @@
 //! The ways in which a send or a wait can end without a turn.
 
 use paneward_engine::sending::Stop;
-use paneward_engine::{Outcome, PaneName, PaneView, What};
+use paneward_engine::{DecisionKind, Outcome, PaneName, PaneView};
 use paneward_replay::text::{describe, describe_stop};
 
 use super::holdup::Holdup;
@@ -119,7 +119,7 @@ fn describe_reported(stop: Stop, signal_lost: Option<&str>, may_be_typed: bool) 
 }
 
 fn describe_turn_end(seq: u64, outcome: Outcome) -> String {
-    describe(&What::TurnEnded { seq, outcome })
+    describe(&DecisionKind::TurnEnded { seq, outcome })
 }
 
 fn list_panes(panes: &[PaneName]) -> String {

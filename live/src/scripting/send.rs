@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use paneward_engine::sending::{Send, Stage, Stop};
-use paneward_engine::{HolderId, PaneName, PaneView, Time, TurnPosition, What};
+use paneward_engine::sending::{QueuedPrompt, Stage, Stop};
+use paneward_engine::{DecisionKind, HolderId, PaneName, PaneView, Time, TurnPosition};
 use paneward_replay::journal;
 
 use super::error::{ScriptError, StopReason, TimedOut, Unconfirmed};
@@ -130,7 +130,7 @@ impl Sender<'_> {
     }
 
     /// Returns `None` while the prompt is under way, and fails if the engine has given it up.
-    fn check_progress(&mut self, queued: &Send, pane: &PaneView) -> Result<Option<Taken>, ScriptError> {
+    fn check_progress(&mut self, queued: &QueuedPrompt, pane: &PaneView) -> Result<Option<Taken>, ScriptError> {
         match queued.stage {
             Stage::Waiting { .. } | Stage::Typing | Stage::Typed { .. } => Ok(None),
             Stage::Taken { seq } => {
@@ -165,9 +165,9 @@ impl Sender<'_> {
         let mut has_failed = false;
         journal::decisions(&self.state.journal(), &mut |decision| {
             if decision.pane.as_ref() == Some(&self.request.pane) && decision.at >= self.started {
-                match decision.what {
-                    What::PaneClosed => has_closed = true,
-                    What::SendFailed { reason: Stop::Gone } => has_failed = true,
+                match decision.kind {
+                    DecisionKind::PaneClosed => has_closed = true,
+                    DecisionKind::SendFailed { reason: Stop::Gone } => has_failed = true,
                     _ => {}
                 }
             }
@@ -239,7 +239,7 @@ impl Sender<'_> {
         Ok(if is_same_pane { Some(pane) } else { None })
     }
 
-    fn own_prompt<'pane>(&self, pane: &'pane PaneView) -> Option<&'pane Send> {
+    fn own_prompt<'pane>(&self, pane: &'pane PaneView) -> Option<&'pane QueuedPrompt> {
         pane.sends.iter().find(|queued| queued.ticket == self.ticket)
     }
 

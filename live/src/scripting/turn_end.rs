@@ -1,7 +1,7 @@
 //! Finding out whether a given turn of a pane has ended.
 
 use paneward_engine::sending::Stop;
-use paneward_engine::{AgentKind, Decision, Outcome, PaneName, PaneView, Time, What};
+use paneward_engine::{AgentKind, Decision, DecisionKind, Outcome, PaneName, PaneView, Time};
 use paneward_replay::journal;
 
 use super::error::{ScriptError, StopReason};
@@ -33,8 +33,8 @@ impl TurnId<'_> {
             if view.turns == self.seq
                 && let Some(end) = view.last_end
             {
-                let what = What::TurnEnded { seq: self.seq, outcome: end.outcome };
-                let decision = Decision { n: end.n, at: end.at, pane: Some(self.pane.clone()), what };
+                let kind = DecisionKind::TurnEnded { seq: self.seq, outcome: end.outcome };
+                let decision = Decision { n: end.n, at: end.at, pane: Some(self.pane.clone()), kind };
                 return Ok(Some(TurnEnd { decision, outcome: end.outcome }));
             }
         }
@@ -63,11 +63,13 @@ impl TurnId<'_> {
             if has_closed || decision.pane.as_ref() != Some(self.pane) {
                 return Ok(());
             }
-            match decision.what {
+            match decision.kind {
                 // All that came before belongs to an earlier pane of the same name.
-                What::PaneClosed if decision.at < self.open_at => found = None,
-                What::PaneClosed => has_closed = true,
-                What::TurnEnded { seq, outcome } if seq == self.seq => found = Some(TurnEnd { decision, outcome }),
+                DecisionKind::PaneClosed if decision.at < self.open_at => found = None,
+                DecisionKind::PaneClosed => has_closed = true,
+                DecisionKind::TurnEnded { seq, outcome } if seq == self.seq => {
+                    found = Some(TurnEnd { decision, outcome })
+                }
                 _ => {}
             }
             Ok(())

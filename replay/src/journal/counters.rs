@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::{Decision, Engine, Outcome, PaneName, What};
+use paneward_engine::{Decision, DecisionKind, Engine, Outcome, PaneName};
 use paneward_support::files::read_regular;
 
 use super::fixed_file;
@@ -176,14 +176,14 @@ impl Counters {
         self.n = self.n.max(decision.n);
         self.durability = Durability::Unwritten;
         let pane = decision.pane.as_ref()?;
-        match decision.what {
-            What::TurnEnded { seq, .. } => {
+        match decision.kind {
+            DecisionKind::TurnEnded { seq, .. } => {
                 self.seqs.insert(key_of(pane), seq);
             }
-            What::PaneClosed => {
+            DecisionKind::PaneClosed => {
                 self.seqs.remove(&key_of(pane));
             }
-            What::PaneStarted { .. } => {
+            DecisionKind::PaneStarted { .. } => {
                 if let Some(seq) = self.lost_seqs.remove(&key_of(pane)) {
                     self.seqs.insert(key_of(pane), seq);
                     return Some(seq);
@@ -239,11 +239,11 @@ fn seqs_of(engine: &Engine) -> BTreeMap<PaneKey, u64> {
 
 /// Makes the engine number its decisions from `n + 1` on. Of a decision without a pane, only the number counts.
 fn raise_n(engine: &mut Engine, n: u64) {
-    engine.honour(&Decision { n, at: engine.now(), pane: None, what: What::PaneClosed });
+    engine.honour(&Decision { n, at: engine.now(), pane: None, kind: DecisionKind::PaneClosed });
 }
 
 /// Makes the engine number the pane's turns from `seq + 1` on.
 pub(super) fn raise_seq(engine: &mut Engine, pane: &PaneName, seq: u64) {
-    let what = What::TurnEnded { seq, outcome: Outcome::Completed };
-    engine.honour(&Decision { n: engine.decided(), at: engine.now(), pane: Some(pane.clone()), what });
+    let kind = DecisionKind::TurnEnded { seq, outcome: Outcome::Completed };
+    engine.honour(&Decision { n: engine.decided(), at: engine.now(), pane: Some(pane.clone()), kind });
 }

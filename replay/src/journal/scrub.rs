@@ -1,7 +1,7 @@
 //! Removing secrets from journals of rules 1 and 2, whose warnings about alerts quote the user's settings.
 
 use camino::Utf8Path;
-use paneward_engine::{Decision, Input, What};
+use paneward_engine::{Decision, DecisionKind, Input};
 use paneward_support::files::write_atomically;
 use paneward_support::text::to_json;
 
@@ -25,8 +25,8 @@ fn scrub_frame(frame: &mut Frame) -> bool {
     }
     event.input = Input::Warning(REPLACEMENT.into());
     for line in decisions {
-        if let Ok(decision @ Decision { what: What::Warning { .. }, .. }) = serde_json::from_str(line) {
-            *line = to_json(&Decision { what: What::Warning { reason: REPLACEMENT.into() }, ..decision });
+        if let Ok(decision @ Decision { kind: DecisionKind::Warning { .. }, .. }) = serde_json::from_str(line) {
+            *line = to_json(&Decision { kind: DecisionKind::Warning { reason: REPLACEMENT.into() }, ..decision });
         }
     }
     true
@@ -139,13 +139,13 @@ mod tests {
         let mut decided = Vec::new();
         let mut note = |entry| {
             match entry {
-                Entry::Step(_, decisions) => decided.extend(decisions.into_iter().map(|decision| decision.what)),
+                Entry::Step(_, decisions) => decided.extend(decisions.into_iter().map(|decision| decision.kind)),
                 Entry::Fault(fault) => panic!("{fault}"),
                 Entry::State(_) | Entry::Note(_) => {}
             }
             Ok(())
         };
         journal::entries(&directory, &mut note).expect("it reads");
-        assert_eq!(decided, [REPLACEMENT, "polling"].map(|reason| What::Warning { reason: reason.into() }));
+        assert_eq!(decided, [REPLACEMENT, "polling"].map(|reason| DecisionKind::Warning { reason: reason.into() }));
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Batch, Claim, Cursor, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, Sighting, Start, Time,
+    Batch, Claim, Cursor, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, SessionStat, Start,
+    Time,
 };
 
 use super::faults::Fault;
@@ -217,10 +218,10 @@ impl World<'_> {
     }
 
     /// What a listing shows of a session. Returns `None` if its log does not exist.
-    fn stat_session(&self, index: SessionIndex) -> Option<Sighting> {
+    fn stat_session(&self, index: SessionIndex) -> Option<SessionStat> {
         let session = &self.sessions[index];
         let born = session.born?;
-        Some(Sighting {
+        Some(SessionStat {
             session: session.id.clone(),
             born: Some(self.to_event_time(born)),
             modified: self.to_event_time(session.modified),
@@ -229,7 +230,7 @@ impl World<'_> {
     }
 
     /// Like `stat_session`, but only in a watched folder, and only once for each session.
-    fn stat_if_new(&mut self, index: SessionIndex) -> Option<Sighting> {
+    fn stat_if_new(&mut self, index: SessionIndex) -> Option<SessionStat> {
         let session = &self.sessions[index];
         if !session.exists() {
             return None;
@@ -239,11 +240,11 @@ impl World<'_> {
         if is_new { self.stat_session(index) } else { None }
     }
 
-    fn list_new_sessions(&mut self, folder: &SessionFolder) -> Vec<Sighting> {
+    fn list_new_sessions(&mut self, folder: &SessionFolder) -> Vec<SessionStat> {
         self.sessions_in(folder).into_iter().filter_map(|session| self.stat_if_new(session)).collect()
     }
 
-    fn report_listing(&mut self, folder: SessionFolder, sessions: Vec<Sighting>) {
+    fn report_listing(&mut self, folder: SessionFolder, sessions: Vec<SessionStat>) {
         let outsiders = self.count_outsiders(&folder);
         self.tell_engine(Input::Listed { place: folder, sessions, outsiders });
     }
@@ -275,7 +276,7 @@ impl World<'_> {
     }
 
     /// Finds the main sessions of a working directory that were written at or after `since`.
-    fn search_folder(&self, folder: &SessionFolder, cwd: &Location, since: Time) -> Vec<Sighting> {
+    fn search_folder(&self, folder: &SessionFolder, cwd: &Location, since: Time) -> Vec<SessionStat> {
         let mut found = Vec::new();
         for (index, session) in self.sessions.iter().enumerate() {
             if session.is_main_session_in(folder, cwd)

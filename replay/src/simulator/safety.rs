@@ -1,7 +1,7 @@
 //! Checks each decision against the truth, at the moment when the engine makes it.
 
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Decision, Evidence, Outcome, SessionId, What};
+use paneward_engine::{Decision, DecisionKind, Evidence, Outcome, SessionId};
 
 use super::models::Model;
 use super::restoring::PlannedLaunch;
@@ -16,10 +16,10 @@ impl World<'_> {
             self.fail(broken);
             return;
         }
-        match &decision.what {
-            What::VerifyDone { .. } => self.check_review_is_complete(),
-            What::LinkFound { sessions, path, count } => self.check_link(sessions, path, *count),
-            What::LedgerRead { sessions, .. } => self.check_ledger(sessions),
+        match &decision.kind {
+            DecisionKind::VerifyDone { .. } => self.check_review_is_complete(),
+            DecisionKind::LinkFound { sessions, path, count } => self.check_link(sessions, path, *count),
+            DecisionKind::LedgerRead { sessions, .. } => self.check_ledger(sessions),
             _ => self.check_pane_decision(decision),
         }
     }
@@ -27,24 +27,27 @@ impl World<'_> {
     fn check_pane_decision(&mut self, decision: &Decision) {
         let Some(pane) = &decision.pane else { return };
         let Some(user) = self.find_user(pane) else {
-            if let What::VerifyJudged { verdict } = &decision.what
+            if let DecisionKind::VerifyJudged { verdict } = &decision.kind
                 && *verdict != Verdict::Ok
             {
                 self.accept_bad_verdict_of_renamed_pane(pane);
             }
             return;
         };
-        match &decision.what {
-            What::SessionBound { session, evidence } => self.check_binding(user, session, *evidence),
-            What::SessionWithdrawn { .. } | What::AgentLeft { .. } | What::PaneDown { .. } | What::PaneClosed => {
+        match &decision.kind {
+            DecisionKind::SessionBound { session, evidence } => self.check_binding(user, session, *evidence),
+            DecisionKind::SessionWithdrawn { .. }
+            | DecisionKind::AgentLeft { .. }
+            | DecisionKind::PaneDown { .. }
+            | DecisionKind::PaneClosed => {
                 self.users[user].bound = None;
             }
-            What::TurnEnded { outcome, .. } => self.check_turn_end(user, *outcome),
-            What::RestorePlanned { session, .. } => self.check_planned_launch(user, session),
-            What::RestoreEnded { verdict } => self.check_verdict(user, *verdict, VerdictSource::Restore),
-            What::VerifyJudged { verdict } => self.check_verdict(user, *verdict, VerdictSource::Review),
-            What::SendTaken { .. } => self.check_send_taken(user),
-            What::SendFailed { .. } => {
+            DecisionKind::TurnEnded { outcome, .. } => self.check_turn_end(user, *outcome),
+            DecisionKind::RestorePlanned { session, .. } => self.check_planned_launch(user, session),
+            DecisionKind::RestoreEnded { verdict } => self.check_verdict(user, *verdict, VerdictSource::Restore),
+            DecisionKind::VerifyJudged { verdict } => self.check_verdict(user, *verdict, VerdictSource::Review),
+            DecisionKind::SendTaken { .. } => self.check_send_taken(user),
+            DecisionKind::SendFailed { .. } => {
                 self.answer_sender(user);
             }
             _ => {}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use paneward_engine::restore::Obstacle;
-use paneward_engine::{Decision, What};
+use paneward_engine::{Decision, DecisionKind};
 use serde::{Serialize, Serializer};
 
 use super::excuses::Excuse;
@@ -66,29 +66,29 @@ fn serialize_rules<S: Serializer>(rules: &BTreeMap<Rule, u64>, serializer: S) ->
 
 /// Returns `None` for the kinds of decision that are not counted.
 fn rule_of(decision: &Decision) -> Option<Rule> {
-    let rule = match &decision.what {
-        What::SessionBound { evidence, .. } => ("session.bound", evidence.name()),
-        What::SessionWithdrawn { .. } => ("session.withdrawn", ""),
-        What::SessionAmbiguous { .. } => ("session.ambiguous", ""),
-        What::SessionShared { .. } => ("session.shared", ""),
-        What::TurnBlocked => ("turn.blocked", ""),
-        What::TurnEnded { outcome, .. } => ("turn.ended", outcome.name()),
-        What::SignalLost { .. } => ("signal.lost", ""),
-        What::SignalRestored => ("signal.restored", ""),
-        What::AgentLeft { .. } => ("agent.left", ""),
-        What::PaneDown { .. } => ("pane.down", ""),
-        What::PaneClosed => ("pane.closed", ""),
-        What::RestoreHeld { obstacle: Obstacle::NoIdentity, .. } => ("restore.held", "no_identity"),
-        What::RestoreHeld { obstacle: Obstacle::HeldBy(_), .. } => ("restore.held", "held_by"),
-        What::RestoreHeld { .. } => ("restore.held", "otherwise"),
-        What::RestoreEnded { verdict } => ("restore.ended", verdict.name()),
-        What::VerifyJudged { verdict } => ("verify.judged", verdict.name()),
-        What::WriteConflict { .. } => ("write.conflict", ""),
-        What::LinkFound { .. } => ("link.found", ""),
-        What::LedgerRefused { .. } => ("ledger.refused", ""),
-        What::LedgerRead { .. } => ("ledger.read", ""),
-        What::SendTaken { .. } => ("send.taken", ""),
-        What::SendFailed { .. } => ("send.failed", ""),
+    let rule = match &decision.kind {
+        DecisionKind::SessionBound { evidence, .. } => ("session.bound", evidence.name()),
+        DecisionKind::SessionWithdrawn { .. } => ("session.withdrawn", ""),
+        DecisionKind::SessionAmbiguous { .. } => ("session.ambiguous", ""),
+        DecisionKind::SessionShared { .. } => ("session.shared", ""),
+        DecisionKind::TurnBlocked => ("turn.blocked", ""),
+        DecisionKind::TurnEnded { outcome, .. } => ("turn.ended", outcome.name()),
+        DecisionKind::SignalLost { .. } => ("signal.lost", ""),
+        DecisionKind::SignalRestored => ("signal.restored", ""),
+        DecisionKind::AgentLeft { .. } => ("agent.left", ""),
+        DecisionKind::PaneDown { .. } => ("pane.down", ""),
+        DecisionKind::PaneClosed => ("pane.closed", ""),
+        DecisionKind::RestoreHeld { obstacle: Obstacle::NoIdentity, .. } => ("restore.held", "no_identity"),
+        DecisionKind::RestoreHeld { obstacle: Obstacle::HeldBy(_), .. } => ("restore.held", "held_by"),
+        DecisionKind::RestoreHeld { .. } => ("restore.held", "otherwise"),
+        DecisionKind::RestoreEnded { verdict } => ("restore.ended", verdict.name()),
+        DecisionKind::VerifyJudged { verdict } => ("verify.judged", verdict.name()),
+        DecisionKind::WriteConflict { .. } => ("write.conflict", ""),
+        DecisionKind::LinkFound { .. } => ("link.found", ""),
+        DecisionKind::LedgerRefused { .. } => ("ledger.refused", ""),
+        DecisionKind::LedgerRead { .. } => ("ledger.read", ""),
+        DecisionKind::SendTaken { .. } => ("send.taken", ""),
+        DecisionKind::SendFailed { .. } => ("send.failed", ""),
         _ => return None,
     };
     Some(rule)

@@ -3,7 +3,7 @@
 use paneward_engine::ledger::Reason;
 use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
-use paneward_engine::{Doubt, Evidence, What};
+use paneward_engine::{DecisionKind, Doubt, Evidence};
 use paneward_support::text::{count, safe};
 
 use super::exits::describe_exit;
@@ -11,40 +11,42 @@ use super::ids::short;
 use super::obstacles::describe_obstacle;
 
 /// The sentence for a decision, safe to print.
-pub fn describe(what: &What) -> String {
-    let sentence = match what {
-        What::PaneStarted { pid } => format!("started, pid {pid}"),
-        What::PaneDown { exit } => format!("down: it {}", describe_exit(*exit)),
-        What::PaneClosed => "closed".into(),
-        What::AgentStarted { agent } => format!("runs {agent}"),
-        What::AgentLeft { agent } => format!("{agent} has ended; a shell again"),
-        What::SessionBound { session, evidence } => {
+pub fn describe(kind: &DecisionKind) -> String {
+    let sentence = match kind {
+        DecisionKind::PaneStarted { pid } => format!("started, pid {pid}"),
+        DecisionKind::PaneDown { exit } => format!("down: it {}", describe_exit(*exit)),
+        DecisionKind::PaneClosed => "closed".into(),
+        DecisionKind::AgentStarted { agent } => format!("runs {agent}"),
+        DecisionKind::AgentLeft { agent } => format!("{agent} has ended; a shell again"),
+        DecisionKind::SessionBound { session, evidence } => {
             let inferred = if evidence.is_inferred() { ", inferred" } else { "" };
             format!("bound to {} ({}{inferred})", short(session), evidence.name())
         }
-        What::SessionWithdrawn { session, reason } => format!("no longer bound to {}: {reason}", short(session)),
-        What::SessionAmbiguous { candidates } => {
+        DecisionKind::SessionWithdrawn { session, reason } => {
+            format!("no longer bound to {}: {reason}", short(session))
+        }
+        DecisionKind::SessionAmbiguous { candidates } => {
             let candidates: Vec<String> = candidates.iter().map(short).collect();
             format!("left unbound: the evidence is ambiguous ({})", candidates.join(", "))
         }
-        What::SessionShared { session, with } => format!("opened {}, which pane {with} holds", short(session)),
-        What::TurnBegan => "turn began".into(),
-        What::TurnBlocked => "blocked: waiting for the user".into(),
-        What::TurnResumed => "working again".into(),
-        What::TurnEnded { seq, outcome } => format!("turn {seq} {}", outcome.name()),
-        What::SignalLost { reason } => format!("signal lost: {reason}"),
-        What::SignalRestored => "signal restored".into(),
-        What::CaptureGap { gap: Gap::Unproven(doubt) } => {
+        DecisionKind::SessionShared { session, with } => format!("opened {}, which pane {with} holds", short(session)),
+        DecisionKind::TurnBegan => "turn began".into(),
+        DecisionKind::TurnBlocked => "blocked: waiting for the user".into(),
+        DecisionKind::TurnResumed => "working again".into(),
+        DecisionKind::TurnEnded { seq, outcome } => format!("turn {seq} {}", outcome.name()),
+        DecisionKind::SignalLost { reason } => format!("signal lost: {reason}"),
+        DecisionKind::SignalRestored => "signal restored".into(),
+        DecisionKind::CaptureGap { gap: Gap::Unproven(doubt) } => {
             format!("would come back unproven: {}", describe_doubt(*doubt))
         }
-        What::CaptureGap { gap } => format!("would not come back: {}", describe_gap(*gap)),
-        What::CaptureTaken { panes, gaps } => {
+        DecisionKind::CaptureGap { gap } => format!("would not come back: {}", describe_gap(*gap)),
+        DecisionKind::CaptureTaken { panes, gaps } => {
             format!("captured {}, with {}", count(*panes as u64, "pane"), count(*gaps as u64, "coverage gap"))
         }
-        What::VerifyJudged { verdict } => format!("verdict: {}", verdict.name()),
-        What::VerifyDone { ok: true } => "verified: every pane is back".into(),
-        What::VerifyDone { ok: false } => "verified: not every pane is back".into(),
-        What::RestorePlanned { session, repair, dry_run, .. } => {
+        DecisionKind::VerifyJudged { verdict } => format!("verdict: {}", verdict.name()),
+        DecisionKind::VerifyDone { ok: true } => "verified: every pane is back".into(),
+        DecisionKind::VerifyDone { ok: false } => "verified: not every pane is back".into(),
+        DecisionKind::RestorePlanned { session, repair, dry_run, .. } => {
             let will = if *dry_run { "would" } else { "will" };
             let repair = if *repair { "repair and " } else { "" };
             match session {
@@ -52,21 +54,21 @@ pub fn describe(what: &What) -> String {
                 None => format!("{will} start afresh"),
             }
         }
-        What::RestoreHeld { obstacle, .. } => format!("not restored: {}", describe_obstacle(obstacle)),
-        What::RestoreEnded { verdict } => format!("restore ended: {}", verdict.name()),
-        What::WriteConflict { with, path } => format!("conflict: pane {with} also wrote {path}"),
-        What::LinkFound { sessions: [first, second], path, .. } => {
+        DecisionKind::RestoreHeld { obstacle, .. } => format!("not restored: {}", describe_obstacle(obstacle)),
+        DecisionKind::RestoreEnded { verdict } => format!("restore ended: {}", verdict.name()),
+        DecisionKind::WriteConflict { with, path } => format!("conflict: pane {with} also wrote {path}"),
+        DecisionKind::LinkFound { sessions: [first, second], path, .. } => {
             format!("candidate link: {first} and {second} both wrote {path}")
         }
-        What::LedgerRefused { by, target, reason } => {
+        DecisionKind::LedgerRefused { by, target, reason } => {
             format!("{by} may not supersede {target}: {}", describe_reason(*reason))
         }
-        What::LedgerRead { sessions, unidentified } => {
+        DecisionKind::LedgerRead { sessions, unidentified } => {
             format!("the ledger holds {}, and {unidentified} unidentified", count(sessions.len() as u64, "session"))
         }
-        What::SendTaken { seq } => format!("took a sent prompt as turn {seq}"),
-        What::SendFailed { reason } => format!("a send failed: {}", describe_stop(*reason)),
-        What::Warning { reason } => format!("warning: {reason}"),
+        DecisionKind::SendTaken { seq } => format!("took a sent prompt as turn {seq}"),
+        DecisionKind::SendFailed { reason } => format!("a send failed: {}", describe_stop(*reason)),
+        DecisionKind::Warning { reason } => format!("warning: {reason}"),
     };
     safe(&sentence).into_owned()
 }

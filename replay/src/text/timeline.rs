@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use paneward_engine::verify::{Judgement, compare};
-use paneward_engine::{Command, Decision, Engine, Event, Input, PaneName, Time, What};
+use paneward_engine::{Command, Decision, DecisionKind, Engine, Event, Input, PaneName, Time};
 use paneward_support::text::{count, safe, table};
 
 use super::decisions::describe;
@@ -45,9 +45,10 @@ impl<'a> Timeline<'a> {
             }
         }
         for decision in decisions {
-            let is_in_verification = matches!(decision.what, What::VerifyJudged { .. } | What::VerifyDone { .. });
+            let is_in_verification =
+                matches!(decision.kind, DecisionKind::VerifyJudged { .. } | DecisionKind::VerifyDone { .. });
             if !is_in_verification {
-                self.line(decision.at, decision.pane.as_ref(), &format!("→ {}", describe(&decision.what)))?;
+                self.line(decision.at, decision.pane.as_ref(), &format!("→ {}", describe(&decision.kind)))?;
             }
         }
         Ok(())

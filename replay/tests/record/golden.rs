@@ -3,11 +3,11 @@
 use std::process::{Command, Output};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::{Engine, STATE_VERSION};
-use serde_json::Value;
 use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
+use paneward_engine::{Engine, STATE_VERSION};
 use paneward_replay::journal::{self, Journal, Limits};
 use paneward_replay::{Entry, Error, corpus, snapshot};
+use serde_json::Value;
 
 fn golden(format: &str, version: u32) -> Utf8PathBuf {
     Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{format}-{version}"))

@@ -51,7 +51,7 @@ pub fn send(state: &StateDir, options: &cli::Send) -> Result<Exit> {
             } else {
                 print_reply(text.unwrap_or_default())?;
                 if !is_completed {
-                    output::warn(&describe(&end.decision.what));
+                    output::warn(&describe(&end.decision.kind));
                 }
             }
             if let Err(no_reply) = &reply {

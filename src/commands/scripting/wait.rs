@@ -54,7 +54,7 @@ fn print(waited: &Waited, format: Format) -> io::Result<()> {
     match waited {
         Waited::Ended { end, .. } if format.json => output::json(&end.decision),
         Waited::Ended { pane, end } => {
-            writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), describe(&end.decision.what))
+            writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), describe(&end.decision.kind))
         }
         Waited::NoTurnYet { pane } if format.json => output::sorted_json(&NoTurnJson { pane, seq: 0, outcome: None }),
         Waited::NoTurnYet { pane } => writeln!(output::stdout(), "{}: idle, with no turn yet", safe(pane.as_str())),

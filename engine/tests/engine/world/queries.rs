@@ -1,20 +1,20 @@
 //! What a test can ask about the engine's state and decisions.
 
 use paneward_engine::filing::Filing;
-use paneward_engine::ledger::Stint;
+use paneward_engine::ledger::SessionSpan;
 use paneward_engine::verify::{Judgement, Verdict};
-use paneward_engine::{Decision, HostEvent, Input, PaneView, Request, What};
+use paneward_engine::{Decision, DecisionKind, HostEvent, Input, PaneView, Request};
 
 use super::World;
 
 /// A decision in a word or two. Returns `None` for the start of a pane or an agent.
-fn summarize(what: &What) -> Option<String> {
-    match what {
-        What::PaneStarted { .. } | What::AgentStarted { .. } => None,
-        What::SessionBound { session, evidence } => Some(format!("{session} by {}", evidence.name())),
-        What::TurnEnded { seq, outcome } => Some(format!("{seq} {}", outcome.name())),
+fn summarize(kind: &DecisionKind) -> Option<String> {
+    match kind {
+        DecisionKind::PaneStarted { .. } | DecisionKind::AgentStarted { .. } => None,
+        DecisionKind::SessionBound { session, evidence } => Some(format!("{session} by {}", evidence.name())),
+        DecisionKind::TurnEnded { seq, outcome } => Some(format!("{seq} {}", outcome.name())),
         _ => {
-            let json = serde_json::to_value(what).unwrap();
+            let json = serde_json::to_value(kind).unwrap();
             let (_subject, event) = json["kind"].as_str()?.split_once('.')?;
             Some(event.to_owned())
         }
@@ -46,7 +46,7 @@ impl World {
     /// A binding shows its session and evidence, and the end of a turn its number and outcome. Any other decision shows
     /// the second half of its kind: `began` is `turn.began`, and `lost` is `signal.lost`.
     pub fn summary(&self, pane: &str) -> String {
-        let summaries: Vec<String> = self.decisions_of(pane).filter_map(|decision| summarize(&decision.what)).collect();
+        let summaries: Vec<String> = self.decisions_of(pane).filter_map(|decision| summarize(&decision.kind)).collect();
         summaries.join(", ")
     }
 
@@ -73,16 +73,16 @@ impl World {
         self.judgement("a").before.messages
     }
 
-    /// What the engine has filed for its ledger so far. A stint is one stay of an agent in a session.
-    pub fn filed_stints(&self) -> Vec<Stint> {
-        let mut stints = Vec::new();
+    /// What the engine has filed for its ledger so far. A span is one stay of an agent in a session.
+    pub fn filed_spans(&self) -> Vec<SessionSpan> {
+        let mut spans = Vec::new();
         for request in &self.requests {
             if let Request::File(_, filing) = request
-                && let Filing::Stint(stint) = &**filing
+                && let Filing::Span(span) = &**filing
             {
-                stints.push(stint.clone());
+                spans.push(span.clone());
             }
         }
-        stints
+        spans
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use paneward_engine::{Batch, Cursor, Fact, Input, Messages, Request, SessionFolder, SessionId, Sighting, Start, Time};
+use paneward_engine::{
+    Batch, Cursor, Fact, Input, Messages, Request, SessionFolder, SessionId, SessionStat, Start, Time,
+};
 
 use super::{World, loaded};
 
@@ -104,13 +106,13 @@ impl World {
         Some(loaded(records.len() as u64))
     }
 
-    fn stat(&self, session: &SessionId) -> Sighting {
+    fn stat(&self, session: &SessionId) -> SessionStat {
         let stored = &self.disk[session];
         let size = length_in_bytes(self.log_of(session).unwrap_or_default());
-        Sighting { session: session.clone(), born: Some(stored.born), modified: stored.modified, size }
+        SessionStat { session: session.clone(), born: Some(stored.born), modified: stored.modified, size }
     }
 
-    fn search(&self, since: Time) -> Vec<Sighting> {
+    fn search(&self, since: Time) -> Vec<SessionStat> {
         self.disk.keys().map(|session| self.stat(session)).filter(|found| found.modified >= since).collect()
     }
 

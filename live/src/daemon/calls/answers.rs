@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paneward_engine::sending::{Send, Stage, check_text, is_command};
+use paneward_engine::sending::{QueuedPrompt, Stage, check_text, is_command};
 use paneward_engine::{AgentKind, Command, Engine, Input, PaneName};
 
 use crate::daemon::caller::{Caller, ClientId};
@@ -103,7 +103,7 @@ fn queue_prompt(driver: &mut Driver, prompt: Prompt) -> Reply {
     run_command(driver, command)
 }
 
-pub(super) fn find_send(engine: &Engine, pane: &PaneName, ticket: u64) -> Option<Send> {
+pub(super) fn find_send(engine: &Engine, pane: &PaneName, ticket: u64) -> Option<QueuedPrompt> {
     engine.view(pane)?.sends.into_iter().find(|send| send.ticket == ticket)
 }
 

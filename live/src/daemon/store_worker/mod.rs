@@ -198,7 +198,7 @@ impl StoreWorker<'_> {
     ///
     /// The result covers only what reading more writes depends on: pairs and losses.
     fn file(&mut self) -> Result<(), Error> {
-        let stints = self.outbox.store_stints(self.state);
+        let spans = self.outbox.store_spans(self.state);
         // A write that the journal lacks is read again after a crash, and its matches would count twice.
         let matches = if self.outbox.has_matches() {
             self.wait_for_journal().and_then(|()| self.outbox.store_matches(self.state))
@@ -209,7 +209,7 @@ impl StoreWorker<'_> {
         if let Some(number) = self.outbox.take_acknowledgement() {
             self.send(Input::Filed(number));
         }
-        for result in [&stints, &matches, &losses] {
+        for result in [&spans, &matches, &losses] {
             if let Err(error) = result {
                 self.warn(Task::Filing, error);
             }

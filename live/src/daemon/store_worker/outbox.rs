@@ -1,7 +1,7 @@
 //! Filings on their way to history, to the store of pairs, and to the record of losses.
 
 use paneward_engine::filing::{Filing, Stamp};
-use paneward_engine::ledger::Stint;
+use paneward_engine::ledger::SessionSpan;
 use paneward_engine::links::Match;
 use paneward_support::text::count;
 
@@ -13,7 +13,7 @@ use crate::{Error, StateDir};
 /// Each kind waits apart, so a store that fails holds up no other. The engine bounds how many there are.
 #[derive(Default)]
 pub(super) struct Outbox {
-    stints: Vec<(Stamp, Stint)>,
+    spans: Vec<(Stamp, SessionSpan)>,
     matches: Vec<(Stamp, Match)>,
     losses: Vec<Loss>,
     /// The number of the latest filing, until the engine has been told that it is stored.
@@ -23,7 +23,7 @@ pub(super) struct Outbox {
 impl Outbox {
     pub(super) fn push(&mut self, stamp: Stamp, filing: Filing) {
         match filing {
-            Filing::Stint(stint) => self.stints.push((stamp, stint)),
+            Filing::Span(span) => self.spans.push((stamp, span)),
             Filing::Match(found) => self.matches.push((stamp, found)),
             Filing::Loss(loss) => self.push_loss(Loss::of_filing(loss, stamp.0)),
         }
@@ -39,7 +39,7 @@ impl Outbox {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.stints.is_empty() && self.matches.is_empty() && self.losses.is_empty()
+        self.spans.is_empty() && self.matches.is_empty() && self.losses.is_empty()
     }
 
     /// The number to acknowledge, once all up to it is stored.
@@ -47,10 +47,10 @@ impl Outbox {
         if self.is_empty() { self.unacknowledged.take() } else { None }
     }
 
-    pub(super) fn store_stints(&mut self, state: &StateDir) -> Result<(), Error> {
-        if !self.stints.is_empty() {
-            history::append(state, self.stints.clone())?;
-            self.stints.clear();
+    pub(super) fn store_spans(&mut self, state: &StateDir) -> Result<(), Error> {
+        if !self.spans.is_empty() {
+            history::append(state, self.spans.clone())?;
+            self.spans.clear();
         }
         Ok(())
     }
