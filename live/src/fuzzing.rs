@@ -9,7 +9,8 @@ use crate::host;
 use crate::pane_link::wire::{self, Frame, FromHolder, Size, ToHolder};
 use crate::protocol::{self, Call};
 
-/// Reads the bytes as calls, as a host's messages and as a holder's frames. What they carry for the engine is fed to one.
+/// Reads the bytes as calls, as a host's messages and as a holder's frames. What they carry for the engine is fed to
+/// one.
 pub fn read_messages(bytes: &[u8]) {
     let mut engine = Engine::default();
     let mut feed = |input| {

@@ -1,6 +1,7 @@
 //! Replacing the paths and names in a corpus, so that it can be shared.
 //!
-//! Every string is replaced unless it is known to be harmless, so a new field is hidden until someone decides otherwise.
+//! Every string is replaced unless it is known to be harmless, so a new field is hidden until someone decides
+//! otherwise.
 //! Paths are replaced word by word. An agent's folder for a directory is spelled from the same words, so it still fits.
 
 mod rewriting;

@@ -48,7 +48,8 @@ pub fn shell_words(words: &[&str]) -> String {
     quoter.join(words.iter().copied()).expect("quoting fails only on a NUL, which is allowed")
 }
 
-/// Escapes the characters in JSON text that serde_json leaves alone and terminals obey, such as DEL and the C1 controls.
+/// Escapes the characters in JSON text that serde_json leaves alone and terminals obey, such as DEL and the C1
+/// controls.
 pub fn harden(json: &str) -> String {
     let needs_escape = |character| character != '\n' && is_unsafe(character);
     escape_where(json, needs_escape, |character| format!("\\u{:04x}", u32::from(character))).into_owned()

@@ -1,4 +1,5 @@
-//! Typing never waits on the disk. A preloaded library stalls each sync of a pane's records for as long as a test wants.
+//! Typing never waits on the disk. A preloaded library stalls each sync of a pane's records for as long as a test
+//! wants.
 
 use std::fs;
 use std::process::Command;

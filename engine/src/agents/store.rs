@@ -99,7 +99,8 @@ pub trait Layout: Sync {
     }
 }
 
-/// The SQL that reads an agent's database. A record is a JSON object, which the agent's parser reads like a line of a log.
+/// The SQL that reads an agent's database. A record is a JSON object, which the agent's parser reads like a line of a
+/// log.
 ///
 /// Times are milliseconds since the epoch. A position is a number that orders a session's records.
 pub struct Queries {

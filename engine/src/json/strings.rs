@@ -48,7 +48,8 @@ fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
 /// Marks the bytes that a backslash escapes. `carry` is 1 if the block's first byte is escaped, and is updated for the
 /// next block.
 ///
-/// The subtraction sends a borrow along each run of backslashes, so the bit after a run shows whether its length is odd.
+/// The subtraction sends a borrow along each run of backslashes, so the bit after a run shows whether its length is
+/// odd.
 #[inline(always)]
 fn escaped_bytes(backslashes: u64, carry: &mut u64) -> u64 {
     let starts = backslashes & !*carry;

@@ -1,4 +1,5 @@
-//! Keeps a record of each pane outside the journal, and rebuilds panes from those records when the journal has lost them.
+//! Keeps a record of each pane outside the journal, and rebuilds panes from those records when the journal has lost
+//! them.
 
 use super::tracking::bindings;
 use super::warnings::warn_once;

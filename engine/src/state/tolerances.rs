@@ -11,7 +11,8 @@ pub(crate) const LATE: Millis = 30_000;
 /// File times come from a coarse clock, and may read this much too early.
 pub(crate) const FILE_CLOCK_LAG: Millis = 20;
 
-/// An agent that has ended is remembered for this long, in case a shutdown ended it. systemd gives a process 90 s to stop.
+/// An agent that has ended is remembered for this long, in case a shutdown ended it. systemd gives a process 90 s to
+/// stop.
 pub const REMEMBERED_FOR: Millis = 120_000;
 /// A pane is shown as a shell again once the shell has outlived its agent by this long.
 pub const SHELL_OUTLIVES: Millis = 2_000;

@@ -1,7 +1,7 @@
 //! Taking credentials out of a command line before it is stored.
 //!
-//! What is taken out is replaced by a NUL, which no real argument can hold. After the NUL comes the name of the variable
-//! that has the value, if one does.
+//! What is taken out is replaced by a NUL, which no real argument can hold. After the NUL comes the name of the
+//! variable that has the value, if one does.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

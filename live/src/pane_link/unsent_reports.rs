@@ -15,8 +15,8 @@ use crate::sys::{Waker, boot_time};
 
 /// Writes reports for a later daemon. Blocks.
 ///
-/// The boot clock may have restarted by then, so that daemon takes the file's modification time for the time of the last
-/// report. That time is set here, because a slow disk can delay the write.
+/// The boot clock may have restarted by then, so that daemon takes the file's modification time for the time of the
+/// last report. That time is set here, because a slow disk can delay the write.
 pub(super) fn write_reports(path: &Utf8Path, events: &VecDeque<HostEvent>) -> io::Result<()> {
     let mut file = AtomicFile::new(path)?;
     file.write_all(to_json(events).as_bytes())?;

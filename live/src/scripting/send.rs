@@ -190,7 +190,8 @@ impl Sender<'_> {
             return Err(self.unconfirmed(Unconfirmed::TimedOut(holdup)));
         }
 
-        // A holder that declines to type at the deadline looks as if it had found a draft, so an earlier wait says more.
+        // A holder that declines to type at the deadline looks as if it had found a draft, so an earlier wait says
+        // more.
         let stage = match earlier_stage {
             Some(waiting @ Stage::Waiting { .. }) => waiting,
             _ => queued.stage,

@@ -67,7 +67,8 @@ pub(crate) fn real(path: &Utf8Path) -> Location {
     path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()).into()
 }
 
-/// The paths in a directory, which are none if it does not exist. A name that is not UTF-8 is no agent's, and is left out.
+/// The paths in a directory, which are none if it does not exist. A name that is not UTF-8 is no agent's, and is left
+/// out.
 fn list_directory(directory: &Utf8Path, on_unlistable: OnUnlistable) -> Vec<Utf8PathBuf> {
     let mut paths = Vec::new();
     let mut list = || -> io::Result<()> {

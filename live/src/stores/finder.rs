@@ -130,7 +130,8 @@ fn exactly_one(mut sessions: Vec<Stored>, subject: &str, hint: &str) -> Result<S
     Err(Error::usage(format!("{subject} {} conversations: {}", sessions.len(), shown.join(", ")), hint))
 }
 
-/// The records that a log's path, a session's directory, a database or an id stands for, and their agent if that is known.
+/// The records that a log's path, a session's directory, a database or an id stands for, and their agent if that is
+/// known.
 pub fn resolve(target: &str, agent: Option<AgentKind>) -> Result<(Option<AgentKind>, Source), Error> {
     let path = Utf8Path::new(target);
     let scope = Scope { agent, ..Scope::default() };

@@ -30,7 +30,8 @@ pub struct TranscriptEditor<'a> {
 /// The result of a repair or a rewind.
 pub struct Operation {
     pub before: Diagnosis,
-    /// The diagnosis with the change made. `None` if there was nothing to do. If it is not healthy, nothing was changed.
+    /// The diagnosis with the change made. `None` if there was nothing to do. If it is not healthy, nothing was
+    /// changed.
     pub after: Option<Diagnosis>,
     /// The transcript's own backup comes first.
     pub backups: Vec<Utf8PathBuf>,

@@ -73,7 +73,8 @@ impl Transcript {
         })
     }
 
-    /// Accounts for the copy that the agent loads when its transcript does not parse. Returns the copy if it holds more.
+    /// Accounts for the copy that the agent loads when its transcript does not parse. Returns the copy if it holds
+    /// more.
     fn fall_back_on_copy(&self, diagnosis: &mut Diagnosis) -> Option<Self> {
         if !diagnosis.has(Mode::MalformedLines) {
             return None;

@@ -19,7 +19,8 @@ pub fn locate(target: &str, scope: &Scope) -> Result<Transcript, Error> {
     let found = match Utf8Path::new(target).canonicalize_utf8() {
         Ok(path) if path.is_dir() => match in_directory(&path, scope, |file| file.exists()) {
             Some(transcript) => Some(transcript),
-            // An id can be the name of some other directory too. If it matches nothing, the error is about that directory.
+            // An id can be the name of some other directory too. If it matches nothing, the error is about that
+            // directory.
             None if may_be_id => scope.find(target).ok().and_then(|stored| Transcript::of(&stored)),
             None => None,
         },

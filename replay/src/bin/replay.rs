@@ -8,7 +8,8 @@ use clap::Parser;
 use paneward_replay::command::{self, DiscardWhenClosed, Options, parse_arguments};
 use paneward_support::text::safe;
 
-/// The engine's thread frees what the parser's thread allocated. With glibc's allocator the two would contend for a lock.
+/// The engine's thread frees what the parser's thread allocated. With glibc's allocator the two would contend for a
+/// lock.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -171,7 +171,8 @@ impl Counters {
         Ok((counters, Raised { lost_decisions, has_changed_engine }))
     }
 
-    /// Notes a decision's numbers. If the decision starts a pane that was lost, returns the `seq` that the pane had reached.
+    /// Notes a decision's numbers. If the decision starts a pane that was lost, returns the `seq` that the pane had
+    /// reached.
     pub(super) fn note(&mut self, decision: &Decision) -> Option<u64> {
         self.n = self.n.max(decision.n);
         self.durability = Durability::Unwritten;

@@ -7,7 +7,8 @@ pub struct Limits {
     pub segment_bytes: u64,
     /// The steps of this many full segments are kept, however many files they are in.
     pub segments: usize,
-    /// The size of all segments together, baselines included. Past this size the oldest are removed, whatever they hold.
+    /// The size of all segments together, baselines included. Past this size the oldest are removed, whatever they
+    /// hold.
     pub total_bytes: u64,
     pub steps_per_checkpoint: usize,
 }

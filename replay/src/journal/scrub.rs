@@ -74,7 +74,8 @@ struct ChangedLink {
     new: Link,
 }
 
-/// Rewrites the segments that hold a leaking warning, and those that are chained to them. Returns whether there were any.
+/// Rewrites the segments that hold a leaking warning, and those that are chained to them. Returns whether there were
+/// any.
 pub(super) fn scrub(directory: &Utf8Path) -> Result<bool, Error> {
     let mut previous_change: Option<ChangedLink> = None;
     let mut has_rewritten = false;

@@ -109,7 +109,8 @@ impl World<'_> {
                 run.opened.push(session);
             }
         }
-        // An earlier read was for a pane that has left the session or is down. It says nothing of what this agent finds.
+        // An earlier read was for a pane that has left the session or is down. It says nothing of what this agent
+        // finds.
         let is_only_writer = self.writers(session).all(|writer| writer == user);
         if is_only_writer && self.users[user].lost_work.is_none() {
             self.sessions[session].was_read = false;

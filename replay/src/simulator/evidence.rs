@@ -1,7 +1,7 @@
 //! What the evidence in a world could and could not have shown.
 //!
-//! The engine may be wrong only where the evidence could mislead (`safety`), and must have come to a conclusion wherever
-//! it was clear (`liveness`). Between the two, it may say that it does not know.
+//! The engine may be wrong only where the evidence could mislead (`safety`), and must have come to a conclusion
+//! wherever it was clear (`liveness`). Between the two, it may say that it does not know.
 
 use paneward_engine::{Evidence, Millis};
 
@@ -293,8 +293,8 @@ impl World<'_> {
         names_its_session && line.may_be_read_late && !user.ever_bound.contains(&line.session)
     }
 
-    /// Returns true if the line's run has several lines, of which one cannot be matched to its turn. The others are then
-    /// in doubt too, except for the final prompt.
+    /// Returns true if the line's run has several lines, of which one cannot be matched to its turn. The others are
+    /// then in doubt too, except for the final prompt.
     fn has_run_with_unmatched_line(&self, line: &Line) -> bool {
         if line.ask.text == Ask::final_prompt(line.user).text {
             return false;

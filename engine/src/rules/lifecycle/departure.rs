@@ -14,7 +14,8 @@ pub(crate) fn shell_returns_at(pane: &Pane) -> Option<Time> {
     Some(pane.run()?.retired_at()? + SHELL_OUTLIVES)
 }
 
-/// Makes the pane a shell again, if the shell was alive at `alive_at` and so has outlived its agent. Says whether it did.
+/// Makes the pane a shell again, if the shell was alive at `alive_at` and so has outlived its agent. Says whether it
+/// did.
 pub(super) fn return_to_shell(step: &mut Step, pane: &mut Pane, alive_at: Time) -> bool {
     if shell_returns_at(pane).is_none_or(|due| due > alive_at) {
         return false;

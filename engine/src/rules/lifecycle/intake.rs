@@ -6,7 +6,8 @@ use crate::state::{MAX_PANES, Pane, Step};
 pub(crate) fn take_report(step: &mut Step, mut event: HostEvent) {
     let is_start = matches!(event.report, Report::Started { .. });
     if is_start && step.state.forgotten.contains(&event.holder) {
-        // A starting daemon has yet to say whether the journal that closed the pane is whole. The pane's record settles that.
+        // A starting daemon has yet to say whether the journal that closed the pane is whole. The pane's record settles
+        // that.
         if !step.state.daemon.is_starting(step.now) {
             step.request(Request::Forget(event.holder));
         }

@@ -65,8 +65,8 @@ fn may_key_have_quit(daemon: &DaemonTimes, run: Option<&AgentRun>, key_age: Mill
     }
     let Some(other_key) = run.and_then(|run| run.ending.key_with_other_purpose()) else { return true };
     let alive_at = if other_key.is_from_earlier_daemon && ended_at < daemon.last_start() {
-        // The key's time has been moved past the outage, so the end's must be too. Its report may have been on its way as
-        // that daemon died.
+        // The key's time has been moved past the outage, so the end's must be too. Its report may have been on its way
+        // as that daemon died.
         ended_at.min(daemon.last_outage() - EARLY) + daemon.outage_length()
     } else {
         ended_at

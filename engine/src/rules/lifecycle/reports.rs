@@ -111,7 +111,8 @@ fn take_submit(step: &mut Step, pane: &mut Pane, submit: Submit, at: Time) {
 
 fn take_status(step: &mut Step, pane: &mut Pane, activity: Activity, at: Time) {
     pane.with_active_run(|pane, run| {
-        // The process is looked at again once it is ready, because taking over a stale lock file causes no notification.
+        // The process is looked at again once it is ready, because taking over a stale lock file causes no
+        // notification.
         if run.status.ready_at().is_none() && activity == Activity::Idle {
             step.request(claims::watch_request(pane, run));
         }

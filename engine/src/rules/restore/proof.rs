@@ -8,7 +8,8 @@ use crate::model::{DecisionKind, Evidence, Millis, SessionId, Time};
 use crate::state::{AgentRun, Pane, Step};
 use crate::verify::Verdict;
 
-/// An agent under a wrapper is found among the wrapper's processes, with its real directory, this long after it is ready.
+/// An agent under a wrapper is found among the wrapper's processes, with its real directory, this long after it is
+/// ready.
 const FOUND_UNDER_WRAPPER_WITHIN: Millis = 2_000;
 
 /// When a ready agent is read once more, because it may have opened another session, or its log may have changed.

@@ -1,7 +1,8 @@
 //! Decides where to look for a rival, which is another session that may have been this run's.
 //!
 //! A binding is only as recent as the evidence for it. Where the agent could have gone elsewhere unseen, the binding
-//! counts as proven only if the store has nowhere else that it could have gone. `lifecycle::rival_search` does the search.
+//! counts as proven only if the store has nowhere else that it could have gone. `lifecycle::rival_search` does the
+//! search.
 
 use crate::model::{Evidence, Time};
 use crate::state::{AgentRun, EARLY, LATE, RivalScope, WINDOW};
@@ -56,7 +57,8 @@ fn scope_of_last_moments(run: &AgentRun, shows_keys: bool, watched_until: Option
         return None;
     }
     if !shows_keys && run.gaps.was_unwatched() && run.can_switch() {
-        // It may have gone back to a session, which writes nothing. Older ones than its start are too unlikely to count.
+        // It may have gone back to a session, which writes nothing. Older ones than its start are too unlikely to
+        // count.
         return Some(RivalScope::active_since(run.started() - EARLY).including_held());
     }
     let stray_line_at = run.lines.first_unanswered_at();

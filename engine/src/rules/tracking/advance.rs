@@ -20,7 +20,8 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     silence::give_up_overdue_lines(step, pane, run);
 }
 
-/// The time up to which everything about the run has been seen. After the last read of an ended agent, that is for ever.
+/// The time up to which everything about the run has been seen. After the last read of an ended agent, that is for
+/// ever.
 fn horizon(pane: &Pane, run: &AgentRun) -> Time {
     match run.presence() {
         Presence::Gone { read_at, .. } if read_at <= pane.reads.checked() => Time::NEVER,
@@ -91,8 +92,8 @@ fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
         return false;
     }
     let Some(binding) = run.identity.binding() else {
-        // An agent that is going to name its session needs its folder watched only once the user types. Files keep their
-        // creation times, so nothing is missed.
+        // An agent that is going to name its session needs its folder watched only once the user types. Files keep
+        // their creation times, so nothing is missed.
         let may_wait = run.always_names_itself() && pane.shows_keys() && run.lines.is_empty();
         return !may_wait;
     };

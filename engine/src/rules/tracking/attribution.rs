@@ -90,7 +90,8 @@ fn pair_first_read(run: &AgentRun, binding: &Binding, log: &FollowedLog, now: Ti
         }
     }
     if log.is_reattached() {
-        // A log that is read anew has turns that were announced, so it is not enough that a line could have started one.
+        // A log that is read anew has turns that were announced, so it is not enough that a line could have started
+        // one.
         let is_new =
             |pair: &&Pair| pair.has_same_text || (!binding.has_had_turn() && log.born_since(lines[pair.line].at));
         pairs.truncate(pairs.iter().take_while(is_new).count());
@@ -167,7 +168,8 @@ pub(super) fn test_prompt_binding(run: &mut AgentRun, log: &FollowedLog) {
     }
 }
 
-/// Tests an inferred binding against the log's new turns. Their text confirms it, and a turn that nobody typed here ends it.
+/// Tests an inferred binding against the log's new turns. Their text confirms it, and a turn that nobody typed here
+/// ends it.
 pub(super) fn test_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, log: &FollowedLog) -> Attribution {
     let is_inferred = run.identity.evidence().is_some_and(Evidence::is_inferred);
     if !is_inferred || !pane.shows_keys() || is_written_after_end(run, log) {

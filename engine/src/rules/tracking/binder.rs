@@ -32,7 +32,8 @@ pub(crate) fn bind_by_hand(step: &mut Step, pane: &mut Pane, session: SessionId)
 pub(crate) fn bind_named(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session: SessionId, evidence: Evidence) {
     if let Some(owner) = step.state.owner_of(&session) {
         let other = owner.pane.clone();
-        // An agent that opens another pane's session is a second writer. That does not show the first binding to be wrong.
+        // An agent that opens another pane's session is a second writer. That does not show the first binding to be
+        // wrong.
         if evidence != Evidence::Manual && owner.evidence >= Evidence::Prompt {
             share(step, pane, run, session, evidence, other);
             return;

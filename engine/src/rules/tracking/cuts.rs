@@ -7,14 +7,16 @@ use crate::state::{
     TypedLine, WINDOW,
 };
 
-/// Call this on the first read of a bound log, and whenever it is read anew. `pairs` matches its turns to the run's lines.
+/// Call this on the first read of a bound log, and whenever it is read anew. `pairs` matches its turns to the run's
+/// lines.
 pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs: &[Pair]) {
     let daemon = &state.daemon;
     if !run.saves_history_whole() {
         let earlier_count = count_before_outage(pane, run).or_else(|| count_in_other_pane(state, run, log));
         run.messages.look_for_landmark(log, earlier_count);
     }
-    // The user vouches for a session that was bound by hand, and a log that was lost has put the count in doubt already.
+    // The user vouches for a session that was bound by hand, and a log that was lost has put the count in doubt
+    // already.
     if run.identity.evidence() == Some(Evidence::Manual) || log.is_reattached() {
         return;
     }

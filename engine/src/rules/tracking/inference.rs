@@ -1,4 +1,5 @@
-//! Finds the session of a pane whose agent does not name it, by matching the pane's lines against each candidate's turns.
+//! Finds the session of a pane whose agent does not name it, by matching the pane's lines against each candidate's
+//! turns.
 //!
 //! A pane and a session are bound only if each is the other's best match, on evidence that can no longer change.
 

@@ -4,7 +4,8 @@ use super::{bindings, folders, turns};
 use crate::model::{Activity, Key, Report, Switch, Time};
 use crate::state::{AgentRun, Binding, FILE_CLOCK_LAG, Fallback, Pane, State, Step};
 
-/// Whether the process's claim will show such a switch. One to a session that it has open already leaves no trace there.
+/// Whether the process's claim will show such a switch. One to a session that it has open already leaves no trace
+/// there.
 fn will_claim_show(run: &AgentRun, switch: Switch) -> bool {
     let Some(claim) = run.identity.claim() else { return false };
     claim.session.is_some() && (claim.others.is_empty() || switch == Switch::ToEmpty)

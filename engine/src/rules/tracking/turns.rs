@@ -1,4 +1,5 @@
-//! Announces the start and end of a pane's turns. A turn ends only on the agent's word: silence causes a read, never an end.
+//! Announces the start and end of a pane's turns. A turn ends only on the agent's word: silence causes a read, never an
+//! end.
 
 use super::attribution::{self, Attribution};
 use super::matching::{Pair, align};

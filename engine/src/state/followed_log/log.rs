@@ -350,7 +350,8 @@ impl FollowedLog {
         self.counter.cut_off()
     }
 
-    /// Like [`Self::end_open_turn`], because the agent has ended or left. Another process may still be running the turn.
+    /// Like [`Self::end_open_turn`], because the agent has ended or left. Another process may still be running the
+    /// turn.
     pub(crate) fn cut_off_open_turn(&mut self) -> Option<Outcome> {
         let outcome = self.counter.cut_off();
         self.lacks_last_end |= outcome == Some(Outcome::Interrupted);
@@ -397,8 +398,8 @@ impl FollowedLog {
         if !has_whole_tail {
             return None;
         }
-        // The same text may have been typed again, so the turn must not be later than it was. It may be earlier, because
-        // a repair may drop other turns.
+        // The same text may have been typed again, so the turn must not be later than it was. It may be earlier,
+        // because a repair may drop other turns.
         let has_every_turn = self.last_turn.as_ref().and_then(Landmark::turns_so_far) == Some(self.unclaimed.len());
         let reach = match landmark.turns_so_far() {
             Some(turns) if has_every_turn => turns,

@@ -121,7 +121,8 @@ impl Pane {
         }
     }
 
-    /// The pane has gone down. If its last return had failed, it is taken back to what it was before, to be tried again.
+    /// The pane has gone down. If its last return had failed, it is taken back to what it was before, to be tried
+    /// again.
     pub(crate) fn note_fall(&mut self, exit: Option<Exit>, at: Time) {
         let Some(mut before) = self.recovery.note_fall(at) else { return };
         if !self.has_failed_to_return(&before) {
@@ -137,7 +138,8 @@ impl Pane {
         }
     }
 
-    /// Whether no restore has proven the pane, and nobody has worked there since. Another crash must not make that `OK`.
+    /// Whether no restore has proven the pane, and nobody has worked there since. Another crash must not make that
+    /// `OK`.
     fn has_failed_to_return(&self, before: &BeforeOutage) -> bool {
         if self.has_new_work(before) {
             return false;

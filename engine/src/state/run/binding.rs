@@ -145,7 +145,8 @@ impl Binding {
 
 /// What an inferred binding rests on.
 impl Binding {
-    /// The lines from which the binding was inferred. They are kept while a session that fits them better may yet be born.
+    /// The lines from which the binding was inferred. They are kept while a session that fits them better may yet be
+    /// born.
     pub(crate) fn basis(&self) -> &[TypedLine] {
         &self.basis
     }

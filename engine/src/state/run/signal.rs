@@ -65,7 +65,8 @@ impl Signal {
         self.has_unlogged_work = true;
     }
 
-    /// Whether the signal was lost because the log lacks end records. A new turn does not restore it; a logged end does.
+    /// Whether the signal was lost because the log lacks end records. A new turn does not restore it; a logged end
+    /// does.
     pub(crate) fn misses_ends(&self) -> bool {
         self.misses_ends
     }

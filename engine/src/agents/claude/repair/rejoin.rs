@@ -1,7 +1,7 @@
 //! Plans the edit after which the agent loads the whole intended branch.
 //!
-//! A lost record gets a stand-in with its id, so that its child keeps its bytes. Any other child that needs a new parent
-//! has only that id rewritten.
+//! A lost record gets a stand-in with its id, so that its child keeps its bytes. Any other child that needs a new
+//! parent has only that id rewritten.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,7 +1,8 @@
 //! Diagnoses, repairs and rewinds a Codex transcript, which Codex calls a rollout.
 //!
 //! Records are numbered by their *ordinal*, so a lost one leaves a gap in the numbers. Forks and the index for the
-//! screen point into the file by byte offset. A repair therefore overwrites damage in place or appends, and moves nothing.
+//! screen point into the file by byte offset. A repair therefore overwrites damage in place or appends, and moves
+//! nothing.
 //!
 //! Each message is logged twice: as the model's input, and as an *echo* for the screen. A lost one is rebuilt from its
 //! echo.

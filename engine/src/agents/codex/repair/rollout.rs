@@ -120,7 +120,8 @@ impl Rollout {
         self.hole_before(length, None, None)
     }
 
-    /// The hole between the last record and the offset `end`. The other arguments describe the record that starts there.
+    /// The hole between the last record and the offset `end`. The other arguments describe the record that starts
+    /// there.
     fn hole_before(&self, end: u64, swallowed_line: Option<u32>, next_ordinal: Option<u64>) -> Option<Hole> {
         let skips_ordinal = match (next_ordinal, self.next_ordinal()) {
             (Some(found), Some(expected)) => found > expected,
