@@ -26,7 +26,7 @@ use crate::model::filing::{Filing, Stamp};
 use crate::model::ledger::Fields;
 use crate::model::{PaneName, SessionFolder, SessionId, Time};
 
-/// Version 1 has no `version` key. Version 2 only adds fields to it.
+/// Version 1 has no `version` key. Version 2 adds fields to it, and ignores two flags that no rule needs.
 pub const STATE_VERSION: u32 = 2;
 
 /// It borrows the large parts, so that storing the state does not copy it.

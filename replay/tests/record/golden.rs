@@ -73,6 +73,10 @@ fn a_daemon_takes_up_every_journal_where_it_ended() {
     }
 }
 
+/// Flags of version 1 whose rules are gone: a count may no longer fall after a command, and a full index is filed as a
+/// loss when it happens.
+const FIELDS_WITHOUT_A_RULE: [&str; 2] = [".history.follows_command", ".index.has_overflowed"];
+
 /// Adds the path of each value in `stored` that is missing or different in `rewritten`.
 fn find_lost_values(stored: &Value, rewritten: &Value, path: &str, lost: &mut Vec<String>) {
     match stored {
@@ -104,6 +108,7 @@ fn every_state_opens_with_all_its_values() {
 
             let mut lost = Vec::new();
             find_lost_values(&stored, &serde_json::to_value(&engine).unwrap(), "", &mut lost);
+            lost.retain(|path| !FIELDS_WITHOUT_A_RULE.iter().any(|field| path.ends_with(field)));
             assert_eq!(lost, [""; 0], "version {version}");
         }
     }
