@@ -11,7 +11,8 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// The root file of each crate that is checked.
-const CRATES: &[&str] = &["support/src/lib.rs", "engine/src/lib.rs", "replay/src/lib.rs", "live/src/lib.rs", "src/main.rs"];
+const CRATES: &[&str] =
+    &["support/src/lib.rs", "engine/src/lib.rs", "replay/src/lib.rs", "live/src/lib.rs", "src/main.rs"];
 
 /// Within a top-level module of this name, the children of every module are checked too.
 const CHECKED_IN_DEPTH: &str = "rules";
@@ -415,8 +416,9 @@ fn a_cycle_is_found_deep_among_the_rules() {
 
 #[test]
 fn methods_on_a_type_of_another_module_are_refused() {
-    let with_rules =
-        |rules: &str| problems_of(&format!("mod state {{ pub struct Step; }} use state::Step; mod rules {{ {rules} }}"));
+    let with_rules = |rules: &str| {
+        problems_of(&format!("mod state {{ pub struct Step; }} use state::Step; mod rules {{ {rules} }}"))
+    };
     for rules in [
         "use crate::state::Step; impl Step {}",
         "use crate::Step; mod child { use super::Step; impl<'a> Step<'a> {} }",

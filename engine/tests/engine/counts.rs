@@ -1,7 +1,7 @@
 //! How many messages a pane's session must have, and when a count cannot show that it has them.
 
 use paneward_engine::verify::Gap;
-use paneward_engine::{Activity, AgentKind, Fact, Input, Messages, Outcome, Prompt, Request, Switch};
+use paneward_engine::{Activity, AgentKind, Fact, Input, Messages, Outcome, Prompt, Report, Request, Switch};
 
 use crate::world::{
     DONE, HEADER, Launch, Steps, World, adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, loaded,
@@ -577,4 +577,26 @@ fn a_line_that_is_typed_after_the_first_turn_was_written_is_no_sign_of_a_cut() {
     world.types_garbled("a").wait(100).turn("S", "one").wait(100);
     world.types_garbled("a").wait(1000);
     assert_eq!(world.verdict_or_doubt(), "OK");
+}
+
+#[test]
+fn a_prompt_that_steers_the_first_turn_before_it_is_read_is_no_sign_of_a_cut() {
+    for (facts, outcome) in [(&[prompt("one")][..], "OK"), (&[prompt("one"), DONE], "Rewritten")] {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh).has_open("a", &["first"]);
+        world.switches("a", Switch::ToEmpty).types("a", "one").types("a", "two").logs("S", facts);
+        world.report("a", Report::Status(Activity::Idle)).report("a", Report::Status(Activity::Working));
+        world.wait(100).has_open("a", &["S", "first"]).wait(1000);
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}
+
+#[test]
+fn a_strangers_turn_does_not_make_up_for_messages_that_damage_has_hidden() {
+    for (type_prompt, outcome) in [((|world| world.types("a", "two")) as Steps, "OK"), (|world| world, "Rewritten")] {
+        let mut world = amplifier_with_one_turn();
+        world.counts_as(Messages { loaded: 0, set_aside: 0, hidden: 2 });
+        type_prompt(&mut world).turn("S", "two").counts_as(loaded(4));
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
 }

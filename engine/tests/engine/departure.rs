@@ -1,9 +1,9 @@
 //! Agents that end while their terminal lives on.
 
-use paneward_engine::{Activity, AgentKind, Command, Exit, REMEMBERED_FOR, Report, Request};
+use paneward_engine::{Activity, AgentKind, Command, Exit, Fact, REMEMBERED_FOR, Report, Request};
 
 use crate::world::{
-    Launch, Steps, World, adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, prompt,
+    DONE, HEADER, Launch, Steps, World, adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, prompt,
 };
 
 const HUNG_UP: Report = Report::Exited { exit: Some(Exit::Code(0)), key_age: None, hung_up: true };
@@ -162,4 +162,27 @@ fn quitting_a_restored_agent_leaves_nothing_to_prove() {
     assert_eq!(world.verdict_or_doubt(), "NOT RESPAWNED");
     world.wait(60_000).report("a", Report::WentOn);
     assert_eq!(world.verdict_or_doubt(), "NOT RESPAWNED");
+}
+
+#[test]
+fn an_agent_without_a_status_may_have_been_killed_in_a_turn_that_its_log_lacks() {
+    let summary_after = |facts: &[Fact]| {
+        let mut world = World::new();
+        world.outsiders = Some(0);
+        world.adopts_pane("a").launches("a", AgentKind::Amplifier, Launch::Fresh).wait(100);
+        world.logs("S", facts).wait(3000).decisions.clear();
+        world.report("a", Report::Departed { has_pane: true }).wait(10).summary("a")
+    };
+    assert_eq!(summary_after(&[HEADER, prompt("one"), DONE]), "left");
+    assert_eq!(summary_after(&[HEADER]), "down");
+}
+
+#[test]
+fn an_agent_with_a_guessed_session_may_have_been_killed_in_a_busy_candidate() {
+    for (facts, outcome) in [(&[prompt("two"), DONE][..], "OK"), (&[prompt("two")], "FRESH")] {
+        let mut world = World::new();
+        world.starts_amplifier("a").wait(100).types_garbled("a").turn("S", "one").wait(3000);
+        world.logs("T", facts).wait(3000).report("a", Report::Vacated).wait(5000);
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
 }

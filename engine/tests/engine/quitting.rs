@@ -2,7 +2,7 @@
 
 use paneward_engine::{Activity, Exit, HostEvent, Input, Key, Report, Submit, SubmitKind, Switch};
 
-use crate::world::{DONE, Steps, World, claude_with_one_turn, prompt};
+use crate::world::{DONE, Steps, World, amplifier_with_one_turn, claude_with_one_turn, prompt};
 
 /// Enter on an empty line, as in a dialog.
 fn choice() -> Report {
@@ -76,5 +76,28 @@ fn in_a_shell_an_empty_line_quits_nothing_and_a_later_key_does() {
         world.report("a", choice()).wait(1000).report("a", Report::LastKey { age: key_age });
         world.report("a", Report::Vacated).wait(5000).exits("a", Exit::Signal(9), None);
         assert_eq!(world.view("a").resumes, resumes);
+    }
+}
+
+#[test]
+fn a_key_in_a_turn_whose_log_was_lost_quits_nothing() {
+    for (finish_turn, is_quit) in [((|world| world) as Steps, false), (|world| world.asks("three"), true)] {
+        let mut world = amplifier_with_one_turn();
+        world.types("a", "two").logs("S", &[prompt("two")]).wait(3000).loses_log("S").wait(3000);
+        finish_turn(&mut world).report("a", choice());
+        world.wait(100).exits("a", Exit::Code(0), Some(100));
+        assert_eq!(world.engine.views().is_empty(), is_quit);
+    }
+}
+
+#[test]
+fn ctrl_c_closes_a_dialog_so_that_the_next_line_is_a_command() {
+    for (before_switch, resumes_as) in [((|world| world) as Steps, "OK"), (World::interrupts, "MayHaveLeft")] {
+        let mut world = claude_with_one_turn();
+        world.begins_long_turn().claims("a", "S", Activity::Blocked).wait(1000);
+        before_switch(&mut world).logs("S", &[DONE]).wait(1000);
+        world.switches("a", Switch::ToEmpty).types("a", "three").crashes("a");
+        world.restores("a");
+        assert_eq!(world.verdict_or_doubt(), resumes_as);
     }
 }

@@ -214,3 +214,14 @@ fn a_binding_by_prompt_is_a_guess_once_its_log_gets_the_turns_of_others_and_not_
     world.wait(40_000).turn("S", "a stranger's").wait(3000);
     assert_eq!(world.verdict_or_doubt(), "OK", "no prompt of the pane is missing");
 }
+
+#[test]
+fn a_blank_session_that_is_written_after_its_host_was_lost_is_a_rival_although_another_pane_has_opened_it() {
+    for (session, outcome) in [("S", "Rival"), ("T", "OK")] {
+        let mut world = World::new();
+        world.starts_claude("a", "S").wait(100);
+        world.report("a", Report::Exited { exit: None, key_age: None, hung_up: true }).wait(5000);
+        world.turn(session, "one").wait(5000).starts_claude("b", session).wait(100).restores("a");
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}

@@ -224,3 +224,13 @@ fn a_claim_that_follows_two_switches_may_show_only_the_first() {
     assert_eq!(view.session, None);
     assert!(!view.untouched);
 }
+
+#[test]
+fn a_blank_session_is_not_where_a_command_to_go_back_has_led() {
+    for (switch, is_untouched) in [(Switch::ToEmpty, true), (Switch::ToEarlier, false)] {
+        let mut world = started(AgentKind::Claude);
+        world.claims("a", "S", Idle).asks("one");
+        world.claims("a", "T", Idle).switches("a", switch).crashes("a");
+        assert_eq!(world.view("a").untouched, is_untouched, "{switch:?}");
+    }
+}

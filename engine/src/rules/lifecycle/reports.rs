@@ -86,6 +86,7 @@ fn take_key(step: &mut Step, pane: &mut Pane, key: Key, at: Time) {
         Key::Interrupt => {
             if let Some(run) = pane.active_run_mut() {
                 run.turns.note_interrupt(at);
+                run.status.note_interrupt(at);
             }
         }
     }

@@ -96,6 +96,15 @@ fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
     if log.counter().is_open() && log.active() >= run.started() - EARLY {
         return true;
     }
+    // An agent without a status may be at work on a prompt that its log lacks.
+    let lacks_turn = run.signal.has_unlogged_work() || (log.has_header() && !log.has_turns() && !run.is_untouched());
+    if run.status.activity().is_none() && lacks_turn {
+        return true;
+    }
+    // If the binding is only a guess, the agent may be at work in a candidate instead.
+    if run.identity.binding().is_some_and(|binding| binding.is_guess()) && tracking::has_busy_candidate(state, run) {
+        return true;
+    }
     // The turns of a session that the agent has not named may be somebody else's.
     let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
     run.status.is_at_work() && (run.status.has_changed_after(log.active()) || !is_named)

@@ -74,7 +74,9 @@ fn is_rival(state: &State, run: &AgentRun, scope: RivalScope, stat: &SessionStat
         // A binding that fits badly is trusted only against sessions that other agents have named.
         enough = Evidence::Assigned;
     }
-    let is_other_panes = !scope.includes_held() && is_surely_other_panes(state, &stat.session, enough);
+    // A run that was bound to this session while it was blank may have written it, whoever has opened it since.
+    let may_be_own = scope.includes_held() || run.session() == Some(&stat.session);
+    let is_other_panes = !may_be_own && is_surely_other_panes(state, &stat.session, enough);
     let was_other_panes = !scope.includes_unwritten() && state.released.explains(stat, enough);
     !is_other_panes && !was_other_panes
 }

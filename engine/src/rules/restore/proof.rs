@@ -55,7 +55,8 @@ fn is_up(pane: &Pane) -> bool {
 
 fn is_ready_and_counted(run: &AgentRun) -> bool {
     let is_counted = run.messages.is_counted() && !run.messages.is_counting();
-    run.is_here() && run.is_ready() && (is_counted || !run.identity.is_bound())
+    let has_session = run.identity.is_bound() || run.identity.fallback().is_some();
+    run.is_here() && run.is_ready() && (is_counted || !has_session)
 }
 
 fn end_restore_if_due(step: &mut Step, pane: &mut Pane) {

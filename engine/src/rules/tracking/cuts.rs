@@ -98,14 +98,12 @@ fn check_unread_changes(
     };
     let own_turns = &turns[first_own..];
 
-    let typed_prompts = run.lines.iter().filter(|line| line.is_prompt()).count();
-    let logged_prompts = pairs.iter().filter(|pair| turns[pair.turn].prompt.digest.is_some()).count();
     // Some agents write bookkeeping as they open a session, so a change without a turn needs a second sign.
     let has_changed_long_after_birth = is_newborn && log.born() < Some(log.modified() - LATE);
     let has_sign_of_work = run.status.is_at_work() || has_changed_long_after_birth;
     let lacks_turn = own_turns.is_empty() && (has_sign_of_work || daemon.last_start() > unread_since);
 
-    if logged_prompts < typed_prompts || lacks_turn || own_turns.iter().any(is_partial) {
+    if lacks_typed_prompt(run, log, pairs) || lacks_turn || own_turns.iter().any(is_partial) {
         if has_sign_of_work {
             run.usage.note_prompt();
         }
@@ -113,6 +111,18 @@ fn check_unread_changes(
     } else if log.counter().is_open() {
         run.messages.await_end_of_turn();
     }
+}
+
+fn lacks_typed_prompt(run: &AgentRun, log: &FollowedLog, pairs: &[Pair]) -> bool {
+    // A prompt that is typed during a session's first turn steers it or is queued, and has no turn of its own yet.
+    if log.was_read_at_birth() && log.counter().is_open() && !pairs.is_empty() {
+        return false;
+    }
+    // A cut is a write, so a prompt that was typed after the last write was not cut.
+    let could_be_logged = |line: &&TypedLine| line.is_prompt() && line.at <= log.modified() + FILE_CLOCK_LAG;
+    let typed_prompts = run.lines.iter().filter(could_be_logged).count();
+    let logged_prompts = pairs.iter().filter(|pair| log.unclaimed()[pair.turn].prompt.digest.is_some()).count();
+    logged_prompts < typed_prompts
 }
 
 fn is_partial(turn: &SeenTurn) -> bool {

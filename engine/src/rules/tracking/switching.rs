@@ -81,13 +81,15 @@ pub(crate) fn unseen_switch(state: &State, run: &AgentRun) -> Option<Switch> {
     if run.is_here() && may_yet_be_shown {
         return None;
     }
-    let has_left = run.identity.binding().is_none_or(|binding| was_left_at(state, binding, command.at));
+    let has_left = run.identity.binding().is_none_or(|binding| was_left_at(state, binding, switch, command.at));
     has_left.then_some(switch)
 }
 
-fn was_left_at(state: &State, binding: &Binding, command_at: Time) -> bool {
-    // A session that the agent named after the command, and that has had no turn, is where the command led.
-    let is_destination = binding.since() >= command_at && binding.is_named() && !binding.has_had_turn();
+fn was_left_at(state: &State, binding: &Binding, switch: Switch, command_at: Time) -> bool {
+    // A session that the agent named after the command is where the command led, unless it is empty and an earlier one
+    // was asked for.
+    let was_named_after = binding.since() >= command_at && binding.is_named() && !binding.has_had_turn();
+    let is_destination = was_named_after && !(switch == Switch::ToEarlier && binding.is_blank());
     let has_been_active_since = state.logs.get(binding.session()).is_some_and(|log| log.active() > command_at);
     !is_destination && !has_been_active_since
 }

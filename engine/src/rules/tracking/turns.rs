@@ -137,7 +137,8 @@ fn begin_turn(
     pane.sends.abandon_unended(pane.ended_turns.count());
 
     // The messages of somebody else's turn do not make up for a loss.
-    if line.is_none() && pane.shows_keys() && run.messages.has_lost_messages() {
+    let lacks_messages = run.messages.has_lost_messages() || run.messages.has_newly_hidden_messages();
+    if line.is_none() && pane.shows_keys() && lacks_messages {
         run.messages.note_possible_cut();
     }
     let typed_at = line.map(|line| line.at);

@@ -163,7 +163,9 @@ impl Pane {
         let Some(run) = self.run_at_stake() else { return false };
         if let Some(binding) = run.identity.binding() {
             let is_other_session = Some(binding.session()) != before.session();
-            let has_work = (binding.is_read() && !binding.is_blank()) || run.signal.has_unlogged_work();
+            let has_turns = binding.is_read() && !binding.is_blank();
+            let has_messages = run.messages.latest().is_some_and(|messages| messages.held() > 0);
+            let has_work = has_turns || has_messages || run.signal.has_unlogged_work();
             if binding.has_had_turn() || (is_other_session && has_work) {
                 return true;
             }

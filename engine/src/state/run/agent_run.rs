@@ -201,7 +201,8 @@ impl AgentRun {
         self.gaps.host_lost_at = earlier.retired_at();
         self.gaps.has_missed_keys = true;
         self.status.ready_at = earlier.status.ready_at;
-        self.signal.has_unlogged_work = earlier.signal.has_unlogged_work && !earlier.identity.is_bound();
+        let had_unread_work = earlier.signal.has_unlogged_work || earlier.signal.may_have_lost_turn;
+        self.signal.has_unlogged_work = had_unread_work && !earlier.identity.is_bound();
         self.identity.fallback = earlier.identity.fallback.clone();
     }
 

@@ -107,6 +107,11 @@ impl MessageCount {
         }
     }
 
+    /// Whether damage hides messages that the run once had.
+    pub(crate) fn has_newly_hidden_messages(&self) -> bool {
+        self.latest.is_some_and(|latest| latest.hidden > self.hidden_before.unwrap_or(0))
+    }
+
     pub(super) fn may_have_lost_messages(&self) -> bool {
         self.has_lost_messages() || self.is_inconclusive
     }

@@ -7,6 +7,8 @@ pub(crate) struct ReportedStatus {
     /// The latest activity, and when it began.
     pub(super) latest: Option<(Activity, Time)>,
     pub(super) ready_at: Option<Time>,
+    /// When Ctrl-C was first pressed in the dialog that the agent is blocked by.
+    pub(super) dialog_dismissed_at: Option<Time>,
 }
 
 impl ReportedStatus {
@@ -42,8 +44,17 @@ impl ReportedStatus {
         self.ready_at.is_some() && self.is_busy()
     }
 
+    /// Whether a key that was pressed at `time` went to a dialog.
     pub(crate) fn was_blocked_at(&self, time: Time) -> bool {
-        self.is(Activity::Blocked) && !self.has_changed_after(time)
+        let was_dismissed = self.dialog_dismissed_at.is_some_and(|dismissed_at| dismissed_at <= time);
+        self.is(Activity::Blocked) && !self.has_changed_after(time) && !was_dismissed
+    }
+
+    /// Ctrl-C closes a dialog. The agent's next status may come later than further keys, or be lost with the agent.
+    pub(crate) fn note_interrupt(&mut self, at: Time) {
+        if self.was_blocked_at(at) {
+            self.dialog_dismissed_at = Some(at);
+        }
     }
 
     /// When the agent first took input. Earlier lines went to a picker or a dialog, or nowhere.
@@ -60,6 +71,7 @@ impl ReportedStatus {
         let is_idle_after_finishing = activity == Activity::Idle && self.is(Activity::Finished);
         if !self.is(activity) && !is_idle_after_finishing {
             self.latest = Some((activity, at));
+            self.dialog_dismissed_at = None;
         }
         if activity == Activity::Idle {
             self.note_ready(at);

@@ -47,6 +47,7 @@ pub(super) struct StoredRun {
     interrupts: [Time; 2],
     activity: Option<(Activity, Time)>,
     ready_at: Option<Time>,
+    dialog_dismissed_at: Option<Time>,
     turn: Option<OpenTurn>,
     lost: Option<String>,
     #[serde(default)]
@@ -112,6 +113,7 @@ impl From<AgentRun> for StoredRun {
             interrupts: run.turns.interrupts,
             activity: run.status.latest,
             ready_at: run.status.ready_at,
+            dialog_dismissed_at: run.status.dialog_dismissed_at,
             turn: run.turns.open,
             lost: run.signal.lost_reason,
             lost_a_turn: run.signal.was_lost_in_turn,
@@ -171,7 +173,11 @@ impl From<StoredRun> for AgentRun {
                 fallback: stored.fallback,
             },
             turns: TurnTracker { unexplained: stored.unexplained, interrupts: stored.interrupts, open: stored.turn },
-            status: ReportedStatus { latest: stored.activity, ready_at: stored.ready_at },
+            status: ReportedStatus {
+                latest: stored.activity,
+                ready_at: stored.ready_at,
+                dialog_dismissed_at: stored.dialog_dismissed_at,
+            },
             signal: Signal {
                 lost_reason: stored.lost,
                 was_lost_in_turn: stored.lost_a_turn,
