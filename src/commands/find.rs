@@ -32,6 +32,7 @@ pub(super) struct DescriptionJson<'a> {
     project: Option<String>,
     created: Option<&'a str>,
     modified: Option<Time>,
+    /// The set of tools and instructions that the session was started with, for an agent that has such sets.
     bundle: Option<&'a str>,
     model: Option<&'a str>,
     sub_agent: bool,

@@ -12,78 +12,72 @@ use crate::state::{AgentRun, FollowedLog, Pane, Presence, State, Step};
 /// A turn whose log has been quiet for this long gets a forced read.
 const QUIET_TURN: Millis = 120_000;
 
-/// A timeout that is judged by what is on disk. When it expires the engine asks for a forced read, and the rule that it
-/// belongs to acts only on the answer. A lost notification therefore cannot pass for silence.
-#[derive(Clone, Copy)]
-enum ReadTimer {
-    /// Another agent has ended, so a pane without keys is looked at in case a shutdown has begun.
-    LookBeforeShutdown,
-    /// The agent has ended, and its log is read for the last time.
-    LastRead,
-    /// The pane's shell has outlived its agent.
-    ShellReturns,
-    /// The user has asked for another session, and the present one is read first.
-    ReadBeforeSwitch,
-    /// A restored agent is ready, and is read once more before the verdict.
-    LookBeforeVerdict,
-    /// A restored agent has had its time to become ready.
-    RestoreTimesOut,
-    /// A match between lines and turns can no longer change.
-    MatchDecidable,
-    /// The session that the process has named is known not to be a sub-agent's.
-    ClaimConfirmed,
-    /// The old session has had its time to end its turn, so the claimed one is bound.
-    ClaimOverdue,
-    /// No session can still be born that fits an inference's lines better.
-    BasisExpires,
-    /// No key has explained a turn in an inferred session.
-    InferenceRefuted,
-    /// A prompt that fits its session badly can no longer start a turn elsewhere.
-    ProvisionalBindingHolds,
-    /// The window in which a line's turn should begin is over.
-    LineWindowCloses,
-    /// No log has shown a line, so it is given up.
-    LineOverdue,
-    /// A lost log is tried again.
-    Reattach,
-    /// The agent has been at work for a long time, and its log has not grown.
-    QuietTurn,
-    /// The Enter of a new session's first turn would have been reported by now.
-    FirstKeyOverdue,
-    /// The record with the latest turn's prompt would have been written by now.
-    PromptRecordOverdue,
-    /// The agent is idle, and its log still has no record of the turn's end.
-    EndRecordOverdue,
+/// Defines an enum along with the list of its variants, `ALL`, so that no timer can be left out of that.
+macro_rules! timer_enum {
+    ($(#[$enum_doc:meta])* enum $name:ident { $($(#[$doc:meta])* $variant:ident,)+ }) => {
+        $(#[$enum_doc])*
+        #[derive(Clone, Copy)]
+        enum $name {
+            $($(#[$doc])* $variant,)+
+        }
+
+        impl $name {
+            const ALL: [Self; [$(Self::$variant),+].len()] = [$(Self::$variant),+];
+        }
+    };
+}
+
+timer_enum! {
+    /// A timeout that is judged by what is on disk. When it expires the engine asks for a forced read, and the rule
+    /// that it belongs to acts only on the answer. A lost notification therefore cannot pass for silence.
+    enum ReadTimer {
+        /// Another agent has ended, so a pane without keys is looked at in case a shutdown has begun.
+        LookBeforeShutdown,
+        /// The agent has ended, and its log is read for the last time.
+        LastRead,
+        /// The pane's shell has outlived its agent.
+        ShellReturns,
+        /// The user has asked for another session, and the present one is read first.
+        ReadBeforeSwitch,
+        /// A restored agent is ready, and is read once more before the verdict.
+        LookBeforeVerdict,
+        /// A restored agent has had its time to become ready.
+        RestoreTimesOut,
+        /// A match between lines and turns can no longer change.
+        MatchDecidable,
+        /// The session that the process has named is known not to be a sub-agent's.
+        ClaimConfirmed,
+        /// The old session has had its time to end its turn, so the claimed one is bound.
+        ClaimOverdue,
+        /// No session can still be born that fits an inference's lines better.
+        BasisExpires,
+        /// No key has explained a turn in an inferred session.
+        InferenceRefuted,
+        /// A prompt that fits its session badly can no longer start a turn elsewhere.
+        ProvisionalBindingHolds,
+        /// The window in which a line's turn should begin is over.
+        LineWindowCloses,
+        /// No log has shown a line, so it is given up.
+        LineOverdue,
+        /// A lost log is tried again.
+        Reattach,
+        /// The agent has been at work for a long time, and its log has not grown.
+        QuietTurn,
+        /// The Enter of a new session's first turn would have been reported by now.
+        FirstKeyOverdue,
+        /// The record with the latest turn's prompt would have been written by now.
+        PromptRecordOverdue,
+        /// The agent is idle, and its log still has no record of the turn's end.
+        EndRecordOverdue,
+    }
 }
 
 impl ReadTimer {
-    const ALL: [Self; 19] = [
-        Self::LookBeforeShutdown,
-        Self::LastRead,
-        Self::ShellReturns,
-        Self::ReadBeforeSwitch,
-        Self::LookBeforeVerdict,
-        Self::RestoreTimesOut,
-        Self::MatchDecidable,
-        Self::ClaimConfirmed,
-        Self::ClaimOverdue,
-        Self::BasisExpires,
-        Self::InferenceRefuted,
-        Self::ProvisionalBindingHolds,
-        Self::LineWindowCloses,
-        Self::LineOverdue,
-        Self::Reattach,
-        Self::QuietTurn,
-        Self::FirstKeyOverdue,
-        Self::PromptRecordOverdue,
-        Self::EndRecordOverdue,
-    ];
-
     /// When the timer expires, if it is running. `log` is the bound log of a run that is not retired.
     fn expiry(self, pane: &Pane, run: &AgentRun, log: Option<&FollowedLog>) -> Option<Time> {
         let binding = run.identity.binding().filter(|_| !run.is_retired());
         // There is one of these timers for each line, so those that have been dealt with are left out.
-        let is_pending = |time: &Time| *time > pane.reads.checked();
+        let is_pending = |time: &Time| *time > pane.reads.checked_until();
         match self {
             Self::LookBeforeShutdown => pane.reads.look_due(),
             Self::LastRead => match run.presence() {
@@ -100,7 +94,7 @@ impl ReadTimer {
             Self::BasisExpires => binding?.basis_expires(),
             Self::InferenceRefuted => binding?.withdrawal_due(),
             Self::ProvisionalBindingHolds => binding?.provisional_until(),
-            Self::LineWindowCloses => run.lines.unanswered().map(|line| line.closes).filter(is_pending).min(),
+            Self::LineWindowCloses => run.lines.unanswered().map(|line| line.window_ends_at).filter(is_pending).min(),
             Self::LineOverdue => {
                 run.lines.unanswered().map(|line| silence::give_up_at(run, line)).filter(is_pending).min()
             }
@@ -121,33 +115,26 @@ fn quiet_turn_due(pane: &Pane, run: &AgentRun, log: Option<&FollowedLog>) -> Opt
         None => return None,
     };
     let last_write = log.map_or(busy_since, FollowedLog::modified);
-    Some(busy_since.max(last_write).max(pane.reads.checked()) + QUIET_TURN)
+    Some(busy_since.max(last_write).max(pane.reads.checked_until()) + QUIET_TURN)
 }
 
-/// A timeout that no file can change, and that is judged by the clock alone.
-#[derive(Clone, Copy)]
-enum ClockTimer {
-    /// A restore has run out of time, perhaps without any agent having started.
-    RestoreTimesOut,
-    /// A sent prompt has been in its present stage for too long, or may be tried again.
-    SendStageTimesOut,
-    /// The sender of a prompt has not come back since the daemon restarted.
-    SenderOverdue,
-    /// A resumed agent has had its time to open its session, so a waiting prompt may be typed.
-    SessionOpened,
-    /// The pane's shell has outlived a departed agent for longer than a shutdown takes.
-    DepartedForgotten,
+timer_enum! {
+    /// A timeout that no file can change, and that is judged by the clock alone.
+    enum ClockTimer {
+        /// A restore has run out of time, perhaps without any agent having started.
+        RestoreTimesOut,
+        /// A sent prompt has been in its present stage for too long, or may be tried again.
+        SendStageTimesOut,
+        /// The sender of a prompt has not come back since the daemon restarted.
+        SenderOverdue,
+        /// A resumed agent has had its time to open its session, so a waiting prompt may be typed.
+        SessionOpened,
+        /// The pane's shell has outlived a departed agent for longer than a shutdown takes.
+        DepartedForgotten,
+    }
 }
 
 impl ClockTimer {
-    const ALL: [Self; 5] = [
-        Self::RestoreTimesOut,
-        Self::SendStageTimesOut,
-        Self::SenderOverdue,
-        Self::SessionOpened,
-        Self::DepartedForgotten,
-    ];
-
     /// When the timer expires, if it is running.
     fn expiry(self, state: &State, pane: &Pane) -> Option<Time> {
         let prompts = pane.sends.all();
@@ -184,7 +171,7 @@ fn next_read(state: &State, pane: &Pane) -> Option<Time> {
     }
     let log = if run.is_retired() { None } else { state.bound_log(run) };
     let expiries = ReadTimer::ALL.into_iter().filter_map(|timer| timer.expiry(pane, run, log));
-    expiries.filter(|expiry| *expiry > pane.reads.checked()).min()
+    expiries.filter(|expiry| *expiry > pane.reads.checked_until()).min()
 }
 
 fn ask_for_forced_read(step: &mut Step, pane: &mut Pane) {

@@ -131,7 +131,7 @@ fn new_span(pane: &Pane, run: &AgentRun, id: String) -> SessionSpan {
         agent: run.agent(),
         pane: pane.name().clone(),
         cwd: run.cwd().clone(),
-        since: run.usage.since(),
+        since: run.usage.entered_at(),
         until: None,
         turns: 0,
         is_restore: false,

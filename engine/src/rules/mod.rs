@@ -1,7 +1,7 @@
 //! Every decision that paneward makes. A rule is a function that takes the [`Step`](crate::state::Step), and usually a
 //! pane and its run.
 //!
-//! The modules are in layers, and each calls only those in earlier groups.
+//! The modules are in layers, and none calls one in a later group.
 
 // Small services.
 pub(crate) mod holders;

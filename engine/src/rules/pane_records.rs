@@ -98,7 +98,7 @@ pub(crate) fn note_damage(step: &mut Step) {
     step.state.daemon.note_damage(step.now);
     for pane in step.state.panes.values_mut() {
         for run in pane.runs_mut() {
-            run.gaps.note_damaged_record();
+            run.unobserved.note_damaged_record();
         }
     }
 }
@@ -203,7 +203,7 @@ fn add_recorded_run(pane: &mut Pane, record: &PaneRecord) {
 
 fn correct_run(step: &mut Step, pane: &Pane, run: &mut AgentRun, record: &PaneRecord) {
     let has_other_session = record.session.is_some() && record.session.as_ref() != run.session_at_stake();
-    let is_confirmed_by_process = pane.is_running() && run.speaks_for_itself();
+    let is_confirmed_by_process = pane.is_running() && run.has_live_clear_claim();
     if has_other_session && run.agent() == record.agent && !is_confirmed_by_process {
         if run.is_retired() {
             run.identity.take_binding();
@@ -217,6 +217,6 @@ fn correct_run(step: &mut Step, pane: &Pane, run: &mut AgentRun, record: &PaneRe
         run.usage.note_prompt();
     }
     if !pane.is_running() {
-        run.gaps.note_damaged_record();
+        run.unobserved.note_damaged_record();
     }
 }

@@ -22,10 +22,12 @@ pub(crate) fn queue(step: &mut Step, pane: &mut Pane, ticket: u64, is_command: b
         pane.sends.push(ticket, is_command);
         return;
     };
-    // The earlier driver may not have passed its request on. Asking twice is safe: a host types a ticket only once.
-    let may_be_unasked = known.sender_due.is_some() && known.stage == Stage::Typing;
+    // An earlier daemon may have died before it passed the request to type on. Asking twice is safe, because a host
+    // types a ticket only once.
+    let is_from_earlier_daemon = known.sender_due.is_some();
+    let must_ask_again = is_from_earlier_daemon && known.stage == Stage::Typing;
     pane.sends.note_sender_back(ticket);
-    if may_be_unasked {
+    if must_ask_again {
         ask_to_type(step, pane, ticket);
     }
 }
@@ -57,7 +59,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
     }
     pane.sends.drop_without_sender(step.now);
     if pane.active_run().is_none_or(|run| !run.turns.is_open()) {
-        pane.sends.abandon_unended(pane.ended_turns.count());
+        pane.sends.abandon_turns_after(pane.ended_turns.count());
     }
 
     while let Some(prompt) = pane.sends.first_in_line() {
@@ -68,7 +70,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
         if next == Stage::Typing {
             // A turn that ended before the prompt is typed cannot be the prompt's, however near in time.
             if let Some(run) = pane.run_mut() {
-                run.turns.set_unexplained(None);
+                run.turns.set_unexplained_turn(None);
             }
             ask_to_type(step, pane, ticket);
             pane.sends.set_stage(ticket, next, Some(step.now + CONFIRM_WITHIN));

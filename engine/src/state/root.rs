@@ -110,8 +110,8 @@ impl State {
         watch.members().iter().filter_map(|pane| self.active_run_in(pane))
     }
 
-    /// Returns false if there has just been such a look.
-    pub(crate) fn note_look_at_keyless_panes(&mut self) -> bool {
+    /// Whether the panes without keys may be looked at now. If so, the next look must wait for a while.
+    pub(crate) fn allow_look_at_keyless_panes(&mut self) -> bool {
         if self.now - self.looked_at_keyless_panes < KEYLESS_LOOKS_APART {
             return false;
         }

@@ -388,3 +388,16 @@ fn a_prompt_in_the_wrong_session_makes_that_the_one_to_restore_even_if_no_log_sh
     assert_eq!(resumes_after(|world| world), Some("S".into()));
     assert_eq!(resumes_after(|world| world.types("a", "two")), Some("T".into()));
 }
+
+#[test]
+fn a_request_for_another_session_in_a_failed_return_is_a_doubt_at_the_next_restore() {
+    for (act, outcome) in
+        [((|world| world) as Steps, "OK"), (|world| world.switches("a", Switch::ToEarlier), "MayHaveLeft")]
+    {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh).has_open("a", &["S"]).asks("one");
+        world.crashes("a").begins_restore("a").opens_pane("a").launches("a", AgentKind::Codex, Launch::Resume("S"));
+        act(world.wait(100)).crashes("a").restores("a");
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}

@@ -45,6 +45,7 @@ impl LaunchRecord {
         let program = redactor.redact_program(program);
         let arguments = redactor.redact_arguments(arguments);
 
+        // The variables that are recorded by name alone, so that a restore can say which values it lacks.
         let mut names = redactor.names;
         if let Some(missing) = command.variable(MISSING_VARIABLE) {
             names.extend(missing.split_terminator(NAME_SEPARATOR).map(String::from));

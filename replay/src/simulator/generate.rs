@@ -7,7 +7,8 @@ use super::faults::Fault;
 use super::models::Model;
 use super::plan::{Act, Action, Actor, Ask, Detour, Plan, Seat, Typing, Victim};
 
-/// Spans at and around the edges of the engine's time windows.
+/// Spans at and around the edges of the engine's tolerances: 250 ms for a late key, 2 s for a turn to begin, their sum
+/// and difference, and 30 s for a late birth.
 const SHORT_SPANS: &[Millis] = &[0, 1, 15, 40, 120, 249, 251, 600, 1_749, 1_751, 1_999, 2_001, 2_249, 2_251];
 const LONG_SPANS: &[Millis] = &[3_000, 5_000, 9_000, 29_000, 31_000, 70_000];
 const TURN_LENGTHS: &[Millis] = &[5, 60, 400, 1_500, 2_500, 8_000, 45_000, 130_000];
@@ -111,6 +112,7 @@ fn random_user_action(rng: &mut Rng, act_number: u32) -> Action {
 fn random_fault(rng: &mut Rng) -> Action {
     use Victim::{Agent, Connection, Daemon, Holder, Machine, Shutdown, SlowShutdown};
 
+    // How long the victim stays down, and how many steps the engine takes before it dies.
     let away = pick(rng, &[50, 400, 2_500, 40_000]);
     let steps = pick(rng, &[0, 0, 1, 2, 3, 5, 8]);
     match rng.u8(..17) {

@@ -30,7 +30,7 @@ fn take_next_stage(step: &mut Step, pane: &mut Pane) -> bool {
     if let Some(run) = pane.run()
         && let Presence::Gone { at, read_at } = run.presence()
     {
-        if pane.reads.checked() < read_at || !folders::has_read_everything(step.state, pane.name(), run) {
+        if pane.reads.checked_until() < read_at || !folders::has_read_everything(step.state, pane.name(), run) {
             return false;
         }
         pane.with_active_run(|pane, run| match switching::unseen_switch(step.state, run) {
@@ -56,5 +56,5 @@ fn take_next_stage(step: &mut Step, pane: &mut Pane) -> bool {
         pane_records::apply_found(step, pane, &record);
         return true;
     }
-    departure::return_to_shell(step, pane, pane.reads.checked())
+    departure::return_to_shell(step, pane, pane.reads.checked_until())
 }

@@ -9,7 +9,7 @@ pub(super) fn take_agent(step: &mut Step, pane: &mut Pane, mut occupancy: Occupa
     let named_session = occupancy.session.take();
     let mut reported = Box::new(AgentRun::new(occupancy, at, pane.shows_keys()));
     if at <= step.state.daemon.records_damaged_at() {
-        reported.gaps.note_damaged_record();
+        reported.unobserved.note_damaged_record();
     }
     let same_process_before_outage = match pane.recovery.run_before_outage() {
         Some(before) if pane.run().is_none() && before.process() == reported.process() => Some(before.clone()),
@@ -60,8 +60,8 @@ fn continue_run(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, earlier: A
         let evidence = binding.evidence().min(Evidence::Assigned);
         binder::bind_named(step, pane, run, binding.session().clone(), evidence);
     }
-    if earlier.gaps.has_damaged_record() {
-        run.gaps.note_damaged_record();
+    if earlier.unobserved.has_damaged_record() {
+        run.unobserved.note_damaged_record();
     }
     if run.session_at_stake() == earlier.session_at_stake() {
         let had_unseen_turn = earlier.status.is_at_work() && !earlier.ending.was_cut_off();

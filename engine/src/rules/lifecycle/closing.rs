@@ -42,6 +42,6 @@ fn go_down(step: &mut Step, pane: &mut Pane, exit: Option<Exit>) {
     pane.reinstate_departed();
     step.decide(pane.name(), DecisionKind::PaneDown { exit });
     pane.set_life(Life::Down { exit });
-    pane.note_fall(exit, step.now);
+    pane.note_down(exit, step.now);
     history::update(step, pane);
 }

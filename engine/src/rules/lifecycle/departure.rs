@@ -23,7 +23,7 @@ pub(super) fn return_to_shell(step: &mut Step, pane: &mut Pane, alive_at: Time) 
     let Some(run) = pane.take_run() else { return false };
     step.decide(pane.name(), DecisionKind::AgentLeft { agent: run.agent() });
     if run.ending.was_surely_quit() {
-        pane.recovery.give_up_proof();
+        pane.recovery.forget_before_outage_unless_restoring();
     }
     pane.remember_departed(run);
     true
@@ -69,7 +69,7 @@ pub(super) fn note_user_went_on(pane: &mut Pane) {
     if let Some(run) = pane.run_mut() {
         run.ending.note_user_went_on();
     }
-    pane.recovery.give_up_proof();
+    pane.recovery.forget_before_outage_unless_restoring();
 }
 
 /// For an adopted pane whose run has just been retired: the pane goes down at once if its agent cannot have been quit.

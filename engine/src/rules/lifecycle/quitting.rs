@@ -35,7 +35,7 @@ fn may_have_been_at_work(run: &AgentRun, key_at: Time, last_end: Option<Ended>) 
     let is_at_work = run.turns.is_open() || run.status.is_busy() || run.lines.iter().any(TypedLine::is_prompt);
     // The key's report may come after the end of the turn that it was pressed in.
     let has_stopped_since = run.status.has_changed_after(key_at) || last_end.is_some_and(|end| end.at >= key_at);
-    let has_unknown_turns = run.gaps.has_missed_keys()
+    let has_unknown_turns = run.unobserved.has_missed_keys()
         || run.signal.may_have_lost_turn()
         || (!run.identity.is_bound() && !run.is_untouched());
     is_at_work || has_stopped_since || has_unknown_turns
@@ -45,7 +45,7 @@ fn may_have_been_at_work(run: &AgentRun, key_at: Time, last_end: Option<Ended>) 
 pub(super) fn was_exit_wanted(daemon: &DaemonTimes, pane: &Pane, key_age: Option<Millis>, at: Time) -> bool {
     // If only the pane's record tells of an agent there, the purpose of the keys is not known.
     let may_run_unreported_agent =
-        pane.run().is_none() && pane.killed_run().is_some_and(|run| run.gaps.has_damaged_record());
+        pane.run().is_none() && pane.killed_run().is_some_and(|run| run.unobserved.has_damaged_record());
     if may_run_unreported_agent {
         return false;
     }

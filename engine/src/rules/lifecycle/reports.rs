@@ -36,7 +36,7 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
         Report::KeysMissed => {
             if let Some(run) = pane.active_run_mut() {
                 run.usage.note_submit();
-                run.gaps.note_missed_keys();
+                run.unobserved.note_missed_keys();
             }
         }
         Report::Unwatched => {
@@ -44,7 +44,7 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
             if !step.state.daemon.was_stopped_cleanly()
                 && let Some(run) = pane.active_run_mut()
             {
-                run.gaps.note_unwatched();
+                run.unobserved.note_unwatched();
             }
         }
         Report::LastKey { age } => {
@@ -146,10 +146,10 @@ fn take_exit(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, key_age: Opti
     // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.
     let may_outlive_host = exit.is_none() && (hung_up || !pane.shows_keys()) && !is_from_outage;
     if let Some(run) = pane.active_run_mut() {
-        run.gaps.set_may_outlive_host(may_outlive_host);
+        run.unobserved.set_may_outlive_host(may_outlive_host);
         // The host was stopped in good order, and no daemon had taken a last look at its agent.
         if hung_up && is_from_outage && !daemon.was_stopped_cleanly() {
-            run.gaps.note_unwatched();
+            run.unobserved.note_unwatched();
         }
     }
     retirement::note_agent_gone(step, pane, at);

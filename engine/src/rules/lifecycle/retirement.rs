@@ -2,24 +2,28 @@
 //! with all that a restore needs to know about how it ended.
 
 use super::departure;
-use crate::model::{Activity, Evidence, Outcome, Request, Time};
+use crate::model::{Activity, Evidence, Millis, Outcome, Request, Time};
 use crate::rules::restore::rival_scope;
 use crate::rules::tracking::{self, folders, turns};
-use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, SHELL_OUTLIVES, State, Step};
+use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, State, Step};
+
+/// Some agents log an interruption as they are hung up, up to this long before their process ends.
+const INTERRUPTED_BEFORE_END: Millis = 2_000;
 
 /// The pane's agent, if it has one, ended at `at`.
 pub(super) fn note_agent_gone(step: &mut Step, pane: &mut Pane, at: Time) {
     look_at_keyless_panes(step);
-    let checked = pane.reads.checked();
+    let checked_until = pane.reads.checked_until();
     let Some(run) = pane.active_run_mut() else { return };
     // Drop switch commands such as `/new` that a later forced read showed to have had no effect.
-    run.lines.retain(|line| !line.is_switch() || line.closes > checked);
+    run.lines.retain(|line| !line.is_switch() || line.window_ends_at > checked_until);
     run.note_gone(at, step.now);
 }
 
-/// One agent's end may be the start of a shutdown. Without keys, only a look at its process shows where another is now.
+/// One agent's end may be the start of a shutdown. So each pane without keys is read once more, since only its
+/// process can show whether its agent has changed session.
 fn look_at_keyless_panes(step: &mut Step) {
-    if !step.state.note_look_at_keyless_panes() {
+    if !step.state.allow_look_at_keyless_panes() {
         return;
     }
     let mut names = Vec::new();
@@ -48,7 +52,7 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     let ended_by = if is_end_unseen { step.now } else { at };
     rival_scope::search_after_end(run, pane.shows_keys(), watched_until, ended_by);
     if pane.host.is_launch_unsaved() {
-        run.gaps.note_damaged_record();
+        run.unobserved.note_damaged_record();
     }
     run.messages.note_agent_gone();
 
@@ -57,7 +61,7 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     if let Some(binding) = run.identity.binding() {
         folders::release_log(step, binding.session());
         // An agent that outlives its host has not left its session.
-        if !run.gaps.may_outlive_host() {
+        if !run.unobserved.may_outlive_host() {
             step.state.released.add(binding, at);
         }
     }
@@ -72,16 +76,15 @@ fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time)
         run.ending.note_possible_cut_off();
     }
     turns::cut_off_turn(step, pane, run);
-    // Some agents log an interruption as they are hung up, so the turn may have ended a moment before the agent did.
     if let Some(end) = pane.ended_turns.latest()
         && end.outcome == Outcome::Interrupted
-        && end.at >= at - SHELL_OUTLIVES
+        && end.at >= at - INTERRUPTED_BEFORE_END
     {
         run.ending.note_cut_off();
     }
 }
 
-/// Whether a turn may be open that was never announced: its log was lost, or it has not been told from others.
+/// Whether a turn may be open that was never announced: its log was lost, or the pane is not bound to its session.
 fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
     if run.signal.may_have_lost_turn() {
         return true;
@@ -144,7 +147,7 @@ fn watched_until(
         // A host that reports an end has reported every key before it. One that is lost takes along only its last few
         // keys, which are too few to leave a named session and start another.
         let is_in_named_session = run.identity.has_clear_claim() && run.identity.is_bound();
-        if !is_end_unseen || (is_in_named_session && !run.gaps.may_outlive_host()) {
+        if !is_end_unseen || (is_in_named_session && !run.unobserved.may_outlive_host()) {
             return None;
         }
     }

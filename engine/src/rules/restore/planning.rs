@@ -87,7 +87,7 @@ pub(crate) fn begin_launch(step: &Step, pane: &mut Pane, is_handed_over: bool) {
         return;
     }
     if let Some(run) = pane.run_mut() {
-        run.rivals.repeat_final_search(run.gaps.may_outlive_host());
+        run.rivals.repeat_final_search(run.unobserved.may_outlive_host());
     }
     pane.recovery.begin_restore(is_handed_over, step.now);
 }
@@ -98,6 +98,6 @@ pub(crate) fn hold(step: &mut Step, pane: &mut Pane, obstacle: Obstacle) {
     if is_back {
         return;
     }
-    pane.recovery.hold(obstacle.clone());
+    pane.recovery.fail_restore(obstacle.clone());
     step.decide(pane.name(), DecisionKind::RestoreHeld { obstacle, dry_run: false });
 }

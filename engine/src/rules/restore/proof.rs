@@ -42,7 +42,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
 /// Whether everything that the verdict needs is known.
 fn is_up(pane: &Pane) -> bool {
     let run_before = pane.recovery.run_before_outage();
-    let awaits_last_look = last_look_due(pane).is_some_and(|due| due > pane.reads.checked());
+    let awaits_last_look = last_look_due(pane).is_some_and(|due| due > pane.reads.checked_until());
     if awaits_last_look || run_before.is_some_and(|before| before.rivals.is_searching()) {
         return false;
     }
@@ -67,11 +67,11 @@ fn end_restore_if_due(step: &mut Step, pane: &mut Pane) {
         pane.recovery.obstacle().is_some() || pane.is_closed()
     };
     // Without an agent there is nothing for a forced read to look at, so the clock decides.
-    let seen_until = if pane.active_run().is_some() { pane.reads.checked() } else { step.now };
+    let seen_until = if pane.active_run().is_some() { pane.reads.checked_until() } else { step.now };
     if has_outcome {
         pane.recovery.end_restore();
     } else if due <= seen_until {
-        pane.recovery.hold(Obstacle::NotReady);
+        pane.recovery.fail_restore(Obstacle::NotReady);
     } else {
         return;
     }
@@ -96,7 +96,7 @@ pub(crate) fn accept_return(pane: &mut Pane) {
 /// The user has asked for another session. A loss stays on record, and a mere doubt does not.
 pub(crate) fn accept_switch(pane: &mut Pane) {
     if pane.recovery.before_outage().is_some() && snapshots::judge(pane).verdict == Verdict::Unproven {
-        pane.recovery.give_up_proof();
+        pane.recovery.forget_before_outage_unless_restoring();
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) fn search_after_end(run: &mut AgentRun, shows_keys: bool, watched_unt
     let scopes = [scope_of_evidence(run, shows_keys), scope_of_last_moments(run, shows_keys, watched_until)];
     let scope = scopes.into_iter().flatten().reduce(RivalScope::union);
     // An agent on a shared server may write its session's first record a moment after its own end.
-    let last_birth = if run.gaps.may_outlive_host() { Time::NEVER } else { ended_by + WINDOW };
+    let last_birth = if run.unobserved.may_outlive_host() { Time::NEVER } else { ended_by + WINDOW };
     run.rivals.want_final_search(scope.map(|scope| scope.born_by(last_birth)));
 }
 
@@ -31,7 +31,7 @@ fn scope_of_evidence(run: &AgentRun, shows_keys: bool) -> Option<RivalScope> {
     if binding.evidence() == Evidence::Manual || (run.identity.has_clear_claim() && binding.is_named()) {
         return None;
     }
-    let has_unseen_keys = run.gaps.has_missed_keys() || !shows_keys;
+    let has_unseen_keys = run.unobserved.has_missed_keys() || !shows_keys;
     if has_unseen_keys && run.can_switch() {
         // Opening an earlier session writes nothing, so no date rules one out.
         return Some(RivalScope::every_session());
@@ -40,7 +40,7 @@ fn scope_of_evidence(run: &AgentRun, shows_keys: bool) -> Option<RivalScope> {
         return None;
     }
     match binding.evidence() {
-        Evidence::Birth => Some(RivalScope::active_since(run.usage.since() - EARLY)),
+        Evidence::Birth => Some(RivalScope::active_since(run.usage.entered_at() - EARLY)),
         Evidence::Prompt => {
             // Somebody else may have typed the same text, while this pane's own turn was slow to show.
             let typed_at = binding.last_match().unwrap_or(run.messages.last_turn_since());
@@ -56,14 +56,14 @@ fn scope_of_last_moments(run: &AgentRun, shows_keys: bool, watched_until: Option
     if !run.can_switch() && run.binding_at_stake().is_some() {
         return None;
     }
-    if !shows_keys && run.gaps.was_unwatched() && run.can_switch() {
+    if !shows_keys && run.unobserved.was_unwatched() && run.can_switch() {
         // It may have gone back to a session, which writes nothing. Older ones than its start are too unlikely to
         // count.
         return Some(RivalScope::active_since(run.started() - EARLY).including_held());
     }
     let stray_line_at = run.lines.first_unanswered_at();
-    let switched_at = run.identity.fallback().is_some().then_some(run.usage.since());
-    let keys_missed_since = if run.identity.has_clear_claim() { None } else { run.gaps.host_lost_at() };
+    let switched_at = run.identity.fallback().is_some().then_some(run.usage.entered_at());
+    let keys_missed_since = if run.identity.has_clear_claim() { None } else { run.unobserved.host_lost_at() };
     let since = [watched_until, stray_line_at, switched_at, keys_missed_since].into_iter().flatten().min()?;
     Some(RivalScope::active_since(since - WINDOW))
 }

@@ -1,7 +1,7 @@
 //! Draws every conclusion about a run's session and turns that the present facts allow.
 
 use super::{binder, bindings, claims, folders, inference, silence, switching, turns};
-use crate::model::{Activity, SubmitKind, Time};
+use crate::model::{Activity, Time};
 use crate::state::{AgentRun, EARLY, FILE_CLOCK_LAG, Pane, Presence, Step, TypedLine};
 
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
@@ -24,8 +24,8 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
 /// ever.
 fn horizon(pane: &Pane, run: &AgentRun) -> Time {
     match run.presence() {
-        Presence::Gone { read_at, .. } if read_at <= pane.reads.checked() => Time::NEVER,
-        _ => pane.reads.checked(),
+        Presence::Gone { read_at, .. } if read_at <= pane.reads.checked_until() => Time::NEVER,
+        _ => pane.reads.checked_until(),
     }
 }
 
@@ -58,13 +58,13 @@ fn withdraw_if_working_elsewhere(step: &mut Step, pane: &Pane, run: &mut AgentRu
         return;
     }
     let is_silent_work =
-        |line: &&TypedLine| line.submit.kind == SubmitKind::Choice && line.closes <= pane.reads.checked();
+        |line: &&TypedLine| line.is_for_unseen_enter() && line.window_ends_at <= pane.reads.checked_until();
     let Some(began_work_at) = run.lines.unanswered().find(is_silent_work).map(|line| line.at) else { return };
 
     let born = step.state.bound_log(run).and_then(|log| log.born()).unwrap_or_default();
     bindings::withdraw(step, pane, run, "its agent is at work, and that conversation shows no turn");
     // The withdrawn session must not pass for a new birth, or its turns would be announced again.
-    run.usage.set_since((began_work_at - EARLY).max(born + FILE_CLOCK_LAG + 1));
+    run.usage.set_entered_at((began_work_at - EARLY).max(born + FILE_CLOCK_LAG + 1));
     run.usage.note_switch();
 }
 
@@ -79,6 +79,7 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
     }
     drop_expired_basis(step, pane, run);
 
+    // A new binding, or a withdrawn one, may have changed whether the folder must be watched.
     let Some(folder) = run.folder() else { return };
     if is_seeking(pane, run) {
         folders::start_seeking(step, pane.name(), folder);
@@ -88,21 +89,22 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
 }
 
 fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
-    if run.speaks_for_itself() {
+    if run.has_live_clear_claim() {
         return false;
     }
     let Some(binding) = run.identity.binding() else {
         // An agent that is going to name its session needs its folder watched only once the user types. Files keep
         // their creation times, so nothing is missed.
-        let may_wait = run.always_names_itself() && pane.shows_keys() && run.lines.is_empty();
+        let may_wait = run.claims_at_start() && pane.shows_keys() && run.lines.is_empty();
         return !may_wait;
     };
     // A prompt does not take an agent out of the session that it has named.
     if run.identity.has_clear_claim() && run.lines.iter().all(TypedLine::is_prompt) {
         return false;
     }
-    let may_have_gone_elsewhere =
-        |line: &TypedLine| if run.is_here() { line.closes <= pane.reads.checked() } else { line.is_prompt() };
+    let may_have_gone_elsewhere = |line: &TypedLine| {
+        if run.is_here() { line.window_ends_at <= pane.reads.checked_until() } else { line.is_prompt() }
+    };
     !binding.basis().is_empty() || run.lines.unanswered().any(may_have_gone_elsewhere)
 }
 

@@ -80,7 +80,7 @@ pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &m
 /// Pairs the run's lines with those turns of a first read that have not been announced before.
 fn pair_first_read(run: &AgentRun, binding: &Binding, log: &FollowedLog, now: Time) -> Vec<Pair> {
     let lines = run.lines.all();
-    let is_newborn = log.born_since(run.usage.since());
+    let is_newborn = log.born_since(run.usage.entered_at());
     let mut pairs = align(lines, log.unclaimed(), is_newborn);
     if pairs.first().is_none_or(|latest| !latest.has_same_text) {
         // The report of the latest turn's Enter may be yet to come.
@@ -101,10 +101,10 @@ fn pair_first_read(run: &AgentRun, binding: &Binding, log: &FollowedLog, now: Ti
 
 /// An agent may name its new session before the Enter that made it is reported. Its first turn is then no history.
 fn must_wait_for_first_key(pane: &Pane, run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[Pair]) -> bool {
-    let entered = run.usage.since();
+    let entered = run.usage.entered_at();
     let was_resumed = binding.evidence() == Evidence::Assigned && log.born() <= Some(entered);
     let is_named_late = binding.is_named() && log.born_since(entered) && !was_resumed && !binding.is_from_birth();
-    let may_hear_key = pane.shows_keys() && run.is_here() && log.first_key_due() > Some(pane.reads.checked());
+    let may_hear_key = pane.shows_keys() && run.is_here() && log.first_key_due() > Some(pane.reads.checked_until());
 
     let turn_count = log.unclaimed().len();
     let is_latest_turn_typed = pairs.first().is_some_and(|pair| pair.has_same_text && pair.turn + 1 == turn_count);
@@ -114,7 +114,7 @@ fn must_wait_for_first_key(pane: &Pane, run: &AgentRun, binding: &Binding, log: 
 
 /// How many of the log's turns came before this pane's.
 fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[Pair]) -> usize {
-    if binding.is_from_birth() && log.born_since(run.usage.since()) {
+    if binding.is_from_birth() && log.born_since(run.usage.entered_at()) {
         return 0;
     }
     if let Some(earliest) = pairs.last() {
@@ -126,7 +126,7 @@ fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[
     } else {
         binding.evidence() == Evidence::Manual || works_unprompted(run)
     };
-    let is_in_last_turn = may_be_in_last_turn && log.counter().is_open() && log.modified() >= run.usage.since();
+    let is_in_last_turn = may_be_in_last_turn && log.counter().is_open() && log.modified() >= run.usage.entered_at();
     log.unclaimed().len().saturating_sub(is_in_last_turn.into())
 }
 
@@ -141,7 +141,7 @@ fn weigh_first_prompt(pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs:
     }
     // An agent that started fresh cannot be in a session with earlier turns, nor in a second session.
     let started_fresh = run.usage.is_first_and_fresh() && pane.shows_keys();
-    let entered = run.usage.since();
+    let entered = run.usage.entered_at();
     let contradicts_fresh_start = history > 0 || !log.born_since(entered) || entered > run.started();
 
     let typed_at = run.lines.all()[earliest.line].at;
@@ -175,13 +175,13 @@ pub(super) fn test_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, l
     if !is_inferred || !pane.shows_keys() || is_written_after_end(run, log) {
         return Attribution::Decided;
     }
-    if log.prompt_record_due() > Some(pane.reads.checked()) {
+    if log.prompt_record_due() > Some(pane.reads.checked_until()) {
         return Attribution::MustWait;
     }
 
     let turns = log.unclaimed();
     let prompted_turns = turns.iter().filter(|turn| !turn.prompt.automatic).count();
-    let pairs = align(run.lines.all(), turns, log.born_since(run.usage.since()));
+    let pairs = align(run.lines.all(), turns, log.born_since(run.usage.entered_at()));
     // An agent that is at work may have had a prompt queued with a key other than Enter.
     let is_explained = pairs.len() >= prompted_turns || works_unprompted(run);
     let Some(binding) = run.identity.binding_mut() else { return Attribution::Decided };

@@ -24,7 +24,7 @@ pub(crate) fn bind_by_hand(step: &mut Step, pane: &mut Pane, session: SessionId)
     }
     run.usage.note_prompt();
     run.clear_identity_doubts();
-    run.gaps.clear_damaged_record();
+    run.unobserved.clear_damaged_record();
     pane.put_run(run);
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn bind_named(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, s
             bindings::withdraw(step, other_pane, other_run, &reason);
             // Without keys, a birth counts only while the pane is looking for one.
             if !other_pane.shows_keys() {
-                other_run.usage.set_since(step.now);
+                other_run.usage.set_entered_at(step.now);
             }
         });
     }
@@ -88,7 +88,7 @@ pub(super) fn bind(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session
     start_counting(run, &session, evidence, was_log_lost);
     run.clear_identity_doubts();
     if was_entered_after_damage(step, run) {
-        run.gaps.clear_damaged_record();
+        run.unobserved.clear_damaged_record();
     }
     if !evidence.is_inferred() {
         drop_other_panes_fallbacks(step, &session);
@@ -132,7 +132,7 @@ fn leave_bound_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, nex
         // The earlier binding was wrong, so the lines that it rested on went to the next session.
         run.lines.put_back(earlier.basis());
         if let Some(first_stray_at) = run.lines.first_unanswered_at() {
-            run.usage.set_since(first_stray_at - EARLY);
+            run.usage.set_entered_at(first_stray_at - EARLY);
         }
     }
 }
@@ -169,7 +169,7 @@ fn start_counting(run: &mut AgentRun, session: &SessionId, evidence: Evidence, w
         run.start_message_count(session);
     }
     // Work that no log showed before the host was lost may have been cut from this one.
-    if run.signal.has_unlogged_work() && run.gaps.host_lost_at().is_some() {
+    if run.signal.has_unlogged_work() && run.unobserved.host_lost_at().is_some() {
         run.messages.note_possible_cut();
     }
     // An agent that is started with a session has only what is there by then, so an earlier cut took nothing from it.
@@ -184,7 +184,7 @@ fn was_entered_after_damage(step: &Step, run: &AgentRun) -> bool {
     // A switch that a starting daemon finds may be older than the damage.
     let daemon = &step.state.daemon;
     let watched_since = daemon.records_damaged_at().max(daemon.last_start()) + STARTING;
-    run.usage.has_switched() && run.usage.since() > watched_since
+    run.usage.has_switched() && run.usage.entered_at() > watched_since
 }
 
 /// This pane is in the session, so it cannot be restored in another pane that was told to leave it.

@@ -17,7 +17,7 @@ pub(super) fn find(state: &State, pane: &PaneName, run: &AgentRun, watch: &Folde
     let mut births = Vec::new();
     for (session, log) in state.candidate_logs(watch) {
         let Some(born) = turns_or_birth(log).first().and_then(|first| first.born) else { continue };
-        if !log.born_since(run.usage.since()) || !could_own(run, session, log) {
+        if !log.born_since(run.usage.entered_at()) || !could_own(run, session, log) {
             continue;
         }
         let creators = log.possible_creators();

@@ -38,7 +38,7 @@ pub(crate) fn may_have_begun_unseen(state: &State, run: &AgentRun) -> bool {
     if run.identity.is_bound() {
         return false;
     }
-    let outage = (state.daemon.last_outage() - EARLY).max(run.usage.since())..=state.daemon.last_start();
+    let outage = (state.daemon.last_outage() - EARLY).max(run.usage.entered_at())..=state.daemon.last_start();
     state
         .candidate_logs(watch)
         .any(|(session, log)| could_own(run, session, log) && log.born().is_some_and(|born| outage.contains(&born)))

@@ -25,10 +25,10 @@ pub(crate) fn take_claim(step: &Step, pane: &Pane, run: &mut AgentRun, claim: Cl
         return;
     }
     if run.is_here() {
-        run.gaps.note_watched();
+        run.unobserved.note_watched();
     }
     let earlier = run.identity.replace_claim(claim.clone(), step.now);
-    if run.speaks_for_itself() {
+    if run.has_live_clear_claim() {
         run.rivals.note_clear();
     }
 

@@ -46,7 +46,7 @@ fn count_before_outage<'a>(pane: &'a Pane, run: &AgentRun) -> Option<&'a Message
 ///
 /// What was cut before then is the other pane's loss alone, because this agent never loaded it.
 fn count_in_other_pane<'a>(state: &'a State, run: &AgentRun, log: &FollowedLog) -> Option<&'a MessageCount> {
-    if log.modified() < run.usage.since() - EARLY {
+    if log.modified() < run.usage.entered_at() - EARLY {
         return None;
     }
     let other = state.panes.values().flat_map(Pane::runs).find(|other| other.session() == run.session())?;
@@ -55,24 +55,24 @@ fn count_in_other_pane<'a>(state: &'a State, run: &AgentRun, log: &FollowedLog) 
 
 /// No agent offers to resume a session without a turn, so one that has none has been emptied since.
 fn was_emptied_after_resume(daemon: &DaemonTimes, pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
-    let entered = run.usage.since();
+    let entered = run.usage.entered_at();
     let was_entry_seen =
-        pane.shows_keys() && run.gaps.host_lost_at().is_none() && entered > daemon.last_start() + STARTING;
+        pane.shows_keys() && run.unobserved.host_lost_at().is_none() && entered > daemon.last_start() + STARTING;
     let was_resumed = log.born() < Some(entered - WINDOW);
     was_entry_seen && was_resumed && !log.has_turns() && log.modified() >= entered
 }
 
 /// Since when the agent may have been writing to this session while nobody read it.
 fn unread_since(daemon: &DaemonTimes, run: &AgentRun) -> Time {
-    if let Some(host_lost_at) = run.gaps.host_lost_at() {
+    if let Some(host_lost_at) = run.unobserved.host_lost_at() {
         return host_lost_at;
     }
     // A switch that a starting daemon finds may have been made at any time during the outage.
     let daemon_started = daemon.last_start();
     let is_switch_found_at_start = run.usage.has_switched()
         && run.started() < daemon_started
-        && (daemon_started..=daemon_started + STARTING).contains(&run.usage.since());
-    if is_switch_found_at_start { daemon.last_outage().max(run.started()) } else { run.usage.since() }
+        && (daemon_started..=daemon_started + STARTING).contains(&run.usage.entered_at());
+    if is_switch_found_at_start { daemon.last_outage().max(run.started()) } else { run.usage.entered_at() }
 }
 
 /// A cut takes the end off a log. A typed prompt then has no turn, or some turn has no end.
@@ -90,7 +90,7 @@ fn check_unread_changes(
         0
     } else if let Some(earliest) = pairs.last() {
         earliest.turn
-    } else if run.gaps.host_lost_at().is_some() || !pane.shows_keys() {
+    } else if run.unobserved.host_lost_at().is_some() || !pane.shows_keys() {
         // The last turn may have been typed with keys that were not seen.
         turns.len().saturating_sub(1)
     } else {

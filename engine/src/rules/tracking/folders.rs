@@ -77,7 +77,7 @@ pub(crate) fn take_stat(step: &mut Step, folder: &SessionFolder, stat: SessionSt
     let creators = possible_creators(step.state, watch, stat.born);
     let mut log = FollowedLog::candidate(folder.clone(), &stat, creators, step.now);
     // The session's date says whether it is old. Being in the listing does not, because that may have finished late.
-    let is_older_than_every_run = step.state.runs_in(watch).all(|run| stat.modified < run.usage.since() - EARLY);
+    let is_older_than_every_run = step.state.runs_in(watch).all(|run| stat.modified < run.usage.entered_at() - EARLY);
     if is_older_than_every_run {
         log.skip_to_end(stat.size, step.now);
     }
@@ -104,7 +104,7 @@ fn possible_creators(state: &State, watch: &FolderWatch, born: Option<Time>) -> 
         let Some(pane) = state.panes.get(name) else { continue };
         let Some(run) = pane.active_run() else { continue };
         let was_unbound = run.identity.binding().is_none_or(|binding| Some(binding.since()) > born);
-        let has_stray_line = !run.speaks_for_itself() && run.lines.first_unanswered_at().is_some();
+        let has_stray_line = !run.has_live_clear_claim() && run.lines.first_unanswered_at().is_some();
         // A report that waits may be of a switch.
         if was_unbound || has_stray_line || !pane.inbox.is_empty() {
             creators.push(name.clone());

@@ -106,7 +106,7 @@ fn bind_inferred(
     horizon: Time,
 ) {
     let mut basis = stray_lines(run);
-    basis.retain(|line| pane.shows_keys() && line.closes <= horizon);
+    basis.retain(|line| pane.shows_keys() && line.window_ends_at <= horizon);
     let was_birth_watched = step.state.logs.get(&session).is_some_and(FollowedLog::was_read_at_birth);
     // An agent that makes claims would have named a session that it had just made.
     let is_doubtful = evidence == Evidence::Birth && (!was_birth_watched || run.identity.claim().is_some());
@@ -159,7 +159,7 @@ fn match_lines(
         return Vec::new();
     }
     // A slow turn says as much in a session that the process has open as in a new one.
-    let is_newborn = log.born_since(run.usage.since()) || run.identity.has_several_open();
+    let is_newborn = log.born_since(run.usage.entered_at()) || run.identity.has_several_open();
     let turns = turns_or_birth(log);
     let own_turns = if log.has_turns() { count_own_turns(run, log, is_newborn) } else { turns.len() };
     let mut pairs = align_as_of(lines, &turns[..own_turns], is_newborn, horizon);
@@ -302,7 +302,7 @@ impl Search<'_> {
         let mut other_panes_score = log.ended_runs_score();
         let mut others_decide_by = None;
         // This run's pane is on loan, so these are only the other panes.
-        for other in self.state.runs_in(self.watch).filter(|other| !other.speaks_for_itself()) {
+        for other in self.state.runs_in(self.watch).filter(|other| !other.has_live_clear_claim()) {
             let other_pairs = match_lines(other, &stray_lines(other), session, log, self.horizon);
             other_panes_score = other_panes_score.max(total_score(&other_pairs));
             others_decide_by = others_decide_by.max(other_pairs.iter().map(|pair| pair.decidable_at + EARLY).max());
@@ -317,7 +317,7 @@ impl Search<'_> {
 
     /// If the log has a prompted turn after the latest pair: until when that turn's key may be reported.
     fn key_of_unpaired_turn_due(&self, log: &FollowedLog, latest_pair: &Pair) -> Option<Time> {
-        let own_count = count_own_turns(self.run, log, log.born_since(self.run.usage.since()));
+        let own_count = count_own_turns(self.run, log, log.born_since(self.run.usage.entered_at()));
         let own_turns = &log.unclaimed()[..own_count];
         let last_prompted = own_turns.iter().rposition(|turn| !turn.prompt.automatic)?;
         (last_prompted > latest_pair.turn).then_some(own_turns[last_prompted].at + EARLY)

@@ -2,7 +2,7 @@
 
 use super::matching::align_as_of;
 use super::sent_turns::{self, SentTurn};
-use crate::model::{Activity, Submit, SubmitKind, Time};
+use crate::model::{Activity, Submit, Time};
 use crate::state::{AgentRun, EARLY, Pane, SeenTurn, Step, TypedLine, WINDOW};
 
 /// The user, or a script, has pressed Enter at `at`.
@@ -12,7 +12,7 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
     if answers_dialog {
         // The dialog may have closed unseen. The log will then show this text, so the line is kept to explain it.
         if submit.is_prompt() && submit.plain && !run.lines.is_full() {
-            run.lines.push(TypedLine { submit, at, closes: at, is_answered: true });
+            run.lines.push(TypedLine { submit, at, window_ends_at: at, is_answered: true });
         }
         return;
     }
@@ -26,9 +26,9 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
         }
     }
 
-    let closes = (at + WINDOW).max(step.now) + 1;
-    let line = TypedLine { submit, at, closes, is_answered: run.turns.is_open() };
-    if let Some(turn) = run.turns.take_unexplained()
+    let window_ends_at = (at + WINDOW).max(step.now) + 1;
+    let line = TypedLine { submit, at, window_ends_at, is_answered: run.turns.is_open() };
+    if let Some(turn) = run.turns.take_unexplained_turn()
         && explains(&line, &turn, step.now)
     {
         note_late_key(step, pane, run, &line, &turn);
@@ -58,9 +58,7 @@ fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &Ty
 pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity, at: Time) {
     let sets_to_work = run.status.is_at_rest() && activity == Activity::Working;
     if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
-        // Somebody must have pressed Enter, on a line of which nothing is known.
-        let submit = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
-        run.lines.push(TypedLine { submit, at, closes: at + WINDOW + 1, is_answered: false });
+        run.lines.push(TypedLine::for_unseen_enter(at));
     }
     run.status.note_activity(activity, at);
 }
@@ -68,6 +66,6 @@ pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity,
 /// Whether a known turn, or a recent line, accounts for work that began at `at`.
 fn is_work_explained(run: &AgentRun, at: Time) -> bool {
     run.turns.is_open()
-        || run.turns.unexplained().is_some_and(|turn| turn.at >= at - EARLY)
-        || run.lines.unanswered().any(|line| line.closes > at)
+        || run.turns.unexplained_turn().is_some_and(|turn| turn.at >= at - EARLY)
+        || run.lines.unanswered().any(|line| line.window_ends_at > at)
 }

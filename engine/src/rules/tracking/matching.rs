@@ -114,6 +114,6 @@ fn fit(
             window: is_in_window.into(),
             late: is_late_birth && !is_in_window,
         },
-        decidable_at: line.closes.max(began + EARLY),
+        decidable_at: line.window_ends_at.max(began + EARLY),
     })
 }

@@ -3,7 +3,7 @@
 //!
 //! A pane is never knowingly bound to a wrong session. Saying "unknown" is always allowed.
 //!
-//! The modules are in layers, and each calls only those in earlier groups.
+//! The modules are in layers, and none calls one in a later group.
 
 // Building blocks.
 pub(crate) mod folders;

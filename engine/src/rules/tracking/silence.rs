@@ -17,11 +17,11 @@ pub(crate) fn give_up_at(run: &AgentRun, line: &TypedLine) -> Time {
     {
         due = due.min(finished_at + IDLE_GRACE);
     }
-    due.max(line.closes)
+    due.max(line.window_ends_at)
 }
 
 pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
-    let is_overdue = |line: &TypedLine| !line.is_answered && give_up_at(run, line) <= pane.reads.checked();
+    let is_overdue = |line: &TypedLine| !line.is_answered && give_up_at(run, line) <= pane.reads.checked_until();
     if !run.lines.iter().any(is_overdue) || may_yet_be_explained(step.state, pane, run) {
         return;
     }
@@ -71,5 +71,5 @@ fn likeliest_log<'a>(state: &'a State, run: &AgentRun) -> Option<&'a FollowedLog
         return Some(log);
     }
     let candidates = state.candidate_logs(state.folder_watch_of(run)?).map(|(_session, log)| log);
-    candidates.filter(|log| log.born_since(run.usage.since())).max_by_key(|log| log.born())
+    candidates.filter(|log| log.born_since(run.usage.entered_at())).max_by_key(|log| log.born())
 }

@@ -16,7 +16,7 @@ pub(crate) fn must_read_before_switch(step: &Step, pane: &mut Pane) -> bool {
     let due = pane.inbox.read_before_switch().unwrap_or(step.now + 1);
     let must_read = match (next_switch(pane), pane.active_run()) {
         (Some(switch), Some(run)) if may_have_unread_turn(run, switch) => {
-            pane.reads.checked() < due
+            pane.reads.checked_until() < due
                 || run.identity.decidable_at().is_some()
                 || !folders::has_read_everything(step.state, pane.name(), run)
         }

@@ -1,5 +1,5 @@
-//! Announces the start and end of a pane's turns. A turn ends only on the agent's word: silence causes a read, never an
-//! end.
+//! Announces the start and end of a pane's turns. A turn ends only on the agent's word or its death: silence causes a
+//! read, never an end.
 
 use super::attribution::{self, Attribution};
 use super::matching::{Pair, align};
@@ -77,7 +77,7 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     }
 
     if has_new_turn {
-        let is_newborn = log.born_since(run.usage.since());
+        let is_newborn = log.born_since(run.usage.entered_at());
         let own_turns = log.take_unclaimed(attribution::count_own_turns(run, log, is_newborn));
         announce_turns(step, pane, run, log, own_turns);
     }
@@ -88,7 +88,7 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
 }
 
 fn announce_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &FollowedLog, turns: Vec<SeenTurn>) {
-    let pairs = align(run.lines.all(), &turns, log.born_since(run.usage.since()));
+    let pairs = align(run.lines.all(), &turns, log.born_since(run.usage.entered_at()));
     cuts::check_first_turn(run, &turns, &pairs);
     note_matching_text(run, &pairs);
     let sent = sent_turns::find(pane, run, &turns, &pairs);
@@ -108,7 +108,7 @@ fn announce_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &Fo
         if let Some(outcome) = turn.outcome {
             end_turn(step, pane, run, outcome);
         }
-        run.turns.set_unexplained(if line.is_none() { Some(turn) } else { None });
+        run.turns.set_unexplained_turn(if line.is_none() { Some(turn) } else { None });
     }
     if let Some(latest) = pairs.first() {
         run.lines.drop_oldest(latest.line + 1);
@@ -134,7 +134,7 @@ fn begin_turn(
     line: Option<&TypedLine>,
     is_latest: bool,
 ) {
-    pane.sends.abandon_unended(pane.ended_turns.count());
+    pane.sends.abandon_turns_after(pane.ended_turns.count());
 
     // The messages of somebody else's turn do not make up for a loss.
     let lacks_messages = run.messages.has_lost_messages() || run.messages.has_newly_hidden_messages();
@@ -163,7 +163,7 @@ fn begin_turn(
 /// Lines that were followed by activity in the bound log have steered a turn, or are queued for one.
 fn mark_lines_answered(run: &mut AgentRun, log: &FollowedLog) {
     let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
-    let is_strangers_turn = !is_named && run.turns.unexplained().is_some_and(|turn| turn.prompt.exact);
+    let is_strangers_turn = !is_named && run.turns.unexplained_turn().is_some_and(|turn| turn.prompt.exact);
     let active_until = if run.turns.is_open() { Time::NEVER } else { log.active() };
     run.lines.note_log_activity(active_until, is_strangers_turn);
 }

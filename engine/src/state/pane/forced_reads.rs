@@ -1,6 +1,7 @@
 //! A forced read has the driver look at a pane's files and process again, trusting no notification.
 //!
-//! When a timer expires, the engine asks for one before it acts, in case it has missed a notification.
+//! When a timer expires whose outcome a file could change, the engine asks for one before it acts, in case it has
+//! missed a notification.
 
 use crate::model::Time;
 
@@ -14,7 +15,7 @@ pub(crate) struct ForcedReads {
 
 impl ForcedReads {
     /// All that was on disk at this time has been seen. Rules compare timeouts with this, not with the clock.
-    pub(crate) fn checked(&self) -> Time {
+    pub(crate) fn checked_until(&self) -> Time {
         self.checked
     }
 

@@ -167,7 +167,7 @@ impl Pane {
             return if turn.is_blocked { PaneState::Blocked } else { PaneState::Busy };
         }
         for line in run.lines.unanswered() {
-            let may_yet_start_turn = line.closes > self.reads.checked();
+            let may_yet_start_turn = line.window_ends_at > self.reads.checked_until();
             if may_yet_start_turn || (line.is_prompt() && run.status.is(Activity::Working)) {
                 return PaneState::Busy;
             }

@@ -93,8 +93,7 @@ impl Recovery {
         self.due = None;
     }
 
-    /// Ends the restore without success.
-    pub(crate) fn hold(&mut self, obstacle: Obstacle) {
+    pub(crate) fn fail_restore(&mut self, obstacle: Obstacle) {
         self.due = None;
         self.obstacle = Some(obstacle);
     }
@@ -116,7 +115,7 @@ impl Recovery {
     }
 
     /// Returns what the pane was before its previous outage, if that was still kept.
-    pub(super) fn note_fall(&mut self, at: Time) -> Option<Box<BeforeOutage>> {
+    pub(super) fn note_down(&mut self, at: Time) -> Option<Box<BeforeOutage>> {
         self.down_at = Some(at);
         self.obstacle = None;
         self.before_outage.take()
@@ -155,8 +154,8 @@ impl Recovery {
         self.before_outage = None;
     }
 
-    /// Like [`Self::forget_before_outage`], unless a restore is still waiting for its verdict.
-    pub(crate) fn give_up_proof(&mut self) {
+    /// A restore that is still waiting for its verdict needs what the pane was.
+    pub(crate) fn forget_before_outage_unless_restoring(&mut self) {
         if !self.awaits_proof() && !self.is_restoring() {
             self.forget_before_outage();
         }

@@ -123,8 +123,8 @@ impl Pane {
 
     /// The pane has gone down. If its last return had failed, it is taken back to what it was before, to be tried
     /// again.
-    pub(crate) fn note_fall(&mut self, exit: Option<Exit>, at: Time) {
-        let Some(mut before) = self.recovery.note_fall(at) else { return };
+    pub(crate) fn note_down(&mut self, exit: Option<Exit>, at: Time) {
+        let Some(mut before) = self.recovery.note_down(at) else { return };
         if !self.has_failed_to_return(&before) {
             return;
         }

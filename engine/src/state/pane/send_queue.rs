@@ -90,8 +90,9 @@ impl SendQueue {
         prompt.has_other_text = has_other_text && !prompt.is_command;
     }
 
-    /// Call this when no turn is open, or another begins: a sent turn that has not ended by then never will.
-    pub(crate) fn abandon_unended(&mut self, ended_turns: u64) {
+    /// Marks each sent turn as abandoned that is not among the pane's `ended_turns`. Call this when no turn is open, or
+    /// another begins: a sent turn that has not ended by then never will.
+    pub(crate) fn abandon_turns_after(&mut self, ended_turns: u64) {
         for prompt in &mut self.0 {
             if matches!(prompt.stage, Stage::Taken { seq: Some(seq) } if seq > ended_turns) {
                 prompt.is_abandoned = true;

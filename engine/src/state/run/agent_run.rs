@@ -12,7 +12,7 @@ use super::status::ReportedStatus;
 use super::stored::StoredRun;
 use super::turn_tracker::TurnTracker;
 use super::typed_lines::TypedLines;
-use super::watch_gaps::WatchGaps;
+use super::unobserved::Unobserved;
 use crate::agents::{self, SelfReport};
 use crate::model::{AgentKind, Location, Occupancy, PaneRecord, Process, SessionFolder, SessionId, Time};
 
@@ -43,7 +43,7 @@ pub(crate) struct AgentRun {
     pub signal: Signal,
     pub messages: MessageCount,
     pub rivals: Rivals,
-    pub gaps: WatchGaps,
+    pub unobserved: Unobserved,
     pub ending: Ending,
 
     pub(super) agent: AgentKind,
@@ -68,7 +68,7 @@ impl AgentRun {
             signal: Signal::default(),
             messages: MessageCount::default(),
             rivals: Rivals::default(),
-            gaps: WatchGaps::default(),
+            unobserved: Unobserved::default(),
             ending: Ending::default(),
             agent: occupancy.agent,
             process: occupancy.process,
@@ -97,7 +97,7 @@ impl AgentRun {
         let mut run = Box::new(Self::new(occupancy, record.at, true));
         run.presence = Presence::Retired { at: record.at };
         run.usage.has_prompt = !record.untouched;
-        run.gaps.has_damaged_record = true;
+        run.unobserved.has_damaged_record = true;
         run.identity.fallback = Fallback::from_record(record);
         Some(run)
     }
@@ -154,7 +154,7 @@ impl AgentRun {
     }
 
     /// Whether the process runs and names exactly one session or none, so that nothing need be inferred.
-    pub(crate) fn speaks_for_itself(&self) -> bool {
+    pub(crate) fn has_live_clear_claim(&self) -> bool {
         self.identity.has_clear_claim() && self.is_here()
     }
 
@@ -175,7 +175,7 @@ impl AgentRun {
     }
 
     /// Whether this kind of agent names its session as soon as it has started.
-    pub(crate) fn always_names_itself(&self) -> bool {
+    pub(crate) fn claims_at_start(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| matches!(profile.self_report(), SelfReport::Registry(_)))
     }
 
@@ -192,14 +192,14 @@ impl AgentRun {
     /// Goes on from an earlier run of the very same process, whose host was away. Keys are seen again from `since`.
     pub(crate) fn continue_from(&mut self, earlier: &Self, since: Time) {
         self.usage = SessionUse {
-            since,
+            entered_at: since,
             is_fresh: earlier.usage.is_fresh && earlier.is_untouched(),
             has_prompt: earlier.usage.has_prompt,
             has_submit: true,
             has_switched: true,
         };
-        self.gaps.host_lost_at = earlier.retired_at();
-        self.gaps.has_missed_keys = true;
+        self.unobserved.host_lost_at = earlier.retired_at();
+        self.unobserved.has_missed_keys = true;
         self.status.ready_at = earlier.status.ready_at;
         let had_unread_work = earlier.signal.has_unlogged_work || earlier.signal.may_have_lost_turn;
         self.signal.has_unlogged_work = had_unread_work && !earlier.identity.is_bound();
@@ -227,9 +227,9 @@ impl AgentRun {
     pub(crate) fn start_over(&mut self, now: Time) {
         let command_at = self.lines.drop_through_last_command();
         if command_at.is_some() {
-            self.gaps.host_lost_at = None;
+            self.unobserved.host_lost_at = None;
         }
-        self.usage.since = command_at.unwrap_or(now);
+        self.usage.entered_at = command_at.unwrap_or(now);
         self.usage.is_fresh = true;
         self.usage.has_prompt = self.lines.awaits_turn();
         self.usage.has_switched = true;
@@ -238,7 +238,7 @@ impl AgentRun {
     /// The run has a new binding, so earlier doubts about its session no longer apply.
     pub(crate) fn clear_identity_doubts(&mut self) {
         self.identity.fallback = None;
-        self.identity.has_lost_fallback = false;
+        self.identity.may_have_left = false;
         self.identity.ambiguous.clear();
         self.rivals = Rivals::default();
     }

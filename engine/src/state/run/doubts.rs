@@ -59,10 +59,10 @@ impl AgentRun {
 
     /// Why the agent may be in another session than the one at stake.
     pub(crate) fn identity_doubt(&self) -> Option<Doubt> {
-        if self.gaps.has_damaged_record() {
+        if self.unobserved.has_damaged_record() {
             return Some(Doubt::DamagedRecord);
         }
-        if self.identity.has_lost_fallback {
+        if self.identity.may_have_left {
             return Some(Doubt::MayHaveLeft);
         }
         if let Some(fallback) = self.fallback_at_stake() {
@@ -102,10 +102,15 @@ impl AgentRun {
             self.messages.note_possible_cut();
         }
 
+        let has_left_for_other_work = later.fallback_at_stake().is_some() && later.usage.has_prompt();
+        if has_left_for_other_work || later.identity.may_have_left {
+            self.identity.may_have_left = true;
+        }
+
         // That work may also be in another session, or may be yet to come if the later run has outlived its host.
-        let may_have_worked = later.usage.has_prompt() || later.gaps.may_outlive_host();
+        let may_have_worked = later.usage.has_prompt() || later.unobserved.may_outlive_host();
         if may_have_worked && self.rivals.inherit_search(&later.rivals) {
-            self.gaps.may_outlive_host |= later.gaps.may_outlive_host;
+            self.unobserved.may_outlive_host |= later.unobserved.may_outlive_host;
         }
     }
 }

@@ -50,8 +50,8 @@ pub(crate) struct Identity {
     pub(super) decidable_at: Option<Time>,
     pub(super) inferred_at: Time,
     pub(super) fallback: Option<Fallback>,
-    /// Another pane has taken the fallback's session, and nothing has shown where this agent went.
-    pub(super) has_lost_fallback: bool,
+    /// The user asked for another session, nothing has shown which, and there is no fallback to hold that doubt.
+    pub(super) may_have_left: bool,
 }
 
 /// The binding.
@@ -218,6 +218,6 @@ impl Identity {
     /// Another pane is in the fallback's session, so a restore cannot bring it back here.
     pub(crate) fn lose_fallback(&mut self) {
         self.fallback = None;
-        self.has_lost_fallback = true;
+        self.may_have_left = true;
     }
 }

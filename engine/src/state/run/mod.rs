@@ -13,7 +13,7 @@ mod status;
 mod stored;
 mod turn_tracker;
 mod typed_lines;
-mod watch_gaps;
+mod unobserved;
 
 pub(crate) use agent_run::{AgentRun, Presence};
 pub(crate) use binding::Binding;

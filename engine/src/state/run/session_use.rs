@@ -4,7 +4,7 @@ use crate::model::{Switch, Time};
 
 #[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct SessionUse {
-    pub(super) since: Time,
+    pub(super) entered_at: Time,
     pub(super) is_fresh: bool,
     pub(super) has_prompt: bool,
     pub(super) has_submit: bool,
@@ -12,18 +12,18 @@ pub(crate) struct SessionUse {
 }
 
 impl SessionUse {
-    pub(super) fn new(since: Time, is_fresh: bool, shows_keys: bool) -> Self {
+    pub(super) fn new(entered_at: Time, is_fresh: bool, shows_keys: bool) -> Self {
         // Where keys are not shown, any line may have been submitted.
-        Self { since, is_fresh, has_prompt: false, has_submit: !shows_keys, has_switched: false }
+        Self { entered_at, is_fresh, has_prompt: false, has_submit: !shows_keys, has_switched: false }
     }
 
     /// When the agent started, or last left a session. A session that was born earlier has a history.
-    pub(crate) fn since(&self) -> Time {
-        self.since
+    pub(crate) fn entered_at(&self) -> Time {
+        self.entered_at
     }
 
-    pub(crate) fn set_since(&mut self, since: Time) {
-        self.since = since;
+    pub(crate) fn set_entered_at(&mut self, entered_at: Time) {
+        self.entered_at = entered_at;
     }
 
     /// Whether the session was seen to start empty.

@@ -13,7 +13,7 @@ use super::signal::Signal;
 use super::status::ReportedStatus;
 use super::turn_tracker::{OpenTurn, TurnTracker};
 use super::typed_lines::TypedLines;
-use super::watch_gaps::WatchGaps;
+use super::unobserved::Unobserved;
 use crate::model::{Activity, AgentKind, Claim, Evidence, Location, Process, SessionFolder, SessionId, Time};
 use crate::state::followed_log::SeenTurn;
 
@@ -94,7 +94,7 @@ impl From<AgentRun> for StoredRun {
             home: run.home,
             place: run.folder,
             started: run.started,
-            since: run.usage.since,
+            since: run.usage.entered_at,
             presence: run.presence,
             fresh: run.usage.is_fresh,
             prompted: run.usage.has_prompt,
@@ -125,17 +125,17 @@ impl From<AgentRun> for StoredRun {
             was_quit: run.ending.was_quit,
             key_with_other_purpose: run.ending.key_with_other_purpose,
             last_choice_at: run.ending.last_choice_at,
-            has_lost_fallback: run.identity.has_lost_fallback,
+            has_lost_fallback: run.identity.may_have_left,
             earlier_history: run.earlier_messages,
-            host_lost_at: run.gaps.host_lost_at,
-            may_outlive_host: run.gaps.may_outlive_host,
+            host_lost_at: run.unobserved.host_lost_at,
+            may_outlive_host: run.unobserved.may_outlive_host,
             last_search: run.rivals.final_scope,
             fallback: run.identity.fallback,
             rival_search: run.rivals.search,
-            has_missed_keys: run.gaps.has_missed_keys,
-            was_unwatched: run.gaps.was_unwatched,
+            has_missed_keys: run.unobserved.has_missed_keys,
+            was_unwatched: run.unobserved.was_unwatched,
             has_unlogged_work: run.signal.has_unlogged_work,
-            has_damaged_record: run.gaps.has_damaged_record,
+            has_damaged_record: run.unobserved.has_damaged_record,
         }
     }
 }
@@ -154,7 +154,7 @@ impl From<StoredRun> for AgentRun {
             messages: stored.history,
             earlier_messages: stored.earlier_history,
             usage: SessionUse {
-                since: stored.since,
+                entered_at: stored.since,
                 is_fresh: stored.fresh,
                 has_prompt: stored.prompted,
                 has_submit: stored.submitted,
@@ -169,7 +169,7 @@ impl From<StoredRun> for AgentRun {
                 ambiguous: stored.ambiguous,
                 decidable_at: stored.ripens,
                 inferred_at: stored.inferred_at,
-                has_lost_fallback: stored.has_lost_fallback,
+                may_have_left: stored.has_lost_fallback,
                 fallback: stored.fallback,
             },
             turns: TurnTracker { unexplained: stored.unexplained, interrupts: stored.interrupts, open: stored.turn },
@@ -186,7 +186,7 @@ impl From<StoredRun> for AgentRun {
                 has_unlogged_work: stored.has_unlogged_work,
             },
             rivals: Rivals { final_scope: stored.last_search, search: stored.rival_search },
-            gaps: WatchGaps {
+            unobserved: Unobserved {
                 host_lost_at: stored.host_lost_at,
                 may_outlive_host: stored.may_outlive_host,
                 has_missed_keys: stored.has_missed_keys,

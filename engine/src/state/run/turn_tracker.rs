@@ -65,15 +65,15 @@ impl TurnTracker {
     }
 
     /// The latest turn, if no submitted line explained it. That line's report may still be on its way.
-    pub(crate) fn unexplained(&self) -> Option<&SeenTurn> {
+    pub(crate) fn unexplained_turn(&self) -> Option<&SeenTurn> {
         self.unexplained.as_ref()
     }
 
-    pub(crate) fn set_unexplained(&mut self, turn: Option<SeenTurn>) {
+    pub(crate) fn set_unexplained_turn(&mut self, turn: Option<SeenTurn>) {
         self.unexplained = turn;
     }
 
-    pub(crate) fn take_unexplained(&mut self) -> Option<SeenTurn> {
+    pub(crate) fn take_unexplained_turn(&mut self) -> Option<SeenTurn> {
         self.unexplained.take()
     }
 

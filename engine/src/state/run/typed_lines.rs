@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Submit, SubmitKind, Time};
+use crate::state::tolerances::WINDOW;
 
 /// Past this many, the oldest line is forgotten.
 const MAX_LINES: usize = 64;
@@ -13,7 +14,8 @@ pub(crate) struct TypedLine {
     /// When its Enter was pressed.
     pub at: Time,
     /// The first moment after the window in which its turn should begin, or after its report if that came late.
-    pub closes: Time,
+    #[serde(rename = "closes")]
+    pub window_ends_at: Time,
     /// The bound log has been active since, so the line has steered a turn or is queued for one.
     #[serde(rename = "answered")]
     pub is_answered: bool,
@@ -26,6 +28,17 @@ impl TypedLine {
 
     pub(crate) fn is_command(&self) -> bool {
         self.submit.kind == SubmitKind::Command
+    }
+
+    /// In a pane without keys: a line that stands in for the unseen Enter after which the agent set to work.
+    pub(crate) fn for_unseen_enter(at: Time) -> Self {
+        let submit = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
+        Self { submit, at, window_ends_at: at + WINDOW + 1, is_answered: false }
+    }
+
+    /// Only meaningful in a pane without keys, where no other line is a `Choice`.
+    pub(crate) fn is_for_unseen_enter(&self) -> bool {
+        self.submit.kind == SubmitKind::Choice
     }
 
     /// Whether it is a command that asks for another session.

@@ -1,4 +1,5 @@
-//! Plans the edit after which the agent loads the whole intended branch.
+//! Plans the edit after which the agent loads the whole intended branch, which is the chain of records that the
+//! session would have without its damage.
 //!
 //! A lost record gets a stand-in with its id, so that its child keeps its bytes. Any other child that needs a new
 //! parent has only that id rewritten.
@@ -16,7 +17,7 @@ use crate::model::SessionId;
 const LOST_RESULT_TEXT: &str = "[The result of this call was lost. Whether it took effect is unknown.]";
 const LOST_RECORD_TEXT: &str = "A record was lost here. paneward joined the history up again.";
 
-/// What is missing between a node and its intended parent.
+/// The records that are missing between a node and its intended parent.
 struct Gap {
     parent: usize,
     /// The id of the lost record that the child names as its parent.
@@ -53,7 +54,8 @@ pub(super) fn plan(tree: &Tree, length: u64, session: Option<&SessionId>) -> Edi
         }
     }
 
-    // Naming the tip as the leaf overrides any stale one. A leaf that the user went back to stays.
+    // The agent resumes from the record that a marker names as the leaf, so a new marker overrides any stale one. The
+    // path starts at the branch's last record. A leaf that the user went back to stays.
     if let Some(&tip) = intended.path.first()
         && rewound_leaf(tree).is_none()
     {

@@ -3,7 +3,7 @@
 use crate::model::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct WatchGaps {
+pub(crate) struct Unobserved {
     pub(super) host_lost_at: Option<Time>,
     pub(super) may_outlive_host: bool,
     pub(super) has_missed_keys: bool,
@@ -11,7 +11,7 @@ pub(crate) struct WatchGaps {
     pub(super) has_damaged_record: bool,
 }
 
-impl WatchGaps {
+impl Unobserved {
     /// When an earlier host of the same process was lost. A later command of the user's to switch session clears this.
     pub(crate) fn host_lost_at(&self) -> Option<Time> {
         self.host_lost_at
