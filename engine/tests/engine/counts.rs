@@ -600,3 +600,18 @@ fn a_strangers_turn_does_not_make_up_for_messages_that_damage_has_hidden() {
         assert_eq!(world.verdict_or_doubt(), outcome);
     }
 }
+
+#[test]
+fn a_session_that_is_named_long_after_its_birth_may_log_its_prompt_later_still() {
+    let outcome_after = |rest_of_turn: &[Fact]| {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::OpenCode, Launch::Fresh).has_open("a", &[]);
+        world.report("a", Report::Ready).types("a", "one").wait(1300).logs("S", &[HEADER]).wait(1300);
+        world.claims("a", "S", Activity::Idle).wait(1700).claims("a", "S", Activity::Working);
+        world.logs("S", rest_of_turn).claims("a", "S", Activity::Idle).wait(40_000);
+        world.verdict_or_doubt()
+    };
+    assert_eq!(outcome_after(&[prompt("one"), DONE]), "OK");
+    assert_eq!(outcome_after(&[Fact::Progress, DONE]), "UnknownFormat");
+    assert_eq!(outcome_after(&[]), "UnknownFormat");
+}

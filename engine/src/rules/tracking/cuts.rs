@@ -31,9 +31,25 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     if log.modified() >= unread_since {
         run.messages.expect_hidden_messages();
     }
-    if log.was_changed_unread(unread_since) {
-        check_unread_changes(daemon, pane, run, log, pairs, unread_since);
+    if !log.was_changed_unread(unread_since) {
+        return;
     }
+    if !may_be_in_first_turn(state, run, log, unread_since) {
+        check_unread_changes(daemon, pane, run, log, pairs, unread_since);
+    } else if log.counter().is_open() {
+        run.messages.await_end_of_turn();
+    }
+}
+
+/// Whether the agent may still be writing the session's first turn. Records that are missing then show nothing yet.
+///
+/// On a busy machine an agent creates its session seconds before it logs the prompt. A prompt that is typed during that
+/// turn has no turn of its own either. If the records never come, `silence` says so.
+fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, unread_since: Time) -> bool {
+    // A session from before the daemon started has had time to be written and cut unseen.
+    let is_young = log.born_since(unread_since.max(state.daemon.last_start()).max(state.now() - LATE));
+    let has_ended_a_turn = log.unclaimed().iter().any(|turn| turn.outcome.is_some());
+    run.is_here() && is_young && !has_ended_a_turn && run.lines.awaits_turn()
 }
 
 /// What was known of the run's session before the pane went down, if it was in that session then.
@@ -114,10 +130,6 @@ fn check_unread_changes(
 }
 
 fn lacks_typed_prompt(run: &AgentRun, log: &FollowedLog, pairs: &[Pair]) -> bool {
-    // A prompt that is typed during a session's first turn steers it or is queued, and has no turn of its own yet.
-    if log.was_read_at_birth() && log.counter().is_open() && !pairs.is_empty() {
-        return false;
-    }
     // A cut is a write, so a prompt that was typed after the last write was not cut.
     let could_be_logged = |line: &&TypedLine| line.is_prompt() && line.at <= log.modified() + FILE_CLOCK_LAG;
     let typed_prompts = run.lines.iter().filter(could_be_logged).count();
