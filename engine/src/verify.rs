@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Doubt;
 use crate::model::restore::Obstacle;
 pub use crate::model::snapshot::{PaneSnapshot, SNAPSHOT_VERSION, Snapshot};
 pub use crate::model::verdict::{Gap, Verdict};
+use crate::model::{Doubt, PaneView};
 
 /// A verdict, with what it rests on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,26 @@ impl Judgement {
             None => Verdict::Missing,
         };
         Self { verdict, before, after, obstacle }
+    }
+
+    /// For a pane that was to come back as `view` shows it, and no longer exists.
+    pub fn of_missing(view: &PaneView) -> Self {
+        let before = PaneSnapshot {
+            name: view.name.clone(),
+            agent: view.agent,
+            cwd: view.cwd.clone(),
+            running: true,
+            session: view.resumes.clone(),
+            evidence: view.evidence,
+            untouched: view.untouched,
+            home: view.home.clone(),
+            messages: None,
+            set_aside: None,
+            missing: 0,
+            unproven: None,
+            may_have_left: false,
+        };
+        Self::new(before, None, None)
     }
 
     /// Whether the verdict rests on a binding that was only inferred.

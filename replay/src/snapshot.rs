@@ -1,9 +1,9 @@
 //! Reading and writing the snapshot files of `capture` and `verify`.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::{self, Read};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::without_bom;
 use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
 use paneward_support::files::{open_input, write_atomically};
@@ -23,8 +23,20 @@ struct Versioned {
 
 pub fn write(path: &Utf8Path, snapshot: &Snapshot) -> Result<(), Error> {
     let text = to_pretty_json(snapshot) + "\n";
-    write_atomically(path, text.as_bytes()).map_err(Error::io("write", path))?;
+    let target = file_to_replace(path).map_err(Error::io("write", path))?;
+    write_atomically(&target, text.as_bytes()).map_err(Error::io("write", path))?;
     Ok(())
+}
+
+/// A rename replaces whatever has the name. So a link is followed, and a device or a FIFO is refused.
+fn file_to_replace(path: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    if !path.exists() {
+        return Ok(path.to_owned());
+    }
+    if !path.is_file() && !path.is_dir() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    path.canonicalize_utf8()
 }
 
 pub fn read(path: &Utf8Path) -> Result<Snapshot, Error> {

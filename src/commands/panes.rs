@@ -40,6 +40,10 @@ fn attach_or_print_name(state: &StateDir, started: &Started, detach: bool) -> Re
 
 fn print_resume_notice(notice: ResumeNotice) {
     let warning = match notice {
+        ResumeNotice::Waiting(waiting_for) => {
+            output::note(&safe(&super::restore::describe_wait(&waiting_for)));
+            return;
+        }
         ResumeNotice::Repaired { backup } => format!("it was damaged, and has been repaired; the backup is {backup}"),
         ResumeNotice::MissingVariables(names) => {
             format!("it had variables that are not set here: {}", output::variable_names(&names))

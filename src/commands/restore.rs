@@ -102,7 +102,7 @@ pub fn run(state: &StateDir, arguments: &cli::Restore, console: &mut Console) ->
     Ok(exit)
 }
 
-fn describe_wait(waiting_for: &WaitingFor) -> String {
+pub(super) fn describe_wait(waiting_for: &WaitingFor) -> String {
     match waiting_for {
         WaitingFor::OtherRestore { lock } => format!("Waiting for another restore, whose pid is in {lock}."),
         WaitingFor::Host { pane } => format!("Waiting for the host that was told to resume {pane}."),

@@ -43,9 +43,9 @@ pub fn run(state: &StateDir) -> Result<Exit> {
     // Dropping the terminal shows the cursor again.
     drop(terminal);
     ratatui::restore();
-    model.jobs.finish_changes();
+    let exit = model.jobs.finish_changes();
     result?;
-    Ok(Exit::Ok)
+    Ok(exit)
 }
 
 /// Why a wait has ended.

@@ -30,19 +30,26 @@ impl Job {
         }
     }
 
-    /// Runs the job, and returns what the command would have printed.
-    fn report(self, state: &StateDir, pane: &PaneName) -> String {
-        Console::capture(|console| {
-            if let Err(error) = self.run(state, pane, console) {
-                console.note(&error.into_problem().message());
-            }
-        })
+    fn report(self, state: &StateDir, pane: &PaneName) -> Report {
+        let mut has_failed = true;
+        let text = Console::capture(|console| match self.run(state, pane, console) {
+            Ok(exit) => has_failed = exit != Exit::Ok,
+            Err(error) => console.note(&error.into_problem().message()),
+        });
+        Report { job: self, text, has_failed }
     }
 }
 
+struct Report {
+    job: Job,
+    /// What the command would have printed.
+    text: String,
+    has_failed: bool,
+}
+
 pub struct Jobs {
-    report_sender: Sender<String>,
-    reports: Receiver<String>,
+    report_sender: Sender<Report>,
+    reports: Receiver<Report>,
     /// How many jobs have a report that has not been taken.
     unreported: usize,
     /// The threads of the jobs that change panes, which must not be cut short.
@@ -77,8 +84,8 @@ impl Jobs {
     pub fn take_report(&mut self) -> Option<String> {
         for report in self.reports.try_iter() {
             self.unreported -= 1;
-            if !report.is_empty() {
-                return Some(report);
+            if !report.text.is_empty() {
+                return Some(report.text);
             }
         }
         None
@@ -94,8 +101,11 @@ impl Jobs {
         while let Ok(Some(_exited)) = wait(WaitOptions::NOHANG) {}
     }
 
-    /// Waits for the jobs that change panes. Call this once the terminal is given back, so that Ctrl-C can end it.
-    pub fn finish_changes(&mut self) {
+    /// Waits for the jobs that change panes, and prints the reports that the user has not seen. Fails if one of them
+    /// did.
+    ///
+    /// Call this once the terminal is given back, so that Ctrl-C can end it.
+    pub fn finish_changes(&mut self) -> Exit {
         self.changes.retain(|change| !change.is_finished());
         if !self.changes.is_empty() {
             output::note("Waiting for a restore or a close to finish.");
@@ -104,5 +114,15 @@ impl Jobs {
             // A thread that has panicked has printed that itself.
             let _ = change.join();
         }
+        let mut exit = Exit::Ok;
+        for report in self.reports.try_iter().filter(|report| report.job != Job::Explain) {
+            for line in report.text.lines() {
+                output::note(line);
+            }
+            if report.has_failed {
+                exit = Exit::Finding;
+            }
+        }
+        exit
     }
 }

@@ -67,3 +67,15 @@ fn a_log_that_cannot_be_written_stops_nothing() {
     let report = rig.run(&["doctor"]).out;
     assert!(report.contains("daemon.log is not a regular file"), "{report}");
 }
+
+#[test]
+fn doctor_notes_a_log_that_cannot_be_opened() {
+    let rig = Rig::new();
+    let log = rig.state().join("daemon.log");
+    rig.ok(&["status"]);
+    fs::remove_file(&log).unwrap();
+    std::os::unix::fs::symlink("missing/daemon.log", &log).unwrap();
+
+    let report = rig.run(&["doctor"]).out;
+    assert!(report.contains("daemon.log cannot be written"), "{report}");
+}

@@ -207,3 +207,21 @@ fn a_restore_that_is_stopped_is_named_by_the_next() {
     signal(pid, Signal::CONT);
     assert!(wait_for_output(first).status.success());
 }
+
+#[test]
+fn a_pane_that_is_closed_during_its_restore_is_missing() {
+    let rig = Rig::new();
+    // With any argument, as in a resume, the wrapper never starts the agent.
+    let wrapper = rig.program("wrapper", r#"[ $# = 0 ] || { exec sleep 100; }; exec claude "$@""#);
+    rig.window(&["run", "--name", "a", "--agent", "claude", "--", wrapper.as_str()]).see(">").ask("one");
+    rig.settle("a", json!({"turns": 1}));
+    rig.crash();
+
+    let restore = rig.command(&["restore", "a"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    rig.settle("a", json!({"running": true}));
+    rig.ok(&["close", "a"]);
+    let output = wait_for_output(restore);
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("MISSING"), "{report}");
+    assert_eq!(output.status.code(), Some(1));
+}

@@ -1,9 +1,10 @@
 //! `paneward resume`: opening the session of a closed pane in a new pane.
 
 use std::fs::File;
+use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use crate::rig::{Rig, wait_for};
+use crate::rig::{Rig, wait_for, wait_for_output};
 
 #[test]
 fn a_closed_conversation_is_resumed_in_its_directory_and_only_once() {
@@ -34,4 +35,20 @@ fn resume_has_a_closed_pane_s_flags_and_variables_for_two_weeks() {
     File::open(&record).unwrap().set_modified(fifteen_days_ago).unwrap();
     rig.ok(&["run", "-d"]);
     wait_for("the old launch record to be deleted", || !record.exists());
+}
+
+#[test]
+fn of_several_resumes_at_once_only_one_starts_the_agent() {
+    let rig = Rig::new();
+    let session = rig.agent_with_one_turn("a", "claude");
+    rig.ok(&["close", "a"]);
+
+    let mut resumes = Vec::new();
+    for _ in 0..4 {
+        let mut resume = rig.command(&["resume", &session, "-d"]);
+        resumes.push(resume.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    }
+    let outputs = resumes.into_iter().map(wait_for_output);
+    assert_eq!(outputs.filter(|output| output.status.success()).count(), 1);
+    assert_eq!(rig.panes().len(), 1);
 }

@@ -52,3 +52,20 @@ fn a_pipe_that_the_shell_hands_over_is_read() {
         assert!(out.contains(wanted), "{script}: {out}");
     }
 }
+
+#[test]
+fn capture_writes_through_a_link_and_leaves_a_fifo_alone() {
+    let rig = Rig::new();
+    let target = rig.write("snapshot.json", "old");
+    let link = target.with_file_name("link.json");
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    rig.ok(&["capture", "--out", link.as_str()]);
+    assert!(link.is_symlink());
+    assert!(std::fs::read_to_string(&target).unwrap().contains("captured_at"));
+
+    let fifo = target.with_file_name("fifo");
+    make_fifo(&fifo);
+    let refused = rig.run(&["capture", "--out", fifo.as_str()]);
+    assert!(refused.err.contains("not a regular file"), "{}", refused.err);
+    assert!(!fifo.is_file());
+}

@@ -1,6 +1,7 @@
 //! `paneward top`, in a terminal of 80 by 24.
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use crate::rig::{BINARY, Rig, Window, signal, wait_for_value};
 
@@ -82,4 +83,20 @@ fn a_report_waits_while_the_user_types() {
     top.see("2 panes").press("gejxy/").see("1 pane");
     top.press("qx").see("Filter: qx_");
     top.press("\r").see("the agent's own process names it");
+}
+
+#[test]
+fn a_restore_that_fails_after_q_is_reported() {
+    let rig = Rig::new();
+    // With any argument, as in a resume, the wrapper fails after a while.
+    let wrapper = rig.program("wrapper", r#"[ $# = 0 ] || { sleep 2; exit 1; }; exec claude "$@""#);
+    rig.window(&["run", "--name", "a", "--agent", "claude", "--", wrapper.as_str()]).see(">").ask("one");
+    rig.settle("a", json!({"turns": 1}));
+    rig.crash();
+
+    let mut top = rig.window(&["top"]);
+    top.see("down").press("r");
+    rig.settle("a", json!({"running": true}));
+    top.press("q").see("NOT RESPAWNED");
+    assert_eq!(top.exit_code(), Some(1));
 }

@@ -3,8 +3,11 @@
 mod check;
 mod version;
 
+use std::fs::File;
+
 use paneward_engine::{AgentKind, PaneView, agents};
 use paneward_replay::journal;
+use paneward_support::files::open_regular_with;
 use paneward_support::text::{count, quote};
 use rayon::prelude::*;
 
@@ -93,6 +96,12 @@ fn check_log(state: &StateDir) -> Check {
     let path = state.log();
     if path.exists() && !path.is_file() {
         return Check::note("log", format!("{path} is not a regular file, so nothing is logged"), "remove it");
+    }
+    // A link that leads nowhere does not exist, and cannot be opened either.
+    if path.symlink_metadata().is_ok()
+        && let Err(error) = open_regular_with(&path, File::options().append(true))
+    {
+        return Check::note("log", format!("{path} cannot be written, so nothing is logged: {error}"), "remove it");
     }
     Check::ok("log", path)
 }

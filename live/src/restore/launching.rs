@@ -56,7 +56,20 @@ impl Restore<'_> {
 
         let mut judgements = review(self.state)?;
         judgements.retain(|judgement| self.options.selects(&judgement.before.name));
+        self.add_closed_agents(&mut judgements);
         Ok(Restored { judgements, warnings: rebuilt.warnings })
+    }
+
+    /// A pane that was closed during its restore is in no review, and must not pass for restored.
+    fn add_closed_agents(&self, judgements: &mut Vec<Judgement>) {
+        let planned = self.planned_panes();
+        for pane in &self.panes {
+            let is_judged = judgements.iter().any(|judgement| judgement.before.name == pane.name);
+            // A pane without an agent closes by itself when its job has finished.
+            if planned.contains(&&pane.name) && pane.agent != AgentKind::Shell && !is_judged {
+                judgements.push(Judgement::of_missing(pane));
+            }
+        }
     }
 
     /// Repairs the pane's transcript, if the survey found that it needs that.

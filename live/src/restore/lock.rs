@@ -1,4 +1,4 @@
-//! The lock that lets only one restore run at a time.
+//! The lock that lets only one restore or resume run at a time.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};

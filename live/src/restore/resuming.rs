@@ -1,6 +1,7 @@
 //! Opening a stored session in a new pane, as it was last launched.
 
 use std::ffi::OsString;
+use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use paneward_engine::restore::Obstacle;
@@ -8,6 +9,8 @@ use paneward_engine::{AgentKind, Location, PaneName, PaneView, SessionId, agents
 use paneward_replay::text::describe_obstacle;
 
 use super::checks::{check_launch, check_variables};
+use super::lock;
+use super::waiting::WaitingFor;
 use crate::attach::detach_key;
 use crate::holder::{self, Spec};
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
@@ -16,6 +19,10 @@ use crate::process::Invocation;
 use crate::stores::Scope;
 use crate::transcripts::{self, TranscriptEditor};
 use crate::{Error, StateDir, client, closed_launches};
+
+/// The daemon has heard of a new pane's agent long before this, unless it is stuck.
+const TRACKED_WITHIN: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct ResumeRequest<'a> {
     /// Any unique start of the session's id.
@@ -28,6 +35,7 @@ pub struct ResumeRequest<'a> {
 
 /// What the caller is told before the agent starts.
 pub enum ResumeNotice {
+    Waiting(WaitingFor),
     Repaired {
         backup: Utf8PathBuf,
     },
@@ -61,6 +69,10 @@ pub fn resume(
     // A bad setting must stop this before the agent starts, and not at the attach.
     detach_key()?;
     let transcript = transcripts::locate(id, &Scope::default())?;
+    // Starting the daemon also creates the state directory, where the lock is.
+    client::status(state)?;
+    // Without the lock, another resume or a restore could pass the same check, and start a second writer.
+    let _lock = lock::take(state, &mut |waiting_for| on_notice(ResumeNotice::Waiting(waiting_for)))?;
     let panes = client::status(state)?.panes;
     let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
     editor.refuse_second_writer(&transcript)?;
@@ -91,7 +103,22 @@ pub fn resume(
     let command = launch.argv(&variables.found).ok_or(ResumeError::DamagedLaunchRecord)?;
     let spec = Spec { agent: Some(launch.agent), attached, command };
     let (pane, holder) = holder::start_again(state, name, &spec, &launch, &variables, None)?;
+    await_tracked(state, &pane)?;
     Ok(Started { pane, holder })
+}
+
+/// Waits until the daemon knows of the pane's agent, so that the next holder of the lock finds its session taken.
+fn await_tracked(state: &StateDir, pane: &PaneName) -> Result<(), Error> {
+    let started = Instant::now();
+    while started.elapsed() < TRACKED_WITHIN {
+        let panes = client::status(state)?.panes;
+        let view = panes.iter().find(|view| view.name == *pane);
+        if view.is_none_or(|view| view.agent != AgentKind::Shell || !view.running) {
+            break;
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(())
 }
 
 struct StoredSession {
