@@ -608,6 +608,7 @@ fn a_session_that_is_named_long_after_its_birth_may_log_its_prompt_later_still()
         world.opens_pane("a").launches("a", AgentKind::OpenCode, Launch::Fresh).has_open("a", &[]);
         world.report("a", Report::Ready).types("a", "one").wait(1300).logs("S", &[HEADER]).wait(1300);
         world.claims("a", "S", Activity::Idle).wait(1700).claims("a", "S", Activity::Working);
+        assert_eq!(world.verdict_or_doubt(), "Rewritten");
         world.logs("S", rest_of_turn).claims("a", "S", Activity::Idle).wait(40_000);
         world.verdict_or_doubt()
     };

@@ -38,13 +38,16 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         check_unread_changes(daemon, pane, run, log, pairs, unread_since);
     } else if log.counter().is_open() {
         run.messages.await_end_of_turn();
+    } else {
+        run.messages.await_start_of_turn();
     }
 }
 
-/// Whether the agent may still be writing the session's first turn. Records that are missing then show nothing yet.
+/// Whether the agent may still be writing the session's first turn. Missing records are then a doubt only until
+/// they come.
 ///
 /// On a busy machine an agent creates its session seconds before it logs the prompt. A prompt that is typed during that
-/// turn has no turn of its own either. If the records never come, `silence` says so.
+/// turn has no turn of its own either.
 fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, unread_since: Time) -> bool {
     // A session from before the daemon started has had time to be written and cut unseen.
     let is_young = log.born_since(unread_since.max(state.daemon.last_start()).max(state.now() - LATE));

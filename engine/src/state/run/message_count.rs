@@ -64,6 +64,8 @@ pub(crate) struct MessageCount {
     lacks_landmark: Option<u64>,
     /// The log was first read late, and ended in mid-turn. That was no cut if the turn goes on to end.
     awaits_end_of_turn: bool,
+    /// The log was first read late, and lacked a typed prompt. That was no cut if a turn goes on to begin.
+    awaits_start_of_turn: bool,
     /// The log has records that no readable count is known to include.
     has_uncounted_records: bool,
     /// The log has grown since the latest count was asked for.
@@ -121,7 +123,7 @@ impl MessageCount {
         let lacks_end_of_turn = self.awaits_end_of_turn && (self.is_final || !is_at_work);
         // A rewind takes turns out of the log too, but sets their messages aside on record.
         let lacks_landmark = self.lacks_landmark.is_some_and(|set_aside| self.set_aside <= set_aside);
-        let lacks_prompt = self.is_final && expected < self.begun;
+        let lacks_prompt = self.awaits_start_of_turn || (self.is_final && expected < self.begun);
         if self.is_inconclusive || lacks_landmark || lacks_end_of_turn || lacks_prompt {
             return Some(Doubt::Rewritten);
         }
@@ -130,6 +132,7 @@ impl MessageCount {
 
     /// The user accepts the session as it is now.
     pub(crate) fn accept_doubt(&mut self) {
+        self.awaits_start_of_turn = false;
         self.awaits_end_of_turn = false;
         self.lacks_landmark = None;
         self.begun = 0;
@@ -156,6 +159,7 @@ impl MessageCount {
             }
         }
         self.is_inconclusive |= self.is_log_replaced;
+        self.awaits_start_of_turn = false;
         self.is_turn_prompted = start.has_prompt;
         self.has_worked = true;
         self.turns_to_clear = self.turns_to_clear.and_then(|turns| turns.checked_sub(1));
@@ -256,6 +260,11 @@ impl MessageCount {
     /// The log was first read in mid-turn, and may have been cut there.
     pub(crate) fn await_end_of_turn(&mut self) {
         self.awaits_end_of_turn = true;
+    }
+
+    /// The log was first read before its first turn, which may have been cut.
+    pub(crate) fn await_start_of_turn(&mut self) {
+        self.awaits_start_of_turn = true;
     }
 
     pub(crate) fn note_logged_end(&mut self) {
