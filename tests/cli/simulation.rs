@@ -41,3 +41,12 @@ fn a_corpus_shrinks_to_a_broken_invariant() {
     rig.write("long/events.jsonl", format!("{header}\n{tick}\n{warning}\n{tick}\n{warning}\n{warning}\n"));
     rig.run(&["shrink", "long", "--out", "short"]).assert_out(0, "Kept 2 of 5");
 }
+
+#[test]
+#[ignore = "slow"]
+fn one_long_run_passes_without_the_faults_that_replace_its_engine() {
+    let report = Rig::new().json(&["simulate", "--events", "150000"]);
+    assert!(report["reached"]["worlds"].as_u64().unwrap() > 1000, "{report}");
+    assert_eq!(report["reached"]["faults"]["lost_journal"], 0);
+    assert_eq!(report["ok"], true);
+}

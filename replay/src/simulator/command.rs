@@ -47,7 +47,8 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
     let saved_plan = options.world.as_deref().map(load_plan).transpose()?;
     let saved_plan = saved_plan.as_ref();
 
-    let summary = run_all_seeds(options, saved_plan);
+    let mut summary = run_all_seeds(options, saved_plan);
+    summary.has_shared_engine = options.events > 0;
     let corpus = save_result(options, saved_plan, summary.first_failure())?;
     let printed = if options.json {
         summary.print_json(corpus.as_deref(), out)

@@ -34,6 +34,8 @@ struct FailureGroup {
 #[derive(Default)]
 pub(super) struct Summary {
     pub tally: Tally,
+    /// Several worlds ran on one engine, as `--events` asks.
+    pub has_shared_engine: bool,
     failures_by_kind: BTreeMap<String, FailureGroup>,
 }
 
@@ -73,7 +75,15 @@ impl Summary {
 
     /// The faults that never occurred although there were enough worlds for them.
     fn unreached_faults(&self) -> Vec<Fault> {
-        if self.tally.worlds >= ENOUGH_FOR_EVERY_FAULT { self.tally.unreached() } else { Vec::new() }
+        if self.tally.worlds < ENOUGH_FOR_EVERY_FAULT {
+            return Vec::new();
+        }
+        let mut unreached = self.tally.unreached();
+        // These faults replace the engine, so worlds that share one skip them.
+        if self.has_shared_engine {
+            unreached.retain(|fault| !matches!(fault, Fault::FullDisk | Fault::LostJournal | Fault::DamagedJournal));
+        }
+        unreached
     }
 
     pub(super) fn is_ok(&self) -> bool {
