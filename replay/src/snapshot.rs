@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::json::without_bom;
 use paneward_engine::verify::{SNAPSHOT_VERSION, Snapshot};
-use paneward_support::files::{open_input, write_atomically};
+use paneward_support::files::{open_input, refuse_special_file, write_atomically};
 use paneward_support::text::to_pretty_json;
 use serde::Deserialize;
 
@@ -33,9 +33,7 @@ fn file_to_replace(path: &Utf8Path) -> io::Result<Utf8PathBuf> {
     if !path.exists() {
         return Ok(path.to_owned());
     }
-    if !path.is_file() && !path.is_dir() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
+    refuse_special_file(path)?;
     path.canonicalize_utf8()
 }
 

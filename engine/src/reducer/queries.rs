@@ -126,7 +126,7 @@ impl Engine {
         let Some(pane) = self.panes_with_live_holder().find(|pane| pane.host.holder() == holder) else {
             return Vec::new();
         };
-        let mut requests = vec![Request::Show { holder: holder.clone(), state: pane.state() }];
+        let mut requests = vec![pane.show_request()];
         requests.extend(sending::unanswered_request(pane));
         requests
     }

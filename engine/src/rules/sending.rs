@@ -78,7 +78,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
             pane.sends.set_stage(ticket, next, None);
         }
         if has_changed {
-            step.request(Request::Show { holder: pane.host.holder().clone(), state: pane.state() });
+            step.request(pane.show_request());
         }
 
         let Stage::Failed(reason) = next else { return };

@@ -2,7 +2,7 @@
 
 use super::restore::{planning, snapshots};
 use crate::links::Conflict;
-use crate::model::{AgentKind, PaneName, PaneView, Request};
+use crate::model::{AgentKind, PaneName, PaneView};
 use crate::state::{AgentRun, Binding, FollowedLog, Life, Pane, State, Step};
 
 pub(crate) fn view_of(state: &State, pane: &Pane) -> PaneView {
@@ -66,8 +66,7 @@ fn conflicts_among_running_panes(state: &State, pane: &Pane) -> Vec<Conflict> {
 
 /// Tells the pane's host and every subscriber, if the pane's state has changed.
 pub(crate) fn show_change_of_state(step: &mut Step, pane: &mut Pane) {
-    let state = pane.state();
-    if pane.note_state(state, step.now) {
-        step.request(Request::Show { holder: pane.host.holder().clone(), state });
+    if pane.note_state(pane.state(), step.now) {
+        step.request(pane.show_request());
     }
 }

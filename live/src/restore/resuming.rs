@@ -69,8 +69,7 @@ pub fn resume(
     // A bad setting must stop this before the agent starts, and not at the attach.
     detach_key()?;
     let transcript = transcripts::locate(id, &Scope::default())?;
-    // Starting the daemon also creates the state directory, where the lock is.
-    client::status(state)?;
+    state.secure()?;
     // Without the lock, another resume or a restore could pass the same check, and start a second writer.
     let _lock = lock::take(state, &mut |waiting_for| on_notice(ResumeNotice::Waiting(waiting_for)))?;
     let panes = client::status(state)?.panes;

@@ -1,9 +1,7 @@
 //! Applies one report of a pane's host.
 
 use super::{arrival, departure, quitting, retirement};
-use crate::model::{
-    Activity, DecisionKind, Exit, HolderId, HostEvent, Key, Location, Millis, Report, Request, Submit, Time,
-};
+use crate::model::{Activity, DecisionKind, Exit, HolderId, HostEvent, Key, Location, Millis, Report, Submit, Time};
 use crate::rules::restore::proof;
 use crate::rules::tracking::{claims, keys, switching};
 use crate::rules::{holders, sending};
@@ -30,7 +28,7 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
         Report::Typed { ticket, is_typed } => sending::take_hosts_answer(step, pane, ticket, is_typed, at),
         Report::Attention(attention) => {
             pane.focus.note_attention(attention);
-            step.request(Request::Show { holder: pane.host.holder().clone(), state: pane.state() });
+            step.request(pane.show_request());
         }
         Report::LaunchSaved(is_saved) => pane.host.set_launch_saved(is_saved),
         Report::KeysMissed => {

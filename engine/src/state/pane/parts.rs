@@ -14,7 +14,7 @@ use super::recovery::Recovery;
 use super::send_queue::SendQueue;
 use super::spans::Spans;
 use super::stored::StoredPane;
-use crate::model::{Activity, Exit, HolderId, Location, PaneName, PaneRecord, PaneState, Time};
+use crate::model::{Activity, Exit, HolderId, Location, PaneName, PaneRecord, PaneState, Request, Time};
 use crate::state::run::AgentRun;
 
 /// A pane remembers this many changes of state.
@@ -173,6 +173,11 @@ impl Pane {
             }
         }
         PaneState::Idle
+    }
+
+    /// The request that tells the pane's host, and every subscriber, of its present state.
+    pub(crate) fn show_request(&self) -> Request {
+        Request::Show { holder: self.host.holder().clone(), state: self.state() }
     }
 
     /// When the pane entered each of its latest states, oldest first.
