@@ -1,5 +1,7 @@
 //! `diagnose`, `repair`, `rewind` and `undo`: changing stored sessions without losing anything.
 
+mod opencode;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 

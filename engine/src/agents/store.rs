@@ -117,8 +117,11 @@ pub struct Queries {
     pub unanswered: &'static str,
     /// A record for each message of session `?1`, each followed by one for each of its parts.
     pub history: &'static str,
-    /// A record for each message that the agent has deleted from session `?1`. Older databases lack its table.
-    pub removed: &'static str,
+    /// Further records that bear on what session `?1` loads. Not every version of the agent has these queries' tables.
+    pub history_notes: &'static [&'static str],
+    /// Records with the agent's logged copies of some messages of session `?1`, and of their parts. `?2` is a JSON array
+    /// of the messages' ids. Not every version of the agent keeps such a log.
+    pub copies: &'static str,
     /// The tables that hold a session's rows. Later tables refer to earlier ones.
     pub tables: &'static [Table],
     /// The agent's version, for the message when another query fails.

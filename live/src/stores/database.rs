@@ -1,13 +1,16 @@
-//! Reading sessions that are rows in an agent's SQLite database. Each read is one short read-only statement.
+//! Reading sessions that are rows in an agent's SQLite database. No read keeps a writer waiting.
 
 use std::io::Read;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Queries;
+use paneward_engine::formats::transcript::Examiner;
 use paneward_engine::{SessionId, Time};
 use paneward_support::files::{open_regular, refuse_special_file};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Result, params};
+use paneward_support::text::to_json;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Result, params};
 
 use super::RecordSink;
 use super::files::is_absent;
@@ -38,7 +41,7 @@ pub(crate) fn refuse_special_files(path: &Utf8Path) -> Result<()> {
     Ok(())
 }
 
-fn cannot_open(reason: String) -> rusqlite::Error {
+pub(crate) fn cannot_open(reason: String) -> rusqlite::Error {
     rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CANTOPEN), Some(reason))
 }
 
@@ -62,25 +65,63 @@ pub(crate) fn read_only(path: &Utf8Path) -> Result<Option<Connection>> {
     Ok(Some(connection))
 }
 
-/// Passes the sink a line for each row that a resume loads, and then for each message that the agent has removed.
-pub(crate) fn history(connection: &Connection, queries: &Queries, session: &SessionId, sink: RecordSink) -> Result<()> {
-    // Both statements must see one state, or a message that is deleted between them counts twice or not at all.
+/// Feeds the examiner all that bears on what a resume loads.
+pub(crate) fn examine(
+    connection: &Connection,
+    queries: &Queries,
+    session: &SessionId,
+    examiner: &mut Examiner,
+) -> Result<()> {
+    // All statements must see one state, or a message that is deleted between them counts twice or not at all.
     let _transaction = if connection.is_autocommit() { Some(connection.unchecked_transaction()?) } else { None };
-    let mut statements = vec![connection.prepare_cached(queries.history)?];
-    // Not every schema records removals. Without them, a removed message counts as lost.
-    if let Ok(removed) = connection.prepare_cached(queries.removed) {
-        statements.push(removed);
+    let Some((header, _created)) = header(connection, queries, session)? else { return Ok(()) };
+    examiner.feed(&header);
+    feed_lines(connection, queries.history, [session.as_str()], examiner)?;
+    for query in queries.history_notes {
+        unless_absent(feed_lines(connection, query, [session.as_str()], examiner))?;
     }
-    for mut statement in statements {
-        let mut rows = statement.query([session.as_str()])?;
-        while let Some(row) = rows.next()? {
-            let line = column_as_line(row, 0)?;
-            if sink(String::from_utf8_lossy(&line).as_bytes()).is_break() {
-                return Ok(());
-            }
+    let suspects = examiner.suspect_messages();
+    if !suspects.is_empty() {
+        unless_absent(feed_lines(connection, queries.copies, [session.as_str(), &to_json(&suspects)], examiner))?;
+    }
+    Ok(())
+}
+
+fn feed_lines(connection: &Connection, query: &str, parameters: impl Params, examiner: &mut Examiner) -> Result<()> {
+    stream_lines(connection, query, parameters, &mut |line| {
+        examiner.feed(line);
+        ControlFlow::Continue(())
+    })
+}
+
+/// Passes the sink the first column of each row, as a line.
+fn stream_lines(connection: &Connection, query: &str, parameters: impl Params, sink: RecordSink) -> Result<()> {
+    let mut statement = connection.prepare_cached(query)?;
+    let mut rows = statement.query(parameters)?;
+    while let Some(row) = rows.next()? {
+        let line = column_as_line(row, 0)?;
+        if sink(String::from_utf8_lossy(&line).as_bytes()).is_break() {
+            break;
         }
     }
     Ok(())
+}
+
+/// For a query whose table or column not every version of the agent has.
+fn unless_absent(result: Result<()>) -> Result<()> {
+    match result {
+        Err(error) if lacks_table_or_column(&error) => Ok(()),
+        result => result,
+    }
+}
+
+fn lacks_table_or_column(error: &rusqlite::Error) -> bool {
+    error.to_string().starts_with("no such ")
+}
+
+fn header(connection: &Connection, queries: &Queries, session: &SessionId) -> Result<Option<(Vec<u8>, Time)>> {
+    let mut statement = connection.prepare_cached(queries.header)?;
+    statement.query_row([session.as_str()], |row| Ok((column_as_line(row, 0)?, Time(row.get(1)?)))).optional()
 }
 
 /// An agent's database, with the queries that read it.
@@ -126,8 +167,7 @@ impl Database {
 
     /// The session's first record, and the time at which the session was created.
     pub(crate) fn header(&self, session: &SessionId) -> Result<Option<(Vec<u8>, Time)>> {
-        let mut statement = self.connection.prepare_cached(self.queries.header)?;
-        statement.query_row([session.as_str()], |row| Ok((column_as_line(row, 0)?, Time(row.get(1)?)))).optional()
+        header(&self.connection, self.queries, session)
     }
 
     /// The position that lies `messages_back` messages before the end, or 0 if the session is shorter than that.
@@ -155,9 +195,13 @@ impl Database {
         Ok(())
     }
 
-    /// See [`history`].
+    /// Passes the sink a line for each message of the session, and for each part of one.
     pub(crate) fn history(&self, session: &SessionId, sink: RecordSink) -> Result<()> {
-        history(&self.connection, self.queries, session, sink)
+        stream_lines(&self.connection, self.queries.history, [session.as_str()], sink)
+    }
+
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.connection
     }
 
     /// The record of a last prompt that has no reply yet.
@@ -167,7 +211,7 @@ impl Database {
 
     /// The agent's version, if a query failed because a table or a column is missing.
     pub(crate) fn unknown_schema(&self, error: &rusqlite::Error) -> Option<String> {
-        if !error.to_string().starts_with("no such ") {
+        if !lacks_table_or_column(error) {
             return None;
         }
         // The version only adds to a message, and an unknown schema may not have it either.

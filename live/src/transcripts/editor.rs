@@ -9,8 +9,8 @@ use camino::Utf8PathBuf;
 use paneward_engine::PaneView;
 use paneward_engine::formats::transcript::{Diagnosis, Mode};
 
-use super::plan::{Action, Plan};
-use super::staging::{FileVersion, cannot_change};
+use super::plan::{Action, Plan, Version};
+use super::staging::cannot_change;
 use super::transcript::Transcript;
 use super::writers::Writers;
 use crate::stores::real;
@@ -90,7 +90,7 @@ impl TranscriptEditor<'_> {
     pub(super) fn apply(
         &self,
         transcript: &Transcript,
-        version: FileVersion,
+        version: Version,
         plan: &Plan,
         operation: &mut Operation,
     ) -> Result<(), Error> {

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
+use paneward_engine::agents::Store;
 use paneward_engine::formats::transcript::{Diagnosis, Examiner, LineTooLong, Mode, TurnStart, TurnStarts};
+use rusqlite::Connection;
 
 use super::transcript::Transcript;
 use crate::{Error, stores};
@@ -50,7 +52,20 @@ impl Transcript {
     }
 
     pub(super) fn read_all(&self) -> Result<Examiner, Error> {
-        self.read_first(u64::MAX)
+        if !self.is_in_database() {
+            return self.read_first(u64::MAX);
+        }
+        let mut examiner = self.new_examiner()?;
+        stores::with_database(Some(self.agent), &self.entry, |database| {
+            self.examine_rows(database.connection(), &mut examiner)
+        })?;
+        Ok(examiner)
+    }
+
+    /// Feeds the examiner the session's rows, as this connection sees them.
+    pub(super) fn examine_rows(&self, connection: &Connection, examiner: &mut Examiner) -> rusqlite::Result<()> {
+        let (Store::Database(queries), Some(session)) = (self.profile.store(), &self.session) else { return Ok(()) };
+        stores::database::examine(connection, queries, session, examiner)
     }
 
     /// An examiner that has read the transcript's first `length` bytes.
@@ -67,6 +82,9 @@ impl Transcript {
 
     /// The diagnosis of what the examiner has read, without regard to any other file.
     pub(super) fn diagnose_alone(&self, examiner: &Examiner) -> Result<Diagnosis, Error> {
+        if let Some(format) = examiner.unknown_format() {
+            return Err(stores::unsupported_format(self.path(), &format));
+        }
         examiner.diagnose().map_err(|LineTooLong(line)| {
             let problem = format!("line {line} of {} is longer than 64 MiB, which is the limit", self.path());
             Error::failed(problem, "nothing was changed; report this with the agent's name and version")

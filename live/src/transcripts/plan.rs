@@ -1,21 +1,18 @@
 //! A planned change to a transcript: rehearsing it, staging it with its backups, and committing it.
 
 use std::io;
-use std::ops::ControlFlow;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::SessionId;
-use paneward_engine::agents::{Queries, Store};
 use paneward_engine::formats::transcript::{Edit, Examiner, Piece, Statement};
 use paneward_engine::json::{Tape, without_bom};
 use paneward_support::files::read_small;
 
 use super::change_log::{ChangeRecord, Step, Target};
 use super::examination::ExaminerWriter;
-use super::row_change::{RowChange, SessionRows};
+use super::row_change::{RowChange, RowEdit, RowSnapshot, RowVersion, SessionRows};
 use super::staging::{FileVersion, StagedFile, cannot_change, cannot_change_rows, digest, write_pieces};
 use super::transcript::Transcript;
-use crate::stores::{database, real};
+use crate::stores::real;
 use crate::{Error, wall_time};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +31,20 @@ impl Action {
     }
 }
 
+/// The state of a transcript that a plan is made for. The plan is carried out only if that is still its state.
+pub(super) enum Version {
+    File(FileVersion),
+    Rows(RowVersion),
+}
+
+impl Transcript {
+    pub(super) fn version(&self) -> io::Result<Version> {
+        let Some(rows) = Target::Rows.rows_of(self) else { return Ok(Version::File(FileVersion::of(self.path())?)) };
+        let version = RowSnapshot::open(&rows).and_then(|snapshot| snapshot.version());
+        Ok(Version::Rows(version.map_err(io::Error::other)?))
+    }
+}
+
 pub(super) struct Plan {
     pub action: Action,
     /// `None` if only the screen's index is at fault.
@@ -49,13 +60,13 @@ impl Plan {
     /// Reads the transcript as it would be after the edit, and changes nothing.
     pub(super) fn rehearse(&self, transcript: &Transcript) -> Result<Examiner, Error> {
         let mut examiner = transcript.new_examiner()?;
-        match (&self.edit, transcript.profile.store(), &transcript.session) {
-            (Some(Edit::File(pieces)), ..) => {
+        match (&self.edit, Target::Rows.rows_of(transcript)) {
+            (Some(Edit::File(pieces)), _) => {
                 write_pieces(&self.source, pieces, &mut ExaminerWriter(&mut examiner))
                     .map_err(Error::io(format!("read {}", self.source)))?;
             }
-            (Some(Edit::Rows(statements)), Store::Database(queries), Some(session)) => {
-                rehearse_rows(&self.source, queries, session, statements, &mut examiner)
+            (Some(Edit::Rows(statements)), Some(rows)) => {
+                rehearse_rows(transcript, &rows, statements.clone(), &mut examiner)
                     .map_err(cannot_change_rows(&self.source))?;
             }
             _ => return transcript.read_all(),
@@ -68,16 +79,18 @@ impl Plan {
     pub(super) fn stage(
         &self,
         transcript: &Transcript,
-        version: FileVersion,
+        version: Version,
         prompts: usize,
     ) -> Result<StagedChange, Error> {
         let mut staged = StagedChange { record: ChangeRecord::new(self.action.name()), parts: Vec::new() };
-        match &self.edit {
-            Some(Edit::File(pieces)) => staged.add_file(transcript.path(), &self.source, pieces, Some(version))?,
-            Some(Edit::Rows(statements)) => {
-                staged.add_rows(transcript, Target::Rows, |change| change.execute(statements))?;
+        match (&self.edit, version) {
+            (Some(Edit::File(pieces)), Version::File(version)) => {
+                staged.add_file(transcript.path(), &self.source, pieces, Some(version))?;
             }
-            None => staged.note_unchanged(transcript.path())?,
+            (Some(Edit::Rows(statements)), Version::Rows(version)) => {
+                staged.add_rows(transcript, Target::Rows, RowEdit::Execute(statements.clone()), Some(version))?;
+            }
+            _ => staged.note_unchanged(transcript.path())?,
         }
         if let Some(length) = self.log_cut {
             let log = &transcript.files.log;
@@ -90,27 +103,22 @@ impl Plan {
             staged.add_file(metadata, metadata, &pieces, None)?;
         }
         if self.clears_index {
-            staged.add_rows(transcript, Target::Index, RowChange::clear)?;
+            staged.add_rows(transcript, Target::Index, RowEdit::Clear, None)?;
         }
         Ok(staged)
     }
 }
 
-/// Runs the statements in a transaction, feeds the result to the examiner, and rolls back.
+/// Feeds the examiner the rows as the statements would leave them.
 fn rehearse_rows(
-    path: &Utf8Path,
-    queries: &Queries,
-    session: &SessionId,
-    statements: &[Statement],
+    transcript: &Transcript,
+    rows: &SessionRows,
+    statements: Vec<Statement>,
     examiner: &mut Examiner,
 ) -> rusqlite::Result<()> {
-    let rows = SessionRows { database: path.to_owned(), tables: queries.tables, key: session.to_string() };
-    let change = RowChange::begin(&rows)?;
-    change.execute(statements)?;
-    database::history(&change.connection, queries, session, &mut |line| {
-        examiner.feed(line);
-        ControlFlow::Continue(())
-    })
+    let snapshot = RowSnapshot::open(rows)?;
+    snapshot.rehearse(&RowEdit::Execute(statements))?;
+    transcript.examine_rows(&snapshot.connection, examiner)
 }
 
 /// The edit that makes the metadata file agree with this many prompts. A file that cannot be read is left alone.
@@ -131,7 +139,7 @@ pub(super) struct StagedChange {
 
 enum Part {
     File { path: Utf8PathBuf, version: FileVersion, replacement: StagedFile },
-    Rows { database: Utf8PathBuf, change: RowChange },
+    Rows(RowChange),
 }
 
 impl StagedChange {
@@ -141,17 +149,14 @@ impl StagedChange {
             if let Part::File { path, version, .. } = part
                 && !version.is_current(path)
             {
-                return Err(Error::failed(
-                    format!("{path} changed while it was being read, and is left as it is"),
-                    "quit the agent that writes it, and try again",
-                ));
+                return Err(changed_meanwhile(path));
             }
         }
         // The transcript goes last, so that a run that is killed can be run again.
         for part in self.parts.into_iter().rev() {
             match part {
                 Part::File { path, replacement, .. } => replacement.replace(&path).map_err(cannot_change(&path))?,
-                Part::Rows { database, change } => change.commit().map_err(cannot_change_rows(&database))?,
+                Part::Rows(change) => commit_rows(change)?,
             }
         }
         Ok(())
@@ -195,23 +200,28 @@ impl StagedChange {
         Ok(())
     }
 
-    /// Backs up the session's rows, and edits them in a transaction that stays open.
+    /// Backs up the session's rows, and stages their edit. Without a `version`, the present one is taken.
     fn add_rows(
         &mut self,
         transcript: &Transcript,
         target: Target,
-        edit: impl FnOnce(&RowChange) -> rusqlite::Result<()>,
+        edit: RowEdit,
+        version: Option<RowVersion>,
     ) -> Result<(), Error> {
         let Some(rows) = target.rows_of(transcript) else { return Ok(()) };
         let path = &rows.database;
-        let change = RowChange::begin(&rows).map_err(cannot_change_rows(path))?;
-        let before = change.digest().map_err(cannot_change_rows(path))?;
-        let backup = back_up_rows(&rows, &change, &self.record.action).map_err(cannot_change(path))?;
-        edit(&change).map_err(cannot_change_rows(path))?;
-        let after = change.digest().map_err(cannot_change_rows(path))?;
+        let snapshot = RowSnapshot::open(&rows).map_err(cannot_change_rows(path))?;
+        let present = snapshot.version().map_err(cannot_change_rows(path))?;
+        if version.is_some_and(|version| version != present) {
+            return Err(changed_meanwhile(path));
+        }
+        let before = snapshot.digest().map_err(cannot_change_rows(path))?;
+        let backup = back_up_rows(&rows, &snapshot, &self.record.action).map_err(cannot_change(path))?;
+        snapshot.rehearse(&edit).map_err(cannot_change_rows(path))?;
+        let after = snapshot.digest().map_err(cannot_change_rows(path))?;
 
         self.record.steps.push(Step { target, path: path.clone(), backup: Some(backup), before, after });
-        self.parts.push(Part::Rows { database: path.clone(), change });
+        self.parts.push(Part::Rows(RowChange { rows, version: present, edit }));
         Ok(())
     }
 
@@ -224,12 +234,26 @@ impl StagedChange {
     }
 }
 
+/// Fails if the rows are no longer those that the change was planned on.
+pub(super) fn commit_rows(change: RowChange) -> Result<(), Error> {
+    let database = change.rows.database.clone();
+    let is_made = change.commit().map_err(cannot_change_rows(&database))?;
+    if is_made { Ok(()) } else { Err(changed_meanwhile(&database)) }
+}
+
+fn changed_meanwhile(path: &Utf8Path) -> Error {
+    Error::failed(
+        format!("{path} changed while it was being read, and is left as it is"),
+        "quit the agent that writes it, and try again",
+    )
+}
+
 /// Copies the rows to a small database beside the agent's, and returns its path.
-fn back_up_rows(rows: &SessionRows, change: &RowChange, action: &str) -> io::Result<Utf8PathBuf> {
+fn back_up_rows(rows: &SessionRows, snapshot: &RowSnapshot, action: &str) -> io::Result<Utf8PathBuf> {
     let stem = format!("{}.{}", rows.database, rows.key);
     let temporary = Utf8PathBuf::from(format!("{stem}.paneward-old"));
     let staged = StagedFile::write(temporary.clone(), &rows.database.metadata()?, |_file| {
-        change.back_up(&temporary).map_err(io::Error::other)
+        snapshot.back_up(&temporary).map_err(io::Error::other)
     })?;
     staged.keep_as_backup(&stem, action, wall_time())
 }

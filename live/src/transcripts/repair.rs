@@ -5,7 +5,7 @@ use paneward_engine::formats::transcript::{Diagnosis, Mode};
 use super::editor::{Operation, TranscriptEditor};
 use super::examination::Examination;
 use super::plan::{Action, Plan};
-use super::staging::{FileVersion, cannot_change};
+use super::staging::cannot_change;
 use super::transcript::Transcript;
 use crate::Error;
 
@@ -13,7 +13,7 @@ impl TranscriptEditor<'_> {
     pub fn repair(&self, transcript: &Transcript) -> Result<Operation, Error> {
         let mut _lock = self.lock(transcript)?;
         // This error waits until the version is needed, because `examine` words a missing file better.
-        let mut version = FileVersion::of(transcript.path());
+        let mut version = transcript.version();
         let mut examination = transcript.examine()?;
         let mut operation = Operation::new(examination.diagnosis.clone());
 
@@ -25,7 +25,7 @@ impl TranscriptEditor<'_> {
             drop(_lock);
             let base_repair = self.repair(&base)?;
             _lock = self.lock(transcript)?;
-            version = FileVersion::of(transcript.path());
+            version = transcript.version();
             examination = transcript.examine()?;
             // After a dry run the base is still damaged on disk.
             if base_repair.after.as_ref().is_some_and(Diagnosis::is_healthy) {

@@ -5,7 +5,7 @@ use paneward_engine::formats::transcript::{Edit, NoRewind, Piece, Rewind};
 use super::editor::{Operation, TranscriptEditor};
 use super::examination::Examination;
 use super::plan::{Action, Plan};
-use super::staging::{FileVersion, cannot_change};
+use super::staging::cannot_change;
 use super::transcript::Transcript;
 use crate::Error;
 
@@ -14,7 +14,7 @@ impl TranscriptEditor<'_> {
     pub fn rewind(&self, transcript: &Transcript, keep: Option<usize>) -> Result<Operation, Error> {
         let _lock = self.lock(transcript)?;
         // This error waits until the version is needed, because `examine` words a missing file better.
-        let version = FileVersion::of(transcript.path());
+        let version = transcript.version();
         let Examination { examiner, diagnosis, .. } = transcript.examine()?;
 
         // The user counts turns over all of the session's files, and the examiner only within this one.

@@ -2,11 +2,12 @@
 
 use std::io;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::change_log::{ChangeRecord, Step, Target};
 use super::editor::TranscriptEditor;
-use super::row_change::RowChange;
+use super::plan::commit_rows;
+use super::row_change::{RowChange, RowSnapshot};
 use super::staging::{StagedFile, cannot_change, cannot_change_rows, digest};
 use super::transcript::Transcript;
 use crate::Error;
@@ -23,8 +24,8 @@ struct Reversal {
     backup: Utf8PathBuf,
     /// The digest that the backup must have.
     backup_digest: String,
-    /// The open transaction, if the step changed rows and not a file.
-    rows: Option<RowChange>,
+    /// The rows as they are now, if the step changed rows and not a file.
+    rows: Option<RowSnapshot>,
 }
 
 impl TranscriptEditor<'_> {
@@ -60,7 +61,7 @@ impl TranscriptEditor<'_> {
 fn reversal_of(step: Step, transcript: &Transcript, action: &str) -> Result<Option<Reversal>, Error> {
     let Step { target, path, backup, before, after } = step;
     let rows = match target.rows_of(transcript) {
-        Some(rows) if rows.database.exists() => Some(RowChange::begin(&rows).map_err(cannot_change_rows(&path))?),
+        Some(rows) if rows.database.exists() => Some(RowSnapshot::open(&rows).map_err(cannot_change_rows(&path))?),
         _ => None,
     };
     let present = match &rows {
@@ -90,11 +91,18 @@ enum Restoration {
 }
 
 impl Restoration {
-    fn digest(&self) -> io::Result<String> {
-        match self {
-            Self::File(staged) => digest(staged.path()),
-            Self::Rows(change) => change.digest().map_err(io::Error::other),
-        }
+    /// Also returns the backup's digest.
+    fn of_file(backup: &Utf8Path, path: &Utf8Path) -> io::Result<(Self, String)> {
+        let staged = StagedFile::copy_of(backup, path)?;
+        let backup_digest = digest(staged.path())?;
+        Ok((Self::File(staged), backup_digest))
+    }
+
+    /// Also returns the backup's digest.
+    fn of_rows(backup: &Utf8Path, present: &RowSnapshot) -> rusqlite::Result<(Self, String)> {
+        let backup = present.open_backup(backup)?;
+        let backup_digest = backup.digest()?;
+        Ok((Self::Rows(present.plan_restore(backup)?), backup_digest))
     }
 }
 
@@ -102,15 +110,12 @@ impl Restoration {
 fn restore_backups(reversals: Vec<Reversal>) -> Result<(), Error> {
     let mut ready = Vec::new();
     for Reversal { path, backup, backup_digest, rows } in reversals {
-        let cannot_restore = |cause: io::Error| Error::io(format!("restore {backup}"))(cause);
-        let restoration = match rows {
-            Some(change) => {
-                change.restore(&backup).map_err(io::Error::other).map_err(cannot_restore)?;
-                Restoration::Rows(change)
-            }
-            None => Restoration::File(StagedFile::copy_of(&backup, &path).map_err(cannot_restore)?),
+        let prepared = match rows {
+            Some(present) => Restoration::of_rows(&backup, &present).map_err(io::Error::other),
+            None => Restoration::of_file(&backup, &path),
         };
-        if restoration.digest().map_err(cannot_restore)? != backup_digest {
+        let (restoration, found_digest) = prepared.map_err(Error::io(format!("restore {backup}")))?;
+        if found_digest != backup_digest {
             return Err(Error::failed(format!("{backup} has changed since it was written"), "nothing was undone"));
         }
         ready.push((path, restoration));
@@ -120,7 +125,7 @@ fn restore_backups(reversals: Vec<Reversal>) -> Result<(), Error> {
     for (path, restoration) in ready.into_iter().rev() {
         match restoration {
             Restoration::File(staged) => staged.replace(&path).map_err(cannot_change(&path))?,
-            Restoration::Rows(change) => change.commit().map_err(cannot_change_rows(&path))?,
+            Restoration::Rows(change) => commit_rows(change)?,
         }
     }
     Ok(())

@@ -10,8 +10,9 @@ use crate::model::{Fact, Outcome, Prompt, SessionId, Time};
 record_fields! {
     "record" => RECORD,
     "at" => AT,
-    // The fields of a header.
+    // The id of the session in a header, and of the message in a call that began.
     "id" => ID,
+    // The fields of a header.
     "directory" => DIRECTORY,
     "parent" => PARENT,
     "version" => VERSION,
@@ -42,7 +43,10 @@ impl RecordParser for OpenCode {
                 context.session = record.text(ID).and_then(|id| SessionId::parse(&id));
                 emit(Fact::header(record.text(DIRECTORY), record.has(PARENT), record.text(VERSION)));
             }
-            Some("began") => read_beginning(record, context, emit),
+            Some("began") => {
+                context.turn = record.text(ID).map(String::from);
+                read_beginning(record, context, emit);
+            }
             Some("completed") => emit(read_completion(record)),
             _ => {}
         }

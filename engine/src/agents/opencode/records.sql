@@ -41,7 +41,7 @@ chained AS (
 )
 SELECT position, at, record FROM (
     SELECT 2 * began AS position, began, id, 0 AS phase, began AS at, json_object(
-        'record', 'began', 'at', began, 'is_first', is_first, 'is_summary', is_summary,
+        'record', 'began', 'id', id, 'at', began, 'is_first', is_first, 'is_summary', is_summary,
         'after_summary', after_summary AND carried_from IS NULL AND NOT EXISTS (
             SELECT 1 FROM part WHERE message_id = parent AND iif(json_valid(data),
                 data ->> 'text' LIKE 'The following tool was executed by the user%', 0)),

@@ -14,7 +14,7 @@ pub(super) static QUERIES: Queries = Queries {
     position: "SELECT 2 * time_created + 1 FROM message WHERE session_id = ?1
         ORDER BY time_created DESC LIMIT 1 OFFSET ?2",
     records: include_str!("records.sql"),
-    unanswered: "SELECT json_object('record', 'began', 'at', time_created, 'is_typed', 1, 'is_first', 1)
+    unanswered: "SELECT json_object('record', 'began', 'id', id, 'at', time_created, 'is_typed', 1, 'is_first', 1)
         FROM message
         WHERE id = (SELECT id FROM message WHERE session_id = ?1 ORDER BY time_created DESC, id DESC LIMIT 1)
             AND iif(json_valid(data), data ->> 'role', NULL) = 'user'
@@ -26,8 +26,19 @@ pub(super) static QUERIES: Queries = Queries {
                     ORDER BY time_created DESC, id DESC LIMIT 1)
                 WHERE data ->> '$.time.completed' IS NULL OR data ->> '$.time.completed' > message.time_created)",
     history: include_str!("history.sql"),
-    // After `/undo`, the next prompt deletes messages, and logs that.
-    removed: "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
+    history_notes: &[
+        // `/undo` marks a message. The next prompt deletes it and all after it, and logs that.
+        "SELECT json_object('record', 'undone', 'id', revert ->> 'messageID', 'part', revert ->> 'partID')
+            FROM session WHERE id = ?1 AND json_valid(revert)",
+        "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
+        // This table is for a later format of messages. So far only other programs that use OpenCode's server fill it.
+        "SELECT json_object('record', 'later_format') FROM session_message
+            WHERE session_id = ?1 AND type NOT IN ('agent-switched', 'model-switched') LIMIT 1",
+        // A session keeps the version that created it, so the newest one tells best which version is in use.
+        "SELECT json_object('record', 'version', 'version', version) FROM session
+            WHERE id = ?1 OR rowid = (SELECT max(rowid) FROM session)",
+    ],
+    copies: include_str!("copies.sql"),
     tables: &[Table { name: "message", key_column: "session_id" }, Table { name: "part", key_column: "session_id" }],
     version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
 };

@@ -74,6 +74,11 @@ impl Scanner {
         std::mem::take(&mut self.malformed_lines)
     }
 
+    /// The id of the latest turn, in a format that gives turns ids.
+    pub fn turn(&self) -> Option<&str> {
+        self.context.turn.as_deref()
+    }
+
     /// The session that the records so far have named.
     pub fn session(&self) -> Option<&SessionId> {
         self.context.session.as_ref()

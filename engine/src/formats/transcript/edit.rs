@@ -26,8 +26,6 @@ pub enum Piece {
 pub struct Statement {
     pub sql: &'static str,
     pub argument: String,
-    /// The statement uses a table that not every version of the agent has.
-    pub may_fail: bool,
 }
 
 /// A range of a file, and what takes its place. An empty range makes it an insertion.

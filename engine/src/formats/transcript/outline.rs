@@ -26,6 +26,16 @@ pub trait Outline: Send {
     /// Notes a damaged line. Any records that were salvaged from that line are added next.
     fn add_damage(&mut self, damage: &Damage);
 
+    /// The ids of the messages that may be damaged, in a store that logs copies of them. Those copies are added next.
+    fn suspect_messages(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// Describes the format, if some records that bear on the history are in one that paneward does not know.
+    fn unknown_format(&self) -> Option<String> {
+        None
+    }
+
     /// What is wrong with the records so far, and how many of their messages the agent would load.
     fn diagnose(&self, length: u64) -> Diagnosis;
 

@@ -12,6 +12,8 @@ pub struct TurnStart {
     pub offset: u64,
     pub line: u64,
     pub at: Option<Time>,
+    /// The turn's id, in a format that gives turns ids.
+    pub id: Option<String>,
     /// The digest of the turn's prompt. It is made with the default secret, so it must never be stored.
     pub digest: Option<Digest>,
     /// The turn went on to fail.
@@ -46,13 +48,16 @@ impl TurnStarts {
 
     fn feed_within_line(&mut self, bytes: &[u8]) {
         let offset = self.scanner.whole();
-        self.scanner.feed(bytes, &mut |fact, at| {
+        let mut facts = Vec::new();
+        self.scanner.feed(bytes, &mut |fact, at| facts.push((fact, at)));
+        for (fact, at) in facts {
+            let id = self.scanner.turn().map(String::from);
             let digest = match &fact {
                 Fact::Start(prompt) => prompt.digest.clone(),
                 _ => None,
             };
-            self.turns.push(fact, Some(TurnStart { offset, line: self.line, at, digest, has_failed: false }));
-        });
+            self.turns.push(fact, Some(TurnStart { offset, line: self.line, at, id, digest, has_failed: false }));
+        }
     }
 
     pub fn finish(mut self) -> Vec<TurnStart> {
