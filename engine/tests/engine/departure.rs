@@ -186,3 +186,92 @@ fn an_agent_with_a_guessed_session_may_have_been_killed_in_a_busy_candidate() {
         assert_eq!(world.verdict_or_doubt(), outcome);
     }
 }
+
+#[test]
+fn a_departed_agent_is_not_forgotten_while_the_report_of_its_shells_end_waits() {
+    let mut world = claude_with_one_turn();
+    world.report("a", Report::Vacated).wait(REMEMBERED_FOR - 1000);
+    world.launches("a", AgentKind::Amplifier, Launch::Fresh).lag = 5000;
+    world.report("a", Report::Vacated).report("a", HUNG_UP).wait(60_000);
+    assert_eq!(world.view("a").resumes, Some("S".into()));
+}
+
+#[test]
+fn work_elsewhere_in_the_shell_does_not_excuse_the_loss_of_a_running_agent() {
+    let mut world = claude_with_one_turn();
+    world.crashes("a").cuts("S", 1).restores("a").report("a", Report::WentOn);
+    assert_eq!(world.verdict_or_doubt(), "HISTORY LOST");
+}
+
+#[test]
+fn an_adopted_pane_that_the_user_has_closed_is_gone_as_soon_as_its_agent_is() {
+    let mut world = adopted_with_one_turn(AgentKind::Claude);
+    world.command(Command::Close { pane: "a".into() }).report("a", Report::Departed { has_pane: true }).wait(10);
+    assert_eq!(world.summary("a"), "closed");
+}
+
+/// Whether the agent in the shell of pane `a`, if it ends now, is kept for a restore however long that shell lives.
+fn counts_as_killed(world: &mut World) -> bool {
+    world.report("a", Report::Vacated).wait(2 * REMEMBERED_FOR).loses_holders();
+    world.view("a").agent != AgentKind::Shell
+}
+
+#[test]
+fn an_unbound_agent_counts_as_killed_if_it_may_be_at_work_on_its_prompt() {
+    let cases: [(&str, Steps, bool); 4] = [
+        ("it has no status", |world| world, true),
+        ("it is idle", |world| world.report("a", Report::Status(Activity::Idle)), false),
+        ("it is working", |world| world.report("a", Report::Status(Activity::Working)), true),
+        ("its signal is lost", |world| world.report("a", Report::Status(Activity::Idle)).wait(40_000), true),
+    ];
+    for (case, after_prompt, is_killed) in cases {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh).report("a", Report::Ready);
+        assert_eq!(counts_as_killed(after_prompt(world.types("a", "one"))), is_killed, "{case}");
+    }
+}
+
+#[test]
+fn an_open_turn_from_before_the_agent_started_does_not_make_it_count_as_killed() {
+    for (age_of_turn, is_killed) in [(5000, false), (0, true)] {
+        let mut world = World::new();
+        world.logs("S", &[prompt("one")]).wait(age_of_turn).resumes_amplifier("a", "S").wait(5000);
+        assert_eq!(counts_as_killed(&mut world), is_killed, "{age_of_turn}");
+    }
+}
+
+#[test]
+fn the_end_of_a_turn_overrules_a_working_status_only_in_a_session_that_the_agent_has_named() {
+    for (name_session, is_killed) in [((|world| world) as Steps, true), (|world| world.has_open("a", &["S"]), false)] {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh).report("a", Report::Ready);
+        name_session(&mut world).types("a", "one").report("a", Report::Status(Activity::Working));
+        assert_eq!(counts_as_killed(world.turn("S", "one").wait(5000)), is_killed);
+    }
+}
+
+#[test]
+fn a_killed_agent_is_displaced_only_by_one_that_may_have_work() {
+    for (launch, expected) in [(Launch::Fresh, Some("S".into())), (Launch::ResumeUnnamed, None)] {
+        let mut world = amplifier_with_one_turn();
+        world.types("a", "two").logs("S", &[prompt("two")]).report("a", Report::Vacated).wait(5000);
+        world.launches("a", AgentKind::Amplifier, launch);
+        assert_eq!(world.judgement("a").before.session, expected, "{launch:?}");
+    }
+}
+
+#[test]
+fn an_adopted_agent_without_a_status_is_down_at_once_unless_no_rival_can_have_had_its_last_turn() {
+    let summary_after = |before_departure: Steps| {
+        let mut world = adopted_with_one_turn(AgentKind::Amplifier);
+        before_departure(&mut world).decisions.clear();
+        world.report("a", Report::Departed { has_pane: true }).wait(10).summary("a")
+    };
+    assert_eq!(summary_after(|world| world.turn("T", "other").wait(9000)), "left, down");
+    assert_eq!(summary_after(|world| world.turn("T", "other").wait(9000).turn("S", "two").wait(9000)), "left");
+    let search_fails: Steps = |world| {
+        world.cannot_search = true;
+        world
+    };
+    assert_eq!(summary_after(search_fails), "left, down");
+}

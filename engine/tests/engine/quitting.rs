@@ -101,3 +101,57 @@ fn ctrl_c_closes_a_dialog_so_that_the_next_line_is_a_command() {
         assert_eq!(world.verdict_or_doubt(), resumes_as);
     }
 }
+
+#[test]
+fn two_presses_of_ctrl_c_in_mid_turn_quit_only_within_two_seconds() {
+    for (pause, is_quit) in [(2000, true), (2001, false)] {
+        let mut world = claude_with_one_turn();
+        world.begins_long_turn().interrupts().wait(pause).interrupts();
+        world.wait(100).exits("a", Exit::Code(0), Some(100));
+        assert_eq!(world.engine.views().is_empty(), is_quit, "{pause}");
+    }
+}
+
+#[test]
+fn a_key_within_ten_milliseconds_of_a_prompts_enter_is_that_enter() {
+    let mut world = claude_with_one_turn();
+    world.types("a", "two").wait(110).exits("a", Exit::Code(0), Some(100));
+    assert_eq!(world.view("a").resumes, Some("S".into()));
+}
+
+#[test]
+fn ctrl_c_quits_an_unbound_agent_only_if_it_has_had_no_prompt() {
+    for (use_agent, is_quit) in [((|world| world) as Steps, true), (|world| world.types("a", "one"), false)] {
+        let mut world = World::new();
+        use_agent(world.starts_amplifier("a")).wait(5000).interrupts();
+        world.wait(100).exits("a", Exit::Code(0), Some(100));
+        assert_eq!(world.engine.views().is_empty(), is_quit);
+    }
+}
+
+#[test]
+fn an_answer_that_is_reported_after_its_turn_quits_no_agent_without_a_status() {
+    let mut world = amplifier_with_one_turn();
+    world.types("a", "two").logs("S", &[prompt("two")]).wait(3000);
+    let pressed_at = world.now;
+    world.wait(50).logs("S", &[DONE]).wait(5000);
+
+    let last = world.host_events().pop().unwrap();
+    let exited = Report::Exited { exit: Some(Exit::Code(0)), key_age: Some(100), hung_up: false };
+    world.feed(Input::Host(HostEvent { n: last.n + 1, at: pressed_at, report: choice(), ..last.clone() }));
+    world.feed(Input::Host(HostEvent { n: last.n + 2, at: pressed_at + 100, report: exited, ..last }));
+    assert_eq!(world.wait(10).view("a").resumes, Some("S".into()));
+}
+
+#[test]
+fn a_key_quits_an_agent_early_in_an_outage_and_after_one() {
+    let mut world = claude_with_one_turn();
+    world.types("a", "two").wait(500).turn("S", "two").kill_daemon().wait(1000);
+    world.exits("a", Exit::Code(0), Some(100)).wait(3_600_000).start_daemon();
+    assert_eq!(world.engine.views(), []);
+
+    let mut world = claude_with_one_turn();
+    world.types("a", "two").turn("S", "two").kill_daemon().wait(3_600_000).start_daemon();
+    world.wait(5000).exits("a", Exit::Code(0), Some(100));
+    assert_eq!(world.engine.views(), []);
+}

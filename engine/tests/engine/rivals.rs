@@ -1,6 +1,6 @@
 //! Bindings that nothing has confirmed, and other sessions that may have been the pane's.
 
-use paneward_engine::{Activity, AgentKind, Input, Report, Switch};
+use paneward_engine::{Activity, AgentKind, Exit, Input, Report, Switch};
 
 use crate::world::{
     Launch, Steps, World, adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, prompt,
@@ -223,5 +223,60 @@ fn a_blank_session_that_is_written_after_its_host_was_lost_is_a_rival_although_a
         world.report("a", Report::Exited { exit: None, key_age: None, hung_up: true }).wait(5000);
         world.turn(session, "one").wait(5000).starts_claude("b", session).wait(100).restores("a");
         assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}
+
+#[test]
+fn a_pane_without_keys_has_rivals_if_it_was_hung_up_after_its_daemon_had_been_killed() {
+    let verdict = |stop_daemon: Steps, hung_up: bool| {
+        let mut world = adopted_with_one_turn(AgentKind::Claude);
+        world.turn("T", "other").wait(20_000).recounts();
+        stop_daemon(&mut world).wait(5000);
+        world.report("a", Report::Exited { exit: Some(Exit::Signal(15)), key_age: None, hung_up }).wait(5000);
+        world.start_daemon().restores("a").verdict_or_doubt()
+    };
+    let stop_cleanly: Steps = |world| {
+        world.feed(Input::Tick);
+        world.kill_daemon()
+    };
+    assert_eq!(verdict(World::kill_daemon, true), "Rival");
+    assert_eq!(verdict(World::kill_daemon, false), "OK");
+    assert_eq!(verdict(stop_cleanly, true), "OK");
+    assert_eq!(verdict(|world| world, true), "OK");
+}
+
+#[test]
+fn a_binding_by_prompt_is_proven_although_the_power_fails_in_mid_turn() {
+    let mut world = amplifier_with_one_turn();
+    world.types("a", "two").logs("S", &[prompt("two")]).wait(1000).loses_power().restores("a");
+    assert_eq!(world.verdict_or_doubt(), "OK");
+}
+
+#[test]
+fn a_search_that_did_not_reach_far_enough_back_clears_nothing() {
+    let mut world = amplifier_with_one_turn();
+    world.turn("T", "one").wait(5000).lag = 1000;
+    world.recounts();
+    world.feed(Input::Searched { pane: "a".into(), since: world.now, found: Some(Vec::new()) });
+    assert_eq!(world.wait(5000).verdict_or_doubt(), "Rival");
+}
+
+#[test]
+fn a_session_that_was_born_sooner_after_the_enter_is_a_rival_although_another_pane_has_named_it() {
+    for (born_after, outcome) in [(100, "Rival"), (3000, "OK")] {
+        let mut world = World::new();
+        world.starts_amplifier("a").types("a", "one").wait(born_after).turn("T", "other").wait(5000);
+        world.turn("S", "one").resumes_amplifier("b", "T").wait(40_000).recounts();
+        assert_eq!(world.verdict_or_doubt(), outcome, "{born_after}");
+    }
+}
+
+#[test]
+fn another_panes_binding_rules_a_rival_out_only_if_it_fits_well() {
+    for (born_after, outcome) in [(100, "OK"), (5000, "Rival")] {
+        let mut world = amplifier_with_one_turn();
+        world.opens_pane("c").starts_amplifier("b").types("b", "two").wait(born_after);
+        world.turn("T", "two").wait(40_000).recounts();
+        assert_eq!(world.verdict_or_doubt(), outcome, "{born_after}");
     }
 }

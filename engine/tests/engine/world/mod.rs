@@ -129,7 +129,13 @@ impl World {
             self.now = self.now.max(next);
             match self.jobs.pop_front_if(|scheduled| scheduled.due == next) {
                 Some(scheduled) => self.do_job(scheduled.job),
-                None => self.feed(Input::Tick),
+                None => {
+                    self.feed(Input::Tick);
+                    assert!(
+                        self.engine.deadline().is_none_or(|due| due > self.now),
+                        "a daemon would spin on this timer"
+                    );
+                }
             }
         }
         self.now = end;
