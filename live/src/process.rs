@@ -2,6 +2,9 @@
 
 mod agent;
 mod invocation;
+mod key_path;
+mod renamed;
 
-pub(crate) use agent::AgentProcess;
+pub(crate) use agent::{AgentProcess, may_be_renamed_agent};
 pub(crate) use invocation::{Invocation, words};
+pub(crate) use key_path::{FrontProcess, KeyPath};

@@ -111,7 +111,13 @@ fn state_section(pane: &PaneView, now: Time) -> Vec<String> {
 fn describe_state(pane: &PaneView, now: Time) -> String {
     match pane.state {
         PaneState::Down => format!("Down: it {}.", describe_exit(pane.exit)),
-        PaneState::Blocked => "Blocked: the agent reports that it is waiting for you in mid-turn.".into(),
+        PaneState::Blocked if pane.turn_since.is_some() => {
+            "Blocked: the agent reports that it is waiting for you in mid-turn.".into()
+        }
+        PaneState::Blocked if pane.activity.is_some() => "Blocked: the agent reports that a dialog is open.".into(),
+        PaneState::Blocked => {
+            "Blocked: the agent has put up its interface and is not ready, as at a trust or login dialog.".into()
+        }
         PaneState::Busy => match pane.turn_since {
             Some(since) => format!("Busy: its log shows a turn that began {}, and no end.", ago(now - since)),
             None => "Busy for now: Enter was just pressed, and no log has shown a turn yet.".into(),

@@ -9,7 +9,7 @@ use crate::formats::scan::RecordParser;
 use crate::formats::transcript::{Format, Repair};
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
-use crate::model::SessionId;
+use crate::model::{Millis, SessionId};
 
 /// An agent that runs in panes. A method with a default is optional.
 ///
@@ -65,6 +65,12 @@ pub trait Agent: RecordParser + Format {
 
     /// Output that shows that the agent is ready for input. It is needed only if the agent may report no status.
     fn ready_output(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// How soon after putting up its interface the agent reports a status, unless a dialog holds it up.
+    /// `None` if it may report none.
+    fn first_status_within(&self) -> Option<Millis> {
         None
     }
 

@@ -43,6 +43,6 @@ pub use environment::Environment;
 pub use lookup::{
     WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, writing_agents,
 };
-pub use recognition::{arguments_start, recognize_command, recognize_process};
+pub use recognition::{arguments_start, program_length, recognize_command, recognize_file, recognize_process};
 pub use self_report::{Plugin, SelfReport, read_registry};
 pub use store::{Files, Layout, Queries, ScreenIndex, Store, Table};

@@ -24,6 +24,22 @@ pub fn arguments_start(argv: &[&str]) -> Option<usize> {
     Some(find_agent(argv, RUNNERS)?.arguments_start)
 }
 
+/// The agent whose program or script is at this path.
+pub fn recognize_file(path: &str) -> Option<AgentKind> {
+    let name = program_name(path);
+    profiles().find(|(_kind, agent)| agent.is_program(name)).map(|(kind, _agent)| kind)
+}
+
+/// How many words of a running process's command line are its program, or its interpreter and script.
+/// `None` for an interpreter that runs no script.
+pub fn program_length(argv: &[&str]) -> Option<usize> {
+    if !is_interpreter(program_name(argv.first()?)) {
+        return Some(1);
+    }
+    let script = (1..argv.len()).find(|&index| !argv[index].starts_with('-'))?;
+    Some(script + 1)
+}
+
 fn recognize(argv: &[&str], runners: &[&str]) -> Option<(AgentKind, Launch)> {
     let found = find_agent(argv, runners)?;
     let launch = profile(found.kind)?.launch(&argv[found.arguments_start..])?;
@@ -40,12 +56,10 @@ struct FoundAgent {
 /// The agent that `argv` names after any runners and interpreters.
 fn find_agent(argv: &[&str], runners: &[&str]) -> Option<FoundAgent> {
     for (index, word) in argv.iter().enumerate() {
-        let name = program_name(word);
-        for (kind, agent) in profiles() {
-            if agent.is_program(name) {
-                return Some(FoundAgent { kind, arguments_start: index + 1 });
-            }
+        if let Some(kind) = recognize_file(word) {
+            return Some(FoundAgent { kind, arguments_start: index + 1 });
         }
+        let name = program_name(word);
         let is_runner = runners.contains(&name) || is_interpreter(name);
         let is_runner_argument =
             index > 0 && (word.starts_with('-') || word.contains('=') || RUNNER_VERBS.contains(word));
@@ -63,15 +77,30 @@ fn is_interpreter(name: &str) -> bool {
 
 /// The name of the program or package in a word, without its directory, version or extension.
 ///
-/// `/usr/bin/claude` → `claude`, `@openai/codex@1.2` → `codex`, `…/claude-code/cli.js` → `claude-code`.
+/// `/usr/bin/claude` → `claude`, `@openai/codex@1.2` → `codex`, `…/claude-code/cli.js` → `claude-code`,
+/// `…/claude/versions/2.1.0` → `claude`, `codex-0.1.0` → `codex`, `.claude-wrapped` → `claude`.
 pub(super) fn program_name(word: &str) -> &str {
-    let path = word.strip_suffix("/cli.js").unwrap_or(word);
+    let path = match word.rsplit_once("/versions/") {
+        Some((program, version)) if is_version(version) => program,
+        _ => word.strip_suffix("/cli.js").unwrap_or(word),
+    };
     let file = path.rsplit('/').next().unwrap_or(path);
-    let name = file.split('@').next().unwrap_or(file);
-    for extension in [".js", ".exe"] {
-        if let Some(stem) = name.strip_suffix(extension) {
-            return stem;
-        }
+    let name = before_nix_wrapped_it(file.split('@').next().unwrap_or(file));
+    let stem = name.strip_suffix(".js").or_else(|| name.strip_suffix(".exe")).unwrap_or(name);
+    match stem.rsplit_once('-') {
+        Some((program, version)) if is_version(version) => program,
+        _ => stem,
     }
-    name
+}
+
+/// Nix moves a program `NAME` that it wraps to `.NAME-wrapped`, and adds `_` until that name is free.
+fn before_nix_wrapped_it(file: &str) -> &str {
+    match file.strip_prefix('.').and_then(|rest| rest.trim_end_matches('_').strip_suffix("-wrapped")) {
+        Some(name) => name,
+        None => file,
+    }
+}
+
+fn is_version(text: &str) -> bool {
+    text.contains('.') && text.split('.').all(|number| number.parse::<u32>().is_ok())
 }

@@ -1,7 +1,7 @@
 //! Reads the command line of a wrapper: a program, such as a shell, that stands between a terminal and its agent.
 
 use super::lookup::profile;
-use super::recognition::program_name;
+use super::recognition::{program_length, program_name, recognize_file};
 use crate::model::AgentKind;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish"];
@@ -12,6 +12,26 @@ const HARMLESS_COMMANDS: &[&str] =
     &[".", ":", "cd", "clear", "echo", "exit", "export", "printf", "read", "sleep", "source", "true", "unset"];
 /// How a script, in one language or another, hands its arguments on.
 const PASSES_ARGUMENTS: &[&str] = &["$@", "$*", "${@", "${*", "argv", "ARGV"];
+/// Editors and agents that run other programs in terminals within their own screen, and keep most keys for themselves.
+const TERMINAL_EMBEDDERS: &[&str] =
+    &["vi", "vim", "gvim", "nvim", "emacs", "emacsclient", "mc", "aider", "copilot", "gemini", "kilo", "pi", "qwen"];
+/// Wrappers whose `-c` or `--command` takes a whole command as one word.
+const TAKE_COMMAND_AS_TEXT: &[&str] = &["script", "asciinema", "flock", "runuser", "sg", "su"];
+
+/// Whether a program that has a PTY below it does more than pass keys on to that.
+pub fn embeds_terminals(argv: &[&str]) -> bool {
+    program_length(argv).is_some_and(|length| TERMINAL_EMBEDDERS.contains(&program_name(argv[length - 1])))
+}
+
+/// Whether a wrapper is given its command as one word, as in `script -qc claude`, so that no word can be added to that.
+pub fn takes_command_as_text(argv: &[&str]) -> bool {
+    let is_command_option = |word: &&str| {
+        word.starts_with("--command") || (word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
+    };
+    // Words after the agent's name are the agent's own.
+    let before_agent = argv.iter().take_while(|word| recognize_file(word).is_none());
+    before_agent.skip_while(|word| !TAKE_COMMAND_AS_TEXT.contains(&program_name(word))).any(is_command_option)
+}
 
 /// Whether a program is a shell. A login shell has a `-` before its name.
 pub fn is_shell(program: &str) -> bool {

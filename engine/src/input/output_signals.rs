@@ -1,4 +1,4 @@
-//! Finds what an agent says about itself in its terminal output: its status, and that it is ready for input.
+//! Finds what an agent says about itself in its terminal output: its status, and how far it has started.
 
 use memchr::memmem;
 
@@ -10,6 +10,8 @@ const STATUS_START: &[u8] = b"\x1b]7501;";
 const MAX_STATUS_BYTES: usize = 96;
 /// This much of earlier output is kept, since a read may end in the middle of a signal.
 const OVERLAP: usize = STATUS_START.len() + MAX_STATUS_BYTES;
+/// The sequence that turns bracketed paste on. It ends in `l` to turn it off.
+const PASTE_MODE_ON: &str = "\x1b[?2004h";
 
 /// Something that a program has said about itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +20,8 @@ pub enum OutputSignal {
     /// The output had what this agent prints when it is ready for input. That means nothing if another program
     /// has the terminal.
     Ready(AgentKind),
+    /// A program has turned bracketed paste on, as an agent does for its prompt and for any dialog before that.
+    InterfaceUp,
 }
 
 /// Searches one terminal's output for signals.
@@ -52,9 +56,17 @@ impl OutputSignals {
                 signals.push(OutputSignal::Status(activity));
             }
         }
+        let is_interface_up = leaves_paste_mode_on(&self.window[new_from.saturating_sub(PASTE_MODE_ON.len() - 1)..]);
+        if is_interface_up {
+            signals.push(OutputSignal::InterfaceUp);
+        }
         for &(agent, text) in &self.ready_outputs {
             let earliest_start = new_from.saturating_sub(text.len() - 1);
-            if memmem::find(&self.window[earliest_start..], text.as_bytes()).is_some() {
+            let is_shown = match text {
+                PASTE_MODE_ON => is_interface_up,
+                _ => memmem::find(&self.window[earliest_start..], text.as_bytes()).is_some(),
+            };
+            if is_shown {
                 signals.push(OutputSignal::Ready(agent));
             }
         }
@@ -62,6 +74,13 @@ impl OutputSignals {
         self.window.drain(..self.window.len().saturating_sub(OVERLAP));
         signals
     }
+}
+
+/// Whether the output turns bracketed paste on, and not off again. A shell does both around the line that starts an agent.
+fn leaves_paste_mode_on(output: &[u8]) -> bool {
+    let start = &PASTE_MODE_ON.as_bytes()[..PASTE_MODE_ON.len() - 1];
+    let endings = memmem::find_iter(output, start).filter_map(|found_at| output.get(found_at + start.len()));
+    endings.last() == Some(&b'h')
 }
 
 /// The parameters that `rest` starts with, up to the sequence's end or to the limit. `None` if more must arrive first.

@@ -74,6 +74,8 @@ pub enum Report {
     Unwatched,
     /// Whether the pane's latest launch record is on disk.
     LaunchSaved(bool),
+    /// The agent has put up its interface. That may be a dialog, which must be answered before the agent is ready.
+    InterfaceUp,
 }
 
 /// An agent's process, as its host found it in the pane.

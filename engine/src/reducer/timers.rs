@@ -69,6 +69,10 @@ timer_enum! {
         PromptRecordOverdue,
         /// The agent is idle, and its log still has no record of the turn's end.
         EndRecordOverdue,
+        /// The agent has put up its interface and reported no status, so it shows a dialog.
+        FirstStatusOverdue,
+        /// Not even a slow start explains that any more, so a waiting prompt is given up.
+        SlowFirstStatusOverdue,
     }
 }
 
@@ -104,6 +108,8 @@ impl ReadTimer {
             Self::FirstKeyOverdue => log?.first_key_due(),
             Self::PromptRecordOverdue => log?.prompt_record_due(),
             Self::EndRecordOverdue => turns::unlogged_end_due(run, log?),
+            Self::FirstStatusOverdue => pane.first_status_due(),
+            Self::SlowFirstStatusOverdue => pane.slow_first_status_due(),
         }
     }
 }

@@ -116,7 +116,7 @@ fn reason_to_stop(pane: &Pane, prompt: &QueuedPrompt) -> Option<Stop> {
     let Some(run) = pane.active_run() else { return Some(Stop::Gone) };
     // Once the host may have typed the prompt, a dialog can be that very prompt's, heard of before the host's report.
     let is_untyped = matches!(prompt.stage, Stage::Waiting { .. });
-    if is_untyped && pane.state() == PaneState::Blocked {
+    if is_untyped && pane.state() == PaneState::Blocked && !pane.may_be_slow_to_start() {
         return Some(Stop::Blocked);
     }
     run.signal.is_lost().then_some(Stop::SignalLost)

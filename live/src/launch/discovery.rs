@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8Path;
 use paneward_engine::AgentKind;
 use paneward_engine::agents::wrappers::{
-    inline_script, is_shell, is_transparent, passes_arguments, wrapped_arguments_start,
+    inline_script, is_shell, is_transparent, passes_arguments, takes_command_as_text, wrapped_arguments_start,
 };
 use paneward_engine::agents::{self, arguments_start, recognize_command};
 use paneward_support::files::read_small;
@@ -38,7 +38,7 @@ impl LaunchRecord {
 
         // The command is a wrapper, and the user has said which agent it runs.
         let known_start = wrapped_arguments_start(&argv, agent, None).or_else(|| script_length(command));
-        if known_start.is_none() && inline_script(&argv).is_some() {
+        if takes_command_as_text(&argv) || (known_start.is_none() && inline_script(&argv).is_some()) {
             return Self { quality: Quality::Wrapped, ..Self::new(agent, command, argv.len()) };
         }
         // The wrapper is presumed to pass its remaining words on, if they read as that agent's arguments.
@@ -54,6 +54,7 @@ impl LaunchRecord {
         // The processes between the agent and its shell or `root`, innermost first.
         let mut ancestors = Vec::new();
         let mut has_shell = false;
+        let mut group = found.process.group;
         for ancestor in found.process.ancestors_up_to(root) {
             let argv = ancestor.argv();
             if let Some(relaunch) = ShellRelaunch::of(&argv)
@@ -61,9 +62,13 @@ impl LaunchRecord {
             {
                 return Self { has_shell: true, ..relaunch.launch };
             }
+            // A relay is on another terminal than its program, and so in another process group.
+            if found.key_path.has_relay(ancestor.id) {
+                group = ancestor.group;
+            }
             // A shell gives each job a process group of its own. A wrapper that does so too still names the agent.
             let names_agent = wrapped_arguments_start(&words(&argv), found.agent, None).is_some();
-            if ancestor.group != found.process.group && !names_agent {
+            if ancestor.group != group && !names_agent {
                 has_shell = true;
                 break;
             }
@@ -72,6 +77,7 @@ impl LaunchRecord {
 
         if !has_shell
             && let Some(command) = root_command
+            && command.argv != found.command.argv
             && is_wrapper(&command.words())
         {
             return through_wrapper(command, found);
@@ -79,7 +85,7 @@ impl LaunchRecord {
         let outermost_wrapper = ancestors.iter().rfind(|process| is_wrapper(&process.argv()));
         let mut record = match outermost_wrapper {
             Some(wrapper) => through_wrapper(&command_of_wrapper(wrapper, found), found),
-            None => Self::new(found.agent, &found.command, own_arguments_start(found)),
+            None => Self::new(found.agent, &own_command(found), found.arguments_start),
         };
         record.has_shell = has_shell;
         record.note_vanished_wrappers(outermost_wrapper.unwrap_or(&found.process), root);
@@ -130,9 +136,20 @@ fn starting_directory(wrapper: &RunningProcess, command: &Invocation) -> Option<
     directory.canonicalize().ok()
 }
 
-/// The index of the first argument in the agent's own command line.
-fn own_arguments_start(found: &AgentProcess) -> usize {
-    arguments_start(&words(&found.command.words())).unwrap_or(found.command.argv.len())
+/// The command that runs the agent's own process again. After `exec -a`, its first word may name no program, or another.
+fn own_command(found: &AgentProcess) -> Invocation {
+    let mut command = found.command.clone();
+    let search_path = command.environment.get("PATH").cloned().unwrap_or_default();
+    let argv = command.words();
+    let is_runnable = !is_shell(&argv[0]) && which(&command.argv[0], &search_path, &command.directory).is_some();
+    // A name that is the agent's own stays, since a restore looks for that on the present `PATH`.
+    if !is_runnable
+        && arguments_start(&words(&argv)).is_none()
+        && let Some(file) = found.process.program_file()
+    {
+        command.argv[0] = file.into();
+    }
+    command
 }
 
 /// Records the wrapper's command as the launch of the agent that runs under it.
@@ -151,12 +168,21 @@ fn passed_arguments_start(wrapper: &Invocation, found: &AgentProcess) -> Option<
     let wrapper_words = wrapper.words();
     let given = words(&wrapper_words);
     let agent_words = found.command.words();
-    let received = words(&agent_words[own_arguments_start(found)..]);
+    let received = words(&agent_words[found.arguments_start..]);
 
+    if takes_command_as_text(&given) {
+        return None;
+    }
     if recognize_command(&given).is_some() {
         return arguments_start(&given);
     }
     if let Some(start) = wrapped_arguments_start(&given, found.agent, Some(&received)) {
+        return Some(start);
+    }
+    // The wrapper names the agent as its process does, and that may be any name.
+    let program = Path::new(&agent_words[found.arguments_start - 1]).file_name();
+    let follows_program = |start: &usize| Path::new(given[start - 1]).file_name() == program;
+    if let Some(start) = (1..=given.len()).filter(follows_program).find(|&start| received.ends_with(&given[start..])) {
         return Some(start);
     }
     let is_passed_on = |start: &usize| {

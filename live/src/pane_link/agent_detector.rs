@@ -3,6 +3,8 @@
 //! The detector looks at processes on the caller's thread. What a new agent needs from the disk is done by a task, and
 //! the pane's reports are held back meanwhile, so the agent is still reported before any key that it got.
 //!
+//! An agent that runs under another name shows only on the disk, so a task searches for that too.
+//!
 //! Throughout, `foreground` is the process group that has the terminal, or 0 if that is unknown.
 
 use std::io;
@@ -20,7 +22,7 @@ use super::reports::Reports;
 use super::task::Task;
 use super::timer::{Timer, earliest};
 use crate::launch::LaunchRecord;
-use crate::process::{AgentProcess, Invocation, words};
+use crate::process::{AgentProcess, FrontProcess, Invocation, KeyPath, may_be_renamed_agent, words};
 use crate::state_dir::HolderDir;
 use crate::sys::{ExitWatch, Waker, boot_time};
 
@@ -28,18 +30,23 @@ use crate::sys::{ExitWatch, Waker, boot_time};
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Later lines that are typed ahead of an agent are not reported.
 const MAX_TYPED_AHEAD: usize = 16;
+/// This many of the latest signals are kept for an agent that has yet to be recognized.
+const MAX_EARLY_SIGNALS: usize = 8;
+/// A search for a renamed agent covers this many processes, outermost first.
+const MAX_SEARCHED: usize = 16;
 /// This many earlier agents are recognised when they come back from a suspension.
 const MAX_SEEN_AGENTS: usize = 16;
 
 struct DetectedAgent {
     kind: AgentKind,
-    group: i32,
+    key_path: KeyPath,
     /// What was reported, while the agent is known only from the pane's command. That may be a wrapper or a package
     /// runner.
     presumed: Option<Occupancy>,
     /// `None` if the agent is the pane's own program.
     exit: Option<ExitWatch>,
     is_ready: bool,
+    has_interface: bool,
 }
 
 pub(crate) struct AgentDetector {
@@ -61,7 +68,14 @@ pub(crate) struct AgentDetector {
     seen_agents: Vec<Process>,
     /// Lines submitted to the foreground job before it was known to be an agent.
     typed_ahead: Vec<(Time, Key)>,
-    last_foreground: i32,
+    /// What the foreground job said about itself before it was known to be an agent.
+    early_signals: Vec<(Time, OutputSignal)>,
+    /// The task that searches for an agent under another name.
+    search: Option<Task<Option<AgentProcess>>>,
+    /// The foreground job has been given a line or has sent a signal. No other is searched, which spares most programs.
+    is_job_interactive: bool,
+    /// The process group of the foreground job, on the innermost terminal.
+    last_job: i32,
     /// An agent has ended, and the user has submitted no line since.
     is_awaiting_user: bool,
     look_timer: Timer,
@@ -91,7 +105,10 @@ impl AgentDetector {
             arrival: None,
             seen_agents: Vec::new(),
             typed_ahead: Vec::new(),
-            last_foreground: program.pid.cast_signed(),
+            early_signals: Vec::new(),
+            search: None,
+            is_job_interactive: false,
+            last_job: program.pid.cast_signed(),
             is_awaiting_user: false,
             look_timer: Timer::default(),
             is_look_postponed: false,
@@ -127,8 +144,14 @@ impl AgentDetector {
         self.only_kind = Some(kind);
         let occupancy = command.occupancy(kind, &launch, self.program);
         self.announcer.announce(occupancy.clone(), &launch, started_at, reports);
-        let group = self.last_foreground;
-        self.detected = Some(DetectedAgent { kind, group, presumed: Some(occupancy), exit: None, is_ready: false });
+        self.detected = Some(DetectedAgent {
+            kind,
+            key_path: KeyPath::direct(self.program, self.program.pid.cast_signed()),
+            presumed: Some(occupancy),
+            exit: None,
+            is_ready: false,
+            has_interface: false,
+        });
     }
 
     /// The exit of an agent that the pane's program outlives. Call [`Self::on_agent_exit`] when it comes.
@@ -146,6 +169,7 @@ impl AgentDetector {
             reports.add(Report::Vacated);
         }
         self.is_awaiting_user = true;
+        self.is_job_interactive = false;
     }
 
     /// Whether the agent is the pane's own program, with no shell to suspend it to.
@@ -155,13 +179,16 @@ impl AgentDetector {
 
     /// Whether keys would go to the agent, and not to a shell that has suspended it.
     pub(crate) fn has_agent_in_front(&self, foreground: i32) -> bool {
-        self.detected.as_ref().is_some_and(|agent| agent.presumed.is_some() || agent.group == foreground)
+        self.detected.as_ref().is_some_and(|agent| agent.presumed.is_some() || agent.key_path.is_open_for(foreground))
     }
 
     /// Whether a look at the processes could find nothing new.
     fn is_settled(&self, foreground: i32) -> bool {
         self.only_kind == Some(AgentKind::Shell)
-            || self.detected.as_ref().is_some_and(|agent| agent.presumed.is_none() && agent.group == foreground)
+            || self
+                .detected
+                .as_ref()
+                .is_some_and(|agent| agent.presumed.is_none() && agent.key_path.is_open_for(foreground))
     }
 
     /// Output may come from a new agent, so a look follows shortly.
@@ -174,6 +201,9 @@ impl AgentDetector {
     /// Reports a key if it goes to an agent. Otherwise keeps it, in case the foreground job turns out to be one.
     pub(crate) fn on_key(&mut self, key: Key, foreground: i32, reports: &mut Reports) {
         self.look(foreground, reports);
+        if !self.is_settled(foreground) {
+            self.note_interactive_job();
+        }
         if self.has_agent_in_front(foreground) {
             reports.add(Report::Key(key));
             return;
@@ -189,44 +219,108 @@ impl AgentDetector {
 
     pub(crate) fn on_output_signal(&mut self, signal: OutputSignal, foreground: i32, reports: &mut Reports) {
         self.look(foreground, reports);
+        if !self.is_settled(foreground) {
+            self.note_interactive_job();
+        }
+        // An agent's last status may be read after it has given up the terminal.
+        let is_agents_status = self.detected.is_some() && matches!(signal, OutputSignal::Status(_));
+        if is_agents_status || self.has_agent_in_front(foreground) {
+            self.report_signal(signal, reports);
+            return;
+        }
+        if self.early_signals.len() == MAX_EARLY_SIGNALS {
+            self.early_signals.remove(0);
+        }
+        self.early_signals.push((boot_time(), signal));
+    }
+
+    fn report_signal(&mut self, signal: OutputSignal, reports: &mut Reports) {
+        let Some(agent) = &mut self.detected else { return };
         match signal {
             OutputSignal::Status(status) => reports.add(Report::Status(status)),
-            OutputSignal::Ready(kind) => {
-                if let Some(agent) = &mut self.detected
-                    && agent.kind == kind
-                    && !agent.is_ready
-                {
-                    agent.is_ready = true;
-                    reports.add(Report::Ready);
-                }
+            OutputSignal::Ready(kind) if kind == agent.kind && !agent.is_ready => {
+                agent.is_ready = true;
+                reports.add(Report::Ready);
             }
+            OutputSignal::InterfaceUp if !agent.has_interface => {
+                agent.has_interface = true;
+                reports.add(Report::InterfaceUp);
+            }
+            OutputSignal::Ready(_) | OutputSignal::InterfaceUp => {}
         }
+    }
+
+    fn note_interactive_job(&mut self) {
+        self.is_job_interactive = true;
+        self.look_timer.start_unless_running(LOOK_EVERY);
     }
 
     /// Looks for a new agent among the processes that have the terminal.
     pub(crate) fn look(&mut self, foreground: i32, reports: &mut Reports) {
         self.look_timer.stop();
-        if foreground != self.last_foreground {
-            self.last_foreground = foreground;
-            self.typed_ahead.clear();
-        }
         if self.is_settled(foreground) {
             return;
         }
+        let fronts: Vec<_> = FrontProcess::all(self.program.pid, foreground, self.terminal.clone()).collect();
+        let innermost = fronts.iter().rfind(|front| front.key_path.is_relayed());
+        self.note_job(innermost.map_or(foreground, |front| front.process.group));
+
         // One task at a time writes records, so that they reach the disk in order.
         self.is_look_postponed = self.is_using_disk();
         if self.is_look_postponed {
             return;
         }
-        for found in AgentProcess::in_front(self.program.pid, foreground, self.terminal.clone()) {
-            if self.only_kind.is_some_and(|kind| kind != found.agent) {
-                continue;
-            }
-            if let Err(error) = self.adopt(found, reports) {
-                // The next key or output brings another look.
-                tracing::debug!(%error, "cannot follow an agent that was found in a pane");
-            }
+        let only_kind = self.only_kind;
+        let mut named = fronts.into_iter().filter_map(AgentProcess::by_name);
+        if let Some(found) = named.find(|found| only_kind.is_none_or(|kind| kind == found.agent)) {
+            self.try_to_adopt(found, reports);
+        }
+    }
+
+    /// What an earlier foreground job was given, or has said, does not count for this one.
+    fn note_job(&mut self, group: i32) {
+        if group != self.last_job {
+            self.last_job = group;
+            self.typed_ahead.clear();
+            self.early_signals.clear();
+            self.is_job_interactive = false;
+        }
+    }
+
+    /// Starts a search for an agent that a look has not found by its name.
+    fn search(&mut self, foreground: i32) {
+        if !self.is_job_interactive || self.is_settled(foreground) {
             return;
+        }
+        if self.search.is_some() {
+            // The running search may have come too early, so another follows it.
+            self.is_look_postponed = true;
+            return;
+        }
+        let fronts = FrontProcess::all(self.program.pid, foreground, self.terminal.clone());
+        let candidates: Vec<_> =
+            fronts.filter(|front| may_be_renamed_agent(&front.process)).take(MAX_SEARCHED).collect();
+        if candidates.is_empty() {
+            return;
+        }
+        let only_kind = self.only_kind;
+        let find = move || {
+            let mut agents = candidates.into_iter().filter_map(AgentProcess::under_any_name);
+            agents.find(|found| only_kind.is_none_or(|kind| kind == found.agent))
+        };
+        match Task::start(&self.waker, find) {
+            Ok(task) => self.search = Some(task),
+            // The next key or output brings another search.
+            Err(error) => tracing::debug!(%error, "cannot search a pane for a renamed agent"),
+        }
+    }
+
+    /// Adopts what a search has found, unless the pane has changed meanwhile.
+    fn take_search_result(&mut self, found: AgentProcess, foreground: i32, reports: &mut Reports) {
+        if self.is_using_disk() {
+            self.is_look_postponed = true;
+        } else if !self.is_settled(foreground) && found.key_path.is_open_for(foreground) && found.process.is_alive() {
+            self.try_to_adopt(found, reports);
         }
     }
 
@@ -234,12 +328,27 @@ impl AgentDetector {
         self.arrival.is_some() || self.saver.is_retrying()
     }
 
+    fn try_to_adopt(&mut self, found: AgentProcess, reports: &mut Reports) {
+        if let Err(error) = self.adopt(found, reports) {
+            // The next key or output brings another look.
+            tracing::debug!(%error, "cannot follow an agent that was found in a pane");
+        }
+    }
+
     /// Makes `found` the pane's agent. On an error, nothing has changed.
     fn adopt(&mut self, found: AgentProcess, reports: &mut Reports) -> io::Result<()> {
         let process = found.process.id;
+        let started_at = found.process.started_at();
         let exit = if process == self.program { None } else { Some(ExitWatch::new(process.pid)?) };
-        let is_ready = self.detected.as_ref().is_some_and(|agent| agent.presumed.is_some() && agent.is_ready);
-        let detected = DetectedAgent { kind: found.agent, group: found.process.group, presumed: None, exit, is_ready };
+        let presumed = self.detected.as_ref().filter(|agent| agent.presumed.is_some());
+        let detected = DetectedAgent {
+            kind: found.agent,
+            key_path: found.key_path.clone(),
+            presumed: None,
+            exit,
+            is_ready: presumed.is_some_and(|agent| agent.is_ready),
+            has_interface: presumed.is_some_and(|agent| agent.has_interface),
+        };
 
         let arrival = self.describe_arrival(found);
         if arrival.needs_disk() {
@@ -253,6 +362,12 @@ impl AgentDetector {
             reports.add_at(pressed_at, Report::Key(key));
         }
         self.detected = Some(detected);
+        for (sent_at, signal) in std::mem::take(&mut self.early_signals) {
+            // An earlier signal was a wrapper's.
+            if sent_at >= started_at {
+                self.report_signal(signal, reports);
+            }
+        }
         self.seen_agents.insert(0, process);
         self.seen_agents.truncate(MAX_SEEN_AGENTS);
         Ok(())
@@ -289,17 +404,22 @@ impl AgentDetector {
 
     /// Takes the results of finished tasks, and runs the timers. Call this at the end of each round of the loop.
     /// `foreground` is called only if a look is due.
-    pub(crate) fn advance(&mut self, foreground: impl FnOnce() -> i32, reports: &mut Reports) {
+    pub(crate) fn advance(&mut self, foreground: impl Fn() -> i32, reports: &mut Reports) {
         if let Some(arrival) = Task::take_result(&mut self.arrival) {
             self.report_and_release(arrival, reports);
         }
         if self.arrival.is_none() {
             self.saver.advance(reports);
         }
-        let can_catch_up = self.is_look_postponed && !self.is_using_disk();
+        if let Some(found) = Task::take_result(&mut self.search).flatten() {
+            self.take_search_result(found, foreground(), reports);
+        }
+        let can_catch_up = self.is_look_postponed && !self.is_using_disk() && self.search.is_none();
         if can_catch_up || self.look_timer.take_expiry() {
             self.is_look_postponed = false;
-            self.look(foreground(), reports);
+            let foreground = foreground();
+            self.look(foreground, reports);
+            self.search(foreground);
         }
     }
 

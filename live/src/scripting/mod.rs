@@ -8,6 +8,7 @@ mod holdup;
 mod prompt;
 mod reply;
 mod send;
+mod starting;
 mod timeout;
 mod turn_end;
 mod wait;

@@ -10,6 +10,7 @@ use super::error::{ScriptError, StopReason, TimedOut, Unconfirmed};
 use super::holdup::Holdup;
 use super::prompt::Prompt;
 use super::reply::{NoReply, read_reply};
+use super::starting::await_agent;
 use super::timeout::Timeout;
 use super::turn_end::{TurnEnd, TurnId};
 use crate::state_dir::new_ticket;
@@ -55,7 +56,7 @@ pub fn send(
     // The daemon must answer before it is given the text, so that a time-out up to here is sure to have sent nothing.
     timeout.begin_step(TimedOut::BeforeSending);
     let mut subscription = PaneSubscription::for_script(state)?;
-    let status = subscription.peek(std::slice::from_ref(&request.pane))?;
+    let status = await_agent(state, &mut subscription, &request.pane, &timeout)?;
     let holder = status.pane(&request.pane)?.holder.clone();
 
     let ticket = new_ticket()?;

@@ -18,7 +18,7 @@ pub(crate) use self::os::random::fill_random;
 pub(crate) use self::os::socket::{
     connect, has_hung_up, is_own_user, listen, peer_pid, receive_with_descriptor, send_with_descriptor,
 };
-pub(crate) use self::os::terminal::reopen_terminal;
+pub(crate) use self::os::terminal::{is_pty, is_raw_terminal, reopen_terminal};
 pub(crate) use self::os::wait::wait_until_ready;
 pub(crate) use self::os::{desktop, file_watches, login_service};
 pub(crate) use self::poller::{ExitWatch, Pollable, Poller, Waker};

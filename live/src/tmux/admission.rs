@@ -1,6 +1,6 @@
 //! Making an agent that a watcher has found known to the daemon: its name, its records and its first reports.
 
-use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report, agents};
+use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
 use paneward_support::text::to_json;
 
 use super::layout::{Layout, PaneLayout};
@@ -16,7 +16,7 @@ use crate::state_dir::new_holder_id;
 use crate::sys::{ExitWatch, Waker, boot_time};
 use crate::{Error, StateDir};
 
-/// An agent that has run this long before it is found has given its sign of readiness unseen.
+/// An agent that has run this long before it is found may have had turns unseen.
 const STARTS_WITHIN: Millis = 2_000;
 
 /// Where and when an agent was found.
@@ -69,15 +69,15 @@ impl Admission<'_> {
             kind: found.agent,
             process,
             group: found.process.group,
+            key_path: found.key_path.clone(),
             exit,
             listener,
             reports,
             saver,
             status_options: StatusOptions::new(self.layout.socket.clone(), self.pane_layout.pane.clone(), name),
         });
-        let gives_ready_sign = agents::profile(found.agent).is_some_and(|profile| profile.ready_output().is_some());
-        if was_running || (self.is_first_look && gives_ready_sign) {
-            agent.report_ready();
+        if self.is_first_look {
+            agent.on_output_missed(found.process.started_at());
         }
         if pane_layout.is_in_view {
             agent.report_attention(Attention::Focused);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::names::unescape;
 use super::server::Server;
 use crate::Error;
-use crate::process::AgentProcess;
+use crate::process::{AgentProcess, FrontProcess};
 use crate::sys::RunningProcess;
 
 const VERSION: u32 = 1;
@@ -128,7 +128,7 @@ impl PaneLayout {
     /// The agent that has the pane's terminal.
     pub(super) fn agent_in_front(&self) -> Option<AgentProcess> {
         let root = RunningProcess::new(self.pid)?;
-        AgentProcess::in_front(self.pid, root.foreground()?, root.stdout()).next()
+        FrontProcess::all(self.pid, root.foreground()?, root.stdout()).find_map(AgentProcess::under_any_name)
     }
 
     /// Whether nothing would be lost by replacing what runs in the pane: a shell at its prompt, or nothing at all.

@@ -2,16 +2,19 @@
 //!
 //! To the daemon each such agent is a pane of its own, with its own holder id, socket and reports.
 
+mod missed_readiness;
+
 use std::io;
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
 use paneward_engine::input::output_signals::OutputSignal;
 use paneward_engine::sending::shows_draft;
-use paneward_engine::{AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time};
+use paneward_engine::{Activity, AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use self::missed_readiness::{MissedReadiness, Readiness};
 use super::server::Server;
 use super::status_options::StatusOptions;
 use crate::pane_link::peer::Peer;
@@ -19,6 +22,7 @@ use crate::pane_link::record_saver::RecordSaver;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::timer::{Timer, earliest};
 use crate::pane_link::wire::{self, ToHolder, Typing};
+use crate::process::KeyPath;
 use crate::sys::{ExitWatch, Interest, Pollable, Poller, RunningProcess, boot_time};
 
 /// How long an agent that was hung up gets to exit.
@@ -39,6 +43,7 @@ pub(super) struct Parts {
     pub kind: AgentKind,
     pub process: Process,
     pub group: i32,
+    pub key_path: KeyPath,
     pub exit: ExitWatch,
     pub listener: UnixListener,
     pub reports: Reports,
@@ -50,6 +55,7 @@ pub(super) struct WatchedAgent {
     kind: AgentKind,
     process: Process,
     group: i32,
+    key_path: KeyPath,
     exit: ExitWatch,
     listener: Pollable<UnixListener>,
     reports: Reports,
@@ -57,6 +63,9 @@ pub(super) struct WatchedAgent {
     /// `None` once the agent has ended.
     status_options: Option<StatusOptions>,
     is_ready: bool,
+    has_interface: bool,
+    /// Set while the agent may have said that it is ready before there was a watcher.
+    missed_readiness: Option<MissedReadiness>,
     attention: Attention,
     kill_timer: Timer,
     /// On the boot clock.
@@ -76,12 +85,15 @@ impl WatchedAgent {
             kind: parts.kind,
             process: parts.process,
             group: parts.group,
+            key_path: parts.key_path,
             exit: parts.exit,
             listener: Pollable::new(parts.listener),
             reports: parts.reports,
             saver: parts.saver,
             status_options: Some(parts.status_options),
             is_ready: false,
+            has_interface: false,
+            missed_readiness: None,
             attention: Attention::Away,
             kill_timer: Timer::default(),
             ended_at: None,
@@ -107,9 +119,9 @@ impl WatchedAgent {
         self.is_done
     }
 
-    /// Whether the agent runs, in the process group that has the terminal.
+    /// Whether the agent runs, and gets the keys while this process group has the terminal.
     pub(super) fn is_in_front(&self, foreground: i32) -> bool {
-        self.ended_at.is_none() && self.group == foreground
+        self.ended_at.is_none() && self.key_path.is_open_for(foreground)
     }
 
     /// Whether the agent has ended, and it is not known yet whether the user quit it or a shutdown has begun.
@@ -172,18 +184,58 @@ impl WatchedAgent {
         }
     }
 
-    pub(super) fn report_ready(&mut self) {
+    fn report_ready(&mut self) {
+        self.missed_readiness = None;
         if !self.is_ready {
             self.is_ready = true;
             self.reports.add(Report::Ready);
         }
     }
 
+    fn report_interface(&mut self) {
+        if !self.has_interface {
+            self.has_interface = true;
+            self.reports.add(Report::InterfaceUp);
+        }
+    }
+
     pub(super) fn on_output_signal(&mut self, signal: OutputSignal) {
         match signal {
-            OutputSignal::Status(status) => self.reports.add(Report::Status(status)),
+            OutputSignal::Status(status) => {
+                if status == Activity::Idle {
+                    self.missed_readiness = None;
+                }
+                self.reports.add(Report::Status(status));
+            }
             OutputSignal::Ready(kind) if kind == self.kind => self.report_ready(),
             OutputSignal::Ready(_) => {}
+            OutputSignal::InterfaceUp => self.report_interface(),
+        }
+    }
+
+    /// The agent started at this time, before its pane's output came to the watcher.
+    pub(super) fn on_output_missed(&mut self, started_at: Time) {
+        self.missed_readiness = Some(MissedReadiness::new(self.kind, started_at));
+    }
+
+    pub(super) fn on_output(&mut self) {
+        if let Some(missed) = &mut self.missed_readiness {
+            missed.on_output();
+        }
+    }
+
+    /// Makes up for signs that the agent gave before there was a watcher. Call this in each round of the loop.
+    pub(super) fn catch_up(&mut self, server: &Server, pane: &str, sees_output: bool) {
+        let Some(missed) = &mut self.missed_readiness else { return };
+        match missed.advance(server, pane, sees_output) {
+            Readiness::Ready => self.report_ready(),
+            Readiness::SignToCome => self.missed_readiness = None,
+            Readiness::InterfaceUp => {
+                self.missed_readiness = None;
+                self.report_interface();
+            }
+            Readiness::NoPrompt => self.report_interface(),
+            Readiness::NotYet => {}
         }
     }
 
@@ -221,10 +273,8 @@ impl WatchedAgent {
 
     fn type_for_daemon(&mut self, typing: &Typing, server: &Server, pane: &str) {
         let is_line_empty = server.text_before_cursor(pane).is_some_and(|text| !shows_draft(&text));
-        let has_terminal = RunningProcess::find(self.process)
-            .is_some_and(|agent| agent.is_alive() && agent.foreground() == Some(self.group));
         // Asking a stalled tmux server may have taken until the request expired.
-        let is_typed = is_line_empty && has_terminal && !typing.has_expired();
+        let is_typed = is_line_empty && self.key_path.is_open() && !typing.has_expired();
         self.reports.add_typed(typing, is_typed);
         if is_typed && server.type_keys(pane, &typing.keys).is_err() {
             // The sender sees a prompt that no record confirms. tmux's complaint may quote the prompt, so it is not
@@ -238,6 +288,7 @@ impl WatchedAgent {
         let now = boot_time();
         self.ended_at = Some(now);
         self.status_options = None;
+        self.missed_readiness = None;
         self.reports.add_at(now, Report::Departed { has_pane });
         // After `paneward close`, there is no doubt about why the agent ended.
         self.is_done = self.kill_timer.is_running();
@@ -260,7 +311,8 @@ impl WatchedAgent {
 
     /// When [`Self::advance`] next has something to do, if nothing else happens.
     pub(super) fn deadline(&self) -> Option<Instant> {
-        earliest([self.kill_timer.deadline(), self.saver.deadline(), self.reports.deadline()])
+        let catch_up = self.missed_readiness.as_ref().and_then(MissedReadiness::deadline);
+        earliest([catch_up, self.kill_timer.deadline(), self.saver.deadline(), self.reports.deadline()])
     }
 
     /// Call this at the end of each round of the loop.

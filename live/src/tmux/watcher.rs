@@ -127,6 +127,7 @@ impl Watcher<'_> {
             }
             ended_agents::check_later_prompts(&mut self.agents);
             for agent in &mut self.agents {
+                agent.catch_up(&self.layout.socket, &self.pane_layout.pane, self.output.is_some());
                 agent.advance();
             }
             self.finish_done_agents();
@@ -193,6 +194,9 @@ impl Watcher<'_> {
             if let Some(index) = self.look(false) {
                 self.agents[index].on_output_signal(signal);
             }
+        }
+        for agent in &mut self.agents {
+            agent.on_output();
         }
         self.look_timer.start_unless_running(LOOK_EVERY);
     }

@@ -184,7 +184,7 @@ fn is_in_tree(pid: u32, root: u32) -> bool {
 
 /// Guesses from its command line and its start whether an agent that does not report its session may have this one.
 fn may_hold(candidate: &AgentProcess, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> bool {
-    let AgentProcess { process, agent, launch, command } = candidate;
+    let AgentProcess { process, agent, launch, command, .. } = candidate;
     let own_home = real(command.home(*agent).path());
     if own_home != real(home) {
         return false;

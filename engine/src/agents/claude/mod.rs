@@ -17,7 +17,7 @@ use super::store::Store;
 use crate::formats::transcript::Repair;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
-use crate::model::SessionId;
+use crate::model::{Millis, SessionId};
 
 static COMMANDS: Commands = Commands {
     new_session: &["/clear", "/new"],
@@ -64,6 +64,11 @@ impl Agent for Claude {
 
     fn commands(&self) -> &'static Commands {
         &COMMANDS
+    }
+
+    /// Claude Code has no registry file at its trust and onboarding dialogs, and no status in it at its picker.
+    fn first_status_within(&self) -> Option<Millis> {
+        Some(2_000)
     }
 
     fn longest_plain_paste(&self) -> Option<usize> {

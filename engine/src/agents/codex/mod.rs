@@ -18,7 +18,7 @@ use super::store::Store;
 use crate::formats::transcript::Repair;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
-use crate::model::SessionId;
+use crate::model::{Millis, SessionId};
 
 static COMMANDS: Commands = Commands {
     new_session: &["/new", "/clear"],
@@ -72,6 +72,11 @@ impl Agent for Codex {
 
     fn commands(&self) -> &'static Commands {
         &COMMANDS
+    }
+
+    /// Codex reports no status at its login screen and its picker.
+    fn first_status_within(&self) -> Option<Millis> {
+        Some(5_000)
     }
 
     fn standalone_option(&self) -> Option<&'static str> {

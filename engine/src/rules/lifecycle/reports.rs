@@ -25,6 +25,11 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
                 run.status.note_ready(at);
             }
         }
+        Report::InterfaceUp => {
+            if let Some(run) = pane.active_run_mut() {
+                run.status.note_interface(at);
+            }
+        }
         Report::Typed { ticket, is_typed } => sending::take_hosts_answer(step, pane, ticket, is_typed, at),
         Report::Attention(attention) => {
             pane.focus.note_attention(attention);

@@ -47,7 +47,7 @@ fn is_up(pane: &Pane) -> bool {
         return false;
     }
     match pane.run() {
-        Some(run) => is_ready_and_counted(run),
+        Some(run) => is_ready_and_counted(run) && !pane.is_at_dialog_between_turns(),
         // A shell is up at once, unless an agent must start in it.
         None => run_before.is_none(),
     }

@@ -1,5 +1,6 @@
 //! One pane: a terminal that lasts across the agents that run in it, and across restores.
 
+mod dialogs;
 mod ended_turns;
 mod focus;
 mod forced_reads;

@@ -166,6 +166,9 @@ impl Pane {
         if let Some(turn) = run.turns.open_turn() {
             return if turn.is_blocked { PaneState::Blocked } else { PaneState::Busy };
         }
+        if self.is_at_dialog_between_turns() {
+            return PaneState::Blocked;
+        }
         for line in run.lines.unanswered() {
             let may_yet_start_turn = line.window_ends_at > self.reads.checked_until();
             if may_yet_start_turn || (line.is_prompt() && run.status.is(Activity::Working)) {

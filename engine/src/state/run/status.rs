@@ -7,6 +7,7 @@ pub(crate) struct ReportedStatus {
     /// The latest activity, and when it began.
     pub(super) latest: Option<(Activity, Time)>,
     pub(super) ready_at: Option<Time>,
+    pub(super) interface_at: Option<Time>,
     /// When Ctrl-C was first pressed in the dialog that the agent is blocked by.
     pub(super) dialog_dismissed_at: Option<Time>,
 }
@@ -60,6 +61,15 @@ impl ReportedStatus {
     /// When the agent first took input. Earlier lines went to a picker or a dialog, or nowhere.
     pub(crate) fn ready_at(&self) -> Option<Time> {
         self.ready_at
+    }
+
+    /// When the agent put up its interface, which may have begun with a dialog.
+    pub(crate) fn interface_at(&self) -> Option<Time> {
+        self.interface_at
+    }
+
+    pub(crate) fn note_interface(&mut self, at: Time) {
+        self.interface_at.get_or_insert(at);
     }
 
     pub(crate) fn note_ready(&mut self, at: Time) {

@@ -47,6 +47,8 @@ pub(super) struct StoredRun {
     interrupts: [Time; 2],
     activity: Option<(Activity, Time)>,
     ready_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    interface_at: Option<Time>,
     dialog_dismissed_at: Option<Time>,
     turn: Option<OpenTurn>,
     lost: Option<String>,
@@ -113,6 +115,7 @@ impl From<AgentRun> for StoredRun {
             interrupts: run.turns.interrupts,
             activity: run.status.latest,
             ready_at: run.status.ready_at,
+            interface_at: run.status.interface_at,
             dialog_dismissed_at: run.status.dialog_dismissed_at,
             turn: run.turns.open,
             lost: run.signal.lost_reason,
@@ -176,6 +179,7 @@ impl From<StoredRun> for AgentRun {
             status: ReportedStatus {
                 latest: stored.activity,
                 ready_at: stored.ready_at,
+                interface_at: stored.interface_at,
                 dialog_dismissed_at: stored.dialog_dismissed_at,
             },
             signal: Signal {

@@ -2,4 +2,6 @@
 
 mod command_lines;
 mod credentials;
+mod dialogs;
+mod names;
 mod records;

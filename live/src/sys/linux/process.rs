@@ -20,14 +20,15 @@ use crate::Error;
 
 /// A search of a pane's processes stops after this many.
 const MAX_TREE: usize = 256;
+/// Linux adds this to the path of a program that an upgrade has replaced.
+const REPLACED_MARK: &str = " (deleted)";
 /// The links in a process's directory that differ if it has another root or other namespaces.
 const CONFINEMENT_LINKS: [&str; 7] = ["root", "ns/ipc", "ns/mnt", "ns/net", "ns/pid", "ns/user", "ns/uts"];
 
 /// The path at which paneward is installed.
 pub fn own_program() -> Result<PathBuf, Error> {
     let running = std::env::current_exe().map_err(Error::io("find paneward's own program"))?;
-    // Linux marks the path of a program that an upgrade has replaced.
-    match running.to_str().and_then(|path| path.strip_suffix(" (deleted)")) {
+    match running.to_str().and_then(|path| path.strip_suffix(REPLACED_MARK)) {
         Some(installed) => Ok(installed.into()),
         None => Ok(running),
     }
@@ -141,6 +142,11 @@ impl RunningProcess {
         Some(self.handle.stat().ok()?.tpgid)
     }
 
+    /// Whether another process group has this process's terminal.
+    pub(crate) fn is_in_background(&self) -> bool {
+        self.handle.stat().is_ok_and(|stat| stat.tpgid > 0 && stat.tpgid != stat.pgrp)
+    }
+
     /// The command line, byte for byte.
     pub(crate) fn exact_argv(&self) -> Vec<OsString> {
         let bytes = std::fs::read(self.path_of("cmdline")).unwrap_or_default();
@@ -165,6 +171,15 @@ impl RunningProcess {
     pub(crate) fn executable(&self) -> Option<PathBuf> {
         let path = self.path_of("exe");
         if path.exists() { Some(path.into()) } else { None }
+    }
+
+    /// Where the process's program was when it started, with no link in the path.
+    pub(crate) fn program_file(&self) -> Option<PathBuf> {
+        let path = self.read_link("exe")?;
+        match path.to_str().and_then(|path| path.strip_suffix(REPLACED_MARK)) {
+            Some(unmarked) => Some(unmarked.into()),
+            None => Some(path),
+        }
     }
 
     fn path_of(&self, name: &str) -> Utf8PathBuf {

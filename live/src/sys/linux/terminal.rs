@@ -1,10 +1,23 @@
-//! Opening the user's terminal a second time.
+//! Opening a terminal by its path.
 
 use std::os::fd::OwnedFd;
+use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::stdio::{stdin, stdout};
-use rustix::termios::ttyname;
+use rustix::termios::{LocalModes, tcgetattr, ttyname};
+
+/// Whether the path is that of a PTY, on the side that programs use.
+pub(crate) fn is_pty(path: &Path) -> bool {
+    path.starts_with("/dev/pts") && !path.ends_with("ptmx")
+}
+
+/// Whether the terminal hands each key on at once. One that cannot be opened does not.
+pub(crate) fn is_raw_terminal(path: &Path) -> bool {
+    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let modes = rustix::fs::open(path, flags, Mode::empty()).and_then(tcgetattr);
+    modes.is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
+}
 
 /// Opens the terminal on standard input and output anew, so that the new descriptor alone is non-blocking.
 ///
