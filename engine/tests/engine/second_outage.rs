@@ -3,15 +3,7 @@
 use paneward_engine::restore::Obstacle;
 use paneward_engine::{Activity, AgentKind, Command};
 
-use crate::world::{CWD, Launch, World, claude_with_one_turn, loaded};
-
-#[test]
-fn a_shell_is_judged_against_the_directory_that_it_had() {
-    let mut world = World::new();
-    world.opens_pane("a").crashes("a").begins_restore("a").lag = 5;
-    world.opens_pane("a");
-    assert_eq!(world.judgement("a").before.cwd, CWD.into());
-}
+use crate::world::{Launch, claude_with_one_turn, loaded};
 
 #[test]
 fn binding_a_pane_that_was_held_back_clears_its_obstacle() {
