@@ -34,6 +34,7 @@ pub mod scripting;
 pub mod service;
 pub mod shell_functions;
 pub mod snapshots;
+mod ssh_agent;
 mod state_dir;
 pub mod stores;
 pub mod subscription;

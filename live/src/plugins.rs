@@ -3,13 +3,14 @@
 //! A plugin makes an agent's process say which session it holds. Without one, the session is still found, from what is
 //! typed.
 
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Environment, Plugin, SelfReport, recognize_command};
-use paneward_support::files::write_atomically;
+use paneward_support::files::{read_small, write_atomically};
 
 use crate::{Error, StateDir};
 
@@ -55,9 +56,11 @@ fn install(plugin: &Plugin, directory: &Utf8Path) -> io::Result<()> {
 
 /// Replaces this process with `argv`, which is not empty. An agent's command gets whatever makes its process name its
 /// session. Returns only if the program cannot be started.
-pub fn exec(state: &StateDir, argv: &[String]) -> Error {
+pub fn exec(state: &StateDir, argv: &[OsString]) -> Error {
+    let text: Vec<String> = argv.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words = crate::process::words(&text);
     let mut command = Command::new(&argv[0]);
-    if let Some((kind, _launch)) = recognize_command(&crate::process::words(argv))
+    if let Some((kind, _launch)) = recognize_command(&words)
         && let Some(agent) = agents::profile(kind)
     {
         // Without a state directory that is private to the user, the agent runs without plugins.
@@ -66,11 +69,21 @@ pub fn exec(state: &StateDir, argv: &[String]) -> Error {
             command.envs(variables(state, &|name| environment.get(name).cloned()));
         }
         if let Some(option) = agent.standalone_option()
-            && argv.iter().all(|word| word != option)
+            && !words.contains(&option)
+            && !script_has_option(&argv[0], option)
         {
             command.arg(option);
         }
     }
     let cause = command.args(&argv[1..]).exec();
-    Error::Spawn { program: argv[0].clone(), cause: cause.to_string() }
+    Error::Spawn { program: text[0].clone(), cause: cause.to_string() }
+}
+
+/// Whether the program is a script of the user's, under the agent's name, that has such an option in its own text.
+fn script_has_option(program: &OsStr, option: &str) -> bool {
+    let Ok(path) = which::which(program) else { return false };
+    let Some(bytes) = Utf8Path::from_path(&path).and_then(read_small) else { return false };
+    let Ok(script) = str::from_utf8(&bytes) else { return false };
+    let mut words = script.split(|character: char| character.is_whitespace() || "'\"()".contains(character));
+    words.any(|word| word == option)
 }

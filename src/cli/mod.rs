@@ -3,6 +3,8 @@
 mod options;
 mod values;
 
+use std::ffi::OsString;
+
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
 use paneward_engine::{AgentKind, Time};
@@ -184,7 +186,7 @@ pub enum Command {
     },
     /// Print shell functions with which hand-started agents name their conversations
     ShellInit {
-        /// [default: from $SHELL]
+        /// bash, zsh, fish or sh [default: the shell that runs this]
         shell: Option<String>,
     },
     /// Restore at login, with a systemd user unit
@@ -311,7 +313,7 @@ pub enum Command {
     #[command(hide = true)]
     Exec {
         #[arg(required = true, last = true)]
-        command: Vec<String>,
+        command: Vec<OsString>,
     },
     #[command(hide = true)]
     Hold {

@@ -17,7 +17,7 @@ use crate::output;
 const PROGRAM: &str = "paneward";
 
 pub fn shell_init(shell: Option<&str>) -> Result<Exit> {
-    output::stdout().write_all(shell_functions::script(shell).as_bytes())?;
+    output::stdout().write_all(shell_functions::script(shell)?.as_bytes())?;
     Ok(Exit::Ok)
 }
 

@@ -1,5 +1,6 @@
 //! The commands that are paneward's own processes, such as the daemon and a holder, and `paneward stop`.
 
+use std::ffi::OsString;
 use std::io;
 
 use paneward_engine::AgentKind;
@@ -55,7 +56,7 @@ pub fn revive(state: &StateDir, relaunch: &ShellRelaunch) -> Result<Exit> {
 }
 
 /// Replaces this process with an agent that will report its session. This returns only if that fails.
-pub fn exec(state: &StateDir, command: &[String]) -> Result<Exit> {
+pub fn exec(state: &StateDir, command: &[OsString]) -> Result<Exit> {
     Err(plugins::exec(state, command).into())
 }
 

@@ -1,6 +1,6 @@
 //! End-to-end tests of the binary, in real PTYs, with stand-ins for the agents. Each file covers one feature.
 //!
-//! `cargo test -- --ignored` runs the tests that are slow, or need tmux, Python, namespaces or root.
+//! `cargo test -- --ignored` runs the tests that are slow, or need tmux, other shells, Python, namespaces or root.
 
 mod agent_exit;
 mod alerts;
@@ -34,11 +34,14 @@ mod rig;
 mod secrets;
 mod send_and_wait;
 mod settings;
+mod shell_init;
 mod simulation;
 mod special_files;
+mod ssh_agent;
 mod stored_turns;
 mod terminal;
 mod tmux;
+mod tmux_releases;
 mod top;
 mod turn_tracking;
 mod typing;

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{BINARY, Rig, read, wait_for_value};
+use crate::rig::{BINARY, Rig, read, signal, wait_for_value};
 
 /// The tmux pane that paneward has marked with this name, as `WINDOW.PANE STATE`.
 fn position_and_state(rig: &Rig, name: &str) -> String {
@@ -21,7 +22,7 @@ fn escape_formats(text: &str) -> String {
 #[ignore = "needs tmux"]
 fn sessions_windows_splits_and_agents_come_back_with_their_names_as_text() {
     let rig = Rig::for_tmux();
-    let odd_session = escape_formats("my 'work' #{pid};\t\"$x\\");
+    let odd_session = escape_formats("my 'work' #{pid}; \"$x\\");
     let odd_window = escape_formats("api #(x); y");
     let odd_directory = escape_formats(rig.make_directory("a #{pid}; 'b\" %d").as_str());
     rig.tmux(&["new-session", "-d", "-s", &odd_session, "-x", "150", "-y", "40"]);
@@ -130,12 +131,12 @@ fn a_layout_of_version_1_is_rebuilt() {
 fn names_that_tmux_escapes_or_takes_for_styles_come_back_unchanged() {
     let rig = Rig::for_tmux();
     let directory = rig.make_directory("#[bold]");
-    rig.tmux(&["new-session", "-d", "-s", "a#[x]\tb", "-n", "new\t#[x]##[y]\nline", "-c", directory.as_str()]);
+    rig.tmux(&["new-session", "-d", "-s", "a#[x]\\b", "-n", "#[x]##[y] é", "-c", directory.as_str()]);
     rig.ok(&["tmux", "adopt"]);
-    rig.tmux(&["new-window", ";", "rename-window", "renamed\t#[x]\\"]);
+    rig.tmux(&["new-window", ";", "rename-window", "renamed #[x]\\"]);
     rig.tmux_agent_with_one_turn("%1", "claude");
     let layout = rig.tmux_layout();
-    assert!(layout.contains("a#[x]\\tb|0|new\t#[x]##[y]\nline"), "{layout}");
+    assert!(layout.contains("a#[x]\\\\b|0|#[x]##[y] é"), "{layout}");
     assert!(layout.contains("/#[bold]"), "{layout}");
 
     rig.crash();
@@ -158,4 +159,105 @@ fn an_agent_whose_layout_is_lost_comes_back_in_tmux_with_a_warning() {
     let report = rig.json(&["restore"]);
     assert!(report["warnings"][0].as_str().unwrap().contains("no saved tmux layout has the place of claude-1"));
     rig.type_in_tmux("work:api", "#recall", "history: first");
+}
+
+/// An adopted session, `work`, with Claude beside a shell in the window `api`, and a window `logs` after that.
+fn crashed_session_with_named_windows() -> Rig {
+    let rig = Rig::for_tmux();
+    rig.tmux(&["new-session", "-d", "-s", "work", "-n", "api", ";", "split-window", "-h"]);
+    rig.tmux(&["new-window", "-n", "logs"]);
+    rig.ok(&["tmux", "adopt"]);
+    rig.tmux_agent_with_one_turn("%0", "claude");
+    rig.crash();
+    rig
+}
+
+/// Each window's index, its name if that is fixed, and its number of panes.
+fn windows(rig: &Rig) -> String {
+    rig.tmux(&["list-windows", "-F", "#{window_index}:#{?automatic-rename,,#{window_name}}:#{window_panes}"])
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_idle_window_of_a_session_that_was_opened_first_gets_the_saved_name() {
+    let rig = crashed_session_with_named_windows();
+    rig.tmux(&["new-session", "-d", "-s", "work"]);
+    rig.type_in_tmux("%0", "echo ready$?", "ready0");
+    assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+    assert_eq!(windows(&rig), "0:api:2\n1:logs:1");
+    rig.type_in_tmux("%0", "#recall", "history: first");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_window_whose_index_is_in_use_or_named_otherwise_is_built_once_at_the_end() {
+    for (opened, kept) in [(&["cat >typed"][..], "0::1"), (&["-n", "notes"], "0:notes:1")] {
+        let rig = crashed_session_with_named_windows();
+        rig.tmux(&[&["new-session", "-d", "-s", "work", "-c", rig.project.as_str()], opened].concat());
+        let pid = || rig.tmux(&["display-message", "-p", "-t", "%0", "#{pane_pid}"]);
+        let pid_before = pid();
+        assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+        assert_eq!(windows(&rig), format!("{kept}\n1:logs:1\n2:api:2"));
+        assert_eq!(pid(), pid_before);
+    }
+
+    // A restore of one pane builds only its window, and the next restore finds that by its name.
+    let rig = crashed_session_with_named_windows();
+    rig.tmux(&["new-session", "-d", "-s", "work", "-n", "notes"]);
+    assert_eq!(rig.verdicts(&["restore", "claude-1"]), "claude-1: OK");
+    rig.ok(&["restore"]);
+    assert_eq!(windows(&rig), "0:notes:1\n1:api:2\n2:logs:1");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn nothing_reaches_a_program_that_has_taken_the_pane_of_an_agent_that_is_down() {
+    let rig = Rig::with_adopted_tmux();
+    rig.tmux_agent_with_one_turn("%0", "claude");
+    rig.tmux(&["send-keys", "-t", "%0", "#hold", "Enter"]);
+    rig.settle("claude-1", json!({"state": "busy"}));
+    signal(rig.pid("claude-1"), Signal::KILL);
+    rig.settle("claude-1", json!({"state": "down"}));
+    rig.type_in_tmux("%0", "echo started$((6 * 7)); cat >typed", "started42");
+    wait_for_value("cat", || rig.tmux(&["display-message", "-p", "-t", "%0", "#{pane_current_command}"]));
+
+    assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+    wait_for_value("1.0 idle", || position_and_state(&rig, "claude-1"));
+    rig.tmux(&["send-keys", "-t", "%0", "mine", "Enter"]);
+    wait_for_value("mine\n", || read(rig.project.join("typed")));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_restored_pane_is_called_by_its_agent_and_then_by_its_shell() {
+    let rig = Rig::with_adopted_tmux();
+    rig.tmux_agent_with_one_turn("%0", "claude");
+    let command = || rig.tmux(&["display-message", "-p", "#{pane_current_command}"]);
+    for _ in 0..2 {
+        rig.crash();
+        assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+        assert_eq!(command(), "claude");
+        assert!(rig.process_file("claude-1", "cmdline").contains("--resume"));
+    }
+    rig.tmux(&["send-keys", "exit", "Enter"]);
+    wait_for_value("sh", command);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_restored_server_gets_a_scope_of_its_own_if_systemd_grants_one() {
+    let rig = crashed_session_with_named_windows();
+    // Like `systemd-run --scope`, the stand-in becomes the command.
+    let calls = rig.home.join("calls");
+    let run_in_scope = r#"while [ "$1" != -- ]; do shift; done; shift; IN_SCOPE=yes exec "$@""#;
+    rig.program("systemd-run", &format!("echo \"$*\" >>{calls}; {run_in_scope}"));
+    assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+    assert_eq!(rig.tmux(&["show-environment", "-g", "IN_SCOPE"]), "IN_SCOPE=yes");
+    let calls = read(calls);
+    assert!(calls.starts_with("--user --scope ") && calls.lines().count() == 1, "{calls}");
+
+    rig.crash();
+    rig.program("systemd-run", "echo 'Failed to connect to bus' >&2; exit 1");
+    assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
+    assert_eq!(windows(&rig), "0:api:2\n1:logs:1");
 }

@@ -21,6 +21,7 @@ use self::terminal::RawMode;
 use crate::client::StoppedProcess;
 use crate::pane_link::wire::{self, Frame, FromHolder, Size, ToHolder};
 use crate::pane_link::{HOLDER_VARIABLE, RESET_ALL_MODES};
+use crate::ssh_agent::SshAgentLink;
 use crate::sys::{self, Interest, Readiness};
 use crate::tmux::StatusOptions;
 use crate::{Error, StateDir};
@@ -57,6 +58,9 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<At
         return Err(Error::failed(format!("the holder of pane {name} is stopped"), stopped.hint()));
     }
     let outbox = Outbox::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?);
+    if let Some(link) = SshAgentLink::of_holder(state, holder) {
+        link.point_to_own_agent();
+    }
 
     let raw_mode = RawMode::enter();
     let mut request = Vec::new();

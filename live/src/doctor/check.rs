@@ -18,19 +18,33 @@ pub struct Check {
     pub status: CheckStatus,
     pub found: String,
     pub fix: Option<String>,
+    /// Only for a check of a program.
+    #[serde(flatten)]
+    pub versions: Option<Versions>,
+}
+
+#[derive(Serialize)]
+pub struct Versions {
+    /// `None` if the program is not on `PATH`, or does not say its version.
+    pub installed: Option<String>,
+    pub tested: Vec<&'static str>,
 }
 
 impl Check {
     pub(super) fn ok(subject: &str, found: impl Into<String>) -> Self {
-        Self { subject: subject.into(), status: CheckStatus::Ok, found: found.into(), fix: None }
+        Self { subject: subject.into(), status: CheckStatus::Ok, found: found.into(), fix: None, versions: None }
     }
 
     pub(super) fn note(subject: &str, found: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { subject: subject.into(), status: CheckStatus::Note, found: found.into(), fix: Some(fix.into()) }
+        Self { status: CheckStatus::Note, fix: Some(fix.into()), ..Self::ok(subject, found) }
     }
 
     pub(super) fn problem(subject: &str, found: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { subject: subject.into(), status: CheckStatus::Problem, found: found.into(), fix: Some(fix.into()) }
+        Self { status: CheckStatus::Problem, fix: Some(fix.into()), ..Self::ok(subject, found) }
+    }
+
+    pub(super) fn with_versions(self, versions: Versions) -> Self {
+        Self { versions: Some(versions), ..self }
     }
 
     pub(super) fn of_error(subject: &str, error: &Error) -> Self {

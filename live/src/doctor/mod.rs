@@ -1,27 +1,26 @@
 //! What `paneward doctor` looks at.
 
 mod check;
+mod programs;
 mod version;
 
 use std::fs::File;
 
-use paneward_engine::{AgentKind, PaneView, agents};
+use paneward_engine::{AgentKind, PaneView};
 use paneward_replay::journal;
 use paneward_support::files::open_regular_with;
 use paneward_support::text::{count, quote};
 use rayon::prelude::*;
 
-pub use self::check::{Check, CheckStatus};
-use self::version::{find_on_path, major_and_minor, version_of};
+pub use self::check::{Check, CheckStatus, Versions};
+use self::programs::{check_agent, check_tmux};
 use crate::config::Config;
 use crate::protocol::Status;
 use crate::sys::{file_watches, login_service};
-use crate::{StateDir, restore, service, stores, tmux};
+use crate::{StateDir, restore, service};
 
-const MIN_TMUX: [u32; 2] = [3, 3];
 /// A pane takes a few watches, and other programs take the rest.
 const MIN_WATCHES: u64 = 1024;
-const UNKNOWN_VERSION: &str = "an unknown version";
 
 pub fn check_all(state: &StateDir) -> Vec<Check> {
     // An agent can take seconds to print its version, so all are asked at once.
@@ -51,25 +50,6 @@ pub fn check_all(state: &StateDir) -> Vec<Check> {
         checks.extend(check_pane(state, pane));
     }
     checks
-}
-
-/// `None` for a kind that is no agent, such as a shell.
-fn check_agent(kind: AgentKind) -> Option<Check> {
-    let tested = agents::profile(kind)?.tested_version();
-    let name = kind.name();
-    let home = match stores::own_home(kind) {
-        Some(home) if home.path().exists() => home.to_string(),
-        Some(home) => format!("{home}, not there yet"),
-        None => "no home".into(),
-    };
-    let Some(program) = find_on_path(name) else { return Some(Check::ok(name, "not on PATH")) };
-
-    let version = version_of(&program, "--version").unwrap_or(UNKNOWN_VERSION.into());
-    if version == tested {
-        return Some(Check::ok(name, format!("{version}, as tested; {home}")));
-    }
-    let found = format!("{version}, while {tested} was tested; {home}");
-    Some(Check::note(name, found, "nothing, unless a pane loses its signal; then upgrade paneward"))
 }
 
 fn check_settings() -> Check {
@@ -131,26 +111,6 @@ fn check_journal(state: &StateDir) -> Check {
         return Check::note("journal", fault, "check the disk; tracking goes on, and old segments are dropped in time");
     }
     Check::ok("journal", format!("whole, with {}, in {}", count(decisions, "decision"), state.journal()))
-}
-
-fn check_tmux(state: &StateDir, panes: &[PaneView]) -> Check {
-    let Some(program) = find_on_path("tmux") else { return Check::ok("tmux", "not on PATH") };
-    let version = version_of(&program, "-V").unwrap_or(UNKNOWN_VERSION.into());
-    if major_and_minor(&version).is_some_and(|numbers| numbers < MIN_TMUX) {
-        return Check::note("tmux", version, "upgrade to 3.3 or later before you adopt it");
-    }
-
-    let unseen_agents = tmux::unseen_agents(state, panes).len() as u64;
-    if unseen_agents > 0 {
-        let found = format!("{} there would not survive a crash", count(unseen_agents, "agent"));
-        return Check::problem("tmux", found, "paneward tmux adopt");
-    }
-    let adopted_servers = tmux::adopted_servers(state).len() as u64;
-    if adopted_servers == 0 {
-        let fix = "`paneward tmux adopt`, if you start agents there by hand";
-        return Check::note("tmux", format!("{version}, not adopted"), fix);
-    }
-    Check::ok("tmux", format!("{version}, with {} adopted", count(adopted_servers, "server")))
 }
 
 fn check_login_service() -> Check {

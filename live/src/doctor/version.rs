@@ -15,13 +15,17 @@ pub(super) fn find_on_path(program: &str) -> Option<PathBuf> {
     which(program.as_ref(), &std::env::var_os("PATH")?, ".".as_ref())
 }
 
-/// The first number with a dot that the program prints when it is given `option`.
+/// The version that the program prints when it is given `option`.
 pub(super) fn version_of(program: &Path, option: &str) -> Option<String> {
     // A program that cannot be asked is shown as having an unknown version.
-    let output = output_of(program, option).ok()?;
-    let mut numbers = output.split(|character: char| !character.is_ascii_digit() && character != '.');
-    let version = numbers.find(|number| number.contains('.') && number.len() > 2)?;
-    Some(version.to_owned())
+    version_in(&output_of(program, option).ok()?).map(String::from)
+}
+
+/// The first word with a dot inside it, from its first digit on.
+fn version_in(text: &str) -> Option<&str> {
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric() && !".-+".contains(character));
+    let mut numbers = words.map(|word| word.trim_start_matches(|character: char| !character.is_ascii_digit()));
+    numbers.find_map(|number| Some(number.trim_end_matches('.')).filter(|number| number.contains('.')))
 }
 
 fn output_of(program: &Path, option: &str) -> io::Result<String> {
@@ -43,8 +47,16 @@ fn output_of(program: &Path, option: &str) -> io::Result<String> {
     Ok(text)
 }
 
-/// `None` unless the version is two numbers, such as `3.4`.
-pub(super) fn major_and_minor(version: &str) -> Option<[u32; 2]> {
-    let (major, minor) = version.split_once('.')?;
-    Some([major.parse().ok()?, minor.parse().ok()?])
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_keeps_its_letter_and_its_prerelease() {
+        assert_eq!(version_in("2.1.358 (Claude Code)\n"), Some("2.1.358"));
+        assert_eq!(version_in("codex-cli 0.178.0-alpha.3\r\n"), Some("0.178.0-alpha.3"));
+        assert_eq!(version_in("amplifier, version v0.1.1."), Some("0.1.1"));
+        assert_eq!(version_in("tmux 3.3a"), Some("3.3a"));
+        assert_eq!(version_in("Error 2. Try again..."), None);
+    }
 }

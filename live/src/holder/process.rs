@@ -16,6 +16,7 @@ use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::wire::Size;
 use crate::process::Invocation;
+use crate::ssh_agent::{SOCKET_VARIABLE, SshAgentLink};
 use crate::sys::{self, Poller, RunningProcess};
 use crate::{Error, StateDir, plugins, protocol};
 
@@ -92,6 +93,11 @@ fn spawn_program(state: &StateDir, id: &HolderId, command: &Invocation, terminal
     }
     let plugin_variables = plugins::variables(state, &|name| command.variable(name));
     program = program.envs(plugin_variables).env(HOLDER_VARIABLE, id.as_str());
+    // Even a pane that starts without an SSH agent gets the link, since a later login may have one.
+    if let Some(link) = SshAgentLink::of_holder(state, id) {
+        link.point_to_own_agent();
+        program = program.env(SOCKET_VARIABLE, link.path());
+    }
     program.spawn(terminal).map_err(|cause| Error::Spawn {
         program: command.argv[0].to_string_lossy().into_owned(),
         cause: cause.to_string(),

@@ -14,7 +14,7 @@ use signal_hook::iterator::Signals;
 use super::calls::hold;
 use crate::error::RestoreError;
 use crate::launch::{GIVEN_COMMAND, ShellRelaunch, Variables, remove_markers};
-use crate::{Error, StateDir};
+use crate::{Error, StateDir, own_program, ssh_agent};
 
 /// What a shell reports for a program that it cannot run.
 const CANNOT_RUN: Exit = Exit::Code(127);
@@ -24,6 +24,9 @@ const CANNOT_RUN: Exit = Exit::Code(127);
 /// Outside tmux, an agent that fails as it starts leaves no shell. Its exit code is then returned, so that the pane
 /// goes down with it.
 pub fn run_shell_relaunch(relaunch: &ShellRelaunch, state: &StateDir) -> Result<u8, Error> {
+    if relaunch.is_in_tmux {
+        take_agents_name(relaunch)?;
+    }
     survive_terminal_signals()?;
     // The restore has put every value that it found into this process's environment.
     let variables = Variables::of_this_process(&relaunch.launch);
@@ -34,6 +37,7 @@ pub fn run_shell_relaunch(relaunch: &ShellRelaunch, state: &StateDir) -> Result<
     let started = Instant::now();
     let mut agent = command_for(&agent_argv);
     relaunch.launch.apply(&mut agent, &variables, relaunch.is_in_tmux);
+    ssh_agent::keep_own_link(&mut agent, state);
     let exit = run_to_exit(&mut agent);
 
     let is_early = started.elapsed() < Duration::from_millis(READY_WITHIN.cast_unsigned());
@@ -51,6 +55,18 @@ pub fn run_shell_relaunch(relaunch: &ShellRelaunch, state: &StateDir) -> Result<
     remove_markers(&mut shell);
     let cause = shell.exec();
     Err(Error::Spawn { program: relaunch.shell[0].clone(), cause: cause.to_string() })
+}
+
+/// tmux calls a pane, and its window, after the first word of the program name of the process that leads the
+/// terminal's foreground group. That is this process, so it starts anew under a name that begins with the agent's.
+fn take_agents_name(relaunch: &ShellRelaunch) -> Result<(), Error> {
+    let name = format!("{} (paneward)", relaunch.launch.agent);
+    if std::env::args_os().next().is_some_and(|own_name| own_name == *name) {
+        return Ok(());
+    }
+    let error = Command::new(own_program()?).arg0(name).args(std::env::args_os().skip(1)).exec();
+    tracing::debug!(%error, "cannot take the agent's name, so tmux shows paneward's");
+    Ok(())
 }
 
 /// Keeps Ctrl-C and Ctrl-\ from ending this process, and undoes Ctrl-Z.

@@ -40,6 +40,11 @@ impl HolderDir {
         self.0.join("agent.json")
     }
 
+    /// The link to an SSH agent. Its name is short, since the whole path must fit into a socket's address.
+    pub(crate) fn ssh_link(&self) -> Utf8PathBuf {
+        self.0.join("ssh")
+    }
+
     /// Exists for an agent in an adopted tmux pane.
     pub(crate) fn tmux_location(&self) -> Utf8PathBuf {
         self.0.join("tmux.json")

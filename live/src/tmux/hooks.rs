@@ -1,5 +1,5 @@
 //! The hooks that paneward installs in a tmux server, and what they do: give each pane a watcher, tell the watchers
-//! which pane is in view, and save the layout.
+//! which pane is in view, follow the SSH agent of each login, and save the layout.
 
 use std::process::{Command, Stdio};
 
@@ -9,7 +9,7 @@ use paneward_support::text::shell_words;
 use super::layout::Layout;
 use super::location::TmuxLocation;
 use super::server::{Server, script_line};
-use super::{layout_files, layout_saving};
+use super::{layout_files, layout_saving, ssh_links};
 use crate::pane_link::wire::{self, ToHolder};
 use crate::state_dir::HOME_VARIABLE;
 use crate::sys::{self, own_program};
@@ -57,22 +57,26 @@ pub(super) fn install(state: &StateDir, server: &Server) -> Result<Layout, Error
 
 /// What every hook runs. It may wait for long before it saves the layout, and tmux does not wait for it.
 pub fn layout_changed(state: &StateDir, server: &Server) -> Result<(), Error> {
-    update_watchers(state, server)?;
+    update_panes(state, server)?;
     layout_saving::save_eventually(state, server)
 }
 
 /// Like [`layout_changed`], but does not wait to save a layout that has lost a pane.
 pub(super) fn sync(state: &StateDir, server: &Server) -> Result<(), Error> {
-    update_watchers(state, server)?;
+    update_panes(state, server)?;
     layout_saving::save_unless_shrunk(state, server)?;
     Ok(())
 }
 
-fn update_watchers(state: &StateDir, server: &Server) -> Result<(), Error> {
+fn update_panes(state: &StateDir, server: &Server) -> Result<(), Error> {
     let layout = Layout::read(server)?;
     pipe_panes_to_watchers(&layout);
     start_watchers_without_pipes(state, &layout)?;
     tell_watchers_of_attention(state, &layout);
+    // A session may have gone since it was listed, which runs the hooks again.
+    if let Err(error) = ssh_links::follow_logins(state, &layout) {
+        tracing::debug!(%error, "cannot link tmux sessions to their SSH agents");
+    }
     Ok(())
 }
 

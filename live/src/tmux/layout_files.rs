@@ -1,4 +1,5 @@
-//! The files that paneward keeps for each run of a tmux server: its saved layout, and its locks.
+//! The files that paneward keeps for each run of a tmux server: its saved layout, its locks, and its links to SSH
+//! agents.
 //!
 //! Their names begin with the server's pid and start time, which tell one run from another.
 
@@ -34,6 +35,16 @@ pub(super) fn watcher_lock_path(state: &StateDir, layout: &Layout, pane: &str) -
     path_with_suffix(state, layout, &format!(".{pane}.lock"))
 }
 
+/// Locked while the links to SSH agents are brought up to date.
+pub(super) fn ssh_lock_path(state: &StateDir, layout: &Layout) -> Utf8PathBuf {
+    path_with_suffix(state, layout, ".ssh.lock")
+}
+
+/// `session` is tmux's id of the session. Its `$` is left out, since users' scripts may not quote the path.
+pub(super) fn ssh_link_path(state: &StateDir, layout: &Layout, session: &str) -> Utf8PathBuf {
+    path_with_suffix(state, layout, &format!(".{}.ssh", session.trim_start_matches('$')))
+}
+
 /// Opens a lock file, without locking it.
 pub(super) fn open_lock(state: &StateDir, path: &Utf8Path) -> Result<File, Error> {
     fs::create_dir_all(state.tmux()).and_then(|()| File::create(path)).map_err(Error::io(format!("create {path}")))
@@ -58,8 +69,8 @@ fn load_file(path: &Utf8Path) -> Option<Layout> {
     Layout::from_json(&fs::read(path).ok()?)
 }
 
-/// Every saved layout, the latest first. Of servers that have ended, this also removes the locks, and the layouts past
-/// the limit.
+/// Every saved layout, the latest first. Of servers that have ended, this also removes the locks, the links, and the
+/// layouts past the limit.
 pub(super) fn load_all(state: &StateDir) -> Vec<Layout> {
     let mut paths: Vec<Utf8PathBuf> = entries(&state.tmux()).collect();
     // A file whose time cannot be read sorts as the oldest.
@@ -72,7 +83,7 @@ pub(super) fn load_all(state: &StateDir) -> Vec<Layout> {
         }
         let prefix = path_with_suffix(state, layout, ".");
         for path in &paths {
-            let is_spent = rank >= MAX_LAYOUTS || path.extension() == Some("lock");
+            let is_spent = rank >= MAX_LAYOUTS || matches!(path.extension(), Some("lock" | "ssh"));
             if is_spent && path.as_str().starts_with(prefix.as_str()) {
                 // Another process may have removed it first, and the next listing tries again.
                 let _ = fs::remove_file(path);

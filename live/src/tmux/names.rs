@@ -1,5 +1,25 @@
 //! Getting a name through tmux unchanged.
 
+use super::layout::PaneLayout;
+use super::version::Version;
+
+/// The pane with names that this release of tmux keeps. It may have been saved under another, before an upgrade.
+pub(super) fn with_accepted_names(saved: &PaneLayout, version: Version) -> PaneLayout {
+    let mut pane = saved.clone();
+    if version.refuses_control_characters() {
+        pane.session = pane.session.replace(char::is_control, "_");
+        if let Some(name) = pane.window_name.as_deref().map(unescape)
+            && name.contains(char::is_control)
+        {
+            pane.window_name = Some(name.replace(char::is_control, "_"));
+        }
+    }
+    if !version.keeps_any_session_name() {
+        pane.session = if pane.session.is_empty() { "_".into() } else { pane.session.replace([':', '.'], "_") };
+    }
+    pane
+}
+
 /// Escapes text for an argument in which tmux expands formats, by doubling each `#`.
 /// tmux takes a run of `#` that ends in `[` for a style and leaves it alone, so that is not doubled.
 pub(super) fn literal(text: &str) -> String {

@@ -77,7 +77,7 @@ impl Rebuilt {
         if layout.is_alive() {
             builder.keep_ids_of(&layout);
         } else {
-            for window in layout.windows() {
+            for window in builder.in_building_order(&layout) {
                 let is_wanted = builds_all || agents.iter().any(|agent| window.contains(&agent.pane_layout));
                 if is_wanted && let Err(error) = builder.build_window(window) {
                     let PaneLayout { session, window_index, .. } = &window[0];

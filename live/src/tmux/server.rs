@@ -14,10 +14,11 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::names::literal;
+use super::version::Version;
 use crate::Error;
 use crate::launch::remove_markers;
 use crate::pane_link::HOLDER_VARIABLE;
-use crate::sys::{self, RunningProcess};
+use crate::sys::{self, RunningProcess, login_service};
 
 /// A tmux server, known by the path of its socket. It need not be running.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -67,8 +68,18 @@ impl Server {
     fn client(&self) -> Command {
         let servers_program = self.process().and_then(|process| process.executable());
         let mut command = Command::new(servers_program.unwrap_or("tmux".into()));
-        command.arg0("tmux").args(["-u", "-S", self.0.as_str()]);
+        command.arg0("tmux").args(self.client_options());
         command
+    }
+
+    fn client_options(&self) -> [&str; 3] {
+        ["-u", "-S", self.0.as_str()]
+    }
+
+    /// The release of the running server, or else of the one that would be started.
+    pub(super) fn version(&self) -> Result<Version, Error> {
+        let output = self.client().arg("-V").output().map_err(cannot_spawn)?;
+        Ok(Version::parse(&String::from_utf8_lossy(&output.stdout)).unwrap_or(Version::UNRELEASED))
     }
 
     /// Runs one command, and returns what it printed.
@@ -88,11 +99,22 @@ impl Server {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(directory);
             created.map_err(Error::io(format!("create the directory of {}", self.0)))?;
         }
-        // Every pane of a new server inherits this environment, so it must not say that it is inside another pane.
-        let mut client = self.client();
-        remove_markers(&mut client);
-        client.env_remove("TMUX").env_remove("TMUX_PANE").env_remove(HOLDER_VARIABLE).args(["start-server", ";"]);
-        feed_script(client, &script_line(words))
+        let script = script_line(words);
+        if self.process().is_none() {
+            let mut client = login_service::command_in_own_scope("tmux", "tmux, restored by paneward");
+            client.args(self.client_options());
+            match start_and_feed_script(client, &script) {
+                // Not every machine has a service manager for the user.
+                Err(error) if self.process().is_none() => tracing::debug!(%error, "tmux gets no scope of its own"),
+                result => return result,
+            }
+        }
+        start_and_feed_script(self.client(), &script)
+    }
+
+    /// tmux's id of a session that has the pane, such as `$2`.
+    pub(super) fn session_id(&self, pane: &str) -> Result<String, Error> {
+        self.run(&["display-message", "-p", "-t", pane, "#{session_id}"])
     }
 
     /// What stands in the cursor's row before the cursor. `None` if tmux cannot say.
@@ -112,7 +134,8 @@ impl Server {
     pub(super) fn type_keys(&self, pane: &str, keys: &str) -> Result<(), Error> {
         let buffer = format!("paneward{pane}");
         let mut script = script_line(&["set-buffer", "-b", &buffer, "--", keys]);
-        script += &script_line(&["paste-buffer", "-dr", "-b", &buffer, "-t", pane]);
+        let options = if self.version()?.escapes_pastes() { "-drS" } else { "-dr" };
+        script += &script_line(&["paste-buffer", options, "-b", &buffer, "-t", pane]);
         self.run_script(&script)?;
         Ok(())
     }
@@ -142,10 +165,21 @@ impl Server {
     }
 }
 
+fn cannot_spawn(cause: std::io::Error) -> Error {
+    Error::Spawn { program: "tmux".into(), cause: cause.to_string() }
+}
+
+/// Has a client start its server if need be, and run a script there.
+fn start_and_feed_script(mut client: Command, script: &str) -> Result<String, Error> {
+    // Every pane of a new server inherits this environment, so it must not say that it is inside another pane.
+    remove_markers(&mut client);
+    client.env_remove("TMUX").env_remove("TMUX_PANE").env_remove(HOLDER_VARIABLE).args(["start-server", ";"]);
+    feed_script(client, script)
+}
+
 fn feed_script(mut client: Command, script: &str) -> Result<String, Error> {
     client.args(["source-file", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child =
-        client.spawn().map_err(|cause| Error::Spawn { program: "tmux".into(), cause: cause.to_string() })?;
+    let mut child = client.spawn().map_err(cannot_spawn)?;
     if let Some(mut stdin) = child.stdin.take() {
         // A client that cannot connect exits without reading, and says why.
         let _ = stdin.write_all(script.as_bytes());

@@ -4,12 +4,13 @@ use std::ffi::{OsStr, OsString};
 
 use paneward_engine::PaneName;
 
-use super::hooks;
 use super::layout::{Layout, PaneLayout};
 use super::names::literal;
 use super::server::{Server, script_line};
 use super::status_options::NAME_OPTION;
+use super::{hooks, ssh_links};
 use crate::launch::{LaunchRecord, ShellRelaunch, Variables};
+use crate::ssh_agent::SOCKET_VARIABLE;
 use crate::state_dir::HOME_VARIABLE;
 use crate::{Error, StateDir};
 
@@ -40,8 +41,13 @@ impl TmuxTarget {
         // The script goes to tmux's standard input, so no value shows in a command line.
         let mut respawn: Vec<OsString> = ["respawn-pane", "-k", "-t", &self.pane, "-c"].map(OsString::from).into();
         respawn.push(literal(&launch.cwd().to_string_lossy()).into());
-        let own_home = (HOME_VARIABLE.to_owned(), state.path().into());
-        for (variable, value) in variables.found.clone().into_iter().chain([own_home]) {
+        let mut environment = variables.found.clone();
+        environment.insert(HOME_VARIABLE.into(), state.path().into());
+        // A restore at login has no SSH agent yet, so the session may lack the variable until somebody attaches.
+        if let Some(link) = ssh_links::link_of(state, &layout, &self.server.session_id(&self.pane)?) {
+            environment.insert(SOCKET_VARIABLE.into(), link.path().into());
+        }
+        for (variable, value) in environment {
             respawn.push("-e".into());
             respawn.push([variable.into(), value].join(OsStr::new("=")));
         }

@@ -18,6 +18,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use commands::{hide_times_and_pids, output, succeed, words};
 pub use files::{BROKEN_TRANSCRIPT, append, golden_file, json_lines, make_fifo, mode, project_file, read, sample};
 pub use processes::{only_child, signal};
+pub use tmux::test_tool;
 pub use waiting::{WAIT_TIMEOUT, until, wait_for, wait_for_output, wait_for_text, wait_for_value, with_timeout};
 pub use window::Window;
 

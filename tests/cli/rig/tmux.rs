@@ -1,18 +1,41 @@
 //! A tmux server that is private to one rig, and plays the user's own.
 
+use camino::Utf8PathBuf;
 use serde_json::json;
 
-use super::{Rig, Window, output, wait_for_text};
+use super::{Rig, Window, output, project_file, wait_for_text};
 
 const LAYOUT_FORMAT: &str = "#{session_name}|#{window_index}|#{?automatic-rename,,#{window_name}}|\
     #{pane_left} #{pane_top} #{pane_width}|#{pane_current_path}";
 
+/// A file that `scripts/install-test-tools` has installed.
+#[track_caller]
+pub fn test_tool(name: &str) -> Utf8PathBuf {
+    let path = project_file("target/test-tools").join(name);
+    assert!(path.exists(), "{path} is missing: run scripts/install-test-tools");
+    path
+}
+
 impl Rig {
     /// A rig whose tmux panes run a plain `sh`. No server runs yet.
+    ///
+    /// It has the system's tmux, unless `PANEWARD_TEST_TMUX` names another for [`Self::use_tmux`].
     pub fn for_tmux() -> Self {
         let rig = Self::new();
         rig.write(rig.home.join(".tmux.conf"), "set -g default-command sh\n");
+        if let Ok(name) = std::env::var("PANEWARD_TEST_TMUX") {
+            rig.use_tmux(&name);
+        }
         rig
+    }
+
+    /// Puts the tmux from the folder of this name in `target/test-tools` first on the rig's `PATH`.
+    #[track_caller]
+    pub fn use_tmux(&self, name: &str) {
+        let link = self.home.join("bin/tmux");
+        // There is a link only if a tmux was chosen before.
+        let _ = std::fs::remove_file(&link);
+        std::os::unix::fs::symlink(test_tool(&format!("{name}/bin/tmux")), link).expect("tmux is linked");
     }
 
     /// A rig with a tmux server that paneward has adopted. The server has one pane, `%0`.

@@ -1,6 +1,7 @@
-//! The systemd user unit that restores panes at login.
+//! The systemd user unit that restores panes at login, and the scopes of the servers that a restore starts.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -91,6 +92,14 @@ pub(crate) fn uninstall(config_home: &Utf8Path) -> Result<bool, Error> {
 
 pub(crate) fn is_installed(config_home: &Utf8Path) -> bool {
     paths(config_home).iter().all(|path| path.exists())
+}
+
+/// A command whose program, with all that it starts, is no part of the unit or the login that runs it. Whatever stops
+/// those then leaves it running. The command fails without running the program if the user has no service manager.
+pub(crate) fn command_in_own_scope(program: &str, description: &str) -> Command {
+    let mut command = Command::new("systemd-run");
+    command.args(["--user", "--scope", "--quiet", "--collect", &format!("--description={description}"), "--", program]);
+    command
 }
 
 pub(crate) fn is_manager_running() -> bool {
