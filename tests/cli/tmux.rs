@@ -261,3 +261,20 @@ fn a_restored_server_gets_a_scope_of_its_own_if_systemd_grants_one() {
     assert_eq!(rig.verdicts(&["restore"]), "claude-1: OK");
     assert_eq!(windows(&rig), "0:api:2\n1:logs:1");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_restore_that_is_typed_into_a_new_session_builds_the_window_whose_index_it_occupies() {
+    let rig = Rig::with_adopted_tmux();
+    rig.tmux(&["split-window", "-h", ";", "split-window"]);
+    rig.tmux_agent_with_one_turn("%0", "claude");
+    rig.tmux_agent_with_one_turn("%1", "amplifier");
+    rig.crash();
+
+    rig.tmux(&["new-session", "-d"]);
+    for (name, done) in [("claude-1", "one"), ("amplifier-1", "two")] {
+        rig.type_in_tmux("%0", &format!("{BINARY} restore {name}; echo {done}$?"), &format!("{done}0"));
+        assert_eq!(windows(&rig), "0::1\n1::3");
+    }
+    wait_for_value(["1.0 idle", "1.1 idle"], || ["claude-1", "amplifier-1"].map(|name| position_and_state(&rig, name)));
+}

@@ -14,11 +14,13 @@ use crate::process::{AgentProcess, FrontProcess};
 use crate::sys::RunningProcess;
 
 const VERSION: u32 = 1;
+/// The window option in which a restore notes which saved window it has built there.
+pub(super) const ORIGIN_OPTION: &str = "@paneward_origin";
 const FIELD_SEPARATOR: &str = "|:pw:|";
 /// A line break cannot end a row, since a name may hold one.
 const ROW_END: &str = "|:pw-end:|";
 /// tmux's format variables, in the order in which [`PaneLayout::parse`] takes them.
-const FIELDS: [&str; 14] = [
+const FIELDS: [&str; 15] = [
     "pane_id",
     "pane_pid",
     "pane_pipe",
@@ -31,6 +33,7 @@ const FIELDS: [&str; 14] = [
     "window_height",
     "automatic-rename",
     "session_attached",
+    ORIGIN_OPTION,
     "session_name",
     "window_name",
 ];
@@ -57,6 +60,9 @@ pub(super) struct PaneLayout {
     /// `None` if tmux names the window after what runs there.
     pub window_name: Option<String>,
     pub is_window_active: bool,
+    /// The window's [`ORIGIN_OPTION`].
+    #[serde(skip)]
+    pub window_origin: String,
     /// How the window is split, in the form that `select-layout` takes.
     pub arrangement: String,
     /// The window's width and height.
@@ -95,6 +101,7 @@ impl PaneLayout {
             height,
             automatic_rename,
             attached_clients,
+            origin,
             session,
             window_name,
         ] = fields[..]
@@ -113,6 +120,7 @@ impl PaneLayout {
             window_index: window_index.parse().ok()?,
             window_name: if automatic_rename == "1" { None } else { Some(window_name.into()) },
             is_window_active: window_active == "1",
+            window_origin: origin.into(),
             arrangement: arrangement.into(),
             size: (width.parse().ok()?, height.parse().ok()?),
             // tmux stores a session's name escaped, and would escape it again.

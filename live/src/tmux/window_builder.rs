@@ -9,12 +9,12 @@ use camino::Utf8Path;
 
 use super::arrangement::Arrangement;
 use super::cells::Area;
-use super::layout::{Layout, PaneLayout};
+use super::layout::{Layout, ORIGIN_OPTION, PaneLayout};
 use super::names::{literal, unescape, with_accepted_names};
 use super::server::{Server, script_line};
 use super::target::TmuxTarget;
 use super::version::Version;
-use super::window_matching::{Place, place_of};
+use super::window_matching::{Place, origin_of, place_of};
 use crate::Error;
 
 /// Makes a command that creates a pane leave the focus alone, and print the pane's id.
@@ -80,9 +80,11 @@ impl<'a> WindowBuilder<'a> {
                 let pane = self.new_window(wanted.tiled[0], &present)?;
                 self.present_ids.insert(first.window.clone(), pane.clone());
                 self.present_ids.insert(wanted.tiled[0].pane.clone(), pane.clone());
+                let mut script = script_line(&["set-option", "-w", "-t", &pane, ORIGIN_OPTION, &origin_of(&saved)]);
                 if first.is_window_active {
-                    self.server.run(&["select-window", "-t", &pane])?;
+                    script += &script_line(&["select-window", "-t", &pane]);
                 }
+                self.server.run_script(&script)?;
                 self.add_missing_panes(&wanted, vec![pane], 0)
             }
         }
