@@ -46,6 +46,14 @@ pub fn cwd() -> String {
     std::env::current_dir().expect("the working directory exists").display().to_string()
 }
 
+/// Makes a directory in `parent` with the next free number for a name.
+pub fn make_worktree(parent: &Path) -> io::Result<PathBuf> {
+    fs::create_dir_all(parent)?;
+    let worktree = parent.join((fs::read_dir(parent)?.count() + 1).to_string());
+    fs::create_dir(&worktree)?;
+    Ok(worktree)
+}
+
 /// An id in the form of a UUID, made unique by the time and the pid.
 pub fn new_session_id() -> String {
     let nanos = SystemTime::UNIX_EPOCH.elapsed().expect("the clock is past 1970").as_nanos();

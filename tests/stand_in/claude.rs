@@ -35,8 +35,12 @@ impl Claude {
         Ok(Self::open(file_name.to_string_lossy().replace(".jsonl", "")))
     }
 
+    /// Claude Code finds a session in any project's folder.
     fn transcript(&self) -> PathBuf {
-        project_folder().join(format!("{}.jsonl", self.session))
+        let name = format!("{}.jsonl", self.session);
+        let folders = fs::read_dir(home().join(".claude/projects")).into_iter().flatten().flatten();
+        let existing = folders.map(|folder| folder.path().join(&name)).find(|path| path.exists());
+        existing.unwrap_or_else(|| project_folder().join(name))
     }
 
     /// Appends a record as the child of the transcript's last one.
@@ -101,7 +105,8 @@ impl Agent for Claude {
         let pid = std::process::id();
         let stat = fs::read_to_string("/proc/self/stat")?;
         let start_time = stat.split(' ').nth(START_TIME_FIELD);
-        let entry = json!({"pid": pid, "procStart": start_time, "sessionId": self.session, "status": status});
+        let entry =
+            json!({"pid": pid, "procStart": start_time, "sessionId": self.session, "status": status, "cwd": cwd()});
 
         let directory = home().join(".claude/sessions");
         fs::create_dir_all(&directory)?;

@@ -6,13 +6,17 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, State, append_record, cwd, home, new_session_id, read_records, writes_next_format};
+use crate::agent::{
+    Agent, State, append_record, cwd, home, make_worktree, new_session_id, read_records, writes_next_format,
+};
 
 pub struct Codex {
     session: String,
     /// Without `--no-daemon`, a shared server would hold the lock files open, and not this process.
     holds_locks: bool,
     locks: Vec<File>,
+    /// Where the session works. The process stays where it was started.
+    directory: String,
 }
 
 fn rollout(session: &str) -> PathBuf {
@@ -29,9 +33,33 @@ fn log(session: &str, kind: &str, payload: Value) -> io::Result<()> {
 
 impl Codex {
     pub fn open(session: String, holds_locks: bool) -> io::Result<Self> {
-        let mut agent = Self { session: session.clone(), holds_locks, locks: Vec::new() };
+        let mut agent = Self { session: session.clone(), holds_locks, locks: Vec::new(), directory: cwd() };
         agent.lock(&session)?;
         Ok(agent)
+    }
+
+    /// `has_cd_option` says that the command line names the present directory.
+    pub fn choose_directory(&mut self, makes_worktree: bool, has_cd_option: bool) -> io::Result<()> {
+        let records = read_records(&rollout(&self.session));
+        let logged = records.iter().rev().find_map(|record| {
+            let payload = &record["payload"];
+            payload["cwd"].as_str().or(payload["thread_settings"]["cwd"].as_str())
+        });
+        match logged {
+            Some(_) if makes_worktree => Err(io::Error::other("`--worktree` supports new sessions")),
+            Some(logged) if logged == self.directory => Ok(()),
+            Some(_) if has_cd_option => {
+                let settings = json!({"type": "thread_settings_applied", "thread_settings": {"cwd": self.directory}});
+                log(&self.session, "event_msg", settings)
+            }
+            Some(_) => Err(io::Error::other("Codex would ask which directory to use")),
+            None if makes_worktree => {
+                let checkout = self.directory.rsplit('/').next().unwrap_or_default();
+                self.directory = make_worktree(&home().join(".codex/worktrees"))?.join(checkout).display().to_string();
+                fs::create_dir(&self.directory)
+            }
+            None => Ok(()),
+        }
     }
 
     fn lock(&mut self, session: &str) -> io::Result<()> {
@@ -57,7 +85,11 @@ impl Agent for Codex {
     fn begin_turn(&mut self, prompt: &str) -> io::Result<()> {
         if !rollout(&self.session).exists() {
             let version = if writes_next_format() { "9.0.0" } else { "0.177.3" };
-            log(&self.session, "session_meta", json!({"id": self.session, "cwd": cwd(), "cli_version": version}))?;
+            log(
+                &self.session,
+                "session_meta",
+                json!({"id": self.session, "cwd": self.directory, "cli_version": version}),
+            )?;
         }
         if writes_next_format() {
             return log(&self.session, "turn", json!({"state": "open"}));

@@ -11,6 +11,8 @@
 //! | `#sub` | A sub-agent runs |
 //! | `#recall` | The reply lists the session's earlier prompts |
 //!
+//! `--new-flag` stands for a flag that paneward does not know: the word after it is the first prompt.
+//!
 //! | Variable | Effect |
 //! |---|---|
 //! | `STAND_IN_ID` | The id of the first session |
@@ -19,6 +21,7 @@
 
 mod agent;
 mod amplifier;
+mod amplifier_options;
 mod claude;
 mod codex;
 
@@ -28,7 +31,7 @@ use std::{env, fs};
 
 use rustix::termios::{QueueSelector, tcflush};
 
-use crate::agent::{Agent, State, new_session_id};
+use crate::agent::{Agent, State, make_worktree, new_session_id};
 
 const ENABLE_BRACKETED_PASTE: &str = "\x1b[?2004h";
 const PASTE_START: &str = "\x1b[200~";
@@ -73,7 +76,16 @@ fn session_to_resume(args: &[String]) -> Option<String> {
 
 fn open_agent(args: &[String]) -> io::Result<Box<dyn Agent>> {
     let has_flag = |flag: &str| args.iter().any(|arg| arg == flag);
-    let resumed = session_to_resume(args);
+    let program = args[0].rsplit('/').next();
+    let resumed = match program {
+        Some("amplifier") => {
+            amplifier_options::session_to_resume(&args[1..].iter().map(String::as_str).collect::<Vec<_>>())?
+        }
+        _ => session_to_resume(args),
+    };
+    if has_flag("-w") {
+        env::set_current_dir(make_worktree(&env::current_dir()?.join(".claude/worktrees"))?)?;
+    }
     let is_resumed = resumed.is_some();
     let session = match resumed {
         Some(session) => session,
@@ -83,7 +95,11 @@ fn open_agent(args: &[String]) -> io::Result<Box<dyn Agent>> {
         Some("amplifier") => Ok(Box::new(amplifier::Amplifier::open(session, is_resumed)?)),
         Some("claude") if has_flag("--continue") => Ok(Box::new(claude::Claude::open_latest()?)),
         Some("claude") => Ok(Box::new(claude::Claude::open(session))),
-        Some("codex") => Ok(Box::new(codex::Codex::open(session, has_flag("--no-daemon"))?)),
+        Some("codex") => {
+            let mut codex = codex::Codex::open(session, has_flag("--no-daemon"))?;
+            codex.choose_directory(has_flag("--worktree"), has_flag("--cd"))?;
+            Ok(Box::new(codex))
+        }
         _ => Err(io::Error::other("link this program as amplifier, claude or codex")),
     }
 }
@@ -100,6 +116,9 @@ fn main() -> io::Result<()> {
         tcflush(io::stdin(), QueueSelector::IFlush)?;
     }
     agent.report(State::Idle)?;
+    if let Some([_, prompt]) = args.windows(2).find(|pair| pair[0] == "--new-flag" && !pair[1].starts_with('-')) {
+        run_turn(&mut *agent, prompt)?;
+    }
     loop {
         print!("{ENABLE_BRACKETED_PASTE}> ");
         io::stdout().flush()?;
@@ -111,6 +130,10 @@ fn main() -> io::Result<()> {
             "" => {}
             "exit" => return Ok(()),
             "/clear" | "/new" => agent.start_new_session()?,
+            command if command.starts_with("/cd ") => {
+                env::set_current_dir(&command["/cd ".len()..])?;
+                agent.report(State::Idle)?;
+            }
             prompt => {
                 let reply = run_turn(&mut *agent, prompt)?;
                 println!("{reply} [{}]", agent.session());
