@@ -200,3 +200,32 @@ fn a_damaged_launch_record_is_replaced_by_its_conversation_s_and_never_by_anothe
     assert_eq!(rig.verdicts(&["restore"]), "a: NOT RESPAWNED");
     assert_eq!(rig.run(&["resume", &session, "-d"]).code, 1);
 }
+
+#[test]
+fn programs_that_were_installed_elsewhere_are_found_on_the_present_path() {
+    for command in ["claude", "BIN/claude", "wrapper", "BIN/wrapper", "timeout --foreground 600 BIN/claude"] {
+        let mut rig = Rig::new();
+        let bin = rig.home.join("bin");
+        rig.program("wrapper", r#"claude "$@"; true"#);
+        let session = rig.agent_with_one_turn("a", &command.replace("BIN", bin.as_str()));
+        rig.crash();
+
+        let reinstalled = rig.home.join("reinstalled");
+        fs::rename(&bin, &reinstalled).unwrap();
+        assert_eq!(rig.verdicts(&["restore"]), "a: NOT RESPAWNED", "{command}");
+        rig.environment.insert("PATH", format!("{reinstalled}:/usr/bin:/bin"));
+        assert_eq!(rig.verdicts(&["restore"]), "a: OK", "{command}");
+        assert_eq!(rig.process_file("a", "cmdline").contains("wrapper"), command.contains("wrapper"));
+        rig.assert_remembers("a", &session);
+    }
+}
+
+#[test]
+fn a_wrapper_that_is_gone_is_not_replaced_by_its_agent() {
+    let rig = Rig::new();
+    let wrapper = rig.program("wrapper", r#"claude "$@"; true"#);
+    rig.agent_with_one_turn("a", wrapper.as_str());
+    rig.crash();
+    fs::remove_file(wrapper).unwrap();
+    rig.run(&["restore"]).assert_out(1, "wrapper is gone");
+}

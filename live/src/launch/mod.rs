@@ -10,6 +10,7 @@ mod direnv;
 mod discovery;
 mod environment;
 mod lookup;
+mod programs;
 mod record;
 mod redaction;
 mod search_path;

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use paneward_engine::restore::CommandFault;
 use paneward_engine::{AgentKind, Location, SessionId, agents};
 use serde::{Deserialize, Serialize};
 
 use super::redaction;
-use super::search_path::which;
 use super::text::decode;
 use crate::process::words;
 
@@ -111,21 +110,6 @@ impl LaunchRecord {
         } else {
             None
         }
-    }
-
-    /// The name of the program, or of an interpreter's script, if that is gone.
-    pub(crate) fn missing_program(&self) -> Option<String> {
-        let search_path = self.variable("PATH").or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-        let is_found = decode(&self.program[0]).is_some_and(|name| which(&name, &search_path, &self.cwd()).is_some());
-        if !is_found {
-            return Some(redaction::show(&self.program[0]));
-        }
-
-        let script = self.program.get(1)?;
-        if self.agent == AgentKind::Shell || !script.starts_with('/') || Path::new(&decode(script)?).exists() {
-            return None;
-        }
-        Some(redaction::show(script))
     }
 
     /// The whole command, in its stored form.

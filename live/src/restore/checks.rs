@@ -28,6 +28,13 @@ pub(super) fn recorded_launch(state: &StateDir, pane: &PaneView) -> Option<Recor
     Some(RecordedLaunch { launch, directory: own_directory })
 }
 
+/// The launch that resumes `session`, with the programs where they are now.
+pub(super) fn relaunch(recorded: LaunchRecord, session: Option<&SessionId>) -> LaunchRecord {
+    let mut launch = recorded.again(session);
+    launch.find_moved_programs();
+    launch
+}
+
 /// Checks all of a launch that does not depend on the environment in which the restore runs.
 pub(super) fn check_launch(launch: &LaunchRecord) -> Result<(), Obstacle> {
     if let Some(fault) = launch.fault() {

@@ -5,7 +5,7 @@ use paneward_engine::verify::Gap;
 use paneward_engine::{AgentKind, Doubt, PaneView, agents};
 use paneward_replay::text::{describe_gap, describe_obstacle};
 
-use super::checks::{check_launch, find_transcript, recorded_launch};
+use super::checks::{check_launch, find_transcript, recorded_launch, relaunch};
 use crate::StateDir;
 use crate::process::AgentProcess;
 
@@ -62,7 +62,7 @@ fn risk_of_gap(gap: Gap, agent: AgentKind) -> Risk {
 
 fn check_records(state: &StateDir, pane: &PaneView) -> Result<(), Obstacle> {
     let recorded = recorded_launch(state, pane).ok_or(Obstacle::NoLaunchRecord)?;
-    check_launch(&recorded.launch.again(pane.resumes.as_ref()))?;
+    check_launch(&relaunch(recorded.launch, pane.resumes.as_ref()))?;
     if let Some(session) = &pane.resumes {
         find_transcript(pane, session)?;
     }

@@ -8,7 +8,7 @@ use paneward_engine::restore::Obstacle;
 use paneward_engine::{AgentKind, Location, PaneName, PaneView, SessionId, agents};
 use paneward_replay::text::describe_obstacle;
 
-use super::checks::{check_launch, check_variables};
+use super::checks::{check_launch, check_variables, relaunch};
 use super::lock;
 use super::waiting::WaitingFor;
 use crate::attach::detach_key;
@@ -133,7 +133,7 @@ impl StoredSession {
         if let Some(recorded) = self.recorded_launch(state, panes)
             && recorded.agent == self.agent
         {
-            return Ok(recorded.again(Some(&self.session)));
+            return Ok(relaunch(recorded, Some(&self.session)));
         }
         // A plain launch would drop the flags of a damaged record without a word.
         if closed_launches::is_damaged(state, &self.session) {

@@ -9,7 +9,7 @@ use paneward_engine::{AgentKind, Messages, PaneView, SessionId};
 
 use super::checks::{
     RecordedLaunch, as_obstacle, check_directory_and_program, check_launch, check_variables, find_transcript,
-    recorded_launch,
+    recorded_launch, relaunch,
 };
 use crate::StateDir;
 use crate::launch::{LaunchRecord, Sources, Variables};
@@ -90,7 +90,7 @@ impl Surveyor<'_> {
                 let invocation = Invocation::new(command.to_vec(), pane.cwd.path().into(), std::env::vars_os());
                 Some(LaunchRecord::by_hand(pane.agent, &invocation, recorded))
             }
-            None => Some(recorded?.again(pane.resumes.as_ref())),
+            None => Some(relaunch(recorded?, pane.resumes.as_ref())),
         }
     }
 
