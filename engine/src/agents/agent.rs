@@ -55,6 +55,12 @@ pub trait Agent: RecordParser + Format {
     /// How a running process of the agent says which session it is in.
     fn self_report(&self) -> SelfReport;
 
+    /// For an agent that can run sessions as background jobs: the directory, in its home, that records which
+    /// processes show one.
+    fn attachments_directory(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The lines with which a user leaves a session or quits.
     fn commands(&self) -> &'static Commands;
 

@@ -36,6 +36,7 @@ mod recognition;
 mod self_report;
 mod store;
 pub mod variables;
+pub mod viewer;
 pub mod wrappers;
 
 pub use agent::{Agent, Launch, Variables, WriteOnlyAgent};
@@ -44,5 +45,5 @@ pub use lookup::{
     WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, writing_agents,
 };
 pub use recognition::{arguments_start, program_length, recognize_command, recognize_file, recognize_process};
-pub use self_report::{Plugin, SelfReport, read_registry};
+pub use self_report::{Plugin, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};
 pub use store::{Files, Layout, Queries, ScreenIndex, Store, Table};

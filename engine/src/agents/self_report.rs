@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 
 use super::environment::Environment;
-use crate::model::{Activity, Claim, Location, Process, SessionId, version_number};
+use crate::model::{Activity, Claim, Location, Process, SessionId, Time, version_number};
 
 /// How a process can be asked which session it is in.
 #[derive(Clone, Copy)]
@@ -42,10 +42,40 @@ struct RegistryFile {
     cwd: Option<Location>,
     status: Option<String>,
     version: Option<String>,
+    status_updated_at: Option<i64>,
+    job_id: Option<String>,
+    parked_job_id: Option<String>,
+    #[serde(default)]
+    unwatched: bool,
+}
+
+/// What one process says of itself in a registry.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegistryEntry {
+    pub claim: Claim,
+    /// When its activity last changed, by the wall clock.
+    pub activity_since: Option<Time>,
+    pub role: Role,
+}
+
+/// How a process relates to the terminal in which its session is shown.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// It runs its session in its own terminal.
+    Foreground,
+    /// It has handed its session to this job, and now only shows jobs. Its claim is out of date.
+    Viewer { job: String },
+    /// It runs a job in the background. `is_watched` says that some viewer shows it.
+    Job { id: String, is_watched: bool },
+}
+
+/// Reads the claim in a registry file. `None` if the file is not understood.
+pub fn read_registry(bytes: &[u8]) -> Option<Claim> {
+    Some(read_registry_entry(bytes)?.claim)
 }
 
 /// Reads a registry file. `None` if it is not understood.
-pub fn read_registry(bytes: &[u8]) -> Option<Claim> {
+pub fn read_registry_entry(bytes: &[u8]) -> Option<RegistryEntry> {
     let file: RegistryFile = serde_json::from_slice(bytes).ok()?;
     let session = match file.session_id {
         Some(id) => Some(SessionId::parse(&id)?),
@@ -57,12 +87,18 @@ pub fn read_registry(bytes: &[u8]) -> Option<Claim> {
         Some("waiting") => Some(Activity::Blocked),
         _ => None,
     };
-    Some(Claim {
+    let role = match (file.parked_job_id, file.job_id) {
+        (Some(job), _) => Role::Viewer { job },
+        (None, Some(id)) => Role::Job { id, is_watched: !file.unwatched },
+        (None, None) => Role::Foreground,
+    };
+    let claim = Claim {
         process: Process { pid: file.pid, start: file.proc_start.parse().ok()? },
         session,
         others: Vec::new(),
         cwd: file.cwd,
         activity,
         version: file.version.as_deref().map(version_number),
-    })
+    };
+    Some(RegistryEntry { claim, activity_since: file.status_updated_at.map(Time), role })
 }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Location, SessionId};
+use super::{Location, SessionId, Time};
 
 /// A pid with its start time, which tells the process from a later one with the same pid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Activity {
     Blocked,
     /// Idle, after a turn that was not interrupted.
     Finished,
+    /// Idle, while the terminal shows a list of sessions. What is typed there does not go to this one.
+    Browsing,
 }
 
 /// What an agent's process says about the session that it is in.
@@ -39,4 +41,24 @@ pub struct Claim {
     pub cwd: Option<Location>,
     pub activity: Option<Activity>,
     pub version: Option<String>,
+}
+
+/// A lock that an agent's process holds on a session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionLock {
+    pub session: SessionId,
+    pub kind: LockKind,
+    /// `None` on a file system that keeps no creation time.
+    pub created: Option<Time>,
+}
+
+/// What the header of a locked session's log says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LockKind {
+    /// There is no log. The session is a new one, or a helper of the agent's own that will never have one.
+    Unlogged,
+    Main,
+    /// A sub-agent's session, or a side conversation.
+    Child,
 }

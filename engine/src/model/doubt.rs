@@ -25,6 +25,8 @@ pub enum Doubt {
     Rewritten,
     /// The agent runs in another directory than before.
     OtherDirectory,
+    /// Another program has written turns to the session, and a resume may load those in place of the pane's own.
+    SecondWriter,
     /// A snapshot gives a reason that only a later release knows.
     #[serde(other)]
     Other,
@@ -33,6 +35,14 @@ pub enum Doubt {
 impl Doubt {
     /// Whether the doubt is about which session the pane holds, rather than about that session's messages.
     pub fn is_about_identity(self) -> bool {
-        matches!(self, Self::DamagedRecord | Self::Guessed | Self::MayHaveLeft | Self::Rival | Self::Unsearched)
+        matches!(
+            self,
+            Self::DamagedRecord
+                | Self::Guessed
+                | Self::MayHaveLeft
+                | Self::Rival
+                | Self::Unsearched
+                | Self::SecondWriter
+        )
     }
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::ledger::Fields;
 use super::links::Worktree;
 use super::{
-    Claim, Command, Cursor, Fact, HolderId, HostEvent, Location, Messages, PaneName, PaneRecord, SessionFolder,
-    SessionId, Time, Write,
+    Claim, Command, Cursor, Fact, HolderId, HostEvent, Location, Messages, PaneName, PaneRecord, Process,
+    SessionFolder, SessionId, SessionLock, Time, Write,
 };
 
 /// An input, with the time at which the driver fed it to the engine.
@@ -93,6 +93,21 @@ pub enum Input {
     RecordFound(PaneRecord),
     /// Steps are missing from the journal, or the key of its digests is lost.
     RecordsDamaged,
+    /// The locks that a process in the pane holds, the latest first.
+    Locked {
+        pane: PaneName,
+        process: Process,
+        locks: Vec<SessionLock>,
+    },
+    /// The pane's agent runs, and nothing says any longer which session its terminal shows.
+    ClaimLost {
+        pane: PaneName,
+    },
+    /// By its own record, the pane's agent has done no work since this time.
+    Rested {
+        pane: PaneName,
+        since: Time,
+    },
 }
 
 /// A session as the file system dates it. Timestamps inside logs are never used.

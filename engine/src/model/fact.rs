@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Location};
+use super::{Digest, Location, SessionId};
 
 /// What a record means, whichever agent wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,10 @@ pub enum Fact {
     End(Outcome),
     /// A record in a version of the format that paneward cannot read.
     Unsupported { version: String },
+    /// The session goes on under another id, whose log will start with a copy of this one.
+    ContinuedIn { session: SessionId },
+    /// The next turn follows an earlier one than the last, so the turns between are no longer loaded.
+    Branch,
 }
 
 impl Fact {

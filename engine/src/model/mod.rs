@@ -30,7 +30,7 @@ mod write;
 
 pub use agent_kind::AgentKind;
 pub(crate) use agent_list::with_agent_list;
-pub use claim::{Activity, Claim, Process};
+pub use claim::{Activity, Claim, LockKind, Process, SessionLock};
 pub use command::{Command, Refusal};
 pub use decision::{Decision, DecisionKind};
 pub use digest::{Digest, Secret};

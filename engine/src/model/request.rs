@@ -101,8 +101,10 @@ pub enum Start {
 /// Which process last spoke for a pane, and when. Before any has, it is the pane's agent and its start.
 ///
 /// A power cut may leave an entry that is older than what the journal has from the same process.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LastClaim {
     pub process: Process,
     pub at: Time,
+    /// The session that the pane is bound to.
+    pub session: Option<SessionId>,
 }

@@ -4,7 +4,7 @@ use super::restart;
 use crate::model::{Command, DecisionKind, Input, PaneName};
 use crate::rules::lifecycle::{closing, intake, rival_search};
 use crate::rules::restore::{planning, rival_scope, snapshots};
-use crate::rules::tracking::{binder, claims, folders, log_reads};
+use crate::rules::tracking::{binder, claims, folders, locks, log_reads};
 use crate::rules::{commands, counting, ledger, links, pane_records, sending};
 use crate::state::Step;
 use crate::verify;
@@ -29,6 +29,11 @@ pub(super) fn route(step: &mut Step, input: Input) {
         Input::Claimed { pane, claim } => {
             step.with_run(&pane, |step, pane, run| claims::take_claim(step, pane, run, claim))
         }
+        Input::Locked { pane, process, locks } => {
+            step.with_run(&pane, |step, pane, run| locks::take_locks(step, pane, run, process, &locks))
+        }
+        Input::ClaimLost { pane } => step.with_run(&pane, claims::take_loss),
+        Input::Rested { pane, since } => step.with_run(&pane, |_, _, run| run.status.note_rest(since)),
         Input::Checked { pane, asked } => step.with_pane(&pane, |_, pane| pane.reads.note_answer(asked)),
         Input::Counted { session, messages } => counting::take_answer(step, &session, messages),
         Input::Searched { pane, since, found } => {

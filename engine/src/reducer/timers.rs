@@ -6,7 +6,7 @@ use crate::model::{Millis, Request, Time};
 use crate::rules::lifecycle::departure;
 use crate::rules::restore::proof;
 use crate::rules::sending;
-use crate::rules::tracking::{silence, turns};
+use crate::rules::tracking::{self, silence, turns};
 use crate::state::{AgentRun, FollowedLog, Pane, Presence, State, Step};
 
 /// A turn whose log has been quiet for this long gets a forced read.
@@ -65,6 +65,10 @@ timer_enum! {
         QuietTurn,
         /// The Enter of a new session's first turn would have been reported by now.
         FirstKeyOverdue,
+        /// The copy of earlier turns with which a continued session starts would have been written by now.
+        CopyOverdue,
+        /// A turn has begun while the agent seems at rest, so its status is read again.
+        ForeignTurnConfirmed,
         /// The record with the latest turn's prompt would have been written by now.
         PromptRecordOverdue,
         /// The agent is idle, and its log still has no record of the turn's end.
@@ -106,6 +110,8 @@ impl ReadTimer {
             Self::QuietTurn => quiet_turn_due(pane, run, log),
             Self::FirstKeyOverdue if binding?.is_caught_up() => None,
             Self::FirstKeyOverdue => log?.first_key_due(),
+            Self::CopyOverdue => log.and(tracking::copy_due(run)),
+            Self::ForeignTurnConfirmed => tracking::status_due(pane, run, log?),
             Self::PromptRecordOverdue => log?.prompt_record_due(),
             Self::EndRecordOverdue => turns::unlogged_end_due(run, log?),
             Self::FirstStatusOverdue => pane.first_status_due(),

@@ -17,12 +17,14 @@ mod run;
 mod score;
 mod step;
 mod stored;
+mod successor;
 mod timer_queue;
 mod tolerances;
 
 pub(crate) use daemon_times::{DaemonTimes, STARTING};
 pub(crate) use folder_watch::FolderWatch;
 pub(crate) use followed_log::{FollowedLog, LogNews, Reading, SeenTurn};
+pub(crate) use landmark::Landmark;
 pub(crate) use pane::{Life, Pane};
 pub(crate) use root::{MAX_PANES, State};
 pub(crate) use run::{

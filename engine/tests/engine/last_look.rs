@@ -11,7 +11,7 @@ impl World {
         self.kill_daemon().wait(1000).start_daemon();
         for request in &self.requests {
             if let Request::WatchProcess { last_claim, .. } = request {
-                return *last_claim;
+                return last_claim.clone();
             }
         }
         panic!("the process is not watched");
@@ -29,13 +29,13 @@ impl World {
 fn a_new_daemon_is_told_which_process_last_spoke_for_a_pane_and_when() {
     let mut world = World::new();
     world.opens_pane("a").wait(1000).launches("a", AgentKind::Claude, Launch::Fresh);
-    let at_launch = LastClaim { process: world.process("a"), at: world.now };
+    let at_launch = LastClaim { process: world.process("a"), at: world.now, session: None };
     assert_eq!(world.last_claim_after_restart(), at_launch, "no process has spoken yet");
 
     let child_of_wrapper = Process { pid: 5, start: 2 };
     let claim = Claim { process: child_of_wrapper, ..world.claim("a", &["S"]) };
     world.feed(Input::Claimed { pane: "a".into(), claim: claim.clone() });
-    let at_claim = LastClaim { process: child_of_wrapper, at: world.now };
+    let at_claim = LastClaim { process: child_of_wrapper, at: world.now, session: Some("S".into()) };
     assert_eq!(world.last_claim_after_restart(), at_claim);
 
     let older_than_agent = Process { pid: 6, start: 0 };

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod continuation;
 mod counts;
 mod departure;
 mod displacement;
@@ -17,6 +18,7 @@ mod last_look;
 mod ledger;
 mod lifecycle;
 mod links;
+mod locks;
 mod pane_record;
 mod proof;
 mod quitting;
@@ -24,6 +26,7 @@ mod restore;
 mod rivals;
 mod scan;
 mod second_outage;
+mod second_writer;
 mod send_stages;
 mod sending;
 mod switching;

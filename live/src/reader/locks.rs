@@ -1,17 +1,20 @@
-//! Telling which sessions a process is in from the lock files that it has open.
+//! Reading which sessions a process has locked, from the lock files that it has open.
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use camino::Utf8Path;
-use paneward_engine::agents::{self, Store};
-use paneward_engine::{Claim, Fact, SessionFolder, SessionId};
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::agents::{self, Layout, Store};
+use paneward_engine::{Fact, Input, LockKind, PaneName, Process, SessionFolder, SessionId, SessionLock};
 
+use super::claimants::find_claimant;
+use super::watches::WatchSpec;
+use crate::clock::Clock;
 use crate::stores::files::{self, Search};
 use crate::stores::{Source, read_header};
 use crate::sys::RunningProcess;
 
-/// A claim names no more sessions than this.
+/// Of each kind of lock, only this many of the latest are reported.
 const MAX_OPEN: usize = 32;
 
 pub(super) fn locked_session(lock: &Utf8Path) -> Option<SessionId> {
@@ -26,48 +29,67 @@ struct Lock {
 }
 
 pub(super) struct LockReader {
+    directory: Utf8PathBuf,
     folder: SessionFolder,
+    /// The pane's agent. The process that holds the locks may be a descendant.
+    process: Process,
+    clock: Clock,
+    /// The process that speaks for the pane, once it has been found.
+    claimant: Option<Process>,
     /// The locks that the process held at the last look, in the order in which it took them.
     held: Vec<Lock>,
-    /// For each held session whose header has been read, whether it is a sub-agent's.
-    is_child: BTreeMap<SessionId, bool>,
+    /// The kind of each held session whose header has been read.
+    logged_kinds: BTreeMap<SessionId, LockKind>,
+    reported: Vec<SessionLock>,
 }
 
 impl LockReader {
-    pub(super) fn new(folder: SessionFolder) -> Self {
-        Self { folder, held: Vec::new(), is_child: BTreeMap::new() }
+    pub(super) fn new(directory: Utf8PathBuf, folder: SessionFolder, process: Process, clock: Clock) -> Self {
+        let (held, logged_kinds, reported) = Default::default();
+        Self { directory, folder, process, clock, claimant: None, held, logged_kinds, reported }
     }
 
-    /// Claims the session whose lock the process took last, leaving out its sub-agents'. `None` if there is none.
-    pub(super) fn claim_of(&mut self, process: &RunningProcess, directory: &Utf8Path) -> Option<Claim> {
-        // The directory does not exist until the agent has taken its first lock.
-        let directory = directory.canonicalize_utf8().ok()?;
-        self.update_held(locks_open_in(process, &directory));
+    /// The locks, and the log that each session without one would get.
+    pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
+        // A lock file can be notified before it shows among the process's open files.
+        let mut specs = vec![WatchSpec { directory: self.directory.clone(), name: None, lags: true }];
+        let Some(layout) = self.layout() else { return specs };
+        for lock in self.reported.iter().filter(|lock| lock.kind == LockKind::Unlogged) {
+            for directory in files::likely_folders(layout, &self.folder, Some(&lock.session)) {
+                specs.push(WatchSpec { directory, name: Some(lock.session.to_string()), lags: false });
+            }
+        }
+        specs
+    }
 
-        // Reading a header costs a search of the store, so it is done only if there is a choice to make.
-        let has_choice = self.held.len() > 1;
-        let mut latest_first = Vec::new();
+    /// The locks, if they have changed and there are any.
+    pub(super) fn read(&mut self, pane: &PaneName) -> Option<Input> {
+        // The directory does not exist until the agent has taken its first lock.
+        let directory = self.directory.canonicalize_utf8().ok()?;
+        if self.claimant.is_none() {
+            let has_lock = |process: &RunningProcess| !locks_open_in(process, &directory).is_empty();
+            self.claimant = find_claimant(RunningProcess::find(self.process)?, has_lock);
+        }
+        let claimant = RunningProcess::find(self.claimant?)?;
+        self.update_held(locks_open_in(&claimant, &directory));
+
+        let mut locks: Vec<SessionLock> = Vec::new();
         for lock in self.held.clone().into_iter().rev() {
-            if has_choice {
-                self.read_header_once(&lock.session);
-            }
-            if !self.is_known_child(&lock.session) {
-                latest_first.push(lock.session);
-            }
-            if latest_first.len() == MAX_OPEN {
-                break;
+            let kind = self.kind_of(&lock.session, &claimant);
+            if locks.iter().filter(|later| later.kind == kind).count() < MAX_OPEN {
+                let created = lock.created.map(|created| self.clock.of_file(created));
+                locks.push(SessionLock { session: lock.session, kind, created });
             }
         }
 
-        let (latest, others) = latest_first.split_first()?;
-        Some(Claim {
-            process: process.id,
-            session: Some(latest.clone()),
-            others: others.to_vec(),
-            cwd: None,
-            activity: None,
-            version: None,
-        })
+        let is_same = |new: &SessionLock, old: &SessionLock| new.session == old.session && new.kind == old.kind;
+        let is_unchanged =
+            locks.len() == self.reported.len() && locks.iter().zip(&self.reported).all(|(new, old)| is_same(new, old));
+        if locks.is_empty() || is_unchanged {
+            return None;
+        }
+        self.reported.clone_from(&locks);
+        Some(Input::Locked { pane: pane.clone(), process: claimant.id, locks })
     }
 
     fn update_held(&mut self, mut locks: Vec<Lock>) {
@@ -78,24 +100,40 @@ impl LockReader {
             (earlier_position.unwrap_or(usize::MAX), lock.clone())
         });
         locks.dedup();
-        self.is_child.retain(|session, _| locks.iter().any(|lock| lock.session == *session));
+        self.logged_kinds.retain(|session, _| locks.iter().any(|lock| lock.session == *session));
         self.held = locks;
     }
 
-    fn read_header_once(&mut self, session: &SessionId) {
-        if self.is_child.contains_key(session) {
-            return;
+    fn kind_of(&mut self, session: &SessionId, claimant: &RunningProcess) -> LockKind {
+        if let Some(kind) = self.logged_kinds.get(session) {
+            return *kind;
         }
-        let Some(agent) = agents::profile(self.folder.agent) else { return };
-        let Store::Files(layout) = agent.store() else { return };
-        let logs = Source::Logs(files::locate(layout, &self.folder, session, Search::Nearby));
-        if let Some(Fact::Header { child, .. }) = read_header(self.folder.agent, &logs) {
-            self.is_child.insert(session.clone(), child);
+        let Some(layout) = self.layout() else { return LockKind::Unlogged };
+        let mut logs = files::locate(layout, &self.folder, session, Search::Nearby);
+        if logs.is_empty() {
+            // A log that is not in its usual folder is still among the process's open files.
+            let is_its_log = |path: &Utf8PathBuf| {
+                path.file_name().and_then(|name| layout.session_of(name)).as_ref() == Some(session)
+            };
+            logs.extend(claimant.open_files().into_iter().filter(is_its_log));
         }
+        let is_written = logs.iter().any(|log| log.metadata().is_ok_and(|metadata| metadata.len() > 0));
+        let kind = match read_header(self.folder.agent, &Source::Logs(logs)) {
+            Some(Fact::Header { child: true, .. }) => LockKind::Child,
+            Some(Fact::Header { child: false, .. }) => LockKind::Main,
+            // The header may be half written, or in a format that is not known, so it is read again next time.
+            _ if is_written => return LockKind::Main,
+            _ => return LockKind::Unlogged,
+        };
+        self.logged_kinds.insert(session.clone(), kind);
+        kind
     }
 
-    fn is_known_child(&self, session: &SessionId) -> bool {
-        self.is_child.get(session) == Some(&true)
+    fn layout(&self) -> Option<&'static dyn Layout> {
+        match agents::profile(self.folder.agent)?.store() {
+            Store::Files(layout) => Some(layout),
+            Store::Database(_) => None,
+        }
     }
 }
 

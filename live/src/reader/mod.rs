@@ -9,6 +9,8 @@
 //! `worker` has the loop, and `watches` tells it which targets have changed.
 
 mod assignment;
+mod background;
+mod claimants;
 mod databases;
 mod follower;
 mod job;
@@ -16,6 +18,7 @@ mod listing;
 mod locks;
 mod outsiders;
 mod probe;
+mod registry;
 mod rows;
 mod tail;
 mod watches;

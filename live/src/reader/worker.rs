@@ -310,10 +310,19 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
     }
 
     fn read_process(&mut self, pane: &PaneName) {
-        if let Some(probe) = self.probes.get_mut(pane)
-            && let Some(claim) = probe.read()
-        {
-            self.send(Input::Claimed { pane: pane.clone(), claim });
+        let Some(probe) = self.probes.get_mut(pane) else { return };
+        let inputs = probe.read(pane);
+        if inputs.is_empty() {
+            return;
+        }
+        for input in inputs {
+            self.send(input);
+        }
+        // What was read may call for other watches. A second read covers the time until they are in place.
+        self.watch(&Target::Process(pane.clone()));
+        let later_inputs = self.probes.get_mut(pane).map(|probe| probe.read(pane)).unwrap_or_default();
+        for input in later_inputs {
+            self.send(input);
         }
     }
 

@@ -110,6 +110,7 @@ pub fn describe_doubt(doubt: Doubt) -> &'static str {
         Doubt::Uncounted => "its messages could not be counted: the store cannot be read, or is past a limit",
         Doubt::Rewritten => "its transcript was cut or replaced while it grew, so a count cannot show what it lost",
         Doubt::OtherDirectory => "it runs in another directory than before",
+        Doubt::SecondWriter => "another program wrote its conversation's latest turn, which may displace its own turns",
         Doubt::Other => "the snapshot gives a reason that this paneward does not know",
     }
 }

@@ -1,6 +1,8 @@
 //! One sentence for each input that a timeline shows.
 
-use paneward_engine::{Activity, Batch, Command, Engine, Fact, Input, Key, PaneName, Report, SubmitKind};
+use paneward_engine::{
+    Activity, Batch, Command, Engine, Fact, Input, Key, LockKind, PaneName, Report, SessionLock, SubmitKind,
+};
 use paneward_support::text::count;
 
 use super::ids::short;
@@ -11,7 +13,10 @@ pub(super) fn pane_of_input<'a>(input: &'a Input, engine: &'a Engine) -> Option<
         Input::RecordFound(record) => Some(&record.pane),
         Input::Host(event) => Some(&event.pane),
         Input::Read(batch) => engine.pane_of(&batch.session),
-        Input::Claimed { pane, .. } | Input::Command(Command::Close { pane }) => Some(pane),
+        Input::Claimed { pane, .. }
+        | Input::Locked { pane, .. }
+        | Input::ClaimLost { pane }
+        | Input::Command(Command::Close { pane }) => Some(pane),
         _ => None,
     }
 }
@@ -34,6 +39,11 @@ pub(super) fn describe_input(input: &Input) -> Option<String> {
                 None => format!("its process reports {session}"),
             }
         }
+        Input::Locked { locks, .. } => {
+            let locks: Vec<String> = locks.iter().map(describe_lock).collect();
+            format!("its process has locked {}", locks.join(", "))
+        }
+        Input::ClaimLost { .. } => "its process no longer says which conversation it shows".into(),
         Input::Wrote(writes) => match &writes[..] {
             [write] => format!("{} {} writes {}", write.agent, write.session, write.path),
             _ => format!("logs show {}", count(writes.len() as u64, "file write")),
@@ -49,6 +59,15 @@ pub(super) fn describe_input(input: &Input) -> Option<String> {
         _ => return None,
     };
     Some(sentence)
+}
+
+fn describe_lock(lock: &SessionLock) -> String {
+    let session = short(&lock.session);
+    match lock.kind {
+        LockKind::Main => session,
+        LockKind::Unlogged => format!("{session} (no log)"),
+        LockKind::Child => format!("{session} (a sub-agent or side conversation)"),
+    }
 }
 
 fn describe_report(report: &Report) -> Option<String> {
@@ -75,11 +94,15 @@ fn activity_name(activity: Activity) -> &'static str {
         Activity::Finished => "done",
         Activity::Working => "working",
         Activity::Blocked => "waiting",
+        Activity::Browsing => "at a list of conversations",
     }
 }
 
 /// `None` if no turn starts or ends in the batch.
 fn describe_batch(batch: &Batch) -> Option<String> {
+    if let Some(Fact::ContinuedIn { session }) = batch.facts.last() {
+        return Some(format!("the log of {} says that it goes on as {}", short(&batch.session), short(session)));
+    }
     let last_edge = batch.facts.iter().rfind(|fact| matches!(fact, Fact::End(_)) || fact.is_start())?;
     let prompts = batch.facts.iter().filter(|fact| matches!(fact, Fact::Start(_) | Fact::Unmarked(_))).count() as u64;
     let shown = match last_edge {

@@ -20,8 +20,8 @@ use crate::input::Commands;
 use crate::model::{Millis, SessionId};
 
 static COMMANDS: Commands = Commands {
-    new_session: &["/clear", "/new"],
-    fork: &["/fork"],
+    new_session: &["/clear", "/new", "/reset"],
+    fork: &["/branch"],
     resume_by_name: &["/resume"],
     open_picker: &["/resume", "/continue"],
     quit: &["exit", "quit", ":q", ":q!", ":wq", ":wq!"],
@@ -60,6 +60,10 @@ impl Agent for Claude {
 
     fn self_report(&self) -> SelfReport {
         SelfReport::Registry("sessions")
+    }
+
+    fn attachments_directory(&self) -> Option<&'static str> {
+        Some("daemon/attach-journal")
     }
 
     fn commands(&self) -> &'static Commands {

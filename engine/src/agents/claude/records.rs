@@ -15,6 +15,10 @@ record_fields! {
     "isSidechain" => IS_SIDECHAIN,
     "nestedSession" => IS_NESTED,
     "turnOrigin" => TURN_ORIGIN,
+    "turnPosition" => TURN_POSITION {
+        "turnIndex" => TURN_NUMBER,
+    },
+    "continuedInSessionId" => SUCCESSOR,
     "isMeta" => IS_META,
     "isCompactSummary" => IS_SUMMARY,
     "queueTranscriptOnly" => IS_QUEUE_NOTICE,
@@ -39,9 +43,12 @@ const COMMAND_PREFIXES: &[&str] = &["<command-name>", "<command-message>", "<bas
 const COMMAND_OUTPUT_PREFIXES: &[&str] =
     &["<local-command-", "<bash-stdout>", "<bash-stderr>", "Caveat: The messages below"];
 
-/// A record that is no message can be skipped, once it has named its session.
+/// The type of the record that ends a log whose session has moved to a background process.
+const CONTINUED_IN: &str = "continued-in";
+
+/// Other bookkeeping can be skipped, once it has named its session.
 fn is_irrelevant(record: &Fields) -> bool {
-    record.has(SESSION) && record.text(TYPE).is_some_and(|kind| !is_message(&kind))
+    record.has(SESSION) && record.text(TYPE).is_some_and(|kind| !is_message(&kind) && kind != CONTINUED_IN)
 }
 
 /// Whether records of this type are messages. Those of other types are bookkeeping.
@@ -57,6 +64,9 @@ impl RecordParser for Claude {
     fn read(&self, record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact)) {
         let Some(kind) = record.text(TYPE) else { return };
         if !is_message(&kind) {
+            if kind == CONTINUED_IN {
+                emit(read_continuation(record));
+            }
             return;
         }
         // A fork starts with copies of its parent's records, so the last id is the file's own.
@@ -76,6 +86,9 @@ impl RecordParser for Claude {
             let is_child = is_sidechain || record.is_true(IS_NESTED);
             emit(Fact::header(record.text(CWD), is_child, record.text(VERSION)));
         }
+        if starts_branch(&kind, record, context) {
+            emit(Fact::Branch);
+        }
         let fact = match &*kind {
             "user" => read_user(record, context),
             "assistant" => read_assistant(record),
@@ -90,6 +103,37 @@ impl RecordParser for Claude {
     fn timestamp(&self, record: &Fields) -> Option<Time> {
         record.text(TIMESTAMP)?.parse().ok()
     }
+}
+
+fn read_continuation(record: &Fields) -> Fact {
+    match record.text(SUCCESSOR).and_then(|id| SessionId::parse_uuid(&id)) {
+        Some(session) => Fact::ContinuedIn { session },
+        None => Fact::unsupported("a continuation without a session id", ""),
+    }
+}
+
+/// Whether a record starts a turn with the number of one that has had a reply, or a lower one.
+///
+/// A prompt that was interrupted before any reply is taken back, and the next one rightly has its number.
+fn starts_branch(kind: &str, record: &Fields, context: &mut Context) -> bool {
+    if kind == "assistant" {
+        context.replied_turn_number = context.turn_number;
+        return false;
+    }
+    if record.is(SUBTYPE, "compact_boundary") {
+        context.turn_number = None;
+        context.replied_turn_number = None;
+        return false;
+    }
+    if !record.has(TURN_ORIGIN) {
+        return false;
+    }
+    context.turn_number = record.integer(TURN_NUMBER);
+    let is_branch = context.turn_number.is_some() && context.turn_number <= context.replied_turn_number;
+    if is_branch {
+        context.replied_turn_number = None;
+    }
+    is_branch
 }
 
 /// Reads a record in the user's role. Many of those were not written by the user, such as tool results.

@@ -1,5 +1,7 @@
 //! Reads Codex's log for the starts and ends of turns.
 
+use std::borrow::Cow;
+
 use super::Codex;
 use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, Slot, record_fields};
 use crate::model::{Fact, Outcome, SessionId, Time};
@@ -39,7 +41,8 @@ fn is_irrelevant(record: &Fields) -> bool {
     match &*kind {
         "session_meta" => false,
         "event_msg" => {
-            record.is(PAYLOAD_TYPE, "token_count") || record.text(ITEM_TYPE).is_some_and(|item| item != "UserMessage")
+            let is_other_item = |item: Cow<str>| !matches!(&*item, "UserMessage" | "EnteredReviewMode");
+            record.is(PAYLOAD_TYPE, "token_count") || record.text(ITEM_TYPE).is_some_and(is_other_item)
         }
         "response_item" => record.text(PAYLOAD_TYPE).is_some_and(|payload_type| !is_tool_call(&payload_type)),
         _ => true,
@@ -81,7 +84,9 @@ fn read_header(record: &Fields) -> Fact {
     let is_sub_agent = record.has(PARENT) || record.has(SUBAGENT) || record.is(THREAD_SOURCE, "subagent");
     // No pane shows a session of `codex exec` or of the MCP server.
     let is_headless = record.is(SOURCE, "exec") || record.is(SOURCE, "mcp");
-    Fact::header(record.text(CWD), is_sub_agent || is_headless, record.text(VERSION))
+    // `/side` opens a fork in a panel. The pane's own conversation stays beside it.
+    let is_side_chat = record.is(THREAD_SOURCE, "tui_side_chat");
+    Fact::header(record.text(CWD), is_sub_agent || is_headless || is_side_chat, record.text(VERSION))
 }
 
 /// Reads an `event_msg` record whose payload has the type `event`.
@@ -94,6 +99,11 @@ fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fac
         }
         "user_message" => Some(read_prompt(record, MESSAGE, context)),
         "item_completed" if record.is(ITEM_TYPE, "UserMessage") => Some(read_prompt(record, ITEM_TEXT, context)),
+        // A review logs its sub-agent's start, and its own end.
+        "item_completed" if record.is(ITEM_TYPE, "EnteredReviewMode") => {
+            context.outer_turn = record.text(TURN).map(String::from);
+            None
+        }
         "agent_message" if record.is(PHASE, "commentary") => Some(Fact::Progress),
         "agent_message" => Some(Fact::Answered),
         // Older versions log the error apart from the turn's end.
@@ -120,7 +130,7 @@ fn read_prompt(record: &Fields, slot: Slot, context: &Context) -> Fact {
 /// The end of one turn may be logged after the start of the next, and must not end that one.
 fn is_about_latest_turn(record: &Fields, context: &Context) -> bool {
     match (record.text(TURN), &context.turn) {
-        (Some(named), Some(latest)) => named == latest.as_str(),
+        (Some(named), Some(latest)) => named == latest.as_str() || context.outer_turn.as_deref() == Some(&named),
         _ => true,
     }
 }

@@ -28,6 +28,12 @@ pub struct Context {
     pub turn: Option<String>,
     /// The latest turn has logged an error.
     pub turn_has_error: bool,
+    /// The id of a turn that has handed its work to a sub-agent, whose start is logged in its place.
+    pub outer_turn: Option<String>,
+    /// The number of the latest turn, in a format that numbers the turns of each branch.
+    pub turn_number: Option<i64>,
+    /// The number of the latest turn that the model has replied to.
+    pub replied_turn_number: Option<i64>,
 }
 
 /// How the logged text of a prompt relates to what the user typed.

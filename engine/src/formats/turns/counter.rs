@@ -91,7 +91,7 @@ impl Counter {
                     emit(Edge::Ended(outcome));
                 }
             }
-            Fact::Header { .. } | Fact::Unsupported { .. } => {}
+            Fact::Header { .. } | Fact::Unsupported { .. } | Fact::ContinuedIn { .. } | Fact::Branch => {}
         }
     }
 

@@ -27,6 +27,10 @@ pub(crate) fn search_after_end(run: &mut AgentRun, shows_keys: bool, watched_unt
 /// Where the evidence leaves room for a rival even while the pane is watched.
 fn scope_of_evidence(run: &AgentRun, shows_keys: bool) -> Option<RivalScope> {
     let binding = run.identity.binding()?;
+    // The log says that the session has moved, and the process has not named where to.
+    if let Some(named_at) = binding.successor().and_then(|successor| successor.named_at) {
+        return Some(RivalScope::active_since(named_at - WINDOW));
+    }
     // If the binding rests on a prompt or less, then the process's claim is out of date.
     if binding.evidence() == Evidence::Manual || (run.identity.has_clear_claim() && binding.is_named()) {
         return None;

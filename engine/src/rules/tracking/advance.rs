@@ -75,7 +75,10 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
         && let Some(folder) = run.folder().cloned()
     {
         folders::start_seeking(step, pane.name(), &folder);
-        inference::infer(step, pane, run, &folder, horizon);
+        silence::drop_lines_of_child_sessions(step.state, run);
+        if !run.has_live_clear_claim() {
+            inference::infer(step, pane, run, &folder, horizon);
+        }
     }
     drop_expired_basis(step, pane, run);
 
@@ -89,6 +92,10 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
 }
 
 fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
+    // Only its log shows that a prompt has gone to a side conversation.
+    if run.identity.has_child_open() && run.is_here() && run.lines.awaits_turn() {
+        return true;
+    }
     if run.has_live_clear_claim() {
         return false;
     }

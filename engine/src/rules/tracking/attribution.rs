@@ -1,9 +1,11 @@
 //! Which of a bound log's turns are the pane's own, rather than history or a stranger's.
 
 use super::matching::{Pair, align, align_as_of, total_score};
-use super::{bindings, cuts};
+use super::{bindings, cuts, second_writer};
 use crate::model::{Evidence, SessionFolder, Time};
-use crate::state::{AgentRun, Binding, EARLY, FollowedLog, Pane, Presence, SeenTurn, State, Step, WINDOW};
+use crate::state::{
+    AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, WINDOW,
+};
 
 /// Whether a log's new turns may be announced now.
 #[derive(PartialEq)]
@@ -62,6 +64,9 @@ pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &m
         weigh_first_prompt(pane, run, log, &pairs, history);
     }
     cuts::check_first_read(step.state, pane, run, log, &pairs);
+    if let Some(last_turn) = cuts::count_before_outage(pane, run).and_then(MessageCount::landmark) {
+        second_writer::check_turns_during_outage(run, log, last_turn, history);
+    }
 
     // Holders send their keys again after damage to the journal, and the lost steps will have announced those turns.
     let damaged_at = step.state.daemon.records_damaged_at();

@@ -5,7 +5,9 @@ use crate::agents;
 use crate::model::{DecisionKind, Evidence, PaneName, SessionFolder, SessionId};
 use crate::rules::links;
 use crate::rules::restore::{proof, rival_scope};
-use crate::state::{AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Reading, STARTING, Step, TypedLine};
+use crate::state::{
+    AgentRun, Binding, EARLY, FollowedLog, Landmark, MessageCount, Pane, Reading, STARTING, Step, TypedLine,
+};
 
 /// `paneward bind`. The user's word ends every doubt about the pane's session.
 pub(crate) fn bind_by_hand(step: &mut Step, pane: &mut Pane, session: SessionId) {
@@ -21,6 +23,9 @@ pub(crate) fn bind_by_hand(step: &mut Step, pane: &mut Pane, session: SessionId)
         step.decide(pane.name(), DecisionKind::SessionBound { session, evidence: Evidence::Manual });
     } else {
         bind_named(step, pane, &mut run, session, Evidence::Manual);
+    }
+    if let Some(binding) = run.identity.binding_mut() {
+        binding.set_successor(None);
     }
     run.usage.note_prompt();
     run.clear_identity_doubts();
@@ -74,7 +79,12 @@ pub(super) fn bind(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session
     let Some(folder) = agents::session_folder(run.agent(), run.home(), cwd) else { return };
 
     run.remember_message_count();
-    let is_from_birth = if run.identity.is_bound() {
+    let last_copied_turn = last_turn_copied_to(step, run, &session);
+    let has_copied_loss = last_copied_turn.is_some() && run.messages.may_have_lost_messages();
+    let is_from_birth = if last_copied_turn.is_some() {
+        leave_for_successor(step, run);
+        false
+    } else if run.identity.is_bound() {
         leave_bound_session(step, pane, run, evidence);
         false
     } else {
@@ -84,8 +94,13 @@ pub(super) fn bind(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session
     let was_log_lost =
         step.state.folders.get(&folder).is_some_and(|watch| watch.has_lost_log_since(&session, run.started()));
 
-    run.identity.bind(Binding::new(session.clone(), evidence, step.now, is_from_birth));
+    let mut binding = Binding::new(session.clone(), evidence, step.now, is_from_birth);
+    binding.set_last_copied_turn(last_copied_turn);
+    run.identity.bind(binding);
     start_counting(run, &session, evidence, was_log_lost);
+    if has_copied_loss {
+        run.messages.note_possible_cut();
+    }
     run.clear_identity_doubts();
     if was_entered_after_damage(step, run) {
         run.unobserved.clear_damaged_record();
@@ -109,6 +124,25 @@ fn enter_first_session(step: &Step, run: &mut AgentRun, evidence: Evidence) -> b
     }
     let is_own_session = matches!(evidence, Evidence::Assigned | Evidence::Process | Evidence::Birth);
     is_own_session && run.usage.is_first_and_fresh() && run.identity.shared().is_none()
+}
+
+/// If `session` continues the bound one: the last turn that its log has a copy of.
+fn last_turn_copied_to(step: &Step, run: &AgentRun, session: &SessionId) -> Option<Landmark> {
+    if !run.identity.binding()?.is_continued_in(session) {
+        return None;
+    }
+    step.state.bound_log(run)?.last_turn().cloned()
+}
+
+/// Lets go of the bound session for one that continues it. The open turn and the typed lines carry over.
+fn leave_for_successor(step: &mut Step, run: &mut AgentRun) {
+    let Some(earlier) = run.identity.binding().cloned() else { return };
+    folders::release_log(step, earlier.session());
+    step.state.released.add(&earlier, step.now);
+    if let Some(named_at) = earlier.successor().and_then(|successor| successor.named_at) {
+        run.usage.set_entered_at(named_at);
+    }
+    run.usage.note_switch();
 }
 
 /// Lets go of the bound session, because there is `next` evidence for another.

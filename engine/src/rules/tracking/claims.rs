@@ -1,7 +1,7 @@
 //! Follows an agent from one session to the next by what its own process says.
 
 use super::{binder, keys, switching};
-use crate::model::{Claim, Evidence, LastClaim, Request, Switch, Time};
+use crate::model::{Claim, Evidence, LastClaim, Process, Request, Switch, Time};
 use crate::state::{AgentRun, Pane, Step};
 
 /// The request that has the driver report the run's claims.
@@ -9,6 +9,7 @@ pub(crate) fn watch_request(pane: &Pane, run: &AgentRun) -> Request {
     let last_claim = LastClaim {
         process: run.identity.claim().map_or(run.process(), |claim| claim.process),
         at: run.identity.claimed_at().max(run.started()),
+        session: run.session().cloned(),
     };
     Request::WatchProcess {
         pane: pane.name().clone(),
@@ -21,7 +22,7 @@ pub(crate) fn watch_request(pane: &Pane, run: &AgentRun) -> Request {
 }
 
 pub(crate) fn take_claim(step: &Step, pane: &Pane, run: &mut AgentRun, claim: Claim) {
-    if !is_from_this_agent(run, &claim) {
+    if !is_from_this_agent(run, claim.process) {
         return;
     }
     if run.is_here() {
@@ -57,20 +58,29 @@ pub(crate) fn take_claim(step: &Step, pane: &Pane, run: &mut AgentRun, claim: Cl
 }
 
 /// The pane's process may be a wrapper, so the first claim of a process below it is taken for the agent's.
-fn is_from_this_agent(run: &AgentRun, claim: &Claim) -> bool {
-    if claim.process == run.process() {
+pub(super) fn is_from_this_agent(run: &AgentRun, claimant: Process) -> bool {
+    if claimant == run.process() {
         return true;
     }
-    let is_of_earlier_process = claim.process.pid == run.process().pid || claim.process.start < run.process().start;
-    let is_of_nested_agent = run.identity.claim().is_some_and(|earlier| earlier.process != claim.process);
+    let is_of_earlier_process = claimant.pid == run.process().pid || claimant.start < run.process().start;
+    let is_of_nested_agent = run.identity.claim().is_some_and(|earlier| earlier.process != claimant);
     !is_of_earlier_process && !is_of_nested_agent
+}
+
+/// The agent's terminal shows one of several sessions, and nothing says which.
+pub(crate) fn take_loss(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+    run.identity.forget_claim();
+    run.identity.clear_pending_claim();
+    run.status.forget_activity();
+    switching::leave_on_command(step, pane, run, Switch::ToEarlier);
 }
 
 /// Binds the session that the process has named, once it is safe to. All that happened up to `horizon` has been seen.
 pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: Time) {
     let Some(pending) = run.identity.pending_claim() else { return };
     let may_be_sub_agent = pending.not_before.is_some_and(|time| time > horizon);
-    let awaits_old_log = pending.by > horizon && (run.turns.is_open() || has_unread_prompt_before_switch(run));
+    let awaits_old_turn = run.turns.is_open() && !is_continuation_claimed(run);
+    let awaits_old_log = pending.by > horizon && (awaits_old_turn || has_unread_prompt_before_switch(run));
     if may_be_sub_agent || awaits_old_log {
         return;
     }
@@ -89,6 +99,12 @@ pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRu
             switching::leave(step, pane, run, Switch::ToEmpty);
         }
     }
+}
+
+/// Whether the claimed session continues the bound one, so that an open turn goes on there.
+fn is_continuation_claimed(run: &AgentRun) -> bool {
+    let Some(session) = run.identity.claim().and_then(|claim| claim.session.as_ref()) else { return false };
+    run.identity.binding().is_some_and(|binding| binding.is_continued_in(session))
 }
 
 /// Whether the claim may show only the first of two switches. Going back to an open session leaves no trace in it.

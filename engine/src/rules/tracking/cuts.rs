@@ -56,7 +56,7 @@ fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, unread
 }
 
 /// What was known of the run's session before the pane went down, if it was in that session then.
-fn count_before_outage<'a>(pane: &'a Pane, run: &AgentRun) -> Option<&'a MessageCount> {
+pub(super) fn count_before_outage<'a>(pane: &'a Pane, run: &AgentRun) -> Option<&'a MessageCount> {
     let before = pane.recovery.run_before_outage()?;
     (before.session_at_stake() == run.session()).then_some(&before.messages)
 }

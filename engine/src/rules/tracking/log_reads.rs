@@ -31,6 +31,11 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
 
 fn tell_owner(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, news: &LogNews, has_grown: bool) {
     run.messages.note_store_changed(has_grown);
+    if let Some(successor) = &news.successor
+        && let Some(binding) = run.identity.binding_mut()
+    {
+        binding.set_successor(Some(successor.clone()));
+    }
     // On a first read, `cuts` looks at this instead.
     if news.lacks_first_prompt && run.identity.binding().is_some_and(|binding| binding.is_caught_up()) {
         run.usage.note_prompt();

@@ -13,10 +13,12 @@ mod signal;
 // Changing a binding in place, and weighing turns against it.
 pub(crate) mod bindings;
 mod cuts;
+mod second_writer;
 mod sent_turns;
 
 // Following the turns of a bound session.
 mod attribution;
+mod continuation;
 pub(crate) mod turns;
 
 // Making a binding, and taking the inputs that lead to one.
@@ -29,6 +31,7 @@ pub(crate) mod log_reads;
 mod births;
 pub(crate) mod claims;
 mod inference;
+pub(crate) mod locks;
 pub(crate) mod switching;
 
 // Running all of this on a pane.
@@ -37,4 +40,6 @@ pub(crate) mod silence;
 
 pub(crate) use advance::advance;
 pub(crate) use candidates::{has_busy_candidate, may_have_begun_unseen};
+pub(crate) use continuation::copy_due;
 pub(crate) use inference::leave_scores_behind;
+pub(crate) use second_writer::status_due;

@@ -3,7 +3,7 @@
 use super::turns::IDLE_GRACE;
 use super::{folders, signal, switching};
 use crate::model::{Activity, Millis, Time};
-use crate::state::{AgentRun, FollowedLog, Pane, State, Step, TypedLine};
+use crate::state::{AgentRun, EARLY, FollowedLog, Pane, SeenTurn, State, Step, TypedLine};
 
 /// A prompt that no log has shown after this long means that the signal is lost.
 const LOGGED_WITHIN: Millis = 30_000;
@@ -18,6 +18,27 @@ pub(crate) fn give_up_at(run: &AgentRun, line: &TypedLine) -> Time {
         due = due.min(finished_at + IDLE_GRACE);
     }
     due.max(line.window_ends_at)
+}
+
+/// Forgets the prompts of a bound run that have started a turn in a side conversation, or in a sub-agent's session.
+pub(super) fn drop_lines_of_child_sessions(state: &State, run: &mut AgentRun) {
+    let Some(watch) = state.folder_watch_of(run) else { return };
+    let Some(bound_log) = state.bound_log(run) else { return };
+    // An agent that names its sessions says whether it has such a one. Otherwise it must have worked on the prompt.
+    let has_child_open = run.identity.has_child_open();
+    let finished_at = run.status.since().filter(|_| run.status.is(Activity::Finished));
+
+    for (_session, log) in state.candidate_logs(watch) {
+        if !log.is_sub_agents() {
+            continue;
+        }
+        run.lines.retain(|line| {
+            let has_text = |turn: &SeenTurn| turn.prompt.digest == line.submit.digest && turn.at >= line.at - EARLY;
+            let is_in_child = line.submit.digest.is_some() && log.unclaimed().iter().any(has_text);
+            let is_unlogged = !line.is_answered && bound_log.modified() < line.at;
+            !(is_in_child && is_unlogged && (has_child_open || finished_at > Some(line.at)))
+        });
+    }
 }
 
 pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut AgentRun) {

@@ -2,11 +2,12 @@
 //! read, never an end.
 
 use super::attribution::{self, Attribution};
+use super::continuation::{self, CopiedTurns};
 use super::matching::{Pair, align};
-use super::{cuts, sent_turns, signal};
+use super::{cuts, second_writer, sent_turns, signal};
 use crate::model::{Activity, DecisionKind, Millis, Outcome, Time};
 use crate::state::{
-    AgentRun, FILE_CLOCK_LAG, FollowedLog, OpenTurn, Pane, Reading, SeenTurn, Step, TurnStart, TypedLine, WINDOW,
+    AgentRun, FILE_CLOCK_LAG, FollowedLog, LATE, OpenTurn, Pane, Reading, SeenTurn, Step, TurnStart, TypedLine, WINDOW,
 };
 
 /// How long the log may lag behind the agent's report that it is idle.
@@ -59,7 +60,7 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     }
 
     let attribution = if is_first_read {
-        attribution::drop_history(step, pane, run, log)
+        drop_earlier_turns(step, pane, run, log)
     } else {
         attribution::test_inference(step, pane, run, log)
     };
@@ -77,13 +78,54 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     }
 
     if has_new_turn {
-        let is_newborn = log.born_since(run.usage.entered_at());
-        let own_turns = log.take_unclaimed(attribution::count_own_turns(run, log, is_newborn));
-        announce_turns(step, pane, run, log, own_turns);
+        take_new_turns(step, pane, run, log);
     }
     mark_lines_answered(run, log);
     if pane.reads.has_passed(unlogged_end_due(run, log)) {
         end_unlogged_turn(step, pane, run, log);
+    }
+}
+
+/// On the first read of a bound log: drops the turns that are history, or that were announced under an earlier id.
+fn drop_earlier_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut FollowedLog) -> Attribution {
+    match continuation::drop_copied_turns(pane, run, log) {
+        None => attribution::drop_history(step, pane, run, log),
+        Some(CopiedTurns::Incomplete) => Attribution::MustWait,
+        Some(CopiedTurns::Dropped(outcome)) => {
+            if let Some(outcome) = outcome {
+                end_turn(step, pane, run, outcome);
+            }
+            Attribution::Decided
+        }
+    }
+}
+
+/// Announces the unclaimed turns that are the run's own, and drops those that are known to be another program's.
+fn take_new_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut FollowedLog) {
+    let is_newborn = log.born_since(run.usage.entered_at());
+    let pairs = align(run.lines.all(), log.unclaimed(), is_newborn);
+    let foreign_count = second_writer::count_foreign_turns(pane, run, log.unclaimed(), &pairs);
+    if foreign_count > 0 && !pane.reads.has_passed(second_writer::status_due(pane, run, log)) {
+        return;
+    }
+
+    let own_count = attribution::count_own_turns(run, log, is_newborn).min(log.unclaimed().len() - foreign_count);
+    let own_turns = log.take_unclaimed(own_count);
+    announce_turns(step, pane, run, log, own_turns);
+    if foreign_count > 0 {
+        log.take_unclaimed(log.unclaimed().len());
+        second_writer::note_last_writer(run, true);
+        note_turn_of_somebody_else(run);
+    } else if log.unclaimed().iter().any(|turn| turn.is_branch) {
+        // These were written after the agent's end.
+        second_writer::note_last_writer(run, true);
+    }
+}
+
+/// The messages of somebody else's turn do not make up for a loss.
+fn note_turn_of_somebody_else(run: &mut AgentRun) {
+    if run.messages.has_lost_messages() || run.messages.has_newly_hidden_messages() {
+        run.messages.note_possible_cut();
     }
 }
 
@@ -136,11 +178,10 @@ fn begin_turn(
 ) {
     pane.sends.abandon_turns_after(pane.ended_turns.count());
 
-    // The messages of somebody else's turn do not make up for a loss.
-    let lacks_messages = run.messages.has_lost_messages() || run.messages.has_newly_hidden_messages();
-    if line.is_none() && pane.shows_keys() && lacks_messages {
-        run.messages.note_possible_cut();
+    if line.is_none() && pane.shows_keys() {
+        note_turn_of_somebody_else(run);
     }
+    second_writer::note_announced_turn(pane, run, turn, line.is_some());
     let typed_at = line.map(|line| line.at);
     let has_logged_prompt = turn.prompt.digest.is_some() && !turn.prompt.automatic;
     run.messages.note_turn_start(TurnStart {
@@ -156,6 +197,10 @@ fn begin_turn(
         && let Some(binding) = run.identity.binding_mut()
     {
         binding.note_turn();
+        // A turn after the record of a move shows that the agent has stayed.
+        if binding.successor().is_some_and(|successor| successor.named_at < typed_at) {
+            binding.set_successor(None);
+        }
     }
     step.decide(pane.name(), DecisionKind::TurnBegan);
 }
@@ -172,7 +217,10 @@ fn mark_lines_answered(run: &mut AgentRun, log: &FollowedLog) {
 pub(crate) fn unlogged_end_due(run: &AgentRun, log: &FollowedLog) -> Option<Time> {
     let turn = run.turns.open_turn()?;
     let idle_since = idle_since(run, turn, log)?;
-    Some(idle_since.max(turn.announced).max(log.active()) + IDLE_GRACE)
+    // A turn that has moved to another process is taken up there only once that has started.
+    let is_moving = run.identity.binding().is_some_and(|binding| binding.successor().is_some());
+    let grace = if is_moving { LATE } else { IDLE_GRACE };
+    Some(idle_since.max(turn.announced).max(log.active()) + grace)
 }
 
 /// Since when the agent has shown, in some other way than by an end record, that it is done with the turn.

@@ -4,6 +4,7 @@ use super::log::{FirstRead, FollowedLog, Reading, SeenTurn};
 use crate::formats::turns::Edge;
 use crate::model::{Batch, Fact, Outcome, Prompt, Time};
 use crate::state::landmark::Landmark;
+use crate::state::successor::Successor;
 
 /// What a batch means for the pane that is bound to the log. New turns are among the log's unclaimed ones instead.
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(crate) struct LogNews {
     pub lacks_first_prompt: bool,
     /// The format and version of a record that cannot be read.
     pub unsupported: Option<String>,
+    /// The session in which this one goes on, if no turn has begun here since the record that says so.
+    pub successor: Option<Successor>,
 }
 
 /// How the facts of one batch were read.
@@ -63,6 +66,11 @@ impl FollowedLog {
                     self.is_child.get_or_insert(child);
                 }
                 Fact::Unsupported { version } => news.unsupported = Some(version),
+                Fact::ContinuedIn { session } => {
+                    let named_at = if timing.is_backlog { None } else { Some(self.modified) };
+                    news.successor = Some(Successor { session, named_at });
+                }
+                Fact::Branch => self.is_next_turn_branch = true,
                 fact => self.take_turn_fact(fact, timing, &mut news),
             }
         }
@@ -78,6 +86,9 @@ impl FollowedLog {
         // An unreadable stretch of history does not matter if later records are readable.
         if timing.is_backlog {
             news.unsupported = None;
+        }
+        if fact.is_start() {
+            news.successor = None;
         }
         // Output or an end outside any turn answers no prompt: its start may be in an unknown format.
         if self.counter.is_open() || !(is_output || is_end) {
@@ -116,6 +127,7 @@ impl FollowedLog {
             born: if is_first { self.born } else { None },
             outcome: None,
             lacks_end: false,
+            is_branch: std::mem::take(&mut self.is_next_turn_branch),
         });
     }
 

@@ -35,6 +35,9 @@ pub(crate) struct SeenTurn {
     /// The next turn began without a record of this one's end.
     #[serde(default)]
     pub lacks_end: bool,
+    /// The turn does not follow the one before it in the log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_branch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -96,6 +99,8 @@ pub(crate) struct FollowedLog {
     /// The latest turn was ended because its pane ended, and no record has shown its end since.
     #[serde(default)]
     pub(super) lacks_last_end: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_next_turn_branch: bool,
 }
 
 /// Following the log.
@@ -125,6 +130,7 @@ impl FollowedLog {
             last_turn: None,
             lacks_first_prompt: false,
             lacks_last_end: false,
+            is_next_turn_branch: false,
         }
     }
 
@@ -400,12 +406,27 @@ impl FollowedLog {
         }
         // The same text may have been typed again, so the turn must not be later than it was. It may be earlier,
         // because a repair may drop other turns.
-        let has_every_turn = self.last_turn.as_ref().and_then(Landmark::turns_so_far) == Some(self.unclaimed.len());
         let reach = match landmark.turns_so_far() {
-            Some(turns) if has_every_turn => turns,
+            Some(turns) if self.is_every_turn_unclaimed() => turns,
             _ => usize::MAX,
         };
         Some(self.unclaimed.iter().take(reach).any(|turn| landmark.matches(&turn.prompt, turn.outcome)))
+    }
+
+    /// Whether the log was read from its start, and none of its turns has been announced.
+    pub(crate) fn is_every_turn_unclaimed(&self) -> bool {
+        self.last_turn.as_ref().and_then(Landmark::turns_so_far) == Some(self.unclaimed.len())
+    }
+
+    /// How many unclaimed turns there are up to and including this one. Only the first `limit` are looked at.
+    pub(crate) fn count_turns_up_to(&self, landmark: &Landmark, limit: usize) -> Option<usize> {
+        // The same text may have been typed again since, so a known position limits the search too.
+        let limit = match landmark.turns_so_far() {
+            Some(turns) if self.is_every_turn_unclaimed() => turns.min(limit),
+            _ => limit,
+        };
+        let turns = &self.unclaimed[..limit.min(self.unclaimed.len())];
+        Some(turns.iter().rposition(|turn| landmark.matches(&turn.prompt, turn.outcome))? + 1)
     }
 
     /// Whether the log has a turn at the landmark's position or after it. A rewind alone would have left none there.

@@ -5,7 +5,7 @@
 
 use super::parts::Pane;
 use crate::agents;
-use crate::model::{Millis, Time};
+use crate::model::{Activity, Millis, Time};
 
 /// On a slow machine, an agent may take this many times as long as usual to report its first status.
 const SLOW_START_FACTOR: Millis = 3;
@@ -17,7 +17,8 @@ impl Pane {
         // A turn's last status may outlast the turn by a moment.
         let is_after_last_turn = self.ended_turns.latest().is_none_or(|end| run.status.has_changed_after(end.at));
         let is_reported = run.status.was_blocked_at(Time::NEVER) && is_after_last_turn;
-        is_reported || self.reads.has_passed(self.first_status_due())
+        let is_browsing = run.status.is(Activity::Browsing);
+        is_reported || is_browsing || self.reads.has_passed(self.first_status_due())
     }
 
     /// Whether the agent's first status is overdue, but by no more than a slow machine would explain.

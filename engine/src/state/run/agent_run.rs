@@ -241,6 +241,9 @@ impl AgentRun {
         self.identity.may_have_left = false;
         self.identity.ambiguous.clear();
         self.rivals = Rivals::default();
+        if let Some(binding) = self.identity.binding_mut() {
+            binding.set_foreign_last_turn(false);
+        }
     }
 
     /// Keeps the bound session's count if it shows a loss or a doubt. Call this before the binding changes.

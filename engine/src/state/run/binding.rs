@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::typed_lines::TypedLine;
 use crate::model::{Evidence, SessionId, Time};
+use crate::state::landmark::Landmark;
 use crate::state::score::Score;
+use crate::state::successor::Successor;
 use crate::state::tolerances::LATE;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -35,6 +37,12 @@ pub(crate) struct Binding {
     fits_badly: bool,
     #[serde(default)]
     last_match: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    successor: Option<Box<Successor>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_copied_turn: Option<Box<Landmark>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_foreign_last_turn: bool,
 }
 
 impl Binding {
@@ -56,6 +64,9 @@ impl Binding {
             provisional_until: None,
             fits_badly: false,
             last_match: None,
+            successor: None,
+            last_copied_turn: None,
+            has_foreign_last_turn: false,
         }
     }
 
@@ -140,6 +151,43 @@ impl Binding {
 
     pub(crate) fn note_match(&mut self, typed_at: Time) {
         self.last_match = Some(typed_at);
+    }
+}
+
+/// A session that goes on under another id.
+impl Binding {
+    /// The session that the bound log has named as its continuation.
+    pub(crate) fn successor(&self) -> Option<&Successor> {
+        self.successor.as_deref()
+    }
+
+    pub(crate) fn is_continued_in(&self, session: &SessionId) -> bool {
+        self.successor().is_some_and(|successor| successor.session == *session)
+    }
+
+    pub(crate) fn set_successor(&mut self, successor: Option<Successor>) {
+        self.successor = successor.map(Box::new);
+    }
+
+    /// Until its first read, for a session that continues another: the last turn that was read of that one.
+    pub(crate) fn last_copied_turn(&self) -> Option<&Landmark> {
+        self.last_copied_turn.as_deref()
+    }
+
+    pub(crate) fn set_last_copied_turn(&mut self, turn: Option<Landmark>) {
+        self.last_copied_turn = turn.map(Box::new);
+    }
+}
+
+/// Other writers of the session.
+impl Binding {
+    /// Whether another program wrote the session's latest turn. A resume loads the branch that was written last.
+    pub(crate) fn has_foreign_last_turn(&self) -> bool {
+        self.has_foreign_last_turn
+    }
+
+    pub(crate) fn set_foreign_last_turn(&mut self, is_foreign: bool) {
+        self.has_foreign_last_turn = is_foreign;
     }
 }
 

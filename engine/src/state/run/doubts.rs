@@ -82,6 +82,9 @@ impl AgentRun {
             if !self.identity.ambiguous().is_empty() {
                 return Some(Doubt::Rival);
             }
+            if binding.has_foreign_last_turn() {
+                return Some(Doubt::SecondWriter);
+            }
         }
         self.rivals.doubt(self.is_retired())
     }

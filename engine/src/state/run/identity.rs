@@ -44,6 +44,7 @@ pub(crate) struct Identity {
     pub(super) binding: Option<Binding>,
     pub(super) claim: Option<Claim>,
     pub(super) claimed_at: Time,
+    pub(super) has_child_open: bool,
     pub(super) pending: Option<PendingClaim>,
     pub(super) shared: Option<SharedSession>,
     pub(super) ambiguous: Vec<SessionId>,
@@ -115,6 +116,15 @@ impl Identity {
     /// Whether the process names several open sessions, and so not which of them is on screen.
     pub(crate) fn has_several_open(&self) -> bool {
         self.claim.as_ref().is_some_and(|claim| !claim.others.is_empty())
+    }
+
+    /// Whether the process has a sub-agent's session or a side conversation open, which the user can type into.
+    pub(crate) fn has_child_open(&self) -> bool {
+        self.has_child_open
+    }
+
+    pub(crate) fn set_child_open(&mut self, has_child_open: bool) {
+        self.has_child_open = has_child_open;
     }
 
     pub(crate) fn pending_claim(&self) -> Option<&PendingClaim> {

@@ -114,7 +114,7 @@ impl MessageCount {
         self.latest.is_some_and(|latest| latest.hidden > self.hidden_before.unwrap_or(0))
     }
 
-    pub(super) fn may_have_lost_messages(&self) -> bool {
+    pub(crate) fn may_have_lost_messages(&self) -> bool {
         self.has_lost_messages() || self.is_inconclusive
     }
 
@@ -245,6 +245,11 @@ impl MessageCount {
             }
             None => {}
         }
+    }
+
+    /// The last turn that was read of the log.
+    pub(crate) fn landmark(&self) -> Option<&Landmark> {
+        self.landmark.as_ref()
     }
 
     /// Takes the log's last turn as the landmark. One that is missing stays, in case the log is put back.

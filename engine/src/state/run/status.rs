@@ -6,6 +6,7 @@ use crate::model::{Activity, Time};
 pub(crate) struct ReportedStatus {
     /// The latest activity, and when it began.
     pub(super) latest: Option<(Activity, Time)>,
+    pub(super) rested_since: Option<Time>,
     pub(super) ready_at: Option<Time>,
     pub(super) interface_at: Option<Time>,
     /// When Ctrl-C was first pressed in the dialog that the agent is blocked by.
@@ -35,9 +36,18 @@ impl ReportedStatus {
         self.is(Activity::Working) || self.is(Activity::Blocked)
     }
 
-    /// Whether the agent says that it is idle or has finished.
+    /// Since when the agent has done no work, if it keeps a record of that. Unlike `since`, this misses no short turn.
+    pub(crate) fn rested_since(&self) -> Option<Time> {
+        self.rested_since.filter(|_| self.is_at_rest())
+    }
+
+    pub(crate) fn note_rest(&mut self, since: Time) {
+        self.rested_since = Some(since);
+    }
+
+    /// Whether the agent says that it is idle, has finished, or only shows a list of sessions.
     pub(crate) fn is_at_rest(&self) -> bool {
-        self.is(Activity::Idle) || self.is(Activity::Finished)
+        self.is(Activity::Idle) || self.is(Activity::Finished) || self.is(Activity::Browsing)
     }
 
     /// Whether the agent is busy with a turn. Some agents are also busy as they start, before they take a prompt.
@@ -48,7 +58,8 @@ impl ReportedStatus {
     /// Whether a key that was pressed at `time` went to a dialog.
     pub(crate) fn was_blocked_at(&self, time: Time) -> bool {
         let was_dismissed = self.dialog_dismissed_at.is_some_and(|dismissed_at| dismissed_at <= time);
-        self.is(Activity::Blocked) && !self.has_changed_after(time) && !was_dismissed
+        let is_blocked = (self.is(Activity::Blocked) && !was_dismissed) || self.is(Activity::Browsing);
+        is_blocked && !self.has_changed_after(time)
     }
 
     /// Ctrl-C closes a dialog. The agent's next status may come later than further keys, or be lost with the agent.
@@ -81,6 +92,7 @@ impl ReportedStatus {
         let is_idle_after_finishing = activity == Activity::Idle && self.is(Activity::Finished);
         if !self.is(activity) && !is_idle_after_finishing {
             self.latest = Some((activity, at));
+            self.rested_since = None;
             self.dialog_dismissed_at = None;
         }
         if activity == Activity::Idle {

@@ -36,6 +36,8 @@ pub(super) struct StoredRun {
     claim: Option<Claim>,
     #[serde(default)]
     claimed_at: Time,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_child_open: bool,
     pending: Option<PendingClaim>,
     shared: Option<(SessionId, Evidence)>,
     ambiguous: Vec<SessionId>,
@@ -46,6 +48,8 @@ pub(super) struct StoredRun {
     unexplained: Option<SeenTurn>,
     interrupts: [Time; 2],
     activity: Option<(Activity, Time)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rested_since: Option<Time>,
     ready_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     interface_at: Option<Time>,
@@ -105,6 +109,7 @@ impl From<AgentRun> for StoredRun {
             binding: run.identity.binding,
             claim: run.identity.claim,
             claimed_at: run.identity.claimed_at,
+            has_child_open: run.identity.has_child_open,
             pending: run.identity.pending,
             shared: run.identity.shared.map(|shared| (shared.session, shared.evidence)),
             ambiguous: run.identity.ambiguous,
@@ -114,6 +119,7 @@ impl From<AgentRun> for StoredRun {
             unexplained: run.turns.unexplained,
             interrupts: run.turns.interrupts,
             activity: run.status.latest,
+            rested_since: run.status.rested_since,
             ready_at: run.status.ready_at,
             interface_at: run.status.interface_at,
             dialog_dismissed_at: run.status.dialog_dismissed_at,
@@ -167,6 +173,7 @@ impl From<StoredRun> for AgentRun {
                 binding: stored.binding,
                 claim: stored.claim,
                 claimed_at: stored.claimed_at,
+                has_child_open: stored.has_child_open,
                 pending: stored.pending,
                 shared: stored.shared.map(|(session, evidence)| SharedSession { session, evidence }),
                 ambiguous: stored.ambiguous,
@@ -178,6 +185,7 @@ impl From<StoredRun> for AgentRun {
             turns: TurnTracker { unexplained: stored.unexplained, interrupts: stored.interrupts, open: stored.turn },
             status: ReportedStatus {
                 latest: stored.activity,
+                rested_since: stored.rested_since,
                 ready_at: stored.ready_at,
                 interface_at: stored.interface_at,
                 dialog_dismissed_at: stored.dialog_dismissed_at,

@@ -5,3 +5,4 @@ mod credentials;
 mod dialogs;
 mod names;
 mod records;
+mod viewer;

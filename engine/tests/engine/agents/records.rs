@@ -120,3 +120,45 @@ fn a_listed_turn_runs_from_its_prompt_to_its_end_or_last_output() {
         assert_eq!(list_turns(facts), wanted);
     }
 }
+
+#[test]
+fn a_codex_review_ends_under_another_turn_id_than_it_started() {
+    let event = |kind: &str, turn: &str| json!({"type": "event_msg", "payload": {"type": kind, "turn_id": turn}});
+    let mut entered = event("item_completed", "outer");
+    entered["payload"]["item"] = json!({"type": "EnteredReviewMode"});
+    let review = [entered, event("task_started", "inner"), event("task_complete", "outer")];
+    assert_eq!(outcomes(AgentKind::Codex, &review), "completed");
+    assert_eq!(outcomes(AgentKind::Codex, &review[1..]), "open");
+}
+
+#[test]
+fn a_codex_side_conversation_is_no_panes_own() {
+    let header = json!({"type": "session_meta", "payload": {"id": "S", "thread_source": "tui_side_chat"}});
+    assert_eq!(facts(AgentKind::Codex, &[header]), [Fact::Header { cwd: None, child: true, version: None }]);
+}
+
+#[test]
+fn claude_names_the_session_in_which_a_log_goes_on() {
+    let id = "45b5a81d-eef5-4179-b0a6-b98ba506c6a1";
+    let record = json!({"sessionId": "S", "type": "continued-in", "continuedInSessionId": id});
+    assert_eq!(facts(AgentKind::Claude, &[record]), [Fact::ContinuedIn { session: id.into() }]);
+
+    let without_id = json!({"type": "continued-in", "sessionId": "S"});
+    assert!(matches!(facts(AgentKind::Claude, &[without_id])[..], [Fact::Unsupported { .. }]));
+}
+
+#[test]
+fn a_claude_turn_is_a_branch_if_it_takes_the_number_of_one_that_had_a_reply() {
+    let prompt = |number: u32| json!({"type": "user", "turnOrigin": "human", "turnPosition": {"turnIndex": number}});
+    let reply = || json!({"type": "assistant"});
+    let compaction = json!({"type": "system", "subtype": "compact_boundary"});
+    let cases = [
+        (vec![prompt(1), reply(), prompt(2), reply(), prompt(2)], true),
+        (vec![prompt(1), reply(), prompt(2), reply(), prompt(3)], false),
+        (vec![prompt(1), reply(), prompt(2), prompt(2)], false),
+        (vec![prompt(1), reply(), compaction, prompt(1)], false),
+    ];
+    for (records, is_branch) in cases {
+        assert_eq!(facts(AgentKind::Claude, &records).contains(&Fact::Branch), is_branch, "{records:?}");
+    }
+}
