@@ -71,7 +71,12 @@ pub fn run(transcript: &Transcript, format: Format) -> Result<Exit> {
 fn print_diagnosis(transcript: &Transcript, diagnosis: &Diagnosis) -> io::Result<()> {
     let mut out = output::stdout();
     let style = if diagnosis.is_healthy() { GOOD } else { BAD };
-    writeln!(out, "{} is {style}{}{style:#}: {}.", name(transcript), health(diagnosis), describe_messages(diagnosis))?;
+    let verdict = if diagnosis.is_healthy() && !diagnosis.is_count_certain() {
+        format!("{WARN}not fully understood{WARN:#}")
+    } else {
+        format!("{style}{}{style:#}", health(diagnosis))
+    };
+    writeln!(out, "{} is {verdict}: {}.", name(transcript), describe_messages(diagnosis))?;
 
     // What the agent mends by itself comes last.
     let mut findings: Vec<&Finding> = diagnosis.findings.iter().collect();
@@ -82,6 +87,9 @@ fn print_diagnosis(transcript: &Transcript, diagnosis: &Diagnosis) -> io::Result
         writeln!(out, "No repair can bring back what is gone.")?;
     } else if !diagnosis.is_healthy() {
         writeln!(out, "`paneward repair {}` mends it, and keeps a backup.", argument(transcript))?;
+    }
+    if !diagnosis.is_count_certain() {
+        writeln!(out, "The counts may be wrong, so a restore is UNPROVEN. A later paneward may know that record.")?;
     }
     Ok(())
 }
@@ -147,7 +155,7 @@ fn describe_finding(finding: &Finding) -> String {
 fn effect_cell(effect: Effect) -> Cell {
     let style = match effect {
         Effect::SelfMended => DIM,
-        Effect::LosesHistory => WARN,
+        Effect::Unknown | Effect::LosesHistory => WARN,
         Effect::StopsAgent => BAD,
     };
     Cell::styled(describe_effect(effect), style)

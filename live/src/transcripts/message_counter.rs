@@ -72,7 +72,8 @@ impl MessageCounter {
         if reads_incrementally {
             self.last_read = Some(LastRead { inode: metadata.ino(), examiner: examination.examiner });
         }
-        Ok(Some(transcript.with_rewound(state, examination.diagnosis.messages)))
+        let diagnosis = examination.diagnosis;
+        Ok(diagnosis.is_count_certain().then(|| transcript.with_rewound(state, diagnosis.messages)))
     }
 
     /// Goes on from the last count, or from the start if the file has been replaced or cut.

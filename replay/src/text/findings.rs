@@ -23,6 +23,10 @@ pub fn describe_mode(mode: Mode) -> &'static str {
         Mode::InvalidRow => "a row's data is not valid",
         Mode::UnfinishedMessage => "the last reply was never finished",
         Mode::NothingToResume => "no message is left",
+        Mode::RepeatedRecord => "a record has the id of an earlier one",
+        Mode::RefusedImage => "the model's API would refuse an image",
+        Mode::BareRecords => "the records are in an early format that the agent no longer reads",
+        Mode::UnknownRecord => "a record of an unknown kind or version bears on the history",
     }
 }
 
@@ -42,13 +46,21 @@ pub fn describe_remedy(mode: Mode) -> &'static str {
         Mode::StaleScreenIndex => "clear it, for the agent to rebuild",
         Mode::DamagedBase => "repair that file",
         Mode::InvalidRow => "recover it from the agent's log of changes, or set it aside",
-        Mode::StrayToolResult | Mode::UnfinishedMessage | Mode::MissingBase | Mode::NothingToResume => "none",
+        Mode::RepeatedRecord => "remove the copy or give it its own id, and name the true end",
+        Mode::RefusedImage => "replace it by a notice",
+        Mode::BareRecords => "convert them",
+        Mode::StrayToolResult
+        | Mode::UnfinishedMessage
+        | Mode::MissingBase
+        | Mode::NothingToResume
+        | Mode::UnknownRecord => "none",
     }
 }
 
 pub fn describe_effect(effect: Effect) -> &'static str {
     match effect {
         Effect::SelfMended => "the agent copes",
+        Effect::Unknown => "unknown",
         Effect::LosesHistory => "loses history",
         Effect::StopsAgent => "stops the agent",
     }

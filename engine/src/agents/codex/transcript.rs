@@ -6,7 +6,7 @@ use crate::json::Json;
 
 /// Whether a text in the user's role is context that Codex has added, such as `<environment_context>`.
 pub(super) fn is_injected(text: &str) -> bool {
-    if text.starts_with("# AGENTS.md instructions") {
+    if text.starts_with("# AGENTS.md instructions") || text.starts_with("<skill>") {
         return true;
     }
     let Some(after_bracket) = text.strip_prefix('<') else { return false };
@@ -22,11 +22,13 @@ impl Format for Codex {
 
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {
         let [kind, payload] = record.pick(["type", "payload"]);
-        if !kind.is("response_item") {
-            return None;
-        }
-        let [role, content, output, input, arguments] =
-            payload.pick(["role", "content", "output", "input", "arguments"]);
+        // Early versions wrote an item bare, as a record of its own.
+        let item = match payload.is_present() {
+            true if kind.is("response_item") => payload,
+            true => return None,
+            false => record,
+        };
+        let [role, content, output, input, arguments] = item.pick(["role", "content", "output", "input", "arguments"]);
         let role = match role.text().as_deref() {
             Some("user") if !text_of(content).is_some_and(|text| is_injected(&text)) => Role::User,
             Some("assistant") => Role::Assistant,

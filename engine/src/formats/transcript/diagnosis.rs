@@ -48,6 +48,14 @@ pub enum Mode {
     UnfinishedMessage,
     /// The transcript has no message.
     NothingToResume,
+    /// A record has the id of an earlier one, and takes its place.
+    RepeatedRecord,
+    /// The model's API refuses an image.
+    RefusedImage,
+    /// The records are in an early format, which the agent no longer reads.
+    BareRecords,
+    /// A record of an unknown kind or version may change what the agent loads.
+    UnknownRecord,
 }
 
 /// What a finding does to a resume, mildest first.
@@ -56,13 +64,15 @@ pub enum Mode {
 pub enum Effect {
     /// The agent deals with the damage when it resumes, so a repair is not needed.
     SelfMended,
+    /// paneward cannot tell what the agent loads, and no repair would change that.
+    Unknown,
     /// The agent resumes without some of the messages.
     LosesHistory,
     /// The agent cannot resume, or cannot go on once it has.
     StopsAgent,
 }
 
-/// One piece of damage. It is a *fault* unless the agent mends it by itself.
+/// One piece of damage. It is a *fault* if it is known to harm a resume.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub mode: Mode,
@@ -75,6 +85,15 @@ pub struct Finding {
 impl Finding {
     pub fn new(mode: Mode, effect: Effect, line: impl Into<Option<u32>>) -> Self {
         Self { mode, effect, line: line.into(), id: None }
+    }
+
+    /// `what` is the type or the version that is unknown.
+    pub(crate) fn unknown_record(line: u32, what: String) -> Self {
+        Self::new(Mode::UnknownRecord, Effect::Unknown, line).about(what)
+    }
+
+    pub fn is_fault(&self) -> bool {
+        self.effect >= Effect::LosesHistory
     }
 
     /// Names the call, record or row that is at fault.
@@ -119,13 +138,17 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// The findings that the agent does not deal with by itself.
     pub fn faults(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.effect != Effect::SelfMended)
+        self.findings.iter().filter(|finding| finding.is_fault())
     }
 
     pub fn is_healthy(&self) -> bool {
         self.faults().next().is_none()
+    }
+
+    /// Whether `messages` can be relied on. It cannot if some record has an unknown effect.
+    pub fn is_count_certain(&self) -> bool {
+        self.findings.iter().all(|finding| finding.effect != Effect::Unknown)
     }
 
     /// Whether any fault is of this mode.
@@ -174,6 +197,9 @@ impl Diagnosis {
         if base.is_compacted {
             self.messages.set_aside += loaded + hidden;
             return;
+        }
+        if !inherited.is_count_certain() {
+            self.findings.push(Finding::new(Mode::UnknownRecord, Effect::Unknown, None).about(base.id.to_string()));
         }
         self.messages.loaded += loaded;
         self.messages.hidden += hidden;

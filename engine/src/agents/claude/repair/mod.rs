@@ -2,12 +2,15 @@
 //!
 //! Each record names its parent, so the records form a `tree`. Claude Code resumes by loading one `branch` of it, from
 //! a leaf up to the root, so one lost record can hide everything before it. The `diagnosis` compares the branch that
-//! would be loaded with the one that was intended, and `rejoin` plans the records that close the gaps.
+//! would be `loaded` with the one that was `intended`, and `rejoin` plans the records that close the gaps.
 
 mod branch;
 mod diagnosis;
+mod intended;
+mod loaded;
 mod rejoin;
 mod tree;
+mod unknown;
 
 use super::Claude;
 use crate::formats::transcript::{

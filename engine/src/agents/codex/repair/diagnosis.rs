@@ -1,16 +1,22 @@
 //! Lists what is wrong with a rollout, and counts the messages that a resume would load.
 
 use super::rollout::{Hole, Rollout};
-use crate::formats::transcript::{Diagnosis, Effect, Finding, Mode};
-use crate::model::Messages;
+use crate::formats::transcript::{Base, Diagnosis, Effect, Finding, Mode};
 
 pub(super) fn diagnose(rollout: &Rollout, length: u64) -> Diagnosis {
-    let mut findings = Vec::new();
+    let replay = rollout.history.replay();
+    let mut findings = Vec::from_iter(rollout.unknown.clone());
     let is_header_unreadable = is_header_unreadable(rollout);
-    if rollout.records == 0 {
+    let is_header_needed = is_header_unreadable || rollout.has_bare_header();
+    // A new header would only make an empty session of a file that has no message, or none that can be read.
+    if rollout.records == 0 || (is_header_needed && replay.messages.held() == 0 && rollout.base.is_none()) {
         findings.push(Finding::new(Mode::NothingToResume, Effect::StopsAgent, None));
     } else if is_header_unreadable {
         findings.push(Finding::new(Mode::DamagedHeader, Effect::StopsAgent, 1));
+    }
+    if let Some(first) = rollout.bare_records.first() {
+        let effect = if rollout.has_bare_header() { Effect::StopsAgent } else { Effect::LosesHistory };
+        findings.push(Finding::new(Mode::BareRecords, effect, first.line));
     }
     for hole in rollout.holes.iter().chain(&rollout.final_hole(length)) {
         let is_reported_as_header = hole.range.start == 0 && is_header_unreadable;
@@ -18,9 +24,12 @@ pub(super) fn diagnose(rollout: &Rollout, length: u64) -> Diagnosis {
             describe_hole(hole, &mut findings);
         }
     }
-    let lost_messages = rollout.lost_messages();
-    for lost in &lost_messages {
+    for lost in rollout.lost_messages(&replay) {
         findings.push(Finding::new(Mode::LostMessage, Effect::LosesHistory, lost.echo.line));
+    }
+    if rollout.base.is_some() && replay.repaired.rolls_back_past_start {
+        let finding = Finding::new(Mode::UnknownRecord, Effect::Unknown, None);
+        findings.push(finding.about("a rollback into an earlier file".to_owned()));
     }
     if rollout.lacks_last_ordinal() {
         findings.push(Finding::new(Mode::MissingOrdinal, Effect::StopsAgent, rollout.last_record_line));
@@ -28,15 +37,19 @@ pub(super) fn diagnose(rollout: &Rollout, length: u64) -> Diagnosis {
 
     let mut diagnosis = Diagnosis {
         findings,
-        messages: Messages { hidden: rollout.messages.hidden + lost_messages.len() as u64, ..rollout.messages },
+        messages: replay.messages,
         entries: rollout.records,
         prompts: rollout.prompts,
-        base: rollout.base.clone(),
+        base: rollout.base.clone().map(|base| Base { is_compacted: replay.repaired.is_compacted, ..base }),
         next_ordinal: rollout.next_ordinal(),
         ..Diagnosis::default()
     };
     if diagnosis.faults().any(|finding| finding.effect == Effect::StopsAgent) {
         diagnosis.load_nothing();
+    }
+    // Codex loads the history with such an image in it. It is the next prompt that fails.
+    for image in rollout.invalid_images(&replay) {
+        diagnosis.findings.push(Finding::new(Mode::RefusedImage, image.effect, image.line));
     }
     diagnosis
 }

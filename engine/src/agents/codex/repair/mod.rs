@@ -7,9 +7,14 @@
 //! Each message is logged twice: as the model's input, and as an *echo* for the screen. A lost one is rebuilt from its
 //! echo.
 
+mod bare;
 mod diagnosis;
+mod echo;
+mod history;
+mod images;
 mod refill;
 mod rollout;
+mod unknown;
 
 use super::Codex;
 use crate::formats::transcript::{

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::rollout::{Echo, RECOVERS_KEY, Rollout, Speaker};
-use crate::formats::transcript::{Edit, Piece, Replacement};
+use super::bare::empty_event;
+use super::echo::{Echo, Speaker};
+use super::rollout::{RECOVERS_KEY, Rollout};
+use crate::formats::transcript::{Edit, Effect, Piece, Replacement};
 use crate::model::{SessionId, Time};
 
 /// Follows the text of a message that had to be appended, since the model gets that message out of order.
@@ -16,16 +18,18 @@ type NewRecord = Vec<Piece>;
 
 /// See [`crate::formats::transcript::Outline::repair`].
 pub(super) fn plan(rollout: &Rollout, length: u64, session: Option<&SessionId>) -> Edit {
+    let replay = rollout.history.replay();
+    let header = if replay.messages.held() > 0 { rebuild_header(rollout, session) } else { None };
     // The records that go into each hole.
     let mut fillings: Vec<Vec<NewRecord>> = vec![Vec::new(); rollout.holes.len()];
     if !rollout.has_header
         && let Some(first_hole) = fillings.first_mut()
     {
-        first_hole.extend(rebuild_header(rollout, session));
+        first_hole.extend(header.clone());
     }
 
     let mut appended: Vec<NewRecord> = Vec::new();
-    for lost in rollout.lost_messages() {
+    for lost in rollout.lost_messages(&replay) {
         let hole = &rollout.holes[lost.hole].range;
         let filling = &mut fillings[lost.hole];
         let message = message_in_place(&lost.echo, rollout.last_time);
@@ -33,15 +37,15 @@ pub(super) fn plan(rollout: &Rollout, length: u64, session: Option<&SessionId>) 
         // The hole must also hold the line end of the record before it.
         if hole.start + needed < hole.end {
             filling.push(message);
-        } else {
+        } else if replay.repaired.includes(lost.step) {
             let ordinal = rollout.next_ordinal().map(|next| next + appended.len() as u64);
             appended.push(appended_message(&lost.echo, rollout.last_time, ordinal));
         }
     }
-    // Codex needs the last record to have an ordinal. An empty token count supplies one, and has no other effect.
+    // Codex needs the last record to have an ordinal. An event without an effect supplies one.
     if rollout.lacks_last_ordinal() && appended.is_empty() {
         let start = record_start(rollout.last_time, rollout.next_ordinal(), "event_msg");
-        appended.push(vec![Piece::text(start + r#""payload":{"type":"token_count","info":null}}"#)]);
+        appended.push(vec![Piece::text(format!(r#"{start}"payload":{}}}"#, empty_event()))]);
     }
 
     let mut replacements = Vec::new();
@@ -54,6 +58,12 @@ pub(super) fn plan(rollout: &Rollout, length: u64, session: Option<&SessionId>) 
         && let Some(hole) = rollout.final_hole(length)
     {
         replacements.push(fill(hole.range, Vec::new()));
+    }
+    for image in rollout.invalid_images(&replay).filter(|image| image.effect == Effect::StopsAgent) {
+        replacements.push(image.overwrite());
+    }
+    if let Some(header) = &header {
+        replacements.extend(rollout.bare_records.iter().flat_map(|bare| bare.convert(rollout.last_time, header)));
     }
     if !appended.is_empty() {
         let lacks_final_line_end = rollout.last_record_end == length;
@@ -114,7 +124,7 @@ fn rebuild_header(rollout: &Rollout, session: Option<&SessionId>) -> Option<NewR
     if rollout.next_ordinal().is_some() {
         payload["history_mode"] = json!("paginated");
     }
-    let ordinal = rollout.holes.first()?.next_ordinal.map(|next| next.saturating_sub(1));
+    let ordinal = rollout.holes.first().and_then(|hole| hole.next_ordinal).map(|next| next.saturating_sub(1));
     let start = record_start(at, ordinal, "session_meta");
     Some(vec![Piece::text(format!(r#"{start}"payload":{payload}}}"#))])
 }

@@ -1,12 +1,16 @@
-//! Reads a rollout for its holes, and for the messages that were lost in them.
+//! Reads a rollout for its history, its holes, and the messages that were lost in them.
 
 use std::ops::Range;
 
+use super::bare::{BareKind, BareRecord, directory_in};
+use super::echo::{Echo, Speaker, first_text, hash_text};
+use super::history::{Condition, History, Replay, Step};
+use super::images::{InvalidImage, invalid_images};
+use super::unknown::unknown_in;
 use crate::agents::codex::transcript::is_injected;
-use crate::formats::interner::hash;
-use crate::formats::transcript::{Base, Damage, Record, keep_first};
+use crate::formats::transcript::{Base, Damage, Finding, Record, keep_first};
 use crate::json::Json;
-use crate::model::{Messages, SessionId, Time};
+use crate::model::{SessionId, Time};
 
 /// The key under which a message that a repair has appended gives the offset of its echo's text.
 pub(super) const RECOVERS_KEY: &str = "paneward_recovers";
@@ -24,44 +28,13 @@ pub(super) struct Hole {
     pub skips_ordinal: bool,
 }
 
-/// Who a message is from.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Speaker {
-    User,
-    Model,
-}
-
-/// A message as the screen got it. A prompt's echo follows the model's copy, and a reply's echo comes before it.
-#[derive(Clone)]
-pub(super) struct Echo {
-    pub speaker: Speaker,
-    /// Where the message's text is in the file, as a JSON string.
-    pub text: Range<u64>,
-    text_hash: u64,
-    pub line: u32,
-    pub ordinal: Option<u64>,
-}
-
 /// An echo whose copy for the model is missing.
-#[derive(Clone)]
 pub(super) struct LostMessage {
     pub echo: Echo,
     /// The index of the hole where the copy should have been.
     pub hole: usize,
-}
-
-/// The echo of a reply whose copy for the model is yet to come.
-struct AwaitedReply {
-    echo: Echo,
-    /// The index of the hole just after the echo, if one there may have held the copy.
-    hole_after: Option<usize>,
-}
-
-impl AwaitedReply {
-    /// What is lost if the copy never comes. `None` if no hole explains its absence.
-    fn as_lost(&self) -> Option<LostMessage> {
-        Some(LostMessage { hole: self.hole_after?, echo: self.echo.clone() })
-    }
+    /// The index of its step in the history.
+    pub step: usize,
 }
 
 /// The outline of one rollout.
@@ -69,7 +42,10 @@ impl AwaitedReply {
 pub(super) struct Rollout {
     pub holes: Vec<Hole>,
     lost: Vec<LostMessage>,
-    awaited_reply: Option<AwaitedReply>,
+    /// The echo in the last record, if that is a reply's. The model's copy is to follow.
+    last_reply_echo: Option<Echo>,
+    /// The last of `lost` is a reply whose copy may yet come, since the hole after its echo may have held another record.
+    awaits_reply: bool,
     /// The hash of the latest prompt, until its echo comes.
     unechoed_prompt: Option<u64>,
 
@@ -89,8 +65,13 @@ pub(super) struct Rollout {
     pub cwd: Option<String>,
     pub first_time: Option<Time>,
     pub last_time: Time,
-    /// The counts of the messages that are in the file, and so without the lost ones.
-    pub messages: Messages,
+    pub history: History,
+    /// Each with the index of the step that holds it.
+    images: Vec<(usize, InvalidImage)>,
+    pub bare_records: Vec<BareRecord>,
+    /// The first record that may change the history in an unknown way.
+    pub unknown: Option<Finding>,
+    is_in_turn: bool,
     pub records: usize,
     pub prompts: usize,
 }
@@ -106,13 +87,18 @@ impl Rollout {
         self.last_ordinal.is_some() && self.unnumbered_records > 0
     }
 
-    /// The messages that are lost if the file ends here.
-    pub(super) fn lost_messages(&self) -> Vec<LostMessage> {
-        let mut lost = self.lost.clone();
-        if let Some(awaited) = &self.awaited_reply {
-            lost.extend(awaited.as_lost());
-        }
-        lost
+    /// The lost messages that a resume needs. One that was compacted is not needed, nor is a reply that was rolled back.
+    pub(super) fn lost_messages<'a>(&'a self, replay: &'a Replay) -> impl Iterator<Item = &'a LostMessage> {
+        self.lost.iter().filter(|lost| replay.repaired.includes(lost.step) || replay.repaired.has_rolled_back(lost.step))
+    }
+
+    /// The invalid images that a resume would come across.
+    pub(super) fn invalid_images<'a>(&'a self, replay: &'a Replay) -> impl Iterator<Item = &'a InvalidImage> {
+        self.images.iter().filter(|(step, _)| replay.repaired.includes(*step)).map(|(_, image)| image)
+    }
+
+    pub(super) fn has_bare_header(&self) -> bool {
+        self.bare_records.first().is_some_and(|first| matches!(first.kind, BareKind::Header))
     }
 
     /// The hole between the last record and the end of a file of `length` bytes.
@@ -143,34 +129,40 @@ impl Rollout {
         let [kind, payload, ordinal, at] = record.json.pick(["type", "payload", "ordinal", "timestamp"]);
         // A negative ordinal counts as none.
         let ordinal = ordinal.integer().and_then(|ordinal| u64::try_from(ordinal).ok());
-        let is_header = self.records == 0 && kind.is("session_meta");
+        let bare = if payload.is_present() { None } else { BareRecord::read(record, speaker_of(record.json)) };
+        let is_bare_header = bare.as_ref().is_some_and(|bare| matches!(bare.kind, BareKind::Header));
+        let is_header = self.records == 0 && (kind.is("session_meta") || is_bare_header);
 
         let hole = self.add_hole_before(record, ordinal, is_header);
-        if let Some(awaited) = &mut self.awaited_reply
-            && awaited.echo.line == self.last_record_line
+        if let Some(echo) = self.last_reply_echo.take()
+            && let Some(hole) = hole
         {
-            awaited.hole_after = hole;
+            self.add_lost(echo, hole);
+            self.awaits_reply = true;
         }
         self.advance_past(record, ordinal, at);
+        self.has_header |= is_header;
+        if let Some(bare) = bare {
+            self.read_bare(record, bare);
+            return;
+        }
 
-        let [payload_type, item, message, cwd, thread] = payload.pick(["type", "item", "message", "cwd", "thread_id"]);
+        let [cwd, thread] = payload.pick(["cwd", "thread_id"]);
         keep_first(&mut self.cwd, cwd);
         keep_first(&mut self.session, thread);
-        match (kind.bytes().as_deref(), payload_type.bytes().as_deref()) {
-            _ if is_header => {
-                self.has_header = true;
-                self.base = read_base(payload.get("history_base"));
-            }
-            (Some(b"response_item"), Some(b"message")) => self.read_message(record, payload),
-            (Some(b"event_msg"), Some(b"user_message")) if message.is_string() => {
-                self.add_echo(Echo::new(record, Speaker::User, message, ordinal), hole);
-            }
-            (Some(b"event_msg"), Some(b"item_completed")) => {
-                if let Some(echo) = Echo::of_item(record, item, ordinal) {
-                    self.add_echo(echo, hole);
-                }
-            }
-            (Some(b"compacted"), _) => self.compact(),
+        if self.unknown.is_none() {
+            let unknown = unknown_in(kind, payload, self.is_in_turn);
+            self.unknown = unknown.map(|what| Finding::unknown_record(record.line, what));
+        }
+        let condition = if record.is_salvaged || record.has_bom { Condition::Damaged } else { Condition::Whole };
+        match kind.bytes().as_deref() {
+            _ if is_header => self.base = read_base(payload.get("history_base")),
+            Some(b"response_item") => self.read_item(record, payload, condition),
+            Some(b"event_msg") => match Echo::of_event(record, payload, ordinal) {
+                Some(echo) => self.add_echo(echo, hole),
+                None => self.read_event(payload, condition),
+            },
+            Some(b"compacted") => self.read_compaction(record, payload, condition),
             _ => {}
         }
     }
@@ -218,33 +210,48 @@ impl Rollout {
         }
     }
 
-    /// Reads the model's copy of a message.
-    fn read_message(&mut self, record: &Record, payload: Json) {
-        let [role, content] = payload.pick(["role", "content"]);
-        let text = first_text(content);
-        if role.is("user") && !text.and_then(Json::text).is_some_and(|text| is_injected(&text)) {
-            self.unechoed_prompt = text.map(hash_text);
-            self.prompts += 1;
-        } else if role.is("assistant") {
-            // After a hole, this may be a later reply than the awaited one, so the texts must agree.
-            if let Some(awaited) = &self.awaited_reply
-                && (awaited.hole_after.is_none() || Some(awaited.echo.text_hash) == text.map(hash_text))
-            {
-                self.awaited_reply = None;
+    fn read_bare(&mut self, record: &Record, bare: BareRecord) {
+        match bare.kind {
+            BareKind::Header => keep_first(&mut self.session, record.json.get("id")),
+            BareKind::State => {}
+            BareKind::Item(_) => {
+                self.cwd = self.cwd.take().or_else(|| directory_in(record.json));
+                self.read_item(record, record.json, Condition::Damaged);
             }
-        } else {
-            return;
         }
+        self.bare_records.push(bare);
+    }
 
-        if record.is_salvaged {
-            self.messages.hidden += 1;
-        } else {
-            self.messages.loaded += 1;
+    /// Reads one item of the model's input.
+    fn read_item(&mut self, record: &Record, item: Json, condition: Condition) {
+        let images = invalid_images(record, item);
+        let step = match speaker_of(item) {
+            Some(speaker) => {
+                self.pair_with_echo(record, speaker, first_text(item.get("content")).map(hash_text));
+                self.history.push(Step::Message(speaker), condition)
+            }
+            None if images.is_empty() => return,
+            None => self.history.push(Step::Item, condition),
+        };
+        self.images.extend(images.into_iter().map(|image| (step, image)));
+    }
+
+    fn pair_with_echo(&mut self, record: &Record, speaker: Speaker, text_hash: Option<u64>) {
+        if speaker == Speaker::User {
+            self.unechoed_prompt = text_hash;
+            self.prompts += 1;
+        } else if self.awaits_reply
+            && let Some(found) = self.lost.pop_if(|lost| Some(lost.echo.text_hash) == text_hash)
+        {
+            self.history.note_replaced(found.step);
+            self.awaits_reply = false;
         }
         // An earlier repair appended this message, so the echo that it names is no longer lost.
         if let Some(echo_offset) = record.json.get(RECOVERS_KEY).integer() {
-            self.stop_awaiting_reply();
-            self.lost.retain(|lost| lost.echo.text.start != echo_offset.cast_unsigned());
+            self.awaits_reply = false;
+            for found in self.lost.extract_if(.., |lost| lost.echo.text.start == echo_offset.cast_unsigned()) {
+                self.history.note_replaced(found.step);
+            }
         }
     }
 
@@ -252,49 +259,57 @@ impl Rollout {
     ///
     /// `hole_before` is the hole just before the echo, if a record may have been lost in it.
     fn add_echo(&mut self, echo: Echo, hole_before: Option<usize>) {
-        self.stop_awaiting_reply();
+        self.awaits_reply = false;
         if echo.speaker == Speaker::Model {
-            self.awaited_reply = Some(AwaitedReply { echo, hole_after: None });
+            self.last_reply_echo = Some(echo);
             return;
         }
         let has_copy = self.unechoed_prompt.take() == Some(echo.text_hash);
         if !has_copy && let Some(hole) = hole_before {
-            self.lost.push(LostMessage { echo, hole });
+            self.add_lost(echo, hole);
         }
     }
 
-    /// The awaited copy can no longer come. It counts as lost if a hole explains that.
-    fn stop_awaiting_reply(&mut self) {
-        if let Some(awaited) = self.awaited_reply.take() {
-            self.lost.extend(awaited.as_lost());
+    fn add_lost(&mut self, echo: Echo, hole: usize) {
+        let step = self.history.push(Step::Message(echo.speaker), Condition::Damaged);
+        self.lost.push(LostMessage { echo, hole, step });
+    }
+
+    fn read_event(&mut self, payload: Json, condition: Condition) {
+        let [event, turns] = payload.pick(["type", "num_turns"]);
+        match event.bytes().as_deref() {
+            Some(b"task_started" | b"turn_started") => {
+self.is_in_turn = true;
+self.history.push(Step::TurnStart, condition);
+}
+            Some(b"task_complete" | b"turn_complete" | b"turn_aborted") => self.is_in_turn = false,
+            Some(b"thread_rolled_back") => {
+                let prompts = turns.integer().and_then(|turns| u64::try_from(turns).ok()).unwrap_or(0);
+                self.history.push(Step::Rollback { prompts }, condition);
+            }
+            _ => {}
         }
     }
 
-    /// A compaction replaces all messages so far, so even the lost ones are no longer needed.
-    fn compact(&mut self) {
-        self.stop_awaiting_reply();
-        self.messages = Messages { set_aside: self.messages.held() + self.lost.len() as u64, ..Messages::default() };
-        self.lost.clear();
-        if let Some(base) = &mut self.base {
-            base.is_compacted = true;
-        }
+    fn read_compaction(&mut self, record: &Record, payload: Json, condition: Condition) {
+        self.awaits_reply = false;
+        let items = payload.get("replacement_history");
+        let messages = items.items().filter_map(speaker_of).count() as u64;
+        let compaction = if items.is_set() { Step::Compaction { messages } } else { Step::UnlistedCompaction };
+        let step = self.history.push(compaction, condition);
+        self.images.extend(invalid_images(record, items).into_iter().map(|image| (step, image)));
     }
 }
 
-impl Echo {
-    fn new(record: &Record, speaker: Speaker, text: Json, ordinal: Option<u64>) -> Self {
-        Self { speaker, text: record.range_of(text), text_hash: hash_text(text), line: record.line, ordinal }
-    }
-
-    /// The echo in the item of an `item_completed` event. `None` unless the item is a message with text.
-    fn of_item(record: &Record, item: Json, ordinal: Option<u64>) -> Option<Self> {
-        let [item_type, content] = item.pick(["type", "content"]);
-        let speaker = match &*item_type.bytes()? {
-            b"UserMessage" => Speaker::User,
-            b"AgentMessage" => Speaker::Model,
-            _ => return None,
-        };
-        Some(Self::new(record, speaker, first_text(content)?, ordinal))
+/// Who an item is from. `None` unless it is a prompt or a reply.
+fn speaker_of(item: Json) -> Option<Speaker> {
+    let [kind, role, content] = item.pick(["type", "role", "content"]);
+    let is_context = || first_text(content).and_then(Json::text).is_some_and(|text| is_injected(&text));
+    match role.bytes().as_deref() {
+        _ if !kind.is("message") => None,
+        Some(b"user") if !is_context() => Some(Speaker::User),
+        Some(b"assistant") => Some(Speaker::Model),
+        _ => None,
     }
 }
 
@@ -302,12 +317,4 @@ impl Echo {
 fn read_base(history_base: Json) -> Option<Base> {
     let [id, length] = history_base.pick(["thread_id", "end_byte_offset"]);
     Some(Base { id: SessionId::parse(&id.text()?)?, length: length.integer()?.cast_unsigned(), is_compacted: false })
-}
-
-fn first_text(content: Json) -> Option<Json> {
-    content.items().map(|block| block.get("text")).find(|text| text.is_string())
-}
-
-fn hash_text(text: Json) -> u64 {
-    hash(&text.bytes().unwrap_or_default())
 }
