@@ -1,5 +1,6 @@
 //! `diagnose`, `repair`, `rewind` and `undo`: changing stored sessions without losing anything.
 
+mod loading;
 mod opencode;
 
 use std::fs;
@@ -88,6 +89,7 @@ fn every_recording_is_healthy() {
             assert_eq!(diagnosis["agent"], agent, "{diagnosis}");
             assert_eq!(diagnosis["status"], "healthy", "{diagnosis}");
             assert_eq!(diagnosis["messages_hidden"], 0, "{diagnosis}");
+            assert!(!diagnosis["findings"].to_string().contains("unknown_record"), "{diagnosis}");
         }
     }
 }

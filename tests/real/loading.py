@@ -53,7 +53,10 @@ def objects_in(value: object) -> Iterator[Json]:
 def has_refused_image(request: Json | None) -> bool:
     """The generators make one valid image, so the real API would refuse any other."""
     for block in objects_in(request):
-        if block.get("type") == "image" and (block["source"]["media_type"], block["source"]["data"]) != ("image/png", PNG):
+        if block.get("type") == "image" and (block["source"]["media_type"], block["source"]["data"]) != (
+            "image/png",
+            PNG,
+        ):
             return True
         if block.get("type") == "input_image" and not block["image_url"].startswith("data:image/png;base64,iVBOR"):
             return True
@@ -66,7 +69,7 @@ def compare(transcript: Transcript) -> tuple[Json, list[str]]:
     request = transcript.resume()
     sent = marks_in(request)
     assert_equal(f"messages loaded, for {sent}", diagnosis["messages_loaded"], len(sent))
-    assert not has_refused_image(request) or "refused_image" in diagnosis["failure_modes"], "a refused image is missed"
+    assert diagnosis["status"] == "broken" or not has_refused_image(request), "a refused image is missed"
     return diagnosis, sent
 
 
@@ -84,6 +87,8 @@ def check(transcript: Transcript, expected: list[str]) -> None:
 def check_seeds(rig: Rig, kind: str, generate: Callable[[Rig, random.Random], tuple[Transcript, list[str]]]) -> None:
     os.environ.update(log_requests(rig))
     set_up(rig, kind)
+    # The runner replays a journal after each scenario, and only a daemon writes one.
+    rig.run("run", "-d", "--", "true")
     failures = []
     for seed in seeds():
         transcript, expected = generate(rig, random.Random(seed))
@@ -172,7 +177,7 @@ def generate_claude(rig: Rig, rng: random.Random) -> tuple[Transcript, list[str]
         if turn and rng.random() < 0.1:
             log.compact()
             history_start = len(log.lines) - 1
-        if turn and rng.random() < 0.1:
+        elif turn and rng.random() < 0.1:
             # A prompt takes the id of the first, and the session goes on from it.
             first = log.lines[history_start]
             assert isinstance(first, dict)

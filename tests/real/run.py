@@ -16,6 +16,7 @@ from functools import partial
 
 import agents
 import links
+import loading
 import repair
 import restore
 import send_and_wait
@@ -25,7 +26,7 @@ from rig import BINARY, Rig, assert_equal
 
 Scenario = Callable[[Rig], None]
 # Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
-FEATURES = [tracking, repair, restore, links, send_and_wait]
+FEATURES = [tracking, repair, loading, restore, links, send_and_wait]
 
 
 def list_scenarios() -> dict[str, Scenario]:

@@ -135,11 +135,14 @@ pub struct Table {
     pub key_column: &'static str,
 }
 
-/// A database in the agent's home, from which the agent draws a session's history on the screen. The agent fills it
+/// A database from which the agent draws a session's history on the screen. The agent fills it
 /// from its logs, and rebuilds rows that are missing.
 pub struct ScreenIndex {
-    /// The database's name in the home.
+    /// The database's name in its folder, which is the home unless one of the next two names another.
     pub file: &'static str,
+    pub folder_variable: &'static str,
+    /// A TOML file in the home, and a key in it.
+    pub folder_setting: (&'static str, &'static str),
     /// Selects the next byte offset and the next ordinal that the index expects of log `?1`.
     pub progress: &'static str,
     /// The tables that hold a log's rows. Later tables refer to earlier ones.

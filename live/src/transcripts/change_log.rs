@@ -5,7 +5,6 @@ use std::io::ErrorKind;
 
 use camino::Utf8PathBuf;
 use paneward_engine::Messages;
-use paneward_engine::agents::Store;
 use paneward_support::files::{read_regular, write_atomically};
 use paneward_support::text::to_pretty_json;
 use serde::{Deserialize, Serialize};
@@ -68,20 +67,13 @@ pub(super) enum Target {
     Index,
 }
 
-impl Target {
-    /// The rows that this target stands for. `None` for a file, or if the transcript has no such rows.
-    pub(super) fn rows_of(self, transcript: &Transcript) -> Option<SessionRows> {
-        match self {
-            Self::File => None,
-            Self::Rows => {
-                let Store::Database(queries) = transcript.profile.store() else { return None };
-                let key = transcript.session.as_ref()?.to_string();
-                Some(SessionRows { database: transcript.entry.clone(), tables: queries.tables, key })
-            }
-            Self::Index => {
-                let (database, index) = transcript.screen_index()?;
-                Some(SessionRows { database, tables: index.tables, key: transcript.file_id()?.to_owned() })
-            }
+impl Step {
+    /// The rows that this step has changed. `None` for a file.
+    pub(super) fn rows(&self, transcript: &Transcript) -> Option<SessionRows> {
+        match self.target {
+            Target::File => None,
+            Target::Rows => transcript.rows(),
+            Target::Index => transcript.index_rows(&self.path),
         }
     }
 }

@@ -34,7 +34,7 @@ impl Transcript {
         let mut diagnosis = self.diagnose_alone(&examiner)?;
         let base = self.inherit_from_base(&mut diagnosis);
         let better_copy = self.fall_back_on_copy(&mut diagnosis);
-        if let Some(progress) = self.index_progress() {
+        for progress in self.screen_indexes() {
             diagnosis.check_index(examiner.fed(), progress.next_offset, progress.next_ordinal);
         }
         Ok(Examination { examiner, diagnosis, better_copy, base })

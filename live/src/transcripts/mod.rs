@@ -21,6 +21,7 @@ mod search;
 mod staging;
 mod transcript;
 mod undo;
+mod visits;
 mod writers;
 
 pub use description::Description;

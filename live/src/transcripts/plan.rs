@@ -39,7 +39,7 @@ pub(super) enum Version {
 
 impl Transcript {
     pub(super) fn version(&self) -> io::Result<Version> {
-        let Some(rows) = Target::Rows.rows_of(self) else { return Ok(Version::File(FileVersion::of(self.path())?)) };
+        let Some(rows) = self.rows() else { return Ok(Version::File(FileVersion::of(self.path())?)) };
         let version = RowSnapshot::open(&rows).and_then(|snapshot| snapshot.version());
         Ok(Version::Rows(version.map_err(io::Error::other)?))
     }
@@ -60,7 +60,7 @@ impl Plan {
     /// Reads the transcript as it would be after the edit, and changes nothing.
     pub(super) fn rehearse(&self, transcript: &Transcript) -> Result<Examiner, Error> {
         let mut examiner = transcript.new_examiner()?;
-        match (&self.edit, Target::Rows.rows_of(transcript)) {
+        match (&self.edit, transcript.rows()) {
             (Some(Edit::File(pieces)), _) => {
                 write_pieces(&self.source, pieces, &mut ExaminerWriter(&mut examiner))
                     .map_err(Error::io(format!("read {}", self.source)))?;
@@ -83,12 +83,12 @@ impl Plan {
         prompts: usize,
     ) -> Result<StagedChange, Error> {
         let mut staged = StagedChange { record: ChangeRecord::new(self.action.name()), parts: Vec::new() };
-        match (&self.edit, version) {
-            (Some(Edit::File(pieces)), Version::File(version)) => {
+        match (&self.edit, version, transcript.rows()) {
+            (Some(Edit::File(pieces)), Version::File(version), _) => {
                 staged.add_file(transcript.path(), &self.source, pieces, Some(version))?;
             }
-            (Some(Edit::Rows(statements)), Version::Rows(version)) => {
-                staged.add_rows(transcript, Target::Rows, RowEdit::Execute(statements.clone()), Some(version))?;
+            (Some(Edit::Rows(statements)), Version::Rows(version), Some(rows)) => {
+                staged.add_rows(rows, Target::Rows, RowEdit::Execute(statements.clone()), Some(version))?;
             }
             _ => staged.note_unchanged(transcript.path())?,
         }
@@ -103,7 +103,9 @@ impl Plan {
             staged.add_file(metadata, metadata, &pieces, None)?;
         }
         if self.clears_index {
-            staged.add_rows(transcript, Target::Index, RowEdit::Clear, None)?;
+            for index in transcript.screen_indexes() {
+                staged.add_rows(index.rows, Target::Index, RowEdit::Clear, None)?;
+            }
         }
         Ok(staged)
     }
@@ -203,12 +205,11 @@ impl StagedChange {
     /// Backs up the session's rows, and stages their edit. Without a `version`, the present one is taken.
     fn add_rows(
         &mut self,
-        transcript: &Transcript,
+        rows: SessionRows,
         target: Target,
         edit: RowEdit,
         version: Option<RowVersion>,
     ) -> Result<(), Error> {
-        let Some(rows) = target.rows_of(transcript) else { return Ok(()) };
         let path = &rows.database;
         let snapshot = RowSnapshot::open(&rows).map_err(cannot_change_rows(path))?;
         let present = snapshot.version().map_err(cannot_change_rows(path))?;

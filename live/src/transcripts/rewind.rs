@@ -40,7 +40,7 @@ impl TranscriptEditor<'_> {
             edit: Some(edit),
             source: transcript.path().to_owned(),
             log_cut,
-            clears_index: transcript.index_progress().is_some(),
+            clears_index: !transcript.screen_indexes().is_empty(),
         };
         let version = version.map_err(cannot_change(transcript.path()))?;
         self.apply(transcript, version, &plan, &mut operation)?;

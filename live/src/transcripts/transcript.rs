@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Agent, Files, Layout, Store};
 use paneward_engine::{AgentKind, PaneView, SessionFolder, SessionId};
 
+use super::row_change::SessionRows;
 use crate::Error;
 use crate::stores::files::{self, Search};
 use crate::stores::{self, RecordSink, Source, Stored, real};
@@ -89,6 +90,13 @@ impl Transcript {
 
     pub(super) fn is_in_database(&self) -> bool {
         self.layout().is_none()
+    }
+
+    /// `None` for a session in files.
+    pub(super) fn rows(&self) -> Option<SessionRows> {
+        let Store::Database(queries) = self.profile.store() else { return None };
+        let key = self.session.as_ref()?.to_string();
+        Some(SessionRows { database: self.entry.clone(), tables: queries.tables, key })
     }
 
     /// The agent's home, unless this is a copy that lies elsewhere.

@@ -1,4 +1,4 @@
-//! Taking back the latest repair or rewind, unless the session has moved on since.
+//! Taking back the latest repair or rewind, unless the session has moved on since. Merely opening it does not count.
 
 use std::io;
 
@@ -7,10 +7,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::change_log::{ChangeRecord, Step, Target};
 use super::editor::TranscriptEditor;
 use super::plan::commit_rows;
-use super::row_change::{RowChange, RowSnapshot};
+use super::row_change::{RowChange, RowEdit, RowSnapshot};
+use super::screen_index::IndexProgress;
 use super::staging::{StagedFile, cannot_change, cannot_change_rows, digest};
 use super::transcript::Transcript;
-use crate::Error;
+use crate::stores::real;
+use crate::{Error, wall_time};
 
 pub struct Undone {
     pub action: String,
@@ -26,6 +28,8 @@ struct Reversal {
     backup_digest: String,
     /// The rows as they are now, if the step changed rows and not a file.
     rows: Option<RowSnapshot>,
+    /// The agent has appended bookkeeping to the file since.
+    was_opened: bool,
 }
 
 impl TranscriptEditor<'_> {
@@ -45,6 +49,7 @@ impl TranscriptEditor<'_> {
             self.refuse_writers(transcript)?;
             let restored = reversals.iter().map(|reversal| (reversal.path.clone(), reversal.backup.clone())).collect();
             if !self.is_dry_run {
+                clear_other_indexes(transcript, &reversals)?;
                 restore_backups(reversals)?;
                 transcript.save_changes(self.state, changes)?;
             }
@@ -59,8 +64,9 @@ impl TranscriptEditor<'_> {
 
 /// `None` if the step has nothing to take back. Fails if its file or rows have changed since.
 fn reversal_of(step: Step, transcript: &Transcript, action: &str) -> Result<Option<Reversal>, Error> {
+    let rows = step.rows(transcript);
     let Step { target, path, backup, before, after } = step;
-    let rows = match target.rows_of(transcript) {
+    let rows = match rows {
         Some(rows) if rows.database.exists() => Some(RowSnapshot::open(&rows).map_err(cannot_change_rows(&path))?),
         _ => None,
     };
@@ -74,14 +80,30 @@ fn reversal_of(step: Step, transcript: &Transcript, action: &str) -> Result<Opti
     if present == before {
         return Ok(None);
     }
-    if present != after && target != Target::Index {
+    let was_opened = present != after && target == Target::File && transcript.has_only_been_opened(&path, &after)?;
+    if present != after && target != Target::Index && !was_opened {
         return Err(Error::failed(
             format!("the conversation has moved on since its {action}: {path} has changed"),
             "undoing it would lose what came since; `paneward rewind --to TURN` goes back on purpose",
         ));
     }
     let Some(backup) = backup else { return Ok(None) };
-    Ok(Some(Reversal { path, backup, backup_digest: before, rows }))
+    Ok(Some(Reversal { path, backup, backup_digest: before, rows, was_opened }))
+}
+
+/// An index that has no backup may have read the bookkeeping that the undo takes away, and would go on from there.
+fn clear_other_indexes(transcript: &Transcript, reversals: &[Reversal]) -> Result<(), Error> {
+    if !reversals.iter().any(|reversal| reversal.was_opened) {
+        return Ok(());
+    }
+    for IndexProgress { rows, .. } in transcript.screen_indexes() {
+        if !reversals.iter().any(|reversal| real(&reversal.path).path() == rows.database) {
+            let version = RowSnapshot::open(&rows).and_then(|snapshot| snapshot.version());
+            let version = version.map_err(cannot_change_rows(&rows.database))?;
+            commit_rows(RowChange { rows, version, edit: RowEdit::Clear })?;
+        }
+    }
+    Ok(())
 }
 
 /// A backup that has been read, and only needs to be put in place.
@@ -109,7 +131,12 @@ impl Restoration {
 /// Every backup is read and checked before any takes its place.
 fn restore_backups(reversals: Vec<Reversal>) -> Result<(), Error> {
     let mut ready = Vec::new();
-    for Reversal { path, backup, backup_digest, rows } in reversals {
+    for Reversal { path, backup, backup_digest, rows, was_opened } in reversals {
+        // The bookkeeping may hold something that the user wants back, such as a new title.
+        if was_opened {
+            let copy = StagedFile::copy_of(&path, &path).map_err(cannot_change(&path))?;
+            copy.keep_as_backup(path.as_str(), "undo", wall_time()).map_err(cannot_change(&path))?;
+        }
         let prepared = match rows {
             Some(present) => Restoration::of_rows(&backup, &present).map_err(io::Error::other),
             None => Restoration::of_file(&backup, &path),

@@ -13,6 +13,8 @@ const UUID_TIME_CHARS: usize = 13;
 
 static SCREEN_INDEX: ScreenIndex = ScreenIndex {
     file: "thread_history_1.sqlite",
+    folder_variable: "CODEX_SQLITE_HOME",
+    folder_setting: ("config.toml", "sqlite_home"),
     progress: "SELECT next_rollout_byte_offset, next_rollout_ordinal FROM thread_history_projection_state WHERE thread_id = ?1",
     tables: &[
         Table { name: "thread_history_projection_state", key_column: "thread_id" },

@@ -16,6 +16,12 @@ use crate::model::SessionId;
 pub trait Repair: Format {
     /// An outline that has seen no record yet.
     fn new_outline(&self) -> Box<dyn Outline>;
+
+    /// Whether a record of the session's files is known to hold no prompt, no work and no change to the history. The
+    /// agent appends such records when it merely opens a session, and an undo may drop them.
+    fn is_bookkeeping(&self, _record: Json) -> bool {
+        false
+    }
 }
 
 /// The structure of one transcript, built up in the order of its file. In each method, `length` is the file's.

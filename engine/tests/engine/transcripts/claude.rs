@@ -96,6 +96,154 @@ fn a_tools_real_output_is_kept_although_its_call_is_lost() {
     assert_eq!(diagnose(Claude, repaired.as_bytes()).findings, []);
 }
 
+fn counts(text: &str) -> (u64, u64, u64) {
+    let Messages { loaded, set_aside, hidden } = diagnose(Claude, text.as_bytes()).messages;
+    (loaded, set_aside, hidden)
+}
+
+/// The records `1` to `6`, a minute apart.
+fn three_turns() -> Vec<Value> {
+    let mut records = Vec::new();
+    for number in 1..=6 {
+        let kind = if number % 2 == 1 { "user" } else { "assistant" };
+        let parent = if number == 1 { None } else { Some((number - 1).to_string()) };
+        let mut record = node(&number.to_string(), parent.as_deref(), kind, json!("text"));
+        record["timestamp"] = json!(format!("2026-01-01T00:0{number}:00Z"));
+        records.push(record);
+    }
+    records
+}
+
+fn three_turns_and(rest: &[Value]) -> String {
+    lines(&three_turns()) + &lines(rest)
+}
+
+fn with(mut record: Value, key: &str, value: Value) -> Value {
+    record[key] = value;
+    record
+}
+
+#[test]
+fn a_repeated_record_is_counted_as_the_agent_loads_it_and_mended() {
+    let third = || three_turns().swap_remove(2);
+    let mut without_key = third();
+    without_key.as_object_mut().unwrap().remove("parentUuid");
+    for (repeat, loaded) in [
+        (with(third(), "timestamp", json!("2026-01-01T01:00:00Z")), 3),
+        (with(third(), "parentUuid", json!(null)), 4),
+        (with(third(), "parentUuid", json!("3")), 4),
+        (with(third(), "type", json!("system")), 5),
+        (without_key, 4),
+    ] {
+        let damaged = three_turns_and(&[repeat]);
+        assert_eq!(counts(&damaged), (loaded, 0, 6 - loaded));
+        let repaired = check_repair(Claude, &damaged, &[Mode::RepeatedRecord], 6);
+        assert!(repaired.starts_with(&lines(&three_turns())));
+    }
+    check_repair(Claude, &three_turns_and(&[third()]), &[], 6);
+}
+
+#[test]
+fn a_prompt_that_reuses_an_id_gets_its_own_and_keeps_its_reply() {
+    let damaged = three_turns_and(&[
+        node("3", Some("6"), "user", json!("again")),
+        node("7", Some("3"), "assistant", json!("ok")),
+    ]);
+    assert_eq!(counts(&damaged), (5, 0, 3));
+    check_repair(Claude, &damaged, &[Mode::RepeatedRecord], 8);
+}
+
+fn call_of_one_reply(id: &str, parent: &str) -> Value {
+    let mut record = node(id, Some(parent), "assistant", json!([{"type": "tool_use", "id": format!("call {id}")}]));
+    record["message"]["id"] = json!("reply");
+    record
+}
+
+fn result_of(call: &str, content: Value) -> Value {
+    let block = json!({"type": "tool_result", "tool_use_id": format!("call {call}"), "content": content});
+    node(&format!("result {call}"), Some(call), "user", json!([block]))
+}
+
+#[test]
+fn a_call_behind_a_progress_record_is_part_of_its_reply() {
+    let calls =
+        [call_of_one_reply("a", "5"), node("p", Some("a"), "progress", json!(null)), call_of_one_reply("b", "p")];
+    let start = lines(&three_turns()[..5]) + &lines(&calls);
+    check_repair(Claude, &start, &[], 7);
+
+    let end = [result_of("a", json!("done")), node("6", Some("result a"), "assistant", json!("ok"))];
+    assert_eq!(counts(&(start.clone() + &lines(&[result_of("b", json!("done"))]) + &lines(&end))), (10, 0, 0));
+    let lacks_result = start + &lines(&end);
+    assert_eq!(counts(&lacks_result), (8, 0, 1));
+    check_repair(Claude, &lacks_result, &[Mode::MissingToolResults], 9);
+}
+
+#[test]
+fn a_result_that_is_written_late_goes_back_to_its_call() {
+    let early_reply = node("r", Some("2"), "assistant", json!("meanwhile"));
+    let in_chain = after_a_call(&[early_reply.clone(), with(result(), "parentUuid", json!("r")), reply()]);
+    assert_eq!(counts(&in_chain), (4, 0, 1));
+    check_repair(Claude, &in_chain, &[Mode::OrderingViolation], 5);
+    check_repair(Claude, &after_a_call(&[early_reply, next_prompt("r"), result()]), &[Mode::StaleLeaf], 5);
+}
+
+#[test]
+fn a_command_after_going_back_is_no_fault() {
+    let command = with(node("7", Some("2"), "system", json!(null)), "subtype", json!("local_command"));
+    check_repair(Claude, &three_turns_and(&[command]), &[], 2);
+}
+
+#[test]
+fn what_a_compaction_preserves_is_loaded() {
+    for kept in [
+        json!({"preservedMessages": {"uuids": ["5", "6"]}}),
+        json!({"preservedSegment": {"headUuid": "5", "tailUuid": "6"}}),
+    ] {
+        let boundary = with(node("b", None, "system", json!(null)), "subtype", json!("compact_boundary"));
+        let summary = node("s", Some("b"), "user", json!("summary"));
+        assert_eq!(counts(&three_turns_and(&[with(boundary, "compactMetadata", kept), summary])), (3, 4, 0));
+    }
+}
+
+#[test]
+fn an_image_that_the_api_refuses_is_replaced_by_a_notice() {
+    let png = "iVBORw0KGgoAAAAN";
+    let with_image = |media_type: &str, data: &str| {
+        let image = json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}});
+        three_turns_and(&[
+            call_of_one_reply("a", "6"),
+            result_of("a", json!([{"type": "text", "text": "kept"}, image])),
+        ])
+    };
+    assert!(check_repair(Claude, &with_image("image/png", png), &[], 8).contains(png));
+    for (media_type, data) in
+        [("image/jpeg", png), ("image/png", ""), ("image/png", "PGh0bWw+"), ("image/png", &png[..15])]
+    {
+        let repaired = check_repair(Claude, &with_image(media_type, data), &[Mode::RefusedImage], 8);
+        assert!(repaired.contains("kept") && !repaired.contains("base64"));
+    }
+}
+
+#[test]
+fn an_unknown_record_makes_the_count_uncertain_only_if_it_may_bear_on_the_history() {
+    let system = || node("7", Some("6"), "system", json!(null));
+    for (record, is_certain) in [
+        (node("7", Some("6"), "checkpoint", json!(null)), false),
+        (with(system(), "subtype", json!("trim_boundary")), false),
+        (with(system(), "version", json!("3.0.0")), false),
+        (json!({"type": "forget", "records": ["3"]}), false),
+        (json!({"type": "turn", "message": {"role": "user"}}), false),
+        (json!({"type": "moved", "sessionId": "own", "nextSessionId": "other"}), false),
+        (with(system(), "version", json!("2.9.0")), true),
+        (with(system(), "subtype", json!("weather")), true),
+        (json!({"type": "weather", "sessionId": "own", "sky": "blue"}), true),
+        (json!({"type": "file-history-snapshot", "messageId": "3"}), true),
+    ] {
+        let diagnosis = diagnose(Claude, three_turns_and(std::slice::from_ref(&record)).as_bytes());
+        assert_eq!((diagnosis.is_count_certain(), diagnosis.is_healthy()), (is_certain, true), "{record}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 

@@ -10,12 +10,18 @@ mod rewrite;
 
 use super::Amplifier;
 use crate::formats::transcript::{Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart};
+use crate::json::Json;
 use crate::model::SessionId;
 use entries::Entries;
 
 impl Repair for Amplifier {
     fn new_outline(&self) -> Box<dyn Outline> {
         Box::<Entries>::default()
+    }
+
+    /// Only the log of events has bookkeeping.
+    fn is_bookkeeping(&self, record: Json) -> bool {
+        record.get("event").text().is_some_and(|event| event.starts_with("session:") && event != "session:fork")
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::branch::Branch;
-use super::tree::{Kind, Node, Tree};
+use super::tree::{Kind, Node, Repeat, Tree};
 use crate::model::Millis;
 
 /// If a record's parent is lost, the agent takes the record before it instead, provided that the two are about this
@@ -46,18 +46,21 @@ struct View<'a> {
     tree: &'a Tree,
     /// The last such copy of each node that was repeated.
     copies: BTreeMap<usize, &'a Node>,
+    /// The repeats of progress records, by their original and their offset. The agent keeps these records apart.
+    progress_copies: BTreeMap<(usize, u64), &'a Node>,
 }
 
 impl<'a> View<'a> {
     fn of(tree: &'a Tree) -> Self {
-        let mut copies = BTreeMap::new();
-        for repeat in tree.repeats.iter().filter(|repeat| !repeat.copy.is_swallowed) {
-            // The agent keeps progress records apart, so one cannot replace a record of the history.
-            if repeat.copy.kind != Kind::Progress || tree.kind_of(repeat.original) == Kind::Progress {
-                copies.insert(repeat.original, &repeat.copy);
+        let mut view = Self { tree, copies: BTreeMap::new(), progress_copies: BTreeMap::new() };
+        for Repeat { original, copy, .. } in tree.repeats.iter().filter(|repeat| !repeat.copy.is_swallowed) {
+            if copy.kind == Kind::Progress {
+                view.progress_copies.insert((*original, copy.start), copy);
+            } else {
+                view.copies.insert(*original, copy);
             }
         }
-        Self { tree, copies }
+        view
     }
 
     fn record(&self, node: usize) -> &'a Node {
@@ -75,15 +78,20 @@ impl<'a> View<'a> {
 
     /// The parent that a node names, or the nearest ancestor of that which is no progress record.
     fn parent_of(&self, child: usize) -> Ancestor {
-        let mut node = child;
+        let mut record = self.record(child);
         loop {
-            let record = self.record(node);
             let Some(id) = record.parent_id().filter(|_| !record.is_compaction) else { return Ancestor::None };
-            match self.node_of(id) {
-                Some(parent) if self.record(parent).kind != Kind::Progress => return Ancestor::Node(parent),
-                Some(progress) if progress < node => node = progress,
-                _ => return Ancestor::Lost,
+            let Some(parent) = self.node_of(id) else { return Ancestor::Lost };
+            if self.record(parent).kind != Kind::Progress {
+                return Ancestor::Node(parent);
             }
+            // The agent passes over progress as it reads, so only what came before the record counts.
+            let copy = self.progress_copies.range((parent, 0)..(parent, record.start)).next_back();
+            let progress = copy.map_or(self.record(parent), |(_, copy)| copy);
+            if progress.start >= record.start {
+                return Ancestor::Lost;
+            }
+            record = progress;
         }
     }
 
@@ -110,26 +118,34 @@ impl<'a> View<'a> {
 
     /// The named leaf, unless the last record only carries on from it.
     fn named_start(&self) -> Option<usize> {
-        let (named, is_pinned) = self.named_leaf()?;
+        let leaf = self.tree.named_leaf.as_ref()?;
+        let named = self.node_of(leaf.id?).filter(|&node| self.sees(node))?;
+        let is_pinned = leaf.is_explicit && leaf.is_last;
         if is_pinned || !self.descends(self.last_written()?, named) { Some(named) } else { None }
     }
 
-    fn named_leaf(&self) -> Option<(usize, bool)> {
-        let leaf = self.tree.named_leaf.as_ref()?;
-        let named = self.node_of(leaf.id?).filter(|&node| self.sees(node))?;
-        Some((named, leaf.is_explicit && leaf.is_last))
-    }
-
-    /// The last record. Without a named leaf, the agent prefers the latest in time if that descends from it.
+    /// The last record. If no leaf was ever named, the agent prefers the latest in time of its descendants.
     fn own_start(&self) -> Option<usize> {
         let last = self.last_written()?;
-        if self.named_leaf().is_some() {
+        let has_later = (0..self.tree.nodes.len()).any(|node| self.record(node).time() > self.record(last).time());
+        if self.tree.named_leaf.is_some() || !has_later {
             return Some(last);
         }
-        let nodes = (0..self.tree.nodes.len()).filter(|&node| self.sees(node));
-        let latest = nodes.max_by_key(|&node| self.record(node).time())?;
-        let is_later = self.record(latest).time() > self.record(last).time();
-        Some(if is_later && self.descends(latest, last) { latest } else { last })
+        let mut children: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for node in (0..self.tree.nodes.len()).filter(|&node| self.sees(node)) {
+            if let Ancestor::Node(parent) = self.parent_of(node) {
+                children.entry(parent).or_default().push(node);
+            }
+        }
+        let mut latest = last;
+        let mut pending = vec![last];
+        while let Some(node) = pending.pop() {
+            if self.record(node).time() > self.record(latest).time() {
+                latest = node;
+            }
+            pending.extend(children.remove(&node).unwrap_or_default());
+        }
+        Some(latest)
     }
 
     fn path_from(&self, leaf: Option<usize>) -> Vec<usize> {

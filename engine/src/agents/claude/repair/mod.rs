@@ -4,6 +4,7 @@
 //! a leaf up to the root, so one lost record can hide everything before it. The `diagnosis` compares the branch that
 //! would be `loaded` with the one that was `intended`, and `rejoin` plans the records that close the gaps.
 
+mod bookkeeping;
 mod branch;
 mod diagnosis;
 mod intended;
@@ -16,12 +17,17 @@ use super::Claude;
 use crate::formats::transcript::{
     Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart, rewind_by_truncating,
 };
+use crate::json::Json;
 use crate::model::SessionId;
 use tree::Tree;
 
 impl Repair for Claude {
     fn new_outline(&self) -> Box<dyn Outline> {
         Box::<Tree>::default()
+    }
+
+    fn is_bookkeeping(&self, record: Json) -> bool {
+        bookkeeping::is_bookkeeping(record)
     }
 }
 

@@ -23,11 +23,15 @@ pub(super) enum Step {
     /// Holds neither a prompt nor a reply, such as a tool's output.
     Item,
     /// Replaces the history by this many messages.
-    Compaction { messages: u64 },
+    Compaction {
+        messages: u64,
+    },
     /// A compaction as old versions wrote it, without its messages. Codex keeps each prompt, and adds the summary.
     UnlistedCompaction,
     /// Takes back this many prompts, with all that followed them.
-    Rollback { prompts: u64 },
+    Rollback {
+        prompts: u64,
+    },
 }
 
 #[derive(Default)]

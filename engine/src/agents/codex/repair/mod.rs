@@ -20,12 +20,19 @@ use super::Codex;
 use crate::formats::transcript::{
     Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart, rewind_by_truncating,
 };
+use crate::json::Json;
 use crate::model::SessionId;
 use rollout::Rollout;
 
 impl Repair for Codex {
     fn new_outline(&self) -> Box<dyn Outline> {
         Box::<Rollout>::default()
+    }
+
+    fn is_bookkeeping(&self, record: Json) -> bool {
+        let [kind, payload] = record.pick(["type", "payload"]);
+        let is_event = |event: &str| kind.is("event_msg") && payload.get("type").is(event);
+        ["thread_settings_applied", "thread_name_updated", "token_count"].into_iter().any(is_event)
     }
 }
 

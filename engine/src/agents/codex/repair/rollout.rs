@@ -89,7 +89,9 @@ impl Rollout {
 
     /// The lost messages that a resume needs. One that was compacted is not needed, nor is a reply that was rolled back.
     pub(super) fn lost_messages<'a>(&'a self, replay: &'a Replay) -> impl Iterator<Item = &'a LostMessage> {
-        self.lost.iter().filter(|lost| replay.repaired.includes(lost.step) || replay.repaired.has_rolled_back(lost.step))
+        self.lost
+            .iter()
+            .filter(|lost| replay.repaired.includes(lost.step) || replay.repaired.has_rolled_back(lost.step))
     }
 
     /// The invalid images that a resume would come across.
@@ -279,9 +281,9 @@ impl Rollout {
         let [event, turns] = payload.pick(["type", "num_turns"]);
         match event.bytes().as_deref() {
             Some(b"task_started" | b"turn_started") => {
-self.is_in_turn = true;
-self.history.push(Step::TurnStart, condition);
-}
+                self.is_in_turn = true;
+                self.history.push(Step::TurnStart, condition);
+            }
             Some(b"task_complete" | b"turn_complete" | b"turn_aborted") => self.is_in_turn = false,
             Some(b"thread_rolled_back") => {
                 let prompts = turns.integer().and_then(|turns| u64::try_from(turns).ok()).unwrap_or(0);
