@@ -9,7 +9,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{self, Environment, Plugin, SelfReport, recognize_command};
+use paneward_engine::agents::{self, Agent, Environment, Plugin, SelfReport, recognize_command};
 use paneward_support::files::{read_small, write_atomically};
 
 use crate::{Error, StateDir};
@@ -69,8 +69,8 @@ pub fn exec(state: &StateDir, argv: &[OsString]) -> Error {
             command.envs(variables(state, &|name| environment.get(name).cloned()));
         }
         if let Some(option) = agent.standalone_option()
-            && !words.contains(&option)
-            && !script_has_option(&argv[0], option)
+            && !agent.chooses_server(&words[1..])
+            && !script_chooses_server(agent, &argv[0])
         {
             command.arg(option);
         }
@@ -79,11 +79,11 @@ pub fn exec(state: &StateDir, argv: &[OsString]) -> Error {
     Error::Spawn { program: text[0].clone(), cause: cause.to_string() }
 }
 
-/// Whether the program is a script of the user's, under the agent's name, that has such an option in its own text.
-fn script_has_option(program: &OsStr, option: &str) -> bool {
+/// Whether the program is a script of the user's, under the agent's name, whose own text chooses a server.
+fn script_chooses_server(agent: &dyn Agent, program: &OsStr) -> bool {
     let Ok(path) = which::which(program) else { return false };
     let Some(bytes) = Utf8Path::from_path(&path).and_then(read_small) else { return false };
     let Ok(script) = str::from_utf8(&bytes) else { return false };
     let mut words = script.split(|character: char| character.is_whitespace() || "'\"()".contains(character));
-    words.any(|word| word == option)
+    words.any(|word| agent.chooses_server(&[word]))
 }

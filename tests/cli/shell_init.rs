@@ -105,12 +105,15 @@ fn an_agent_that_zsh_or_fish_starts_in_tmux_is_bound_and_comes_back() {
 fn the_option_is_added_only_where_codex_takes_it() {
     let rig = rig_with_printing_codex();
     let received = |arguments: &str| rig.ok(&words(&format!("exec -- codex {arguments}"))).replace('<', "");
-    for arguments in ["hello", "-m x", "resume --last", "fork", "-- --remote"] {
+    for arguments in ["hello", "-m x", "resume --last", "fork", "-- --remote", "-- --no-daemon"] {
         assert_eq!(received(arguments), format!("--no-daemon>{}>\n", arguments.replace(' ', ">")));
     }
     for arguments in [
         "--no-daemon",
         "resume --no-daemon",
+        "--remote ws://host:1",
+        "resume --remote=unix://",
+        "--cloud",
         "queue --thread a --message b",
         "-c a=b remote-control start",
         "exec hello",

@@ -33,6 +33,11 @@ pub trait Agent: RecordParser + Format {
         None
     }
 
+    /// Whether the arguments already say where the session runs, so that [`Self::standalone_option`] must not be added.
+    fn chooses_server(&self, _args: &[&str]) -> bool {
+        false
+    }
+
     /// The environment variables that the agent reads and sets.
     fn variables(&self) -> &'static Variables;
 

@@ -83,6 +83,12 @@ impl Agent for Codex {
         Some("--no-daemon")
     }
 
+    /// Codex refuses `--no-daemon` twice, and beside `--remote`. With `--cloud`, no process here holds the session.
+    fn chooses_server(&self, args: &[&str]) -> bool {
+        let mut options = args.iter().take_while(|&&word| word != "--");
+        options.any(|&word| matches!(word, "--no-daemon" | "--remote" | "--cloud") || word.starts_with("--remote="))
+    }
+
     fn repair(&self) -> Option<&'static dyn Repair> {
         Some(&Self)
     }
