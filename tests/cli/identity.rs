@@ -106,7 +106,7 @@ fn panes_on_one_shared_server_are_each_bound_to_their_own_or_to_none() {
 }
 
 #[test]
-fn two_panes_that_continue_one_conversation_are_reported() {
+fn two_panes_that_continue_one_conversation_are_reported_and_it_is_restored_once() {
     let rig = Rig::new();
     let session = rig.agent("earlier", "claude").ask("one");
     rig.ok(&["close", "earlier"]);
@@ -116,6 +116,10 @@ fn two_panes_that_continue_one_conversation_are_reported() {
     let _window_b = rig.agent("b", "claude --continue");
     rig.run(&["status"]).assert_out(0, "Warning: b has the conversation of a open too");
     assert_eq!(rig.decided("session.shared", "session"), [session]);
+
+    rig.crash();
+    assert!(rig.verdicts(&["restore"]).starts_with("a: OK, b: N"));
+    assert_eq!(rig.pane("b")["running"], false);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{Seek, SeekFrom, Write};
 use std::time::Duration;
 
+use camino::Utf8Path;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::json;
 
@@ -116,17 +117,40 @@ fn attaching_to_a_log_of_19_gib_reads_only_its_ends() {
     rig.ok(&["close", "a"]);
     rig.ok(&["stop"]);
 
-    // The log gets a hole of 19 GiB, and then its own records again.
-    let path = rig.amplifier_file(&session, "events.jsonl");
-    let records = read(&path);
-    let mut log = fs::File::options().write(true).open(&path).unwrap();
-    log.seek(SeekFrom::Start(19 << 30)).unwrap();
-    log.write_all(format!("\n{records}").as_bytes()).unwrap();
-
+    add_hole_of_19_gib(&rig.amplifier_file(&session, "events.jsonl"));
     rig.agent("a", &format!("amplifier resume {session}")).ask("two");
     rig.settle("a", json!({"session": session, "state": "idle", "turns": 1}));
-    let bytes_read: u64 = daemon_figures(&rig, "io", "rchar:")[0].parse().unwrap();
-    let peak_kib: u64 = daemon_figures(&rig, "status", "VmHWM:")[0].parse().unwrap();
+    assert_daemon_is_lean(&rig);
+}
+
+#[test]
+fn a_transcript_of_19_gib_is_not_counted_and_its_pane_says_so() {
+    let rig = Rig::new();
+    let session = rig.agent("a", "claude").ask("one");
+    rig.ok(&["close", "a"]);
+    rig.ok(&["stop"]);
+
+    add_hole_of_19_gib(&rig.claude_transcript(&session));
+    // The stand-in would load the whole transcript.
+    rig.program("idle", "cat");
+    rig.ok(&["run", "-d", "--name", "a", "--agent", "claude", "--", "idle", "--resume", &session]);
+    rig.settle("a", json!({"session": session, "state": "idle"}));
+    rig.run(&["capture", "--out", "before.json"]).assert_out(4, "could not be counted");
+    assert_daemon_is_lean(&rig);
+}
+
+/// The log's own records come again after the hole.
+fn add_hole_of_19_gib(path: &Utf8Path) {
+    let records = read(path);
+    let mut log = fs::File::options().write(true).open(path).unwrap();
+    log.seek(SeekFrom::Start(19 << 30)).unwrap();
+    log.write_all(format!("\n{records}").as_bytes()).unwrap();
+}
+
+#[track_caller]
+fn assert_daemon_is_lean(rig: &Rig) {
+    let bytes_read: u64 = daemon_figures(rig, "io", "rchar:")[0].parse().unwrap();
+    let peak_kib: u64 = daemon_figures(rig, "status", "VmHWM:")[0].parse().unwrap();
     assert!(bytes_read < 16 << 20, "{bytes_read}");
     assert!(peak_kib < 64 << 10, "{peak_kib}");
 }

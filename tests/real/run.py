@@ -20,13 +20,14 @@ import loading
 import repair
 import restore
 import send_and_wait
+import starting
 import tracking
 from picture import picture
 from rig import BINARY, Rig, assert_equal
 
 Scenario = Callable[[Rig], None]
 # Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
-FEATURES = [tracking, repair, loading, restore, links, send_and_wait]
+FEATURES = [tracking, repair, loading, restore, links, send_and_wait, starting]
 
 
 def list_scenarios() -> dict[str, Scenario]:

@@ -18,6 +18,8 @@
 //! | `STAND_IN_ID` | The id of the first session |
 //! | `STAND_IN_FORMAT=next` | Records are in a later format, which paneward does not know |
 //! | `STAND_IN_START_MS` | The start takes this long, and what is typed until then is discarded |
+//! | `STAND_IN_AS` | The agent to stand in for, whatever this program's name is |
+//! | `STAND_IN_DIALOG` | While the file of this name exists, the start waits at a dialog, which reports nothing |
 
 mod agent;
 mod amplifier;
@@ -34,6 +36,8 @@ use rustix::termios::{QueueSelector, tcflush};
 use crate::agent::{Agent, State, make_worktree, new_session_id};
 
 const ENABLE_BRACKETED_PASTE: &str = "\x1b[?2004h";
+const HIDE_CURSOR: &str = "\x1b[?25l";
+const SHOW_CURSOR: &str = "\x1b[?25h";
 const PASTE_START: &str = "\x1b[200~";
 const PASTE_END: &str = "\x1b[201~";
 
@@ -76,7 +80,8 @@ fn session_to_resume(args: &[String]) -> Option<String> {
 
 fn open_agent(args: &[String]) -> io::Result<Box<dyn Agent>> {
     let has_flag = |flag: &str| args.iter().any(|arg| arg == flag);
-    let program = args[0].rsplit('/').next();
+    let name = env::var("STAND_IN_AS").unwrap_or_else(|_| args[0].clone());
+    let program = name.rsplit('/').next();
     let resumed = match program {
         Some("amplifier") => {
             amplifier_options::session_to_resume(&args[1..].iter().map(String::as_str).collect::<Vec<_>>())?
@@ -91,7 +96,7 @@ fn open_agent(args: &[String]) -> io::Result<Box<dyn Agent>> {
         Some(session) => session,
         None => env::var("STAND_IN_ID").unwrap_or_else(|_| new_session_id()),
     };
-    match args[0].rsplit('/').next() {
+    match program {
         Some("amplifier") => Ok(Box::new(amplifier::Amplifier::open(session, is_resumed)?)),
         Some("claude") if has_flag("--continue") => Ok(Box::new(claude::Claude::open_latest()?)),
         Some("claude") => Ok(Box::new(claude::Claude::open(session))),
@@ -104,8 +109,21 @@ fn open_agent(args: &[String]) -> io::Result<Box<dyn Agent>> {
     }
 }
 
+/// Takes one line, and keeps it in a file named `answered`.
+fn show_dialog() -> io::Result<()> {
+    print!("{ENABLE_BRACKETED_PASTE}{HIDE_CURSOR}Trust this folder?\r\n");
+    io::stdout().flush()?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    print!("{SHOW_CURSOR}");
+    fs::write("answered", answer)
+}
+
 fn main() -> io::Result<()> {
     let args: Vec<String> = env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    if env::var_os("STAND_IN_DIALOG").is_some_and(|file| fs::exists(file).unwrap_or(false)) {
+        show_dialog()?;
+    }
     let mut agent = open_agent(&args)?;
     if args.iter().any(|arg| arg == "-p") {
         run_turn(&mut *agent, "nested")?;

@@ -139,7 +139,7 @@ timer_enum! {
         SendStageTimesOut,
         /// The sender of a prompt has not come back since the daemon restarted.
         SenderOverdue,
-        /// A resumed agent has had its time to open its session, so a waiting prompt may be typed.
+        /// The agent has had its time to open a dialog or its session, so a waiting prompt may be typed.
         SessionOpened,
         /// The pane's shell has outlived a departed agent for longer than a shutdown takes.
         DepartedForgotten,

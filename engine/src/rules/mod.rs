@@ -6,6 +6,7 @@
 // Small services.
 pub(crate) mod holders;
 pub(crate) mod outbox;
+pub(crate) mod readiness;
 pub(crate) mod warnings;
 
 // Rules that need nothing of how a pane is bound.

@@ -3,6 +3,7 @@
 //! The text never comes here. The driver keeps it under its ticket, and the pane's host types it.
 //! `tracking::sent_turns` finds the turn that it starts.
 
+use super::readiness;
 use crate::model::sending::{QueuedPrompt, Stage, Stop};
 use crate::model::{DecisionKind, Millis, PaneState, Request, Time};
 use crate::state::{AgentRun, Pane, Step};
@@ -126,13 +127,13 @@ fn takes_input(pane: &Pane, run: &AgentRun) -> bool {
     run.is_here() && run.is_ready() && !run.status.is_busy() && pane.state() == PaneState::Idle
 }
 
-/// Until when a resumed agent that shows no session may still be opening one. It would throw typed keys away.
+/// Until when an agent that is ready may still open a dialog, or the session that it was told to resume. Typed keys would
+/// go to the dialog, or be thrown away.
 pub(crate) fn opening_until(pane: &Pane, now: Time) -> Option<Time> {
     let run = pane.active_run()?;
-    if run.usage.is_fresh() || !run.identity.claims_no_session() {
-        return None;
-    }
-    let until = run.status.ready_at()? + OPENS_WITHIN;
+    let may_be_opening_session = !run.usage.is_fresh() && run.identity.claims_no_session();
+    let until =
+        if may_be_opening_session { run.status.ready_at()? + OPENS_WITHIN } else { readiness::settled_at(run)? };
     (until > now).then_some(until)
 }
 

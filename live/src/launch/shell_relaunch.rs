@@ -27,7 +27,9 @@ pub struct ShellRelaunch {
 
 impl ShellRelaunch {
     pub(crate) fn new(pane: &PaneName, launch: &LaunchRecord, shell: &[impl AsRef<OsStr>], is_in_tmux: bool) -> Self {
-        Self { pane: pane.clone(), launch: launch.clone(), shell: shell.iter().map(encode).collect(), is_in_tmux }
+        let mut launch = launch.clone();
+        keep_in_foreground(&mut launch.program);
+        Self { pane: pane.clone(), launch, shell: shell.iter().map(encode).collect(), is_in_tmux }
     }
 
     /// The shell's command. `None` if that is empty or damaged.
@@ -54,5 +56,16 @@ impl ShellRelaunch {
 
     pub fn parse(json: &str) -> Result<Self, String> {
         serde_json::from_str(json).map_err(|error| error.to_string())
+    }
+}
+
+/// `timeout` moves to a process group of its own. A shell gives that group the terminal, and a relaunch does not, so the
+/// agent would be stopped at its first read.
+fn keep_in_foreground(program: &mut Vec<String>) {
+    let is_timeout = |word: &String| word.rsplit('/').next() == Some("timeout");
+    if let Some(index) = program.iter().position(is_timeout)
+        && !program.iter().any(|word| word == "--foreground")
+    {
+        program.insert(index + 1, "--foreground".into());
     }
 }

@@ -5,6 +5,7 @@
 use super::snapshots;
 use crate::model::restore::Obstacle;
 use crate::model::{DecisionKind, Evidence, Millis, SessionId, Time};
+use crate::rules::readiness;
 use crate::state::{AgentRun, Pane, Step};
 use crate::verify::Verdict;
 
@@ -18,7 +19,7 @@ pub(crate) fn last_look_due(pane: &Pane) -> Option<Time> {
         return None;
     }
     let run = pane.active_run()?;
-    let ready_at = run.status.ready_at()?;
+    let ready_at = readiness::settled_at(run)?;
     let is_in_other_directory = pane.recovery.run_before_outage().is_some_and(|before| before.cwd() != run.cwd());
     Some(if is_in_other_directory { ready_at + FOUND_UNDER_WRAPPER_WITHIN } else { ready_at + 1 })
 }

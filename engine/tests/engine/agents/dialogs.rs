@@ -45,8 +45,18 @@ fn an_interface_without_a_status_is_a_dialog_and_fails_a_send_once_no_slow_start
 fn a_send_outlasts_a_slow_start() {
     let mut world = starting(AgentKind::Codex);
     send(&mut world);
-    world.report("a", Report::InterfaceUp).wait(14_000).report("a", Report::Status(Activity::Idle));
+    world.report("a", Report::InterfaceUp).wait(14_000).report("a", Report::Status(Activity::Idle)).wait(400);
     assert_eq!(state_and_stage(&world), (PaneState::Idle, Stage::Typing));
+}
+
+#[test]
+fn nothing_is_typed_into_a_dialog_that_opens_just_after_the_agent_is_ready() {
+    let mut world = starting(AgentKind::Claude);
+    send(&mut world);
+    world.report("a", Report::InterfaceUp).wait(100).claims("a", "S", Activity::Idle).wait(399);
+    assert_eq!(state_and_stage(&world), (PaneState::Idle, WAITING));
+    world.claims("a", "S", Activity::Blocked);
+    assert_eq!(state_and_stage(&world), (PaneState::Blocked, Stage::Failed(Stop::Blocked)));
 }
 
 #[test]
@@ -93,7 +103,7 @@ fn a_restore_is_not_ok_while_it_stands_at_a_dialog() {
     world.begins_restore("a").opens_pane("a").launches("a", AgentKind::Claude, Launch::Resume("S"));
     world.report("a", Report::InterfaceUp).wait(READY_WITHIN);
     assert_eq!(world.verdict("a"), Verdict::NotRespawned);
-    world.claims("a", "S", Activity::Idle).claims("a", "S", Activity::Blocked).wait(3000);
+    world.claims("a", "S", Activity::Idle).wait(399).claims("a", "S", Activity::Blocked).wait(3000);
     assert_eq!(world.verdict("a"), Verdict::NotRespawned);
     world.claims("a", "S", Activity::Idle).wait(3000);
     assert_eq!(world.verdict("a"), Verdict::Ok);
