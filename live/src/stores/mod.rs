@@ -19,7 +19,7 @@ pub use finder::{Scope, find, resolve};
 pub(crate) use listing::{Listing, list_with_failures};
 pub use listing::{Stored, resumable};
 pub(crate) use reading::{
-    CHUNK_BYTES, MAX_HEADER_BYTES, RecordSink, open, read_header, stream, stream_log, unsupported_format, with_database,
+    CHUNK_BYTES, MAX_HEADER_BYTES, RecordSink, open, read_header, stream, stream_log, with_database,
 };
 pub use source::Source;
 pub use turns::{Conversation, read_turns};

@@ -84,7 +84,7 @@ pub(crate) fn with_database(
     })
 }
 
-pub(crate) fn unsupported_format(path: &Utf8Path, format: &str) -> Error {
+pub(super) fn unsupported_format(path: &Utf8Path, format: &str) -> Error {
     Error::usage(format!("{path} is in {format}, which paneward cannot read"), "upgrade paneward")
 }
 

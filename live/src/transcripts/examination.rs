@@ -82,9 +82,6 @@ impl Transcript {
 
     /// The diagnosis of what the examiner has read, without regard to any other file.
     pub(super) fn diagnose_alone(&self, examiner: &Examiner) -> Result<Diagnosis, Error> {
-        if let Some(format) = examiner.unknown_format() {
-            return Err(stores::unsupported_format(self.path(), &format));
-        }
         examiner.diagnose().map_err(|LineTooLong(line)| {
             let problem = format!("line {line} of {} is longer than 64 MiB, which is the limit", self.path());
             Error::failed(problem, "nothing was changed; report this with the agent's name and version")

@@ -27,6 +27,7 @@ pub fn describe_mode(mode: Mode) -> &'static str {
         Mode::RefusedImage => "the model's API would refuse an image",
         Mode::BareRecords => "the records are in an early format that the agent no longer reads",
         Mode::UnknownRecord => "a record of an unknown kind or version bears on the history",
+        Mode::LostContent => "some of a message is lost for good",
     }
 }
 
@@ -53,6 +54,7 @@ pub fn describe_remedy(mode: Mode) -> &'static str {
         | Mode::UnfinishedMessage
         | Mode::MissingBase
         | Mode::NothingToResume
+        | Mode::LostContent
         | Mode::UnknownRecord => "none",
     }
 }

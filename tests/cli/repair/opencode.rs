@@ -110,7 +110,7 @@ fn a_message_whose_text_cannot_be_recovered_is_no_longer_counted() {
         session.execute(&damage_to_log);
         assert_eq!(session.json("repair")["status"], "repaired");
         assert_eq!(session.counts(), json!([3, 3]), "{damage_to_log}");
-        assert!(session.texts().contains("[This part was damaged."));
+        assert_eq!(session.json("diagnose")["findings"][0]["mode"], "lost_content");
     }
 
     let session = Session::recorded("two-turns");
@@ -143,7 +143,7 @@ fn a_part_that_lacks_only_a_detail_keeps_its_content_without_the_event_log() {
 }
 
 #[test]
-fn rows_of_a_later_format_are_neither_judged_nor_changed() {
+fn rows_of_a_later_format_are_reported_and_left_alone() {
     let new_part = "UPDATE part SET data = json_set(data, '$.type', 'hologram') WHERE data ->> 'type' = 'text'";
     let cases: [&[&str]; 3] = [
         &[new_part, "UPDATE event SET data = replace(data, '\"type\":\"text\"', '\"type\":\"hologram\"')"],
@@ -154,9 +154,8 @@ fn rows_of_a_later_format_are_neither_judged_nor_changed() {
         let session = Session::recorded("two-turns");
         session.database.execute_batch(&statements.join(";")).unwrap();
         let before = session.contents();
-        for command in ["diagnose", "repair"] {
-            session.rig.run(&[command, &session.id]).assert_err(2, "which paneward cannot read");
-        }
+        assert_eq!(session.json("diagnose")["findings"][0]["mode"], "unknown_record");
+        assert_eq!(session.json("repair")["status"], "no-repair-needed");
         assert_eq!(session.contents(), before);
     }
 }

@@ -56,6 +56,8 @@ pub enum Mode {
     BareRecords,
     /// A record of an unknown kind or version may change what the agent loads.
     UnknownRecord,
+    /// Some of a message is gone, and the agent has no whole copy of it. The message counts as lost.
+    LostContent,
 }
 
 /// What a finding does to a resume, mildest first.

@@ -50,11 +50,6 @@ impl Examiner {
         self.reader.outline.suspect_messages()
     }
 
-    /// See [`Outline::unknown_format`].
-    pub fn unknown_format(&self) -> Option<String> {
-        self.reader.outline.unknown_format()
-    }
-
     /// See [`Outline::diagnose`].
     pub fn diagnose(&self) -> Result<Diagnosis, LineTooLong> {
         match self.reader.first_overlong_line {

@@ -37,11 +37,6 @@ pub trait Outline: Send {
         Vec::new()
     }
 
-    /// Describes the format, if some records that bear on the history are in one that paneward does not know.
-    fn unknown_format(&self) -> Option<String> {
-        None
-    }
-
     /// What is wrong with the records so far, and how many of their messages the agent would load.
     fn diagnose(&self, length: u64) -> Diagnosis;
 

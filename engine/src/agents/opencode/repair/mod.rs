@@ -99,12 +99,17 @@ impl RowOutline {
         0
     }
 
-    /// A message that lacks some of its content is in no count, so that a restore reports it as lost.
-    fn count(&self, faulty_rows: &[FaultyRow]) -> Messages {
+    /// For each message, whether all of its content is there or can be recovered.
+    fn whole_messages(&self, faulty_rows: &[FaultyRow]) -> Vec<bool> {
         let mut is_whole: Vec<bool> = self.messages.iter().map(Message::seems_whole).collect();
         for row in faulty_rows {
             is_whole[row.message] &= row.remedy != Remedy::Lost;
         }
+        is_whole
+    }
+
+    /// A message that is not whole is in no count, so that a restore reports it as lost.
+    fn count(&self, is_whole: &[bool]) -> Messages {
         let end = self.undone_from.unwrap_or(self.messages.len());
         let loaded_range = self.first_loaded(end)..end;
 
@@ -160,17 +165,24 @@ impl Outline for RowOutline {
         self.messages.iter().filter(|message| message.is_suspect()).map(|message| message.id.as_str()).collect()
     }
 
-    fn unknown_format(&self) -> Option<String> {
-        let has_unknown_row = self.faulty_rows().iter().any(|row| row.remedy == Remedy::UnknownFormat);
-        (has_unknown_row || self.has_other_messages).then(|| "a later format of messages".to_owned())
-    }
-
     fn diagnose(&self, _length: u64) -> Diagnosis {
         let faulty_rows = self.faulty_rows();
         let mut findings = Vec::new();
         let mut find = |mode, effect, id: &str| findings.push(Finding::new(mode, effect, None).about(id.to_owned()));
         for row in &faulty_rows {
-            find(Mode::InvalidRow, Effect::StopsAgent, row.id);
+            if row.remedy == Remedy::UnknownFormat {
+                find(Mode::UnknownRecord, Effect::Unknown, row.id);
+            } else {
+                find(Mode::InvalidRow, Effect::StopsAgent, row.id);
+            }
+        }
+        if self.has_other_messages {
+            find(Mode::UnknownRecord, Effect::Unknown, "session_message");
+        }
+        // No repair undoes such a loss, so it is reported and is no fault.
+        let is_whole = self.whole_messages(&faulty_rows);
+        for (message, _) in self.messages.iter().zip(&is_whole).filter(|(_, is_whole)| !**is_whole) {
+            find(Mode::LostContent, Effect::SelfMended, &message.id);
         }
         if let Some(last) = self.messages.last()
             && last.info.is_reply
@@ -181,7 +193,7 @@ impl Outline for RowOutline {
 
         let mut diagnosis = Diagnosis {
             findings,
-            messages: self.count(&faulty_rows),
+            messages: self.count(&is_whole),
             entries: self.messages.iter().map(|message| 1 + message.parts).sum(),
             prompts: self.messages.iter().filter(|message| message.info.is_prompt).count(),
             ..Diagnosis::default()
@@ -210,7 +222,8 @@ impl Outline for RowOutline {
     }
 
     fn rewind(&self, _length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind> {
-        let first_fault = self.faulty_rows().first().map(|row| row.message);
+        let first_fault =
+            self.faulty_rows().iter().find(|row| row.remedy != Remedy::UnknownFormat).map(|row| row.message);
         rewind::plan(&self.messages, &self.index_by_id, first_fault, turns, keep)
     }
 }

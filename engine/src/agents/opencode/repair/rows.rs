@@ -78,8 +78,8 @@ pub(super) struct Message {
     pub parts: usize,
     /// Some part holds what was said or done, or may have.
     has_content: bool,
-    /// The ids of the parts that an earlier repair has replaced by the notice.
-    pub notices: Vec<String>,
+    /// An earlier repair has replaced some part by the notice.
+    has_notice: bool,
     /// The message asks for a compaction.
     pub is_compaction: bool,
     /// The first of the earlier messages that this compaction keeps.
@@ -102,7 +102,7 @@ impl Message {
             let mended = if fit == Fit::Flawed { Some(PART.mend(data)) } else { None };
             self.flawed_parts.insert(id, Flaw { mended, ..Flaw::new(fit, data) });
         } else if data.get("text").is(NOTICE) {
-            self.notices.push(id);
+            self.has_notice = true;
         }
     }
 
@@ -122,7 +122,7 @@ impl Message {
     /// empty, but OpenCode gives each at least the part that starts its step.
     pub(super) fn seems_whole(&self) -> bool {
         let has_lost_all_parts = self.lacks_content() && self.parts == 0 && self.flawed_parts.is_empty();
-        self.notices.is_empty() && !has_lost_all_parts
+        !self.has_notice && !has_lost_all_parts
     }
 
     pub(super) fn is_suspect(&self) -> bool {
