@@ -118,6 +118,11 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
         if self.skip("null") { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
+    #[inline(always)]
+    fn deserialize_newtype_struct<V: Visitor<'a>>(self, _name: &str, visitor: V) -> Parsed<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Parsed<V::Value> {
         self.within("[", "]", |reader| visitor.visit_seq(Elements { reader, is_first: true }))
     }
@@ -137,8 +142,8 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
 
     serde::forward_to_deserialize_any! {
         <V: Visitor<'a>>
-        i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct newtype_struct tuple tuple_struct map
-        identifier ignored_any
+        i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct tuple tuple_struct map identifier
+        ignored_any
     }
 }
 

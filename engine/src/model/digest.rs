@@ -11,9 +11,8 @@ const COMPARED_BYTES: usize = 8 * 1024;
 pub struct Secret(pub [u8; 32]);
 
 /// The first 16 hexadecimal digits of a keyed hash.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[serde(transparent)]
 pub struct Digest(SmolStr);
 
 impl Digest {

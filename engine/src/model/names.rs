@@ -9,13 +9,14 @@ use smol_str::SmolStr;
 use super::AgentKind;
 
 /// Defines a string type that is cloned without allocating, since names are cloned at every step.
+///
+/// It is stored as a plain string. It is not `transparent`, so that anonymizing can tell it by its type's name.
 macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
         #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
-        #[serde(transparent)]
         pub struct $name(SmolStr);
 
         impl $name {

@@ -2,8 +2,8 @@
 
 use super::filing::{Filing, Stamp};
 use super::{
-    AgentKind, Cursor, Decision, HolderId, Location, PaneName, PaneRecord, PaneState, Process, SessionFolder,
-    SessionId, Time,
+    AgentKind, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process, SessionFolder,
+    SessionId, Time, Why,
 };
 
 /// All that one step puts out.
@@ -11,6 +11,10 @@ use super::{
 pub struct Effects {
     pub decisions: Vec<Decision>,
     pub requests: Vec<Request>,
+    /// The reason for each decision, in the same order. Only `Engine::step_with_reasons` fills this.
+    pub reasons: Vec<Why>,
+    /// Why the input had no effect, if it had none. Its time still counts.
+    pub ignored: Option<Ignored>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -104,7 +104,12 @@ impl FromStr for Time {
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_i64(self.0) }
+        if serializer.is_human_readable() {
+            // The name lets anonymizing tell a time from other text.
+            serializer.serialize_newtype_struct("Time", &format_args!("{self}"))
+        } else {
+            serializer.serialize_i64(self.0)
+        }
     }
 }
 

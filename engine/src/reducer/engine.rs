@@ -21,7 +21,16 @@ pub struct Engine {
 
 impl Engine {
     pub fn step(&mut self, event: Event) -> Effects {
-        let mut step = Step::begin(&mut self.state, &event);
+        self.take_step(event, false)
+    }
+
+    /// Like [`Self::step`], and gives the reason for each decision. The state and the decisions are the same.
+    pub fn step_with_reasons(&mut self, event: Event) -> Effects {
+        self.take_step(event, true)
+    }
+
+    fn take_step(&mut self, event: Event, wants_reasons: bool) -> Effects {
+        let mut step = Step::begin(&mut self.state, &event, wants_reasons);
         routing::route(&mut step, event.input);
         for pane in step.state.timers.panes_due(step.now) {
             step.mark_dirty(pane);

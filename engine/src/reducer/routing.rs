@@ -1,7 +1,7 @@
 //! Which rule takes each input.
 
 use super::restart;
-use crate::model::{Command, DecisionKind, Input, PaneName};
+use crate::model::{Command, DecisionKind, Ignored, Input, PaneName, Rule};
 use crate::rules::lifecycle::{closing, intake, rival_search};
 use crate::rules::restore::{planning, rival_scope, snapshots};
 use crate::rules::tracking::{binder, claims, folders, locks, log_reads};
@@ -14,7 +14,7 @@ pub(super) fn route(step: &mut Step, input: Input) {
         // A tick only moves the time on, so that timers expire.
         Input::Tick => {}
         Input::DriverStarted => restart::ask_again(step),
-        Input::Warning(reason) => step.announce(DecisionKind::Warning { reason }),
+        Input::Warning(reason) => step.announce(DecisionKind::Warning { reason }, Rule::DriverWarned),
         Input::Command(command) => route_command(step, command),
 
         Input::Host(event) => intake::take_report(step, event),
@@ -34,7 +34,11 @@ pub(super) fn route(step: &mut Step, input: Input) {
         }
         Input::ClaimLost { pane } => step.with_run(&pane, claims::take_loss),
         Input::Rested { pane, since } => step.with_run(&pane, |_, _, run| run.status.note_rest(since)),
-        Input::Checked { pane, asked } => step.with_pane(&pane, |_, pane| pane.reads.note_answer(asked)),
+        Input::Checked { pane, asked } => step.with_pane(&pane, |step, pane| {
+            if !pane.reads.note_answer(asked) {
+                step.ignore(Ignored::NotAsked);
+            }
+        }),
         Input::Counted { session, messages } => counting::take_answer(step, &session, messages),
         Input::Searched { pane, since, found } => {
             step.with_pane(&pane, |step, pane| rival_search::take_answer(step, pane, since, found.as_deref()));
@@ -51,7 +55,7 @@ pub(super) fn route(step: &mut Step, input: Input) {
 fn route_command(step: &mut Step, command: Command) {
     // The driver has told the user of the refusal. A corpus may still hold such a command.
     if commands::admit(step.state, &command).is_err() {
-        return;
+        return step.ignore(Ignored::Refused);
     }
     match command {
         Command::Bind { pane, session } => {

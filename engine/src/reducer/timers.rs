@@ -2,7 +2,7 @@
 //!
 //! No timer is stored. Each is worked out from the state whenever a pane settles, so none can be left set by mistake.
 
-use crate::model::{Millis, Request, Time};
+use crate::model::{Millis, Request, Time, Wait};
 use crate::rules::lifecycle::departure;
 use crate::rules::restore::proof;
 use crate::rules::sending;
@@ -13,16 +13,25 @@ use crate::state::{AgentRun, FollowedLog, Pane, Presence, State, Step};
 const QUIET_TURN: Millis = 120_000;
 
 /// Defines an enum along with the list of its variants, `ALL`, so that no timer can be left out of that.
+///
+/// Each variant's comment says what is true once it expires. `explain` shows that to the user.
 macro_rules! timer_enum {
-    ($(#[$enum_doc:meta])* enum $name:ident { $($(#[$doc:meta])* $variant:ident,)+ }) => {
+    ($(#[$enum_doc:meta])* enum $name:ident { $($(#[doc = $doc:literal])+ $variant:ident,)+ }) => {
         $(#[$enum_doc])*
         #[derive(Clone, Copy)]
         enum $name {
-            $($(#[$doc])* $variant,)+
+            $($(#[doc = $doc])+ $variant,)+
         }
 
         impl $name {
             const ALL: [Self; [$(Self::$variant),+].len()] = [$(Self::$variant),+];
+
+            fn wait_until(self, expiry: Time) -> Wait {
+                let outcome = match self {
+                    $(Self::$variant => concat!($($doc),+),)+
+                };
+                Wait { outcome: outcome.trim_start(), until: Some(expiry) }
+            }
         }
     };
 }
@@ -184,6 +193,23 @@ fn next_read(state: &State, pane: &Pane) -> Option<Time> {
     let log = if run.is_retired() { None } else { state.bound_log(run) };
     let expiries = ReadTimer::ALL.into_iter().filter_map(|timer| timer.expiry(pane, run, log));
     expiries.filter(|expiry| *expiry > pane.reads.checked_until()).min()
+}
+
+/// The pane's timers that have yet to have their effect, earliest first.
+pub(super) fn running(state: &State, pane: &Pane) -> Vec<Wait> {
+    let mut waits = Vec::new();
+    if let Some(run) = pane.run() {
+        let log = if run.is_retired() { None } else { state.bound_log(run) };
+        for timer in ReadTimer::ALL {
+            let expiry = timer.expiry(pane, run, log).filter(|expiry| *expiry > pane.reads.checked_until());
+            waits.extend(expiry.map(|expiry| timer.wait_until(expiry)));
+        }
+    }
+    for timer in ClockTimer::ALL {
+        waits.extend(timer.expiry(state, pane).map(|expiry| timer.wait_until(expiry)));
+    }
+    waits.sort_by_key(|wait| wait.until);
+    waits
 }
 
 fn ask_for_forced_read(step: &mut Step, pane: &mut Pane) {

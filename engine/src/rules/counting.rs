@@ -1,6 +1,6 @@
 //! Has the driver count each session's messages whenever its store has changed. `MessageCount` says what they mean.
 
-use crate::model::{Messages, PaneName, Request, SessionId};
+use crate::model::{Ignored, Messages, PaneName, Request, SessionId};
 use crate::state::{AgentAtCount, AgentRun, Pane, State, Step};
 
 /// The session whose messages a run's count is of.
@@ -27,7 +27,7 @@ pub(crate) fn ask_if_needed(step: &mut Step, run: &mut AgentRun) {
 }
 
 pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<Messages>) {
-    let Some(name) = pane_awaiting_count(step.state, session) else { return };
+    let Some(name) = pane_awaiting_count(step.state, session) else { return step.ignore(Ignored::NotAsked) };
     step.with_pane(&name, |step, pane| {
         let Some(run) = pane.runs_mut().find(|run| awaits_count(run, session)) else { return };
         let agent = AgentAtCount {

@@ -2,8 +2,8 @@
 
 use super::warnings::warn_once;
 use crate::ledger::{Entry, Ledger, Refused};
-use crate::model::DecisionKind;
 use crate::model::ledger::Fields;
+use crate::model::{DecisionKind, Rule};
 use crate::state::Step;
 
 pub(crate) fn take_line(step: &mut Step, fields: Fields) {
@@ -20,8 +20,8 @@ pub(crate) fn finish(step: &mut Step) {
     }
     let resolved = ledger.resolve();
     for Refused { by, target, reason } in resolved.refused {
-        step.announce(DecisionKind::LedgerRefused { by, target, reason });
+        step.announce(DecisionKind::LedgerRefused { by, target, reason }, Rule::LedgerResolved);
     }
     let sessions = resolved.survivors.iter().filter_map(|(entry, ())| Fields::from(entry).session_id).collect();
-    step.announce(DecisionKind::LedgerRead { sessions, unidentified: ledger.unidentified });
+    step.announce(DecisionKind::LedgerRead { sessions, unidentified: ledger.unidentified }, Rule::LedgerResolved);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::outbox;
 use crate::links::{Intake, Matches, SeenWrite, Worktree};
 use crate::model::filing::{Filing, Loss};
-use crate::model::{DecisionKind, Location, Request, SessionId, Write};
+use crate::model::{DecisionKind, Location, Request, Rule, SessionId, Write};
 use crate::state::Step;
 
 /// What the writes of one step have led to. A pair is announced and filed once for all of them, since a busy day
@@ -63,7 +63,11 @@ fn report_conflicts(step: &mut Step, file: &str) {
     let state = &*step.state;
     for conflict in state.links.find_conflicts(file, step.now, |session| state.pane_of(session)) {
         if step.state.links.remember_conflict(&conflict) {
-            step.decide(&conflict.pane, DecisionKind::WriteConflict { with: conflict.with, path: conflict.path });
+            step.decide(
+                &conflict.pane,
+                DecisionKind::WriteConflict { with: conflict.with, path: conflict.path },
+                Rule::WritesCollide,
+            );
         }
     }
 }
@@ -71,7 +75,10 @@ fn report_conflicts(step: &mut Step, file: &str) {
 fn report_findings(step: &mut Step, findings: Findings) {
     for found in findings.matches.into_pairs() {
         let sessions = found.sessions.clone();
-        step.announce(DecisionKind::LinkFound { sessions, path: found.path.clone(), count: found.count });
+        step.announce(
+            DecisionKind::LinkFound { sessions, path: found.path.clone(), count: found.count },
+            Rule::WritesMatch,
+        );
         outbox::file(step, Filing::Match(found));
     }
     for loss in findings.losses {

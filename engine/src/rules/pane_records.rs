@@ -4,7 +4,7 @@
 use super::tracking::bindings;
 use super::warnings::warn_once;
 use super::{commands, holders};
-use crate::model::{AgentKind, HolderId, PaneRecord, Request};
+use crate::model::{AgentKind, HolderId, PaneRecord, Request, Rule};
 use crate::state::{AgentRun, Fallback, Life, MAX_PANES, MessageCount, Pane, SHELL_OUTLIVES, State, Step};
 
 /// Has the driver store the pane's record, if what a restore would bring back has changed.
@@ -208,7 +208,7 @@ fn correct_run(step: &mut Step, pane: &Pane, run: &mut AgentRun, record: &PaneRe
         if run.is_retired() {
             run.identity.take_binding();
         } else {
-            bindings::withdraw(step, pane, run, "the journal has lost what came after");
+            bindings::withdraw(step, pane, run, "the journal has lost what came after", Rule::UnbindByRecord);
         }
         run.messages = MessageCount::default();
         run.identity.set_fallback(Fallback::from_record(record));

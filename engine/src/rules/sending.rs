@@ -5,7 +5,7 @@
 
 use super::readiness;
 use crate::model::sending::{QueuedPrompt, Stage, Stop};
-use crate::model::{DecisionKind, Millis, PaneState, Request, Time};
+use crate::model::{DecisionKind, Millis, PaneState, Request, Rule, Time};
 use crate::state::{AgentRun, Pane, Step};
 
 /// A host that found a draft in the agent's input box is asked again after this long.
@@ -83,7 +83,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
         }
 
         let Stage::Failed(reason) = next else { return };
-        step.decide(pane.name(), DecisionKind::SendFailed { reason });
+        step.decide(pane.name(), DecisionKind::SendFailed { reason }, Rule::SendStopped);
     }
 }
 

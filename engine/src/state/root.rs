@@ -110,6 +110,25 @@ impl State {
         watch.members().iter().filter_map(|pane| self.active_run_in(pane))
     }
 
+    /// Forgets every other pane with its folder and logs, and all that belongs to no pane.
+    pub(crate) fn retain_panes(&mut self, keeps: impl Fn(&PaneName) -> bool) {
+        let others: Vec<PaneName> = self.panes.keys().filter(|name| !keeps(name)).cloned().collect();
+        for name in &others {
+            self.panes.remove(name);
+            self.timers.remove(name);
+        }
+        self.folders.retain(|_folder, watch| watch.members().iter().all(&keeps));
+        let is_kept = |log: &FollowedLog| log.owner().map_or(self.folders.contains_key(log.folder()), &keeps);
+        let other_logs: Vec<SessionId> =
+            self.logs.iter().filter(|(_, log)| !is_kept(log)).map(|(session, _)| session.clone()).collect();
+        for session in &other_logs {
+            self.logs.remove(session);
+        }
+        self.links = Links::default();
+        self.outbox.waiting.clear();
+        self.ledger_lines.clear();
+    }
+
     /// Whether the panes without keys may be looked at now. If so, the next look must wait for a while.
     pub(crate) fn allow_look_at_keyless_panes(&mut self) -> bool {
         if self.now - self.looked_at_keyless_panes < KEYLESS_LOOKS_APART {

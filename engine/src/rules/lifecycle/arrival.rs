@@ -1,7 +1,7 @@
 //! Starts a run when a host reports an agent in its pane.
 
 use super::retirement;
-use crate::model::{DecisionKind, Evidence, Occupancy, Report, Time};
+use crate::model::{DecisionKind, Evidence, Occupancy, Report, Rule, Time};
 use crate::rules::tracking::{binder, claims, folders};
 use crate::state::{AgentRun, Pane, Step};
 
@@ -23,7 +23,7 @@ pub(super) fn take_agent(step: &mut Step, pane: &mut Pane, mut occupancy: Occupa
     } else if let Some(session) = named_session
         && run.identity.claim().is_none()
     {
-        binder::bind_named(step, pane, &mut run, session, Evidence::Assigned);
+        binder::bind_named(step, pane, &mut run, session, Evidence::Assigned, Rule::BindByCommandLine);
     }
     step.request(claims::watch_request(pane, &run));
     pane.put_run(run);
@@ -43,10 +43,10 @@ fn replace_present_run(step: &mut Step, pane: &mut Pane, reported: Box<AgentRun>
         if !present.is_retired() {
             retirement::retire(step, pane, &mut present, at);
         }
-        step.decide(pane.name(), DecisionKind::AgentLeft { agent: present.agent() });
+        step.decide(pane.name(), DecisionKind::AgentLeft { agent: present.agent() }, Rule::AgentReplaced);
         pane.remember_departed(present);
     }
-    step.decide(pane.name(), DecisionKind::AgentStarted { agent: reported.agent() });
+    step.decide(pane.name(), DecisionKind::AgentStarted { agent: reported.agent() }, Rule::AgentReported);
     reported
 }
 
@@ -58,7 +58,7 @@ fn continue_run(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, earlier: A
     if let Some(binding) = earlier.binding_at_stake() {
         // The agent may have switched since, so its earlier claim counts for no more than a command line.
         let evidence = binding.evidence().min(Evidence::Assigned);
-        binder::bind_named(step, pane, run, binding.session().clone(), evidence);
+        binder::bind_named(step, pane, run, binding.session().clone(), evidence, Rule::BindAsBefore);
     }
     if earlier.unobserved.has_damaged_record() {
         run.unobserved.note_damaged_record();

@@ -1,6 +1,6 @@
 //! Ends a pane. It is closed if the user wanted that, and otherwise it is down and can be restored.
 
-use crate::model::{DecisionKind, Exit, Request};
+use crate::model::{DecisionKind, Exit, Request, Rule};
 use crate::rules::{history, holders};
 use crate::state::{AgentRun, Life, Pane, Step};
 
@@ -27,7 +27,8 @@ pub(super) fn end(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, quit: bo
 }
 
 fn close(step: &mut Step, pane: &mut Pane) {
-    step.decide(pane.name(), DecisionKind::PaneClosed);
+    let rule = if pane.is_closing() { Rule::PaneGivenUp } else { Rule::PaneQuit };
+    step.decide(pane.name(), DecisionKind::PaneClosed, rule);
     holders::forget(step, pane.host.holder().clone());
     // The first update files a session that was found only as its agent ended, and the second files its end.
     history::update(step, pane);
@@ -40,7 +41,7 @@ fn close(step: &mut Step, pane: &mut Pane) {
 
 fn go_down(step: &mut Step, pane: &mut Pane, exit: Option<Exit>) {
     pane.reinstate_departed();
-    step.decide(pane.name(), DecisionKind::PaneDown { exit });
+    step.decide(pane.name(), DecisionKind::PaneDown { exit }, Rule::PaneNotQuit);
     pane.set_life(Life::Down { exit });
     pane.note_down(exit, step.now);
     history::update(step, pane);

@@ -3,7 +3,7 @@
 //! Nobody sees its exit code. At a shutdown it may die long before its host, so it is remembered until the user is
 //! seen to go on without it, or the host has outlived it for longer than a shutdown takes.
 
-use crate::model::{DecisionKind, Request, Time};
+use crate::model::{DecisionKind, Request, Rule, Time};
 use crate::state::{AgentRun, Life, Pane, REMEMBERED_FOR, SHELL_OUTLIVES, STARTING, State, Step};
 
 /// When a running pane whose agent has ended is shown as a shell again.
@@ -21,7 +21,7 @@ pub(super) fn return_to_shell(step: &mut Step, pane: &mut Pane, alive_at: Time) 
         return false;
     }
     let Some(run) = pane.take_run() else { return false };
-    step.decide(pane.name(), DecisionKind::AgentLeft { agent: run.agent() });
+    step.decide(pane.name(), DecisionKind::AgentLeft { agent: run.agent() }, Rule::AgentOutlived);
     if run.ending.was_surely_quit() {
         pane.recovery.forget_before_outage_unless_restoring();
     }
@@ -79,7 +79,7 @@ pub(super) fn conclude(step: &mut Step, pane: &mut Pane, run: &AgentRun) {
     if was_killed || pane.recovery.awaits_proof() || pane.is_closing() {
         end_adopted_pane(step, pane);
     } else {
-        step.decide(pane.name(), DecisionKind::AgentLeft { agent: run.agent() });
+        step.decide(pane.name(), DecisionKind::AgentLeft { agent: run.agent() }, Rule::AgentOutlived);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Takes each report of a host once, and puts it in its pane's inbox. A holder's first report makes the pane.
 
-use crate::model::{DecisionKind, HolderId, HostEvent, PaneName, Report, Request};
+use crate::model::{DecisionKind, HolderId, HostEvent, Ignored, PaneName, Report, Request, Rule};
 use crate::state::{MAX_PANES, Pane, Step};
 
 pub(crate) fn take_report(step: &mut Step, mut event: HostEvent) {
@@ -11,13 +11,13 @@ pub(crate) fn take_report(step: &mut Step, mut event: HostEvent) {
         if !step.state.daemon.is_starting(step.now) {
             step.request(Request::Forget(event.holder));
         }
-        return;
+        return step.ignore(Ignored::RepeatedReport);
     }
 
     let name = event.pane.clone();
     let known = step.state.panes.get(&name);
     if known.is_some_and(|pane| is_from_outgoing_holder(pane, &event)) {
-        return;
+        return step.ignore(Ignored::RepeatedReport);
     }
     let is_new_holder = known.is_none_or(|pane| *pane.inbox.holder() != event.holder);
     if is_start && is_new_holder {
@@ -27,17 +27,19 @@ pub(crate) fn take_report(step: &mut Step, mut event: HostEvent) {
         };
         if !has_room {
             let reason = format!("a new pane named {name} is not tracked: the name is in use, or all panes are");
-            step.announce(DecisionKind::Warning { reason });
+            step.announce(DecisionKind::Warning { reason }, Rule::LimitPassed);
             return;
         }
         let pane = step.state.panes.get_or_insert_with(name.clone(), || Pane::new(name.clone()));
         pane.inbox.open_for(event.holder.clone());
     }
 
-    let Some(pane) = step.state.panes.get_mut(&name) else { return };
+    let Some(pane) = step.state.panes.get_mut(&name) else { return step.ignore(Ignored::NoSuchPane) };
     event.at = event.at.min(step.now);
     if pane.inbox.take(event) {
         step.mark_dirty(name);
+    } else {
+        step.ignore(Ignored::RepeatedReport);
     }
 }
 
@@ -51,7 +53,7 @@ fn is_from_outgoing_holder(pane: &Pane, event: &HostEvent) -> bool {
 
 /// A holder is gone and left no exit report, so one is made up for it.
 pub(crate) fn take_holder_loss(step: &mut Step, pane: PaneName, holder: HolderId) {
-    let Some(known) = step.state.panes.get(&pane) else { return };
+    let Some(known) = step.state.panes.get(&pane) else { return step.ignore(Ignored::NoSuchPane) };
     let n = known.inbox.next_n();
     // A holder that a starting daemon misses may have died at any time since the last daemon did.
     let daemon = &step.state.daemon;

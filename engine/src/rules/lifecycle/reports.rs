@@ -1,7 +1,9 @@
 //! Applies one report of a pane's host.
 
 use super::{arrival, departure, quitting, retirement};
-use crate::model::{Activity, DecisionKind, Exit, HolderId, HostEvent, Key, Location, Millis, Report, Submit, Time};
+use crate::model::{
+    Activity, DecisionKind, Exit, HolderId, HostEvent, Key, Location, Millis, Report, Rule, Submit, Time,
+};
 use crate::rules::restore::proof;
 use crate::rules::tracking::{claims, keys, switching};
 use crate::rules::{holders, sending};
@@ -76,7 +78,7 @@ fn start(step: &mut Step, pane: &mut Pane, holder: HolderId, pid: u32, cwd: Loca
         holders::forget(step, pane.host.holder().clone());
     }
     pane.start(holder, pid, cwd, shows_keys);
-    step.decide(pane.name(), DecisionKind::PaneStarted { pid });
+    step.decide(pane.name(), DecisionKind::PaneStarted { pid }, Rule::PaneReported);
 }
 
 fn take_key(step: &mut Step, pane: &mut Pane, key: Key, at: Time) {

@@ -2,7 +2,7 @@
 //! with all that a restore needs to know about how it ended.
 
 use super::departure;
-use crate::model::{Activity, Evidence, Millis, Outcome, Request, Time};
+use crate::model::{Activity, Evidence, Millis, Outcome, Request, Rule, Time};
 use crate::rules::restore::rival_scope;
 use crate::rules::tracking::{self, folders, turns};
 use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, State, Step};
@@ -75,7 +75,7 @@ fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time)
     if may_be_in_unfollowed_turn(step.state, run) && !run.ending.was_quit() {
         run.ending.note_possible_cut_off();
     }
-    turns::cut_off_turn(step, pane, run);
+    turns::cut_off_turn(step, pane, run, Rule::TurnEndWithAgent);
     if let Some(end) = pane.ended_turns.latest()
         && end.outcome == Outcome::Interrupted
         && end.at >= at - INTERRUPTED_BEFORE_END

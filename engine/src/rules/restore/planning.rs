@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::snapshots;
 use crate::model::restore::{Obstacle, Survey};
-use crate::model::{DecisionKind, Millis, PaneName, SessionId};
+use crate::model::{DecisionKind, Millis, PaneName, Rule, SessionId};
 use crate::state::{AgentRun, Pane, REMEMBERED_FOR, State, Step};
 use crate::verify::PaneSnapshot;
 
@@ -24,13 +24,19 @@ pub(crate) fn plan(step: &mut Step, surveys: Vec<Survey>, dry_run: bool) {
             continue;
         }
         if pane.recovery.is_handed_over() {
-            step.decide(&survey.pane, DecisionKind::RestoreHeld { obstacle: Obstacle::HandedOver, dry_run });
+            step.decide(
+                &survey.pane,
+                DecisionKind::RestoreHeld { obstacle: Obstacle::HandedOver, dry_run },
+                Rule::RestoreHindered,
+            );
             continue;
         }
 
         let expected = snapshots::expected(pane);
         match find_obstacle(step.state, &expected, &survey, &planned) {
-            Some(obstacle) if dry_run => step.decide(&survey.pane, DecisionKind::RestoreHeld { obstacle, dry_run }),
+            Some(obstacle) if dry_run => {
+                step.decide(&survey.pane, DecisionKind::RestoreHeld { obstacle, dry_run }, Rule::RestoreHindered)
+            }
             Some(obstacle) => step.with_pane(&survey.pane, |step, pane| hold(step, pane, obstacle)),
             None => {
                 let cut_off = pane.run().is_some_and(|run| run.ending.was_cut_off());
@@ -39,7 +45,11 @@ pub(crate) fn plan(step: &mut Step, surveys: Vec<Survey>, dry_run: bool) {
                     planned.insert(session.clone(), survey.pane.clone());
                 }
                 let repair = survey.needs_repair;
-                step.decide(&survey.pane, DecisionKind::RestorePlanned { session, repair, cut_off, dry_run });
+                step.decide(
+                    &survey.pane,
+                    DecisionKind::RestorePlanned { session, repair, cut_off, dry_run },
+                    Rule::RestoreUnhindered,
+                );
             }
         }
     }
@@ -99,5 +109,5 @@ pub(crate) fn hold(step: &mut Step, pane: &mut Pane, obstacle: Obstacle) {
         return;
     }
     pane.recovery.fail_restore(obstacle.clone());
-    step.decide(pane.name(), DecisionKind::RestoreHeld { obstacle, dry_run: false });
+    step.decide(pane.name(), DecisionKind::RestoreHeld { obstacle, dry_run: false }, Rule::RestoreHindered);
 }

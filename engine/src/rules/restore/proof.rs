@@ -4,7 +4,7 @@
 
 use super::snapshots;
 use crate::model::restore::Obstacle;
-use crate::model::{DecisionKind, Evidence, Millis, SessionId, Time};
+use crate::model::{DecisionKind, Evidence, Millis, Rule, SessionId, Time};
 use crate::rules::readiness;
 use crate::state::{AgentRun, Pane, Step};
 use crate::verify::Verdict;
@@ -78,9 +78,15 @@ fn end_restore_if_due(step: &mut Step, pane: &mut Pane) {
     }
 
     if let Some(obstacle) = pane.recovery.obstacle() {
-        step.decide(pane.name(), DecisionKind::RestoreHeld { obstacle: obstacle.clone(), dry_run: false });
+        step.decide(
+            pane.name(),
+            DecisionKind::RestoreHeld { obstacle: obstacle.clone(), dry_run: false },
+            Rule::RestoreNotUp,
+        );
     }
-    step.decide(pane.name(), DecisionKind::RestoreEnded { verdict: snapshots::judge(pane).verdict });
+    let judgement = snapshots::judge(pane);
+    let why = snapshots::cite(step, &judgement);
+    step.decide(pane.name(), DecisionKind::RestoreEnded { verdict: judgement.verdict }, why);
 }
 
 /// Stops judging a pane that is `OK` against its past. From here on, a change of session is the user's own.

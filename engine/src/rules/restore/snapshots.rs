@@ -1,6 +1,6 @@
 //! Describes a pane as it is and as it was, so that [`crate::verify`] can compare the two.
 
-use crate::model::{AgentKind, DecisionKind, Doubt, Location, PaneName};
+use crate::model::{AgentKind, Cause, DecisionKind, Doubt, Location, PaneName, Rule, SessionFact, Why};
 use crate::state::{AgentRun, Pane, State, Step};
 use crate::verify::{Gap, Judgement, PaneSnapshot, SNAPSHOT_VERSION, Snapshot, Verdict};
 
@@ -96,10 +96,22 @@ pub(crate) fn review(state: &State, names: &[PaneName]) -> Vec<Judgement> {
 
 pub(crate) fn announce_verdicts(step: &mut Step, judgements: &[Judgement]) {
     for judgement in judgements {
-        step.decide(&judgement.before.name, DecisionKind::VerifyJudged { verdict: judgement.verdict });
+        let why = cite(step, judgement);
+        step.decide(&judgement.before.name, DecisionKind::VerifyJudged { verdict: judgement.verdict }, why);
     }
     let ok = judgements.iter().all(|judgement| judgement.verdict == Verdict::Ok);
-    step.announce(DecisionKind::VerifyDone { ok });
+    step.announce(DecisionKind::VerifyDone { ok }, Rule::VerdictOfAll);
+}
+
+/// The reason for a verdict.
+pub(super) fn cite(step: &Step, judgement: &Judgement) -> Why {
+    step.cite(Rule::VerdictOfPane, || {
+        let mut causes = vec![Cause::Comparison(Box::new((judgement.before.clone(), judgement.after.clone())))];
+        if let Some(session) = &judgement.before.session {
+            causes.extend([SessionFact::Count, SessionFact::Loss].map(|fact| Cause::Session(session.clone(), fact)));
+        }
+        causes
+    })
 }
 
 /// Why the pane would not be `OK` if it went down now and were restored.
@@ -138,7 +150,7 @@ pub(crate) fn capture(step: &mut Step) {
         }
     }
     for (name, gap) in &gaps {
-        step.decide(name, DecisionKind::CaptureGap { gap: *gap });
+        step.decide(name, DecisionKind::CaptureGap { gap: *gap }, Rule::CaptureGap);
     }
-    step.announce(DecisionKind::CaptureTaken { panes, gaps: gaps.len() });
+    step.announce(DecisionKind::CaptureTaken { panes, gaps: gaps.len() }, Rule::CaptureAsked);
 }

@@ -1,7 +1,7 @@
 //! Draws every conclusion about a run's session and turns that the present facts allow.
 
-use super::{binder, bindings, claims, folders, inference, silence, switching, turns};
-use crate::model::{Activity, Time};
+use super::{binder, bindings, claims, folders, inference, reasons, silence, switching, turns};
+use crate::model::{Activity, Rule, SessionFact, Time};
 use crate::state::{AgentRun, EARLY, FILE_CLOCK_LAG, Pane, Presence, Step, TypedLine};
 
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
@@ -22,7 +22,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
 
 /// The time up to which everything about the run has been seen. After the last read of an ended agent, that is for
 /// ever.
-fn horizon(pane: &Pane, run: &AgentRun) -> Time {
+pub(super) fn horizon(pane: &Pane, run: &AgentRun) -> Time {
     match run.presence() {
         Presence::Gone { read_at, .. } if read_at <= pane.reads.checked_until() => Time::NEVER,
         _ => pane.reads.checked_until(),
@@ -41,14 +41,15 @@ fn follow_unseen_switch(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
 fn take_over_shared_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     let is_free = run.identity.shared().is_some_and(|shared| step.state.owner_of(&shared.session).is_none());
     if is_free && let Some(shared) = run.identity.take_shared() {
-        binder::bind(step, pane, run, shared.session, shared.evidence);
+        binder::bind(step, pane, run, shared.session, shared.evidence, Rule::BindAfterSharing);
     }
 }
 
 fn withdraw_refuted_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, horizon: Time) {
     let due = run.identity.binding().and_then(|binding| binding.withdrawal_due());
     if due.is_some_and(|due| due <= horizon) {
-        bindings::withdraw(step, pane, run, "a turn began there that was not typed in this pane");
+        let why = step.cite(Rule::UnbindForStrangeTurn, || reasons::of_session(run, SessionFact::Records));
+        bindings::withdraw(step, pane, run, "a turn began there that was not typed in this pane", why);
     }
 }
 
@@ -62,7 +63,13 @@ fn withdraw_if_working_elsewhere(step: &mut Step, pane: &Pane, run: &mut AgentRu
     let Some(began_work_at) = run.lines.unanswered().find(is_silent_work).map(|line| line.at) else { return };
 
     let born = step.state.bound_log(run).and_then(|log| log.born()).unwrap_or_default();
-    bindings::withdraw(step, pane, run, "its agent is at work, and that conversation shows no turn");
+    bindings::withdraw(
+        step,
+        pane,
+        run,
+        "its agent is at work, and that conversation shows no turn",
+        Rule::UnbindForSilentWork,
+    );
     // The withdrawn session must not pass for a new birth, or its turns would be announced again.
     run.usage.set_entered_at((began_work_at - EARLY).max(born + FILE_CLOCK_LAG + 1));
     run.usage.note_switch();

@@ -1,8 +1,8 @@
 //! Which of a bound log's turns are the pane's own, rather than history or a stranger's.
 
 use super::matching::{Pair, align, align_as_of, total_score};
-use super::{bindings, cuts, second_writer};
-use crate::model::{Evidence, SessionFolder, Time};
+use super::{bindings, cuts, reasons, second_writer};
+use crate::model::{Evidence, Rule, SessionFolder, Time};
 use crate::state::{
     AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, WINDOW,
 };
@@ -199,8 +199,11 @@ pub(super) fn test_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, l
     let was_typed_only_here = |turn: &SeenTurn| {
         turn.prompt.digest.is_some() && has_typed(run, turn) && !has_other_pane_typed(step.state, log.folder(), turn)
     };
-    if turns.iter().any(was_typed_only_here) {
-        bindings::confirm(step, pane, run, Evidence::Prompt);
+    if turns.iter().any(was_typed_only_here)
+        && let Some(session) = run.session()
+    {
+        let why = step.cite(Rule::BindConfirmed, || reasons::of_pairs(pane, run.lines.all(), session, turns, &pairs));
+        bindings::confirm(step, pane, run, Evidence::Prompt, why);
     }
     Attribution::Decided
 }

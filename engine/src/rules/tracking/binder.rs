@@ -2,7 +2,7 @@
 
 use super::{bindings, folders, turns};
 use crate::agents;
-use crate::model::{DecisionKind, Evidence, PaneName, SessionFolder, SessionId};
+use crate::model::{Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, SessionFolder, SessionId, Why};
 use crate::rules::links;
 use crate::rules::restore::{proof, rival_scope};
 use crate::state::{
@@ -20,9 +20,9 @@ pub(crate) fn bind_by_hand(step: &mut Step, pane: &mut Pane, session: SessionId)
         }
         run.identity.bind(Binding::new(session.clone(), Evidence::Manual, step.now, false));
         pane.recovery.clear_obstacle();
-        step.decide(pane.name(), DecisionKind::SessionBound { session, evidence: Evidence::Manual });
+        step.decide(pane.name(), DecisionKind::SessionBound { session, evidence: Evidence::Manual }, Rule::BindByHand);
     } else {
-        bind_named(step, pane, &mut run, session, Evidence::Manual);
+        bind_named(step, pane, &mut run, session, Evidence::Manual, Rule::BindByHand);
     }
     if let Some(binding) = run.identity.binding_mut() {
         binding.set_successor(None);
@@ -34,7 +34,14 @@ pub(crate) fn bind_by_hand(step: &mut Step, pane: &mut Pane, session: SessionId)
 }
 
 /// Binds a session that has been named for this run, and that another pane may be bound to.
-pub(crate) fn bind_named(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session: SessionId, evidence: Evidence) {
+pub(crate) fn bind_named(
+    step: &mut Step,
+    pane: &mut Pane,
+    run: &mut AgentRun,
+    session: SessionId,
+    evidence: Evidence,
+    rule: Rule,
+) {
     if let Some(owner) = step.state.owner_of(&session) {
         let other = owner.pane.clone();
         // An agent that opens another pane's session is a second writer. That does not show the first binding to be
@@ -45,33 +52,47 @@ pub(crate) fn bind_named(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, s
         }
         let reason = format!("pane {} has stronger evidence for it", pane.name());
         step.with_run(&other, |step, other_pane, other_run| {
-            bindings::withdraw(step, other_pane, other_run, &reason);
+            bindings::withdraw(step, other_pane, other_run, &reason, Rule::UnbindForOtherPane);
             // Without keys, a birth counts only while the pane is looking for one.
             if !other_pane.shows_keys() {
                 other_run.usage.set_entered_at(step.now);
             }
         });
     }
-    bind(step, pane, run, session, evidence);
+    bind(step, pane, run, session, evidence, rule);
 }
 
 /// The run stays unbound for as long as the pane `owner` keeps the session.
 fn share(step: &mut Step, pane: &Pane, run: &mut AgentRun, session: SessionId, evidence: Evidence, owner: PaneName) {
-    bindings::withdraw(step, pane, run, &format!("its agent now has the conversation of pane {owner} open"));
+    bindings::withdraw(
+        step,
+        pane,
+        run,
+        &format!("its agent now has the conversation of pane {owner} open"),
+        Rule::BindTaken,
+    );
     run.usage.note_prompt();
     run.usage.note_switch();
     let is_news = !run.identity.shares(&session);
     run.identity.share(session.clone(), evidence);
     if is_news {
-        step.decide(pane.name(), DecisionKind::SessionShared { session, with: owner });
+        let why = step.cite(Rule::BindTaken, || [Cause::Pane(owner.clone(), PaneFact::Binding)]);
+        step.decide(pane.name(), DecisionKind::SessionShared { session, with: owner }, why);
     }
 }
 
 /// Binds a session that no other pane is bound to.
-pub(super) fn bind(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session: SessionId, evidence: Evidence) {
+pub(super) fn bind(
+    step: &mut Step,
+    pane: &mut Pane,
+    run: &mut AgentRun,
+    session: SessionId,
+    evidence: Evidence,
+    why: impl Into<Why>,
+) {
     debug_assert!(step.state.owner_of(&session).is_none(), "no two running panes are bound to one session");
     if run.session() == Some(&session) {
-        bindings::confirm(step, pane, run, evidence);
+        bindings::confirm(step, pane, run, evidence, why);
         return;
     }
     // The process knows best where it is: it may have changed its directory since it started.
@@ -109,7 +130,7 @@ pub(super) fn bind(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, session
         drop_other_panes_fallbacks(step, &session);
     }
 
-    step.decide(pane.name(), DecisionKind::SessionBound { session: session.clone(), evidence });
+    step.decide(pane.name(), DecisionKind::SessionBound { session: session.clone(), evidence }, why);
     links::find_conflicts_of(step, &session);
     turns::advance(step, pane, run);
     if !pane.shows_keys() {

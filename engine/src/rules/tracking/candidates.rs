@@ -2,21 +2,30 @@
 
 use std::borrow::Cow;
 
-use crate::model::SessionId;
+use crate::model::{Exclusion, SessionId};
 use crate::state::{AgentRun, EARLY, FollowedLog, SeenTurn, State};
 
 /// Whether the session is in the run's directory, or is one that its process has open. A sub-agent's never is.
 pub(super) fn could_own(run: &AgentRun, session: &SessionId, log: &FollowedLog) -> bool {
+    check_ownership(run, session, log).is_ok()
+}
+
+/// Like [`could_own`], and says why not.
+pub(super) fn check_ownership(run: &AgentRun, session: &SessionId, log: &FollowedLog) -> Result<(), Exclusion> {
     if log.is_sub_agents() {
-        return false;
+        return Err(Exclusion::SubAgent);
     }
     if let Some(claim) = run.identity.claim()
         && !claim.others.is_empty()
     {
-        return claim.others.contains(session) || claim.session.as_ref() == Some(session);
+        let is_open = claim.others.contains(session) || claim.session.as_ref() == Some(session);
+        return if is_open { Ok(()) } else { Err(Exclusion::NotOpen) };
     }
-    // Comparing the texts is only a shortcut for comparing the paths.
-    log.cwd().is_none_or(|cwd| cwd == run.cwd() || cwd.path() == run.cwd().path())
+    match log.cwd() {
+        // Comparing the texts is only a shortcut for comparing the paths.
+        Some(cwd) if cwd != run.cwd() && cwd.path() != run.cwd().path() => Err(Exclusion::OtherDirectory(cwd.clone())),
+        _ => Ok(()),
+    }
 }
 
 /// A session's unclaimed turns. While it has had none, its birth stands in for the first.

@@ -1,7 +1,7 @@
 //! Follows an agent from one session to the next by what its own process says.
 
 use super::{binder, keys, switching};
-use crate::model::{Claim, Evidence, LastClaim, Process, Request, Switch, Time};
+use crate::model::{Claim, Evidence, Ignored, LastClaim, Process, Request, Rule, Switch, Time};
 use crate::state::{AgentRun, Pane, Step};
 
 /// The request that has the driver report the run's claims.
@@ -21,9 +21,9 @@ pub(crate) fn watch_request(pane: &Pane, run: &AgentRun) -> Request {
     }
 }
 
-pub(crate) fn take_claim(step: &Step, pane: &Pane, run: &mut AgentRun, claim: Claim) {
+pub(crate) fn take_claim(step: &mut Step, pane: &Pane, run: &mut AgentRun, claim: Claim) {
     if !is_from_this_agent(run, claim.process) {
-        return;
+        return step.ignore(Ignored::OtherProcess);
     }
     if run.is_here() {
         run.unobserved.note_watched();
@@ -89,7 +89,7 @@ pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRu
     match run.identity.claim().and_then(|claim| claim.session.clone()) {
         Some(session) => {
             let may_be_outdated = may_have_gone_back_since_claim(run);
-            binder::bind_named(step, pane, run, session, Evidence::Process);
+            binder::bind_named(step, pane, run, session, Evidence::Process, Rule::BindByProcess);
             if may_be_outdated {
                 switching::leave_on_command(step, pane, run, Switch::ToEarlier);
             }

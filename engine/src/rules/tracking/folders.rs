@@ -1,6 +1,6 @@
 //! Watches a session folder while some pane is looking for its session there, and follows the candidates in it.
 
-use crate::model::{PaneName, Request, SessionFolder, SessionId, SessionStat, Time};
+use crate::model::{Ignored, PaneName, Request, SessionFolder, SessionId, SessionStat, Time};
 use crate::state::{AgentRun, EARLY, FolderWatch, FollowedLog, Pane, Reading, State, Step};
 
 pub(crate) fn join(step: &mut Step, pane: &PaneName, run: &AgentRun) {
@@ -56,10 +56,9 @@ pub(super) fn mark_seekers_dirty(step: &mut Step, folder: &SessionFolder) {
 
 /// Takes the driver's listing of a watched folder.
 pub(crate) fn take_listing(step: &mut Step, folder: &SessionFolder, stats: Vec<SessionStat>, outsiders: Option<u32>) {
-    let Some(watch) = step.state.folders.get_mut(folder) else { return };
-    if !watch.is_watched() {
-        return;
-    }
+    let Some(watch) = step.state.folders.get_mut(folder).filter(|watch| watch.is_watched()) else {
+        return step.ignore(Ignored::NotWatched);
+    };
     watch.note_listing(outsiders);
     for stat in stats {
         take_stat(step, folder, stat);
@@ -69,8 +68,10 @@ pub(crate) fn take_listing(step: &mut Step, folder: &SessionFolder, stats: Vec<S
 
 /// Follows a session in a watched folder as a candidate, unless it is followed already.
 pub(crate) fn take_stat(step: &mut Step, folder: &SessionFolder, stat: SessionStat) {
-    let Some(watch) = step.state.folders.get(folder) else { return };
-    if !watch.is_watched() || step.state.logs.contains_key(&stat.session) {
+    let Some(watch) = step.state.folders.get(folder).filter(|watch| watch.is_watched()) else {
+        return step.ignore(Ignored::NotWatched);
+    };
+    if step.state.logs.contains_key(&stat.session) {
         return;
     }
 
@@ -153,7 +154,7 @@ pub(super) fn is_surveyed(state: &State, watch: &FolderWatch) -> bool {
     watch.is_listed() && !watch.candidates().iter().any(|session| awaits_first_read(state, session))
 }
 
-fn awaits_first_read(state: &State, session: &SessionId) -> bool {
+pub(super) fn awaits_first_read(state: &State, session: &SessionId) -> bool {
     state.logs.get(session).is_some_and(|log| log.reading() == Reading::Starting)
 }
 

@@ -8,8 +8,10 @@ use std::cmp::Reverse;
 use super::attribution::count_own_turns;
 use super::candidates::{could_own, turns_or_birth};
 use super::matching::{Pair, align_as_of, total_score};
-use super::{binder, bindings, births, folders};
-use crate::model::{DecisionKind, Evidence, SessionFolder, SessionId, Time};
+use super::{binder, bindings, births, folders, reasons};
+use crate::model::{
+    Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, SessionFact, SessionFolder, SessionId, Time, Why,
+};
 use crate::state::{AgentRun, EARLY, FolderWatch, FollowedLog, Pane, Score, SeenTurn, State, Step, TypedLine};
 
 enum Finding {
@@ -18,15 +20,25 @@ enum Finding {
     Ambiguous(Vec<SessionId>),
 }
 
+impl Finding {
+    fn sessions(&self) -> &[SessionId] {
+        match self {
+            Self::Nothing => &[],
+            Self::Found { session, .. } => std::slice::from_ref(session),
+            Self::Ambiguous(sessions) => sessions,
+        }
+    }
+}
+
 /// One session that the run's lines may have gone to.
-struct Lead {
-    session: SessionId,
+pub(super) struct Lead {
+    pub session: SessionId,
     /// The score of all its matches.
-    score: Score,
+    pub score: Score,
     /// The score of those matches that are already decidable.
     settled_score: Score,
     /// The best score that any other pane has for this session.
-    other_panes_score: Score,
+    pub other_panes_score: Score,
     /// That other pane is about to take the session, which will end the tie.
     may_be_taken: bool,
 }
@@ -57,7 +69,10 @@ pub(super) fn infer(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, folder
 
     if is_challenged {
         let basis = run.identity.binding().map(|binding| binding.basis().to_vec()).unwrap_or_default();
-        bindings::withdraw(step, pane, run, "another conversation has since matched the same Enter");
+        let why = step.cite(Rule::UnbindForBetterFit, || {
+            causes_of_match(step.state, pane, run, &basis, finding.sessions(), horizon)
+        });
+        bindings::withdraw(step, pane, run, "another conversation has since matched the same Enter", why);
         if matches!(finding, Finding::Found { .. }) {
             run.lines.put_back(&basis);
         }
@@ -79,7 +94,8 @@ fn act_on(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, finding: Finding
             let is_news = run.identity.ambiguous().is_empty();
             run.identity.set_ambiguous(candidates.clone());
             if is_news {
-                step.decide(pane.name(), DecisionKind::SessionAmbiguous { candidates });
+                let why = why_tied(step, pane, run, &candidates, horizon);
+                step.decide(pane.name(), DecisionKind::SessionAmbiguous { candidates }, why);
             }
         }
         Finding::Nothing => {
@@ -111,8 +127,9 @@ fn bind_inferred(
     // An agent that makes claims would have named a session that it had just made.
     let is_doubtful = evidence == Evidence::Birth && (!was_birth_watched || run.identity.claim().is_some());
 
+    let why = why_inferred(step, pane, run, &session, evidence, horizon);
     run.identity.note_inference(step.now);
-    binder::bind(step, pane, run, session, evidence);
+    binder::bind(step, pane, run, session, evidence, why);
     // The session's turns may have confirmed the binding at once.
     if let Some(binding) = run.identity.binding_mut()
         && binding.evidence().is_inferred()
@@ -120,6 +137,85 @@ fn bind_inferred(
         binding.set_basis(basis, score);
         binding.set_doubtful(is_doubtful);
     }
+}
+
+fn why_inferred(
+    step: &Step,
+    pane: &Pane,
+    run: &AgentRun,
+    session: &SessionId,
+    evidence: Evidence,
+    horizon: Time,
+) -> Why {
+    let eliminated = panes_that_left_tie(step.state, run, session);
+    let rule = match evidence {
+        _ if !eliminated.is_empty() => Rule::BindByElimination,
+        Evidence::Birth => Rule::BindByBirth,
+        Evidence::Late => Rule::BindByLateBirth,
+        Evidence::Enter => Rule::BindByEnter,
+        _ => Rule::BindByPrompt,
+    };
+    step.cite(rule, || {
+        let sessions = std::slice::from_ref(session);
+        let mut causes = causes_of_match(step.state, pane, run, &stray_lines(run), sessions, horizon);
+        causes.extend(eliminated.into_iter().map(|other| Cause::Pane(other.clone(), PaneFact::Binding)));
+        causes
+    })
+}
+
+/// The panes whose bindings have left `session` alone of a tie. Empty if the run's own evidence has broken the tie.
+fn panes_that_left_tie<'a>(state: &'a State, run: &AgentRun, session: &SessionId) -> Vec<&'a PaneName> {
+    let tied = run.identity.ambiguous();
+    let Some(watch) = state.folder_watch_of(run).filter(|_| tied.contains(session)) else { return Vec::new() };
+    if tied.len() > 1 {
+        let owners = tied.iter().filter(|other| *other != session).map(|other| state.pane_of(other));
+        return owners.collect::<Option<_>>().unwrap_or_default();
+    }
+    // The tie was between panes, for this one session.
+    let is_just_bound = |name: &&PaneName| {
+        let binding = state.active_run_in(name).and_then(|other| other.identity.binding());
+        binding.is_some_and(|binding| binding.since() == state.now())
+    };
+    watch.members().iter().filter(is_just_bound).collect()
+}
+
+/// A tie rests on the matches of every pane in the folder.
+fn why_tied(step: &Step, pane: &Pane, run: &AgentRun, candidates: &[SessionId], horizon: Time) -> Why {
+    step.cite(Rule::BindTied, || {
+        let state = &*step.state;
+        let mut causes = causes_of_match(state, pane, run, &stray_lines(run), candidates, horizon);
+        let members = state.folder_watch_of(run).into_iter().flat_map(FolderWatch::members);
+        for other_pane in members.filter_map(|name| state.panes.get(name)) {
+            if let Some(other) = other_pane.active_run() {
+                causes.extend(causes_of_match(state, other_pane, other, &stray_lines(other), candidates, horizon));
+            }
+        }
+        causes
+    })
+}
+
+/// Each session's birth, and the turns there that these lines match.
+fn causes_of_match(
+    state: &State,
+    pane: &Pane,
+    run: &AgentRun,
+    lines: &[TypedLine],
+    sessions: &[SessionId],
+    horizon: Time,
+) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    for session in sessions {
+        let Some(log) = state.logs.get(session) else { continue };
+        let pairs = match_lines(run, lines, session, log, horizon);
+        causes.push(Cause::Session(session.clone(), SessionFact::Birth));
+        causes.extend(reasons::of_pairs(pane, lines, session, &turns_or_birth(log), &pairs));
+    }
+    causes
+}
+
+/// The sessions that the run's lines may have gone to, as `infer` weighs them.
+pub(super) fn leads(state: &State, watch: &FolderWatch, run: &AgentRun, horizon: Time) -> Vec<Lead> {
+    Search { state, watch, run, horizon, decidable_at: None }.find_leads(&stray_lines(run))
 }
 
 /// Leaves an ending run's scores on the candidates that it may have been in. Otherwise its end would break a tie, and
@@ -142,13 +238,13 @@ pub(crate) fn leave_scores_behind(state: &mut State, run: &AgentRun) {
 }
 
 /// The lines that may have gone to some session other than the bound one.
-fn stray_lines(run: &AgentRun) -> Vec<TypedLine> {
+pub(super) fn stray_lines(run: &AgentRun) -> Vec<TypedLine> {
     // A command leaves no turn in the bound session, so its going unanswered shows nothing.
     let is_bound = run.identity.is_bound();
     run.lines.unanswered().filter(|line| !(is_bound && line.is_command())).cloned().collect()
 }
 
-fn match_lines(
+pub(super) fn match_lines(
     run: &AgentRun,
     lines: &[TypedLine],
     session: &SessionId,
@@ -301,8 +397,9 @@ impl Search<'_> {
 
         let mut other_panes_score = log.ended_runs_score();
         let mut others_decide_by = None;
-        // This run's pane is on loan, so these are only the other panes.
-        for other in self.state.runs_in(self.watch).filter(|other| !other.has_live_clear_claim()) {
+        // This run's pane is on loan during a step, and is in the state when it is only inspected.
+        let others = self.state.runs_in(self.watch).filter(|other| !std::ptr::eq(*other, self.run));
+        for other in others.filter(|other| !other.has_live_clear_claim()) {
             let other_pairs = match_lines(other, &stray_lines(other), session, log, self.horizon);
             other_panes_score = other_panes_score.max(total_score(&other_pairs));
             others_decide_by = others_decide_by.max(other_pairs.iter().map(|pair| pair.decidable_at + EARLY).max());

@@ -4,7 +4,7 @@
 //! for itself, such as a reviewer of approvals. Nothing in the lock tells the two apart.
 
 use super::{claims, switching};
-use crate::model::{Claim, LockKind, Process, SessionLock, Switch};
+use crate::model::{Claim, Ignored, LockKind, Process, SessionLock, Switch};
 use crate::state::{AgentRun, FILE_CLOCK_LAG, Pane, Step};
 
 /// `locks` has the latest first.
@@ -16,7 +16,7 @@ pub(crate) fn take_locks(
     locks: &[SessionLock],
 ) {
     if !claims::is_from_this_agent(run, process) {
-        return;
+        return step.ignore(Ignored::OtherProcess);
     }
     run.identity.set_child_open(locks.iter().any(|lock| lock.kind == LockKind::Child));
 

@@ -1,13 +1,13 @@
 //! Takes the driver's answers about a followed log: new records, or word that the log is lost.
 
 use super::{folders, signal, turns};
-use crate::model::{Batch, Outcome, Request, SessionFolder, SessionId, Time};
+use crate::model::{Batch, Ignored, Outcome, Request, Rule, SessionFolder, SessionId, Time};
 use crate::state::{AgentRun, EARLY, LogNews, Pane, Step};
 
 pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
-    let Some(log) = step.state.logs.get_mut(&batch.session) else { return };
+    let Some(log) = step.state.logs.get_mut(&batch.session) else { return step.ignore(Ignored::NotFollowed) };
     if !log.expects(&batch) {
-        return;
+        return step.ignore(Ignored::NotAsked);
     }
     let session = batch.session.clone();
     let attachment = batch.attachment;
@@ -47,14 +47,15 @@ fn tell_owner(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, news: &LogNe
     } else if outcome == Outcome::Interrupted {
         run.messages.note_unlogged_end();
     }
-    turns::end_turn(step, pane, run, outcome);
+    let rule = if news.is_end_logged { Rule::TurnEndLogged } else { Rule::TurnEndImplied };
+    turns::end_turn(step, pane, run, outcome, rule);
 }
 
 /// A log was cut, replaced or deleted, or cannot be read.
 pub(crate) fn take_loss(step: &mut Step, session: &SessionId, attachment: Time, reason: &str) {
-    let Some(log) = step.state.logs.get_mut(session) else { return };
+    let Some(log) = step.state.logs.get_mut(session) else { return step.ignore(Ignored::NotFollowed) };
     if !log.is_attached_as(attachment) {
-        return;
+        return step.ignore(Ignored::NotAsked);
     }
     log.note_lost(step.now);
     let owner = log.owner().cloned();
@@ -84,7 +85,7 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
     run.signal.note_lost_bound_log(run.turns.is_open());
     run.turns.forget_open_turn();
     run.lines.retain(|line| !line.is_answered);
-    signal::lose(step, pane, run, reason);
+    signal::lose(step, pane, run, reason, Rule::SignalLogLost);
 }
 
 /// The unreadable session may be that of any pane that was looking for one.
@@ -96,7 +97,7 @@ fn lose_candidate(step: &mut Step, folder: &SessionFolder, born: Option<Time>, r
             }
             let may_have_made_it = born.is_some_and(|born| run.lines.unanswered().any(|line| born >= line.at - EARLY));
             if may_have_made_it {
-                signal::lose(step, pane, run, reason);
+                signal::lose(step, pane, run, reason, Rule::SignalCandidateLost);
             }
         });
     }

@@ -1,6 +1,6 @@
 //! How well the lines that were submitted in a pane explain the turns of a session.
 
-use crate::model::{Millis, Time};
+use crate::model::{Exclusion, Millis, Time};
 use crate::state::{EARLY, LATE, Score, SeenTurn, TypedLine, WINDOW};
 
 /// A line that may have started a turn. With a score of zero it may have, but that is no evidence.
@@ -60,7 +60,8 @@ fn pair_greedily<Rank: Ord>(
             continue;
         }
         let unused_lines = pairs.last().map_or(lines.len(), |pair| pair.line);
-        let fits = (0..unused_lines).filter_map(|line_index| fit(lines, line_index, turns, turn_index, is_newborn));
+        let fits =
+            (0..unused_lines).filter_map(|line_index| fit(lines, line_index, turns, turn_index, is_newborn).ok());
         let best = fits.max_by_key(rank);
 
         let key_may_be_unreported = pairs.is_empty() && turn.at + EARLY > horizon;
@@ -73,20 +74,26 @@ fn pair_greedily<Rank: Ord>(
     pairs
 }
 
-/// `None` if that line cannot have started that turn.
-fn fit(
+/// An error if that line cannot have started that turn.
+pub(super) fn fit(
     lines: &[TypedLine],
     line_index: usize,
     turns: &[SeenTurn],
     turn_index: usize,
     is_newborn: bool,
-) -> Option<Pair> {
+) -> Result<Pair, Exclusion> {
     let line = &lines[line_index];
     let turn = &turns[turn_index];
     let has_same_text = line.submit.digest.is_some() && line.submit.digest == turn.prompt.digest;
     let has_surely_other_text = line.submit.plain && turn.prompt.exact && !has_same_text;
-    if line.is_switch() || turn.at < line.at - EARLY || has_surely_other_text {
-        return None;
+    if line.is_switch() {
+        return Err(Exclusion::OnlySwitch);
+    }
+    if turn.at < line.at - EARLY {
+        return Err(Exclusion::TooEarly(line.at - turn.at));
+    }
+    if has_surely_other_text {
+        return Err(Exclusion::OtherText { logged: turn.prompt.digest.clone(), typed: line.submit.digest.clone() });
     }
 
     let follows_enter = |time: Time, within: Millis| (line.at - EARLY..=line.at + within).contains(&time);
@@ -95,7 +102,7 @@ fn fit(
     let is_late_birth = is_born_within(LATE) && !line.is_command();
     let may_be_queued = line.is_prompt() && (is_newborn || !turn.is_backlog);
     if !(has_same_text || is_in_window || is_late_birth || may_be_queued) {
-        return None;
+        return Err(Exclusion::TooLate(turn.at - line.at));
     }
 
     // The same text is evidence only at a time that fits, because people repeat prompts such as "continue".
@@ -105,7 +112,7 @@ fn fit(
         Some(born) if is_born_within(LATE) => born,
         _ => turn.at,
     };
-    Some(Pair {
+    Ok(Pair {
         turn: turn_index,
         line: line_index,
         has_same_text,

@@ -8,6 +8,7 @@
 // Building blocks.
 pub(crate) mod folders;
 mod matching;
+mod reasons;
 mod signal;
 
 // Changing a binding in place, and weighing turns against it.
@@ -38,8 +39,12 @@ pub(crate) mod switching;
 mod advance;
 pub(crate) mod silence;
 
+// Looking on.
+mod standings;
+
 pub(crate) use advance::advance;
 pub(crate) use candidates::{has_busy_candidate, may_have_begun_unseen};
 pub(crate) use continuation::copy_due;
 pub(crate) use inference::leave_scores_behind;
 pub(crate) use second_writer::status_due;
+pub(crate) use standings::standings;

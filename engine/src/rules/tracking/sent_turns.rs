@@ -1,7 +1,7 @@
 //! Finds the turn that a script's prompt has started, so that the script reads that turn's reply and no other.
 
 use super::matching::Pair;
-use crate::model::{DecisionKind, Digest, Time, TurnPosition};
+use crate::model::{Cause, DecisionKind, Digest, PaneFact, Rule, Time, TurnPosition};
 use crate::state::{AgentRun, FollowedLog, Pane, SeenTurn, Step, TypedLine};
 
 /// A turn that a sent prompt has started.
@@ -68,5 +68,6 @@ pub(super) fn find(pane: &Pane, run: &AgentRun, turns: &[SeenTurn], pairs: &[Pai
 pub(super) fn note_taken(step: &mut Step, pane: &mut Pane, turn: &SentTurn, position: Option<TurnPosition>, seq: u64) {
     let Some(prompt) = pane.sends.typed_at(turn.typed_at) else { return };
     pane.sends.note_taken(prompt.ticket, seq, position, turn.has_other_text);
-    step.decide(pane.name(), DecisionKind::SendTaken { seq });
+    let why = step.cite(Rule::SendMatched, || [Cause::Pane(pane.name().clone(), PaneFact::Line(turn.typed_at))]);
+    step.decide(pane.name(), DecisionKind::SendTaken { seq }, why);
 }

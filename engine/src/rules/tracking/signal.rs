@@ -1,17 +1,17 @@
 //! Says so, once, when a pane's turns can no longer be followed, and again when they can.
 
-use crate::model::DecisionKind;
+use crate::model::{DecisionKind, Rule, Why};
 use crate::state::{AgentRun, FollowedLog, Pane, Step};
 
-pub(super) fn lose(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str) {
+pub(super) fn lose(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str, why: impl Into<Why>) {
     if run.signal.lose(reason) {
-        step.decide(pane.name(), DecisionKind::SignalLost { reason: reason.to_owned() });
+        step.decide(pane.name(), DecisionKind::SignalLost { reason: reason.to_owned() }, why);
     }
 }
 
-pub(super) fn regain(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
+pub(super) fn regain(step: &mut Step, pane: &Pane, run: &mut AgentRun, rule: Rule) {
     if run.signal.regain() {
-        step.decide(pane.name(), DecisionKind::SignalRestored);
+        step.decide(pane.name(), DecisionKind::SignalRestored, rule);
     }
 }
 

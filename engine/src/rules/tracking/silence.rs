@@ -2,7 +2,7 @@
 
 use super::turns::IDLE_GRACE;
 use super::{folders, signal, switching};
-use crate::model::{Activity, Millis, Time};
+use crate::model::{Activity, Cause, Millis, PaneFact, Rule, Time};
 use crate::state::{AgentRun, EARLY, FollowedLog, Pane, SeenTurn, State, Step, TypedLine};
 
 /// A prompt that no log has shown after this long means that the signal is lost.
@@ -83,7 +83,8 @@ fn report_unlogged_prompt(step: &mut Step, pane: &Pane, run: &mut AgentRun, type
         }
     }
     let agent = signal::describe_agent(run, likeliest_log(step.state, run));
-    signal::lose(step, pane, run, &format!("a prompt was submitted to {agent}, and no log shows a turn for it"));
+    let why = step.cite(Rule::SignalNoTurn, || [Cause::Pane(pane.name().clone(), PaneFact::Line(typed_at))]);
+    signal::lose(step, pane, run, &format!("a prompt was submitted to {agent}, and no log shows a turn for it"), why);
 }
 
 /// The bound log, or else the newest candidate that was born since the agent entered its session.

@@ -1,7 +1,7 @@
 //! Follows an agent out of a session by the user's command, such as `/new`, where its process will not say so.
 
-use super::{bindings, folders, turns};
-use crate::model::{Activity, Key, Report, Switch, Time};
+use super::{bindings, folders, reasons, turns};
+use crate::model::{Activity, Key, Report, Rule, Switch, Time};
 use crate::state::{AgentRun, Binding, FILE_CLOCK_LAG, Fallback, Pane, State, Step};
 
 /// Whether the process's claim will show such a switch. One to a session that it has open already leaves no trace
@@ -129,7 +129,9 @@ pub(super) fn leave_on_command(step: &mut Step, pane: &mut Pane, run: &mut Agent
 /// The agent has left its session for one that is not known yet.
 pub(super) fn leave(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, switch: Switch) {
     turns::abandon_turn(step, pane, run);
-    bindings::withdraw(step, pane, run, "its agent has left that conversation");
+    let command = run.lines.iter().rfind(|line| line.is_switch());
+    let why = step.cite(Rule::UnbindOnLeaving, || command.map(|line| reasons::line(pane.name(), line)));
+    bindings::withdraw(step, pane, run, "its agent has left that conversation", why);
     run.start_over(step.now);
     let may_have_submitted = !pane.shows_keys() || !run.lines.is_empty();
     run.usage.note_destination(switch, may_have_submitted);

@@ -4,8 +4,8 @@
 use super::attribution::{self, Attribution};
 use super::continuation::{self, CopiedTurns};
 use super::matching::{Pair, align};
-use super::{cuts, second_writer, sent_turns, signal};
-use crate::model::{Activity, DecisionKind, Millis, Outcome, Time};
+use super::{cuts, reasons, second_writer, sent_turns, signal};
+use crate::model::{Activity, Cause, DecisionKind, Millis, Outcome, PaneFact, Rule, SessionFact, Time, Why};
 use crate::state::{
     AgentRun, FILE_CLOCK_LAG, FollowedLog, LATE, OpenTurn, Pane, Reading, SeenTurn, Step, TurnStart, TypedLine, WINDOW,
 };
@@ -46,7 +46,8 @@ fn follow_status(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
     run.turns.mark_open_turn_as_own();
     let is_blocked = run.status.is(Activity::Blocked);
     if run.turns.set_blocked(is_blocked) {
-        step.decide(pane.name(), if is_blocked { DecisionKind::TurnBlocked } else { DecisionKind::TurnResumed });
+        let kind = if is_blocked { DecisionKind::TurnBlocked } else { DecisionKind::TurnResumed };
+        step.decide(pane.name(), kind, Rule::TurnFollowsStatus);
     }
 }
 
@@ -74,7 +75,7 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     let has_new_turn = !log.unclaimed().is_empty();
     if log.is_reattached() || (has_new_turn && !run.signal.misses_ends()) {
         log.note_good_read();
-        signal::regain(step, pane, run);
+        signal::regain(step, pane, run, Rule::SignalLogRead);
     }
 
     if has_new_turn {
@@ -93,7 +94,8 @@ fn drop_earlier_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log:
         Some(CopiedTurns::Incomplete) => Attribution::MustWait,
         Some(CopiedTurns::Dropped(outcome)) => {
             if let Some(outcome) = outcome {
-                end_turn(step, pane, run, outcome);
+                let why = step.cite(Rule::TurnEndLogged, || reasons::of_session(run, SessionFact::Records));
+                end_turn(step, pane, run, outcome, why);
             }
             Attribution::Decided
         }
@@ -148,7 +150,10 @@ fn announce_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &Fo
             sent_turns::note_taken(step, pane, sent_turn, sent_turn.position(run, log), seq);
         }
         if let Some(outcome) = turn.outcome {
-            end_turn(step, pane, run, outcome);
+            let rule = if turn.lacks_end { Rule::TurnEndImplied } else { Rule::TurnEndLogged };
+            let facts = [SessionFact::TurnStart(turn.at), SessionFact::TurnEnd(turn.at)];
+            let why = step.cite(rule, || facts.into_iter().filter_map(|fact| reasons::of_session(run, fact)));
+            end_turn(step, pane, run, outcome, why);
         }
         run.turns.set_unexplained_turn(if line.is_none() { Some(turn) } else { None });
     }
@@ -202,7 +207,11 @@ fn begin_turn(
             binding.set_successor(None);
         }
     }
-    step.decide(pane.name(), DecisionKind::TurnBegan);
+    let why = step.cite(if line.is_some() { Rule::TurnTyped } else { Rule::TurnUntyped }, || {
+        let typed = line.map(|line| reasons::line(pane.name(), line));
+        typed.into_iter().chain(reasons::of_session(run, SessionFact::TurnStart(turn.at)))
+    });
+    step.decide(pane.name(), DecisionKind::TurnBegan, why);
 }
 
 /// Lines that were followed by activity in the bound log have steered a turn, or are queued for one.
@@ -246,40 +255,42 @@ fn end_unlogged_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: 
         let reason = format!("{} finished a turn, and its log shows no end", signal::describe_agent(run, Some(log)));
         run.turns.forget_open_turn();
         run.signal.note_missing_end();
-        signal::lose(step, pane, run, &reason);
+        signal::lose(step, pane, run, &reason, Rule::SignalNoEnd);
     } else {
-        end_turn(step, pane, run, outcome);
+        let why = step.cite(Rule::TurnEndAtRest, || reasons::of_session(run, SessionFact::Records));
+        end_turn(step, pane, run, outcome, why);
     }
 }
 
 /// The agent has switched session. A turn that it left unanswered may run on unseen, so that gets no end.
 pub(super) fn abandon_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     if step.state.bound_log(run).is_some_and(|log| log.counter().is_answered()) {
-        cut_off_turn(step, pane, run);
+        cut_off_turn(step, pane, run, Rule::TurnEndOnLeaving);
     }
     run.turns.forget_open_turn();
 }
 
 /// The agent has ended, so an open turn will get no end record.
-pub(crate) fn cut_off_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
+pub(crate) fn cut_off_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, rule: Rule) {
     let outcome = match step.state.bound_log_mut(run) {
         // If the log has later turns, its open turn is somebody else's.
         Some(log) if log.unclaimed().is_empty() => log.cut_off_open_turn(),
         _ => None,
     };
-    end_turn(step, pane, run, outcome.unwrap_or(Outcome::Interrupted));
+    end_turn(step, pane, run, outcome.unwrap_or(Outcome::Interrupted), rule);
 }
 
 /// Announces the end of the open turn, if there is one.
-pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, outcome: Outcome) {
+pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, outcome: Outcome, why: impl Into<Why>) {
     let Some(turn) = run.turns.end() else { return };
-    step.decide(pane.name(), DecisionKind::TurnEnded { seq: pane.ended_turns.next_seq(), outcome });
+    let why = step.cite(why, || [Cause::Pane(pane.name().clone(), PaneFact::TurnStart)]);
+    step.decide(pane.name(), DecisionKind::TurnEnded { seq: pane.ended_turns.next_seq(), outcome }, why);
     pane.ended_turns.add(step.state.decided(), step.now, outcome);
     pane.focus.note_turn_end();
 
     let is_saved_whole = run.saves_history_whole() && (turn.is_own || !pane.shows_keys());
     run.messages.note_turn_end(outcome, is_saved_whole);
     if run.signal.note_turn_end(outcome) {
-        signal::regain(step, pane, run);
+        signal::regain(step, pane, run, Rule::SignalEndLogged);
     }
 }

@@ -33,12 +33,14 @@ impl ForcedReads {
         self.asked = Some(now);
     }
 
-    /// An answer to any other request than the latest is ignored.
-    pub(crate) fn note_answer(&mut self, asked: Time) {
-        if self.asked == Some(asked) {
+    /// An answer to any other request than the latest is ignored, and gives false.
+    pub(crate) fn note_answer(&mut self, asked: Time) -> bool {
+        let is_expected = self.asked == Some(asked);
+        if is_expected {
             self.asked = None;
             self.checked = asked;
         }
+        is_expected
     }
 
     /// The driver that was asked is gone.
