@@ -14,6 +14,7 @@ const WATCHED_WITHIN: Millis = 2_000;
 /// The record of one viewer's showing one job. It is removed when the viewer goes back to the list of jobs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attachment {
+    pub id: String,
     pub viewer: Process,
     pub started: Time,
     /// The viewer's command line named the job.
@@ -23,6 +24,7 @@ pub struct Attachment {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct AttachmentFile {
+    gesture_id: String,
     pid: u32,
     proc_start: String,
     started_at_epoch_ms: i64,
@@ -33,6 +35,7 @@ struct AttachmentFile {
 pub fn read_attachment(bytes: &[u8]) -> Option<Attachment> {
     let file: AttachmentFile = serde_json::from_slice(bytes).ok()?;
     Some(Attachment {
+        id: file.gesture_id,
         viewer: Process { pid: file.pid, start: file.proc_start.parse().ok()? },
         started: Time(file.started_at_epoch_ms),
         is_from_command_line: file.surface.as_deref() == Some("bg_cli"),
@@ -59,7 +62,7 @@ pub enum Shown {
     Session { claim: Claim, activity_since: Option<Time> },
     /// It shows one of several jobs.
     Ambiguous,
-    /// It has shown no job yet.
+    /// There is nothing to say yet.
     Nothing,
 }
 
@@ -70,8 +73,8 @@ pub struct Viewer {
     last_claim: LastClaim,
     /// The job that was shown last.
     job: Option<String>,
-    /// When the attachment started that led to that job.
-    attached_at: Option<Time>,
+    /// The id of the attachment that led to that job.
+    attachment: Option<String>,
     /// The jobs that other viewers showed when this one's job was last known.
     watched_by_others: Option<Vec<String>>,
     /// The session that was claimed last.
@@ -108,7 +111,7 @@ impl JobSurvey<'_> {
 impl Viewer {
     pub fn new(process: Process, last_claim: LastClaim) -> Self {
         let session = last_claim.session.clone();
-        Self { process, last_claim, job: None, attached_at: None, watched_by_others: None, session }
+        Self { process, last_claim, job: None, attachment: None, watched_by_others: None, session }
     }
 
     pub fn look(&mut self, survey: &JobSurvey) -> Shown {
@@ -118,19 +121,18 @@ impl Viewer {
             self.job = self.job.take().or_else(|| self.job_of_last_claim(survey));
             // Where attachments are not recorded, only the job says whether it is shown.
             let is_shown = survey.attachments.is_none() && self.job.as_ref().is_some_and(|job| watched.contains(job));
-            self.attached_at = None;
             self.watched_by_others = Some(watched);
             return self.describe(survey, is_shown);
         };
 
-        let is_same_attachment = self.attached_at == Some(attachment.started);
+        let is_same_attachment = self.attachment.as_ref() == Some(&attachment.id);
         if !is_same_attachment {
             match self.find_job(survey, attachment, &watched) {
                 Some(job) => self.job = Some(job),
                 None if is_recent(survey, attachment) => return self.describe(survey, false),
                 None => return Shown::Ambiguous,
             }
-            self.attached_at = Some(attachment.started);
+            self.attachment = Some(attachment.id.clone());
         }
         self.watched_by_others = Some(watched.into_iter().filter(|job| Some(job) != self.job.as_ref()).collect());
         self.describe(survey, true)

@@ -1,6 +1,7 @@
 //! Reading the files that say which background job an agent's terminal shows.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::viewer::{Attachment, JobSurvey, Shown, Viewer, read_attachment};
@@ -12,6 +13,9 @@ use super::watches::WatchSpec;
 use crate::clock::Clock;
 use crate::stores::files;
 use crate::sys::RunningProcess;
+
+/// A file that cannot be parsed for this long is not merely half written.
+const WRITTEN_WITHIN: Duration = Duration::from_secs(2);
 
 /// Where an agent records its background jobs and their viewers.
 pub(super) struct BackgroundFiles {
@@ -29,18 +33,20 @@ fn is_running(process: Process) -> bool {
 impl BackgroundFiles {
     /// Whether this process shows a job.
     pub(super) fn has_attachment(&self, process: Process) -> bool {
-        self.read_attachments().is_some_and(|all| all.iter().any(|attachment| attachment.viewer == process))
+        let Ok(Some(attachments)) = self.read_attachments() else { return false };
+        attachments.iter().any(|attachment| attachment.viewer == process)
     }
 
     /// Lets `viewer`, which follows `process`, look at the files as they are now.
     pub(super) fn look(&self, viewer: &mut Viewer, process: Process, own_entry: Option<&RegistryEntry>) -> Shown {
         // A killed process leaves its files. They count only if the viewer has ended too, as in a power cut.
         let has_ended = !is_running(process);
-        let mut attachments = self.read_attachments();
+        let (Ok(mut attachments), Ok(mut jobs)) = (self.read_attachments(), self.read_jobs()) else {
+            return Shown::Nothing;
+        };
         if let Some(attachments) = &mut attachments {
             attachments.retain(|attachment| has_ended || is_running(attachment.viewer));
         }
-        let mut jobs = self.read_jobs();
         jobs.retain(|job| has_ended || is_running(job.claim.process));
         jobs.sort_by_key(|job| Reverse(job.activity_since));
 
@@ -80,34 +86,46 @@ impl BackgroundFiles {
         (!job.is_empty()).then(|| (folder.folder.path().to_owned(), job.as_str()))
     }
 
-    fn read_jobs(&self) -> Vec<RegistryEntry> {
-        let mut jobs = read_json_files(&self.registry, read_registry_entry);
+    fn read_jobs(&self) -> Result<Vec<RegistryEntry>, BeingWritten> {
+        let mut jobs = read_json_files(&self.registry, read_registry_entry)?;
         jobs.retain(|entry| matches!(entry.role, Role::Job { .. }));
-        jobs
+        Ok(jobs)
     }
 
     /// `None` if the agent keeps none.
-    fn read_attachments(&self) -> Option<Vec<Attachment>> {
+    fn read_attachments(&self) -> Result<Option<Vec<Attachment>>, BeingWritten> {
         if !self.attachments.is_dir() {
-            return None;
+            return Ok(None);
         }
-        let mut attachments = read_json_files(&self.attachments, read_attachment);
+        let mut attachments = read_json_files(&self.attachments, read_attachment)?;
         for attachment in &mut attachments {
             attachment.started = self.clock.of_wall(attachment.started);
         }
-        Some(attachments)
+        Ok(Some(attachments))
     }
 }
 
+/// A file is being rewritten in place. The rest of that write will cause another look.
+struct BeingWritten;
+
 /// Leaves out the files that `parse` does not understand.
-fn read_json_files<T>(directory: &Utf8Path, parse: fn(&[u8]) -> Option<T>) -> Vec<T> {
+fn read_json_files<T>(directory: &Utf8Path, parse: fn(&[u8]) -> Option<T>) -> Result<Vec<T>, BeingWritten> {
     let mut parsed = Vec::new();
     for path in entries(directory) {
-        if path.extension() == Some("json")
-            && let Some(bytes) = read_small(&path)
-        {
-            parsed.extend(parse(&bytes));
+        if path.extension() != Some("json") {
+            continue;
+        }
+        let Some(bytes) = read_small(&path) else { continue };
+        match parse(&bytes) {
+            Some(contents) => parsed.push(contents),
+            None if was_just_written(&path) => return Err(BeingWritten),
+            None => {}
         }
     }
-    parsed
+    Ok(parsed)
+}
+
+fn was_just_written(path: &Utf8Path) -> bool {
+    let written_at = path.metadata().and_then(|metadata| metadata.modified());
+    written_at.is_ok_and(|time| time.elapsed().unwrap_or_default() < WRITTEN_WITHIN)
 }

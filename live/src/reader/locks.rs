@@ -115,7 +115,7 @@ impl LockReader {
             let is_its_log = |path: &Utf8PathBuf| {
                 path.file_name().and_then(|name| layout.session_of(name)).as_ref() == Some(session)
             };
-            logs.extend(claimant.open_files().into_iter().filter(is_its_log));
+            logs.extend(claimant.open_files().filter(is_its_log));
         }
         let is_written = logs.iter().any(|log| log.metadata().is_ok_and(|metadata| metadata.len() > 0));
         let kind = match read_header(self.folder.agent, &Source::Logs(logs)) {

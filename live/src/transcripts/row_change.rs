@@ -36,7 +36,7 @@ pub(super) enum RowEdit {
     Clear,
     /// Deletes some rows, and copies others from a backup.
     Restore {
-        backup: RowSnapshot,
+        backup: Box<RowSnapshot>,
         differences: Vec<Difference>,
     },
 }
@@ -121,7 +121,7 @@ impl RowSnapshot {
         Ok(RowChange {
             rows: self.rows.clone(),
             version: self.version()?,
-            edit: RowEdit::Restore { backup, differences },
+            edit: RowEdit::Restore { backup: Box::new(backup), differences },
         })
     }
 

@@ -3,7 +3,7 @@
 use std::fs::TryLockError;
 
 use camino::Utf8Path;
-use paneward_engine::agents::{self, SelfReport, read_registry};
+use paneward_engine::agents::{self, RegistryEntry, Role, SelfReport, read_registry_entry};
 use paneward_engine::{Claim, Millis, PaneView, SessionId};
 use paneward_support::files::{entries, open_regular, read_small};
 use paneward_support::text::quote;
@@ -34,6 +34,17 @@ impl<'a> Writers<'a> {
     ///
     /// `uses_server` says that the resumed agent will write through a shared server, which may have the session open.
     pub(crate) fn refuse_resume(&self, transcript: &Transcript, uses_server: bool) -> Result<(), Error> {
+        if let Some(session) = &transcript.session
+            && let Some(home) = transcript.home()
+            && is_run_by_background_job(transcript, session, home)
+        {
+            // The resumed agent only shows that job, which stays the one writer.
+            return refuse_panes(&self.running_panes_of(home), session);
+        }
+        self.refuse_writing_agents(transcript, uses_server)
+    }
+
+    fn refuse_writing_agents(&self, transcript: &Transcript, uses_server: bool) -> Result<(), Error> {
         // No agent can have opened a copy that lies outside its home.
         let Some(session) = &transcript.session else { return Ok(()) };
         let Some(home) = transcript.home() else { return Ok(()) };
@@ -53,7 +64,7 @@ impl<'a> Writers<'a> {
 
     /// Fails if an agent may have the session open, or any other process has its file open for writing.
     pub(crate) fn refuse(&self, transcript: &Transcript) -> Result<(), Error> {
-        self.refuse_resume(transcript, false)?;
+        self.refuse_writing_agents(transcript, false)?;
         if transcript.is_in_database() {
             return Ok(());
         }
@@ -68,9 +79,7 @@ impl<'a> Writers<'a> {
     /// panes, then what agents report of themselves, then a guess about each remaining process.
     fn refuse_agents(&self, transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> Result<(), Error> {
         let panes = self.running_panes_of(home);
-        if let Some(pane) = panes.iter().find(|pane| pane.session.as_ref() == Some(session)) {
-            return Err(open_in_pane(pane));
-        }
+        refuse_panes(&panes, session)?;
 
         let claims = match transcript.profile.self_report() {
             SelfReport::Registry(name) => live_claims(&home.join(name)),
@@ -109,6 +118,21 @@ impl<'a> Writers<'a> {
         let has_home = |pane: &PaneView| pane.home.as_ref().is_some_and(|own| real(own.path()) == home);
         self.panes.iter().filter(|pane| pane.running && has_home(pane)).collect()
     }
+}
+
+fn refuse_panes(panes: &[&PaneView], session: &SessionId) -> Result<(), Error> {
+    match panes.iter().find(|pane| pane.session.as_ref() == Some(session)) {
+        Some(pane) => Err(open_in_pane(pane)),
+        None => Ok(()),
+    }
+}
+
+/// Whether a background job has the session, and no other process does.
+fn is_run_by_background_job(transcript: &Transcript, session: &SessionId, home: &Utf8Path) -> bool {
+    let SelfReport::Registry(name) = transcript.profile.self_report() else { return false };
+    let mut holders = live_entries(&home.join(name));
+    holders.retain(|entry| entry.claim.session.as_ref() == Some(session));
+    matches!(holders[..], [RegistryEntry { role: Role::Job { .. }, .. }])
 }
 
 fn open_in(holder: &str) -> Error {
@@ -154,16 +178,20 @@ fn probe_lock(path: &Utf8Path) -> Lock {
 
 /// What the live processes in a registry say of themselves. An agent whose file cannot be read is left to [`may_hold`].
 fn live_claims(registry: &Utf8Path) -> Vec<Claim> {
-    let mut claims = Vec::new();
+    live_entries(registry).into_iter().map(|entry| entry.claim).collect()
+}
+
+fn live_entries(registry: &Utf8Path) -> Vec<RegistryEntry> {
+    let mut live = Vec::new();
     for path in entries(registry) {
         if let Some(bytes) = read_small(&path)
-            && let Some(claim) = read_registry(&bytes)
-            && RunningProcess::find(claim.process).is_some_and(|process| process.is_alive())
+            && let Some(entry) = read_registry_entry(&bytes)
+            && RunningProcess::find(entry.claim.process).is_some_and(|process| process.is_alive())
         {
-            claims.push(claim);
+            live.push(entry);
         }
     }
-    claims
+    live
 }
 
 /// Whether a pane or a claim accounts for the process. None of these panes and claims has the session in question.

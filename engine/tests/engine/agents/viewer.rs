@@ -22,7 +22,7 @@ fn job(id: &str, is_watched: bool) -> RegistryEntry {
 }
 
 fn attached(viewer: Process, started: Time) -> Attachment {
-    Attachment { viewer, started, is_from_command_line: false }
+    Attachment { id: "g".into(), viewer, started, is_from_command_line: false }
 }
 
 /// A viewer whose pane was last known to be in this session, at this time.
@@ -88,4 +88,13 @@ fn an_attachment_file_names_its_viewer() {
     let file = br#"{"gestureId":"g","surface":"bg_cli","startedAtEpochMs":1000,"attempt":1,"pid":1,"procStart":"1"}"#;
     assert_eq!(read_attachment(file), Some(Attachment { is_from_command_line: true, ..attached(VIEWER, LONG_AGO) }));
     assert_eq!(read_attachment(b"{\"pid\":1}"), None);
+}
+
+#[test]
+fn an_attachment_keeps_its_job_while_other_viewers_come_and_go() {
+    let viewer = &mut viewer("old", LONG_AGO);
+    assert_eq!(look(viewer, true, &[job("a", true)], &[attached(VIEWER, NOW)]), "a-1 Idle");
+    // A wall clock's time is not the same event time at every reading.
+    let both = [attached(VIEWER, NOW - 1), attached(OTHER_VIEWER, NOW)];
+    assert_eq!(look(viewer, true, &[job("a", true), job("b", true)], &both), "a-1 Idle");
 }
