@@ -36,6 +36,11 @@ pub enum Fact {
     ContinuedIn { session: SessionId },
     /// The next turn follows an earlier one than the last, so the turns between are no longer loaded.
     Branch,
+    /// The model wrote text, in a format that does not say whether that is its whole answer. It was if nothing but the
+    /// next turn follows.
+    Spoke,
+    /// A prompt that joins the open turn if that is waiting for the model, and otherwise starts one.
+    Joining(Prompt),
 }
 
 impl Fact {
@@ -52,7 +57,12 @@ impl Fact {
 
     /// Whether this kind of record can start a turn without waiting for an answer from the model.
     pub fn is_start(&self) -> bool {
-        matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_))
+        matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_) | Self::Joining(_))
+    }
+
+    /// Whether this kind of record is the model's.
+    pub(crate) fn is_output(&self) -> bool {
+        matches!(self, Self::Progress | Self::Answered | Self::Spoke)
     }
 }
 

@@ -29,6 +29,15 @@ fn busy_claude() -> World {
 }
 
 #[test]
+fn text_that_may_be_the_answer_ends_no_turn_until_the_next_begins() {
+    let mut world = busy();
+    world.logs("S", &[Fact::Spoke]).wait(600_000);
+    assert_eq!(world.view("a").state, PaneState::Busy);
+    world.types("a", "next").wait(10).logs("S", &[prompt("next")]).wait(10);
+    assert_eq!(world.summary("a"), "began, 1 completed, began");
+}
+
+#[test]
 fn a_submit_is_busy_for_two_seconds_and_then_silently_idle() {
     let mut world = resumed();
     world.types("a", "/help").wait(2000);

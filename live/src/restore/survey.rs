@@ -150,7 +150,7 @@ impl Surveyor<'_> {
                 _ => return Err(Obstacle::Unrepairable),
             };
         }
-        let messages = Some(transcript.with_rewound(self.state, diagnosis.messages));
+        let messages = transcript.count_in(self.state, &diagnosis);
         Ok(Examined { transcript, needs_repair, messages })
     }
 }

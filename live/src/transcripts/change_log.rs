@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 
 use camino::Utf8PathBuf;
 use paneward_engine::Messages;
+use paneward_engine::formats::transcript::Diagnosis;
 use paneward_support::files::{read_regular, write_atomically};
 use paneward_support::text::to_pretty_json;
 use serde::{Deserialize, Serialize};
@@ -134,13 +135,18 @@ impl Transcript {
         self.save_changes(state, changes)
     }
 
-    /// Adds to a count the messages that `paneward rewind` has dropped, which are no loss.
-    pub(crate) fn with_rewound(&self, state: &StateDir, mut messages: Messages) -> Messages {
+    /// The count in a diagnosis, plus the messages that `paneward rewind` has dropped, which are no loss. `None` if
+    /// the count cannot be relied on.
+    pub(crate) fn count_in(&self, state: &StateDir, diagnosis: &Diagnosis) -> Option<Messages> {
+        if !diagnosis.is_count_certain() {
+            return None;
+        }
+        let mut messages = diagnosis.messages;
         match self.changes(state) {
             Ok(changes) => messages.set_aside += changes.iter().map(|change| change.dropped_messages).sum::<u64>(),
             // The dropped messages then count as lost.
             Err(error) => tracing::debug!(%error, "cannot tell how many messages were rewound"),
         }
-        messages
+        Some(messages)
     }
 }

@@ -72,8 +72,7 @@ impl MessageCounter {
         if reads_incrementally {
             self.last_read = Some(LastRead { inode: metadata.ino(), examiner: examination.examiner });
         }
-        let diagnosis = examination.diagnosis;
-        Ok(diagnosis.is_count_certain().then(|| transcript.with_rewound(state, diagnosis.messages)))
+        Ok(transcript.count_in(state, &examination.diagnosis))
     }
 
     /// Goes on from the last count, or from the start if the file has been replaced or cut.

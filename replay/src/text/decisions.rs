@@ -107,7 +107,9 @@ pub fn describe_doubt(doubt: Doubt) -> &'static str {
         Doubt::Rival => "another conversation of its directory may have been its own",
         Doubt::Unsearched => "the agent's store could not be searched for other conversations",
         Doubt::UnknownFormat => "its log does not show all its work in a form that paneward can read",
-        Doubt::Uncounted => "its messages could not be counted: the store cannot be read, or is past a limit",
+        Doubt::Uncounted => {
+            "its messages could not be counted: the store cannot be read, is past a limit or has unknown records"
+        }
         Doubt::Rewritten => "its transcript was cut or replaced while it grew, so a count cannot show what it lost",
         Doubt::OtherDirectory => "it runs in another directory than before",
         Doubt::SecondWriter => "another program wrote its conversation's latest turn, which may displace its own turns",

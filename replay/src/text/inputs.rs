@@ -104,7 +104,7 @@ fn describe_batch(batch: &Batch) -> Option<String> {
         return Some(format!("the log of {} says that it goes on as {}", short(&batch.session), short(session)));
     }
     let last_edge = batch.facts.iter().rfind(|fact| matches!(fact, Fact::End(_)) || fact.is_start())?;
-    let prompts = batch.facts.iter().filter(|fact| matches!(fact, Fact::Start(_) | Fact::Unmarked(_))).count() as u64;
+    let prompts = batch.facts.iter().filter(|fact| fact.is_start() && **fact != Fact::Opening).count() as u64;
     let shown = match last_edge {
         Fact::End(outcome) if prompts == 0 => format!("an end ({})", outcome.name()),
         Fact::End(outcome) => format!("{}, then an end ({})", count(prompts, "prompt"), outcome.name()),

@@ -1,7 +1,9 @@
 //! Reads Claude Code's log for the starts and ends of turns.
 
+use std::borrow::Cow;
+
 use super::Claude;
-use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, record_fields};
+use crate::formats::scan::{Context, Fields, Previous, PromptText, RecordParser, Shape, record_fields};
 use crate::model::{Fact, Outcome, SessionId, Time};
 
 record_fields! {
@@ -13,12 +15,14 @@ record_fields! {
     "cwd" => CWD,
     "version" => VERSION,
     "isSidechain" => IS_SIDECHAIN,
+    "agentId" => AGENT,
     "nestedSession" => IS_NESTED,
     "turnOrigin" => TURN_ORIGIN,
     "turnPosition" => TURN_POSITION {
         "turnIndex" => TURN_NUMBER,
     },
     "continuedInSessionId" => SUCCESSOR,
+    "isAbortedMidStream" => IS_ABORTED,
     "isMeta" => IS_META,
     "isCompactSummary" => IS_SUMMARY,
     "queueTranscriptOnly" => IS_QUEUE_NOTICE,
@@ -28,6 +32,7 @@ record_fields! {
         "stop_reason" => STOP_REASON,
         "content" => CONTENT {
             "text" => BLOCK_TEXT,
+            "id" => TOOL_CALL,
             "tool_use_id" => TOOL_RESULT,
         },
     },
@@ -39,9 +44,28 @@ static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 pub(super) const SYNTHETIC_MODEL: &str = "<synthetic>";
 /// How the record of a slash command or a `!` command starts.
 const COMMAND_PREFIXES: &[&str] = &["<command-name>", "<command-message>", "<bash-input>"];
-/// How a command's output starts, or the notice that Claude Code puts before it.
-const COMMAND_OUTPUT_PREFIXES: &[&str] =
-    &["<local-command-", "<bash-stdout>", "<bash-stderr>", "Caveat: The messages below"];
+/// How the texts start that older versions add without a mark, and that start no turn: what a command or a hook has
+/// printed, and notes for the model.
+const ASIDE_PREFIXES: &[&str] = &[
+    "<local-command-",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<session-start-hook>",
+    "<user-memory-input>",
+    "<user-prompt-submit-hook>",
+    "Caveat: The messages below",
+    "Stop hook feedback:",
+    "Unknown skill: ",
+    "Unknown slash command: ",
+];
+/// How the notices start with which background work and other agents prompt the model.
+const NOTICE_PREFIXES: &[&str] =
+    &["<task-notification>", "<bash-notification>", "<agent-notification>", "<teammate-message"];
+
+/// The first version in which every finished reply has a stop reason.
+const LOGS_STOP_REASONS_FROM: [u32; 3] = [2, 1, 40];
+/// From this version on, no sub-agent's record is in its parent's file.
+const LOGS_SUB_AGENTS_APART_FROM: [u32; 3] = [2, 1, 0];
 
 /// The type of the record that ends a log whose session has moved to a background process.
 const CONTINUED_IN: &str = "continued-in";
@@ -77,7 +101,9 @@ impl RecordParser for Claude {
         }
         // Old versions wrote a sub-agent's records into its parent's file.
         let is_sidechain = record.is_true(IS_SIDECHAIN);
-        let is_sub_agents_log = *context.child.get_or_insert(is_sidechain);
+        let is_sub_agents_log = *context
+            .child
+            .get_or_insert_with(|| is_sidechain && may_have_own_log(record.has(AGENT), record.text(VERSION)));
         if is_sidechain != is_sub_agents_log {
             return;
         }
@@ -86,15 +112,19 @@ impl RecordParser for Claude {
             let is_child = is_sidechain || record.is_true(IS_NESTED);
             emit(Fact::header(record.text(CWD), is_child, record.text(VERSION)));
         }
+        let joins_turn = kind == "user" && joins_turn(record, context);
         if starts_branch(&kind, record, context) {
             emit(Fact::Branch);
         }
         let fact = match &*kind {
-            "user" => read_user(record, context),
+            "user" => read_user(record, joins_turn, context),
             "assistant" => read_assistant(record),
             _ if record.is(SUBTYPE, "turn_duration") => Some(Fact::End(Outcome::Completed)),
+            // Stop hooks run once the model has finished.
+            _ if context.previous == Previous::Text && record.is(SUBTYPE, "stop_hook_summary") => Some(Fact::Answered),
             _ => None,
         };
+        note_previous(&kind, record, fact.as_ref(), context);
         if let Some(fact) = fact {
             emit(fact);
         }
@@ -103,6 +133,35 @@ impl RecordParser for Claude {
     fn timestamp(&self, record: &Fields) -> Option<Time> {
         record.text(TIMESTAMP)?.parse().ok()
     }
+}
+
+/// Whether a sub-agent's record is of a version that gives each sub-agent a file. Earlier ones may start the parent's
+/// file with the records of a sub-agent that warms the cache.
+pub(super) fn may_have_own_log(has_agent_id: bool, version: Option<Cow<str>>) -> bool {
+    has_agent_id || !version.is_some_and(|version| is_before(&version, LOGS_SUB_AGENTS_APART_FROM))
+}
+
+fn note_previous(kind: &str, record: &Fields, fact: Option<&Fact>, context: &mut Context) {
+    context.previous = match fact {
+        Some(Fact::Spoke) => Previous::Text,
+        _ if record.has(TURN_ORIGIN) => Previous::Prompt { parent: record.text(PARENT).map(String::from) },
+        _ if record.has(TOOL_RESULT) => Previous::ToolResult,
+        // Hooks and skills add these within a turn. One after a prompt is of a command, which runs between turns.
+        None if (kind == "system" || record.is_true(IS_META))
+            && !matches!(context.previous, Previous::Prompt { .. }) =>
+        {
+            return;
+        }
+        _ => Previous::Other,
+    };
+}
+
+/// Whether a prompt was queued with the one before it, and goes to the model with that.
+///
+/// A prompt that takes the place of an interrupted one has its number too, but also its parent.
+fn joins_turn(record: &Fields, context: &Context) -> bool {
+    let Previous::Prompt { parent } = &context.previous else { return false };
+    record.integer(TURN_NUMBER) == context.turn_number && record.text(PARENT).as_deref() != parent.as_deref()
 }
 
 fn read_continuation(record: &Fields) -> Fact {
@@ -139,7 +198,7 @@ fn starts_branch(kind: &str, record: &Fields, context: &mut Context) -> bool {
 /// Reads a record in the user's role. Many of those were not written by the user, such as tool results.
 ///
 /// Newer versions mark a record that starts a turn with `turnOrigin`. In older ones, the text must tell.
-fn read_user(record: &Fields, context: &Context) -> Option<Fact> {
+fn read_user(record: &Fields, joins_turn: bool, context: &Context) -> Option<Fact> {
     let origin = record.text(TURN_ORIGIN);
     if origin.is_none() && is_added_by_agent(record) {
         return None;
@@ -152,15 +211,18 @@ fn read_user(record: &Fields, context: &Context) -> Option<Fact> {
 
     if let Some(origin) = origin {
         prompt.automatic = origin != "human";
-        return Some(Fact::Start(prompt));
+        return Some(if joins_turn { Fact::Joining(prompt) } else { Fact::Start(prompt) });
     }
-    prompt.automatic = text.starts_with("<task-notification>");
+    prompt.automatic = starts_with_any(text, NOTICE_PREFIXES);
     if text.starts_with("[Request interrupted by user") {
         Some(Fact::End(Outcome::Interrupted))
     } else if starts_with_any(text, COMMAND_PREFIXES) {
-        Some(Fact::Tentative(prompt))
-    } else if starts_with_any(text, COMMAND_OUTPUT_PREFIXES) {
+        // After a tool's result, this is a skill or a command that the model has called.
+        (context.previous != Previous::ToolResult).then_some(Fact::Tentative(prompt))
+    } else if starts_with_any(text, ASIDE_PREFIXES) {
         None
+    } else if prompt.automatic {
+        Some(Fact::Joining(prompt))
     } else {
         Some(Fact::Unmarked(prompt))
     }
@@ -184,6 +246,20 @@ fn read_assistant(record: &Fields) -> Option<Fact> {
     }
     match record.text(STOP_REASON).as_deref() {
         Some("end_turn" | "stop_sequence" | "refusal") => Some(Fact::Answered),
+        None if may_be_whole_answer(record) => Some(Fact::Spoke),
         _ => Some(Fact::Progress),
     }
+}
+
+/// Whether a reply without a stop reason may be finished. Older versions log each block before the reason is known.
+/// In later ones, such a reply was cut off.
+fn may_be_whole_answer(record: &Fields) -> bool {
+    let is_text = record.has(BLOCK_TEXT) && !record.has(TOOL_CALL) && !record.is_true(IS_ABORTED);
+    is_text && record.text(VERSION).is_some_and(|version| is_before(&version, LOGS_STOP_REASONS_FROM))
+}
+
+/// A version that is not made of numbers is before none.
+fn is_before(version: &str, release: [u32; 3]) -> bool {
+    let numbers: Result<Vec<u32>, _> = version.split('.').map(str::parse).collect();
+    numbers.is_ok_and(|numbers| numbers[..] < release[..])
 }

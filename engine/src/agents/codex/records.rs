@@ -3,12 +3,18 @@
 use std::borrow::Cow;
 
 use super::Codex;
+use super::transcript::is_injected;
 use crate::formats::scan::{Context, Fields, PromptText, RecordParser, Shape, Slot, record_fields};
 use crate::model::{Fact, Outcome, SessionId, Time};
 
 record_fields! {
     "timestamp" => TIMESTAMP,
     "type" => TYPE,
+    "id" => BARE_ID,
+    "role" => BARE_ROLE,
+    "content" => BARE_CONTENT {
+        "text" => BARE_TEXT,
+    },
     "payload" => PAYLOAD {
         "type" => PAYLOAD_TYPE,
         "id" => ID,
@@ -35,7 +41,7 @@ record_fields! {
 
 static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 
-/// Only the header, events and tool calls matter. A record whose type is not read yet may be one of those.
+/// Only the header, events, tool calls and bare messages matter. A record whose type is not read yet may be one.
 fn is_irrelevant(record: &Fields) -> bool {
     let Some(kind) = record.text(TYPE) else { return false };
     match &*kind {
@@ -45,7 +51,8 @@ fn is_irrelevant(record: &Fields) -> bool {
             record.is(PAYLOAD_TYPE, "token_count") || record.text(ITEM_TYPE).is_some_and(is_other_item)
         }
         "response_item" => record.text(PAYLOAD_TYPE).is_some_and(|payload_type| !is_tool_call(&payload_type)),
-        _ => true,
+        "message" => false,
+        kind => !is_tool_call(kind),
     }
 }
 
@@ -71,6 +78,11 @@ impl RecordParser for Codex {
                 }
             }
             (Some("response_item"), Some(payload_type)) if is_tool_call(payload_type) => emit(Fact::Progress),
+            (kind, _) if !record.has(PAYLOAD) => {
+                if let Some(fact) = read_bare(kind, record, context) {
+                    emit(fact);
+                }
+            }
             _ => {}
         }
     }
@@ -89,6 +101,25 @@ fn read_header(record: &Fields) -> Fact {
     Fact::header(record.text(CWD), is_sub_agent || is_headless || is_side_chat, record.text(VERSION))
 }
 
+/// Reads a record of the earliest versions, which have no events, and no `payload` around the header or the items.
+fn read_bare(kind: Option<&str>, record: &Fields, context: &mut Context) -> Option<Fact> {
+    if context.session.is_none() {
+        if kind.is_some() || !record.has(TIMESTAMP) {
+            return None;
+        }
+        context.session = Some(SessionId::parse_uuid(&record.text(BARE_ID)?)?);
+        return Some(Fact::header(None, false, None));
+    }
+    match (kind?, record.text(BARE_ROLE).as_deref()) {
+        ("message", Some("user")) if !record.text(BARE_TEXT).is_some_and(|text| is_injected(&text)) => {
+            Some(read_prompt(record, BARE_TEXT, context))
+        }
+        ("message", Some("assistant")) => Some(Fact::Answered),
+        (kind, _) if is_tool_call(kind) => Some(Fact::Progress),
+        _ => None,
+    }
+}
+
 /// Reads an `event_msg` record whose payload has the type `event`.
 fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fact> {
     match event {
@@ -105,6 +136,8 @@ fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fac
             None
         }
         "agent_message" if record.is(PHASE, "commentary") => Some(Fact::Progress),
+        // Older versions report a compaction as if the model had said this.
+        "agent_message" if record.is(MESSAGE, "Compact task completed") => None,
         "agent_message" => Some(Fact::Answered),
         // Older versions log the error apart from the turn's end.
         "error" => {

@@ -11,5 +11,5 @@ mod walker;
 pub(crate) use fields::record_fields;
 pub use fields::{Field, Fields, Shape, Slot};
 pub(crate) use parser::PromptText;
-pub use parser::{Context, RecordParser};
+pub use parser::{Context, Previous, RecordParser};
 pub use scanner::Scanner;

@@ -34,6 +34,21 @@ pub struct Context {
     pub turn_number: Option<i64>,
     /// The number of the latest turn that the model has replied to.
     pub replied_turn_number: Option<i64>,
+    pub previous: Previous,
+}
+
+/// The latest message, as far as it bears on what the next one means.
+#[derive(Default, PartialEq)]
+pub enum Previous {
+    /// A prompt that is marked as the start of a turn, with the id of the record before it.
+    Prompt {
+        parent: Option<String>,
+    },
+    ToolResult,
+    /// See [`Fact::Spoke`].
+    Text,
+    #[default]
+    Other,
 }
 
 /// How the logged text of a prompt relates to what the user typed.

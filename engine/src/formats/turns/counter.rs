@@ -21,6 +21,9 @@ pub(crate) struct Counter {
     open: bool,
     /// The last output of the model in the open turn was a finished answer.
     answered: bool,
+    /// The last output of the model in the open turn was text that may have been its whole answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    spoke: bool,
     /// This log has records that mark the start of a turn, so a prompt alone does not start one.
     marks_starts: bool,
     /// The last fact was the first half of a start.
@@ -68,17 +71,25 @@ impl Counter {
                 self.begin(prompt, emit);
                 self.half = Some(Half::Prompt);
             }
+            Fact::Joining(prompt) => {
+                if !self.open || self.answered || self.spoke {
+                    self.begin(prompt, emit);
+                }
+            }
             Fact::Unmarked(prompt) | Fact::Tentative(prompt) => {
+                // An agent that does not mark its turns runs a command only between them.
+                self.answered |= self.spoke && !self.marks_starts;
                 let steers_open_turn = self.open && self.marks_starts;
                 if !steers_open_turn {
                     self.tentative = Some(prompt);
                 }
             }
-            Fact::Progress | Fact::Answered => {
+            Fact::Progress | Fact::Answered | Fact::Spoke => {
                 if let Some(prompt) = self.tentative.take() {
                     self.begin(prompt, &mut emit);
                 }
                 self.answered = self.open && fact == Fact::Answered;
+                self.spoke = self.open && fact == Fact::Spoke;
             }
             Fact::End(outcome) => {
                 // An API error counts as the model's answer to a tentative prompt. Any other end drops that prompt.
@@ -109,13 +120,14 @@ impl Counter {
     pub(crate) fn cut_off(&mut self) -> Option<Outcome> {
         let outcome = if !self.open {
             None
-        } else if self.answered {
+        } else if self.answered || self.spoke {
             Some(Outcome::Completed)
         } else {
             Some(Outcome::Interrupted)
         };
         self.open = false;
         self.answered = false;
+        self.spoke = false;
         self.half = None;
         outcome
     }

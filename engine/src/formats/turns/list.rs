@@ -34,7 +34,7 @@ impl<T: Clone> TurnList<T> {
     /// Takes the log's next fact, from a record that was written at `at`.
     pub fn push(&mut self, fact: Fact, at: Option<T>) {
         let ended_at = if matches!(fact, Fact::End(_)) { at.clone() } else { self.last_output_at.clone() };
-        let is_output = matches!(fact, Fact::Progress | Fact::Answered);
+        let is_output = fact.is_output();
         if fact.is_start() || matches!(fact, Fact::Tentative(_)) {
             self.prompted_at = at.clone();
         }

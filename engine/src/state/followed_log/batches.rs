@@ -79,7 +79,7 @@ impl FollowedLog {
     }
 
     fn take_turn_fact(&mut self, fact: Fact, timing: Timing, news: &mut LogNews) {
-        let is_output = matches!(fact, Fact::Progress | Fact::Answered);
+        let is_output = fact.is_output();
         let is_end = matches!(fact, Fact::End(_));
         let is_interruption = fact == Fact::End(Outcome::Interrupted);
 

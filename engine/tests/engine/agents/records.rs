@@ -46,6 +46,87 @@ fn claude_logs_without_turn_markers() {
     }
 }
 
+/// A record as Claude Code wrote it before it marked turns or logged why a reply stops. Any other word is a user's text.
+fn older_claude_record(word: &str) -> Value {
+    let message = |kind: &str, content: Value| json!({"type": kind, "version": "2.1.39", "message": {"content": content, "stop_reason": null}});
+    match word {
+        "text" => message("assistant", json!([{"type": "text", "text": "ok"}])),
+        "thought" => message("assistant", json!([{"type": "thinking", "thinking": "hm"}])),
+        "call" => message("assistant", json!([{"type": "text", "text": "now"}, {"type": "tool_use", "id": "t"}])),
+        "result" => message("user", json!([{"type": "tool_result", "tool_use_id": "t"}])),
+        "hooks" => json!({"type": "system", "subtype": "stop_hook_summary"}),
+        "warmup" => json!({"type": "user", "isSidechain": true, "version": "2.0.22", "message": {"content": "Warmup"}}),
+        text => message("user", json!(text)),
+    }
+}
+
+#[test]
+fn claude_logs_without_stop_reasons() {
+    for (words, wanted) in [
+        ("a,text,b,text,call,result,text,c", "completed, completed, open"),
+        ("a,text,call,b,thought,c,text", "interrupted, interrupted, open"),
+        ("a,text,[Request interrupted by user]", "interrupted"),
+        ("a,text,hooks", "completed"),
+        ("a,text,hooks,Stop hook feedback: go on,call", "open"),
+        ("a,text,<command-name>/exit,<local-command-stdout>", "completed"),
+        ("a,<user-prompt-submit-hook>,text,Unknown skill: x,b", "completed, open"),
+        ("a,call,result,<command-message>skill,text,b", "completed, open"),
+        ("a,text,<task-notification>,<bash-notification>,text,b", "completed, completed, open"),
+        ("a,call,result,<task-notification>,text,b", "completed, open"),
+        ("warmup,a,text,b", "completed, open"),
+    ] {
+        let records: Vec<Value> = words.split(',').map(older_claude_record).collect();
+        assert_eq!(outcomes(AgentKind::Claude, &records), wanted, "{words}");
+    }
+}
+
+#[test]
+fn a_later_claudes_reply_without_a_stop_reason_was_cut_off() {
+    for (version, wanted) in [("1.0.128", "completed"), ("2.1.9", "completed"), ("2.1.40", "interrupted")] {
+        let mut records = ["a", "text", "b"].map(older_claude_record);
+        records[1]["version"] = json!(version);
+        assert_eq!(outcomes(AgentKind::Claude, &records), format!("{wanted}, open"), "{version}");
+    }
+}
+
+#[test]
+fn claude_prompts_that_were_queued_together_are_one_turn() {
+    let prompt = |origin: &str, parent: &str, turn: u32| json!({"type": "user", "parentUuid": parent, "turnOrigin": origin, "turnPosition": {"turnIndex": turn}});
+    let end = [json!({"type": "assistant"}), json!({"type": "system", "subtype": "turn_duration"})];
+    for (prompts, wanted) in [
+        ([prompt("task_notification", "0", 1), prompt("task_notification", "1", 1)], "completed"),
+        ([prompt("human", "0", 1), prompt("human", "1", 1)], "completed"),
+        // The first was taken back with Esc.
+        ([prompt("human", "0", 1), prompt("human", "0", 1)], "interrupted, completed"),
+        ([prompt("human", "0", 1), prompt("human", "1", 2)], "interrupted, completed"),
+    ] {
+        assert_eq!(outcomes(AgentKind::Claude, &[prompts.clone(), end.clone()].concat()), wanted, "{prompts:?}");
+    }
+}
+
+#[test]
+fn codex_logs_of_bare_records() {
+    let message = |role: &str, text: &str| json!({"type": "message", "role": role, "content": [{"text": text}]});
+    let records = [
+        json!({"id": "5973b6c0-94b8-487b-a530-2aeb6098ae0e", "timestamp": "2025-08-01T00:00:00Z"}),
+        json!({"record_type": "state"}),
+        message("user", "<environment_context></environment_context>"),
+        message("user", "one"),
+        message("assistant", "ok"),
+        message("user", "two"),
+        message("assistant", "first"),
+        json!({"type": "function_call"}),
+    ];
+    assert_eq!(outcomes(AgentKind::Codex, &records), "completed, open");
+}
+
+#[test]
+fn an_older_codexs_notice_of_a_compaction_answers_no_prompt() {
+    let notice =
+        json!({"type": "event_msg", "payload": {"type": "agent_message", "message": "Compact task completed"}});
+    assert_eq!(outcomes(AgentKind::Codex, &[codex_record("user_message"), notice]), "open");
+}
+
 /// A record of Codex's from `TYPE`, or from `TYPE=TURN`.
 fn codex_record(word: &str) -> Value {
     let (kind, turn) = match word.split_once('=') {

@@ -194,6 +194,13 @@ fn a_command_after_going_back_is_no_fault() {
 }
 
 #[test]
+fn a_sub_agent_at_the_start_of_an_old_transcript_does_not_hide_the_rest() {
+    let warmup =
+        with(with(node("w", None, "user", json!("Warmup")), "isSidechain", json!(true)), "version", json!("2.0.22"));
+    assert_eq!(counts(&(lines(&[warmup]) + &lines(&three_turns()))), (6, 0, 0));
+}
+
+#[test]
 fn what_a_compaction_preserves_is_loaded() {
     for kept in [
         json!({"preservedMessages": {"uuids": ["5", "6"]}}),

@@ -11,6 +11,7 @@ use std::num::NonZeroI64;
 use std::ops::Range;
 
 use super::unknown::{unknown_in_bookkeeping, unknown_in_node};
+use crate::agents::claude::records::may_have_own_log;
 use crate::formats::interner::Interner;
 use crate::formats::transcript::{Damage, Finding, Record, media_type_of, visit_blocks};
 use crate::json::Json;
@@ -86,7 +87,7 @@ pub(super) struct Repeat {
 
 /// What a `last-prompt` record says: which record the agent is to resume from.
 pub(super) struct NamedLeaf {
-    /// `None` if the agent is to resume from before the first record.
+    /// `None` if it is null, which means before the first record, or if a compaction has replaced the leaf.
     pub id: Option<u32>,
     /// The agent takes this leaf even if later records descend from it.
     pub is_explicit: bool,
@@ -140,7 +141,7 @@ pub(super) struct Tree {
     pub refused_images: Vec<RefusedImage>,
     /// For each compaction that has any, the earlier nodes that it keeps beside its summary.
     pub preserved: BTreeMap<usize, Vec<usize>>,
-    /// The leaf that the latest `last-prompt` record since the last compaction names.
+    /// The leaf that the latest `last-prompt` record names.
     pub named_leaf: Option<NamedLeaf>,
     pub damaged_lines: Vec<u32>,
     pub junk: Vec<Junk>,
@@ -215,7 +216,9 @@ impl Tree {
             return;
         }
         // Old versions wrote a sub-agent's records into its parent's file.
-        let is_sub_agents_file = *self.is_sidechain.get_or_insert(is_sidechain.is_true());
+        let is_sub_agents_file = *self.is_sidechain.get_or_insert_with(|| {
+            is_sidechain.is_true() && may_have_own_log(record.json.get("agentId").is_set(), version.text())
+        });
         if is_sidechain.is_true() != is_sub_agents_file {
             return;
         }
@@ -349,8 +352,10 @@ impl Tree {
 
     /// Notes which nodes a compaction keeps. Newer versions list them, and older ones name the first and the last.
     fn read_compaction(&mut self, compaction: &Node, metadata: Json) {
-        if !compaction.is_swallowed {
-            self.named_leaf = None;
+        if !compaction.is_swallowed
+            && let Some(leaf) = &mut self.named_leaf
+        {
+            leaf.id = None;
         }
         let node_named = |id: Json| self.node_named(&id.bytes()?);
         let [list, segment] = metadata.pick(["preservedMessages", "preservedSegment"]);
