@@ -32,6 +32,7 @@ mod sending;
 mod switching;
 mod transcripts;
 mod turns;
+mod unobserved;
 mod verify;
 mod world;
 

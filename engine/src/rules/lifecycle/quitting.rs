@@ -57,7 +57,9 @@ pub(super) fn was_exit_wanted(daemon: &DaemonTimes, pane: &Pane, key_age: Option
 pub(super) fn was_quit_in_shell(daemon: &DaemonTimes, run: &AgentRun, key_age: Millis, ended_at: Time) -> bool {
     let pressed_at = ended_at - key_age;
     let was_choice = run.ending.last_choice_at().is_some_and(|choice_at| pressed_at <= choice_at + SAME_KEY);
-    !was_choice && may_key_have_quit(daemon, Some(run), key_age, ended_at)
+    // An earlier key went to the shell, as the Enter that started the agent did.
+    let was_for_agent = pressed_at > run.started();
+    was_for_agent && !was_choice && may_key_have_quit(daemon, Some(run), key_age, ended_at)
 }
 
 /// Whether the last key, pressed `key_age` before the end, can have caused it. `run` is `None` in a shell.

@@ -5,7 +5,7 @@ use super::departure;
 use crate::model::{Activity, Evidence, Millis, Outcome, Request, Rule, Time};
 use crate::rules::restore::rival_scope;
 use crate::rules::tracking::{self, folders, turns};
-use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, State, Step};
+use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, STARTING, State, Step, TypedLine};
 
 /// Some agents log an interruption as they are hung up, up to this long before their process ends.
 const INTERRUPTED_BEFORE_END: Millis = 2_000;
@@ -45,6 +45,9 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
 
     end_last_turn(step, pane, run, at);
     doubt_recent_binding(run, at);
+    if has_unlogged_prompt_after_switch(run) {
+        run.identity.note_possible_switch();
+    }
     if may_have_had_unreported_prompt(step.state, pane, run, is_end_unseen) {
         run.usage.note_prompt();
     }
@@ -72,7 +75,8 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
 
 /// Ends a turn that is still open, and notes whether the agent was cut off in one.
 fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time) {
-    if may_be_in_unfollowed_turn(step.state, run) && !run.ending.was_quit() {
+    let may_be_in_turn = may_be_in_unfollowed_turn(step.state, run) || may_journal_lack_turn(step.state, run, at);
+    if may_be_in_turn && !run.ending.was_quit() {
         run.ending.note_possible_cut_off();
     }
     turns::cut_off_turn(step, pane, run, Rule::TurnEndWithAgent);
@@ -82,6 +86,13 @@ fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time)
     {
         run.ending.note_cut_off();
     }
+}
+
+/// Whether the journal's lost steps may have shown an open turn, which no later read has made up for.
+fn may_journal_lack_turn(state: &State, run: &AgentRun, ended_at: Time) -> bool {
+    let has_ended_by_damage = ended_at <= state.daemon.records_damaged_at() + STARTING;
+    let has_unknown_session = !run.identity.is_bound() && !run.is_untouched();
+    run.unobserved.has_damaged_record() && (has_ended_by_damage || has_unknown_session)
 }
 
 /// Whether a turn may be open that was never announced: its log was lost, or the pane is not bound to its session.
@@ -117,12 +128,23 @@ fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
 fn doubt_recent_binding(run: &mut AgentRun, ended_at: Time) {
     // An agent that makes claims would have named this session, unless nobody was looking.
     let is_suspect = run.ending.was_cut_off() || run.identity.claim().is_some();
+    // The turn that matched the prompt is over, so an agent that is still at work on it is in another session.
+    let works_elsewhere = run.status.is_at_work() && !run.ending.was_cut_off() && !run.lines.awaits_turn();
     let Some(binding) = run.identity.binding_mut() else { return };
+    let is_contradicted = binding.evidence() == Evidence::Prompt && works_elsewhere;
     let was_made_after_end = binding.evidence() == Evidence::Prompt && binding.since() >= ended_at;
     let is_provisional = binding.provisional_until().is_some_and(|until| ended_at < until);
-    if (is_suspect && was_made_after_end) || is_provisional {
+    if (is_suspect && was_made_after_end) || is_provisional || is_contradicted {
         binding.set_doubtful(true);
     }
+}
+
+/// Whether the user asked for another session and then typed a prompt that has no turn in the bound one.
+///
+/// The order of the lines shows that even where a jump of the clock has misdated the log.
+fn has_unlogged_prompt_after_switch(run: &AgentRun) -> bool {
+    let mut since_switch = run.lines.iter().skip_while(|line| !line.is_switch());
+    run.can_switch() && run.identity.is_bound() && since_switch.any(TypedLine::is_prompt)
 }
 
 fn may_have_had_unreported_prompt(state: &State, pane: &Pane, run: &AgentRun, is_end_unseen: bool) -> bool {

@@ -77,13 +77,17 @@ fn is_rival(state: &State, run: &AgentRun, scope: RivalScope, stat: &SessionStat
     // A run that was bound to this session while it was blank may have written it, whoever has opened it since.
     let may_be_own = scope.includes_held() || run.session() == Some(&stat.session);
     let is_other_panes = !may_be_own && is_surely_other_panes(state, &stat.session, enough);
-    let was_other_panes = !scope.includes_unwritten() && state.released.explains(stat, enough);
+    let was_other_panes = !may_be_own && !scope.includes_unwritten() && state.released.explains(stat, enough);
     !is_other_panes && !was_other_panes
 }
 
 /// The pane that asks is on loan, so only others are found here.
 fn is_surely_other_panes(state: &State, session: &SessionId, enough: Evidence) -> bool {
     state.panes.values().any(|pane| {
+        // An agent whose work its log does not show may be in another session.
+        if pane.runs().any(|run| run.signal.has_unlogged_work() && run.identity.evidence() < Some(Evidence::Assigned)) {
+            return false;
+        }
         let bindings = pane.runs().filter_map(|run| run.identity.binding());
         let mut to_session = bindings.filter(|binding| binding.session() == session).peekable();
         // A restore does not make a binding any surer, so the run from before it must be sure too.

@@ -5,7 +5,7 @@
 //! search.
 
 use crate::model::{Evidence, Time};
-use crate::state::{AgentRun, EARLY, LATE, RivalScope, WINDOW};
+use crate::state::{AgentRun, EARLY, LATE, RivalScope, TypedLine, WINDOW};
 
 pub(crate) fn search_while_running(run: &mut AgentRun, shows_keys: bool) {
     if !run.is_retired() && !run.rivals.is_searching() {
@@ -65,7 +65,10 @@ fn scope_of_last_moments(run: &AgentRun, shows_keys: bool, watched_until: Option
         // count.
         return Some(RivalScope::active_since(run.started() - EARLY).including_held());
     }
-    let stray_line_at = run.lines.first_unanswered_at();
+    // A log that is misdated seems to answer a prompt, which leaves a command line as the only evidence.
+    let is_only_assigned = run.identity.evidence() == Some(Evidence::Assigned);
+    let is_stray = |line: &&TypedLine| !line.is_answered || (is_only_assigned && line.is_prompt());
+    let stray_line_at = run.lines.iter().find(is_stray).map(|line| line.at);
     let switched_at = run.identity.fallback().is_some().then_some(run.usage.entered_at());
     let keys_missed_since = if run.identity.has_clear_claim() { None } else { run.unobserved.host_lost_at() };
     let since = [watched_until, stray_line_at, switched_at, keys_missed_since].into_iter().flatten().min()?;

@@ -4,7 +4,7 @@ use super::matching::{Pair, align, align_as_of, total_score};
 use super::{bindings, cuts, reasons, second_writer};
 use crate::model::{Evidence, Rule, SessionFolder, Time};
 use crate::state::{
-    AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, WINDOW,
+    AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine, WINDOW,
 };
 
 /// Whether a log's new turns may be announced now.
@@ -152,8 +152,12 @@ fn weigh_first_prompt(pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs:
     let typed_at = run.lines.all()[earliest.line].at;
     let was_born_of_enter = log.born_since(typed_at) && log.born() <= Some(typed_at + WINDOW);
 
+    // The pane's own session may be one that could not be read, or one that an earlier prompt is slow to create.
+    let has_earlier_prompt = run.lines.all()[..earliest.line].iter().any(TypedLine::is_prompt);
+    let may_have_own_session = !was_born_of_enter && (run.signal.may_have_lost_turn() || has_earlier_prompt);
+
     let Some(binding) = run.identity.binding_mut() else { return };
-    binding.set_doubtful(started_fresh && contradicts_fresh_start);
+    binding.set_doubtful(started_fresh && (contradicts_fresh_start || may_have_own_session));
     if !was_born_of_enter || !log.was_read_at_birth() {
         binding.note_bad_fit(typed_at);
     }

@@ -21,7 +21,11 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         return;
     }
 
-    let has_lost_start = log.lacks_first_prompt() && log.modified() >= run.started();
+    if was_cut_back_unobserved(pane, run, log) {
+        run.messages.note_possible_cut();
+    }
+    let running_since = run.unobserved.host_lost_at().unwrap_or(run.started());
+    let has_lost_start = log.lacks_first_prompt() && log.modified() >= running_since;
     if has_lost_start || was_emptied_after_resume(daemon, pane, run, log) {
         run.usage.note_prompt();
         run.messages.note_possible_cut();
@@ -34,7 +38,7 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     if !log.was_changed_unread(unread_since) {
         return;
     }
-    if !may_be_in_first_turn(state, run, log, unread_since) {
+    if !may_be_in_first_turn(state, run, log, unread_since) || has_skipped_prompt(run, pairs) {
         check_unread_changes(daemon, pane, run, log, pairs, unread_since);
     } else if log.counter().is_open() {
         run.messages.await_end_of_turn();
@@ -53,6 +57,23 @@ fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, unread
     let is_young = log.born_since(unread_since.max(state.daemon.last_start()).max(state.now() - LATE));
     let has_ended_a_turn = log.unclaimed().iter().any(|turn| turn.outcome.is_some());
     run.is_here() && is_young && !has_ended_a_turn && run.lines.awaits_turn()
+}
+
+/// Whether a prompt without a turn was typed before the first one whose text is in the log.
+fn has_skipped_prompt(run: &AgentRun, pairs: &[Pair]) -> bool {
+    let Some(earliest) = pairs.last() else { return false };
+    earliest.has_same_text && run.lines.all()[..earliest.line].iter().any(TypedLine::is_prompt)
+}
+
+/// An agent that outlives its host may go on writing. If its log has changed since and is no longer, that was cut off.
+fn was_cut_back_unobserved(pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
+    let (host_lost_at, count) = match pane.recovery.run_before_outage() {
+        Some(before) if before.unobserved.may_outlive_host() => (before.retired_at(), count_before_outage(pane, run)),
+        _ => (run.unobserved.host_lost_at(), Some(&run.messages)),
+    };
+    let (Some(host_lost_at), Some(count)) = (host_lost_at, count) else { return false };
+    let has_changed_unobserved = (host_lost_at + WINDOW..run.started() - EARLY).contains(&log.modified());
+    has_changed_unobserved && count.has_read_as_far_as(log) && !run.saves_history_whole()
 }
 
 /// What was known of the run's session before the pane went down, if it was in that session then.

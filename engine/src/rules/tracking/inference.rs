@@ -125,7 +125,8 @@ fn bind_inferred(
     basis.retain(|line| pane.shows_keys() && line.window_ends_at <= horizon);
     let was_birth_watched = step.state.logs.get(&session).is_some_and(FollowedLog::was_read_at_birth);
     // An agent that makes claims would have named a session that it had just made.
-    let is_doubtful = evidence == Evidence::Birth && (!was_birth_watched || run.identity.claim().is_some());
+    let is_doubtful = evidence == Evidence::Birth
+        && (!was_birth_watched || run.identity.claim().is_some() || may_be_other_panes(step.state, run, &session));
 
     let why = why_inferred(step, pane, run, &session, evidence, horizon);
     run.identity.note_inference(step.now);
@@ -137,6 +138,14 @@ fn bind_inferred(
         binding.set_basis(basis, score);
         binding.set_doubtful(is_doubtful);
     }
+}
+
+/// Whether another pane may have made a session although it no longer looks for one: it has only guessed its own, or it
+/// was a possible creator when this birth was first judged.
+fn may_be_other_panes(state: &State, run: &AgentRun, session: &SessionId) -> bool {
+    let Some(watch) = state.folder_watch_of(run) else { return false };
+    let has_guessed = |other: &AgentRun| other.identity.evidence().is_some_and(Evidence::is_guess);
+    run.identity.ambiguous() == std::slice::from_ref(session) || state.runs_in(watch).any(has_guessed)
 }
 
 fn why_inferred(

@@ -79,7 +79,7 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
         || !pane.shows_keys()
         || run.lines.iter().any(|line| !line.is_command());
     run.messages.note_lost_log(may_have_worked, !run.saves_history_whole());
-    if run.status.is_at_work() {
+    if run.status.is_at_work() || !pane.shows_keys() {
         run.usage.note_prompt();
     }
     run.signal.note_lost_bound_log(run.turns.is_open());

@@ -68,6 +68,7 @@ pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut Agen
 /// Whether some log that could have answered the lines has yet to be weighed.
 fn may_yet_be_explained(state: &State, pane: &Pane, run: &AgentRun) -> bool {
     run.identity.decidable_at().is_some()
+        || run.identity.has_pending_claim()
         || !folders::has_read_everything(state, pane.name(), run)
         || (!run.is_here() && switching::unseen_switch(state, run).is_some())
 }

@@ -255,6 +255,7 @@ fn end_unlogged_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: 
         let reason = format!("{} finished a turn, and its log shows no end", signal::describe_agent(run, Some(log)));
         run.turns.forget_open_turn();
         run.signal.note_missing_end();
+        run.messages.note_unlogged_end();
         signal::lose(step, pane, run, &reason, Rule::SignalNoEnd);
     } else {
         let why = step.cite(Rule::TurnEndAtRest, || reasons::of_session(run, SessionFact::Records));

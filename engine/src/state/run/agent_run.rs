@@ -204,6 +204,7 @@ impl AgentRun {
         let had_unread_work = earlier.signal.has_unlogged_work || earlier.signal.may_have_lost_turn;
         self.signal.has_unlogged_work = had_unread_work && !earlier.identity.is_bound();
         self.identity.fallback = earlier.identity.fallback.clone();
+        self.earlier_messages = earlier.count_to_remember().or_else(|| earlier.earlier_messages.clone());
     }
 
     /// The process ended at `at`, and its log is to be read once more.
@@ -248,11 +249,12 @@ impl AgentRun {
 
     /// Keeps the bound session's count if it shows a loss or a doubt. Call this before the binding changes.
     pub(crate) fn remember_message_count(&mut self) {
-        if let Some(session) = self.session()
-            && self.messages.may_have_lost_messages()
-        {
-            self.earlier_messages = Some((session.clone(), self.messages.clone()));
-        }
+        self.earlier_messages = self.count_to_remember().or(self.earlier_messages.take());
+    }
+
+    fn count_to_remember(&self) -> Option<(SessionId, MessageCount)> {
+        let session = self.session()?;
+        self.messages.may_have_lost_messages().then(|| (session.clone(), self.messages.clone()))
     }
 
     /// Starts the count of a newly bound session. Being bound anew does not excuse what that session has lost.

@@ -225,6 +225,11 @@ impl Identity {
         self.fallback = fallback;
     }
 
+    /// The user has asked for another session, and nothing has shown whether the agent left the bound one.
+    pub(crate) fn note_possible_switch(&mut self) {
+        self.may_have_left = true;
+    }
+
     /// Another pane is in the fallback's session, so a restore cannot bring it back here.
     pub(crate) fn lose_fallback(&mut self) {
         self.fallback = None;

@@ -62,6 +62,8 @@ pub(crate) struct MessageCount {
     landmark: Option<Landmark>,
     /// A log that was read anew lacked the landmark. A rewind explains that once more messages than this are set aside.
     lacks_landmark: Option<u64>,
+    /// How far the log has been read, unless a repair has changed it since.
+    read_until: Option<u64>,
     /// The log was first read late, and ended in mid-turn. That was no cut if the turn goes on to end.
     awaits_end_of_turn: bool,
     /// The log was first read late, and lacked a typed prompt. That was no cut if a turn goes on to begin.
@@ -87,7 +89,7 @@ impl MessageCount {
 
     /// For a session that is bound again. Its turns may be announced anew.
     pub(super) fn into_rebound(self) -> Self {
-        Self { is_stale: true, is_counting: false, announced: 0, begun: 0, ..self }
+        Self { is_stale: true, is_counting: false, is_final: false, announced: 0, begun: 0, ..self }
     }
 
     /// The latest count. `None` if the store could not be counted.
@@ -120,6 +122,10 @@ impl MessageCount {
 
     pub(super) fn doubt(&self, is_at_work: bool) -> Option<Doubt> {
         let Some(expected) = self.expected() else { return Some(Doubt::Uncounted) };
+        let is_up_to_date = !self.is_stale && !self.is_counting;
+        if is_up_to_date && self.announced > 0 && self.latest.is_some_and(|latest| latest.held() == 0) {
+            return Some(Doubt::Uncounted);
+        }
         let lacks_end_of_turn = self.awaits_end_of_turn && (self.is_final || !is_at_work);
         // A rewind takes turns out of the log too, but sets their messages aside on record.
         let lacks_landmark = self.lacks_landmark.is_some_and(|set_aside| self.set_aside <= set_aside);
@@ -254,12 +260,23 @@ impl MessageCount {
 
     /// Takes the log's last turn as the landmark. One that is missing stays, in case the log is put back.
     pub(crate) fn update_landmark(&mut self, log: &FollowedLog) {
+        self.read_until = log.cursor().map(|cursor| cursor.offset).or(self.read_until);
         if let Some(last_turn) = log.last_turn()
             && self.lacks_landmark.is_none()
             && self.landmark.as_ref() != Some(last_turn)
         {
             self.landmark = Some(last_turn.clone());
         }
+    }
+
+    /// Whether a log that has been read anew is no longer than it was.
+    pub(crate) fn has_read_as_far_as(&self, log: &FollowedLog) -> bool {
+        log.cursor().is_some_and(|cursor| Some(cursor.offset) <= self.read_until)
+    }
+
+    /// A repair may write to the log without making it longer.
+    pub(crate) fn note_repair(&mut self) {
+        self.read_until = None;
     }
 
     /// The log was first read in mid-turn, and may have been cut there.
@@ -332,7 +349,9 @@ impl MessageCount {
 
     /// Takes the driver's answer, which is `None` if the store could not be counted.
     pub(crate) fn take_answer(&mut self, answer: Option<Messages>, agent: AgentAtCount, now: Time) {
-        self.is_inconclusive |= self.is_log_replaced && agent.may_be_writing;
+        // What the agent is writing may make up for missing messages before its turn has been read.
+        let may_lack_messages = self.is_log_replaced || (self.shortfall > 0 && !agent.saves_history_whole);
+        self.is_inconclusive |= may_lack_messages && agent.may_be_writing;
         self.is_counting = false;
         self.is_counted = true;
         self.latest = answer;
@@ -345,7 +364,10 @@ impl MessageCount {
         // have had no reply, as when a hook refuses it.
         if agent.is_at_rest && !agent.saves_history_whole && !self.is_stale && self.shortfall == 0 {
             self.announced = self.announced.min(self.expected().unwrap_or(0));
-            self.begun = self.announced;
+            // A session that the agent has left is no longer followed, so it may have been cut before this count.
+            if !self.is_final {
+                self.begun = self.announced;
+            }
         }
     }
 
