@@ -18,7 +18,9 @@ pub fn run(command: Command) -> Result<Exit> {
     match command {
         // Panes.
         Command::Run { detach, name, program } => panes::run(&state()?, name.as_deref(), program, detach),
-        Command::Resume { id, detach, name } => panes::resume(&state()?, &id, name.as_deref(), detach),
+        Command::Resume { id, cwd, detach, name } => {
+            panes::resume(&state()?, &id, name.as_deref(), cwd.as_deref(), detach)
+        }
         Command::Attach { name } => panes::attach(&state()?, &name.as_str().into()),
         Command::Bind { name, id } => panes::bind(&state()?, &name.as_str().into(), &id),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),

@@ -31,9 +31,9 @@ pub(crate) fn is_damaged(state: &StateDir, session: &SessionId) -> bool {
     LaunchRecord::is_damaged(&path(state, session))
 }
 
-/// Stores the launch without its first prompt and its resume option.
+/// Stores the launch as it would resume the session, and so without its first prompt.
 pub(crate) fn save(state: &StateDir, session: &SessionId, launch: LaunchRecord) -> io::Result<()> {
-    let launch = launch.again(None);
+    let launch = launch.again(Some(session));
     if load(state, session).as_ref() == Some(&launch) {
         return Ok(());
     }

@@ -18,7 +18,7 @@ use crate::corpus::{self, Recorder};
 use crate::{Entry, Error};
 
 /// Words of a path that are kept, because the engine builds paths from them or they help a reader and reveal nothing.
-const KEPT_WORDS: [&str; 5] = ["home", "projects", "sessions", "db", "git"];
+const KEPT_WORDS: [&str; 6] = ["home", "projects", "sessions", "worktrees", "db", "git"];
 /// The keys under which a pane is introduced. Its name is then replaced under any key.
 const PANE_KEYS: [&str; 2] = ["pane", "name"];
 /// The keys of session ids, holder ids and keyed digests. Such an id is then kept under any key.

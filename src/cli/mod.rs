@@ -79,6 +79,9 @@ pub enum Command {
     Resume {
         /// From `find` or `history`; any unique start will do
         id: String,
+        /// Open it in this directory, for a project that has moved
+        #[arg(long, value_name = "DIR")]
+        cwd: Option<Utf8PathBuf>,
         /// Print the pane's name and return, without attaching
         #[arg(short, long)]
         detach: bool,

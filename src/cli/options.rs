@@ -29,6 +29,9 @@ pub struct Restore {
     /// Start an agent although a secret that it was launched with is not set here
     #[arg(long)]
     pub without_secrets: bool,
+    /// Bring the panes that are named back in this directory, for a project that has moved
+    #[arg(long, value_name = "DIR", requires = "names")]
+    pub cwd: Option<Utf8PathBuf>,
     /// Only what the latest outage took down; keep the report for `status`, and notify
     #[arg(long, conflicts_with_all = ["names", "dry_run"])]
     pub at_login: bool,

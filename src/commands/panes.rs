@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use camino::Utf8Path;
 use paneward_engine::PaneName;
 use paneward_engine::restore::Obstacle;
 use paneward_live::StateDir;
@@ -23,8 +24,14 @@ pub fn run(state: &StateDir, name: Option<&str>, program: Program, detach: bool)
     attach_or_print_name(state, &started, detach)
 }
 
-pub fn resume(state: &StateDir, id: &str, name: Option<&str>, detach: bool) -> Result<Exit> {
-    let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach };
+pub fn resume(
+    state: &StateDir,
+    id: &str,
+    name: Option<&str>,
+    directory: Option<&Utf8Path>,
+    detach: bool,
+) -> Result<Exit> {
+    let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach, directory };
     let started = restore::resume(state, request, &mut print_resume_notice).map_err(with_resume_hint)?;
     attach_or_print_name(state, &started, detach)
 }
@@ -58,7 +65,8 @@ fn with_resume_hint(error: ResumeError) -> Error {
         ResumeError::Unrepairable { ref id } => Error::failed(&error, format!("see `paneward diagnose {}`", quote(id))),
         ResumeError::Obstacle { ref obstacle, ref plain_command } => {
             let first_choice = match obstacle {
-                Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => "put it back and try again, or ",
+                Obstacle::MissingDirectory(_) => "put it back and try again, name its new place with --cwd DIR, or ",
+                Obstacle::MissingProgram(_) => "put it on PATH and try again, or ",
                 Obstacle::MissingSecrets(_) => "export it and try again, or ",
                 _ => "",
             };

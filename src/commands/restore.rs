@@ -73,6 +73,7 @@ pub fn run(state: &StateDir, arguments: &cli::Restore, console: &mut Console) ->
         needs_secrets: !arguments.without_secrets,
         only_latest_outage: arguments.at_login,
         command: if arguments.command.is_empty() { None } else { Some(arguments.command.clone()) },
+        directory: arguments.cwd.clone(),
         is_for_host: false,
     };
     let restore = Restore::plan(state, &options, &mut |waiting_for| {

@@ -25,6 +25,7 @@ mod live_stores;
 mod output;
 mod permissions;
 mod record;
+mod relaunch;
 mod repair;
 mod replies;
 mod resource_limits;

@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
+import directories
 import habits
 import links
 import loading
@@ -28,7 +29,7 @@ from rig import BINARY, Rig, assert_equal
 
 Scenario = Callable[[Rig], None]
 # Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
-FEATURES = [tracking, habits, repair, loading, restore, links, send_and_wait, starting]
+FEATURES = [tracking, habits, repair, loading, restore, directories, links, send_and_wait, starting]
 
 
 def list_scenarios() -> dict[str, Scenario]:

@@ -1,6 +1,6 @@
 //! The traits that each agent's folder implements.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::environment::Environment;
 use super::self_report::SelfReport;
@@ -27,6 +27,27 @@ pub trait Agent: RecordParser + Format {
     /// The arguments that open `session`, or a new session, with the options of `earlier` and without its prompt.
     /// `earlier` holds the arguments of the launch that is being repeated.
     fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String>;
+
+    /// The arguments without the options that make a worktree, for a launch whose worktree exists already.
+    fn without_new_worktree(&self, args: &[&str]) -> Vec<String> {
+        args.iter().map(|&word| word.to_owned()).collect()
+    }
+
+    /// Whether the agent works in the directory that its session's log names, wherever its process runs.
+    fn keeps_directory_in_session(&self) -> bool {
+        false
+    }
+
+    /// Whether `worktree` may be one that the agent has made for a launch in `cwd`. This is needed only if the agent
+    /// [keeps its directory in its session](Self::keeps_directory_in_session).
+    fn is_worktree_of(&self, _worktree: &Utf8Path, _cwd: &Utf8Path, _home: &Utf8Path) -> bool {
+        false
+    }
+
+    /// What it takes to resume a session in another directory than its own.
+    fn relocation(&self) -> Relocation {
+        Relocation::Nothing
+    }
 
     /// The option that keeps the agent from handing its session to a server which other panes share.
     fn standalone_option(&self) -> Option<&'static str> {
@@ -117,8 +138,26 @@ pub struct Launch {
     pub resumes: bool,
     /// A first prompt, which the agent submits without a key being pressed.
     pub prompt: Option<String>,
+    /// The positions of the arguments that are either the prompt or an unknown option's value. `prompt` is the last.
+    pub possible_prompts: Vec<usize>,
     /// The directory that the agent works in, if that is not the one that it is started in.
     pub cwd: Option<String>,
+    /// The agent makes a worktree, and works there.
+    pub makes_worktree: bool,
+    /// The values of options that may be paths, relative to the directory that the agent is started in.
+    pub paths: Vec<String>,
+}
+
+/// What it takes to resume a session in another directory, besides starting the agent there.
+#[derive(Clone, Copy)]
+pub enum Relocation {
+    Nothing,
+    /// This option, with the directory as its value.
+    Option(&'static str),
+    /// Moving the session's entry into that directory's folder.
+    Entry,
+    /// Running this statement on the agent's database. `?1` is the session, and `?2` the directory.
+    Statement(&'static str),
 }
 
 /// The environment variables that one agent reads and sets.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::restore::{Obstacle, Survey};
 use super::snapshot::Snapshot;
-use super::{PaneName, SessionId};
+use super::{Location, PaneName, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +39,8 @@ pub enum Command {
     Unsend { pane: PaneName, ticket: u64 },
     /// Like `Relaunch`, but another host makes the launch. No lock shows whether that host is still going to.
     HandOver { pane: PaneName },
+    /// A pane that is down is to come back in this directory, because its project has moved.
+    Relocate { pane: PaneName, cwd: Location },
 }
 
 /// Why a command or a new pane is turned down.

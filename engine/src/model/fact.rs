@@ -41,6 +41,8 @@ pub enum Fact {
     Spoke,
     /// A prompt that joins the open turn if that is waiting for the model, and otherwise starts one.
     Joining(Prompt),
+    /// From here on the session works in this directory.
+    Directory { cwd: Location },
 }
 
 impl Fact {

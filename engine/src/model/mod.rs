@@ -2,6 +2,7 @@
 
 mod agent_kind;
 mod agent_list;
+mod amendment;
 mod claim;
 mod command;
 mod decision;
@@ -33,6 +34,7 @@ mod write;
 
 pub use agent_kind::AgentKind;
 pub(crate) use agent_list::with_agent_list;
+pub use amendment::{Amendment, LaunchPrompt, PossiblePrompt};
 pub use claim::{Activity, Claim, LockKind, Process, SessionLock};
 pub use command::{Command, Refusal};
 pub use decision::{Decision, DecisionKind};

@@ -76,6 +76,8 @@ pub enum Report {
     LaunchSaved(bool),
     /// The agent has put up its interface. That may be a dialog, which must be answered before the agent is ready.
     InterfaceUp,
+    /// The command line of the agent that was just reported has it make a worktree, and work there.
+    MakesWorktree,
 }
 
 /// An agent's process, as its host found it in the pane.

@@ -2,8 +2,8 @@
 
 use super::filing::{Filing, Stamp};
 use super::{
-    AgentKind, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process, SessionFolder,
-    SessionId, Time, Why,
+    AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process,
+    SessionFolder, SessionId, Time, Why,
 };
 
 /// All that one step puts out.
@@ -67,6 +67,8 @@ pub enum Request {
     },
     /// Store the record beside the pane's launch record. A starting daemon reports it with `RecordFound`.
     Remember(Box<PaneRecord>),
+    /// Store this beside the pane's launch record, in place of any earlier amendment.
+    Amend(Box<Amendment>),
     /// Store the filing, unless that stamp is stored already, and answer with `Filed`.
     File(Stamp, Box<Filing>),
     /// Find this directory's git worktree, and answer with `Located`.

@@ -1,7 +1,7 @@
 //! A new driver knows nothing of earlier requests, so every one that is still in force is made again.
 
 use crate::model::{Millis, PaneName, Request, Time};
-use crate::rules::tracking::claims;
+use crate::rules::tracking::{claims, launch};
 use crate::state::{Pane, Step};
 
 pub(super) fn ask_again(step: &mut Step) {
@@ -58,6 +58,7 @@ fn add_requests_of(pane: &Pane, requests: &mut Vec<Request>) {
     }
     if let Some(run) = pane.active_run() {
         requests.push(claims::watch_request(pane, run));
+        requests.push(launch::amend_request(pane, run));
     }
     let has_yet_to_close = pane.is_closing() && pane.is_running();
     let has_idle_watcher = pane.is_down() && !pane.inbox.has_ended();

@@ -82,6 +82,7 @@ fn route_command(step: &mut Step, command: Command) {
         Command::Restore { surveys, is_dry_run } => planning::plan(step, surveys, is_dry_run),
         Command::Relaunch { pane } => step.with_pane(&pane, |step, pane| planning::begin_launch(step, pane, false)),
         Command::HandOver { pane } => step.with_pane(&pane, |step, pane| planning::begin_launch(step, pane, true)),
+        Command::Relocate { pane, cwd } => step.with_pane(&pane, |_, pane| planning::relocate(pane, cwd)),
         Command::Hold { pane, obstacle } => step.with_pane(&pane, |step, pane| planning::hold(step, pane, obstacle)),
     }
 }

@@ -11,6 +11,7 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
         | Command::Relaunch { pane }
         | Command::HandOver { pane }
         | Command::Hold { pane, .. }
+        | Command::Relocate { pane, .. }
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }

@@ -41,6 +41,10 @@ impl Landmark {
         self.position == Some(0) && self.prompt.is_none()
     }
 
+    pub(crate) fn prompt(&self) -> Option<&Digest> {
+        self.prompt.as_ref()
+    }
+
     pub(crate) fn has_prompt(&self, submit: &Submit) -> bool {
         self.prompt.is_some() && self.prompt == submit.digest
     }

@@ -15,6 +15,7 @@ mod interleavings;
 mod json;
 mod keys;
 mod last_look;
+mod launch;
 mod ledger;
 mod lifecycle;
 mod links;

@@ -152,7 +152,7 @@ impl Driver {
             self.route(request);
         }
         let is_journal_written = self.journal.error().is_none();
-        self.records.carry_out(&self.state, &self.engine, is_journal_written);
+        self.records.carry_out(&self.state, &self.engine, &self.secret, is_journal_written);
     }
 
     fn commit(&mut self) {
@@ -215,6 +215,7 @@ impl Driver {
             }
 
             Request::Remember(record) => self.records.remember(*record),
+            Request::Amend(amendment) => self.records.amend(*amendment),
             Request::Forget(holder) => self.records.forget(holder),
 
             Request::Show { holder, state } => self.links.tell(&holder, &ToHolder::Show(state)),
@@ -273,6 +274,7 @@ fn starts_reading(request: &Request) -> bool {
         | Request::Locate(_)
         | Request::Alert { .. }
         | Request::Remember(_)
+        | Request::Amend(_)
         | Request::Forget(_)
         | Request::Show { .. }
         | Request::Type { .. }

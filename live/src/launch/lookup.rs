@@ -3,16 +3,34 @@
 use std::io;
 
 use camino::Utf8Path;
-use paneward_engine::AgentKind;
+use paneward_engine::{AgentKind, Amendment, Secret};
 use paneward_support::files::{read_regular, write_atomically};
 
+use super::amendments::Amendments;
 use super::record::{LaunchRecord, Quality};
 use crate::state_dir::HolderDir;
 
-/// The best record of how this agent was launched, and the directory that has it.
-///
-/// A holder's directory has records of its own, and may have inherited those of the pane's earlier holder.
+/// The best record of how this agent was launched, with its amendments, and the directory that has that record.
 pub(crate) fn launch_of(directory: &HolderDir, agent: AgentKind) -> Option<(LaunchRecord, HolderDir)> {
+    let (mut launch, its_directory) = best_record(directory, agent)?;
+    // Without its amendments a launch could submit its prompt again, so it is as good as damaged.
+    if its_directory.0 != directory.0 {
+        Amendments::load(&its_directory, agent).ok()?.apply(&mut launch);
+    }
+    Amendments::load(directory, agent).ok()?.apply(&mut launch);
+    Some((launch, its_directory))
+}
+
+/// Stores an amendment, and returns whether that has changed the launch.
+pub(crate) fn amend_launch(directory: &HolderDir, amendment: &Amendment, secret: &Secret) -> io::Result<bool> {
+    match best_record(directory, amendment.agent) {
+        Some((launch, _)) => Amendments::save(directory, &launch, amendment, secret),
+        None => Ok(false),
+    }
+}
+
+/// A holder's directory has records of its own, and may have inherited those of the pane's earlier holder.
+fn best_record(directory: &HolderDir, agent: AgentKind) -> Option<(LaunchRecord, HolderDir)> {
     let own = record_in(directory, agent);
     if let Some(record) = &own
         && record.quality != Quality::Presumed

@@ -1,11 +1,14 @@
 //! How a program was launched, kept so that it can be launched again.
 //!
 //! A [`LaunchRecord`] is made from a pane's command or from a running agent (`discovery`), without its secrets
-//! (`capture`, `redaction`). A restore finds the values that were left out (`variables`) and applies the record to a
-//! new command (`environment`).
+//! (`capture`, `redaction`). The daemon adds what the agent shows later (`amendments`). A restore finds the values that
+//! were left out (`variables`) and whatever has moved (`directory`, `programs`), and applies the record to a new
+//! command (`environment`).
 
+mod amendments;
 mod capture;
 mod command_variables;
+mod directory;
 mod direnv;
 mod discovery;
 mod environment;
@@ -21,7 +24,7 @@ mod variables;
 
 pub(crate) use command_variables::{GIVEN_COMMAND, PANE_COMMAND};
 pub(crate) use environment::{Variables, remove_markers};
-pub(crate) use lookup::{launch_of, upgrade_launch_records};
+pub(crate) use lookup::{amend_launch, launch_of, upgrade_launch_records};
 pub use record::LaunchRecord;
 pub(crate) use record::Quality;
 pub use search_path::which;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use paneward_engine::agents::Launch;
 use paneward_engine::restore::CommandFault;
 use paneward_engine::{AgentKind, Location, SessionId, agents};
 use serde::{Deserialize, Serialize};
@@ -73,8 +74,7 @@ impl LaunchRecord {
 
     /// The session that the command line names.
     pub(crate) fn session(&self) -> Option<SessionId> {
-        let launch = agents::profile(self.agent)?.launch(&words(&self.arguments))?;
-        SessionId::parse(&launch.session?)
+        SessionId::parse(&self.parsed().session?)
     }
 
     /// The variables of which only the name is kept.
@@ -110,6 +110,11 @@ impl LaunchRecord {
         } else {
             None
         }
+    }
+
+    /// What the agent's arguments ask for, in their stored form.
+    pub(super) fn parsed(&self) -> Launch {
+        agents::profile(self.agent).and_then(|agent| agent.launch(&words(&self.arguments))).unwrap_or_default()
     }
 
     /// The whole command, in its stored form.

@@ -83,13 +83,13 @@ impl PreparedArrival {
             saver.on_written(failed, reports);
         }
         match predecessor {
-            Predecessor::Presumed(presumed) if presumed == occupancy => {}
+            Predecessor::Presumed(presumed) if presumed == occupancy && !launch.makes_worktree => {}
             Predecessor::Presumed(presumed) => {
                 // The wrapper was told to resume, and has not passed that on.
                 if presumed.session.is_some() && occupancy.fresh && occupancy.session.is_none() {
                     reports.add_at(since, Report::Vacated);
                 }
-                reports.add_at(since, Report::Occupied(occupancy));
+                report_agent(occupancy, &launch, since, reports);
             }
             Predecessor::OtherAgent => {
                 reports.add_at(found_at, Report::Vacated);
@@ -97,6 +97,13 @@ impl PreparedArrival {
             }
             Predecessor::None => announcer.announce(occupancy, &launch, since, reports),
         }
+    }
+}
+
+fn report_agent(occupancy: Occupancy, launch: &Launch, since: Time, reports: &mut Reports) {
+    reports.add_at(since, Report::Occupied(occupancy));
+    if launch.makes_worktree {
+        reports.add_at(since, Report::MakesWorktree);
     }
 }
 
@@ -111,11 +118,11 @@ impl Announcer {
     pub(super) fn announce(&self, occupancy: Occupancy, launch: &Launch, since: Time, reports: &mut Reports) {
         if self.watched_since - since > REPORTED_WITHIN {
             // What the agent did before its pane was watched is history.
-            reports.add_at(self.watched_since, Report::Occupied(occupancy));
+            report_agent(occupancy, launch, self.watched_since, reports);
             reports.add_at(self.watched_since, Report::KeysMissed);
             return;
         }
-        reports.add_at(since, Report::Occupied(occupancy));
+        report_agent(occupancy, launch, since, reports);
         if let Some(prompt) = &launch.prompt {
             // A prompt on the command line counts only as a choice: its turn starts once the agent is up, and the word
             // may have been an option's value.

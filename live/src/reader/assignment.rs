@@ -30,9 +30,9 @@ impl Assignment {
     }
 }
 
-/// Adds a fact to a batch. A header's directory is resolved, and a run of `Progress` becomes one.
+/// Adds a fact to a batch. Its directory is resolved, and a run of `Progress` becomes one.
 pub(super) fn push_fact(facts: &mut Vec<Fact>, mut fact: Fact) {
-    if let Fact::Header { cwd: Some(cwd), .. } = &mut fact {
+    if let Fact::Header { cwd: Some(cwd), .. } | Fact::Directory { cwd } = &mut fact {
         *cwd = real(cwd.path());
     }
     let is_repeated_progress = fact == Fact::Progress && facts.last() == Some(&Fact::Progress);

@@ -7,7 +7,7 @@ use paneward_engine::{Activity, Claim, Input, LastClaim, PaneName, Process, Time
 use paneward_support::files::read_small;
 
 use super::background::BackgroundFiles;
-use super::claimants::find_claimant;
+use super::claimants::{find_claimant, find_claimant_behind_tmux};
 use super::watches::WatchSpec;
 use crate::clock::Clock;
 use crate::sys::RunningProcess;
@@ -124,7 +124,8 @@ impl RegistryReader {
     fn find_claimant(&self) -> Option<Process> {
         let is_attached = |process| self.background.as_ref().is_some_and(|files| files.has_attachment(process));
         if let Some(root) = RunningProcess::find(self.process) {
-            return find_claimant(root, |process| self.registered(process.id).is_some() || is_attached(process.id));
+            return find_claimant(root, |process| self.registered(process.id).is_some() || is_attached(process.id))
+                .or_else(|| find_claimant_behind_tmux(self.process, &self.directory));
         }
         // A viewer's own entry does not change as its job goes on, so its age says nothing.
         let LastClaim { process, at, .. } = self.engines_last_claim;

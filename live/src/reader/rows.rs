@@ -18,7 +18,10 @@ pub(super) struct Rows {
     scanner: Scanner,
     /// `None` until the session exists.
     position: Option<u64>,
-    has_sent_header: bool,
+    /// What was last sent of the session's own row, which changes when the session moves to another directory.
+    sent_header: Option<Vec<Fact>>,
+    /// The time of the latest record that was sent, on the wall clock.
+    modified: Option<Time>,
     is_first_read: bool,
 }
 
@@ -38,7 +41,8 @@ impl Rows {
             assignment,
             queries,
             position: cursor.map(|cursor| cursor.offset),
-            has_sent_header: false,
+            sent_header: None,
+            modified: None,
             is_first_read: true,
         }
     }
@@ -96,12 +100,15 @@ impl Rows {
             None => database.position(&session, TAIL_MESSAGES)?,
         };
 
-        let mut unsent = Unsent { from: start, to: start, facts: Vec::new(), modified: born };
-        if !self.has_sent_header {
-            self.scanner.feed(&header, &mut |fact, _time| push_fact(&mut unsent.facts, fact));
+        let mut unsent = Unsent { from: start, to: start, facts: Vec::new(), modified: self.modified.unwrap_or(born) };
+        let mut header_facts = Vec::new();
+        self.scanner.feed(&header, &mut |fact, _time| push_fact(&mut header_facts, fact));
+        let is_header_new = self.sent_header.as_ref() != Some(&header_facts);
+        if is_header_new {
+            unsent.facts.clone_from(&header_facts);
         }
-        // That the session exists is news in itself.
-        let mut has_news = self.position.is_none();
+        // That the session exists is news in itself, and so is a change to its row.
+        let mut has_news = self.position.is_none() || (is_header_new && self.sent_header.is_some());
         database.records(&session, start, &mut |position, time, record| {
             if unsent.facts.len() >= BATCH_FACTS {
                 send(self.take_batch(&mut unsent, born, clock));
@@ -114,7 +121,8 @@ impl Rows {
 
         if has_news {
             send(self.take_batch(&mut unsent, born, clock));
-            self.has_sent_header = true;
+            self.sent_header = Some(header_facts);
+            self.modified = Some(unsent.modified);
         }
         self.position = Some(unsent.to);
         Ok(true)

@@ -1,5 +1,6 @@
 //! The checks that a launch must pass. A restore, its forecast and `resume` share them, so that they agree.
 
+use camino::Utf8Path;
 use paneward_engine::restore::Obstacle;
 use paneward_engine::{PaneView, SessionId, agents};
 
@@ -28,9 +29,17 @@ pub(super) fn recorded_launch(state: &StateDir, pane: &PaneView) -> Option<Recor
     Some(RecordedLaunch { launch, directory: own_directory })
 }
 
-/// The launch that resumes `session`, with the programs where they are now.
-pub(super) fn relaunch(recorded: LaunchRecord, session: Option<&SessionId>) -> LaunchRecord {
+/// The launch that resumes `session`, with the programs where they are now. `directory` is a moved project's new one.
+pub(super) fn relaunch(
+    recorded: LaunchRecord,
+    session: Option<&SessionId>,
+    directory: Option<&Utf8Path>,
+) -> LaunchRecord {
     let mut launch = recorded.again(session);
+    if let Some(directory) = directory {
+        launch.follow_project_to(directory);
+        launch.insist_on_directory();
+    }
     launch.find_moved_programs();
     launch
 }

@@ -62,7 +62,7 @@ fn risk_of_gap(gap: Gap, agent: AgentKind) -> Risk {
 
 fn check_records(state: &StateDir, pane: &PaneView) -> Result<(), Obstacle> {
     let recorded = recorded_launch(state, pane).ok_or(Obstacle::NoLaunchRecord)?;
-    check_launch(&relaunch(recorded.launch, pane.resumes.as_ref()))?;
+    check_launch(&relaunch(recorded.launch, pane.resumes.as_ref(), None))?;
     if let Some(session) = &pane.resumes {
         find_transcript(pane, session)?;
     }

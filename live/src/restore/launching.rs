@@ -10,6 +10,7 @@ use paneward_engine::{AgentKind, Command, PaneName};
 use super::calls::{await_restored, hold, review, tell_engine};
 use super::checks::as_obstacle;
 use super::plan::Restore;
+use super::relocation::move_session;
 use super::survey::Surveyed;
 use crate::Error;
 use crate::holder::{self, Spec};
@@ -87,11 +88,21 @@ impl Restore<'_> {
         Ok(())
     }
 
+    /// Tells the agent's store, and then the engine, of the directory that the user has named.
+    fn relocate_if_asked(&self, pane: &PaneName) -> Result<(), Error> {
+        let Some(directory) = &self.directory else { return Ok(()) };
+        if let Some(transcript) = &self.surveyed[pane].transcript {
+            move_session(transcript, directory)?;
+        }
+        tell_engine(self.state, Command::Relocate { pane: pane.clone(), cwd: directory.clone().into() })
+    }
+
     /// Starts the pane's agent in `tmux_target`, or else in a new holder.
     fn launch(&self, pane: &PaneName, tmux_target: Option<&TmuxTarget>) -> Result<(), Obstacle> {
         let Surveyed { launch, shell, variables, .. } = &self.surveyed[pane];
         let launch = launch.as_ref().ok_or(Obstacle::NoLaunchRecord)?;
         self.repair_if_needed(pane)?;
+        self.relocate_if_asked(pane).map_err(as_obstacle)?;
         tell_engine(self.state, Command::Relaunch { pane: pane.clone() }).map_err(as_obstacle)?;
 
         if let Some(target) = tmux_target {

@@ -13,6 +13,7 @@ mod hand_over;
 mod launching;
 mod lock;
 mod plan;
+mod relocation;
 mod resuming;
 mod shell_relaunch;
 mod survey;

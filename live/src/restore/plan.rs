@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 
+use camino::Utf8PathBuf;
 use paneward_engine::{Command, Decision, DecisionKind, PaneName, PaneView};
 use rayon::prelude::*;
 
 use super::calls::await_restored;
-use super::lock;
 use super::survey::{Surveyed, Surveyor};
 use super::waiting::WaitingFor;
+use super::{lock, relocation};
 use crate::client::{self, Client};
 use crate::error::RestoreError;
 use crate::launch::{LaunchRecord, Sources};
@@ -29,6 +30,8 @@ pub struct Options {
     pub only_latest_outage: bool,
     /// In place of the recorded command, for the one pane that is named.
     pub command: Option<Vec<OsString>>,
+    /// In place of the recorded directory, for the panes that are named.
+    pub directory: Option<Utf8PathBuf>,
     /// Another host is to make the launches. It cannot report an earlier launch while it waits for this plan.
     pub is_for_host: bool,
 }
@@ -71,6 +74,8 @@ pub struct Restore<'a> {
     pub(super) state: &'a StateDir,
     pub(super) options: &'a Options,
     pub(super) lock: File,
+    /// [`Options::directory`], without links.
+    pub(super) directory: Option<Utf8PathBuf>,
     pub(super) panes: Vec<PaneView>,
     /// This has an entry for each step.
     pub(super) surveyed: BTreeMap<PaneName, Surveyed>,
@@ -85,6 +90,7 @@ impl<'a> Restore<'a> {
         if options.command.is_some() && options.names.len() != 1 {
             return Err(RestoreError::CommandNeedsOnePane.into());
         }
+        let directory = options.directory.as_deref().map(relocation::resolve).transpose()?;
         state.secure()?;
         let lock = lock::take(state, on_wait)?;
         let panes = settled_panes(state, options, on_wait)?;
@@ -96,6 +102,7 @@ impl<'a> Restore<'a> {
             sources: Sources::load(),
             needs_secrets: options.needs_secrets,
             command: options.command.as_deref(),
+            directory: directory.as_deref(),
         };
         let wanted = panes.par_iter().filter(|pane| options.restores(pane));
         let surveyed: BTreeMap<_, _> = wanted.map(|pane| (pane.name.clone(), surveyor.survey(pane))).collect();
@@ -104,7 +111,7 @@ impl<'a> Restore<'a> {
         let surveys = surveyed.values().map(|found| found.survey.clone()).collect();
         let decided = client::decide(state, Command::Restore { surveys, is_dry_run: options.is_dry_run })?;
         let steps = decided.decisions.into_iter().filter_map(|decision| step_of(decision, &surveyed)).collect();
-        Ok(Self { state, options, lock, panes, surveyed, steps, warnings })
+        Ok(Self { state, options, lock, directory, panes, surveyed, steps, warnings })
     }
 
     pub(super) fn planned_panes(&self) -> Vec<&PaneName> {

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::restore::Obstacle;
 use paneward_engine::{AgentKind, Location, PaneName, PaneView, SessionId, agents};
 use paneward_replay::text::describe_obstacle;
 
 use super::checks::{check_launch, check_variables, relaunch};
-use super::lock;
 use super::waiting::WaitingFor;
+use super::{lock, relocation};
 use crate::attach::detach_key;
 use crate::holder::{self, Spec};
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
@@ -31,6 +31,8 @@ pub struct ResumeRequest<'a> {
     pub name: Option<PaneName>,
     /// The caller is about to attach, and the pane's output is to wait for that.
     pub attached: bool,
+    /// In place of the session's own directory, for a project that has moved.
+    pub directory: Option<&'a Utf8Path>,
 }
 
 /// What the caller is told before the agent starts.
@@ -65,7 +67,8 @@ pub fn resume(
     request: ResumeRequest,
     on_notice: &mut dyn FnMut(ResumeNotice),
 ) -> Result<Started, ResumeError> {
-    let ResumeRequest { id, name, attached } = request;
+    let ResumeRequest { id, name, attached, directory } = request;
+    let directory = directory.map(relocation::resolve).transpose()?;
     // A bad setting must stop this before the agent starts, and not at the attach.
     detach_key()?;
     let transcript = transcripts::locate(id, &Scope::default())?;
@@ -82,8 +85,8 @@ pub fn resume(
         _ => return Err(ResumeError::NotAtHome { id: id.to_owned() }),
     };
     let cwd = description.about.directory().unwrap_or(".".into());
-    let stored = StoredSession { agent: transcript.agent, session, cwd };
-    let launch = stored.launch_to_make(state, &panes)?;
+    let stored = StoredSession { agent: transcript.agent, session, cwd, moved_to: transcript.moved_to()? };
+    let launch = stored.launch_to_make(state, &panes, directory.as_deref())?;
     let variables = stored.check(&launch)?;
 
     // The repair comes after the checks, so that a resume which is refused changes nothing.
@@ -94,6 +97,9 @@ pub fn resume(
             return Err(ResumeError::Unrepairable { id: id.to_owned() });
         };
         on_notice(ResumeNotice::Repaired { backup: backup.clone() });
+    }
+    if let Some(directory) = &directory {
+        relocation::move_session(&transcript, directory)?;
     }
     if !variables.missing.is_empty() {
         on_notice(ResumeNotice::MissingVariables(variables.missing.clone()));
@@ -123,25 +129,43 @@ fn await_tracked(state: &StateDir, pane: &PaneName) -> Result<(), Error> {
 struct StoredSession {
     agent: AgentKind,
     session: SessionId,
-    /// The directory that the transcript names.
+    /// The directory in which the session began.
     cwd: Location,
+    /// Where its transcript says that it has gone since.
+    moved_to: Option<Location>,
 }
 
 impl StoredSession {
     /// A launch with the flags, variables and directory on record, or a plain one if there is no record.
-    fn launch_to_make(&self, state: &StateDir, panes: &[PaneView]) -> Result<LaunchRecord, ResumeError> {
-        if let Some(recorded) = self.recorded_launch(state, panes)
+    fn launch_to_make(
+        &self,
+        state: &StateDir,
+        panes: &[PaneView],
+        directory: Option<&Utf8Path>,
+    ) -> Result<LaunchRecord, ResumeError> {
+        if let Some(mut recorded) = self.recorded_launch(state, panes)
             && recorded.agent == self.agent
         {
-            return Ok(relaunch(recorded, Some(&self.session)));
+            if let Some(moved_to) = self.directory_in_place_of(&recorded) {
+                recorded.follow_agent_to(moved_to);
+            }
+            return Ok(relaunch(recorded, Some(&self.session), directory));
         }
         // A plain launch would drop the flags of a damaged record without a word.
         if closed_launches::is_damaged(state, &self.session) {
             return Err(self.refusal(Obstacle::NoLaunchRecord));
         }
         let command = self.plain_command().into_iter().map(OsString::from).collect();
-        let invocation = Invocation::new(command, self.cwd.path().into(), std::env::vars_os());
-        Ok(LaunchRecord::by_hand(self.agent, &invocation, None))
+        let cwd = self.moved_to.as_ref().unwrap_or(&self.cwd);
+        let invocation = Invocation::new(command, cwd.path().into(), std::env::vars_os());
+        Ok(relaunch(LaunchRecord::by_hand(self.agent, &invocation, None), Some(&self.session), directory))
+    }
+
+    /// Where the session has gone since its launch was recorded. An agent may remove its worktree as it exits.
+    fn directory_in_place_of(&self, recorded: &LaunchRecord) -> Option<&Location> {
+        let moved_to = self.moved_to.as_ref()?;
+        let is_decided_by_session = agents::profile(self.agent)?.keeps_directory_in_session();
+        (is_decided_by_session || !recorded.cwd().is_dir()).then_some(moved_to)
     }
 
     /// The record of a pane that went down with this session, or else the one that was kept when its pane closed.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use camino::Utf8Path;
 use paneward_engine::agents::{self, Agent};
 use paneward_engine::restore::{Obstacle, Survey};
 use paneward_engine::{AgentKind, Messages, PaneView, SessionId};
@@ -26,6 +27,8 @@ pub(super) struct Surveyor<'a> {
     pub needs_secrets: bool,
     /// What the user has given in place of the recorded command.
     pub command: Option<&'a [OsString]>,
+    /// What the user has given in place of the recorded directory.
+    pub directory: Option<&'a Utf8Path>,
 }
 
 /// All that was found for one pane.
@@ -75,7 +78,7 @@ impl Surveyor<'_> {
         if let Some(launch) = &surveyed.launch {
             surveyed.variables = self.sources.resolve(launch);
             if launch.has_shell {
-                surveyed.shell = usable_shell(&directory);
+                surveyed.shell = usable_shell(&directory, self.directory);
             }
         }
         if let Err(obstacle) = self.inspect(pane, &mut surveyed) {
@@ -88,9 +91,13 @@ impl Surveyor<'_> {
         match self.command {
             Some(command) => {
                 let invocation = Invocation::new(command.to_vec(), pane.cwd.path().into(), std::env::vars_os());
-                Some(LaunchRecord::by_hand(pane.agent, &invocation, recorded))
+                let mut launch = LaunchRecord::by_hand(pane.agent, &invocation, recorded);
+                if let Some(directory) = self.directory {
+                    launch.follow_project_to(directory);
+                }
+                Some(launch)
             }
-            None => Some(relaunch(recorded?, pane.resumes.as_ref())),
+            None => Some(relaunch(recorded?, pane.resumes.as_ref(), self.directory)),
         }
     }
 
@@ -156,8 +163,11 @@ impl Surveyor<'_> {
 }
 
 /// The shell that the agent was started from. If that cannot be started again, the agent comes back without it.
-fn usable_shell(directory: &HolderDir) -> Option<LaunchRecord> {
-    let shell = LaunchRecord::load(&directory.launch())?;
+fn usable_shell(directory: &HolderDir, moved_project: Option<&Utf8Path>) -> Option<LaunchRecord> {
+    let mut shell = LaunchRecord::load(&directory.launch())?;
+    if let Some(moved_project) = moved_project {
+        shell.follow_project_to(moved_project);
+    }
     let is_usable = check_launch(&shell).is_ok() && shell.argv(&BTreeMap::new()).is_some();
     if is_usable { Some(shell) } else { None }
 }

@@ -45,6 +45,11 @@ impl HolderDir {
         self.0.join("ssh")
     }
 
+    /// What the daemon has learned of the latest agent's launch.
+    pub(crate) fn amendments(&self) -> Utf8PathBuf {
+        self.0.join("amendments.json")
+    }
+
     /// Exists for an agent in an adopted tmux pane.
     pub(crate) fn tmux_location(&self) -> Utf8PathBuf {
         self.0.join("tmux.json")

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use camino::Utf8Path;
 use paneward_engine::formats::transcript::About;
 use paneward_engine::json::{Tape, without_bom};
-use paneward_engine::{SessionId, Time};
+use paneward_engine::{Location, SessionId, Time};
 use paneward_support::files::{open_regular, read_small};
 
 use super::records::JSON_DEPTH;
@@ -79,6 +79,16 @@ impl Transcript {
             None => self.read_start(&mut about, |about| about.cwd.is_some() && about.created.is_some())?,
         }
         Ok(Description { created: about.created_at(), about, transcript: self })
+    }
+
+    /// The latest directory that the session has been moved to. This reads the whole transcript.
+    pub(crate) fn moved_to(&self) -> Result<Option<Location>, Error> {
+        let mut about = About::default();
+        self.walk_records(u64::MAX, &mut |record| {
+            self.profile.describe(record, &mut about);
+            false
+        })?;
+        Ok(about.moved_to.as_deref().map(Location::from))
     }
 
     fn read_metadata(&self, path: &Utf8Path, about: &mut About) -> Result<(), Error> {

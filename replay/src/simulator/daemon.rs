@@ -162,7 +162,7 @@ impl World<'_> {
                     self.schedule(delay, Task::TypeForSender { host, ticket });
                 }
             }
-            Request::Show { .. } | Request::Alert { .. } => {}
+            Request::Show { .. } | Request::Alert { .. } | Request::Amend(_) => {}
             request => self.pass_to_reader(request),
         }
     }

@@ -39,7 +39,10 @@ pub fn next_step(name: &PaneName, obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::NoIdentity => format!("`paneward bind {name} ID` picks one, and then {restore}"),
         Obstacle::HeldBy(_) => format!("{close} gives this one up"),
-        Obstacle::MissingDirectory(_) | Obstacle::MissingProgram(_) => format!("put it back and {restore}, or {close}"),
+        Obstacle::MissingDirectory(_) => {
+            format!("put it back and {restore}, add --cwd DIR if it has moved, or {close}")
+        }
+        Obstacle::MissingProgram(_) => format!("put it on PATH and {restore}, or {close}"),
         Obstacle::MissingSecrets(_) => format!("export it and {restore}, or pass --without-secrets"),
         Obstacle::MissingConversation | Obstacle::EmptyConversation | Obstacle::Unrepairable => {
             format!("put it back from a backup and {restore}, or {close}")

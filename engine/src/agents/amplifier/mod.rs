@@ -10,7 +10,7 @@ mod writes;
 
 use camino::Utf8PathBuf;
 
-use super::agent::{Agent, Launch, Variables};
+use super::agent::{Agent, Launch, Relocation, Variables};
 use super::environment::{Environment, below_user_home};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -39,6 +39,10 @@ impl Agent for Amplifier {
 
     fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
         command_line::relaunch(earlier, session)
+    }
+
+    fn relocation(&self) -> Relocation {
+        Relocation::Entry
     }
 
     fn variables(&self) -> &'static Variables {

@@ -46,6 +46,10 @@ impl Agent for Claude {
         command_line::relaunch(earlier, session)
     }
 
+    fn without_new_worktree(&self, args: &[&str]) -> Vec<String> {
+        command_line::without_new_worktree(args)
+    }
+
     fn variables(&self) -> &'static Variables {
         &variables::VARIABLES
     }

@@ -39,6 +39,11 @@ impl Format for Claude {
         }
         keep_first(&mut about.name, generated_title);
 
+        // `/cd` writes this record, and so does leaving a worktree.
+        if let Some(directory) = record.get("relocatedCwd").non_empty_text() {
+            about.moved_to = Some(directory);
+        }
+
         // Bookkeeping records have no id.
         if !id.is_string() {
             return;

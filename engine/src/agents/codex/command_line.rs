@@ -1,7 +1,7 @@
 //! Reads Codex's command line, and builds the one that resumes a session.
 
 use crate::agents::agent::Launch;
-use crate::agents::arguments::{Arguments, Takes, join};
+use crate::agents::arguments::{Arguments, Syntax, Takes, join};
 use crate::model::SessionId;
 
 /// The subcommands that start no interactive session.
@@ -35,9 +35,12 @@ const SUBCOMMANDS: &[&str] = &[
     "update",
 ];
 /// Options that choose a session or apply to one run only, and so are not repeated in a relaunch.
-const NOT_REPEATED: &[&str] = &["--last", "--all", "-i", "--image", "-C", "--cd"];
+const NOT_REPEATED: &[&str] = &["--last", "--all", "--include-non-interactive", "-i", "--image", "-C", "--cd"];
+/// `codex resume` refuses this option.
+const WORKTREE: &str = "--worktree";
 
-/// How many values an option takes. An unknown option is taken to have none.
+const SYNTAX: Syntax = Syntax { takes, is_operand };
+
 fn takes(option: &str) -> Takes {
     match option {
         "-i" | "--image" => Takes::Many,
@@ -60,19 +63,52 @@ fn takes(option: &str) -> Takes {
         | "--remote-auth-token-env"
         | "-s"
         | "--sandbox" => Takes::One,
-        _ => Takes::Nothing,
+        "--all"
+        | "--approve-for-me"
+        | "--cloud"
+        | "--dangerously-bypass-approvals-and-sandbox"
+        | "--dangerously-bypass-hook-trust"
+        | "--full-auto"
+        | "-h"
+        | "--help"
+        | "--include-non-interactive"
+        | "--last"
+        | "--no-alt-screen"
+        | "--no-daemon"
+        | "--not-so-yolo"
+        | "--oss"
+        | "--search"
+        | "--strict-config"
+        | "-V"
+        | "--version"
+        | "--worktree"
+        | "--yolo" => Takes::Nothing,
+        _ => Takes::Unknown,
+    }
+}
+
+fn is_subcommand(word: &str) -> bool {
+    word.starts_with("migrate-") || SUBCOMMANDS.contains(&word)
+}
+
+fn is_operand(earlier: &[&str], word: &str) -> bool {
+    match earlier {
+        [] => matches!(word, "resume" | "fork") || is_subcommand(word),
+        ["resume" | "fork"] => SessionId::parse_uuid(word).is_some(),
+        _ => false,
     }
 }
 
 /// See [`crate::agents::Agent::launch`].
 pub(super) fn launch(args: &[&str]) -> Option<Launch> {
-    let args = Arguments::split(args, takes);
+    let args = Arguments::split(args, &SYNTAX);
     if args.has(&["-h", "--help", "-V", "--version"]) {
         return None;
     }
-    let mut launch = Launch { cwd: args.value(&["-C", "--cd"]).map(String::from), ..Launch::default() };
+    let cwd = args.value(&["-C", "--cd"]).map(String::from);
+    let mut launch = Launch { cwd, makes_worktree: args.has(&[WORKTREE]), ..Launch::default() };
     let prompt = match args.words.as_slice() {
-        [word, ..] if word.starts_with("migrate-") || SUBCOMMANDS.contains(word) => return None,
+        [word, ..] if is_subcommand(word) => return None,
         ["resume" | "fork", rest @ ..] if args.has(&["--last"]) => {
             launch.resumes = true;
             rest.first()
@@ -90,15 +126,23 @@ pub(super) fn launch(args: &[&str]) -> Option<Launch> {
         }
         words => words.first(),
     };
-    launch.prompt = prompt.copied().map(String::from);
+    (launch.prompt, launch.possible_prompts) = args.prompt(prompt.copied());
     Some(launch)
 }
 
 /// See [`crate::agents::Agent::relaunch`].
 pub(super) fn relaunch(earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
-    let options = Arguments::split(earlier, takes).options_except(NOT_REPEATED);
+    let earlier = Arguments::split(earlier, &SYNTAX);
     match session {
-        Some(session) => join(&["resume", session.as_str()], &options),
-        None => join(&[], &options),
+        Some(session) => {
+            join(&["resume", session.as_str()], &earlier.options_except(&[NOT_REPEATED, &[WORKTREE]].concat()))
+        }
+        // Until its first prompt, nothing says which worktree Codex has made. It must not start in the main checkout.
+        None => join(&[], &earlier.options_except(NOT_REPEATED)),
     }
+}
+
+/// See [`crate::agents::Agent::without_new_worktree`].
+pub(super) fn without_new_worktree(args: &[&str]) -> Vec<String> {
+    Arguments::split(args, &SYNTAX).without(&[WORKTREE])
 }

@@ -9,9 +9,9 @@ mod transcript;
 mod variables;
 mod writes;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
-use super::agent::{Agent, Launch, Variables};
+use super::agent::{Agent, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -45,6 +45,23 @@ impl Agent for Codex {
 
     fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
         command_line::relaunch(earlier, session)
+    }
+
+    fn without_new_worktree(&self, args: &[&str]) -> Vec<String> {
+        command_line::without_new_worktree(args)
+    }
+
+    fn keeps_directory_in_session(&self) -> bool {
+        true
+    }
+
+    fn is_worktree_of(&self, worktree: &Utf8Path, cwd: &Utf8Path, home: &Utf8Path) -> bool {
+        store::is_worktree_of(worktree, cwd, home)
+    }
+
+    /// Without this option, Codex asks which of the two directories to use.
+    fn relocation(&self) -> Relocation {
+        Relocation::Option("--cd")
     }
 
     fn variables(&self) -> &'static Variables {

@@ -19,6 +19,9 @@ record_fields! {
         "type" => PAYLOAD_TYPE,
         "id" => ID,
         "cwd" => CWD,
+        "thread_settings" => SETTINGS {
+            "cwd" => SETTINGS_CWD,
+        },
         "cli_version" => VERSION,
         "parent_thread_id" => PARENT,
         "thread_source" => THREAD_SOURCE,
@@ -41,11 +44,11 @@ record_fields! {
 
 static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 
-/// Only the header, events, tool calls and bare messages matter. A record whose type is not read yet may be one.
+/// Only the header, settings, events, tool calls and bare messages matter. A record whose type is not read yet may be one.
 fn is_irrelevant(record: &Fields) -> bool {
     let Some(kind) = record.text(TYPE) else { return false };
     match &*kind {
-        "session_meta" => false,
+        "session_meta" | "turn_context" => false,
         "event_msg" => {
             let is_other_item = |item: Cow<str>| !matches!(&*item, "UserMessage" | "EnteredReviewMode");
             record.is(PAYLOAD_TYPE, "token_count") || record.text(ITEM_TYPE).is_some_and(is_other_item)
@@ -71,6 +74,10 @@ impl RecordParser for Codex {
             (Some("session_meta"), _) if context.session.is_none() => {
                 context.session = record.text(ID).and_then(|id| SessionId::parse(&id));
                 emit(read_header(record));
+            }
+            (Some("turn_context"), _) => read_directory(record, CWD, emit),
+            (Some("event_msg"), Some("thread_settings_applied")) => {
+                read_directory(record, SETTINGS_CWD, emit);
             }
             (Some("event_msg"), Some(event)) => {
                 if let Some(fact) = read_event(event, record, context) {
@@ -117,6 +124,13 @@ fn read_bare(kind: Option<&str>, record: &Fields, context: &mut Context) -> Opti
         ("message", Some("assistant")) => Some(Fact::Answered),
         (kind, _) if is_tool_call(kind) => Some(Fact::Progress),
         _ => None,
+    }
+}
+
+/// A session may be resumed in another directory, or moved to one. Each turn says where it runs.
+fn read_directory(record: &Fields, slot: Slot, emit: &mut dyn FnMut(Fact)) {
+    if let Some(directory) = record.text(slot) {
+        emit(Fact::Directory { cwd: directory.as_ref().into() });
     }
 }
 

@@ -40,6 +40,16 @@ impl<'a> FileName<'a> {
     }
 }
 
+/// A worktree is `worktrees/ID/CHECKOUT`, and Codex works in the subdirectory of it that it was started in.
+pub(super) fn is_worktree_of(worktree: &Utf8Path, cwd: &Utf8Path, home: &Utf8Path) -> bool {
+    // The home may be a link, which Codex resolves.
+    let below_worktrees = match worktree.strip_prefix(home.join("worktrees")) {
+        Ok(below) => below.as_str(),
+        Err(_) => worktree.as_str().split_once("/worktrees/").unwrap_or_default().1,
+    };
+    below_worktrees.split_once('/').is_some_and(|(_id, checkout)| cwd.ends_with(checkout))
+}
+
 /// The date of a time in UTC, as a path such as `2026/07/25`.
 fn date_path(time: Time) -> String {
     let stamp = time.to_string();

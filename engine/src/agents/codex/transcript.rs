@@ -57,6 +57,12 @@ impl Format for Codex {
             keep_first(&mut about.cwd, cwd);
             keep_first(&mut about.model, model);
         }
+        let directory = if kind.is("turn_context") { cwd } else { payload.get("thread_settings").get("cwd") };
+        if let Some(directory) = directory.non_empty_text()
+            && (about.moved_to.is_some() || about.cwd.as_ref() != Some(&directory))
+        {
+            about.moved_to = Some(directory);
+        }
         keep_first(&mut about.created, at);
     }
 }

@@ -1,7 +1,7 @@
 //! Reads OpenCode's command line, and builds the one that resumes a session.
 
 use crate::agents::agent::Launch;
-use crate::agents::arguments::{Arguments, Takes, join};
+use crate::agents::arguments::{Arguments, Syntax, Takes, join};
 use crate::model::SessionId;
 
 /// The subcommands that start no interactive session.
@@ -18,6 +18,7 @@ const SUBCOMMANDS: &[&str] = &[
     "import",
     "mcp",
     "models",
+    "plug",
     "plugin",
     "pr",
     "providers",
@@ -32,19 +33,41 @@ const SUBCOMMANDS: &[&str] = &[
 /// Options that choose a session or apply to one run only, and so are not repeated in a relaunch.
 const NOT_REPEATED: &[&str] = &["-s", "--session", "-c", "--continue", "--fork", "--prompt"];
 
-/// How many values an option takes. An unknown option is taken to have none.
+const SYNTAX: Syntax = Syntax { takes, is_operand };
+
 fn takes(option: &str) -> Takes {
     match option {
         "--agent" | "--hostname" | "--log-level" | "--mdns-domain" | "-m" | "--model" | "--port" | "--prompt"
-        | "-s" | "--session" => Takes::One,
+        | "--replay-limit" | "-s" | "--session" => Takes::One,
         "--cors" => Takes::Many,
-        _ => Takes::Nothing,
+        "--auto"
+        | "-c"
+        | "--continue"
+        | "--dangerously-skip-permissions"
+        | "--demo"
+        | "--fork"
+        | "-h"
+        | "--help"
+        | "--mdns"
+        | "--mini"
+        | "--no-replay"
+        | "--print-logs"
+        | "--pure"
+        | "--replay"
+        | "-v"
+        | "--version"
+        | "--yolo" => Takes::Nothing,
+        _ => Takes::Unknown,
     }
+}
+
+fn is_operand(earlier: &[&str], word: &str) -> bool {
+    earlier.is_empty() && SUBCOMMANDS.contains(&word)
 }
 
 /// See [`crate::agents::Agent::launch`].
 pub(super) fn launch(args: &[&str]) -> Option<Launch> {
-    let args = Arguments::split(args, takes);
+    let args = Arguments::split(args, &SYNTAX);
     let first_word = args.words.first().copied();
     let is_subcommand = first_word.is_some_and(|word| SUBCOMMANDS.contains(&word));
     if is_subcommand || args.has(&["-h", "--help", "-v", "--version"]) {
@@ -59,12 +82,14 @@ pub(super) fn launch(args: &[&str]) -> Option<Launch> {
         resumes: args.has(&["-s", "--session", "-c", "--continue"]),
         prompt: prompt.map(String::from),
         cwd: first_word.map(String::from),
+        ..Launch::default()
     })
 }
 
 /// See [`crate::agents::Agent::relaunch`].
 pub(super) fn relaunch(earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
-    let options = Arguments::split(earlier, takes).options_except(NOT_REPEATED);
+    let earlier = Arguments::split(earlier, &SYNTAX);
+    let options = earlier.options_except(NOT_REPEATED);
     match session {
         Some(session) => join(&["--session", session.as_str()], &options),
         None => join(&[], &options),

@@ -10,7 +10,7 @@ mod writes;
 
 use camino::Utf8PathBuf;
 
-use super::agent::{Agent, Launch, Variables};
+use super::agent::{Agent, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::{Plugin, SelfReport};
 use super::store::Store;
@@ -63,6 +63,14 @@ impl Agent for OpenCode {
 
     fn relaunch(&self, earlier: &[&str], session: Option<&SessionId>) -> Vec<String> {
         command_line::relaunch(earlier, session)
+    }
+
+    fn keeps_directory_in_session(&self) -> bool {
+        true
+    }
+
+    fn relocation(&self) -> Relocation {
+        Relocation::Statement("UPDATE session SET directory = ?2 WHERE id = ?1")
     }
 
     fn variables(&self) -> &'static Variables {

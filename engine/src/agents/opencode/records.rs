@@ -42,6 +42,10 @@ impl RecordParser for OpenCode {
             Some("header") => {
                 context.session = record.text(ID).and_then(|id| SessionId::parse(&id));
                 emit(Fact::header(record.text(DIRECTORY), record.has(PARENT), record.text(VERSION)));
+                // The row is read again when the session is moved, and only a first header counts.
+                if let Some(directory) = record.text(DIRECTORY) {
+                    emit(Fact::Directory { cwd: directory.as_ref().into() });
+                }
             }
             Some("began") => {
                 context.turn = record.text(ID).map(String::from);

@@ -45,7 +45,7 @@ impl Counter {
     /// Takes the log's next fact, and emits the edges that it causes.
     pub(crate) fn push(&mut self, fact: Fact, mut emit: impl FnMut(Edge)) {
         // Only a header may come between the two halves of a start.
-        if matches!(fact, Fact::Header { .. }) {
+        if matches!(fact, Fact::Header { .. } | Fact::Directory { .. }) {
             return;
         }
         let first_half = self.half.take();
@@ -102,7 +102,11 @@ impl Counter {
                     emit(Edge::Ended(outcome));
                 }
             }
-            Fact::Header { .. } | Fact::Unsupported { .. } | Fact::ContinuedIn { .. } | Fact::Branch => {}
+            Fact::Header { .. }
+            | Fact::Directory { .. }
+            | Fact::Unsupported { .. }
+            | Fact::ContinuedIn { .. }
+            | Fact::Branch => {}
         }
     }
 

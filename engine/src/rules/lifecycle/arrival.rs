@@ -2,7 +2,7 @@
 
 use super::retirement;
 use crate::model::{DecisionKind, Evidence, Occupancy, Report, Rule, Time};
-use crate::rules::tracking::{binder, claims, folders};
+use crate::rules::tracking::{binder, claims, folders, launch};
 use crate::state::{AgentRun, Pane, Step};
 
 pub(super) fn take_agent(step: &mut Step, pane: &mut Pane, mut occupancy: Occupancy, at: Time) {
@@ -26,6 +26,8 @@ pub(super) fn take_agent(step: &mut Step, pane: &mut Pane, mut occupancy: Occupa
         binder::bind_named(step, pane, &mut run, session, Evidence::Assigned, Rule::BindByCommandLine);
     }
     step.request(claims::watch_request(pane, &run));
+    // What was known of the pane's previous agent must not be applied to this one's launch.
+    step.request(launch::amend_request(pane, &run));
     pane.put_run(run);
 }
 

@@ -44,6 +44,11 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
                 run.unobserved.note_missed_keys();
             }
         }
+        Report::MakesWorktree => {
+            if let Some(run) = pane.active_run_mut() {
+                run.launch.note_worktree_option();
+            }
+        }
         Report::Unwatched => {
             // A clean stop is part of a shutdown, and nobody switches session during one.
             if !step.state.daemon.was_stopped_cleanly()

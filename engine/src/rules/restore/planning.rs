@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::snapshots;
 use crate::model::restore::{Obstacle, Survey};
-use crate::model::{DecisionKind, Millis, PaneName, Rule, SessionId};
+use crate::model::{DecisionKind, Location, Millis, PaneName, Rule, SessionId};
 use crate::state::{AgentRun, Pane, REMEMBERED_FOR, State, Step};
 use crate::verify::PaneSnapshot;
 
@@ -95,6 +95,15 @@ fn handed_over_for<'a>(state: &'a State, session: &SessionId) -> Option<&'a Pane
         }
     }
     None
+}
+
+/// The user wants a pane that is down back in another directory.
+pub(crate) fn relocate(pane: &mut Pane, directory: Location) {
+    if pane.is_down()
+        && let Some(run) = pane.run_mut()
+    {
+        run.launch.set_returns_to(directory);
+    }
 }
 
 /// The driver is about to make a planned launch, or to hand it over to another host.

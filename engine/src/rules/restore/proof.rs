@@ -20,7 +20,8 @@ pub(crate) fn last_look_due(pane: &Pane) -> Option<Time> {
     }
     let run = pane.active_run()?;
     let ready_at = readiness::settled_at(run)?;
-    let is_in_other_directory = pane.recovery.run_before_outage().is_some_and(|before| before.cwd() != run.cwd());
+    let is_in_other_directory =
+        pane.recovery.run_before_outage().is_some_and(|before| before.expected_cwd() != run.cwd());
     Some(if is_in_other_directory { ready_at + FOUND_UNDER_WRAPPER_WITHIN } else { ready_at + 1 })
 }
 

@@ -61,6 +61,7 @@ pub(crate) fn expected(pane: &Pane) -> PaneSnapshot {
         None => (pane.run(), pane.host.cwd()),
     };
     let mut snapshot = of_run(pane.name(), run, cwd, true);
+    snapshot.cwd = run.map_or(cwd, AgentRun::expected_cwd).clone();
     if snapshot.session.is_some() {
         snapshot.messages = run.and_then(|run| run.messages.expected());
     }

@@ -1,6 +1,6 @@
 //! Draws every conclusion about a run's session and turns that the present facts allow.
 
-use super::{binder, bindings, claims, folders, inference, reasons, silence, switching, turns};
+use super::{binder, bindings, claims, folders, inference, launch, reasons, silence, switching, turns};
 use crate::model::{Activity, Rule, SessionFact, Time};
 use crate::state::{AgentRun, EARLY, FILE_CLOCK_LAG, Pane, Presence, Step, TypedLine};
 
@@ -15,7 +15,10 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     }
     withdraw_refuted_inference(step, pane, run, horizon);
     withdraw_if_working_elsewhere(step, pane, run);
+    // Before the search, which needs the present folder, and after it, since a new binding may be elsewhere.
+    launch::advance(step, pane, run);
     seek_session(step, pane, run, horizon);
+    launch::advance(step, pane, run);
 
     silence::give_up_overdue_lines(step, pane, run);
 }

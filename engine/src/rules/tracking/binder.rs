@@ -1,7 +1,6 @@
 //! Binds a run to a session, and settles who keeps a session that two panes name.
 
 use super::{bindings, folders, turns};
-use crate::agents;
 use crate::model::{Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, SessionFolder, SessionId, Why};
 use crate::rules::links;
 use crate::rules::restore::{proof, rival_scope};
@@ -97,7 +96,7 @@ pub(super) fn bind(
     }
     // The process knows best where it is: it may have changed its directory since it started.
     let cwd = run.identity.claim().and_then(|claim| claim.cwd.as_ref()).unwrap_or(run.cwd());
-    let Some(folder) = agents::session_folder(run.agent(), run.home(), cwd) else { return };
+    let Some(folder) = run.folder_in(cwd) else { return };
 
     run.remember_message_count();
     let last_copied_turn = last_turn_copied_to(step, run, &session);

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Exclusion, SessionId};
-use crate::state::{AgentRun, EARLY, FollowedLog, SeenTurn, State};
+use crate::agents::{self, Agent};
+use crate::model::{Exclusion, Location, SessionId};
+use crate::state::{AgentRun, EARLY, FollowedLog, SeenTurn, State, TypedLine};
 
 /// Whether the session is in the run's directory, or is one that its process has open. A sub-agent's never is.
 pub(super) fn could_own(run: &AgentRun, session: &SessionId, log: &FollowedLog) -> bool {
@@ -22,10 +23,26 @@ pub(super) fn check_ownership(run: &AgentRun, session: &SessionId, log: &Followe
         return if is_open { Ok(()) } else { Err(Exclusion::NotOpen) };
     }
     match log.cwd() {
-        // Comparing the texts is only a shortcut for comparing the paths.
-        Some(cwd) if cwd != run.cwd() && cwd.path() != run.cwd().path() => Err(Exclusion::OtherDirectory(cwd.clone())),
+        Some(cwd) if !is_runs_directory(run, cwd) => Err(Exclusion::OtherDirectory(cwd.clone())),
         _ => Ok(()),
     }
+}
+
+fn is_runs_directory(run: &AgentRun, directory: &Location) -> bool {
+    if run.launch.makes_worktree() && !run.launch.has_moved() && run.keeps_directory_in_session() {
+        let is_worktree =
+            |agent: &dyn Agent| agent.is_worktree_of(directory.path(), run.cwd().path(), run.home().path());
+        return agents::profile(run.agent()).is_some_and(is_worktree);
+    }
+    // Comparing the texts is only a shortcut for comparing the paths.
+    directory == run.cwd() || directory.path() == run.cwd().path()
+}
+
+/// Whether a command or a picker may have taken the run to this session, although it is in another directory.
+pub(super) fn could_have_moved_to(run: &AgentRun, log: &FollowedLog) -> bool {
+    let may_have_picked = !run.identity.is_bound() && !run.usage.is_first_and_fresh();
+    let may_have_switched = may_have_picked || run.lines.iter().any(TypedLine::is_command);
+    run.keeps_directory_in_session() && may_have_switched && run.identity.claim().is_none() && !log.is_sub_agents()
 }
 
 /// A session's unclaimed turns. While it has had none, its birth stands in for the first.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use super::attribution::count_own_turns;
-use super::candidates::{could_own, turns_or_birth};
+use super::candidates::{could_have_moved_to, could_own, turns_or_birth};
 use super::matching::{Pair, align_as_of, total_score};
 use super::{binder, bindings, births, folders, reasons};
 use crate::model::{
@@ -260,7 +260,8 @@ pub(super) fn match_lines(
     log: &FollowedLog,
     horizon: Time,
 ) -> Vec<Pair> {
-    if !could_own(run, session, log) {
+    let is_elsewhere = !could_own(run, session, log);
+    if is_elsewhere && !could_have_moved_to(run, log) {
         return Vec::new();
     }
     // A slow turn says as much in a session that the process has open as in a new one.
@@ -272,6 +273,12 @@ pub(super) fn match_lines(
     if is_newborn && log.cursor().is_none() {
         for pair in &mut pairs {
             pair.score.late = true;
+        }
+    }
+    // Other directories have many sessions that are not this pane's, so there only the same text is evidence.
+    if is_elsewhere {
+        for pair in &mut pairs {
+            pair.score = Score { text: pair.score.text, ..Score::default() };
         }
     }
     pairs

@@ -14,6 +14,7 @@ mod signal;
 // Changing a binding in place, and weighing turns against it.
 pub(crate) mod bindings;
 mod cuts;
+pub(crate) mod launch;
 mod second_writer;
 mod sent_turns;
 

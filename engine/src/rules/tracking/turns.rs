@@ -4,7 +4,7 @@
 use super::attribution::{self, Attribution};
 use super::continuation::{self, CopiedTurns};
 use super::matching::{Pair, align};
-use super::{cuts, reasons, second_writer, sent_turns, signal};
+use super::{cuts, launch, reasons, second_writer, sent_turns, signal};
 use crate::model::{Activity, Cause, DecisionKind, Millis, Outcome, PaneFact, Rule, SessionFact, Time, Why};
 use crate::state::{
     AgentRun, FILE_CLOCK_LAG, FollowedLog, LATE, OpenTurn, Pane, Reading, SeenTurn, Step, TurnStart, TypedLine, WINDOW,
@@ -90,7 +90,10 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
 /// On the first read of a bound log: drops the turns that are history, or that were announced under an earlier id.
 fn drop_earlier_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut FollowedLog) -> Attribution {
     match continuation::drop_copied_turns(pane, run, log) {
-        None => attribution::drop_history(step, pane, run, log),
+        None => {
+            launch::take_history(step, pane, run, log);
+            attribution::drop_history(step, pane, run, log)
+        }
         Some(CopiedTurns::Incomplete) => Attribution::MustWait,
         Some(CopiedTurns::Dropped(outcome)) => {
             if let Some(outcome) = outcome {
@@ -186,6 +189,7 @@ fn begin_turn(
     if line.is_none() && pane.shows_keys() {
         note_turn_of_somebody_else(run);
     }
+    launch::take_turn(step, pane, run, turn, line);
     second_writer::note_announced_turn(pane, run, turn, line.is_some());
     let typed_at = line.map(|line| line.at);
     let has_logged_prompt = turn.prompt.digest.is_some() && !turn.prompt.automatic;

@@ -65,6 +65,7 @@ impl FollowedLog {
                     self.cwd = self.cwd.take().or(cwd);
                     self.is_child.get_or_insert(child);
                 }
+                Fact::Directory { cwd } => self.cwd = Some(cwd),
                 Fact::Unsupported { version } => news.unsupported = Some(version),
                 Fact::ContinuedIn { session } => {
                     let named_at = if timing.is_backlog { None } else { Some(self.modified) };

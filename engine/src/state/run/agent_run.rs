@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ending::Ending;
 use super::identity::{Fallback, Identity};
+use super::launch::LaunchState;
 use super::message_count::MessageCount;
 use super::rivals::Rivals;
 use super::session_use::SessionUse;
@@ -45,6 +46,7 @@ pub(crate) struct AgentRun {
     pub rivals: Rivals,
     pub unobserved: Unobserved,
     pub ending: Ending,
+    pub launch: LaunchState,
 
     pub(super) agent: AgentKind,
     pub(super) process: Process,
@@ -70,6 +72,7 @@ impl AgentRun {
             rivals: Rivals::default(),
             unobserved: Unobserved::default(),
             ending: Ending::default(),
+            launch: LaunchState::default(),
             agent: occupancy.agent,
             process: occupancy.process,
             folder: agents::session_folder(occupancy.agent, &occupancy.home, &occupancy.cwd),
@@ -114,6 +117,11 @@ impl AgentRun {
         &self.cwd
     }
 
+    /// The directory that a restore must bring the agent back in.
+    pub(crate) fn expected_cwd(&self) -> &Location {
+        self.launch.returns_to().unwrap_or(&self.cwd)
+    }
+
     /// The agent's own directory, such as `~/.claude`.
     pub(crate) fn home(&self) -> &Location {
         &self.home
@@ -122,6 +130,18 @@ impl AgentRun {
     /// Where the agent keeps the sessions of its working directory.
     pub(crate) fn folder(&self) -> Option<&SessionFolder> {
         self.folder.as_ref()
+    }
+
+    /// Where the agent would keep the sessions of another directory.
+    pub(crate) fn folder_in(&self, directory: &Location) -> Option<SessionFolder> {
+        agents::session_folder(self.agent, &self.home, directory)
+    }
+
+    /// The agent has gone to another directory by itself.
+    pub(crate) fn move_to(&mut self, directory: Location) {
+        self.folder = self.folder_in(&directory);
+        self.cwd = directory;
+        self.launch.set_moved(true);
     }
 
     pub(crate) fn started(&self) -> Time {
@@ -174,6 +194,11 @@ impl AgentRun {
         agents::profile(self.agent).is_some_and(|profile| profile.saves_history_whole())
     }
 
+    /// Whether this kind of agent works in the directory that its session's log names, wherever its process runs.
+    pub(crate) fn keeps_directory_in_session(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| profile.keeps_directory_in_session())
+    }
+
     /// Whether this kind of agent names its session as soon as it has started.
     pub(crate) fn claims_at_start(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| matches!(profile.self_report(), SelfReport::Registry(_)))
@@ -187,6 +212,8 @@ impl AgentRun {
         self.cwd = reported.cwd;
         self.home = reported.home;
         self.folder = reported.folder;
+        // What looked like a move may have been the wrapper's own `cd`, which a relaunch repeats.
+        self.launch.set_moved(false);
     }
 
     /// Goes on from an earlier run of the very same process, whose host was away. Keys are seen again from `since`.

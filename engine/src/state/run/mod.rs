@@ -5,6 +5,7 @@ mod binding;
 mod doubts;
 mod ending;
 mod identity;
+mod launch;
 mod message_count;
 mod rivals;
 mod session_use;

@@ -6,6 +6,7 @@ use super::agent_run::{AgentRun, Presence};
 use super::binding::Binding;
 use super::ending::{Ending, KeyWithOtherPurpose};
 use super::identity::{Fallback, Identity, PendingClaim, SharedSession};
+use super::launch::LaunchState;
 use super::message_count::MessageCount;
 use super::rivals::{RivalScope, Rivals, Search};
 use super::session_use::SessionUse;
@@ -89,6 +90,8 @@ pub(super) struct StoredRun {
     has_unlogged_work: bool,
     #[serde(default)]
     has_damaged_record: bool,
+    #[serde(default)]
+    launch: LaunchState,
 }
 
 impl From<AgentRun> for StoredRun {
@@ -125,6 +128,7 @@ impl From<AgentRun> for StoredRun {
             dialog_dismissed_at: run.status.dialog_dismissed_at,
             turn: run.turns.open,
             lost: run.signal.lost_reason,
+            launch: run.launch,
             lost_a_turn: run.signal.was_lost_in_turn,
             misses_ends: run.signal.misses_ends,
             history: run.messages,
@@ -160,6 +164,7 @@ impl From<StoredRun> for AgentRun {
             started: stored.started,
             presence: stored.presence,
             lines: stored.typed,
+            launch: stored.launch,
             messages: stored.history,
             earlier_messages: stored.earlier_history,
             usage: SessionUse {

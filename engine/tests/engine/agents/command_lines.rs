@@ -50,6 +50,20 @@ fn what_each_command_line_asks_for() {
         ("claude --session-id ID", "claude, ID"),
         ("env A=b npx -y @anthropic-ai/claude-code@2.1.358", "claude"),
         ("node /lib/@anthropic-ai/claude-code/cli.js", "claude"),
+        ("claude -crID", "claude, resumes, ID"),
+        ("claude --thinking adaptive", "claude"),
+        ("claude --new-flag hello", "claude, prompt hello"),
+        ("claude --new-flag mcp list", ""),
+        ("amplifier resume -n 5", "amplifier, resumes"),
+        ("amplifier session resume -s 3 --replay ID", "amplifier, resumes, ID"),
+        ("amplifier continue --force-bundle dev", "amplifier, resumes"),
+        ("codex --new-option value resume --new-flag ID", "codex, resumes, ID, prompt value"),
+        ("claude attach 1326337c", "claude, resumes"),
+        ("claude daemon run", ""),
+        ("claude --bg hello", ""),
+        ("claude --desktop -c", ""),
+        ("claude --cloud hello", "claude, resumes"),
+        ("claude.exe --bg-spare /run/spare.sock", ""),
         ("claude mcp list", ""),
         ("claude --version", ""),
         ("python3 /bin/amplifier run --resume ID --mode chat", "amplifier, resumes, ID"),
@@ -87,12 +101,58 @@ fn a_relaunch_keeps_the_options_and_drops_the_prompt_and_the_earlier_session() {
         (AgentKind::Claude, "--add-dir a b --model=opus -r old -- hello", "--resume new --add-dir a b --model=opus"),
         (AgentKind::Codex, "-C /elsewhere -m gpt resume --last hello", "resume new -m gpt"),
         (AgentKind::OpenCode, "-s old --prompt hello --agent plan", "--session new --agent plan"),
+        (AgentKind::Claude, "-w name --tmux=classic --teammate-mode tmux hello", "--resume new --teammate-mode tmux"),
+        (AgentKind::Claude, "-cwname --prefill draft --resume-session-at 7 -ntitle", "--resume new -ntitle"),
+        (AgentKind::Claude, "--new-option a b --verbose hello", "--resume new --new-option a b --verbose"),
+        (AgentKind::Codex, "--worktree -C/elsewhere -ca=b --yolo hello", "resume new -ca=b --yolo"),
+        (AgentKind::Codex, "--new-option value fork old", "resume new --new-option value"),
+        (
+            AgentKind::OpenCode,
+            "--mini --replay-limit 5 --new-option value",
+            "--session new --mini --replay-limit 5 --new-option value",
+        ),
+        (AgentKind::Amplifier, "resume -n 5", "resume new"),
+        (AgentKind::Amplifier, "resume old --force-bundle dev", "resume new --force-bundle dev"),
+        (AgentKind::Amplifier, "continue --replay -s 3 --full-history", "session resume new --full-history"),
         (AgentKind::Amplifier, "run hello", "resume new"),
         (AgentKind::Amplifier, "run --mode single -B dev hello", "run --resume new --mode chat -B dev"),
     ] {
         let earlier: Vec<&str> = earlier.split(' ').collect();
         let arguments = agents::profile(agent).unwrap().relaunch(&earlier, Some(&"new".into()));
         assert_eq!(arguments.join(" "), wanted);
+    }
+}
+
+#[test]
+fn a_fresh_start_has_only_the_options_that_a_new_session_takes() {
+    for (agent, earlier, wanted) in [
+        (AgentKind::Claude, "-w name --model big hello", "-w name --model big"),
+        (AgentKind::Codex, "--worktree -m gpt", "--worktree -m gpt"),
+        (AgentKind::Codex, "resume --all --include-non-interactive", ""),
+        (AgentKind::Amplifier, "session resume old --no-history -B dev", "run --mode chat --bundle dev"),
+    ] {
+        let earlier: Vec<&str> = earlier.split(' ').collect();
+        assert_eq!(agents::profile(agent).unwrap().relaunch(&earlier, None).join(" "), wanted);
+    }
+}
+
+#[test]
+fn a_worktree_option_is_taken_out_without_making_the_prompt_a_value() {
+    for (agent, earlier, wanted) in [
+        (AgentKind::Claude, "--new-flag -w name --tmux hello", "--new-flag -- hello"),
+        (AgentKind::Claude, "hello --model big", "hello --model big"),
+        (AgentKind::Codex, "--new-flag --worktree hello", "--new-flag -- hello"),
+    ] {
+        let earlier: Vec<&str> = earlier.split(' ').collect();
+        assert_eq!(agents::profile(agent).unwrap().without_new_worktree(&earlier).join(" "), wanted);
+    }
+}
+
+#[test]
+fn a_word_after_an_unknown_option_may_be_the_prompt_only_if_no_other_is() {
+    for (command, wanted) in [("claude --new a b --model c --newer d", &[1, 2, 6][..]), ("claude hello --new a", &[])] {
+        let words: Vec<&str> = command.split(' ').collect();
+        assert_eq!(recognize_command(&words).unwrap().1.possible_prompts, wanted);
     }
 }
 

@@ -129,9 +129,11 @@ fn run_command(driver: &mut Driver, command: Command) -> Reply {
     driver.publish();
     match command {
         Command::Review { panes } => Reply::Reviewed(driver.engine().review(&panes)),
-        Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. } | Command::Send { .. } => {
-            Reply::Done
-        }
+        Command::Relaunch { .. }
+        | Command::HandOver { .. }
+        | Command::Hold { .. }
+        | Command::Relocate { .. }
+        | Command::Send { .. } => Reply::Done,
         _ => Reply::Decided { decisions, snapshot: driver.engine().snapshot() },
     }
 }

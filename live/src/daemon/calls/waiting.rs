@@ -86,7 +86,9 @@ impl WaitingCall {
             | Call::Follow
             | Call::LatestDecision
             | Call::Peek(_)
-            | Call::Command(Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. }) => true,
+            | Call::Command(
+                Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. } | Command::Relocate { .. },
+            ) => true,
             Call::Sweep(_) | Call::AwaitFiled => engine.is_filed(),
             Call::AwaitRestored(pane) => !engine.is_restoring(pane),
             Call::Adopt(holder) => !driver.links.is_connecting(holder),

@@ -3,9 +3,9 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 
-use paneward_engine::{AgentKind, Engine, HolderId, PaneName, PaneRecord};
+use paneward_engine::{AgentKind, Amendment, Engine, HolderId, PaneName, PaneRecord, Secret};
 
-use crate::launch::{LaunchRecord, Quality, launch_of, upgrade_launch_records};
+use crate::launch::{LaunchRecord, Quality, amend_launch, launch_of, upgrade_launch_records};
 use crate::state_dir::HolderDir;
 use crate::{StateDir, closed_launches};
 
@@ -26,6 +26,18 @@ pub(super) fn save(state: &StateDir, record: &PaneRecord) -> io::Result<()> {
     if is_new_session
         && let Some(session) = &record.session
         && let Some((launch, _)) = launch_of(&directory, record.agent)
+    {
+        closed_launches::save(state, session, launch)?;
+    }
+    Ok(())
+}
+
+/// Amends the pane's launch, and the copy of it that is kept for the pane's session.
+pub(super) fn amend(state: &StateDir, amendment: &Amendment, secret: &Secret) -> io::Result<()> {
+    let directory = state.holder(&amendment.holder);
+    if amend_launch(&directory, amendment, secret)?
+        && let Some(session) = &amendment.session
+        && let Some((launch, _)) = launch_of(&directory, amendment.agent)
     {
         closed_launches::save(state, session, launch)?;
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
-use paneward_engine::{Engine, HolderId, PaneName, PaneRecord};
+use paneward_engine::{Amendment, Engine, HolderId, PaneName, PaneRecord, Secret};
 
 pub(super) use self::recovery::find_news;
 use crate::{StateDir, closed_launches};
@@ -21,6 +21,7 @@ const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
 #[derive(Default)]
 pub(super) struct Records {
     unsaved: BTreeMap<HolderId, PaneRecord>,
+    amendments: BTreeMap<HolderId, Amendment>,
     /// Holders whose directories are to be deleted.
     unwanted: BTreeSet<HolderId>,
     /// The name of each holder's pane, which its directory lacks while the disk is full.
@@ -36,6 +37,11 @@ impl Records {
         self.due_at = Some(Instant::now());
     }
 
+    pub(super) fn amend(&mut self, amendment: Amendment) {
+        self.amendments.insert(amendment.holder.clone(), amendment);
+        self.due_at = Some(Instant::now());
+    }
+
     pub(super) fn forget(&mut self, holder: HolderId) {
         self.unsaved.remove(&holder);
         self.unwanted.insert(holder);
@@ -47,21 +53,32 @@ impl Records {
     }
 
     /// Does the work that is due. What fails is tried again later.
-    pub(super) fn carry_out(&mut self, state: &StateDir, engine: &Engine, is_journal_written: bool) {
+    pub(super) fn carry_out(&mut self, state: &StateDir, engine: &Engine, secret: &Secret, is_journal_written: bool) {
         if self.due_at.is_none_or(|due_at| due_at > Instant::now()) {
             return;
         }
+        // Amendments come first, because the steps below copy launches.
+        self.save_amendments(state, secret);
         // While the journal lacks its latest steps, a restart would bring back the holders that they made unwanted.
         if is_journal_written {
             self.retire_unwanted(state, engine);
         }
         self.save_unsaved(state);
-        let is_done = self.unsaved.is_empty() && self.unwanted.is_empty();
+        let is_done = self.unsaved.is_empty() && self.amendments.is_empty() && self.unwanted.is_empty();
         self.due_at = if is_done { None } else { Some(Instant::now() + RETRY_EVERY) };
 
         if self.last_expired_at.is_none_or(|time| time.elapsed() > EXPIRE_EVERY) {
             self.last_expired_at = Some(Instant::now());
             remove_expired_launches(state, engine);
+        }
+    }
+
+    fn save_amendments(&mut self, state: &StateDir, secret: &Secret) {
+        for (holder, amendment) in std::mem::take(&mut self.amendments) {
+            if let Err(error) = files::amend(state, &amendment, secret) {
+                tracing::warn!(holder = holder.as_str(), %error, "cannot amend a launch record");
+                self.amendments.insert(holder, amendment);
+            }
         }
     }
 
