@@ -82,7 +82,7 @@ pub enum Command {
         /// Open it in this directory, for a project that has moved
         #[arg(long, value_name = "DIR")]
         cwd: Option<Utf8PathBuf>,
-        /// Print the pane's name and return, without attaching
+        /// Print the pane's name and return once the agent is ready, without attaching
         #[arg(short, long)]
         detach: bool,
         /// The pane's name [default: AGENT-N]

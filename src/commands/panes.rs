@@ -9,8 +9,8 @@ use paneward_live::StateDir;
 use paneward_live::attach::{self, AttachEnd};
 use paneward_live::holder::Spec;
 use paneward_live::panes::{self, AttachError, Started, Visit};
-use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest};
-use paneward_replay::text::describe;
+use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Resumed};
+use paneward_replay::text::{describe, describe_obstacle};
 use paneward_support::text::{quote, safe};
 
 use crate::cli::Program;
@@ -32,8 +32,31 @@ pub fn resume(
     detach: bool,
 ) -> Result<Exit> {
     let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach, directory };
-    let started = restore::resume(state, request, &mut print_resume_notice).map_err(with_resume_hint)?;
+    let (started, session) = restore::resume(state, request, &mut print_resume_notice).map_err(with_resume_hint)?;
+    // An attached user sees what becomes of the agent, and gets its exit code.
+    if detach {
+        report_resumed(&started.pane, restore::await_resumed(state, &started.pane, &session)?, id)?;
+    }
     attach_or_print_name(state, &started, detach)
+}
+
+/// An agent that may yet come up is no failure, since its pane is open.
+fn report_resumed(pane: &PaneName, resumed: Resumed, id: &str) -> Result<()> {
+    let pane = quote(pane.as_str());
+    let attach = format!("`paneward attach {pane}` shows it");
+    match resumed {
+        Resumed::Ready => {}
+        Resumed::AtDialog => output::warn(&format!("it waits at a dialog; {attach}")),
+        Resumed::NotReady => output::warn(&format!("{}; {attach}", describe_obstacle(&Obstacle::NotReady))),
+        Resumed::Elsewhere => {
+            return Err(Error::failed(format!("the agent in pane {pane} has not opened that conversation"), attach));
+        }
+        Resumed::Exited(exit) => {
+            let hint = format!("`paneward close {pane}`, and then `paneward resume {}` shows its output", quote(id));
+            return Err(Error::failed(describe_obstacle(&Obstacle::Exited(exit)), hint));
+        }
+    }
+    Ok(())
 }
 
 fn attach_or_print_name(state: &StateDir, started: &Started, detach: bool) -> Result<Exit> {

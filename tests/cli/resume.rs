@@ -38,6 +38,46 @@ fn resume_has_a_closed_pane_s_flags_and_variables_for_two_weeks() {
 }
 
 #[test]
+fn a_resume_fails_if_its_agent_ends_at_once() {
+    for (later_script, message) in
+        [("sleep 0.3; exit 7", "it exited with code 7 before it was ready"), ("exit 0", "before it was ready")]
+    {
+        let rig = Rig::new();
+        rig.program("wrapper", r#"claude "$@"; true"#);
+        let session = rig.agent_with_one_turn("c", "wrapper");
+        rig.ok(&["close", "c"]);
+        rig.program("wrapper", later_script);
+        rig.run(&["resume", &session, "-d", "--name", "b"]).assert_err(1, message);
+
+        // The failure has cost the conversation neither its wrapper nor its messages.
+        rig.program("wrapper", r#"claude "$@"; true"#);
+        rig.ok(&["close", "b"]);
+        rig.ok(&["resume", &session, "-d", "--name", "c"]);
+        assert!(rig.process_file("c", "cmdline").contains("wrapper"));
+        rig.assert_remembers("c", &session);
+    }
+}
+
+#[test]
+fn a_resume_fails_if_its_agent_opens_another_conversation() {
+    let rig = Rig::new();
+    rig.program("wrapper", r#"claude "$@"; true"#);
+    let session = rig.agent_with_one_turn("a", "wrapper");
+    rig.ok(&["close", "a"]);
+    rig.program("wrapper", "claude; true");
+    rig.run(&["resume", &session, "-d"]).assert_err(1, "has not opened that conversation");
+}
+
+#[test]
+fn a_resume_that_stops_at_a_dialog_says_so() {
+    let rig = Rig::new().with("STAND_IN_DIALOG", "untrusted");
+    let session = rig.agent_with_one_turn("a", "claude");
+    rig.ok(&["close", "a"]);
+    rig.write("untrusted", "");
+    rig.run(&["resume", &session, "-d", "--name", "b"]).assert_err(0, "it waits at a dialog; `paneward attach b`");
+}
+
+#[test]
 fn of_several_resumes_at_once_only_one_starts_the_agent() {
     let rig = Rig::new();
     let session = rig.agent_with_one_turn("a", "claude");

@@ -61,12 +61,12 @@ pub enum ResumeError {
     Other(#[from] Error),
 }
 
-/// Repairs the session if need be, and starts its agent.
+/// Repairs the session if need be, and starts its agent. Returns the pane, and the session's whole id.
 pub fn resume(
     state: &StateDir,
     request: ResumeRequest,
     on_notice: &mut dyn FnMut(ResumeNotice),
-) -> Result<Started, ResumeError> {
+) -> Result<(Started, SessionId), ResumeError> {
     let ResumeRequest { id, name, attached, directory } = request;
     let directory = directory.map(relocation::resolve).transpose()?;
     // A bad setting must stop this before the agent starts, and not at the attach.
@@ -109,7 +109,7 @@ pub fn resume(
     let spec = Spec { agent: Some(launch.agent), attached, command };
     let (pane, holder) = holder::start_again(state, name, &spec, &launch, &variables, None)?;
     await_tracked(state, &pane)?;
-    Ok(Started { pane, holder })
+    Ok((Started { pane, holder }, stored.session))
 }
 
 /// Waits until the daemon knows of the pane's agent, so that the next holder of the lock finds its session taken.
