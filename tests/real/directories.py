@@ -1,5 +1,7 @@
 """Worktrees, an agent's own change of directory, and moved projects, proven by where the real agent's tools run."""
 
+import time
+
 from agents import AGENTS, converse, set_up, wait_until_ready
 from restore import restore_verdicts
 from rig import Rig, assert_equal, until
@@ -63,13 +65,21 @@ def claude_returns_to_its_worktree(rig: Rig) -> None:
     assert_returns_to_where_it_went(rig)
 
 
+def claude_is_followed_into_its_own_tmux_session(rig: Rig) -> None:
+    set_up(rig, "claude")
+    start_in_repository(rig, "claude", "-w", "feature", "--tmux")
+    assert_returns_to_where_it_went(rig)
+
+
 def claude_returns_to_where_its_cd_took_it(rig: Rig) -> None:
     set_up(rig, "claude")
     start_in_repository(rig, "claude", "--thinking", "disabled")
     (rig.project / "sub").mkdir()
     rig.submit(a="/cd sub")
     until("the move", lambda: rig.pane("a")["cwd"].endswith("/sub"))
-    assert_returns_to_where_it_went(rig)
+    rig.crash()
+    assert_equal("verdicts", restore_verdicts(rig), {"a": "OK"})
+    assert_works_in(rig, str(rig.project / "sub"))
 
 
 def claude_does_not_follow_a_tools_cd(rig: Rig) -> None:
@@ -95,11 +105,36 @@ def codex_on_its_server_returns_to_its_worktree(rig: Rig) -> None:
     assert_returns_to_where_it_went(rig)
 
 
+def start_codex_on_its_server_and_cd(rig: Rig) -> None:
+    """Codex forks its session to change directory, and on the shared server nothing names the fork."""
+    set_up(rig, "codex")
+    start_in_repository(rig, "codex")
+    (rig.project / "sub").mkdir()
+    rig.submit(a="/cd sub")
+    rig.see("a", "Working directory changed")
+
+
+def codex_returns_to_where_its_cd_took_it(rig: Rig) -> None:
+    start_codex_on_its_server_and_cd(rig)
+    converse(rig, "a", "pears")
+    time.sleep(30)  # A binding to a session that is older than its first prompt is provisional for this long.
+    assert_returns_to_where_it_went(rig)
+
+
+def codex_is_unproven_after_a_cd_that_nothing_has_shown(rig: Rig) -> None:
+    start_codex_on_its_server_and_cd(rig)
+    rig.crash()
+    assert_equal("verdict", rig.json("restore", code=1)["panes"][0]["verdict"], "UNPROVEN")
+
+
 FOR_EACH_AGENT = [follows_a_moved_project]
 OTHERS = [
     claude_returns_to_its_worktree,
+    claude_is_followed_into_its_own_tmux_session,
     claude_returns_to_where_its_cd_took_it,
     claude_does_not_follow_a_tools_cd,
     codex_returns_to_its_worktree,
     codex_on_its_server_returns_to_its_worktree,
+    codex_returns_to_where_its_cd_took_it,
+    codex_is_unproven_after_a_cd_that_nothing_has_shown,
 ]

@@ -26,6 +26,8 @@ pub struct LaunchPrompt {
     pub is_rewritten: bool,
     /// The pane shows its keys, and none of them started the turn.
     pub is_untyped: bool,
+    /// The key that started the turn was reported late, so no word is the prompt, whatever was concluded before.
+    pub was_typed: bool,
 }
 
 /// A word of a command line that is either its prompt or the value of an unknown option.

@@ -156,12 +156,36 @@ fn a_session_that_is_resumed_elsewhere_takes_its_pane_along() {
 fn only_a_first_turn_that_nobody_typed_can_be_the_command_lines() {
     let mut world = World::new();
     world.starts_claude("a", "S").wait(100).turn("S", "given").wait(3000).turn("S", "later").wait(3000);
-    let wanted = LaunchPrompt { digests: vec![digest("given")], is_rewritten: false, is_untyped: true };
+    let wanted = LaunchPrompt { digests: vec![digest("given")], is_untyped: true, ..LaunchPrompt::default() };
     assert_eq!(world.amendment().prompt, wanted);
 
     let mut world = claude_with_one_turn();
     world.turn("S", "later").wait(3000);
     assert_eq!(world.amendment().prompt, LaunchPrompt::default());
+}
+
+#[test]
+fn a_key_that_is_reported_after_the_first_turn_shows_that_it_was_typed() {
+    let mut world = World::new();
+    world.starts_claude("a", "S").wait(100).turn("S", "value").wait(10);
+    assert_eq!(world.amendment().prompt.digests, [digest("value")]);
+    world.types("a", "value").wait(3000);
+    assert_eq!(world.amendment().prompt, LaunchPrompt { was_typed: true, ..LaunchPrompt::default() });
+
+    // The key of a second turn says nothing about the first.
+    let mut world = World::new();
+    world.starts_claude("a", "S").wait(100).turn("S", "given").wait(3000);
+    world.turn("S", "second").wait(10).types("a", "second").wait(3000);
+    assert_eq!(world.amendment().prompt.digests, [digest("given")]);
+}
+
+#[test]
+fn a_cd_casts_doubt_on_the_session_until_the_agent_has_named_it_in_the_new_directory() {
+    for (directory, wanted) in [("/srv/other", "OK"), (CWD, "MayHaveLeft")] {
+        let mut world = claude_with_one_turn();
+        world.switches("a", Switch::ToEarlier).wait(100).works_in(directory);
+        assert_eq!(world.crashes("a").returns_in(directory).verdict_or_doubt(), wanted);
+    }
 }
 
 #[test]
@@ -199,7 +223,7 @@ fn which_word_was_the_prompt() {
         (["value", "secret"], "use this key", false, true, Some(1)),
         (["value", "secret"], "typed in tmux", false, false, None),
     ] {
-        let prompt = LaunchPrompt { digests: vec![digest(logged)], is_rewritten, is_untyped };
+        let prompt = LaunchPrompt { digests: vec![digest(logged)], is_rewritten, is_untyped, was_typed: false };
         assert_eq!(prompt.find_among(&words.map(word)), wanted, "{words:?} {logged}");
     }
 }

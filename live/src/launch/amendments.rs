@@ -56,7 +56,8 @@ impl Amendments {
         // A damaged file is replaced.
         let stored = Self::load(directory, amendment.agent).ok();
         // An earlier prompt is kept, since the engine may have lost it. It matches no other word.
-        let earlier_prompt = stored.as_ref().and_then(|stored| stored.prompt.clone());
+        let earlier_prompt =
+            stored.as_ref().and_then(|stored| stored.prompt.clone()).filter(|_| !amendment.prompt.was_typed);
         let amendments = Self {
             prompt: find_prompt(launch, &amendment.prompt, secret).map(hash).or(earlier_prompt),
             moved_to: amendment.moved_to.clone(),

@@ -22,7 +22,7 @@ pub(super) fn find_claimant_behind_tmux(launcher: Process, registry: &Utf8Path) 
     let root = RunningProcess::find(launcher)?;
     let launch_directory = root.cwd()?;
     let is_client = |process: &RunningProcess| {
-        process.executable().is_some_and(|program| program.ends_with("tmux"))
+        process.program_file().is_some_and(|program| program.ends_with("tmux"))
             && process.parent().is_some_and(|parent| parent.id == launcher)
     };
     let worktree = root.tree().find(is_client)?.cwd().filter(|directory| *directory != launch_directory)?;

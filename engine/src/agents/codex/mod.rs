@@ -22,7 +22,8 @@ use crate::model::{Millis, SessionId};
 
 static COMMANDS: Commands = Commands {
     new_session: &["/new", "/clear"],
-    fork: &["/fork"],
+    // A change of directory forks the session too.
+    fork: &["/fork", "/cd", "/worktree"],
     resume_by_name: &["/resume"],
     open_picker: &["/resume"],
     quit: &[],

@@ -1,5 +1,6 @@
 //! Remembers each submitted line until a turn is matched to it. Where keys are not shown, the agent's status stands in.
 
+use super::launch;
 use super::matching::align_as_of;
 use super::second_writer;
 use super::sent_turns::{self, SentTurn};
@@ -50,6 +51,7 @@ fn explains(line: &TypedLine, turn: &SeenTurn, now: Time) -> bool {
 fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &TypedLine, turn: &SeenTurn) {
     run.turns.mark_open_turn_as_own();
     second_writer::note_last_writer(run, false);
+    launch::take_late_key(step, pane, run, line);
     let sent_turn = SentTurn::new(line, turn, 0, pane.shows_keys());
     let position = step.state.bound_log(run).and_then(|log| sent_turn.position(run, log));
     let seq = if run.turns.is_open() { pane.ended_turns.next_seq() } else { pane.ended_turns.count() };

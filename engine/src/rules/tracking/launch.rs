@@ -31,6 +31,14 @@ pub(super) fn take_turn(step: &mut Step, pane: &Pane, run: &mut AgentRun, turn: 
     step.request(amend_request(pane, run));
 }
 
+/// The line that started the latest turn has been reported after that turn.
+pub(super) fn take_late_key(step: &mut Step, pane: &Pane, run: &mut AgentRun, line: &TypedLine) {
+    if run.launch.is_at_first_turn() && (line.is_prompt() || line.is_command()) {
+        run.launch.note_late_key();
+        step.request(amend_request(pane, run));
+    }
+}
+
 /// On the first read of a bound log. The turn that the launch started may be history if the pane was not watched then.
 pub(super) fn take_history(step: &mut Step, pane: &Pane, run: &mut AgentRun, log: &FollowedLog) {
     let was_unwatched = run.unobserved.has_missed_keys() || run.unobserved.has_damaged_record();
@@ -64,6 +72,10 @@ fn follow_directory(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
         folders::leave(step, pane.name(), run);
     }
     run.move_to(directory);
+    // The command that has led here makes some agents fork their session. This one has named the same session again.
+    if !run.keeps_directory_in_session() && run.identity.is_bound() && !run.identity.has_pending_claim() {
+        run.lines.retain(|line| !line.is_switch());
+    }
     folders::join(step, pane.name(), run);
     step.request(amend_request(pane, run));
 }

@@ -16,6 +16,8 @@ enum FirstTurn {
     /// It has begun, and its prompt is in a later record.
     AwaitsPrompt,
     Seen,
+    /// It was typed, or a later turn has begun.
+    Past,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,7 +48,18 @@ impl LaunchState {
 
     /// No later turn can have been started by the command line.
     pub(crate) fn note_typed_turn(&mut self) {
-        self.first_turn = FirstTurn::Seen;
+        self.first_turn = FirstTurn::Past;
+    }
+
+    /// Whether the latest turn is one that the command line may have started.
+    pub(crate) fn is_at_first_turn(&self) -> bool {
+        matches!(self.first_turn, FirstTurn::AwaitsPrompt | FirstTurn::Seen)
+    }
+
+    /// The first turn was typed after all.
+    pub(crate) fn note_late_key(&mut self) {
+        self.first_turn = FirstTurn::Past;
+        self.prompt = LaunchPrompt { was_typed: true, ..LaunchPrompt::default() };
     }
 
     /// The command line may have started this turn. `is_untyped` says that no key did.
