@@ -27,7 +27,7 @@ pub(super) fn find_claimant_behind_tmux(launcher: Process, registry: &Utf8Path) 
     };
     let worktree = root.tree().find(is_client)?.cwd().filter(|directory| *directory != launch_directory)?;
 
-    let claims = entries(registry).into_iter().filter_map(|entry| read_registry(&read_small(&entry)?));
+    let claims = entries(registry).filter_map(|entry| read_registry(&read_small(&entry)?));
     let in_worktree = claims.filter(|claim| claim.cwd.as_ref().is_some_and(|cwd| cwd.path() == worktree));
     let started_since = in_worktree.map(|claim| claim.process).filter(|process| process.start >= launcher.start);
     started_since.filter(|&process| RunningProcess::find(process).is_some()).min_by_key(|process| process.start)
