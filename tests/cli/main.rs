@@ -2,6 +2,8 @@
 //!
 //! `cargo test -- --ignored` runs the tests that are slow, or need tmux, other shells, Python, namespaces or root.
 
+#![allow(clippy::unwrap_used)]
+
 mod agent_exit;
 mod alerts;
 mod closed_pipes;
