@@ -74,7 +74,7 @@ def sum_of_field(processes: Sequence[Path], files: str, field: str) -> int:
     return total
 
 
-def idle(rig: Rig) -> None:
+def start_detached_panes(rig: Rig) -> None:
     def run_turn(number: int) -> int:
         return rig.run("send", f"p{number}", f"hello {number}", "--wait").code
 
@@ -83,16 +83,32 @@ def idle(rig: Rig) -> None:
         rig.run("run", "-d", "--name", f"p{number}", "--", "amplifier")
     with ThreadPoolExecutor(PANES) as pool:
         assert_equal("exits", set(pool.map(run_turn, range(PANES))), {0})
-    time.sleep(35)  # Every timeout of those turns has passed by then.
 
+
+def report_cost_at_rest(what: str, other_processes: int) -> None:
+    """The wake-ups and the memory of the daemon and the holders. `other_processes` is how many else must be running."""
+    time.sleep(35)  # Every timeout of the last turns has passed by then.
     processes = [Path(f"/proc/{pid}") for pid in descendants(os.getpid())]
-    ours = [process for process in processes if (process / "exe").resolve() == BINARY]
-    assert_equal("processes", len(ours), PANES + 1)
+    running = [process for process in processes if (process / "exe").exists()]
+    ours = [process for process in running if (process / "exe").resolve() == BINARY]
+    assert_equal("processes, ours and others", (len(ours), len(running) - len(ours)), (PANES + 1, other_processes))
     before = sum_of_field(ours, "task/*/status", "voluntary_ctxt_switches")
     time.sleep(IDLE_SECONDS)
     after = sum_of_field(ours, "task/*/status", "voluntary_ctxt_switches")
     mib_each = sum_of_field(ours, "smaps_rollup", "Pss") / 1024 / PANES
-    report(f"{PANES} idle panes", (after - before) / IDLE_SECONDS, f"wake-ups a second, {mib_each:.2f} MiB each")
+    report(f"{PANES} {what} panes", (after - before) / IDLE_SECONDS, f"wake-ups a second, {mib_each:.2f} MiB each")
+
+
+def idle(rig: Rig) -> None:
+    start_detached_panes(rig)
+    report_cost_at_rest("idle", other_processes=PANES)
+
+
+def parked(rig: Rig) -> None:
+    start_detached_panes(rig)
+    panes = rig.json("park", *(f"p{number}" for number in range(PANES)))["panes"]
+    assert_equal("panes parked", sum(pane["parked"] for pane in panes), PANES)
+    report_cost_at_rest("parked", other_processes=0)
 
 
 def latency(log: Path, record: bytes, follower: "subprocess.Popen[bytes]", marker: bytes) -> float:
@@ -139,4 +155,4 @@ def turn_end(rig: Rig) -> None:
     report("a turn's end on disk to events --follow", ratio, "× tail -F and one fdatasync")
 
 
-ROWS = [turn_end, idle, restore]
+ROWS = [turn_end, idle, parked, restore]

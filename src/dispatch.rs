@@ -4,8 +4,8 @@ use paneward_live::StateDir;
 
 use crate::cli::Command;
 use crate::commands::{
-    close, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, processes, recording,
-    repair, restore, scripting, service, snapshots, status, stored, tmux, turns,
+    close, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, parking, processes,
+    recording, repair, restore, scripting, service, snapshots, status, stored, tmux, turns,
 };
 use crate::error::Result;
 use crate::exit::Exit;
@@ -24,6 +24,10 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Attach { name } => panes::attach(&state()?, &name.as_str().into()),
         Command::Bind { name, id } => panes::bind(&state()?, &name.as_str().into(), &id),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
+        Command::Park(options) => Console::standard(|console| parking::park(&state()?, &options, console)),
+        Command::Wake { names, format } => {
+            Console::standard(|console| parking::wake(&state()?, names, format, console))
+        }
         Command::Send(options) => scripting::send(&state()?, &options),
         Command::Wait(options) => scripting::wait(&state()?, &options),
 

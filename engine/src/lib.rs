@@ -26,7 +26,7 @@ pub use model::{
     Key, LastClaim, LaunchPrompt, Location, LockKind, LogView, Messages, Millis, Occupancy, Outcome, PaneFact,
     PaneName, PaneRecord, PaneState, PaneView, PossiblePrompt, Process, Prompt, Refusal, Report, Request, Rule, Secret,
     SessionFact, SessionFolder, SessionId, SessionLock, SessionStat, Standing, Start, Submit, SubmitKind, Switch, Time,
-    TurnPosition, Wait, Why, Write, filing, restore,
+    TurnPosition, Wait, Why, Write, filing, parking, parse_span, restore,
 };
 pub use reducer::{Engine, RULES_VERSION};
 pub use state::{REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

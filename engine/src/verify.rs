@@ -35,6 +35,7 @@ impl Judgement {
             agent: view.agent,
             cwd: view.cwd.clone(),
             running: true,
+            parked: false,
             session: view.resumes.clone(),
             evidence: view.evidence,
             untouched: view.untouched,
@@ -67,12 +68,12 @@ impl Judgement {
     }
 }
 
-/// Judges each pane that was running or had a session in `before`, in that snapshot's order.
+/// Judges each pane that was running, was parked or had a session in `before`, in that snapshot's order.
 pub fn compare(before: &Snapshot, after: &Snapshot) -> Vec<Judgement> {
     let later_by_name: BTreeMap<_, _> = after.panes.iter().map(|pane| (&pane.name, pane)).collect();
     let mut judgements = Vec::new();
     for earlier in &before.panes {
-        if earlier.running || earlier.session.is_some() {
+        if earlier.is_running_or_parked() || earlier.session.is_some() {
             let later = later_by_name.get(&earlier.name).copied();
             judgements.push(Judgement::new(earlier.clone(), later.cloned(), None));
         }
@@ -88,7 +89,7 @@ fn verdict(before: &PaneSnapshot, after: &PaneSnapshot) -> Verdict {
         Verdict::Fresh
     } else if before.agent != after.agent || (had_session && before.session != after.session) {
         Verdict::RePointed
-    } else if before.running && !after.running {
+    } else if before.is_running_or_parked() && !after.is_running_or_parked() {
         Verdict::NotRespawned
     } else if has_lost_history(before, after) {
         Verdict::HistoryLost

@@ -23,6 +23,7 @@ pub mod ledger;
 pub mod links;
 mod pane_link;
 pub mod panes;
+pub mod parking;
 pub mod plugins;
 mod process;
 pub mod protocol;

@@ -7,4 +7,4 @@ mod renamed;
 
 pub(crate) use agent::{AgentProcess, may_be_renamed_agent};
 pub(crate) use invocation::{Invocation, words};
-pub(crate) use key_path::{FrontProcess, KeyPath};
+pub(crate) use key_path::{FrontProcess, KeyPath, is_holder};

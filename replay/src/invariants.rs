@@ -54,7 +54,10 @@ impl Invariants {
         let pane = self.panes.entry(name.clone()).or_default();
         match &decision.kind {
             DecisionKind::SessionBound { session, .. } => pane.session = Some(session.clone()),
-            DecisionKind::SessionWithdrawn { .. } | DecisionKind::AgentLeft { .. } | DecisionKind::PaneDown { .. } => {
+            DecisionKind::SessionWithdrawn { .. }
+            | DecisionKind::AgentLeft { .. }
+            | DecisionKind::PaneDown { .. }
+            | DecisionKind::PaneParked => {
                 pane.session = None;
                 pane.is_in_turn = false;
             }

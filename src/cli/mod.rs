@@ -11,7 +11,7 @@ use paneward_engine::{AgentKind, Time};
 use paneward_live::launch::ShellRelaunch;
 
 pub use self::options::{
-    Conversation, Format, Health, Ledger, Program, Restore, Sameness, Search, Send, Service, Stores, Tmux, Wait,
+    Conversation, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Stores, Tmux, Wait,
 };
 use self::values::panes;
 
@@ -48,7 +48,7 @@ pub enum Command {
         #[command(flatten)]
         program: Program,
     },
-    /// Attach to a running pane, with its screen redrawn (Ctrl-\ detaches)
+    /// Attach to a pane, with its screen redrawn (Ctrl-\ detaches)
     #[command(after_help = examples(&["attach api"]))]
     Attach {
         #[arg(add = panes())]
@@ -59,6 +59,17 @@ pub enum Command {
     Close {
         #[arg(required = true, add = panes())]
         names: Vec<String>,
+    },
+    /// End idle agents to free their memory, and keep their panes; exit 1 if one is not parked
+    #[command(after_help = examples(&["park api web", "park --idle 30m"]))]
+    Park(Park),
+    /// Resume parked panes, and verify them; so do attach, send and a key in the pane
+    #[command(after_help = examples(&["wake api"]))]
+    Wake {
+        #[arg(required = true, add = panes())]
+        names: Vec<String>,
+        #[command(flatten)]
+        format: Format,
     },
     /// Show every open pane
     #[command(after_help = examples(&["status --json"]))]

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use paneward_engine::{AgentKind, Time};
 
-use super::values::{panes, seconds};
+use super::values::{panes, seconds, span};
 
 #[derive(Args)]
 pub struct Program {
@@ -16,6 +16,18 @@ pub struct Program {
     /// The program and its arguments [default: $SHELL]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args, Default)]
+pub struct Park {
+    /// [default with --idle: every pane]
+    #[arg(required_unless_present = "idle", add = panes())]
+    pub names: Vec<String>,
+    /// Only panes that have been idle for this long, such as 30m or 2h
+    #[arg(long, value_name = "TIME", value_parser = span)]
+    pub idle: Option<Duration>,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args, Default)]

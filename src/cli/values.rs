@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap_complete::ArgValueCandidates;
+use paneward_engine::parse_span;
 
 use crate::completion;
 
@@ -18,4 +19,9 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
         return Ok(duration);
     }
     Err("give a number of seconds")
+}
+
+pub(super) fn span(text: &str) -> Result<Duration, &'static str> {
+    let millis = parse_span(text).ok_or("give a length of time with its unit, such as 90s, 30m, 2h or 1d")?;
+    Ok(Duration::from_millis(millis.cast_unsigned()))
 }

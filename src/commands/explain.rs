@@ -122,6 +122,7 @@ fn describe_state(pane: &PaneView, now: Time) -> String {
             Some(since) => format!("Busy: its log shows a turn that began {}, and no end.", ago(now - since)),
             None => "Busy for now: Enter was just pressed, and no log has shown a turn yet.".into(),
         },
+        PaneState::Idle if pane.is_parked => "Parked: `wake`, `attach`, `send` or a key in the pane resumes it.".into(),
         PaneState::Idle => "Idle: no turn is known to be open.".into(),
     }
 }

@@ -16,6 +16,7 @@ pub mod ledger;
 pub mod links;
 pub mod manual;
 pub mod panes;
+pub mod parking;
 pub mod processes;
 pub mod recording;
 pub mod repair;

@@ -9,6 +9,7 @@ use paneward_live::StateDir;
 use paneward_live::attach::{self, AttachEnd};
 use paneward_live::holder::Spec;
 use paneward_live::panes::{self, AttachError, Started, Visit};
+use paneward_live::parking::wake_for_terminal;
 use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Resumed};
 use paneward_replay::text::{describe, describe_obstacle};
 use paneward_support::text::{quote, safe};
@@ -64,7 +65,7 @@ fn attach_or_print_name(state: &StateDir, started: &Started, detach: bool) -> Re
         writeln!(output::stdout(), "{}", safe(started.pane.as_str()))?;
         return Ok(Exit::Ok);
     }
-    let end = attach::attach(state, &started.pane, &started.holder)?;
+    let end = attach::attach(state, &started.pane, &started.holder, wake_for_terminal)?;
     Ok(report_attach_end(&started.pane, end))
 }
 
@@ -103,7 +104,8 @@ fn with_resume_hint(error: ResumeError) -> Error {
 }
 
 pub fn attach(state: &StateDir, pane: &PaneName) -> Result<Exit> {
-    match panes::attach(state, pane) {
+    let on_waking = || output::note(&format!("Waking {}.", safe(pane.as_str())));
+    match panes::attach(state, pane, wake_for_terminal, &on_waking) {
         Ok(Visit::Holder(end)) => Ok(report_attach_end(pane, end)),
         Ok(Visit::Tmux { succeeded }) => Ok(Exit::ok_if(succeeded)),
         Err(error @ AttachError::Down { .. }) => {
@@ -124,6 +126,10 @@ fn report_attach_end(pane: &PaneName, end: AttachEnd) -> Exit {
         }
         AttachEnd::TakenOver => {
             print_below_program(&format!("attached elsewhere; `paneward attach {pane}` takes it back"));
+            Exit::Ok
+        }
+        AttachEnd::Closed => {
+            print_below_program("the pane was closed");
             Exit::Ok
         }
         AttachEnd::HolderLost => {

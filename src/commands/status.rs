@@ -36,6 +36,7 @@ struct PaneJson<'a> {
     agent: AgentKind,
     cwd: &'a Location,
     running: bool,
+    parked: bool,
     pid: Option<u32>,
     state: PaneState,
     session: Option<&'a SessionId>,
@@ -63,6 +64,7 @@ impl<'a> PaneJson<'a> {
             agent: pane.agent,
             cwd: &pane.cwd,
             running: pane.running,
+            parked: pane.is_parked,
             pid: pane.pid,
             state: pane.state,
             session: pane.session.as_ref(),
@@ -114,7 +116,7 @@ fn write_panes(out: &mut impl Write, status: &Status) -> io::Result<()> {
     }
     table.write(out)?;
 
-    let down = status.panes.iter().filter(|pane| !pane.running).count();
+    let down = status.panes.iter().filter(|pane| pane.state == PaneState::Down).count();
     match down {
         0 => Ok(()),
         1 => writeln!(out, "1 pane is waiting to be restored: run `paneward restore`."),
@@ -123,6 +125,9 @@ fn write_panes(out: &mut impl Write, status: &Status) -> io::Result<()> {
 }
 
 fn state_cell(pane: &PaneView, now: Time) -> Cell {
+    if pane.is_parked {
+        return Cell::styled("parked", DIM);
+    }
     let style = match pane.state {
         PaneState::Idle => GOOD,
         PaneState::Busy => BUSY,

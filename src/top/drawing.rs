@@ -50,7 +50,7 @@ fn key_help(model: &Model) -> String {
         Mode::ConfirmingClose(pane) => format!("Close {pane}, and end its program? y/n"),
         Mode::Reading { .. } => "↑↓ scroll  any other key returns".into(),
         Mode::Browsing if model.jobs.is_working() => "Working…".into(),
-        Mode::Browsing => "enter attach  / filter  e explain  r restore  x close  q quit".into(),
+        Mode::Browsing => "enter attach  / filter  e explain  p park  r restore  x close  q quit".into(),
     }
 }
 

@@ -8,7 +8,7 @@ use paneward_live::StateDir;
 use rustix::process::{WaitOptions, wait};
 
 use crate::cli;
-use crate::commands::{close, explain, restore};
+use crate::commands::{close, explain, parking, restore};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::{self, Console};
@@ -16,6 +16,7 @@ use crate::output::{self, Console};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Job {
     Explain,
+    Park,
     Restore,
     Close,
 }
@@ -25,6 +26,7 @@ impl Job {
         let names = vec![pane.to_string()];
         match self {
             Self::Explain => explain::run(state, pane, console),
+            Self::Park => parking::park(state, &cli::Park { names, ..cli::Park::default() }, console),
             Self::Restore => restore::run(state, &cli::Restore { names, ..cli::Restore::default() }, console),
             Self::Close => close::run(state, &names, console),
         }
@@ -108,7 +110,7 @@ impl Jobs {
     pub fn finish_changes(&mut self) -> Exit {
         self.changes.retain(|change| !change.is_finished());
         if !self.changes.is_empty() {
-            output::note("Waiting for a restore or a close to finish.");
+            output::note("Waiting for a restore, a close or a parking to finish.");
         }
         for change in self.changes.drain(..) {
             // A thread that has panicked has printed that itself.

@@ -58,7 +58,7 @@ fn press_while_browsing(model: &mut Model, key: KeyCode) -> Option<Action> {
         KeyCode::Char('q') => return Some(Action::Quit),
         KeyCode::Char('/') => model.mode = Mode::Filtering,
         KeyCode::Esc => model.filter.clear(),
-        KeyCode::Enter | KeyCode::Char('e' | 'r' | 'x') => return act_on_selected(model, key),
+        KeyCode::Enter | KeyCode::Char('e' | 'p' | 'r' | 'x') => return act_on_selected(model, key),
         _ => move_selection(model, key),
     }
     None
@@ -69,8 +69,9 @@ fn act_on_selected(model: &mut Model, key: KeyCode) -> Option<Action> {
     let pane = shown.get(model.selected_index(&shown))?;
     let name = pane.name.clone();
     match key {
-        KeyCode::Enter if pane.running => Some(Action::Attach(name)),
+        KeyCode::Enter if pane.running || pane.is_parked => Some(Action::Attach(name)),
         KeyCode::Enter | KeyCode::Char('e') => Some(Action::Run(Job::Explain, name)),
+        KeyCode::Char('p') => Some(Action::Run(Job::Park, name)),
         KeyCode::Char('r') => Some(Action::Run(Job::Restore, name)),
         KeyCode::Char('x') => {
             model.mode = Mode::ConfirmingClose(name);

@@ -62,6 +62,7 @@ fn row<'a>(model: &'a Model, pane: &'a PaneView, timeline: &Timeline) -> Row<'a>
 fn state_cell(model: &Model, pane: &PaneView) -> Cell<'static> {
     let state = match Urgency::of(pane) {
         Urgency::InTrouble if pane.signal_lost.is_some() => "lost",
+        _ if pane.is_parked => "parked",
         Urgency::Unread => "done",
         _ => pane.state.name(),
     };
@@ -76,7 +77,7 @@ fn safety_cell(model: &Model, pane: &PaneView) -> Cell<'static> {
     match model.risks.get(&pane.name) {
         Some(risk) if risk.comes_back => Cell::from("?").style(model.style_of(PaneState::Blocked)),
         Some(_) => Cell::from("NO").style(model.style_of(PaneState::Down)),
-        None if pane.running => Cell::from("yes"),
+        None if pane.running || pane.is_parked => Cell::from("yes"),
         None => Cell::from("-"),
     }
 }

@@ -13,10 +13,12 @@ pub enum Urgency {
     Unread,
     Busy,
     Idle,
+    Parked,
 }
 
 impl Urgency {
-    pub const ALL: [Self; 6] = [Self::Blocked, Self::Down, Self::InTrouble, Self::Unread, Self::Busy, Self::Idle];
+    pub const ALL: [Self; 7] =
+        [Self::Blocked, Self::Down, Self::InTrouble, Self::Unread, Self::Busy, Self::Idle, Self::Parked];
 
     pub fn of(pane: &PaneView) -> Self {
         match pane.state {
@@ -25,6 +27,7 @@ impl Urgency {
             _ if pane.signal_lost.is_some() || !pane.conflicts.is_empty() => Self::InTrouble,
             PaneState::Idle if pane.is_unread => Self::Unread,
             PaneState::Busy => Self::Busy,
+            PaneState::Idle if pane.is_parked => Self::Parked,
             PaneState::Idle => Self::Idle,
         }
     }
@@ -37,6 +40,7 @@ impl Urgency {
             Self::Unread => "done",
             Self::Busy => "busy",
             Self::Idle => "idle",
+            Self::Parked => "parked",
         }
     }
 
@@ -45,7 +49,7 @@ impl Urgency {
         match self {
             Self::Blocked | Self::Down | Self::InTrouble => Some("!"),
             Self::Unread => Some("*"),
-            Self::Busy | Self::Idle => None,
+            Self::Busy | Self::Idle | Self::Parked => None,
         }
     }
 

@@ -226,3 +226,12 @@ fn a_resume_that_a_host_has_been_given_is_given_to_no_other() {
     assert_eq!(second.receive("type")["type"], "ok");
     assert_eq!(rig.decided("restore.held", "obstacle"), ["handed_over"]);
 }
+
+#[test]
+fn a_pane_of_another_host_is_not_parked() {
+    let rig = Rig::new();
+    let window = rig.agent_outside_paneward("claude", &[]);
+    let _host = Host::connect_with_pane(&rig, &window);
+    rig.settle("a", json!({"agent": "claude", "evidence": "process"}));
+    rig.run(&["park", "a"]).assert_err(1, "it is not in a holder");
+}

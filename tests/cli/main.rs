@@ -25,6 +25,7 @@ mod ledger;
 mod links;
 mod live_stores;
 mod output;
+mod parking;
 mod permissions;
 mod record;
 mod relaunch;

@@ -100,3 +100,14 @@ fn a_restore_that_fails_after_q_is_reported() {
     top.press("q").see("NOT RESPAWNED");
     assert_eq!(top.exit_code(), Some(1));
 }
+
+#[test]
+fn a_key_parks_a_pane_and_enter_wakes_it() {
+    let rig = Rig::new();
+    rig.agent_with_one_turn("a", "claude");
+    let top = open_top(&rig);
+    top.see("claude").press("p").see("a: parked").press(" ");
+    rig.settle("a", json!({"parked": true}));
+    top.see(" parked ").press("\r");
+    rig.wait_for_decision("pane.woken");
+}

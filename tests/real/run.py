@@ -19,6 +19,7 @@ import directories
 import habits
 import links
 import loading
+import parking
 import repair
 import restore
 import send_and_wait
@@ -29,7 +30,7 @@ from rig import BINARY, Rig, assert_equal
 
 Scenario = Callable[[Rig], None]
 # Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
-FEATURES = [tracking, habits, repair, loading, restore, directories, links, send_and_wait, starting]
+FEATURES = [tracking, habits, repair, loading, restore, directories, links, send_and_wait, starting, parking]
 
 
 def list_scenarios() -> dict[str, Scenario]:

@@ -9,6 +9,8 @@
 //! | `#ask` | A dialog opens, and the next line answers it |
 //! | `#abort` | The turn ends with no record, as after Esc before the first token |
 //! | `#sub` | A sub-agent runs |
+//! | `#job` | A command runs on after the turn, in a session of its own. Its pid is put in a file named `job` |
+//! | `#background` | The agent goes on saying that it works after the turn, as it does for a sub-agent |
 //! | `#recall` | The reply lists the session's earlier prompts |
 //!
 //! `--new-flag` stands for a flag that paneward does not know: the word after it is the first prompt.
@@ -18,6 +20,7 @@
 //! | `STAND_IN_ID` | The id of the first session |
 //! | `STAND_IN_FORMAT=next` | Records are in a later format, which paneward does not know |
 //! | `STAND_IN_START_MS` | The start takes this long, and what is typed until then is discarded |
+//! | `STAND_IN_HELPER` | The agent has a child that it talks to over pipes, like an MCP server |
 //! | `STAND_IN_AS` | The agent to stand in for, whatever this program's name is |
 //! | `STAND_IN_DIALOG` | While the file of this name exists, the start waits at a dialog, which reports nothing |
 
@@ -28,6 +31,7 @@ mod claude;
 mod codex;
 
 use std::io::{self, Write};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -62,11 +66,18 @@ fn run_turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
             std::thread::sleep(Duration::from_millis(10));
         }
     }
+    if prompt.contains("#job") {
+        let job = Command::new("setsid").args(["sleep", "999"]).stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
+        fs::write("job", job.id().to_string())?;
+    }
     if prompt.contains("#abort") {
         agent.report(State::Idle)?;
         return Ok("aborted".into());
     }
     agent.end_turn(prompt, &reply)?;
+    if prompt.contains("#background") {
+        return Ok(reply);
+    }
     agent.report(State::Done)?;
     agent.report(State::Idle)?;
     Ok(reply)
@@ -125,6 +136,8 @@ fn main() -> io::Result<()> {
         show_dialog()?;
     }
     let mut agent = open_agent(&args)?;
+    let start_helper = |_| Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let _helper = env::var_os("STAND_IN_HELPER").map(start_helper).transpose()?;
     if args.iter().any(|arg| arg == "-p") {
         run_turn(&mut *agent, "nested")?;
         return Ok(());

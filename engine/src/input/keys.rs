@@ -142,6 +142,11 @@ impl Keyboard {
         self.line.draft()
     }
 
+    /// Whether a key was pressed since the last Enter that can put text on the line unseen, as Up does.
+    pub fn has_navigated(&self) -> bool {
+        self.line.has_navigated()
+    }
+
     /// Marks the line as uncertain. Call it when the agent changes state, since the agent may then have dropped the
     /// keys so far, or taken them as answers to a dialog.
     pub fn doubt_line(&mut self) {

@@ -60,6 +60,10 @@ impl Line {
         self.has_navigated = true;
     }
 
+    pub(super) fn has_navigated(&self) -> bool {
+        self.has_navigated
+    }
+
     /// The Esc key closes a picker, and may change the line.
     pub(super) fn escape(&mut self) {
         self.is_edited = true;

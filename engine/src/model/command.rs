@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::restore::{Obstacle, Survey};
 use super::snapshot::Snapshot;
-use super::{Location, PaneName, SessionId};
+use super::{Location, Millis, PaneName, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,6 +41,8 @@ pub enum Command {
     HandOver { pane: PaneName },
     /// A pane that is down is to come back in this directory, because its project has moved.
     Relocate { pane: PaneName, cwd: Location },
+    /// Parks a pane. With `idle_for`, only if it has been idle for that long.
+    Park { pane: PaneName, idle_for: Option<Millis> },
 }
 
 /// Why a command or a new pane is turned down.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Reason;
+use super::parking::ParkRefusal;
 use super::restore::Obstacle;
 use super::sending::Stop;
 use super::verdict::{Gap, Verdict};
@@ -84,4 +85,12 @@ pub enum DecisionKind {
     SendFailed { reason: Stop },
     #[serde(rename = "warning")]
     Warning { reason: String },
+    /// The pane's agent has been ended, and is resumed when the pane is woken.
+    #[serde(rename = "pane.parked")]
+    PaneParked,
+    #[serde(rename = "park.refused")]
+    ParkRefused { reason: ParkRefusal },
+    /// A parked pane runs again.
+    #[serde(rename = "pane.woken")]
+    PaneWoken { verdict: Verdict },
 }

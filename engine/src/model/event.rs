@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::Fields;
 use super::links::Worktree;
+use super::parking::ParkRefusal;
 use super::{
-    Claim, Command, Cursor, Fact, HolderId, HostEvent, Location, Messages, PaneName, PaneRecord, Process,
+    Claim, Command, Cursor, Fact, HolderId, HostEvent, Location, Messages, Millis, PaneName, PaneRecord, Process,
     SessionFolder, SessionId, SessionLock, Time, Write,
 };
 
@@ -107,6 +108,14 @@ pub enum Input {
     Rested {
         pane: PaneName,
         since: Time,
+    },
+    /// The setting `[park] after` has this value now.
+    ParkAfter(Option<Millis>),
+    /// The answer to `SurveyForParking`. Without a refusal, the pane's copy is up to date.
+    SurveyedForParking {
+        pane: PaneName,
+        asked: Time,
+        refusal: Option<ParkRefusal>,
     },
 }
 

@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::parking::ParkRefusal;
 use super::{Activity, AgentKind, HolderId, Key, Location, Millis, PaneName, Process, SessionId, Time};
 
 /// A report from whoever owns a pane's terminal.
@@ -78,6 +79,10 @@ pub enum Report {
     InterfaceUp,
     /// The command line of the agent that was just reported has it make a worktree, and work there.
     MakesWorktree,
+    /// The holder obeys an order to park, and is ending the pane's processes. No key reaches them from here on.
+    Parking,
+    /// The holder has not obeyed an order to park.
+    NotParked(ParkRefusal),
 }
 
 /// An agent's process, as its host found it in the pane.

@@ -1,6 +1,7 @@
 //! What the engine asks of the outside world.
 
 use super::filing::{Filing, Stamp};
+use super::parking::ParkOrder;
 use super::{
     AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process,
     SessionFolder, SessionId, Time, Why,
@@ -94,6 +95,22 @@ pub enum Request {
     HangUp(HolderId),
     /// Delete what is kept for a holder that has ended.
     Forget(HolderId),
+    /// Look for all that speaks against parking the pane among its processes and files, and sync its copy. Answer with
+    /// `SurveyedForParking`.
+    SurveyForParking {
+        pane: PaneName,
+        asked: Time,
+        agent: Process,
+        /// The process that says which session the pane shows, if one does.
+        claimant: Option<Process>,
+    },
+    /// Have the holder end the pane's processes, and stay. It reports `Parking` or `NotParked`.
+    Park {
+        holder: HolderId,
+        order: ParkOrder,
+    },
+    /// Restore this parked pane.
+    Wake(PaneName),
 }
 
 /// Where to start following a log.

@@ -116,9 +116,16 @@ rules! {
     RestoreNotUp = "restore.not_up" [Command, End, Status]
         "The pane was launched, and ended or ran out of time before it was ready.";
 
+    ParkEnded = "park.ended" [Command, End, ForcedRead]
+        "The pane was idle and would come back OK, and its holder has ended its processes.";
+    ParkHindered = "park.hindered" [Command, Status, Binding]
+        "The pane is in use, would lose something if its agent ended, or could not be checked.";
+    ParkTooLate = "park.too_late" [TurnStart, End] "The agent began to work between the order to park and its end.";
+
     SendMatched = "send.matched" [Command] "A turn fits the line that was typed for the script.";
     SendStopped = "send.stopped" [Command, Status]
         "The pane is gone, blocked or without its signal, or no record has shown the prompt in time.";
+    SendNotWoken = "send.not_woken" [Command] "The pane was woken for the prompt, and is not OK.";
     WritesCollide = "links.same_file" [Binding] "The conversations of two running panes have written the same file.";
     WritesMatch = "links.matching_writes" [] "Two conversations have written the same file at about the same time.";
     LedgerResolved = "ledger.resolved" [] "A ledger has been read to its end, and its chains were followed.";

@@ -15,6 +15,8 @@ pub enum Stop {
     SignalLost,
     /// The prompt may have been typed, and no record shows it.
     Unconfirmed,
+    /// The pane was parked, and has not come back `OK`.
+    NotWoken,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]

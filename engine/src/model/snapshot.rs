@@ -19,6 +19,9 @@ pub struct PaneSnapshot {
     pub agent: AgentKind,
     pub cwd: Location,
     pub running: bool,
+    /// Its agent was ended on purpose, and is resumed when the pane is woken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parked: bool,
     pub session: Option<SessionId>,
     pub evidence: Option<Evidence>,
     /// Started fresh under paneward's eyes, and no prompt was submitted since.
@@ -59,6 +62,11 @@ impl PaneSnapshot {
     /// The messages that are loaded or were set aside on record.
     pub fn accounted_for(&self) -> Option<u64> {
         Some(self.messages?.saturating_add(self.set_aside.unwrap_or(0)))
+    }
+
+    /// Whether the pane is as its user left it, and not down.
+    pub(crate) fn is_running_or_parked(&self) -> bool {
+        self.running || self.parked
     }
 
     /// Whether an agent was at work in an unknown session. Nothing that runs there later can be shown to be the same.

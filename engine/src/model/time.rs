@@ -2,13 +2,20 @@
 
 use std::{fmt, ops, str::FromStr};
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A length of time in milliseconds.
 pub type Millis = i64;
+
+/// Parses a length of time such as `90s`, `30m`, `1h30m` or `2d`. `None` if it is no such text, or is negative.
+pub fn parse_span(text: &str) -> Option<Millis> {
+    let span: Span = text.trim().parse().ok()?;
+    let duration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Millis::try_from(duration.as_millis()).ok().filter(|millis| *millis >= 0)
+}
 
 /// Milliseconds since the Unix epoch. RFC 3339 in JSON, an integer in binary formats.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]

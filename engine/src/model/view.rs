@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::links::Conflict;
+use super::parking::ParkRefusal;
 use super::restore::Obstacle;
 use super::sending::{QueuedPrompt, Stop};
 use super::verdict::Gap;
@@ -87,6 +88,14 @@ pub struct PaneView {
     #[serde(default)]
     pub is_handed_over: bool,
     pub fell_in_latest_outage: bool,
+    #[serde(default)]
+    pub is_parked: bool,
+    /// An attempt to park the pane is under way.
+    #[serde(default)]
+    pub is_parking: bool,
+    /// Why the latest attempt did not park the pane.
+    #[serde(default)]
+    pub not_parked: Option<ParkRefusal>,
 }
 
 impl PaneView {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{routing, timers};
 use crate::model::{Decision, DecisionKind, Effects, Event};
 use crate::rules::restore::proof;
-use crate::rules::{alerts, history, lifecycle, pane_records, sending, views};
+use crate::rules::{alerts, history, lifecycle, pane_records, parking, sending, views};
 use crate::state::{Pane, State, Step};
 
 /// Raised whenever the same inputs may lead to other decisions.
@@ -53,7 +53,7 @@ impl Engine {
         match decision.kind {
             DecisionKind::TurnEnded { seq, .. } => pane.ended_turns.raise_count(seq),
             // The pane's launch record has been deleted, so it could never be restored.
-            DecisionKind::PaneClosed if pane.is_down() => {
+            DecisionKind::PaneClosed if pane.is_down_or_parked() => {
                 self.state.panes.remove(name);
                 self.state.timers.remove(name);
             }
@@ -79,6 +79,8 @@ fn settle_dirty_panes(step: &mut Step) {
 fn settle(step: &mut Step, pane: &mut Pane) {
     lifecycle::advance(step, pane);
     proof::advance(step, pane);
+    parking::outcome::end_waking_if_due(step, pane);
+    parking::attempt::advance(step, pane);
     history::update(step, pane);
     pane_records::store_if_changed(step, pane);
     sending::advance(step, pane);

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::model::{
-    AgentKind, Command, HolderId, HostEvent, PaneName, PaneRecord, PaneView, Refusal, Request, SessionId, Time,
+    AgentKind, Command, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal, Request, SessionId, Time,
 };
 use crate::rules::restore::snapshots;
 use crate::rules::{commands, pane_records, sending, views};
@@ -72,6 +72,11 @@ impl Engine {
 
     pub fn is_restoring(&self, name: &PaneName) -> bool {
         self.state.panes.get(name).is_some_and(|pane| pane.recovery.is_restoring())
+    }
+
+    /// The setting `[park] after`, as the engine was last told it.
+    pub fn park_after(&self) -> Option<Millis> {
+        self.state.park_after()
     }
 
     /// The running pane that is bound to a session.

@@ -44,6 +44,7 @@ pub(super) fn ask_again(step: &mut Step) {
 /// Counts, searches and forced reads that were under way are asked for again as the pane settles.
 fn forget_requests(pane: &mut Pane, outage_length: Millis, now: Time) {
     pane.reads.forget_request();
+    pane.parking.forget_request();
     pane.sends.await_senders(now);
     for run in pane.runs_mut() {
         run.ending.skip_outage(outage_length);

@@ -5,7 +5,7 @@ use crate::model::{Command, DecisionKind, Ignored, Input, PaneName, Rule};
 use crate::rules::lifecycle::{closing, intake, rival_search};
 use crate::rules::restore::{planning, rival_scope, snapshots};
 use crate::rules::tracking::{binder, claims, folders, locks, log_reads};
-use crate::rules::{commands, counting, ledger, links, pane_records, sending};
+use crate::rules::{commands, counting, ledger, links, pane_records, parking, sending};
 use crate::state::Step;
 use crate::verify;
 
@@ -44,6 +44,11 @@ pub(super) fn route(step: &mut Step, input: Input) {
             step.with_pane(&pane, |step, pane| rival_search::take_answer(step, pane, since, found.as_deref()));
         }
 
+        Input::ParkAfter(after) => parking::attempt::take_setting(step, after),
+        Input::SurveyedForParking { pane, asked, refusal } => {
+            step.with_pane(&pane, |step, pane| parking::attempt::take_survey(step, pane, asked, refusal));
+        }
+
         Input::Filed(up_to) => step.state.outbox.acknowledge(up_to),
         Input::Wrote(writes) => links::take_writes(step, writes),
         Input::Located { directory, worktree } => links::take_worktree(step, directory, worktree),
@@ -62,6 +67,9 @@ fn route_command(step: &mut Step, command: Command) {
             step.with_pane(&pane, |step, pane| binder::bind_by_hand(step, pane, session))
         }
         Command::Close { pane } => step.with_pane(&pane, closing::close_by_hand),
+        Command::Park { pane, idle_for } => {
+            step.with_pane(&pane, |step, pane| parking::attempt::request(step, pane, idle_for));
+        }
 
         Command::Send { pane, ticket, is_command } => {
             step.with_pane(&pane, |step, pane| sending::queue(step, pane, ticket, is_command));

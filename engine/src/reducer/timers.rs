@@ -5,8 +5,8 @@
 use crate::model::{Millis, Request, Time, Wait};
 use crate::rules::lifecycle::departure;
 use crate::rules::restore::proof;
-use crate::rules::sending;
 use crate::rules::tracking::{self, silence, turns};
+use crate::rules::{parking, sending};
 use crate::state::{AgentRun, FollowedLog, Pane, Presence, State, Step};
 
 /// A turn whose log has been quiet for this long gets a forced read.
@@ -86,6 +86,8 @@ timer_enum! {
         FirstStatusOverdue,
         /// Not even a slow start explains that any more, so a waiting prompt is given up.
         SlowFirstStatusOverdue,
+        /// Nothing else speaks against parking the pane, so it is read once more before the order.
+        ReadBeforeParking,
     }
 }
 
@@ -125,6 +127,7 @@ impl ReadTimer {
             Self::EndRecordOverdue => turns::unlogged_end_due(run, log?),
             Self::FirstStatusOverdue => pane.first_status_due(),
             Self::SlowFirstStatusOverdue => pane.slow_first_status_due(),
+            Self::ReadBeforeParking => parking::attempt::read_due(pane),
         }
     }
 }
@@ -152,6 +155,12 @@ timer_enum! {
         SessionOpened,
         /// The pane's shell has outlived a departed agent for longer than a shutdown takes.
         DepartedForgotten,
+        /// The pane has been idle for as long as `[park] after` says.
+        IdleForLong,
+        /// The agent of a pane that is to be parked has had its time to store its latest turn.
+        SurveyBeforeParking,
+        /// An attempt to park the pane has taken too long.
+        ParkingTimesOut,
     }
 }
 
@@ -167,6 +176,9 @@ impl ClockTimer {
             Self::SessionOpened if prompts.is_empty() => None,
             Self::SessionOpened => sending::opening_until(pane, state.now()),
             Self::DepartedForgotten => departure::forgotten_at(state, pane),
+            Self::IdleForLong => parking::attempt::due_by_setting(state, pane),
+            Self::SurveyBeforeParking => parking::attempt::survey_due(pane),
+            Self::ParkingTimesOut => pane.parking.due(),
         }
     }
 }

@@ -12,6 +12,7 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
         | Command::HandOver { pane }
         | Command::Hold { pane, .. }
         | Command::Relocate { pane, .. }
+        | Command::Park { pane, .. }
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }
@@ -43,7 +44,7 @@ fn admit_bind(state: &State, pane: &Pane, session: &SessionId) -> Result<(), Ref
 }
 
 fn admit_send(pane: &Pane) -> Result<(), Refusal> {
-    if pane.is_running() && pane.active_run().is_none() {
+    if pane.is_running() && pane.active_run().is_none() && !pane.parking.is_waking() {
         return Err(Refusal::NoAgent(pane.name().clone()));
     }
     if pane.sends.is_full() {
@@ -70,6 +71,7 @@ pub(crate) fn name_pane(
     }
     match state.panes.get(&name) {
         Some(pane) if !pane.inbox.has_ended() => Err(Refusal::NameInUse(name)),
+        Some(pane) if pane.is_parked() && !pane.recovery.is_restoring() => Err(Refusal::NameInUse(name)),
         None if state.panes.len() + promised.len() >= MAX_PANES => Err(Refusal::TooManyPanes(MAX_PANES)),
         _ => Ok(name),
     }

@@ -9,6 +9,10 @@ use crate::state::{AgentRun, Life, Pane, Step};
 
 /// Brings the history up to date with the session that the pane stands for now.
 pub(crate) fn update(step: &mut Step, pane: &mut Pane) {
+    // A session stays in its pane while that is parked, and while it is being resumed there.
+    if pane.is_parked() || (pane.parking.is_waking() && !pane.is_down() && !pane.is_closed()) {
+        return;
+    }
     note_end_of_agent(step, pane);
 
     let binding = pane.run_at_stake().and_then(AgentRun::binding_at_stake);

@@ -23,6 +23,7 @@ pub(crate) mod tracking;
 // What follows from a pane's session.
 pub(crate) mod history;
 pub(crate) mod pane_records;
+pub(crate) mod parking;
 
 // How panes and runs begin and end.
 pub(crate) mod lifecycle;

@@ -6,7 +6,7 @@
 use super::readiness;
 use crate::model::sending::{QueuedPrompt, Stage, Stop};
 use crate::model::{DecisionKind, Millis, PaneState, Request, Rule, Time};
-use crate::state::{AgentRun, Pane, Step};
+use crate::state::{AgentRun, Pane, ParkStage, Step};
 
 /// A host that found a draft in the agent's input box is asked again after this long.
 const RETRY_AFTER: Millis = 500;
@@ -92,6 +92,9 @@ fn next_stage(pane: &Pane, prompt: &QueuedPrompt, now: Time) -> Option<Stage> {
     if matches!(prompt.stage, Stage::Taken { .. } | Stage::Failed(_)) {
         return None;
     }
+    if matches!(prompt.stage, Stage::Waiting { .. }) && is_held_by_parking(pane) {
+        return Some(Stage::Waiting { has_draft: false });
+    }
     let is_due = prompt.due.is_none_or(|due| due <= now);
     let stop = reason_to_stop(pane, prompt);
 
@@ -111,6 +114,16 @@ fn next_stage(pane: &Pane, prompt: &QueuedPrompt, now: Time) -> Option<Stage> {
     }
     let may_type = pane.active_run().is_some_and(|run| takes_input(pane, run)) && opening_until(pane, now).is_none();
     Some(if may_type { Stage::Typing } else { Stage::Waiting { has_draft: false } })
+}
+
+/// From the order to park until the verdict on waking, a prompt waits, unless the waking agent shows a dialog.
+fn is_held_by_parking(pane: &Pane) -> bool {
+    match pane.parking.stage() {
+        _ if pane.is_closed() => false,
+        ParkStage::Ordered { .. } | ParkStage::Ending { .. } => true,
+        ParkStage::Waking => pane.state() != PaneState::Blocked,
+        _ => pane.is_parked(),
+    }
 }
 
 fn reason_to_stop(pane: &Pane, prompt: &QueuedPrompt) -> Option<Stop> {

@@ -12,7 +12,7 @@ pub(crate) fn view_of(state: &State, pane: &Pane) -> PaneView {
     let binding = run.and_then(|run| run.identity.binding());
     let exit = match pane.life() {
         Life::Down { exit } | Life::Ending { exit, .. } => exit,
-        Life::Running | Life::Closed | Life::Departed { .. } => None,
+        Life::Running | Life::Closed | Life::Departed { .. } | Life::Parked => None,
     };
     PaneView {
         name: pane.name().clone(),
@@ -48,6 +48,9 @@ pub(crate) fn view_of(state: &State, pane: &Pane) -> PaneView {
         is_restoring: pane.recovery.is_restoring(),
         is_handed_over: pane.recovery.is_handed_over(),
         fell_in_latest_outage: planning::fell_in_latest_outage(state, pane),
+        is_parked: pane.is_parked(),
+        is_parking: pane.parking.is_under_way(),
+        not_parked: pane.parking.refusal().cloned(),
     }
 }
 

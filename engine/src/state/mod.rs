@@ -25,7 +25,7 @@ pub(crate) use daemon_times::{DaemonTimes, STARTING};
 pub(crate) use folder_watch::FolderWatch;
 pub(crate) use followed_log::{FollowedLog, LogNews, Reading, SeenTurn};
 pub(crate) use landmark::Landmark;
-pub(crate) use pane::{Life, Pane};
+pub(crate) use pane::{Life, Pane, ParkCause, ParkStage};
 pub(crate) use root::{MAX_PANES, State};
 pub(crate) use run::{
     AgentAtCount, AgentRun, Binding, Fallback, MessageCount, OpenTurn, Presence, RivalScope, TurnStart, TypedLine,

@@ -41,6 +41,8 @@ pub(crate) struct State {
     pub(super) ledger_lines: Vec<Fields>,
     /// The warnings that the present daemon has given.
     pub(super) warned: Vec<String>,
+    /// The setting `[park] after`.
+    pub(super) park_after: Option<Millis>,
 }
 
 /// The running pane that is bound to a session.
@@ -62,6 +64,15 @@ impl State {
 
     pub(crate) fn raise_decided(&mut self, n: u64) {
         self.decided = self.decided.max(n);
+    }
+
+    /// How long a pane is idle before it is parked unasked. `None` if that is never.
+    pub(crate) fn park_after(&self) -> Option<Millis> {
+        self.park_after
+    }
+
+    pub(crate) fn set_park_after(&mut self, after: Option<Millis>) {
+        self.park_after = after;
     }
 
     /// The panes that the user is shown, by name.

@@ -24,7 +24,7 @@ use super::timer_queue::TimerQueue;
 use crate::links::Links;
 use crate::model::filing::{Filing, Stamp};
 use crate::model::ledger::Fields;
-use crate::model::{PaneName, SessionFolder, SessionId, Time};
+use crate::model::{Millis, PaneName, SessionFolder, SessionId, Time};
 
 /// Version 1 has no `version` key. Version 2 adds fields to it, and ignores two flags that no rule needs.
 pub const STATE_VERSION: u32 = 2;
@@ -55,6 +55,7 @@ struct StoredState<'a> {
     filings: u64,
     warned: Cow<'a, [String]>,
     timers: Cow<'a, TimerQueue>,
+    park_after: Option<Millis>,
 }
 
 impl<'a> From<&'a State> for StoredState<'a> {
@@ -81,6 +82,7 @@ impl<'a> From<&'a State> for StoredState<'a> {
             filings: state.outbox.last_number,
             warned: Cow::Borrowed(&state.warned),
             timers: Cow::Borrowed(&state.timers),
+            park_after: state.park_after,
         }
     }
 }
@@ -109,6 +111,7 @@ impl From<StoredState<'_>> for State {
             looked_at_keyless_panes: stored.looked_at_keyless_panes,
             ledger_lines: stored.ledger.into_owned(),
             warned: stored.warned.into_owned(),
+            park_after: stored.park_after,
         }
     }
 }

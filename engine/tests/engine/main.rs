@@ -21,6 +21,7 @@ mod lifecycle;
 mod links;
 mod locks;
 mod pane_record;
+mod parking;
 mod proof;
 mod quitting;
 mod restore;

@@ -26,6 +26,11 @@ impl Outbox {
         Self(Arc::new(Mutex::new(stream)))
     }
 
+    /// Sends to another holder from now on.
+    pub(super) fn redirect(&self, stream: UnixStream) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = stream;
+    }
+
     pub(super) fn send(&self, message: &ToHolder) {
         let mut frame = Vec::new();
         wire::push_message(&mut frame, message);

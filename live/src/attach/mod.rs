@@ -2,6 +2,8 @@
 //!
 //! The terminal is lent to the holder where that is possible, and this process then only waits to be told why it is to
 //! leave. Otherwise it also passes keys and output on.
+//!
+//! The client of a parked pane is the one to wake it, and then goes over to the pane's new holder.
 
 mod detach_key;
 mod forwarding;
@@ -11,7 +13,7 @@ use std::io::{self, BufReader, IsTerminal, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use paneward_engine::{Exit, HolderId, PaneName};
+use paneward_engine::{Exit, HolderId, PaneName, Refusal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 
@@ -30,6 +32,10 @@ const BUFFER_BYTES: usize = 64 * 1024;
 /// Nothing signals that another process was stopped, so a silent holder is looked at this often.
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 const LOOK_WHILE_STOPPED_EVERY: Duration = Duration::from_millis(100);
+const CLEAR_SCREEN: &[u8] = b"\x1b[H\x1b[2J";
+
+/// Wakes a pane if it is parked, and returns the holder that runs it.
+pub type Wake = fn(&StateDir, &PaneName) -> Result<HolderId, Error>;
 
 /// Why the terminal is no longer attached.
 pub enum AttachEnd {
@@ -39,10 +45,12 @@ pub enum AttachEnd {
     TakenOver,
     /// The holder died, and took its program with it.
     HolderLost,
+    /// The pane was closed while it was parked.
+    Closed,
 }
 
 /// Shows the pane on this terminal, and returns when the terminal is given back.
-pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<AttachEnd, Error> {
+pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId, wake: Wake) -> Result<AttachEnd, Error> {
     if std::env::var(HOLDER_VARIABLE).is_ok_and(|own| own == holder.as_str()) {
         return Err(Error::usage("this is that pane", "attach from another terminal"));
     }
@@ -53,48 +61,68 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<At
     let detach_key = if from_terminal { chosen_key } else { None };
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(Error::io("catch signals"))?;
 
+    let stream = connect(state, name, holder)?;
+    let outbox = Outbox::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?);
+    let raw_mode = RawMode::enter();
+    let original_modes = raw_mode.as_ref().map(RawMode::original_modes);
+
+    let attachment = Attachment {
+        state,
+        name,
+        wake,
+        next_holder: None,
+        status_options: StatusOptions::of_own_pane(name),
+        frames: BufReader::with_capacity(BUFFER_BYTES, stream),
+        outbox: outbox.clone(),
+        raw_mode,
+        detach_key,
+        from_terminal,
+        to_terminal,
+        is_forwarding_keys: false,
+    };
+    attachment.lend_terminal();
+    spawn(move || forward_signals(signals, &outbox, original_modes.as_ref()))?;
+    attachment.run()
+}
+
+fn connect(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<UnixStream, Error> {
     let stream = sys::connect(&state.holder(holder).socket()).map_err(Error::io("reach the pane's holder"))?;
     if let Some(stopped) = StoppedProcess::of_peer(&stream) {
         return Err(Error::failed(format!("the holder of pane {name} is stopped"), stopped.hint()));
     }
-    let outbox = Outbox::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?);
     if let Some(link) = SshAgentLink::of_holder(state, holder) {
         link.point_to_own_agent();
     }
-
-    let raw_mode = RawMode::enter();
-    let mut request = Vec::new();
-    wire::push_message(&mut request, &ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
-    // A holder that has gone is noticed at the first read.
-    let _ = sys::send_with_descriptor(&stream, &request, sys::reopen_terminal());
-
-    let original_modes = raw_mode.as_ref().map(RawMode::original_modes);
-    let signals_outbox = outbox.clone();
-    spawn(move || forward_signals(signals, &signals_outbox, original_modes.as_ref()))?;
-
-    let attachment = Attachment {
-        status_options: StatusOptions::of_own_pane(name),
-        frames: BufReader::with_capacity(BUFFER_BYTES, stream),
-        outbox,
-        raw_mode,
-        from_terminal,
-        to_terminal,
-    };
-    attachment.run()
+    Ok(stream)
 }
 
-struct Attachment {
+struct Attachment<'a> {
+    state: &'a StateDir,
+    name: &'a PaneName,
+    wake: Wake,
+    /// The holder to go over to, once the parked one has let the terminal go.
+    next_holder: Option<HolderId>,
     /// `Some` if this terminal is a tmux pane.
     status_options: Option<StatusOptions>,
     frames: BufReader<UnixStream>,
     outbox: Outbox,
     /// `None` if standard input is not a terminal, and while the terminal has its own modes back.
     raw_mode: Option<RawMode>,
+    detach_key: Option<u8>,
     from_terminal: bool,
     to_terminal: bool,
+    is_forwarding_keys: bool,
 }
 
-impl Attachment {
+impl Attachment<'_> {
+    fn lend_terminal(&self) {
+        let Self { detach_key, to_terminal, .. } = *self;
+        let mut request = Vec::new();
+        wire::push_message(&mut request, &ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
+        // A holder that has gone is noticed at the first read.
+        let _ = sys::send_with_descriptor(self.frames.get_ref(), &request, sys::reopen_terminal());
+    }
+
     fn run(mut self) -> Result<AttachEnd, Error> {
         loop {
             self.wait_for_frame();
@@ -134,15 +162,49 @@ impl Attachment {
                     status_options.show(state);
                 }
             }
+            FromHolder::SendKeys if self.is_forwarding_keys => {}
             FromHolder::SendKeys => {
+                self.is_forwarding_keys = true;
                 let outbox = self.outbox.clone();
                 let from_terminal = self.from_terminal;
                 spawn(move || forward_keys(&outbox, from_terminal))?;
             }
-            // Only the daemon is sent these.
-            FromHolder::Report(_) | FromHolder::Linked => {}
+            FromHolder::Wake => self.wake_pane(),
+            FromHolder::Left => match self.next_holder.take() {
+                Some(holder) => self.go_over_to(&holder)?,
+                None => return Ok(Some(AttachEnd::Closed)),
+            },
+            // No client is sent these.
+            FromHolder::Report(_) | FromHolder::Linked | FromHolder::CanPark | FromHolder::ParkedLaunch(_) => {}
         }
         Ok(None)
+    }
+
+    /// The parked holder keeps the terminal meanwhile, and drops what is typed.
+    fn wake_pane(&mut self) {
+        match (self.wake)(self.state, self.name) {
+            Ok(holder) => self.next_holder = Some(holder),
+            Err(Error::Refused(Refusal::UnknownPane(_))) => self.next_holder = None,
+            Err(error) => {
+                let message = format!("{error}; {}. Press any key to try again.", error.hint());
+                self.outbox.send(&ToHolder::NotWoken(message));
+                return;
+            }
+        }
+        self.outbox.send(&ToHolder::Leave);
+    }
+
+    fn go_over_to(&mut self, holder: &HolderId) -> Result<(), Error> {
+        let stream = connect(self.state, self.name, holder)?;
+        let writing_half = stream.try_clone().map_err(Error::io("reach the pane's holder"))?;
+        if self.to_terminal {
+            // A terminal that cannot be written is noticed by the holder.
+            let _ = terminal::write_output(CLEAR_SCREEN);
+        }
+        self.frames = BufReader::with_capacity(BUFFER_BYTES, stream);
+        self.lend_terminal();
+        self.outbox.redirect(writing_half);
+        Ok(())
     }
 
     /// Stops this process as Ctrl-Z would, and resumes the pane when the user's shell continues it.

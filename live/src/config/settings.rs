@@ -1,8 +1,8 @@
 //! `config.toml`.
 
 use camino::Utf8PathBuf;
-use paneward_engine::DecisionKind;
-use serde::Deserialize;
+use paneward_engine::{DecisionKind, Millis, parse_span};
+use serde::{Deserialize, Deserializer, de};
 
 use super::files::{home, read_or_empty};
 use crate::Error;
@@ -23,7 +23,25 @@ pub enum AlertKind {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub alerts: Alerts,
+    pub park: Park,
     pub restore: Restore,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Park {
+    /// A pane that has been idle for this long is parked.
+    #[serde(deserialize_with = "positive_span")]
+    pub after: Option<Millis>,
+}
+
+fn positive_span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Millis>, D::Error> {
+    match parse_span(&String::deserialize(deserializer)?) {
+        Some(span @ 1..) => Ok(Some(span)),
+        _ => {
+            Err(de::Error::invalid_value(de::Unexpected::Other("text"), &"a length of time such as \"30m\" or \"2h\""))
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]

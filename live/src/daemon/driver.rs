@@ -7,12 +7,16 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use paneward_engine::{Decision, DecisionKind, Engine, Event, HolderId, Input, Request, Secret, Time};
+use paneward_engine::parking::OBEYED_WITHIN;
+use paneward_engine::{
+    Decision, DecisionKind, Engine, Event, HolderId, Input, PaneName, Process, Request, Secret, Time,
+};
 use paneward_replay::journal::Journal;
 
 use super::count_worker::CountJob;
 use super::holder_links::HolderLinks;
 use super::message::{Message, StopReason};
+use super::parking_worker::ParkingJob;
 use super::progress::Syncs;
 use super::records::{self, Records};
 use super::store_worker::StoreJob;
@@ -21,8 +25,10 @@ use super::workers::Workers;
 use crate::alerts::Alert;
 use crate::clock::Clock;
 use crate::pane_link::wire::ToHolder;
+use crate::parking::Subject;
 use crate::protocol::Reply;
 use crate::reader::ReadJob;
+use crate::sys::boot_time;
 use crate::{Error, StateDir};
 
 const RETRY_JOURNAL: Duration = Duration::from_secs(1);
@@ -62,7 +68,7 @@ impl Driver {
             links: HolderLinks::new(state.clone(), clock, daemon.clone()),
             subscribers: Subscribers::default(),
             syncs: Syncs::default(),
-            workers: Workers::start(&state, clock, &secret, daemon)?,
+            workers: Workers::start(&state, clock, &secret, engine.park_after(), daemon)?,
             records: Records::default(),
             state,
             engine,
@@ -143,6 +149,9 @@ impl Driver {
             if let DecisionKind::Warning { reason } = &decision.kind {
                 self.keep_warning(reason);
             }
+            if let DecisionKind::PaneStarted { .. } | DecisionKind::TurnEnded { .. } = decision.kind {
+                self.workers.give_parking_job(ParkingJob::ReadSetting);
+            }
             self.subscribers.broadcast(|| Reply::Decision(decision.clone()));
         }
         if self.requests.iter().any(|request| matches!(request, Request::Show { .. })) {
@@ -216,7 +225,10 @@ impl Driver {
 
             Request::Remember(record) => self.records.remember(*record),
             Request::Amend(amendment) => self.records.amend(*amendment),
-            Request::Forget(holder) => self.records.forget(holder),
+            Request::Forget(holder) => {
+                self.links.tell(&holder, &ToHolder::Forgotten);
+                self.records.forget(holder);
+            }
 
             Request::Show { holder, state } => self.links.tell(&holder, &ToHolder::Show(state)),
             Request::Type { holder, agent, ticket } => {
@@ -225,7 +237,22 @@ impl Driver {
                 }
             }
             Request::HangUp(holder) => self.links.hang_up(&holder),
+
+            Request::SurveyForParking { pane, asked, agent, claimant } => {
+                self.survey_for_parking(&pane, asked, agent, claimant);
+            }
+            Request::Park { holder, order } => {
+                self.links.tell(&holder, &ToHolder::Park { order, expires: boot_time() + OBEYED_WITHIN });
+            }
+            Request::Wake(pane) => workers.give_parking_job(ParkingJob::Wake(pane)),
         }
+    }
+
+    fn survey_for_parking(&self, name: &PaneName, asked: Time, agent: Process, claimant: Option<Process>) {
+        let (mut own, others): (Vec<_>, _) = self.engine.views().into_iter().partition(|pane| pane.name == *name);
+        let Some(pane) = own.pop() else { return };
+        let subject = Box::new(Subject { pane, agent, claimant, others });
+        self.workers.give_parking_job(ParkingJob::Survey { subject, asked });
     }
 
     pub(super) fn start_sync_unless_running(&mut self) {
@@ -278,6 +305,9 @@ fn starts_reading(request: &Request) -> bool {
         | Request::Forget(_)
         | Request::Show { .. }
         | Request::Type { .. }
+        | Request::SurveyForParking { .. }
+        | Request::Park { .. }
+        | Request::Wake(_)
         | Request::HangUp(_) => false,
     }
 }

@@ -9,6 +9,7 @@ use paneward_engine::{HolderId, HostEvent, Input};
 use super::calls::Calls;
 use super::driver::Driver;
 use super::message::{MAX_QUEUED, Message};
+use super::parking_worker::ParkingJob;
 use crate::pane_link::wire::ToHolder;
 use crate::reader::ReadJob;
 
@@ -39,6 +40,7 @@ impl<'a> EventLoop<'a> {
             self.driver.feed(Input::RecordsDamaged);
         }
         self.driver.feed_pane_records(&accounted_for);
+        self.driver.workers.give_parking_job(ParkingJob::ReadSetting);
     }
 
     /// Links to every holder before any log is read, so that the engine learns of keys before the turns that they
@@ -149,7 +151,11 @@ impl<'a> EventLoop<'a> {
             }
             Message::Linked(holder, stream) => {
                 driver.repeat_requests_for(&holder);
-                driver.links.set_linked(holder, stream);
+                driver.links.set_linked(holder.clone(), stream);
+                // A parked holder may have been forgotten while this link was being made.
+                if !driver.state().holder(&holder).0.exists() {
+                    driver.links.tell(&holder, &ToHolder::Forgotten);
+                }
             }
             Message::Unlinked { holder, may_be_alive } => {
                 driver.links.remove(&holder);

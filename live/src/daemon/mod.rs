@@ -17,6 +17,7 @@ mod event_loop;
 mod holder_links;
 mod log;
 mod message;
+mod parking_worker;
 mod process;
 mod progress;
 mod records;

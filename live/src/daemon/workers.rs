@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crossbeam_channel::{Sender, bounded, unbounded};
-use paneward_engine::{Input, Secret};
+use paneward_engine::{Input, Millis, Secret};
 
 use super::count_worker::{self, CountJob};
 use super::message::{MAX_QUEUED, Message, post};
+use super::parking_worker::{self, ParkingJob};
 use super::progress::Counts;
 use super::store_worker::{self, StoreJob};
 use super::threads::start_thread;
@@ -29,6 +30,8 @@ pub(super) struct Workers {
     /// This channel needs no bound: the engine limits what it has outstanding.
     store_jobs: Sender<StoreJob>,
     alerts: Sender<Alert>,
+    /// This channel needs no bound: each pane has at most one job outstanding, and the setting is asked for only once.
+    parking_jobs: Sender<ParkingJob>,
 }
 
 impl Workers {
@@ -36,12 +39,14 @@ impl Workers {
         state: &StateDir,
         clock: Clock,
         secret: &Secret,
+        park_after: Option<Millis>,
         daemon: &Sender<Message>,
     ) -> Result<Self, Error> {
         let store_jobs = start_store_worker(state.clone(), daemon.clone())?;
         let count_jobs = start_count_worker(state.clone(), clock, daemon.clone())?;
         let alerts = start_alerts(state.clone(), daemon.clone())?;
         let read_jobs = start_reader(state.clone(), clock, secret.clone(), daemon.clone(), store_jobs.clone())?;
+        let parking_jobs = start_parking_worker(state.clone(), park_after, daemon.clone())?;
         Ok(Self {
             read_jobs,
             unsent_read_jobs: VecDeque::new(),
@@ -49,6 +54,7 @@ impl Workers {
             counts: Counts::default(),
             store_jobs,
             alerts,
+            parking_jobs,
         })
     }
 
@@ -99,6 +105,14 @@ impl Workers {
         }
     }
 
+    pub(super) fn give_parking_job(&self, job: ParkingJob) {
+        // The worker reads the setting before each job.
+        let is_redundant = matches!(job, ParkingJob::ReadSetting) && !self.parking_jobs.is_empty();
+        if !is_redundant && self.parking_jobs.send(job).is_err() {
+            tracing::error!("{WORKER_HAS_ENDED}");
+        }
+    }
+
     pub(super) fn give_alert(&self, alert: Alert) {
         // An alert that finds the queue full would be merged with the rest anyway.
         if self.alerts.try_send(alert).is_err() {
@@ -116,6 +130,16 @@ fn start_store_worker(state: StateDir, daemon: Sender<Message>) -> Result<Sender
 fn start_count_worker(state: StateDir, clock: Clock, daemon: Sender<Message>) -> Result<Sender<CountJob>, Error> {
     let (sender, jobs) = unbounded();
     start_thread(move || count_worker::run(&jobs, &state, clock, &daemon))?;
+    Ok(sender)
+}
+
+fn start_parking_worker(
+    state: StateDir,
+    park_after: Option<Millis>,
+    daemon: Sender<Message>,
+) -> Result<Sender<ParkingJob>, Error> {
+    let (sender, jobs) = unbounded();
+    start_thread(move || parking_worker::run(&jobs, &state, park_after, &daemon))?;
     Ok(sender)
 }
 

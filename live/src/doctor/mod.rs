@@ -133,7 +133,7 @@ fn check_lingering() -> Check {
 fn check_pane(state: &StateDir, pane: &PaneView) -> Option<Check> {
     let subject = format!("pane {}", pane.name);
     let name = quote(pane.name.as_str());
-    if !pane.running {
+    if !pane.running && !pane.is_parked {
         return Some(Check::problem(&subject, "it is down", format!("paneward restore {name}")));
     }
     let found = match restore::forecast(state, pane) {

@@ -59,7 +59,7 @@ pub(crate) enum FromHost {
         #[serde(default)]
         since: u64,
     },
-    /// Asks for a `resume` for each of these panes that is down and can come back.
+    /// Asks for a `resume` for each of these panes that is down and can come back. A parked pane is not down.
     Restore {
         panes: Vec<String>,
     },
@@ -114,11 +114,16 @@ pub(super) enum ToHost {
 }
 
 fn decision_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let kind = json_schema!({
+        "description": "A pane is parked from `pane.parked` until its next `pane.started` or `pane.closed`.",
+        "type": "string",
+        "examples": ["turn.ended", "pane.down", "pane.parked", "park.refused", "pane.woken"],
+    });
     json_schema!({
         "description": "As `paneward events --json` prints it.",
         "type": "object",
         "required": ["n", "at", "kind"],
-        "properties": {"n": {"type": "integer"}, "at": {"type": "string"}, "kind": {"type": "string"}, "pane": {"type": "string"}},
+        "properties": {"n": {"type": "integer"}, "at": {"type": "string"}, "kind": kind, "pane": {"type": "string"}},
     })
 }
 

@@ -9,6 +9,7 @@ use super::record::LaunchRecord;
 use crate::config;
 
 /// The variables that a restore can draw on: those of `secrets.env`, overridden by this process's environment.
+#[derive(Default)]
 pub(crate) struct Sources {
     variables: BTreeMap<String, OsString>,
     /// What could not be read of `secrets.env`.

@@ -8,6 +8,7 @@
 pub(crate) mod agent_detector;
 mod arrival;
 pub(crate) mod peer;
+pub(crate) mod questions;
 mod reconnection;
 pub(crate) mod record_saver;
 pub(crate) mod registration;

@@ -92,7 +92,7 @@ impl Peer {
     }
 
     /// Blocks until all is sent, or until the peer has taken nothing for `timeout`.
-    pub(super) fn finish(mut self, timeout: Duration) -> io::Result<()> {
+    pub(crate) fn finish(mut self, timeout: Duration) -> io::Result<()> {
         self.stream.set_nonblocking(false)?;
         self.stream.set_write_timeout(Some(timeout))?;
         self.stream.write_all(&self.unsent)

@@ -22,8 +22,10 @@ const STEADY_LINK: Duration = Duration::from_secs(1);
 enum AfterCall {
     /// Call again, unless a link comes first.
     Retry,
-    /// The user has stopped the daemon, or the pane's directory is gone.
+    /// The user has stopped the daemon.
     GiveUp,
+    /// The holder's directory is gone, so no daemon has a use for it.
+    Forgotten,
 }
 
 pub(super) struct Reconnection {
@@ -36,6 +38,7 @@ pub(super) struct Reconnection {
     backoff: Duration,
     next_call: Timer,
     call: Option<Task<AfterCall>>,
+    is_forgotten: bool,
 }
 
 impl Reconnection {
@@ -49,6 +52,7 @@ impl Reconnection {
             backoff: SHORTEST_BACKOFF,
             next_call: Timer::started(FIRST_LINK_WITHIN),
             call: None,
+            is_forgotten: false,
         }
     }
 
@@ -68,14 +72,23 @@ impl Reconnection {
         self.next_call.start(self.backoff + jitter);
     }
 
+    pub(super) fn is_forgotten(&self) -> bool {
+        self.is_forgotten
+    }
+
     pub(super) fn deadline(&self) -> Option<Instant> {
         self.next_call.deadline()
     }
 
     /// Starts a call if one is due, and returns whether one was.
     pub(super) fn call_if_due(&mut self) -> bool {
-        if let Some(AfterCall::GiveUp) = Task::take_result(&mut self.call) {
-            self.next_call.stop();
+        match Task::take_result(&mut self.call) {
+            Some(AfterCall::GiveUp) => self.next_call.stop(),
+            Some(AfterCall::Forgotten) => {
+                self.next_call.stop();
+                self.is_forgotten = true;
+            }
+            Some(AfterCall::Retry) | None => {}
         }
         if !self.next_call.take_expiry() {
             return false;
@@ -98,7 +111,10 @@ impl Reconnection {
 
 /// Asks the daemon to link to this holder. Blocks.
 fn call_daemon(state: &StateDir, program: &Path, holder: HolderId) -> AfterCall {
-    if state.stopped().exists() || !state.holder(&holder).0.exists() {
+    if !state.holder(&holder).0.exists() {
+        return AfterCall::Forgotten;
+    }
+    if state.stopped().exists() {
         return AfterCall::GiveUp;
     }
     let answer = Client::start_with(program, state).and_then(|mut daemon| daemon.call(&Call::Adopt(holder)));

@@ -34,6 +34,8 @@ pub(crate) struct Reports {
     is_daemon_missing: bool,
     unsent_file: UnsentReportsFile,
     exit_file: Utf8PathBuf,
+    /// The last report has been made.
+    has_ended: bool,
 }
 
 impl Reports {
@@ -49,6 +51,7 @@ impl Reports {
             is_daemon_missing: false,
             unsent_file: UnsentReportsFile::new(directory.unsent_reports(), waker.clone()),
             exit_file: directory.exit_reports(),
+            has_ended: false,
         })
     }
 
@@ -59,6 +62,9 @@ impl Reports {
 
     /// `at` is on the boot clock.
     pub(crate) fn add_at(&mut self, at: Time, report: Report) {
+        if self.has_ended {
+            return;
+        }
         if let Some(held) = &mut self.held {
             held.push(at, report);
             return;
@@ -147,6 +153,17 @@ impl Reports {
         self.numbered.events().iter().any(|event| event.report == Report::Typed { ticket, is_typed: true })
     }
 
+    /// Whether anything but the user's attention has been reported since the report with this number.
+    pub(crate) fn has_news_after(&self, number: u64) -> bool {
+        let mut later = self.numbered.events().iter().rev().take_while(|event| event.n > number);
+        self.held.is_some() || later.any(|event| !matches!(event.report, Report::Attention(_)))
+    }
+
+    /// Whether a call for a daemon has found the holder's directory gone.
+    pub(crate) fn is_forgotten(&self) -> bool {
+        self.reconnection.is_forgotten()
+    }
+
     /// When [`Self::advance`] next has something to do, if nothing else happens.
     pub(crate) fn deadline(&self) -> Option<Instant> {
         earliest([self.reconnection.deadline(), self.unwatched_timer.deadline()])
@@ -175,12 +192,18 @@ impl Reports {
 
     /// Ends the pane's reports. Blocks until they are on disk, since a daemon that took them may die before it has
     /// journaled them.
-    pub(crate) fn finish(&mut self) {
+    pub(crate) fn save_as_last(&mut self) {
         debug_assert!(self.held.is_none(), "held reports are released before the pane ends");
+        self.has_ended = true;
         if let Err(error) = write_reports(&self.exit_file, self.numbered.events()) {
             // A daemon that lacks the reports then finds the pane down, with its exit unknown.
             tracing::warn!(%error, path = %self.exit_file, "cannot write a pane's last reports");
         }
+    }
+
+    /// Like [`Self::save_as_last`], for a host that is about to exit.
+    pub(crate) fn finish(&mut self) {
+        self.save_as_last();
         if let Some(link) = self.link.take()
             && let Err(error) = link.finish(LAST_SEND_TIMEOUT)
         {

@@ -1,10 +1,13 @@
 //! Frames on a holder's socket: a tag, a length, and raw terminal bytes or a JSON message.
 //! A holder outlives upgrades, so both sides pass over a message that they do not know.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
 
+use paneward_engine::parking::ParkOrder;
 use paneward_engine::{Attention, Exit, HostEvent, PaneState, Submit, Time};
 use rustix::termios::tcgetwinsize;
 use serde::de::DeserializeOwned;
@@ -75,6 +78,23 @@ pub(crate) enum ToHolder {
     Ring,
     /// From tmux's hooks to a watcher, which cannot see for itself whether the user is looking at its pane.
     Attention(Attention),
+    /// Answered with `CanPark` by a holder that obeys `Park`.
+    CanPark,
+    /// From the daemon. `expires` is on the boot clock.
+    Park {
+        order: ParkOrder,
+        expires: Time,
+    },
+    /// From a restore to a parked holder, which answers with `ParkedLaunch`.
+    DescribeParkedLaunch {
+        names: Vec<String>,
+    },
+    /// From the daemon to a parked holder: its pane has been closed, or has another holder.
+    Forgotten,
+    /// From a client that was asked to wake the pane: show this, and ask again at the next key.
+    NotWoken(String),
+    /// From a client that was asked to wake the pane, and is done with this holder. Answered with `Left`.
+    Leave,
 }
 
 /// A request to type a prompt, for `paneward send`.
@@ -111,6 +131,20 @@ pub(crate) enum FromHolder {
     Show(PaneState),
     /// No terminal came with `Attach`, so the client must pass keys on.
     SendKeys,
+    CanPark,
+    ParkedLaunch(ParkedLaunch),
+    /// To the client of a parked pane: wake it, and answer with `Leave` or `NotWoken`.
+    Wake,
+    /// The client has its terminal back.
+    Left,
+}
+
+/// What a parked holder keeps for the pane's next launch.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ParkedLaunch {
+    pub size: Size,
+    /// Those of the wanted variables that the agent had.
+    pub variables: BTreeMap<String, OsString>,
 }
 
 pub(crate) enum Frame<T> {

@@ -2,12 +2,13 @@
 
 use std::io::{self, IsTerminal};
 
-use paneward_engine::{Exit, PaneName};
+use paneward_engine::{Exit, PaneName, PaneState};
 use paneward_replay::text::describe_exit;
+use rustix::termios::{QueueSelector, tcflush};
 
-use crate::attach::AttachEnd;
+use crate::attach::{AttachEnd, Wake};
 use crate::tmux::TmuxLocation;
-use crate::{Error, StateDir, client};
+use crate::{Error, StateDir, client, sys};
 
 #[derive(Debug, thiserror::Error)]
 pub enum AttachError {
@@ -25,18 +26,26 @@ pub enum Visit {
     Tmux { succeeded: bool },
 }
 
-/// Returns when the terminal is given back.
-pub fn attach(state: &StateDir, name: &PaneName) -> Result<Visit, AttachError> {
+/// Returns when the terminal is given back. `on_waking` is called before a wait with nothing to show.
+pub fn attach(state: &StateDir, name: &PaneName, wake: Wake, on_waking: &dyn Fn()) -> Result<Visit, AttachError> {
     let status = client::status(state)?;
     let pane = status.pane(name)?;
-    if !pane.running {
+    if pane.state == PaneState::Down {
         return Err(AttachError::Down { pane: name.clone(), exit: pane.exit });
     }
     if !io::stdin().is_terminal() {
         return Err(AttachError::NoTerminal);
     }
+    // A parked holder shows the last screen, and has this client wake the pane. After a reboot there is none.
+    if pane.is_parked && sys::connect(&state.holder(&pane.holder).socket()).is_err() {
+        on_waking();
+        let holder = wake(state, name);
+        // What was typed meanwhile is for neither the agent nor the shell. A terminal that is gone has no such keys.
+        let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+        return Ok(Visit::Holder(crate::attach::attach(state, name, &holder?, wake)?));
+    }
     match TmuxLocation::of(state, &pane.holder) {
         Some(location) => Ok(Visit::Tmux { succeeded: location.visit()? }),
-        None => Ok(Visit::Holder(crate::attach::attach(state, name, &pane.holder)?)),
+        None => Ok(Visit::Holder(crate::attach::attach(state, name, &pane.holder, wake)?)),
     }
 }

@@ -113,7 +113,7 @@ impl FrontProcess {
 }
 
 /// Whether the process is a holder, whose terminal is a pane of its own.
-pub(super) fn is_holder(process: &RunningProcess) -> bool {
+pub(crate) fn is_holder(process: &RunningProcess) -> bool {
     process.argv().get(1).is_some_and(|word| word == HOLDER_SUBCOMMAND)
 }
 

@@ -1,4 +1,4 @@
-//! What a restore would make of a running pane, by the checks that the restore itself runs.
+//! What a restore would make of a running or parked pane, by the checks that the restore itself runs.
 
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Gap;
@@ -27,7 +27,7 @@ impl Risk {
 /// Returns the worst risk. No transcript is read, because the engine's count of messages comes from the same diagnosis
 /// that a restore makes.
 pub fn forecast(state: &StateDir, pane: &PaneView) -> Option<Risk> {
-    if !pane.running {
+    if !pane.running && !pane.is_parked {
         return None;
     }
     if has_untracked_agent(pane) {

@@ -15,6 +15,7 @@ use super::survey::Surveyed;
 use crate::Error;
 use crate::holder::{self, Spec};
 use crate::launch::{GIVEN_COMMAND, LaunchRecord, ShellRelaunch, Variables};
+use crate::pane_link::questions;
 use crate::tmux::{self, TmuxTarget};
 use crate::transcripts::TranscriptEditor;
 
@@ -159,7 +160,13 @@ impl Restore<'_> {
     ) -> Result<(), Error> {
         // The holder keeps the lock until it can be found, so that the pane is not started twice if this process dies.
         let lock = self.lock.try_clone().map_err(Error::io("share the lock"))?;
-        holder::start_again(self.state, Some(pane.clone()), spec, launch, variables, Some(lock))?;
+        let (_, holder) = holder::start_again(self.state, Some(pane.clone()), spec, launch, variables, Some(lock))?;
+        if let Some(size) = self.surveyed[pane].parked_size
+            && let Err(error) = questions::resize(&self.state.holder(&holder), size)
+        {
+            // The pane gets its size at the next attach.
+            tracing::debug!(%error, "cannot give a woken pane its earlier size");
+        }
         Ok(())
     }
 }

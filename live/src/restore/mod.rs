@@ -5,6 +5,7 @@
 //! leaves that to another host. The engine judges the result.
 //!
 //! `forecast` runs the same `checks` on a pane that still runs, and `resuming` on a session that has no pane.
+//! `rehearsal` surveys a pane that is about to be parked.
 
 mod calls;
 mod checks;
@@ -13,6 +14,7 @@ mod hand_over;
 mod launching;
 mod lock;
 mod plan;
+mod rehearsal;
 mod relocation;
 mod resumed;
 mod resuming;
@@ -25,6 +27,7 @@ pub use forecast::{Risk, forecast};
 pub(crate) use hand_over::HostLaunch;
 pub use launching::Restored;
 pub use plan::{Options, Restore, Step};
+pub(crate) use rehearsal::rehearse;
 pub use resumed::{Resumed, await_resumed};
 pub use resuming::{ResumeError, ResumeNotice, ResumeRequest, resume};
 pub use shell_relaunch::run_shell_relaunch;

@@ -22,7 +22,7 @@ use crate::{Error, StateDir};
 
 #[derive(Default)]
 pub struct Options {
-    /// If this is empty, every pane that is down is restored.
+    /// If this is empty, every pane that is down is restored. A parked pane is woken only if it is named.
     pub names: Vec<PaneName>,
     pub is_dry_run: bool,
     /// Hold a pane if a secret that it was launched with is not set.
@@ -42,6 +42,9 @@ impl Options {
     }
 
     fn restores(&self, pane: &PaneView) -> bool {
+        if pane.is_parked {
+            return self.names.contains(&pane.name) && !self.is_for_host;
+        }
         !pane.running && self.selects(&pane.name) && (pane.fell_in_latest_outage || !self.only_latest_outage)
     }
 }

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::restore::Obstacle;
 use paneward_engine::{AgentKind, Location, PaneName, PaneView, SessionId, agents};
 use paneward_replay::text::describe_obstacle;
+use paneward_support::text::quote;
 
 use super::checks::{check_launch, check_variables, relaunch};
 use super::waiting::WaitingFor;
@@ -78,6 +79,12 @@ pub fn resume(
     let panes = client::status(state)?.panes;
     let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
     editor.refuse_second_writer(&transcript)?;
+    if let Some(pane) =
+        panes.iter().find(|pane| pane.is_parked && pane.resumes.is_some() && pane.resumes == transcript.session)
+    {
+        let problem = format!("the conversation is parked in pane {}", pane.name);
+        return Err(Error::failed(problem, format!("`paneward attach {}` wakes it", quote(pane.name.as_str()))).into());
+    }
 
     let description = transcript.clone().describe()?;
     let session = match description.session() {

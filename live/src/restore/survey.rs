@@ -14,6 +14,8 @@ use super::checks::{
 };
 use crate::StateDir;
 use crate::launch::{LaunchRecord, Sources, Variables};
+use crate::pane_link::questions::parked_launch;
+use crate::pane_link::wire::Size;
 use crate::process::Invocation;
 use crate::state_dir::HolderDir;
 use crate::tmux::TmuxLocation;
@@ -42,6 +44,8 @@ pub(super) struct Surveyed {
     pub shell: Option<LaunchRecord>,
     pub tmux_location: Option<TmuxLocation>,
     pub transcript: Option<Transcript>,
+    /// The size of a parked pane whose holder is still there.
+    pub parked_size: Option<Size>,
 }
 
 /// What a look at a session's transcript has found.
@@ -74,9 +78,17 @@ impl Surveyor<'_> {
             shell: None,
             tmux_location: TmuxLocation::in_directory(&directory),
             transcript: None,
+            parked_size: None,
         };
         if let Some(launch) = &surveyed.launch {
             surveyed.variables = self.sources.resolve(launch);
+            if pane.is_parked
+                && let Some(parked) = parked_launch(&self.state.holder(&pane.holder), launch.names())
+            {
+                surveyed.variables.missing.retain(|name| !parked.variables.contains_key(name));
+                surveyed.variables.found.extend(parked.variables);
+                surveyed.parked_size = Some(parked.size);
+            }
             if launch.has_shell {
                 surveyed.shell = usable_shell(&directory, self.directory);
             }
@@ -119,7 +131,20 @@ impl Surveyor<'_> {
         if self.command.is_some() {
             return Ok(());
         }
-        check_variables(launch, &surveyed.variables, self.needs_secrets && pane.agent != AgentKind::Shell)
+        // A parked holder has every variable that its agent had, so the agent ran without any that is still missing.
+        let needs_secrets = self.needs_secrets && pane.agent != AgentKind::Shell && surveyed.parked_size.is_none();
+        check_variables(launch, &surveyed.variables, needs_secrets)
+    }
+
+    /// The checks of [`Self::survey`], but for those of variables.
+    pub(super) fn rehearse(&self, pane: &PaneView) -> Result<(), Obstacle> {
+        let recorded = recorded_launch(self.state, pane).map(|recorded| recorded.launch);
+        let launch = self.launch_to_make(pane, recorded).ok_or(Obstacle::NoLaunchRecord)?;
+        check_launch(&launch)?;
+        if let Some(session) = &pane.resumes {
+            self.examine(self.unused_transcript(pane, session, &launch)?)?;
+        }
+        Ok(())
     }
 
     /// The session's transcript, unless the launch would give it a second writer.

@@ -28,6 +28,9 @@ pub enum TimedOut {
     /// The daemon has not been given the prompt.
     #[error("timed out waiting for the daemon")]
     BeforeSending,
+    /// The daemon has not been given the prompt.
+    #[error("timed out waking pane {0}")]
+    Waking(PaneName),
     /// The daemon has confirmed that the prompt was not typed, and never will be.
     #[error("timed out on pane {pane}: {holdup}")]
     PromptWithdrawn { pane: PaneName, holdup: Holdup },
@@ -57,6 +60,9 @@ pub enum StopReason {
     /// The pane has left a turn without ending it, as at a switch of session. The next turn gets that turn's `seq`.
     #[error("its agent left the conversation in mid-turn, so that turn's end will not be seen")]
     AbandonedTurn,
+    /// The text completes a sentence whose subject is the pane. `hint` is the next step.
+    #[error("it {problem}")]
+    NotWoken { problem: String, hint: String },
     #[error("it was closed, and whether the prompt was typed is unknown")]
     ClosedDuringSend,
     #[error("the prompt is unconfirmed: {0}")]
@@ -94,6 +100,7 @@ impl StopReason {
             Self::Reported { stop, .. } => *stop,
             Self::AbandonedTurn => Stop::SignalLost,
             Self::ClosedDuringSend => Stop::Gone,
+            Self::NotWoken { .. } => Stop::NotWoken,
             Self::Unconfirmed(_) => Stop::Unconfirmed,
         }
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use paneward_engine::sending::{QueuedPrompt, Stage, Stop};
 use paneward_engine::{DecisionKind, HolderId, PaneName, PaneView, Time, TurnPosition};
 use paneward_replay::journal;
+use paneward_replay::text::next_step;
 
 use super::error::{ScriptError, StopReason, TimedOut, Unconfirmed};
 use super::holdup::Holdup;
@@ -13,6 +14,7 @@ use super::reply::{NoReply, read_reply};
 use super::starting::await_agent;
 use super::timeout::Timeout;
 use super::turn_end::{TurnEnd, TurnId};
+use crate::parking::{Woken, describe_failure, wake_for_use};
 use crate::state_dir::new_ticket;
 use crate::subscription::PaneSubscription;
 use crate::{Error, StateDir};
@@ -56,7 +58,13 @@ pub fn send(
     // The daemon must answer before it is given the text, so that a time-out up to here is sure to have sent nothing.
     timeout.begin_step(TimedOut::BeforeSending);
     let mut subscription = PaneSubscription::for_script(state)?;
-    let status = await_agent(state, &mut subscription, &request.pane, &timeout)?;
+    let mut status = await_agent(state, &mut subscription, &request.pane, &timeout)?;
+    if status.pane(&request.pane)?.is_parked {
+        timeout.begin_step(TimedOut::Waking(request.pane.clone()));
+        wake(state, &request.pane)?;
+        timeout.begin_step(TimedOut::BeforeSending);
+        status = subscription.peek(std::slice::from_ref(&request.pane))?;
+    }
     let holder = status.pane(&request.pane)?.holder.clone();
 
     let ticket = new_ticket()?;
@@ -66,6 +74,15 @@ pub fn send(
         Some(seq) if request.waits_for_reply => sender.wait_for_reply(seq, taken.position.as_ref()),
         seq => Ok(Sent::Taken { seq }),
     }
+}
+
+fn wake(state: &StateDir, pane: &PaneName) -> Result<(), ScriptError> {
+    let Woken::Failed(judgement) = wake_for_use(state, pane)? else { return Ok(()) };
+    let hint = match &judgement.obstacle {
+        Some(obstacle) => next_step(pane, obstacle),
+        None => "`paneward verify` says more, and a second send goes through".into(),
+    };
+    Err(ScriptError::stopped(pane, StopReason::NotWoken { problem: describe_failure(&judgement), hint }))
 }
 
 /// A prompt that the agent has taken.
@@ -121,6 +138,11 @@ impl Sender<'_> {
             let stage = queued.map(|queued| queued.stage);
             if self.timeout.has_passed() {
                 return self.withdraw(&pane, stage);
+            }
+            // The pane was parked just as the prompt was queued.
+            if pane.is_parked && !pane.is_restoring {
+                wake(self.state, &pane.name)?;
+                continue;
             }
             if !has_given_notice && Instant::now() >= notice_at {
                 has_given_notice = true;

@@ -4,7 +4,7 @@ use std::fs::TryLockError;
 
 use camino::Utf8Path;
 use paneward_engine::agents::{self, RegistryEntry, Role, SelfReport, read_registry_entry};
-use paneward_engine::{Claim, Millis, PaneView, SessionId};
+use paneward_engine::{Claim, Millis, PaneView, Process, SessionId};
 use paneward_support::files::{entries, open_regular, read_small};
 use paneward_support::text::quote;
 
@@ -23,11 +23,19 @@ pub(crate) struct Writers<'a> {
     state: &'a StateDir,
     panes: &'a [PaneView],
     agents: Vec<AgentProcess>,
+    /// The processes that are about to be ended, and do not count.
+    ending: &'a [Process],
 }
 
 impl<'a> Writers<'a> {
     pub(crate) fn new(state: &'a StateDir, panes: &'a [PaneView]) -> Self {
-        Self { state, panes, agents: RunningProcess::all().filter_map(AgentProcess::of).collect() }
+        Self { state, panes, agents: RunningProcess::all().filter_map(AgentProcess::of).collect(), ending: &[] }
+    }
+
+    /// The writers that would be left if these processes ended.
+    pub(crate) fn apart_from(mut self, ending: &'a [Process]) -> Self {
+        self.agents.retain(|agent| !ending.contains(&agent.process.id));
+        Self { ending, ..self }
     }
 
     /// Fails if an agent may have the session open, so that a resumed one would be a second writer.
@@ -81,11 +89,13 @@ impl<'a> Writers<'a> {
         let panes = self.running_panes_of(home);
         refuse_panes(&panes, session)?;
 
-        let claims = match transcript.profile.self_report() {
+        let mut claims = match transcript.profile.self_report() {
             SelfReport::Registry(name) => live_claims(&home.join(name)),
             SelfReport::Plugin(_) => live_claims(&self.state.plugin(transcript.agent)),
             SelfReport::Locks(name) => match probe_lock(&home.join(name).join(format!("{session}.lock"))) {
                 Lock::Free => return Ok(()),
+                // Only one process can hold the lock, and the agent that is about to be ended has the session.
+                Lock::Held if !self.ending.is_empty() => return Ok(()),
                 Lock::Held => {
                     return Err(Error::failed(
                         format!("the conversation is locked by a running {}", transcript.agent),
@@ -96,6 +106,7 @@ impl<'a> Writers<'a> {
             },
             SelfReport::None => Vec::new(),
         };
+        claims.retain(|claim| !self.ending.contains(&claim.process));
         if let Some(claim) = claims.iter().find(|claim| claim.session.as_ref() == Some(session)) {
             return Err(open_in_process(claim.process.pid));
         }

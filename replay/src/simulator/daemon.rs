@@ -163,6 +163,8 @@ impl World<'_> {
                 }
             }
             Request::Show { .. } | Request::Alert { .. } | Request::Amend(_) => {}
+            // No simulated user parks a pane.
+            Request::SurveyForParking { .. } | Request::Park { .. } | Request::Wake(_) => {}
             request => self.pass_to_reader(request),
         }
     }

@@ -1,6 +1,7 @@
 //! One sentence for each decision.
 
 use paneward_engine::ledger::Reason;
+use paneward_engine::parking::ParkRefusal;
 use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
 use paneward_engine::{DecisionKind, Doubt, Evidence};
@@ -16,6 +17,9 @@ pub fn describe(kind: &DecisionKind) -> String {
         DecisionKind::PaneStarted { pid } => format!("started, pid {pid}"),
         DecisionKind::PaneDown { exit } => format!("down: it {}", describe_exit(*exit)),
         DecisionKind::PaneClosed => "closed".into(),
+        DecisionKind::PaneParked => "parked".into(),
+        DecisionKind::ParkRefused { reason } => format!("not parked: {}", describe_park_refusal(reason)),
+        DecisionKind::PaneWoken { verdict } => format!("woken: {}", verdict.name()),
         DecisionKind::AgentStarted { agent } => format!("runs {agent}"),
         DecisionKind::AgentLeft { agent } => format!("{agent} has ended; a shell again"),
         DecisionKind::SessionBound { session, evidence } => {
@@ -78,8 +82,37 @@ pub fn describe_stop(stop: Stop) -> &'static str {
         Stop::Blocked => "it is blocked, waiting for the user",
         Stop::Gone => "it is down, or its agent has ended",
         Stop::SignalLost => "it has lost its signal",
+        Stop::NotWoken => "it was parked, and has not come back as it was",
         Stop::Unconfirmed => "the prompt was typed, and the agent's record does not show it",
     }
+}
+
+pub fn describe_park_refusal(refusal: &ParkRefusal) -> String {
+    let text = match refusal {
+        ParkRefusal::Down => "it is down",
+        ParkRefusal::NoAgent => "no agent runs in it",
+        ParkRefusal::NotInHolder => "it is not in a holder, as tmux or another host has its terminal",
+        ParkRefusal::OldHolder => "its holder was started by an earlier release, which cannot park",
+        ParkRefusal::Starting => "its agent is still starting",
+        ParkRefusal::Busy => "it is busy",
+        ParkRefusal::Blocked => describe_stop(Stop::Blocked),
+        ParkRefusal::SignalLost => "it has lost its signal, so it may be busy",
+        ParkRefusal::PromptWaiting => "a sent prompt is waiting for it",
+        ParkRefusal::RecentlyUsed => "it has not been idle for that long",
+        ParkRefusal::BackgroundWork => "its agent has work running in the background",
+        ParkRefusal::Draft => "a prompt may be half-written in it",
+        ParkRefusal::UserProcess { pid } => return format!("process {pid} is at work in it"),
+        ParkRefusal::Suspended => "its agent is suspended",
+        ParkRefusal::Obstacle(obstacle) => return format!("it would not come back: {}", describe_obstacle(obstacle)),
+        ParkRefusal::HistoryLost => return format!("it would not come back: {}", describe_gap(Gap::HistoryLost)),
+        ParkRefusal::Unproven(doubt) => return format!("it would come back unproven: {}", describe_doubt(*doubt)),
+        ParkRefusal::NotRestored => "its latest restore did not bring it back as it was",
+        ParkRefusal::NotCopied => "its conversation's copy could not be brought up to date",
+        ParkRefusal::Disturbed => "something happened in it while it was being checked",
+        ParkRefusal::TimedOut => "its holder did not answer, or its files could not be checked in time",
+        ParkRefusal::TurnCutOff => "its agent began a turn just as it was ended; that turn is cut off, and it is woken",
+    };
+    text.into()
 }
 
 pub fn describe_reason(reason: Reason) -> &'static str {

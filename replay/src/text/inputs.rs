@@ -16,7 +16,7 @@ pub(super) fn pane_of_input<'a>(input: &'a Input, engine: &'a Engine) -> Option<
         Input::Claimed { pane, .. }
         | Input::Locked { pane, .. }
         | Input::ClaimLost { pane }
-        | Input::Command(Command::Close { pane }) => Some(pane),
+        | Input::Command(Command::Close { pane } | Command::Park { pane, .. }) => Some(pane),
         _ => None,
     }
 }
@@ -56,6 +56,7 @@ pub(super) fn describe_input(input: &Input) -> Option<String> {
             }
         }
         Input::Command(Command::Close { .. }) => "asked to close".into(),
+        Input::Command(Command::Park { .. }) => "asked to park".into(),
         _ => return None,
     };
     Some(sentence)
@@ -80,6 +81,7 @@ fn describe_report(report: &Report) -> Option<String> {
         Report::Typed { is_typed: true, .. } => "a sent prompt is typed".into(),
         Report::Ready => "the agent takes input".into(),
         Report::Departed { .. } => "the agent ends".into(),
+        Report::Parking => "its holder ends the agent".into(),
         Report::WentOn => "the user goes on working".into(),
         Report::Key(Key::Interrupt) => "Ctrl-C".into(),
         Report::Status(activity) => format!("the agent reports {}", activity_name(*activity)),

@@ -9,7 +9,9 @@ mod obstacles;
 mod timeline;
 mod verdicts;
 
-pub use decisions::{describe, describe_doubt, describe_evidence, describe_gap, describe_reason, describe_stop};
+pub use decisions::{
+    describe, describe_doubt, describe_evidence, describe_gap, describe_park_refusal, describe_reason, describe_stop,
+};
 pub use exits::describe_exit;
 pub use findings::{describe_effect, describe_mode, describe_remedy};
 pub use ids::short;

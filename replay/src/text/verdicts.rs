@@ -104,6 +104,9 @@ fn detail(judgement: &Judgement) -> String {
     {
         detail += &format!(", with {found} of its {expected} messages");
     }
+    if after.as_ref().is_some_and(|after| after.parked) {
+        detail += " (parked)";
+    }
     if judgement.is_inferred() {
         detail += " (inferred)";
     }

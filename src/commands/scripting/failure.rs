@@ -53,6 +53,7 @@ fn timed_out_hint(timed_out: &TimedOut) -> String {
     match timed_out {
         TimedOut::ReadingPrompt => "nothing was sent".into(),
         TimedOut::BeforeSending => format!("nothing was sent; {SILENT_DAEMON_HINT}"),
+        TimedOut::Waking(_) => "nothing was sent; `paneward status` shows whether it has come up since".into(),
         TimedOut::PromptWithdrawn { .. } => "the prompt was not typed, and is withdrawn".into(),
         TimedOut::InTurn { pane, seq } => {
             format!("`paneward wait {} --after {}` goes on waiting", quote(pane.as_str()), seq.saturating_sub(1))
@@ -68,8 +69,11 @@ fn stopped_hint(stopped: &Stopped) -> String {
     if matches!(stopped.reason, StopReason::Unconfirmed(_)) {
         return format!("it may have been typed, so see `paneward attach {pane}` before you send it again");
     }
+    if let StopReason::NotWoken { hint, .. } = &stopped.reason {
+        return format!("nothing was sent; {hint}");
+    }
     match stopped.reason.stop() {
         Stop::Blocked | Stop::Unconfirmed => format!("see `paneward attach {pane}`"),
-        Stop::Gone | Stop::SignalLost => format!("see `paneward explain {pane}`"),
+        Stop::Gone | Stop::SignalLost | Stop::NotWoken => format!("see `paneward explain {pane}`"),
     }
 }

@@ -1,7 +1,7 @@
-//! Ends a pane. It is closed if the user wanted that, and otherwise it is down and can be restored.
+//! Ends a pane. It is closed if the user wanted that, and otherwise it is parked or down, and can be restored.
 
 use crate::model::{DecisionKind, Exit, Request, Rule};
-use crate::rules::{history, holders};
+use crate::rules::{history, holders, parking};
 use crate::state::{AgentRun, Life, Pane, Step};
 
 /// `paneward close`.
@@ -10,6 +10,7 @@ pub(crate) fn close_by_hand(step: &mut Step, pane: &mut Pane) {
     match pane.life() {
         Life::Running | Life::Departed { .. } => step.request(Request::HangUp(pane.host.holder().clone())),
         Life::Down { exit } => pane.set_life(Life::Ending { exit, quit: true }),
+        Life::Parked => pane.set_life(Life::Ending { exit: None, quit: true }),
         Life::Ending { .. } | Life::Closed => {}
     }
 }
@@ -19,7 +20,9 @@ pub(super) fn end(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, quit: bo
     // The reports that showed the last key to have another purpose may be among those that the journal has lost.
     let damaged_at = step.state.daemon.records_damaged_at();
     let is_quit_in_doubt = pane.run().and_then(AgentRun::retired_at).is_some_and(|ended_at| ended_at <= damaged_at);
-    if pane.is_closing() || (quit && !is_quit_in_doubt) {
+    if pane.parking.is_ending() && !pane.is_closing() {
+        parking::outcome::park(step, pane);
+    } else if pane.is_closing() || (quit && !is_quit_in_doubt) {
         close(step, pane);
     } else {
         go_down(step, pane, exit);

@@ -6,7 +6,7 @@ use crate::model::{
 };
 use crate::rules::restore::proof;
 use crate::rules::tracking::{claims, keys, switching};
-use crate::rules::{holders, sending};
+use crate::rules::{holders, parking, sending};
 use crate::state::{Life, Pane, REMEMBERED_FOR, SHELL_OUTLIVES, Step};
 
 pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
@@ -70,6 +70,8 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
             pane.set_life(Life::Departed { has_pane });
             retirement::note_agent_gone(step, pane, at);
         }
+        Report::Parking => pane.parking.note_ending(pane.ended_turns.count()),
+        Report::NotParked(refusal) => parking::attempt::take_holders_refusal(step, pane, refusal),
         Report::WentOn => departure::note_user_went_on(pane),
         // The pane went down as its agent ended, and only its watcher was left.
         Report::Left { .. } | Report::Exited { .. } if pane.is_down() || pane.is_closed() => {}
@@ -79,7 +81,7 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
 }
 
 fn start(step: &mut Step, pane: &mut Pane, holder: HolderId, pid: u32, cwd: Location, shows_keys: bool) {
-    if pane.is_down() {
+    if pane.is_down_or_parked() {
         holders::forget(step, pane.host.holder().clone());
     }
     pane.start(holder, pid, cwd, shows_keys);

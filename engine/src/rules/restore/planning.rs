@@ -20,7 +20,7 @@ pub(crate) fn plan(step: &mut Step, surveys: Vec<Survey>, dry_run: bool) {
     let mut planned: BTreeMap<SessionId, PaneName> = BTreeMap::new();
     for survey in surveys {
         let Some(pane) = step.state.panes.get(&survey.pane) else { continue };
-        if !pane.is_down() {
+        if !pane.is_down_or_parked() {
             continue;
         }
         if pane.recovery.is_handed_over() {
@@ -97,9 +97,9 @@ fn handed_over_for<'a>(state: &'a State, session: &SessionId) -> Option<&'a Pane
     None
 }
 
-/// The user wants a pane that is down back in another directory.
+/// The user wants a pane that is down or parked back in another directory.
 pub(crate) fn relocate(pane: &mut Pane, directory: Location) {
-    if pane.is_down()
+    if pane.is_down_or_parked()
         && let Some(run) = pane.run_mut()
     {
         run.launch.set_returns_to(directory);

@@ -13,6 +13,15 @@ pub(crate) fn search_while_running(run: &mut AgentRun, shows_keys: bool) {
     }
 }
 
+/// Makes the search that would follow the agent's end now, while its result can still keep the agent from being ended.
+pub(crate) fn search_before_parking(run: &mut AgentRun) {
+    let shows_keys = true;
+    if !run.rivals.is_searching() {
+        let scopes = [scope_of_evidence(run, shows_keys), scope_of_last_moments(run, shows_keys, None)];
+        run.rivals.want_search(scopes.into_iter().flatten().reduce(RivalScope::union));
+    }
+}
+
 /// Call this as the agent ends, before its last lines are forgotten.
 ///
 /// The agent had ended by `ended_by`. If its last moments were not observed, `watched_until` is when it last was.

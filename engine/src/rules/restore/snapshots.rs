@@ -21,6 +21,7 @@ pub(crate) fn of_run(name: &PaneName, run: Option<&AgentRun>, shell_cwd: &Locati
         agent: run.map_or(AgentKind::Shell, AgentRun::agent),
         cwd: run.map_or(shell_cwd, AgentRun::cwd).clone(),
         running,
+        parked: false,
         session: run.and_then(AgentRun::session_at_stake).cloned(),
         evidence: binding.map(|binding| binding.evidence()).or(fallback.map(|fallback| fallback.evidence)),
         untouched: run.is_some_and(AgentRun::is_untouched),
@@ -39,6 +40,8 @@ fn present(pane: &Pane) -> PaneSnapshot {
     let has_been_killed = pane.run().is_some_and(|run| run.is_retired() && run.ending.may_be_cut_off());
     let is_up = pane.is_running() && !pane.recovery.awaits_proof() && !has_been_killed;
     let mut snapshot = of_run(pane.name(), pane.run(), pane.host.cwd(), is_up);
+    // A pane that could not be woken is no longer just waiting to be.
+    snapshot.parked = pane.is_parked() && pane.recovery.obstacle().is_none();
 
     if let Some(run) = pane.run()
         && snapshot.session.is_some()
@@ -105,7 +108,7 @@ pub(crate) fn announce_verdicts(step: &mut Step, judgements: &[Judgement]) {
 }
 
 /// The reason for a verdict.
-pub(super) fn cite(step: &Step, judgement: &Judgement) -> Why {
+pub(crate) fn cite(step: &Step, judgement: &Judgement) -> Why {
     step.cite(Rule::VerdictOfPane, || {
         let mut causes = vec![Cause::Comparison(Box::new((judgement.before.clone(), judgement.after.clone())))];
         if let Some(session) = &judgement.before.session {
@@ -120,6 +123,9 @@ pub(crate) fn gap(state: &State, pane: &Pane) -> Option<Gap> {
     let snapshot = present(pane);
     if snapshot.lacks_identity() {
         return Some(Gap::NoIdentity);
+    }
+    if pane.is_parked() {
+        return gap_of_parked(pane);
     }
     if !pane.is_running() {
         return None;
@@ -138,6 +144,14 @@ pub(crate) fn gap(state: &State, pane: &Pane) -> Option<Gap> {
         return Some(Gap::NothingResumable);
     }
     snapshot.unproven.map(Gap::Unproven)
+}
+
+fn gap_of_parked(pane: &Pane) -> Option<Gap> {
+    let judgement = judge(pane);
+    if judgement.verdict == Verdict::HistoryLost {
+        return Some(Gap::HistoryLost);
+    }
+    judgement.doubt().map(Gap::Unproven)
 }
 
 /// Announces each pane that has a gap, and then the totals.

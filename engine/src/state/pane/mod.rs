@@ -6,6 +6,7 @@ mod focus;
 mod forced_reads;
 mod host;
 mod inbox;
+mod parking;
 mod parts;
 mod records;
 mod recovery;
@@ -14,4 +15,5 @@ mod send_queue;
 mod spans;
 mod stored;
 
+pub(crate) use parking::{ParkCause, ParkStage};
 pub(crate) use parts::{Life, Pane};

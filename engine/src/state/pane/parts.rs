@@ -9,6 +9,7 @@ use super::focus::Focus;
 use super::forced_reads::ForcedReads;
 use super::host::Host;
 use super::inbox::Inbox;
+use super::parking::Parking;
 use super::records::Records;
 use super::recovery::Recovery;
 use super::send_queue::SendQueue;
@@ -38,6 +39,8 @@ pub(crate) enum Life {
     Closed,
     /// The agent of an adopted pane has ended. The pane is hidden until it is known whether a shutdown did that.
     Departed { has_pane: bool },
+    /// The pane's agent has been ended on purpose, and is resumed when the pane is woken.
+    Parked,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +56,7 @@ pub(crate) struct Pane {
     pub recovery: Recovery,
     pub spans: Spans,
     pub records: Records,
+    pub parking: Parking,
 
     pub(super) name: PaneName,
     pub(super) life: Life,
@@ -112,6 +116,15 @@ impl Pane {
         matches!(self.life, Life::Down { .. })
     }
 
+    pub(crate) fn is_parked(&self) -> bool {
+        self.life == Life::Parked
+    }
+
+    /// Whether a restore can start the pane again.
+    pub(crate) fn is_down_or_parked(&self) -> bool {
+        self.is_down() || self.is_parked()
+    }
+
     /// Whether the pane is down, and nobody saw how it ended, as after a power cut.
     pub(crate) fn was_lost(&self) -> bool {
         self.life == Life::Down { exit: None }
@@ -137,7 +150,8 @@ impl Pane {
 
     /// A new holder has started the pane's program.
     pub(crate) fn start(&mut self, holder: HolderId, pid: u32, cwd: Location, shows_keys: bool) {
-        if self.is_down() {
+        self.parking.note_start(self.is_parked());
+        if self.is_down_or_parked() {
             self.recovery.note_return(self.run.take(), self.host.cwd.clone());
         }
         self.host = Host { holder, pid, cwd, shows_keys, is_launch_unsaved: false };
@@ -159,6 +173,9 @@ impl Pane {
 
     /// The state that the user is shown.
     pub(crate) fn state(&self) -> PaneState {
+        if self.is_parked() || self.parking.is_ending() {
+            return PaneState::Idle;
+        }
         if !self.is_running() {
             return PaneState::Down;
         }
@@ -186,6 +203,11 @@ impl Pane {
     /// When the pane entered each of its latest states, oldest first.
     pub(crate) fn state_changes(&self) -> Vec<(Time, PaneState)> {
         self.state_changes.iter().copied().collect()
+    }
+
+    /// When the pane entered its present state.
+    pub(crate) fn state_since(&self) -> Option<Time> {
+        self.state_changes.back().map(|(since, _state)| *since)
     }
 
     /// Returns false if the pane was in that state already.

@@ -9,6 +9,7 @@ use super::focus::Focus;
 use super::forced_reads::ForcedReads;
 use super::host::Host;
 use super::inbox::Inbox;
+use super::parking::Parking;
 use super::parts::{Life, Pane};
 use super::records::Records;
 use super::recovery::Recovery;
@@ -51,6 +52,8 @@ pub(super) struct StoredPane {
     checking: Option<Time>,
     look_due: Option<Time>,
     wake: Option<Time>,
+    #[serde(default)]
+    parking: Parking,
 }
 
 impl From<Pane> for StoredPane {
@@ -81,6 +84,7 @@ impl From<Pane> for StoredPane {
             checking: pane.reads.asked,
             look_due: pane.reads.look_due,
             wake: pane.wake,
+            parking: pane.parking,
         }
     }
 }
@@ -99,6 +103,7 @@ impl From<StoredPane> for Pane {
             sends: stored.sends,
             inbox: stored.intake,
             wake: stored.wake,
+            parking: stored.parking,
             host: Host {
                 holder: stored.holder,
                 pid: stored.pid,

@@ -11,6 +11,7 @@ use self::answers::{Reservations, answer};
 use self::waiting::{Readiness, WaitingCall};
 use super::caller::{Caller, ClientId};
 use super::driver::Driver;
+use super::parking_worker::ParkingJob;
 use super::store_worker::StoreJob;
 use crate::protocol::{Call, Reply};
 
@@ -30,6 +31,9 @@ impl Calls {
         }
         if let Call::Adopt(holder) = &call {
             driver.links.connect(holder);
+        }
+        if let Call::Status = call {
+            driver.workers.give_parking_job(ParkingJob::ReadSetting);
         }
         if call.needs_recount() {
             driver.feed(Input::Command(Command::Recount));

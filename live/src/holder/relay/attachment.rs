@@ -29,6 +29,7 @@ impl Relay {
         self.redraw();
         self.send_pane_state();
         self.report_attention(Attention::Visited);
+        self.wake_for_new_client();
         // More frames may have been read along with the first.
         self.serve_client_socket();
     }
@@ -47,6 +48,8 @@ impl Relay {
                     self.redraw();
                     self.program.signal(Signal::CONT);
                 }
+                Frame::Message(ToHolder::NotWoken(message)) => self.take_failure_to_wake(&message),
+                Frame::Message(ToHolder::Leave) => self.take_clients_wish_to_leave(),
                 Frame::Message(_) | Frame::Unknown => {}
             }
         }
@@ -80,9 +83,11 @@ impl Relay {
         self.reports.add(Report::Attention(attention));
     }
 
-    fn resize(&mut self, size: Size) {
+    pub(super) fn resize(&mut self, size: Size) {
+        self.size = size;
         self.program.resize(size);
         self.screen.resize(size);
+        self.show_notice();
     }
 
     fn redraw(&mut self) {
@@ -90,6 +95,7 @@ impl Relay {
             client.go_live();
             client.show(&self.screen.redraw());
         }
+        self.show_notice();
     }
 
     fn redraw_if_stall_is_over(&mut self) {

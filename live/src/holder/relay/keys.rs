@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use paneward_engine::input::keys::Press;
-use paneward_engine::{Attention, Millis};
+use paneward_engine::{Attention, Millis, PaneState};
 
 use super::Relay;
 use crate::sys::boot_time;
@@ -21,6 +21,10 @@ impl Relay {
             self.keyboard.pause();
         }
         self.last_input_at = now;
+        if self.parking.is_some() {
+            self.take_keys_while_parked(bytes);
+            return;
+        }
 
         for (index, &byte) in bytes.iter().enumerate() {
             let Some(press) = self.keyboard.push(byte) else { continue };
@@ -36,13 +40,16 @@ impl Relay {
                     self.detach();
                     return;
                 }
-                Press::Key(key) => self.agent_detector.on_key(key, self.program.foreground(), &mut self.reports),
+                Press::Key(key) => {
+                    self.has_typed_outside_dialog = self.keyboard.draft().is_some();
+                    self.agent_detector.on_key(key, self.program.foreground(), &mut self.reports);
+                }
                 Press::Suspend => {
                     if self.agent_detector.has_no_job_control(self.program.foreground()) {
                         self.suspend_timer.start(SUSPEND_AFTER);
                     }
                 }
-                Press::Other => {}
+                Press::Other => self.has_typed_outside_dialog |= self.pane_state != Some(PaneState::Blocked),
             }
             self.last_key_at = Some(now);
             if self.has_unseen_turn {

@@ -3,14 +3,17 @@
 //! Until the program has exited, this thread blocks only in [`Poller::wait`]. It opens no file on a disk, and every
 //! descriptor that it uses is non-blocking. `pane_link` runs what needs the disk or a daemon's answer on other threads.
 //!
-//! This file has the loop. `keys`, `output`, `attachment` and `orders` say what is done for each kind of input.
+//! This file has the loop. `keys`, `output`, `attachment` and `orders` say what is done for each kind of input,
+//! and `parking` what is done in their place once the pane is parked.
 
 mod attachment;
 mod client;
 mod keys;
 mod listener;
+mod notice;
 mod orders;
 mod output;
+mod parking;
 mod program;
 mod signals;
 
@@ -20,11 +23,12 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::input::keys::Keyboard;
 use paneward_engine::input::output_signals::OutputSignals;
-use paneward_engine::{PaneState, Report, Secret, Time, agents};
+use paneward_engine::{Exit, PaneState, Report, Secret, Time, agents};
 use rustix::process::Signal;
 
 use self::client::{Client, LeavingClient};
 use self::listener::Listener;
+use self::parking::Parking;
 pub(super) use self::program::{Program, set_size};
 pub(super) use self::signals::Signals;
 use super::screen::Screen;
@@ -76,7 +80,10 @@ pub(super) struct Relay {
     agent_detector: AgentDetector,
     client: Option<Client>,
     leaving_clients: Vec<LeavingClient>,
+    /// `Some` from the moment that the holder obeys an order to park.
+    parking: Option<Parking>,
 
+    size: Size,
     screen: Screen,
     output_signals: OutputSignals,
     keyboard: Keyboard,
@@ -97,6 +104,8 @@ pub(super) struct Relay {
     pane_state: Option<PaneState>,
     /// A turn has ended, and no key has followed.
     has_unseen_turn: bool,
+    /// Since the last line was submitted, a key has been pressed that was no answer to a dialog.
+    has_typed_outside_dialog: bool,
 }
 
 impl Relay {
@@ -110,6 +119,8 @@ impl Relay {
             agent_detector: parts.agent_detector,
             client: None,
             leaving_clients: Vec::new(),
+            parking: None,
+            size,
             screen: Screen::new(size),
             output_signals: OutputSignals::new(agents::ready_outputs()),
             keyboard: Keyboard::new(secret, agents::all_commands()),
@@ -123,10 +134,11 @@ impl Relay {
             was_hung_up: false,
             pane_state: None,
             has_unseen_turn: false,
+            has_typed_outside_dialog: false,
         })
     }
 
-    /// Relays until the program has exited.
+    /// Relays until the program has exited, or in a parked pane until the holder is no longer needed.
     pub(super) fn run(mut self) -> io::Result<()> {
         loop {
             self.watch_sources()?;
@@ -145,11 +157,15 @@ impl Relay {
                     Source::Listener => self.listener.accept(),
                     Source::Signals => self.take_signals(),
                     Source::AgentExit => self.on_agent_exit(),
+                    Source::ProgramExit if self.parking.is_some() => self.on_program_exit_while_parking()?,
                     Source::ProgramExit => return self.finish(),
                 }
             }
             self.program.flush_input();
             self.advance();
+            if let Some(exit) = self.end_of_parking() {
+                return self.release_last_client(exit);
+            }
         }
     }
 
@@ -169,10 +185,10 @@ impl Relay {
         self.reports.watch_link(poller, Source::Daemon)?;
         self.listener.watch(poller, Source::NewConnection, Source::Listener)?;
         poller.watch(Source::Signals, self.signals.descriptor(), Interest::READ)?;
-        if let Some(exit) = self.agent_detector.agent_exit() {
+        if let Some(exit) = self.agent_detector.agent_exit().filter(|_| self.parking.is_none()) {
             poller.watch_exit(Source::AgentExit, exit)?;
         }
-        if !is_awaiting_client {
+        if !is_awaiting_client && !self.parking.as_ref().is_some_and(Parking::has_program_exited) {
             poller.watch_exit(Source::ProgramExit, self.program.exit())?;
         }
         Ok(())
@@ -185,7 +201,7 @@ impl Relay {
             self.kill_timer.deadline(),
             self.suspend_timer.deadline(),
             self.bell_timer.deadline(),
-            self.agent_detector.deadline(),
+            self.parking.as_ref().map_or_else(|| self.agent_detector.deadline(), Parking::deadline),
             self.reports.deadline(),
             self.client.as_ref().and_then(Client::deadline),
             earliest(self.leaving_clients.iter().map(LeavingClient::deadline)),
@@ -198,6 +214,9 @@ impl Relay {
         self.first_client_timer.take_expiry();
         if self.kill_timer.take_expiry() {
             self.program.signal(Signal::KILL);
+            if let Some(parking) = &self.parking {
+                parking.kill_processes();
+            }
         }
         if self.bell_timer.take_expiry() {
             self.ring_bell();
@@ -205,17 +224,23 @@ impl Relay {
         if self.suspend_timer.take_expiry() {
             self.suspend_client();
         }
-        self.agent_detector.advance(|| self.program.foreground(), &mut self.reports);
+        if self.parking.is_none() {
+            self.agent_detector.advance(|| self.program.foreground(), &mut self.reports);
+        }
         self.advance_clients();
         self.reports.advance();
+        self.advance_parking();
     }
 
     fn serve_new_connections(&mut self) {
-        for (peer, message) in self.listener.read_first_messages(&mut self.buffer) {
+        for (mut peer, message) in self.listener.read_first_messages(&mut self.buffer) {
             match message {
                 ToHolder::Link => self.reports.set_link(peer),
                 ToHolder::HangUp => self.hang_up_program(),
                 ToHolder::Attach { size, detach_key, to_terminal } => self.attach(peer, size, detach_key, to_terminal),
+                ToHolder::Resize(size) if self.client.is_none() => self.resize(size),
+                ToHolder::CanPark => peer.send(&FromHolder::CanPark),
+                ToHolder::DescribeParkedLaunch { names } => self.describe_parked_launch(peer, names),
                 _ => {}
             }
         }
@@ -236,6 +261,10 @@ impl Relay {
     }
 
     fn on_agent_exit(&mut self) {
+        // The order to park may have come in this very round.
+        if self.parking.is_some() {
+            return;
+        }
         // A shutdown signals the agent and the holder together, and the holder's signal may not have been read yet.
         self.take_signals();
         let last_key_at = if self.was_hung_up { None } else { self.last_key_at };
@@ -259,7 +288,11 @@ impl Relay {
         self.agent_detector.wait_for_disk(&mut self.reports);
         self.reports.add_at(now, Report::Exited { exit: Some(exit), key_age, hung_up: self.was_hung_up });
         self.reports.finish();
+        self.release_last_client(exit)
+    }
 
+    /// Blocks until every client has its last output.
+    fn release_last_client(mut self, exit: Exit) -> io::Result<()> {
         self.release_client(FromHolder::Exited(exit), None);
         while !self.leaving_clients.is_empty() {
             for leaving in &self.leaving_clients {

@@ -1,4 +1,4 @@
-//! What the daemon asks of a holder: to show the pane's state, to type a prompt, and to ring the bell.
+//! What the daemon asks of a holder: to show the pane's state, to type a prompt, to ring the bell, and to park.
 
 use std::time::Duration;
 
@@ -28,6 +28,8 @@ impl Relay {
                 }
                 ToHolder::Type(typing) => self.type_for_daemon(&typing),
                 ToHolder::Ring => self.bell_timer.start(BELL_AFTER),
+                ToHolder::Park { order, expires } => self.take_order_to_park(&order, expires),
+                ToHolder::Forgotten => self.take_forgetting(),
                 _ => {}
             }
         }
@@ -51,7 +53,9 @@ impl Relay {
     }
 
     fn type_for_daemon(&mut self, typing: &Typing) {
-        let is_typed = !self.has_draft() && self.agent_detector.has_agent_in_front(self.program.foreground());
+        let is_typed = self.parking.is_none()
+            && !self.has_draft()
+            && self.agent_detector.has_agent_in_front(self.program.foreground());
         self.reports.add_typed(typing, is_typed);
         if is_typed {
             self.keyboard.clear_line();
@@ -62,7 +66,7 @@ impl Relay {
     }
 
     /// Whether the user has begun a line, which a script's prompt would be mixed into.
-    fn has_draft(&mut self) -> bool {
+    pub(super) fn has_draft(&mut self) -> bool {
         let cursor_text = self.screen.around_cursor();
         if shows_draft(&cursor_text.before) {
             return true;

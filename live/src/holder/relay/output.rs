@@ -13,6 +13,10 @@ impl Relay {
         if length == 0 {
             return false;
         }
+        // A parked pane keeps the screen that its agent had, and not what that draws as it ends.
+        if self.parking.is_some() {
+            return true;
+        }
         let output = &self.buffer[..length];
 
         let mut has_reached_terminal = false;

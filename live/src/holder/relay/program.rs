@@ -29,13 +29,15 @@ pub(in crate::holder) struct Program {
     child: Child,
     exit: ExitWatch,
     input: Vec<u8>,
+    /// The child has been waited for, so its pid may be another process's.
+    is_reaped: bool,
 }
 
 impl Program {
     pub(in crate::holder) fn new(pty: Pty, child: Child) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&pty, true)?;
         let exit = ExitWatch::new(child.id())?;
-        Ok(Self { pty: Pollable::new(pty), is_pty_open: true, child, exit, input: Vec::new() })
+        Ok(Self { pty: Pollable::new(pty), is_pty_open: true, child, exit, input: Vec::new(), is_reaped: false })
     }
 
     /// Watches the PTY for output if that is wanted, and for room if input is waiting.
@@ -50,6 +52,10 @@ impl Program {
             poller.watch(source, &self.pty, interest)?;
         }
         Ok(())
+    }
+
+    pub(super) fn pid(&self) -> u32 {
+        self.child.id()
     }
 
     pub(super) fn exit(&self) -> &ExitWatch {
@@ -70,6 +76,10 @@ impl Program {
 
     pub(super) fn has_room_for_input(&self) -> bool {
         self.input.len() < MAX_INPUT_BYTES
+    }
+
+    pub(super) fn has_input(&self) -> bool {
+        !self.input.is_empty()
     }
 
     pub(super) fn queue_input(&mut self, bytes: &[u8]) {
@@ -100,6 +110,9 @@ impl Program {
 
     /// Signals the program's own process group, and the one that has the terminal.
     pub(super) fn signal(&self, signal: Signal) {
+        if self.is_reaped {
+            return;
+        }
         let own_group = self.child.id().cast_signed();
         let foreground = self.foreground();
         signal_group(own_group, signal);
@@ -111,6 +124,7 @@ impl Program {
     /// Blocks until the program has exited.
     pub(super) fn wait(&mut self) -> io::Result<Exit> {
         let status = self.child.wait()?;
+        self.is_reaped = true;
         Ok(match status.signal() {
             Some(signal) => Exit::Signal(signal),
             None => Exit::Code(status.code().unwrap_or(0)),

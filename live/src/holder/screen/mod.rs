@@ -28,6 +28,7 @@ const MAX_BYTES_SINCE_ESCAPE: usize = 1 << 20;
 /// With this much undrawn, what has scrolled off is dropped. If that leaves over half, the rest is drawn.
 const MAX_BACKLOG_BYTES: usize = 128 * 1024;
 const NEARBY_ROWS_ABOVE: u16 = 4;
+const CELLS_AFTER_CURSOR: u16 = 4;
 const CANCEL: &[u8] = b"\x18";
 const CLEAR_SCREEN: &[u8] = b"\x1b[2J";
 const RESET_COLOURS: &str = "\x1b[m";
@@ -207,6 +208,16 @@ impl Screen {
             before: screen.contents_between(row, 0, row, column),
             nearby: screen.contents_between(row.saturating_sub(NEARBY_ROWS_ABOVE), 0, row, columns),
         }
+    }
+
+    /// Whether text follows the cursor closely, other than the dim hint that an agent shows in an empty input box.
+    pub(crate) fn has_text_after_cursor(&mut self) -> bool {
+        self.draw_backlog();
+        let screen = self.parser.screen();
+        let (row, column) = screen.cursor_position();
+        // An agent may draw its own cursor over the hint's first letter, so that cell shows nothing.
+        let mut cells = (1..=CELLS_AFTER_CURSOR).filter_map(|offset| screen.cell(row, column.saturating_add(offset)));
+        cells.any(|cell| !cell.contents().trim().is_empty() && !cell.dim())
     }
 
     /// The output that brings a terminal in its usual modes to the state that the program believes it to be in.

@@ -52,6 +52,8 @@ pub(crate) struct RunningProcess {
     pub id: Process,
     /// Its process group.
     pub group: i32,
+    /// Its session, in the terminal's sense.
+    pub session: i32,
     handle: procfs::process::Process,
 }
 
@@ -70,7 +72,7 @@ impl RunningProcess {
     pub(crate) fn new(pid: u32) -> Option<Self> {
         let handle = procfs::process::Process::new(pid.cast_signed()).ok()?;
         let stat = handle.stat().ok()?;
-        Some(Self { id: Process { pid, start: stat.starttime }, group: stat.pgrp, handle })
+        Some(Self { id: Process { pid, start: stat.starttime }, group: stat.pgrp, session: stat.session, handle })
     }
 
     /// `None` if the process has gone, even if another has its pid.
@@ -147,6 +149,11 @@ impl RunningProcess {
         self.handle.stat().is_ok_and(|stat| stat.tpgid > 0 && stat.tpgid != stat.pgrp)
     }
 
+    /// The short name that `ps` shows.
+    pub(crate) fn name(&self) -> Option<String> {
+        Some(self.handle.stat().ok()?.comm)
+    }
+
     /// The command line, byte for byte.
     pub(crate) fn exact_argv(&self) -> Vec<OsString> {
         let bytes = std::fs::read(self.path_of("cmdline")).unwrap_or_default();
@@ -215,6 +222,14 @@ impl RunningProcess {
 
     pub(crate) fn stdout(&self) -> Option<PathBuf> {
         self.read_link("fd/1")
+    }
+
+    /// Whether its standard input and output are both pipes or sockets.
+    pub(crate) fn is_piped(&self) -> bool {
+        [0, 1].into_iter().all(|number| {
+            let descriptor = self.handle.fd_from_fd(number);
+            descriptor.is_ok_and(|descriptor| matches!(descriptor.target, FDTarget::Pipe(_) | FDTarget::Socket(_)))
+        })
     }
 
     pub(crate) fn open_files(&self) -> impl Iterator<Item = Utf8PathBuf> {

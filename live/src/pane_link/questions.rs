@@ -1,0 +1,54 @@
+//! What other processes ask or tell a holder, each over a connection of its own.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use super::wire::{self, Frame, FromHolder, ParkedLaunch, Size, ToHolder};
+use crate::state_dir::HolderDir;
+use crate::sys;
+
+const ANSWERED_WITHIN: Duration = Duration::from_secs(5);
+
+/// What a pane's host answers when it is asked whether it can park.
+pub(crate) enum CanPark {
+    Yes,
+    /// It has closed the connection, as every host does at a message that it does not know.
+    No {
+        host: Option<u32>,
+    },
+}
+
+pub(crate) fn can_park(directory: &HolderDir) -> io::Result<CanPark> {
+    let mut stream = send(directory, &ToHolder::CanPark)?;
+    match wire::receive::<FromHolder>(&mut stream) {
+        Ok(_) => Ok(CanPark::Yes),
+        Err(error) if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset) => {
+            Ok(CanPark::No { host: sys::peer_pid(&stream) })
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// What a parked holder has kept of these variables. `None` if it is gone, as after a reboot.
+pub(crate) fn parked_launch(directory: &HolderDir, names: &[String]) -> Option<ParkedLaunch> {
+    let mut stream = send(directory, &ToHolder::DescribeParkedLaunch { names: names.to_vec() }).ok()?;
+    match wire::receive(&mut stream) {
+        Ok(Frame::Message(FromHolder::ParkedLaunch(launch))) => Some(launch),
+        _ => None,
+    }
+}
+
+/// Gives a pane that has no client this size.
+pub(crate) fn resize(directory: &HolderDir, size: Size) -> io::Result<()> {
+    send(directory, &ToHolder::Resize(size))?;
+    Ok(())
+}
+
+fn send(directory: &HolderDir, message: &ToHolder) -> io::Result<UnixStream> {
+    let mut stream = sys::connect(&directory.socket())?;
+    stream.set_read_timeout(Some(ANSWERED_WITHIN))?;
+    stream.set_write_timeout(Some(ANSWERED_WITHIN))?;
+    wire::send(&mut stream, message)?;
+    Ok(stream)
+}

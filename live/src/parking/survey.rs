@@ -1,0 +1,67 @@
+//! Looking for what speaks against parking a pane, among its processes and its files.
+
+use camino::Utf8Path;
+use paneward_engine::agents::{self, Store};
+use paneward_engine::parking::ParkRefusal;
+use paneward_engine::{PaneView, Process};
+
+use super::processes::PaneAgent;
+use crate::pane_link::questions::{CanPark, can_park};
+use crate::process::is_holder;
+use crate::stores::{Source, read_turns};
+use crate::sys::RunningProcess;
+use crate::{StateDir, restore};
+
+/// A pane that the engine has found idle.
+pub(crate) struct Subject {
+    pub pane: PaneView,
+    pub agent: Process,
+    /// The process that says which session the pane shows.
+    pub claimant: Option<Process>,
+    /// Every other pane.
+    pub others: Vec<PaneView>,
+}
+
+/// Blocks for as long as it takes to read the pane's transcript.
+pub(crate) fn survey(state: &StateDir, subject: &Subject) -> Result<(), ParkRefusal> {
+    let pane = &subject.pane;
+    check_host(state, pane)?;
+
+    let root = pane.pid.ok_or(ParkRefusal::Down)?;
+    let agent = RunningProcess::find(subject.agent).ok_or(ParkRefusal::NoAgent)?;
+    let census = PaneAgent { root, kind: pane.agent, process: &agent, session: pane.resumes.as_ref() }.census();
+    // The pane only shows a session that a background job runs.
+    let is_viewer = subject.claimant.is_some_and(|claimant| !census.agent.iter().any(|own| own.id == claimant));
+    if is_viewer || census.agent.iter().any(|process| works_in_other_session(pane, process)) {
+        return Err(ParkRefusal::BackgroundWork);
+    }
+    if let Some(process) = census.users {
+        return Err(ParkRefusal::UserProcess { pid: process.pid });
+    }
+    restore::rehearse(state, pane, &subject.others, &census.all).map_err(ParkRefusal::Obstacle)
+}
+
+fn check_host(state: &StateDir, pane: &PaneView) -> Result<(), ParkRefusal> {
+    match can_park(&state.holder(&pane.holder)) {
+        Ok(CanPark::Yes) => Ok(()),
+        Ok(CanPark::No { host }) => match host.and_then(RunningProcess::new) {
+            Some(host) if is_holder(&host) => Err(ParkRefusal::OldHolder),
+            _ => Err(ParkRefusal::NotInHolder),
+        },
+        Err(_) => Err(ParkRefusal::TimedOut),
+    }
+}
+
+/// Whether the process is writing a turn to another log than the pane's, as to a sub-agent's.
+fn works_in_other_session(pane: &PaneView, process: &RunningProcess) -> bool {
+    let Some(Store::Files(layout)) = agents::profile(pane.agent).map(|profile| profile.store()) else { return false };
+    let is_other_log = |path: &Utf8Path| {
+        let session = path.file_name().and_then(|name| layout.session_of(name));
+        session.is_some() && session != pane.session && path.is_file() && process.writes_to(path)
+    };
+    process.open_files().filter(|path| is_other_log(path)).any(|log| {
+        // A log that cannot be read may have an open turn.
+        let Ok(conversation) = read_turns(Some(pane.agent), &Source::Logs(vec![log])) else { return true };
+        conversation.turns.last().is_some_and(|turn| turn.outcome.is_none())
+    })
+}
