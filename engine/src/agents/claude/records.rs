@@ -161,7 +161,8 @@ fn note_previous(kind: &str, record: &Fields, fact: Option<&Fact>, context: &mut
 /// A prompt that takes the place of an interrupted one has its number too, but also its parent.
 fn joins_turn(record: &Fields, context: &Context) -> bool {
     let Previous::Prompt { parent } = &context.previous else { return false };
-    record.integer(TURN_NUMBER) == context.turn_number && record.text(PARENT).as_deref() != parent.as_deref()
+    let has_same_number = context.turn_number.is_some() && record.integer(TURN_NUMBER) == context.turn_number;
+    has_same_number && record.text(PARENT).as_deref() != parent.as_deref()
 }
 
 fn read_continuation(record: &Fields) -> Fact {
