@@ -216,14 +216,16 @@ fn a_binding_by_prompt_is_a_guess_once_its_log_gets_the_turns_of_others_and_not_
 }
 
 #[test]
-fn a_blank_session_that_is_written_after_its_host_was_lost_is_a_rival_although_another_pane_has_opened_it() {
-    for (session, outcome) in [("S", "Rival"), ("T", "OK")] {
+fn a_session_that_is_born_after_a_host_was_lost_is_a_rival_unless_another_pane_has_made_it() {
+    let verdict = |meanwhile: fn(&mut World) -> &mut World| {
         let mut world = World::new();
         world.starts_claude("a", "S").wait(100);
         world.report("a", Report::Exited { exit: None, key_age: None, hung_up: true }).wait(5000);
-        world.turn(session, "one").wait(5000).starts_claude("b", session).wait(100).restores("a");
-        assert_eq!(world.verdict_or_doubt(), outcome);
-    }
+        meanwhile(&mut world).wait(100).restores("a").verdict_or_doubt()
+    };
+    assert_eq!(verdict(|world| world.turn("S", "one").wait(5000).starts_claude("b", "S")), "Rival");
+    assert_eq!(verdict(|world| world.turn("T", "one").wait(5000).starts_claude("b", "T")), "Rival");
+    assert_eq!(verdict(|world| world.starts_claude("b", "T").wait(5000).turn("T", "one")), "OK");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! What may have happened while paneward could not see keeps a pane from being `OK`, and nothing else does.
 
-use paneward_engine::restore::Survey;
-use paneward_engine::{Activity, AgentKind, Command, Fact, Input, Outcome, Report, Switch};
+use paneward_engine::{Activity, AgentKind, Fact, Input, Outcome, Report, Switch};
 
 use crate::world::{
     DONE, HEADER, Launch, Steps, World, adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, loaded,
@@ -22,19 +21,15 @@ impl World {
 
 #[test]
 fn a_log_that_changed_without_growing_after_its_agent_outlived_its_watcher_shows_a_cut() {
-    let verdict = |unobserved: Steps, needs_repair: bool| {
+    let verdict = |unobserved: Steps| {
         let mut world = adopted_with_one_turn(AgentKind::Claude);
         world.logs("S", &[prompt("two")]).loses_holders().wait(9000);
         unobserved(&mut world).wait(9000);
-        let survey =
-            Survey { pane: "a".into(), session: Some("S".into()), obstacle: None, needs_repair, messages: None };
-        world.command(Command::Restore { surveys: vec![survey], is_dry_run: false });
         world.restores("a").verdict_or_doubt()
     };
-    assert_eq!(verdict(|world| world.logs("S", &[DONE]).cuts("S", 3), false), "Rewritten");
-    assert_eq!(verdict(|world| world.logs("S", &[DONE]), false), "OK");
-    assert_eq!(verdict(|world| world, false), "OK");
-    assert_eq!(verdict(|world| world.cuts("S", 3), true), "OK", "a repair has taken a torn record off");
+    assert_eq!(verdict(|world| world.logs("S", &[DONE]).cuts("S", 3)), "Rewritten");
+    assert_eq!(verdict(|world| world.logs("S", &[DONE])), "OK");
+    assert_eq!(verdict(|world| world), "OK");
 }
 
 #[test]

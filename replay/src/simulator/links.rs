@@ -1,14 +1,19 @@
 //! Files that agents write, and the links between sessions that the engine must find from them.
 
 use paneward_engine::links::WINDOW;
-use paneward_engine::{Input, Location, Write};
+use paneward_engine::{Input, Location, Millis, Write};
 
 use super::truth::SessionIndex;
 use super::world::World;
 
+/// A write that is dated more than this far ahead counts as made when it is read.
+const MAX_AHEAD: Millis = 60_000;
+
 #[derive(Default)]
 pub(super) struct FileWrites {
     writes: Vec<Write>,
+    /// Copies of the writes that were read again after the clock had been set back, with the time of that read.
+    redated: Vec<Write>,
     /// How many pairs of writes the engine has announced in all.
     announced_pairs: u64,
 }
@@ -25,8 +30,8 @@ fn is_pair(first: &Write, second: &Write) -> bool {
 impl FileWrites {
     fn pairs(&self) -> Vec<[&Write; 2]> {
         let mut pairs = Vec::new();
-        for first in &self.writes {
-            for second in &self.writes {
+        for first in self.writes.iter().chain(&self.redated) {
+            for second in self.writes.iter().chain(&self.redated) {
                 if is_pair(first, second) {
                     pairs.push([first, second]);
                 }
@@ -56,6 +61,9 @@ impl World<'_> {
 
     /// A starting daemon reads all recent writes, including those that the engine has had.
     pub(super) fn report_writes_again(&mut self) {
+        let now = self.engine.now();
+        let ahead = self.file_writes.writes.iter().filter(|write| write.at > Some(now + MAX_AHEAD));
+        self.file_writes.redated.extend(ahead.map(|write| Write { at: Some(now), ..write.clone() }));
         if !self.file_writes.writes.is_empty() {
             self.feed(Input::Wrote(self.file_writes.writes.clone()));
         }

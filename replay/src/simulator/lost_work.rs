@@ -44,6 +44,7 @@ impl World<'_> {
         }
         state.lost_work = Some(LostWork {
             session: run.session,
+            lost_at: self.now,
             messages: run.known_messages,
             only_if_host_dies_before: None,
             was_only_opened: state.has_only_opened,

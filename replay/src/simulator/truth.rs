@@ -214,6 +214,7 @@ impl Run {
 /// What a pane had when its agent was ended against the user's will. A restore should bring it back.
 pub(super) struct LostWork {
     pub session: SessionIndex,
+    pub lost_at: Time,
     pub messages: Vec<MessageIndex>,
     /// For an idle agent whose terminal lives on: the work counts as lost only if the terminal dies before this time.
     pub only_if_host_dies_before: Option<Time>,
@@ -346,6 +347,8 @@ impl User {
         self.was_opening_seen = true;
         if self.run.is_none()
             && let Some(lost_work) = &mut self.lost_work
+            // What a later agent has opened says nothing of the one that lost the work.
+            && self.moved_at <= lost_work.lost_at
         {
             lost_work.was_opening_seen = true;
         }

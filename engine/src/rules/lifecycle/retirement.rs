@@ -45,7 +45,7 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
 
     end_last_turn(step, pane, run, at);
     doubt_recent_binding(run, at);
-    if has_unlogged_prompt_after_switch(run) {
+    if has_unsettled_switch(run) {
         run.identity.note_possible_switch();
     }
     if may_have_had_unreported_prompt(step.state, pane, run, is_end_unseen) {
@@ -115,9 +115,12 @@ fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
     if run.status.activity().is_none() && lacks_turn {
         return true;
     }
-    // If the binding is only a guess, the agent may be at work in a candidate instead.
-    if run.identity.binding().is_some_and(|binding| binding.is_guess()) && tracking::has_busy_candidate(state, run) {
-        return true;
+    // If the binding is only a guess, the agent may be at work in another session.
+    if let Some(guess) = run.identity.binding().filter(|binding| binding.is_guess()) {
+        let are_candidates_unwatched = guess.basis().is_empty();
+        if tracking::has_busy_candidate(state, run) || (are_candidates_unwatched && run.status.activity().is_none()) {
+            return true;
+        }
     }
     // The turns of a session that the agent has not named may be somebody else's.
     let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
@@ -132,19 +135,25 @@ fn doubt_recent_binding(run: &mut AgentRun, ended_at: Time) {
     let works_elsewhere = run.status.is_at_work() && !run.ending.was_cut_off() && !run.lines.awaits_turn();
     let Some(binding) = run.identity.binding_mut() else { return };
     let is_contradicted = binding.evidence() == Evidence::Prompt && works_elsewhere;
-    let was_made_after_end = binding.evidence() == Evidence::Prompt && binding.since() >= ended_at;
+    let is_untested = match binding.evidence() {
+        Evidence::Birth => binding.since() > ended_at,
+        Evidence::Prompt => is_suspect && binding.since() >= ended_at,
+        _ => false,
+    };
     let is_provisional = binding.provisional_until().is_some_and(|until| ended_at < until);
-    if (is_suspect && was_made_after_end) || is_provisional || is_contradicted {
+    if is_untested || is_provisional || is_contradicted {
         binding.set_doubtful(true);
     }
 }
 
-/// Whether the user asked for another session and then typed a prompt that has no turn in the bound one.
+/// Whether the user asked for another session, and neither a new binding nor a turn of theirs has followed.
 ///
-/// The order of the lines shows that even where a jump of the clock has misdated the log.
-fn has_unlogged_prompt_after_switch(run: &AgentRun) -> bool {
+/// A later write to the bound log shows nothing. It may be another agent's, or misdated by a jump of the clock.
+fn has_unsettled_switch(run: &AgentRun) -> bool {
+    let Some(binding) = run.identity.binding() else { return false };
     let mut since_switch = run.lines.iter().skip_while(|line| !line.is_switch());
-    run.can_switch() && run.identity.is_bound() && since_switch.any(TypedLine::is_prompt)
+    let Some(command) = since_switch.next() else { return false };
+    run.can_switch() && (binding.since() < command.at || since_switch.any(TypedLine::is_prompt))
 }
 
 fn may_have_had_unreported_prompt(state: &State, pane: &Pane, run: &AgentRun, is_end_unseen: bool) -> bool {

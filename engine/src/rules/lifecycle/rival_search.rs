@@ -75,10 +75,21 @@ fn is_rival(state: &State, run: &AgentRun, scope: RivalScope, stat: &SessionStat
         enough = Evidence::Assigned;
     }
     // A run that was bound to this session while it was blank may have written it, whoever has opened it since.
-    let may_be_own = scope.includes_held() || run.session() == Some(&stat.session);
+    let may_be_own =
+        scope.includes_held() || run.session() == Some(&stat.session) || may_have_made_unobserved(state, run, stat);
     let is_other_panes = !may_be_own && is_surely_other_panes(state, &stat.session, enough);
     let was_other_panes = !may_be_own && !scope.includes_unwritten() && state.released.explains(stat, enough);
     !is_other_panes && !was_other_panes
+}
+
+/// Whether the session was born after the run's host was lost, and another pane has only opened it since.
+fn may_have_made_unobserved(state: &State, run: &AgentRun, stat: &SessionStat) -> bool {
+    let (Some(born), Some(host_lost_at)) = (stat.born, run.retired_at()) else { return false };
+    let was_there_at_birth =
+        |other: &AgentRun| other.session() == Some(&stat.session) && other.usage.entered_at() <= born + EARLY;
+    run.unobserved.may_outlive_host()
+        && born > host_lost_at
+        && !state.panes.values().flat_map(Pane::runs).any(was_there_at_birth)
 }
 
 /// The pane that asks is on loan, so only others are found here.

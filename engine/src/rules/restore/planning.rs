@@ -50,12 +50,6 @@ pub(crate) fn plan(step: &mut Step, surveys: Vec<Survey>, dry_run: bool) {
                     DecisionKind::RestorePlanned { session, repair, cut_off, dry_run },
                     Rule::RestoreUnhindered,
                 );
-                if repair
-                    && !dry_run
-                    && let Some(run) = step.state.panes.get_mut(&survey.pane).and_then(Pane::run_mut)
-                {
-                    run.messages.note_repair();
-                }
             }
         }
     }

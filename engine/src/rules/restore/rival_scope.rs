@@ -35,7 +35,10 @@ pub(crate) fn search_after_end(run: &mut AgentRun, shows_keys: bool, watched_unt
 
 /// Where the evidence leaves room for a rival even while the pane is watched.
 fn scope_of_evidence(run: &AgentRun, shows_keys: bool) -> Option<RivalScope> {
-    let binding = run.identity.binding()?;
+    let Some(binding) = run.identity.binding() else {
+        let may_have_left_fallback = run.identity.fallback().is_some() && run.unobserved.has_missed_keys();
+        return may_have_left_fallback.then(RivalScope::every_session);
+    };
     // The log says that the session has moved, and the process has not named where to.
     if let Some(named_at) = binding.successor().and_then(|successor| successor.named_at) {
         return Some(RivalScope::active_since(named_at - WINDOW));
@@ -69,7 +72,13 @@ fn scope_of_last_moments(run: &AgentRun, shows_keys: bool, watched_until: Option
     if !run.can_switch() && run.binding_at_stake().is_some() {
         return None;
     }
-    if !shows_keys && run.unobserved.was_unwatched() && run.can_switch() {
+    // The last keys are lost with their host, and nothing else shows that a blank agent which makes no claims was blank.
+    let has_no_witness = if shows_keys {
+        watched_until.is_some() && run.identity.claim().is_none() && run.is_untouched()
+    } else {
+        run.unobserved.was_unwatched()
+    };
+    if has_no_witness && run.can_switch() {
         // It may have gone back to a session, which writes nothing. Older ones than its start are too unlikely to
         // count.
         return Some(RivalScope::active_since(run.started() - EARLY).including_held());

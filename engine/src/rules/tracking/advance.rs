@@ -85,7 +85,7 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
         && let Some(folder) = run.folder().cloned()
     {
         folders::start_seeking(step, pane.name(), &folder);
-        silence::drop_lines_of_child_sessions(step.state, run);
+        silence::drop_lines_of_child_sessions(step.state, pane, run);
         if !run.has_live_clear_claim() {
             inference::infer(step, pane, run, &folder, horizon);
         }

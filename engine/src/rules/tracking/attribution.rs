@@ -51,7 +51,7 @@ pub(super) fn count_own_turns(run: &AgentRun, log: &FollowedLog, is_newborn: boo
 /// On the first read of a bound log: drops the turns that came before this pane's, so that they are not announced.
 pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &mut FollowedLog) -> Attribution {
     let Some(binding) = run.identity.binding() else { return Attribution::MustWait };
-    let pairs = pair_first_read(run, binding, log, step.now);
+    let pairs = pair_first_read(pane, run, binding, log, step.now);
     if must_wait_for_first_key(pane, run, binding, log, &pairs) {
         return Attribution::MustWait;
     }
@@ -83,7 +83,7 @@ pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &m
 }
 
 /// Pairs the run's lines with those turns of a first read that have not been announced before.
-fn pair_first_read(run: &AgentRun, binding: &Binding, log: &FollowedLog, now: Time) -> Vec<Pair> {
+fn pair_first_read(pane: &Pane, run: &AgentRun, binding: &Binding, log: &FollowedLog, now: Time) -> Vec<Pair> {
     let lines = run.lines.all();
     let is_newborn = log.born_since(run.usage.entered_at());
     let mut pairs = align(lines, log.unclaimed(), is_newborn);
@@ -100,6 +100,12 @@ fn pair_first_read(run: &AgentRun, binding: &Binding, log: &FollowedLog, now: Ti
         let is_new =
             |pair: &&Pair| pair.has_same_text || (!binding.has_had_turn() && log.born_since(lines[pair.line].at));
         pairs.truncate(pairs.iter().take_while(is_new).count());
+    } else if let Some(last_read) = run.messages.landmark().or_else(|| cuts::count_before_outage(pane, run)?.landmark())
+        && log.is_every_turn_unclaimed()
+        && let Some(known_turns) = log.count_turns_up_to(last_read, usize::MAX)
+    {
+        // The pane was in this session before, and a turn of that time cannot be the answer to a later line.
+        pairs.retain(|pair| pair.turn >= known_turns || log.unclaimed()[pair.turn].outcome.is_none());
     }
     pairs
 }
@@ -150,14 +156,18 @@ fn weigh_first_prompt(pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs:
     let contradicts_fresh_start = history > 0 || !log.born_since(entered) || entered > run.started();
 
     let typed_at = run.lines.all()[earliest.line].at;
-    let was_born_of_enter = log.born_since(typed_at) && log.born() <= Some(typed_at + WINDOW);
+    // An agent that has ended may have had no time to make a session of its own, so the birth must fit closely.
+    let delay = if run.is_here() { WINDOW } else { EARLY };
+    let was_born_of_enter = log.born_since(typed_at) && log.born() <= Some(typed_at + delay);
 
     // The pane's own session may be one that could not be read, or one that an earlier prompt is slow to create.
     let has_earlier_prompt = run.lines.all()[..earliest.line].iter().any(TypedLine::is_prompt);
     let may_have_own_session = !was_born_of_enter && (run.signal.may_have_lost_turn() || has_earlier_prompt);
 
     let Some(binding) = run.identity.binding_mut() else { return };
-    binding.set_doubtful(started_fresh && (contradicts_fresh_start || may_have_own_session));
+    if started_fresh && (contradicts_fresh_start || may_have_own_session) {
+        binding.set_doubtful(true);
+    }
     if !was_born_of_enter || !log.was_read_at_birth() {
         binding.note_bad_fit(typed_at);
     }

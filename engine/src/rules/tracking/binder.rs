@@ -222,8 +222,9 @@ fn start_counting(run: &mut AgentRun, session: &SessionId, evidence: Evidence, w
     } else {
         run.start_message_count(session);
     }
-    // Work that no log showed before the host was lost may have been cut from this one.
-    if run.signal.has_unlogged_work() && run.unobserved.host_lost_at().is_some() {
+    // Work that no log showed since a switch, or before the host was lost, may have been cut from this one.
+    let was_found_after_switch = run.usage.has_switched() && evidence != Evidence::Process;
+    if run.signal.has_unlogged_work() && (was_found_after_switch || run.unobserved.host_lost_at().is_some()) {
         run.messages.note_possible_cut();
     }
     // An agent that is started with a session has only what is there by then, so an earlier cut took nothing from it.
@@ -238,7 +239,9 @@ fn was_entered_after_damage(step: &Step, run: &AgentRun) -> bool {
     // A switch that a starting daemon finds may be older than the damage.
     let daemon = &step.state.daemon;
     let watched_since = daemon.records_damaged_at().max(daemon.last_start()) + STARTING;
-    run.usage.has_switched() && run.usage.entered_at() > watched_since
+    // A host that comes back finds its agent in a session, and has not seen it enter.
+    let was_entry_seen = run.usage.has_switched() && run.unobserved.host_lost_at().is_none();
+    was_entry_seen && run.usage.entered_at() > watched_since
 }
 
 /// This pane is in the session, so it cannot be restored in another pane that was told to leave it.

@@ -20,6 +20,9 @@ pub(super) fn find(state: &State, pane: &PaneName, run: &AgentRun, watch: &Folde
         if !log.born_since(run.usage.entered_at()) || !could_own(run, session, log) {
             continue;
         }
+        if state.runs_in(watch).any(|other| claims(other, session)) {
+            continue;
+        }
         let creators = log.possible_creators();
         let has_other_creator =
             creators.iter().any(|other| other != pane && may_have_made(state, other, session, log, born));
@@ -30,6 +33,11 @@ pub(super) fn find(state: &State, pane: &PaneName, run: &AgentRun, watch: &Folde
         });
     }
     births
+}
+
+/// An agent names its new session before its pane is bound there, if a turn in the old one has yet to end.
+fn claims(run: &AgentRun, session: &SessionId) -> bool {
+    run.identity.claim().is_some_and(|claim| claim.session.as_ref() == Some(session))
 }
 
 fn may_have_made(state: &State, pane: &PaneName, session: &SessionId, log: &FollowedLog, born: Time) -> bool {

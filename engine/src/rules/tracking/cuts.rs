@@ -35,7 +35,7 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     if log.modified() >= unread_since {
         run.messages.expect_hidden_messages();
     }
-    if !log.was_changed_unread(unread_since) {
+    if !log.was_changed_unread(unread_since) && !has_turn_typed_in_outage(daemon, run, pairs) {
         return;
     }
     if !may_be_in_first_turn(state, run, log, unread_since) || has_skipped_prompt(run, pairs) {
@@ -47,6 +47,11 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     }
 }
 
+/// Such a turn was written while nobody read the log, even if a jump of the clock has given the log an earlier date.
+fn has_turn_typed_in_outage(daemon: &DaemonTimes, run: &AgentRun, pairs: &[Pair]) -> bool {
+    pairs.iter().any(|pair| pair.has_same_text && run.lines.all()[pair.line].at < daemon.last_start())
+}
+
 /// Whether the agent may still be writing the session's first turn. Missing records are then a doubt only until
 /// they come.
 ///
@@ -56,7 +61,10 @@ fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, unread
     // A session from before the daemon started has had time to be written and cut unseen.
     let is_young = log.born_since(unread_since.max(state.daemon.last_start()).max(state.now() - LATE));
     let has_ended_a_turn = log.unclaimed().iter().any(|turn| turn.outcome.is_some());
-    run.is_here() && is_young && !has_ended_a_turn && run.lines.awaits_turn()
+    // With a second prompt, the open turn may be that one's, and the records in between may have been cut.
+    let is_as_born = log.born_since(log.modified() - EARLY);
+    let is_only_turn = is_as_born || !log.has_turns() || run.lines.iter().filter(|line| line.is_prompt()).count() == 1;
+    run.is_here() && is_young && !has_ended_a_turn && is_only_turn && run.lines.awaits_turn()
 }
 
 /// Whether a prompt without a turn was typed before the first one whose text is in the log.
@@ -67,12 +75,15 @@ fn has_skipped_prompt(run: &AgentRun, pairs: &[Pair]) -> bool {
 
 /// An agent that outlives its host may go on writing. If its log has changed since and is no longer, that was cut off.
 fn was_cut_back_unobserved(pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
-    let (host_lost_at, count) = match pane.recovery.run_before_outage() {
-        Some(before) if before.unobserved.may_outlive_host() => (before.retired_at(), count_before_outage(pane, run)),
-        _ => (run.unobserved.host_lost_at(), Some(&run.messages)),
+    // The log was read once more just after the host was lost, which may have taken a while in a shutdown.
+    let (unread_since, count) = match pane.recovery.run_before_outage() {
+        Some(before) if before.unobserved.may_outlive_host() => {
+            (before.retired_at().map(|at| at + WINDOW), count_before_outage(pane, run))
+        }
+        _ => (run.unobserved.host_lost_at().map(|at| at + EARLY), Some(&run.messages)),
     };
-    let (Some(host_lost_at), Some(count)) = (host_lost_at, count) else { return false };
-    let has_changed_unobserved = (host_lost_at + WINDOW..run.started() - EARLY).contains(&log.modified());
+    let (Some(unread_since), Some(count)) = (unread_since, count) else { return false };
+    let has_changed_unobserved = (unread_since..=run.started()).contains(&log.modified());
     has_changed_unobserved && count.has_read_as_far_as(log) && !run.saves_history_whole()
 }
 
@@ -107,11 +118,11 @@ fn unread_since(daemon: &DaemonTimes, run: &AgentRun) -> Time {
     if let Some(host_lost_at) = run.unobserved.host_lost_at() {
         return host_lost_at;
     }
-    // A switch that a starting daemon finds may have been made at any time during the outage.
+    // A switch that a starting daemon finds may have been made at any time during the outage, or been cancelled.
     let daemon_started = daemon.last_start();
     let is_switch_found_at_start = run.usage.has_switched()
         && run.started() < daemon_started
-        && (daemon_started..=daemon_started + STARTING).contains(&run.usage.entered_at());
+        && (daemon.last_outage()..=daemon_started + STARTING).contains(&run.usage.entered_at());
     if is_switch_found_at_start { daemon.last_outage().max(run.started()) } else { run.usage.entered_at() }
 }
 
@@ -143,7 +154,13 @@ fn check_unread_changes(
     let has_sign_of_work = run.status.is_at_work() || has_changed_long_after_birth;
     let lacks_turn = own_turns.is_empty() && (has_sign_of_work || daemon.last_start() > unread_since);
 
-    if lacks_typed_prompt(run, log, pairs) || lacks_turn || own_turns.iter().any(is_partial) {
+    // Without a daemon, only keys show how many turns there should be, and they say nothing of an earlier history.
+    let has_unknown_history = !log.born_since(run.usage.entered_at())
+        && run.messages.landmark().is_none()
+        && count_before_outage(pane, run).is_none();
+    let has_unwitnessed_turns = daemon.last_start() > unread_since && (!pane.shows_keys() || has_unknown_history);
+
+    if lacks_typed_prompt(run, log, pairs) || lacks_turn || has_unwitnessed_turns || own_turns.iter().any(is_partial) {
         if has_sign_of_work {
             run.usage.note_prompt();
         }

@@ -129,6 +129,7 @@ fn bind_inferred(
         && (!was_birth_watched || run.identity.claim().is_some() || may_be_other_panes(step.state, run, &session));
 
     let why = why_inferred(step, pane, run, &session, evidence, horizon);
+    let is_unasked_move = run.identity.evidence() == Some(Evidence::Prompt);
     run.identity.note_inference(step.now);
     binder::bind(step, pane, run, session, evidence, why);
     // The session's turns may have confirmed the binding at once.
@@ -137,6 +138,10 @@ fn bind_inferred(
     {
         binding.set_basis(basis, score);
         binding.set_doubtful(is_doubtful);
+    }
+    // One prompt speaks for each of two sessions, and no command has led from the first to the second.
+    if is_unasked_move && let Some(binding) = run.identity.binding_mut() {
+        binding.set_doubtful(true);
     }
 }
 

@@ -13,7 +13,10 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
     let answers_dialog = run.status.was_blocked_at(at) && pane.sends.typed_at(at).is_none();
     if answers_dialog {
         // The dialog may have closed unseen. The log will then show this text, so the line is kept to explain it.
-        if submit.is_prompt() && submit.plain && !run.lines.is_full() {
+        let may_be_prompt = submit.is_prompt() && submit.plain;
+        // No daemon could have seen the dialog close, so a command from an outage may have been carried out.
+        let may_be_switch = submit.switch.is_some() && at < step.state.daemon.last_start();
+        if (may_be_prompt || may_be_switch) && !run.lines.is_full() {
             run.lines.push(TypedLine { submit, at, window_ends_at: at, is_answered: true });
         }
         return;

@@ -21,9 +21,10 @@ pub(crate) fn give_up_at(run: &AgentRun, line: &TypedLine) -> Time {
 }
 
 /// Forgets the prompts of a bound run that have started a turn in a side conversation, or in a sub-agent's session.
-pub(super) fn drop_lines_of_child_sessions(state: &State, run: &mut AgentRun) {
+pub(super) fn drop_lines_of_child_sessions(state: &State, pane: &Pane, run: &mut AgentRun) {
     let Some(watch) = state.folder_watch_of(run) else { return };
-    let Some(bound_log) = state.bound_log(run) else { return };
+    // The prompt may be in a session that the agent has named, and that is yet to be bound.
+    let Some(bound_log) = state.bound_log(run).filter(|_| !run.identity.has_pending_claim()) else { return };
     // An agent that names its sessions says whether it has such a one. Otherwise it must have worked on the prompt.
     let has_child_open = run.identity.has_child_open();
     let finished_at = run.status.since().filter(|_| run.status.is(Activity::Finished));
@@ -36,7 +37,9 @@ pub(super) fn drop_lines_of_child_sessions(state: &State, run: &mut AgentRun) {
             let has_text = |turn: &SeenTurn| turn.prompt.digest == line.submit.digest && turn.at >= line.at - EARLY;
             let is_in_child = line.submit.digest.is_some() && log.unclaimed().iter().any(has_text);
             let is_unlogged = !line.is_answered && bound_log.modified() < line.at;
-            !(is_in_child && is_unlogged && (has_child_open || finished_at > Some(line.at)))
+            // A sub-agent may be given the same text, so the bound log must have been read since the work was done.
+            let is_done = finished_at > Some(line.at) && pane.reads.has_passed(finished_at);
+            !(is_in_child && is_unlogged && (has_child_open || is_done))
         });
     }
 }

@@ -259,7 +259,8 @@ fn end_unlogged_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: 
         let reason = format!("{} finished a turn, and its log shows no end", signal::describe_agent(run, Some(log)));
         run.turns.forget_open_turn();
         run.signal.note_missing_end();
-        run.messages.note_unlogged_end();
+        // The end may also have been cut, which later turns do not make up for.
+        run.messages.note_possible_cut();
         signal::lose(step, pane, run, &reason, Rule::SignalNoEnd);
     } else {
         let why = step.cite(Rule::TurnEndAtRest, || reasons::of_session(run, SessionFact::Records));
@@ -294,7 +295,12 @@ pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, out
     pane.focus.note_turn_end();
 
     let is_saved_whole = run.saves_history_whole() && (turn.is_own || !pane.shows_keys());
+    let was_in_doubt = run.messages.may_have_lost_messages();
     run.messages.note_turn_end(outcome, is_saved_whole);
+    // Without keys, the history that was saved may be another agent's.
+    if is_saved_whole && !turn.is_own && was_in_doubt {
+        run.messages.note_possible_cut();
+    }
     if run.signal.note_turn_end(outcome) {
         signal::regain(step, pane, run, Rule::SignalEndLogged);
     }

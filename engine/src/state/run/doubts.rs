@@ -69,7 +69,7 @@ impl AgentRun {
             if fallback.doubt.is_some() {
                 return fallback.doubt;
             }
-            if self.usage.has_prompt() {
+            if self.usage.has_prompt() || self.identity.claims_no_session() {
                 return Some(Doubt::MayHaveLeft);
             }
         }
@@ -95,6 +95,10 @@ impl AgentRun {
         if self.signal.has_unlogged_work() {
             return Some(Doubt::UnknownFormat);
         }
+        // A first prompt that is yet to be stored cannot be told from one that was cut.
+        if self.lines.awaits_turn() && self.messages.latest().is_some_and(|messages| messages.held() == 0) {
+            return Some(Doubt::Uncounted);
+        }
         self.messages.doubt(self.status.is_at_work())
     }
 
@@ -105,7 +109,10 @@ impl AgentRun {
             self.messages.note_possible_cut();
         }
 
-        let has_left_for_other_work = later.fallback_at_stake().is_some() && later.usage.has_prompt();
+        // A resume that has only failed leaves the agent bound to a blank session, in which nothing was submitted.
+        let is_used_elsewhere = !is_same_session && (later.usage.has_submit() || !later.identity.is_bound());
+        let has_left_for_other_work =
+            later.usage.has_prompt() && (is_used_elsewhere || later.fallback_at_stake().is_some());
         if has_left_for_other_work || later.identity.may_have_left {
             self.identity.may_have_left = true;
         }

@@ -62,7 +62,7 @@ pub(crate) struct MessageCount {
     landmark: Option<Landmark>,
     /// A log that was read anew lacked the landmark. A rewind explains that once more messages than this are set aside.
     lacks_landmark: Option<u64>,
-    /// How far the log has been read, unless a repair has changed it since.
+    /// How far the log has been read.
     read_until: Option<u64>,
     /// The log was first read late, and ended in mid-turn. That was no cut if the turn goes on to end.
     awaits_end_of_turn: bool,
@@ -272,11 +272,6 @@ impl MessageCount {
     /// Whether a log that has been read anew is no longer than it was.
     pub(crate) fn has_read_as_far_as(&self, log: &FollowedLog) -> bool {
         log.cursor().is_some_and(|cursor| Some(cursor.offset) <= self.read_until)
-    }
-
-    /// A repair may write to the log without making it longer.
-    pub(crate) fn note_repair(&mut self) {
-        self.read_until = None;
     }
 
     /// The log was first read in mid-turn, and may have been cut there.
