@@ -35,6 +35,11 @@ pub fn is_command(text: &str) -> bool {
 
 /// The keys that submit a text to an agent: a bracketed paste, and then Enter.
 pub fn keys(agent: AgentKind, text: &str) -> String {
+    if let Some(menu) = agents::profile(agent).and_then(|profile| profile.menu_commands())
+        && is_command(text)
+    {
+        return command_keys(text.trim(), menu) + "\r";
+    }
     let mut text = text.to_owned();
     if would_capture_enter(&text) {
         text.push(' ');
@@ -44,6 +49,22 @@ pub fn keys(agent: AgentKind, text: &str) -> String {
         None => paste(&text),
     };
     pasted + "\r"
+}
+
+/// Whether the Enter at the end of [`keys`] must wait until the agent has drawn the text, because it picks from a menu.
+pub fn needs_late_enter(agent: AgentKind, text: &str) -> bool {
+    let menu = agents::profile(agent).and_then(|profile| profile.menu_commands());
+    menu.is_some_and(|menu| menu.contains(&text.trim()))
+}
+
+/// The keys before the Enter of a command, for an agent that runs those in `menu` only from its menu of completions.
+fn command_keys(command: &str, menu: &[&str]) -> String {
+    // The key `!` opens the shell mode, and a pasted one is plain text.
+    if let Some(shell_command) = command.strip_prefix('!') {
+        return format!("!{}", paste(shell_command));
+    }
+    // A space closes the menu. Otherwise the Enter would only complete the name, or pick a command with a similar one.
+    if menu.contains(&command) { paste(command) } else { paste(&format!("{command} ")) }
 }
 
 /// Whether an Enter right after this text would pick a completion or start a new line, instead of submitting.

@@ -278,3 +278,19 @@ fn a_restore_that_is_typed_into_a_new_session_builds_the_window_whose_index_it_o
     }
     wait_for_value(["1.0 idle", "1.1 idle"], || ["claude-1", "amplifier-1"].map(|name| position_and_state(&rig, name)));
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn adoption_gives_later_panes_the_plugin_unless_the_user_has_a_use_for_its_variable() {
+    let variable_after_adoption = |setting: &[&str]| {
+        let rig = Rig::for_tmux();
+        rig.write(rig.home.join(".config/opencode/node_modules/installed"), "");
+        rig.tmux(&["new-session", "-d"]);
+        rig.tmux(&[&["set-environment", "-g"], setting].concat());
+        rig.ok(&["tmux", "adopt"]);
+        rig.tmux(&["show-environment", "-g", "OPENCODE_TUI_CONFIG"])
+    };
+    assert!(variable_after_adoption(&["OTHER", "1"]).ends_with("/tui.json"));
+    assert_eq!(variable_after_adoption(&["OPENCODE_TUI_CONFIG", "mine"]), "OPENCODE_TUI_CONFIG=mine");
+    assert_eq!(variable_after_adoption(&["PANEWARD_NO_PLUGINS", "1"]), "");
+}

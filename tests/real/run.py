@@ -19,6 +19,7 @@ import directories
 import habits
 import links
 import loading
+import opencode
 import parking
 import repair
 import restore
@@ -30,7 +31,7 @@ from rig import BINARY, Rig, assert_equal
 
 Scenario = Callable[[Rig], None]
 # Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
-FEATURES = [tracking, habits, repair, loading, restore, directories, links, send_and_wait, starting, parking]
+FEATURES = [tracking, habits, repair, loading, restore, directories, links, send_and_wait, starting, parking, opencode]
 
 
 def list_scenarios() -> dict[str, Scenario]:

@@ -49,6 +49,11 @@ pub trait Agent: RecordParser + Format {
         Relocation::Nothing
     }
 
+    /// Whether these arguments ask for work that must not be repeated, after which the agent starts itself as a child.
+    fn starts_itself(&self, _args: &[&str]) -> bool {
+        false
+    }
+
     /// The option that keeps the agent from handing its session to a server which other panes share.
     fn standalone_option(&self) -> Option<&'static str> {
         None
@@ -95,9 +100,15 @@ pub trait Agent: RecordParser + Format {
         self.commands().can_switch()
     }
 
-    /// Output that shows that the agent is ready for input. It is needed only if the agent may report no status.
-    fn ready_output(&self) -> Option<&'static str> {
-        None
+    /// Pieces of output, any of which shows that the agent is ready for input. They are needed only if the agent may
+    /// report no status.
+    fn ready_outputs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Pieces of output that the agent prints as it sets to work. They are needed only if it may report no status.
+    fn work_outputs(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// How soon after putting up its interface the agent reports a status, unless a dialog holds it up.
@@ -109,6 +120,12 @@ pub trait Agent: RecordParser + Format {
     /// The most characters that the agent takes from one paste as typed text. It turns a longer paste, or one of
     /// several lines, into an attachment. `None` if it has no such limit.
     fn longest_plain_paste(&self) -> Option<usize> {
+        None
+    }
+
+    /// The commands that run only when they are picked from the agent's menu of completions. `None` if the agent takes
+    /// any pasted command as if it were typed.
+    fn menu_commands(&self) -> Option<&'static [&'static str]> {
         None
     }
 

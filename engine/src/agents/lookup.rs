@@ -7,6 +7,7 @@ use super::environment::Environment;
 use super::store::Store;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
+use crate::input::output_signals::OutputSignal;
 use crate::model::{AgentKind, Location, SessionFolder, SessionId, with_agent_list};
 
 /// Defines [`profile`] and `WRITE_ONLY_AGENTS` from the list in `model/agent_list.rs`.
@@ -56,13 +57,20 @@ pub fn all_commands() -> Vec<&'static Commands> {
     profiles().map(|(_, agent)| agent.commands()).collect()
 }
 
-/// Each [`Agent::ready_output`], for [`crate::input::output_signals::OutputSignals`].
-pub fn ready_outputs() -> Vec<(AgentKind, &'static str)> {
+/// All [`Agent::ready_outputs`], for [`crate::input::output_signals::OutputSignals`].
+pub fn ready_outputs() -> Vec<(OutputSignal, &'static str)> {
     let mut outputs = Vec::new();
     for (kind, agent) in profiles() {
-        if let Some(output) = agent.ready_output() {
-            outputs.push((kind, output));
-        }
+        outputs.extend(agent.ready_outputs().iter().map(|text| (OutputSignal::Ready(kind), *text)));
+    }
+    outputs
+}
+
+/// All [`Agent::work_outputs`], for a host that shows no keys.
+pub fn work_outputs() -> Vec<(OutputSignal, &'static str)> {
+    let mut outputs = Vec::new();
+    for (kind, agent) in profiles() {
+        outputs.extend(agent.work_outputs().iter().map(|text| (OutputSignal::Work(kind), *text)));
     }
     outputs
 }

@@ -42,7 +42,7 @@ pub mod wrappers;
 pub use agent::{Agent, Launch, Relocation, Variables, WriteOnlyAgent};
 pub use environment::Environment;
 pub use lookup::{
-    WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, writing_agents,
+    WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, work_outputs, writing_agents,
 };
 pub use recognition::{arguments_start, program_length, recognize_command, recognize_file, recognize_process};
 pub use self_report::{Plugin, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};

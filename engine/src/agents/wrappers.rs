@@ -63,7 +63,12 @@ pub fn is_transparent(argv: &[&str]) -> bool {
         return runs_one_program(argv[script]);
     }
     let is_interactive_shell = is_shell(program) && argv[1..].iter().all(|word| word.starts_with('-'));
-    is_interactive_shell || PACKAGE_RUNNERS.contains(&program_name(program))
+    is_interactive_shell || PACKAGE_RUNNERS.contains(&program_name(program)) || is_agent_that_starts_itself(argv)
+}
+
+fn is_agent_that_starts_itself(argv: &[&str]) -> bool {
+    let Some(length) = program_length(argv) else { return false };
+    recognize_file(argv[length - 1]).and_then(profile).is_some_and(|agent| agent.starts_itself(&argv[length..]))
 }
 
 /// Whether at most one command of a script has an effect. That command is the next process, which is judged by itself.

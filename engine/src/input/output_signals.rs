@@ -22,23 +22,25 @@ pub enum OutputSignal {
     Ready(AgentKind),
     /// A program has turned bracketed paste on, as an agent does for its prompt and for any dialog before that.
     InterfaceUp,
+    /// The output had what this agent prints while it works. A conversation on its screen may have the same text.
+    Work(AgentKind),
 }
 
 /// Searches one terminal's output for signals.
 pub struct OutputSignals {
-    ready_outputs: Vec<(AgentKind, &'static str)>,
+    texts: Vec<(OutputSignal, &'static str)>,
     /// The end of the earlier output and, during a search, the new output after it.
     window: Vec<u8>,
 }
 
 impl OutputSignals {
-    /// `ready_outputs` has the text by which each agent shows that it is ready for input.
-    pub fn new(ready_outputs: Vec<(AgentKind, &'static str)>) -> Self {
+    /// `texts` has the signals that agents give by plain output, each with its text.
+    pub fn new(texts: Vec<(OutputSignal, &'static str)>) -> Self {
         debug_assert!(
-            ready_outputs.iter().all(|(_, text)| (1..=OVERLAP).contains(&text.len())),
-            "a ready output must fit in the overlap, or it is missed when it is split between reads"
+            texts.iter().all(|(_, text)| (1..=OVERLAP).contains(&text.len())),
+            "a text must fit in the overlap, or it is missed when it is split between reads"
         );
-        Self { ready_outputs, window: Vec::new() }
+        Self { texts, window: Vec::new() }
     }
 
     /// Returns the signals that end in this piece of output.
@@ -60,14 +62,14 @@ impl OutputSignals {
         if is_interface_up {
             signals.push(OutputSignal::InterfaceUp);
         }
-        for &(agent, text) in &self.ready_outputs {
+        for &(signal, text) in &self.texts {
             let earliest_start = new_from.saturating_sub(text.len() - 1);
             let is_shown = match text {
                 PASTE_MODE_ON => is_interface_up,
                 _ => memmem::find(&self.window[earliest_start..], text.as_bytes()).is_some(),
             };
-            if is_shown {
-                signals.push(OutputSignal::Ready(agent));
+            if is_shown && !signals.contains(&signal) {
+                signals.push(signal);
             }
         }
 

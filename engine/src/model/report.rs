@@ -83,6 +83,8 @@ pub enum Report {
     Parking,
     /// The holder has not obeyed an order to park.
     NotParked(ParkRefusal),
+    /// In an adopted pane: the output looks as if the agent has set to work. Unlike a status, this may be mistaken.
+    WorkShown,
 }
 
 /// An agent's process, as its host found it in the pane.

@@ -16,6 +16,8 @@ const CONFIRM_WITHIN: Millis = 35_000;
 const COMMAND_WITHIN: Millis = 2_500;
 /// An agent that was told to resume, and shows no session for this long, has found none.
 const OPENS_WITHIN: Millis = 10_000;
+/// An agent that resumes may show its prompt first, and refuse input for this long while it draws the history.
+const DRAWS_HISTORY_WITHIN: Millis = 3_000;
 
 /// Queues a prompt. A sender that asks again with the same ticket, as after a restart, queues nothing new.
 pub(crate) fn queue(step: &mut Step, pane: &mut Pane, ticket: u64, is_command: bool) {
@@ -145,8 +147,14 @@ fn takes_input(pane: &Pane, run: &AgentRun) -> bool {
 pub(crate) fn opening_until(pane: &Pane, now: Time) -> Option<Time> {
     let run = pane.active_run()?;
     let may_be_opening_session = !run.usage.is_fresh() && run.identity.claims_no_session();
-    let until =
-        if may_be_opening_session { run.status.ready_at()? + OPENS_WITHIN } else { readiness::settled_at(run)? };
+    let may_be_drawing_history = !run.usage.is_fresh() && run.shows_work_only_on_screen();
+    let until = if may_be_opening_session {
+        run.status.ready_at()? + OPENS_WITHIN
+    } else if may_be_drawing_history {
+        run.status.ready_at()? + DRAWS_HISTORY_WITHIN
+    } else {
+        readiness::settled_at(run)?
+    };
     (until > now).then_some(until)
 }
 

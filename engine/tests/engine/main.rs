@@ -31,6 +31,7 @@ mod second_outage;
 mod second_writer;
 mod send_stages;
 mod sending;
+mod shown_work;
 mod switching;
 mod transcripts;
 mod turns;

@@ -1,6 +1,6 @@
 //! Sent prompts, and alerts.
 
-use paneward_engine::sending::{Stage, Stop, check_text, keys, shows_draft};
+use paneward_engine::sending::{Stage, Stop, check_text, keys, needs_late_enter, shows_draft};
 use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, PaneState, Report, Request, Secret};
 
 use crate::world::{DONE, Launch, Steps, World, prompt};
@@ -79,6 +79,31 @@ fn a_send_ends_with_the_reason() {
     assert_eq!(stages_after(|world| world.exits("a", Exit::Signal(9), None)), [Stage::Failed(Stop::Gone)]);
     assert_eq!(stages_after(|world| world.cuts("S", 0)), [Stage::Failed(Stop::SignalLost)]);
     assert_eq!(stages_after(|world| world.logs("S", &[DONE]).wait(40_000)), [Stage::Failed(Stop::Unconfirmed)]);
+}
+
+#[test]
+fn a_send_to_an_opencode_without_its_plugin_waits_only_for_a_history_to_be_drawn() {
+    for (launch, typed_at_first) in [(Launch::Fresh, vec![1]), (Launch::Resume("S"), vec![])] {
+        let mut world = World::new();
+        world.turn("S", "one").wait(5000).opens_pane("a").launches("a", AgentKind::OpenCode, launch);
+        world.report("a", Report::Ready).send(1).wait(2900);
+        assert_eq!(world.typed_tickets(), typed_at_first);
+        assert_eq!(world.wait(200).typed_tickets(), [1]);
+    }
+}
+
+#[test]
+fn a_command_is_typed_as_opencodes_menu_and_shell_mode_need_it() {
+    for (text, wanted, is_late) in [
+        (" /new\n", "\x1b[200~/new\x1b[201~\r", true),
+        ("/review", "\x1b[200~/review \x1b[201~\r", false),
+        ("!ls -l", "!\x1b[200~ls -l\x1b[201~\r", false),
+        ("not /new", "\x1b[200~not /new\x1b[201~\r", false),
+    ] {
+        assert_eq!(keys(AgentKind::OpenCode, text), wanted);
+        assert_eq!(needs_late_enter(AgentKind::OpenCode, text), is_late, "{text:?}");
+    }
+    assert!(!needs_late_enter(AgentKind::Codex, "/new"));
 }
 
 #[test]

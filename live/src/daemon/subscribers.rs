@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use paneward_engine::input::keys::{Keyboard, Press};
-use paneward_engine::sending::{is_command, keys};
+use paneward_engine::sending::{is_command, keys, needs_late_enter};
 use paneward_engine::{AgentKind, Key, Millis, PaneName, Secret, Submit, SubmitKind, Switch, Time, agents};
 
 use super::caller::{Caller, ClientId};
@@ -79,7 +79,8 @@ impl Subscribers {
         if let Some(deadline) = prompt.expires {
             expires = expires.min(deadline);
         }
-        Some(Typing { ticket, keys: keys(agent, text), submit, expires: Some(expires) })
+        let has_late_enter = needs_late_enter(agent, text);
+        Some(Typing { ticket, keys: keys(agent, text), submit, expires: Some(expires), has_late_enter })
     }
 }
 

@@ -9,12 +9,13 @@ use camino::Utf8PathBuf;
 use crossbeam_channel::{Receiver, TryRecvError};
 use paneward_engine::input::keys::{Keyboard, Press};
 use paneward_engine::input::output_signals::OutputSignals;
-use paneward_engine::{AgentKind, Attention, Exit, HolderId, Key, PaneName, Report, Secret, Time, agents};
+use paneward_engine::{AgentKind, Attention, Exit, HolderId, Key, Millis, PaneName, Report, Secret, Time, agents};
 
 use super::messages::{FromHost, ToHost};
 use super::outbox::Outbox;
 use super::program;
 use crate::pane_link::agent_detector::AgentDetector;
+use crate::pane_link::late_enter::{ENTER, LateEnter};
 use crate::pane_link::peer::Peer;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::timer::earliest;
@@ -27,6 +28,8 @@ use crate::{Error, StateDir, wall_time};
 const BUFFER_BYTES: usize = 32 * 1024;
 /// How often a child that has yet to exec is looked at, besides at each message about its pane.
 const LOOK_FOR_EXEC_EVERY: Duration = Duration::from_millis(250);
+/// A host that is slower than this drops a late Enter, which might by then submit something else.
+const LATE_ENTER_EXPIRES_AFTER: Millis = 1_000;
 /// Of the lines that are submitted before the exec, later ones are dropped.
 const MAX_EARLY_KEYS: usize = 16;
 /// How a pane ends whose host has gone without reporting an exit.
@@ -74,6 +77,7 @@ pub(super) struct PaneWorker {
     pending_launch: Option<PendingLaunch>,
     keyboard: Keyboard,
     output_signals: OutputSignals,
+    late_enter: LateEnter,
     last_key_at: Option<Time>,
 }
 
@@ -107,6 +111,7 @@ impl PaneWorker {
             keyboard: Keyboard::new(secret.clone(), agents::all_commands()),
             pending_launch: Some(PendingLaunch { agent, secret, directory, early_keys: Vec::new() }),
             output_signals: OutputSignals::new(agents::ready_outputs()),
+            late_enter: LateEnter::default(),
             last_key_at: None,
         })
     }
@@ -153,6 +158,13 @@ impl PaneWorker {
                     }
                 }
             }
+            if self.late_enter.take_due() && self.agent_detector.has_agent_in_front(foreground_of(&self.root)) {
+                self.outbox.send(ToHost::Type {
+                    pane: self.name.clone(),
+                    text: ENTER.into(),
+                    expires_at: Some(wall_time() + LATE_ENTER_EXPIRES_AFTER),
+                })?;
+            }
             self.agent_detector.advance(|| foreground_of(&self.root), &mut self.reports);
             self.reports.advance();
         }
@@ -161,7 +173,12 @@ impl PaneWorker {
     fn deadline(&self) -> Option<Instant> {
         let next_look_for_exec =
             if self.pending_launch.is_some() { Some(Instant::now() + LOOK_FOR_EXEC_EVERY) } else { None };
-        earliest([self.agent_detector.deadline(), self.reports.deadline(), next_look_for_exec])
+        earliest([
+            self.agent_detector.deadline(),
+            self.reports.deadline(),
+            self.late_enter.deadline(),
+            next_look_for_exec,
+        ])
     }
 
     fn look_for_exec(&mut self) {
@@ -240,6 +257,7 @@ impl PaneWorker {
             self.agent_detector.on_output_signal(signal, foreground, &mut self.reports);
         }
         self.agent_detector.on_output(foreground);
+        self.late_enter.on_output();
     }
 
     /// Takes a connection to the pane's socket, which is the daemon's link or carries one order.
@@ -274,7 +292,8 @@ impl PaneWorker {
             return Ok(());
         }
         let expires_at = typing.expires.map(|expires| wall_time() + (expires - boot_time()));
-        self.outbox.send(ToHost::Type { pane: self.name.clone(), text: typing.keys, expires_at })
+        let text = self.late_enter.hold_back(&typing).to_owned();
+        self.outbox.send(ToHost::Type { pane: self.name.clone(), text, expires_at })
     }
 }
 

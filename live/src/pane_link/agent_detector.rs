@@ -246,7 +246,7 @@ impl AgentDetector {
                 agent.has_interface = true;
                 reports.add(Report::InterfaceUp);
             }
-            OutputSignal::Ready(_) | OutputSignal::InterfaceUp => {}
+            OutputSignal::Ready(_) | OutputSignal::InterfaceUp | OutputSignal::Work(_) => {}
         }
     }
 

@@ -7,6 +7,7 @@
 
 pub(crate) mod agent_detector;
 mod arrival;
+pub(crate) mod late_enter;
 pub(crate) mod peer;
 pub(crate) mod questions;
 mod reconnection;

@@ -107,6 +107,9 @@ pub(crate) struct Typing {
     /// none.
     #[serde(default)]
     pub expires: Option<Time>,
+    /// The last of the keys, which is Enter, must wait until the agent has drawn the others.
+    #[serde(default)]
+    pub has_late_enter: bool,
 }
 
 impl Typing {
@@ -222,7 +225,10 @@ mod tests {
         let keys = keys(AgentKind::Claude, &"\"\n".repeat(MAX_TEXT_BYTES / 2));
         let submit = Submit { kind: SubmitKind::Prompt, digest: None, plain: false, switch: None };
         let mut sent = Vec::new();
-        push_message(&mut sent, &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit, expires: None }));
+        push_message(
+            &mut sent,
+            &ToHolder::Type(Typing { ticket: 1, keys: keys.clone(), submit, expires: None, has_late_enter: false }),
+        );
         assert!(matches!(receive(&mut &sent[..]), Ok(Frame::Message(ToHolder::Type(typing))) if typing.keys == keys));
     }
 

@@ -1,6 +1,7 @@
 //! The hooks that paneward installs in a tmux server, and what they do: give each pane a watcher, tell the watchers
 //! which pane is in view, follow the SSH agent of each login, and save the layout.
 
+use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
 use paneward_engine::Attention;
@@ -13,7 +14,7 @@ use super::{layout_files, layout_saving, ssh_links};
 use crate::pane_link::wire::{self, ToHolder};
 use crate::state_dir::HOME_VARIABLE;
 use crate::sys::{self, own_program};
-use crate::{Error, StateDir};
+use crate::{Error, StateDir, plugins};
 
 /// The option that holds the start of every command that tmux runs for paneward. tmux does not expand what it reads
 /// from an option, so the paths in it stay text.
@@ -49,10 +50,22 @@ pub(super) fn install(state: &StateDir, server: &Server) -> Result<Layout, Error
     for hook in HOOKS {
         script += &script_line(&["set-hook", "-g", &format!("{hook}[{HOOK_INDEX}]"), &action]);
     }
+    script += &plugin_script(state, server)?;
     server.run_script(&script)?;
 
     sync(state, server)?;
     Layout::read(server)
+}
+
+/// The commands that make the server's later panes load paneward's plugins, as the panes of a holder do.
+fn plugin_script(state: &StateDir, server: &Server) -> Result<String, Error> {
+    let listing = server.run(&["show-environment", "-g"])?;
+    let environment: BTreeMap<&str, &str> = listing.lines().filter_map(|line| line.split_once('=')).collect();
+    let mut script = String::new();
+    for (name, path) in plugins::variables(state, &|name| environment.get(name).map(|value| value.to_string())) {
+        script += &script_line(&["set-environment", "-g", name, path.as_str()]);
+    }
+    Ok(script)
 }
 
 /// What every hook runs. It may wait for long before it saves the layout, and tmux does not wait for it.

@@ -17,6 +17,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use self::missed_readiness::{MissedReadiness, Readiness};
 use super::server::Server;
 use super::status_options::StatusOptions;
+use crate::pane_link::late_enter::{ENTER, LateEnter};
 use crate::pane_link::peer::Peer;
 use crate::pane_link::record_saver::RecordSaver;
 use crate::pane_link::reports::Reports;
@@ -29,6 +30,8 @@ use crate::sys::{ExitWatch, Interest, Pollable, Poller, RunningProcess, boot_tim
 const KILL_AFTER: Duration = Duration::from_secs(3);
 /// A shell starts the next command of a list within this long.
 const NEXT_COMMAND_WITHIN: Millis = 80;
+/// An agent whose spinner has not moved for this long has stopped working.
+const SPINNER_STOPS_AFTER: Millis = 1_000;
 
 /// What the watcher waits for on behalf of each agent.
 #[derive(Clone, Copy)]
@@ -66,6 +69,9 @@ pub(super) struct WatchedAgent {
     has_interface: bool,
     /// Set while the agent may have said that it is ready before there was a watcher.
     missed_readiness: Option<MissedReadiness>,
+    /// When the output last showed the agent at work, on the boot clock.
+    work_shown_at: Option<Time>,
+    late_enter: LateEnter,
     attention: Attention,
     kill_timer: Timer,
     /// On the boot clock.
@@ -94,6 +100,8 @@ impl WatchedAgent {
             is_ready: false,
             has_interface: false,
             missed_readiness: None,
+            work_shown_at: None,
+            late_enter: LateEnter::default(),
             attention: Attention::Away,
             kill_timer: Timer::default(),
             ended_at: None,
@@ -199,6 +207,14 @@ impl WatchedAgent {
         }
     }
 
+    /// Reports only the first frame of a spinner.
+    fn report_work(&mut self) {
+        let now = boot_time();
+        if self.work_shown_at.replace(now).is_none_or(|shown_at| now - shown_at >= SPINNER_STOPS_AFTER) {
+            self.reports.add(Report::WorkShown);
+        }
+    }
+
     pub(super) fn on_output_signal(&mut self, signal: OutputSignal) {
         match signal {
             OutputSignal::Status(status) => {
@@ -208,7 +224,8 @@ impl WatchedAgent {
                 self.reports.add(Report::Status(status));
             }
             OutputSignal::Ready(kind) if kind == self.kind => self.report_ready(),
-            OutputSignal::Ready(_) => {}
+            OutputSignal::Work(kind) if kind == self.kind => self.report_work(),
+            OutputSignal::Ready(_) | OutputSignal::Work(_) => {}
             OutputSignal::InterfaceUp => self.report_interface(),
         }
     }
@@ -219,6 +236,7 @@ impl WatchedAgent {
     }
 
     pub(super) fn on_output(&mut self) {
+        self.late_enter.on_output();
         if let Some(missed) = &mut self.missed_readiness {
             missed.on_output();
         }
@@ -276,10 +294,21 @@ impl WatchedAgent {
         // Asking a stalled tmux server may have taken until the request expired.
         let is_typed = is_line_empty && self.key_path.is_open() && !typing.has_expired();
         self.reports.add_typed(typing, is_typed);
-        if is_typed && server.type_keys(pane, &typing.keys).is_err() {
+        if is_typed && server.type_keys(pane, self.late_enter.hold_back(typing)).is_err() {
             // The sender sees a prompt that no record confirms. tmux's complaint may quote the prompt, so it is not
             // logged.
             tracing::warn!("tmux did not type a prompt");
+        }
+    }
+
+    /// Call this in each round of the loop.
+    pub(super) fn type_late_enter(&mut self, server: &Server, pane: &str) {
+        if self.late_enter.take_due()
+            && self.ended_at.is_none()
+            && self.key_path.is_open()
+            && let Err(error) = server.type_keys(pane, ENTER)
+        {
+            tracing::warn!(%error, "tmux did not submit a command");
         }
     }
 
@@ -312,7 +341,13 @@ impl WatchedAgent {
     /// When [`Self::advance`] next has something to do, if nothing else happens.
     pub(super) fn deadline(&self) -> Option<Instant> {
         let catch_up = self.missed_readiness.as_ref().and_then(MissedReadiness::deadline);
-        earliest([catch_up, self.kill_timer.deadline(), self.saver.deadline(), self.reports.deadline()])
+        earliest([
+            catch_up,
+            self.late_enter.deadline(),
+            self.kill_timer.deadline(),
+            self.saver.deadline(),
+            self.reports.deadline(),
+        ])
     }
 
     /// Call this at the end of each round of the loop.

@@ -76,7 +76,7 @@ pub fn watch(state: &StateDir, server: &Server, pane: &str) -> Result<(), Error>
         pane_layout,
         poller: Poller::new().map_err(Error::io("watch the pane"))?,
         output: Some(Pollable::new(io::stdin())),
-        output_signals: OutputSignals::new(agents::ready_outputs()),
+        output_signals: OutputSignals::new([agents::ready_outputs(), agents::work_outputs()].concat()),
         look_timer: Timer::default(),
         activity_timer: Timer::default(),
         agents: Vec::new(),
@@ -128,6 +128,7 @@ impl Watcher<'_> {
             ended_agents::check_later_prompts(&mut self.agents);
             for agent in &mut self.agents {
                 agent.catch_up(&self.layout.socket, &self.pane_layout.pane, self.output.is_some());
+                agent.type_late_enter(&self.layout.socket, &self.pane_layout.pane);
                 agent.advance();
             }
             self.finish_done_agents();

@@ -79,6 +79,7 @@ fn describe_report(report: &Report) -> Option<String> {
             SubmitKind::Choice => "Enter, on a choice".into(),
         },
         Report::Typed { is_typed: true, .. } => "a sent prompt is typed".into(),
+        Report::WorkShown => "the agent seems to set to work".into(),
         Report::Ready => "the agent takes input".into(),
         Report::Departed { .. } => "the agent ends".into(),
         Report::Parking => "its holder ends the agent".into(),

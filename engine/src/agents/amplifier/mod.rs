@@ -74,8 +74,8 @@ impl Agent for Amplifier {
     }
 
     /// Amplifier turns bracketed paste on when it shows its prompt.
-    fn ready_output(&self) -> Option<&'static str> {
-        Some("\x1b[?2004h")
+    fn ready_outputs(&self) -> &'static [&'static str] {
+        &["\x1b[?2004h"]
     }
 
     fn saves_history_whole(&self) -> bool {

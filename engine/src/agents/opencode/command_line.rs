@@ -74,9 +74,9 @@ pub(super) fn launch(args: &[&str]) -> Option<Launch> {
         return None;
     }
     let named = args.value(&["-s", "--session"]);
-    // A fork gets a new id, and OpenCode ignores `--prompt` when a session is named.
+    // A fork gets a new id, and the full interface ignores `--prompt` when a session is named.
     let session = if args.has(&["--fork"]) { None } else { named };
-    let prompt = if named.is_some() { None } else { args.value(&["--prompt"]) };
+    let prompt = if named.is_some() && !args.has(&["--mini"]) { None } else { args.value(&["--prompt"]) };
     Some(Launch {
         session: session.map(String::from),
         resumes: args.has(&["-s", "--session", "-c", "--continue"]),

@@ -27,6 +27,53 @@ static COMMANDS: Commands = Commands {
     quit: &["exit", "quit", ":q"],
 };
 
+/// The commands of the interface. The others, such as `/init` and the user's own, expand to prompts.
+const MENU_COMMANDS: &[&str] = &[
+    "/agents",
+    "/clear",
+    "/compact",
+    "/connect",
+    "/continue",
+    "/copy",
+    "/debug",
+    "/diff",
+    "/editor",
+    "/exit",
+    "/export",
+    "/fork",
+    "/help",
+    "/mcps",
+    "/mo",
+    "/models",
+    "/move",
+    "/new",
+    "/org",
+    "/orgs",
+    "/q",
+    "/quit",
+    "/redo",
+    "/rename",
+    "/resume",
+    "/sessions",
+    "/share",
+    "/skills",
+    "/status",
+    "/summarize",
+    "/switch-org",
+    "/themes",
+    "/thinking",
+    "/timeline",
+    "/timestamps",
+    "/toggle-thinking",
+    "/toggle-timestamps",
+    "/undo",
+    "/unshare",
+    "/update",
+    "/variants",
+    "/warp",
+    "/workspaces",
+];
+
 static PLUGIN: Plugin = Plugin {
     files: &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js"))],
     variable: "OPENCODE_TUI_CONFIG",
@@ -73,6 +120,11 @@ impl Agent for OpenCode {
         Relocation::Statement("UPDATE session SET directory = ?2 WHERE id = ?1")
     }
 
+    /// `opencode pr` checks a branch out by force.
+    fn starts_itself(&self, args: &[&str]) -> bool {
+        args.first() == Some(&"pr")
+    }
+
     fn variables(&self) -> &'static Variables {
         &variables::VARIABLES
     }
@@ -105,9 +157,19 @@ impl Agent for OpenCode {
         &COMMANDS
     }
 
-    /// A word of the hint below the prompt. OpenCode discards any input before that is shown.
-    fn ready_output(&self) -> Option<&'static str> {
-        Some("commands")
+    /// The hint below the prompt, in the full interface and with `--mini`. OpenCode discards any input before that is
+    /// shown. In a narrow terminal, `--mini` has only its placeholder.
+    fn ready_outputs(&self) -> &'static [&'static str] {
+        &["commands", "mcmd\x1b[", "Ask anything..."]
+    }
+
+    /// A cell of the spinner, and what stands in its place when animations are off.
+    fn work_outputs(&self) -> &'static [&'static str] {
+        &["⬝", "⋯"]
+    }
+
+    fn menu_commands(&self) -> Option<&'static [&'static str]> {
+        Some(MENU_COMMANDS)
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

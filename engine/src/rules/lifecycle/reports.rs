@@ -32,6 +32,11 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
                 run.status.note_interface(at);
             }
         }
+        Report::WorkShown => {
+            if let Some(run) = pane.active_run_mut() {
+                keys::take_shown_work(run, at);
+            }
+        }
         Report::Typed { ticket, is_typed } => sending::take_hosts_answer(step, pane, ticket, is_typed, at),
         Report::Attention(attention) => {
             pane.focus.note_attention(attention);

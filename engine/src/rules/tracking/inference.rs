@@ -330,16 +330,27 @@ impl Search<'_> {
 
     fn find_without_keys(&mut self, pane: &Pane) -> Finding {
         // What `send` has typed is known even where the user's keys are not.
-        let by_sent_text = self.match_stray_lines();
-        if let Finding::Found { session, evidence: Evidence::Prompt, .. } = &by_sent_text
+        let by_lines = self.match_stray_lines();
+        if let Finding::Found { session, evidence: Evidence::Prompt, .. } = &by_lines
             && self.is_only_session_with_sent_text(session)
         {
-            return by_sent_text;
+            return by_lines;
         }
-        if self.run.identity.is_bound() || self.run.identity.shared().is_some() {
+        if self.run.identity.shared().is_some() {
             return Finding::Nothing;
         }
+        let by_birth = if self.run.identity.is_bound() { Finding::Nothing } else { self.find_by_birth(pane) };
+        // An agent without a status shows a switch only by setting to work just as another session begins a turn.
+        let has_shown_work =
+            self.run.shows_work_only_on_screen() && self.run.lines.unanswered().any(TypedLine::is_for_unseen_enter);
+        let may_birth_decide = matches!(by_birth, Finding::Found { .. }) || self.decidable_at.is_some();
+        if has_shown_work && !may_birth_decide && matches!(by_lines, Finding::Found { evidence: Evidence::Enter, .. }) {
+            return by_lines;
+        }
+        by_birth
+    }
 
+    fn find_by_birth(&mut self, pane: &Pane) -> Finding {
         let births = births::find(self.state, pane.name(), self.run, self.watch);
         for birth in &births {
             self.look_again_at(birth.decidable_at);

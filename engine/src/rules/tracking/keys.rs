@@ -4,8 +4,11 @@ use super::launch;
 use super::matching::align_as_of;
 use super::second_writer;
 use super::sent_turns::{self, SentTurn};
-use crate::model::{Activity, Submit, Time};
+use crate::model::{Activity, Millis, Submit, Time};
 use crate::state::{AgentRun, EARLY, Pane, SeenTurn, Step, TypedLine, WINDOW};
+
+/// An agent may log a turn this long before it draws its spinner.
+const DRAWN_WITHIN: Millis = 500;
 
 /// The user, or a script, has pressed Enter at `at`.
 pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, submit: Submit, at: Time) {
@@ -68,6 +71,15 @@ pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity,
         run.lines.push(TypedLine::for_unseen_enter(at));
     }
     run.status.note_activity(activity, at);
+}
+
+/// The output of an agent that has no status looks as if it has set to work. That says only when a line may have been
+/// submitted, and means nothing unless some log has a turn to match.
+pub(crate) fn take_shown_work(run: &mut AgentRun, at: Time) {
+    let entered_at = at - DRAWN_WITHIN;
+    if run.shows_work_only_on_screen() && !run.lines.awaits_turn() && !is_work_explained(run, entered_at) {
+        run.lines.push(TypedLine::for_unseen_enter(entered_at));
+    }
 }
 
 /// Whether a known turn, or a recent line, accounts for work that began at `at`.

@@ -189,6 +189,12 @@ impl AgentRun {
         agents::profile(self.agent).is_some_and(|profile| profile.can_switch())
     }
 
+    /// Whether the agent has no status, so that only its screen shows when it works.
+    pub(crate) fn shows_work_only_on_screen(&self) -> bool {
+        let has_status = self.identity.claim().is_some() || self.status.activity().is_some();
+        !has_status && agents::profile(self.agent).is_some_and(|profile| !profile.work_outputs().is_empty())
+    }
+
     /// Whether this kind of agent rewrites its whole history from memory, rather than appending to its log.
     pub(crate) fn saves_history_whole(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| profile.saves_history_whole())

@@ -81,6 +81,7 @@ fn what_each_command_line_asks_for() {
         ("bunx opencode-ai@latest --prompt hello", "opencode, prompt hello"),
         ("opencode -s ses_1 --prompt dropped", "opencode, resumes, ses_1"),
         ("opencode --session ses_1 --fork", "opencode, resumes"),
+        ("opencode --mini --replay-limit 5 -s ses_1 --prompt hello", "opencode, resumes, ses_1, prompt hello"),
         ("opencode serve", ""),
         ("vim claude", ""),
         ("node server.js claude", ""),
@@ -163,6 +164,7 @@ fn only_a_process_that_confines_nothing_may_be_left_out_of_a_launch() {
         (&["npm exec claude", ""], true),
         (&["bash", "-lc", "cd api && . ./env; A=1 claude; exec bash"], true),
         (&["sh", "-c", "ulimit -v 1000; claude"], false),
+        (&["node", "/bin/opencode", "pr", "7"], true),
         (&["sh", "script"], false),
         (&["timeout", "9", "claude"], false),
     ] {

@@ -119,3 +119,14 @@ fn bracketed_paste_is_a_sign_only_while_it_stays_on() {
     assert_eq!(signals.feed(b"> "), []);
     assert_eq!(signals.feed(b"\x1b[?2004l\x1b[?2004h"), up);
 }
+
+#[test]
+fn opencode_is_ready_at_the_hint_of_either_interface() {
+    let is_ready = |output: &str| {
+        OutputSignals::new(agents::ready_outputs()).feed(output.as_bytes())
+            == [OutputSignal::Ready(AgentKind::OpenCode)]
+    };
+    assert!(is_ready("ctrl+p commands"));
+    assert!(is_ready("ctrl+p \x1b[0m\x1b[8;147H\x1b[38;5;8m\x1b[48;5;234mcmd\x1b[0m"));
+    assert!(!is_ready("/home/me/cmd\x1b[0m"));
+}

@@ -33,6 +33,7 @@ pub(super) use self::program::{Program, set_size};
 pub(super) use self::signals::Signals;
 use super::screen::Screen;
 use crate::pane_link::agent_detector::AgentDetector;
+use crate::pane_link::late_enter::LateEnter;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::timer::{Timer, earliest};
 use crate::pane_link::wire::{FromHolder, Size, ToHolder};
@@ -95,6 +96,7 @@ pub(super) struct Relay {
     kill_timer: Timer,
     suspend_timer: Timer,
     bell_timer: Timer,
+    late_enter: LateEnter,
 
     last_input_at: Time,
     last_key_at: Option<Time>,
@@ -129,6 +131,7 @@ impl Relay {
             kill_timer: Timer::default(),
             suspend_timer: Timer::default(),
             bell_timer: Timer::default(),
+            late_enter: LateEnter::default(),
             last_input_at: Time::default(),
             last_key_at: None,
             was_hung_up: false,
@@ -202,6 +205,7 @@ impl Relay {
             self.suspend_timer.deadline(),
             self.bell_timer.deadline(),
             self.parking.as_ref().map_or_else(|| self.agent_detector.deadline(), Parking::deadline),
+            self.late_enter.deadline(),
             self.reports.deadline(),
             self.client.as_ref().and_then(Client::deadline),
             earliest(self.leaving_clients.iter().map(LeavingClient::deadline)),
@@ -220,6 +224,9 @@ impl Relay {
         }
         if self.bell_timer.take_expiry() {
             self.ring_bell();
+        }
+        if self.late_enter.take_due() {
+            self.type_late_enter();
         }
         if self.suspend_timer.take_expiry() {
             self.suspend_client();

@@ -7,6 +7,7 @@ use paneward_engine::{Millis, PaneState};
 
 use super::Relay;
 use super::client::ClientState;
+use crate::pane_link::late_enter::ENTER;
 use crate::pane_link::wire::{FromHolder, ToHolder, Typing};
 use crate::sys::boot_time;
 
@@ -59,8 +60,16 @@ impl Relay {
         self.reports.add_typed(typing, is_typed);
         if is_typed {
             self.keyboard.clear_line();
-            self.program.queue_input(typing.keys.as_bytes());
+            self.program.queue_input(self.late_enter.hold_back(typing).as_bytes());
             // These count as keys, so that an agent which a script tells to quit counts as quit.
+            self.last_key_at = Some(boot_time());
+        }
+    }
+
+    pub(super) fn type_late_enter(&mut self) {
+        if self.agent_detector.has_agent_in_front(self.program.foreground()) {
+            self.program.queue_input(ENTER.as_bytes());
+            self.program.flush_input();
             self.last_key_at = Some(boot_time());
         }
     }

@@ -26,6 +26,7 @@ impl Relay {
             client.show(output);
             has_reached_terminal = client.to_terminal;
         }
+        self.late_enter.on_output();
         if self.bell_timer.is_running() {
             self.bell_timer.start(BELL_AFTER);
         }

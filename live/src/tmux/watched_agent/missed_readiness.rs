@@ -40,6 +40,7 @@ pub(super) struct MissedReadiness {
     has_registry: bool,
     /// An agent that reports a status may draw its prompt this long before it takes input.
     draws_early_by: Millis,
+    ready_outputs: &'static [&'static str],
     has_looked: bool,
     timer: Timer,
 }
@@ -54,6 +55,7 @@ impl MissedReadiness {
             started_at,
             has_registry: profile.is_some_and(|profile| matches!(profile.self_report(), SelfReport::Registry(_))),
             draws_early_by: profile.and_then(|profile| profile.first_status_within()).unwrap_or(0),
+            ready_outputs: profile.map(|profile| profile.ready_outputs()).unwrap_or_default(),
             has_looked: false,
             timer,
         }
@@ -82,7 +84,7 @@ impl MissedReadiness {
         }
 
         let is_first_look = !std::mem::replace(&mut self.has_looked, true);
-        let has_prompt = shows_prompt(server, pane);
+        let has_prompt = shows_prompt(server, pane, self.ready_outputs);
         if has_prompt && age >= self.draws_early_by {
             return Readiness::Ready;
         }
@@ -96,8 +98,17 @@ impl MissedReadiness {
     }
 }
 
-/// Agents hide the cursor in a dialog, and have nothing in front of it while they load.
-fn shows_prompt(server: &Server, pane: &str) -> bool {
-    server.run(&["display-message", "-p", "-t", pane, "#{cursor_flag}"]).is_ok_and(|flag| flag == "1")
-        && server.text_before_cursor(pane).is_some_and(|text| !text.trim().is_empty())
+/// Agents hide the cursor in a dialog, and have nothing in front of it while they load. One whose prompt has no mark
+/// still shows its sign.
+fn shows_prompt(server: &Server, pane: &str, ready_outputs: &[&str]) -> bool {
+    if !server.run(&["display-message", "-p", "-t", pane, "#{cursor_flag}"]).is_ok_and(|flag| flag == "1") {
+        return false;
+    }
+    if server.text_before_cursor(pane).is_some_and(|text| !text.trim().is_empty()) {
+        return true;
+    }
+    // Above the cursor there may be what an earlier program has printed.
+    let Ok(row) = server.run(&["display-message", "-p", "-t", pane, "#{cursor_y}"]) else { return false };
+    let Ok(screen) = server.run(&["capture-pane", "-epN", "-S", &row, "-t", pane]) else { return false };
+    ready_outputs.iter().any(|text| screen.contains(text))
 }
