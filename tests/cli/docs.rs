@@ -1,4 +1,7 @@
 //! The docs' examples work: each `paneward` command in a shell block is run, and each TOML block is loaded.
+//! The tests that the docs name exist.
+
+use camino::Utf8Path;
 
 use crate::rig::{ID, Rig, Window, project_file, read, succeed};
 
@@ -60,4 +63,35 @@ fn the_commands_in_the_docs_work() {
         }
     }
     assert!(commands > 15);
+}
+
+/// The text of every Rust and Python file below a directory.
+fn sources_in(directory: &Utf8Path) -> String {
+    let mut sources = String::new();
+    for entry in directory.read_dir_utf8().unwrap() {
+        let path = entry.unwrap().into_path();
+        if path.is_dir() {
+            sources += &sources_in(&path);
+        } else if matches!(path.extension(), Some("rs" | "py")) {
+            sources += &read(path);
+        }
+    }
+    sources
+}
+
+#[test]
+fn each_field_report_names_tests_that_exist() {
+    let sources = sources_in(&project_file("tests")) + &sources_in(&project_file("engine/tests"));
+    let page = read(project_file("docs/field-reports.md"));
+    let rows: Vec<&str> =
+        page.lines().filter(|line| line.starts_with("| ") && !line.starts_with("| Situation")).collect();
+    assert!(!rows.is_empty());
+    for row in rows {
+        let last_cell = row.rsplit('|').nth(1).unwrap();
+        for test in last_cell.split(',') {
+            let name = test.split('`').nth(1).unwrap_or_else(|| panic!("no test is named in {row}"));
+            let keyword = if test.contains("*real*") { "def" } else { "fn" };
+            assert!(sources.contains(&format!("{keyword} {name}(")), "there is no test {name}");
+        }
+    }
 }

@@ -75,7 +75,10 @@ fn clear_starts_a_new_conversation_and_the_pane_follows() {
     rig.settle("a", json!({"turns": 1}));
     let second = window.press("/clear\r").ask("two");
     rig.settle("a", json!({"session": second, "turns": 2}));
-    assert_eq!(rig.decided("session.bound", "session"), [first, second]);
+    assert_eq!(rig.decided("session.bound", "session"), [first, second.clone()]);
+    rig.crash();
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+    rig.settle("a", json!({"session": second}));
 }
 
 #[test]
