@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use paneward_engine::{AgentKind, Time};
 
 use super::values::{panes, seconds, span};
@@ -19,12 +19,13 @@ pub struct Program {
 }
 
 #[derive(Args, Default)]
+#[command(group(ArgGroup::new("which").required(true).multiple(true)))]
 pub struct Park {
     /// [default with --idle: every pane]
-    #[arg(required_unless_present = "idle", add = panes())]
+    #[arg(group = "which", add = panes())]
     pub names: Vec<String>,
     /// Only panes that have been idle for this long, such as 30m or 2h
-    #[arg(long, value_name = "TIME", value_parser = span)]
+    #[arg(long, group = "which", value_name = "TIME", value_parser = span)]
     pub idle: Option<Duration>,
     #[command(flatten)]
     pub format: Format,

@@ -69,6 +69,8 @@ fn each_agent_is_ended_and_a_prompt_wakes_it_and_is_typed_once() {
     }
     assert_eq!(rig.decided("pane.woken", "verdict"), ["OK"; 3]);
     assert!(rig.decided("pane.down", "n").is_empty());
+    // Waking one pane reads and judges no other.
+    assert_eq!(rig.decided("verify.judged", "pane"), STAND_INS);
     rig.assert_journal_replays();
 }
 
@@ -386,6 +388,7 @@ fn only_panes_that_have_been_idle_for_long_enough_are_parked_unnamed() {
     rig.run(&["park", "--idle", "1h"]).assert_out(0, "No running agent has been idle for that long");
     rig.run(&["park", "a", "--idle", "1h"]).assert_err(1, "has not been idle for that long");
     rig.run(&["park", "--idle", "30"]).assert_err(2, "with its unit");
+    rig.run(&["park"]).assert_err(2, "--idle");
     assert_eq!(rig.ok(&["park", "--idle", "1ms"]), "a: parked\n");
 }
 

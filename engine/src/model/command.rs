@@ -43,6 +43,8 @@ pub enum Command {
     Relocate { pane: PaneName, cwd: Location },
     /// Parks a pane. With `idle_for`, only if it has been idle for that long.
     Park { pane: PaneName, idle_for: Option<Millis> },
+    /// Like `Recount`, for these panes only.
+    RecountPanes { panes: Vec<PaneName> },
 }
 
 /// Why a command or a new pane is turned down.

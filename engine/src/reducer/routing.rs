@@ -76,7 +76,8 @@ fn route_command(step: &mut Step, command: Command) {
         }
         Command::Unsend { pane, ticket } => step.with_pane(&pane, |_, pane| pane.sends.remove(ticket)),
 
-        Command::Recount => recount(step),
+        Command::Recount => recount(step, step.state.panes.keys().cloned().collect()),
+        Command::RecountPanes { panes } => recount(step, panes),
         Command::Capture => snapshots::capture(step),
         Command::Verify { before } => {
             let judgements = verify::compare(&before, &snapshots::of_all_panes(step.state));
@@ -95,9 +96,8 @@ fn route_command(step: &mut Step, command: Command) {
     }
 }
 
-/// Before a verdict: counts every pane's session from its start and searches for its rivals, trusting no notification.
-fn recount(step: &mut Step) {
-    let names: Vec<PaneName> = step.state.panes.keys().cloned().collect();
+/// Before a verdict: counts each pane's session from its start and searches for its rivals, trusting no notification.
+fn recount(step: &mut Step, names: Vec<PaneName>) {
     for name in names {
         step.with_pane(&name, |_, pane| {
             let shows_keys = pane.shows_keys();

@@ -16,7 +16,7 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }
-        Command::Review { panes } => {
+        Command::Review { panes } | Command::RecountPanes { panes } => {
             for pane in panes {
                 find_pane(state, pane)?;
             }

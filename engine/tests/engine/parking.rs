@@ -8,6 +8,8 @@ use paneward_engine::verify::{Gap, Verdict, compare};
 use paneward_engine::{
     Activity, AgentKind, Command, Doubt, Engine, Exit, Input, Millis, PaneState, Refusal, Report, Request, parse_span,
 };
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use crate::world::{
     Launch, Steps, World, adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, loaded, prompt,
@@ -290,5 +292,106 @@ fn a_length_of_time_needs_its_unit() {
     }
     for text in ["", "30", "-5m", "soon", "1 month", "99999999999999999999h"] {
         assert_eq!(parse_span(text), None, "{text}");
+    }
+}
+
+/// What a user, a script, the driver, the holder or the machine can do next.
+#[derive(Clone, Copy, Debug)]
+enum Move {
+    Wait(Millis),
+    AskToPark,
+    SetAfter(Option<Millis>),
+    AnswerSurvey,
+    Obey,
+    EndAgent,
+    Converse,
+    Send,
+    Wake,
+    RestartDaemon,
+    CutPower,
+}
+
+const MOVES: &[Move] = &[
+    Move::Wait(1),
+    Move::Wait(2500),
+    Move::Wait(2500),
+    Move::Wait(200_000),
+    Move::AskToPark,
+    Move::AskToPark,
+    Move::SetAfter(Some(1000)),
+    Move::SetAfter(None),
+    Move::AnswerSurvey,
+    Move::AnswerSurvey,
+    Move::AnswerSurvey,
+    Move::Obey,
+    Move::Obey,
+    Move::Obey,
+    Move::EndAgent,
+    Move::EndAgent,
+    Move::Converse,
+    Move::Send,
+    Move::Wake,
+    Move::RestartDaemon,
+    Move::CutPower,
+];
+
+/// Makes each move that is possible when its time comes. Returns how many turns the user had.
+fn play(world: &mut World, moves: &[Move]) -> u64 {
+    let mut turns = 1;
+    let mut orders_seen = 0;
+    let mut is_ending = false;
+    for (index, next) in moves.iter().enumerate() {
+        let is_running = world.view("a").running;
+        let has_order = is_running && !is_ending && world.orders() > orders_seen;
+        match *next {
+            Move::Wait(span) => world.wait(span),
+            Move::AskToPark => world.asks_to_park(),
+            Move::SetAfter(after) => world.sets_park_after(after),
+            Move::AnswerSurvey => world.survey_finds(None),
+            Move::Obey if has_order => {
+                orders_seen = world.orders();
+                is_ending = true;
+                world.report("a", Report::Parking)
+            }
+            Move::EndAgent if is_running && is_ending => world.holder_ends_agent(),
+            Move::Converse if is_running && !is_ending => {
+                // A holder obeys no order from before a key.
+                orders_seen = world.orders();
+                turns += 1;
+                world.types("a", &index.to_string()).turn("S", &index.to_string())
+            }
+            Move::Send => world.command(Command::Send { pane: "a".into(), ticket: index as u64, is_command: false }),
+            Move::Wake if !is_running => {
+                orders_seen = world.orders();
+                is_ending = false;
+                world.restores("a")
+            }
+            Move::RestartDaemon => world.kill_daemon().wait(100).start_daemon(),
+            Move::CutPower => world.loses_power(),
+            Move::Obey | Move::EndAgent | Move::Converse | Move::Wake => continue,
+        };
+    }
+    if is_ending && world.view("a").running {
+        world.holder_ends_agent();
+    }
+    turns
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn in_any_order_of_events_each_attempt_ends_and_the_pane_comes_back_with_every_turn(
+        moves in prop::collection::vec(select(MOVES), 1..60),
+    ) {
+        let mut world = claude_with_one_turn();
+        let turns = play(&mut world, &moves);
+        world.sets_park_after(None).wait(HOUR);
+        prop_assert!(!world.view("a").is_parking);
+        prop_assert!(!world.requests.contains(&Request::Wake("a".into())), "no turn was cut off");
+        if !world.view("a").running {
+            world.restores("a").wait(5000);
+        }
+        prop_assert_eq!((world.view("a").turns, world.verdict("a")), (turns, Verdict::Ok), "{}", world.summary("a"));
     }
 }

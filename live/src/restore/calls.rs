@@ -10,7 +10,12 @@ use crate::{Error, StateDir};
 
 /// Judges every pane against what it was before it last went down.
 pub fn review(state: &StateDir) -> Result<Vec<Judgement>, Error> {
-    let (_, reply) = Client::ask(state, &Call::Command(Command::Review { panes: Vec::new() }))?;
+    review_panes(state, &[])
+}
+
+/// Like [`review`], and reads the sessions of these panes only. No names stand for all.
+pub(super) fn review_panes(state: &StateDir, names: &[PaneName]) -> Result<Vec<Judgement>, Error> {
+    let (_, reply) = Client::ask(state, &Call::Command(Command::Review { panes: names.to_vec() }))?;
     match reply {
         Reply::Reviewed(judgements) => Ok(judgements),
         reply => Err(unexpected(&reply)),

@@ -7,7 +7,7 @@ use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Judgement;
 use paneward_engine::{AgentKind, Command, PaneName};
 
-use super::calls::{await_restored, hold, review, tell_engine};
+use super::calls::{await_restored, hold, review, review_panes, tell_engine};
 use super::checks::as_obstacle;
 use super::plan::Restore;
 use super::relocation::move_session;
@@ -56,7 +56,11 @@ impl Restore<'_> {
             await_restored(self.state, pane)
         })?;
 
-        let mut judgements = review(self.state)?;
+        let mut judgements = match review_panes(self.state, &self.options.names) {
+            // One of those panes has been closed meanwhile.
+            Err(Error::Refused(_)) => review(self.state)?,
+            reviewed => reviewed?,
+        };
         judgements.retain(|judgement| self.options.selects(&judgement.before.name));
         self.add_closed_agents(&mut judgements);
         Ok(Restored { judgements, warnings: rebuilt.warnings })

@@ -36,7 +36,13 @@ impl Calls {
             driver.workers.give_parking_job(ParkingJob::ReadSetting);
         }
         if call.needs_recount() {
-            driver.feed(Input::Command(Command::Recount));
+            let recount = match &call {
+                Call::Command(Command::Review { panes }) if !panes.is_empty() => {
+                    Command::RecountPanes { panes: panes.clone() }
+                }
+                _ => Command::Recount,
+            };
+            driver.feed(Input::Command(recount));
         }
         self.waiting.push(WaitingCall::new(caller, call, driver.syncs.next_number()));
     }
