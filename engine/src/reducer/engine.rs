@@ -80,11 +80,11 @@ fn settle(step: &mut Step, pane: &mut Pane) {
     lifecycle::advance(step, pane);
     proof::advance(step, pane);
     parking::outcome::end_waking_if_due(step, pane);
-    parking::attempt::advance(step, pane);
     history::update(step, pane);
     pane_records::store_if_changed(step, pane);
     sending::advance(step, pane);
     views::show_change_of_state(step, pane);
+    parking::attempt::advance(step, pane);
     timers::schedule(step, pane);
 
     debug_assert!(

@@ -1,7 +1,7 @@
 //! Waking a parked pane for someone who is about to use it. `paneward wake` itself is a plain restore.
 
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use paneward_engine::verify::{Judgement, Verdict};
 use paneward_engine::{HolderId, PaneName, PaneState, PaneView, Refusal};
@@ -14,6 +14,8 @@ use crate::{Error, StateDir};
 
 /// While a restore runs, its pane is looked at this often for a dialog.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// The engine gives an attempt to park up before this, unless the pane's processes have been killed and do not end.
+const PARKED_WITHIN: Duration = Duration::from_secs(150);
 
 pub(crate) enum Woken {
     /// The pane is `OK`, or its agent shows a dialog that must be answered before there can be a verdict.
@@ -21,15 +23,20 @@ pub(crate) enum Woken {
     Failed(Box<Judgement>),
 }
 
-/// These panes' views, once no attempt to park any of them is under way. The engine limits how long that takes.
+/// These panes' views, once no attempt to park any of them is under way.
 pub fn await_parking(state: &StateDir, names: &[PaneName]) -> Result<Vec<PaneView>, Error> {
+    let started = Instant::now();
     let mut subscription = PaneSubscription::new(state)?;
     loop {
         let panes = subscription.peek(names)?.panes;
-        if names.is_empty() || !panes.iter().any(|pane| pane.is_parking) {
+        let Some(pane) = panes.iter().find(|pane| pane.is_parking && names.contains(&pane.name)) else {
             return Ok(panes);
+        };
+        if started.elapsed() > PARKED_WITHIN {
+            let problem = format!("the processes of pane {} have not ended", pane.name);
+            return Err(Error::failed(problem, "it is parked once they have; `paneward status --json` gives the pid"));
         }
-        subscription.wait(Duration::MAX)?;
+        subscription.wait(PARKED_WITHIN)?;
     }
 }
 

@@ -157,6 +157,8 @@ fn refuse(step: &mut Step, pane: &mut Pane, refusal: ParkRefusal) {
     }
     pane.parking.note_refusal(refusal, step.now);
     step.request(pane.show_request());
+    // A prompt that has waited for the outcome may be typed now.
+    step.mark_dirty(pane.name().clone());
 }
 
 /// When the agent has had its time to store the pane's latest turn.
