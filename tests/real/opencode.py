@@ -1,6 +1,7 @@
 """What people do in the real OpenCode: its commands and keys, its minimal interface, and switching unseen in tmux."""
 
 import time
+from collections.abc import Callable
 
 from agents import converse, set_up, start, wait_until_bound
 from rig import KEY_PAUSE_SECONDS, Rig, assert_equal, until
@@ -165,7 +166,7 @@ def opencode_for_a_pull_request_is_not_checked_out_again(rig: Rig) -> None:
     assert_equal("checkouts", calls.read_text().count("checkout"), 1)
 
 
-FOR_EACH_AGENT = []
+FOR_EACH_AGENT: list[Callable[[Rig, str], None]] = []
 OTHERS = [
     opencode_takes_each_kind_of_command,
     opencode_mini_is_tracked_and_restored,
