@@ -4,8 +4,8 @@ use paneward_live::StateDir;
 
 use crate::cli::Command;
 use crate::commands::{
-    close, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, parking, processes,
-    recording, repair, restore, scripting, service, snapshots, status, stored, tmux, turns,
+    close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, parking,
+    processes, recording, repair, restore, scripting, service, snapshots, status, stored, tmux, turns,
 };
 use crate::error::Result;
 use crate::exit::Exit;
@@ -56,6 +56,13 @@ pub fn run(command: Command) -> Result<Exit> {
         }),
         Command::Info(conversation) => stored::with_transcript(&conversation, info::run),
         Command::Find(search) => find::run(&search),
+
+        // Copies.
+        Command::Copies { format } => copies::list(&state()?, format),
+        Command::Recover { conversation, from, dry_run, format } => {
+            copies::recover(&state()?, &conversation, from, dry_run, format)
+        }
+        Command::Forget { targets, format, .. } => copies::forget(&state()?, &targets, format),
 
         // Restarts.
         Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),

@@ -45,6 +45,7 @@ impl Judgement {
             missing: 0,
             unproven: None,
             may_have_left: false,
+            history: None,
         };
         Self::new(before, None, None)
     }
@@ -101,7 +102,7 @@ fn verdict(before: &PaneSnapshot, after: &PaneSnapshot) -> Verdict {
 }
 
 fn has_lost_history(before: &PaneSnapshot, after: &PaneSnapshot) -> bool {
-    if after.missing > 0 {
+    if after.missing > 0 || after.lacks_history_of(before) {
         return true;
     }
     match (before.expected(), after.accounted_for()) {
@@ -128,6 +129,9 @@ fn doubt(before: &PaneSnapshot, after: &PaneSnapshot) -> Option<Doubt> {
     }
     if after.unproven.is_none() && after.messages.is_none() {
         return Some(Doubt::Uncounted);
+    }
+    if after.unproven.is_none() && after.is_uncompared_with(before) {
+        return Some(Doubt::Uncompared);
     }
     after.unproven
 }

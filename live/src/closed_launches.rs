@@ -19,12 +19,17 @@ fn directory(state: &StateDir) -> Utf8PathBuf {
 }
 
 /// Slashes are removed because an id can come from a journal, and must not lead out of the directory.
-fn path(state: &StateDir, session: &SessionId) -> Utf8PathBuf {
+pub(crate) fn path(state: &StateDir, session: &SessionId) -> Utf8PathBuf {
     directory(state).join(format!("{}.json", session.as_str().replace('/', "")))
 }
 
 pub(crate) fn load(state: &StateDir, session: &SessionId) -> Option<LaunchRecord> {
     LaunchRecord::load(&path(state, session))
+}
+
+/// The sessions that have a record.
+pub(crate) fn sessions(state: &StateDir) -> impl Iterator<Item = SessionId> + use<> {
+    entries(&directory(state)).filter_map(|path| SessionId::parse(path.file_name()?.strip_suffix(".json")?))
 }
 
 pub(crate) fn is_damaged(state: &StateDir, session: &SessionId) -> bool {

@@ -10,6 +10,7 @@ mod clock;
 mod closed_launches;
 pub mod completeness;
 pub mod config;
+pub mod copies;
 pub mod daemon;
 pub mod doctor;
 mod error;

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 use camino::Utf8PathBuf;
 use paneward_engine::sending::QueuedPrompt;
 use paneward_engine::verify::{Judgement, Snapshot};
-use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, Time};
+use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, SessionId, Time};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,8 @@ pub enum Call {
     Sweep(Vec<Home>),
     /// Answered with `Done` once history and links are stored, or else with `Pending`.
     AwaitFiled,
+    /// Answered with `Done` once every copy that is due has been tried. These sessions are not copied any more.
+    FlushCopies(Vec<SessionId>),
     /// Subscribes: from then on the daemon sends each `Decision`, and `Changed` when a pane's view may have changed.
     Follow,
     /// Queues a prompt, and subscribes like `Follow`. If this connection ends before the prompt is typed, the prompt
@@ -119,6 +121,9 @@ pub struct Status {
     pub journal_error: Option<String>,
     /// What this daemon has warned of since it started.
     pub warnings: Vec<String>,
+    /// Why conversations are not being copied.
+    #[serde(default)]
+    pub copy_failures: Vec<String>,
     pub panes: Vec<PaneView>,
 }
 

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
 use paneward_engine::{AgentKind, Time};
+use paneward_live::copies::Version;
 use paneward_live::launch::ShellRelaunch;
 
 pub use self::options::{
@@ -161,7 +162,38 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Take back the latest repair or rewind, byte for byte
+    /// List paneward's copies of conversations, and whether each original is whole
+    Copies {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Put a conversation back from its copy, with a backup; prefers the copy if the two have diverged
+    #[command(after_help = examples(&["recover 1326337c --dry-run"]))]
+    Recover {
+        /// An id or any unique start of it, or a transcript
+        conversation: String,
+        /// One of the versions that `copies` lists [default: the first that has something missing]
+        #[arg(long, value_name = "VERSION")]
+        from: Option<Version>,
+        /// Show the change, and make none
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Erase the copies, backups and launch records of conversations; the agents' own files stay
+    #[command(after_help = examples(&["forget 1326337c", "forget --all"]))]
+    Forget {
+        /// Conversations' ids, or the names of closed panes
+        #[arg(value_name = "ID|NAME", required_unless_present = "all", conflicts_with = "all")]
+        targets: Vec<String>,
+        /// Of every conversation
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Take back the latest repair, rewind or recovery, byte for byte
     #[command(after_help = examples(&["undo 1326337c"]))]
     Undo {
         #[command(flatten)]

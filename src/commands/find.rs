@@ -6,8 +6,8 @@ use camino::Utf8Path;
 use indicatif::{ProgressBar, ProgressFinish};
 use paneward_engine::formats::transcript::Keyword;
 use paneward_engine::{AgentKind, SessionId, Time};
-use paneward_live::transcripts::{self, Description, Filter, Progress};
-use paneward_live::wall_time;
+use paneward_live::transcripts::{Description, Filter, Progress};
+use paneward_live::{copies, wall_time};
 use paneward_replay::text::short;
 use serde::Serialize;
 
@@ -36,6 +36,8 @@ pub(super) struct DescriptionJson<'a> {
     bundle: Option<&'a str>,
     model: Option<&'a str>,
     sub_agent: bool,
+    /// The agent's files are gone. `resume` and `recover` put them back at `path`.
+    only_copy: bool,
 }
 
 impl<'a> DescriptionJson<'a> {
@@ -55,6 +57,7 @@ impl<'a> DescriptionJson<'a> {
             bundle: about.bundle.as_deref(),
             model: about.model.as_deref(),
             sub_agent: about.is_child,
+            only_copy: description.is_only_copy,
         }
     }
 }
@@ -93,7 +96,7 @@ pub fn run(search: &Search) -> Result<Exit> {
         // One more shows whether the limit cuts the list short.
         limit: limit.saturating_add(1),
     };
-    let mut found = transcripts::search(&scope(&search.stores), &filter, &SearchProgress::new());
+    let mut found = copies::search(&scope(&search.stores), &filter, &SearchProgress::new());
     let has_more = found.len() > limit;
     found.truncate(limit);
 
@@ -102,6 +105,11 @@ pub fn run(search: &Search) -> Result<Exit> {
         output::json(&objects)?;
     } else if !found.is_empty() {
         print_table(&found)?;
+        let copied = found.iter().filter(|description| description.is_only_copy).filter_map(Description::session);
+        let ids: Vec<String> = copied.map(|session| short(&session)).collect();
+        if !ids.is_empty() {
+            output::note(&format!("Only paneward's copy is left of {}; `resume` puts it back.", ids.join(", ")));
+        }
     } else if !has_more {
         output::note("No conversation matches.");
     }

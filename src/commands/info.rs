@@ -36,7 +36,7 @@ pub fn run(transcript: &Transcript, format: Format) -> Result<Exit> {
         // The diagnosis is worth showing even without a date or a directory.
         Err(error) => {
             output::warn(&error.to_string());
-            Description { transcript: transcript.clone(), about: About::default(), created: None }
+            Description { is_only_copy: false, transcript: transcript.clone(), about: About::default(), created: None }
         }
     };
     let description = description.complete();
@@ -57,7 +57,7 @@ pub fn run(transcript: &Transcript, format: Format) -> Result<Exit> {
 }
 
 fn print_fields(description: &Description, diagnosis: &Diagnosis) -> io::Result<()> {
-    let Description { transcript, about, created } = description;
+    let Description { transcript, about, created, .. } = description;
     print_field("Title", about.title())?;
     print_field("Agent", Some(transcript.agent))?;
     print_field("Session", description.session())?;

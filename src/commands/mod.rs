@@ -5,6 +5,7 @@
 
 pub mod close;
 mod completeness;
+pub mod copies;
 pub mod diagnosis;
 pub mod doctor;
 pub mod events;

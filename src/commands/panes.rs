@@ -12,7 +12,7 @@ use paneward_live::panes::{self, AttachError, Started, Visit};
 use paneward_live::parking::wake_for_terminal;
 use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Resumed};
 use paneward_replay::text::{describe, describe_obstacle};
-use paneward_support::text::{quote, safe};
+use paneward_support::text::{count, quote, safe};
 
 use crate::cli::Program;
 use crate::error::{Error, Result};
@@ -75,6 +75,14 @@ fn print_resume_notice(notice: ResumeNotice) {
             output::note(&safe(&super::restore::describe_wait(&waiting_for)));
             return;
         }
+        ResumeNotice::Recovered { messages: 0 } => "some of its files were missing, and have come from the copy".into(),
+        ResumeNotice::Recovered { messages } => format!("{} came from paneward's copy", count(messages, "message")),
+        ResumeNotice::Diverged(session) => format!(
+            "its file lacks messages that paneward's copy has, and has others; once it is closed, `paneward recover {}` \
+             prefers the copy",
+            quote(session.as_str())
+        ),
+        ResumeNotice::UnusableCopy(error) => error.to_string(),
         ResumeNotice::Repaired { backup } => format!("it was damaged, and has been repaired; the backup is {backup}"),
         ResumeNotice::MissingVariables(names) => {
             format!("it had variables that are not set here: {}", output::variable_names(&names))

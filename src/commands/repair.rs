@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use paneward_engine::PaneView;
 use paneward_engine::formats::transcript::Diagnosis;
 use paneward_live::transcripts::{Operation, Transcript, TranscriptEditor, Undone};
-use paneward_live::{StateDir, client};
+use paneward_live::{StateDir, client, copies};
 use paneward_support::text::{count, safe};
 use serde::Serialize;
 
@@ -61,6 +61,8 @@ struct UndoJson<'a> {
     status: &'static str,
     action: &'a str,
     restored: &'a [Utf8PathBuf],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    removed: &'a [Utf8PathBuf],
     backup_path: Option<&'a Utf8PathBuf>,
     backups: &'a [Utf8PathBuf],
 }
@@ -100,6 +102,9 @@ impl Edit<'_> {
     pub fn rewind(&self, to: Option<usize>) -> Result<Exit> {
         let panes = client::known_panes(self.state);
         let operation = self.editor(&panes).rewind(self.transcript, to)?;
+        if !operation.backups.is_empty() {
+            warn_of_stale_copy(copies::sync_if_copied(self.state, self.transcript));
+        }
         let Operation { after: Some(after), turns: Some((kept, dropped)), .. } = &operation else {
             let reason = if to.is_some() { "ends with that turn" } else { "is healthy, and no --to was given" };
             return self.print_unchanged("no-rewind-needed", reason);
@@ -127,7 +132,13 @@ impl Edit<'_> {
 
     pub fn undo(&self) -> Result<Exit> {
         let panes = client::known_panes(self.state);
-        let Undone { action, restored } = self.editor(&panes).undo(self.transcript)?;
+        let undone = self.editor(&panes).undo(self.transcript)?;
+        if !self.dry_run {
+            let follow = if undone.is_recovery() { copies::set_aside } else { copies::sync_if_copied };
+            warn_of_stale_copy(follow(self.state, self.transcript));
+        }
+        let change = if undone.is_recovery() { "recovery".to_owned() } else { undone.action.clone() };
+        let Undone { action, restored, removed } = undone;
         let (paths, backups): (Vec<_>, Vec<_>) = restored.into_iter().unzip();
 
         if self.format.json {
@@ -135,6 +146,7 @@ impl Edit<'_> {
                 status: if self.dry_run { "would-undo" } else { "undone" },
                 action: &action,
                 restored: &paths,
+                removed: &removed,
                 backup_path: backups.first(),
                 backups: &backups,
             })?;
@@ -142,9 +154,12 @@ impl Edit<'_> {
         }
         let mut out = output::stdout();
         let verb = if self.dry_run { "Would undo" } else { "Undid" };
-        writeln!(out, "{verb} the {} of {}.", safe(&action), name(self.transcript))?;
+        writeln!(out, "{verb} the {} of {}.", safe(&change), name(self.transcript))?;
         for backup in &backups {
             writeln!(out, "From: {}", safe(backup.as_str()))?;
+        }
+        for path in &removed {
+            writeln!(out, "Moved to a backup: {}", safe(path.as_str()))?;
         }
         Ok(Exit::Ok)
     }
@@ -216,5 +231,12 @@ impl Edit<'_> {
         let faults: Vec<_> = after.faults().collect();
         write_findings(&mut out, &faults, LastColumn::Effect)?;
         writeln!(out, "{advice}")
+    }
+}
+
+/// The change itself is made, so this is no failure of the command.
+fn warn_of_stale_copy(result: std::result::Result<(), paneward_live::Error>) {
+    if let Err(error) = result {
+        output::warn(&format!("paneward's copy has not followed the change: {error}"));
     }
 }

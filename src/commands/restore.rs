@@ -6,7 +6,7 @@ use paneward_engine::{DecisionKind, PaneName, SessionId};
 use paneward_live::restore::{Options, Restore, Step, WaitingFor};
 use paneward_live::{StateDir, service};
 use paneward_replay::text::{describe, describe_obstacle, next_step};
-use paneward_support::text::{quote, safe};
+use paneward_support::text::{count, quote, safe};
 use serde::Serialize;
 
 use super::verdicts;
@@ -29,6 +29,7 @@ struct StepJson<'a> {
     command: Option<Vec<String>>,
     cwd: Option<String>,
     tmux: bool,
+    recovered: u64,
     environment_missing: &'a [String],
     #[serde(flatten)]
     action: Option<ActionJson<'a>>,
@@ -60,6 +61,7 @@ impl<'a> StepJson<'a> {
             command: step.launch.as_ref().map(|launch| launch.command()),
             cwd: step.launch.as_ref().map(|launch| launch.cwd().to_string_lossy().into_owned()),
             tmux: step.is_in_tmux,
+            recovered: step.from_copy,
             environment_missing: &step.missing_variables,
             action,
         }
@@ -127,6 +129,9 @@ fn print_plan(out: &mut dyn Write, steps: &[Step], format: Format) -> Result<Exi
 fn write_step(out: &mut dyn Write, step: &Step) -> io::Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}: {}", safe(step.pane.as_str()), describe(&step.decision))?;
     writeln!(out, "    {}", step_detail(step))?;
+    if step.is_planned() && step.from_copy > 0 {
+        writeln!(out, "    with {} from paneward's copy", count(step.from_copy, "message"))?;
+    }
     if step.is_planned() && !step.missing_variables.is_empty() {
         writeln!(out, "    without {}", output::variable_names(&step.missing_variables))?;
     }

@@ -28,6 +28,7 @@ struct DaemonJson<'a> {
     pid: u32,
     journal_error: Option<&'a str>,
     warnings: &'a [String],
+    copy_failures: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -51,8 +52,12 @@ struct PaneJson<'a> {
 
 impl<'a> StatusJson<'a> {
     fn new(status: &'a Status) -> Self {
-        let daemon =
-            DaemonJson { pid: status.pid, journal_error: status.journal_error.as_deref(), warnings: &status.warnings };
+        let daemon = DaemonJson {
+            pid: status.pid,
+            journal_error: status.journal_error.as_deref(),
+            warnings: &status.warnings,
+            copy_failures: &status.copy_failures,
+        };
         Self { daemon, panes: status.panes.iter().map(PaneJson::new).collect() }
     }
 }
@@ -178,6 +183,7 @@ fn warnings(state: &StateDir, status: &Status) -> Vec<String> {
     if let Err(error) = Config::load() {
         warnings.push(error.to_string());
     }
+    warnings.extend_from_slice(&status.copy_failures);
     warnings.extend_from_slice(&status.warnings);
     warnings
 }

@@ -4,15 +4,19 @@ use std::io::{self, Write};
 
 use paneward_engine::verify::{Judgement, Verdict};
 use paneward_engine::{Doubt, PaneName, SessionId};
+use paneward_live::StateDir;
+use paneward_live::copies::Recovery;
 use paneward_live::restore::{Restored, Step};
 use paneward_live::suggestions::Suggester;
 use paneward_replay::text::{describe_reason_for, headline, write_verdicts};
-use paneward_support::text::{safe, to_json};
+use paneward_support::text::{count, quote, safe, to_json};
 use serde::Serialize;
 
 use crate::cli::Format;
 use crate::exit::Exit;
 use crate::output;
+
+const COPY_HAS_MORE: &str = "paneward's copy has messages that the agent's file lacks; to prefer the copy";
 
 #[derive(Serialize)]
 struct ReportJson<'a> {
@@ -34,7 +38,11 @@ struct PaneJson<'a> {
     identity_only: bool,
     may_have_left: bool,
     cut_off: bool,
-    /// Only a restore has this key and the next.
+    /// The commands that bring back lost messages from the copy.
+    recover: Option<String>,
+    /// Only a restore has this key and the next two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recovered: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     was_down: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,12 +51,16 @@ struct PaneJson<'a> {
 
 impl<'a> PaneJson<'a> {
     fn verified(judgement: &'a Judgement) -> Self {
+        let recover = recover_command(judgement);
+        let reason_to_recover = recover.as_ref().map(|command| format!("{COPY_HAS_MORE}: {command}"));
         Self {
             name: &judgement.before.name,
             verdict: judgement.verdict,
             inferred: judgement.is_inferred(),
             session: judgement.before.session.as_ref(),
-            reason: describe_reason_for(judgement),
+            reason: describe_reason_for(judgement).or(reason_to_recover),
+            recover,
+            recovered: None,
             unproven: judgement.doubt(),
             identity_only: judgement.is_identity_only(),
             may_have_left: judgement.before.may_have_left,
@@ -58,8 +70,9 @@ impl<'a> PaneJson<'a> {
         }
     }
 
-    fn restored(judgement: &'a Judgement, steps: &'a [Step]) -> Self {
-        let verified = Self::verified(judgement);
+    fn restored(judgement: &'a Judgement, steps: &'a [Step], restored: &Restored) -> Self {
+        let recovered = restored.recovered.get(&judgement.before.name).copied().unwrap_or(0);
+        let verified = Self { recovered: Some(recovered), ..Self::verified(judgement) };
         match step_for(judgement, steps) {
             Some(step) => Self {
                 cut_off: step.is_cut_off(),
@@ -90,13 +103,16 @@ pub(super) fn report_restore(
     restored: &Restored,
     format: Format,
 ) -> io::Result<Exit> {
-    let Restored { judgements, warnings } = restored;
+    let Restored { judgements, recovered, warnings } = restored;
     let ok = are_all_ok(judgements);
     if format.json {
-        let panes = judgements.iter().map(|judgement| PaneJson::restored(judgement, steps)).collect();
+        let panes = judgements.iter().map(|judgement| PaneJson::restored(judgement, steps, restored)).collect();
         writeln!(out, "{}", to_json(&ReportJson { ok, panes, warnings: Some(warnings) }))?;
     } else {
         write_restored_panes(out, steps, judgements)?;
+        for (pane, &messages) in recovered.iter().filter(|(_, messages)| **messages > 0) {
+            writeln!(out, "{} got {} back from paneward's copy.", safe(pane.as_str()), count(messages, "message"))?;
+        }
         write_caveats(out, steps)?;
         for warning in warnings {
             writeln!(out, "Warning: {}", safe(warning))?;
@@ -115,7 +131,24 @@ fn step_for<'a>(judgement: &Judgement, steps: &'a [Step]) -> Option<&'a Step> {
 }
 
 fn write_panes(out: &mut dyn Write, judgements: &[Judgement], suggester: &Suggester) -> io::Result<()> {
-    write_verdicts(out, judgements, &|pane| suggester.suggest(pane.agent, pane.home.as_ref(), &pane.cwd))
+    write_verdicts(out, judgements, &|pane| suggester.suggest(pane.agent, pane.home.as_ref(), &pane.cwd))?;
+    for judgement in judgements {
+        if let Some(command) = recover_command(judgement) {
+            writeln!(out, "{}: {COPY_HAS_MORE}:\n      {command}", safe(judgement.before.name.as_str()))?;
+        }
+    }
+    Ok(())
+}
+
+/// For a pane whose history is lost, if a copy has what its store lacks.
+fn recover_command(judgement: &Judgement) -> Option<String> {
+    let session = judgement.before.session.as_ref().filter(|_| judgement.verdict == Verdict::HistoryLost)?;
+    let state = StateDir::from_environment().ok()?;
+    if !Recovery::find(&state, session.as_str()).ok()??.has_more() {
+        return None;
+    }
+    let (name, session) = (quote(judgement.before.name.as_str()), quote(session.as_str()));
+    Some(format!("paneward close {name} && paneward recover {session} && paneward resume {session} --name {name}"))
 }
 
 /// The summary counts the panes that this restore acted on. Others are listed only if something is wrong with them.

@@ -75,6 +75,15 @@ pub fn json_problem(error: &serde_json::Error) -> String {
     format!("{problem} (column {})", error.column())
 }
 
+/// A number of bytes in the largest unit that it has one of, such as "1.5 MiB".
+pub fn size(bytes: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|(shift, _)| bytes >> shift > 0) {
+        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
+        None => format!("{bytes} B"),
+    }
+}
+
 /// A number with its noun, such as "1 pane" or "2 panes".
 pub fn count(number: u64, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

@@ -8,6 +8,7 @@ mod agent_exit;
 mod alerts;
 mod closed_pipes;
 mod completions;
+mod copies;
 mod corpora;
 mod daemon;
 mod daemon_log;

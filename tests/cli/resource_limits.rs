@@ -112,7 +112,7 @@ fn a_daemon_that_runs_out_of_descriptors_catches_up_once_it_has_some() {
 
 #[test]
 fn attaching_to_a_log_of_19_gib_reads_only_its_ends() {
-    let rig = Rig::new();
+    let rig = Rig::without_copies();
     let session = rig.agent("a", "amplifier").ask("one");
     rig.ok(&["close", "a"]);
     rig.ok(&["stop"]);
@@ -124,8 +124,8 @@ fn attaching_to_a_log_of_19_gib_reads_only_its_ends() {
 }
 
 #[test]
-fn a_transcript_of_19_gib_is_not_counted_and_its_pane_says_so() {
-    let rig = Rig::new();
+fn a_transcript_with_a_line_of_19_gib_is_not_counted_and_its_pane_says_so() {
+    let rig = Rig::without_copies();
     let session = rig.agent("a", "claude").ask("one");
     rig.ok(&["close", "a"]);
     rig.ok(&["stop"]);
@@ -136,7 +136,7 @@ fn a_transcript_of_19_gib_is_not_counted_and_its_pane_says_so() {
     rig.ok(&["run", "-d", "--name", "a", "--agent", "claude", "--", "idle", "--resume", &session]);
     rig.settle("a", json!({"session": session, "state": "idle"}));
     rig.run(&["capture", "--out", "before.json"]).assert_out(4, "could not be counted");
-    assert_daemon_is_lean(&rig);
+    assert_daemon_memory_is_flat(&rig);
 }
 
 /// The log's own records come again after the hole.
@@ -150,7 +150,11 @@ fn add_hole_of_19_gib(path: &Utf8Path) {
 #[track_caller]
 fn assert_daemon_is_lean(rig: &Rig) {
     let bytes_read: u64 = daemon_figures(rig, "io", "rchar:")[0].parse().unwrap();
-    let peak_kib: u64 = daemon_figures(rig, "status", "VmHWM:")[0].parse().unwrap();
     assert!(bytes_read < 16 << 20, "{bytes_read}");
+    assert_daemon_memory_is_flat(rig);
+}
+
+fn assert_daemon_memory_is_flat(rig: &Rig) {
+    let peak_kib: u64 = daemon_figures(rig, "status", "VmHWM:")[0].parse().unwrap();
     assert!(peak_kib < 64 << 10, "{peak_kib}");
 }

@@ -47,7 +47,7 @@ fn what_cannot_come_back_says_why_and_holds_nobody_up() {
         format!("{index}{}", &ID[1..])
     };
     let _filters = hide_times_and_pids();
-    let mut rig = Rig::new();
+    let mut rig = Rig::without_copies();
     let wrapper = rig.program("wrapper", r#"amplifier "$@""#);
     rig.program("flaky", r#"[ $# = 0 ] || exit 7; amplifier "$@""#);
     let project = rig.project.clone();

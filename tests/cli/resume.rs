@@ -20,7 +20,7 @@ fn a_closed_conversation_is_resumed_in_its_directory_and_only_once() {
 
 #[test]
 fn resume_has_a_closed_pane_s_flags_and_variables_for_two_weeks() {
-    let mut rig = Rig::new().with("VIRTUAL_ENV", "/venv");
+    let mut rig = Rig::without_copies().with("VIRTUAL_ENV", "/venv");
     let session = rig.agent_with_one_turn("a", "claude --permission-mode plan");
     rig.ok(&["close", "a"]);
     rig.environment.remove("VIRTUAL_ENV");

@@ -188,7 +188,7 @@ fn a_password_that_is_attached_to_a_one_letter_option_is_not_stored() {
 
 #[test]
 fn nothing_that_was_typed_or_answered_is_recorded() {
-    let rig = Rig::new().with("ANTHROPIC_API_KEY", "hunter2-key");
+    let rig = Rig::without_copies().with("ANTHROPIC_API_KEY", "hunter2-key");
     let windows = STAND_INS.map(|agent| rig.agent(agent, agent));
     for (window, prompt) in windows.iter().zip(["hunter2 a", "hunter2 b", "hunter2 c"]) {
         window.ask(prompt);

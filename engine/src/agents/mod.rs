@@ -46,4 +46,4 @@ pub use lookup::{
 };
 pub use recognition::{arguments_start, program_length, recognize_command, recognize_file, recognize_process};
 pub use self_report::{Plugin, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};
-pub use store::{Files, Layout, Queries, ScreenIndex, Store, Table};
+pub use store::{CopiedTable, Files, Layout, Queries, ScreenIndex, Store, Table};

@@ -72,6 +72,16 @@ pub trait Layout: Sync {
         Files { log: entry.to_owned(), history: None, metadata: None }
     }
 
+    /// The directory with the session's further files, which are copied with it. It need not exist.
+    fn side_directory(&self, _entry: &Utf8Path) -> Option<Utf8PathBuf> {
+        None
+    }
+
+    /// Whether a sub-agent's session may have an entry of its own under this id, or without one, under any.
+    fn may_be_child_entry(&self, _session: Option<&SessionId>) -> bool {
+        false
+    }
+
     /// For an error message, a clause that says which file of a session's directory is the log.
     /// `None` if an entry is itself the log.
     fn log_hint(&self) -> Option<&'static str> {
@@ -124,6 +134,10 @@ pub struct Queries {
     pub copies: &'static str,
     /// The tables that hold a session's rows. Later tables refer to earlier ones.
     pub tables: &'static [Table],
+    /// A `WITH` clause that defines `family(id)`: session `?1`, and those of its sub-agents.
+    pub family: &'static str,
+    /// All that the agent needs to resume a session in a new database. No table here may hold a credential.
+    pub copied_tables: &'static [CopiedTable],
     /// The agent's version, for the message when another query fails.
     pub version: &'static str,
 }
@@ -133,6 +147,19 @@ pub struct Table {
     pub name: &'static str,
     /// The column that holds the session's id.
     pub key_column: &'static str,
+}
+
+/// A table of which paneward copies the rows that belong to a session. It must have a primary key.
+pub struct CopiedTable {
+    pub name: &'static str,
+    /// Selects those rows. It may use [`Queries::family`].
+    pub condition: &'static str,
+    /// An integer that rises whenever a row is changed.
+    pub version_column: &'static str,
+    /// An expression that is false for a damaged row.
+    pub is_whole: &'static str,
+    /// The rows say which tables there are, so they are put only into a new database.
+    pub describes_schema: bool,
 }
 
 /// A database from which the agent draws a session's history on the screen. The agent fills it

@@ -77,6 +77,11 @@ impl Lines {
         self.start
     }
 
+    /// The number of the unfinished line, if that is too long already.
+    pub fn unfinished_overlong_line(&self) -> Option<u64> {
+        (!self.fits()).then_some(self.count + 1)
+    }
+
     /// Whether the unfinished line is still within [`MAX_LINE_BYTES`].
     fn fits(&self) -> bool {
         self.fed - self.start <= MAX_LINE_BYTES as u64

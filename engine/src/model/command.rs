@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::restore::{Obstacle, Survey};
 use super::snapshot::Snapshot;
-use super::{Location, Millis, PaneName, SessionId};
+use super::{Location, Millis, PaneName, Proof, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +45,8 @@ pub enum Command {
     Park { pane: PaneName, idle_for: Option<Millis> },
     /// Like `Recount`, for these panes only.
     RecountPanes { panes: Vec<PaneName> },
+    /// Has later counts check these proofs, which are of a snapshot that is about to be verified.
+    Expect { proofs: Vec<(SessionId, Proof)> },
 }
 
 /// Why a command or a new pane is turned down.

@@ -28,6 +28,11 @@ impl From<&str> for Digest {
 }
 
 impl Secret {
+    /// Tells this key from others, and reveals nothing of it.
+    pub fn name(&self) -> Digest {
+        self.digest_bytes(b"key")
+    }
+
     pub fn digest_bytes(&self, bytes: &[u8]) -> Digest {
         blake3::keyed_hash(&self.0, bytes).to_hex()[..16].into()
     }

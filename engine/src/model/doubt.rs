@@ -27,6 +27,8 @@ pub enum Doubt {
     OtherDirectory,
     /// Another program has written turns to the session, and a resume may load those in place of the pane's own.
     SecondWriter,
+    /// The earlier proof has another key, or the later snapshot was never checked against it.
+    Uncompared,
     /// A snapshot gives a reason that only a later release knows.
     #[serde(other)]
     Other,

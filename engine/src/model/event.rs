@@ -10,7 +10,7 @@ use super::links::Worktree;
 use super::parking::ParkRefusal;
 use super::{
     Claim, Command, Cursor, Fact, HolderId, HostEvent, Location, Messages, Millis, PaneName, PaneRecord, Process,
-    SessionFolder, SessionId, SessionLock, Time, Write,
+    ProofCheck, SessionFolder, SessionId, SessionLock, Time, Write,
 };
 
 /// An input, with the time at which the driver fed it to the engine.
@@ -67,7 +67,7 @@ pub enum Input {
     Command(Command),
     /// Something that the user should know about the driver itself.
     Warning(String),
-    /// The answer to `Count`. `None` if the session is too large to count, or cannot be read.
+    /// An answer to `Count` that has no proof. `None` if the session cannot be read.
     Counted {
         session: SessionId,
         messages: Option<Messages>,
@@ -116,6 +116,12 @@ pub enum Input {
         pane: PaneName,
         asked: Time,
         refusal: Option<ParkRefusal>,
+    },
+    /// The answer to `Count`.
+    Examined {
+        session: SessionId,
+        messages: Messages,
+        check: Box<ProofCheck>,
     },
 }
 

@@ -4,7 +4,7 @@ use super::filing::{Filing, Stamp};
 use super::parking::ParkOrder;
 use super::{
     AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process,
-    SessionFolder, SessionId, Time, Why,
+    Proof, SessionFolder, SessionId, Time, Why,
 };
 
 /// All that one step puts out.
@@ -53,12 +53,17 @@ pub enum Request {
         session: Option<SessionId>,
         place: Option<SessionFolder>,
     },
-    /// Answer with `Counted`. Unless `afresh`, what was read for an earlier count may be trusted.
+    /// Answer with `Examined`, or with `Counted` if there is no proof.
     Count {
         place: SessionFolder,
         session: SessionId,
+        /// Nothing that was read for an earlier count may be trusted.
         afresh: bool,
+        /// The earlier proofs to check the session against.
+        proofs: Vec<Proof>,
     },
+    /// Bring the session's copy up to date. There is no answer.
+    Copy(Box<CopyRequest>),
     /// Answer with `Searched`: the sessions of `cwd` that were active since then, without sub-agents'.
     Search {
         pane: PaneName,
@@ -111,6 +116,18 @@ pub enum Request {
     },
     /// Restore this parked pane.
     Wake(PaneName),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CopyRequest {
+    pub place: SessionFolder,
+    pub session: SessionId,
+    /// What the pane's conversation is known to hold. It says which to prefer if the store and the copy have diverged.
+    pub proof: Option<Proof>,
+    /// The copy must be on disk within a second. Otherwise it may take five.
+    pub is_urgent: bool,
+    /// Copy again every five seconds until told otherwise, since a sub-agent's files are not followed.
+    pub is_at_work: bool,
 }
 
 /// Where to start following a log.

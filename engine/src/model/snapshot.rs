@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentKind, Doubt, Evidence, Location, Messages, PaneName, SessionId, Time};
+use super::{AgentKind, Doubt, Evidence, Location, Messages, PaneName, Proof, ProofCheck, SessionId, Time};
 
 pub const SNAPSHOT_VERSION: u32 = 1;
 
@@ -42,6 +42,17 @@ pub struct PaneSnapshot {
     /// The user had asked for another session, and none had been shown.
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_have_left: bool,
+    /// What the session must begin with, and which earlier proofs it was checked against.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Option<ProofCheck>,
+}
+
+impl Snapshot {
+    /// Each session's proof.
+    pub fn proofs(&self) -> Vec<(SessionId, Proof)> {
+        let proof_of = |pane: &PaneSnapshot| Some((pane.session.clone()?, pane.history.as_ref()?.proof.clone()));
+        self.panes.iter().filter_map(proof_of).collect()
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -67,6 +78,21 @@ impl PaneSnapshot {
     /// Whether the pane is as its user left it, and not down.
     pub(crate) fn is_running_or_parked(&self) -> bool {
         self.running || self.parked
+    }
+
+    /// Whether the session has lost the messages of its own proof, or those of the earlier snapshot's.
+    pub(crate) fn lacks_history_of(&self, earlier: &Self) -> bool {
+        let Some(check) = &self.history else { return false };
+        let mut proofs = [self, earlier].into_iter().filter_map(|pane| Some(&pane.history.as_ref()?.proof));
+        proofs.any(|proof| check.has(proof) == Some(false))
+    }
+
+    /// Whether both snapshots have proofs, and nothing says how the two compare.
+    pub(crate) fn is_uncompared_with(&self, earlier: &Self) -> bool {
+        match (&self.history, &earlier.history) {
+            (Some(check), Some(earlier)) => check.has(&earlier.proof).is_none(),
+            _ => false,
+        }
     }
 
     /// Whether an agent was at work in an unknown session. Nothing that runs there later can be shown to be the same.

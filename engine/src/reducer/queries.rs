@@ -84,6 +84,12 @@ impl Engine {
         self.state.pane_of(session)
     }
 
+    /// The sessions that panes hold, or would be restored with.
+    pub fn held_sessions(&self) -> impl Iterator<Item = &SessionId> {
+        let runs = self.state.panes.values().flat_map(Pane::runs);
+        runs.filter_map(|run| run.session().or(run.session_at_stake()))
+    }
+
     /// Whether a command would be obeyed.
     pub fn admit(&self, command: &Command) -> Result<(), Refusal> {
         commands::admit(&self.state, command)

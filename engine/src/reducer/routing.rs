@@ -39,7 +39,10 @@ pub(super) fn route(step: &mut Step, input: Input) {
                 step.ignore(Ignored::NotAsked);
             }
         }),
-        Input::Counted { session, messages } => counting::take_answer(step, &session, messages),
+        Input::Counted { session, messages } => counting::take_answer(step, &session, messages, None),
+        Input::Examined { session, messages, check } => {
+            counting::take_answer(step, &session, Some(messages), Some(*check));
+        }
         Input::Searched { pane, since, found } => {
             step.with_pane(&pane, |step, pane| rival_search::take_answer(step, pane, since, found.as_deref()));
         }
@@ -78,6 +81,7 @@ fn route_command(step: &mut Step, command: Command) {
 
         Command::Recount => recount(step, step.state.panes.keys().cloned().collect()),
         Command::RecountPanes { panes } => recount(step, panes),
+        Command::Expect { proofs } => snapshots::expect(step.state, proofs),
         Command::Capture => snapshots::capture(step),
         Command::Verify { before } => {
             let judgements = verify::compare(&before, &snapshots::of_all_panes(step.state));

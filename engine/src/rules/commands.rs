@@ -21,7 +21,11 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
                 find_pane(state, pane)?;
             }
         }
-        Command::Capture | Command::Verify { .. } | Command::Recount | Command::Restore { .. } => {}
+        Command::Capture
+        | Command::Expect { .. }
+        | Command::Verify { .. }
+        | Command::Recount
+        | Command::Restore { .. } => {}
     }
     Ok(())
 }

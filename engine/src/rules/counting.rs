@@ -1,6 +1,6 @@
-//! Has the driver count each session's messages whenever its store has changed. `MessageCount` says what they mean.
+//! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
-use crate::model::{Ignored, Messages, PaneName, Request, SessionId};
+use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId};
 use crate::state::{AgentAtCount, AgentRun, Pane, State, Step};
 
 /// The session whose messages a run's count is of.
@@ -11,8 +11,12 @@ fn counted_session(run: &AgentRun) -> Option<&SessionId> {
     }
 }
 
-pub(crate) fn ask_if_needed(step: &mut Step, run: &mut AgentRun) {
-    if !run.messages.needs_count() {
+/// Asks for a count and for a copy of the session of the pane's run, as far as either is needed.
+pub(crate) fn ask_if_needed(step: &mut Step, pane: &mut Pane) {
+    let Some(run) = pane.run() else { return };
+    let is_at_work = run.is_here() && (run.turns.is_open() || run.status.is_at_work());
+    let (needs_count, needs_copy) = (run.messages.needs_count(), run.messages.copy.needs_request(is_at_work));
+    if !needs_count && !needs_copy {
         return;
     }
     let Some(session) = counted_session(run).cloned() else { return };
@@ -20,13 +24,36 @@ pub(crate) fn ask_if_needed(step: &mut Step, run: &mut AgentRun) {
         Some(log) => Some(log.folder()),
         None => run.folder(),
     };
-    let Some(folder) = folder.cloned() else { return };
+    let Some(place) = folder.cloned() else { return };
+    let proofs = if needs_count { proofs_to_check(step.state, pane, &session) } else { Vec::new() };
 
-    let afresh = run.messages.note_request();
-    step.request(Request::Count { place: folder, session, afresh });
+    let Some(run) = pane.run_mut() else { return };
+    if needs_copy {
+        let is_urgent = run.messages.copy.note_request(is_at_work);
+        let proof = run.messages.history.proof().cloned();
+        let request = CopyRequest { place: place.clone(), session: session.clone(), proof, is_urgent, is_at_work };
+        step.request(Request::Copy(Box::new(request)));
+    }
+    if needs_count {
+        let afresh = run.messages.note_request();
+        step.request(Request::Count { place, session, afresh, proofs });
+    }
 }
 
-pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<Messages>) {
+/// All that the session may be judged against: what the pane's runs have seen of it, and recent snapshots.
+fn proofs_to_check(state: &State, pane: &Pane, session: &SessionId) -> Vec<Proof> {
+    let mut proofs = state.snapshot_proofs.of(session).to_vec();
+    for run in pane.runs().filter(|run| counted_session(run) == Some(session)) {
+        if let Some(proof) = run.messages.history.proof()
+            && !proofs.contains(proof)
+        {
+            proofs.push(proof.clone());
+        }
+    }
+    proofs
+}
+
+pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<Messages>, check: Option<ProofCheck>) {
     let Some(name) = pane_awaiting_count(step.state, session) else { return step.ignore(Ignored::NotAsked) };
     step.with_pane(&name, |step, pane| {
         let Some(run) = pane.runs_mut().find(|run| awaits_count(run, session)) else { return };
@@ -36,6 +63,9 @@ pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<M
             is_at_rest: run.is_here() && !run.turns.is_open() && !run.signal.is_lost(),
             may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
         };
+        if let Some(check) = check {
+            run.messages.take_check(check);
+        }
         run.messages.take_answer(answer, agent, step.now);
     });
 }

@@ -15,6 +15,7 @@ mod released_sessions;
 mod root;
 mod run;
 mod score;
+mod snapshot_proofs;
 mod step;
 mod stored;
 mod successor;

@@ -11,6 +11,7 @@ use super::outbox::Outbox;
 use super::pane::Pane;
 use super::released_sessions::ReleasedSessions;
 use super::run::AgentRun;
+use super::snapshot_proofs::SnapshotProofs;
 use super::timer_queue::TimerQueue;
 use crate::ledger::MAX_REPLAYED_ENTRIES;
 use crate::links::Links;
@@ -29,6 +30,7 @@ pub(crate) struct State {
     pub folders: BTreeMap<SessionFolder, FolderWatch>,
     pub forgotten: ForgottenHolders,
     pub released: ReleasedSessions,
+    pub snapshot_proofs: SnapshotProofs,
     pub daemon: DaemonTimes,
     pub links: Links,
     pub outbox: Outbox,

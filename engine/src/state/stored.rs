@@ -20,6 +20,7 @@ use super::outbox::Outbox;
 use super::pane::Pane;
 use super::released_sessions::ReleasedSessions;
 use super::root::State;
+use super::snapshot_proofs::SnapshotProofs;
 use super::timer_queue::TimerQueue;
 use crate::links::Links;
 use crate::model::filing::{Filing, Stamp};
@@ -42,6 +43,8 @@ struct StoredState<'a> {
     places: Vec<(SessionFolder, FolderWatch)>,
     forgotten: Cow<'a, ForgottenHolders>,
     released: Cow<'a, ReleasedSessions>,
+    #[serde(skip_serializing_if = "SnapshotProofs::is_empty")]
+    snapshot_proofs: Cow<'a, SnapshotProofs>,
     last_outage: Time,
     last_start: Time,
     watched_until: Time,
@@ -69,6 +72,7 @@ impl<'a> From<&'a State> for StoredState<'a> {
             places: state.folders.clone().into_iter().collect(),
             forgotten: Cow::Borrowed(&state.forgotten),
             released: Cow::Borrowed(&state.released),
+            snapshot_proofs: Cow::Borrowed(&state.snapshot_proofs),
             last_outage: state.daemon.last_outage,
             last_start: state.daemon.last_start,
             watched_until: state.daemon.watched_until,
@@ -95,6 +99,7 @@ impl From<StoredState<'_>> for State {
             folders: stored.places.into_iter().collect(),
             forgotten: stored.forgotten.into_owned(),
             released: stored.released.into_owned(),
+            snapshot_proofs: stored.snapshot_proofs.into_owned(),
             daemon: DaemonTimes {
                 last_outage: stored.last_outage,
                 last_start: stored.last_start,

@@ -1,7 +1,7 @@
 //! The calls that several commands make, each as one function.
 
 use paneward_engine::verify::Snapshot;
-use paneward_engine::{Command, Decision, PaneView};
+use paneward_engine::{Command, Decision, PaneView, SessionId};
 
 use super::connection::{Client, unexpected};
 use crate::error::DaemonError;
@@ -63,6 +63,14 @@ pub fn catch_up(state: &StateDir, homes: Option<Vec<Home>>) -> Result<bool, Erro
     // The first sweep reads every log, which can take any time.
     let reply = Client::start(state)?.call_with_timeout(&call, None)?;
     Ok(matches!(reply, Reply::Done))
+}
+
+/// Has a running daemon make the copies that are due, and give up those of the `forgotten` sessions.
+pub fn flush_copies(state: &StateDir, forgotten: Vec<SessionId>) -> Result<(), Error> {
+    let Some(mut client) = Client::connect(state) else { return Ok(()) };
+    // The first copy of a long conversation can take any time.
+    client.call_with_timeout(&Call::FlushCopies(forgotten), None)?;
+    Ok(())
 }
 
 /// Stops the daemon, and returns whether one was running.

@@ -7,7 +7,7 @@ mod sequence;
 mod startup;
 mod stopped;
 
-pub use calls::{Decided, catch_up, decide, flush_journal, known_panes, status, stop};
+pub use calls::{Decided, catch_up, decide, flush_copies, flush_journal, known_panes, status, stop};
 pub(crate) use connection::{Client, WaitPolicy, unexpected};
 pub use feed::{Follower, latest_decision};
 pub use sequence::{DecisionSequence, Item};

@@ -2,10 +2,12 @@
 //!
 //! Either may hold a token, and errors reach the journal and the daemon's log. So no error quotes a value.
 
+mod copies;
 mod files;
 mod secrets;
 mod settings;
 
+pub use copies::Copies;
 pub use files::home;
 pub(crate) use secrets::secrets;
 pub use secrets::secrets_path;

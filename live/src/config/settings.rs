@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use paneward_engine::{DecisionKind, Millis, parse_span};
 use serde::{Deserialize, Deserializer, de};
 
+use super::copies::Copies;
 use super::files::{home, read_or_empty};
 use crate::Error;
 
@@ -24,6 +25,7 @@ pub enum AlertKind {
 pub struct Config {
     pub alerts: Alerts,
     pub park: Park,
+    pub copies: Copies,
     pub restore: Restore,
 }
 
@@ -123,4 +125,23 @@ fn without_value(message: &str) -> String {
     }
     let before_value = problem.split([':', '`', '"']).next().unwrap_or_default();
     format!("{}, expected {expected}", before_value.trim())
+}
+
+impl Copies {
+    /// A mistake elsewhere in the file does not stop the copies, unless it may hide what the user has said about them.
+    pub fn load() -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct OnlyCopies {
+            copies: Copies,
+        }
+        let error = match Config::load() {
+            Ok(config) => return Ok(config.copies),
+            Err(error) => error,
+        };
+        let Some(Ok(text)) = Config::path().map(|path| read_or_empty(&path)) else { return Err(error) };
+        if !text.contains("cop") && !text.contains("enabled") {
+            return Ok(Self::default());
+        }
+        toml::from_str::<OnlyCopies>(&text).map(|only| only.copies).map_err(|_| error)
+    }
 }

@@ -1,64 +1,102 @@
-//! The thread that counts sessions' messages, and searches stores for rival sessions. It is apart from the reader, so
-//! that a large transcript or store delays no turn's end.
+//! The thread that counts and proves sessions' messages, and searches stores for rival sessions. It is apart from the
+//! reader, so that a large transcript or store delays no turn's end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crossbeam_channel::{Receiver, Sender};
-use paneward_engine::{Input, Location, PaneName, SessionFolder, SessionId, Time};
+use paneward_engine::{Input, Location, PaneName, Proof, Secret, SessionFolder, SessionId, Time};
 
 use super::message::{Message, post};
 use crate::StateDir;
 use crate::clock::Clock;
 use crate::rivals::Listings;
-use crate::transcripts::MessageCounter;
+use crate::transcripts::{Count, MessageCounter};
 
 pub(super) enum CountJob {
-    /// Answered with `Counted`. Unless `afresh`, what was read for an earlier count is trusted.
-    Count { folder: SessionFolder, session: SessionId, afresh: bool },
+    /// Answered with `Examined` or `Counted`. Unless `afresh`, what was read for an earlier count is trusted.
+    Count { folder: SessionFolder, session: SessionId, afresh: bool, proofs: Vec<Proof> },
     /// Answered with `Searched`.
     Search { pane: PaneName, folder: SessionFolder, cwd: Location, since: Time },
     /// Drops what is kept from a session's earlier counts.
     Forget(SessionId),
 }
 
-impl CountJob {
-    pub(super) fn has_answer(&self) -> bool {
-        match self {
-            Self::Count { .. } | Self::Search { .. } => true,
-            Self::Forget(_) => false,
-        }
-    }
+/// A count that has not been answered yet.
+struct OpenCount {
+    folder: SessionFolder,
+    session: SessionId,
+    proofs: Vec<Proof>,
+    counter: MessageCounter,
+    /// The counter is kept for the next count. One of a session that nothing follows would never be dropped.
+    is_kept: bool,
 }
 
-pub(super) fn run(jobs: &Receiver<CountJob>, state: &StateDir, clock: Clock, daemon: &Sender<Message>) {
-    let mut counters: BTreeMap<SessionId, MessageCounter> = BTreeMap::new();
-    while let Ok(first) = jobs.recv() {
+struct Counter<'a> {
+    state: &'a StateDir,
+    secret: &'a Secret,
+    daemon: &'a Sender<Message>,
+    counters: BTreeMap<SessionId, MessageCounter>,
+    /// Counts of long transcripts, which take turns.
+    unfinished: VecDeque<OpenCount>,
+}
+
+pub(super) fn run(
+    jobs: &Receiver<CountJob>,
+    state: &StateDir,
+    clock: Clock,
+    secret: &Secret,
+    daemon: &Sender<Message>,
+) {
+    let mut worker = Counter { state, secret, daemon, counters: BTreeMap::new(), unfinished: VecDeque::new() };
+    loop {
+        let mut batch = Vec::new();
+        match worker.unfinished.pop_front() {
+            Some(count) => worker.go_on_with(count),
+            None => match jobs.recv() {
+                Ok(first) => batch.push(first),
+                Err(_) => return,
+            },
+        }
         // Each job of a batch was asked for before any listing is made, so one listing of a store serves them all.
-        let mut batch = vec![first];
         batch.extend(jobs.try_iter().take(jobs.len()));
         let mut listings = Listings::new(clock);
 
         for job in batch {
             match job {
-                CountJob::Count { folder, session, afresh } => {
-                    let messages = if afresh {
-                        // The session may be one that nothing follows, so a counter that was kept would never be
-                        // dropped.
-                        counters.remove(&session);
-                        MessageCounter::default().count(state, &folder, &session)
-                    } else {
-                        counters.entry(session.clone()).or_default().count(state, &folder, &session)
-                    };
-                    post(daemon, Message::Input(Input::Counted { session, messages }));
+                CountJob::Count { folder, session, afresh, proofs } => {
+                    let earlier = worker.counters.remove(&session);
+                    let is_kept = !afresh || earlier.is_some();
+                    let counter = earlier.filter(|_| !afresh).unwrap_or_default();
+                    worker.go_on_with(OpenCount { folder, session, proofs, counter, is_kept });
                 }
                 CountJob::Search { pane, folder, cwd, since } => {
                     let found = listings.search(&folder, &cwd, since);
                     post(daemon, Message::Input(Input::Searched { pane, since, found }));
                 }
-                CountJob::Forget(session) => {
-                    counters.remove(&session);
-                }
+                CountJob::Forget(session) => worker.forget(&session),
             }
+        }
+    }
+}
+
+impl Counter<'_> {
+    fn go_on_with(&mut self, mut count: OpenCount) {
+        let session = count.session.clone();
+        let answer = match count.counter.count(self.state, &count.folder, &session, &count.proofs, self.secret) {
+            Count::Unfinished => return self.unfinished.push_back(count),
+            Count::Unknown => Input::Counted { session, messages: None },
+            Count::Known(messages, check) => Input::Examined { session, messages, check: Box::new(check) },
+        };
+        if count.is_kept {
+            self.counters.insert(count.session, count.counter);
+        }
+        post(self.daemon, Message::Input(answer));
+    }
+
+    fn forget(&mut self, session: &SessionId) {
+        self.counters.remove(session);
+        for count in self.unfinished.iter_mut().filter(|count| count.session == *session) {
+            count.is_kept = false;
         }
     }
 }

@@ -51,6 +51,8 @@ pub(super) struct Driver {
     decisions: Vec<Decision>,
     requests: Vec<Request>,
     warnings: Vec<String>,
+    /// The copier has not been told which sessions the panes hold.
+    may_hold_other_sessions: bool,
     is_stopping: bool,
 }
 
@@ -78,6 +80,7 @@ impl Driver {
             decisions: Vec::new(),
             requests: Vec::new(),
             warnings: Vec::new(),
+            may_hold_other_sessions: true,
             is_stopping: false,
         })
     }
@@ -145,6 +148,9 @@ impl Driver {
     /// Makes the steps so far durable, and then tells subscribers and passes the requests on.
     pub(super) fn publish(&mut self) {
         self.commit();
+        if std::mem::take(&mut self.may_hold_other_sessions) || self.requests.iter().any(changes_held_sessions) {
+            self.workers.copier.set_open(self.engine.held_sessions().cloned().collect());
+        }
         for decision in std::mem::take(&mut self.decisions) {
             if let DecisionKind::Warning { reason } = &decision.kind {
                 self.keep_warning(reason);
@@ -209,9 +215,10 @@ impl Driver {
                 workers.give_read_job(ReadJob::Check { pane, asked, session, folder: place });
             }
 
-            Request::Count { place, session, afresh } => {
-                workers.give_count_job(CountJob::Count { folder: place, session, afresh });
+            Request::Count { place, session, afresh, proofs } => {
+                workers.give_count_job(CountJob::Count { folder: place, session, afresh, proofs });
             }
+            Request::Copy(request) => workers.copier.request(*request),
             Request::Search { pane, place, cwd, since } => {
                 workers.give_count_job(CountJob::Search { pane, folder: place, cwd, since });
             }
@@ -288,6 +295,11 @@ impl Driver {
     }
 }
 
+/// A pane's record is stored whenever its session changes, and is deleted when the pane closes.
+fn changes_held_sessions(request: &Request) -> bool {
+    matches!(request, Request::Remember(_) | Request::Forget(_) | Request::Follow { .. })
+}
+
 /// Whether the reader's answer to this request may bring news that a running sync will miss.
 fn starts_reading(request: &Request) -> bool {
     match request {
@@ -296,6 +308,7 @@ fn starts_reading(request: &Request) -> bool {
         | Request::Unfollow(_)
         | Request::UnwatchProcess(_)
         | Request::Count { .. }
+        | Request::Copy(_)
         | Request::Search { .. }
         | Request::File(..)
         | Request::Locate(_)

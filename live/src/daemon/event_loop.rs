@@ -96,6 +96,7 @@ impl<'a> EventLoop<'a> {
         self.driver.feed(Input::Tick);
         self.driver.publish();
         self.driver.save_checkpoint();
+        self.driver.workers.copier.finish();
     }
 
     /// Waits for a message or a time-out. Then takes all that is queued, so that one write of the journal serves it

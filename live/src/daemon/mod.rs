@@ -11,6 +11,7 @@
 mod caller;
 mod calls;
 mod connections;
+mod copy_worker;
 mod count_worker;
 mod driver;
 mod event_loop;

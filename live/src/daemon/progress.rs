@@ -1,6 +1,9 @@
 //! How far the workers have got, so that a call is never answered from old knowledge.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
+
+use paneward_engine::{PaneName, SessionId};
 
 /// A call that still waits for a recount after this long gets an error, and no verdict.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(600);
@@ -50,11 +53,36 @@ impl Syncs {
     }
 }
 
-/// The counts and searches that the count worker was given. It answers them in order.
-#[derive(Clone, Copy, Default)]
+/// The counts and searches that the count worker was given. A long count is overtaken by later ones.
+#[derive(Default)]
 pub(super) struct Counts {
-    pub asked: u64,
-    pub answered: u64,
+    asked: u64,
+    /// Each that has no answer yet, with how many were asked before it.
+    open: VecDeque<(u64, Subject)>,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Subject {
+    Count(SessionId),
+    Search(PaneName),
+}
+
+impl Counts {
+    pub(super) fn note_request(&mut self, subject: Subject) {
+        self.open.push_back((self.asked, subject));
+        self.asked += 1;
+    }
+
+    pub(super) fn note_answer(&mut self, subject: &Subject) {
+        if let Some(position) = self.open.iter().position(|(_, open)| open == subject) {
+            self.open.remove(position);
+        }
+    }
+
+    /// How many came before the first that has no answer.
+    fn answered(&self) -> u64 {
+        self.open.front().map_or(self.asked, |(asked_before, _)| *asked_before)
+    }
 }
 
 /// A wait until every session has been counted afresh.
@@ -73,12 +101,12 @@ impl Recount {
     }
 
     /// Call this only when all the engine's requests have been passed on to the workers.
-    pub(super) fn is_done(&mut self, counts: Counts) -> bool {
-        while self.rounds_left > 0 && counts.answered >= self.awaited_answers {
+    pub(super) fn is_done(&mut self, counts: &Counts) -> bool {
+        while self.rounds_left > 0 && counts.answered() >= self.awaited_answers {
             self.awaited_answers = counts.asked;
             self.rounds_left -= 1;
         }
-        self.rounds_left == 0 && counts.answered >= self.awaited_answers
+        self.rounds_left == 0 && counts.answered() >= self.awaited_answers
     }
 
     pub(super) fn is_overdue(&self) -> bool {

@@ -6,10 +6,11 @@ use std::time::Duration;
 use crossbeam_channel::{Sender, bounded, unbounded};
 use paneward_engine::{Input, Millis, Secret};
 
+use super::copy_worker::CopyWorker;
 use super::count_worker::{self, CountJob};
 use super::message::{MAX_QUEUED, Message, post};
 use super::parking_worker::{self, ParkingJob};
-use super::progress::Counts;
+use super::progress::{Counts, Subject};
 use super::store_worker::{self, StoreJob};
 use super::threads::start_thread;
 use crate::alerts::{self, Alert, Notice};
@@ -21,6 +22,7 @@ const RETRY_READ_JOBS: Duration = Duration::from_millis(2);
 const WORKER_HAS_ENDED: &str = "a worker has ended before the daemon";
 
 pub(super) struct Workers {
+    pub copier: CopyWorker,
     read_jobs: Sender<ReadJob>,
     /// Jobs that are not in the reader's queue yet. Each pane has only a few outstanding.
     unsent_read_jobs: VecDeque<ReadJob>,
@@ -43,11 +45,12 @@ impl Workers {
         daemon: &Sender<Message>,
     ) -> Result<Self, Error> {
         let store_jobs = start_store_worker(state.clone(), daemon.clone())?;
-        let count_jobs = start_count_worker(state.clone(), clock, daemon.clone())?;
+        let count_jobs = start_count_worker(state.clone(), clock, secret.clone(), daemon.clone())?;
         let alerts = start_alerts(state.clone(), daemon.clone())?;
         let read_jobs = start_reader(state.clone(), clock, secret.clone(), daemon.clone(), store_jobs.clone())?;
         let parking_jobs = start_parking_worker(state.clone(), park_after, daemon.clone())?;
         Ok(Self {
+            copier: CopyWorker::start(state, secret)?,
             read_jobs,
             unsent_read_jobs: VecDeque::new(),
             count_jobs,
@@ -80,23 +83,29 @@ impl Workers {
     }
 
     pub(super) fn give_count_job(&mut self, job: CountJob) {
-        let has_answer = job.has_answer();
+        match &job {
+            CountJob::Count { session, .. } => self.counts.note_request(Subject::Count(session.clone())),
+            CountJob::Search { pane, .. } => self.counts.note_request(Subject::Search(pane.clone())),
+            CountJob::Forget(_) => {}
+        }
         if self.count_jobs.send(job).is_err() {
             tracing::error!("{WORKER_HAS_ENDED}");
-        } else if has_answer {
-            self.counts.asked += 1;
         }
     }
 
     /// Call this with each input that a worker sends.
     pub(super) fn note_answer(&mut self, input: &Input) {
-        if matches!(input, Input::Counted { .. } | Input::Searched { .. }) {
-            self.counts.answered += 1;
+        match input {
+            Input::Counted { session, .. } | Input::Examined { session, .. } => {
+                self.counts.note_answer(&Subject::Count(session.clone()));
+            }
+            Input::Searched { pane, .. } => self.counts.note_answer(&Subject::Search(pane.clone())),
+            _ => {}
         }
     }
 
-    pub(super) fn counts(&self) -> Counts {
-        self.counts
+    pub(super) fn counts(&self) -> &Counts {
+        &self.counts
     }
 
     pub(super) fn give_store_job(&self, job: StoreJob) {
@@ -127,9 +136,14 @@ fn start_store_worker(state: StateDir, daemon: Sender<Message>) -> Result<Sender
     Ok(sender)
 }
 
-fn start_count_worker(state: StateDir, clock: Clock, daemon: Sender<Message>) -> Result<Sender<CountJob>, Error> {
+fn start_count_worker(
+    state: StateDir,
+    clock: Clock,
+    secret: Secret,
+    daemon: Sender<Message>,
+) -> Result<Sender<CountJob>, Error> {
     let (sender, jobs) = unbounded();
-    start_thread(move || count_worker::run(&jobs, &state, clock, &daemon))?;
+    start_thread(move || count_worker::run(&jobs, &state, clock, &secret, &daemon))?;
     Ok(sender)
 }
 

@@ -9,12 +9,13 @@ use std::fs::File;
 use paneward_engine::{AgentKind, PaneView};
 use paneward_replay::journal;
 use paneward_support::files::open_regular_with;
-use paneward_support::text::{count, quote};
+use paneward_support::text::{count, quote, size};
 use rayon::prelude::*;
 
 pub use self::check::{Check, CheckStatus, Versions};
 use self::programs::{check_agent, check_tmux};
-use crate::config::Config;
+use crate::config::{Config, Copies};
+use crate::copies::{self, Usage};
 use crate::protocol::Status;
 use crate::sys::{file_watches, login_service};
 use crate::{StateDir, restore, service};
@@ -31,6 +32,7 @@ pub fn check_all(state: &StateDir) -> Vec<Check> {
     match restore::recounted_status(state) {
         Ok(status) => {
             checks.push(check_daemon(&status));
+            checks.push(check_copies(state, &status));
             panes = status.panes;
         }
         Err(error) => checks.push(Check::of_error("daemon", &error)),
@@ -70,6 +72,24 @@ fn check_daemon(status: &Status) -> Check {
         return Check::note("daemon", warning, "mend that, and `paneward stop` for a fresh start; agents keep running");
     }
     Check::ok("daemon", format!("running, with {}", count(status.panes.len() as u64, "pane")))
+}
+
+fn check_copies(state: &StateDir, status: &Status) -> Check {
+    if let Some(failure) = status.copy_failures.first() {
+        return Check::problem("copies", failure, "mend that, and the copy catches up by itself");
+    }
+    let settings = match Copies::load() {
+        Ok(settings) => settings,
+        Err(error) => return Check::of_error("copies", &error),
+    };
+    let Usage { conversations, bytes } = copies::usage(state);
+    let held = format!("the text of {} is stored, in {}", count(conversations, "conversation"), size(bytes));
+    if !settings.enabled {
+        return Check::ok("copies", format!("off; {held}; `paneward forget` erases it"));
+    }
+    let time = if settings.keep_days > 0.0 { format!("for {} days", settings.keep_days) } else { "for good".into() };
+    let limits = format!("a closed pane's is kept {time}, within {} GiB", settings.max_gib);
+    Check::ok("copies", format!("{held}; {limits}; `paneward forget` erases it, and [copies] enabled = false stops it"))
 }
 
 fn check_log(state: &StateDir) -> Check {

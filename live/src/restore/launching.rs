@@ -1,5 +1,6 @@
 //! Carrying out a plan: repairing transcripts, and starting each agent in a holder or in tmux.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::{Mutex, PoisonError};
 
@@ -13,6 +14,7 @@ use super::plan::Restore;
 use super::relocation::move_session;
 use super::survey::Surveyed;
 use crate::Error;
+use crate::copies::Recovery;
 use crate::holder::{self, Spec};
 use crate::launch::{GIVEN_COMMAND, LaunchRecord, ShellRelaunch, Variables};
 use crate::pane_link::questions;
@@ -26,6 +28,8 @@ const LAUNCHES_PER_CORE: usize = 2;
 pub struct Restored {
     /// For each pane that was named, or for every pane if none was.
     pub judgements: Vec<Judgement>,
+    /// How many messages came from each pane's copy.
+    pub recovered: BTreeMap<PaneName, u64>,
     /// What could not be rebuilt in tmux.
     pub warnings: Vec<String>,
 }
@@ -63,7 +67,8 @@ impl Restore<'_> {
         };
         judgements.retain(|judgement| self.options.selects(&judgement.before.name));
         self.add_closed_agents(&mut judgements);
-        Ok(Restored { judgements, warnings: rebuilt.warnings })
+        let recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Ok(Restored { judgements, recovered, warnings: rebuilt.warnings })
     }
 
     /// A pane that was closed during its restore is in no review, and must not pass for restored.
@@ -78,9 +83,12 @@ impl Restore<'_> {
         }
     }
 
-    /// Repairs the pane's transcript, if the survey found that it needs that.
+    /// Puts back what the pane's transcript lacks and repairs it, if the survey found that it needs that.
     pub(super) fn repair_if_needed(&self, pane: &PaneName) -> Result<(), Obstacle> {
-        let Surveyed { survey, transcript, .. } = &self.surveyed[pane];
+        let Surveyed { survey, transcript, from_copy, .. } = &self.surveyed[pane];
+        if let Some(messages) = *from_copy {
+            self.put_back(pane, messages)?;
+        }
         if survey.needs_repair
             && let Some(transcript) = transcript
         {
@@ -89,6 +97,22 @@ impl Restore<'_> {
             if operation.after.is_some_and(|after| !after.is_healthy()) {
                 return Err(Obstacle::Unrepairable);
             }
+        }
+        Ok(())
+    }
+
+    /// An agent that was started without `expected_messages` would go on from less than the copy has.
+    fn put_back(&self, pane: &PaneName, expected_messages: u64) -> Result<(), Obstacle> {
+        let view = self.panes.iter().find(|view| view.name == *pane);
+        let Some(recovery) = view.and_then(|view| Recovery::of_pane(self.state, view)) else { return Ok(()) };
+        let is_dry_run = false;
+        match recovery.put_back_missing(&self.panes, is_dry_run) {
+            Ok(recovered) => {
+                let messages = recovered.map_or(0, |recovered| recovered.messages);
+                self.recovered.lock().unwrap_or_else(PoisonError::into_inner).insert(pane.clone(), messages);
+            }
+            Err(error) if expected_messages > 0 => return Err(as_obstacle(error)),
+            Err(error) => tracing::warn!(%pane, %error, "cannot put back files that hold no message"),
         }
         Ok(())
     }

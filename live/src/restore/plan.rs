@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
+use std::sync::Mutex;
 
 use camino::Utf8PathBuf;
 use paneward_engine::{Command, Decision, DecisionKind, PaneName, PaneView};
@@ -58,6 +59,8 @@ pub struct Step {
     /// The variables that the agent had, and that are not set here.
     pub missing_variables: Vec<String>,
     pub is_in_tmux: bool,
+    /// How many messages are to come from the copy.
+    pub from_copy: u64,
 }
 
 impl Step {
@@ -82,8 +85,10 @@ pub struct Restore<'a> {
     pub(super) panes: Vec<PaneView>,
     /// This has an entry for each step.
     pub(super) surveyed: BTreeMap<PaneName, Surveyed>,
+    /// How many messages have come from each pane's copy.
+    pub(super) recovered: Mutex<BTreeMap<PaneName, u64>>,
     pub steps: Vec<Step>,
-    /// What could not be read of `secrets.env`.
+    /// What could not be read of `secrets.env`, and the copies that cannot be used.
     pub warnings: Vec<String>,
 }
 
@@ -109,12 +114,13 @@ impl<'a> Restore<'a> {
         };
         let wanted = panes.par_iter().filter(|pane| options.restores(pane));
         let surveyed: BTreeMap<_, _> = wanted.map(|pane| (pane.name.clone(), surveyor.survey(pane))).collect();
-        let warnings = surveyor.sources.faults;
+        let mut warnings = surveyor.sources.faults;
+        warnings.extend(surveyed.values().filter_map(|found| found.copy_fault.clone()));
 
         let surveys = surveyed.values().map(|found| found.survey.clone()).collect();
         let decided = client::decide(state, Command::Restore { surveys, is_dry_run: options.is_dry_run })?;
         let steps = decided.decisions.into_iter().filter_map(|decision| step_of(decision, &surveyed)).collect();
-        Ok(Self { state, options, lock, directory, panes, surveyed, steps, warnings })
+        Ok(Self { state, options, lock, directory, panes, surveyed, recovered: Mutex::default(), steps, warnings })
     }
 
     pub(super) fn planned_panes(&self) -> Vec<&PaneName> {
@@ -134,6 +140,7 @@ fn step_of(decision: Decision, surveyed: &BTreeMap<PaneName, Surveyed>) -> Optio
         decision: decision.kind,
         launch: found.launch.clone(),
         missing_variables: found.variables.missing.clone(),
+        from_copy: found.from_copy.unwrap_or(0),
         is_in_tmux: found.tmux_location.is_some(),
     })
 }

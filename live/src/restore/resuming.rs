@@ -13,6 +13,7 @@ use super::checks::{check_launch, check_variables, relaunch};
 use super::waiting::WaitingFor;
 use super::{lock, relocation};
 use crate::attach::detach_key;
+use crate::copies::Recovery;
 use crate::holder::{self, Spec};
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
 use crate::panes::Started;
@@ -39,6 +40,12 @@ pub struct ResumeRequest<'a> {
 /// What the caller is told before the agent starts.
 pub enum ResumeNotice {
     Waiting(WaitingFor),
+    Recovered {
+        messages: u64,
+    },
+    /// The agent's file and the copy each have messages that the other lacks. The file is resumed.
+    Diverged(SessionId),
+    UnusableCopy(Error),
     Repaired {
         backup: Utf8PathBuf,
     },
@@ -72,12 +79,19 @@ pub fn resume(
     let directory = directory.map(relocation::resolve).transpose()?;
     // A bad setting must stop this before the agent starts, and not at the attach.
     detach_key()?;
-    let transcript = transcripts::locate(id, &Scope::default())?;
+    let recovery = Recovery::find(state, id)?;
+    if recovery.is_none() {
+        transcripts::locate(id, &Scope::default())?;
+    }
     state.secure()?;
     // Without the lock, another resume or a restore could pass the same check, and start a second writer.
     let _lock = lock::take(state, &mut |waiting_for| on_notice(ResumeNotice::Waiting(waiting_for)))?;
     let panes = client::status(state)?.panes;
     let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
+    if let Some(recovery) = recovery {
+        put_back(&recovery, &panes, on_notice)?;
+    }
+    let transcript = transcripts::locate(id, &Scope::default())?;
     editor.refuse_second_writer(&transcript)?;
     if let Some(pane) =
         panes.iter().find(|pane| pane.is_parked && pane.resumes.is_some() && pane.resumes == transcript.session)
@@ -117,6 +131,35 @@ pub fn resume(
     let (pane, holder) = holder::start_again(state, name, &spec, &launch, &variables, None)?;
     await_tracked(state, &pane)?;
     Ok((Started { pane, holder }, stored.session))
+}
+
+/// Puts back what the session's store lacks. This comes before the checks, which need the transcript.
+fn put_back(
+    recovery: &Recovery,
+    panes: &[PaneView],
+    on_notice: &mut dyn FnMut(ResumeNotice),
+) -> Result<(), ResumeError> {
+    let rehearsal = match recovery.put_back_missing(panes, true) {
+        Ok(Some(rehearsal)) => rehearsal,
+        Ok(None) => return Ok(()),
+        Err(error) => {
+            on_notice(ResumeNotice::UnusableCopy(error));
+            return Ok(());
+        }
+    };
+    if rehearsal.has_diverged {
+        on_notice(ResumeNotice::Diverged(recovery.session().clone()));
+    }
+    if rehearsal.paths.is_empty() {
+        return Ok(());
+    }
+    if !recovery.is_at_home()? {
+        return Err(ResumeError::NotAtHome { id: recovery.session().to_string() });
+    }
+    if let Some(recovered) = recovery.put_back_missing(panes, false)? {
+        on_notice(ResumeNotice::Recovered { messages: recovered.messages });
+    }
+    Ok(())
 }
 
 /// Waits until the daemon knows of the pane's agent, so that the next holder of the lock finds its session taken.

@@ -6,13 +6,13 @@ use std::ffi::OsString;
 use camino::Utf8Path;
 use paneward_engine::agents::{self, Agent};
 use paneward_engine::restore::{Obstacle, Survey};
-use paneward_engine::{AgentKind, Messages, PaneView, SessionId};
+use paneward_engine::{AgentKind, Messages, PaneView};
 
 use super::checks::{
     RecordedLaunch, as_obstacle, check_directory_and_program, check_launch, check_variables, find_transcript,
     recorded_launch, relaunch,
 };
-use crate::StateDir;
+use crate::copies::{Recovered, Recovery};
 use crate::launch::{LaunchRecord, Sources, Variables};
 use crate::pane_link::questions::parked_launch;
 use crate::pane_link::wire::Size;
@@ -20,6 +20,7 @@ use crate::process::Invocation;
 use crate::state_dir::HolderDir;
 use crate::tmux::TmuxLocation;
 use crate::transcripts::{Transcript, TranscriptEditor, Writers};
+use crate::{Error, StateDir};
 
 pub(super) struct Surveyor<'a> {
     pub state: &'a StateDir,
@@ -46,6 +47,10 @@ pub(super) struct Surveyed {
     pub transcript: Option<Transcript>,
     /// The size of a parked pane whose holder is still there.
     pub parked_size: Option<Size>,
+    /// How many messages are to come from the copy. `None` if nothing is.
+    pub from_copy: Option<u64>,
+    /// Why the copy is of no use.
+    pub copy_fault: Option<String>,
 }
 
 /// What a look at a session's transcript has found.
@@ -79,6 +84,8 @@ impl Surveyor<'_> {
             tmux_location: TmuxLocation::in_directory(&directory),
             transcript: None,
             parked_size: None,
+            from_copy: None,
+            copy_fault: None,
         };
         if let Some(launch) = &surveyed.launch {
             surveyed.variables = self.sources.resolve(launch);
@@ -121,8 +128,22 @@ impl Surveyor<'_> {
             None => check_launch(launch)?,
         }
         if let Some(session) = &pane.resumes {
-            let transcript = self.unused_transcript(pane, session, launch)?;
-            let examined = self.examine(transcript)?;
+            let recovered = self.rehearse_recovery(pane).unwrap_or_else(|error| {
+                surveyed.copy_fault = Some(error.to_string());
+                None
+            });
+            let examined = match recovered {
+                Some(Recovered { transcript, messages, .. }) => {
+                    self.refuse_second_writer(pane, &transcript, launch)?;
+                    surveyed.from_copy = Some(messages);
+                    Examined { transcript, needs_repair: true, messages: None }
+                }
+                None => {
+                    let transcript = find_transcript(pane, session)?;
+                    self.refuse_second_writer(pane, &transcript, launch)?;
+                    self.examine(transcript)?
+                }
+            };
             surveyed.survey.needs_repair = examined.needs_repair;
             surveyed.survey.messages = examined.messages;
             surveyed.transcript = Some(examined.transcript);
@@ -142,24 +163,30 @@ impl Surveyor<'_> {
         let launch = self.launch_to_make(pane, recorded).ok_or(Obstacle::NoLaunchRecord)?;
         check_launch(&launch)?;
         if let Some(session) = &pane.resumes {
-            self.examine(self.unused_transcript(pane, session, &launch)?)?;
+            let transcript = find_transcript(pane, session)?;
+            self.refuse_second_writer(pane, &transcript, &launch)?;
+            self.examine(transcript)?;
         }
         Ok(())
     }
 
-    /// The session's transcript, unless the launch would give it a second writer.
-    fn unused_transcript(
+    /// `None` if the store lacks nothing that can be put back from the copy.
+    fn rehearse_recovery(&self, pane: &PaneView) -> Result<Option<Recovered>, Error> {
+        let Some(recovery) = Recovery::of_pane(self.state, pane) else { return Ok(None) };
+        let is_dry_run = true;
+        Ok(recovery.put_back_missing(self.panes, is_dry_run)?.filter(|recovered| !recovered.paths.is_empty()))
+    }
+
+    fn refuse_second_writer(
         &self,
         pane: &PaneView,
-        session: &SessionId,
+        transcript: &Transcript,
         launch: &LaunchRecord,
-    ) -> Result<Transcript, Obstacle> {
-        let transcript = find_transcript(pane, session)?;
+    ) -> Result<(), Obstacle> {
         // An agent that has an option to run alone uses a shared server without that option.
         let standalone_option = agents::profile(pane.agent).and_then(|agent| agent.standalone_option());
         let uses_server = standalone_option.is_some_and(|option| !launch.has_argument(option));
-        self.writers.refuse_resume(&transcript, uses_server).map_err(as_obstacle)?;
-        Ok(transcript)
+        self.writers.refuse_resume(transcript, uses_server).map_err(as_obstacle)
     }
 
     /// Diagnoses a transcript that nothing writes to, and rehearses its repair.
@@ -182,7 +209,7 @@ impl Surveyor<'_> {
                 _ => return Err(Obstacle::Unrepairable),
             };
         }
-        let messages = transcript.count_in(self.state, &diagnosis);
+        let messages = diagnosis.is_count_certain().then(|| transcript.dropped(self.state).add_to(diagnosis.messages));
         Ok(Examined { transcript, needs_repair, messages })
     }
 }

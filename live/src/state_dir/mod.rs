@@ -25,8 +25,8 @@ const STICKY_BIT: u32 = 0o1000;
 const GROUP_AND_OTHERS: u32 = 0o077;
 
 /// Any of these shows that a directory is paneward's, as after it was copied from a backup.
-const OWN_ENTRIES: [&str; 8] =
-    ["daemon.lock", "history.jsonl", "journal", "links.sqlite", "losses.json", "panes", "tmux", "undo"];
+const OWN_ENTRIES: [&str; 9] =
+    ["copies", "daemon.lock", "history.jsonl", "journal", "links.sqlite", "losses.json", "panes", "tmux", "undo"];
 
 #[derive(Clone)]
 pub struct StateDir(Utf8PathBuf);
@@ -133,7 +133,11 @@ impl StateDir {
     /// What `undo` needs to know of earlier changes to a session.
     pub(crate) fn undo(&self, key: &str) -> Utf8PathBuf {
         let hash = blake3::hash(key.as_bytes()).to_hex();
-        self.0.join("undo").join(format!("{}.json", &hash[..32]))
+        self.undo_records().join(format!("{}.json", &hash[..32]))
+    }
+
+    pub(crate) fn undo_records(&self) -> Utf8PathBuf {
+        self.0.join("undo")
     }
 
     pub(crate) fn tmux(&self) -> Utf8PathBuf {

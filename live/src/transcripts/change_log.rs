@@ -5,9 +5,9 @@ use std::io::ErrorKind;
 
 use camino::Utf8PathBuf;
 use paneward_engine::Messages;
-use paneward_engine::formats::transcript::Diagnosis;
+use paneward_engine::formats::transcript::CutBack;
 use paneward_support::files::{read_regular, write_atomically};
-use paneward_support::text::to_pretty_json;
+use paneward_support::text::{to_json, to_pretty_json};
 use serde::{Deserialize, Serialize};
 
 use super::row_change::SessionRows;
@@ -20,24 +20,27 @@ const VERSION: u32 = 1;
 const MAX_CHANGES: usize = 64;
 
 #[derive(Serialize, Deserialize)]
-struct ChangeLog {
+pub(super) struct ChangeLog {
     version: u32,
     /// Oldest first.
-    changes: Vec<ChangeRecord>,
+    pub changes: Vec<ChangeRecord>,
 }
 
-/// One repair or rewind. It is logged before it is made, so it may never have happened.
+/// One repair, rewind or recovery. It is logged before it is made, so it may never have happened.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct ChangeRecord {
     pub action: String,
     pub steps: Vec<Step>,
     /// How many messages a rewind has dropped.
     pub dropped_messages: u64,
+    /// What the change did to the chain that proves the session, if it dropped or altered a message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_back: Option<CutBack>,
 }
 
 impl ChangeRecord {
     pub(super) fn new(action: &str) -> Self {
-        Self { action: action.to_owned(), steps: Vec::new(), dropped_messages: 0 }
+        Self { action: action.to_owned(), steps: Vec::new(), dropped_messages: 0, cut_back: None }
     }
 
     pub(super) fn backups(&self) -> Vec<Utf8PathBuf> {
@@ -66,13 +69,15 @@ pub(super) enum Target {
     Rows,
     /// The session's rows in the screen's index. The agent rebuilds those even if the session does not move on.
     Index,
+    /// A file that did not exist before.
+    NewFile,
 }
 
 impl Step {
     /// The rows that this step has changed. `None` for a file.
     pub(super) fn rows(&self, transcript: &Transcript) -> Option<SessionRows> {
         match self.target {
-            Target::File => None,
+            Target::File | Target::NewFile => None,
             Target::Rows => transcript.rows(),
             Target::Index => transcript.index_rows(&self.path),
         }
@@ -86,7 +91,12 @@ impl Transcript {
             Some(session) if self.is_in_database() => session.as_str(),
             _ => "",
         };
-        state.undo(&format!("{}\0{id}", real(self.path())))
+        // A file that is about to be put back must get the key that it will have once it exists.
+        let path = match (self.path().exists(), self.path().parent(), self.path().file_name()) {
+            (false, Some(directory), Some(name)) => real(directory).path().join(name).into(),
+            _ => real(self.path()),
+        };
+        state.undo(&format!("{path}\0{id}"))
     }
 
     /// The logged changes, oldest first.
@@ -126,27 +136,61 @@ impl Transcript {
         self.save_changes(state, changes)
     }
 
-    /// Notes how many messages the latest change has dropped.
-    pub(super) fn note_dropped_messages(&self, state: &StateDir, messages: u64) -> Result<(), Error> {
+    /// Notes what the latest change has dropped.
+    pub(super) fn note_dropped(&self, state: &StateDir, messages: u64, cut_back: Option<CutBack>) -> Result<(), Error> {
         let mut changes = self.changes(state)?;
         if let Some(latest) = changes.last_mut() {
             latest.dropped_messages = messages;
+            latest.cut_back = cut_back;
         }
         self.save_changes(state, changes)
     }
 
-    /// The count in a diagnosis, plus the messages that `paneward rewind` has dropped, which are no loss. `None` if
-    /// the count cannot be relied on.
-    pub(crate) fn count_in(&self, state: &StateDir, diagnosis: &Diagnosis) -> Option<Messages> {
-        if !diagnosis.is_count_certain() {
-            return None;
+    /// The changes that have dropped or altered messages, oldest first.
+    pub(crate) fn edits(&self, state: &StateDir) -> Vec<Edited> {
+        let mut edits = Vec::new();
+        for change in self.changes(state).unwrap_or_default() {
+            let mut id = [0; 8];
+            blake3::Hasher::new().update(to_json(&change.backups()).as_bytes()).finalize_xof().fill(&mut id);
+            let (id, is_rewind) = (u64::from_le_bytes(id), change.dropped_messages > 0);
+            edits.extend(change.cut_back.map(|cut_back| Edited { id, is_rewind, cut_back }));
         }
-        let mut messages = diagnosis.messages;
+        edits
+    }
+
+    /// What paneward's own changes have dropped, which is no loss. If that cannot be read, it counts as lost.
+    pub(crate) fn dropped(&self, state: &StateDir) -> Dropped {
+        let mut dropped = Dropped::default();
         match self.changes(state) {
-            Ok(changes) => messages.set_aside += changes.iter().map(|change| change.dropped_messages).sum::<u64>(),
-            // The dropped messages then count as lost.
+            Ok(changes) => {
+                for change in changes {
+                    dropped.messages += change.dropped_messages;
+                    dropped.cut_backs.extend(change.cut_back);
+                }
+            }
             Err(error) => tracing::debug!(%error, "cannot tell how many messages were rewound"),
         }
-        Some(messages)
+        dropped
+    }
+}
+
+/// A change of paneward's that has dropped or altered messages.
+pub(crate) struct Edited {
+    /// Tells the change from any other.
+    pub id: u64,
+    pub is_rewind: bool,
+    pub cut_back: CutBack,
+}
+
+#[derive(Default)]
+pub(crate) struct Dropped {
+    messages: u64,
+    /// Oldest first.
+    pub cut_backs: Vec<CutBack>,
+}
+
+impl Dropped {
+    pub(crate) fn add_to(&self, messages: Messages) -> Messages {
+        Messages { set_aside: messages.set_aside + self.messages, ..messages }
     }
 }

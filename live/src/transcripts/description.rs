@@ -19,6 +19,8 @@ pub struct Description {
     pub transcript: Transcript,
     pub about: About,
     pub created: Option<Time>,
+    /// The agent's files are gone, and paneward's copy was read in their place.
+    pub is_only_copy: bool,
 }
 
 impl Description {
@@ -78,7 +80,7 @@ impl Transcript {
             Some(path) => self.read_metadata(path, &mut about)?,
             None => self.read_start(&mut about, |about| about.cwd.is_some() && about.created.is_some())?,
         }
-        Ok(Description { created: about.created_at(), about, transcript: self })
+        Ok(Description { created: about.created_at(), about, transcript: self, is_only_copy: false })
     }
 
     /// The latest directory that the session has been moved to. This reads the whole transcript.

@@ -9,7 +9,7 @@ use camino::Utf8PathBuf;
 use paneward_engine::PaneView;
 use paneward_engine::formats::transcript::{Diagnosis, Mode};
 
-use super::plan::{Action, Plan, Version};
+use super::plan::{Action, Plan, StagedChange, Version};
 use super::staging::cannot_change;
 use super::transcript::Transcript;
 use super::writers::Writers;
@@ -84,6 +84,16 @@ impl TranscriptEditor<'_> {
         ))
     }
 
+    /// Puts the change on record, makes it, and returns its backups.
+    pub(super) fn commit(&self, transcript: &Transcript, staged: StagedChange) -> Result<Vec<Utf8PathBuf>, Error> {
+        // Staging takes time, in which an agent may have started.
+        self.refuse_writers(transcript)?;
+        transcript.add_change(self.state, staged.record.clone())?;
+        let backups = staged.record.backups();
+        staged.commit()?;
+        Ok(backups)
+    }
+
     /// Carries out the plan if its result would be healthy, and fills in `operation`.
     ///
     /// `version` is that of the transcript before it was examined.
@@ -103,23 +113,23 @@ impl TranscriptEditor<'_> {
             return Ok(());
         }
 
+        let chain_before = transcript.history()?.chain;
         let staged = plan.stage(transcript, version, expected.prompts)?;
-        // Staging takes time, in which an agent may have started.
-        self.refuse_writers(transcript)?;
-        transcript.add_change(self.state, staged.record.clone())?;
-        let backups = staged.record.backups();
-        staged.commit()?;
-        operation.backups.splice(..0, backups);
+        operation.backups.splice(..0, self.commit(transcript, staged)?);
 
-        let after = transcript.diagnose()?;
-        if plan.action == Action::Rewind {
-            let dropped = operation.before.messages.held().saturating_sub(after.messages.held());
-            if let Err(error) = transcript.note_dropped_messages(self.state, dropped) {
-                // The rewind is done. Without the note, `verify` errs towards reporting a loss.
-                tracing::warn!(%error, "cannot note how many messages a rewind has dropped");
-            }
+        let after = transcript.history()?;
+        let dropped = match plan.action {
+            Action::Rewind => operation.before.messages.held().saturating_sub(after.messages().held()),
+            Action::Repair => 0,
+        };
+        let cut_back = chain_before.cut_back_to(&after.chain);
+        if (dropped > 0 || cut_back.is_some())
+            && let Err(error) = transcript.note_dropped(self.state, dropped, cut_back)
+        {
+            // The change is made. Without the note, `verify` errs towards reporting a loss.
+            tracing::warn!(%error, "cannot note what a change has dropped");
         }
-        operation.after = Some(after);
+        operation.after = Some(after.diagnosis);
         Ok(())
     }
 }

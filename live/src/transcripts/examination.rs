@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use paneward_engine::agents::Store;
-use paneward_engine::formats::transcript::{Diagnosis, Examiner, LineTooLong, Mode, TurnStart, TurnStarts};
+use paneward_engine::formats::transcript::{Diagnosis, Examiner, LineTooLong, Mode, Repair, TurnStart, TurnStarts};
 use rusqlite::Connection;
 
 use super::transcript::Transcript;
@@ -40,10 +40,14 @@ impl Transcript {
         Ok(Examination { examiner, diagnosis, better_copy, base })
     }
 
-    /// Fails for an agent that has no repair capability.
     pub(super) fn new_examiner(&self) -> Result<Examiner, Error> {
+        Ok(Examiner::new(self.repair()?))
+    }
+
+    /// Fails for an agent that has no repair capability.
+    pub(crate) fn repair(&self) -> Result<&'static dyn Repair, Error> {
         match self.profile.repair() {
-            Some(repair) => Ok(Examiner::new(repair)),
+            Some(repair) => Ok(repair),
             None => Err(Error::usage(
                 format!("paneward cannot diagnose, repair or rewind the conversations of {}", self.agent),
                 "`paneward turns` still lists their turns",
@@ -52,10 +56,13 @@ impl Transcript {
     }
 
     pub(super) fn read_all(&self) -> Result<Examiner, Error> {
+        self.read_into(self.new_examiner()?)
+    }
+
+    pub(super) fn read_into(&self, mut examiner: Examiner) -> Result<Examiner, Error> {
         if !self.is_in_database() {
-            return self.read_first(u64::MAX);
+            return self.read_first(u64::MAX, examiner);
         }
-        let mut examiner = self.new_examiner()?;
         stores::with_database(Some(self.agent), &self.entry, |database| {
             self.examine_rows(database.connection(), &mut examiner)
         })?;
@@ -68,9 +75,8 @@ impl Transcript {
         stores::database::examine(connection, queries, session, examiner)
     }
 
-    /// An examiner that has read the transcript's first `length` bytes.
-    pub(super) fn read_first(&self, length: u64) -> Result<Examiner, Error> {
-        let mut examiner = self.new_examiner()?;
+    /// Feeds a new examiner the transcript's first `length` bytes.
+    pub(super) fn read_first(&self, length: u64, mut examiner: Examiner) -> Result<Examiner, Error> {
         self.stream(&mut |chunk| {
             let wanted = usize::try_from(length - examiner.fed()).unwrap_or(usize::MAX);
             examiner.feed(&chunk[..chunk.len().min(wanted)]);
@@ -117,7 +123,7 @@ impl Transcript {
 }
 
 /// Feeds whatever is written to it to an examiner.
-pub(super) struct ExaminerWriter<'a>(pub &'a mut Examiner);
+pub(crate) struct ExaminerWriter<'a>(pub &'a mut Examiner);
 
 impl Write for ExaminerWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -5,7 +5,7 @@
 
 use std::ops::ControlFlow;
 
-use paneward_engine::formats::transcript::{Base, Diagnosis};
+use paneward_engine::formats::transcript::{Base, Chain, Diagnosis, Examiner};
 
 use super::transcript::Transcript;
 use crate::Error;
@@ -13,6 +13,28 @@ use crate::stores::files;
 
 /// A longer chain of bases is taken to be a loop.
 const MAX_BASES: usize = 256;
+
+/// What a fork has from its base.
+pub(super) struct Inheritance {
+    base: Option<Transcript>,
+    /// That of the inherited bytes. `None` if they cannot all be read.
+    diagnosis: Option<Diagnosis>,
+    /// How many messages the base has after those bytes, if it is of the same session.
+    rewound: u64,
+}
+
+impl Inheritance {
+    pub(super) fn add_to(&self, diagnosis: &mut Diagnosis) {
+        diagnosis.inherit(self.diagnosis.as_ref(), self.rewound);
+    }
+}
+
+/// A file that a transcript continues.
+pub(crate) struct Ancestor {
+    pub file: Transcript,
+    /// `None` for a part of the same session.
+    pub inherited_bytes: Option<u64>,
+}
 
 impl Transcript {
     /// The id by which forks and the screen's index know this file: that of its part, or else that of its session.
@@ -28,32 +50,75 @@ impl Transcript {
         Some(self.layout()?.part(self.entry.file_name()?))
     }
 
-    /// Adds what the transcript inherits to its diagnosis, and returns its base if that is found.
-    pub(super) fn inherit_from_base(&self, diagnosis: &mut Diagnosis) -> Option<Self> {
-        self.inherit(diagnosis, MAX_BASES)
+    pub(crate) fn is_earlier_part_than(&self, other: &Self) -> bool {
+        self.part() < other.part()
     }
 
-    fn inherit(&self, diagnosis: &mut Diagnosis, bases_left: usize) -> Option<Self> {
-        let Base { id, length, .. } = diagnosis.base.clone()?;
-        // A copy that lies outside a home has no base to find.
+    /// Adds what the transcript inherits to its diagnosis, and returns its base if that is found.
+    pub(super) fn inherit_from_base(&self, diagnosis: &mut Diagnosis) -> Option<Self> {
+        let inheritance = self.inheritance(diagnosis.base.as_ref()?)?;
+        inheritance.add_to(diagnosis);
+        inheritance.base
+    }
+
+    /// `None` for a copy that lies outside a home, and so has no base to find.
+    pub(super) fn inheritance(&self, base: &Base) -> Option<Inheritance> {
+        self.inheritance_within(base, MAX_BASES)
+    }
+
+    fn inheritance_within(&self, Base { id, length, .. }: &Base, bases_left: usize) -> Option<Inheritance> {
         self.home()?;
         let base = if bases_left > 0 { self.find_file(id.as_str()) } else { None };
-
-        if let Some(base) = &base
-            && let Some(mut inherited) = base.diagnose_first(length)
-        {
-            let rewound = if base.session == self.session { base.messages_after(&inherited) } else { 0 };
-            base.inherit(&mut inherited, bases_left - 1);
-            diagnosis.inherit(Some(&inherited), rewound);
-        } else {
-            diagnosis.inherit(None, 0);
+        let Some((file, mut diagnosis)) = base.as_ref().and_then(|file| Some((file, file.diagnose_first(*length)?)))
+        else {
+            return Some(Inheritance { base, diagnosis: None, rewound: 0 });
+        };
+        let rewound = if file.session == self.session { file.messages_after(&diagnosis) } else { 0 };
+        if let Some(further) = diagnosis.base.as_ref().and_then(|base| file.inheritance_within(base, bases_left - 1)) {
+            further.add_to(&mut diagnosis);
         }
-        base
+        Some(Inheritance { base, diagnosis: Some(diagnosis), rewound })
+    }
+
+    /// The files whose messages come before this one's, the earliest first. `base` is the one that its header names.
+    ///
+    /// The session's own earlier parts count whole, since the user has gone back past their later turns on purpose.
+    pub(crate) fn ancestors(&self, base: Option<&Base>) -> Vec<Ancestor> {
+        let parts = self.earlier_parts();
+        let mut next = match parts.first() {
+            Some(first) => first.base_in_header(),
+            None => base.cloned(),
+        };
+        let mut ancestors = Vec::new();
+        while ancestors.len() < MAX_BASES
+            && let Some(Base { id, length, .. }) = next
+            && let Some(file) = self.find_file(id.as_str())
+        {
+            next = file.base_in_header();
+            ancestors.push(Ancestor { file, inherited_bytes: Some(length) });
+        }
+        ancestors.reverse();
+        ancestors.extend(parts.into_iter().map(|file| Ancestor { file, inherited_bytes: None }));
+        ancestors
+    }
+
+    /// The chain of the messages of the [`Self::ancestors`]. One that cannot be read adds none, and so shows as a loss.
+    pub(crate) fn inherited_chain(&self, base: Option<&Base>) -> Chain {
+        let mut chain = Chain::default();
+        for Ancestor { file, inherited_bytes } in self.ancestors(base) {
+            if let Ok(repair) = file.repair()
+                && let Ok(mut examiner) =
+                    file.read_first(inherited_bytes.unwrap_or(u64::MAX), Examiner::with_digests(repair))
+            {
+                chain.extend(examiner.take_digests());
+            }
+        }
+        chain
     }
 
     /// The diagnosis of the file's first `length` bytes. `None` if they cannot all be read, which makes a missing base.
     fn diagnose_first(&self, length: u64) -> Option<Diagnosis> {
-        let examiner = self.read_first(length).ok()?;
+        let examiner = self.read_first(length, self.new_examiner().ok()?).ok()?;
         if examiner.fed() != length {
             return None;
         }
@@ -92,7 +157,9 @@ impl Transcript {
     }
 
     /// The base that the first line names. A file whose first line cannot be read does not open in any case.
-    fn base_in_header(&self) -> Option<Base> {
+    pub(crate) fn base_in_header(&self) -> Option<Base> {
+        // Only an agent that has a screen index makes forks.
+        self.layout()?.screen_index()?;
         let mut examiner = self.new_examiner().ok()?;
         let mut feed_first_line = |chunk: &[u8]| match memchr::memchr(b'\n', chunk) {
             Some(newline) => {
@@ -110,17 +177,16 @@ impl Transcript {
 
     /// How many turns `paneward turns` lists from the session's earlier parts.
     pub(super) fn earlier_turns(&self) -> Result<usize, Error> {
-        let Some(session) = &self.session else { return Ok(0) };
-        if self.part().is_none_or(str::is_empty) {
-            return Ok(0);
-        }
-        let mut turns = 0;
-        for other in self.other_files(session.as_str()) {
-            if other.part() < self.part() {
-                turns += other.turn_starts()?.len();
-            }
-        }
-        Ok(turns)
+        self.earlier_parts().iter().map(|part| Ok(part.turn_starts()?.len())).sum()
+    }
+
+    fn earlier_parts(&self) -> Vec<Self> {
+        let Some(session) = self.session.as_ref().filter(|_| self.part().is_some_and(|part| !part.is_empty())) else {
+            return Vec::new();
+        };
+        let mut parts = self.other_files(session.as_str());
+        parts.retain(|other| other.part() < self.part());
+        parts
     }
 
     /// The other files of sessions whose id starts with `prefix`, in this transcript's home or else in its directory.

@@ -82,7 +82,7 @@ impl Plan {
         version: Version,
         prompts: usize,
     ) -> Result<StagedChange, Error> {
-        let mut staged = StagedChange { record: ChangeRecord::new(self.action.name()), parts: Vec::new() };
+        let mut staged = StagedChange::new(self.action.name());
         match (&self.edit, version, transcript.rows()) {
             (Some(Edit::File(pieces)), Version::File(version), _) => {
                 staged.add_file(transcript.path(), &self.source, pieces, Some(version))?;
@@ -140,16 +140,25 @@ pub(super) struct StagedChange {
 }
 
 enum Part {
-    File { path: Utf8PathBuf, version: FileVersion, replacement: StagedFile },
+    /// A file that does not exist has no version.
+    File {
+        path: Utf8PathBuf,
+        version: Option<FileVersion>,
+        replacement: StagedFile,
+    },
     Rows(RowChange),
 }
 
 impl StagedChange {
+    pub(super) fn new(action: &str) -> Self {
+        Self { record: ChangeRecord::new(action), parts: Vec::new() }
+    }
+
     /// Makes the change, unless one of the files has been written to since it was read.
     pub(super) fn commit(self) -> Result<(), Error> {
         for part in &self.parts {
             if let Part::File { path, version, .. } = part
-                && !version.is_current(path)
+                && !version.as_ref().map_or(!path.exists(), |version| version.is_current(path))
             {
                 return Err(changed_meanwhile(path));
             }
@@ -189,21 +198,49 @@ impl StagedChange {
             None => FileVersion::of(path)?,
         };
         let replacement = StagedFile::from_pieces(path, source, pieces)?;
-        let backup =
-            StagedFile::copy_of(path, path)?.keep_as_backup(path.as_str(), &self.record.action, wall_time())?;
-        self.record.steps.push(Step {
-            target: Target::File,
+        self.add_staged_file(path, Some(version), replacement)
+    }
+
+    /// Backs up the file that `replacement` is to take the place of. It has no `version` if it does not exist.
+    pub(super) fn add_staged_file(
+        &mut self,
+        path: &Utf8Path,
+        version: Option<FileVersion>,
+        replacement: StagedFile,
+    ) -> io::Result<()> {
+        let mut step = Step {
+            target: Target::NewFile,
             path: path.to_owned(),
-            before: digest(&backup)?,
+            backup: None,
+            before: String::new(),
             after: digest(replacement.path())?,
-            backup: Some(backup),
-        });
+        };
+        if version.is_some() {
+            let backup =
+                StagedFile::copy_of(path, path)?.keep_as_backup(path.as_str(), &self.record.action, wall_time())?;
+            step = Step { target: Target::File, before: digest(&backup)?, backup: Some(backup), ..step };
+        }
+        self.record.steps.push(step);
         self.parts.push(Part::File { path: path.to_owned(), version, replacement });
         Ok(())
     }
 
+    /// Backs up the session's rows, and stages making them those of the database at `wanted`.
+    pub(super) fn add_rows_from(&mut self, rows: &SessionRows, wanted: &Utf8Path) -> Result<(), Error> {
+        let path = &rows.database;
+        let snapshot = RowSnapshot::open(rows).map_err(cannot_change_rows(path))?;
+        let wanted = snapshot.open_backup(wanted).map_err(cannot_change_rows(path))?;
+        let before = snapshot.digest().map_err(cannot_change_rows(path))?;
+        let after = wanted.digest().map_err(cannot_change_rows(path))?;
+        let backup = back_up_rows(rows, &snapshot, &self.record.action).map_err(cannot_change(path))?;
+
+        self.record.steps.push(Step { target: Target::Rows, path: path.clone(), backup: Some(backup), before, after });
+        self.parts.push(Part::Rows(snapshot.plan_restore(wanted).map_err(cannot_change_rows(path))?));
+        Ok(())
+    }
+
     /// Backs up the session's rows, and stages their edit. Without a `version`, the present one is taken.
-    fn add_rows(
+    pub(super) fn add_rows(
         &mut self,
         rows: SessionRows,
         target: Target,
@@ -253,7 +290,7 @@ fn changed_meanwhile(path: &Utf8Path) -> Error {
 fn back_up_rows(rows: &SessionRows, snapshot: &RowSnapshot, action: &str) -> io::Result<Utf8PathBuf> {
     let stem = format!("{}.{}", rows.database, rows.key);
     let temporary = Utf8PathBuf::from(format!("{stem}.paneward-old"));
-    let staged = StagedFile::write(temporary.clone(), &rows.database.metadata()?, |_file| {
+    let staged = StagedFile::write(temporary.clone(), Some(&rows.database.metadata()?), |_file| {
         snapshot.back_up(&temporary).map_err(io::Error::other)
     })?;
     staged.keep_as_backup(&stem, action, wall_time())

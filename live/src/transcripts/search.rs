@@ -36,6 +36,19 @@ pub trait Progress: Sync {
 }
 
 impl Filter {
+    pub(crate) fn needs_contents(&self) -> bool {
+        self.keyword.is_some() || self.is_healthy.is_some()
+    }
+
+    /// Tries every condition on one session.
+    pub(crate) fn describe_if_matching(&self, transcript: Transcript) -> Result<Option<Description>, Error> {
+        let description = transcript.describe()?;
+        let is_match = self.matches_description(&description, self.project_directory().as_ref())
+            && has_history(&description)?
+            && self.matches_contents(&description.transcript)?;
+        Ok(is_match.then(|| description.complete()))
+    }
+
     /// The directory that `project` names, if it is a directory and not just a folder's name.
     fn project_directory(&self) -> Option<Location> {
         let path = Utf8Path::new(self.project.as_ref()?);
@@ -92,8 +105,7 @@ fn has_history(description: &Description) -> Result<bool, Error> {
     Ok(diagnosis.entries == 0 || diagnosis.messages.held() > 0)
 }
 
-/// The newest sessions that match the filter.
-pub fn search(scope: &Scope, filter: &Filter, progress: &dyn Progress) -> Vec<Description> {
+pub(crate) fn list(scope: &Scope, progress: &dyn Progress) -> Vec<Stored> {
     let mut sessions = Vec::new();
     for listing in scope.list("") {
         match listing {
@@ -101,7 +113,12 @@ pub fn search(scope: &Scope, filter: &Filter, progress: &dyn Progress) -> Vec<De
             Err(error) => progress.skip(&error),
         }
     }
-    let mut candidates = filter_by_description(&sessions, filter, progress);
+    sessions
+}
+
+/// The newest of these sessions that match the filter.
+pub(crate) fn search(sessions: &[Stored], filter: &Filter, progress: &dyn Progress) -> Vec<Description> {
+    let mut candidates = filter_by_description(sessions, filter, progress);
     candidates.sort_by_key(|description| Reverse(description.created));
     let found = filter_by_contents(candidates, filter, progress);
     found.into_par_iter().map(Description::complete).collect()

@@ -22,7 +22,7 @@ pub(super) fn cannot_change_rows(path: &Utf8Path) -> impl FnOnce(rusqlite::Error
 
 /// Changes whenever a file is written to or replaced.
 #[derive(PartialEq)]
-pub(super) struct FileVersion {
+pub(crate) struct FileVersion {
     inode: u64,
     length: u64,
     modified_seconds: i64,
@@ -30,7 +30,7 @@ pub(super) struct FileVersion {
 }
 
 impl FileVersion {
-    pub(super) fn of(path: &Utf8Path) -> io::Result<Self> {
+    pub(crate) fn of(path: &Utf8Path) -> io::Result<Self> {
         let metadata = path.metadata()?;
         Ok(Self {
             inode: metadata.ino(),
@@ -84,10 +84,10 @@ pub(super) struct StagedFile {
 }
 
 impl StagedFile {
-    /// Creates the file, lets `fill` write it, and gives it the mode and owner of `template`.
+    /// Creates the file, lets `fill` write it, and gives it the mode and owner of `template`, if there is one.
     pub(super) fn write(
         path: Utf8PathBuf,
-        template: &Metadata,
+        template: Option<&Metadata>,
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> io::Result<Self> {
         // Usually nothing is there. If something is and stays, the exclusive open fails.
@@ -95,20 +95,27 @@ impl StagedFile {
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
         let staged = Self { path };
         fill(&mut file)?;
-        fchown(&file, Some(template.uid()), Some(template.gid()))?;
-        file.set_permissions(template.permissions())?;
+        if let Some(template) = template {
+            fchown(&file, Some(template.uid()), Some(template.gid()))?;
+            file.set_permissions(template.permissions())?;
+        }
         file.sync_all()?;
         Ok(staged)
     }
 
     /// Stages these pieces of `source` beside `target`, compressed if the target is.
     pub(super) fn from_pieces(target: &Utf8Path, source: &Utf8Path, pieces: &[Piece]) -> io::Result<Self> {
-        Self::write(format!("{target}.paneward-new").into(), &target.metadata()?, |file| {
+        Self::filled(target, |out| write_pieces(source, pieces, out))
+    }
+
+    /// Stages what `fill` writes beside `target`, compressed if the target is. The target need not exist.
+    pub(super) fn filled(target: &Utf8Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
+        Self::write(format!("{target}.paneward-new").into(), target.metadata().ok().as_ref(), |file| {
             if !files::is_compressed(target) {
-                return write_pieces(source, pieces, file);
+                return fill(file);
             }
             let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-            write_pieces(source, pieces, &mut encoder)?;
+            fill(&mut encoder)?;
             encoder.finish()?;
             Ok(())
         })
@@ -117,10 +124,19 @@ impl StagedFile {
     /// Stages a copy of `source` beside `target`. If the target is gone, the copy has the source's mode and owner.
     pub(super) fn copy_of(source: &Utf8Path, target: &Utf8Path) -> io::Result<Self> {
         let template = target.metadata().or_else(|_| source.metadata())?;
-        Self::write(format!("{target}.paneward-old").into(), &template, |file| {
+        Self::write(format!("{target}.paneward-old").into(), Some(&template), |file| {
             io::copy(&mut open_regular(source)?, file)?;
             Ok(())
         })
+    }
+
+    /// A file that is there already, and is to be moved.
+    pub(super) fn existing(path: &Utf8Path) -> io::Result<Self> {
+        let staged = Self { path: format!("{path}.paneward-old").into() };
+        // Usually nothing is there. If something is and stays, the link fails.
+        let _ = fs::remove_file(&staged.path);
+        fs::hard_link(path, &staged.path)?;
+        Ok(staged)
     }
 
     pub(super) fn path(&self) -> &Utf8Path {
@@ -160,6 +176,6 @@ impl Drop for StagedFile {
     }
 }
 
-fn sync_directory_of(path: &Utf8Path) -> io::Result<()> {
+pub(super) fn sync_directory_of(path: &Utf8Path) -> io::Result<()> {
     File::open(path.parent().unwrap_or(path))?.sync_all()
 }

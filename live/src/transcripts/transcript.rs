@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Agent, Files, Layout, Store};
-use paneward_engine::{AgentKind, PaneView, SessionFolder, SessionId};
+use paneward_engine::{AgentKind, Location, PaneView, SessionFolder, SessionId};
 
 use super::row_change::SessionRows;
 use crate::Error;
@@ -25,7 +25,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub(super) fn new(
+    pub(crate) fn new(
         agent: AgentKind,
         profile: &'static dyn Agent,
         entry: &Utf8Path,
@@ -55,7 +55,7 @@ impl Transcript {
     }
 
     /// Looks for the session's entry in the whole of the place's home. The entry may have no history yet.
-    pub(super) fn find(place: &SessionFolder, session: &SessionId) -> Option<Self> {
+    pub(crate) fn find(place: &SessionFolder, session: &SessionId) -> Option<Self> {
         let profile = agents::profile(place.agent)?;
         let entry = match profile.store() {
             Store::Files(layout) => {
@@ -72,16 +72,53 @@ impl Transcript {
         self.files.history.as_ref().unwrap_or(&self.files.log)
     }
 
-    /// Whether the transcript is in the home that this process's environment gives, so that its id alone finds it.
-    pub fn is_at_home(&self) -> bool {
-        match (stores::own_home(self.agent), self.home()) {
-            (Some(own_home), Some(home)) => real(own_home.path()) == real(home),
-            _ => false,
+    /// The file that the agent appends to as it works.
+    pub(crate) fn log(&self) -> &Utf8Path {
+        &self.files.log
+    }
+
+    pub(crate) fn metadata(&self) -> Option<&Utf8PathBuf> {
+        self.files.metadata.as_ref()
+    }
+
+    /// Another session of the same agent.
+    pub(crate) fn sibling(&self, entry: &Utf8Path, session: &SessionId) -> Self {
+        Self::new(self.agent, self.profile, entry, Some(session.clone()))
+    }
+
+    /// Whether the agent has stored anything of the session. A database that cannot be read may have.
+    pub(crate) fn is_stored(&self) -> bool {
+        let (Store::Database(queries), Some(session)) = (self.profile.store(), &self.session) else {
+            return self.entry.exists();
+        };
+        match stores::database::Database::open(&self.entry, queries) {
+            Ok(Some(database)) => !matches!(database.header(session), Ok(None)),
+            Ok(None) => false,
+            Err(_) => true,
         }
     }
 
+    /// `None` for a copy that lies outside any home.
+    pub(crate) fn place(&self) -> Option<SessionFolder> {
+        let folder = if self.is_in_database() { &self.entry } else { self.entry.parent()? };
+        Some(SessionFolder {
+            agent: self.agent,
+            home: self.home()?.to_owned().into(),
+            folder: folder.to_owned().into(),
+        })
+    }
+
+    pub(crate) fn is_in(&self, home: &Location) -> bool {
+        self.home().is_some_and(|own| real(own) == real(home.path()))
+    }
+
+    /// Whether the transcript is in the home that this process's environment gives, so that its id alone finds it.
+    pub fn is_at_home(&self) -> bool {
+        stores::own_home(self.agent).is_some_and(|home| self.is_in(&home))
+    }
+
     /// `None` for a session in a database.
-    pub(super) fn layout(&self) -> Option<&'static dyn Layout> {
+    pub(crate) fn layout(&self) -> Option<&'static dyn Layout> {
         match self.profile.store() {
             Store::Files(layout) => Some(layout),
             Store::Database(_) => None,

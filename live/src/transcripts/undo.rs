@@ -1,4 +1,4 @@
-//! Taking back the latest repair or rewind, unless the session has moved on since. Merely opening it does not count.
+//! Taking back the latest repair, rewind or recovery, unless the session has moved on since. Merely opening it does not count.
 
 use std::io;
 
@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::change_log::{ChangeRecord, Step, Target};
 use super::editor::TranscriptEditor;
 use super::plan::commit_rows;
+use super::put_back::{self, move_to_backup};
 use super::row_change::{RowChange, RowEdit, RowSnapshot};
 use super::screen_index::IndexProgress;
 use super::staging::{StagedFile, cannot_change, cannot_change_rows, digest};
@@ -18,6 +19,14 @@ pub struct Undone {
     pub action: String,
     /// Each file or database, and the backup that it came back from.
     pub restored: Vec<(Utf8PathBuf, Utf8PathBuf)>,
+    /// The files that the change had created.
+    pub removed: Vec<Utf8PathBuf>,
+}
+
+impl Undone {
+    pub fn is_recovery(&self) -> bool {
+        self.action == put_back::ACTION
+    }
 }
 
 /// A step that was made, and must be taken back.
@@ -38,10 +47,19 @@ impl TranscriptEditor<'_> {
         let mut changes = transcript.changes(self.state)?;
         while let Some(ChangeRecord { action, steps, .. }) = changes.pop() {
             let mut reversals = Vec::new();
+            let mut removed = Vec::new();
             for step in steps {
-                reversals.extend(reversal_of(step, transcript, &action)?);
+                if step.target != Target::NewFile {
+                    reversals.extend(reversal_of(step, transcript, &action)?);
+                } else if step.path.exists() {
+                    let present = digest(&step.path).map_err(Error::io(format!("read {}", step.path)))?;
+                    if present != step.after && !transcript.has_only_been_opened(&step.path, &step.after)? {
+                        return Err(has_moved_on(&action, &step.path));
+                    }
+                    removed.push(step.path);
+                }
             }
-            if reversals.is_empty() {
+            if reversals.is_empty() && removed.is_empty() {
                 // This change was logged and never made, because its run was killed or refused.
                 continue;
             }
@@ -51,12 +69,16 @@ impl TranscriptEditor<'_> {
             if !self.is_dry_run {
                 clear_other_indexes(transcript, &reversals)?;
                 restore_backups(reversals)?;
+                // The copy that a file came from may be removed later, so the file is kept as a backup.
+                for path in removed.iter().rev() {
+                    move_to_backup(path, "undo").map_err(cannot_change(path))?;
+                }
                 transcript.save_changes(self.state, changes)?;
             }
-            return Ok(Undone { action, restored });
+            return Ok(Undone { action, restored, removed });
         }
         Err(Error::failed(
-            format!("no repair or rewind of {} is on record", transcript.entry),
+            format!("no repair, rewind or recovery of {} is on record", transcript.entry),
             "there is nothing to undo",
         ))
     }
@@ -82,13 +104,18 @@ fn reversal_of(step: Step, transcript: &Transcript, action: &str) -> Result<Opti
     }
     let was_opened = present != after && target == Target::File && transcript.has_only_been_opened(&path, &after)?;
     if present != after && target != Target::Index && !was_opened {
-        return Err(Error::failed(
-            format!("the conversation has moved on since its {action}: {path} has changed"),
-            "undoing it would lose what came since; `paneward rewind --to TURN` goes back on purpose",
-        ));
+        return Err(has_moved_on(action, &path));
     }
     let Some(backup) = backup else { return Ok(None) };
     Ok(Some(Reversal { path, backup, backup_digest: before, rows, was_opened }))
+}
+
+fn has_moved_on(action: &str, path: &Utf8Path) -> Error {
+    let change = if action == put_back::ACTION { "recovery" } else { action };
+    Error::failed(
+        format!("the conversation has moved on since its {change}: {path} has changed"),
+        "undoing it would lose what came since; `paneward rewind --to TURN` goes back on purpose",
+    )
 }
 
 /// An index that has no backup may have read the bookkeeping that the undo takes away, and would go on from there.

@@ -76,11 +76,7 @@ impl<'a> Writers<'a> {
         if transcript.is_in_database() {
             return Ok(());
         }
-        let path = real(transcript.path());
-        match RunningProcess::all().find(|process| process.writes_to(path.path())) {
-            Some(process) => Err(open_in_process(process.id.pid)),
-            None => Ok(()),
-        }
+        refuse_open_for_writing(real(transcript.path()).path())
     }
 
     /// Looks for an agent that has the session without holding its file open. The best evidence is tried first: the
@@ -128,6 +124,13 @@ impl<'a> Writers<'a> {
         let home = real(home);
         let has_home = |pane: &PaneView| pane.home.as_ref().is_some_and(|own| real(own.path()) == home);
         self.panes.iter().filter(|pane| pane.running && has_home(pane)).collect()
+    }
+}
+
+pub(super) fn refuse_open_for_writing(path: &Utf8Path) -> Result<(), Error> {
+    match RunningProcess::all().find(|process| process.writes_to(path)) {
+        Some(process) => Err(open_in_process(process.id.pid)),
+        None => Ok(()),
     }
 }
 

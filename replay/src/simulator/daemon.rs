@@ -132,6 +132,7 @@ impl World<'_> {
 
     pub(super) fn carry_out_request(&mut self, request: Request) {
         match request {
+            Request::Copy(_) => {}
             Request::Count { session, .. } => {
                 let delay = 1 + self.fault_delay(Fault::SlowCount, &[30, 300, 2_500]);
                 self.schedule_in_daemon(delay, DaemonTask::CountMessages(session));

@@ -145,6 +145,7 @@ pub fn describe_doubt(doubt: Doubt) -> &'static str {
         }
         Doubt::Rewritten => "its transcript was cut or replaced while it grew, so a count cannot show what it lost",
         Doubt::OtherDirectory => "it runs in another directory than before",
+        Doubt::Uncompared => "its history was proven under another key, or was never compared with the earlier proof",
         Doubt::SecondWriter => "another program wrote its conversation's latest turn, which may displace its own turns",
         Doubt::Other => "the snapshot gives a reason that this paneward does not know",
     }

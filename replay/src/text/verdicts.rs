@@ -102,7 +102,11 @@ fn detail(judgement: &Judgement) -> String {
         && let Some(expected) = before.expected().max(after.expected())
         && let Some(found) = after.accounted_for()
     {
-        detail += &format!(", with {found} of its {expected} messages");
+        detail += &if found < expected {
+            format!(", with {found} of its {expected} messages")
+        } else {
+            ", with other messages than it had".to_owned()
+        };
     }
     if after.as_ref().is_some_and(|after| after.parked) {
         detail += " (parked)";

@@ -24,7 +24,7 @@ fn a_rollback_or_a_compaction_is_no_loss_and_hides_none() {
         ("event_msg", json!({"type": "thread_rolled_back", "num_turns": 1})),
         ("compacted", json!({"replacement_history": [summary]})),
     ] {
-        let rig = Rig::new();
+        let rig = Rig::without_copies();
         let session = rig.agent_with_one_turn("a", "codex --no-daemon");
         rig.ok(&["send", "a", "two", "--wait"]);
         let rollout = rollout_of(&rig, &session);

@@ -70,6 +70,13 @@ impl Rig {
         self
     }
 
+    /// For a test of what happens when no copy can put a loss back.
+    pub fn without_copies() -> Self {
+        let rig = Self::new();
+        rig.write_settings("[copies]\nenabled = false\n");
+        rig
+    }
+
     /// paneward's state directory.
     pub fn state(&self) -> Utf8PathBuf {
         self.home.join(".local/state/paneward")

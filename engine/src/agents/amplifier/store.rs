@@ -55,6 +55,14 @@ impl Layout for Amplifier {
         }
     }
 
+    fn side_directory(&self, entry: &Utf8Path) -> Option<Utf8PathBuf> {
+        Some(entry.to_owned())
+    }
+
+    fn may_be_child_entry(&self, session: Option<&SessionId>) -> bool {
+        session.is_none_or(|session| self.is_child(session))
+    }
+
     fn log_hint(&self) -> Option<&'static str> {
         Some("for Amplifier that is events.jsonl")
     }

@@ -52,6 +52,7 @@ impl Format for Amplifier {
         keep_first(&mut about.name, name);
         if parent.is_set() {
             about.is_child = true;
+            about.parent = parent.non_empty_text();
         }
     }
 

@@ -29,6 +29,11 @@ impl Layout for Claude {
     fn entry_of(&self, session: &SessionId) -> Option<String> {
         Some(format!("{session}.jsonl"))
     }
+
+    /// It has the logs of sub-agents, and tool results that were too long for the transcript.
+    fn side_directory(&self, entry: &Utf8Path) -> Option<Utf8PathBuf> {
+        Some(entry.with_extension(""))
+    }
 }
 
 /// Names a directory's folder as Claude Code does. Claude Code is JavaScript, so it counts UTF-16 units.

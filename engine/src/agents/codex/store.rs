@@ -92,6 +92,10 @@ impl Layout for Codex {
         }
     }
 
+    fn may_be_child_entry(&self, _session: Option<&SessionId>) -> bool {
+        true
+    }
+
     fn screen_index(&self) -> Option<&'static ScreenIndex> {
         Some(&SCREEN_INDEX)
     }

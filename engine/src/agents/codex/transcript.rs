@@ -48,6 +48,7 @@ impl Format for Codex {
             let is_first = about.session.is_none();
             if is_first && parent.is_set() {
                 about.is_child = true;
+                about.parent = parent.non_empty_text();
             }
             keep_first(&mut about.session, id);
             keep_first(&mut about.created, created);

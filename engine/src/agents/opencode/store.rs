@@ -1,6 +1,32 @@
 //! The queries that turn OpenCode's database into records.
 
-use crate::agents::store::{Queries, Table};
+use crate::agents::store::{CopiedTable, Queries, Table};
+
+const fn copied(name: &'static str, condition: &'static str) -> CopiedTable {
+    CopiedTable { name, condition, version_column: "time_updated", is_whole: "1", describes_schema: false }
+}
+
+const fn migrations(name: &'static str) -> CopiedTable {
+    CopiedTable { version_column: "time_completed", describes_schema: true, ..copied(name, "1") }
+}
+
+const HAS_WHOLE_DATA: &str = "typeof(data) = 'text' AND json_valid(data) AND NOT instr(CAST(data AS BLOB), x'00')";
+
+/// Of the event log, which repeats every row, only the deletions are needed. They tell an `/undo` from a loss.
+const COPIED_TABLES: &[CopiedTable] = &[
+    migrations("migration"),
+    migrations("data_migration"),
+    copied("project", "id IN (SELECT project_id FROM session WHERE id IN family)"),
+    copied("session", "id IN family"),
+    CopiedTable { is_whole: HAS_WHOLE_DATA, ..copied("message", "session_id IN family") },
+    CopiedTable { is_whole: HAS_WHOLE_DATA, ..copied("part", "session_id IN family") },
+    copied("todo", "session_id IN family"),
+    CopiedTable { version_column: "seq", ..copied("event_sequence", "aggregate_id IN family") },
+    CopiedTable {
+        version_column: "seq",
+        ..copied("event", "aggregate_id IN family AND type IN ('message.removed.1', 'message.part.removed.1')")
+    },
+];
 
 pub(super) static QUERIES: Queries = Queries {
     sessions: "SELECT id, time_created,
@@ -31,6 +57,8 @@ pub(super) static QUERIES: Queries = Queries {
         "SELECT json_object('record', 'undone', 'id', revert ->> 'messageID', 'part', revert ->> 'partID')
             FROM session WHERE id = ?1 AND json_valid(revert)",
         "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
+        "SELECT json_object('record', 'removed_part') FROM event
+            WHERE aggregate_id = ?1 AND type = 'message.part.removed.1'",
         // This table is for a later format of messages. So far only other programs that use OpenCode's server fill it.
         "SELECT json_object('record', 'later_format') FROM session_message
             WHERE session_id = ?1 AND type NOT IN ('agent-switched', 'model-switched') LIMIT 1",
@@ -40,5 +68,8 @@ pub(super) static QUERIES: Queries = Queries {
     ],
     copies: include_str!("copies.sql"),
     tables: &[Table { name: "message", key_column: "session_id" }, Table { name: "part", key_column: "session_id" }],
+    family: "WITH RECURSIVE family(id) AS (
+        SELECT ?1 UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id)",
+    copied_tables: COPIED_TABLES,
     version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
 };

@@ -83,6 +83,8 @@ pub struct About {
     pub first_prompt: Option<String>,
     /// The session is a sub-agent's.
     pub is_child: bool,
+    /// The id of the session that started that sub-agent, for an agent that keeps it as a session of its own.
+    pub parent: Option<String>,
     /// The latest directory that the session has been moved to. `cwd` is where it began.
     pub moved_to: Option<String>,
 }

@@ -4,7 +4,10 @@
 //! for each record and none of its text. An [`Edit`] is therefore a list of byte ranges to keep, with new bytes between
 //! them. Nothing here applies an edit.
 
+mod chain;
+mod content;
 mod diagnosis;
+mod difference;
 mod edit;
 mod examiner;
 mod format;
@@ -14,20 +17,28 @@ mod outline;
 mod reply;
 mod rewind;
 mod salvage;
+mod splitter;
+mod tally;
 mod turn_starts;
 mod versions;
 
+pub use chain::{Chain, CutBack, Link};
+pub use content::MessageDigest;
+pub(crate) use content::MessageHasher;
 pub use diagnosis::{Base, Diagnosis, Effect, Finding, Incomplete, Mode};
+pub use difference::{Difference, Reading, continues, difference};
 pub use edit::{Edit, Piece, Statement};
 pub(crate) use edit::{Replacement, push_piece};
-pub use examiner::{Examiner, LineTooLong};
+pub use examiner::Examiner;
 pub use format::{About, Format, Message, Role};
 pub(crate) use format::{keep_first, text_of};
 pub(crate) use images::{REMOVED_IMAGE_TEXT, media_type_of, visit_blocks};
 pub use keyword::Keyword;
-pub use outline::{Damage, Outline, Record, Repair};
+pub use outline::{Damage, FoldingOutline, Outline, Record, Repair};
 pub use reply::{LastMessage, TurnFinder};
 pub use rewind::{NoRewind, Rewind};
 pub(crate) use rewind::{drops_turns, rewind_by_truncating};
+pub use splitter::LineTooLong;
+pub use tally::{NoTally, Tally};
 pub use turn_starts::{TurnStart, TurnStarts};
 pub(crate) use versions::is_later_major;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::content::MessageDigest;
 use super::diagnosis::Diagnosis;
 use super::edit::Edit;
 use super::format::Format;
@@ -16,6 +17,11 @@ use crate::model::SessionId;
 pub trait Repair: Format {
     /// An outline that has seen no record yet.
     fn new_outline(&self) -> Box<dyn Outline>;
+
+    /// For an agent that only appends to its transcript. Without it, each count reads the whole transcript.
+    fn new_folding_outline(&self) -> Option<Box<dyn FoldingOutline>> {
+        None
+    }
 
     /// Whether a record of the session's files is known to hold no prompt, no work and no change to the history. The
     /// agent appends such records when it merely opens a session, and an undo may drop them.
@@ -37,6 +43,10 @@ pub trait Outline: Send {
         Vec::new()
     }
 
+    /// The digests of the messages that have been added since the last call, in the order of the store, whether they
+    /// are loaded or not. A message that the agent may still change is left out, with all after it.
+    fn take_digests(&mut self) -> Vec<MessageDigest>;
+
     /// What is wrong with the records so far, and how many of their messages the agent would load.
     fn diagnose(&self, length: u64) -> Diagnosis;
 
@@ -46,6 +56,22 @@ pub trait Outline: Send {
     /// Plans to keep the first `keep` turns or, without `keep`, those before the first fault.
     /// `Ok(None)` if nothing would change.
     fn rewind(&self, length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind>;
+}
+
+/// An outline that only counts. It *folds* earlier turns into a few numbers, so that a count costs the same however
+/// long the transcript is.
+pub trait FoldingOutline: Send {
+    /// Adds the next record. If that starts a turn, and `window` records are unfolded, those may be folded first.
+    fn add_record(&mut self, record: &Record, window: usize);
+
+    fn add_damage(&mut self, damage: &Damage);
+
+    /// See [`Outline::take_digests`].
+    fn take_digests(&mut self) -> Vec<MessageDigest>;
+
+    /// A diagnosis with the counts, the base and the certainty that [`Outline::diagnose`] would give. It need not have
+    /// every finding. `None` if the counts depend on a record that was folded.
+    fn count(&self, length: u64) -> Option<Diagnosis>;
 }
 
 /// One JSON object of a transcript, and where it is in the file.
@@ -62,6 +88,8 @@ pub struct Record<'a> {
     pub(crate) has_bom: bool,
     /// The record's line ends with CR LF.
     pub(crate) is_crlf: bool,
+    /// If the record is a message, the outline is to keep its digest.
+    pub(crate) wants_digest: bool,
     /// The offset in the file that spans within `json` count from.
     pub(super) origin: u64,
 }

@@ -8,10 +8,10 @@ use crate::state::{Life, Pane, Presence, Step};
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
     // Each stage may change the run, so its session and turns are brought up to date before the next.
     loop {
-        pane.with_active_run(|pane, run| {
-            tracking::advance(step, pane, run);
-            counting::ask_if_needed(step, run);
-        });
+        pane.with_active_run(|pane, run| tracking::advance(step, pane, run));
+        if pane.active_run().is_some() {
+            counting::ask_if_needed(step, pane);
+        }
         if !take_next_stage(step, pane) {
             break;
         }
@@ -19,9 +19,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
     departure::forget_departed_if_due(step, pane);
 
     // A retired run is still counted, and searched for rivals.
-    if let Some(run) = pane.run_mut() {
-        counting::ask_if_needed(step, run);
-    }
+    counting::ask_if_needed(step, pane);
     rival_search::ask_if_needed(step, pane);
 }
 

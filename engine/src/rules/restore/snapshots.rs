@@ -1,6 +1,10 @@
 //! Describes a pane as it is and as it was, so that [`crate::verify`] can compare the two.
 
-use crate::model::{AgentKind, Cause, DecisionKind, Doubt, Location, PaneName, Rule, SessionFact, Why};
+use std::collections::BTreeSet;
+
+use crate::model::{
+    AgentKind, Cause, DecisionKind, Doubt, Location, PaneName, Proof, ProofCheck, Rule, SessionFact, SessionId, Why,
+};
 use crate::state::{AgentRun, Pane, State, Step};
 use crate::verify::{Gap, Judgement, PaneSnapshot, SNAPSHOT_VERSION, Snapshot, Verdict};
 
@@ -31,6 +35,7 @@ pub(crate) fn of_run(name: &PaneName, run: Option<&AgentRun>, shell_cwd: &Locati
         missing: 0,
         unproven: run.and_then(AgentRun::doubt),
         may_have_left: fallback.is_some_and(|fallback| fallback.doubt != Some(Doubt::DamagedRecord)),
+        history: None,
     }
 }
 
@@ -46,6 +51,7 @@ fn present(pane: &Pane) -> PaneSnapshot {
     if let Some(run) = pane.run()
         && snapshot.session.is_some()
     {
+        snapshot.history = run.messages.history.latest_check().cloned();
         if let Some(messages) = run.messages.latest() {
             snapshot.set_messages(messages);
             snapshot.missing = run.messages.expected().unwrap_or(0).saturating_sub(messages.accounted_for());
@@ -67,6 +73,7 @@ pub(crate) fn expected(pane: &Pane) -> PaneSnapshot {
     snapshot.cwd = run.map_or(cwd, AgentRun::expected_cwd).clone();
     if snapshot.session.is_some() {
         snapshot.messages = run.and_then(|run| run.messages.expected());
+        snapshot.history = run.and_then(|run| run.messages.history.proof()).cloned().map(ProofCheck::of);
     }
     snapshot
 }
@@ -154,8 +161,19 @@ fn gap_of_parked(pane: &Pane) -> Option<Gap> {
     judgement.doubt().map(Gap::Unproven)
 }
 
+/// Has later counts check a snapshot's proofs. Those of sessions that no pane holds are forgotten.
+pub(crate) fn expect(state: &mut State, proofs: Vec<(SessionId, Proof)>) {
+    for (session, proof) in proofs {
+        state.snapshot_proofs.add(session, proof);
+    }
+    let runs = state.panes.values().flat_map(Pane::runs);
+    let held: BTreeSet<&SessionId> = runs.filter_map(AgentRun::session_at_stake).collect();
+    state.snapshot_proofs.retain(|session| held.contains(session));
+}
+
 /// Announces each pane that has a gap, and then the totals.
 pub(crate) fn capture(step: &mut Step) {
+    expect(step.state, of_all_panes(step.state).proofs());
     let mut panes = 0;
     let mut gaps = Vec::new();
     for pane in step.state.visible_panes() {

@@ -5,7 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Doubt, Messages, Outcome, Time};
+use super::copy_need::CopyNeed;
+use super::expected_history::ExpectedHistory;
+use crate::model::{Doubt, Messages, Outcome, ProofCheck, Time};
 use crate::state::followed_log::FollowedLog;
 use crate::state::landmark::Landmark;
 
@@ -26,6 +28,10 @@ pub(crate) struct TurnStart {
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(default)]
 pub(crate) struct MessageCount {
+    #[serde(skip_serializing_if = "ExpectedHistory::is_unknown")]
+    pub history: ExpectedHistory,
+    #[serde(skip_serializing_if = "CopyNeed::is_idle")]
+    pub copy: CopyNeed,
     latest: Option<Messages>,
     /// The highest count, less what is `lost`.
     #[serde(rename = "owed")]
@@ -106,7 +112,7 @@ impl MessageCount {
     /// Whether messages are gone that no repair can bring back.
     pub(crate) fn has_lost_messages(&self) -> bool {
         match (self.latest, self.expected()) {
-            (Some(latest), Some(expected)) => latest.held() < expected,
+            (Some(latest), Some(expected)) => latest.held() < expected || self.history.is_broken(),
             _ => false,
         }
     }
@@ -123,7 +129,8 @@ impl MessageCount {
     pub(super) fn doubt(&self, is_at_work: bool) -> Option<Doubt> {
         let Some(expected) = self.expected() else { return Some(Doubt::Uncounted) };
         let is_up_to_date = !self.is_stale && !self.is_counting;
-        if is_up_to_date && self.announced > 0 && self.latest.is_some_and(|latest| latest.held() == 0) {
+        let was_never_stored = self.highest.is_some_and(|highest| highest.held() == 0) && self.lost == 0;
+        if is_up_to_date && self.announced > 0 && was_never_stored {
             return Some(Doubt::Uncounted);
         }
         let lacks_end_of_turn = self.awaits_end_of_turn && (self.is_final || !is_at_work);
@@ -173,6 +180,7 @@ impl MessageCount {
 
     /// `is_saved_whole` says that the agent rewrites its whole history from memory as this turn ends.
     pub(crate) fn note_turn_end(&mut self, outcome: Outcome, is_saved_whole: bool) {
+        self.copy.note_turn_end();
         // A log that is read anew may show a turn again, so an inconclusive count adds nothing.
         let adds_messages = std::mem::take(&mut self.is_turn_prompted) && !self.is_inconclusive;
         if adds_messages && outcome == Outcome::Completed {
@@ -340,6 +348,13 @@ impl MessageCount {
     /// The driver that was asked is gone, so the next one must be asked.
     pub(crate) fn forget_request(&mut self) {
         self.is_stale |= std::mem::take(&mut self.is_counting);
+        self.copy.note_change();
+    }
+
+    /// Takes the proof that comes with a count. Call this before [`Self::take_answer`].
+    pub(crate) fn take_check(&mut self, check: ProofCheck) {
+        let may_be_cleared = self.turns_to_clear.is_some();
+        self.history.take_check(check, may_be_cleared);
     }
 
     /// Takes the driver's answer, which is `None` if the store could not be counted.
@@ -349,6 +364,7 @@ impl MessageCount {
         self.is_inconclusive |= may_lack_messages && agent.may_be_writing;
         self.is_counting = false;
         self.is_counted = true;
+        self.copy.note_change();
         self.latest = answer;
         let Some(messages) = answer else { return };
 

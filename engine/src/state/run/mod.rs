@@ -2,8 +2,10 @@
 
 mod agent_run;
 mod binding;
+mod copy_need;
 mod doubts;
 mod ending;
+mod expected_history;
 mod identity;
 mod launch;
 mod message_count;

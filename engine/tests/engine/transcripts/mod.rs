@@ -4,3 +4,4 @@ mod amplifier;
 mod claude;
 mod codex;
 mod support;
+mod tally;

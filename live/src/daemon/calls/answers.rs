@@ -42,7 +42,7 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
         }
         Call::AwaitRestored(pane) if driver.engine().is_restoring(&pane) => Reply::Pending,
         Call::AwaitFiled if !driver.engine().is_filed() => Reply::Pending,
-        Call::AwaitRestored(_) | Call::AwaitFiled | Call::Sweep(_) => Reply::Done,
+        Call::AwaitRestored(_) | Call::AwaitFiled | Call::Sweep(_) | Call::FlushCopies(_) => Reply::Done,
         Call::Follow => {
             driver.subscribers.add_follower(caller.clone());
             Reply::Done
@@ -64,6 +64,7 @@ fn status(driver: &Driver, names: &[PaneName]) -> Reply {
         now: driver.now(),
         journal_error: driver.journal_error().map(str::to_owned),
         warnings: driver.warnings().to_vec(),
+        copy_failures: driver.workers.copier.failures(),
         panes,
     })
 }

@@ -29,11 +29,21 @@ impl Calls {
             driver.workers.give_store_job(StoreJob::Sweep(homes, caller));
             return;
         }
+        if let Call::FlushCopies(forgotten) = &call {
+            driver.publish();
+            driver.workers.copier.flush(forgotten, move || {
+                caller.reply(Reply::Done);
+            });
+            return;
+        }
         if let Call::Adopt(holder) = &call {
             driver.links.connect(holder);
         }
         if let Call::Status = call {
             driver.workers.give_parking_job(ParkingJob::ReadSetting);
+        }
+        if let Call::Command(Command::Verify { before }) = &call {
+            driver.feed(Input::Command(Command::Expect { proofs: before.proofs() }));
         }
         if call.needs_recount() {
             let recount = match &call {

@@ -84,6 +84,7 @@ impl WaitingCall {
         let is_ready = match &mut self.call {
             Call::Reserve { .. }
             | Call::Follow
+            | Call::FlushCopies(_)
             | Call::LatestDecision
             | Call::Peek(_)
             | Call::Command(

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use paneward_engine::{Amendment, Engine, HolderId, PaneName, PaneRecord, Secret};
 
 pub(super) use self::recovery::find_news;
-use crate::{StateDir, closed_launches};
+use crate::{StateDir, closed_launches, copies};
 
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
@@ -115,5 +115,7 @@ fn remove_expired_launches(state: &StateDir, engine: &Engine) {
             open_sessions.insert(session.to_string());
         }
     }
-    closed_launches::remove_expired(state, |session| open_sessions.contains(session));
+    closed_launches::remove_expired(state, |session| {
+        open_sessions.contains(session) || copies::has_copy(state, session)
+    });
 }

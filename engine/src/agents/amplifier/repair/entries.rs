@@ -2,7 +2,7 @@
 
 use crate::agents::amplifier::transcript::is_reminder;
 use crate::formats::interner::{Interner, hash};
-use crate::formats::transcript::{Damage, Record, text_of};
+use crate::formats::transcript::{Damage, MessageDigest, MessageHasher, Record, text_of};
 use crate::json::Json;
 use crate::model::{Digest, Secret};
 
@@ -117,6 +117,7 @@ pub(super) struct Entries {
     pub user_entries: usize,
     /// Some line ends with CR LF, so new lines should too.
     pub is_crlf: bool,
+    pub digests: Vec<MessageDigest>,
 }
 
 /// A prompt's digest as a number, by which a message of the transcript is matched with a turn of the log.
@@ -196,6 +197,9 @@ impl Entries {
                 self.messages += 1;
             }
         }
+        if record.wants_digest && kind != Kind::Other && !is_added_reply(content) {
+            self.digests.push(digest_of(role, content, calls));
+        }
         if is_user {
             self.user_entries += 1;
         }
@@ -268,6 +272,16 @@ impl Entries {
         self.id_uses.resize(self.strings.len(), IdUse { latest_call: NONE, first_result_block: NONE });
         Some(number as usize)
     }
+}
+
+/// Only the text and the calls' ids count. Amplifier may write the rest in another form after a resume.
+fn digest_of(role: Json, content: Json, calls: Json) -> MessageDigest {
+    let mut hasher = MessageHasher::new(&role.text().unwrap_or_default());
+    hasher.add_text(text_of(content).unwrap_or_default().as_bytes());
+    for call in calls.items() {
+        hasher.add(call.get("id"));
+    }
+    hasher.finish()
 }
 
 /// Whether a reply is one that a repair has added.

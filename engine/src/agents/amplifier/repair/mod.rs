@@ -9,7 +9,9 @@ mod rewind;
 mod rewrite;
 
 use super::Amplifier;
-use crate::formats::transcript::{Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart};
+use crate::formats::transcript::{
+    Damage, Diagnosis, Edit, MessageDigest, NoRewind, Outline, Record, Repair, Rewind, TurnStart,
+};
 use crate::json::Json;
 use crate::model::SessionId;
 use entries::Entries;
@@ -32,6 +34,10 @@ impl Outline for Entries {
 
     fn add_damage(&mut self, damage: &Damage) {
         self.read_damage(damage);
+    }
+
+    fn take_digests(&mut self) -> Vec<MessageDigest> {
+        std::mem::take(&mut self.digests)
     }
 
     fn diagnose(&self, _length: u64) -> Diagnosis {

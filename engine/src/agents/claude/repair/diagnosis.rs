@@ -32,7 +32,7 @@ pub(super) fn diagnose(tree: &Tree) -> Diagnosis {
 }
 
 /// A message that only a repair would make the agent load is hidden. Any other that is not loaded is set aside.
-fn count_messages(tree: &Tree, intended: &Intended, loaded: &Loaded) -> Messages {
+pub(super) fn count_messages(tree: &Tree, intended: &Intended, loaded: &Loaded) -> Messages {
     let mut is_wanted: Vec<bool> =
         (0..tree.nodes.len()).map(|node| intended.contains(node) && !intended.pairing.leaves_out(tree, node)).collect();
     for call in &intended.pairing.unanswered_calls {

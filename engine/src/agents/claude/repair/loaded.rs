@@ -15,6 +15,8 @@ pub(super) struct Loaded {
     pub nodes: Vec<bool>,
     /// The node that the agent starts from, if a `last-prompt` record has decided that.
     pub named_start: Option<usize>,
+    /// The last node of the branch.
+    pub leaf: Option<usize>,
 }
 
 impl Loaded {
@@ -31,14 +33,24 @@ impl Loaded {
             path.clear();
         }
 
+        let leaf = path.first().copied();
         let mut branch = Branch::around(tree, path);
         for (node, is_loaded) in branch.contains.iter_mut().enumerate() {
             *is_loaded &= view.sees(node) && view.record(node).kind == tree.kind_of(node);
         }
         let pairing = branch.pair_tool_blocks(tree);
         let nodes = (0..tree.nodes.len()).map(|node| branch.contains[node] && !pairing.leaves_out(tree, node));
-        Self { nodes: nodes.collect(), named_start }
+        Self { nodes: nodes.collect(), named_start, leaf }
     }
+}
+
+/// The node and its ancestors as the agent sees them, up to the first gap. A loop of ids makes this endless.
+pub(super) fn lineage(tree: &Tree, node: usize) -> impl Iterator<Item = usize> {
+    let view = View::of(tree);
+    std::iter::successors(Some(node), move |&child| match view.parent_of(child) {
+        Ancestor::Node(parent) => Some(parent),
+        Ancestor::None | Ancestor::Lost => None,
+    })
 }
 
 /// The tree as the agent sees it. It keeps one record for each id, which is the last that it can read.

@@ -7,6 +7,7 @@
 mod bookkeeping;
 mod branch;
 mod diagnosis;
+mod folding;
 mod intended;
 mod loaded;
 mod rejoin;
@@ -15,15 +16,21 @@ mod unknown;
 
 use super::Claude;
 use crate::formats::transcript::{
-    Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart, rewind_by_truncating,
+    Damage, Diagnosis, Edit, FoldingOutline, MessageDigest, NoRewind, Outline, Record, Repair, Rewind, TurnStart,
+    rewind_by_truncating,
 };
 use crate::json::Json;
 use crate::model::SessionId;
+use folding::FoldingTree;
 use tree::Tree;
 
 impl Repair for Claude {
     fn new_outline(&self) -> Box<dyn Outline> {
         Box::<Tree>::default()
+    }
+
+    fn new_folding_outline(&self) -> Option<Box<dyn FoldingOutline>> {
+        Some(Box::<FoldingTree>::default())
     }
 
     fn is_bookkeeping(&self, record: Json) -> bool {
@@ -38,6 +45,10 @@ impl Outline for Tree {
 
     fn add_damage(&mut self, damage: &Damage) {
         self.read_damage(damage);
+    }
+
+    fn take_digests(&mut self) -> Vec<MessageDigest> {
+        std::mem::take(&mut self.digests)
     }
 
     fn diagnose(&self, _length: u64) -> Diagnosis {

@@ -13,7 +13,7 @@ use std::ops::Range;
 use super::unknown::{unknown_in_bookkeeping, unknown_in_node};
 use crate::agents::claude::records::may_have_own_log;
 use crate::formats::interner::Interner;
-use crate::formats::transcript::{Damage, Finding, Record, media_type_of, visit_blocks};
+use crate::formats::transcript::{Damage, Finding, MessageDigest, MessageHasher, Record, media_type_of, visit_blocks};
 use crate::json::Json;
 use crate::model::Time;
 
@@ -155,6 +155,7 @@ pub(super) struct Tree {
     pub records: usize,
     /// Where the last line ends, before its LF, if that line is an undamaged record.
     pub last_record_end: Option<u64>,
+    pub digests: Vec<MessageDigest>,
 }
 
 /// Looking things up.
@@ -202,6 +203,33 @@ impl Tree {
 
 /// Reading the file.
 impl Tree {
+    /// A tree for the rest of the file. Its one node stands for this tree's last, and is no message.
+    pub(super) fn continuation(&mut self) -> Self {
+        let mut tree = Self {
+            unknown: self.unknown.take(),
+            is_sidechain: self.is_sidechain,
+            records: self.records,
+            digests: std::mem::take(&mut self.digests),
+            ..Self::default()
+        };
+        let Some(last) = self.nodes.last() else { return tree };
+        let id = tree.intern(self.ids.bytes(last.id));
+        tree.node_by_id[id as usize] = 0;
+        tree.nodes.push(Node {
+            parent_span: 0..0,
+            id,
+            parent_id: NONE,
+            reply: id,
+            kind: Kind::Assistant,
+            is_message: false,
+            has_only_tool_blocks: false,
+            needs_parent: false,
+            is_compaction: false,
+            ..*last
+        });
+        tree
+    }
+
     /// Adds the next record of the file.
     pub(super) fn read_record(&mut self, record: &Record) {
         let [kind, id, parent, is_sidechain, subtype, version] =
@@ -253,6 +281,12 @@ impl Tree {
                 }
                 self.read_images(record, content, index);
                 self.read_tool_blocks(content);
+                if node.is_message && record.wants_digest {
+                    let mut hasher =
+                        MessageHasher::new(if node.kind == Kind::Assistant { "assistant" } else { "user" });
+                    hasher.add(content);
+                    self.digests.push(hasher.finish());
+                }
                 self.node_by_id[node.id as usize] = index as u32;
                 self.nodes.push(node);
             }
@@ -413,9 +447,13 @@ impl Tree {
 
     /// The number of an id. `None` if the value is not a string.
     fn intern_id(&mut self, id: Json) -> Option<u32> {
-        let number = self.ids.number(&id.bytes()?);
+        Some(self.intern(&id.bytes()?))
+    }
+
+    pub(super) fn intern(&mut self, id: &[u8]) -> u32 {
+        let number = self.ids.number(id);
         self.node_by_id.resize(self.ids.len(), NONE);
-        Some(number)
+        number
     }
 }
 

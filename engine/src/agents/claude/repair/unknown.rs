@@ -55,12 +55,16 @@ pub(super) fn unknown_in_node(kind: Json, subtype: Json, version: Json) -> Optio
 /// The type of a record outside the tree, if that is unknown and the record may bear on the history.
 pub(super) fn unknown_in_bookkeeping(record: Json, kind: Json, is_node_id: impl Fn(&str) -> bool) -> Option<String> {
     let kind = kind.text().unwrap_or_default();
-    if HARMLESS_PREFIXES.iter().any(|prefix| kind.starts_with(prefix)) {
+    if is_harmless(&kind) {
         return None;
     }
     let [role, message] = record.pick(["role", "message"]);
     let holds_message = role.is_string() || message.get("role").is_string();
     (holds_message || names_other_session(record) || record.any_text(&is_node_id)).then(|| kind.into_owned())
+}
+
+pub(super) fn is_harmless(kind: &str) -> bool {
+    HARMLESS_PREFIXES.iter().any(|prefix| kind.starts_with(prefix))
 }
 
 fn names_other_session(record: Json) -> bool {

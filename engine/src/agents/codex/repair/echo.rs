@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::formats::interner::hash;
-use crate::formats::transcript::Record;
+use crate::formats::transcript::{MessageDigest, Record};
 use crate::json::Json;
 
 /// Who a message is from.
@@ -19,13 +19,15 @@ pub(super) struct Echo {
     /// Where the message's text is in the file, as a JSON string.
     pub text: Range<u64>,
     pub text_hash: u64,
+    /// The message's digest, if digests are wanted.
+    pub digest: Option<MessageDigest>,
     pub line: u32,
     pub ordinal: Option<u64>,
 }
 
 impl Echo {
-    /// The echo in an event's payload. `None` unless the event is about a message with text.
-    pub(super) fn of_event(record: &Record, payload: Json, ordinal: Option<u64>) -> Option<Self> {
+    /// The echo in an event's payload, and its text. `None` unless the event is about a message with text.
+    pub(super) fn of_event<'a>(record: &Record, payload: Json<'a>, ordinal: Option<u64>) -> Option<(Self, Json<'a>)> {
         let [event, message, item] = payload.pick(["type", "message", "item"]);
         let [item_type, content] = item.pick(["type", "content"]);
         let (speaker, text) = match (&*event.bytes()?, item_type.bytes().as_deref()) {
@@ -34,7 +36,11 @@ impl Echo {
             (b"item_completed", Some(b"AgentMessage")) => (Speaker::Model, first_text(content)?),
             _ => return None,
         };
-        Some(Self { speaker, text: record.range_of(text), text_hash: hash_text(text), line: record.line, ordinal })
+        let line = record.line;
+        Some((
+            Self { speaker, text: record.range_of(text), text_hash: hash_text(text), digest: None, line, ordinal },
+            text,
+        ))
     }
 }
 

@@ -9,6 +9,7 @@
 
 mod bare;
 mod diagnosis;
+mod digests;
 mod echo;
 mod history;
 mod images;
@@ -18,7 +19,8 @@ mod unknown;
 
 use super::Codex;
 use crate::formats::transcript::{
-    Damage, Diagnosis, Edit, NoRewind, Outline, Record, Repair, Rewind, TurnStart, rewind_by_truncating,
+    Damage, Diagnosis, Edit, FoldingOutline, MessageDigest, NoRewind, Outline, Record, Repair, Rewind, TurnStart,
+    rewind_by_truncating,
 };
 use crate::json::Json;
 use crate::model::SessionId;
@@ -27,6 +29,10 @@ use rollout::Rollout;
 impl Repair for Codex {
     fn new_outline(&self) -> Box<dyn Outline> {
         Box::<Rollout>::default()
+    }
+
+    fn new_folding_outline(&self) -> Option<Box<dyn FoldingOutline>> {
+        Some(Box::<Rollout>::default())
     }
 
     fn is_bookkeeping(&self, record: Json) -> bool {
@@ -45,6 +51,10 @@ impl Outline for Rollout {
         self.read_damage(damage);
     }
 
+    fn take_digests(&mut self) -> Vec<MessageDigest> {
+        std::mem::take(&mut self.digests)
+    }
+
     fn diagnose(&self, length: u64) -> Diagnosis {
         diagnosis::diagnose(self, length)
     }
@@ -55,5 +65,24 @@ impl Outline for Rollout {
 
     fn rewind(&self, length: u64, turns: &[TurnStart], keep: Option<usize>) -> Result<Option<Rewind>, NoRewind> {
         rewind_by_truncating(&self.diagnose(length), turns, keep)
+    }
+}
+
+impl FoldingOutline for Rollout {
+    fn add_record(&mut self, record: &Record, window: usize) {
+        self.read_record(record);
+        self.fold_before_new_turn(window);
+    }
+
+    fn add_damage(&mut self, damage: &Damage) {
+        self.read_damage(damage);
+    }
+
+    fn take_digests(&mut self) -> Vec<MessageDigest> {
+        std::mem::take(&mut self.digests)
+    }
+
+    fn count(&self, length: u64) -> Option<Diagnosis> {
+        (!self.history.needs_folded_steps()).then(|| diagnosis::diagnose(self, length))
     }
 }

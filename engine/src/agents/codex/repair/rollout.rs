@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::bare::{BareKind, BareRecord, directory_in};
+use super::digests;
 use super::echo::{Echo, Speaker, first_text, hash_text};
 use super::history::{Condition, History, Replay, Step};
 use super::images::{InvalidImage, invalid_images};
 use super::unknown::unknown_in;
 use crate::agents::codex::transcript::is_injected;
-use crate::formats::transcript::{Base, Damage, Finding, Record, keep_first};
+use crate::formats::transcript::{Base, Damage, Finding, MessageDigest, Record, keep_first};
 use crate::json::Json;
 use crate::model::{SessionId, Time};
 
@@ -74,6 +75,7 @@ pub(super) struct Rollout {
     is_in_turn: bool,
     pub records: usize,
     pub prompts: usize,
+    pub digests: Vec<MessageDigest>,
 }
 
 impl Rollout {
@@ -123,6 +125,13 @@ impl Rollout {
         Some(Hole { range: self.last_record_end..end, damaged_line, swallowed_line, next_ordinal, skips_ordinal })
     }
 
+    /// Folds the history if a turn has just begun. A lost message may yet be replaced, so it keeps its step.
+    pub(super) fn fold_before_new_turn(&mut self, window: usize) {
+        if self.lost.is_empty() && self.history.fold_before_new_turn(window) {
+            self.images.clear();
+        }
+    }
+
     pub(super) fn read_damage(&mut self, damage: &Damage) {
         self.damaged_line.get_or_insert(damage.line);
     }
@@ -161,7 +170,10 @@ impl Rollout {
             _ if is_header => self.base = read_base(payload.get("history_base")),
             Some(b"response_item") => self.read_item(record, payload, condition),
             Some(b"event_msg") => match Echo::of_event(record, payload, ordinal) {
-                Some(echo) => self.add_echo(echo, hole),
+                Some((echo, text)) => {
+                    let digest = record.wants_digest.then(|| digests::of_echo(echo.speaker, text));
+                    self.add_echo(Echo { digest, ..echo }, hole);
+                }
                 None => self.read_event(payload, condition),
             },
             Some(b"compacted") => self.read_compaction(record, payload, condition),
@@ -227,9 +239,18 @@ impl Rollout {
     /// Reads one item of the model's input.
     fn read_item(&mut self, record: &Record, item: Json, condition: Condition) {
         let images = invalid_images(record, item);
-        let step = match speaker_of(item) {
+        let speaker = speaker_of(item);
+        if speaker.is_none() && record.wants_digest {
+            self.digests.extend(digests::of_tool_item(item));
+        }
+        let step = match speaker {
             Some(speaker) => {
+                let lost_before = self.lost.len();
                 self.pair_with_echo(record, speaker, first_text(item.get("content")).map(hash_text));
+                // A message that was taken for lost has its echo's place among the digests.
+                if record.wants_digest && self.lost.len() == lost_before {
+                    self.digests.push(digests::of_message(speaker, item));
+                }
                 self.history.push(Step::Message(speaker), condition)
             }
             None if images.is_empty() => return,
@@ -274,6 +295,7 @@ impl Rollout {
 
     fn add_lost(&mut self, echo: Echo, hole: usize) {
         let step = self.history.push(Step::Message(echo.speaker), Condition::Damaged);
+        self.digests.extend(echo.digest);
         self.lost.push(LostMessage { echo, hole, step });
     }
 
@@ -299,6 +321,9 @@ impl Rollout {
         let messages = items.items().filter_map(speaker_of).count() as u64;
         let compaction = if items.is_set() { Step::Compaction { messages } } else { Step::UnlistedCompaction };
         let step = self.history.push(compaction, condition);
+        if record.wants_digest {
+            self.digests.push(digests::of_compaction(payload));
+        }
         self.images.extend(invalid_images(record, items).into_iter().map(|image| (step, image)));
     }
 }

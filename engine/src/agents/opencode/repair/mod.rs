@@ -17,7 +17,8 @@ use self::rows::{Message, NOTICE};
 use super::OpenCode;
 use crate::agents::Agent;
 use crate::formats::transcript::{
-    Damage, Diagnosis, Edit, Effect, Finding, Mode, NoRewind, Outline, Record, Repair, Rewind, Statement, TurnStart,
+    Damage, Diagnosis, Edit, Effect, Finding, MessageDigest, Mode, NoRewind, Outline, Record, Repair, Rewind,
+    Statement, TurnStart,
 };
 use crate::json::Json;
 use crate::model::{Messages, SessionId};
@@ -47,6 +48,8 @@ struct RowOutline {
     undone_from: Option<usize>,
     /// How many messages the agent has logged as deleted.
     removed: u64,
+    /// How many parts it has logged as deleted.
+    removed_parts: u64,
     /// The session has messages in a table that paneward does not read.
     has_other_messages: bool,
     /// A later OpenCode than the one tested has used the database.
@@ -146,11 +149,15 @@ impl Outline for RowOutline {
             Some("part") => {
                 if let Some(message) = self.messages.last_mut() {
                     message.add_part(id, data);
+                    if record.wants_digest {
+                        message.digest_part(data);
+                    }
                 }
             }
             // A message stays if only some of its parts are taken back.
             Some("undone") => self.undone_from = self.index_of(Some(&id)).map(|at| at + usize::from(part.is_set())),
             Some("removed") => self.removed += 1,
+            Some("removed_part") => self.removed_parts += 1,
             Some("later_format") => self.has_other_messages = true,
             Some("version") => self.has_later_version |= version.text().is_some_and(|text| is_later_version(&text)),
             Some("copy") => self.add_copy(record.json),
@@ -163,6 +170,12 @@ impl Outline for RowOutline {
 
     fn suspect_messages(&self) -> Vec<&str> {
         self.messages.iter().filter(|message| message.is_suspect()).map(|message| message.id.as_str()).collect()
+    }
+
+    /// Rows change in place until their reply is completed, so the digests end with the last such reply.
+    fn take_digests(&mut self) -> Vec<MessageDigest> {
+        let settled = self.messages.iter().rposition(Message::is_settled_reply).map_or(0, |last| last + 1);
+        self.messages[..settled].iter_mut().map(Message::take_digest).collect()
     }
 
     fn diagnose(&self, _length: u64) -> Diagnosis {
@@ -196,6 +209,7 @@ impl Outline for RowOutline {
             messages: self.count(&is_whole),
             entries: self.messages.iter().map(|message| 1 + message.parts).sum(),
             prompts: self.messages.iter().filter(|message| message.info.is_prompt).count(),
+            revisions: self.removed + self.removed_parts,
             ..Diagnosis::default()
         };
         if !diagnosis.is_healthy() {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::schema::{Fit, MESSAGE, PART, json_text};
+use crate::formats::transcript::{MessageDigest, MessageHasher};
 use crate::json::Json;
 
 /// What a repair puts in the place of a part that it cannot recover.
@@ -84,6 +85,8 @@ pub(super) struct Message {
     pub is_compaction: bool,
     /// The first of the earlier messages that this compaction keeps.
     pub tail_start: Option<String>,
+    part_digests: Vec<MessageDigest>,
+    has_running_tool: bool,
 }
 
 impl Message {
@@ -104,6 +107,39 @@ impl Message {
         } else if data.get("text").is(NOTICE) {
             self.has_notice = true;
         }
+    }
+
+    /// Only what was said and done counts. OpenCode later adds synthetic parts to a prompt, and marks to a tool's part.
+    pub(super) fn digest_part(&mut self, part: Json) {
+        let [kind, text, is_synthetic, tool, state] = part.pick(["type", "text", "synthetic", "tool", "state"]);
+        let mut hasher = MessageHasher::new(&kind.text().unwrap_or_default());
+        if kind.is("text") && !is_synthetic.is_true() {
+            hasher.add(text);
+        } else if kind.is("tool") {
+            self.has_running_tool |= is_draft(part);
+            let [input, output, error] = state.pick(["input", "output", "error"]);
+            for value in [tool, input, output, error] {
+                hasher.add(value);
+            }
+        } else {
+            return;
+        }
+        self.part_digests.push(hasher.finish());
+    }
+
+    pub(super) fn is_settled_reply(&self) -> bool {
+        self.info.is_reply && self.info.is_completed && !self.has_running_tool
+    }
+
+    /// The parts of a reply that was cut short may be written after it is completed, so they are left out.
+    pub(super) fn take_digest(&mut self) -> MessageDigest {
+        let mut hasher = MessageHasher::new(if self.info.is_prompt { "user" } else { "assistant" });
+        if self.info.is_prompt || self.info.has_finish {
+            for digest in std::mem::take(&mut self.part_digests) {
+                hasher.add_digest(digest);
+            }
+        }
+        hasher.finish()
     }
 
     fn note_compaction(&mut self, part: Json) {

@@ -1,0 +1,40 @@
+//! Whether the driver must be asked to bring the copy of a run's session up to date.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(default)]
+pub(crate) struct CopyNeed {
+    is_stale: bool,
+    has_turn_ended: bool,
+    /// The latest request said that the agent is at work.
+    was_at_work: bool,
+}
+
+impl CopyNeed {
+    pub(crate) fn note_change(&mut self) {
+        self.is_stale = true;
+    }
+
+    pub(crate) fn note_turn_end(&mut self) {
+        self.is_stale = true;
+        self.has_turn_ended = true;
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The driver goes on copying while the agent is at work, so it must also hear when that ends.
+    pub(crate) fn needs_request(&self, is_at_work: bool) -> bool {
+        self.is_stale || is_at_work != self.was_at_work
+    }
+
+    /// Returns whether the copy is urgent.
+    pub(crate) fn note_request(&mut self, is_at_work: bool) -> bool {
+        let is_urgent = self.has_turn_ended || !is_at_work;
+        *self = Self { was_at_work: is_at_work, ..Self::default() };
+        is_urgent
+    }
+}

@@ -1,0 +1,45 @@
+//! The messages that a run's session must still begin with, as a proof.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Proof, ProofCheck};
+
+/// The latest check, with the expected proof in place of the session's own. The two differ only after a loss.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[serde(transparent)]
+pub(crate) struct ExpectedHistory(Option<Box<ProofCheck>>);
+
+impl ExpectedHistory {
+    pub(crate) fn proof(&self) -> Option<&Proof> {
+        Some(&self.0.as_ref()?.proof)
+    }
+
+    pub(crate) fn latest_check(&self) -> Option<&ProofCheck> {
+        self.0.as_deref()
+    }
+
+    pub(super) fn is_unknown(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether the session no longer begins with the messages that it had.
+    pub(super) fn is_broken(&self) -> bool {
+        self.0.as_ref().is_some_and(|check| check.has(&check.proof) == Some(false))
+    }
+
+    /// Expects more only if the session still has what was expected, so that a loss shows until it is put back.
+    ///
+    /// `may_be_cleared` says that the user has cleared the history in place.
+    pub(super) fn take_check(&mut self, mut check: ProofCheck, may_be_cleared: bool) {
+        // Under a new key nothing can be compared. The loss of the old one is a doubt of its own.
+        if let Some(expected) = self.proof()
+            && expected.key == check.proof.key
+            && check.has(expected) != Some(true)
+            && !may_be_cleared
+        {
+            check.proof = expected.clone();
+        }
+        self.0 = Some(Box::new(check));
+    }
+}

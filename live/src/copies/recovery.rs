@@ -1,0 +1,185 @@
+//! Putting back what a conversation's store has lost and its copy has.
+
+use camino::Utf8PathBuf;
+use paneward_engine::{PaneView, SessionFolder, SessionId, agents};
+
+use super::comparison::Finding;
+use super::file::CopyFile;
+use super::file_recovery::FileRecovery;
+use super::folder::{Folder, Version};
+use super::row_recovery::RowRecovery;
+use super::syncing::outdated;
+use crate::stores::{self, Scope};
+use crate::transcripts::{self, Transcript, TranscriptEditor};
+use crate::{Error, StateDir};
+
+/// A conversation that has a copy, and the place where it belongs.
+pub struct Recovery<'a> {
+    state: &'a StateDir,
+    folder: Folder,
+    /// `None` for the place that the copy was made from.
+    place: Option<SessionFolder>,
+}
+
+/// What a recovery has done, or would do.
+pub struct Recovered {
+    pub transcript: Transcript,
+    pub version: Version,
+    /// How many messages come from the copy.
+    pub messages: u64,
+    /// Each file or database that is written. There is none if nothing is missing.
+    pub paths: Vec<Utf8PathBuf>,
+    pub backups: Vec<Utf8PathBuf>,
+    /// The store and the copy each have messages that the other lacks.
+    pub has_diverged: bool,
+}
+
+/// What can be put back of one kind of store.
+enum Plan {
+    Files(FileRecovery),
+    Rows(RowRecovery),
+}
+
+impl<'a> Recovery<'a> {
+    /// `None` if the session has no copy.
+    pub(crate) fn in_place(state: &'a StateDir, place: SessionFolder, session: &SessionId) -> Option<Self> {
+        let folder = Folder::of(state, place.agent, session);
+        folder.exists().then_some(Self { state, folder, place: Some(place) })
+    }
+
+    /// For the conversation that a pane would be restored with. `None` if that has no copy.
+    pub(crate) fn of_pane(state: &'a StateDir, pane: &PaneView) -> Option<Self> {
+        let place = agents::session_folder(pane.agent, pane.home.as_ref()?, &pane.cwd)?;
+        Self::in_place(state, place, pane.resumes.as_ref()?)
+    }
+
+    /// The conversation that the user means by an id, any unique start of it, or a path. `None` if it has no copy.
+    pub fn find(state: &'a StateDir, target: &str) -> Result<Option<Self>, Error> {
+        let located = transcripts::locate(target, &Scope::default()).ok();
+        let mut folders = Folder::matching(state, target);
+        if let Some(transcript) = &located
+            && let Some(session) = &transcript.session
+        {
+            let folder = Folder::of(state, transcript.agent, session);
+            let is_exact = session.as_str() == target;
+            folders.retain(|other| other.path != folder.path && !is_exact);
+            folders.push(folder);
+        }
+        if folders.len() > 1 {
+            let ids: Vec<_> = folders.iter().map(|folder| folder.session.as_str()).take(10).collect();
+            let problem = format!("{target:?} matches {} conversations: {}", folders.len(), ids.join(", "));
+            return Err(Error::usage(problem, "give more of the id"));
+        }
+        let Some(folder) = folders.pop().filter(Folder::exists) else { return Ok(None) };
+        let place = located.and_then(|transcript| transcript.place());
+        Ok(Some(Self { state, folder, place }))
+    }
+
+    pub fn session(&self) -> &SessionId {
+        &self.folder.session
+    }
+
+    pub fn versions(&self) -> Vec<Version> {
+        self.folder.versions()
+    }
+
+    /// Whether the agent would look for the conversation where it would be put back.
+    pub(crate) fn is_at_home(&self) -> Result<bool, Error> {
+        let Some(copy) = self.folder.read(Version::Current)? else { return Ok(false) };
+        let home = &self.place.as_ref().unwrap_or(&copy.subject().place).home;
+        Ok(stores::own_home(self.folder.agent).is_some_and(|own| stores::real(own.path()) == stores::real(home.path())))
+    }
+
+    /// Puts back what is missing, and drops nothing that the store has. `None` if there is no current copy.
+    pub(crate) fn put_back_missing(&self, panes: &[PaneView], is_dry_run: bool) -> Result<Option<Recovered>, Error> {
+        let _lock = self.folder.lock()?;
+        let editor = TranscriptEditor { state: self.state, panes, is_dry_run };
+        self.put_back(&editor, Version::Current, false)
+    }
+
+    /// Whether `recover` would bring back messages that the store lacks.
+    pub fn has_more(&self) -> bool {
+        self.recover(&[], None, true).is_ok_and(|recovered| recovered.messages > 0)
+    }
+
+    /// Like [`Self::put_back_missing`], and prefers the copy if the two have diverged.
+    pub fn recover(&self, panes: &[PaneView], wanted: Option<Version>, is_dry_run: bool) -> Result<Recovered, Error> {
+        let _lock = self.folder.lock()?;
+        let editor = TranscriptEditor { state: self.state, panes, is_dry_run };
+        let mut unchanged = None;
+        for version in wanted.map_or(vec![Version::Current, Version::Earlier], |version| vec![version]) {
+            let Some(recovered) = self.put_back(&editor, version, true)? else { continue };
+            if recovered.paths.is_empty() {
+                unchanged = unchanged.or(Some(recovered));
+                continue;
+            }
+            // The user has chosen. A second `recover` must not take that back.
+            if !is_dry_run {
+                let chosen = self.folder.rename(version, Version::Current);
+                chosen.and_then(|()| self.folder.demote(Version::Earlier)).map_err(self.folder.cannot("rename"))?;
+            }
+            return Ok(recovered);
+        }
+        unchanged.ok_or_else(|| {
+            let problem = format!("{} has no {} copy", self.folder.session, wanted.unwrap_or(Version::Current));
+            Error::failed(problem, "`paneward copies` lists the versions, for --from")
+        })
+    }
+
+    fn put_back(
+        &self,
+        editor: &TranscriptEditor,
+        version: Version,
+        prefers_copy: bool,
+    ) -> Result<Option<Recovered>, Error> {
+        let Some(copy) = self.folder.read(version)? else { return Ok(None) };
+        let place = self.place.as_ref().unwrap_or(&copy.subject().place);
+        let (transcript, plan) = self.plan(&copy, place, version, prefers_copy)?;
+        let (finding, paths) = match &plan {
+            Some(Plan::Files(plan)) => (plan.finding, plan.paths()),
+            Some(Plan::Rows(plan)) => (plan.finding, plan.paths(&transcript)),
+            None => Default::default(),
+        };
+        let backups = match plan.filter(|_| !paths.is_empty() && !editor.is_dry_run) {
+            Some(Plan::Files(plan)) => plan.carry_out(editor, &copy, &transcript)?,
+            Some(Plan::Rows(plan)) => plan.carry_out(editor, &copy, &transcript)?,
+            None => Vec::new(),
+        };
+        let Finding { messages, has_diverged } = finding;
+        Ok(Some(Recovered { transcript, version, messages, paths, backups, has_diverged }))
+    }
+
+    /// There is no plan if paneward has changed the history since the current copy was made.
+    fn plan(
+        &self,
+        copy: &CopyFile,
+        place: &SessionFolder,
+        version: Version,
+        prefers_copy: bool,
+    ) -> Result<(Transcript, Option<Plan>), Error> {
+        let as_copied = copy.subject().transcript_in(place.home.path()).map_err(self.folder.cannot("read"))?;
+        let found = Transcript::find(place, &self.folder.session);
+        if let Some(found) = found.as_ref().filter(|_| version == Version::Current)
+            && outdated(copy, found, &found.edits(self.state))?.is_some()
+        {
+            return Ok((found.clone(), None));
+        }
+        let plan = match copy.subject().queries() {
+            Some(queries) => Plan::Rows(RowRecovery::plan(copy, &as_copied, queries, prefers_copy)?),
+            None => Plan::Files(FileRecovery::plan(copy, place, found.as_ref(), &as_copied, prefers_copy)?),
+        };
+        let transcript = found.filter(|found| !found.is_earlier_part_than(&as_copied)).unwrap_or(as_copied);
+        Ok((transcript, Some(plan)))
+    }
+}
+
+/// The user has undone a recovery, so the copy is no longer put back unless `recover` asks for it.
+pub fn set_aside(state: &StateDir, transcript: &Transcript) -> Result<(), Error> {
+    let Some(session) = &transcript.session else { return Ok(()) };
+    let folder = Folder::of(state, transcript.agent, session);
+    if !folder.exists() {
+        return Ok(());
+    }
+    let _lock = folder.lock()?;
+    folder.rename(Version::Current, Version::Earlier).map_err(folder.cannot("set aside"))
+}

@@ -1,0 +1,77 @@
+//! Bringing a copy up to date with a session's rows in an agent's database.
+
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+
+use camino::Utf8PathBuf;
+use paneward_engine::agents::Queries;
+use rusqlite::Connection;
+
+use super::comparison::{read_from_start, shared_length};
+use super::file::CopyFile;
+use super::file_sync::Progress;
+use super::manifest::{Kind, RowHistory, StreamInfo, Subject};
+use super::rows::{SCHEMA, database_error, schema_of, visit_rows, write_line};
+use crate::stores::database;
+use crate::transcripts::{History, Transcript};
+
+impl RowHistory {
+    fn of(history: &History) -> Self {
+        let (head, revisions) = (history.chain.head(), history.chain.revisions());
+        Self { head, revisions, messages: history.messages(), is_healthy: history.diagnosis.is_healthy() }
+    }
+
+    /// Whether the database has all that was copied, apart from what the agent has deleted on record.
+    pub(super) fn is_covered_by(&self, stored: &History) -> bool {
+        let has_messages = stored.chain.has(self.head) || stored.chain.revisions() > self.revisions;
+        has_messages
+            && stored.messages().held() >= self.messages.held()
+            && (stored.diagnosis.is_healthy() || !self.is_healthy)
+    }
+}
+
+/// Writes the rows that have changed, and commits nothing.
+pub(super) fn write(copy: &mut CopyFile, transcript: &Transcript, queries: &Queries) -> io::Result<Progress> {
+    let Some(connection) = database::read_only(&transcript.entry).map_err(database_error)? else {
+        return Ok(Progress::Done);
+    };
+    // One transaction makes sure that the rows which are judged are the ones that are copied.
+    connection.execute_batch("BEGIN").map_err(database_error)?;
+    let stored = transcript.history_in(&connection).map_err(io::Error::other)?;
+    if stored.diagnosis.entries == 0 {
+        return Ok(Progress::Done);
+    }
+    if copy.subject().rows.as_ref().is_some_and(|copied| !copied.is_covered_by(&stored)) {
+        return Ok(Progress::Diverged);
+    }
+    write_tables(copy, &connection, queries)?;
+    copy.set_subject(Subject { rows: Some(RowHistory::of(&stored)), ..copy.subject().clone() });
+    Ok(Progress::Done)
+}
+
+fn write_tables(copy: &mut CopyFile, connection: &Connection, queries: &Queries) -> io::Result<()> {
+    let schema = schema_of(connection).map_err(database_error)?;
+    replace_stream(copy, SCHEMA, |out| schema.iter().try_for_each(|statement| write_line(out, statement)))?;
+    let session = copy.subject().session.clone();
+    for table in queries.copied_tables {
+        replace_stream(copy, table.name, |out| {
+            visit_rows(connection, queries, table, &session, &mut |row| write_line(out, &row))
+        })?;
+    }
+    Ok(())
+}
+
+/// Only what follows the first difference is written.
+fn replace_stream(
+    copy: &mut CopyFile,
+    name: &str,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::new(tempfile::tempfile_in(copy.directory())?);
+    fill(&mut out)?;
+    let mut contents = out.into_inner()?;
+    let shared = shared_length(copy.read(name), read_from_start(&contents)?)?;
+    contents.seek(SeekFrom::Start(shared))?;
+    copy.write(name, shared, contents)?;
+    copy.set_info(name, StreamInfo { kind: Kind::Rows, folder: Utf8PathBuf::new(), stamp: None, cursor: None });
+    Ok(())
+}
