@@ -16,6 +16,11 @@ pub(super) fn take_agent(step: &mut Step, pane: &mut Pane, mut occupancy: Occupa
         _ => None,
     };
 
+    if same_process_before_outage.is_none() && may_have_outlived_failed_restore(pane) {
+        reported.usage.note_prompt();
+        reported.unobserved.note_missed_keys();
+    }
+
     let mut run = replace_present_run(step, pane, reported, at);
     folders::join(step, pane.name(), &run);
     if let Some(earlier) = same_process_before_outage {
@@ -29,6 +34,14 @@ pub(super) fn take_agent(step: &mut Step, pane: &mut Pane, mut occupancy: Occupa
     // What was known of the pane's previous agent must not be applied to this one's launch.
     step.request(launch::amend_request(pane, &run));
     pane.put_run(run);
+}
+
+/// A restore that loses its host takes the pane back to its earlier run, and forgets the process that it had started.
+/// A host that comes back by itself may still have that process.
+fn may_have_outlived_failed_restore(pane: &Pane) -> bool {
+    let is_first_agent_since_return = pane.run().is_none() && pane.departed_run().is_none();
+    let may_run_on = pane.recovery.run_before_outage().is_some_and(|before| before.unobserved.may_outlive_host());
+    may_run_on && is_first_agent_since_return && pane.shows_keys() && !pane.recovery.awaits_proof()
 }
 
 /// Takes the present run out of the pane, and returns the run that follows it.

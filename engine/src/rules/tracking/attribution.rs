@@ -105,7 +105,9 @@ fn pair_first_read(pane: &Pane, run: &AgentRun, binding: &Binding, log: &Followe
         && let Some(known_turns) = log.count_turns_up_to(last_read, usize::MAX)
     {
         // The pane was in this session before, and a turn of that time cannot be the answer to a later line.
-        pairs.retain(|pair| pair.turn >= known_turns || log.unclaimed()[pair.turn].outcome.is_none());
+        let is_same_process = run.messages.landmark().is_some();
+        let may_go_on = |turn: usize| is_same_process && log.unclaimed()[turn].outcome.is_none();
+        pairs.retain(|pair| pair.turn >= known_turns || may_go_on(pair.turn));
     }
     pairs
 }

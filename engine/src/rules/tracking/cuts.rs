@@ -141,6 +141,11 @@ fn check_unread_changes(
         0
     } else if let Some(earliest) = pairs.last() {
         earliest.turn
+    } else if run.unobserved.host_lost_at().is_some()
+        && let Some(known_turns) = run.messages.landmark().and_then(|last| log.count_turns_up_to(last, usize::MAX))
+    {
+        // The last turn that was read may have gone on, and any later one was typed with keys that were not seen.
+        known_turns - 1
     } else if run.unobserved.host_lost_at().is_some() || !pane.shows_keys() {
         // The last turn may have been typed with keys that were not seen.
         turns.len().saturating_sub(1)

@@ -96,7 +96,8 @@ impl AgentRun {
             return Some(Doubt::UnknownFormat);
         }
         // A first prompt that is yet to be stored cannot be told from one that was cut.
-        if self.lines.awaits_turn() && self.messages.latest().is_some_and(|messages| messages.held() == 0) {
+        let has_submitted = self.lines.awaits_turn() || self.identity.binding().is_some_and(Binding::has_had_turn);
+        if has_submitted && self.messages.latest().is_some_and(|messages| messages.held() == 0) {
             return Some(Doubt::Uncounted);
         }
         self.messages.doubt(self.status.is_at_work())
