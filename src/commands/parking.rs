@@ -100,7 +100,7 @@ fn hint(pane: &PaneName, refusal: &ParkRefusal) -> String {
             format!("`paneward attach {name}`, and submit or erase it; if there is none, press Ctrl-U")
         }
         ParkRefusal::Starting | ParkRefusal::Disturbed | ParkRefusal::TimedOut => "try again".into(),
-        ParkRefusal::NotCopied => "`paneward doctor` says why".into(),
+        ParkRefusal::NotCopied => "check the disk's free space; `paneward doctor` says more, and names the log".into(),
         ParkRefusal::SignalLost
         | ParkRefusal::Obstacle(_)
         | ParkRefusal::HistoryLost

@@ -344,6 +344,48 @@ fn a_pane_stays_parked_through_a_reboot_and_is_ok_while_its_history_is_there() {
 }
 
 #[test]
+fn what_is_deleted_while_a_pane_is_parked_comes_from_its_copy() {
+    let rig = Rig::new();
+    let session = rig.idle_agent("a", "claude");
+    let transcript = rig.claude_transcript(&session);
+    rig.ok(&["park", "a"]);
+    rig.crash();
+    fs::remove_file(&transcript).expect("it is deleted");
+    let report = &rig.json(&["restore"])["panes"][0];
+    assert_eq!((&report["verdict"], &report["recovered"]), (&json!("OK"), &json!(2)));
+    assert_eq!(rig.pane("a")["parked"], true);
+    assert_ne!(rig.run(&["forget", &session]).code, 0);
+
+    fs::remove_file(&transcript).expect("it is deleted again");
+    assert_eq!(rig.run(&["verify"]).code, 1);
+    assert_eq!(rig.recall("a"), "history: one");
+}
+
+#[test]
+fn other_words_in_a_parked_history_are_a_loss_and_stop_a_prompt() {
+    let rig = Rig::new();
+    rig.write_settings("[copies]\nenabled = false\n");
+    let transcript = rig.claude_transcript(&rig.idle_agent("a", "claude"));
+    rig.ok(&["park", "a"]);
+    fs::write(&transcript, read(&transcript).replace("one\"", "ten\"")).expect("it is changed");
+    assert_eq!(rig.verdicts(&["verify"]), "a: HISTORY LOST");
+    rig.run(&["send", "a", "two"]).assert_err(1, "was woken, with the verdict HISTORY LOST");
+    assert_eq!(rig.recall("a"), "history: ten");
+}
+
+#[test]
+fn a_pane_whose_copy_cannot_be_written_is_not_parked() {
+    let rig = Rig::new();
+    rig.ok(&["status"]);
+    let in_the_way = rig.write(rig.state().join("copies"), "");
+    rig.idle_agent("a", "claude");
+    rig.assert_not_parked("a", "copy could not be brought up to date");
+    fs::remove_file(in_the_way).expect("it is removed");
+    rig.ok(&["park", "a"]);
+    assert_eq!(rig.json(&["copies"])[0]["messages"], 2);
+}
+
+#[test]
 fn a_wake_that_fails_says_why_sends_nothing_and_can_be_tried_again() {
     let rig = Rig::new();
     let window = rig.window_with_one_turn("a");

@@ -1,4 +1,4 @@
-//! Looking for what speaks against parking a pane, among its processes and its files.
+//! Looking for what speaks against parking a pane, among its processes and its files, and syncing its copy.
 
 use camino::Utf8Path;
 use paneward_engine::agents::{self, Store};
@@ -10,7 +10,7 @@ use crate::pane_link::questions::{CanPark, can_park};
 use crate::process::is_holder;
 use crate::stores::{Source, read_turns};
 use crate::sys::RunningProcess;
-use crate::{StateDir, restore};
+use crate::{StateDir, copies, restore};
 
 /// A pane that the engine has found idle.
 pub(crate) struct Subject {
@@ -38,7 +38,11 @@ pub(crate) fn survey(state: &StateDir, subject: &Subject) -> Result<(), ParkRefu
     if let Some(process) = census.users {
         return Err(ParkRefusal::UserProcess { pid: process.pid });
     }
-    restore::rehearse(state, pane, &subject.others, &census.all).map_err(ParkRefusal::Obstacle)
+    restore::rehearse(state, pane, &subject.others, &census.all).map_err(ParkRefusal::Obstacle)?;
+    copies::sync_pane(state, pane).map_err(|error| {
+        tracing::warn!(pane = %pane.name, %error, "cannot sync a copy before parking");
+        ParkRefusal::NotCopied
+    })
 }
 
 fn check_host(state: &StateDir, pane: &PaneView) -> Result<(), ParkRefusal> {

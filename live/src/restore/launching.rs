@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Judgement;
-use paneward_engine::{AgentKind, Command, PaneName};
+use paneward_engine::{AgentKind, Command, PaneName, PaneView};
 
 use super::calls::{await_restored, hold, review, review_panes, tell_engine};
 use super::checks::as_obstacle;
@@ -30,7 +30,7 @@ pub struct Restored {
     pub judgements: Vec<Judgement>,
     /// How many messages came from each pane's copy.
     pub recovered: BTreeMap<PaneName, u64>,
-    /// What could not be rebuilt in tmux.
+    /// What could not be rebuilt in tmux, or put back for a parked pane.
     pub warnings: Vec<String>,
 }
 
@@ -60,6 +60,9 @@ impl Restore<'_> {
             await_restored(self.state, pane)
         })?;
 
+        let mut warnings = rebuilt.warnings;
+        warnings.extend(self.put_back_for_parked_panes());
+
         let mut judgements = match review_panes(self.state, &self.options.names) {
             // One of those panes has been closed meanwhile.
             Err(Error::Refused(_)) => review(self.state)?,
@@ -68,7 +71,19 @@ impl Restore<'_> {
         judgements.retain(|judgement| self.options.selects(&judgement.before.name));
         self.add_closed_agents(&mut judgements);
         let recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        Ok(Restored { judgements, recovered, warnings: rebuilt.warnings })
+        Ok(Restored { judgements, recovered, warnings })
+    }
+
+    /// A pane that stays parked is judged too, so it gets back what its transcript lacks. Returns a warning for each failure.
+    fn put_back_for_parked_panes(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let stays_parked = |pane: &&PaneView| pane.is_parked && !self.surveyed.contains_key(&pane.name);
+        for pane in self.panes.iter().filter(stays_parked).filter(|pane| self.options.selects(&pane.name)) {
+            if let Err(error) = self.put_back(&pane.name) {
+                warnings.push(format!("the copy of parked pane {} is not put back: {error}", pane.name));
+            }
+        }
+        warnings
     }
 
     /// A pane that was closed during its restore is in no review, and must not pass for restored.
@@ -86,8 +101,14 @@ impl Restore<'_> {
     /// Puts back what the pane's transcript lacks and repairs it, if the survey found that it needs that.
     pub(super) fn repair_if_needed(&self, pane: &PaneName) -> Result<(), Obstacle> {
         let Surveyed { survey, transcript, from_copy, .. } = &self.surveyed[pane];
-        if let Some(messages) = *from_copy {
-            self.put_back(pane, messages)?;
+        if let Some(messages) = *from_copy
+            && let Err(error) = self.put_back(pane)
+        {
+            // An agent that was started without those messages would go on from less than the copy has.
+            if messages > 0 {
+                return Err(as_obstacle(error));
+            }
+            tracing::warn!(%pane, %error, "cannot put back files that hold no message");
         }
         if survey.needs_repair
             && let Some(transcript) = transcript
@@ -101,19 +122,12 @@ impl Restore<'_> {
         Ok(())
     }
 
-    /// An agent that was started without `expected_messages` would go on from less than the copy has.
-    fn put_back(&self, pane: &PaneName, expected_messages: u64) -> Result<(), Obstacle> {
+    fn put_back(&self, pane: &PaneName) -> Result<(), Error> {
         let view = self.panes.iter().find(|view| view.name == *pane);
         let Some(recovery) = view.and_then(|view| Recovery::of_pane(self.state, view)) else { return Ok(()) };
         let is_dry_run = false;
-        match recovery.put_back_missing(&self.panes, is_dry_run) {
-            Ok(recovered) => {
-                let messages = recovered.map_or(0, |recovered| recovered.messages);
-                self.recovered.lock().unwrap_or_else(PoisonError::into_inner).insert(pane.clone(), messages);
-            }
-            Err(error) if expected_messages > 0 => return Err(as_obstacle(error)),
-            Err(error) => tracing::warn!(%pane, %error, "cannot put back files that hold no message"),
-        }
+        let messages = recovery.put_back_missing(&self.panes, is_dry_run)?.map_or(0, |recovered| recovered.messages);
+        self.recovered.lock().unwrap_or_else(PoisonError::into_inner).insert(pane.clone(), messages);
         Ok(())
     }
 
