@@ -13,7 +13,7 @@ from statistics import median
 
 from measuring import BINARY, Rig, assert_equal, descendants, report, seconds, until
 
-PANES = 50
+PANES = 100
 IDLE_SECONDS = 30
 
 

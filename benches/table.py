@@ -3,7 +3,7 @@
 
     cargo build --release && benches/table.py [WORD…]     runs the rows whose names contain a WORD, or all
 
-Needs tmux, Node.js, GNU time and 3 GB in the temporary directory.
+Needs tmux, Node.js, GNU time, zstd and 6 GB in the temporary directory.
 """
 
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 
 os.environ.setdefault("PANEWARD", str(Path(__file__).parents[1] / "target/release/paneward"))
 
+import copies
 import panes
 import reading
 import scaling
@@ -19,7 +20,7 @@ import terminals
 from measuring import Rig
 
 words = sys.argv[1:]
-for row in [*reading.ROWS, *terminals.ROWS, *panes.ROWS, *scaling.ROWS]:
+for row in [*reading.ROWS, *terminals.ROWS, *panes.ROWS, *scaling.ROWS, *copies.ROWS]:
     if not words or any(word in row.__name__ for word in words):
         with Rig() as rig:
             row(rig)

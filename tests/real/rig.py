@@ -89,6 +89,8 @@ class Rig:
         }
         # The processes that survive a crash, which are the mock models.
         self.spared: set[int] = set()
+        # Set by a scenario that damages an agent's log, so that a lost signal is right.
+        self.has_damaged_store = False
 
     def __enter__(self) -> "Rig":
         return self

@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
+import copies
 import directories
 import habits
 import links
@@ -31,7 +32,20 @@ from rig import BINARY, Rig, assert_equal
 
 Scenario = Callable[[Rig], None]
 # Each module lists its scenarios: FOR_EACH_AGENT take an agent's kind, and OTHERS do not.
-FEATURES = [tracking, habits, repair, loading, restore, directories, links, send_and_wait, starting, parking, opencode]
+FEATURES = [
+    tracking,
+    habits,
+    repair,
+    loading,
+    restore,
+    copies,
+    directories,
+    links,
+    send_and_wait,
+    starting,
+    parking,
+    opencode,
+]
 
 
 def list_scenarios() -> dict[str, Scenario]:
@@ -56,7 +70,8 @@ def run_scenario(name: str) -> bool:
     with Rig() as rig:
         try:
             SCENARIOS[name](rig)
-            assert_equal("lost signals", rig.decisions("signal.lost", "*", "reason"), [])
+            if not rig.has_damaged_store:
+                assert_equal("lost signals", rig.decisions("signal.lost", "*", "reason"), [])
             assert rig.json("replay")["events"] > 0, "nothing was recorded"
         except Exception:
             print(f"FAIL {name}\n{traceback.format_exc(limit=-3)}{rig.report()}", flush=True)

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::before_prompt;
-use crate::rig::{Rig, STAND_INS, read};
+use crate::rig::{Rig, STAND_INS, append, json_lines, read};
 
 const ALL: &str = "one | two | three";
 
@@ -63,13 +63,19 @@ fn turns_that_the_copy_never_got_are_kept_with_those_that_the_file_has_lost() {
 fn a_file_that_is_cut_under_its_agent_comes_back_with_the_turns_on_both_sides() {
     let rig = Rig::new();
     let history = rig.history_of(&rig.with_three_turns("claude"));
-    fs::write(&history, before_prompt(&read(&history), "two")).unwrap();
-    rig.window(&["attach", "a"]).ask("four");
+    // The stand-in would read its file again. Claude Code goes on from the last record that it remembers.
+    let text = read(&history);
+    let last = json_lines(&text).pop().unwrap()["uuid"].clone();
+    let prompt = json!({"type": "user", "uuid": "u", "parentUuid": last, "message": {"content": "four"}});
+    let reply = json!({"type": "assistant", "uuid": "r", "parentUuid": "u", "message": {"stop_reason": "end_turn"}});
+    fs::write(&history, before_prompt(&text, "two")).unwrap();
+    append(&history, format!("{prompt}\n{reply}\n"));
     assert_eq!(rig.verdicts(&["verify"]), "a: HISTORY LOST");
     assert_eq!(rig.copies()[0]["messages"], 8);
     rig.crash();
     fs::remove_file(&history).unwrap();
-    assert_eq!(rig.json_exiting(1, &["restore"])["panes"][0]["recovered"], 8);
+    assert_eq!(rig.json(&["restore", "--dry-run"])["panes"][0]["recovered"], 8);
+    rig.run(&["restore"]);
     assert_eq!(rig.recalled("a"), "one | two | three | four");
 }
 

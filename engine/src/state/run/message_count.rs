@@ -38,6 +38,9 @@ pub(crate) struct MessageCount {
     highest: Option<Messages>,
     /// How many messages were set aside at the latest readable count.
     set_aside: u64,
+    /// The same, when the log was last known to be as it was read. `None` if it still is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    set_aside_with_landmark: Option<u64>,
     /// When `highest` last rose.
     #[serde(rename = "owed_since")]
     highest_since: Time,
@@ -209,6 +212,7 @@ impl MessageCount {
     /// The agent has ended, or has left the session.
     pub(crate) fn note_agent_gone(&mut self) {
         self.is_final = true;
+        self.set_aside_with_landmark.get_or_insert(self.set_aside);
     }
 
     /// The agent is in the session after all, as when it cancelled a switch.
@@ -240,6 +244,7 @@ impl MessageCount {
             self.is_inconclusive = true;
         }
         self.is_log_replaced |= is_log_the_history;
+        self.set_aside_with_landmark.get_or_insert(self.set_aside);
         self.want_fresh_count();
     }
 
@@ -254,7 +259,11 @@ impl MessageCount {
             Some(true) => self.lacks_landmark = None,
             Some(false) => {
                 let may_be_rewound = !log.has_turn_in_place_of(&landmark);
-                self.lacks_landmark = Some(if may_be_rewound { known.set_aside } else { u64::MAX });
+                self.lacks_landmark = Some(if may_be_rewound {
+                    known.set_aside_with_landmark.unwrap_or(known.set_aside)
+                } else {
+                    u64::MAX
+                });
                 self.landmark = Some(landmark);
             }
             None => {}
@@ -269,6 +278,9 @@ impl MessageCount {
     /// Takes the log's last turn as the landmark. One that is missing stays, in case the log is put back.
     pub(crate) fn update_landmark(&mut self, log: &FollowedLog) {
         self.read_until = log.cursor().map(|cursor| cursor.offset).or(self.read_until);
+        if self.lacks_landmark.is_none() && !log.is_lost() {
+            self.set_aside_with_landmark = None;
+        }
         if let Some(last_turn) = log.last_turn()
             && self.lacks_landmark.is_none()
             && self.landmark.as_ref() != Some(last_turn)
