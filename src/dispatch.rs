@@ -36,9 +36,7 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Top => top::run(&state()?),
         Command::Events { format, follow: true, since } => events::follow(&state()?, since, format),
         Command::Events { format, follow: false, since } => events::list(&state()?, since, format),
-        Command::Explain { name } => {
-            Console::standard(|console| explain::run(&state()?, &name.as_str().into(), console))
-        }
+        Command::Explain(options) => explain::run(&options),
 
         // Stored sessions.
         Command::Turns { conversation, agent, format } => turns::run(&conversation, agent, format),
@@ -77,9 +75,10 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::LinkGate { format } => links::gate(&state()?, format),
 
         // Recordings.
-        Command::Record { out, since, anonymize } => recording::record(&state()?, &out, since, anonymize),
+        Command::Record(options) => recording::record(&options),
         Command::Replay(options) => recording::replay(&options),
-        Command::Shrink { dir, out, keep } => recording::shrink(&dir, &out, keep.as_deref()),
+        Command::Races(options) => recording::races(&options),
+        Command::Shrink { dir, out, keep, decision } => recording::shrink(&dir, &out, keep.as_deref(), decision),
         Command::Simulate(options) => recording::simulate(&options),
         Command::Demo => recording::demo(),
 

@@ -23,6 +23,7 @@ pub mod launch;
 pub mod ledger;
 pub mod links;
 mod pane_link;
+mod pane_status;
 pub mod panes;
 pub mod parking;
 pub mod plugins;
@@ -47,5 +48,6 @@ pub mod transcripts;
 
 pub use clock::wall_time;
 pub use error::{DaemonError, Error, RestoreError};
+pub use pane_status::PaneStatus;
 pub use state_dir::StateDir;
 pub use sys::own_program;

@@ -1,210 +1,150 @@
-//! Replacing the paths and names in a corpus, so that it can be shared.
+//! Replacing the names, paths and other text in a corpus, so that it can be shared.
 //!
-//! Every string is replaced unless it is known to be harmless, so a new field is hidden until someone decides
-//! otherwise.
-//! Paths are replaced word by word. An agent's folder for a directory is spelled from the same words, so it still fits.
+//! Every string is replaced unless its type is known to be harmless, so a new field is hidden until someone decides
+//! otherwise. The recorded decisions are disguised in the same way, and are not made again, so a difference survives.
 
-mod rewriting;
+mod messages;
+mod serializer;
+mod stand_ins;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::io;
 
 use camino::Utf8Path;
-use paneward_engine::{AgentKind, Engine, SessionId, Time, agents};
+use paneward_engine::{Decision, DecisionKind, PaneName, Time};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use crate::corpus::{self, Recorder};
+use self::serializer::{Place, Replace, Replacing};
+use self::stand_ins::StandIns;
+use crate::corpus::{self, CorpusFiles, Gap, Header};
 use crate::{Entry, Error};
 
-/// Words of a path that are kept, because the engine builds paths from them or they help a reader and reveal nothing.
-const KEPT_WORDS: [&str; 6] = ["home", "projects", "sessions", "worktrees", "db", "git"];
-/// The keys under which a pane is introduced. Its name is then replaced under any key.
-const PANE_KEYS: [&str; 2] = ["pane", "name"];
-/// The keys of session ids, holder ids and keyed digests. Such an id is then kept under any key.
-const ID_KEYS: [&str; 9] =
-    ["session", "sessions", "others", "parent", "ambiguous", "holder", "forgotten", "digest", "mark"];
-/// The keys of messages. A message is replaced whole, even if it looks like a path or an id.
-const MESSAGE_KEYS: [&str; 4] = ["reason", "warning", "failed", "lost"];
-
-#[derive(Default)]
-struct Anonymizer {
-    /// The replacement for each pane name.
-    panes: BTreeMap<String, String>,
-    /// The ids that are kept as they are.
-    ids: BTreeSet<String>,
-    /// The replacement for each word of a path.
-    words: BTreeMap<String, String>,
-    /// The replacement for each other string.
-    texts: BTreeMap<String, String>,
+/// `Decision` flattens its kind, which would hide the names of that kind's fields among its strings.
+#[derive(Serialize)]
+struct ReplacedDecision<'a> {
+    n: u64,
+    at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pane: Option<Replacing<'a, &'a PaneName>>,
+    #[serde(flatten)]
+    kind: Replacing<'a, &'a DecisionKind>,
 }
 
-fn is_time(text: &str) -> bool {
-    text.parse::<Time>().is_ok_and(|time| time.to_string() == text)
-}
-
-/// Some agents are not an [`AgentKind`]: they run in no pane, and only their file writes are read.
-fn is_agent_name(text: &str) -> bool {
-    text.parse::<AgentKind>().is_ok() || agents::writing_agents(&|_| None).iter().any(|agent| agent.name == text)
-}
-
-fn is_release_number(text: &str) -> bool {
-    text.split('.').count() <= 3 && text.split('.').all(|part| part.parse::<u16>().is_ok())
-}
-
-/// Puts a dash for each UTF-16 unit that is not ASCII, as Claude Code does in the name of its folder.
-fn to_ascii_with_dashes(text: &str) -> String {
-    let mut ascii = String::new();
-    for character in text.chars() {
-        if character.is_ascii() {
-            ascii.push(character);
-        } else {
-            ascii += &"-".repeat(character.len_utf16());
-        }
-    }
-    ascii
-}
-
-impl Anonymizer {
-    fn replace_word(&mut self, word: &str) -> String {
-        if word.is_empty() || KEPT_WORDS.contains(&word) || word.parse::<AgentKind>().is_ok() {
-            return word.into();
-        }
-        let next = format!("w{}", self.words.len() + 1);
-        self.words.entry(word.into()).or_insert(next).clone()
-    }
-
-    /// Replaces each word of a path, and keeps the punctuation between the words.
-    fn replace_path(&mut self, path: &str) -> String {
-        let is_separator = |character: char| !character.is_ascii_alphanumeric();
-        let mut replaced = String::new();
-        for piece in to_ascii_with_dashes(path).split_inclusive(is_separator) {
-            let word = piece.trim_end_matches(is_separator);
-            replaced += &self.replace_word(word);
-            replaced += &piece[word.len()..];
-        }
-        replaced
-    }
-
-    /// The same text always gets the same replacement, so the engine's comparisons come out as before.
-    fn replace_whole(&mut self, text: &str) -> String {
-        let next = format!("text-{}", self.texts.len() + 1);
-        self.texts.entry(text.into()).or_insert(next).clone()
-    }
-
-    /// The replacement for a string that is found under `key`.
-    fn replace(&mut self, key: &str, text: &str) -> String {
-        if text.is_empty() || is_time(text) {
-            return text.into();
-        }
-        if MESSAGE_KEYS.contains(&key) {
-            return self.replace_whole(text);
-        }
-        if let Some(pane) = self.panes.get(text) {
-            return pane.clone();
-        }
-        let is_harmless = self.ids.contains(text)
-            || (key == "agent" && is_agent_name(text))
-            || (key == "version" && is_release_number(text));
-        if is_harmless {
-            text.into()
-        } else if text.starts_with('/') {
-            self.replace_path(text)
-        } else {
-            self.replace_whole(text)
-        }
-    }
-
-    fn apply<T: Serialize + DeserializeOwned>(&mut self, item: &T) -> Result<T, Error> {
-        rewriting::rewrite_strings(item, &mut |key, text| self.replace(key, text))
-            .map_err(|error| Error::CannotAnonymize(error.to_string()))
-    }
-
-    /// Gives the panes new names that sort as the real ones do, because decisions come in the order of the names.
-    fn number_panes(&mut self) {
-        let digits = self.panes.len().to_string().len();
-        for (index, replacement) in self.panes.values_mut().enumerate() {
-            *replacement = format!("pane-{:0digits$}", index + 1);
-        }
-    }
-
-    /// Notes the pane names and the ids in a value that is found under `key`.
-    fn collect_names(&mut self, key: &str, value: &Value) {
-        match value {
-            Value::String(text) if PANE_KEYS.contains(&key) => {
-                self.panes.insert(text.clone(), String::new());
-            }
-            Value::String(text) if ID_KEYS.contains(&key) && SessionId::parse(text).is_some() => {
-                self.ids.insert(text.clone());
-            }
-            Value::Array(items) => {
-                for item in items {
-                    self.collect_names(key, item);
-                }
-            }
-            Value::Object(members) => {
-                for (name, member) in members {
-                    self.collect_names(name, member);
-                }
-            }
-            _ => {}
-        }
+impl<'a> ReplacedDecision<'a> {
+    fn new(Decision { n, at, pane, kind }: &'a Decision, replace: Replace<'a>) -> Self {
+        let pane = pane.as_ref().map(|pane| Replacing::new(pane, replace));
+        Self { n: *n, at: *at, pane, kind: Replacing::new(kind, replace) }
     }
 }
 
-/// Writes an anonymized copy of the corpus to `out`, with the decisions that the engine makes of the copy.
+/// Writes an anonymized copy of the corpus to `out`. Its notes are left out.
 pub fn anonymize(directory: &Utf8Path, out: &Utf8Path) -> Result<(), Error> {
-    let mut anonymizer = Anonymizer::default();
-    corpus::entries(directory, &mut |entry| {
-        match entry {
-            Entry::State(state) => anonymizer.collect_names("", &json!(state)),
-            Entry::Step(event, _) => anonymizer.collect_names("", &json!(event)),
-            Entry::Note(_) | Entry::Fault(_) => {}
-        }
-        Ok(())
-    })?;
-    anonymizer.number_panes();
+    let mut files = CorpusFiles::create(out)?;
+    let stand_ins = RefCell::new(collect_names(directory)?);
+    let replace: Replace = &|place, text| stand_ins.borrow_mut().replace(place, text);
 
-    let mut recorder = Recorder::create(out, Engine::default())?;
+    let mut rules = None;
     corpus::entries(directory, &mut |entry| match entry {
-        Entry::State(state) => recorder.restart(anonymizer.apply(&*state)?),
-        Entry::Step(event, _) => recorder.step(anonymizer.apply(&event)?),
-        Entry::Note(_) | Entry::Fault(_) => Ok(()),
+        Entry::Rules(version) => {
+            rules = Some(version);
+            Ok(())
+        }
+        Entry::State(state) => files.events.write(&Replacing::new(&Header::new(&state, rules.take()), replace)),
+        Entry::Step(event, _) => files.events.write(&Replacing::new(&event, replace)),
+        Entry::Fault(gap) => files.events.write(&Replacing::new(&Gap { gap }, replace)),
+        Entry::Note(_) | Entry::Warning(_) => Ok(()),
     })?;
-    recorder.finish()
+    for decision in corpus::decisions(directory)? {
+        files.decisions.write(&ReplacedDecision::new(&decision?, replace))?;
+    }
+    files.commit()
+}
+
+/// Goes through every string once, which also shows that each can be serialized.
+fn collect_names(directory: &Utf8Path) -> Result<StandIns, Error> {
+    fn visit(value: &impl Serialize) -> Result<(), Error> {
+        serde_json::to_writer(io::sink(), value).map_err(|error| Error::CannotAnonymize(error.to_string()))
+    }
+
+    let stand_ins = RefCell::new(StandIns::default());
+    let note = |place: Place, text: &str| {
+        stand_ins.borrow_mut().note(place, text);
+        String::new()
+    };
+    corpus::entries(directory, &mut |entry| match entry {
+        Entry::State(state) => visit(&Replacing::new(&*state, &note)),
+        Entry::Step(event, _) => visit(&Replacing::new(&event, &note)),
+        _ => Ok(()),
+    })?;
+    for decision in corpus::decisions(directory)? {
+        visit(&ReplacedDecision::new(&decision?, &note))?;
+    }
+    let mut stand_ins = stand_ins.into_inner();
+    stand_ins.finish_noting();
+    Ok(stand_ins)
 }
 
 #[cfg(test)]
 mod tests {
-    use serde::Deserialize;
+    use std::collections::BTreeMap;
+
+    use paneward_engine::Location;
+    use serde_json::{Value, json};
 
     use super::*;
 
-    #[derive(Serialize, Deserialize)]
+    fn anonymized(value: &impl Serialize) -> Value {
+        let stand_ins = RefCell::new(StandIns::default());
+        json!(Replacing::new(value, &|place, text| stand_ins.borrow_mut().replace(place, text)))
+    }
+
+    #[derive(Serialize)]
     #[serde(rename_all = "snake_case")]
     enum Unforeseen {
         Plain,
         Wrapped(String),
         Pair(String, u8),
-        Fields { at: Time, note: Option<String>, by_name: BTreeMap<String, u8>, by_number: BTreeMap<u64, String> },
+        Fields { at: Time, session: Option<String>, version: String, by_name: BTreeMap<String, Location> },
     }
 
     #[test]
-    fn text_in_a_type_that_was_never_listed_is_replaced_and_its_shape_is_kept() {
+    fn text_in_a_type_that_was_never_listed_is_replaced_whatever_its_field_is_called() {
         let fields = Unforeseen::Fields {
             at: Time(0),
-            note: Some("plain".into()),
-            by_name: [("token".into(), 1)].into(),
-            by_number: [(7, "/home/acme".into())].into(),
+            session: Some("acme".into()),
+            version: "1234".into(),
+            by_name: [("/home/token".into(), "/home/acme".into())].into(),
         };
-        let items =
-            vec![Unforeseen::Plain, Unforeseen::Wrapped("p@$$".into()), Unforeseen::Pair("p@$$".into(), 2), fields];
+        let items = [Unforeseen::Plain, Unforeseen::Wrapped("p@$$".into()), Unforeseen::Pair("p@$$".into(), 2), fields];
         let fields = json!({
-            "at": "1970-01-01T00:00:00.000Z", "by_name": {"text-2": 1}, "by_number": {"7": "/home/w1"}, "note": "text-3"
+            "at": "1970-01-01T00:00:00.000Z", "session": "text-2", "version": "text-3", "by_name": {"text-4": "/home/w1"}
         });
-        assert_eq!(
-            json!(Anonymizer::default().apply(&items).unwrap()),
-            json!(["plain", {"wrapped": "text-1"}, {"pair": ["text-1", 2]}, {"fields": fields}])
-        );
+        let wanted = json!(["plain", {"wrapped": "text-1"}, {"pair": ["text-1", 2]}, {"fields": fields}]);
+        assert_eq!(anonymized(&items), wanted);
+    }
+
+    #[test]
+    fn names_of_one_length_that_are_not_ascii_stay_apart() {
+        let paths = ["/home/日本", "/home/中国", "/home/日本", "/home/🙂"].map(Location::from);
+        assert_eq!(anonymized(&paths), json!(["/home/一一", "/home/丁一", "/home/一一", "/home/丂一"]));
+    }
+
+    #[test]
+    fn a_cause_stays_readable_and_what_it_quotes_does_not() {
+        let reasons = [
+            "cannot follow /home/acme/log: it shrank",
+            "cannot follow /home/acme/log: Permission denied (os error 13)",
+            "cannot follow /home/acme/log: acme says no (os error 13)",
+            "a prompt was submitted to claude 2.1.358, and no log shows a turn for it",
+            "it shrank, says acme",
+        ];
+        let wanted = [
+            "cannot follow /home/w1/w2: it shrank",
+            "cannot follow /home/w1/w2: Permission denied (os error 13)",
+            "cannot follow /home/w1/w2: text-1",
+            reasons[3],
+            "text-2",
+        ];
+        assert_eq!(anonymized(&reasons), json!(wanted));
     }
 }

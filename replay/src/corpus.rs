@@ -8,8 +8,11 @@ mod format;
 mod reading;
 mod writing;
 
-pub use export::{Exported, export};
+pub use export::Exported;
+pub(crate) use export::Exporter;
 pub use format::{DECISIONS, EVENTS, VERSION};
+pub(crate) use format::{Gap, Header, schema};
+pub(crate) use reading::numbered_entries;
 pub use reading::{Decisions, decisions, entries};
-pub(crate) use writing::JsonLinesFile;
 pub use writing::Recorder;
+pub(crate) use writing::{CorpusFiles, JsonLinesFile, name_present_rules};

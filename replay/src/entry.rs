@@ -3,6 +3,8 @@
 use paneward_engine::{Decision, Engine, Event};
 
 pub enum Entry {
+    /// The version of the rules under which the next state's events were recorded.
+    Rules(u32),
     /// The engine starts again from this state.
     State(Box<Engine>),
     /// An input, and the decisions on record for it.
@@ -11,4 +13,6 @@ pub enum Entry {
     Note(String),
     /// Part of the recording could not be read.
     Fault(String),
+    /// The next event could be read, but perhaps not as its author meant it.
+    Warning(String),
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use paneward_engine::{Decision, DecisionKind, Engine, PaneName, SessionId, Time};
 
 /// What the decisions so far say about a pane.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pane {
     seq: u64,
     /// `status` did not show the pane when the run started, so its count of turns is not known.
@@ -15,6 +15,7 @@ struct Pane {
 }
 
 /// Checks a run's decisions one by one. A failure reads "kind: details".
+#[derive(Clone)]
 pub(crate) struct Invariants {
     last_n: u64,
     last_at: Time,

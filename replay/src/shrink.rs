@@ -1,43 +1,35 @@
 //! Cutting a corpus down to the events that matter.
+//!
+//! Trying to remove each event takes time in the square of their number. So a long corpus first loses the panes that do
+//! not bear on the finding, and then has all but its last events folded into its starting state.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+mod finding;
+
+use std::ops::ControlFlow;
 
 use camino::Utf8Path;
-use paneward_engine::{Decision, Engine, Event};
+use paneward_engine::{Decision, Engine, Event, Why};
 use paneward_support::text::to_json;
 
-use crate::corpus::{self, Recorder};
-use crate::invariants::{Invariants, kind_of};
+use self::finding::{Finding, Found, Probe, Wanted, find};
+use crate::corpus::{self, EVENTS, Recorder};
+use crate::minimize::minimize;
+use crate::record::{Scratch, excerpt};
+use crate::source::Source;
 use crate::text::describe;
 use crate::{Entry, Error};
 
-/// Removes as many items as possible while `holds` stays true (delta debugging). Removing any single item from the
-/// result makes `holds` false.
-pub(crate) fn minimize<T: Clone>(mut items: Vec<T>, mut holds: impl FnMut(&[T]) -> bool) -> Vec<T> {
-    let mut run_length = items.len().div_ceil(2).max(1);
-    loop {
-        // One pass tries to remove each run of `run_length` items, from the end backwards.
-        let length_before_pass = items.len();
-        let mut end = items.len();
-        while end > 0 {
-            let start = end.saturating_sub(run_length);
-            let without_run = [&items[..start], &items[end..]].concat();
-            if holds(&without_run) {
-                items = without_run;
-            }
-            end = start;
-        }
-        if run_length == 1 && items.len() == length_before_pass {
-            return items;
-        }
-        run_length = run_length.div_ceil(2);
-    }
-}
+/// At most this many events are tried one by one.
+const MAX_TRIED: usize = 1_000;
 
+/// What the shrunk corpus must still show.
 #[derive(Clone, Copy)]
-enum Step<'a> {
-    Restart(&'a Engine),
-    Event(&'a Event),
+pub enum Keep<'a> {
+    BrokenInvariant,
+    /// The first decision that has this text in its JSON or its words.
+    Text(&'a str),
+    /// The decision that is on record with this `n`.
+    Decision(u64),
 }
 
 pub struct Shrunk {
@@ -45,105 +37,149 @@ pub struct Shrunk {
     pub before: usize,
     /// How many events are left.
     pub after: usize,
-    /// The broken invariant, or the decision with the text.
+    /// The broken invariant, or the decision and its rule.
     pub finding: String,
+    /// Earlier events have been folded into the starting state.
+    pub is_folded: bool,
 }
 
-/// What the shrunk corpus must still show.
-struct Finding {
-    text: String,
-    steps_needed: usize,
+enum Item {
+    Restart(Box<Engine>),
+    /// The flag says that the finding rests on the event, which must then stay and have its effect.
+    Event(Event, bool),
 }
 
-/// Writes to `out` the fewest events that still lead to a decision that contains `keep`. Without `keep`, they lead to
-/// a broken invariant.
-pub fn shrink(directory: &Utf8Path, out: &Utf8Path, keep: Option<&str>) -> Result<Shrunk, Error> {
-    let mut entries = Vec::new();
-    corpus::entries(directory, &mut |entry| {
-        entries.push(entry);
-        Ok(())
-    })?;
-    let mut steps = Vec::new();
-    for entry in &entries {
-        match entry {
-            Entry::State(state) => steps.push(Step::Restart(state)),
-            Entry::Step(event, _) => steps.push(Step::Event(event)),
-            Entry::Note(_) | Entry::Fault(_) => {}
+/// Writes to `out` the fewest events that still lead to the finding. A decision keeps its rule and its causes.
+pub fn shrink(directory: &Utf8Path, out: &Utf8Path, keep: Keep) -> Result<Shrunk, Error> {
+    if out.join(EVENTS).exists() {
+        return Err(Error::Exists(out.to_owned()));
+    }
+    let before = count_events(directory)?;
+    let mut found = find_wanted(directory, keep)?;
+    let original = found.finding.clone();
+    let is_made_again = |decision: &Decision, why: &Why| original.is_made_again(decision, why);
+    let wanted: Wanted = if matches!(original, Finding::Decision(..)) { Some(&is_made_again) } else { None };
+
+    let scratch = Scratch::new()?;
+    let mut corpus = directory.to_owned();
+    if let Finding::Decision(Decision { pane: Some(pane), at, .. }, _) = &original
+        && found.event_count > MAX_TRIED
+    {
+        let part = scratch.path("part");
+        excerpt(directory, pane, &part)?;
+        if let Some(again) = find(&part, Some(&|decision, why| decision.at == *at && is_made_again(decision, why)))? {
+            (corpus, found) = (part, again);
         }
     }
-    let before = count_events(&steps);
 
-    let Some(original) = first_finding(&steps, keep) else {
-        return Err(Error::NothingToKeep(keep.map(str::to_owned)));
+    let (items, is_folded) = load(&corpus, &found)?;
+    let cause_count = found.events.iter().filter(|number| is_tried(**number, &found)).count();
+    let shows =
+        |items: &[&Item]| first_finding(items, wanted, cause_count).filter(|finding| original.is_same_kind(finding));
+    let items = minimize(items.iter().collect(), |items| shows(items).is_some());
+
+    write_corpus(out, &items)?;
+    let finding = match shows(&items).unwrap_or_else(|| original.clone()) {
+        Finding::Decision(decision, why) => format!("{}, by {}", to_json(&decision), why.rule.name()),
+        Finding::Broken(broken) => broken,
     };
-    steps.truncate(original.steps_needed);
-    let steps = minimize(steps, |candidate| match first_finding(candidate, keep) {
-        // Removing events can break another invariant, which is not the one to keep.
-        Some(finding) => keep.is_some() || kind_of(&finding.text) == kind_of(&original.text),
-        None => false,
-    });
-
-    write_corpus(out, &steps)?;
-    let finding = first_finding(&steps, keep).unwrap_or(original);
-    Ok(Shrunk { before, after: count_events(&steps), finding: finding.text })
+    let after = items.iter().filter(|item| matches!(item, Item::Event(..))).count();
+    Ok(Shrunk { before, after, finding, is_folded: is_folded && matches!(items.first(), Some(Item::Restart(_))) })
 }
 
-fn count_events(steps: &[Step]) -> usize {
-    steps.iter().filter(|step| matches!(step, Step::Event(_))).count()
+fn count_events(directory: &Utf8Path) -> Result<usize, Error> {
+    let mut count = 0;
+    corpus::entries(directory, &mut |entry| {
+        count += usize::from(matches!(entry, Entry::Step(..)));
+        Ok(())
+    })?;
+    Ok(count)
 }
 
-/// Runs the steps until a decision contains `keep` or, without `keep`, until an invariant breaks.
-fn first_finding(steps: &[Step], keep: Option<&str>) -> Option<Finding> {
-    let mut engine = Engine::default();
-    let mut invariants = Invariants::of(&engine);
-    for (index, step) in steps.iter().enumerate() {
-        let steps_needed = index + 1;
-        let event = match *step {
-            Step::Restart(state) => {
-                engine = state.clone();
-                invariants = Invariants::of(state);
-                continue;
-            }
-            Step::Event(event) => event.clone(),
-        };
-        let Ok(effects) = catch_unwind(AssertUnwindSafe(|| engine.step(event))) else {
-            return match keep {
-                Some(_) => None,
-                None => Some(Finding { text: "the engine panics".into(), steps_needed }),
+fn find_wanted(directory: &Utf8Path, keep: Keep) -> Result<Found, Error> {
+    let found = match keep {
+        Keep::BrokenInvariant => find(directory, None)?.ok_or(Error::NothingToKeep(None))?,
+        Keep::Text(text) => {
+            let mentions = |decision: &Decision, _: &Why| {
+                to_json(decision).contains(text) || describe(&decision.kind).contains(text)
             };
-        };
-        let found = match keep {
-            Some(text) => effects.decisions.iter().find(|decision| mentions(decision, text)).map(to_json),
-            None => check_step(&mut invariants, &effects.decisions, &engine).err(),
-        };
-        if let Some(text) = found {
-            return Some(Finding { text, steps_needed });
+            find(directory, Some(&mentions))?.ok_or_else(|| Error::NothingToKeep(Some(text.into())))?
+        }
+        Keep::Decision(n) => {
+            let line =
+                corpus::decisions(directory)?.find(|line| line.as_ref().map_or(true, |decision| decision.n == n));
+            let recorded = line.ok_or(Error::UnknownDecision(n))??;
+            let is_it = |made: &Decision, _: &Why| {
+                made.at == recorded.at && made.pane == recorded.pane && made.kind == recorded.kind
+            };
+            find(directory, Some(&is_it))?.ok_or(Error::NotDecidedNow(n))?
+        }
+    };
+    Ok(found)
+}
+
+/// Whether the event with this number is late enough not to be folded into the starting state.
+fn is_tried(number: u64, found: &Found) -> bool {
+    found.event_count <= MAX_TRIED || found.events.last().is_some_and(|last| number + MAX_TRIED as u64 > *last)
+}
+
+/// The items up to the finding, and whether the first is a state that events were folded into.
+fn load(directory: &Utf8Path, found: &Found) -> Result<(Vec<Item>, bool), Error> {
+    let last = found.events.last().copied().unwrap_or_default();
+    let first = match found.finding {
+        _ if found.event_count <= MAX_TRIED => 0,
+        Finding::Decision(..) => found.events.iter().copied().find(|number| is_tried(*number, found)).unwrap_or(last),
+        Finding::Broken(_) => last.saturating_sub(MAX_TRIED as u64),
+    };
+    let mut folded = Engine::default();
+    let mut items = Vec::new();
+    Source::Corpus(directory).visit(|number, entry| {
+        match entry {
+            Entry::State(state) if number < first => folded = *state,
+            Entry::Step(event, _) if number < first => drop(folded.step(event)),
+            Entry::State(state) => items.push(Item::Restart(state)),
+            Entry::Step(event, _) => items.push(Item::Event(event, found.events.contains(&number))),
+            _ => {}
+        }
+        Ok(if number >= last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    if first > 0 {
+        items.insert(0, Item::Restart(Box::new(folded)));
+    }
+    Ok((items, first > 0))
+}
+
+/// Runs the items until they show a finding. A decision counts only after all of its `cause_count` causes.
+fn first_finding(items: &[&Item], wanted: Wanted, cause_count: usize) -> Option<Finding> {
+    let mut probe = Probe::new(Engine::default());
+    let mut causes_seen = 0;
+    for item in items {
+        match item {
+            Item::Restart(state) => probe = Probe::new((**state).clone()),
+            Item::Event(event, is_cause) => {
+                let (effects, finding) = probe.step(event.clone(), wanted);
+                causes_seen += usize::from(*is_cause && (effects.ignored.is_none() || finding.is_some()));
+                match finding {
+                    Some(Finding::Decision(..)) if causes_seen < cause_count => {}
+                    Some(finding) => return Some(finding),
+                    None => {}
+                }
+            }
         }
     }
     None
 }
 
-fn mentions(decision: &Decision, text: &str) -> bool {
-    to_json(decision).contains(text) || describe(&decision.kind).contains(text)
-}
-
-fn check_step(invariants: &mut Invariants, decisions: &[Decision], engine: &Engine) -> Result<(), String> {
-    for decision in decisions {
-        invariants.check(decision, engine)?;
-    }
-    invariants.check_timer(engine)
-}
-
-fn write_corpus(directory: &Utf8Path, steps: &[Step]) -> Result<(), Error> {
-    let (starting_state, rest) = match steps {
-        [Step::Restart(state), rest @ ..] => ((*state).clone(), rest),
-        _ => (Engine::default(), steps),
+fn write_corpus(directory: &Utf8Path, items: &[&Item]) -> Result<(), Error> {
+    let (starting_state, rest) = match items {
+        [Item::Restart(state), rest @ ..] => ((**state).clone(), rest),
+        _ => (Engine::default(), items),
     };
     let mut recorder = Recorder::create(directory, starting_state)?;
-    for step in rest {
-        match *step {
-            Step::Restart(state) => recorder.restart(state.clone())?,
-            Step::Event(event) => recorder.step(event.clone())?,
+    for item in rest {
+        match item {
+            Item::Restart(state) => recorder.restart((**state).clone())?,
+            Item::Event(event, _) => recorder.step(event.clone())?,
         }
     }
     recorder.finish()

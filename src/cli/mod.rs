@@ -7,12 +7,13 @@ use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
-use paneward_engine::{AgentKind, Time};
+use paneward_engine::AgentKind;
 use paneward_live::copies::Version;
 use paneward_live::launch::ShellRelaunch;
 
 pub use self::options::{
-    Conversation, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Stores, Tmux, Wait,
+    Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Stores,
+    Tmux, Wait,
 };
 use self::values::panes;
 
@@ -113,12 +114,9 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 0)]
         since: u64,
     },
-    /// Give the evidence behind a pane's conversation and state
-    #[command(after_help = examples(&["explain api"]))]
-    Explain {
-        #[arg(add = panes())]
-        name: String,
-    },
+    /// Give the evidence behind a pane's conversation and state, or the reason for a decision
+    #[command(after_help = examples(&["explain api", "explain api --at 09:00:03", "explain --decision 12 --corpus bug"]))]
+    Explain(Explain),
     /// Set a pane's conversation by hand
     #[command(after_help = examples(&["bind api 1326337c"]))]
     Bind {
@@ -287,21 +285,15 @@ pub enum Command {
     },
     /// Export the journal as a corpus that replays
     #[command(after_help = examples(&["record --out bug --anonymize"]))]
-    Record {
-        #[arg(long, value_name = "DIR")]
-        out: Utf8PathBuf,
-        /// Leave out what came before this time (RFC 3339)
-        #[arg(long, value_name = "TIME")]
-        since: Option<Time>,
-        /// Replace paths, pane names and branches, each always by the same stand-in
-        #[arg(long)]
-        anonymize: bool,
-    },
+    Record(paneward_replay::record::Options),
     /// Feed a corpus or the journal to a fresh engine, and tell the story
-    #[command(after_help = examples(&["replay --pane api"]))]
+    #[command(after_help = examples(&["replay --pane api", "replay bug --shift 6:+200ms", "replay bug --html bug.html"]))]
     Replay(paneward_replay::command::Options),
+    /// Delay a corpus's events one by one; exit 1 if that changes a binding, a turn or a verdict
+    #[command(after_help = examples(&["races bug --within 500ms"]))]
+    Races(paneward_replay::races::Options),
     /// Cut a corpus down to the events that break an invariant, or that lead to a decision
-    #[command(after_help = examples(&["shrink bug --out small --keep signal.lost"]))]
+    #[command(after_help = examples(&["shrink bug --out small --decision 12", "shrink bug --out small --keep signal.lost"]))]
     Shrink {
         /// The corpus
         dir: Utf8PathBuf,
@@ -310,6 +302,9 @@ pub enum Command {
         /// Keep a decision that contains this text
         #[arg(long, value_name = "TEXT")]
         keep: Option<String>,
+        /// Keep the decision with this number
+        #[arg(long, value_name = "N", conflicts_with = "keep", value_parser = values::decision_number)]
+        decision: Option<u64>,
     },
     /// Try the engine in simulated worlds with faults; exit 1 if it breaks a promise
     #[command(after_help = examples(&["simulate --runs 10000", "simulate --seed 7 --out world"]))]

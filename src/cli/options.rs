@@ -192,6 +192,24 @@ pub enum Health {
     Broken,
 }
 
+#[derive(Args)]
+pub struct Explain {
+    /// The pane, which may have closed since
+    #[arg(add = panes(), required_unless_present = "decision")]
+    pub name: Option<String>,
+    /// Give the rule that made this decision, and the events that it rests on
+    #[arg(long, value_name = "N", conflicts_with_all = ["name", "at"], value_parser = super::values::decision_number)]
+    pub decision: Option<u64>,
+    /// Describe the pane as it was: at a time such as 09:00:01.500 or 2026-07-25T09:00:00Z, or a decision such as '#12'
+    #[arg(long, value_name = "WHEN")]
+    pub at: Option<paneward_replay::When>,
+    /// Read this corpus, and not the journal
+    #[arg(long, value_name = "DIR")]
+    pub corpus: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
 #[derive(Args, Clone, Copy, Default)]
 pub struct Format {
     /// Print JSON, for scripts

@@ -25,3 +25,8 @@ pub(super) fn span(text: &str) -> Result<Duration, &'static str> {
     let millis = parse_span(text).ok_or("give a length of time with its unit, such as 90s, 30m, 2h or 1d")?;
     Ok(Duration::from_millis(millis.cast_unsigned()))
 }
+
+/// A decision's `n`, with or without the `#` that a story prints.
+pub(super) fn decision_number(text: &str) -> Result<u64, std::num::ParseIntError> {
+    text.trim_start_matches('#').parse()
+}

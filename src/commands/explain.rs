@@ -3,34 +3,139 @@
 use std::io::{self, Write};
 
 use paneward_engine::{AgentKind, PaneName, PaneState, PaneView, Time};
-use paneward_live::{StateDir, client, panes, restore};
-use paneward_replay::text::{describe, describe_evidence, describe_exit, describe_obstacle, relaunch_command};
+use paneward_live::{StateDir, client, restore};
+use paneward_replay::Source;
+use paneward_replay::explain::{PaneAccount, explain_pane};
+use paneward_replay::text::{
+    clock, describe, describe_evidence, describe_exit, describe_gap, describe_obstacle, relaunch_command, short,
+};
 use paneward_support::text::{count, quote, safe};
 
+use super::{reasons, recording};
+use crate::cli;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::style::{BOLD, DIM};
-use crate::output::{Console, ago};
+use crate::output::{self, Console, ago};
 
-const SHOWN_DECISIONS: usize = 10;
+/// A folder may have hundreds of sessions. `--json` has them all.
+const SHOWN_CANDIDATES: usize = 12;
 
-pub fn run(state: &StateDir, name: &PaneName, console: &mut Console) -> Result<Exit> {
-    let status = client::status(state)?;
-    let pane = status.pane(name)?;
-    let now = status.now;
-    write_section(console.out, "Pane", &[format!("{name} runs {} in {}.", pane.agent, pane.cwd)])?;
-    write_section(console.out, "Conversation", &session_section(state, pane, now))?;
-    write_section(console.out, "State", &state_section(pane, now))?;
-
-    let recent = panes::recent_decisions(state, name, SHOWN_DECISIONS)?;
-    for fault in &recent.faults {
-        console.warn(fault);
+pub fn run(options: &cli::Explain) -> Result<Exit> {
+    let name = PaneName::from(options.name.as_deref().unwrap_or_default());
+    let is_about_now = options.decision.is_none() && options.at.is_none() && options.corpus.is_none();
+    if is_about_now && !options.format.json {
+        let state = StateDir::from_environment()?;
+        return Console::standard(|console| running_pane(&state, &name, console));
     }
-    writeln!(console.out, "{BOLD}Latest decisions{BOLD:#}")?;
-    for decision in &recent.decisions {
-        writeln!(console.out, "  {DIM}{:>8}{DIM:#}  {}", ago(now - decision.at), describe(&decision.kind))?;
+
+    let journal = recording::journal_unless(options.corpus.as_deref())?;
+    let source = options.corpus.as_deref().map_or(Source::Journal(&journal), Source::Corpus);
+    if let Some(n) = options.decision {
+        return reasons::run(source, n, options.format.json);
+    }
+    let account = explain_pane(source, &name, options.at)?;
+    if options.format.json {
+        output::json(&account)?;
+    } else {
+        Console::standard(|console| write_recorded_pane(console, &account))?;
     }
     Ok(Exit::Ok)
+}
+
+/// The pane as the daemon has it now, with what the journal adds. One that has closed is told from the journal alone.
+pub fn running_pane(state: &StateDir, name: &PaneName, console: &mut Console) -> Result<Exit> {
+    let status = client::status(state)?;
+    if let Some(error) = client::flush_journal(state) {
+        console.warn(&format!("the latest steps are not on record: {error}"));
+    }
+    let account = explain_pane(Source::Journal(&state.journal()), name, None);
+    match (status.pane(name), account) {
+        (Ok(pane), account) => {
+            let account = account.inspect_err(|error| console.warn(&error.to_string())).ok();
+            let risk = restore::forecast(state, pane).map(|risk| format!("It {}.", risk.sentence()));
+            write_section(console.out, "Pane", &[format!("{name} runs {} in {}.", pane.agent, pane.cwd)])?;
+            write_pane(console, pane, account.as_ref(), risk, status.now)?;
+        }
+        (Err(_), Ok(account)) => write_recorded_pane(console, &account)?,
+        (Err(unknown), Err(_)) => return Err(unknown.into()),
+    }
+    Ok(Exit::Ok)
+}
+
+fn write_recorded_pane(console: &mut Console, account: &PaneAccount) -> io::Result<()> {
+    let PaneAccount { pane, agent, cwd, at, .. } = account;
+    let moment = match account.closed_at {
+        Some(closed_at) => format!("It was gone at {closed_at}. This is how it stood just before."),
+        None => format!("This is how it stood at {at}."),
+    };
+    write_section(console.out, "Pane", &[format!("{pane} ran {agent} in {cwd}."), moment])?;
+    // A count or a read that is under way leaves a gap for a moment.
+    let is_settled = account.waits.iter().all(|wait| wait.until.is_some());
+    let risk = account
+        .view
+        .gap
+        .filter(|_| is_settled)
+        .map(|gap| format!("It would not come back as OK: {}.", describe_gap(gap)));
+    write_pane(console, &account.view, Some(account), risk, *at)
+}
+
+fn write_pane(
+    console: &mut Console,
+    pane: &PaneView,
+    account: Option<&PaneAccount>,
+    risk: Option<String>,
+    now: Time,
+) -> io::Result<()> {
+    let mut session = session_section(pane, now);
+    session.extend(risk);
+    write_section(console.out, "Conversation", &session)?;
+    if let Some(binding) = account.and_then(|account| account.binding.as_ref())
+        && let (Some(rule), Some(statement)) = (binding.rule, binding.statement)
+    {
+        write_section(console.out, &format!("Bound by #{}", binding.decision.n), &[format!("{rule}: {statement}")])?;
+        reasons::write_causes(console.out, binding)?;
+    }
+    write_section(console.out, "State", &state_section(pane, now))?;
+
+    let Some(account) = account else { return Ok(()) };
+    for warning in &account.warnings {
+        console.warn(warning);
+    }
+    write_open_questions(console.out, account)?;
+    writeln!(console.out, "{BOLD}Latest decisions{BOLD:#}")?;
+    for decision in &account.decisions {
+        let age = ago(now - decision.at);
+        writeln!(console.out, "  {DIM}{age:>8}{DIM:#}  #{} {}", decision.n, describe(&decision.kind))?;
+    }
+    Ok(())
+}
+
+/// What has not been decided, and why not.
+fn write_open_questions(out: &mut dyn Write, account: &PaneAccount) -> io::Result<()> {
+    let lines: Vec<String> = account.lines.iter().map(|line| format!("{}  {}", clock(line.at), line.text)).collect();
+    let mut candidates: Vec<String> = account
+        .candidates
+        .iter()
+        .map(|candidate| format!("{} {}.", short(&candidate.session), candidate.standing))
+        .collect();
+    if candidates.len() > SHOWN_CANDIDATES {
+        let left_out = candidates.split_off(SHOWN_CANDIDATES).len();
+        candidates.push(format!("And {left_out} more, which --json lists."));
+    }
+    let mut waits = Vec::new();
+    for wait in &account.waits {
+        waits.push(match wait.until {
+            Some(until) => format!("Until {}, when {}.", clock(until), wait.outcome),
+            None => format!("Until {}.", wait.outcome),
+        });
+    }
+    for (title, lines) in [("Lines without a turn", lines), ("Candidates", candidates), ("Waiting", waits)] {
+        if !lines.is_empty() {
+            write_section(out, title, &lines)?;
+        }
+    }
+    Ok(())
 }
 
 fn write_section(out: &mut dyn Write, title: &str, lines: &[String]) -> io::Result<()> {
@@ -41,7 +146,7 @@ fn write_section(out: &mut dyn Write, title: &str, lines: &[String]) -> io::Resu
     Ok(())
 }
 
-fn session_section(state: &StateDir, pane: &PaneView, now: Time) -> Vec<String> {
+fn session_section(pane: &PaneView, now: Time) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(session) = &pane.session
         && let Some(evidence) = pane.evidence
@@ -57,9 +162,6 @@ fn session_section(state: &StateDir, pane: &PaneView, now: Time) -> Vec<String> 
     }
     if pane.untouched {
         lines.push("No prompt has been submitted yet, so there is nothing to lose.".into());
-    }
-    if let Some(risk) = restore::forecast(state, pane) {
-        lines.push(format!("It {}.", risk.sentence()));
     }
     lines
 }

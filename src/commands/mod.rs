@@ -19,6 +19,7 @@ pub mod manual;
 pub mod panes;
 pub mod parking;
 pub mod processes;
+mod reasons;
 pub mod recording;
 pub mod repair;
 pub mod restore;

@@ -1,14 +1,13 @@
-//! `paneward record`, `replay`, `shrink`, `simulate` and `demo`.
+//! `paneward record`, `replay`, `races`, `shrink`, `simulate` and `demo`.
 
 use std::io::{self, BufWriter, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::Time;
-use paneward_live::{StateDir, client, recording};
+use paneward_live::{StateDir, client};
 use paneward_replay::command::{self, DiscardWhenClosed, Options};
 use paneward_replay::corpus::{DECISIONS, EVENTS};
-use paneward_replay::shrink::{self, Shrunk};
-use paneward_replay::simulator;
+use paneward_replay::shrink::{self, Keep, Shrunk};
+use paneward_replay::{races, record, simulator};
 use paneward_support::text::{count, quote, safe};
 use tempfile::TempDir;
 
@@ -26,13 +25,18 @@ pub(super) fn flush_journal(state: &StateDir) {
     }
 }
 
-pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>, anonymize: bool) -> Result<Exit> {
-    flush_journal(state);
-    let exported = if anonymize {
-        recording::export_anonymized(state, directory, since)?
-    } else {
-        recording::export(state, directory, since)?
-    };
+/// The journal, brought up to date. It is read only if no corpus is given, and a corpus needs no state directory.
+pub(super) fn journal_unless(corpus: Option<&Utf8Path>) -> Result<Utf8PathBuf> {
+    if corpus.is_some() {
+        return Ok(Utf8PathBuf::new());
+    }
+    let state = StateDir::from_environment()?;
+    flush_journal(&state);
+    Ok(state.journal())
+}
+
+pub fn record(options: &record::Options) -> Result<Exit> {
+    let exported = record::record(options, &journal_unless(options.from.as_deref())?)?;
     for fault in &exported.faults {
         output::warn(fault);
     }
@@ -40,32 +44,34 @@ pub fn record(state: &StateDir, directory: &Utf8Path, since: Option<Time>, anony
     let mut out = output::stdout();
     let events = count(exported.events, "event");
     let decisions = count(exported.decisions, "decision");
-    let directory = quote(directory.as_str());
+    let directory = quote(options.out.as_str());
     writeln!(out, "Recorded {events} and {decisions}. `paneward replay {directory}` tells the story.")?;
-    if !anonymize {
+    if !options.anonymize {
         writeln!(out, "It holds no prompt or reply. With --anonymize, its paths and pane names are replaced too.")?;
     }
     Ok(Exit::Ok)
 }
 
 pub fn replay(options: &Options) -> Result<Exit> {
-    // The journal is read only if no corpus is given, and a corpus needs no state directory.
-    let mut journal = Utf8PathBuf::new();
-    if options.dir.is_none() {
-        let state = StateDir::from_environment()?;
-        flush_journal(&state);
-        journal = state.journal();
-    }
+    let journal = if options.schema { Utf8PathBuf::new() } else { journal_unless(options.dir.as_deref())? };
     let mut out = BufWriter::new(io::stdout());
     let mut notes = DiscardWhenClosed::new(io::stderr());
     let ok = command::run(options, &journal, &mut out, &mut notes)?;
     Ok(Exit::ok_if(ok))
 }
 
-pub fn shrink(corpus: &Utf8Path, destination: &Utf8Path, keep: Option<&str>) -> Result<Exit> {
-    let Shrunk { before, after, finding } = shrink::shrink(corpus, destination, keep)?;
+pub fn races(options: &races::Options) -> Result<Exit> {
+    Ok(Exit::ok_if(races::run(options, &mut output::plain_stdout())?))
+}
+
+pub fn shrink(corpus: &Utf8Path, destination: &Utf8Path, text: Option<&str>, decision: Option<u64>) -> Result<Exit> {
+    let keep = decision.map(Keep::Decision).or(text.map(Keep::Text)).unwrap_or(Keep::BrokenInvariant);
+    let Shrunk { before, after, finding, is_folded } = shrink::shrink(corpus, destination, keep)?;
     let mut out = output::stdout();
     writeln!(out, "{}", safe(&finding))?;
+    if is_folded {
+        writeln!(out, "The corpus is long, so what came before those events is in its starting state.")?;
+    }
     let before = count(before as u64, "event");
     writeln!(out, "Kept {after} of {before}. `paneward replay {}` tells the story.", quote(destination.as_str()))?;
     Ok(Exit::Ok)

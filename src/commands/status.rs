@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
-use paneward_engine::links::Conflict;
-use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time};
+use paneward_engine::{AgentKind, Evidence, PaneState, PaneView, Time};
 use paneward_live::config::Config;
 use paneward_live::protocol::Status;
-use paneward_live::{StateDir, client, restore, service};
+use paneward_live::{PaneStatus, StateDir, client, restore, service};
 use paneward_replay::text::{describe_obstacle, next_step, short};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
@@ -20,7 +19,7 @@ use crate::output::{self, Cell, Table};
 #[derive(Serialize)]
 struct StatusJson<'a> {
     daemon: DaemonJson<'a>,
-    panes: Vec<PaneJson<'a>>,
+    panes: Vec<PaneStatus>,
 }
 
 #[derive(Serialize)]
@@ -31,25 +30,6 @@ struct DaemonJson<'a> {
     copy_failures: &'a [String],
 }
 
-#[derive(Serialize)]
-struct PaneJson<'a> {
-    name: &'a PaneName,
-    agent: AgentKind,
-    cwd: &'a Location,
-    running: bool,
-    parked: bool,
-    pid: Option<u32>,
-    state: PaneState,
-    session: Option<&'a SessionId>,
-    evidence: Option<Evidence>,
-    inferred: bool,
-    unread: bool,
-    turns: u64,
-    signal_lost: Option<&'a str>,
-    not_restored: Option<String>,
-    conflicts: &'a [Conflict],
-}
-
 impl<'a> StatusJson<'a> {
     fn new(status: &'a Status) -> Self {
         let daemon = DaemonJson {
@@ -58,29 +38,7 @@ impl<'a> StatusJson<'a> {
             warnings: &status.warnings,
             copy_failures: &status.copy_failures,
         };
-        Self { daemon, panes: status.panes.iter().map(PaneJson::new).collect() }
-    }
-}
-
-impl<'a> PaneJson<'a> {
-    fn new(pane: &'a PaneView) -> Self {
-        Self {
-            name: &pane.name,
-            agent: pane.agent,
-            cwd: &pane.cwd,
-            running: pane.running,
-            parked: pane.is_parked,
-            pid: pane.pid,
-            state: pane.state,
-            session: pane.session.as_ref(),
-            evidence: pane.evidence,
-            inferred: pane.evidence.is_some_and(Evidence::is_inferred),
-            unread: pane.is_unread,
-            turns: pane.turns,
-            signal_lost: pane.signal_lost.as_deref(),
-            not_restored: pane.obstacle.as_ref().map(describe_obstacle),
-            conflicts: &pane.conflicts,
-        }
+        Self { daemon, panes: status.panes.iter().map(PaneStatus::new).collect() }
     }
 }
 

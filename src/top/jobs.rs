@@ -25,7 +25,7 @@ impl Job {
     fn run(self, state: &StateDir, pane: &PaneName, console: &mut Console) -> Result<Exit> {
         let names = vec![pane.to_string()];
         match self {
-            Self::Explain => explain::run(state, pane, console),
+            Self::Explain => explain::running_pane(state, pane, console),
             Self::Park => parking::park(state, &cli::Park { names, ..cli::Park::default() }, console),
             Self::Restore => restore::run(state, &cli::Restore { names, ..cli::Restore::default() }, console),
             Self::Close => close::run(state, &names, console),

@@ -17,7 +17,9 @@ fn every_corpus_tells_its_story() {
     for corpus in corpora {
         assert!(corpus.join("README.md").exists(), "{corpus}");
         // `findings` and `excuses` are collections of simulated worlds, which must replay but have no snapshot.
+        // `stories` has no recordings.
         match corpus.file_name().unwrap() {
+            "stories" => {}
             "findings" => {
                 for world in subdirectories(&corpus) {
                     rig.ok(&["replay", "--quiet", world.as_str()]);

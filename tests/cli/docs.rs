@@ -3,7 +3,7 @@
 
 use camino::Utf8Path;
 
-use crate::rig::{ID, Rig, Window, project_file, read, succeed};
+use crate::rig::{ID, Rig, Window, project_file, read, succeed, words};
 
 /// The commands that stay until the user leaves them, each with text that shows that it is up.
 const INTERACTIVE: [(&str, &str); 2] = [("paneward run --", ">"), ("paneward top", "q quit")];
@@ -92,6 +92,26 @@ fn each_field_report_names_tests_that_exist() {
             let name = test.split('`').nth(1).unwrap_or_else(|| panic!("no test is named in {row}"));
             let keyword = if test.contains("*real*") { "def" } else { "fn" };
             assert!(sources.contains(&format!("{keyword} {name}(")), "there is no test {name}");
+        }
+    }
+}
+
+/// In a console block, a line with `…` stands for any lines.
+#[test]
+fn the_hunt_in_the_manual_prints_what_it_shows() {
+    let rig = Rig::new();
+    std::os::unix::fs::symlink(project_file("corpus"), rig.project.join("corpus")).unwrap();
+    let page = read(project_file("docs/replay.md"));
+    let examples: Vec<&str> =
+        code_blocks(&page, "console").iter().flat_map(|block| block.split("$ paneward ").skip(1)).collect();
+    assert!(examples.len() > 5);
+    for example in examples {
+        let (command, shown) = example.split_once('\n').unwrap();
+        let printed = rig.run(&words(command)).out;
+        let mut rest = printed.as_str();
+        for stretch in shown.split("…\n") {
+            rest =
+                rest.split_once(stretch).unwrap_or_else(|| panic!("{command} prints\n{printed}\nwithout\n{stretch}")).1;
         }
     }
 }

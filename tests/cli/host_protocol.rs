@@ -235,3 +235,41 @@ fn a_pane_of_another_host_is_not_parked() {
     rig.settle("a", json!({"agent": "claude", "evidence": "process"}));
     rig.run(&["park", "a"]).assert_err(1, "it is not in a holder");
 }
+
+#[test]
+fn a_host_sees_the_status_and_binds_by_hand() {
+    let rig = Rig::new();
+    let window = rig.agent_outside_paneward("amplifier", &[]);
+    let mut host = Host::connect_with_pane(&rig, &window);
+    let session = host.ask(&window, "one");
+    rig.settle("a", json!({"turns": 1}));
+
+    host.send(json!({"v": 1, "id": 2, "type": "bind", "pane": "a", "session": session[..8]}));
+    assert_eq!(host.receive("id")["type"], "ok");
+    host.send(json!({"v": 1, "type": "status"}));
+    let panes = host.receive("panes")["panes"].clone();
+    assert_eq!((&panes[0]["evidence"], &panes), (&json!("manual"), &json!(rig.panes())));
+    host.send(json!({"v": 1, "type": "bind", "pane": "nobody", "session": session}));
+    assert!(host.receive("error")["error"].as_str().unwrap().contains("nobody"));
+}
+
+#[test]
+fn a_plain_restore_leaves_a_pane_to_its_host_while_that_is_connected() {
+    let rig = Rig::new();
+    let window = rig.agent_outside_paneward("claude", &[]);
+    let mut host = Host::connect_with_pane(&rig, &window);
+    host.ask(&window, "one");
+    rig.settle("a", json!({"turns": 1}));
+    drop(window);
+    host.send(json!({"v": 1, "id": 2, "type": "exited", "pane": "a", "signal": 9}));
+    host.receive("id");
+    rig.settle("a", json!({"state": "down"}));
+
+    rig.run(&["restore"]).assert_err(1, "pane a is left to its host");
+    assert_eq!(rig.pane("a")["running"], false);
+    let planned = |names: &[&str]| rig.json(&[&["restore", "--dry-run"], names].concat())["panes"] != json!([]);
+    assert!(planned(&["a"]));
+    drop(host);
+    wait_for("the host's claim to end", || planned(&[]));
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+}

@@ -11,6 +11,7 @@ macro_rules! define_agent_kind {
         /// What runs in a pane: an agent, or a shell with no agent in it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+        #[derive(schemars::JsonSchema)]
         #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
         pub enum AgentKind {
             #[serde(rename = "shell")]

@@ -10,6 +10,7 @@ use super::{Location, SessionId, Time};
 /// A pid with its start time, which tells the process from a later one with the same pid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Process {
     pub pid: u32,
     pub start: u64,
@@ -18,6 +19,7 @@ pub struct Process {
 /// What an agent reports that it is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Activity {
     Idle,
@@ -32,6 +34,7 @@ pub enum Activity {
 
 /// What an agent's process says about the session that it is in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Claim {
     pub process: Process,
     /// `None` while the agent shows no session.
@@ -45,6 +48,7 @@ pub struct Claim {
 
 /// A lock that an agent's process holds on a session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct SessionLock {
     pub session: SessionId,
     pub kind: LockKind,
@@ -54,6 +58,7 @@ pub struct SessionLock {
 
 /// What the header of a locked session's log says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum LockKind {
     /// There is no log. The session is a new one, or a helper of the agent's own that will never have one.

@@ -10,6 +10,7 @@ use super::snapshot::Snapshot;
 use super::{Location, Millis, PaneName, Proof, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
     /// Binds a pane to the session that the user names.
@@ -21,6 +22,7 @@ pub enum Command {
     /// Compares a snapshot with the present.
     Verify {
         #[serde(with = "as_json")]
+        #[schemars(with = "Snapshot")]
         before: Snapshot,
     },
     /// Counts every running session's messages afresh.
@@ -47,6 +49,30 @@ pub enum Command {
     RecountPanes { panes: Vec<PaneName> },
     /// Has later counts check these proofs, which are of a snapshot that is about to be verified.
     Expect { proofs: Vec<(SessionId, Proof)> },
+}
+
+impl Command {
+    /// The one pane that the command names, if there is one.
+    pub(super) fn pane(&self) -> Option<&PaneName> {
+        match self {
+            Self::Bind { pane, .. }
+            | Self::Close { pane }
+            | Self::Relaunch { pane }
+            | Self::HandOver { pane }
+            | Self::Park { pane, .. }
+            | Self::Relocate { pane, .. }
+            | Self::Hold { pane, .. }
+            | Self::Send { pane, .. }
+            | Self::Unsend { pane, .. } => Some(pane),
+            Self::Capture
+            | Self::Verify { .. }
+            | Self::Recount
+            | Self::Expect { .. }
+            | Self::RecountPanes { .. }
+            | Self::Review { .. }
+            | Self::Restore { .. } => None,
+        }
+    }
 }
 
 /// Why a command or a new pane is turned down.

@@ -13,7 +13,8 @@ pub struct Secret(pub [u8; 32]);
 /// The first 16 hexadecimal digits of a keyed hash.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Digest(SmolStr);
+#[derive(schemars::JsonSchema)]
+pub struct Digest(#[schemars(with = "String")] SmolStr);
 
 impl Digest {
     pub(crate) fn as_str(&self) -> &str {

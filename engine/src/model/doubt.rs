@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The reason that goes with the verdict `UNPROVEN`. Its JSON form is public.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
     /// paneward's own record of the pane was lost or damaged.

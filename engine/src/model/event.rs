@@ -15,12 +15,14 @@ use super::{
 
 /// An input, with the time at which the driver fed it to the engine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Event {
     pub at: Time,
     pub input: Input,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Input {
     /// The engine's deadline has come.
@@ -125,8 +127,62 @@ pub enum Input {
     },
 }
 
+impl Input {
+    /// The one pane that the input names, if there is one.
+    pub fn pane(&self) -> Option<&PaneName> {
+        self.subject().0
+    }
+
+    /// The one session that the input is about, if it names no pane.
+    pub fn session(&self) -> Option<&SessionId> {
+        self.subject().1
+    }
+
+    /// For an answer to `Count`: the session, and its messages if they could be counted.
+    pub fn count(&self) -> Option<(&SessionId, Option<Messages>)> {
+        match self {
+            Self::Counted { session, messages } => Some((session, *messages)),
+            Self::Examined { session, messages, .. } => Some((session, Some(*messages))),
+            _ => None,
+        }
+    }
+
+    fn subject(&self) -> (Option<&PaneName>, Option<&SessionId>) {
+        match self {
+            Self::Host(HostEvent { pane, .. })
+            | Self::RecordFound(PaneRecord { pane, .. })
+            | Self::HolderLost { pane, .. }
+            | Self::Claimed { pane, .. }
+            | Self::Checked { pane, .. }
+            | Self::Searched { pane, .. }
+            | Self::Locked { pane, .. }
+            | Self::ClaimLost { pane }
+            | Self::SurveyedForParking { pane, .. }
+            | Self::Rested { pane, .. } => (Some(pane), None),
+            Self::Command(command) => (command.pane(), None),
+            Self::Read(Batch { session, .. })
+            | Self::Sighted { sighting: SessionStat { session, .. }, .. }
+            | Self::LogLost { session, .. }
+            | Self::Examined { session, .. }
+            | Self::Counted { session, .. } => (None, Some(session)),
+            Self::Tick
+            | Self::DriverStarted
+            | Self::Listed { .. }
+            | Self::Warning(_)
+            | Self::Filed(_)
+            | Self::ParkAfter(_)
+            | Self::Wrote(_)
+            | Self::Located { .. }
+            | Self::LedgerLine(_)
+            | Self::LedgerEnded
+            | Self::RecordsDamaged => (None, None),
+        }
+    }
+}
+
 /// A session as the file system dates it. Timestamps inside logs are never used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct SessionStat {
     pub session: SessionId,
     pub born: Option<Time>,
@@ -137,6 +193,7 @@ pub struct SessionStat {
 
 /// The facts in one stretch of a followed log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(default)]
 pub struct Batch {
     pub session: SessionId,

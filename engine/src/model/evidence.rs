@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Why a pane is believed to hold a session, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
     /// The session's file appeared while no other process of that agent could have made it.

@@ -11,6 +11,7 @@ use super::{Digest, Location, SessionId};
 
 /// What a record means, whichever agent wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
     /// The record that says whose session this is. `child` marks a sub-agent or a background fork.
@@ -76,6 +77,7 @@ pub(crate) fn version_number(version: &str) -> String {
 /// A prompt as a log records it, without its text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(default)]
 pub struct Prompt {
     pub digest: Option<Digest>,
@@ -88,6 +90,7 @@ pub struct Prompt {
 /// How a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Completed,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Digest;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Key {
     /// Enter, on a line that was not empty.
@@ -18,6 +19,7 @@ pub enum Key {
 
 /// A line that the user submitted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Submit {
     pub kind: SubmitKind,
     /// `None` if no text was typed.
@@ -37,6 +39,7 @@ impl Submit {
 /// A command with which most agents leave their session for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Switch {
     /// To a new session, as with `/new`.
@@ -47,6 +50,7 @@ pub enum Switch {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SubmitKind {
     Prompt,

@@ -7,6 +7,7 @@ use super::{AgentKind, Location, PaneName, Time};
 /// One record of a ledger, as an event holds it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(default)]
 pub struct Fields {
     pub session_id: Option<String>,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Location, PaneName, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Worktree {
     pub root: Location,
     /// Git's common directory, which all worktrees of a repository share.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Counts of user and assistant messages. Those that a repair adds are not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Messages {
     /// The messages that a resume would give the model.
     pub loaded: u64,

@@ -16,8 +16,9 @@ macro_rules! text_type {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+        #[derive(schemars::JsonSchema)]
         #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
-        pub struct $name(SmolStr);
+        pub struct $name(#[schemars(with = "String")] SmolStr);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -102,6 +103,7 @@ impl From<Utf8PathBuf> for Location {
 /// A new session there could belong to any of the panes that share the folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
 pub struct SessionFolder {
     pub agent: AgentKind,

@@ -6,6 +6,7 @@ use super::{AgentKind, HolderId, Location, PaneName, SessionId, Time};
 
 /// Stored in the journal by position.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct PaneRecord {
     /// Empty if the name is not known.
     pub pane: PaneName,

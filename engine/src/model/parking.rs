@@ -10,6 +10,7 @@ use super::{Doubt, Millis, Process};
 
 /// Why a pane has not been parked. Its JSON form is public.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ParkRefusal {
     Down,

@@ -7,6 +7,7 @@ use super::{Digest, SessionFolder, SessionId};
 /// How far a log has been read, and enough to notice if it is no longer the same file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Cursor {
     pub offset: u64,
     pub inode: Option<u64>,

@@ -6,6 +6,7 @@ use super::Digest;
 
 /// Stands for the first `length` messages of one session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Proof {
     /// Names the key. Proofs under different keys cannot be compared.
     pub key: Digest,
@@ -17,6 +18,7 @@ pub struct Proof {
 
 /// A session's proof, and how its messages compare with earlier proofs, which are named by their digests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct ProofCheck {
     pub proof: Proof,
     /// The session still begins with these, apart from what a known cause has dropped.

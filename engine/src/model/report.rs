@@ -10,6 +10,7 @@ use super::{Activity, AgentKind, HolderId, Key, Location, Millis, PaneName, Proc
 
 /// A report from whoever owns a pane's terminal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct HostEvent {
     pub pane: PaneName,
     pub holder: HolderId,
@@ -21,6 +22,7 @@ pub struct HostEvent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
     /// The pane's program has started. This is every host's first report.
@@ -89,6 +91,7 @@ pub enum Report {
 
 /// An agent's process, as its host found it in the pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Occupancy {
     pub agent: AgentKind,
     pub process: Process,
@@ -103,6 +106,7 @@ pub struct Occupancy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
     Code(i32),
@@ -121,6 +125,7 @@ impl Exit {
 
 /// Whether the user is looking at a pane.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Attention {
     Focused,

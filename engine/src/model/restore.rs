@@ -10,6 +10,7 @@ pub const READY_WITHIN: Millis = 30_000;
 /// What is on disk for a pane that is down.
 /// The engine plans from it, and from what it knows of the pane itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Survey {
     pub pane: PaneName,
     /// The session that was looked at.
@@ -22,6 +23,7 @@ pub struct Survey {
 
 /// Why a pane has not come back. Stored in the journal by position.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Obstacle {
     NoIdentity,
@@ -45,6 +47,7 @@ pub enum Obstacle {
 
 /// Why a recorded command cannot be run again. Stored in the journal by position.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CommandFault {
     /// The command held a credential, which was not stored.

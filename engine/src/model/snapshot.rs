@@ -7,6 +7,7 @@ use super::{AgentKind, Doubt, Evidence, Location, Messages, PaneName, Proof, Pro
 pub const SNAPSHOT_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct Snapshot {
     pub version: u32,
     pub captured_at: Time,
@@ -14,6 +15,7 @@ pub struct Snapshot {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(schemars::JsonSchema)]
 pub struct PaneSnapshot {
     pub name: PaneName,
     pub agent: AgentKind,

@@ -20,7 +20,9 @@ pub fn parse_span(text: &str) -> Option<Millis> {
 /// Milliseconds since the Unix epoch. RFC 3339 in JSON, an integer in binary formats.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(derive(PartialEq, Eq, PartialOrd, Ord))]
-pub struct Time(pub i64);
+#[derive(schemars::JsonSchema)]
+#[schemars(description = "An RFC 3339 time.")]
+pub struct Time(#[schemars(with = "String")] pub i64);
 
 impl Time {
     /// Later than any event.

@@ -7,6 +7,7 @@ use super::{Location, Time};
 /// A request to write a file. Whether it succeeded is not consulted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(schemars::JsonSchema)]
 #[serde(default)]
 pub struct Write {
     pub agent: String,

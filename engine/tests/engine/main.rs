@@ -24,6 +24,7 @@ mod pane_record;
 mod parking;
 mod proof;
 mod quitting;
+mod reasons;
 mod restore;
 mod rivals;
 mod scan;

@@ -1,7 +1,9 @@
 //! One host's connection: reading its messages, and answering each.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
+use std::os::unix::fs::MetadataExt;
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
@@ -11,7 +13,7 @@ use super::outbox::Outbox;
 use super::pane::HostedPane;
 use super::subscription::Subscription;
 use crate::restore::{HostLaunch, Options, Restore};
-use crate::{Error, StateDir, protocol};
+use crate::{Error, PaneStatus, StateDir, client, panes, protocol};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
@@ -27,7 +29,13 @@ pub(crate) fn refusal(problem: &str) -> impl Serialize {
 
 /// Serves a host until it hangs up. Its panes are then down.
 pub fn serve(state: &StateDir, mut input: impl BufRead, output: impl Write + Send + 'static) -> io::Result<()> {
-    let mut connection = Connection { state, outbox: Outbox::new(output), panes: BTreeMap::new(), subscription: None };
+    let mut connection = Connection {
+        state,
+        outbox: Outbox::new(output),
+        panes: BTreeMap::new(),
+        claims: BTreeMap::new(),
+        subscription: None,
+    };
     loop {
         let mut line = Vec::new();
         let length = (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)?;
@@ -57,6 +65,8 @@ struct Connection<'a> {
     outbox: Outbox,
     /// By the names that the host has given them.
     panes: BTreeMap<String, HostedPane>,
+    /// The claim on each pane that the host has started, which outlasts the pane's program.
+    claims: BTreeMap<String, File>,
     subscription: Option<Subscription>,
 }
 
@@ -66,8 +76,11 @@ impl Connection<'_> {
         let unknown_pane = |pane: &str| format!("this host has started no pane named {pane}");
         match message {
             FromHost::Started { pane, pid, shows_keys, agent } => {
-                let hosted = HostedPane::start(self.state, &pane, pid, shows_keys, agent, self.outbox.clone())
+                let (hosted, claim) = HostedPane::start(self.state, &pane, pid, shows_keys, agent, self.outbox.clone())
                     .map_err(|error| error.to_string())?;
+                // The claims of panes that have closed would otherwise use up the descriptors.
+                self.claims.retain(|_pane, claim| claim.metadata().is_ok_and(|file| file.nlink() > 0));
+                self.claims.insert(pane.clone(), claim);
                 self.panes.insert(pane, hosted);
             }
             FromHost::Input { ref pane, .. } | FromHost::Output { ref pane, .. } | FromHost::Focus { ref pane, .. } => {
@@ -81,6 +94,13 @@ impl Connection<'_> {
             }
             FromHost::Subscribe { since } => self.subscribe(since)?,
             FromHost::Restore { panes } => self.restore(&panes).map_err(|error| error.to_string())?,
+            FromHost::Status => {
+                let status = client::status(self.state).map_err(|error| error.to_string())?;
+                return Ok(Some(ToHost::Status { panes: status.panes.iter().map(PaneStatus::new).collect() }));
+            }
+            FromHost::Bind { pane, session } => {
+                panes::bind(self.state, &pane.as_str().into(), &session).map_err(|error| error.to_string())?;
+            }
         }
         Ok(Some(ToHost::Ok))
     }

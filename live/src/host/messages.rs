@@ -4,6 +4,8 @@ use paneward_engine::{AgentKind, Decision, Time};
 use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 
+use crate::PaneStatus;
+
 pub(super) const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -63,12 +65,20 @@ pub(crate) enum FromHost {
     Restore {
         panes: Vec<String>,
     },
+    /// Asks for a `status`.
+    Status,
+    /// Sets a pane's conversation, as `paneward bind` does.
+    Bind {
+        pane: String,
+        /// The conversation's id, or any unique start of it.
+        session: String,
+    },
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum ToHost {
-    /// The answer to any message but `input`, `output` and `focus`.
+    /// The answer to any message but `input`, `output`, `focus` and `status`.
     Ok,
     Error {
         error: String,
@@ -76,6 +86,12 @@ pub(super) enum ToHost {
     Decision {
         #[schemars(schema_with = "decision_schema")]
         decision: Decision,
+    },
+    /// Every pane, including those of other hosts.
+    Status {
+        /// Each as `paneward status --json` prints it.
+        #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+        panes: Vec<PaneStatus>,
     },
     /// The decisions with `n` from `first` to `last` are not on record, and will not be sent.
     Gap {

@@ -1,5 +1,6 @@
 //! Starting the thread for one pane of another host, and passing the host's messages to it.
 
+use std::fs::File;
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Sender, bounded};
@@ -26,7 +27,7 @@ pub(super) struct HostedPane {
 }
 
 impl HostedPane {
-    /// Returns once the daemon knows of the pane.
+    /// Returns once the daemon knows of the pane. While the file is open, a plain `restore` leaves the pane to this host.
     pub(super) fn start(
         state: &StateDir,
         name: &str,
@@ -34,7 +35,7 @@ impl HostedPane {
         shows_keys: bool,
         agent: Option<AgentKind>,
         outbox: Outbox,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, File), Error> {
         let no_process =
             || Error::usage(format!("no process of yours has pid {pid}"), "report a pane once its program runs");
         let root = RunningProcess::new(pid).ok_or_else(no_process)?;
@@ -53,10 +54,11 @@ impl HostedPane {
             worker.record_launch(command);
         }
 
+        let claim = state.holder(&holder).claim_for_host().map_err(Error::io("mark the pane as this host's"))?;
         let waker = worker.waker();
         let thread = std::thread::Builder::new().spawn(move || worker.run()).map_err(Error::io("start a thread"))?;
         reservation.ask_for_link(holder);
-        Ok(Self { messages: Some(sender), thread: Some(thread), waker })
+        Ok((Self { messages: Some(sender), thread: Some(thread), waker }, claim))
     }
 
     pub(super) fn pass_on(&self, message: FromHost) {

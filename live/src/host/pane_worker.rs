@@ -222,7 +222,13 @@ impl PaneWorker {
                     return Some(Report::Exited { exit, key_age, hung_up });
                 }
                 // The connection answers these itself.
-                Ok(FromHost::Started { .. } | FromHost::Subscribe { .. } | FromHost::Restore { .. }) => {}
+                Ok(
+                    FromHost::Started { .. }
+                    | FromHost::Subscribe { .. }
+                    | FromHost::Restore { .. }
+                    | FromHost::Status
+                    | FromHost::Bind { .. },
+                ) => {}
                 Err(TryRecvError::Empty) => return None,
                 Err(TryRecvError::Disconnected) => return Some(HOST_LOST),
             }

@@ -1,13 +1,11 @@
-//! What a user does to panes by name: starting, attaching, binding, closing, and looking up their decisions.
+//! What a user does to panes by name: starting, attaching, binding and closing them.
 
 mod attaching;
 mod binding;
 mod closing;
-mod decisions;
 mod starting;
 
 pub use attaching::{AttachError, Visit, attach};
 pub use binding::bind;
 pub use closing::{StuckPane, close};
-pub use decisions::{RecentDecisions, recent_decisions};
 pub use starting::{Started, start};

@@ -88,7 +88,7 @@ pub struct Restore<'a> {
     /// How many messages have come from each pane's copy.
     pub(super) recovered: Mutex<BTreeMap<PaneName, u64>>,
     pub steps: Vec<Step>,
-    /// What could not be read of `secrets.env`, and the copies that cannot be used.
+    /// What could not be read of `secrets.env`, the copies that cannot be used, and the panes left to their hosts.
     pub warnings: Vec<String>,
 }
 
@@ -112,10 +112,18 @@ impl<'a> Restore<'a> {
             command: options.command.as_deref(),
             directory: directory.as_deref(),
         };
-        let wanted = panes.par_iter().filter(|pane| options.restores(pane));
+        let is_left_to_host =
+            |pane: &PaneView| options.names.is_empty() && state.holder(&pane.holder).has_connected_host();
+        let wanted = panes.par_iter().filter(|pane| options.restores(pane) && !is_left_to_host(pane));
         let surveyed: BTreeMap<_, _> = wanted.map(|pane| (pane.name.clone(), surveyor.survey(pane))).collect();
         let mut warnings = surveyor.sources.faults;
         warnings.extend(surveyed.values().filter_map(|found| found.copy_fault.clone()));
+        for pane in panes.iter().filter(|pane| options.restores(pane) && is_left_to_host(pane)) {
+            warnings.push(format!(
+                "pane {} is left to its host, which is connected; name it to restore it here",
+                pane.name
+            ));
+        }
 
         let surveys = surveyed.values().map(|found| found.survey.clone()).collect();
         let decided = client::decide(state, Command::Restore { surveys, is_dry_run: options.is_dry_run })?;

@@ -1,13 +1,13 @@
 //! What is kept for one holder until its pane closes: its socket, its reports, and the records that a restore needs.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixListener;
 
 use camino::Utf8PathBuf;
 use paneward_engine::PaneRecord;
-use paneward_support::files::{read_small, write_atomically};
+use paneward_support::files::{open_regular, read_small, write_atomically};
 use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +79,23 @@ impl HolderDir {
         let action = format!("create {}", self.socket());
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(Error::io(&action))?;
         sys::listen(&self.socket()).map_err(Error::io(action))
+    }
+
+    /// Marks the pane as another host's, for as long as the file stays open.
+    pub(crate) fn claim_for_host(&self) -> io::Result<File> {
+        let lock = File::create(self.host_lock())?;
+        lock.lock()?;
+        Ok(lock)
+    }
+
+    /// Whether the host that reported the pane is still connected.
+    pub(crate) fn has_connected_host(&self) -> bool {
+        let lock = open_regular(&self.host_lock());
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn host_lock(&self) -> Utf8PathBuf {
+        self.0.join("host.lock")
     }
 
     pub(crate) fn has_any_record(&self) -> bool {

@@ -1,14 +1,14 @@
 //! Writing a corpus's files, which appear only once they are whole.
 
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::{Engine, Event};
-use paneward_support::files::AtomicFile;
+use paneward_engine::{Engine, Event, RULES_VERSION};
+use paneward_support::files::{AtomicFile, open_regular};
 use paneward_support::text::to_json;
 use serde::Serialize;
 
-use super::format::{DECISIONS, EVENTS, Header};
+use super::format::{DECISIONS, EVENTS, Header, Note};
 use crate::{Entry, Error};
 
 /// One of a corpus's files, while it is being written.
@@ -34,13 +34,13 @@ impl JsonLinesFile {
 }
 
 /// Both files of a new corpus.
-pub(super) struct CorpusFiles {
+pub(crate) struct CorpusFiles {
     pub events: JsonLinesFile,
     pub decisions: JsonLinesFile,
 }
 
 impl CorpusFiles {
-    pub(super) fn create(directory: &Utf8Path) -> Result<Self, Error> {
+    pub(crate) fn create(directory: &Utf8Path) -> Result<Self, Error> {
         if directory.join(EVENTS).exists() {
             return Err(Error::Exists(directory.to_owned()));
         }
@@ -52,7 +52,7 @@ impl CorpusFiles {
     }
 
     /// The events are committed last, because their file is what makes a directory a corpus.
-    pub(super) fn commit(self) -> Result<(), Error> {
+    pub(crate) fn commit(self) -> Result<(), Error> {
         self.decisions.commit()?;
         self.events.commit()
     }
@@ -67,7 +67,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn create(directory: &Utf8Path, state: Engine) -> Result<Self, Error> {
         let mut files = CorpusFiles::create(directory)?;
-        files.events.write(&Header::new(&state))?;
+        files.events.write(&Header::new(&state, Some(RULES_VERSION)))?;
         Ok(Self { engine: state, files })
     }
 
@@ -82,7 +82,7 @@ impl Recorder {
     /// Records that the engine starts again from this state.
     pub(crate) fn restart(&mut self, state: Engine) -> Result<(), Error> {
         self.engine = state;
-        self.files.events.write(&Header::new(&self.engine))
+        self.files.events.write(&Header::new(&self.engine, Some(RULES_VERSION)))
     }
 
     /// Records any entry. A step's own decisions are ignored, and a fault becomes a note.
@@ -90,11 +90,33 @@ impl Recorder {
         match entry {
             Entry::State(state) => self.restart(*state),
             Entry::Step(event, _) => self.step(event),
-            Entry::Note(note) | Entry::Fault(note) => self.files.events.write(&serde_json::json!({ "note": note })),
+            Entry::Note(note) | Entry::Fault(note) => self.files.events.write(&Note { note }),
+            Entry::Rules(_) | Entry::Warning(_) => Ok(()),
         }
     }
 
     pub fn finish(self) -> Result<(), Error> {
         self.files.commit()
     }
+}
+
+/// Has each header that names its rules name today's. Every other line stays as it is.
+pub(crate) fn name_present_rules(directory: &Utf8Path) -> Result<(), Error> {
+    let path = directory.join(EVENTS);
+    let rewrite = || -> io::Result<()> {
+        let mut file = AtomicFile::new(&path)?;
+        for line in BufReader::new(open_regular(&path)?).lines() {
+            let mut line = line?;
+            if line.contains("\"rules\"")
+                && let Ok(mut header) = serde_json::from_str::<serde_json::Value>(line.trim_start_matches('\u{feff}'))
+                && let Some(rules) = header.get_mut("rules")
+            {
+                *rules = RULES_VERSION.into();
+                line = to_json(&header);
+            }
+            writeln!(file, "{line}")?;
+        }
+        file.commit().map(drop)
+    };
+    rewrite().map_err(Error::io("write", &path))
 }

@@ -19,5 +19,6 @@ mod writer;
 
 pub use codec::VERSION;
 pub use limits::Limits;
+pub(crate) use reader::entries_until;
 pub use reader::{decisions, entries};
 pub use writer::{Journal, Opened};

@@ -1,6 +1,8 @@
 //! Reading the whole journal, which needs no daemon.
 
+use std::cell::Cell;
 use std::io::ErrorKind;
+use std::ops::ControlFlow;
 
 use camino::Utf8Path;
 use paneward_engine::Decision;
@@ -22,9 +24,24 @@ fn load_if_present(path: &Utf8Path) -> Result<Option<Segment>, Error> {
 
 /// Visits what can be replayed. An [`Entry::State`] comes at the start and after each break in the chain of links.
 pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
+    entries_until(directory, &mut |entry| visit(entry).map(ControlFlow::Continue))
+}
+
+/// Like [`entries`], until the visitor breaks off.
+pub(crate) fn entries_until(
+    directory: &Utf8Path,
+    visitor: &mut dyn FnMut(Entry) -> Result<ControlFlow<()>, Error>,
+) -> Result<(), Error> {
+    let has_broken_off = Cell::new(false);
+    let mut visit = |entry| {
+        if !has_broken_off.get() {
+            has_broken_off.set(visitor(entry)?.is_break());
+        }
+        Ok::<(), Error>(())
+    };
     // The link of the last frame that was visited, unless a fault came after it.
     let mut last_link: Option<Link> = None;
-    for number in segment_numbers(directory)? {
+    for number in segment_numbers(directory)?.into_iter().take_while(|_| !has_broken_off.get()) {
         let path = segment_path(directory, number);
         let Some(segment) = load_if_present(&path)? else { continue };
         let fault = describe_fault(&path, &segment);
@@ -35,7 +52,7 @@ pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), 
             match frame {
                 // The steps so far lead to this baseline, so the replay just goes on.
                 Frame::Baseline { continues: true, .. } if follows_previous_segment => {}
-                Frame::Baseline { continues, state, .. } => {
+                Frame::Baseline { continues, state, rules } => {
                     if continues && last_link.is_some() {
                         visit(Entry::Fault(format!("part of the journal is missing before {path}")))?;
                     }
@@ -45,6 +62,7 @@ pub fn entries(directory: &Utf8Path, visit: &mut dyn FnMut(Entry) -> Result<(), 
                         last_link = None;
                         break;
                     };
+                    visit(Entry::Rules(rules))?;
                     visit(Entry::State(Box::new(state)))?;
                 }
                 Frame::Step { event, decisions } => visit(Entry::Step(event, parser.parse(&decisions)))?,

@@ -8,11 +8,13 @@ use fastrand::Rng;
 use paneward_engine::Engine;
 use paneward_engine::json::without_bom;
 use paneward_support::files::{read_regular, write_atomically};
-use paneward_support::text::to_json;
+use paneward_support::text::{quote, safe, to_json};
 use rayon::prelude::*;
+use serde_json::json;
 
 use super::plan::Plan;
 use super::report::{Failure, Summary};
+use super::stories::{self, Story};
 use super::tally::Tally;
 use super::world::{EngineUse, Sink};
 use crate::corpus::Recorder;
@@ -35,16 +37,34 @@ pub struct Options {
     /// Save the failure, or else the first run, as a corpus
     #[arg(long, value_name = "DIR")]
     pub out: Option<Utf8PathBuf>,
-    /// Run a saved world.json in place of a seed's world
+    /// Run a story that you have written, or a saved world.json, in place of a seed's world
     #[arg(long, value_name = "FILE", conflicts_with_all = ["runs", "events"])]
     pub world: Option<Utf8PathBuf>,
+    /// Print the JSON Schema of a story
+    #[arg(long, exclusive = true)]
+    pub schema: bool,
     #[arg(long)]
     pub json: bool,
 }
 
 /// Runs the command. Returns true if every promise held.
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
-    let saved_plan = options.world.as_deref().map(load_plan).transpose()?;
+    if options.schema {
+        writeln!(out, "{}", Story::schema()).map_err(Error::Print)?;
+        return Ok(true);
+    }
+    let mut saved_plan = None;
+    if let Some(path) = &options.world {
+        let bytes = read_regular(path).map_err(Error::io("read", path))?;
+        let json = without_bom(&bytes);
+        let not_a_world = |problem: String| Error::NotAWorld { path: path.to_owned(), problem };
+        if !is_saved_plan(json) {
+            let story: Story = serde_json::from_slice(json).map_err(|error| not_a_world(error.to_string()))?;
+            let acted = stories::run(&story).map_err(not_a_world)?;
+            return report_story(options, acted.entries, &acted.failures, out);
+        }
+        saved_plan = Some(parse_plan(json).map_err(not_a_world)?);
+    }
     let saved_plan = saved_plan.as_ref();
 
     let mut summary = run_all_seeds(options, saved_plan);
@@ -59,12 +79,43 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
     Ok(summary.is_ok())
 }
 
-fn load_plan(path: &Utf8Path) -> Result<Plan, Error> {
-    let bytes = read_regular(path).map_err(Error::io("read", path))?;
-    let not_a_world = |problem: String| Error::NotAWorld { path: path.to_owned(), problem };
-    let plan: Plan = serde_json::from_slice(without_bom(&bytes)).map_err(|error| not_a_world(error.to_string()))?;
-    plan.validate().map_err(|problem| not_a_world(problem.into()))?;
+/// A plan that a run has saved has `acts`, where a story has `story`.
+fn is_saved_plan(json: &[u8]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(json).is_ok_and(|world| world.get("acts").is_some())
+}
+
+fn parse_plan(json: &[u8]) -> Result<Plan, String> {
+    let plan: Plan = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+    plan.validate()?;
     Ok(plan)
+}
+
+/// Saves a story's run if `--out` asks for that, and prints what failed. Returns true if nothing did.
+fn report_story(
+    options: &Options,
+    entries: Vec<Entry>,
+    failures: &[String],
+    out: &mut dyn Write,
+) -> Result<bool, Error> {
+    if let Some(directory) = &options.out {
+        let mut recorder = Recorder::create(directory, Engine::default())?;
+        entries.into_iter().try_for_each(|entry| recorder.take(entry))?;
+        recorder.finish()?;
+    }
+    let mut lines: Vec<String> = failures.iter().map(|failure| format!("Failed: {}.", safe(failure))).collect();
+    match &options.out {
+        _ if options.json => {
+            lines = vec![to_json(&json!({"ok": failures.is_empty(), "failed": failures, "corpus": options.out}))]
+        }
+        None if failures.is_empty() => lines.push("Every expectation held.".into()),
+        None => lines.push("With --out DIR, `paneward replay DIR` tells the story.".into()),
+        Some(directory) => {
+            let held = if failures.is_empty() { "Every expectation held. " } else { "" };
+            lines.push(format!("{held}`paneward replay {}` tells the story.", quote(directory.as_str())));
+        }
+    }
+    writeln!(out, "{}", lines.join("\n")).map_err(Error::Print)?;
+    Ok(failures.is_empty())
 }
 
 fn first_plan(seed: u64, saved_plan: Option<&Plan>) -> Plan {

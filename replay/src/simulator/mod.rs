@@ -5,7 +5,7 @@
 //!
 //! | Part | Modules |
 //! |---|---|
-//! | The plan | `plan`, `generate`, `faults` |
+//! | The plan | `plan`, `generate`, `faults`; `stories` for those that a person writes |
 //! | Running it | `run`, `scenario`, `world`, `schedule` |
 //! | Users and agents | `truth`, `users`, `models`, `agents`, `turns`, `transcripts`, `outages`, `lost_work` |
 //! | paneward around the engine | `hosts`, `terminals`, `daemon`, `reader`, `journal`, `pane_records`, `survey` |
@@ -49,6 +49,7 @@ mod safety;
 mod scenario;
 mod schedule;
 mod sending;
+mod stories;
 mod survey;
 mod tally;
 mod terminals;

@@ -7,7 +7,7 @@ use super::tally::Tally;
 use super::world::{EngineUse, Sink, World};
 use crate::Entry;
 use crate::invariants::kind_of;
-use crate::shrink::minimize;
+use crate::minimize::minimize;
 
 impl Plan {
     /// Runs the plan on a new engine. The error describes the first promise that the engine broke.

@@ -91,7 +91,7 @@ impl World<'_> {
     }
 
     /// Lets time pass until a whole quiet period begins and ends with no task scheduled.
-    fn settle(&mut self) {
+    pub(super) fn settle(&mut self) {
         for _ in 0..MAX_QUIET_PERIODS {
             let was_idle = self.tasks.is_empty();
             self.pass_time(QUIET_PERIOD);

@@ -4,12 +4,13 @@ use paneward_engine::ledger::Reason;
 use paneward_engine::parking::ParkRefusal;
 use paneward_engine::sending::Stop;
 use paneward_engine::verify::Gap;
-use paneward_engine::{DecisionKind, Doubt, Evidence};
+use paneward_engine::{Decision, DecisionKind, Doubt, Evidence};
 use paneward_support::text::{count, safe};
 
 use super::exits::describe_exit;
 use super::ids::short;
 use super::obstacles::describe_obstacle;
+use super::times::clock;
 
 /// The sentence for a decision, safe to print.
 pub fn describe(kind: &DecisionKind) -> String {
@@ -75,6 +76,13 @@ pub fn describe(kind: &DecisionKind) -> String {
         DecisionKind::Warning { reason } => format!("warning: {reason}"),
     };
     safe(&sentence).into_owned()
+}
+
+/// A line for a decision that has gone (`-`) or come (`+`). Only one that has gone has a number on record.
+pub(crate) fn describe_change(sign: char, decision: &Decision) -> String {
+    let number = if sign == '-' { format!("#{} ", decision.n) } else { String::new() };
+    let pane = decision.pane.as_ref().map_or(String::new(), |pane| format!("{}: ", safe(pane.as_str())));
+    format!("{sign} {}  {number}{pane}{}", clock(decision.at), describe(&decision.kind))
 }
 
 pub fn describe_stop(stop: Stop) -> &'static str {
@@ -156,7 +164,9 @@ pub fn describe_evidence(evidence: Evidence) -> &'static str {
         Evidence::Manual => "you chose it with `paneward bind`",
         Evidence::Process => "the agent's own process names it",
         Evidence::Assigned => "the command line names it",
-        Evidence::Prompt => "what was typed here is a prompt in it, and in no other candidate",
+        Evidence::Prompt => {
+            "what was typed here is a prompt in it, and no conversation that is still free fits as well"
+        }
         Evidence::Enter => "it alone started a turn within 2 s of an Enter that only this pane pressed",
         Evidence::Late => "it alone was born in this directory after this pane's Enter, though late",
         Evidence::Birth => "it was born while no other unbound agent ran in this directory",

@@ -5,8 +5,10 @@ mod exits;
 mod findings;
 mod ids;
 mod inputs;
+mod labels;
 mod obstacles;
-mod timeline;
+mod standings;
+mod times;
 mod verdicts;
 
 pub use decisions::{
@@ -16,5 +18,12 @@ pub use exits::describe_exit;
 pub use findings::{describe_effect, describe_mode, describe_remedy};
 pub use ids::short;
 pub use obstacles::{describe_obstacle, next_step};
-pub use timeline::Timeline;
 pub use verdicts::{Suggestion, describe_reason_for, headline, relaunch_command, write_verdicts};
+
+pub(crate) use decisions::describe_change;
+pub(crate) use inputs::{describe_input, describe_submit, is_routine, pane_of_input};
+pub(crate) use labels::Labels;
+pub(crate) use standings::{describe_exclusion, describe_outcome, describe_standing, describe_wait};
+pub use times::clock;
+pub(crate) use times::{date_and_clock, describe_span, parse_span};
+pub(crate) use verdicts::describe_comparison;

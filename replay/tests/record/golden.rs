@@ -23,7 +23,8 @@ fn describe_into(lines: &mut Vec<String>) -> impl FnMut(Entry) -> Result<(), Err
         lines.push(match entry {
             Entry::State(state) => format!("{:?}", state.snapshot()),
             Entry::Step(event, _) => format!("{event:?}"),
-            Entry::Note(text) | Entry::Fault(text) => text,
+            Entry::Note(text) | Entry::Fault(text) | Entry::Warning(text) => text,
+            Entry::Rules(_) => return Ok(()),
         });
         Ok(())
     }
@@ -32,10 +33,11 @@ fn describe_into(lines: &mut Vec<String>) -> impl FnMut(Entry) -> Result<(), Err
 /// Each golden corpus is the export of the golden journal, so each format checks the other.
 #[test]
 fn every_journal_and_corpus_opens_whole() {
-    assert_eq!(journal::VERSION, corpus::VERSION, "pair the new version with an export");
-    for version in 1..=journal::VERSION {
-        let journal_path = golden("journal", version);
-        let corpus_path = golden("corpus", version);
+    let versions = [(1, 1), (1, 2)];
+    assert_eq!(versions.last(), Some(&(journal::VERSION, corpus::VERSION)), "pair the new version with an export");
+    for (journal_version, corpus_version) in versions {
+        let journal_path = golden("journal", journal_version);
+        let corpus_path = golden("corpus", corpus_version);
 
         let mut journal_entries = Vec::new();
         let mut corpus_entries = Vec::new();

@@ -418,11 +418,60 @@ fn decisions_that_do_not_parse_are_a_fault_to_every_reader() {
     // A tick at time 0, with the decisions `{}` and `?`.
     disk.append_frame(1, b"\x01\0\0\x02\x02{}\x01?");
 
-    let exporting = paneward_replay::corpus::export(&disk.path, &disk.path.with_file_name("corpus"), None).unwrap();
+    let exporting = paneward_replay::record::export(
+        paneward_replay::Source::Journal(&disk.path),
+        &disk.path.with_file_name("corpus"),
+        None,
+    )
+    .unwrap();
     let listing = journal::decisions(&disk.path, &mut |_| Ok(())).unwrap();
     for faults in [listing, exporting.faults, disk.open().faults] {
         assert_eq!(faults.len(), 1, "{faults:?}");
         assert!(faults[0].starts_with("skipped 2 decisions"), "{faults:?}");
     }
     assert!(!disk.replays());
+}
+
+#[test]
+fn a_stretch_under_older_rules_is_told_from_its_record_and_fails_no_replay() {
+    let replays_under = |rules: u32| {
+        let disk = Disk::new(Limits::default());
+        write_steps(&mut disk.open(), 1);
+        fs::write(disk.segment(1), &disk.read_segment(1)[..HEADER_BYTES]).unwrap();
+        // A baseline with a blank state, and then a tick at time 0 that has led to a warning.
+        disk.append_frame(1, &[0, rules as u8, 0, 2, b'{', b'}']);
+        let decision = br#"{"n":1,"at":"1970-01-01T00:00:00Z","kind":"warning","reason":"of old"}"#;
+        disk.append_frame(1, &[&[1, 0, 0, 1, decision.len() as u8], &decision[..]].concat());
+        write_steps(&mut disk.open(), 1);
+
+        let mut story = Vec::new();
+        let ok = command::run(&Options::default(), &disk.path, &mut story, &mut Vec::new()).unwrap();
+        let story = String::from_utf8(story).unwrap();
+        assert!(story.contains("#1 warning: of old") && story.contains("→ #2 warning: a step"), "{story}");
+        ok
+    };
+    assert!(replays_under(paneward_engine::RULES_VERSION - 1));
+    assert!(!replays_under(paneward_engine::RULES_VERSION));
+}
+
+#[test]
+fn the_corpus_of_a_damaged_journal_says_where_it_is_cut_short() {
+    let disk = Disk::new(Limits::default());
+    write_steps(&mut disk.open(), 2);
+    disk.restart_after_damage();
+    for anonymize in [false, true] {
+        let out = disk.path.with_file_name(format!("corpus-{anonymize}"));
+        let options = paneward_replay::record::Options { out: out.clone(), anonymize, ..Default::default() };
+        paneward_replay::record::record(&options, &disk.path).unwrap();
+
+        let (mut story, mut notes) = (Vec::new(), Vec::new());
+        assert!(
+            command::run(&Options { dir: Some(out), ..Options::default() }, &disk.path, &mut story, &mut notes)
+                .unwrap()
+        );
+        let story = String::from_utf8(story).unwrap();
+        assert!(story.contains("Events are missing here: the journal is damaged"), "{story}");
+        assert_eq!(story.contains(disk.path.as_str()), !anonymize);
+        assert!(String::from_utf8(notes).unwrap().contains("events are missing at line 4"));
+    }
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod debugging;
 mod fast_event_parser;
 mod golden;
 mod journal;

@@ -58,6 +58,8 @@ pub fn hide_times_and_pids() -> impl Drop {
     let mut settings = insta::Settings::clone_current();
     settings.add_filter(r" +\d+(\.\d)?[smhd] ago +", " [a while] ago  ");
     settings.add_filter(r"\d+(\.\d)?[smhd] ago", "[a while] ago");
+    // Which events bring a binding's evidence depends on timing.
+    settings.add_filter(r"(?m)(^  \d\d:\d\d:\d\d\.\d{3}  .*\n)+", "  [events]\n");
     settings.add_filter(r"-\d{14}", "-[stamp]");
     settings.add_filter(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]");
     settings.add_filter(r#"(pid |"pid":)\d+"#, "$1[pid]");

@@ -18,7 +18,8 @@ pub(crate) struct RivalScope {
 impl RivalScope {
     /// The sessions that were written at `time` or later, and that are not surely another pane's.
     pub(crate) fn active_since(time: Time) -> Self {
-        Self { active_since: time, born_by: Time::NEVER, includes_held: false }
+        // JSON has no time before 1970, so a corpus would give such a search another start than it had.
+        Self { active_since: time.max(Time::default()), born_by: Time::NEVER, includes_held: false }
     }
 
     pub(crate) fn every_session() -> Self {

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, VecDeque};
 pub use fixtures::{adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn};
 use paneward_engine::{
     Decision, Engine, Event, Fact, HostEvent, Input, Messages, Millis, Outcome, Process, Prompt, Report, Request,
-    Secret, SessionId, Time,
+    Secret, SessionId, Time, Why,
 };
 use reader::{Job, Reader};
 pub use steps::Launch;
@@ -72,6 +72,8 @@ pub struct World {
     // All that has gone into the engine and come out of it.
     pub events: Vec<Event>,
     pub decisions: Vec<Decision>,
+    /// One for each decision.
+    pub reasons: Vec<Why>,
     pub requests: Vec<Request>,
     /// How many `Request::Check`s have been answered.
     pub checks: usize,
@@ -104,9 +106,10 @@ impl World {
     /// Steps the engine. Its requests are answered only once time passes, even if that is `wait(0)`.
     pub fn feed(&mut self, input: Input) {
         let event = Event { at: self.now, input };
-        let effects = self.engine.step(event.clone());
+        let effects = self.engine.step_with_reasons(event.clone());
         self.events.push(event);
         self.decisions.extend(effects.decisions);
+        self.reasons.extend(effects.reasons);
         for request in effects.requests {
             self.requests.push(request.clone());
             self.schedule(Job::Request(request));

@@ -1,0 +1,47 @@
+//! A pane as `status --json` prints it, and as the host protocol sends it.
+
+use paneward_engine::links::Conflict;
+use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId};
+use paneward_replay::text::describe_obstacle;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct PaneStatus {
+    name: PaneName,
+    agent: AgentKind,
+    cwd: Location,
+    running: bool,
+    parked: bool,
+    pid: Option<u32>,
+    state: PaneState,
+    session: Option<SessionId>,
+    evidence: Option<Evidence>,
+    inferred: bool,
+    unread: bool,
+    turns: u64,
+    signal_lost: Option<String>,
+    not_restored: Option<String>,
+    conflicts: Vec<Conflict>,
+}
+
+impl PaneStatus {
+    pub fn new(pane: &PaneView) -> Self {
+        Self {
+            name: pane.name.clone(),
+            agent: pane.agent,
+            cwd: pane.cwd.clone(),
+            running: pane.running,
+            parked: pane.is_parked,
+            pid: pane.pid,
+            state: pane.state,
+            session: pane.session.clone(),
+            evidence: pane.evidence,
+            inferred: pane.evidence.is_some_and(Evidence::is_inferred),
+            unread: pane.is_unread,
+            turns: pane.turns,
+            signal_lost: pane.signal_lost.clone(),
+            not_restored: pane.obstacle.as_ref().map(describe_obstacle),
+            conflicts: pane.conflicts.clone(),
+        }
+    }
+}
