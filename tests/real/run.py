@@ -7,6 +7,7 @@ Needs a built paneward (or $PANEWARD), npm, tmux, iproute2, and root or user nam
 Installs the agents under $PANEWARD_AGENTS on first use.
 """
 
+import json
 import os
 import sys
 import traceback
@@ -65,6 +66,14 @@ def list_scenarios() -> dict[str, Scenario]:
 SCENARIOS = list_scenarios()
 
 
+def broken_by_delays(rig: Rig) -> list[object]:
+    """Looks for races in the run. What a delay changes depends on the run's own timing, but no invariant may break."""
+    corpus = rig.root / "recording"
+    rig.run("record", "--out", corpus)
+    findings = json.loads(rig.run("races", corpus, "--tries", "100", "--json").out)["findings"]
+    return [finding for finding in findings if "broken" in finding]
+
+
 def run_scenario(name: str) -> bool:
     """Returns whether the scenario passed."""
     with Rig() as rig:
@@ -73,6 +82,7 @@ def run_scenario(name: str) -> bool:
             if not rig.has_damaged_store:
                 assert_equal("lost signals", rig.decisions("signal.lost", "*", "reason"), [])
             assert rig.json("replay")["events"] > 0, "nothing was recorded"
+            assert_equal("invariants that a delay breaks", broken_by_delays(rig), [])
         except Exception:
             print(f"FAIL {name}\n{traceback.format_exc(limit=-3)}{rig.report()}", flush=True)
             return False

@@ -1,11 +1,14 @@
 //! Reads followed logs, as far as the recording shows what was in them.
 
-use paneward_engine::{Batch, Input, SessionFolder, SessionId, Start, Time};
+use paneward_engine::{Batch, Input, Millis, SessionFolder, SessionId, Start, Time};
 
 use super::recording::LogEvent;
 use super::run::Run;
 use super::topics::Topic;
 use crate::text::short;
+
+/// A later read is believed about the present only if it is this near, because the wall clock may be set back.
+const LOOKS_AHEAD: Millis = 60_000;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Followed {
@@ -136,7 +139,9 @@ impl<'a> Run<'a> {
         let (past, future) = log.split_at(log.partition_point(|event| event.index < self.progress.next));
         // A later read also shows the log as it is now, if nothing has been written in between.
         let is_written_by_now = |event: &&LogEvent| {
-            self.recording.batch(event.index).is_some_and(|batch| batch.cursor.is_some() && batch.modified <= self.now)
+            let is_soon = self.recording.items[event.index].event.at - self.now <= LOOKS_AHEAD;
+            let batch = self.recording.batch(event.index);
+            is_soon && batch.is_some_and(|batch| batch.cursor.is_some() && batch.modified <= self.now)
         };
         let latest = future.iter().take_while(is_written_by_now).last().or(past.last());
         let next_read = future.first().and_then(|event| self.recording.batch(event.index));

@@ -143,15 +143,7 @@ impl Loader {
             _ => None,
         };
 
-        let items = &self.recording.items;
-        let started_at = items.get(self.daemon_start).map(|start| start.event.at);
-        let is_backlog = match &event.input {
-            Input::Host(report) => Some(report.at) < started_at,
-            Input::HolderLost { .. } => {
-                items.last().is_some_and(|last| last.is_backlog || index == self.daemon_start + 1)
-            }
-            _ => false,
-        };
+        let is_backlog = self.is_backlog(&event.input);
 
         let effects = self.engine.step(event.clone());
         let was_ignored = effects.ignored.is_some();
@@ -170,6 +162,15 @@ impl Loader {
         self.recording.decisions.extend(effects.decisions);
         for request in &effects.requests {
             self.note_request(index, request);
+        }
+    }
+
+    fn is_backlog(&self, input: &Input) -> bool {
+        let Some((start, since_start)) = self.recording.items[self.daemon_start..].split_first() else { return false };
+        match input {
+            Input::Host(report) => report.at < start.event.at,
+            Input::HolderLost { .. } => !since_start.iter().any(|item| item.is_answer),
+            _ => false,
         }
     }
 

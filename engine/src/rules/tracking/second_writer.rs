@@ -4,7 +4,7 @@
 
 use super::matching::Pair;
 use crate::model::{Millis, Time};
-use crate::state::{AgentRun, FollowedLog, Landmark, Pane, SeenTurn, WINDOW};
+use crate::state::{AgentRun, EARLY, FollowedLog, Landmark, Pane, SeenTurn, WINDOW};
 
 /// An agent may come to rest this long before the records of its last turn are written.
 const WRITTEN_WITHIN: Millis = 500;
@@ -28,9 +28,11 @@ pub(super) fn count_foreign_turns(pane: &Pane, run: &AgentRun, turns: &[SeenTurn
 }
 
 /// The time as of which the agent's status must be known before the log's latest turn is taken for another program's.
+///
+/// Claude Code logs a prompt a moment before it says that it is working, and the report of the key may be late too.
 pub(crate) fn status_due(pane: &Pane, run: &AgentRun, log: &FollowedLog) -> Option<Time> {
     let turn = log.unclaimed().last()?;
-    was_at_rest_during(pane, run, turn).then_some(turn.at + 1)
+    was_at_rest_during(pane, run, turn).then_some(turn.at + EARLY)
 }
 
 /// Notes whether the session's latest turn is another program's.
