@@ -4,6 +4,7 @@
 
 use paneward_engine::{Engine, Event, Input};
 
+pub use crate::copies::fuzzing::read_copy;
 use crate::holder::screen::{Screen, reference};
 use crate::host;
 use crate::pane_link::wire::{self, Frame, FromHolder, Size, ToHolder};

@@ -160,6 +160,8 @@ pub struct CopiedTable {
     pub is_whole: &'static str,
     /// The rows say which tables there are, so they are put only into a new database.
     pub describes_schema: bool,
+    /// The column that names a row's session, if a sub-agent's row that disappears is a loss. Such a table has an `id`.
+    pub session_column: Option<&'static str>,
 }
 
 /// A database from which the agent draws a session's history on the screen. The agent fills it

@@ -139,7 +139,9 @@ impl Copies {
             Err(error) => error,
         };
         let Some(Ok(text)) = Config::path().map(|path| read_or_empty(&path)) else { return Err(error) };
-        if !text.contains("cop") && !text.contains("enabled") {
+        // Even a misspelled name of the table or of its switch counts. A comment or a value does not.
+        let mut names = text.lines().map(|line| line.split(['=', '#']).next().unwrap_or_default().to_lowercase());
+        if !names.any(|name| name.contains("cop") || name.contains("enabled")) {
             return Ok(Self::default());
         }
         toml::from_str::<OnlyCopies>(&text).map(|only| only.copies).map_err(|_| error)

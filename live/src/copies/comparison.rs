@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 
 use camino::Utf8Path;
 use paneward_engine::formats::transcript::{Difference, Examiner, Reading, Repair, continues, difference};
@@ -56,6 +57,18 @@ impl Snapshot {
     pub(super) fn read(&self) -> io::Result<impl BufRead> {
         read_from_start(&self.0)
     }
+
+    /// Whether it is empty or has zeros, as a file of text does after a power failure and never on purpose.
+    pub(super) fn is_wiped(&self) -> io::Result<bool> {
+        let through_first_zero = self.read()?.skip_until(0)? as u64;
+        Ok(self.byte_before(through_first_zero)?.is_none_or(|byte| byte == 0))
+    }
+
+    /// `None` at the start, and beyond the end.
+    pub(super) fn byte_before(&self, offset: u64) -> io::Result<Option<u8>> {
+        let mut byte = [0];
+        Ok((offset > 0 && self.0.read_at(&mut byte, offset - 1)? == 1).then_some(byte[0]))
+    }
 }
 
 pub(super) fn read_from_start(mut file: &File) -> io::Result<impl BufRead> {
@@ -65,7 +78,23 @@ pub(super) fn read_from_start(mut file: &File) -> io::Result<impl BufRead> {
 
 /// The file's bytes, as the agent reads them.
 pub(super) fn open_plain(path: &Utf8Path, kind: Kind) -> io::Result<Box<dyn Read>> {
-    if kind == Kind::File { Ok(Box::new(open_regular(path)?)) } else { stores::open(path) }
+    if kind == Kind::File { Ok(Box::new(open_regular(path)?)) } else { Ok(Box::new(UpToDamage(stores::open(path)?))) }
+}
+
+/// Ends where a compressed file is cut or zeroed, so that it is judged like a plain one.
+struct UpToDamage(Box<dyn Read>);
+
+impl Read for UpToDamage {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer) {
+            // An error that is not the system's is the decoder's.
+            Err(error) if error.raw_os_error().is_none() => {
+                self.0 = Box::new(io::empty());
+                Ok(0)
+            }
+            result => result,
+        }
+    }
 }
 
 /// How many bytes the two have in common at their start.
@@ -113,10 +142,16 @@ fn compare_histories(
 ) -> io::Result<Comparison> {
     let stored = read_history(agent, source.read()?)?;
     let copied = read_history(agent, copy.read(name))?;
-    let difference = difference(&stored, &copied);
-    if difference != Difference::Covers && kind == Kind::History {
-        let NewLines { file, count, .. } = new_lines(copy, name, source)?;
-        if count > 0 {
+    let mut difference = difference(&stored, &copied);
+    if kind == Kind::History {
+        let NewLines { file, count, lacks_some } = new_lines(copy, name, source)?;
+        if difference == Difference::Covers {
+            // Records that are no messages matter too, as a compaction does. Only a repair drops them on purpose.
+            let is_repaired = stored.diagnosis.faults().count() < copied.diagnosis.faults().count();
+            if count == 0 && lacks_some && !is_repaired && stored.digests.len() == copied.digests.len() {
+                difference = Difference::Behind;
+            }
+        } else if count > 0 {
             let merged = read_history(agent, copy.read(name).chain(read_from_start(&file)?))?;
             if continues(&stored, &copied, &merged, count) {
                 return Ok(Comparison { relation: Relation::Continues(file), readings: Some((stored, merged)) });
@@ -138,6 +173,11 @@ pub(super) fn read_history(agent: &'static dyn Repair, mut bytes: impl Read) -> 
     let diagnosis =
         examiner.diagnose().map_err(|_| io::Error::other("a line is longer than 64 MiB, which is the limit"))?;
     Ok(Reading { digests: examiner.take_digests(), diagnosis })
+}
+
+/// Whether the file has a whole record that the stream `name` lacks.
+pub(super) fn has_new_records(copy: &CopyFile, name: &str, source: &Snapshot) -> io::Result<bool> {
+    Ok(new_lines(copy, name, source)?.count > 0)
 }
 
 /// The whole records of a log that its copy lacks.
@@ -166,10 +206,7 @@ fn new_lines(copy: &CopyFile, name: &str, source: &Snapshot) -> io::Result<NewLi
         }
         count += 1;
         out.write_all(record)?;
-        out.write_all(
-            b"
-",
-        )
+        out.write_all(b"\n")
     })?;
     Ok(NewLines { file: out.into_inner()?, count, lacks_some: !unseen.is_empty() })
 }

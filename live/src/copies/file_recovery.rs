@@ -1,15 +1,15 @@
 //! Planning which of an agent's files come back from a copy, and with what in them.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::SessionFolder;
-use paneward_engine::formats::transcript::{Mode, Reading, Repair};
+use paneward_engine::formats::transcript::{Reading, Repair};
 use paneward_support::files::open_regular;
 
 use super::comparison::{
-    Comparison, Finding, Relation, Snapshot, compare, open_plain, read_from_start, read_history, shared_length,
+    Comparison, Finding, Relation, Snapshot, compare, has_new_records, open_plain, read_history, shared_length,
 };
 use super::file::CopyFile;
 use super::file_sync::has_only_grown;
@@ -115,8 +115,7 @@ impl Planner<'_> {
             }
             Err(error) => return Err(error),
         }
-        // Another session's file may have a writer, and may have been changed on purpose.
-        if matches!(kind, Kind::ChildLog | Kind::ChildFile) || self.begins_with_stream(name, info, path)? {
+        if self.begins_with_stream(name, info, path)? {
             return Ok(());
         }
 
@@ -124,12 +123,16 @@ impl Planner<'_> {
         if kind == Kind::Base {
             return self.plan_base(planned, &snapshot);
         }
+        // Another session's file may have been changed on purpose.
+        if matches!(kind, Kind::ChildLog | Kind::ChildFile) && !snapshot.is_wiped()? {
+            return Ok(());
+        }
         let Comparison { relation, readings } = compare(self.agent, self.copy, name, kind, &snapshot)?;
         match relation {
             Relation::Covers => return Ok(()),
             Relation::Behind => {}
-            Relation::Continues(lines) => {
-                read_from_start(&lines)?;
+            Relation::Continues(mut lines) => {
+                lines.rewind()?;
                 planned.tail = Some(lines);
             }
             Relation::Diverged if self.is_only_damaged(readings.as_ref()) => return Ok(()),
@@ -155,16 +158,32 @@ impl Planner<'_> {
 
     /// The inherited bytes come back only if the session cannot do without, and the rest of that file stays.
     fn plan_base(&mut self, mut planned: PlannedFile, snapshot: &Snapshot) -> io::Result<()> {
-        let diagnosis = self.found.and_then(|found| found.diagnose().ok());
-        if diagnosis
-            .is_some_and(|found| found.is_healthy() || !(found.has(Mode::MissingBase) || found.has(Mode::DamagedBase)))
-        {
+        let length = self.copy.len_of(&planned.stream);
+        let replaced = Snapshot::take(snapshot.read()?.take(length), self.copy.directory())?;
+        if !self.has_lost_inherited(&planned.stream, &replaced)? {
+            return Ok(());
+        }
+        // The other session may have gone on in the place of the inherited bytes.
+        let splits_record = snapshot.byte_before(length)?.is_some_and(|byte| !b"\n\0".contains(&byte));
+        if splits_record || has_new_records(self.copy, &planned.stream, &replaced)? {
             return Ok(());
         }
         let mut rest = snapshot.file().try_clone()?;
-        io::Seek::seek(&mut rest, io::SeekFrom::Start(self.copy.len_of(&planned.stream)))?;
+        rest.seek(SeekFrom::Start(length))?;
         planned.tail = Some(rest);
         self.add(planned, None)
+    }
+
+    /// `present` is what the other session's file now has in the place of the stream `name`.
+    fn has_lost_inherited(&self, name: &str, present: &Snapshot) -> io::Result<bool> {
+        if present.file().metadata()?.len() < self.copy.len_of(name) {
+            return Ok(true);
+        }
+        let (stored, copied) =
+            (read_history(self.agent, present.read()?)?, read_history(self.agent, self.copy.read(name))?);
+        // A repair of the other session may have dropped what is at fault in the copy.
+        let has_less = stored.digests.len() < copied.digests.len() || !stored.diagnosis.is_healthy();
+        Ok(present.is_wiped()? || (has_less && copied.diagnosis.is_healthy()))
     }
 
     /// For a history, `readings` has what the file holds and what it would hold.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
@@ -117,7 +117,16 @@ impl Folder {
 
     /// Keeps every other paneward away from these copies until the returned file is dropped.
     pub(super) fn lock(&self) -> Result<File, Error> {
-        let directory = File::open(&self.path).map_err(self.cannot("open"))?;
+        self.lock_directory(&self.path)
+    }
+
+    /// Makes the recoveries of all the agent's sessions take turns, as they must if those share a database.
+    pub(super) fn lock_agent(&self) -> Result<File, Error> {
+        self.lock_directory(self.path.parent().unwrap_or(&self.path))
+    }
+
+    fn lock_directory(&self, path: &Utf8Path) -> Result<File, Error> {
+        let directory = File::open(path).map_err(self.cannot("open"))?;
         for _ in 0..LOCK_ATTEMPTS {
             match directory.try_lock() {
                 Ok(()) => return Ok(directory),
@@ -125,10 +134,7 @@ impl Folder {
                 Err(TryLockError::Error(error)) => return Err(self.cannot("lock")(error)),
             }
         }
-        Err(Error::failed(
-            format!("another paneward has been using {} for 60 s", self.path),
-            "try again when it is done",
-        ))
+        Err(Error::failed(format!("another paneward has been using {path} for 60 s"), "try again when it is done"))
     }
 
     /// For `map_err`. `verb` completes "cannot ... the copy".
@@ -168,17 +174,17 @@ impl Folder {
         Error::failed(format!("the copy {} cannot be used: {error}", self.path_of(version)), hint)
     }
 
-    /// A version that does not exist yet. The oldest of too many is removed.
-    pub(super) fn new_other(&self) -> io::Result<Version> {
-        let mut others = self.versions();
-        others.retain(|version| matches!(version, Version::Other(_)));
-        for &old in others.iter().rev().skip(MAX_OTHERS - 1) {
-            self.remove(old)?;
+    /// A version that does not exist yet.
+    pub(super) fn new_other(&self) -> Version {
+        match self.versions().last() {
+            Some(Version::Other(latest)) => Version::Other(latest.saturating_add(1)),
+            _ => Version::Other(1),
         }
-        match others.last() {
-            Some(Version::Other(latest)) => Ok(Version::Other(latest.saturating_add(1))),
-            _ => Ok(Version::Other(1)),
-        }
+    }
+
+    pub(super) fn remove_surplus_others(&self) -> io::Result<()> {
+        let others = self.versions().into_iter().filter(|version| matches!(version, Version::Other(_)));
+        others.rev().skip(MAX_OTHERS).try_for_each(|old| self.remove(old))
     }
 
     /// Renames a version, if it exists. One that has the new name becomes an other version.
@@ -187,7 +193,7 @@ impl Folder {
             return Ok(());
         }
         if self.path_of(to).exists() {
-            fs::rename(self.path_of(to), self.path_of(self.new_other()?))?;
+            fs::rename(self.path_of(to), self.path_of(self.new_other()))?;
         }
         fs::rename(self.path_of(from), self.path_of(to))?;
         File::open(&self.path)?.sync_all()
@@ -195,7 +201,7 @@ impl Folder {
 
     /// Keeps a version, and puts it back only when it is named.
     pub(super) fn demote(&self, version: Version) -> io::Result<()> {
-        if self.path_of(version).exists() { self.rename(version, self.new_other()?) } else { Ok(()) }
+        if self.path_of(version).exists() { self.rename(version, self.new_other()) } else { Ok(()) }
     }
 
     pub(super) fn remove(&self, version: Version) -> io::Result<()> {
@@ -223,7 +229,8 @@ impl Folder {
     }
 
     pub(super) fn note_use(&self) -> io::Result<()> {
-        File::create(self.path.join("used"))?.set_modified(SystemTime::now())
+        let marker = File::options().write(true).create(true).truncate(false).mode(0o600).open(self.path.join("used"));
+        marker?.set_modified(SystemTime::now())
     }
 }
 

@@ -7,6 +7,7 @@ use paneward_engine::{PaneView, SessionId};
 use paneward_support::text::quote;
 
 use super::folder::{Folder, unless_absent};
+use super::manifest::Kind;
 use crate::ledger::history;
 use crate::stores::Scope;
 use crate::transcripts::{self, Transcript};
@@ -51,7 +52,7 @@ fn open_panes(state: &StateDir) -> Result<Vec<PaneView>, Error> {
 }
 
 fn held_by(pane: &PaneView) -> impl Iterator<Item = &SessionId> {
-    pane.resumes.iter()
+    pane.resumes.iter().chain(&pane.session)
 }
 
 fn still_open(pane: &PaneView) -> Error {
@@ -100,8 +101,27 @@ fn erase(state: &StateDir, sessions: BTreeSet<SessionId>, is_all: bool) -> Resul
         unless_absent(fs::remove_file(&record)).map_err(Error::io(format!("remove {record}")))?;
     }
     for folder in Folder::all(state).iter().filter(|folder| forgotten.sessions.contains(&folder.session)) {
+        backups += erase_backups_of_copied_files(folder)?;
         folder.remove_all()?;
         forgotten.copies += 1;
     }
     Ok(Forgotten { backups, ..forgotten })
+}
+
+/// Only a copy still tells where the backups are of files that have gone, as they do when a recovery is undone.
+fn erase_backups_of_copied_files(folder: &Folder) -> Result<u64, Error> {
+    let mut erased = 0;
+    for version in folder.versions() {
+        let Ok(Some(copy)) = folder.open(version, None) else { continue };
+        let home = copy.subject().place.home.path();
+        erased += copy.subject().transcript_in(home).map_err(folder.cannot("read"))?.erase_backups()?;
+        for (name, info) in copy.infos() {
+            let path = home.join(&info.folder).join(name);
+            // A file that the session continues is another conversation's, and so are its backups.
+            if info.kind != Kind::Rows && (info.kind != Kind::Base || !path.exists()) {
+                erased += transcripts::erase_backups_of(&path)?;
+            }
+        }
+    }
+    Ok(erased)
 }

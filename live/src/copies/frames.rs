@@ -158,11 +158,9 @@ impl Reader<'_> {
         Ok(Some(bytes))
     }
 
-    /// Whether the last bytes that were taken are zeros, and so is the rest of the file.
+    /// Whether the last byte that was taken is zero, and so is the rest of the file.
     fn is_at_zeros_to_end(&mut self) -> io::Result<bool> {
-        // No single changed byte can make this many zeros of a checksum.
-        const MIN_ZEROS: u64 = 4;
-        self.offset = self.offset.saturating_sub(MIN_ZEROS);
+        self.offset = self.offset.saturating_sub(1);
         while self.offset < self.length {
             let wanted = (self.length - self.offset).min(1 << 16) as usize;
             if self.take(wanted)?.is_some_and(|bytes| bytes.iter().any(|&byte| byte != 0)) {

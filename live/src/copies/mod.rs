@@ -18,6 +18,8 @@ mod finding;
 mod folder;
 mod forgetting;
 mod frames;
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) mod fuzzing;
 mod listing;
 mod manifest;
 mod recovery;
@@ -27,6 +29,8 @@ mod row_sync;
 mod rows;
 mod sources;
 mod syncing;
+#[cfg(test)]
+mod tests;
 mod unpacking;
 
 pub use finding::search;

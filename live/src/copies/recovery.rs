@@ -106,24 +106,56 @@ impl<'a> Recovery<'a> {
     pub fn recover(&self, panes: &[PaneView], wanted: Option<Version>, is_dry_run: bool) -> Result<Recovered, Error> {
         let _lock = self.folder.lock()?;
         let editor = TranscriptEditor { state: self.state, panes, is_dry_run };
-        let mut unchanged = None;
+        let rehearser = TranscriptEditor { is_dry_run: true, ..editor };
+        let mut chosen = None;
         for version in wanted.map_or(vec![Version::Current, Version::Earlier], |version| vec![version]) {
-            let Some(recovered) = self.put_back(&editor, version, true)? else { continue };
-            if recovered.paths.is_empty() {
-                unchanged = unchanged.or(Some(recovered));
-                continue;
+            let Some(rehearsal) = self.put_back(&rehearser, version, true)? else { continue };
+            if !rehearsal.paths.is_empty() {
+                chosen = Some(rehearsal);
+                break;
             }
-            // The user has chosen. A second `recover` must not take that back.
-            if !is_dry_run {
-                let chosen = self.folder.rename(version, Version::Current);
-                chosen.and_then(|()| self.folder.demote(Version::Earlier)).map_err(self.folder.cannot("rename"))?;
-            }
-            return Ok(recovered);
+            chosen = chosen.or(Some(rehearsal));
         }
-        unchanged.ok_or_else(|| {
+        let rehearsal = chosen.ok_or_else(|| {
             let problem = format!("{} has no {} copy", self.folder.session, wanted.unwrap_or(Version::Current));
             Error::failed(problem, "`paneward copies` lists the versions, for --from")
-        })
+        })?;
+        if is_dry_run {
+            return Ok(rehearsal);
+        }
+
+        editor.refuse_writers(&rehearsal.transcript)?;
+        let version = rehearsal.version;
+        let recovered = if rehearsal.paths.is_empty() { None } else { self.put_back_chosen(&editor, version)? };
+        if !self.folder.path_of(Version::Current).exists() {
+            self.folder.rename(version, Version::Current).map_err(self.folder.cannot("rename"))?;
+        }
+        Ok(recovered.unwrap_or(rehearsal))
+    }
+
+    /// The versions that a second `recover` would prefer are demoted first, so that it never takes this one back.
+    fn put_back_chosen(&self, editor: &TranscriptEditor, chosen: Version) -> Result<Option<Recovered>, Error> {
+        let mut demoted = Vec::new();
+        for version in [Version::Current, Version::Earlier].into_iter().filter(|&version| version != chosen) {
+            let other = self.folder.new_other();
+            if self.folder.path_of(version).exists() {
+                self.folder.rename(version, other).map_err(self.folder.cannot("rename"))?;
+                demoted.push((other, version));
+            }
+        }
+        let recovered = self.put_back(editor, chosen, true);
+        if recovered.is_err() && self.put_back_would_write(editor, chosen) {
+            for (other, version) in demoted {
+                self.folder.rename(other, version).map_err(self.folder.cannot("rename"))?;
+            }
+        }
+        recovered
+    }
+
+    /// An error may come after the store has been changed, as from the last sync.
+    fn put_back_would_write(&self, editor: &TranscriptEditor, version: Version) -> bool {
+        let rehearsal = self.put_back(&TranscriptEditor { is_dry_run: true, ..*editor }, version, true);
+        matches!(rehearsal, Ok(Some(rehearsal)) if !rehearsal.paths.is_empty())
     }
 
     fn put_back(
@@ -134,6 +166,8 @@ impl<'a> Recovery<'a> {
     ) -> Result<Option<Recovered>, Error> {
         let Some(copy) = self.folder.read(version)? else { return Ok(None) };
         let place = self.place.as_ref().unwrap_or(&copy.subject().place);
+        let changes_database = copy.subject().queries().is_some() && !editor.is_dry_run;
+        let _lock = if changes_database { Some(self.folder.lock_agent()?) } else { None };
         let (transcript, plan) = self.plan(&copy, place, version, prefers_copy)?;
         let (finding, paths) = match &plan {
             Some(Plan::Files(plan)) => (plan.finding, plan.paths()),

@@ -7,11 +7,15 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Queries;
+use paneward_engine::formats::transcript::Mode;
 use rusqlite::{Connection, ErrorCode};
 
 use super::comparison::Finding;
 use super::file::CopyFile;
-use super::rows::{Conflict, RowWriter, create_tables, database_error, put_copied, schema_in, schema_of, visit_rows};
+use super::rows::{
+    Conflict, Row, RowWriter, copied_rows, create_tables, database_error, schema_in, schema_of, visit_lost_child_rows,
+    visit_rows,
+};
 use super::unpacking::Unpacked;
 use crate::Error;
 use crate::stores::database;
@@ -22,8 +26,15 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct RowRecovery {
     pub finding: Finding,
     queries: &'static Queries,
-    /// A database with the session as it is to be. `None` if nothing is to change.
-    merged: Option<Unpacked>,
+    change: Change,
+}
+
+enum Change {
+    Nothing,
+    /// Only rows of sub-agents are added.
+    Children,
+    /// A database with the session as it is to be.
+    Messages(Box<Unpacked>),
 }
 
 /// The agent's database as it was found.
@@ -34,6 +45,15 @@ struct Present {
     history: History,
 }
 
+impl Present {
+    /// Whether the agent would refuse its own row with this id, even if that parses.
+    fn has_invalid_version_of(&self, row: &Row) -> bool {
+        let Some(id) = row.get("id").and_then(|id| id.as_str()) else { return false };
+        let mut findings = self.history.diagnosis.findings.iter();
+        findings.any(|finding| finding.mode == Mode::InvalidRow && finding.id.as_deref() == Some(id))
+    }
+}
+
 impl RowRecovery {
     pub(super) fn plan(
         copy: &CopyFile,
@@ -41,15 +61,19 @@ impl RowRecovery {
         queries: &'static Queries,
         prefers_copy: bool,
     ) -> Result<Self, Error> {
-        let unchanged = |finding| Ok(Self { finding, queries, merged: None });
+        let unchanged = |finding| Ok(Self { finding, queries, change: Change::Nothing });
         let Some(copied) = &copy.subject().rows else { return unchanged(Finding::default()) };
         let present = read_present(transcript)?;
         let stored = present.as_ref().map(|present| present.history.clone()).unwrap_or_default();
+        let cannot_merge = || Error::io(format!("compare {} with its copy", transcript.entry));
         if copied.is_covered_by(&stored) {
-            return unchanged(Finding::default());
+            let Some(present) = present else { return unchanged(Finding::default()) };
+            if !has_lost_child_rows(&present.connection, copy, queries).map_err(cannot_merge())? {
+                return unchanged(Finding::default());
+            }
+            return Ok(Self { finding: Finding::default(), queries, change: Change::Children });
         }
 
-        let cannot_merge = || Error::io(format!("compare {} with its copy", transcript.entry));
         let mut merged = merge(copy, queries, present.as_ref(), true).map_err(cannot_merge())?;
         let mut after = merged.transcript.history()?;
         let has_diverged = !copied.is_covered_by(&after);
@@ -62,11 +86,11 @@ impl RowRecovery {
             after = merged.transcript.history()?;
             messages = after.chain.messages_after_start_shared_with(&stored.chain);
         }
-        Ok(Self { finding: Finding { messages, has_diverged }, queries, merged: Some(merged) })
+        Ok(Self { finding: Finding { messages, has_diverged }, queries, change: Change::Messages(Box::new(merged)) })
     }
 
     pub(super) fn paths(&self, transcript: &Transcript) -> Vec<Utf8PathBuf> {
-        self.merged.iter().map(|_| transcript.entry.clone()).collect()
+        if matches!(self.change, Change::Nothing) { Vec::new() } else { vec![transcript.entry.clone()] }
     }
 
     /// Returns the backups.
@@ -76,14 +100,29 @@ impl RowRecovery {
         copy: &CopyFile,
         transcript: &Transcript,
     ) -> Result<Vec<Utf8PathBuf>, Error> {
-        let Some(merged) = self.merged else { return Ok(Vec::new()) };
-        editor.put_back_rows(transcript, &merged.transcript.entry, || {
+        let wanted = match &self.change {
+            Change::Nothing => return Ok(Vec::new()),
+            Change::Children => None,
+            Change::Messages(merged) => Some(&*merged.transcript.entry),
+        };
+        editor.put_back_rows(transcript, wanted, || {
             let path = &transcript.entry;
             let backups = clear_away_ruin(path)?;
             put_supporting_rows(path, copy, self.queries)?;
             Ok(backups)
         })
     }
+}
+
+fn has_lost_child_rows(connection: &Connection, copy: &CopyFile, queries: &Queries) -> io::Result<bool> {
+    let mut has_lost_one = false;
+    for table in queries.copied_tables {
+        visit_lost_child_rows(connection, copy, table, &mut |_row| {
+            has_lost_one = true;
+            Ok(())
+        })?;
+    }
+    Ok(has_lost_one)
 }
 
 /// `None` if there is no database, or it has no tables, or the file is no database any more.
@@ -94,10 +133,23 @@ fn read_present(transcript: &Transcript) -> Result<Option<Present>, Error> {
         Ok(schema) if schema.is_empty() => return Ok(None),
         Ok(schema) => schema,
         Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => return Ok(None),
-        Err(error) => return Err(Error::database(path)(error)),
+        Err(error) => return Err(explain_unreadable(&connection, path, Error::database(path)(error))),
     };
-    let history = transcript.history_in(&connection)?;
+    let history = transcript.history_in(&connection).map_err(|error| explain_unreadable(&connection, path, error))?;
     Ok(Some(Present { connection, schema, history }))
+}
+
+/// A corrupt database may still hold conversations that have no copy, so only the user may give it up.
+fn explain_unreadable(connection: &Connection, path: &Utf8Path, error: Error) -> Error {
+    let is_corrupt = match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
+        Ok(verdict) => verdict != "ok",
+        Err(cause) => cause.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt),
+    };
+    if !is_corrupt {
+        return error;
+    }
+    let hint = "mend it with sqlite3's `.recover`, or move it away; `paneward recover` then puts the conversation back";
+    Error::failed(format!("the database {path} is corrupt"), hint)
 }
 
 /// A database with the copy's rows, and with `keeps_present` also those of the agent's that are as new and whole.
@@ -114,7 +166,13 @@ fn merge(copy: &CopyFile, queries: &Queries, present: Option<&Present>, keeps_pr
             let mut put = |row| writer.put(&row, Conflict::Replace).map_err(database_error);
             visit_rows(&present.connection, queries, table, &copy.subject().session, &mut put)?;
         }
-        put_copied(&connection, copy, table, Conflict::KeepLater)?;
+        let writer = RowWriter::new(&connection, table).map_err(database_error)?;
+        for row in copied_rows(copy, table) {
+            let row = row?;
+            let is_refused = present.is_some_and(|present| present.has_invalid_version_of(&row));
+            let conflict = if is_refused { Conflict::Replace } else { Conflict::KeepLater };
+            writer.put(&row, conflict).map_err(database_error)?;
+        }
     }
     connection.execute_batch("COMMIT").map_err(database_error)?;
     Ok(merged)
@@ -137,13 +195,18 @@ fn clear_away_ruin(path: &Utf8Path) -> io::Result<Vec<Utf8PathBuf>> {
 
 /// Puts back all but the session's own messages: the tables if there are none, its project, and its sub-agents.
 fn put_supporting_rows(path: &Utf8Path, copy: &CopyFile, queries: &Queries) -> io::Result<()> {
-    if !path.exists() {
+    let is_new_file = !path.exists();
+    if is_new_file {
         DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
         File::options().write(true).create_new(true).mode(0o600).open(path)?;
     }
     database::refuse_special_files(path).map_err(database_error)?;
     let connection = Connection::open(path).map_err(database_error)?;
     connection.busy_timeout(BUSY_TIMEOUT).map_err(database_error)?;
+    if is_new_file {
+        // A kill would leave a rollback journal, and no reader can open a database that has one to roll back.
+        connection.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL").map_err(database_error)?;
+    }
     // A row is replaced by deleting it first, which must not cascade.
     connection
         .execute_batch("PRAGMA foreign_keys = OFF; PRAGMA synchronous = FULL; BEGIN IMMEDIATE")
@@ -157,8 +220,8 @@ fn put_supporting_rows(path: &Utf8Path, copy: &CopyFile, queries: &Queries) -> i
     for table in queries.copied_tables.iter().filter(|table| is_new || !table.describes_schema) {
         let own_key = queries.tables.iter().find(|own| own.name == table.name).map(|own| own.key_column);
         let writer = RowWriter::new(&connection, table).map_err(database_error)?;
-        for line in io::BufRead::lines(copy.read(table.name)) {
-            let row: super::rows::Row = serde_json::from_str(&line?)?;
+        for row in copied_rows(copy, table) {
+            let row = row?;
             if own_key.is_none_or(|key| row.get(key).and_then(|key| key.as_str()) != Some(session)) {
                 writer.put(&row, Conflict::KeepLater).map_err(database_error)?;
             }

@@ -10,7 +10,7 @@ use super::comparison::{read_from_start, shared_length};
 use super::file::CopyFile;
 use super::file_sync::Progress;
 use super::manifest::{Kind, RowHistory, StreamInfo, Subject};
-use super::rows::{SCHEMA, database_error, schema_of, visit_rows, write_line};
+use super::rows::{SCHEMA, database_error, schema_of, visit_lost_child_rows, visit_rows, write_line};
 use crate::stores::database;
 use crate::transcripts::{History, Transcript};
 
@@ -50,11 +50,13 @@ pub(super) fn write(copy: &mut CopyFile, transcript: &Transcript, queries: &Quer
 
 fn write_tables(copy: &mut CopyFile, connection: &Connection, queries: &Queries) -> io::Result<()> {
     let schema = schema_of(connection).map_err(database_error)?;
-    replace_stream(copy, SCHEMA, |out| schema.iter().try_for_each(|statement| write_line(out, statement)))?;
+    replace_stream(copy, SCHEMA, |_copy, out| schema.iter().try_for_each(|statement| write_line(out, statement)))?;
     let session = copy.subject().session.clone();
     for table in queries.copied_tables {
-        replace_stream(copy, table.name, |out| {
-            visit_rows(connection, queries, table, &session, &mut |row| write_line(out, &row))
+        replace_stream(copy, table.name, |copy, out| {
+            let mut write_row = |row| write_line(out, &row);
+            visit_rows(connection, queries, table, &session, &mut write_row)?;
+            visit_lost_child_rows(connection, copy, table, &mut write_row)
         })?;
     }
     Ok(())
@@ -64,10 +66,10 @@ fn write_tables(copy: &mut CopyFile, connection: &Connection, queries: &Queries)
 fn replace_stream(
     copy: &mut CopyFile,
     name: &str,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    fill: impl FnOnce(&CopyFile, &mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut out = BufWriter::new(tempfile::tempfile_in(copy.directory())?);
-    fill(&mut out)?;
+    fill(copy, &mut out)?;
     let mut contents = out.into_inner()?;
     let shared = shared_length(copy.read(name), read_from_start(&contents)?)?;
     contents.seek(SeekFrom::Start(shared))?;

@@ -80,21 +80,41 @@ pub(super) fn visit_rows(
     Ok(())
 }
 
+/// Visits the rows of sub-agents that the copy has and the database has lost. No proof covers those.
+pub(super) fn visit_lost_child_rows(
+    connection: &Connection,
+    copy: &CopyFile,
+    table: &CopiedTable,
+    visit: &mut dyn FnMut(Row) -> io::Result<()>,
+) -> io::Result<()> {
+    let Some(session_column) = table.session_column else { return Ok(()) };
+    let query = format!("SELECT 1 FROM {} WHERE id = ?1", table.name);
+    for row in copied_rows(copy, table) {
+        let row = row?;
+        if row.get(session_column).and_then(Value::as_str) != Some(copy.subject().session.as_str()) {
+            let mut select = connection.prepare_cached(&query).map_err(database_error)?;
+            if !select.exists([row.get("id").map_or(SqlValue::Null, to_sql)]).map_err(database_error)? {
+                visit(row)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn copied_rows(copy: &CopyFile, table: &CopiedTable) -> impl Iterator<Item = io::Result<Row>> {
+    copy.read(table.name).lines().map(|line| Ok(serde_json::from_str(&line?)?))
+}
+
 pub(super) fn write_line(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
     out.write_all(b"\n")
 }
 
 /// Puts the copy's rows of one table into a database, as far as that has the table and the columns.
-pub(super) fn put_copied(
-    connection: &Connection,
-    copy: &CopyFile,
-    table: &CopiedTable,
-    conflict: Conflict,
-) -> io::Result<()> {
+pub(super) fn put_copied(connection: &Connection, copy: &CopyFile, table: &CopiedTable) -> io::Result<()> {
     let writer = RowWriter::new(connection, table).map_err(database_error)?;
-    for line in copy.read(table.name).lines() {
-        writer.put(&serde_json::from_str(&line?)?, conflict).map_err(database_error)?;
+    for row in copied_rows(copy, table) {
+        writer.put(&row?, Conflict::Replace).map_err(database_error)?;
     }
     Ok(())
 }

@@ -75,6 +75,7 @@ impl Copier {
         let mut progress = pass.write(&mut copy).map_err(folder.cannot("write"))?;
         if progress == Progress::Diverged {
             progress = pass.write_other_version(expected)?;
+            folder.remove_surplus_others().map_err(folder.cannot("remove"))?;
         } else if !copy.is_empty() {
             self.index = Some(copy.compact_if_due().map_err(folder.cannot("pack"))?.into_index());
         }
@@ -108,7 +109,8 @@ impl Pass<'_> {
             }
             Err(error) => return Err(folder.explain(Version::Current, error)),
         };
-        start_anew.and_then(|()| self.create(Version::Current)).map_err(folder.cannot("write"))
+        start_anew.and_then(|()| folder.remove_surplus_others()).map_err(folder.cannot("replace"))?;
+        self.create(Version::Current).map_err(folder.cannot("write"))
     }
 
     fn create(&self, version: Version) -> io::Result<CopyFile> {
@@ -178,7 +180,7 @@ impl Pass<'_> {
                 return Ok((version, progress));
             }
         }
-        let version = self.folder.new_other()?;
+        let version = self.folder.new_other();
         Ok((version, self.write(&mut self.create(version)?)?))
     }
 
@@ -224,9 +226,19 @@ pub fn sync_pane(state: &StateDir, pane: &PaneView) -> Result<(), Error> {
 /// Has a conversation's copy follow a change that paneward has just made to it.
 pub fn sync_if_copied(state: &StateDir, transcript: &Transcript) -> Result<(), Error> {
     let Some(session) = &transcript.session else { return Ok(()) };
-    let Ok(Some(copy)) = Folder::of(state, transcript.agent, session).open(Version::Current, None) else {
-        return Ok(());
-    };
+    let folder = Folder::of(state, transcript.agent, session);
+    let Ok(Some(copy)) = folder.open(Version::Current, None) else { return Ok(()) };
     let place = &copy.subject().place;
-    if transcript.is_in(&place.home) { Copier::default().sync_wholly(state, place, session) } else { Ok(()) }
+    if !transcript.is_in(&place.home) {
+        return Ok(());
+    }
+    if Copies::load().is_ok_and(|settings| settings.enabled) {
+        return Copier::default().sync_wholly(state, place, session);
+    }
+    // No more text may be copied, and what the change has dropped must not come back by itself.
+    let _lock = folder.lock()?;
+    if outdated(&copy, transcript, &transcript.edits(state))?.is_some() {
+        folder.demote(Version::Current).map_err(folder.cannot("set aside"))?;
+    }
+    Ok(())
 }

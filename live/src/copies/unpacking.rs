@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::file::CopyFile;
 use super::manifest::{Kind, Subject};
-use super::rows::{Conflict, create_tables, database_error, put_copied, schema_in};
+use super::rows::{create_tables, database_error, put_copied, schema_in};
 use crate::Error;
 use crate::transcripts::{History, Transcript};
 
@@ -54,7 +54,7 @@ impl Unpacked {
         if let Some(queries) = copy.subject().queries() {
             let connection = unpacked.create_database(&schema_in(copy)?)?;
             for table in queries.copied_tables {
-                put_copied(&connection, copy, table, Conflict::Replace)?;
+                put_copied(&connection, copy, table)?;
             }
             connection.execute_batch("COMMIT").map_err(database_error)?;
             return Ok(unpacked);

@@ -68,6 +68,11 @@ impl StateDir {
         Err(Error::usage("there is no directory to keep state in", "set PANEWARD_HOME or HOME to a UTF-8 path"))
     }
 
+    #[cfg(test)]
+    pub(crate) fn at(path: Utf8PathBuf) -> Self {
+        Self(path)
+    }
+
     /// Creates the directory if need be, and keeps other users out of it.
     pub(crate) fn secure(&self) -> Result<(), Error> {
         let failed = || Error::io(format!("use {} as the state directory", self.0));

@@ -46,7 +46,7 @@ impl Transcript {
 }
 
 /// Also erases what a killed run has staged.
-fn erase_backups_of(stem: &Utf8Path) -> Result<u64, Error> {
+pub(crate) fn erase_backups_of(stem: &Utf8Path) -> Result<u64, Error> {
     let mut erased = 0;
     for path in entries(stem.parent().unwrap_or(stem)) {
         let suffix = path.as_str().strip_prefix(stem.as_str()).unwrap_or_default();

@@ -30,7 +30,7 @@ mod writers;
 pub(crate) use change_log::Edited;
 pub use description::Description;
 pub use editor::{Operation, TranscriptEditor};
-pub(crate) use erasing::erase_changes;
+pub(crate) use erasing::{erase_backups_of, erase_changes};
 pub(crate) use examination::ExaminerWriter;
 pub(crate) use forks::Ancestor;
 pub(crate) use history::History;

@@ -56,13 +56,13 @@ impl TranscriptEditor<'_> {
         self.commit(transcript, staged)
     }
 
-    /// Makes the session's rows those of the database at `wanted`, and returns the backups.
+    /// Makes the session's rows those of the database at `wanted`, if there is one, and returns the backups.
     ///
     /// `prepare` first makes the agent's database fit to take them, and returns any backups of its own.
     pub(crate) fn put_back_rows(
         &self,
         transcript: &Transcript,
-        wanted: &Utf8Path,
+        wanted: Option<&Utf8Path>,
         prepare: impl FnOnce() -> io::Result<Vec<Utf8PathBuf>>,
     ) -> Result<Vec<Utf8PathBuf>, Error> {
         let Some(rows) = transcript.rows() else { return Ok(Vec::new()) };
@@ -71,6 +71,7 @@ impl TranscriptEditor<'_> {
         let _lock = self.lock(transcript)?;
 
         let other_backups = prepare().map_err(Error::io(format!("prepare {}", rows.database)))?;
+        let Some(wanted) = wanted else { return Ok(other_backups) };
         let mut staged = StagedChange::new(ACTION);
         staged.add_rows_from(&rows, wanted)?;
         Ok([self.commit(transcript, staged)?, other_backups].concat())

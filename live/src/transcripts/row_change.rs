@@ -130,6 +130,10 @@ impl RowSnapshot {
         visit_rows(&self.connection, &select_with_row_ids(table), &self.rows.key, |row| {
             let mut hasher = blake3::Hasher::new();
             hash_columns(&mut hasher, row, 1)?;
+            // A text and a blob with the same bytes differ to the agent.
+            for column in 1..row.as_ref().column_count() {
+                hasher.update(&[row.get_ref(column)?.data_type() as u8]);
+            }
             ids.insert(*hasher.finalize().as_bytes(), row.get(0)?);
             Ok(())
         })?;

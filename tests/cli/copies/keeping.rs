@@ -86,3 +86,35 @@ fn forget_erases_copies_backups_and_launch_records_of_closed_panes() {
     rig.ok(&["forget", "--all"]);
     assert!(rig.copies().is_empty());
 }
+
+#[test]
+fn the_switch_is_read_however_the_file_was_saved() {
+    let files = [
+        ("\u{feff}[copies]\r\n\r\n\tkeep_days=7\r\nenabled = false # no\r\n", "off; "),
+        ("copies = { enabled = false }", "off; "),
+        ("copies.enabled = false\n[alerts]\nbel = true\n", "off; "),
+        ("\u{feff}[copies]\r\nmax_gib = 0.5\r\nkeep_days = 7\r\n", "kept for 7 days, within 0.5 GiB"),
+        ("# a copy of my old settings\n[alerts]\ncomand = \"pbcopy\"\n", "kept for 60 days"),
+    ];
+    let rig = Rig::new();
+    for (settings, expected) in files {
+        rig.write_settings(settings);
+        let report = rig.run(&["doctor"]).out;
+        assert!(report.contains(expected), "{settings:?}: {report}");
+    }
+}
+
+#[test]
+fn with_copies_turned_off_a_rewind_copies_nothing_and_still_is_not_taken_back() {
+    let rig = Rig::new();
+    let session = rig.with_three_turns("claude");
+    let (history, copy) = (rig.history_of(&session), rig.copy_of("claude", &session));
+    rig.write_settings("[copies]\nenabled = false\n");
+    rig.ok(&["close", "a"]);
+    rig.copies();
+    let copied = fs::read(&copy).unwrap();
+    rig.ok(&["rewind", &session, "--to", "1"]);
+    assert!(!copy.exists() && fs::read(copy.with_file_name("other-1.copy")).unwrap() == copied);
+    fs::remove_file(&history).unwrap();
+    assert!(rig.run(&["resume", &session, "-d"]).code != 0 && !history.exists());
+}

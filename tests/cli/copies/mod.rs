@@ -1,8 +1,11 @@
 //! Proof by content, paneward's copies, and putting them back.
 
+mod failing;
+mod forgetting;
 mod keeping;
 mod proving;
 mod putting_back;
+mod stored_forms;
 
 use camino::Utf8PathBuf;
 use serde_json::Value;

@@ -3,7 +3,14 @@
 use crate::agents::store::{CopiedTable, Queries, Table};
 
 const fn copied(name: &'static str, condition: &'static str) -> CopiedTable {
-    CopiedTable { name, condition, version_column: "time_updated", is_whole: "1", describes_schema: false }
+    CopiedTable {
+        name,
+        condition,
+        version_column: "time_updated",
+        is_whole: "1",
+        describes_schema: false,
+        session_column: None,
+    }
 }
 
 const fn migrations(name: &'static str) -> CopiedTable {
@@ -17,9 +24,17 @@ const COPIED_TABLES: &[CopiedTable] = &[
     migrations("migration"),
     migrations("data_migration"),
     copied("project", "id IN (SELECT project_id FROM session WHERE id IN family)"),
-    copied("session", "id IN family"),
-    CopiedTable { is_whole: HAS_WHOLE_DATA, ..copied("message", "session_id IN family") },
-    CopiedTable { is_whole: HAS_WHOLE_DATA, ..copied("part", "session_id IN family") },
+    CopiedTable { session_column: Some("id"), ..copied("session", "id IN family") },
+    CopiedTable {
+        is_whole: HAS_WHOLE_DATA,
+        session_column: Some("session_id"),
+        ..copied("message", "session_id IN family")
+    },
+    CopiedTable {
+        is_whole: HAS_WHOLE_DATA,
+        session_column: Some("session_id"),
+        ..copied("part", "session_id IN family")
+    },
     copied("todo", "session_id IN family"),
     CopiedTable { version_column: "seq", ..copied("event_sequence", "aggregate_id IN family") },
     CopiedTable {

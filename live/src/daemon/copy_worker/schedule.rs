@@ -140,6 +140,8 @@ impl Schedule {
         let Some(entry) = self.entries.get_mut(session) else { return false };
         entry.copier = Some(copier);
         if matches!(result, Ok(Synced::Partly)) {
+            // The next slice is also the try that was due after this one.
+            entry.awaited_tries = entry.awaited_tries.min(1);
             return hasten(&mut entry.due, now);
         }
         let failure = result.err().map(|error| format!("{error}; {}", error.hint()));
@@ -164,5 +166,34 @@ impl Schedule {
             self.flushes.drain(..).for_each(|then| then());
         }
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use camino::Utf8PathBuf;
+    use paneward_engine::{AgentKind, Location, SessionFolder};
+
+    use super::*;
+
+    #[test]
+    fn a_flush_ends_although_it_came_during_a_slice_of_a_long_copy() {
+        let home = Location::from(Utf8PathBuf::from("/home"));
+        let place = SessionFolder { agent: AgentKind::Claude, home: home.clone(), folder: home };
+        let request = CopyRequest { place, session: "a".into(), proof: None, is_urgent: true, is_at_work: false };
+        let (mut schedule, start) = (Schedule::default(), Instant::now());
+        let now = start + URGENT_AFTER;
+        schedule.request(request.clone(), start);
+        assert!(matches!(schedule.take_due(now), Some(Task::Copy(..))));
+        schedule.request(request.clone(), now);
+        let (done, is_done) = std::sync::mpsc::channel();
+        schedule.flush(&[], Box::new(move || done.send(()).unwrap()), now);
+
+        schedule.finish_copy(&request.session, Copier::default(), Ok(Synced::Partly), now);
+        assert!(matches!(schedule.take_due(now), Some(Task::Copy(..))));
+        schedule.finish_copy(&request.session, Copier::default(), Ok(Synced::Wholly), now);
+        assert!(matches!(schedule.take_due(now), Some(Task::Prune { .. })));
+        schedule.finish_prune();
+        assert!(is_done.try_recv().is_ok());
     }
 }
