@@ -26,7 +26,8 @@ pub use model::{
     Input, Inspection, Key, LastClaim, LaunchPrompt, Location, LockKind, LogView, Messages, Millis, Occupancy, Outcome,
     PaneFact, PaneName, PaneRecord, PaneState, PaneView, PossiblePrompt, Process, Prompt, Proof, ProofCheck, Refusal,
     Report, Request, Rule, Secret, SessionFact, SessionFolder, SessionId, SessionLock, SessionStat, Standing, Start,
-    Submit, SubmitKind, Switch, Time, TurnPosition, Wait, Why, Write, filing, parking, parse_span, restore,
+    Submit, SubmitKind, Switch, Time, TurnPosition, Unannounced, Wait, Why, Write, filing, parking, parse_span,
+    restore,
 };
 pub use reducer::{Engine, RULES_VERSION};
 pub use state::{REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

@@ -1,7 +1,8 @@
 //! Turns the steps of a replay into the lines of a story. The terminal and the page show the same lines.
 
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Cause, DecisionKind, Engine, Exclusion, Input, PaneName, SessionId, Standing, Why};
+use paneward_engine::{Cause, DecisionKind, Engine, Exclusion, Input, PaneName, SessionId, Standing, Unannounced, Why};
+use paneward_support::text::count;
 
 use crate::playback::{Made, Step};
 use crate::recent::RecentMap;
@@ -47,9 +48,12 @@ impl Narrator {
         EventLine { pane: pane_of_input(input, engine), text, is_routine }
     }
 
-    /// Says why a pane that has had an Enter is not bound, wherever that has changed.
-    pub(crate) fn changed_standings(&mut self, step: &Step, engine: &Engine) -> Vec<(PaneName, String)> {
+    /// Says why turns are not announced, and why a pane that has had an Enter is not bound if that has changed.
+    pub(crate) fn reasons_why_not(&mut self, step: &Step, engine: &Engine) -> Vec<(PaneName, String)> {
         let mut lines = Vec::new();
+        for Unannounced { pane, turns, reason } in &step.unannounced {
+            lines.push((pane.clone(), format!("not announced: {} {reason}", count(*turns as u64, "turn"))));
+        }
         if !matches!(step.event.input, Input::Read(_) | Input::Host(_) | Input::Checked { .. }) {
             return lines;
         }

@@ -73,7 +73,7 @@ impl Observer for Page {
         for (made, grounds) in step.made.iter().zip(grounds) {
             self.add_decision(step, made, grounds.mentions.iter().map(cause_of).collect());
         }
-        for (pane, text) in self.narrator.changed_standings(step, engine) {
+        for (pane, text) in self.narrator.reasons_why_not(step, engine) {
             self.add_row(step.number, Some(&pane), RowKind::Standing, &text);
         }
         self.note_states(step, engine);

@@ -154,7 +154,7 @@ impl<'a> Story<'a> {
                 self.line(made.decision.at, &number, made.decision.pane.as_ref(), &self.decision_text(made))?;
             }
         }
-        for (pane, text) in self.narrator.changed_standings(step, engine) {
+        for (pane, text) in self.narrator.reasons_why_not(step, engine) {
             self.line(at, &number, Some(&pane), &format!("· {text}"))?;
         }
         Ok(())

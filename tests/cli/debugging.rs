@@ -187,7 +187,9 @@ fn races_finds_the_smallest_delay_and_replay_shows_the_same() {
         ran.out.contains("turn")
     };
     assert_eq!((turns_lost(delay - 1), turns_lost(delay)), (false, true), "{finding}");
-    rig.run(&["replay", "racy"]).assert_out(0, "The next event was delayed");
+    let story = rig.run(&["replay", "racy"]);
+    story.assert_out(0, "The next event was delayed");
+    story.assert_out(0, "· not announced: 1 turn taken for history");
 }
 
 #[test]

@@ -58,5 +58,5 @@ pub use request::{CopyRequest, Effects, LastClaim, Request, Start};
 pub use rule::Rule;
 pub use time::{Millis, Time, parse_span};
 pub use view::{Ended, LogView, PaneState, PaneView};
-pub use why::{Cause, Ignored, PaneFact, SessionFact, Why};
+pub use why::{Cause, Ignored, PaneFact, SessionFact, Unannounced, Why};
 pub use write::Write;

@@ -4,7 +4,7 @@ use super::filing::{Filing, Stamp};
 use super::parking::ParkOrder;
 use super::{
     AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process,
-    Proof, SessionFolder, SessionId, Time, Why,
+    Proof, SessionFolder, SessionId, Time, Unannounced, Why,
 };
 
 /// All that one step puts out.
@@ -14,6 +14,8 @@ pub struct Effects {
     pub requests: Vec<Request>,
     /// The reason for each decision, in the same order. Only `Engine::step_with_reasons` fills this.
     pub reasons: Vec<Why>,
+    /// Like `reasons`, this is filled only on request.
+    pub unannounced: Vec<Unannounced>,
     /// Why the input had no effect, if it had none. Its time still counts.
     pub ignored: Option<Ignored>,
 }

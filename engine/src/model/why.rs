@@ -73,6 +73,14 @@ pub enum SessionFact {
     Count,
 }
 
+/// Turns of a pane's log that a rule has chosen not to announce.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unannounced {
+    pub pane: PaneName,
+    pub turns: usize,
+    pub reason: &'static str,
+}
+
 /// Why an input had no effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ignored {

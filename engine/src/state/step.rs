@@ -3,7 +3,7 @@
 use super::pane::Pane;
 use super::root::State;
 use super::run::AgentRun;
-use crate::model::{Cause, Decision, DecisionKind, Effects, Event, Ignored, PaneName, Request, Time, Why};
+use crate::model::{Cause, Decision, DecisionKind, Effects, Event, Ignored, PaneName, Request, Time, Unannounced, Why};
 
 pub(crate) struct Step<'a> {
     pub state: &'a mut State,
@@ -45,6 +45,13 @@ impl<'a> Step<'a> {
             why.causes.extend(causes());
         }
         why
+    }
+
+    /// Says why some turns are dropped, since no decision will.
+    pub(crate) fn pass_over(&mut self, pane: &PaneName, turns: usize, reason: &'static str) {
+        if self.wants_reasons && turns > 0 {
+            self.effects.unannounced.push(Unannounced { pane: pane.clone(), turns, reason });
+        }
     }
 
     /// Says that the step's input has no effect.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use paneward_engine::{Decision, Engine, Event, Ignored, Why};
+use paneward_engine::{Decision, Engine, Event, Ignored, Unannounced, Why};
 
 use crate::{Entry, Error};
 
@@ -13,6 +13,7 @@ pub(crate) struct Step {
     pub event: Rc<Event>,
     pub ignored: Option<Ignored>,
     pub made: Vec<Made>,
+    pub unannounced: Vec<Unannounced>,
 }
 
 pub(crate) struct Made {

@@ -128,8 +128,10 @@ impl Player<'_> {
 
     fn step_observed(&mut self, event: Event, recorded: Vec<Decision>) -> Result<(), Error> {
         let copy = Rc::new(event.clone());
-        let effects = self.played.engine.step_with_reasons(event);
-        let mut step = Step { number: Some(self.number), event: copy, ignored: effects.ignored, made: Vec::new() };
+        let mut effects = self.played.engine.step_with_reasons(event);
+        let unannounced = std::mem::take(&mut effects.unannounced);
+        let mut step =
+            Step { number: Some(self.number), event: copy, ignored: effects.ignored, made: Vec::new(), unannounced };
         self.compare(effects, recorded, |made| step.made.push(made))?;
         match &mut self.playback.observer {
             Some(observer) => observer.step(&step, &self.played.engine),

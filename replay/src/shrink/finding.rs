@@ -95,7 +95,13 @@ pub(super) fn find(directory: &Utf8Path, wanted: Wanted) -> Result<Option<Found>
                 let (effects, finding) = probe.step(event.clone(), wanted);
                 let as_made = |decision| Made { decision, mark: Mark::AsRecorded, why: None };
                 let made = effects.decisions.into_iter().map(as_made).collect();
-                let step = Step { number: Some(number), event: Rc::new(event), ignored: effects.ignored, made };
+                let step = Step {
+                    number: Some(number),
+                    event: Rc::new(event),
+                    ignored: effects.ignored,
+                    made,
+                    unannounced: Vec::new(),
+                };
                 let mut events = vec![number];
                 index.take(&step, |position, index| {
                     if let Some(Finding::Decision(decision, why)) = &finding

@@ -8,7 +8,7 @@ use paneward_engine::{
     Batch, Decision, Engine, Event, Input, PaneName, Process, Request, SessionFolder, SessionId, Start, Time,
 };
 
-use super::topics::{Sender, Topic};
+use super::topics::{Sender, Topic, is_settled, waits_for_answers};
 use crate::source::Source;
 use crate::{Entry, Error};
 
@@ -25,7 +25,7 @@ pub(crate) struct Item {
     /// The state that the engine started again from just before it, if it did.
     pub restart: Option<Box<Engine>>,
     pub(super) deadline: Option<Time>,
-    /// Every read and count had been answered.
+    /// It is a command that came only once the engine had all its answers.
     pub(super) was_settled: bool,
     /// It answered a request that is in the recording.
     pub(super) is_answer: bool,
@@ -136,8 +136,7 @@ impl Loader {
             self.daemon_start = index;
         }
         let deadline = self.engine.deadline();
-        let was_settled =
-            super::topics::waits_for_answers(&event.input) && self.engine.is_settled() && self.engine.is_counted();
+        let was_settled = waits_for_answers(&event.input) && is_settled(&self.engine);
         let watched = match Sender::of(&event.input) {
             Some(Sender::Process(pane)) => self.processes.get(pane).copied(),
             _ => None,

@@ -9,7 +9,7 @@ use paneward_engine::{
 use super::changes::Changes;
 use super::logs::Followed;
 use super::recording::Recording;
-use super::topics::{Sender, Topic};
+use super::topics::{Sender, Topic, is_settled};
 
 /// A request that the recording does not answer is answered after this long.
 pub(super) const ANSWER_WITHIN: Millis = 1;
@@ -116,12 +116,11 @@ impl<'a> Run<'a> {
     pub(crate) fn advance(&mut self) -> bool {
         let item = self.recording.items.get(self.progress.next);
         let job_at = self.progress.jobs.front().map(|(at, _)| *at);
-        let is_job_first = match (item, job_at) {
-            (Some(item), Some(job_at)) => job_at < item.event.at || (item.was_settled && !self.is_settled()),
-            (None, Some(_)) => true,
-            (_, None) => false,
-        };
-        let next_at = if is_job_first { job_at } else { item.map(|item| item.event.at) };
+        // A command that waited for the engine then waits now, for as long as the changes can explain.
+        let is_waiting = item.is_some_and(|item| item.was_settled && !is_settled(&self.progress.engine));
+        let item_at = item.map(|item| if is_waiting { item.event.at + self.slack() } else { item.event.at });
+        let is_job_first = job_at.is_some_and(|job_at| item_at.is_none_or(|item_at| job_at < item_at));
+        let next_at = if is_job_first { job_at } else { item_at };
 
         if let Some(deadline) = self.new_deadline().filter(|deadline| next_at.is_none_or(|next| *deadline < next)) {
             self.now = self.now.max(deadline);
@@ -138,10 +137,6 @@ impl<'a> Run<'a> {
             return false;
         }
         true
-    }
-
-    fn is_settled(&self) -> bool {
-        self.progress.engine.is_settled() && self.progress.engine.is_counted()
     }
 
     /// The engine's deadline, unless the recording has the tick for it or no daemon would be there to give one.

@@ -106,7 +106,13 @@ fn tell(
                 let mark = if recorded_n.is_some() { Mark::AsRecorded } else { Mark::Added };
                 made.push(Made { decision, mark, why: Some(why) });
             }
-            let step = Step { number, event: Rc::new(event), ignored: taken.effects.ignored, made };
+            let step = Step {
+                number,
+                event: Rc::new(event),
+                ignored: taken.effects.ignored,
+                made,
+                unannounced: taken.effects.unannounced,
+            };
             observer.step(&step, &run.progress.engine)?;
         }
     }

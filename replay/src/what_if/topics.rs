@@ -1,6 +1,6 @@
 //! What an event or a request is about, so that an answer can be matched to a request that was made at another time.
 
-use paneward_engine::{Command, Input, Location, PaneName, Report, Request, SessionFolder, SessionId};
+use paneward_engine::{Command, Engine, Input, Location, PaneName, Report, Request, SessionFolder, SessionId};
 
 /// What a request asks for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,10 +99,21 @@ pub(crate) fn is_barrier(input: &Input) -> bool {
     }
 }
 
-/// Whether the daemon gives the engine this input only once every read and count has been answered.
+/// Whether the daemon gives the engine this input only once that is settled, if it can wait.
 pub(super) fn waits_for_answers(input: &Input) -> bool {
+    let Input::Command(command) = input else { return false };
     matches!(
-        input,
-        Input::Command(Command::Capture | Command::Verify { .. } | Command::Review { .. } | Command::Restore { .. })
+        command,
+        Command::Recount
+            | Command::RecountPanes { .. }
+            | Command::Capture
+            | Command::Verify { .. }
+            | Command::Review { .. }
+            | Command::Restore { .. }
     )
+}
+
+/// Whether every read and count has been answered, and every restore has its verdict.
+pub(super) fn is_settled(engine: &Engine) -> bool {
+    engine.is_settled() && engine.is_counted() && !engine.holders().any(|(pane, _)| engine.is_restoring(pane))
 }

@@ -49,7 +49,7 @@ pub(super) fn count_own_turns(run: &AgentRun, log: &FollowedLog, is_newborn: boo
 }
 
 /// On the first read of a bound log: drops the turns that came before this pane's, so that they are not announced.
-pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &mut FollowedLog) -> Attribution {
+pub(super) fn drop_history(step: &mut Step, pane: &Pane, run: &mut AgentRun, log: &mut FollowedLog) -> Attribution {
     let Some(binding) = run.identity.binding() else { return Attribution::MustWait };
     let pairs = pair_first_read(pane, run, binding, log, step.now);
     if must_wait_for_first_key(pane, run, binding, log, &pairs) {
@@ -78,6 +78,7 @@ pub(super) fn drop_history(step: &Step, pane: &Pane, run: &mut AgentRun, log: &m
         history = history.max(latest.turn + 1);
         run.lines.drop_oldest(latest.line + 1);
     }
+    step.pass_over(pane.name(), history, "taken for history, as no line that is known here started any");
     log.take_unclaimed(history);
     Attribution::Decided
 }

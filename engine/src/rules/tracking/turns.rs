@@ -118,6 +118,7 @@ fn take_new_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mu
     let own_turns = log.take_unclaimed(own_count);
     announce_turns(step, pane, run, log, own_turns);
     if foreign_count > 0 {
+        step.pass_over(pane.name(), foreign_count, "taken for another program's, as this agent was at rest");
         log.take_unclaimed(log.unclaimed().len());
         second_writer::note_last_writer(run, true);
         note_turn_of_somebody_else(run);
