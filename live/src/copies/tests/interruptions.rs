@@ -13,6 +13,7 @@ use rustix::process::Signal;
 use super::setup::{Files, Setup, first_lines, read, write, zeroed_after};
 use super::{amplifier, opencode};
 use crate::copies::Version;
+use crate::copies::unpacking::UNPACKED_PREFIX;
 
 /// Tells a test that it is the process under strace. It holds the agent, the session and the directory, a line each.
 const JOB_VARIABLE: &str = "PANEWARD_TEST_JOB";
@@ -63,8 +64,9 @@ fn list_faults(run: &mut dyn FnMut(&[String]) -> ExitStatus, setup: &Setup) -> V
         let (thread, call) = start.split_once(' ').map(|(thread, call)| (thread, call.trim())).unwrap();
         let count = counts.entry((thread, call)).or_default();
         *count += 1;
-        // Standard output is not the job's.
-        if !arguments.starts_with("1,") {
+        // Standard output is not the job's, and the many pages of a scratch database are all alike.
+        let is_scratch = arguments.contains(UNPACKED_PREFIX) || arguments.contains(".paneward-old>");
+        if !arguments.starts_with("1<") && (call != "pwrite64" || !is_scratch || *count % 8 == 0) {
             faults.extend([format!("{call}:signal=KILL:when={count}"), format!("{call}:error=ENOSPC:when={count}+")]);
         }
     }
@@ -75,7 +77,7 @@ fn list_faults(run: &mut dyn FnMut(&[String]) -> ExitStatus, setup: &Setup) -> V
 fn run_under_strace(setup: &Setup, options: &[String]) -> ExitStatus {
     let job = format!("{}\n{}\n{}", serde_json::to_string(&setup.place.agent).unwrap(), setup.session, setup.root);
     let mut strace = Command::new("strace");
-    strace.env(JOB_VARIABLE, job).args(["-fo", setup.root.join("trace").as_str(), &format!("--trace={WRITES}")]);
+    strace.env(JOB_VARIABLE, job).args(["-fyo", setup.root.join("trace").as_str(), &format!("--trace={WRITES}")]);
     strace.args(options).arg(env::current_exe().unwrap()).args(["--exact", "--ignored"]);
     strace.arg(thread::current().name().unwrap()).output().expect("strace is installed").status
 }
