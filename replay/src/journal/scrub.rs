@@ -142,7 +142,7 @@ mod tests {
             match entry {
                 Entry::Step(_, decisions) => decided.extend(decisions.into_iter().map(|decision| decision.kind)),
                 Entry::Fault(fault) => panic!("{fault}"),
-                Entry::State(_) | Entry::Note(_) => {}
+                Entry::State(_) | Entry::Note(_) | Entry::Rules(_) | Entry::Warning(_) => {}
             }
             Ok(())
         };
