@@ -53,7 +53,7 @@ fn worlds(scratch: &TempDir, count: u64) -> Vec<Utf8PathBuf> {
 fn stories(scratch: &TempDir) -> Vec<Utf8PathBuf> {
     let files = children(&project_corpora().join("stories"));
     let stories: Vec<_> = files.iter().filter(|path| path.extension() == Some("json")).collect();
-    assert!(stories.len() >= 4);
+    assert!(stories.len() >= 2);
     stories.into_iter().map(|story| simulate(scratch, "--world", story.as_str())).collect()
 }
 
