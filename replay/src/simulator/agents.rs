@@ -63,6 +63,8 @@ impl World<'_> {
             started: wall_clock,
             session,
             known_messages: Vec::new(),
+            last_message: None,
+            first_of_turn: 0,
             opened: Vec::new(),
             activity: None,
             status_changed_at: wall_clock,
@@ -140,7 +142,7 @@ impl World<'_> {
             named = *latest;
             others = earlier.iter().rev().map(|session| self.sessions[*session].id.clone()).collect();
         }
-        let has_no_id = model.starts_without_session_id() && !self.sessions[run.session].exists();
+        let has_no_id = model.starts_without_session_id() && !self.sessions[run.session].was_stored();
         let session = if has_no_id { None } else { Some(self.sessions[named].id.clone()) };
         let activity = if model.status_channel() == StatusChannel::Registry { run.activity } else { None };
         Some(Claim { process: run.process, session, others, cwd: None, activity, version: None })

@@ -1,7 +1,8 @@
 //! The daemon: it feeds the engine, carries out its requests, dies and starts again.
 
-use paneward_engine::{Event, Input, Messages, Millis, Request, SessionId, Time};
+use paneward_engine::{Event, Input, Millis, Proof, Request, Secret, SessionId, Time};
 
+use super::copier::Copier;
 use super::faults::Fault;
 use super::reader::Reader;
 use super::restoring::PlannedLaunch;
@@ -20,6 +21,7 @@ pub(super) struct Daemon {
     /// How far the times of events are ahead of the boot clock.
     pub clock_offset: Millis,
     pub reader: Reader,
+    pub copier: Copier,
     /// What the latest plan of a restore has yet to launch.
     pub planned_launches: Vec<PlannedLaunch>,
 }
@@ -68,6 +70,9 @@ impl World<'_> {
         self.report_found_records(directories);
         self.report_writes_again();
         self.repeat_waiting_sends();
+        for user in self.pane_users() {
+            self.expect_copy_of_earlier_turns(user);
+        }
     }
 
     pub(super) fn end_daemon(&mut self) {
@@ -132,10 +137,10 @@ impl World<'_> {
 
     pub(super) fn carry_out_request(&mut self, request: Request) {
         match request {
-            Request::Copy(_) => {}
-            Request::Count { session, .. } => {
+            Request::Copy(request) => self.request_copy(*request),
+            Request::Count { session, proofs, .. } => {
                 let delay = 1 + self.fault_delay(Fault::SlowCount, &[30, 300, 2_500]);
-                self.schedule_in_daemon(delay, DaemonTask::CountMessages(session));
+                self.schedule_in_daemon(delay, DaemonTask::CountMessages(session, proofs));
             }
             Request::File((_, number), _) => self.answer_after(3, Input::Filed(number)),
             Request::Locate(directory) => self.answer_after(3, Input::Located { directory, worktree: None }),
@@ -170,15 +175,14 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn count_messages(&mut self, session_id: SessionId) {
-        let messages = if self.fault_occurs(Fault::FailedCount) {
-            None
-        } else if let Some(session) = self.find_session(&session_id) {
-            Some(self.sessions[session].count_messages())
-        } else {
-            Some(Messages::default())
-        };
-        self.answer_after(1, Input::Counted { session: session_id, messages });
+    pub(super) fn count_messages(&mut self, session_id: SessionId, proofs: &[Proof]) {
+        if self.fault_occurs(Fault::FailedCount) {
+            return self.answer_after(1, Input::Counted { session: session_id, messages: None });
+        }
+        let session = self.find_session(&session_id).map(|session| &self.sessions[session]);
+        let (messages, chain) = session.map(|session| (session.count_messages(), session.chain())).unwrap_or_default();
+        let check = Box::new(chain.check(proofs, &[], &Secret::default()));
+        self.answer_after(1, Input::Examined { session: session_id, messages, check });
     }
 
     /// A worker of the daemon sends an input, which takes `delay` to reach the engine.

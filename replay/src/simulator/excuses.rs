@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::lost_work::Loss;
-use super::truth::{Line, SessionIndex, UserIndex};
+use super::truth::{Line, UserIndex};
 use super::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -16,21 +16,18 @@ pub enum Excuse {
     UnseenOpening,
     /// A transcript was cut before its log had been read once.
     CutBeforeFirstRead,
-    /// A transcript was cut, and somebody else wrote as many new messages before it was counted.
-    CutAndRefilled,
     /// Somebody else submitted the same text in the same folder, and the pane was restored into that session.
     SamePrompt,
 }
 
 impl Excuse {
-    pub const ALL: [Self; 4] = [Self::UnseenOpening, Self::CutBeforeFirstRead, Self::CutAndRefilled, Self::SamePrompt];
+    pub const ALL: [Self; 3] = [Self::UnseenOpening, Self::CutBeforeFirstRead, Self::SamePrompt];
 
     /// The excuse's name, which is also that of its folder in `corpus/excuses`.
     pub fn name(self) -> &'static str {
         match self {
             Self::UnseenOpening => "unseen-opening",
             Self::CutBeforeFirstRead => "cut-before-first-read",
-            Self::CutAndRefilled => "cut-and-refilled",
             Self::SamePrompt => "same-prompt",
         }
     }
@@ -52,7 +49,6 @@ impl World<'_> {
                 Some(Excuse::SamePrompt)
             }
             Loss::Messages(session) if self.sessions[session].was_cut_unread => Some(Excuse::CutBeforeFirstRead),
-            Loss::Messages(session) if self.was_refilled_by_others(user, session) => Some(Excuse::CutAndRefilled),
             _ => None,
         }
     }
@@ -72,14 +68,5 @@ impl World<'_> {
             }
         }
         false
-    }
-
-    /// The pane is waiting for its work, and only other users have written to the session since it was cut.
-    fn was_refilled_by_others(&self, user: UserIndex, index: SessionIndex) -> bool {
-        let session = &self.sessions[index];
-        let new_messages = &session.messages[session.messages_before_cut..];
-        self.users[user].lost_work.is_some()
-            && !new_messages.is_empty()
-            && new_messages.iter().all(|message| message.author != user)
     }
 }

@@ -34,6 +34,9 @@ pub enum Fault {
     FullDisk,
     LostJournal,
     DamagedJournal,
+    ZeroedLog,
+    OtherMessages,
+    DeletedLog,
 }
 
 impl Fault {
@@ -55,7 +58,7 @@ impl Fault {
     ];
 
     /// The faults that occur only when an act of the plan causes them.
-    pub(super) const PLANNED: [Self; 16] = [
+    pub(super) const PLANNED: [Self; 19] = [
         Self::TruncatedLog,
         Self::ReplacedLog,
         Self::FailedResume,
@@ -72,5 +75,8 @@ impl Fault {
         Self::FullDisk,
         Self::LostJournal,
         Self::DamagedJournal,
+        Self::ZeroedLog,
+        Self::OtherMessages,
+        Self::DeletedLog,
     ];
 }

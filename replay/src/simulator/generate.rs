@@ -5,7 +5,7 @@ use paneward_engine::{Millis, Outcome};
 
 use super::faults::Fault;
 use super::models::Model;
-use super::plan::{Act, Action, Actor, Ask, Detour, Plan, Seat, Typing, Victim};
+use super::plan::{Act, Action, Actor, Ask, Damage, Detour, Plan, Seat, Typing, Victim};
 
 /// Spans at and around the edges of the engine's tolerances: 250 ms for a late key, 2 s for a turn to begin, their sum
 /// and difference, and 30 s for a late birth.
@@ -60,7 +60,9 @@ impl Plan {
             let actor = usize::from(rng.u8(..actors.len() as u8));
             acts.push(Act { at, actor, action });
         }
-        Self { seed, background_faults, actors, acts, ends_early: false }
+        // Without copies a loss stays a loss, and must be reported.
+        let has_copies = !one_in(rng, 4);
+        Self { seed, background_faults, actors, acts, ends_early: false, has_copies }
     }
 }
 
@@ -115,7 +117,8 @@ fn random_fault(rng: &mut Rng) -> Action {
     // How long the victim stays down, and how many steps the engine takes before it dies.
     let away = pick(rng, &[50, 400, 2_500, 40_000]);
     let steps = pick(rng, &[0, 0, 1, 2, 3, 5, 8]);
-    match rng.u8(..17) {
+    let damage = pick(rng, &[Damage::Zeroed, Damage::OtherMessages, Damage::Deleted]);
+    match rng.u8(..20) {
         0 => Action::Truncate,
         1 => Action::Replace,
         2 => Action::ClockJump(pick(rng, &[-3_600_000, -5_000, -300, 300, 5_000, 3_600_000])),
@@ -131,6 +134,8 @@ fn random_fault(rng: &mut Rng) -> Action {
             let victim = pick(rng, &[SlowShutdown, SlowShutdown, SlowShutdown, Connection]);
             Action::Kill { victim, steps, away }
         }
+        9 => Action::Damage(damage),
+        10 | 11 => Action::DamageInOutage { damage: pick(rng, &[damage, damage, damage, Damage::Cut]), away },
         _ => {
             let victim = pick(rng, &[Agent, Holder, Daemon, Daemon, Daemon, Machine, Machine, Shutdown]);
             Action::Kill { victim, steps, away }

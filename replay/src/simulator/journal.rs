@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use paneward_engine::{Decision, Engine, Event, Input, Millis, Request};
+use paneward_engine::{Decision, Engine, Event, Input, Millis, Request, Time};
 
 use super::faults::Fault;
 use super::generate::pick;
@@ -38,6 +38,7 @@ pub(super) struct Journal {
     waiting_for_space: Vec<Request>,
     /// The next daemon will find that steps are missing.
     has_unreported_gap: bool,
+    pub disk_freed_at: Time,
     pub has_lost_steps: bool,
     /// When the journal last lost steps, on the scale of `Process::start`.
     pub lost_steps_at: u64,
@@ -89,6 +90,10 @@ impl World<'_> {
     pub(super) fn free_disk(&mut self) {
         self.note(|_| "The disk has space again.".into());
         self.journal.steps_before_full_disk = None;
+        self.journal.disk_freed_at = self.now;
+        for user in self.pane_users() {
+            self.expect_copy_of_earlier_turns(user);
+        }
         // A running daemon now starts a new segment, so the next one will not read the damaged segment.
         if self.daemon.is_alive() {
             self.journal.has_unreported_gap = false;

@@ -3,7 +3,7 @@
 use paneward_engine::{Outcome, PaneState};
 
 use super::plan::Seat;
-use super::truth::{Line, Run, SessionIndex, UserIndex};
+use super::truth::{Custody, Line, Run, SessionIndex, UserIndex};
 use super::world::World;
 
 impl World<'_> {
@@ -117,7 +117,8 @@ impl World<'_> {
 
         let last_host = self.hosts.iter().rfind(|host| host.user == user);
         let has_launch_record = last_host.is_some_and(|host| host.is_launch_saved);
-        let has_messages = self.sessions[session].count_messages().loaded > 0;
+        let has_messages = self.sessions[session].count_messages().loaded > 0
+            || self.sessions[session].messages.iter().any(|message| message.custody == Custody::Promised);
 
         let may_seem_in_use = self.users.iter().any(|other| {
             let is_anonymous_neighbour =

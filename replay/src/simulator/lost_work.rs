@@ -39,7 +39,7 @@ impl World<'_> {
             return;
         }
         // Nothing is lost with an agent that has stored nothing, or has not got as far as loading its session.
-        if !self.sessions[run.session].exists() || run.activity.is_none() {
+        if !self.sessions[run.session].was_stored() || run.activity.is_none() {
             return;
         }
         state.lost_work = Some(LostWork {

@@ -9,6 +9,7 @@
 //! | Running it | `run`, `scenario`, `world`, `schedule` |
 //! | Users and agents | `truth`, `users`, `models`, `agents`, `turns`, `transcripts`, `outages`, `lost_work` |
 //! | paneward around the engine | `hosts`, `terminals`, `daemon`, `reader`, `journal`, `pane_records`, `survey` |
+//! | Copies | `copier`, `copies`; `kept_turns` checks their promise |
 //! | Checks | `safety`, `verdicts`, `liveness`; `evidence` and `excuses` say what no engine could know |
 //! | Single features | `restoring`, `sending`, `links`, `ledger` |
 //! | Results | `tally`, `report`, `command` |
@@ -26,6 +27,8 @@
 
 mod agents;
 pub mod command;
+mod copier;
+mod copies;
 mod daemon;
 mod evidence;
 mod excuses;
@@ -33,6 +36,7 @@ mod faults;
 mod generate;
 mod hosts;
 mod journal;
+mod kept_turns;
 mod ledger;
 mod links;
 mod liveness;

@@ -23,6 +23,9 @@ pub struct Plan {
     /// The world ends with its first review after the faults, and nobody types the prompts that would settle doubts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ends_early: bool,
+    /// paneward keeps copies of conversations.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_copies: bool,
 }
 
 /// One user: which agent they run, and where.
@@ -114,6 +117,25 @@ pub enum Action {
         with_machine: bool,
         away: Millis,
     },
+    /// The files of the user's session are damaged, whether or not an agent has them open.
+    Damage(Damage),
+    /// The power fails, and the files of the user's session are damaged before the machine is back.
+    DamageInOutage {
+        damage: Damage,
+        away: Millis,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Damage {
+    /// The second half is gone.
+    Cut,
+    /// Zeros stand where the latest writes were, and the file keeps its time.
+    Zeroed,
+    /// The later messages give way to as many others. The prompts in the log stay as they were.
+    OtherMessages,
+    Deleted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -201,6 +223,8 @@ impl Action {
                 | Self::Truncate
                 | Self::Replace
                 | Self::Corrupt
+                | Self::Damage(_)
+                | Self::DamageInOutage { .. }
                 | Self::ClockJump(_)
                 | Self::Suspend(_)
                 | Self::FillDisk(_)
@@ -211,10 +235,21 @@ impl Action {
     fn has_valid_spans(self) -> bool {
         match self {
             Self::Ask(ask) | Self::Send(ask) => is_valid_span(ask.delay) && is_valid_span(ask.length),
-            Self::Kill { away, .. } | Self::BreakJournal { away, .. } => is_valid_span(away),
+            Self::Kill { away, .. } | Self::BreakJournal { away, .. } | Self::DamageInOutage { away, .. } => is_valid_span(away),
             Self::Suspend(span) | Self::FillDisk(span) => is_valid_span(span),
             Self::ClockJump(jump) => is_valid_span(jump.saturating_abs()),
             _ => true,
+        }
+    }
+}
+
+impl Damage {
+    pub(super) fn fault(self) -> Fault {
+        match self {
+            Self::Cut => Fault::TruncatedLog,
+            Self::Zeroed => Fault::ZeroedLog,
+            Self::OtherMessages => Fault::OtherMessages,
+            Self::Deleted => Fault::DeletedLog,
         }
     }
 }

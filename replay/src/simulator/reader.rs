@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Batch, Claim, Cursor, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, SessionStat, Start,
+    Batch, Claim, Cursor, Input, Location, Millis, PaneName, Process, Request, SessionFolder, SessionId, SessionStat, Start,
     Time,
 };
 
@@ -15,6 +15,8 @@ use super::world::World;
 
 /// Every record of a log has this length.
 const RECORD_BYTES: u64 = 100;
+/// A notification that is this late still leaves time to copy a turn within a second.
+const HARMLESS_DELAY: Millis = 300;
 
 /// What a file-system notification says has changed.
 #[derive(Clone, Copy)]
@@ -66,6 +68,7 @@ impl World<'_> {
     /// The system notifies the daemon of a change. The notification may be lost, late, out of order or repeated.
     pub(super) fn notify(&mut self, change: Change) {
         if self.fault_occurs(Fault::LostNotification) {
+            self.note_late_news(change);
             return;
         }
         let overtaken = self.daemon.reader.held_back.take();
@@ -74,12 +77,21 @@ impl World<'_> {
             self.daemon.reader.held_back = Some(change);
             delay += 1_000;
         }
+        if delay > HARMLESS_DELAY {
+            self.note_late_news(change);
+        }
         self.schedule_in_daemon(delay, DaemonTask::NoticeChange(change));
         if let Some(overtaken) = overtaken {
             self.schedule_in_daemon(delay, DaemonTask::NoticeChange(overtaken));
         }
         if self.fault_occurs(Fault::RepeatedNotification) {
             self.schedule_in_daemon(delay + 700, DaemonTask::NoticeChange(change));
+        }
+    }
+
+    fn note_late_news(&mut self, change: Change) {
+        if let Change::Log(session) = change {
+            self.sessions[session].unnoticed_until = self.sessions[session].unnoticed_until.max(self.now);
         }
     }
 
@@ -121,6 +133,9 @@ impl World<'_> {
             Some(Job::Request(Request::WatchPlace(_))) => self.fault_delay(Fault::SlowListing, &[300, 2_500, 6_000]),
             Some(_) => 0,
         };
+        if duration > 0 {
+            self.reader_stalled_until = self.now + duration;
+        }
         self.schedule_in_daemon(duration, DaemonTask::RunReaderJob);
     }
 
@@ -342,6 +357,7 @@ impl World<'_> {
             // A log is read so often that one failure in three would leave nothing to follow.
             if self.fault_occurs_one_in(Fault::FailedRead, 16) {
                 self.sessions[index].is_damaged = true;
+                self.note_late_news(Change::Log(index));
                 self.give_up_log(session_id, followed.attachment, "it cannot be read");
                 return;
             }
@@ -369,9 +385,9 @@ impl World<'_> {
 
         let mut facts = Vec::new();
         if needs_header && let Some(header) = session.records.first() {
-            facts.push(header.clone());
+            facts.push(header.fact.clone());
         }
-        facts.extend_from_slice(new_records);
+        facts.extend(new_records.iter().map(|record| record.fact.clone()));
         let mut batch = Batch {
             session: session_id.clone(),
             attachment: followed.attachment,

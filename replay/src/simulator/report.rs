@@ -106,6 +106,7 @@ impl Summary {
     /// `min_events` is the value of `--events`, which the command that reproduces a failure needs too.
     pub(super) fn print_text(&self, corpus: Option<&Utf8Path>, min_events: u64, out: &mut dyn Write) -> io::Result<()> {
         print_coverage(&self.tally, out)?;
+        print_copies(&self.tally, out)?;
         print_rates(&self.tally, out)?;
         for fault in self.unreached_faults() {
             writeln!(out, "Never reached: {}", fault_name(fault))?;
@@ -153,6 +154,22 @@ fn print_coverage(tally: &Tally, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{times:>12}  {}", rule_name(*rule))?;
     }
     writeln!(out, "\n{}, {}.", count(tally.worlds, "world"), count(tally.events, "event"))
+}
+
+fn print_copies(tally: &Tally, out: &mut dyn Write) -> io::Result<()> {
+    let promises = [
+        ("Turns of bound panes that were copied within a second", &tally.turns_to_copy),
+        ("Panes with copies that came back with every turn that had ended", &tally.panes_with_turns),
+    ];
+    for (label, promise) in promises {
+        writeln!(out, "{label}: {}", share(promise.kept, promise.total()))?;
+        for (exception, times) in &promise.exceptions {
+            writeln!(out, "{times:>12}  {}", to_json(exception).replace('"', ""))?;
+        }
+    }
+    writeln!(out, "Transcripts put back from a copy: {}", tally.recoveries)?;
+    let called_ok = share(tally.recovered_whole_and_ok, tally.recovered_whole);
+    writeln!(out, "Panes that a copy made whole and that were called OK: {called_ok}")
 }
 
 fn print_rates(tally: &Tally, out: &mut dyn Write) -> io::Result<()> {

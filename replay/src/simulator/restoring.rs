@@ -84,10 +84,12 @@ impl World<'_> {
     fn relaunch(&mut self, planned: PlannedLaunch, views: &[PaneView], resume: Resume) {
         let user = planned.user;
         let session = planned.session_id.and_then(|session_id| self.find_session(&session_id));
-        if let Some(session) = session
-            && self.sessions[session].count_messages().hidden > 0
-        {
-            self.repair_transcript(session);
+        if let Some(session) = session {
+            self.recover_transcript(session);
+            if self.sessions[session].count_messages().hidden > 0 {
+                self.repair_transcript(session);
+            }
+            self.check_turns_are_back(user, session);
         }
         self.feed(Input::Command(Command::Relaunch { pane: self.users[user].pane.clone() }));
 

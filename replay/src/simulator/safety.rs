@@ -35,7 +35,10 @@ impl World<'_> {
             return;
         };
         match &decision.kind {
-            DecisionKind::SessionBound { session, evidence } => self.check_binding(user, session, *evidence),
+            DecisionKind::SessionBound { session, evidence } => {
+                self.check_binding(user, session, *evidence);
+                self.expect_copy_of_earlier_turns(user);
+            }
             DecisionKind::SessionWithdrawn { .. }
             | DecisionKind::AgentLeft { .. }
             | DecisionKind::PaneDown { .. }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use paneward_engine::{Activity, Input, Millis, Process, SessionId, Time};
+use paneward_engine::{Activity, Input, Millis, Process, Proof, SessionId, Time};
 
 use super::faults::Fault;
+use super::kept_turns::CopyWindow;
 use super::outages::ShutdownStep;
 use super::plan::Action;
 use super::reader::Change;
-use super::truth::{HostIndex, LineIndex, UserIndex};
+use super::truth::{HostIndex, LineIndex, SessionIndex, UserIndex};
 use super::world::World;
 
 pub(super) type TaskQueue = BTreeMap<Due, Task>;
@@ -54,6 +55,8 @@ pub(super) enum Task {
         ticket: u64,
     },
 
+    CheckCopy(CopyWindow),
+
     Shutdown(ShutdownStep),
     FreeDisk,
     StartDaemon,
@@ -67,7 +70,8 @@ pub(super) enum Task {
 pub(super) enum DaemonTask {
     NoticeChange(Change),
     RunReaderJob,
-    CountMessages(SessionId),
+    CountMessages(SessionId, Vec<Proof>),
+    Copy(SessionIndex),
     /// A worker's answer reaches the engine.
     Answer(Input),
     /// The daemon was told to stop, and has had its last look at the panes.
@@ -76,7 +80,7 @@ pub(super) enum DaemonTask {
 
 impl World<'_> {
     /// The boot clock, less the time that the machine was suspended.
-    fn time_awake(&self) -> Time {
+    pub(super) fn time_awake(&self) -> Time {
         self.now - self.suspended_for
     }
 
@@ -167,6 +171,7 @@ impl World<'_> {
             Task::TypeForSender { host, ticket } => self.type_for_sender(host, ticket),
             Task::RemoveSender { ticket } => self.remove_sender(ticket),
             Task::Shutdown(step) => self.take_shutdown_step(step),
+            Task::CheckCopy(window) => self.check_copy(window),
             Task::FreeDisk => self.free_disk(),
             Task::StartDaemon => self.start_daemon(),
             Task::InDaemon { number, task } => {
@@ -181,10 +186,12 @@ impl World<'_> {
         match task {
             DaemonTask::NoticeChange(change) => self.notice_change(change),
             DaemonTask::RunReaderJob => self.run_reader_job(),
-            DaemonTask::CountMessages(session_id) => self.count_messages(session_id),
+            DaemonTask::CountMessages(session_id, proofs) => self.count_messages(session_id, &proofs),
+            DaemonTask::Copy(session) => self.copy_if_due(session),
             DaemonTask::Answer(input) => self.take_answer(input),
             DaemonTask::Exit => {
                 self.feed(Input::Tick);
+                self.flush_copies();
                 self.end_daemon();
             }
         }

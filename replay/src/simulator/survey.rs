@@ -29,10 +29,16 @@ impl World<'_> {
         let Some(session_id) = &view.resumes else { return survey };
         let Some(session) = self.find_session(session_id) else { return survey };
 
-        if !self.sessions[session].exists() {
+        let is_recoverable = self.sessions[session].recoverable().is_some();
+        if !is_recoverable && self.sessions[session].count_messages().held() == 0 {
+            self.check_turns_are_back(user, session);
+        }
+        if !is_recoverable && !self.sessions[session].exists() {
             survey.obstacle = Some(Obstacle::MissingConversation);
         } else if self.seems_to_have_writer(session, self.users[user].actor.model, views) {
             survey.obstacle = Some(Obstacle::Failed("the conversation is open in another process".into()));
+        } else if is_recoverable {
+            survey.needs_repair = true;
         } else if self.fault_occurs(Fault::FailedCount) {
             survey.obstacle = Some(Obstacle::Failed("the transcript cannot be read".into()));
         } else {

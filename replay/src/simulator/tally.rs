@@ -8,11 +8,39 @@ use serde::{Serialize, Serializer};
 
 use super::excuses::Excuse;
 use super::faults::Fault;
+use super::kept_turns::Exception;
 
 const FNV_PRIME: u32 = 16_777_619;
 
 /// The kind of a decision, and a detail that may be empty.
 type Rule = (&'static str, &'static str);
+
+/// How often a promise applied and was kept, and how often each exception applied instead.
+#[derive(Debug, Default, Serialize)]
+pub struct Kept {
+    pub kept: u64,
+    pub exceptions: BTreeMap<Exception, u64>,
+}
+
+impl Kept {
+    pub(super) fn count(&mut self, exception: Option<Exception>) {
+        match exception {
+            Some(exception) => *self.exceptions.entry(exception).or_default() += 1,
+            None => self.kept += 1,
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.kept + self.exceptions.values().sum::<u64>()
+    }
+
+    fn add(&mut self, other: Self) {
+        self.kept += other.kept;
+        for (exception, count) in other.exceptions {
+            *self.exceptions.entry(exception).or_default() += count;
+        }
+    }
+}
 
 #[derive(Debug, Serialize)]
 pub struct Tally {
@@ -50,6 +78,14 @@ pub struct Tally {
     /// Restores into a session that was open in a process which nothing showed to have it.
     pub unseen_second_writers: u64,
     pub repairs: u64,
+    /// Turns that ended in a surely bound pane with copies on. They are kept if they are copied within a second.
+    pub turns_to_copy: Kept,
+    /// Restores of a pane with copies on. They are kept if every turn that had ended is back.
+    pub panes_with_turns: Kept,
+    /// Stores that were put back from a copy, the panes that were whole again in one, and those that were called OK.
+    pub recoveries: u64,
+    pub recovered_whole: u64,
+    pub recovered_whole_and_ok: u64,
     /// Prompts that scripts sent, those reported as taken, and those of them whose turn had not begun.
     pub sends: u64,
     pub sends_taken: u64,
@@ -126,6 +162,11 @@ impl Default for Tally {
             back_whole_and_ok: 0,
             unseen_second_writers: 0,
             repairs: 0,
+            turns_to_copy: Kept::default(),
+            panes_with_turns: Kept::default(),
+            recoveries: 0,
+            recovered_whole: 0,
+            recovered_whole_and_ok: 0,
             sends: 0,
             sends_taken: 0,
             sends_mistaken: 0,
@@ -184,6 +225,11 @@ impl Tally {
         self.back_whole_and_ok += other.back_whole_and_ok;
         self.unseen_second_writers += other.unseen_second_writers;
         self.repairs += other.repairs;
+        self.turns_to_copy.add(other.turns_to_copy);
+        self.panes_with_turns.add(other.panes_with_turns);
+        self.recoveries += other.recoveries;
+        self.recovered_whole += other.recovered_whole;
+        self.recovered_whole_and_ok += other.recovered_whole_and_ok;
         self.sends += other.sends;
         self.sends_taken += other.sends_taken;
         self.sends_mistaken += other.sends_mistaken;

@@ -1,14 +1,20 @@
 //! The messages that a session stores, and how they are lost, hidden and put back.
 
+use paneward_engine::Millis;
+
 use super::faults::Fault;
-use super::truth::{Message, MessageState, SessionIndex, UserIndex};
+use super::truth::{Custody, MessageIndex, MessageState, SessionIndex, UserIndex};
 use super::world::World;
+
+/// Linux writes a file's data back after this time at the latest.
+const UNSYNCED_FOR: Millis = 30_000;
 
 impl World<'_> {
     /// The user's agent loads the messages of its session.
     pub(super) fn load_history(&mut self, user: UserIndex) {
         if let Some(run) = &mut self.users[user].run {
             run.known_messages = self.sessions[run.session].intact_messages();
+            run.last_message = run.known_messages.last().copied();
         }
     }
 
@@ -17,7 +23,12 @@ impl World<'_> {
         let Some(run) = &mut self.users[user].run else { return };
         let session = &mut self.sessions[run.session];
         run.known_messages.push(session.messages.len());
-        session.messages.push(Message { state: MessageState::Loaded, author: user, log_length: session.records.len() });
+        let parent = run.last_message.replace(session.messages.len());
+        // Nothing can join a message to a history that has another last message, or one that was lost uncopied.
+        let has_gap = session.messages.iter().any(|earlier| !earlier.is_intact() && earlier.custody != Custody::Promised);
+        session.has_forked |= parent != session.messages.len().checked_sub(1) || has_gap;
+        let record = session.records.last().map_or(0, |record| record.number);
+        session.append_message(MessageState::Loaded, parent, record);
     }
 
     /// An agent that rewrites its history puts back the missing messages that it knows. The others are gone for good.
@@ -43,46 +54,97 @@ impl World<'_> {
         }
     }
 
-    /// Truncates, corrupts or only replaces the log of the session that the pane is in, or has lost.
+    /// Damages, or only replaces, the files of the session that the pane is in or has lost.
     pub(super) fn damage_log(&mut self, user: UserIndex, fault: Fault) {
-        let Some(session) = self.users[user].latest_session() else { return };
-        let length = self.sessions[session].records.len();
+        let Some(index) = self.users[user].latest_session() else { return };
+        let session = &self.sessions[index];
+        let (length, modified) = (session.records.len(), session.modified);
         if length < 2 {
             return;
         }
+        let last_write = session.records[length - 1].written_at;
+        let synced = session.records.partition_point(|record| record.written_at < last_write - UNSYNCED_FOR);
         self.tally.count_fault(fault);
-        self.note(|world| format!("{}: {fault:?}.", world.sessions[session].id));
+        self.note(|world| format!("{}: {fault:?}.", world.sessions[index].id));
         match fault {
-            Fault::TruncatedLog => self.truncate_log(session, length / 2),
-            Fault::CorruptRecord => self.hide_later_messages(session, length / 2),
+            Fault::TruncatedLog => self.truncate_log(index, length / 2),
+            Fault::ZeroedLog => self.truncate_log(index, synced),
+            Fault::DeletedLog => self.truncate_log(index, 0),
+            Fault::OtherMessages => self.exchange_later_messages(index, length / 2),
+            Fault::CorruptRecord => self.hide_later_messages(index, length / 2),
             _ => {}
         }
-        self.replace_log(session);
+        self.replace_log(index);
+        match fault {
+            Fault::ZeroedLog => self.sessions[index].modified = modified,
+            Fault::DeletedLog => self.sessions[index].born = None,
+            _ => {}
+        }
+    }
+
+    /// The messages in the store that were written after the log's first `records`.
+    fn messages_after(&self, index: SessionIndex, records: usize) -> Vec<MessageIndex> {
+        let session = &self.sessions[index];
+        let last_before = session.records[..records].last().map(|record| record.number);
+        let is_later = |message: &MessageIndex| {
+            let message = &session.messages[*message];
+            message.state != MessageState::Gone && Some(message.record) > last_before
+        };
+        (0..session.messages.len()).filter(is_later).collect()
+    }
+
+    fn lose_message(&mut self, index: SessionIndex, message: MessageIndex, state: MessageState) {
+        let session = &mut self.sessions[index];
+        session.messages[message].state = state;
+        session.messages_changed_at = self.now;
+        session.messages_lost_at = self.now;
+        session.was_cut_unread |= state == MessageState::Gone && !session.was_read;
     }
 
     fn truncate_log(&mut self, index: SessionIndex, kept_records: usize) {
-        let session = &mut self.sessions[index];
-        session.records.truncate(kept_records);
-        session.messages_before_cut = session.messages.len();
-        for message in &mut session.messages {
-            if message.log_length > kept_records {
-                message.state = MessageState::Gone;
-                session.messages_changed_at = self.now;
-                if !session.was_read {
-                    session.was_cut_unread = true;
-                }
-            }
+        for message in self.messages_after(index, kept_records) {
+            self.lose_message(index, message, MessageState::Gone);
+        }
+        self.sessions[index].records.truncate(kept_records);
+    }
+
+    fn exchange_later_messages(&mut self, index: SessionIndex, sound_records: usize) {
+        for message in self.messages_after(index, sound_records) {
+            let session = &mut self.sessions[index];
+            let old = &session.messages[message];
+            session.append_message(old.state, old.parent, old.record);
+            session.has_forked = true;
+            self.lose_message(index, message, MessageState::Gone);
         }
     }
 
     fn hide_later_messages(&mut self, index: SessionIndex, sound_records: usize) {
-        let session = &mut self.sessions[index];
-        for message in &mut session.messages {
-            if message.log_length > sound_records && message.state == MessageState::Loaded {
-                message.state = MessageState::Hidden;
-                session.messages_changed_at = self.now;
+        for message in self.messages_after(index, sound_records) {
+            if self.sessions[index].messages[message].state == MessageState::Loaded {
+                self.lose_message(index, message, MessageState::Hidden);
             }
         }
+    }
+
+    /// Puts back what the store has lost and its copy has, as a restore does first. It must drop nothing.
+    pub(super) fn recover_transcript(&mut self, index: SessionIndex) {
+        let Some(whole) = self.sessions[index].recoverable() else { return };
+        self.tally.recoveries += 1;
+        self.note(|world| format!("{} is put back from its copy.", world.sessions[index].id));
+        let session = &mut self.sessions[index];
+        let mut has_dropped_message = false;
+        for (position, message) in session.messages.iter_mut().enumerate() {
+            match whole.messages.iter().find(|(copied, _)| *copied == position) {
+                Some((_, state)) => message.state = *state,
+                None => has_dropped_message |= message.state != MessageState::Gone,
+            }
+        }
+        session.records = whole.records;
+        session.was_recovered = true;
+        if has_dropped_message {
+            self.fail(format!("a recovery dropped a message: {}", self.sessions[index].id));
+        }
+        self.replace_log(index);
     }
 
     /// Brings the hidden messages back, as a restore does before it starts the agent.

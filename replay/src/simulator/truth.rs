@@ -4,11 +4,14 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use paneward_engine::formats::transcript::MessageDigest;
 use paneward_engine::{
     Activity, Claim, Fact, Location, Messages, Millis, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId,
     Time, agents,
 };
 
+use super::copies::Copies;
+use super::kept_turns::Exception;
 use super::plan::{Actor, Ask};
 
 // Indexes into the world's lists, from which nothing is ever removed.
@@ -32,11 +35,39 @@ pub(super) enum MessageState {
     Gone,
 }
 
+/// Whether paneward must be able to put a message back.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Custody {
+    /// The message belongs to no turn that has ended.
+    InOpenTurn,
+    Excepted(Exception),
+    Promised,
+}
+
+/// No two messages say the same, so a message's index stands for its content.
 pub(super) struct Message {
     pub state: MessageState,
-    pub author: UserIndex,
-    /// How many records the log had once the message was written.
-    pub log_length: usize,
+    pub digest: MessageDigest,
+    /// The latest message that its author had in memory.
+    pub parent: Option<MessageIndex>,
+    /// The number of the log's last record once the message was written.
+    pub record: usize,
+    pub custody: Custody,
+}
+
+/// One line of a log.
+#[derive(Clone)]
+pub(super) struct Record {
+    /// How many records the session had ever had before this one.
+    pub number: usize,
+    pub written_at: Time,
+    pub fact: Fact,
+}
+
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
 }
 
 impl Message {
@@ -52,12 +83,17 @@ pub(super) struct Session {
     pub cwd: Location,
     /// The session is a sub-agent's.
     pub is_child: bool,
-    /// The session's log, with one fact for each record.
-    pub records: Vec<Fact>,
+    /// The agent writes the messages anew after each turn, to a file apart from the log.
+    pub is_saved_whole: bool,
+    /// The session's log.
+    pub records: Vec<Record>,
+    /// How many records have ever been written.
+    pub records_written: usize,
+    pub copies: Copies,
     /// Every message that was ever stored, with what has become of it.
     pub messages: Vec<Message>,
     pub inode: u64,
-    /// When the log was created, by the wall clock. `None` until the first record.
+    /// When the log was created, by the wall clock. `None` until the first record, and once it is deleted.
     pub born: Option<Time>,
     /// When the log was last written, by the wall clock.
     pub modified: Time,
@@ -70,8 +106,14 @@ pub(super) struct Session {
     pub was_read: bool,
     /// The session lost messages before the daemon had read its log.
     pub was_cut_unread: bool,
-    /// How many messages had been written when the log was last truncated.
-    pub messages_before_cut: usize,
+    /// A restore has put something back from the copy.
+    pub was_recovered: bool,
+    /// When a message last went missing.
+    pub messages_lost_at: Time,
+    /// A history has been written that does not carry on from all that the session had.
+    pub has_forked: bool,
+    /// Until when the system has held back news of the log, or has not let it be read.
+    pub unnoticed_until: Time,
     /// The wall clock has jumped since the log was created, so the log's times mislead.
     pub is_misdated: bool,
     /// Two processes have had the session open at once, or one has worked in it while another pane was bound to it.
@@ -92,7 +134,10 @@ impl Session {
             folder: user.folder.clone(),
             cwd: user.cwd.clone(),
             is_child: false,
+            is_saved_whole: user.actor.model.rewrites_history(),
             records: Vec::new(),
+            records_written: 0,
+            copies: Copies::default(),
             messages: Vec::new(),
             inode: 1,
             born: None,
@@ -101,7 +146,10 @@ impl Session {
             messages_changed_at: Time::default(),
             was_read: false,
             was_cut_unread: false,
-            messages_before_cut: 0,
+            messages_lost_at: Time::default(),
+            was_recovered: false,
+            has_forked: false,
+            unnoticed_until: Time::default(),
             is_misdated: false,
             is_shared: false,
             was_left: false,
@@ -113,6 +161,23 @@ impl Session {
     /// Returns true if the session's log is on disk.
     pub(super) fn exists(&self) -> bool {
         self.born.is_some()
+    }
+
+    /// Returns true if the session has been on disk, even if it is deleted by now.
+    pub(super) fn was_stored(&self) -> bool {
+        self.records_written > 0
+    }
+
+    pub(super) fn append_record(&mut self, fact: Fact, now: Time) {
+        self.records.push(Record { number: self.records_written, written_at: now, fact });
+        self.records_written += 1;
+    }
+
+    /// Adds a message that says what no other does.
+    pub(super) fn append_message(&mut self, state: MessageState, parent: Option<MessageIndex>, record: usize) {
+        let index = self.messages.len();
+        let digest = MessageDigest::of_text(self.id.as_str(), &(index as u64).to_le_bytes());
+        self.messages.push(Message { state, digest, parent, record, custody: Custody::InOpenTurn });
     }
 
     /// Returns true if this is a main session of an agent that runs in this directory and keeps its sessions there.
@@ -193,6 +258,10 @@ pub(super) struct Run {
     pub session: SessionIndex,
     /// The messages that the agent found in that session, and those that it has written there.
     pub known_messages: Vec<MessageIndex>,
+    /// The last message that the agent has in memory, whatever has become of it on disk.
+    pub last_message: Option<MessageIndex>,
+    /// The first message of the open turn, or of the next one.
+    pub first_of_turn: MessageIndex,
     /// Every session that the process has been in, in the order in which it first opened them.
     pub opened: Vec<SessionIndex>,
     /// `None` until the agent takes input.

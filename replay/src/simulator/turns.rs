@@ -63,6 +63,9 @@ impl World<'_> {
             }
         }
         self.append_to_log(session, model.turn_start_records(logged_prompt(ask.text)));
+        if let Some(run) = &mut self.users[user].run {
+            run.first_of_turn = self.sessions[session].messages.len();
+        }
         if !model.rewrites_history() {
             self.store_message(user);
         }
@@ -148,6 +151,7 @@ impl World<'_> {
 
         let Some(run) = &mut self.users[user].run else { return };
         run.lines.pop_front();
+        let first_message = run.first_of_turn;
         let next_task = match run.lines.front() {
             Some(queued) => Task::BeginTurn(*queued),
             None if outcome == Outcome::Interrupted => Task::ShowActivityIfIdle(user, process, Activity::Idle),
@@ -155,15 +159,18 @@ impl World<'_> {
         };
         let delay = pick(&mut self.rng, &[0, 5, 60]);
         self.schedule(delay, next_task);
+        self.expect_copy_of_turn(user, session, first_message);
     }
 
     fn append_to_log(&mut self, index: SessionIndex, records: Vec<Fact>) {
         let session = &mut self.sessions[index];
         if session.records.is_empty() {
             let header = Fact::Header { cwd: Some(session.cwd.clone()), child: session.is_child, version: None };
-            session.records.push(header);
+            session.append_record(header, self.now);
         }
-        session.records.extend(records);
+        for fact in records {
+            session.append_record(fact, self.now);
+        }
         self.touch_log(index);
     }
 
@@ -176,5 +183,6 @@ impl World<'_> {
         }
         session.modified = wall_clock;
         self.notify(Change::Log(index));
+        self.schedule_repeated_copy(index);
     }
 }

@@ -76,6 +76,11 @@ impl World<'_> {
             Action::Truncate => self.damage_log(user, Fault::TruncatedLog),
             Action::Replace => self.damage_log(user, Fault::ReplacedLog),
             Action::Corrupt => self.damage_log(user, Fault::CorruptRecord),
+            Action::Damage(damage) => self.damage_log(user, damage.fault()),
+            Action::DamageInOutage { damage, away } => {
+                self.kill(user, Victim::Machine, away);
+                self.damage_log(user, damage.fault());
+            }
             Action::FillDisk(span) => self.fill_disk(span),
             Action::BreakJournal { is_lost, with_machine, away } => {
                 self.kill(user, if with_machine { Victim::Machine } else { Victim::Daemon }, away);

@@ -82,6 +82,10 @@ impl World<'_> {
             if verdict == Verdict::Ok {
                 self.tally.back_whole_and_ok += 1;
             }
+            if self.users[user].current_session().is_some_and(|session| self.sessions[session].was_recovered) {
+                self.tally.recovered_whole += 1;
+                self.tally.recovered_whole_and_ok += u64::from(verdict == Verdict::Ok);
+            }
         }
         if verdict == Verdict::Ok {
             self.users[user].has_unconfirmed_restore = false;

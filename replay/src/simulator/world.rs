@@ -43,6 +43,7 @@ pub(super) struct World<'a> {
     last_serial: u32,
     /// The faults that may occur by chance at present.
     pub background_faults: Vec<Fault>,
+    pub has_copies: bool,
 
     /// The boot clock, which goes on during a suspend.
     pub now: Time,
@@ -59,6 +60,8 @@ pub(super) struct World<'a> {
     pub senders: Vec<Sender>,
     pub daemon: Daemon,
     pub journal: Journal,
+    /// Until when a slow listing has kept the daemon from reading any log.
+    pub reader_stalled_until: Time,
 
     pub pending_kill: Option<PendingKill>,
     /// How long the shutdown that is under way takes. What users meant to do meanwhile is put off by as much.
@@ -96,6 +99,7 @@ impl<'a> World<'a> {
             tag: plan.seed as u32,
             last_serial: 0,
             background_faults: plan.background_faults.clone(),
+            has_copies: plan.has_copies,
             now,
             wall_offset: 0,
             suspended_for: 0,
@@ -107,6 +111,7 @@ impl<'a> World<'a> {
             senders: Vec::new(),
             daemon: Daemon::default(),
             journal: Journal::new(plan, engine_use),
+            reader_stalled_until: Time::default(),
             pending_kill: None,
             shutdown_length: None,
             is_in_last_outage: false,
