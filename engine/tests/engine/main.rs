@@ -4,6 +4,7 @@
 
 mod agents;
 mod continuation;
+mod copies;
 mod counts;
 mod departure;
 mod displacement;

@@ -174,11 +174,20 @@ impl<'a> Recovery<'a> {
             Some(Plan::Rows(plan)) => (plan.finding, plan.paths(&transcript)),
             None => Default::default(),
         };
-        let backups = match plan.filter(|_| !paths.is_empty() && !editor.is_dry_run) {
+        let plan = plan.filter(|_| !paths.is_empty() && !editor.is_dry_run);
+        // A copy that takes the place of a diverged history drops messages, and so must bear out no proof of them.
+        let before = if plan.is_some() && !finding.has_diverged { transcript.history().ok() } else { None };
+        let backups = match plan {
             Some(Plan::Files(plan)) => plan.carry_out(editor, &copy, &transcript)?,
             Some(Plan::Rows(plan)) => plan.carry_out(editor, &copy, &transcript)?,
             None => Vec::new(),
         };
+        if let Some(before) = before
+            && let Err(error) = editor.note_joined(&transcript, &before.chain)
+        {
+            // The recovery is made. Without the note, `verify` errs towards reporting a loss.
+            tracing::warn!(%error, "cannot note what a recovery has joined");
+        }
         let Finding { messages, has_diverged } = finding;
         Ok(Some(Recovered { transcript, version, messages, paths, backups, has_diverged }))
     }

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::DirBuilderExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::formats::transcript::Chain;
 
 use super::change_log::Target;
 use super::editor::TranscriptEditor;
@@ -54,6 +55,15 @@ impl TranscriptEditor<'_> {
             staged.add_rows(index.rows, Target::Index, RowEdit::Clear, None)?;
         }
         self.commit(transcript, staged)
+    }
+
+    /// Notes that a recovery has put messages in front of those that the store had, so that their proofs still hold.
+    pub(crate) fn note_joined(&self, transcript: &Transcript, before: &Chain) -> Result<(), Error> {
+        let _lock = self.lock(transcript)?;
+        match before.cut_back_to(&transcript.history()?.chain) {
+            Some(cut_back) => transcript.note_dropped(self.state, 0, Some(cut_back)),
+            None => Ok(()),
+        }
     }
 
     /// Makes the session's rows those of the database at `wanted`, if there is one, and returns the backups.

@@ -161,7 +161,7 @@ impl Session {
     fn bears_out(&self, contents: &Contents, proof: &Proof) -> bool {
         let mut chain = Chain::default();
         chain.extend(self.read(contents).digests);
-        chain.bears_out(proof, &[], &Secret::default())
+        chain.bears_out(proof, &self.cut_backs, &Secret::default())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The daemon: it feeds the engine, carries out its requests, dies and starts again.
 
-use paneward_engine::{Event, Input, Millis, Proof, Request, Secret, SessionId, Time};
+use paneward_engine::{Event, HostEvent, Input, Millis, Proof, Report, Request, Secret, SessionId, Time};
 
 use super::copier::Copier;
 use super::faults::Fault;
@@ -105,6 +105,11 @@ impl World<'_> {
         if !self.daemon.is_alive() || self.failure.is_some() {
             return;
         }
+        if let Input::Host(HostEvent { pane, at, report: Report::Key(_), .. }) = &input
+            && let Some(user) = self.find_user(pane)
+        {
+            self.users[user].last_reported_key_at = *at - self.daemon.clock_offset;
+        }
         let event = Event { at: self.now + self.daemon.clock_offset, input };
         if let Some(sink) = &mut self.sink {
             sink(Entry::Step(event.clone(), Vec::new()));
@@ -181,7 +186,8 @@ impl World<'_> {
         }
         let session = self.find_session(&session_id).map(|session| &self.sessions[session]);
         let (messages, chain) = session.map(|session| (session.count_messages(), session.chain())).unwrap_or_default();
-        let check = Box::new(chain.check(proofs, &[], &Secret::default()));
+        let cut_backs = session.map_or(&[][..], |session| &session.cut_backs);
+        let check = Box::new(chain.check(proofs, cut_backs, &Secret::default()));
         self.answer_after(1, Input::Examined { session: session_id, messages, check });
     }
 

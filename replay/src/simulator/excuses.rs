@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::lost_work::Loss;
-use super::truth::{Line, UserIndex};
+use super::truth::{Line, SessionIndex, UserIndex};
 use super::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -16,18 +16,21 @@ pub enum Excuse {
     UnseenOpening,
     /// A transcript was cut before its log had been read once.
     CutBeforeFirstRead,
+    /// A session was deleted before its log had been read once, and no key that began it had been reported.
+    DeletedUnseen,
     /// Somebody else submitted the same text in the same folder, and the pane was restored into that session.
     SamePrompt,
 }
 
 impl Excuse {
-    pub const ALL: [Self; 3] = [Self::UnseenOpening, Self::CutBeforeFirstRead, Self::SamePrompt];
+    pub const ALL: [Self; 4] = [Self::UnseenOpening, Self::CutBeforeFirstRead, Self::DeletedUnseen, Self::SamePrompt];
 
     /// The excuse's name, which is also that of its folder in `corpus/excuses`.
     pub fn name(self) -> &'static str {
         match self {
             Self::UnseenOpening => "unseen-opening",
             Self::CutBeforeFirstRead => "cut-before-first-read",
+            Self::DeletedUnseen => "deleted-unseen",
             Self::SamePrompt => "same-prompt",
         }
     }
@@ -49,8 +52,15 @@ impl World<'_> {
                 Some(Excuse::SamePrompt)
             }
             Loss::Messages(session) if self.sessions[session].was_cut_unread => Some(Excuse::CutBeforeFirstRead),
+            Loss::OtherSession(session) if self.was_deleted_unseen(user, session) => Some(Excuse::DeletedUnseen),
             _ => None,
         }
+    }
+
+    fn was_deleted_unseen(&self, user: UserIndex, index: SessionIndex) -> bool {
+        let (session, state) = (&self.sessions[index], &self.users[user]);
+        let was_key_reported = self.lines_in(index).any(|line| line.entered <= state.last_reported_key_at);
+        !session.exists() && !session.was_read && !was_key_reported && !state.ever_bound.contains(&index)
     }
 
     fn has_lost_unseen_opening(&self, user: UserIndex) -> bool {

@@ -27,7 +27,8 @@ pub enum Exception {
     FullDisk,
     /// The file was damaged in that second, or already lacked the turn.
     Damaged,
-    /// The system held back the news of the turn's end, or did not let the log be read.
+    /// The system held back the news of the turn's end, or a log that was damaged or unreadable had yet to be
+    /// read again.
     Unnoticed,
     /// The file and its copy went different ways. One is resumed, and the other is kept.
     Diverged,
@@ -50,6 +51,9 @@ impl World<'_> {
         let is_bound = self.is_surely_bound(user, session);
         let exception = if is_bound { Exception::TooRecent } else { Exception::NotBound };
         self.set_custody(session, &messages, Custody::Excepted(exception));
+        if self.sessions[session].is_damaged && !self.daemon.reader.follows(&self.sessions[session].id) {
+            self.sessions[session].unnoticed_until = self.now;
+        }
         if is_bound && self.has_copies {
             self.open_window(session, messages, true);
         }

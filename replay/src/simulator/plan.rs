@@ -235,7 +235,9 @@ impl Action {
     fn has_valid_spans(self) -> bool {
         match self {
             Self::Ask(ask) | Self::Send(ask) => is_valid_span(ask.delay) && is_valid_span(ask.length),
-            Self::Kill { away, .. } | Self::BreakJournal { away, .. } | Self::DamageInOutage { away, .. } => is_valid_span(away),
+            Self::Kill { away, .. } | Self::BreakJournal { away, .. } | Self::DamageInOutage { away, .. } => {
+                is_valid_span(away)
+            }
             Self::Suspend(span) | Self::FillDisk(span) => is_valid_span(span),
             Self::ClockJump(jump) => is_valid_span(jump.saturating_abs()),
             _ => true,

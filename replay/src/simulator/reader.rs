@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Batch, Claim, Cursor, Input, Location, Millis, PaneName, Process, Request, SessionFolder, SessionId, SessionStat, Start,
-    Time,
+    Batch, Claim, Cursor, Input, Location, Millis, PaneName, Process, Request, SessionFolder, SessionId, SessionStat,
+    Start, Time,
 };
 
 use super::faults::Fault;
@@ -46,6 +46,10 @@ pub(super) struct Reader {
 impl Reader {
     pub(super) fn is_idle(&self) -> bool {
         !self.is_working
+    }
+
+    pub(super) fn follows(&self, session: &SessionId) -> bool {
+        self.logs.contains_key(session)
     }
 }
 
@@ -357,7 +361,6 @@ impl World<'_> {
             // A log is read so often that one failure in three would leave nothing to follow.
             if self.fault_occurs_one_in(Fault::FailedRead, 16) {
                 self.sessions[index].is_damaged = true;
-                self.note_late_news(Change::Log(index));
                 self.give_up_log(session_id, followed.attachment, "it cannot be read");
                 return;
             }
@@ -410,6 +413,9 @@ impl World<'_> {
 
     fn give_up_log(&mut self, session_id: &SessionId, attachment: Time, reason: &str) {
         self.daemon.reader.logs.remove(session_id);
+        if let Some(session) = self.find_session(session_id) {
+            self.note_late_news(Change::Log(session));
+        }
         self.tell_engine(Input::LogLost { session: session_id.clone(), attachment, reason: reason.into() });
     }
 }

@@ -25,7 +25,8 @@ impl World<'_> {
         run.known_messages.push(session.messages.len());
         let parent = run.last_message.replace(session.messages.len());
         // Nothing can join a message to a history that has another last message, or one that was lost uncopied.
-        let has_gap = session.messages.iter().any(|earlier| !earlier.is_intact() && earlier.custody != Custody::Promised);
+        let has_gap =
+            session.messages.iter().any(|earlier| !earlier.is_intact() && earlier.custody != Custody::Promised);
         session.has_forked |= parent != session.messages.len().checked_sub(1) || has_gap;
         let record = session.records.last().map_or(0, |record| record.number);
         session.append_message(MessageState::Loaded, parent, record);
@@ -132,6 +133,7 @@ impl World<'_> {
         self.tally.recoveries += 1;
         self.note(|world| format!("{} is put back from its copy.", world.sessions[index].id));
         let session = &mut self.sessions[index];
+        let chain_before = session.chain();
         let mut has_dropped_message = false;
         for (position, message) in session.messages.iter_mut().enumerate() {
             match whole.messages.iter().find(|(copied, _)| *copied == position) {
@@ -140,6 +142,7 @@ impl World<'_> {
             }
         }
         session.records = whole.records;
+        session.cut_backs.extend(chain_before.cut_back_to(&session.chain()));
         session.was_recovered = true;
         if has_dropped_message {
             self.fail(format!("a recovery dropped a message: {}", self.sessions[index].id));

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use paneward_engine::formats::transcript::MessageDigest;
+use paneward_engine::formats::transcript::{CutBack, MessageDigest};
 use paneward_engine::{
     Activity, Claim, Fact, Location, Messages, Millis, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId,
     Time, agents,
@@ -90,6 +90,8 @@ pub(super) struct Session {
     /// How many records have ever been written.
     pub records_written: usize,
     pub copies: Copies,
+    /// What recoveries have done to the chain of its messages.
+    pub cut_backs: Vec<CutBack>,
     /// Every message that was ever stored, with what has become of it.
     pub messages: Vec<Message>,
     pub inode: u64,
@@ -138,6 +140,7 @@ impl Session {
             records: Vec::new(),
             records_written: 0,
             copies: Copies::default(),
+            cut_backs: Vec::new(),
             messages: Vec::new(),
             inode: 1,
             born: None,
@@ -322,6 +325,8 @@ pub(super) struct User {
     pub has_only_opened: bool,
     /// A daemon has been sent the report of that switch or launch, or has looked at the process since.
     pub was_opening_seen: bool,
+    /// When the latest key was pressed whose report has reached a daemon.
+    pub last_reported_key_at: Time,
     /// The user has asked for the pane to be closed.
     pub is_closing: bool,
 
@@ -362,6 +367,7 @@ impl User {
             has_gone_back: false,
             has_only_opened: false,
             was_opening_seen: false,
+            last_reported_key_at: Time::default(),
             is_closing: false,
             lost_work: None,
             knows_of_loss: false,

@@ -104,6 +104,7 @@ fn take_key(step: &mut Step, pane: &mut Pane, key: Key, at: Time) {
             if let Some(run) = pane.active_run_mut() {
                 run.turns.note_interrupt(at);
                 run.status.note_interrupt(at);
+                run.messages.copy.note_turn_end();
             }
         }
     }

@@ -70,7 +70,12 @@ pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity,
     if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
         run.lines.push(TypedLine::for_unseen_enter(at));
     }
+    let was_at_work = run.status.is_at_work();
     run.status.note_activity(activity, at);
+    // A turn that is interrupted before any output may leave no end in the log.
+    if was_at_work && !run.status.is_at_work() {
+        run.messages.copy.note_turn_end();
+    }
 }
 
 /// The output of an agent that has no status looks as if it has set to work. That says only when a line may have been

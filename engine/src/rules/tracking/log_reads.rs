@@ -1,7 +1,7 @@
 //! Takes the driver's answers about a followed log: new records, or word that the log is lost.
 
 use super::{folders, signal, turns};
-use crate::model::{Batch, Ignored, Outcome, Request, Rule, SessionFolder, SessionId, Time};
+use crate::model::{Batch, Fact, Ignored, Outcome, Request, Rule, SessionFolder, SessionId, Time};
 use crate::state::{AgentRun, EARLY, LogNews, Pane, Step};
 
 pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
@@ -12,6 +12,7 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
     let session = batch.session.clone();
     let attachment = batch.attachment;
     let has_grown = !batch.facts.is_empty();
+    let has_end = batch.facts.iter().any(|fact| matches!(fact, Fact::End(_)));
     let news = log.take_batch(batch, step.now);
     let owner = log.owner().cloned();
 
@@ -21,7 +22,13 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
         }
         take_loss(step, &session, attachment, &format!("{format} is not a format that paneward can read"));
     } else if let Some(owner) = &owner {
-        step.with_run(owner, |step, pane, run| tell_owner(step, pane, run, &news, has_grown));
+        step.with_run(owner, |step, pane, run| {
+            // A turn must be copied even if it is not announced, as when its start was missed.
+            if has_end {
+                run.messages.copy.note_turn_end();
+            }
+            tell_owner(step, pane, run, &news, has_grown);
+        });
     } else {
         log.forget_old_turns();
         let folder = log.folder().clone();
@@ -77,7 +84,7 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
         || run.signal.has_unlogged_work()
         || run.status.is_at_work()
         || !pane.shows_keys()
-        || run.lines.iter().any(|line| !line.is_command());
+        || (run.lines.iter().any(|line| !line.is_command()) && !has_proof_of_every_line(run));
     run.messages.note_lost_log(may_have_worked, !run.saves_history_whole());
     if run.status.is_at_work() || !pane.shows_keys() {
         run.usage.note_prompt();
@@ -86,6 +93,14 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
     run.turns.forget_open_turn();
     run.lines.retain(|line| !line.is_answered);
     signal::lose(step, pane, run, reason, Rule::SignalLogLost);
+}
+
+/// Whether the last line is the one that began the latest turn, so that none is queued, and the history has a proof.
+fn has_proof_of_every_line(run: &AgentRun) -> bool {
+    let last_line = run.lines.iter().filter(|line| !line.is_command()).last();
+    run.messages.history.proof().is_some()
+        && run.lines.unanswered().next().is_none()
+        && last_line.is_some_and(|line| line.at == run.messages.last_turn_since())
 }
 
 /// The unreadable session may be that of any pane that was looking for one.

@@ -13,6 +13,10 @@ pub(crate) struct CopyNeed {
 }
 
 impl CopyNeed {
+    pub(super) fn stale() -> Self {
+        Self { is_stale: true, ..Self::default() }
+    }
+
     pub(crate) fn note_change(&mut self) {
         self.is_stale = true;
     }

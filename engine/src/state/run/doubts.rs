@@ -98,7 +98,7 @@ impl AgentRun {
         // A first prompt that is yet to be stored cannot be told from one that was cut.
         let has_submitted = self.lines.awaits_turn() || self.identity.binding().is_some_and(Binding::has_had_turn);
         let is_empty = self.messages.latest().is_some_and(|messages| messages.held() == 0);
-        if has_submitted && is_empty && !self.messages.has_lost_messages() {
+        if has_submitted && is_empty && !self.messages.history.is_broken() {
             return Some(Doubt::Uncounted);
         }
         self.messages.doubt(self.status.is_at_work())

@@ -93,12 +93,13 @@ pub(crate) struct MessageCount {
 impl MessageCount {
     /// For a session that has just been bound.
     pub(crate) fn uncounted() -> Self {
-        Self { is_stale: true, ..Self::default() }
+        Self { is_stale: true, copy: CopyNeed::stale(), ..Self::default() }
     }
 
     /// For a session that is bound again. Its turns may be announced anew.
     pub(super) fn into_rebound(self) -> Self {
-        Self { is_stale: true, is_counting: false, is_final: false, announced: 0, begun: 0, ..self }
+        let copy = CopyNeed::stale();
+        Self { copy, is_stale: true, is_counting: false, is_final: false, announced: 0, begun: 0, ..self }
     }
 
     /// The latest count. `None` if the store could not be counted.
@@ -136,9 +137,15 @@ impl MessageCount {
         if is_up_to_date && self.announced > 0 && was_never_stored {
             return Some(Doubt::Uncounted);
         }
+        // The last count has failed, so nothing says what the latest messages were.
+        if self.is_final && self.has_uncounted_records && self.latest.is_none() && !self.history.is_unknown() {
+            return Some(Doubt::Uncounted);
+        }
         let lacks_end_of_turn = self.awaits_end_of_turn && (self.is_final || !is_at_work);
         // A rewind takes turns out of the log too, but sets their messages aside on record.
         let lacks_landmark = self.lacks_landmark.is_some_and(|set_aside| self.set_aside <= set_aside);
+        // A broken proof shows that loss until it is put back, and the next run looks for the landmark again.
+        let lacks_landmark = lacks_landmark && !self.history.is_broken();
         let lacks_prompt = self.awaits_start_of_turn || (self.is_final && expected < self.begun);
         if self.is_inconclusive || lacks_landmark || lacks_end_of_turn || lacks_prompt {
             return Some(Doubt::Rewritten);
@@ -339,6 +346,8 @@ impl MessageCount {
 
     pub(crate) fn note_store_changed(&mut self, has_log_grown: bool) {
         self.is_stale = true;
+        // The copy does not wait for the count, which may be slow.
+        self.copy.note_change();
         self.has_uncounted_records |= has_log_grown;
         self.has_grown_since_request |= has_log_grown;
     }

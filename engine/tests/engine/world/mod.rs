@@ -88,6 +88,8 @@ pub struct World {
     pub counts: BTreeMap<SessionId, Option<Messages>>,
     /// Requests for a count go unanswered.
     pub ignores_counts: bool,
+    /// A count comes with a proof, in which each record is a message.
+    pub proves: bool,
     pub cannot_search: bool,
 
     is_daemon_dead: bool,

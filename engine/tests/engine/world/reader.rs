@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use paneward_engine::formats::transcript::{Chain, MessageDigest};
 use paneward_engine::{
-    Batch, Cursor, Fact, Input, Messages, Request, SessionFolder, SessionId, SessionStat, Start, Time,
+    Batch, Cursor, Fact, Input, Messages, Request, Secret, SessionFolder, SessionId, SessionStat, Start, Time,
 };
 
 use super::{World, loaded};
@@ -81,6 +82,14 @@ impl World {
                     self.list(place);
                 }
                 self.feed(Input::Checked { pane, asked });
+            }
+            Request::Count { session, proofs, .. } if self.proves && !self.ignores_counts => {
+                let messages = self.count_messages(&session).unwrap_or_default();
+                let records = self.disk.get(&session).and_then(|stored| stored.log.as_deref()).unwrap_or_default();
+                let mut chain = Chain::default();
+                chain.extend(records.iter().map(|fact| MessageDigest::of_text("", format!("{fact:?}").as_bytes())));
+                let check = Box::new(chain.check(&proofs, &[], &Secret::default()));
+                self.feed(Input::Examined { session, messages, check });
             }
             Request::Count { session, .. } if !self.ignores_counts => {
                 let messages = self.count_messages(&session);

@@ -83,7 +83,14 @@ fn plan_of(story: &Story, names: &[&str]) -> Result<Plan, String> {
         acts.push(act.map_err(|problem| format!("line {} of `story`: {problem}", index + 1))?);
     }
     acts.sort_by_key(|act| act.at);
-    let plan = Plan { background_faults: story.faults.clone(), actors, acts, seed: story.seed, ends_early: true };
+    let plan = Plan {
+        background_faults: story.faults.clone(),
+        actors,
+        acts,
+        seed: story.seed,
+        ends_early: true,
+        has_copies: false,
+    };
     plan.validate()?;
     Ok(plan)
 }

@@ -1,0 +1,87 @@
+//! Proof of a history by its content, and when the driver is asked to copy a session.
+
+use paneward_engine::verify::Verdict;
+use paneward_engine::{Fact, Request};
+
+use crate::world::{DONE, World, amplifier_with_one_turn, prompt};
+
+/// Claude Code has had two turns in `S`, and each count has come with a proof.
+fn proven_claude() -> World {
+    let mut world = World::new();
+    world.proves = true;
+    world.starts_claude("a", "S").wait(100).asks("one").wait(3000).asks("two").wait(3000);
+    world
+}
+
+impl World {
+    fn records(&mut self) -> &mut Vec<Fact> {
+        self.disk.get_mut(&"S".into()).unwrap().log.as_mut().unwrap()
+    }
+
+    /// For each copy that was asked for since the last call: whether it is urgent, and whether it is to be repeated.
+    fn take_copy_requests(&mut self) -> Vec<(bool, bool)> {
+        let requests = self.requests.drain(..).filter_map(|request| match request {
+            Request::Copy(copy) => Some((copy.is_urgent, copy.is_at_work)),
+            _ => None,
+        });
+        requests.collect()
+    }
+}
+
+#[test]
+fn as_many_other_messages_are_a_loss() {
+    for (first_prompt, verdict) in [("one", Verdict::Ok), ("other", Verdict::HistoryLost)] {
+        let mut world = proven_claude();
+        world.crashes("a");
+        *world.records().iter_mut().find(|fact| **fact == prompt("one")).unwrap() = prompt(first_prompt);
+        assert_eq!(world.restores("a").verdict("a"), verdict);
+    }
+}
+
+#[test]
+fn a_tail_that_a_power_cut_took_is_proven_once_it_is_put_back() {
+    for (is_put_back, verdict) in [(true, Verdict::Ok), (false, Verdict::HistoryLost)] {
+        let mut world = proven_claude();
+        let whole = world.records().clone();
+        world.kill_daemon().cuts("S", 2).loses_power().wait(10_000);
+        if is_put_back {
+            *world.records() = whole;
+        }
+        assert_eq!(world.restores("a").verdict("a"), verdict);
+    }
+}
+
+#[test]
+fn a_tail_that_was_put_back_proves_nothing_of_a_prompt_that_no_log_showed() {
+    let mut world = proven_claude();
+    let whole = world.records().clone();
+    world.types("a", "three").kill_daemon().cuts("S", 2).loses_power().wait(10_000);
+    *world.records() = whole;
+    assert_eq!(world.restores("a").verdict("a"), Verdict::Unproven);
+}
+
+#[test]
+fn a_running_turn_is_copied_repeatedly_and_its_end_at_once_without_waiting_for_a_count() {
+    let mut world = amplifier_with_one_turn();
+    world.ignores_counts = true;
+    world.wait(3000).take_copy_requests();
+    world.types("a", "two").logs("S", &[prompt("two")]).wait(10);
+    assert_eq!(world.take_copy_requests().last(), Some(&(false, true)));
+    world.logs("S", &[DONE]).wait(10);
+    assert_eq!(world.take_copy_requests().last(), Some(&(true, false)));
+    assert_eq!(world.wait(60_000).take_copy_requests(), [], "an idle pane asks for nothing");
+}
+
+#[test]
+fn a_new_daemon_is_asked_for_the_copy_again() {
+    let mut world = proven_claude();
+    world.kill_daemon().take_copy_requests();
+    assert_eq!(world.start_daemon().take_copy_requests(), [(true, false)]);
+}
+
+#[test]
+fn a_log_that_cannot_be_followed_is_copied_repeatedly() {
+    let mut world = proven_claude();
+    world.take_copy_requests();
+    assert_eq!(world.loses_log("S").wait(10).take_copy_requests().last(), Some(&(true, true)));
+}
