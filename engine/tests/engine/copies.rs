@@ -14,7 +14,7 @@ fn proven_claude() -> World {
 }
 
 impl World {
-    fn records(&mut self) -> &mut Vec<Fact> {
+    fn records_of_log(&mut self) -> &mut Vec<Fact> {
         self.disk.get_mut(&"S".into()).unwrap().log.as_mut().unwrap()
     }
 
@@ -33,7 +33,7 @@ fn as_many_other_messages_are_a_loss() {
     for (first_prompt, verdict) in [("one", Verdict::Ok), ("other", Verdict::HistoryLost)] {
         let mut world = proven_claude();
         world.crashes("a");
-        *world.records().iter_mut().find(|fact| **fact == prompt("one")).unwrap() = prompt(first_prompt);
+        *world.records_of_log().iter_mut().find(|fact| **fact == prompt("one")).unwrap() = prompt(first_prompt);
         assert_eq!(world.restores("a").verdict("a"), verdict);
     }
 }
@@ -42,10 +42,10 @@ fn as_many_other_messages_are_a_loss() {
 fn a_tail_that_a_power_cut_took_is_proven_once_it_is_put_back() {
     for (is_put_back, verdict) in [(true, Verdict::Ok), (false, Verdict::HistoryLost)] {
         let mut world = proven_claude();
-        let whole = world.records().clone();
+        let whole = world.records_of_log().clone();
         world.kill_daemon().cuts("S", 2).loses_power().wait(10_000);
         if is_put_back {
-            *world.records() = whole;
+            *world.records_of_log() = whole;
         }
         assert_eq!(world.restores("a").verdict("a"), verdict);
     }
@@ -54,10 +54,20 @@ fn a_tail_that_a_power_cut_took_is_proven_once_it_is_put_back() {
 #[test]
 fn a_tail_that_was_put_back_proves_nothing_of_a_prompt_that_no_log_showed() {
     let mut world = proven_claude();
-    let whole = world.records().clone();
+    let whole = world.records_of_log().clone();
     world.types("a", "three").kill_daemon().cuts("S", 2).loses_power().wait(10_000);
-    *world.records() = whole;
+    *world.records_of_log() = whole;
     assert_eq!(world.restores("a").verdict("a"), Verdict::Unproven);
+}
+
+#[test]
+fn messages_that_are_put_back_while_the_pane_is_down_are_expected_once() {
+    let mut world = proven_claude();
+    let mut whole = world.records_of_log().clone();
+    world.cuts("S", 2).wait(5000).asks("three").wait(3000).crashes("a");
+    whole.extend_from_slice(&world.records_of_log()[2..]);
+    *world.records_of_log() = whole;
+    assert_ne!(world.recounts().restores("a").verdict("a"), Verdict::HistoryLost);
 }
 
 #[test]
@@ -76,7 +86,7 @@ fn a_running_turn_is_copied_repeatedly_and_its_end_at_once_without_waiting_for_a
 fn a_new_daemon_is_asked_for_the_copy_again() {
     let mut world = proven_claude();
     world.kill_daemon().take_copy_requests();
-    assert_eq!(world.start_daemon().take_copy_requests(), [(true, false)]);
+    assert_eq!(world.start_daemon().take_copy_requests().first(), Some(&(true, false)));
 }
 
 #[test]

@@ -19,7 +19,7 @@ const CAUGHT_UP_WITHIN: Millis = 5_000;
 pub enum Exception {
     /// Less than a second has passed since the turn.
     TooRecent,
-    /// The pane was not bound to the turn's session, or not surely.
+    /// The pane was not bound to the turn's session, or the binding was withdrawn in that second.
     NotBound,
     /// No daemon ran for some of that second.
     NoDaemon,
@@ -105,6 +105,8 @@ impl World<'_> {
         let session = &self.sessions[window.session];
         if !window.daemon.is_some_and(|number| self.daemon.is_still(number)) {
             Some(Exception::NoDaemon)
+        } else if session.withdrawn_at >= window.since {
+            Some(Exception::NotBound)
         } else if self.is_disk_full() || self.journal.disk_freed_at > window.since {
             Some(Exception::FullDisk)
         } else if !session.are_intact(&window.messages) || session.messages_lost_at >= window.since {

@@ -94,8 +94,16 @@ impl World<'_> {
     }
 
     fn note_late_news(&mut self, change: Change) {
-        if let Change::Log(session) = change {
-            self.sessions[session].unnoticed_until = self.sessions[session].unnoticed_until.max(self.now);
+        let session = match change {
+            Change::Log(session) => Some(session),
+            // Only the process shows the end of a turn that was interrupted before any output.
+            Change::Process(user) => {
+                let last_ended = self.lines.iter().rfind(|line| line.user == user && line.has_ended());
+                last_ended.filter(|line| !line.has_progressed).map(|line| line.session)
+            }
+        };
+        if let Some(session) = session {
+            self.sessions[session].unnoticed_until = self.now;
         }
     }
 

@@ -39,10 +39,12 @@ impl World<'_> {
                 self.check_binding(user, session, *evidence);
                 self.expect_copy_of_earlier_turns(user);
             }
-            DecisionKind::SessionWithdrawn { .. }
-            | DecisionKind::AgentLeft { .. }
-            | DecisionKind::PaneDown { .. }
-            | DecisionKind::PaneClosed => {
+            DecisionKind::SessionWithdrawn { .. } => {
+                if let Some(session) = self.users[user].bound.take() {
+                    self.sessions[session].withdrawn_at = self.now;
+                }
+            }
+            DecisionKind::AgentLeft { .. } | DecisionKind::PaneDown { .. } | DecisionKind::PaneClosed => {
                 self.users[user].bound = None;
             }
             DecisionKind::TurnEnded { outcome, .. } => self.check_turn_end(user, *outcome),

@@ -124,6 +124,8 @@ pub(super) struct Session {
     pub was_left: bool,
     /// A user has asked to leave the session and has then cancelled, which no key shows.
     pub seemed_left: bool,
+    /// When a binding to the session was last withdrawn.
+    pub withdrawn_at: Time,
     /// A pane has been bound to the session in error.
     pub was_wrongly_bound: bool,
 }
@@ -157,6 +159,7 @@ impl Session {
             is_shared: false,
             was_left: false,
             seemed_left: false,
+            withdrawn_at: Time::default(),
             was_wrongly_bound: false,
         }
     }

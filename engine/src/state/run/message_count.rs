@@ -375,7 +375,15 @@ impl MessageCount {
     /// Takes the proof that comes with a count. Call this before [`Self::take_answer`].
     pub(crate) fn take_check(&mut self, check: ProofCheck) {
         let may_be_cleared = self.turns_to_clear.is_some();
+        let was_broken = self.history.is_broken();
         self.history.take_check(check, may_be_cleared);
+        // What was lost has been put back, so it is among the counted messages again.
+        if was_broken
+            && !self.history.is_broken()
+            && let Some(highest) = &mut self.highest
+        {
+            highest.loaded = highest.loaded.saturating_add(std::mem::take(&mut self.lost));
+        }
     }
 
     /// Takes the driver's answer, which is `None` if the store could not be counted.
