@@ -50,7 +50,7 @@ fn each_file_comes_back_from_each_loss() {
             }
             setup.sync();
             let recovered = setup.put_back();
-            assert_eq!(recovered.paths, [path.clone()]);
+            assert_eq!(recovered.paths, [path.as_path()]);
             assert_eq!(recovered.backups.first().map(|backup| fs::read(backup).unwrap()), damaged);
             assert!(setup.files() == files, "{name}");
         }

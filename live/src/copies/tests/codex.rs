@@ -32,7 +32,7 @@ fn a_fork_comes_back_with_its_parent() {
     for damaged in [Vec::new(), text[..5000].into(), zeroed_after(&text, 5000)] {
         write(&parent, damaged);
         setup.sync();
-        assert_eq!(setup.put_back().paths, [parent.clone()]);
+        assert_eq!(setup.put_back().paths, [parent.as_path()]);
         assert!(setup.files() == files);
     }
 }
@@ -115,7 +115,7 @@ fn a_compressed_rollout_is_copied_and_put_back_like_a_plain_one() {
     for damaged in [Vec::new(), compressed[..compressed.len() / 2].to_vec(), vec![0; compressed.len()]] {
         write(&path, damaged);
         setup.sync();
-        assert_eq!(setup.put_back().paths, [path.clone()]);
+        assert_eq!(setup.put_back().paths, [path.as_path()]);
         assert!(zstd::decode_all(&fs::read(&path).unwrap()[..]).unwrap() == text.as_bytes());
     }
     setup.assert_copy_has(&files);

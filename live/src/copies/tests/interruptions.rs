@@ -66,7 +66,7 @@ fn list_faults(run: &mut dyn FnMut(&[String]) -> ExitStatus, setup: &Setup) -> V
         *count += 1;
         // Standard output is not the job's, and the many pages of a scratch database are all alike.
         let is_scratch = arguments.contains(UNPACKED_PREFIX) || arguments.contains(".paneward-old>");
-        if !arguments.starts_with("1<") && (call != "pwrite64" || !is_scratch || *count % 8 == 0) {
+        if !arguments.starts_with("1<") && (call != "pwrite64" || !is_scratch || count.is_multiple_of(8)) {
             faults.extend([format!("{call}:signal=KILL:when={count}"), format!("{call}:error=ENOSPC:when={count}+")]);
         }
     }

@@ -20,7 +20,7 @@ const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 const MAX_SHOWN_FAILURES: usize = 8;
 
 pub(super) enum Task {
-    Copy(CopyRequest, Copier),
+    Copy(CopyRequest, Box<Copier>),
     Prune {
         /// The sessions that panes have held since the last pruning.
         used: BTreeSet<SessionId>,
@@ -33,7 +33,7 @@ struct Entry {
     request: CopyRequest,
     due: Option<Instant>,
     /// `None` while a thread has it.
-    copier: Option<Copier>,
+    copier: Option<Box<Copier>>,
     failure: Option<String>,
     /// How many more tries a flush waits for.
     awaited_tries: u8,
@@ -65,7 +65,7 @@ impl Schedule {
         let entry = self.entries.entry(request.session.clone()).or_insert_with(|| Entry {
             request: request.clone(),
             due: None,
-            copier: Some(Copier::default()),
+            copier: Some(Box::default()),
             failure: None,
             awaited_tries: 0,
         });
@@ -133,7 +133,7 @@ impl Schedule {
     pub(super) fn finish_copy(
         &mut self,
         session: &SessionId,
-        copier: Copier,
+        copier: Box<Copier>,
         result: Result<Synced, Error>,
         now: Instant,
     ) -> bool {
@@ -189,9 +189,9 @@ mod tests {
         let (done, is_done) = std::sync::mpsc::channel();
         schedule.flush(&[], Box::new(move || done.send(()).unwrap()), now);
 
-        schedule.finish_copy(&request.session, Copier::default(), Ok(Synced::Partly), now);
+        schedule.finish_copy(&request.session, Box::default(), Ok(Synced::Partly), now);
         assert!(matches!(schedule.take_due(now), Some(Task::Copy(..))));
-        schedule.finish_copy(&request.session, Copier::default(), Ok(Synced::Wholly), now);
+        schedule.finish_copy(&request.session, Box::default(), Ok(Synced::Wholly), now);
         assert!(matches!(schedule.take_due(now), Some(Task::Prune { .. })));
         schedule.finish_prune();
         assert!(is_done.try_recv().is_ok());
