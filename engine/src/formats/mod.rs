@@ -9,6 +9,7 @@
 //!
 //! Nothing here knows any one agent.
 
+pub(crate) mod hash_set;
 pub(crate) mod interner;
 pub mod scan;
 pub mod transcript;

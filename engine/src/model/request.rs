@@ -126,6 +126,8 @@ pub struct CopyRequest {
     pub session: SessionId,
     /// What the pane's conversation is known to hold. It says which to prefer if the store and the copy have diverged.
     pub proof: Option<Proof>,
+    /// The user has cleared the history in place since the last request, so what was copied is not to be put back.
+    pub was_cleared: bool,
     /// The copy must be on disk within a second. Otherwise it may take five.
     pub is_urgent: bool,
     /// Copy again every five seconds until told otherwise, since a sub-agent's files are not followed.

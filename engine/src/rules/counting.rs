@@ -29,11 +29,13 @@ pub(crate) fn ask_if_needed(step: &mut Step, pane: &mut Pane) {
 
     let Some(run) = pane.run_mut() else { return };
     if needs_copy {
+        let was_cleared = run.messages.copy.was_cleared();
         let is_urgent = run.messages.copy.note_request(is_at_work);
         // Without a signal, nothing would show that the agent is at work.
         let is_at_work = is_at_work || (run.is_here() && run.signal.is_lost());
         let proof = run.messages.history.proof().cloned();
-        let request = CopyRequest { place: place.clone(), session: session.clone(), proof, is_urgent, is_at_work };
+        let request =
+            CopyRequest { place: place.clone(), session: session.clone(), proof, was_cleared, is_urgent, is_at_work };
         step.request(Request::Copy(Box::new(request)));
     }
     if needs_count {

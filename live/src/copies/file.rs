@@ -13,7 +13,7 @@ use super::frames::{CopyError, Frame, Payload, Position, read_frame, write_frame
 use super::manifest::{Label, Stamp, StreamInfo, Subject, stays_below};
 
 /// A frame holds at most this much of a stream.
-const BLOCK_BYTES: u64 = 4 << 20;
+const BLOCK_BYTES: u64 = 2 << 20;
 /// Frames of single turns compress badly. They are packed once they add a quarter to the file, and this much more.
 const SLACK_BYTES: u64 = 4 << 10;
 
@@ -136,7 +136,8 @@ impl CopyFile {
     /// Cuts the stream to `offset`, and appends all of `bytes`.
     pub(super) fn write(&mut self, name: &str, mut offset: u64, mut bytes: impl Read) -> io::Result<()> {
         debug_assert!(offset <= self.len_of(name), "a stream has no holes");
-        let mut block = Vec::new();
+        // A buffer that grows would end up twice as large. Pages that are never written take no memory.
+        let mut block = Vec::with_capacity(BLOCK_BYTES as usize);
         loop {
             block.clear();
             let length = bytes.by_ref().take(BLOCK_BYTES).read_to_end(&mut block)? as u64;

@@ -41,5 +41,5 @@ pub use listing::{CopySummary, Original, list};
 pub(crate) use listing::{Usage, usage};
 pub use recovery::{Recovered, Recovery, set_aside};
 pub(crate) use retention::{note_use, prune};
-pub(crate) use syncing::{Copier, Synced};
+pub(crate) use syncing::{Copier, Synced, retire};
 pub use syncing::{sync_if_copied, sync_pane};

@@ -242,3 +242,13 @@ pub fn sync_if_copied(state: &StateDir, transcript: &Transcript) -> Result<(), E
     }
     Ok(())
 }
+
+/// Keeps the current copy only as an other version, because the user has dropped its messages on purpose.
+pub(crate) fn retire(state: &StateDir, place: &SessionFolder, session: &SessionId) -> Result<(), Error> {
+    let folder = Folder::of(state, place.agent, session);
+    if !folder.exists() {
+        return Ok(());
+    }
+    let _lock = folder.lock()?;
+    folder.demote(Version::Current).and_then(|()| folder.remove_surplus_others()).map_err(folder.cannot("set aside"))
+}

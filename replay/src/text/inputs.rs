@@ -39,7 +39,7 @@ pub(crate) fn is_routine(input: &Input) -> bool {
                 | Report::LaunchSaved(false)
         ),
         Input::Listed { sessions, .. } => sessions.is_empty(),
-        Input::Read(batch) => batch.malformed == 0 && batch.facts.iter().all(|fact| is_routine_fact(fact)),
+        Input::Read(batch) => batch.malformed == 0 && batch.facts.iter().all(is_routine_fact),
         Input::Command(command) => !matches!(
             command,
             Command::Close { .. } | Command::Bind { .. } | Command::Send { .. } | Command::Park { .. }

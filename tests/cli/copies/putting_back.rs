@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::before_prompt;
-use crate::rig::{Rig, STAND_INS, append, json_lines, read};
+use crate::rig::{Rig, STAND_INS, append, json_lines, read, wait_for_text};
 
 const ALL: &str = "one | two | three";
 
@@ -177,4 +177,22 @@ fn a_conversation_that_is_only_a_copy_is_found_and_resumed_with_its_side_files()
     rig.ok(&["resume", &session[..8], "-d", "--name", "b"]);
     assert_eq!(rig.recalled("b"), "one | two | three | four");
     assert_eq!(read(side_file), "{\"said\":1}\n");
+}
+
+#[test]
+fn what_amplifier_s_clear_has_dropped_is_not_put_back() {
+    let rig = Rig::new();
+    let session = rig.with_three_turns("amplifier");
+    let history = rig.history_of(&session);
+    rig.window(&["attach", "a"]).see(">").press("/clear\r");
+    wait_for_text("a command for a new conversation", || rig.ok(&["replay", "--all"]));
+    // The stand-in ignores the command. This is what Amplifier saves after the first prompt has been asked again.
+    let cleared = before_prompt(&read(&history), "two").to_owned();
+    rig.write(&history, &cleared);
+    assert_eq!(rig.verdicts(&["verify"]), "a: OK");
+    assert_eq!(rig.copies()[0]["messages"], 2);
+
+    rig.ok(&["close", "a"]);
+    assert_eq!(rig.json(&["recover", &session])["status"], "no-recovery-needed");
+    assert_eq!(read(&history), cleared);
 }

@@ -10,6 +10,7 @@ pub(crate) struct CopyNeed {
     has_turn_ended: bool,
     /// The latest request said that the agent is at work.
     was_at_work: bool,
+    was_cleared: bool,
 }
 
 impl CopyNeed {
@@ -19,6 +20,15 @@ impl CopyNeed {
 
     pub(crate) fn note_change(&mut self) {
         self.is_stale = true;
+    }
+
+    /// A count has shown that the user's clearing of the history has reached the store.
+    pub(super) fn note_cleared(&mut self) {
+        self.was_cleared = true;
+    }
+
+    pub(crate) fn was_cleared(&self) -> bool {
+        self.was_cleared
     }
 
     pub(crate) fn note_turn_end(&mut self) {

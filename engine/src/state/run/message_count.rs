@@ -376,6 +376,9 @@ impl MessageCount {
     pub(crate) fn take_check(&mut self, check: ProofCheck) {
         let may_be_cleared = self.turns_to_clear.is_some();
         let was_broken = self.history.is_broken();
+        if may_be_cleared && self.history.proof().is_some_and(|expected| check.has(expected) == Some(false)) {
+            self.copy.note_cleared();
+        }
         self.history.take_check(check, may_be_cleared);
         // What was lost has been put back, so it is among the counted messages again.
         if was_broken

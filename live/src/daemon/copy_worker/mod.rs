@@ -115,6 +115,9 @@ impl CopyWorker {
 }
 
 fn copy(copier: &mut Copier, state: &StateDir, secret: &Secret, request: &CopyRequest) -> Result<Synced, Error> {
+    if request.was_cleared {
+        copies::retire(state, &request.place, &request.session)?;
+    }
     if !Copies::load()?.enabled {
         return Ok(Synced::Wholly);
     }

@@ -69,7 +69,7 @@ impl Schedule {
             failure: None,
             awaited_tries: 0,
         });
-        entry.request = request;
+        entry.request = CopyRequest { was_cleared: request.was_cleared || entry.request.was_cleared, ..request };
         hasten(&mut entry.due, now + delay)
     }
 
@@ -115,7 +115,9 @@ impl Schedule {
         if let Some(entry) = idle.filter(|entry| entry.due.is_some_and(|due| due <= now)).min_by_key(|entry| entry.due)
         {
             entry.due = None;
-            return Some(Task::Copy(entry.request.clone(), entry.copier.take()?));
+            let request = entry.request.clone();
+            entry.request.was_cleared = false;
+            return Some(Task::Copy(request, entry.copier.take()?));
         }
         if !self.may_prune() || self.prune_due.is_none_or(|due| due > now) {
             return None;
@@ -180,7 +182,14 @@ mod tests {
     fn a_flush_ends_although_it_came_during_a_slice_of_a_long_copy() {
         let home = Location::from(Utf8PathBuf::from("/home"));
         let place = SessionFolder { agent: AgentKind::Claude, home: home.clone(), folder: home };
-        let request = CopyRequest { place, session: "a".into(), proof: None, is_urgent: true, is_at_work: false };
+        let request = CopyRequest {
+            place,
+            session: "a".into(),
+            proof: None,
+            was_cleared: false,
+            is_urgent: true,
+            is_at_work: false,
+        };
         let (mut schedule, start) = (Schedule::default(), Instant::now());
         let now = start + URGENT_AFTER;
         schedule.request(request.clone(), start);

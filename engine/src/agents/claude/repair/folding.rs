@@ -4,13 +4,12 @@
 //! with a *stub* for that node. Any branch through the stub loads what was loaded then. A record that reaches behind the
 //! stub in another way ends the count.
 
-use hashbrown::HashTable;
-
 use super::diagnosis::count_messages;
 use super::intended::Intended;
 use super::loaded::{Loaded, lineage};
 use super::tree::{Kind, NamedLeaf, Tree};
 use super::unknown::is_harmless;
+use crate::formats::hash_set::CompactHashSet;
 use crate::formats::interner::hash;
 use crate::formats::transcript::{Damage, Diagnosis, FoldingOutline, MessageDigest, Record};
 use crate::json::Json;
@@ -26,8 +25,8 @@ pub(super) struct FoldingTree {
     tree: Tree,
     /// The messages before the stub, as they are if the branch goes through it. `None` until the first fold.
     folded: Option<Messages>,
-    /// The hashes of all ids that were folded. The table is never iterated.
-    folded_ids: HashTable<u64>,
+    /// The hashes of all ids that were folded.
+    folded_ids: CompactHashSet,
     /// The hashes of the ids of the stub and its nearest ancestors.
     stub_lineage: Vec<u64>,
     needs_folded_records: bool,
@@ -122,8 +121,7 @@ impl FoldingTree {
             return false;
         }
         for id in 0..tree.ids.len() as u32 {
-            let id = hash(tree.ids.bytes(id));
-            self.folded_ids.entry(id, |known| *known == id, |known| *known).or_insert(id);
+            self.folded_ids.insert(hash(tree.ids.bytes(id)));
         }
 
         let mut next = self.tree.continuation();
@@ -169,7 +167,6 @@ impl FoldingTree {
     }
 
     fn is_folded(&self, id: &[u8]) -> bool {
-        let id = hash(id);
-        self.folded_ids.find(id, |known| *known == id).is_some()
+        self.folded_ids.contains(hash(id))
     }
 }
