@@ -108,7 +108,7 @@ pub fn recover(state: &StateDir, target: &str, from: Option<Version>, dry_run: b
     };
     let recovered = recovery.recover(&client::known_panes(state), from, dry_run)?;
     if !format.json {
-        return print_recovery(&recovered, dry_run);
+        return print_recovery(&recovered, &recovery.versions(), dry_run);
     }
     let status = match (recovered.paths.is_empty(), dry_run) {
         (true, _) => "no-recovery-needed",
@@ -128,11 +128,19 @@ pub fn recover(state: &StateDir, target: &str, from: Option<Version>, dry_run: b
     Ok(Exit::Ok)
 }
 
-fn print_recovery(recovered: &Recovered, dry_run: bool) -> Result<Exit> {
+fn print_recovery(recovered: &Recovered, versions: &[Version], dry_run: bool) -> Result<Exit> {
     let mut out = output::stdout();
     let transcript = &recovered.transcript;
     if recovered.paths.is_empty() {
         writeln!(out, "{} has all that its copy has; nothing was changed.", name(transcript))?;
+        for other in
+            versions.iter().filter(|&&version| matches!(version, Version::Other(_)) && version != recovered.version)
+        {
+            writeln!(
+                out,
+                "Another version was not compared: `--from {other} --dry-run` shows what it would bring back."
+            )?;
+        }
         return Ok(Exit::Ok);
     }
     let verb = if dry_run { "Would put back" } else { "Put back" };

@@ -33,12 +33,18 @@ pub fn resume(
     detach: bool,
 ) -> Result<Exit> {
     let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach, directory };
-    let (started, session) = restore::resume(state, request, &mut print_resume_notice).map_err(with_resume_hint)?;
+    let mut has_lost_history = false;
+    let mut on_notice = |notice| {
+        has_lost_history |= matches!(notice, ResumeNotice::Diverged(_));
+        print_resume_notice(notice);
+    };
+    let (started, session) = restore::resume(state, request, &mut on_notice).map_err(with_resume_hint)?;
     // An attached user sees what becomes of the agent, and gets its exit code.
     if detach {
         report_resumed(&started.pane, restore::await_resumed(state, &started.pane, &session)?, id)?;
     }
-    attach_or_print_name(state, &started, detach)
+    let exit = attach_or_print_name(state, &started, detach)?;
+    Ok(if detach && has_lost_history { Exit::Finding } else { exit })
 }
 
 /// An agent that may yet come up is no failure, since its pane is open.
@@ -78,9 +84,13 @@ fn print_resume_notice(notice: ResumeNotice) {
         ResumeNotice::Recovered { messages: 0 } => "some of its files were missing, and have come from the copy".into(),
         ResumeNotice::Recovered { messages } => format!("{} came from paneward's copy", count(messages, "message")),
         ResumeNotice::Diverged(session) => format!(
-            "its file lacks messages that paneward's copy has, and has others; once it is closed, `paneward recover {}` \
-             prefers the copy",
+            "HISTORY LOST: its file lacks messages that paneward's copy has, and has others; once it is closed, \
+             `paneward recover {}` prefers the copy",
             quote(session.as_str())
+        ),
+        ResumeNotice::DownPane(pane) => format!(
+            "pane {pane} went down with this conversation; `resume` does not prove its history, as `paneward restore {}` would",
+            quote(pane.as_str())
         ),
         ResumeNotice::UnusableCopy(error) => error.to_string(),
         ResumeNotice::Repaired { backup } => format!("it was damaged, and has been repaired; the backup is {backup}"),

@@ -8,7 +8,7 @@ use super::file::CopyFile;
 use super::file_recovery::FileRecovery;
 use super::folder::{Folder, Version};
 use super::row_recovery::RowRecovery;
-use super::syncing::outdated;
+use super::syncing::{outdated, sync_if_enabled};
 use crate::stores::{self, Scope};
 use crate::transcripts::{self, Transcript, TranscriptEditor};
 use crate::{Error, StateDir};
@@ -223,6 +223,12 @@ pub fn set_aside(state: &StateDir, transcript: &Transcript) -> Result<(), Error>
     if !folder.exists() {
         return Ok(());
     }
-    let _lock = folder.lock()?;
-    folder.rename(Version::Current, Version::Earlier).map_err(folder.cannot("set aside"))
+    let lock = folder.lock()?;
+    folder.rename(Version::Current, Version::Earlier).map_err(folder.cannot("set aside"))?;
+    drop(lock);
+    // The history that the user has gone back to is now the one to put back.
+    match transcript.place().filter(|_| transcript.path().exists()) {
+        Some(place) => sync_if_enabled(state, &place, session),
+        None => Ok(()),
+    }
 }

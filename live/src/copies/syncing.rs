@@ -216,11 +216,13 @@ pub(super) fn outdated(copy: &CopyFile, transcript: &Transcript, edits: &[Edited
 pub fn sync_pane(state: &StateDir, pane: &PaneView) -> Result<(), Error> {
     let place = pane.home.as_ref().and_then(|home| agents::session_folder(pane.agent, home, &pane.cwd));
     match (place, &pane.resumes) {
-        (Some(place), Some(session)) if Copies::load()?.enabled => {
-            Copier::default().sync_wholly(state, &place, session)
-        }
+        (Some(place), Some(session)) => sync_if_enabled(state, &place, session),
         _ => Ok(()),
     }
+}
+
+pub(super) fn sync_if_enabled(state: &StateDir, place: &SessionFolder, session: &SessionId) -> Result<(), Error> {
+    if Copies::load()?.enabled { Copier::default().sync_wholly(state, place, session) } else { Ok(()) }
 }
 
 /// Has a conversation's copy follow a change that paneward has just made to it.

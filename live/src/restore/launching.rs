@@ -135,7 +135,7 @@ impl Restore<'_> {
     fn relocate_if_asked(&self, pane: &PaneName) -> Result<(), Error> {
         let Some(directory) = &self.directory else { return Ok(()) };
         if let Some(transcript) = &self.surveyed[pane].transcript {
-            move_session(transcript, directory)?;
+            move_session(self.state, transcript, directory)?;
         }
         tell_engine(self.state, Command::Relocate { pane: pane.clone(), cwd: directory.clone().into() })
     }

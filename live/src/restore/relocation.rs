@@ -8,9 +8,9 @@ use paneward_engine::SessionId;
 use paneward_engine::agents::{self, Agent, Relocation, Store};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::Error;
 use crate::stores::files::home_of;
 use crate::transcripts::Transcript;
+use crate::{Error, StateDir};
 
 /// The directory that the user has named, as an agent that starts there will name it.
 pub(super) fn resolve(directory: &Utf8Path) -> Result<Utf8PathBuf, Error> {
@@ -25,9 +25,9 @@ pub(super) fn resolve(directory: &Utf8Path) -> Result<Utf8PathBuf, Error> {
 /// Changes the agent's store, if the agent would otherwise miss the session in `directory`, or go on in the old one.
 ///
 /// Nothing may be writing the session.
-pub(super) fn move_session(transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error> {
+pub(super) fn move_session(state: &StateDir, transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error> {
     match (agents::profile(transcript.agent).map(Agent::relocation), &transcript.session) {
-        (Some(Relocation::Entry), _) => move_entry(transcript, directory),
+        (Some(Relocation::Entry), _) => move_entry(state, transcript, directory),
         (Some(Relocation::Statement(statement)), Some(session)) => {
             let database = &transcript.entry;
             let action = format!("change the conversation's directory in {database}");
@@ -37,7 +37,7 @@ pub(super) fn move_session(transcript: &Transcript, directory: &Utf8Path) -> Res
     }
 }
 
-fn move_entry(transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error> {
+fn move_entry(state: &StateDir, transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error> {
     let Some(Store::Files(layout)) = agents::profile(transcript.agent).map(Agent::store) else { return Ok(()) };
     let Some(home) = home_of(layout, &transcript.entry) else { return Ok(()) };
     let folder = layout.folder(home, directory);
@@ -45,9 +45,8 @@ fn move_entry(transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error
     if target == transcript.entry {
         return Ok(());
     }
-    // An entry is a directory, and a rename does not replace one that has files.
-    let moved = fs::create_dir_all(folder).and_then(|()| fs::rename(&transcript.entry, &target));
-    moved.map_err(Error::io(format!("move {} to {target}", transcript.entry)))
+    fs::create_dir_all(&folder).map_err(Error::io(format!("make {folder}")))?;
+    transcript.move_to(state, &target)
 }
 
 fn update_row(database: &Utf8Path, statement: &str, session: &SessionId, directory: &Utf8Path) -> rusqlite::Result<()> {

@@ -46,6 +46,8 @@ pub enum ResumeNotice {
     /// The agent's file and the copy each have messages that the other lacks. The file is resumed.
     Diverged(SessionId),
     UnusableCopy(Error),
+    /// This pane went down with the session. Only its restore compares the history with what it held.
+    DownPane(PaneName),
     Repaired {
         backup: Utf8PathBuf,
     },
@@ -120,7 +122,10 @@ pub fn resume(
         on_notice(ResumeNotice::Repaired { backup: backup.clone() });
     }
     if let Some(directory) = &directory {
-        relocation::move_session(&transcript, directory)?;
+        relocation::move_session(state, &transcript, directory)?;
+    }
+    if let Some(pane) = panes.iter().find(|pane| pane.resumes.as_ref() == Some(&stored.session)) {
+        on_notice(ResumeNotice::DownPane(pane.name.clone()));
     }
     if !variables.missing.is_empty() {
         on_notice(ResumeNotice::MissingVariables(variables.missing.clone()));

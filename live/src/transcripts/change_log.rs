@@ -3,13 +3,14 @@
 use std::fs;
 use std::io::ErrorKind;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::Messages;
 use paneward_engine::formats::transcript::CutBack;
 use paneward_support::files::{read_regular, write_atomically};
 use paneward_support::text::{to_json, to_pretty_json};
 use serde::{Deserialize, Serialize};
 
+use super::put_back;
 use super::row_change::SessionRows;
 use super::transcript::Transcript;
 use crate::stores::real;
@@ -24,6 +25,17 @@ pub(super) struct ChangeLog {
     version: u32,
     /// Oldest first.
     pub changes: Vec<ChangeRecord>,
+    /// The stems of changes that have left the log. `forget` must still find their backups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier_stems: Vec<Utf8PathBuf>,
+}
+
+impl ChangeLog {
+    /// What the names of all backups start with. The first is the transcript's own.
+    pub(super) fn stems(&self) -> Vec<Utf8PathBuf> {
+        let of_changes = self.changes.iter().flat_map(|change| &change.steps).map(Step::stem);
+        self.earlier_stems.iter().cloned().chain(of_changes).collect()
+    }
 }
 
 /// One repair, rewind or recovery. It is logged before it is made, so it may never have happened.
@@ -74,6 +86,12 @@ pub(super) enum Target {
 }
 
 impl Step {
+    /// What the name of its backup starts with. The backup of rows is named after their session.
+    fn stem(&self) -> Utf8PathBuf {
+        let parts = self.backup.as_ref().and_then(|backup| backup.as_str().rsplit_once(".bak-pre-"));
+        parts.map_or(self.path.clone(), |(stem, _)| stem.into())
+    }
+
     /// The rows that this step has changed. `None` for a file.
     pub(super) fn rows(&self, transcript: &Transcript) -> Option<SessionRows> {
         match self.target {
@@ -101,33 +119,46 @@ impl Transcript {
 
     /// The logged changes, oldest first.
     pub(super) fn changes(&self, state: &StateDir) -> Result<Vec<ChangeRecord>, Error> {
-        let path = self.change_log_path(state);
-        let bytes = match read_regular(&path) {
-            Ok(bytes) => bytes,
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            Err(error) => return Err(Error::io(format!("read {path}"))(error)),
-        };
-        match serde_json::from_slice::<ChangeLog>(&bytes) {
-            Ok(log) if log.version == VERSION => Ok(log.changes),
-            _ => Err(Error::failed(
-                format!("{path}, the record of earlier changes, is damaged or from a later paneward"),
-                "upgrade paneward, or remove that record; the backups stay",
-            )),
-        }
+        Ok(load(&self.change_log_path(state))?.changes)
     }
 
     pub(super) fn save_changes(&self, state: &StateDir, mut changes: Vec<ChangeRecord>) -> Result<(), Error> {
         state.secure()?;
         let too_old = changes.len().saturating_sub(MAX_CHANGES);
         changes.drain(..too_old);
-        let text = to_pretty_json(&ChangeLog { version: VERSION, changes });
 
         let path = self.change_log_path(state);
-        if let Some(directory) = path.parent() {
-            fs::create_dir_all(directory).map_err(Error::io(format!("write {path}")))?;
+        let mut log = ChangeLog { version: VERSION, changes, earlier_stems: Vec::new() };
+        for stem in load(&path)?.stems() {
+            if !log.stems().contains(&stem) {
+                log.earlier_stems.push(stem);
+            }
         }
-        write_atomically(&path, text.as_bytes()).map_err(Error::io(format!("write {path}")))?;
-        Ok(())
+        save(&path, &log)
+    }
+
+    /// Renames the session's directory, and has the log follow, so that `undo` and the proof still know the changes.
+    pub(crate) fn move_to(&self, state: &StateDir, target: &Utf8Path) -> Result<(), Error> {
+        let old_path = self.change_log_path(state);
+        let mut log = load(&old_path)?;
+        let old_entry = real(&self.entry);
+        // An entry is a directory, and a rename does not replace one that has files.
+        fs::rename(&self.entry, target).map_err(Error::io(format!("move {} to {target}", self.entry)))?;
+        if !old_path.exists() {
+            return Ok(());
+        }
+
+        let new_entry = real(target);
+        let steps = log.changes.iter_mut().flat_map(|change| &mut change.steps);
+        let paths = steps.flat_map(|step| [Some(&mut step.path), step.backup.as_mut()]).flatten();
+        for path in paths.chain(&mut log.earlier_stems) {
+            if let Ok(rest) = path.strip_prefix(old_entry.path()) {
+                *path = new_entry.path().join(rest);
+            }
+        }
+        let moved = Self::new(self.agent, self.profile, target, self.session.clone());
+        save(&moved.change_log_path(state), &log)?;
+        fs::remove_file(&old_path).map_err(Error::io(format!("remove {old_path}")))
     }
 
     pub(super) fn add_change(&self, state: &StateDir, change: ChangeRecord) -> Result<(), Error> {
@@ -149,9 +180,14 @@ impl Transcript {
     /// The changes that have dropped or altered messages, oldest first.
     pub(crate) fn edits(&self, state: &StateDir) -> Vec<Edited> {
         let mut edits = Vec::new();
-        for change in self.changes(state).unwrap_or_default() {
+        let changes = self.changes(state).unwrap_or_default();
+        // A recovery only adds what the copy has, and so never outdates that.
+        for change in changes.into_iter().filter(|change| change.action != put_back::ACTION) {
+            // The directory is left out, because the session may move.
+            let backups = change.backups();
+            let names: Vec<_> = backups.iter().map(|backup| backup.file_name()).collect();
             let mut id = [0; 8];
-            blake3::Hasher::new().update(to_json(&change.backups()).as_bytes()).finalize_xof().fill(&mut id);
+            blake3::Hasher::new().update(to_json(&names).as_bytes()).finalize_xof().fill(&mut id);
             let (id, is_rewind) = (u64::from_le_bytes(id), change.dropped_messages > 0);
             edits.extend(change.cut_back.map(|cut_back| Edited { id, is_rewind, cut_back }));
         }
@@ -172,6 +208,32 @@ impl Transcript {
         }
         dropped
     }
+}
+
+/// A log that does not exist is empty.
+fn load(path: &Utf8Path) -> Result<ChangeLog, Error> {
+    let bytes = match read_regular(path) {
+        Ok(bytes) => bytes,
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Ok(ChangeLog { version: VERSION, changes: Vec::new(), earlier_stems: Vec::new() });
+        }
+        Err(error) => return Err(Error::io(format!("read {path}"))(error)),
+    };
+    match serde_json::from_slice::<ChangeLog>(&bytes) {
+        Ok(log) if log.version == VERSION => Ok(log),
+        _ => Err(Error::failed(
+            format!("{path}, the record of earlier changes, is damaged or from a later paneward"),
+            "upgrade paneward, or remove that record; the backups stay",
+        )),
+    }
+}
+
+fn save(path: &Utf8Path, log: &ChangeLog) -> Result<(), Error> {
+    if let Some(directory) = path.parent() {
+        fs::create_dir_all(directory).map_err(Error::io(format!("write {path}")))?;
+    }
+    write_atomically(path, to_pretty_json(log).as_bytes()).map_err(Error::io(format!("write {path}")))?;
+    Ok(())
 }
 
 /// A change of paneward's that has dropped or altered messages.

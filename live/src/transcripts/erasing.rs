@@ -15,15 +15,12 @@ pub(crate) fn erase_changes(state: &StateDir, is_wanted: &dyn Fn(&str) -> bool) 
     let mut erased = 0;
     for path in entries(&state.undo_records()) {
         let log = read_regular(&path).ok().and_then(|bytes| serde_json::from_slice::<ChangeLog>(&bytes).ok());
-        let steps: Vec<_> = log.into_iter().flat_map(|log| log.changes).flat_map(|change| change.steps).collect();
-        // The first step is the transcript's own, and the backup of rows is named after their session.
-        let own_path = steps.first().map_or("", |step| step.backup.as_ref().unwrap_or(&step.path).as_str());
-        if !is_wanted(own_path) {
+        let stems = log.map(|log| log.stems()).unwrap_or_default();
+        if !is_wanted(stems.first().map_or("", |own| own.as_str())) {
             continue;
         }
-        for step in &steps {
-            let stem = step.backup.as_ref().and_then(|backup| backup.as_str().rsplit_once(".bak-pre-"));
-            erased += erase_backups_of(stem.map_or(&*step.path, |(stem, _)| stem.into()))?;
+        for stem in &stems {
+            erased += erase_backups_of(stem)?;
         }
         remove(&path)?;
     }
@@ -31,7 +28,7 @@ pub(crate) fn erase_changes(state: &StateDir, is_wanted: &dyn Fn(&str) -> bool) 
 }
 
 impl Transcript {
-    /// Erases the backups that are no longer on record, as after an undo. Returns how many those were.
+    /// Erases the backups that are not on record, as after a killed run. Returns how many those were.
     pub(crate) fn erase_backups(&self) -> Result<u64, Error> {
         let stems = match self.rows() {
             Some(rows) => vec![format!("{}.{}", rows.database, rows.key).into()],

@@ -42,3 +42,17 @@ fn the_backups_of_rows_are_erased_and_the_database_stays() {
         assert_eq!(database.query_row("SELECT count(*) FROM message", [], |row| row.get(0)), Ok(4));
     }
 }
+
+#[test]
+fn the_backup_of_an_undone_rewind_is_erased_when_neither_file_nor_copy_leads_to_it() {
+    let rig = Rig::new();
+    let session = rig.with_three_turns("claude");
+    rig.ok(&["close", "a"]);
+    let history = rig.history_of(&session);
+    rig.ok(&["rewind", &session, "--to", "1"]);
+    rig.ok(&["undo", &session]);
+    fs::remove_file(&history).unwrap();
+    fs::remove_dir_all(rig.state().join("copies")).unwrap();
+    assert_eq!(rig.json(&["forget", &session])["backups"], 1);
+    assert_eq!(entries(history.parent().unwrap()).count(), 0);
+}

@@ -196,3 +196,35 @@ fn what_amplifier_s_clear_has_dropped_is_not_put_back() {
     assert_eq!(rig.json(&["recover", &session])["status"], "no-recovery-needed");
     assert_eq!(read(&history), cleared);
 }
+
+#[test]
+fn resume_fails_on_a_diverged_file_and_an_undone_recovery_leaves_that_as_the_copy() {
+    let rig = Rig::new();
+    let session = rig.with_three_turns("claude");
+    rig.ok(&["close", "a"]);
+    rig.copies();
+    let history = rig.history_of(&session);
+    rig.write(&history, read(&history).replace("three", "other"));
+    rig.run(&["resume", &session, "-d", "--name", "b"]).assert_err(1, "HISTORY LOST");
+    rig.ok(&["close", "b"]);
+
+    rig.ok(&["recover", &session]);
+    rig.ok(&["undo", &session]);
+    fs::remove_file(&history).unwrap();
+    rig.ok(&["resume", &session, "-d", "--name", "c"]);
+    assert_eq!(rig.recalled("c"), ALL.replace("three", "other"));
+}
+
+#[test]
+fn a_rewind_is_no_loss_and_can_be_undone_after_amplifier_s_session_has_moved() {
+    let rig = Rig::new();
+    let session = rig.with_three_turns("amplifier");
+    rig.crash();
+    rig.ok(&["rewind", &session, "--to", "1"]);
+    let moved = rig.state().with_file_name("moved");
+    fs::create_dir(&moved).unwrap();
+    rig.ok(&["restore", "a", "--cwd", moved.as_str()]);
+    rig.ok(&["close", "a"]);
+    rig.ok(&["undo", &session]);
+    assert!(read(rig.history_of(&session)).contains("three"));
+}
