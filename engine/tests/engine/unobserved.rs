@@ -220,3 +220,15 @@ fn an_adopted_agent_that_ends_as_the_journal_is_found_damaged_may_have_been_in_m
         assert_eq!(world.report("a", Report::Left { outlived_by: 10 }).engine.views().len(), panes_left);
     }
 }
+
+#[test]
+fn a_prompt_that_was_typed_without_a_daemon_and_left_no_turn_may_have_been_lost() {
+    let verdict = |unobserved: Steps| {
+        let mut world = claude_with_one_turn();
+        unobserved(world.wait(3000).kill_daemon().wait(3000)).wait(3000).crashes("a").wait(3000).start_daemon();
+        world.wait(3000).restores("a").verdict_or_doubt()
+    };
+    assert_eq!(verdict(|world| world.types("a", "two")), "Rewritten");
+    assert_eq!(verdict(|world| world.asks("two")), "OK");
+    assert_eq!(verdict(|world| world), "OK");
+}

@@ -6,6 +6,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
+use std::path::Path;
 
 use paneward_engine::{Engine, Event, RULES_VERSION};
 use paneward_replay::simulator::{Plan, Tally};
@@ -84,14 +85,22 @@ pub fn check_stored_inputs() {
     check_pin("stored inputs", &short_hex(hasher.finalize()));
 }
 
+fn hash_files_under(directory: &Path, hasher: &mut blake3::Hasher) {
+    let mut paths: Vec<_> = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    for path in paths {
+        if path.is_dir() {
+            hash_files_under(&path, hasher);
+        } else {
+            hasher.update(&fs::read(path).unwrap());
+        }
+    }
+}
+
 /// Checks the decisions of many simulated worlds. This pin covers far more, but only for one source of the simulator.
 pub fn check_simulated_worlds(tally: &Tally) {
-    let mut files: Vec<_> = fs::read_dir(SIMULATOR).unwrap().map(|file| file.unwrap().path()).collect();
-    files.sort();
     let mut hasher = blake3::Hasher::new();
-    for file in files {
-        hasher.update(&fs::read(file).unwrap());
-    }
+    hash_files_under(Path::new(SIMULATOR), &mut hasher);
     let inputs = format!("{} worlds of simulator {}", tally.worlds, short_hex(hasher.finalize()));
     check_pin(&inputs, &format!("{:08x}", tally.fingerprint));
 }

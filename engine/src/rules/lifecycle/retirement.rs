@@ -43,6 +43,9 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     debug_assert!(!run.is_retired(), "a run is retired once");
     let is_end_unseen = matches!(pane.life(), Life::Ending { exit: None, .. });
 
+    if lacks_turn_typed_in_outage(&step.state.daemon, run) {
+        run.messages.note_possible_cut();
+    }
     end_last_turn(step, pane, run, at);
     doubt_recent_binding(run, at);
     if has_unsettled_switch(run) {
@@ -71,6 +74,12 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     step.request(Request::UnwatchProcess(pane.name().clone()));
     run.retire(at);
     departure::conclude(step, pane, run);
+}
+
+/// Whether a prompt that was typed while no daemon ran has no turn. That may have been written, and lost unread.
+fn lacks_turn_typed_in_outage(daemon: &DaemonTimes, run: &AgentRun) -> bool {
+    let outage = daemon.last_outage() + 1..daemon.last_start();
+    run.identity.is_bound() && run.lines.unanswered().any(|line| line.is_prompt() && outage.contains(&line.at))
 }
 
 /// Ends a turn that is still open, and notes whether the agent was cut off in one.
