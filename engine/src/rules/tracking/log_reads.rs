@@ -97,7 +97,7 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
 
 /// Whether the last line is the one that began the latest turn, so that none is queued, and the history has a proof.
 fn has_proof_of_every_line(run: &AgentRun) -> bool {
-    let last_line = run.lines.iter().filter(|line| !line.is_command()).last();
+    let last_line = run.lines.iter().rfind(|line| !line.is_command());
     run.messages.history.proof().is_some()
         && run.lines.unanswered().next().is_none()
         && last_line.is_some_and(|line| line.at == run.messages.last_turn_since())
