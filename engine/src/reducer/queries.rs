@@ -2,11 +2,12 @@
 
 use super::Engine;
 use crate::model::{
-    AgentKind, Command, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal, Request, SessionId, Time,
+    AgentKind, Command, CopyRequest, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal, Request,
+    SessionId, Time,
 };
 use crate::rules::restore::snapshots;
 use crate::rules::{commands, pane_records, sending, views};
-use crate::state::Pane;
+use crate::state::{EARLY, Pane};
 use crate::verify::{Judgement, Snapshot};
 
 /// Time and progress.
@@ -88,6 +89,30 @@ impl Engine {
     pub fn held_sessions(&self) -> impl Iterator<Item = &SessionId> {
         let runs = self.state.panes.values().flat_map(Pane::runs);
         runs.filter_map(|run| run.session().or(run.session_at_stake()))
+    }
+
+    /// The copy to make of a session that no pane is bound to yet, if it has finished a turn whose very text was typed in
+    /// a pane that is looking for its session. A binding can take longer than a copy may.
+    pub fn copy_before_binding(&self, session: &SessionId) -> Option<CopyRequest> {
+        let log = self.state.logs.get(session).filter(|log| log.owner().is_none() && !log.is_sub_agents())?;
+        let seekers = self.state.folders.get(log.folder())?.seekers();
+        let mut lines =
+            seekers.iter().filter_map(|pane| self.state.active_run_in(pane)).flat_map(|run| run.lines.unanswered());
+        let has_typed_turn = lines.any(|line| {
+            log.unclaimed().iter().any(|turn| {
+                let has_same_text = turn.prompt.digest.is_some() && turn.prompt.digest == line.submit.digest;
+                let follows_enter = (line.at - EARLY..line.window_ends_at).contains(&turn.born.unwrap_or(turn.at));
+                has_same_text && follows_enter && turn.outcome.is_some()
+            })
+        });
+        has_typed_turn.then(|| CopyRequest {
+            place: log.folder().clone(),
+            session: session.clone(),
+            proof: None,
+            was_cleared: false,
+            is_urgent: true,
+            is_at_work: false,
+        })
     }
 
     /// Whether a command would be obeyed.

@@ -122,12 +122,16 @@ impl Driver {
     }
 
     pub(super) fn feed(&mut self, input: Input) {
+        let read_session = if let Input::Read(batch) = &input { Some(batch.session.clone()) } else { None };
         let effects = self.journal.step(&mut self.engine, Event { at: self.clock.now(), input });
         if effects.requests.iter().any(starts_reading) {
             self.syncs.note_new_read();
         }
         self.decisions.extend(effects.decisions);
         self.requests.extend(effects.requests);
+        if let Some(request) = read_session.and_then(|session| self.engine.copy_before_binding(&session)) {
+            self.requests.push(Request::Copy(Box::new(request)));
+        }
     }
 
     /// Tells the engine what these holders' records on disk know and it does not.

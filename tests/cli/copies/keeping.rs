@@ -18,6 +18,19 @@ fn a_finished_turn_is_copied_unasked_and_for_its_owner_alone() {
 }
 
 #[test]
+fn a_typed_turn_is_copied_before_its_pane_is_bound_and_a_stranger_s_is_not() {
+    let rig = Rig::new();
+    // Twins stay unbound, so no binding can come first however slow the machine is.
+    let twins = ["a", "b"].map(|name| rig.agent(name, "amplifier"));
+    let stranger = rig.agent_outside_paneward("amplifier", &[]).ask("other");
+    for twin in &twins {
+        twin.press("same\r");
+    }
+    wait_for("both copies", || rig.copies().iter().filter(|copy| copy["messages"] == 2).count() >= 2);
+    assert!(!rig.copy_of("amplifier", &stranger).exists());
+}
+
+#[test]
 fn nothing_is_copied_if_the_settings_say_so_or_may_say_so() {
     for settings in ["[copies]\nenabled = false\n", "[copies]\nenabled = no\n", "[copies]\nenable = false\n"] {
         let rig = Rig::new();
