@@ -134,11 +134,14 @@ impl Edit<'_> {
         let panes = client::known_panes(self.state);
         let undone = self.editor(&panes).undo(self.transcript)?;
         if !self.dry_run {
-            let follow = if undone.is_recovery() { copies::set_aside } else { copies::sync_if_copied };
-            warn_of_stale_copy(follow(self.state, self.transcript));
+            warn_of_stale_copy(if undone.is_recovery() {
+                copies::set_aside(self.state, self.transcript)
+            } else {
+                copies::follow_undo(self.state, self.transcript, undone.change)
+            });
         }
         let change = if undone.is_recovery() { "recovery".to_owned() } else { undone.action.clone() };
-        let Undone { action, restored, removed } = undone;
+        let Undone { action, restored, removed, .. } = undone;
         let (paths, backups): (Vec<_>, Vec<_>) = restored.into_iter().unzip();
 
         if self.format.json {

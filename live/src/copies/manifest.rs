@@ -38,6 +38,9 @@ pub(super) struct Subject {
     pub changes: BTreeSet<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rows: Option<RowHistory>,
+    /// The change of paneward's for which this stopped being the current copy. An undo of that makes it so again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outdated_by: Option<u64>,
 }
 
 /// What a copy of rows holds, which could otherwise be told only by making a database of it.

@@ -42,4 +42,4 @@ pub(crate) use listing::{Usage, usage};
 pub use recovery::{Recovered, Recovery, set_aside};
 pub(crate) use retention::{note_use, prune};
 pub(crate) use syncing::{Copier, Synced, retire};
-pub use syncing::{sync_if_copied, sync_pane};
+pub use syncing::{follow_undo, sync_if_copied, sync_pane};

@@ -100,7 +100,7 @@ impl Pass<'_> {
             Ok(Some(copy)) => match outdated(&copy, self.transcript, &self.edits)? {
                 None => return Ok(copy),
                 Some(Outdated::Wholly) => Ok(()),
-                Some(Outdated::ExceptForLostMessages) => folder.demote(Version::Current),
+                Some(Outdated::ExceptForLostMessages) => demote_outdated(folder, copy, &self.edits),
             },
             Ok(None) => Ok(()),
             Err(error @ CopyError::Damaged(_)) => {
@@ -125,6 +125,7 @@ impl Pass<'_> {
             entry: Utf8PathBuf::from(entry.strip_suffix(".zst").unwrap_or(entry)),
             changes: self.edits.iter().map(|edit| edit.id).collect::<BTreeSet<_>>(),
             rows: None,
+            outdated_by: None,
         }
     }
 
@@ -230,19 +231,54 @@ pub fn sync_if_copied(state: &StateDir, transcript: &Transcript) -> Result<(), E
     let Some(session) = &transcript.session else { return Ok(()) };
     let folder = Folder::of(state, transcript.agent, session);
     let Ok(Some(copy)) = folder.open(Version::Current, None) else { return Ok(()) };
-    let place = &copy.subject().place;
+    let mut place = copy.subject().place.clone();
     if !transcript.is_in(&place.home) {
         return Ok(());
     }
+    // The session may have been moved since it was copied.
+    if Transcript::find(&place, session).is_none() {
+        place = transcript.place().unwrap_or(place);
+    }
     if Copies::load().is_ok_and(|settings| settings.enabled) {
-        return Copier::default().sync_wholly(state, place, session);
+        return Copier::default().sync_wholly(state, &place, session);
     }
     // No more text may be copied, and what the change has dropped must not come back by itself.
     let _lock = folder.lock()?;
-    if outdated(&copy, transcript, &transcript.edits(state))?.is_some() {
-        folder.demote(Version::Current).map_err(folder.cannot("set aside"))?;
+    let edits = transcript.edits(state);
+    if let Some(copy) = folder.read(Version::Current)?
+        && outdated(&copy, transcript, &edits)?.is_some()
+    {
+        demote_outdated(&folder, copy, &edits).map_err(folder.cannot("set aside"))?;
     }
     Ok(())
+}
+
+/// Keeps the current copy only as an other version, for as long as the latest of the edits stands.
+fn demote_outdated(folder: &Folder, mut copy: CopyFile, edits: &[Edited]) -> io::Result<()> {
+    copy.set_subject(Subject { outdated_by: edits.last().map(|edit| edit.id), ..copy.subject().clone() });
+    copy.commit()?;
+    folder.demote(Version::Current)
+}
+
+/// Has a conversation's copy follow the undo of a repair or a rewind. The version that this `change` had outdated may have
+/// messages that the store lost earlier, so it becomes the current one again.
+pub fn follow_undo(state: &StateDir, transcript: &Transcript, change: u64) -> Result<(), Error> {
+    let Some(session) = &transcript.session else { return Ok(()) };
+    let folder = Folder::of(state, transcript.agent, session);
+    if !folder.exists() {
+        return Ok(());
+    }
+    let lock = folder.lock()?;
+    for version in folder.versions().into_iter().rev() {
+        if let Ok(Some(copy)) = folder.open(version, None)
+            && copy.subject().outdated_by == Some(change)
+        {
+            folder.rename(version, Version::Current).map_err(folder.cannot("rename"))?;
+            break;
+        }
+    }
+    drop(lock);
+    sync_if_copied(state, transcript)
 }
 
 /// Keeps the current copy only as an other version, because the user has dropped its messages on purpose.

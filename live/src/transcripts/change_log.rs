@@ -58,6 +58,15 @@ impl ChangeRecord {
     pub(super) fn backups(&self) -> Vec<Utf8PathBuf> {
         self.steps.iter().filter_map(|step| step.backup.clone()).collect()
     }
+
+    /// Tells the change from any other by the names of its backups. Their directory may move with the session.
+    pub(super) fn id(&self) -> u64 {
+        let backups = self.backups();
+        let names: Vec<_> = backups.iter().map(|backup| backup.file_name()).collect();
+        let mut id = [0; 8];
+        blake3::Hasher::new().update(to_json(&names).as_bytes()).finalize_xof().fill(&mut id);
+        u64::from_le_bytes(id)
+    }
 }
 
 /// The part of a change that concerns one file or database.
@@ -183,12 +192,7 @@ impl Transcript {
         let changes = self.changes(state).unwrap_or_default();
         // A recovery only adds what the copy has, and so never outdates that.
         for change in changes.into_iter().filter(|change| change.action != put_back::ACTION) {
-            // The directory is left out, because the session may move.
-            let backups = change.backups();
-            let names: Vec<_> = backups.iter().map(|backup| backup.file_name()).collect();
-            let mut id = [0; 8];
-            blake3::Hasher::new().update(to_json(&names).as_bytes()).finalize_xof().fill(&mut id);
-            let (id, is_rewind) = (u64::from_le_bytes(id), change.dropped_messages > 0);
+            let (id, is_rewind) = (change.id(), change.dropped_messages > 0);
             edits.extend(change.cut_back.map(|cut_back| Edited { id, is_rewind, cut_back }));
         }
         edits

@@ -17,6 +17,8 @@ use crate::{Error, wall_time};
 
 pub struct Undone {
     pub action: String,
+    /// The id of the change that was taken back.
+    pub change: u64,
     /// Each file or database, and the backup that it came back from.
     pub restored: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     /// The files that the change had created.
@@ -45,7 +47,9 @@ impl TranscriptEditor<'_> {
     pub fn undo(&self, transcript: &Transcript) -> Result<Undone, Error> {
         let _lock = self.lock(transcript)?;
         let mut changes = transcript.changes(self.state)?;
-        while let Some(ChangeRecord { action, steps, .. }) = changes.pop() {
+        while let Some(record) = changes.pop() {
+            let change = record.id();
+            let ChangeRecord { action, steps, .. } = record;
             let mut reversals = Vec::new();
             let mut removed = Vec::new();
             for step in steps {
@@ -75,7 +79,7 @@ impl TranscriptEditor<'_> {
                 }
                 transcript.save_changes(self.state, changes)?;
             }
-            return Ok(Undone { action, restored, removed });
+            return Ok(Undone { action, change, restored, removed });
         }
         Err(Error::failed(
             format!("no repair, rewind or recovery of {} is on record", transcript.entry),

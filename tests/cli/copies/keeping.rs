@@ -125,9 +125,9 @@ fn with_copies_turned_off_a_rewind_copies_nothing_and_still_is_not_taken_back() 
     rig.write_settings("[copies]\nenabled = false\n");
     rig.ok(&["close", "a"]);
     rig.copies();
-    let copied = fs::read(&copy).unwrap();
     rig.ok(&["rewind", &session, "--to", "1"]);
-    assert!(!copy.exists() && fs::read(copy.with_file_name("other-1.copy")).unwrap() == copied);
+    assert!(!copy.exists());
+    assert_eq!(json!([rig.copies()[0]["versions"], rig.copies()[0]["messages"]]), json!([["other-1"], 6]));
     fs::remove_file(&history).unwrap();
     assert!(rig.run(&["resume", &session, "-d"]).code != 0 && !history.exists());
 }

@@ -160,6 +160,24 @@ fn what_a_rewind_has_dropped_stays_dropped_even_if_the_file_goes() {
 }
 
 #[test]
+fn what_was_lost_before_a_rewind_comes_back_once_that_is_undone() {
+    for agent in STAND_INS {
+        for settings in ["", "[copies]\nenabled = false\n"] {
+            let rig = Rig::new();
+            let session = rig.with_three_turns(agent);
+            let history = rig.history_of(&session);
+            rig.crash();
+            rig.write_settings(settings);
+            rig.write(&history, before_prompt(&read(&history), "three"));
+            rig.ok(&["rewind", &session, "--to", "1"]);
+            rig.ok(&["undo", &session]);
+            assert_eq!(restored(&rig, 0)["recovered"], 2, "{agent}");
+            assert_eq!(rig.recalled("a"), ALL, "{agent}");
+        }
+    }
+}
+
+#[test]
 fn a_conversation_that_is_only_a_copy_is_found_and_resumed_with_its_side_files() {
     let rig = Rig::new();
     let session = rig.with_three_turns("claude");

@@ -23,7 +23,8 @@ fn create() -> (Setup, Utf8PathBuf, CopyFile) {
     let setup = Setup::new(AgentKind::Claude, "a");
     let path = setup.root.join("current.copy");
     let (place, session) = (setup.place.clone(), setup.session.clone());
-    let subject = Subject { place, session, entry: "a".into(), changes: Default::default(), rows: None };
+    let subject =
+        Subject { place, session, entry: "a".into(), changes: Default::default(), rows: None, outdated_by: None };
     let mut copy = CopyFile::create(&path, subject).unwrap();
     copy.commit().unwrap();
     (setup, path, copy)
