@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::restore::Obstacle;
 pub use crate::model::snapshot::{PaneSnapshot, SNAPSHOT_VERSION, Snapshot};
 pub use crate::model::verdict::{Gap, Verdict};
-use crate::model::{Doubt, PaneView};
+use crate::model::{Doubt, Messages, PaneView, ProofCheck};
 
 /// A verdict, with what it rests on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,24 @@ impl Judgement {
             history: None,
         };
         Self::new(before, None, None)
+    }
+
+    /// For a pane that comes back as it was `before`, and loads the `counted` history. `None` is one that has no count.
+    pub fn of_return(before: PaneSnapshot, counted: Option<(Messages, ProofCheck)>) -> Self {
+        let mut after = PaneSnapshot {
+            running: true,
+            messages: None,
+            set_aside: None,
+            missing: 0,
+            unproven: None,
+            history: None,
+            ..before.clone()
+        };
+        if let Some((messages, check)) = counted {
+            after.set_messages(messages);
+            after.history = Some(check);
+        }
+        Self::new(before, Some(after), None)
     }
 
     /// Whether the verdict rests on a binding that was only inferred.

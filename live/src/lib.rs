@@ -19,6 +19,7 @@ pub mod fuzzing;
 pub mod history;
 pub mod holder;
 pub mod host;
+mod last_proofs;
 pub mod launch;
 pub mod ledger;
 pub mod links;

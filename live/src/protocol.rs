@@ -72,6 +72,8 @@ pub enum Call {
     LatestDecision,
     /// Like `Status`, for these panes or for all if none is named, and without reading anything first.
     Peek(Vec<PaneName>),
+    /// Like a review of these panes or of all, without counting or journaling anything. Answered with `Reviewed`.
+    PeekVerdicts(Vec<PaneName>),
     /// Ends the daemon, which may exit before it answers.
     Stop,
 }

@@ -1,16 +1,18 @@
 //! Taking a snapshot of the panes before a restart, and judging the panes against one afterwards.
 
 use camino::Utf8Path;
-use paneward_engine::verify::{self, Judgement};
+use paneward_engine::verify::{self, Gap, Judgement};
 use paneward_engine::{AgentKind, Command, PaneName};
 use paneward_replay::snapshot;
 
-use crate::restore::{Risk, forecast};
+use crate::restore::{Fate, Risk, forecast};
 use crate::{Error, StateDir, client, tmux};
 
 pub struct Captured {
     pub pane_count: usize,
     pub gaps: Vec<CoverageGap>,
+    /// The panes that would be `OK` only thanks to their copies.
+    pub recoverable: Vec<(PaneName, Risk)>,
 }
 
 /// An agent that a restore would not bring back, or not with proof.
@@ -32,16 +34,22 @@ pub fn capture(state: &StateDir, path: &Utf8Path) -> Result<Captured, Error> {
     let panes = client::status(state)?.panes;
     snapshot::write(path, &captured)?;
 
-    let mut gaps = Vec::new();
+    if panes.iter().any(|pane| pane.gap == Some(Gap::HistoryLost)) {
+        // What becomes of such a pane depends on its copy.
+        client::flush_copies(state, Vec::new())?;
+    }
+    let (mut gaps, mut recoverable) = (Vec::new(), Vec::new());
     for pane in &panes {
-        if let Some(risk) = forecast(state, pane) {
-            gaps.push(CoverageGap::AtRisk { pane: pane.name.clone(), risk });
+        match forecast(state, pane) {
+            Some(risk) if risk.fate == Fate::Recovered => recoverable.push((pane.name.clone(), risk)),
+            Some(risk) => gaps.push(CoverageGap::AtRisk { pane: pane.name.clone(), risk }),
+            None => {}
         }
     }
     for (agent, place) in tmux::unseen_agents(state, &panes) {
         gaps.push(CoverageGap::Untracked { agent, place });
     }
-    Ok(Captured { pane_count: captured.panes.len(), gaps })
+    Ok(Captured { pane_count: captured.panes.len(), gaps, recoverable })
 }
 
 /// Judges the panes as they are now against the snapshot in the file `before`.

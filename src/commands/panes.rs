@@ -10,8 +10,8 @@ use paneward_live::attach::{self, AttachEnd};
 use paneward_live::holder::Spec;
 use paneward_live::panes::{self, AttachError, Started, Visit};
 use paneward_live::parking::wake_for_terminal;
-use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Resumed};
-use paneward_replay::text::{describe, describe_obstacle};
+use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Resumed, Shortfall};
+use paneward_replay::text::{describe, describe_doubt, describe_obstacle};
 use paneward_support::text::{count, quote, safe};
 
 use crate::cli::Program;
@@ -33,9 +33,9 @@ pub fn resume(
     detach: bool,
 ) -> Result<Exit> {
     let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach, directory };
-    let mut has_lost_history = false;
+    let mut is_whole = true;
     let mut on_notice = |notice| {
-        has_lost_history |= matches!(notice, ResumeNotice::Diverged(_));
+        is_whole &= !matches!(notice, ResumeNotice::Diverged(_) | ResumeNotice::Shortfall(_));
         print_resume_notice(notice);
     };
     let (started, session) = restore::resume(state, request, &mut on_notice).map_err(with_resume_hint)?;
@@ -44,7 +44,7 @@ pub fn resume(
         report_resumed(&started.pane, restore::await_resumed(state, &started.pane, &session)?, id)?;
     }
     let exit = attach_or_print_name(state, &started, detach)?;
-    Ok(if detach && has_lost_history { Exit::Finding } else { exit })
+    Ok(if detach && !is_whole { Exit::Finding } else { exit })
 }
 
 /// An agent that may yet come up is no failure, since its pane is open.
@@ -88,8 +88,15 @@ fn print_resume_notice(notice: ResumeNotice) {
              `paneward recover {}` prefers the copy",
             quote(session.as_str())
         ),
+        ResumeNotice::Shortfall(Shortfall::Fewer { found, expected }) => {
+            format!("HISTORY LOST: it is resumed with {found} of its {expected} messages")
+        }
+        ResumeNotice::Shortfall(Shortfall::Altered) => {
+            "HISTORY LOST: it is resumed without some of the messages that it had in its last pane".into()
+        }
+        ResumeNotice::Shortfall(Shortfall::Unproven(doubt)) => format!("UNPROVEN: {}", describe_doubt(doubt)),
         ResumeNotice::DownPane(pane) => format!(
-            "pane {pane} went down with this conversation; `resume` does not prove its history, as `paneward restore {}` would",
+            "pane {pane} went down with this conversation, and stays down; `paneward close {}` forgets it",
             quote(pane.as_str())
         ),
         ResumeNotice::UnusableCopy(error) => error.to_string(),

@@ -15,10 +15,13 @@ use crate::output;
 use crate::output::style::{BAD, WARN};
 
 pub fn capture(state: &StateDir, path: &Utf8Path, allow_uncovered: bool) -> Result<Exit> {
-    let Captured { pane_count, gaps } = snapshots::capture(state, path)?;
+    let Captured { pane_count, gaps, recoverable } = snapshots::capture(state, path)?;
     let mut out = output::stdout();
     writeln!(out, "Captured {} in {}.", count(pane_count as u64, "pane"), safe(path.as_str()))?;
 
+    for (pane, risk) in &recoverable {
+        writeln!(out, "{WARN}Warning:{WARN:#} {} {}", quote(pane.as_str()), safe(&risk.sentence()))?;
+    }
     let label = if allow_uncovered { format!("{WARN}Warning:{WARN:#}") } else { format!("{BAD}Coverage gap:{BAD:#}") };
     for gap in &gaps {
         writeln!(out, "{label} {}", describe_with_hint(gap))?;

@@ -1,8 +1,9 @@
 //! All that `top` shows.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use paneward_engine::verify::Gap;
 use paneward_engine::{Millis, PaneName, PaneState, PaneView, Time};
 use paneward_live::StateDir;
 use paneward_live::protocol::Status;
@@ -12,6 +13,9 @@ use ratatui::style::{Color, Style};
 use super::captions::Captions;
 use super::jobs::Jobs;
 use super::urgency::Urgency;
+
+/// The copy of a pane that has lost messages is not read again for every change of another pane.
+const READ_COPIES_EVERY: Duration = Duration::from_secs(5);
 
 /// What the user's next key means.
 #[derive(PartialEq)]
@@ -35,8 +39,9 @@ pub struct Model {
     daemon_time: Time,
     answered_at: Instant,
     pub captions: Captions,
-    /// For each running pane that would not be `OK` after a restart.
+    /// For each running pane that a restart would put at risk.
     pub risks: BTreeMap<PaneName, Risk>,
+    copies_read_at: Instant,
     /// The selection is kept by name, so that it stays on its pane when the order changes.
     pub selected: Option<PaneName>,
     pub filter: String,
@@ -53,6 +58,7 @@ impl Model {
             answered_at: Instant::now(),
             captions: Captions::start(),
             risks: BTreeMap::new(),
+            copies_read_at: Instant::now(),
             selected: None,
             filter: String::new(),
             mode: Mode::Browsing,
@@ -67,11 +73,21 @@ impl Model {
         self.panes = status.panes;
         self.panes.sort_by_key(Urgency::of);
         self.captions.request(&self.panes);
-        self.risks.clear();
+        self.update_risks(state);
+    }
+
+    fn update_risks(&mut self, state: &StateDir) {
+        let mut earlier = std::mem::take(&mut self.risks);
+        let are_copies_due = self.copies_read_at.elapsed() > READ_COPIES_EVERY;
+        earlier.retain(|_, risk| risk.has_read_copy && !are_copies_due);
         for pane in &self.panes {
-            if let Some(risk) = forecast(state, pane) {
+            let kept = earlier.remove(&pane.name).filter(|_| pane.gap == Some(Gap::HistoryLost));
+            if let Some(risk) = kept.or_else(|| forecast(state, pane)) {
                 self.risks.insert(pane.name.clone(), risk);
             }
+        }
+        if are_copies_due {
+            self.copies_read_at = Instant::now();
         }
     }
 

@@ -1,6 +1,7 @@
 //! The table of panes.
 
 use paneward_engine::{PaneState, PaneView};
+use paneward_live::restore::Fate;
 use paneward_support::text::safe;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::style::{Style, Stylize};
@@ -74,9 +75,10 @@ fn state_cell(model: &Model, pane: &PaneView) -> Cell<'static> {
 
 /// Whether the pane would come back after a restart.
 fn safety_cell(model: &Model, pane: &PaneView) -> Cell<'static> {
-    match model.risks.get(&pane.name) {
-        Some(risk) if risk.comes_back => Cell::from("?").style(model.style_of(PaneState::Blocked)),
-        Some(_) => Cell::from("NO").style(model.style_of(PaneState::Down)),
+    match model.risks.get(&pane.name).map(|risk| risk.fate) {
+        Some(Fate::Recovered) => Cell::from("yes"),
+        Some(Fate::Unproven) => Cell::from("?").style(model.style_of(PaneState::Blocked)),
+        Some(Fate::Incomplete | Fate::Held) => Cell::from("NO").style(model.style_of(PaneState::Down)),
         None if pane.running || pane.is_parked => Cell::from("yes"),
         None => Cell::from("-"),
     }

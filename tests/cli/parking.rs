@@ -334,7 +334,7 @@ fn a_pane_stays_parked_through_a_reboot_and_is_ok_while_its_history_is_there() {
     let whole = read(&transcript);
     fs::write(&transcript, format!("{}\n", whole.lines().next().expect("a first record"))).expect("it is cut");
     assert_eq!(rig.verdicts(&["verify"]), "a: HISTORY LOST, b: OK");
-    assert_eq!(rig.run(&["capture", "--out", "cut.json"]).code, 4);
+    rig.run(&["capture", "--out", "cut.json"]).assert_out(0, "a would come back whole from paneward's copy");
     fs::write(&transcript, whole).expect("it is put back");
     assert_eq!(rig.verdicts(&["verify"]), "a: OK, b: OK");
 

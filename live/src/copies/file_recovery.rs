@@ -18,7 +18,7 @@ use super::sources::own_files;
 use crate::Error;
 use crate::stores::CHUNK_BYTES;
 use crate::stores::files::is_absent;
-use crate::transcripts::{FileVersion, NewFile, Transcript, TranscriptEditor};
+use crate::transcripts::{FileVersion, NewFile, Transcript, TranscriptEditor, reads_only_own_folder};
 
 #[derive(Default)]
 pub(super) struct FileRecovery {
@@ -56,13 +56,17 @@ impl FileRecovery {
     ) -> Result<Self, Error> {
         let present = found.map(|found| own_files(place, found)).unwrap_or_default();
         let mut planner = Planner { agent: as_copied.repair()?, copy, found, prefers_copy, plan: Self::default() };
+        let present_folder = match found {
+            Some(found) if found.entry.file_name() == as_copied.entry.file_name() => found.entry.parent(),
+            _ => reads_only_own_folder(place.agent).then(|| place.folder.path()),
+        };
         for (name, info) in copy.infos() {
             let mut folder = place.home.path().join(&info.folder);
-            // An agent may move a session to another folder, and the files beside it go along.
-            if let Some(moved) = found.filter(|found| found.entry.file_name() == as_copied.entry.file_name())
+            // A session may move to another folder, and the files beside it go along.
+            if let Some(present_folder) = present_folder
                 && Some(&*folder) == as_copied.entry.parent()
             {
-                folder = moved.entry.parent().map_or(folder, Utf8Path::to_owned);
+                folder = present_folder.to_owned();
             }
             let path =
                 present.iter().find(|file| file.name == *name).map_or(folder.join(name), |file| file.path.clone());

@@ -11,7 +11,7 @@ use super::manifest::Kind;
 use crate::ledger::history;
 use crate::stores::Scope;
 use crate::transcripts::{self, Transcript};
-use crate::{Error, StateDir, client, closed_launches};
+use crate::{Error, StateDir, client, closed_launches, last_proofs};
 
 pub struct Forgotten {
     pub sessions: BTreeSet<SessionId>,
@@ -99,6 +99,7 @@ fn erase(state: &StateDir, sessions: BTreeSet<SessionId>, is_all: bool) -> Resul
         }
         let record = closed_launches::path(state, session);
         unless_absent(fs::remove_file(&record)).map_err(Error::io(format!("remove {record}")))?;
+        last_proofs::remove(state, session)?;
     }
     for folder in Folder::all(state).iter().filter(|folder| forgotten.sessions.contains(&folder.session)) {
         backups += erase_backups_of_copied_files(folder)?;

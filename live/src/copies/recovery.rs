@@ -1,7 +1,7 @@
 //! Putting back what a conversation's store has lost and its copy has.
 
-use camino::Utf8PathBuf;
-use paneward_engine::{PaneView, SessionFolder, SessionId, agents};
+use camino::{Utf8Path, Utf8PathBuf};
+use paneward_engine::{Messages, PaneView, Proof, ProofCheck, SessionFolder, SessionId, agents};
 
 use super::comparison::Finding;
 use super::file::CopyFile;
@@ -9,9 +9,10 @@ use super::file_recovery::FileRecovery;
 use super::folder::{Folder, Version};
 use super::row_recovery::RowRecovery;
 use super::syncing::{outdated, sync_if_enabled};
+use super::unpacking::history_of;
 use crate::stores::{self, Scope};
-use crate::transcripts::{self, Transcript, TranscriptEditor};
-use crate::{Error, StateDir};
+use crate::transcripts::{self, Transcript, TranscriptEditor, place_to_resume_from, reads_only_own_folder};
+use crate::{Error, StateDir, closed_launches, last_proofs};
 
 /// A conversation that has a copy, and the place where it belongs.
 pub struct Recovery<'a> {
@@ -48,13 +49,25 @@ impl<'a> Recovery<'a> {
     }
 
     /// For the conversation that a pane would be restored with. `None` if that has no copy.
-    pub(crate) fn of_pane(state: &'a StateDir, pane: &PaneView) -> Option<Self> {
-        let place = agents::session_folder(pane.agent, pane.home.as_ref()?, &pane.cwd)?;
-        Self::in_place(state, place, pane.resumes.as_ref()?)
+    ///
+    /// `directory` is a moved project's new one.
+    pub(crate) fn of_pane(state: &'a StateDir, pane: &PaneView, directory: Option<&Utf8Path>) -> Option<Self> {
+        let session = pane.resumes.as_ref()?;
+        let own = agents::session_folder(pane.agent, pane.home.as_ref()?, &pane.cwd)?;
+        Self::in_place(state, place_to_resume_from(own, session, directory)?, session)
     }
 
     /// The conversation that the user means by an id, any unique start of it, or a path. `None` if it has no copy.
     pub fn find(state: &'a StateDir, target: &str) -> Result<Option<Self>, Error> {
+        Self::find_for_resume(state, target, None)
+    }
+
+    /// Like [`Self::find`]. `directory` is a moved project's new one.
+    pub(crate) fn find_for_resume(
+        state: &'a StateDir,
+        target: &str,
+        directory: Option<&Utf8Path>,
+    ) -> Result<Option<Self>, Error> {
         let located = transcripts::locate(target, &Scope::default()).ok();
         let mut folders = Folder::matching(state, target);
         if let Some(transcript) = &located
@@ -71,12 +84,21 @@ impl<'a> Recovery<'a> {
             return Err(Error::usage(problem, "give more of the id"));
         }
         let Some(folder) = folders.pop().filter(Folder::exists) else { return Ok(None) };
-        let place = located.and_then(|transcript| transcript.place());
+        let mut place = located.and_then(|transcript| transcript.place());
+        // An id may also name what was left in another project's folder, where such an agent never looks.
+        if reads_only_own_folder(folder.agent) && !target.contains('/') {
+            place = place_of_last_launch(state, &folder, place.as_ref(), directory).or(place);
+        }
         Ok(Some(Self { state, folder, place }))
     }
 
     pub fn session(&self) -> &SessionId {
         &self.folder.session
+    }
+
+    /// The session in the place where it would be put back, if that is known and anything of it is there.
+    pub(crate) fn stored(&self) -> Option<Transcript> {
+        Transcript::in_place(self.place.as_ref()?, &self.folder.session)
     }
 
     pub fn versions(&self) -> Vec<Version> {
@@ -95,6 +117,24 @@ impl<'a> Recovery<'a> {
         let _lock = self.folder.lock()?;
         let editor = TranscriptEditor { state: self.state, panes, is_dry_run };
         self.put_back(&editor, Version::Current, false)
+    }
+
+    /// What the store would hold at least after [`Self::put_back_missing`], and how that stands to earlier proofs.
+    ///
+    /// `None` if nothing would be put back, or the copy cannot be counted.
+    pub(crate) fn count_after_put_back(&self, proofs: &[Proof]) -> Result<Option<(Messages, ProofCheck)>, Error> {
+        let _lock = self.folder.lock()?;
+        let rehearser = TranscriptEditor { state: self.state, panes: &[], is_dry_run: true };
+        let rehearsal = self.put_back(&rehearser, Version::Current, false)?;
+        let Some(rehearsal) = rehearsal.filter(|rehearsal| !rehearsal.paths.is_empty()) else { return Ok(None) };
+        let Some(copy) = self.folder.read(Version::Current)? else { return Ok(None) };
+        let history = history_of(&copy)?;
+        if !history.diagnosis.is_count_certain() {
+            return Ok(None);
+        }
+        let dropped = rehearsal.transcript.dropped(self.state);
+        let check = history.chain.check(proofs, &dropped.cut_backs, &self.state.secret()?);
+        Ok(Some((dropped.add_to(history.messages()), check)))
     }
 
     /// Whether `recover` would bring back messages that the store lacks.
@@ -129,6 +169,10 @@ impl<'a> Recovery<'a> {
         let recovered = if rehearsal.paths.is_empty() { None } else { self.put_back_chosen(&editor, version)? };
         if !self.folder.path_of(Version::Current).exists() {
             self.folder.rename(version, Version::Current).map_err(self.folder.cannot("rename"))?;
+        }
+        if rehearsal.has_diverged {
+            // The user has given up the history that the store had, so its lack is no loss.
+            last_proofs::remove(self.state, &self.folder.session)?;
         }
         Ok(recovered.unwrap_or(rehearsal))
     }
@@ -211,14 +255,44 @@ impl<'a> Recovery<'a> {
             Some(queries) => Plan::Rows(RowRecovery::plan(copy, &as_copied, queries, prefers_copy)?),
             None => Plan::Files(FileRecovery::plan(copy, place, found.as_ref(), &as_copied, prefers_copy)?),
         };
-        let transcript = found.filter(|found| !found.is_earlier_part_than(&as_copied)).unwrap_or(as_copied);
+        let transcript = match found {
+            Some(found) if !found.is_earlier_part_than(&as_copied) => found,
+            _ => as_read_in(place, as_copied, &self.folder.session),
+        };
         Ok((transcript, Some(plan)))
     }
 }
 
-/// The user has undone a recovery, so the copy is no longer put back unless `recover` asks for it.
+/// The copied session where an agent in this place looks for it.
+fn as_read_in(place: &SessionFolder, as_copied: Transcript, session: &SessionId) -> Transcript {
+    match as_copied.entry.file_name().filter(|_| reads_only_own_folder(place.agent)) {
+        Some(name) => as_copied.sibling(&place.folder.path().join(name), session),
+        None => as_copied,
+    }
+}
+
+/// Where a resume with the session's recorded launch takes it from. `None` if there is no directory to resume it in.
+fn place_of_last_launch(
+    state: &StateDir,
+    folder: &Folder,
+    located: Option<&SessionFolder>,
+    directory: Option<&Utf8Path>,
+) -> Option<SessionFolder> {
+    let cwd = Utf8PathBuf::try_from(closed_launches::load(state, &folder.session)?.cwd()).ok()?;
+    if directory.is_none() && !cwd.is_dir() {
+        return None;
+    }
+    let home = match located {
+        Some(located) => located.home.clone(),
+        None => folder.open(*folder.versions().first()?, None).ok()??.subject().place.home.clone(),
+    };
+    place_to_resume_from(agents::session_folder(folder.agent, &home, &cwd.into())?, &folder.session, directory)
+}
+
+/// The user has undone a recovery, so what that had put back is no longer expected, and only `recover` brings it back.
 pub fn set_aside(state: &StateDir, transcript: &Transcript) -> Result<(), Error> {
     let Some(session) = &transcript.session else { return Ok(()) };
+    last_proofs::remove(state, session)?;
     let folder = Folder::of(state, transcript.agent, session);
     if !folder.exists() {
         return Ok(());

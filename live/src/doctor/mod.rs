@@ -157,6 +157,9 @@ fn check_pane(state: &StateDir, pane: &PaneView) -> Option<Check> {
         return Some(Check::problem(&subject, "it is down", format!("paneward restore {name}")));
     }
     let found = match restore::forecast(state, pane) {
+        Some(risk) if risk.fate == restore::Fate::Recovered => {
+            return Some(Check::note(&subject, format!("it {}", risk.sentence()), format!("paneward explain {name}")));
+        }
         Some(risk) => format!("it {}", risk.sentence()),
         None => pane.signal_lost.clone()?,
     };

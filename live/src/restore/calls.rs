@@ -15,7 +15,16 @@ pub fn review(state: &StateDir) -> Result<Vec<Judgement>, Error> {
 
 /// Like [`review`], and reads the sessions of these panes only. No names stand for all.
 pub(super) fn review_panes(state: &StateDir, names: &[PaneName]) -> Result<Vec<Judgement>, Error> {
-    let (_, reply) = Client::ask(state, &Call::Command(Command::Review { panes: names.to_vec() }))?;
+    ask_for_judgements(state, &Call::Command(Command::Review { panes: names.to_vec() }))
+}
+
+/// Like [`review_panes`], from the counts that the daemon has already.
+pub(super) fn peek_verdicts(state: &StateDir, names: &[PaneName]) -> Result<Vec<Judgement>, Error> {
+    ask_for_judgements(state, &Call::PeekVerdicts(names.to_vec()))
+}
+
+fn ask_for_judgements(state: &StateDir, call: &Call) -> Result<Vec<Judgement>, Error> {
+    let (_, reply) = Client::ask(state, call)?;
     match reply {
         Reply::Reviewed(judgements) => Ok(judgements),
         reply => Err(unexpected(&reply)),

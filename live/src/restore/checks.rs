@@ -6,7 +6,7 @@ use paneward_engine::{PaneView, SessionId, agents};
 
 use crate::launch::{LaunchRecord, Variables, launch_of};
 use crate::state_dir::HolderDir;
-use crate::transcripts::Transcript;
+use crate::transcripts::{Transcript, place_to_resume_from};
 use crate::{Error, StateDir, closed_launches};
 
 /// How a pane's agent was launched.
@@ -78,9 +78,15 @@ pub(super) fn check_variables(
     if missing.is_empty() { Ok(()) } else { Err(Obstacle::MissingSecrets(missing)) }
 }
 
-pub(super) fn find_transcript(pane: &PaneView, session: &SessionId) -> Result<Transcript, Obstacle> {
+/// `directory` is a moved project's new one.
+pub(super) fn find_transcript(
+    pane: &PaneView,
+    directory: Option<&Utf8Path>,
+    session: &SessionId,
+) -> Result<Transcript, Obstacle> {
     if let Some(home) = &pane.home
-        && let Some(folder) = agents::session_folder(pane.agent, home, &pane.cwd)
+        && let Some(own) = agents::session_folder(pane.agent, home, &pane.cwd)
+        && let Some(folder) = place_to_resume_from(own, session, directory)
         && let Some(transcript) = Transcript::in_place(&folder, session)
     {
         return Ok(transcript);

@@ -124,7 +124,8 @@ impl Restore<'_> {
 
     fn put_back(&self, pane: &PaneName) -> Result<(), Error> {
         let view = self.panes.iter().find(|view| view.name == *pane);
-        let Some(recovery) = view.and_then(|view| Recovery::of_pane(self.state, view)) else { return Ok(()) };
+        let recovery = view.and_then(|view| Recovery::of_pane(self.state, view, self.directory.as_deref()));
+        let Some(recovery) = recovery else { return Ok(()) };
         let is_dry_run = false;
         let messages = recovery.put_back_missing(&self.panes, is_dry_run)?.map_or(0, |recovered| recovered.messages);
         self.recovered.lock().unwrap_or_else(PoisonError::into_inner).insert(pane.clone(), messages);

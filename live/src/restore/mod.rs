@@ -5,7 +5,7 @@
 //! leaves that to another host. The engine judges the result.
 //!
 //! `forecast` runs the same `checks` on a pane that still runs, and `resuming` on a session that has no pane.
-//! `rehearsal` surveys a pane that is about to be parked.
+//! Both learn from `shortfall` what the verdict on a history would be. `rehearsal` surveys a pane that is about to be parked.
 
 mod calls;
 mod checks;
@@ -19,11 +19,12 @@ mod relocation;
 mod resumed;
 mod resuming;
 mod shell_relaunch;
+mod shortfall;
 mod survey;
 mod waiting;
 
 pub use calls::{recounted_status, review};
-pub use forecast::{Risk, forecast};
+pub use forecast::{Fate, Risk, forecast};
 pub(crate) use hand_over::HostLaunch;
 pub use launching::Restored;
 pub use plan::{Options, Restore, Step};
@@ -31,4 +32,5 @@ pub(crate) use rehearsal::rehearse;
 pub use resumed::{Resumed, await_resumed};
 pub use resuming::{ResumeError, ResumeNotice, ResumeRequest, resume};
 pub use shell_relaunch::run_shell_relaunch;
+pub use shortfall::Shortfall;
 pub use waiting::WaitingFor;

@@ -10,6 +10,7 @@ use paneward_replay::text::describe_obstacle;
 use paneward_support::text::quote;
 
 use super::checks::{check_launch, check_variables, relaunch};
+use super::shortfall::Shortfall;
 use super::waiting::WaitingFor;
 use super::{lock, relocation};
 use crate::attach::detach_key;
@@ -18,8 +19,8 @@ use crate::holder::{self, Spec};
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
 use crate::panes::Started;
 use crate::process::Invocation;
-use crate::stores::Scope;
-use crate::transcripts::{self, TranscriptEditor};
+use crate::stores::{self, Scope};
+use crate::transcripts::{self, Transcript, TranscriptEditor, reads_only_own_folder};
 use crate::{Error, StateDir, client, closed_launches};
 
 /// The daemon has heard of a new pane's agent long before this, unless it is stuck.
@@ -46,7 +47,9 @@ pub enum ResumeNotice {
     /// The agent's file and the copy each have messages that the other lacks. The file is resumed.
     Diverged(SessionId),
     UnusableCopy(Error),
-    /// This pane went down with the session. Only its restore compares the history with what it held.
+    /// What the agent will load is not proven to be all that the session has held. It is resumed all the same.
+    Shortfall(Shortfall),
+    /// This pane went down with the session, and stays down.
     DownPane(PaneName),
     Repaired {
         backup: Utf8PathBuf,
@@ -81,7 +84,7 @@ pub fn resume(
     let directory = directory.map(relocation::resolve).transpose()?;
     // A bad setting must stop this before the agent starts, and not at the attach.
     detach_key()?;
-    let recovery = Recovery::find(state, id)?;
+    let recovery = Recovery::find_for_resume(state, id, directory.as_deref())?;
     if recovery.is_none() {
         transcripts::locate(id, &Scope::default())?;
     }
@@ -89,11 +92,16 @@ pub fn resume(
     // Without the lock, another resume or a restore could pass the same check, and start a second writer.
     let _lock = lock::take(state, &mut |waiting_for| on_notice(ResumeNotice::Waiting(waiting_for)))?;
     let panes = client::status(state)?.panes;
+    // The copy and the proof of a pane that has just closed may still be due.
+    client::flush_copies(state, Vec::new())?;
     let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
-    if let Some(recovery) = recovery {
-        put_back(&recovery, &panes, on_notice)?;
+    if let Some(recovery) = &recovery {
+        put_back(recovery, &panes, on_notice)?;
     }
-    let transcript = transcripts::locate(id, &Scope::default())?;
+    let transcript = match recovery.filter(|_| !id.contains('/')).and_then(|recovery| recovery.stored()) {
+        Some(stored) => stored,
+        None => transcripts::locate(id, &Scope::default())?,
+    };
     editor.refuse_second_writer(&transcript)?;
     if let Some(pane) =
         panes.iter().find(|pane| pane.is_parked && pane.resumes.is_some() && pane.resumes == transcript.session)
@@ -111,6 +119,9 @@ pub fn resume(
     let stored = StoredSession { agent: transcript.agent, session, cwd, moved_to: transcript.moved_to()? };
     let launch = stored.launch_to_make(state, &panes, directory.as_deref())?;
     let variables = stored.check(&launch)?;
+    if directory.is_none() {
+        refuse_other_folder(&transcript, &launch)?;
+    }
 
     // The repair comes after the checks, so that a resume which is refused changes nothing.
     if !transcript.diagnose()?.is_healthy() {
@@ -120,6 +131,9 @@ pub fn resume(
             return Err(ResumeError::Unrepairable { id: id.to_owned() });
         };
         on_notice(ResumeNotice::Repaired { backup: backup.clone() });
+    }
+    if let Some(shortfall) = Shortfall::of_stored(state, &transcript, &stored.session)? {
+        on_notice(ResumeNotice::Shortfall(shortfall));
     }
     if let Some(directory) = &directory {
         relocation::move_session(state, &transcript, directory)?;
@@ -165,6 +179,18 @@ fn put_back(
         on_notice(ResumeNotice::Recovered { messages: recovered.messages });
     }
     Ok(())
+}
+
+/// The agent would otherwise load another transcript than the one that was checked, or none.
+fn refuse_other_folder(transcript: &Transcript, launch: &LaunchRecord) -> Result<(), Error> {
+    let Some(place) = transcript.place().filter(|place| reads_only_own_folder(place.agent)) else { return Ok(()) };
+    let Ok(cwd) = Utf8PathBuf::try_from(launch.cwd()) else { return Ok(()) };
+    let read = agents::session_folder(place.agent, &place.home, &stores::real(&cwd));
+    if read.is_some_and(|read| stores::real(read.folder.path()) == stores::real(place.folder.path())) {
+        return Ok(());
+    }
+    let problem = format!("{} started in {cwd} would not read {}", place.agent, transcript.entry);
+    Err(Error::failed(problem, "name the directory to resume it in with --cwd DIR, which moves it there"))
 }
 
 /// Waits until the daemon knows of the pane's agent, so that the next holder of the lock finds its session taken.

@@ -139,7 +139,7 @@ impl Surveyor<'_> {
                     Examined { transcript, needs_repair: true, messages: None }
                 }
                 None => {
-                    let transcript = find_transcript(pane, session)?;
+                    let transcript = find_transcript(pane, self.directory, session)?;
                     self.refuse_second_writer(pane, &transcript, launch)?;
                     self.examine(transcript)?
                 }
@@ -163,7 +163,7 @@ impl Surveyor<'_> {
         let launch = self.launch_to_make(pane, recorded).ok_or(Obstacle::NoLaunchRecord)?;
         check_launch(&launch)?;
         if let Some(session) = &pane.resumes {
-            let transcript = find_transcript(pane, session)?;
+            let transcript = find_transcript(pane, self.directory, session)?;
             self.refuse_second_writer(pane, &transcript, &launch)?;
             self.examine(transcript)?;
         }
@@ -172,7 +172,7 @@ impl Surveyor<'_> {
 
     /// `None` if the store lacks nothing that can be put back from the copy.
     fn rehearse_recovery(&self, pane: &PaneView) -> Result<Option<Recovered>, Error> {
-        let Some(recovery) = Recovery::of_pane(self.state, pane) else { return Ok(None) };
+        let Some(recovery) = Recovery::of_pane(self.state, pane, self.directory) else { return Ok(None) };
         let is_dry_run = true;
         Ok(recovery.put_back_missing(self.panes, is_dry_run)?.filter(|recovered| !recovered.paths.is_empty()))
     }

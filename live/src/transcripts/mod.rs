@@ -41,5 +41,6 @@ pub use search::{Filter, Progress};
 pub(crate) use search::{list, search};
 pub(crate) use staging::FileVersion;
 pub use transcript::Transcript;
+pub(crate) use transcript::{place_to_resume_from, reads_only_own_folder};
 pub use undo::Undone;
 pub(crate) use writers::Writers;

@@ -3,13 +3,33 @@
 use std::io::ErrorKind;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{self, Agent, Files, Layout, Store};
+use paneward_engine::agents::{self, Agent, Files, Layout, Relocation, Store};
 use paneward_engine::{AgentKind, Location, PaneView, SessionFolder, SessionId};
 
 use super::row_change::SessionRows;
 use crate::Error;
 use crate::stores::files::{self, Search};
 use crate::stores::{self, RecordSink, Source, Stored, real};
+
+/// Whether the agent misses a session that lies in the folder of another directory than its own.
+pub(crate) fn reads_only_own_folder(agent: AgentKind) -> bool {
+    agents::profile(agent).is_some_and(|profile| matches!(profile.relocation(), Relocation::Entry))
+}
+
+/// Where a session is taken from to be resumed. It was last in `own`, and `directory` is a moved project's new one.
+pub(crate) fn place_to_resume_from(
+    own: SessionFolder,
+    session: &SessionId,
+    directory: Option<&Utf8Path>,
+) -> Option<SessionFolder> {
+    match directory {
+        // The session may have been moved already, by the user or by an earlier attempt.
+        Some(directory) if reads_only_own_folder(own.agent) && Transcript::find(&own, session).is_none() => {
+            agents::session_folder(own.agent, &own.home, &directory.to_owned().into())
+        }
+        _ => Some(own),
+    }
+}
 
 /// One stored session.
 #[derive(Clone)]
@@ -54,13 +74,17 @@ impl Transcript {
         Self::find(place, session).filter(|transcript| transcript.path().exists())
     }
 
-    /// Looks for the session's entry in the whole of the place's home. The entry may have no history yet.
+    /// Looks for the session's entry wherever an agent in that place would. The entry may have no history yet.
     pub(crate) fn find(place: &SessionFolder, session: &SessionId) -> Option<Self> {
         let profile = agents::profile(place.agent)?;
         let entry = match profile.store() {
             Store::Files(layout) => {
                 let last_entry = |search| files::locate(layout, place, session, search).pop();
-                last_entry(Search::Nearby).or_else(|| last_entry(Search::Everywhere))?
+                match last_entry(Search::Nearby) {
+                    Some(entry) => entry,
+                    None if reads_only_own_folder(place.agent) => return None,
+                    None => last_entry(Search::Everywhere)?,
+                }
             }
             Store::Database(_) => place.home.path().to_owned(),
         };

@@ -1,10 +1,13 @@
 //! Proof by content, paneward's copies, and putting them back.
 
 mod failing;
+mod forecasting;
 mod forgetting;
 mod keeping;
+mod moving;
 mod proving;
 mod putting_back;
+mod resuming;
 mod stored_forms;
 
 use camino::Utf8PathBuf;

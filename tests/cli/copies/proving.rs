@@ -38,7 +38,7 @@ fn a_snapshot_is_compared_by_content_with_the_present_and_with_a_later_snapshot(
     let session = rig.pane("a")["session"].as_str().unwrap().to_owned();
     rig.ok(&["close", "a"]);
     rig.write(&history, read(&history).replace("two", "ten"));
-    rig.ok(&["resume", &session, "-d", "--name", "a"]);
+    rig.run(&["resume", &session, "-d", "--name", "a"]).assert_err(1, "HISTORY LOST");
     assert_eq!(rig.verdicts(&["verify"]), "a: OK");
     assert_eq!(rig.verdicts(&["verify", "--before", "first.json"]), "a: HISTORY LOST");
     rig.ok(&["capture", "--out", "third.json"]);

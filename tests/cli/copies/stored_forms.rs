@@ -13,13 +13,28 @@ const TURNS: &str = r#"{"role": "user", "content": "one"}
 {"role": "assistant", "content": "ok"}
 "#;
 
-/// A session that is stored, and resumed in pane `a`.
-fn resumed(rig: &Rig, transcript: &str) {
+/// The proof of `TURNS` under the key of sevens, as it is kept after a pane has closed.
+const LAST_PROOF: &str =
+    r#"{"version":1,"proof":{"key":"ff884761ba6a5ab6","length":4,"revisions":0,"digest":"c3c9ef38b7f3e4cc"}}"#;
+
+fn with_key_of_sevens() -> Rig {
+    let rig = Rig::without_copies();
+    DirBuilder::new().recursive(true).mode(0o700).create(rig.state()).unwrap();
+    rig.write(rig.state().join("secret"), [7; 32]);
+    rig
+}
+
+fn store(rig: &Rig, transcript: &str) {
     rig.write(rig.amplifier_file(ID, "transcript.jsonl"), transcript);
     rig.write(
         rig.amplifier_file(ID, "metadata.json"),
         json!({"session_id": ID, "working_dir": rig.project}).to_string(),
     );
+}
+
+/// A session that is stored, and resumed in pane `a`.
+fn resumed(rig: &Rig, transcript: &str) {
+    store(rig, transcript);
     rig.ok(&["resume", ID, "-d", "--name", "a"]);
     assert_eq!(rig.verdicts(&["verify"]), "a: OK");
 }
@@ -46,12 +61,20 @@ fn a_golden_undo_record_excuses_its_rewind_and_takes_back_its_new_file() {
 #[test]
 fn a_golden_snapshot_still_proves_its_history() {
     for (transcript, verdict) in [(TURNS.to_owned(), "a: OK"), (TURNS.replace("two", "ten"), "a: HISTORY LOST")] {
-        let rig = Rig::without_copies();
-        DirBuilder::new().recursive(true).mode(0o700).create(rig.state()).unwrap();
-        rig.write(rig.state().join("secret"), [7; 32]);
+        let rig = with_key_of_sevens();
         resumed(&rig, &transcript);
         rig.write("before.json", rig.golden_file_at_home("snapshot-with-history-1.json"));
         assert_eq!(rig.verdicts(&["verify", "--before", "before.json"]), verdict);
         assert_eq!(read(rig.amplifier_file(ID, "transcript.jsonl")), transcript);
+    }
+}
+
+#[test]
+fn a_kept_proof_of_version_1_still_proves_its_history() {
+    for (transcript, code) in [(TURNS.to_owned(), 0), (TURNS.replace("two", "ten"), 1)] {
+        let rig = with_key_of_sevens();
+        rig.write(rig.state().join(format!("proofs/{ID}.json")), LAST_PROOF);
+        store(&rig, &transcript);
+        assert_eq!(rig.run(&["resume", ID, "-d"]).code, code);
     }
 }

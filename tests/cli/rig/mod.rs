@@ -15,7 +15,7 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use commands::{hide_times_and_pids, output, succeed, words};
+pub use commands::{Ran, hide_times_and_pids, output, succeed, words};
 pub use files::{BROKEN_TRANSCRIPT, append, golden_file, json_lines, make_fifo, mode, project_file, read, sample};
 pub use processes::{only_child, signal};
 pub use tmux::test_tool;

@@ -87,6 +87,7 @@ impl WaitingCall {
             | Call::FlushCopies(_)
             | Call::LatestDecision
             | Call::Peek(_)
+            | Call::PeekVerdicts(_)
             | Call::Command(
                 Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. } | Command::Relocate { .. },
             ) => true,

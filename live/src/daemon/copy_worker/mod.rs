@@ -13,7 +13,7 @@ use self::schedule::{Schedule, Task};
 use super::threads::start_thread;
 use crate::config::Copies;
 use crate::copies::{self, Copier, Synced};
-use crate::{Error, StateDir};
+use crate::{Error, StateDir, last_proofs};
 
 /// With several threads, the first copy of a long conversation delays no other.
 const THREADS: usize = 3;
@@ -115,6 +115,12 @@ impl CopyWorker {
 }
 
 fn copy(copier: &mut Copier, state: &StateDir, secret: &Secret, request: &CopyRequest) -> Result<Synced, Error> {
+    if let Some(proof) = &request.proof
+        && let Err(error) = last_proofs::save(state, &request.session, proof)
+    {
+        // An earlier proof stays, and the copy is worth more than this one.
+        tracing::warn!(session = %request.session, %error, "cannot keep a conversation's proof");
+    }
     if request.was_cleared {
         copies::retire(state, &request.place, &request.session)?;
     }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use paneward_engine::{Amendment, Engine, HolderId, PaneName, PaneRecord, Secret};
 
 pub(super) use self::recovery::find_news;
-use crate::{StateDir, closed_launches, copies};
+use crate::{StateDir, closed_launches, copies, last_proofs};
 
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
@@ -69,7 +69,7 @@ impl Records {
 
         if self.last_expired_at.is_none_or(|time| time.elapsed() > EXPIRE_EVERY) {
             self.last_expired_at = Some(Instant::now());
-            remove_expired_launches(state, engine);
+            remove_expired_records(state, engine);
         }
     }
 
@@ -108,14 +108,16 @@ impl Records {
     }
 }
 
-fn remove_expired_launches(state: &StateDir, engine: &Engine) {
+fn remove_expired_records(state: &StateDir, engine: &Engine) {
     let mut open_sessions = BTreeSet::new();
     for pane in engine.views() {
         if let Some(session) = &pane.resumes {
             open_sessions.insert(session.to_string());
         }
     }
-    closed_launches::remove_expired(state, |session| {
-        open_sessions.contains(session) || copies::has_copy(state, session)
+    let is_in_use = |session: &str| open_sessions.contains(session) || copies::has_copy(state, session);
+    closed_launches::remove_expired(state, is_in_use);
+    last_proofs::remove_others(state, |session| {
+        is_in_use(session) || closed_launches::path(state, &session.into()).exists()
     });
 }
