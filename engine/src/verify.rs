@@ -73,6 +73,12 @@ impl Judgement {
         self.before.has_inferred_binding() || self.after.as_ref().is_some_and(PaneSnapshot::has_inferred_binding)
     }
 
+    /// Whether the session lacks messages that it had, even if another verdict comes first.
+    pub fn shows_loss(&self) -> bool {
+        let before = &self.before;
+        self.after.as_ref().is_some_and(|after| after.session == before.session && has_lost_history(before, after))
+    }
+
     /// The reason for the verdict `UNPROVEN`.
     pub fn doubt(&self) -> Option<Doubt> {
         if self.verdict != Verdict::Unproven {

@@ -31,6 +31,19 @@ pub(crate) struct Grounds {
     pub reaches_before_start: bool,
 }
 
+impl Grounds {
+    /// An event is kept once, along with its decision if any mention of it has one.
+    pub(crate) fn add(&mut self, mentions: Vec<Mention>) {
+        let mut by_number = BTreeMap::new();
+        for mention in self.mentions.drain(..).chain(mentions) {
+            if mention.decision.is_some() || !by_number.contains_key(&mention.number) {
+                by_number.insert(mention.number, mention);
+            }
+        }
+        self.mentions = by_number.into_values().collect();
+    }
+}
+
 #[derive(Default)]
 struct PaneFacts {
     latest: Vec<(PaneFact, Mention)>,
@@ -84,7 +97,7 @@ impl CauseIndex {
     fn note_decision(&mut self, mention: &Mention, decision: &Decision) {
         let Some(pane) = &decision.pane else { return };
         let fact = match decision.kind {
-            DecisionKind::SessionBound { .. } => PaneFact::Binding,
+            DecisionKind::SessionBound { .. } | DecisionKind::SessionWithdrawn { .. } => PaneFact::Binding,
             DecisionKind::TurnBegan => PaneFact::TurnStart,
             DecisionKind::PaneClosed => return self.panes.remove(pane),
             _ => return,
@@ -107,16 +120,13 @@ impl CauseIndex {
             reaches_before_start |= must_exist && found.len() == length_before;
         }
 
-        let mut by_number = BTreeMap::new();
-        for mention in found {
-            if mention.decision.is_some() || !by_number.contains_key(&mention.number) {
-                by_number.insert(mention.number, mention);
-            }
-        }
-        Grounds { mentions: by_number.into_values().collect(), reaches_before_start }
+        let mut grounds = Grounds { mentions: Vec::new(), reaches_before_start };
+        grounds.add(found);
+        grounds
     }
 
-    fn find(&self, cause: &Cause, found: &mut Vec<Mention>) {
+    /// Adds the events that brought this fact.
+    pub(crate) fn find(&self, cause: &Cause, found: &mut Vec<Mention>) {
         match cause {
             Cause::Pane(pane, fact) => found.extend(self.panes.get(pane).and_then(|facts| facts.find(*fact)).cloned()),
             Cause::Session(session, fact) => {
@@ -131,7 +141,7 @@ impl CauseIndex {
     }
 }
 
-fn mention_of(step: &Step) -> Option<Mention> {
+pub(crate) fn mention_of(step: &Step) -> Option<Mention> {
     Some(Mention { number: step.number?, event: step.event.clone(), decision: None })
 }
 
@@ -174,6 +184,8 @@ impl PaneFacts {
                 }
                 _ => return,
             },
+            // The journal has lost the report of this pane's agent.
+            Input::RecordFound(_) if self.find(PaneFact::Agent).is_none() => PaneFact::Agent,
             Input::HolderLost { .. } => PaneFact::End,
             Input::Claimed { claim, .. } => {
                 if claim.activity.is_some() {

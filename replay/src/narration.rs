@@ -1,13 +1,13 @@
 //! Turns the steps of a replay into the lines of a story. The terminal and the page show the same lines.
 
-use paneward_engine::verify::Verdict;
-use paneward_engine::{Cause, DecisionKind, Engine, Exclusion, Input, PaneName, SessionId, Standing, Unannounced, Why};
-use paneward_support::text::count;
+use paneward_engine::verify::{Judgement, Verdict};
+use paneward_engine::{Cause, DecisionKind, Engine, Exclusion, Input, PaneName, SessionId, Standing, Why};
 
 use crate::playback::{Made, Step};
 use crate::recent::RecentMap;
 use crate::text::{
-    Labels, describe, describe_comparison, describe_input, describe_standing, is_routine, pane_of_input, short,
+    Labels, describe, describe_comparison, describe_input, describe_standing, describe_unannounced, is_routine,
+    pane_of_input, short,
 };
 
 #[derive(Default)]
@@ -51,8 +51,9 @@ impl Narrator {
     /// Says why turns are not announced, and why a pane that has had an Enter is not bound if that has changed.
     pub(crate) fn reasons_why_not(&mut self, step: &Step, engine: &Engine) -> Vec<(PaneName, String)> {
         let mut lines = Vec::new();
-        for Unannounced { pane, turns, reason } in &step.unannounced {
-            lines.push((pane.clone(), format!("not announced: {} {reason}", count(*turns as u64, "turn"))));
+        for unannounced in &step.unannounced {
+            let text = describe_unannounced(unannounced, &self.labels);
+            lines.push((unannounced.pane.clone(), format!("not announced: {text}")));
         }
         if !matches!(step.event.input, Input::Read(_) | Input::Host(_) | Input::Checked { .. }) {
             return lines;
@@ -79,7 +80,7 @@ impl Narrator {
 /// A folder may have hundreds of idle sessions, and one that fits is told by its binding.
 pub(crate) fn is_worth_telling(standing: &Standing) -> bool {
     match standing {
-        Standing::Unread => false,
+        Standing::Unread | Standing::TooRecent => false,
         Standing::Fits { is_tied, .. } => *is_tied,
         Standing::Newborn { has_other_creator } => *has_other_creator,
         Standing::RuledOut(exclusion) => !matches!(
@@ -100,13 +101,24 @@ pub(crate) fn describe_made(made: &Made) -> String {
     }
 }
 
-/// For a verdict: what its rule compared, in words.
-pub(crate) fn comparison(kind: &DecisionKind, why: &Why) -> Option<(Verdict, String)> {
-    let (DecisionKind::VerifyJudged { verdict } | DecisionKind::RestoreEnded { verdict }) = kind else { return None };
+/// For a verdict: what its rule compared.
+pub(crate) fn judgement_of(kind: &DecisionKind, why: &Why) -> Option<Judgement> {
+    let (DecisionKind::VerifyJudged { verdict }
+    | DecisionKind::RestoreEnded { verdict }
+    | DecisionKind::PaneWoken { verdict }) = kind
+    else {
+        return None;
+    };
     why.causes.iter().find_map(|cause| match cause {
         Cause::Comparison(snapshots) => {
-            Some((*verdict, describe_comparison(*verdict, &snapshots.0, snapshots.1.as_ref())))
+            let (before, after) = (**snapshots).clone();
+            Some(Judgement { verdict: *verdict, before, after, obstacle: None })
         }
         _ => None,
     })
+}
+
+/// For a verdict: what its rule compared, in words.
+pub(crate) fn comparison(kind: &DecisionKind, why: &Why) -> Option<(Verdict, String)> {
+    judgement_of(kind, why).map(|judgement| (judgement.verdict, describe_comparison(&judgement)))
 }

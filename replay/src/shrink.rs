@@ -5,6 +5,7 @@
 
 mod finding;
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use camino::Utf8Path;
@@ -106,16 +107,38 @@ fn find_wanted(directory: &Utf8Path, keep: Keep) -> Result<Found, Error> {
             find(directory, Some(&mentions))?.ok_or_else(|| Error::NothingToKeep(Some(text.into())))?
         }
         Keep::Decision(n) => {
-            let line =
-                corpus::decisions(directory)?.find(|line| line.as_ref().map_or(true, |decision| decision.n == n));
-            let recorded = line.ok_or(Error::UnknownDecision(n))??;
+            let (recorded, alike_before) = find_recorded(directory, n)?;
+            let alike_seen = Cell::new(0);
             let is_it = |made: &Decision, _: &Why| {
-                made.at == recorded.at && made.pane == recorded.pane && made.kind == recorded.kind
+                alike_seen.set(alike_seen.get() + usize::from(is_alike(made, &recorded)));
+                alike_seen.get() > alike_before
             };
             find(directory, Some(&is_it))?.ok_or(Error::NotDecidedNow(n))?
         }
     };
     Ok(found)
+}
+
+/// The decision with this `n`, and how many before it are alike. One step may begin several turns of a pane.
+fn find_recorded(directory: &Utf8Path, n: u64) -> Result<(Decision, usize), Error> {
+    let mut of_same_time: Vec<Decision> = Vec::new();
+    for line in corpus::decisions(directory)? {
+        let decision = line?;
+        if of_same_time.last().is_some_and(|earlier| earlier.at != decision.at) {
+            of_same_time.clear();
+        }
+        if decision.n == n {
+            let alike_before = of_same_time.iter().filter(|earlier| is_alike(earlier, &decision)).count();
+            return Ok((decision, alike_before));
+        }
+        of_same_time.push(decision);
+    }
+    Err(Error::UnknownDecision(n))
+}
+
+/// Whether two decisions differ at most in their `n`.
+fn is_alike(one: &Decision, other: &Decision) -> bool {
+    one.at == other.at && one.pane == other.pane && one.kind == other.kind
 }
 
 /// Whether the event with this number is late enough not to be folded into the starting state.

@@ -97,10 +97,14 @@ impl<'a> Story<'a> {
 
     /// Ends the story with what is still undecided and, if it `has_stopped_early`, with a table of the panes.
     pub(crate) fn finish(mut self, engine: &Engine, has_stopped_early: bool) -> Result<(), Error> {
-        if let Some(Moment::Decision(n)) = self.selection.since.take() {
+        let never_reached = self.selection.since.take();
+        if let Some(Moment::Decision(n)) = never_reached {
             return Err(Error::UnknownDecision(n));
         }
         self.print(|story| {
+            if let Some(Moment::Time(since)) = never_reached {
+                writeln!(story.out, "The story ends before {since}.")?;
+            }
             if has_stopped_early {
                 story.write_panes(engine)?;
             } else {
@@ -195,6 +199,9 @@ impl<'a> Story<'a> {
     }
 
     fn write_panes(&mut self, engine: &Engine) -> io::Result<()> {
+        if engine.now() == Time::default() {
+            return writeln!(self.out, "The recording starts later than that.");
+        }
         writeln!(self.out, "\nAt {}:", engine.now())?;
         let mut rows = Vec::new();
         for view in engine.views().into_iter().filter(|view| self.selection.shows(Some(&view.name))) {

@@ -5,21 +5,19 @@ use std::io::{self, Write};
 use paneward_engine::{AgentKind, PaneName, PaneState, PaneView, Time};
 use paneward_live::{StateDir, client, restore};
 use paneward_replay::Source;
-use paneward_replay::explain::{PaneAccount, explain_pane};
+use paneward_replay::explain::{PaneAccount, PassedTurns, explain_pane};
 use paneward_replay::text::{
-    clock, describe, describe_evidence, describe_exit, describe_gap, describe_obstacle, relaunch_command, short,
+    clock, describe, describe_evidence, describe_exit, describe_gap, describe_obstacle, relaunch_command,
 };
-use paneward_support::text::{count, quote, safe};
+use paneward_support::text::{count, quote};
 
-use super::{reasons, recording};
+use super::reasons::{self, write_section};
+use super::recording;
 use crate::cli;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::style::{BOLD, DIM};
 use crate::output::{self, Console, ago};
-
-/// A folder may have hundreds of sessions. `--json` has them all.
-const SHOWN_CANDIDATES: usize = 12;
 
 pub fn run(options: &cli::Explain) -> Result<Exit> {
     let name = PaneName::from(options.name.as_deref().unwrap_or_default());
@@ -113,16 +111,11 @@ fn write_pane(
 
 /// What has not been decided, and why not.
 fn write_open_questions(out: &mut dyn Write, account: &PaneAccount) -> io::Result<()> {
-    let lines: Vec<String> = account.lines.iter().map(|line| format!("{}  {}", clock(line.at), line.text)).collect();
-    let mut candidates: Vec<String> = account
-        .candidates
-        .iter()
-        .map(|candidate| format!("{} {}.", short(&candidate.session), candidate.standing))
-        .collect();
-    if candidates.len() > SHOWN_CANDIDATES {
-        let left_out = candidates.split_off(SHOWN_CANDIDATES).len();
-        candidates.push(format!("And {left_out} more, which --json lists."));
+    if !account.passed_over.is_empty() {
+        let line = |passed: &PassedTurns| format!("{}  {}.", clock(passed.at), passed.text);
+        write_section(out, "Turns that were not announced", &account.passed_over.iter().map(line).collect::<Vec<_>>())?;
     }
+    reasons::write_search(out, &account.search)?;
     let mut waits = Vec::new();
     for wait in &account.waits {
         waits.push(match wait.until {
@@ -130,20 +123,7 @@ fn write_open_questions(out: &mut dyn Write, account: &PaneAccount) -> io::Resul
             None => format!("Until {}.", wait.outcome),
         });
     }
-    for (title, lines) in [("Lines without a turn", lines), ("Candidates", candidates), ("Waiting", waits)] {
-        if !lines.is_empty() {
-            write_section(out, title, &lines)?;
-        }
-    }
-    Ok(())
-}
-
-fn write_section(out: &mut dyn Write, title: &str, lines: &[String]) -> io::Result<()> {
-    writeln!(out, "{BOLD}{title}{BOLD:#}")?;
-    for line in lines {
-        writeln!(out, "  {}", safe(line))?;
-    }
-    Ok(())
+    if waits.is_empty() { Ok(()) } else { write_section(out, "Waiting", &waits) }
 }
 
 fn session_section(pane: &PaneView, now: Time) -> Vec<String> {
@@ -183,7 +163,7 @@ fn why_no_session(pane: &PaneView) -> Vec<String> {
     } else if let Some(session) = &pane.resumes {
         lines.push(format!("Unknown. It was {session}, which a restore brings back until another is shown."));
     } else if !pane.untouched {
-        lines.push(format!("Unknown: no log has shown what was submitted here. If you know it: {bind_command} ID"));
+        lines.push(format!("Unknown: no conversation fits what was submitted here. If you know it: {bind_command} ID"));
     }
     lines
 }

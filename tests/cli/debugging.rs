@@ -11,7 +11,11 @@ pub fn story(rig: &Rig, name: &str) {
 
 /// Copies the corpus whose one turn ends inside the window to `quick`.
 fn quick_turn(rig: &Rig) {
-    rig.ok(&["record", "--from", project_file("corpus/first-turn-inside-the-window").as_str(), "--out", "quick"]);
+    copy_corpus(rig, "first-turn-inside-the-window", "quick");
+}
+
+fn copy_corpus(rig: &Rig, name: &str, out: &str) {
+    rig.ok(&["record", "--from", project_file(&format!("corpus/{name}")).as_str(), "--out", out]);
 }
 
 fn edit(rig: &Rig, file: &str, from: &str, to: &str) {
@@ -50,9 +54,94 @@ fn lost_history_is_told_with_its_counts() {
     story(&rig, "cut-log");
     rig.run(&["replay", "cut-log"]).assert_out(0, "with 6 messages, and is claude in");
     let verdict = number_of(&rig, "cut-log", "api", "restore.ended");
-    let explanation = rig.run(&["explain", "--corpus", "cut-log", "--decision", &verdict]);
-    explanation.assert_out(0, "has 6 messages");
-    explanation.assert_out(0, "is lost: it shrank");
+    insta::assert_snapshot!(rig.transcript(&[&format!("explain --corpus cut-log --decision {verdict}")]));
+}
+
+#[test]
+fn a_loss_that_was_counted_and_then_made_up_is_told_with_its_counts() {
+    let rig = Rig::new();
+    copy_corpus(&rig, "findings/stranger-saves-the-history", "saved");
+    let verdict = number_of(&rig, "saved", "p0", "verify.judged");
+    let explanation = rig.run(&["explain", "--corpus", "saved", "--decision", &verdict]);
+    for text in ["UNPROVEN", "the loss was first seen: it had 0 of its 4 messages", "4 messages again"] {
+        explanation.assert_out(0, text);
+    }
+}
+
+#[test]
+fn a_pane_without_an_identity_is_explained_by_its_enter_and_the_limit_that_its_candidate_missed() {
+    let rig = Rig::new();
+    let story = json!({"panes": {"a": "amplifier"}, "story": [
+        {"at": "3s", "who": "a", "types": "go", "delay": "32s"},
+        {"at": "50s", "outage": "machine"}, {"at": "70s", "does": "verify"}]});
+    rig.write("story.json", story.to_string());
+    rig.ok(&["simulate", "--world", "story.json", "--out", "slow"]);
+    let verdict = number_of(&rig, "slow", "a", "verify.judged");
+    insta::assert_snapshot!(rig.transcript(&[
+        &format!("explain --corpus slow --decision {verdict}"),
+        &format!("explain a --corpus slow --at #{verdict}"),
+    ]));
+}
+
+#[test]
+fn a_verdict_without_an_identity_rests_on_the_withdrawal_and_not_on_the_binding_before_it() {
+    let rig = Rig::new();
+    copy_corpus(&rig, "findings/back-to-an-open-conversation", "back");
+    let decisions = json_lines(&read(rig.project.join("back/decisions.jsonl")));
+    let verdict = decisions.iter().find(|it| it["verdict"] == "NO CAPTURED IDENTITY").unwrap()["n"].to_string();
+    let explanation = rig.ok(&["explain", "--corpus", "back", "--decision", &verdict]);
+    assert!(explanation.contains("p0: no longer bound to") && !explanation.contains("p0: bound to"), "{explanation}");
+}
+
+#[test]
+fn a_number_that_two_decisions_have_is_told_of() {
+    let rig = Rig::new();
+    quick_turn(&rig);
+    edit(&rig, "quick/decisions.jsonl", r#""n":5,"#, r#""n":1,"#);
+    rig.run(&["explain", "--corpus", "quick", "--decision", "1"]).assert_out(0, "A later decision has the same number");
+    assert!(!rig.ok(&["explain", "--corpus", "quick", "--decision", "2"]).contains("same number"));
+}
+
+#[test]
+fn shrink_keeps_the_second_of_two_turns_that_one_step_began() {
+    let rig = Rig::new();
+    copy_corpus(&rig, "a-late-turn", "late");
+    let decisions = json_lines(&read(rig.project.join("late/decisions.jsonl")));
+    let second =
+        decisions.iter().rfind(|it| it["pane"] == "api" && it["kind"] == "turn.began").unwrap()["n"].to_string();
+    rig.ok(&["shrink", "late", "--out", "small", "--decision", &second]);
+    let kept = json_lines(&read(rig.project.join("small/decisions.jsonl")));
+    let n = kept.iter().rfind(|it| it["kind"] == "turn.began").unwrap()["n"].to_string();
+    let enter_of = |corpus: &str, n: &str| {
+        let explanation = rig.json(&["explain", "--corpus", corpus, "--decision", n]);
+        let mut because = explanation["because"].as_array().unwrap().iter();
+        because.find(|it| it["text"].as_str().unwrap().starts_with("Enter")).unwrap()["at"].clone()
+    };
+    assert_eq!(enter_of("small", &n), enter_of("late", &second));
+}
+
+#[test]
+fn a_quiet_what_if_answers_and_takes_no_blame_for_an_earlier_difference() {
+    let rig = Rig::new();
+    quick_turn(&rig);
+    assert_eq!(rig.ok(&["replay", "quick", "--quiet"]), "");
+    let what_if = ["replay", "quick", "--quiet", "--move", "7:+2ms"];
+    let ran = rig.run(&what_if);
+    assert_eq!((&*ran.out, &*ran.err), ("With these changes, no decision would go or come.\n", ""));
+    edit(&rig, "quick/decisions.jsonl", r#""agent":"amplifier""#, r#""agent":"codex""#);
+    rig.run(&what_if).assert_err(1, "does not replay as recorded even without these changes");
+}
+
+#[test]
+fn a_moment_outside_the_recording_is_told_of() {
+    let rig = Rig::new();
+    quick_turn(&rig);
+    rig.run(&["replay", "quick", "--until", "08:00"]).assert_out(0, "The recording starts later");
+    rig.run(&["replay", "quick", "--since", "12:00"]).assert_out(0, "The story ends before 2026-07-25T12:00:00.000Z");
+    rig.run(&["replay", "quick", "--since", "#99", "--json"]).assert_err(2, "no decision #99");
+    let account = rig.run(&["explain", "api", "--corpus", "quick", "--at", "12:00"]);
+    account.assert_err(0, "the recording ends at");
+    account.assert_out(0, "how it stood at 2026-07-25T09:00:");
 }
 
 #[test]
@@ -172,6 +261,7 @@ fn races_finds_the_smallest_delay_and_replay_shows_the_same() {
     let rig = Rig::new();
     quick_turn(&rig);
     assert_eq!(rig.json(&["races", "quick"])["findings"], json!([]));
+    rig.run(&["races", "quick", "--tries", "0"]).assert_err(2, "at least 1");
 
     // A turn is taken for history if its key's report is far behind it.
     let story = json!({"panes": {"a": "codex"}, "story": [{"at": "3s", "who": "a", "types": "one"},
@@ -189,7 +279,10 @@ fn races_finds_the_smallest_delay_and_replay_shows_the_same() {
     assert_eq!((turns_lost(delay - 1), turns_lost(delay)), (false, true), "{finding}");
     let story = rig.run(&["replay", "racy"]);
     story.assert_out(0, "The next event was delayed");
-    story.assert_out(0, "· not announced: 1 turn taken for history");
+    story.assert_out(0, "· not announced: 1 turn of ");
+    let account = rig.run(&["explain", "a", "--corpus", "racy"]);
+    account.assert_out(0, "Turns that were not announced");
+    account.assert_out(0, "it was in the log before this pane followed it, and no Enter had been reported for it");
 }
 
 #[test]

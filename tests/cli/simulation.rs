@@ -40,6 +40,7 @@ fn a_corpus_shrinks_to_a_broken_invariant() {
     let tick = json!({"at": "2026-07-25T09:00:00Z", "input": "tick"});
     rig.write("long/events.jsonl", format!("{header}\n{tick}\n{warning}\n{tick}\n{warning}\n{warning}\n"));
     rig.run(&["shrink", "long", "--out", "short"]).assert_out(0, "Kept 2 of 5");
+    rig.run(&["races", "long"]).assert_out(1, "An invariant breaks without any delay");
 }
 
 #[test]

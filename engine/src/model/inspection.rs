@@ -9,12 +9,18 @@ pub struct Inspection {
     /// The other sessions that are known in the pane's folder, while the pane is looking for its own.
     pub candidates: Vec<(SessionId, Standing)>,
     pub waits: Vec<Wait>,
+    /// When the agent started whose lines and candidates these are. `None` if no agent runs.
+    pub agent_started: Option<Time>,
+    /// When the agent started that a verdict takes for what the pane was. After an outage, that is an earlier one.
+    pub judged_agent_started: Option<Time>,
 }
 
 /// How a session stands as a candidate for one pane.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
     Unread,
+    /// Its latest turn is so recent that the Enter which began it may be yet to be reported.
+    TooRecent,
     /// This many turns have the text of a line, and this many began just after an Enter.
     Fits {
         by_text: u32,
@@ -44,16 +50,42 @@ pub enum Exclusion {
         logged: Option<Digest>,
         typed: Option<Digest>,
     },
-    /// Its turn began this long before the Enter.
-    TooEarly(Millis),
-    /// Its turn is dated this long after the Enter, and nothing else connects the two.
-    TooLate(Millis),
+    /// Its turn began too long before the Enter.
+    TooEarly(Overrun),
+    /// Neither its turn nor its birth followed the Enter closely enough.
+    TooLate(Lateness),
+    /// Its log was written after the pane's agent had ended, so the turn that fits may be somebody else's.
+    WrittenAfterEnd,
     /// A later line of the pane's has shown up in another session.
     Overtaken,
     FitsOtherPaneBetter,
     FitsWorseThan(SessionId),
     /// In a pane without keys: it is older than the agent.
     BornEarlier,
+}
+
+/// How far apart two things were in time, and how far apart they may be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Overrun {
+    pub span: Millis,
+    pub limit: Millis,
+}
+
+/// Why the time of a turn is no evidence that a line started it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lateness {
+    pub missed: Missed,
+    pub has_same_text: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Missed {
+    /// The session was born too long after the Enter.
+    Birth(Overrun),
+    /// The turn began too long after the Enter, and the session was not born of it.
+    Turn(Overrun),
+    /// The turn was not read as it was written, and the session was not born of the Enter.
+    Undated,
 }
 
 /// Something that the engine waits for.

@@ -4,7 +4,7 @@
 //! which event brought each of them.
 
 use super::snapshot::PaneSnapshot;
-use super::{PaneName, Rule, SessionId, Time};
+use super::{Exclusion, PaneName, Rule, SessionId, Time};
 
 /// The reason that a rule gives for one decision. The event of the step is always a cause too.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,7 +50,7 @@ pub enum PaneFact {
     Search,
     /// A command of the user's that names the pane.
     Command,
-    /// The decision that bound the pane.
+    /// The decision that bound the pane, or that withdrew its binding.
     Binding,
     /// The decision that began its turn.
     TurnStart,
@@ -77,8 +77,28 @@ pub enum SessionFact {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unannounced {
     pub pane: PaneName,
+    pub session: SessionId,
     pub turns: usize,
-    pub reason: &'static str,
+    pub reason: PassedOver,
+}
+
+/// Why turns are not announced. All but `OtherWriter` are of turns that a log had when it was first read for the pane.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PassedOver {
+    /// No line of the pane's was waiting for a turn.
+    NoLine,
+    /// The pane's host does not report lines.
+    NoKeys,
+    /// The latest of them does not fit the pane's lines.
+    Misfit(Exclusion),
+    /// They came before the first turn that fits a line.
+    BeforeOwnTurn,
+    /// The log has been read for this pane before.
+    ReadBefore,
+    /// The steps that the journal has lost will have announced them.
+    LostWithJournal,
+    /// The pane's agent was at rest while they were written.
+    OtherWriter,
 }
 
 /// Why an input had no effect.

@@ -2,8 +2,9 @@
 
 use super::{Engine, timers};
 use crate::model::{Inspection, PaneName, Wait};
+use crate::rules::restore::snapshots;
 use crate::rules::tracking::{self, folders};
-use crate::state::{Pane, State};
+use crate::state::{AgentRun, Pane, State};
 
 impl Engine {
     /// What the engine is weighing for a pane, and what it waits for.
@@ -11,7 +12,9 @@ impl Engine {
         let Some(pane) = self.state.panes.get(name) else { return Inspection::default() };
         let mut inspection = Inspection { waits: awaited_answers(&self.state, pane), ..Inspection::default() };
         inspection.waits.extend(timers::running(&self.state, pane));
+        inspection.judged_agent_started = snapshots::expected_run(pane).map(AgentRun::started);
         if let Some(run) = pane.active_run() {
+            inspection.agent_started = Some(run.started());
             inspection.lines = run.lines.unanswered().map(|line| (line.at, line.submit.clone())).collect();
             inspection.candidates = tracking::standings(&self.state, pane, run);
         }

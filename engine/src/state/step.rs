@@ -3,7 +3,9 @@
 use super::pane::Pane;
 use super::root::State;
 use super::run::AgentRun;
-use crate::model::{Cause, Decision, DecisionKind, Effects, Event, Ignored, PaneName, Request, Time, Unannounced, Why};
+use crate::model::{
+    Cause, Decision, DecisionKind, Effects, Event, Ignored, PaneName, PassedOver, Request, Time, Unannounced, Why,
+};
 
 pub(crate) struct Step<'a> {
     pub state: &'a mut State,
@@ -48,9 +50,12 @@ impl<'a> Step<'a> {
     }
 
     /// Says why some turns are dropped, since no decision will.
-    pub(crate) fn pass_over(&mut self, pane: &PaneName, turns: usize, reason: &'static str) {
-        if self.wants_reasons && turns > 0 {
-            self.effects.unannounced.push(Unannounced { pane: pane.clone(), turns, reason });
+    pub(crate) fn pass_over(&mut self, pane: &Pane, run: &AgentRun, turns: usize, reason: impl FnOnce() -> PassedOver) {
+        if self.wants_reasons
+            && turns > 0
+            && let Some(session) = run.session().cloned()
+        {
+            self.effects.unannounced.push(Unannounced { pane: pane.name().clone(), session, turns, reason: reason() });
         }
     }
 

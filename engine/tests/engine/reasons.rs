@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use paneward_engine::{Cause, DecisionKind, Event, Exclusion, Ignored, Input, PaneFact, Rule, Standing, Why};
+use paneward_engine::{Cause, DecisionKind, Event, Exclusion, Ignored, Input, Overrun, PaneFact, Rule, Standing, Why};
 
 use crate::world::{START, World};
 
@@ -56,7 +56,10 @@ fn each_candidate_is_ruled_out_by_what_is_wrong_with_it() {
     world.starts_amplifier("a").wait(1000).turn("early", "mine").wait(1000);
     assert_eq!(standing(&world, "a", "early"), Standing::RuledOut(Exclusion::NothingTyped));
     world.types("a", "mine").wait(10).turn("other", "theirs").wait(3000);
-    assert!(matches!(standing(&world, "a", "early"), Standing::RuledOut(Exclusion::TooEarly(1000..1100))));
+    assert!(matches!(
+        standing(&world, "a", "early"),
+        Standing::RuledOut(Exclusion::TooEarly(Overrun { span: 1000..1100, limit: 250 }))
+    ));
     assert!(matches!(standing(&world, "a", "other"), Standing::RuledOut(Exclusion::OtherText { .. })));
 
     let deadlines: Vec<_> = world.engine.inspect(&"a".into()).waits.iter().map(|wait| wait.until).collect();

@@ -15,7 +15,7 @@ pub struct Options {
     /// Print only a summary, as JSON
     #[arg(long)]
     pub json: bool,
-    /// Print nothing unless the decisions differ
+    /// Leave out the story: print only what differs, or a what-if's answer
     #[arg(long)]
     pub quiet: bool,
     /// Tell only this pane's story

@@ -14,7 +14,7 @@ use crate::page::Page;
 use crate::playback::{Blessing, Observer, Playback, Played};
 use crate::source::Source;
 use crate::story::{Selection, Story};
-use crate::when::When;
+use crate::when::{Moment, When};
 use crate::{Entry, Error, what_if};
 
 /// How many inputs are shown before a difference.
@@ -42,6 +42,10 @@ pub fn run(options: &Options, journal: &Utf8Path, out: &mut dyn Write, notes: &m
         page.write(path, title, &played)?;
         (played, unknown)
     } else if options.json || options.quiet {
+        // No story is told, which would have noticed that the recording lacks this decision.
+        if let Some(Moment::Decision(_)) = since {
+            Playback { until: since, ..Playback::default() }.run(source)?;
+        }
         play(options, source, None)?
     } else {
         let mut story = Story::new(&mut *out, selection);
@@ -70,7 +74,12 @@ fn play(
     if let Source::Corpus(directory) = source
         && !options.changes.is_empty()
     {
-        return what_if::play(directory, &options.changes, observer);
+        let (mut played, unknown) = what_if::play(directory, &options.changes, observer)?;
+        if Playback::default().run(source)?.has_differed() {
+            let warning = "the corpus does not replay as recorded even without these changes, so some differences may not be theirs";
+            played.warnings.push(warning.into());
+        }
+        return Ok((played, unknown));
     }
     let until = options.until.map(|until| When::in_recording(until, source)).transpose()?;
     let mut blessed = match source {

@@ -69,6 +69,9 @@ impl Report<'_> {
         }
         if self.played.has_differed() {
             self.write_differences(out)?;
+        } else if self.options.quiet && !self.options.changes.is_empty() {
+            // A what-if is a question, and silence would not answer it.
+            writeln!(out, "With these changes, no decision would go or come.")?;
         }
         for unknown in self.unknown {
             writeln!(out, "The recording does not show {}.", safe(unknown))?;

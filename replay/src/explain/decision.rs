@@ -1,15 +1,18 @@
 //! The rule that made a decision, and the events that it rests on.
 
-use paneward_engine::{Decision, Engine, PaneName, Time, Why};
+use paneward_engine::verify::Verdict;
+use paneward_engine::{Command, Decision, Doubt, Engine, Input, PaneName, Time, Why};
 use serde::Serialize;
 
-use crate::Error;
+use super::loss::{Loss, find_loss};
+use super::search::{Agent, Search, find_search};
 use crate::causes::{CauseIndex, Grounds, Mention};
-use crate::narration::comparison;
+use crate::narration::{comparison, judgement_of};
 use crate::playback::{Made, Mark, Observer, Playback, Step};
 use crate::source::Source;
 use crate::text::{Labels, describe, describe_input};
 use crate::when::Moment;
+use crate::{Error, corpus};
 
 #[derive(Serialize)]
 pub struct Explanation {
@@ -21,11 +24,20 @@ pub struct Explanation {
     /// For a verdict: what was compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compared: Option<String>,
+    /// For `NO CAPTURED IDENTITY`: what the engine last weighed for the agent whose session it never found.
+    #[serde(flatten)]
+    pub search: Option<Search>,
+    /// For `HISTORY LOST`, and for a transcript that may have been cut: when a loss was seen, if the recording has that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<Loss>,
     pub because: Vec<Because>,
     /// It also rests on something from before the recording starts.
     pub reaches_before_start: bool,
     /// It was recorded under other rules, so a rule that is given is today's for the same decision.
     pub is_of_other_rules: bool,
+    /// The times of later decisions with the same `n`. A corpus may have some if its journal had lost steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub number_recurs_at: Vec<Time>,
 }
 
 #[derive(Serialize)]
@@ -53,6 +65,14 @@ impl Trace {
         Self { decision: made.decision.clone(), why: made.why.clone(), grounds, mark: made.mark }
     }
 
+    /// For a verdict against a snapshot: when that was taken.
+    fn captured_at(&self) -> Option<Time> {
+        match &self.grounds.mentions.last()?.event.input {
+            Input::Command(Command::Verify { before }) => Some(before.captured_at),
+            _ => None,
+        }
+    }
+
     pub(super) fn into_explanation(self, labels: &Labels) -> Explanation {
         let rule = self.why.as_ref().map(|why| why.rule);
         let compared = self.why.as_ref().and_then(|why| comparison(&self.decision.kind, why));
@@ -60,9 +80,12 @@ impl Trace {
             rule: rule.map(|rule| rule.name()),
             statement: rule.map(|rule| rule.statement()),
             compared: compared.map(|(_verdict, detail)| detail),
+            search: None,
+            loss: None,
             because: self.grounds.mentions.iter().map(|mention| because(mention, labels)).collect(),
             reaches_before_start: self.grounds.reaches_before_start,
             is_of_other_rules: self.mark == Mark::OfOtherRules,
+            number_recurs_at: Vec::new(),
             decision: self.decision,
         }
     }
@@ -115,6 +138,26 @@ pub(crate) fn trace(source: Source, n: u64) -> Result<(Trace, Labels), Error> {
 }
 
 pub fn explain_decision(source: Source, n: u64) -> Result<Explanation, Error> {
-    let (trace, labels) = trace(source, n)?;
-    Ok(trace.into_explanation(&labels))
+    let (mut trace, labels) = trace(source, n)?;
+    let (mut search, mut loss) = (None, None);
+    // A verdict may come long after what led to it. A second replay follows its pane through that time.
+    if let Some(judgement) = trace.why.as_ref().and_then(|why| judgement_of(&trace.decision.kind, why)) {
+        let captured_at = trace.captured_at();
+        if judgement.verdict == Verdict::NoCapturedIdentity {
+            let (agent, until) = match captured_at {
+                Some(captured_at) => (Agent::Running, Moment::Time(captured_at)),
+                None => (Agent::Judged, Moment::Decision(n)),
+            };
+            search = find_search(source, &judgement.before.name, agent, Some(until), &mut trace.grounds)?;
+        } else if judgement.verdict == Verdict::HistoryLost || judgement.doubt() == Some(Doubt::Rewritten) {
+            loss = find_loss(source, &judgement, captured_at, n, &mut trace.grounds)?;
+        }
+    }
+    Ok(Explanation { search, loss, number_recurs_at: recurrences(source, n)?, ..trace.into_explanation(&labels) })
+}
+
+fn recurrences(source: Source, n: u64) -> Result<Vec<Time>, Error> {
+    let Source::Corpus(directory) = source else { return Ok(Vec::new()) };
+    let with_number = corpus::decisions(directory)?.map_while(Result::ok).filter(|decision| decision.n == n);
+    Ok(with_number.skip(1).map(|decision| decision.at).collect())
 }

@@ -3,21 +3,21 @@
 use std::collections::VecDeque;
 
 use paneward_engine::{
-    AgentKind, Decision, DecisionKind, Engine, Evidence, Inspection, Location, PaneName, PaneState, PaneView,
-    SessionId, Standing, Time,
+    AgentKind, Decision, DecisionKind, Engine, Evidence, Location, PaneName, PaneState, PaneView, SessionId, Time,
 };
 use serde::Serialize;
 
 use super::decision::{Explanation, Trace};
+use super::search::{Agent, Search, find_search};
 use crate::Error;
-use crate::causes::CauseIndex;
-use crate::narration::is_worth_telling;
+use crate::causes::{CauseIndex, Grounds};
 use crate::playback::{Mark, Observer, Playback, Played, Step};
 use crate::source::Source;
-use crate::text::{Labels, describe_exclusion, describe_outcome, describe_standing, describe_submit};
+use crate::text::{Labels, describe_outcome, describe_unannounced};
 use crate::when::{Moment, When};
 
-const SHOWN_DECISIONS: usize = 10;
+/// An account has this many of a pane's latest decisions, and as many of the times that its turns were passed over.
+const MAX_SHOWN: usize = 10;
 
 #[derive(Serialize)]
 pub struct PaneAccount {
@@ -34,8 +34,11 @@ pub struct PaneAccount {
     pub evidence: Option<Evidence>,
     /// The decision that bound it, if the recording has that.
     pub binding: Option<Explanation>,
-    pub lines: Vec<OpenLine>,
-    pub candidates: Vec<Candidate>,
+    /// For a pane that went down with no known session, this is what was last weighed for it.
+    #[serde(flatten)]
+    pub search: Search,
+    /// The latest times that turns were passed over, oldest first.
+    pub passed_over: Vec<PassedTurns>,
     pub waits: Vec<Waiting>,
     /// Its latest decisions, oldest first.
     pub decisions: Vec<Decision>,
@@ -44,20 +47,15 @@ pub struct PaneAccount {
     pub view: PaneView,
 }
 
-/// A submitted line that no turn has been matched to.
+/// Turns of the pane's log that were not announced.
 #[derive(Serialize)]
-pub struct OpenLine {
+pub struct PassedTurns {
+    /// When they were passed over.
     pub at: Time,
-    pub text: String,
-}
-
-#[derive(Serialize)]
-pub struct Candidate {
     pub session: SessionId,
-    /// `None` while it may still be the pane's.
-    pub ruled_out: Option<String>,
-    /// The rest of a sentence whose subject is the session.
-    pub standing: String,
+    pub turns: usize,
+    /// Which they are, and why they were passed over.
+    pub text: String,
 }
 
 #[derive(Serialize)]
@@ -76,6 +74,7 @@ struct PaneWatcher {
     labels: Labels,
     binding: Option<Trace>,
     decisions: VecDeque<Decision>,
+    passed_over: VecDeque<PassedTurns>,
     /// The event at which the pane was last seen to go, and its time.
     gone: Option<(u64, Time)>,
     is_shown: bool,
@@ -95,12 +94,18 @@ impl Observer for PaneWatcher {
                 self.binding = Some(Trace::new(step, made, index));
             }
             if made.mark != Mark::Added {
-                if self.decisions.len() == SHOWN_DECISIONS {
-                    self.decisions.pop_front();
-                }
-                self.decisions.push_back(made.decision.clone());
+                push_latest(&mut self.decisions, made.decision.clone());
             }
         });
+        for unannounced in step.unannounced.iter().filter(|unannounced| unannounced.pane == self.name) {
+            let passed = PassedTurns {
+                at: step.event.at,
+                session: unannounced.session.clone(),
+                turns: unannounced.turns,
+                text: describe_unannounced(unannounced, &self.labels),
+            };
+            push_latest(&mut self.passed_over, passed);
+        }
         // An adopted pane is no longer shown once its agent has left, which is before it is closed.
         if has_decided || step.event.input.pane() == Some(&self.name) {
             let is_shown = engine.view(&self.name).is_some();
@@ -113,6 +118,13 @@ impl Observer for PaneWatcher {
     }
 }
 
+fn push_latest<T>(latest: &mut VecDeque<T>, item: T) {
+    if latest.len() == MAX_SHOWN {
+        latest.pop_front();
+    }
+    latest.push_back(item);
+}
+
 fn watch(source: Source, name: &PaneName, until: Option<Moment>) -> Result<(PaneWatcher, Played), Error> {
     let mut watcher = PaneWatcher { name: name.clone(), ..PaneWatcher::default() };
     let played = Playback { until, observer: Some(&mut watcher), blessing: None }.run(source)?;
@@ -121,19 +133,26 @@ fn watch(source: Source, name: &PaneName, until: Option<Moment>) -> Result<(Pane
 
 /// Describes the pane at that moment, or at the end of the recording.
 pub fn explain_pane(source: Source, name: &PaneName, at: Option<When>) -> Result<PaneAccount, Error> {
-    let until = at.map(|at| at.in_recording(source)).transpose()?;
+    let mut until = at.map(|at| at.in_recording(source)).transpose()?;
     let (mut watcher, mut played) = watch(source, name, until)?;
     let decisions = std::mem::take(&mut watcher.decisions).into();
-    let mut at = match until {
-        Some(Moment::Time(time)) => time,
-        _ => played.engine.now(),
-    };
+    let passed_over = std::mem::take(&mut watcher.passed_over).into();
+    let mut at = played.engine.now();
+    let mut warnings = Vec::new();
+    if let Some(Moment::Time(time)) = until {
+        if source.outline()?.last < Some(time) {
+            warnings.push(format!("the recording ends at {at}, and does not show {time}"));
+        } else {
+            at = time;
+        }
+    }
 
     let mut closed_at = None;
     if played.engine.view(name).is_none()
         && let Some((number, time)) = watcher.gone
     {
-        (watcher, played) = watch(source, name, Some(Moment::Before(number)))?;
+        until = Some(Moment::Before(number));
+        (watcher, played) = watch(source, name, until)?;
         closed_at = Some(time);
         at = time;
     }
@@ -142,9 +161,14 @@ pub fn explain_pane(source: Source, name: &PaneName, at: Option<When>) -> Result
         return Err(Error::PaneNotThere { name: name.to_string(), at });
     };
 
-    let Inspection { lines, mut candidates, waits } = played.engine.inspect(name);
-    candidates.sort_by_key(|(_session, standing)| !is_worth_telling(standing));
+    let inspection = played.engine.inspect(name);
     let labels = &watcher.labels;
+    let mut search = Search::new(&inspection, labels);
+    let has_ended_unbound = view.state == PaneState::Down && view.resumes.is_none() && !view.untouched;
+    if has_ended_unbound && let Some(last) = find_search(source, name, Agent::Judged, until, &mut Grounds::default())? {
+        search = last;
+    }
+    warnings.extend(played.warnings.items);
     let is_of_present_binding = |trace: &Trace| matches!(&trace.decision.kind, DecisionKind::SessionBound { session, .. } if Some(session) == view.session.as_ref());
     Ok(PaneAccount {
         pane: name.clone(),
@@ -157,19 +181,15 @@ pub fn explain_pane(source: Source, name: &PaneName, at: Option<When>) -> Result
         session: view.session.clone(),
         evidence: view.evidence,
         binding: watcher.binding.filter(is_of_present_binding).map(|trace| trace.into_explanation(labels)),
-        lines: lines.iter().map(|(at, submit)| OpenLine { at: *at, text: describe_submit(submit, labels) }).collect(),
-        candidates: candidates.into_iter().map(|(session, standing)| candidate(session, &standing, labels)).collect(),
-        waits: waits.iter().map(|wait| Waiting { outcome: describe_outcome(wait), until: wait.until }).collect(),
+        search,
+        passed_over,
+        waits: inspection
+            .waits
+            .iter()
+            .map(|wait| Waiting { outcome: describe_outcome(wait), until: wait.until })
+            .collect(),
         decisions,
-        warnings: played.warnings.items,
+        warnings,
         view,
     })
-}
-
-fn candidate(session: SessionId, standing: &Standing, labels: &Labels) -> Candidate {
-    let ruled_out = match standing {
-        Standing::RuledOut(exclusion) => Some(describe_exclusion(exclusion, labels)),
-        _ => None,
-    };
-    Candidate { session, ruled_out, standing: describe_standing(standing, labels) }
 }

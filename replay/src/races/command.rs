@@ -23,7 +23,7 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub out: Option<Utf8PathBuf>,
     /// Make at most this many tries
-    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = parse_tries)]
     pub tries: usize,
     /// Picks the tries, if there could be more
     #[arg(long, default_value_t = 1)]
@@ -38,7 +38,11 @@ fn parse_delay(text: &str) -> Result<Millis, String> {
     if delay > 0 { Ok(delay) } else { Err("a delay is at least 1ms".into()) }
 }
 
-/// Returns true if no delay changes an outcome.
+fn parse_tries(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|tries| *tries > 0).ok_or_else(|| "give a number that is at least 1".into())
+}
+
+/// Returns true if no delay changes an outcome, and no invariant is broken.
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
     let search = Search::prepare(&options.dir)?;
     let report = search.run(options.within, options.tries, options.seed);
@@ -48,7 +52,7 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<bool, Error> {
     let printed =
         if options.json { writeln!(out, "{}", to_json(&report)) } else { print(options, &search, &report, out) };
     printed.map_err(Error::Print)?;
-    Ok(report.findings.is_empty())
+    Ok(report.findings.is_empty() && report.broken.is_none())
 }
 
 fn print(options: &Options, search: &Search, report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -82,6 +86,8 @@ fn print(options: &Options, search: &Search, report: &Report, out: &mut dyn Writ
 
     let tried = count(report.tried as u64, "delay");
     let found = match report.findings.len() {
+        0 if report.tried == 0 => "the recording has no event that can be late".into(),
+        0 if report.inconclusive > 0 => "none is shown to change a binding, a turn or a verdict".into(),
         0 => "none changes a binding, a turn or a verdict".into(),
         findings => count(findings as u64, "finding"),
     };
@@ -91,6 +97,9 @@ fn print(options: &Options, search: &Search, report: &Report, out: &mut dyn Writ
     }
     if report.inconclusive > 0 {
         writeln!(out, "{} led to requests that the recording cannot answer, and show nothing.", report.inconclusive)?;
+    }
+    if let Some(broken) = &report.broken {
+        writeln!(out, "An invariant breaks without any delay: {}", safe(broken))?;
     }
     if !search.is_faithful() {
         writeln!(

@@ -26,6 +26,9 @@ pub struct Report {
     pub untried: usize,
     /// The tries that changed an outcome only after a request that the recording cannot answer.
     pub inconclusive: usize,
+    /// The invariant that the recording breaks as it stands. No delay is blamed for breaking it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken: Option<String>,
     /// The smallest change first.
     pub findings: Vec<Finding>,
 }
@@ -168,7 +171,7 @@ impl Search {
         }
         let mut findings: Vec<Finding> = by_effect.into_par_iter().map(|(_, finding)| self.smallest(finding)).collect();
         findings.sort_by_key(size);
-        Report { tried: shifts.len(), untried, inconclusive, findings }
+        Report { tried: shifts.len(), untried, inconclusive, broken: self.broken.clone(), findings }
     }
 
     /// For each event that can be late: the delays at which it passes a later event or a timer, and the longest.

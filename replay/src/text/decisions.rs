@@ -151,7 +151,9 @@ pub fn describe_doubt(doubt: Doubt) -> &'static str {
         Doubt::Uncounted => {
             "its messages could not be counted: the store cannot be read, is past a limit or has unknown records"
         }
-        Doubt::Rewritten => "its transcript was cut or replaced while it grew, so a count cannot show what it lost",
+        Doubt::Rewritten => {
+            "its transcript may have been cut or replaced, and its counts cannot prove that it is whole"
+        }
         Doubt::OtherDirectory => "it runs in another directory than before",
         Doubt::Uncompared => "its history was proven under another key, or was never compared with the earlier proof",
         Doubt::SecondWriter => "another program wrote its conversation's latest turn, which may displace its own turns",

@@ -150,7 +150,7 @@ fn list(items: impl Iterator<Item = String>) -> String {
     let items: Vec<String> = items.collect();
     match items.len().saturating_sub(MAX_NAMED) {
         0 => items.join(", "),
-        left_out => format!("{left_out} others, then {}", items[left_out..].join(", ")),
+        left_out => format!("{}, then {}", count(left_out as u64, "other"), items[left_out..].join(", ")),
     }
 }
 

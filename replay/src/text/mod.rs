@@ -23,7 +23,9 @@ pub use verdicts::{Suggestion, describe_reason_for, headline, relaunch_command, 
 pub(crate) use decisions::describe_change;
 pub(crate) use inputs::{describe_input, describe_submit, is_routine, pane_of_input};
 pub(crate) use labels::Labels;
-pub(crate) use standings::{describe_exclusion, describe_outcome, describe_standing, describe_wait};
+pub(crate) use standings::{
+    describe_exclusion, describe_outcome, describe_standing, describe_unannounced, describe_wait,
+};
 pub use times::clock;
 pub(crate) use times::{date_and_clock, describe_span, parse_span};
 pub(crate) use verdicts::describe_comparison;

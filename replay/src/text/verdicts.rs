@@ -124,7 +124,8 @@ fn detail(judgement: &Judgement) -> String {
 }
 
 /// What a verdict has compared, and the doubt that is left.
-pub(crate) fn describe_comparison(verdict: Verdict, before: &PaneSnapshot, after: Option<&PaneSnapshot>) -> String {
+pub(crate) fn describe_comparison(judgement: &Judgement) -> String {
+    let (before, after) = (&judgement.before, judgement.after.as_ref());
     let describe = |pane: &PaneSnapshot, messages: Option<u64>| {
         let session = pane.session.as_ref().map_or("no known conversation".into(), short);
         let messages = messages.map_or(String::new(), |messages| format!(" with {}", count(messages, "message")));
@@ -133,11 +134,12 @@ pub(crate) fn describe_comparison(verdict: Verdict, before: &PaneSnapshot, after
     let expected = before.expected().max(after.filter(|after| after.missing > 0).and_then(PaneSnapshot::expected));
     let now = after.map_or("gone".into(), |after| describe(after, after.accounted_for()));
     let text = format!("it was {}, and is {now}", describe(before, expected));
-    let judgement = Judgement { verdict, before: before.clone(), after: after.cloned(), obstacle: None };
     let has_as_many = after.is_some_and(|after| after.accounted_for() >= expected);
     match judgement.doubt() {
         Some(doubt) => format!("{text}; {}", describe_doubt(doubt)),
-        None if verdict == Verdict::HistoryLost && has_as_many => format!("{text}; they are not the same messages"),
+        None if judgement.verdict == Verdict::HistoryLost && has_as_many => {
+            format!("{text}; they are not the same messages")
+        }
         None => text,
     }
 }

@@ -62,13 +62,19 @@ fn present(pane: &Pane) -> PaneSnapshot {
     snapshot
 }
 
+/// The run that the pane must come back as.
+pub(crate) fn expected_run(pane: &Pane) -> Option<&AgentRun> {
+    match pane.recovery.before_outage() {
+        Some(before) => before.run(),
+        None if pane.killed_run().is_some() => pane.run_at_stake(),
+        None => pane.run(),
+    }
+}
+
 /// What the pane must come back as: what it was before it last went down, or what it is if it never did.
 pub(crate) fn expected(pane: &Pane) -> PaneSnapshot {
-    let (run, cwd) = match pane.recovery.before_outage() {
-        Some(before) => (before.run(), before.cwd()),
-        None if pane.killed_run().is_some() => (pane.run_at_stake(), pane.host.cwd()),
-        None => (pane.run(), pane.host.cwd()),
-    };
+    let run = expected_run(pane);
+    let cwd = pane.recovery.before_outage().map_or(pane.host.cwd(), |before| before.cwd());
     let mut snapshot = of_run(pane.name(), run, cwd, true);
     snapshot.cwd = run.map_or(cwd, AgentRun::expected_cwd).clone();
     if snapshot.session.is_some() {

@@ -2,7 +2,7 @@
 
 use super::matching::{Pair, align, align_as_of, total_score};
 use super::{bindings, cuts, reasons, second_writer};
-use crate::model::{Evidence, Rule, SessionFolder, Time};
+use crate::model::{Evidence, PassedOver, Rule, SessionFolder, Time};
 use crate::state::{
     AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine, WINDOW,
 };
@@ -21,7 +21,7 @@ fn works_unprompted(run: &AgentRun) -> bool {
 }
 
 /// Whether the log was written after the agent's end, so that somebody else may have gone on there.
-fn is_written_after_end(run: &AgentRun, log: &FollowedLog) -> bool {
+pub(super) fn is_written_after_end(run: &AgentRun, log: &FollowedLog) -> bool {
     matches!(run.presence(), Presence::Gone { at, .. } if log.modified() > at + EARLY)
 }
 
@@ -77,8 +77,10 @@ pub(super) fn drop_history(step: &mut Step, pane: &Pane, run: &mut AgentRun, log
     {
         history = history.max(latest.turn + 1);
         run.lines.drop_oldest(latest.line + 1);
+        step.pass_over(pane, run, history, || PassedOver::LostWithJournal);
+    } else {
+        step.pass_over(pane, run, history, || reasons::of_history(pane, run, log, &pairs));
     }
-    step.pass_over(pane.name(), history, "taken for history, as no line that is known here started any");
     log.take_unclaimed(history);
     Attribution::Decided
 }

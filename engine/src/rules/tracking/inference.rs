@@ -258,6 +258,11 @@ pub(super) fn stray_lines(run: &AgentRun) -> Vec<TypedLine> {
     run.lines.unanswered().filter(|line| !(is_bound && line.is_command())).cloned().collect()
 }
 
+/// A slow turn says as much in a session that the process has open as in a new one.
+pub(super) fn counts_as_newborn(run: &AgentRun, log: &FollowedLog) -> bool {
+    log.born_since(run.usage.entered_at()) || run.identity.has_several_open()
+}
+
 pub(super) fn match_lines(
     run: &AgentRun,
     lines: &[TypedLine],
@@ -269,8 +274,7 @@ pub(super) fn match_lines(
     if is_elsewhere && !could_have_moved_to(run, log) {
         return Vec::new();
     }
-    // A slow turn says as much in a session that the process has open as in a new one.
-    let is_newborn = log.born_since(run.usage.entered_at()) || run.identity.has_several_open();
+    let is_newborn = counts_as_newborn(run, log);
     let turns = turns_or_birth(log);
     let own_turns = if log.has_turns() { count_own_turns(run, log, is_newborn) } else { turns.len() };
     let mut pairs = align_as_of(lines, &turns[..own_turns], is_newborn, horizon);

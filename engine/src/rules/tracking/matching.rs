@@ -1,6 +1,6 @@
 //! How well the lines that were submitted in a pane explain the turns of a session.
 
-use crate::model::{Exclusion, Millis, Time};
+use crate::model::{Exclusion, Lateness, Millis, Missed, Overrun, Time};
 use crate::state::{EARLY, LATE, Score, SeenTurn, TypedLine, WINDOW};
 
 /// A line that may have started a turn. With a score of zero it may have, but that is no evidence.
@@ -90,7 +90,7 @@ pub(super) fn fit(
         return Err(Exclusion::OnlySwitch);
     }
     if turn.at < line.at - EARLY {
-        return Err(Exclusion::TooEarly(line.at - turn.at));
+        return Err(Exclusion::TooEarly(Overrun { span: line.at - turn.at, limit: EARLY }));
     }
     if has_surely_other_text {
         return Err(Exclusion::OtherText { logged: turn.prompt.digest.clone(), typed: line.submit.digest.clone() });
@@ -102,7 +102,7 @@ pub(super) fn fit(
     let is_late_birth = is_born_within(LATE) && !line.is_command();
     let may_be_queued = line.is_prompt() && (is_newborn || !turn.is_backlog);
     if !(has_same_text || is_in_window || is_late_birth || may_be_queued) {
-        return Err(Exclusion::TooLate(turn.at - line.at));
+        return Err(Exclusion::TooLate(lateness(line, turn, is_newborn)));
     }
 
     // The same text is evidence only at a time that fits, because people repeat prompts such as "continue".
@@ -123,4 +123,21 @@ pub(super) fn fit(
         },
         decidable_at: line.window_ends_at.max(began + EARLY),
     })
+}
+
+/// The limit that a turn has missed, if [`fit`] gives it no score with this line.
+pub(super) fn lateness(line: &TypedLine, turn: &SeenTurn, is_newborn: bool) -> Lateness {
+    let has_same_text = line.submit.digest.is_some() && line.submit.digest == turn.prompt.digest;
+    let missed = match turn.born {
+        Some(born) if is_newborn && born > line.at => {
+            let limit = if line.is_command() && !has_same_text { WINDOW } else { LATE };
+            Missed::Birth(Overrun { span: born - line.at, limit })
+        }
+        _ if turn.is_dated => {
+            let limit = if is_newborn && has_same_text { LATE } else { WINDOW };
+            Missed::Turn(Overrun { span: turn.at - line.at, limit })
+        }
+        _ => Missed::Undated,
+    };
+    Lateness { missed, has_same_text }
 }

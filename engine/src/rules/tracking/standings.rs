@@ -1,12 +1,13 @@
 //! Says how each session in a pane's folder stands as its candidate, by the same tests that `inference` binds it by.
 
 use super::advance::horizon;
+use super::attribution::is_written_after_end;
 use super::candidates::{check_ownership, turns_or_birth};
 use super::inference::{self, Lead};
-use super::matching::{fit, total_score};
-use super::{births, folders};
+use super::matching::total_score;
+use super::{births, folders, reasons};
 use crate::model::{Exclusion, SessionId, Standing};
-use crate::state::{AgentRun, EARLY, FolderWatch, FollowedLog, Pane, Score, State};
+use crate::state::{AgentRun, FolderWatch, FollowedLog, Pane, Score, State};
 
 /// Empty unless the pane is looking for its session.
 pub(crate) fn standings(state: &State, pane: &Pane, run: &AgentRun) -> Vec<(SessionId, Standing)> {
@@ -29,7 +30,7 @@ pub(crate) fn standings(state: &State, pane: &Pane, run: &AgentRun) -> Vec<(Sess
         } else if let Some(lead) = leads.iter().find(|lead| lead.session == *session) {
             standing_of_lead(lead, &leads)
         } else if pane.shows_keys() {
-            Standing::RuledOut(why_no_lead(pane, run, session, log))
+            standing_without_lead(pane, run, session, log)
         } else {
             standing_of_birth(state, pane, run, watch, session)
         };
@@ -59,21 +60,14 @@ fn standing_of_birth(state: &State, pane: &Pane, run: &AgentRun, watch: &FolderW
     }
 }
 
-/// Matching works back from a session's latest prompted turn, so that turn's misfit is what rules the session out.
-fn why_no_lead(pane: &Pane, run: &AgentRun, session: &SessionId, log: &FollowedLog) -> Exclusion {
+fn standing_without_lead(pane: &Pane, run: &AgentRun, session: &SessionId, log: &FollowedLog) -> Standing {
     let lines = inference::stray_lines(run);
-    if lines.is_empty() {
-        return Exclusion::NothingTyped;
-    }
     if total_score(&inference::match_lines(run, &lines, session, log, horizon(pane, run))) > Score::default() {
-        return Exclusion::Overtaken;
+        return Standing::RuledOut(Exclusion::Overtaken);
     }
-    let turns = turns_or_birth(log);
-    let Some(turn) = turns.iter().rposition(|turn| !turn.prompt.automatic) else { return Exclusion::NoNewTurn };
-    let line = lines.iter().rposition(|line| line.at - EARLY <= turns[turn].at).unwrap_or(0);
-    match fit(&lines, line, &turns, turn, log.born_since(run.usage.entered_at())) {
-        Err(exclusion) => exclusion,
-        // The line may have started the turn, but that is no evidence.
-        Ok(_) => Exclusion::TooLate(turns[turn].at - lines[line].at),
+    match reasons::misfit(&lines, &turns_or_birth(log), inference::counts_as_newborn(run, log)) {
+        Some(exclusion) => Standing::RuledOut(exclusion),
+        None if is_written_after_end(run, log) => Standing::RuledOut(Exclusion::WrittenAfterEnd),
+        None => Standing::TooRecent,
     }
 }

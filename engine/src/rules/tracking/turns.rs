@@ -5,7 +5,9 @@ use super::attribution::{self, Attribution};
 use super::continuation::{self, CopiedTurns};
 use super::matching::{Pair, align};
 use super::{cuts, launch, reasons, second_writer, sent_turns, signal};
-use crate::model::{Activity, Cause, DecisionKind, Millis, Outcome, PaneFact, Rule, SessionFact, Time, Why};
+use crate::model::{
+    Activity, Cause, DecisionKind, Millis, Outcome, PaneFact, PassedOver, Rule, SessionFact, Time, Why,
+};
 use crate::state::{
     AgentRun, FILE_CLOCK_LAG, FollowedLog, LATE, OpenTurn, Pane, Reading, SeenTurn, Step, TurnStart, TypedLine, WINDOW,
 };
@@ -118,7 +120,7 @@ fn take_new_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mu
     let own_turns = log.take_unclaimed(own_count);
     announce_turns(step, pane, run, log, own_turns);
     if foreign_count > 0 {
-        step.pass_over(pane.name(), foreign_count, "taken for another program's, as this agent was at rest");
+        step.pass_over(pane, run, foreign_count, || PassedOver::OtherWriter);
         log.take_unclaimed(log.unclaimed().len());
         second_writer::note_last_writer(run, true);
         note_turn_of_somebody_else(run);
