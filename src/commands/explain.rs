@@ -113,7 +113,7 @@ fn write_pane(
 fn write_open_questions(out: &mut dyn Write, account: &PaneAccount) -> io::Result<()> {
     if !account.passed_over.is_empty() {
         let line = |passed: &PassedTurns| format!("{}  {}.", clock(passed.at), passed.text);
-        write_section(out, "Turns that were not announced", &account.passed_over.iter().map(line).collect::<Vec<_>>())?;
+        write_section(out, "Turns that were passed over", &account.passed_over.iter().map(line).collect::<Vec<_>>())?;
     }
     reasons::write_search(out, &account.search)?;
     let mut waits = Vec::new();

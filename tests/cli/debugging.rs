@@ -281,8 +281,8 @@ fn races_finds_the_smallest_delay_and_replay_shows_the_same() {
     story.assert_out(0, "The next event was delayed");
     story.assert_out(0, "· not announced: 1 turn of ");
     let account = rig.run(&["explain", "a", "--corpus", "racy"]);
-    account.assert_out(0, "Turns that were not announced");
-    account.assert_out(0, "it was in the log before this pane followed it, and no Enter had been reported for it");
+    account.assert_out(0, "Turns that were passed over");
+    account.assert_out(0, "it was already there when the log was first read for this agent, and no Enter was waiting");
 }
 
 #[test]

@@ -78,9 +78,10 @@ fn describe_lateness(Lateness { missed, has_same_text }: Lateness) -> String {
 pub(crate) fn describe_unannounced(unannounced: &Unannounced, labels: &Labels) -> String {
     let Unannounced { session, turns, reason, .. } = unannounced;
     let (they_were, them) = if *turns == 1 { ("it was", "it") } else { ("they were", "them") };
-    let history = |why: &str| format!("{they_were} in the log before this pane followed it, and {why}");
+    let history =
+        |why: &str| format!("{they_were} already there when the log was first read for this agent, and {why}");
     let why = match reason {
-        PassedOver::NoLine => history(&format!("no Enter had been reported for {them}")),
+        PassedOver::NoLine => history("no Enter was waiting for a turn"),
         PassedOver::NoKeys => history("this pane's host reports no keys"),
         PassedOver::Misfit(exclusion) => {
             history(&format!("that conversation fits no Enter here ({})", describe_exclusion(exclusion, labels)))
