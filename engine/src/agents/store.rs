@@ -132,6 +132,8 @@ pub struct Queries {
     /// Records with the agent's logged copies of some messages of session `?1`, and of their parts. `?2` is a JSON array
     /// of the messages' ids. Not every version of the agent keeps such a log.
     pub copies: &'static str,
+    /// The ids of the rows of session `?1` that the agent has deleted on record. Rows that refer to one went with it.
+    pub deleted_rows: &'static str,
     /// The tables that hold a session's rows. Later tables refer to earlier ones.
     pub tables: &'static [Table],
     /// A `WITH` clause that defines `family(id)`: session `?1`, and those of its sub-agents.

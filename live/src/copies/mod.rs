@@ -6,7 +6,7 @@
 //! | Job | Files | Rows of a database |
 //! |---|---|---|
 //! | Finding what to copy | `sources` | `rows` |
-//! | Telling how the store and the copy differ | `comparison` | `rows` |
+//! | Telling how the store and the copy differ | `comparison` | `rows`, `row_deletions` |
 //! | Copying, led by `syncing` | `file_sync` | `row_sync` |
 //! | Putting back, led by `recovery` | `file_recovery` | `row_recovery` |
 
@@ -24,6 +24,7 @@ mod listing;
 mod manifest;
 mod recovery;
 mod retention;
+mod row_deletions;
 mod row_recovery;
 mod row_sync;
 mod rows;

@@ -124,15 +124,17 @@ impl<'a> Recovery<'a> {
     /// `None` if nothing would be put back, or the copy cannot be counted.
     pub(crate) fn count_after_put_back(&self, proofs: &[Proof]) -> Result<Option<(Messages, ProofCheck)>, Error> {
         let _lock = self.folder.lock()?;
-        let rehearser = TranscriptEditor { state: self.state, panes: &[], is_dry_run: true };
-        let rehearsal = self.put_back(&rehearser, Version::Current, false)?;
-        let Some(rehearsal) = rehearsal.filter(|rehearsal| !rehearsal.paths.is_empty()) else { return Ok(None) };
         let Some(copy) = self.folder.read(Version::Current)? else { return Ok(None) };
-        let history = history_of(&copy)?;
-        if !history.diagnosis.is_count_certain() {
-            return Ok(None);
-        }
-        let dropped = rehearsal.transcript.dropped(self.state);
+        let place = self.place.as_ref().unwrap_or(&copy.subject().place);
+        let (transcript, plan) = self.plan(&copy, place, Version::Current, false)?;
+        let history = match plan {
+            // The copier has appended whatever the agent wrote to a file after its loss.
+            Some(Plan::Files(plan)) if !plan.paths().is_empty() => Some(history_of(&copy)?),
+            Some(Plan::Rows(plan)) => plan.history_after()?,
+            _ => None,
+        };
+        let Some(history) = history.filter(|history| history.diagnosis.is_count_certain()) else { return Ok(None) };
+        let dropped = transcript.dropped(self.state);
         let check = history.chain.check(proofs, &dropped.cut_backs, &self.state.secret()?);
         Ok(Some((dropped.add_to(history.messages()), check)))
     }

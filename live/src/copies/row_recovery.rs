@@ -12,6 +12,7 @@ use rusqlite::{Connection, ErrorCode};
 
 use super::comparison::Finding;
 use super::file::CopyFile;
+use super::row_deletions::{Deletions, covers_copy};
 use super::rows::{
     Conflict, Row, RowWriter, copied_rows, create_tables, database_error, schema_in, schema_of, visit_lost_child_rows,
     visit_rows,
@@ -66,7 +67,11 @@ impl RowRecovery {
         let present = read_present(transcript)?;
         let stored = present.as_ref().map(|present| present.history.clone()).unwrap_or_default();
         let cannot_merge = || Error::io(format!("compare {} with its copy", transcript.entry));
-        if copied.is_covered_by(&stored) {
+        let is_covered = match &present {
+            Some(present) => covers_copy(&present.connection, &stored, copy, queries).map_err(cannot_merge())?,
+            None => copied.is_covered_by(&stored),
+        };
+        if is_covered {
             let Some(present) = present else { return unchanged(Finding::default()) };
             if !has_lost_child_rows(&present.connection, copy, queries).map_err(cannot_merge())? {
                 return unchanged(Finding::default());
@@ -91,6 +96,14 @@ impl RowRecovery {
 
     pub(super) fn paths(&self, transcript: &Transcript) -> Vec<Utf8PathBuf> {
         if matches!(self.change, Change::Nothing) { Vec::new() } else { vec![transcript.entry.clone()] }
+    }
+
+    /// What the session would hold afterwards. `None` if its own messages would stay as they are.
+    pub(super) fn history_after(&self) -> Result<Option<History>, Error> {
+        match &self.change {
+            Change::Messages(merged) => merged.transcript.history().map(Some),
+            Change::Nothing | Change::Children => Ok(None),
+        }
     }
 
     /// Returns the backups.
@@ -153,6 +166,7 @@ fn explain_unreadable(connection: &Connection, path: &Utf8Path, error: Error) ->
 }
 
 /// A database with the copy's rows, and with `keeps_present` also those of the agent's that are as new and whole.
+/// What the agent has deleted on record then stays deleted.
 fn merge(copy: &CopyFile, queries: &Queries, present: Option<&Present>, keeps_present: bool) -> io::Result<Unpacked> {
     let merged = Unpacked::empty(copy)?;
     let schema = match present {
@@ -160,6 +174,10 @@ fn merge(copy: &CopyFile, queries: &Queries, present: Option<&Present>, keeps_pr
         None => schema_in(copy)?,
     };
     let connection = merged.create_database(&schema)?;
+    let deletions = match present.filter(|_| keeps_present) {
+        Some(present) => Deletions::read(&present.connection, &present.history, queries, &copy.subject().session)?,
+        None => Deletions::default(),
+    };
     for table in queries.copied_tables {
         if let Some(present) = present.filter(|_| keeps_present) {
             let writer = RowWriter::new(&connection, table).map_err(database_error)?;
@@ -169,6 +187,9 @@ fn merge(copy: &CopyFile, queries: &Queries, present: Option<&Present>, keeps_pr
         let writer = RowWriter::new(&connection, table).map_err(database_error)?;
         for row in copied_rows(copy, table) {
             let row = row?;
+            if deletions.include(&row) {
+                continue;
+            }
             let is_refused = present.is_some_and(|present| present.has_invalid_version_of(&row));
             let conflict = if is_refused { Conflict::Replace } else { Conflict::KeepLater };
             writer.put(&row, conflict).map_err(database_error)?;

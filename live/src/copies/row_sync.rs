@@ -10,6 +10,7 @@ use super::comparison::{read_from_start, shared_length};
 use super::file::CopyFile;
 use super::file_sync::Progress;
 use super::manifest::{Kind, RowHistory, StreamInfo, Subject};
+use super::row_deletions::covers_copy;
 use super::rows::{SCHEMA, database_error, schema_of, visit_lost_child_rows, visit_rows, write_line};
 use crate::stores::database;
 use crate::transcripts::{History, Transcript};
@@ -18,14 +19,6 @@ impl RowHistory {
     fn of(history: &History) -> Self {
         let (head, revisions) = (history.chain.head(), history.chain.revisions());
         Self { head, revisions, messages: history.messages(), is_healthy: history.diagnosis.is_healthy() }
-    }
-
-    /// Whether the database has all that was copied, apart from what the agent has deleted on record.
-    pub(super) fn is_covered_by(&self, stored: &History) -> bool {
-        let has_messages = stored.chain.has(self.head) || stored.chain.revisions() > self.revisions;
-        has_messages
-            && stored.messages().held() >= self.messages.held()
-            && (stored.diagnosis.is_healthy() || !self.is_healthy)
     }
 }
 
@@ -40,7 +33,7 @@ pub(super) fn write(copy: &mut CopyFile, transcript: &Transcript, queries: &Quer
     if stored.diagnosis.entries == 0 {
         return Ok(Progress::Done);
     }
-    if copy.subject().rows.as_ref().is_some_and(|copied| !copied.is_covered_by(&stored)) {
+    if !covers_copy(&connection, &stored, copy, queries)? {
         return Ok(Progress::Diverged);
     }
     write_tables(copy, &connection, queries)?;

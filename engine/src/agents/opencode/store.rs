@@ -82,6 +82,8 @@ pub(super) static QUERIES: Queries = Queries {
             WHERE id = ?1 OR rowid = (SELECT max(rowid) FROM session)",
     ],
     copies: include_str!("copies.sql"),
+    deleted_rows: "SELECT data ->> iif(type = 'message.removed.1', 'messageID', 'partID') FROM event
+        WHERE aggregate_id = ?1 AND type IN ('message.removed.1', 'message.part.removed.1') AND json_valid(data)",
     tables: &[Table { name: "message", key_column: "session_id" }, Table { name: "part", key_column: "session_id" }],
     family: "WITH RECURSIVE family(id) AS (
         SELECT ?1 UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id)",

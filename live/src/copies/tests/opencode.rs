@@ -165,6 +165,9 @@ fn a_turn_that_the_copy_lacks_stays_when_an_earlier_row_comes_back() {
     setup.sync();
     write(setup.place.home.path(), database);
     execute(&setup, &format!("DELETE FROM part WHERE {FIRST_PROMPT}"));
+    setup.state.secret_or_new().unwrap();
+    let (forecast, _check) = setup.recovery().count_after_put_back(&[]).unwrap().unwrap();
+    assert_eq!(forecast.loaded, 4);
     setup.put_back();
     assert_eq!(rows(&setup), whole);
 }
@@ -204,6 +207,34 @@ fn what_the_agents_undo_has_deleted_is_not_put_back() {
         assert_eq!(setup.transcript().history().unwrap().messages(), messages);
     }
     assert_eq!(setup.folder().versions(), [Version::Current]);
+}
+
+#[test]
+fn the_agents_undo_excuses_no_other_loss() {
+    // The next prompt deletes the second turn on record, and a new turn takes its place.
+    let undo_and_go_on = format!(
+        "INSERT INTO event SELECT 'evt' || id, session_id, 100 + rowid, 'message.removed.1', json_object('messageID', id)
+            FROM message WHERE id >= '{SECOND_PROMPT_ID}';
+        UPDATE part SET id = id || 'x', message_id = message_id || 'x', data = replace(data, 'two', 'ten')
+            WHERE message_id >= '{SECOND_PROMPT_ID}';
+        UPDATE message SET id = id || 'x' WHERE id >= '{SECOND_PROMPT_ID}';"
+    );
+    let losses = [
+        format!(
+            "DELETE FROM part WHERE message_id < '{SECOND_PROMPT_ID}'; DELETE FROM message WHERE id < '{SECOND_PROMPT_ID}'"
+        ),
+        format!("DELETE FROM part WHERE {FIRST_PROMPT}"),
+    ];
+    for loss in losses {
+        let setup = copied("two-turns");
+        execute(&setup, &undo_and_go_on);
+        let expected = rows(&setup);
+        execute(&setup, &loss);
+        setup.sync();
+        assert!(!setup.put_back().has_diverged, "{loss}");
+        assert!(rows(&setup) == expected, "{loss}");
+        assert!(setup.put_back().paths.is_empty(), "{loss}");
+    }
 }
 
 #[test]
