@@ -33,6 +33,7 @@ mod syncing;
 #[cfg(test)]
 mod tests;
 mod unpacking;
+mod witness;
 
 pub use finding::search;
 pub use folder::Version;
@@ -44,3 +45,4 @@ pub use recovery::{Recovered, Recovery, set_aside};
 pub(crate) use retention::{note_use, prune};
 pub(crate) use syncing::{Copier, Synced, retire};
 pub use syncing::{follow_undo, sync_if_copied, sync_pane};
+pub(crate) use witness::check_deletions;

@@ -67,7 +67,8 @@ pub(super) fn covers_copy(
     Ok(stored.chain.has(copied.head) || !has_lost_own_rows(connection, stored, copy, queries)?)
 }
 
-fn has_lost_own_rows(
+/// Whether the copy has a row of the session's messages that is neither in the database nor deleted on record.
+pub(super) fn has_lost_own_rows(
     connection: &Connection,
     stored: &History,
     copy: &CopyFile,

@@ -7,10 +7,10 @@ use crossbeam_channel::{Receiver, Sender};
 use paneward_engine::{Input, Location, PaneName, Proof, Secret, SessionFolder, SessionId, Time};
 
 use super::message::{Message, post};
-use crate::StateDir;
 use crate::clock::Clock;
 use crate::rivals::Listings;
 use crate::transcripts::{Count, MessageCounter};
+use crate::{StateDir, copies};
 
 pub(super) enum CountJob {
     /// Answered with `Examined` or `Counted`. Unless `afresh`, what was read for an earlier count is trusted.
@@ -85,7 +85,10 @@ impl Counter<'_> {
         let answer = match count.counter.count(self.state, &count.folder, &session, &count.proofs, self.secret) {
             Count::Unfinished => return self.unfinished.push_back(count),
             Count::Unknown => Input::Counted { session, messages: None },
-            Count::Known(messages, check) => Input::Examined { session, messages, check: Box::new(check) },
+            Count::Known(messages, mut check) => {
+                copies::check_deletions(self.state, &count.folder, &session, &count.proofs, &mut check);
+                Input::Examined { session, messages, check: Box::new(check) }
+            }
         };
         if count.is_kept {
             self.counters.insert(count.session, count.counter);

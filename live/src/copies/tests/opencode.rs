@@ -4,13 +4,13 @@ use std::fs;
 use std::io::Read;
 
 use camino::Utf8PathBuf;
-use paneward_engine::AgentKind;
+use paneward_engine::{AgentKind, Secret};
 use paneward_support::files::entries;
 use rusqlite::Connection;
 use rusqlite::types::Value;
 
 use super::setup::{Setup, project_file, sample, write};
-use crate::copies::{Version, set_aside};
+use crate::copies::{Version, check_deletions, set_aside};
 
 pub(super) const SESSION: &str = "ses_d5358c0f3ffe6Pd6qt7Nw5HJVp";
 const FIRST_PROMPT: &str = "data ->> 'text' = 'hello one'";
@@ -227,12 +227,21 @@ fn the_agents_undo_excuses_no_other_loss() {
     ];
     for loss in losses {
         let setup = copied("two-turns");
+        let check = |proofs: &[_]| setup.transcript().history().unwrap().chain.check(proofs, &[], &Secret::default());
+        let proofs = [check(&[]).proof];
+        let is_proven = || {
+            let mut check = check(&proofs);
+            check_deletions(&setup.state, &setup.place, &setup.session, &proofs, &mut check);
+            check.has(&proofs[0]).unwrap()
+        };
         execute(&setup, &undo_and_go_on);
+        assert!(is_proven());
         let expected = rows(&setup);
         execute(&setup, &loss);
         setup.sync();
+        assert!(!is_proven(), "{loss}");
         assert!(!setup.put_back().has_diverged, "{loss}");
-        assert!(rows(&setup) == expected, "{loss}");
+        assert!(rows(&setup) == expected && is_proven(), "{loss}");
         assert!(setup.put_back().paths.is_empty(), "{loss}");
     }
 }
