@@ -202,7 +202,9 @@ fn what_amplifier_s_clear_has_dropped_is_not_put_back() {
     let rig = Rig::new();
     let session = rig.with_three_turns("amplifier");
     let history = rig.history_of(&session);
-    rig.window(&["attach", "a"]).see(">").press("/clear\r");
+    // The window must stay open until its keys have reached the pane.
+    let window = rig.window(&["attach", "a"]);
+    window.see(">").press("/clear\r");
     wait_for_text("a command for a new conversation", || rig.ok(&["replay", "--all"]));
     // The stand-in ignores the command. This is what Amplifier saves after the first prompt has been asked again.
     let cleared = before_prompt(&read(&history), "two").to_owned();
