@@ -5,10 +5,9 @@ use std::rc::Rc;
 
 use camino::Utf8Path;
 use paneward_engine::{Decision, Input, RULES_VERSION};
-use paneward_support::text::to_json;
 
 use super::changes::Changes;
-use super::difference::pair_up;
+use super::difference::{content_of, pair_up};
 use super::recording::Recording;
 use super::run::Run;
 use crate::playback::{Made, Mark, Observer, Played, Step};
@@ -37,7 +36,7 @@ pub(crate) fn play(
         }
     }
 
-    let counterparts = pair_up(&recorded, &made, |decision| (decision.pane.clone(), to_json(&decision.kind)));
+    let counterparts = pair_up(&recorded, &made, content_of);
     let kept: BTreeSet<usize> = counterparts.iter().flatten().copied().collect();
     let removed: VecDeque<&Decision> =
         recorded.iter().enumerate().filter(|(index, _)| !kept.contains(index)).map(|(_, decision)| decision).collect();
