@@ -126,7 +126,9 @@ fn verdict(before: &PaneSnapshot, after: &PaneSnapshot) -> Verdict {
 }
 
 fn has_lost_history(before: &PaneSnapshot, after: &PaneSnapshot) -> bool {
-    if after.missing > 0 || after.lacks_history_of(before) {
+    // A proof that was in doubt may be of a file that was cut already. Putting the cut part back breaks that proof too.
+    let may_be_mended = before.unproven.is_some() && after.accounted_for() > before.expected();
+    if after.missing > 0 || (after.lacks_history_of(before) && !may_be_mended) {
         return true;
     }
     match (before.expected(), after.accounted_for()) {

@@ -160,7 +160,7 @@ fn a_restore_on_a_full_disk_keeps_the_launch_record() {
     let script = r#"
         mount -t tmpfs -o size=2m none /mnt
         kill_holder() {
-            agent=$("$0" status --json | sed 's/.*"running":true,"pid":\([0-9]*\).*/\1/')
+            agent=$("$0" status --json | sed 's/.*"parked":false,"pid":\([0-9]*\).*/\1/')
             kill -9 $(cut -d' ' -f4 /proc/$agent/stat) $agent
             until "$0" status | grep -q 'waiting to be restored'; do sleep 0.1; done
         }

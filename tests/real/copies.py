@@ -1,14 +1,16 @@
 """Each real agent recalls its whole history after a crash in which its store was deleted or zeroed."""
 
+import os
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 from agents import AGENTS, converse, set_up, start, wait_until_ready
 from habits import reply_to
 from restore import restore_verdicts
-from rig import BINARY, Rig, assert_equal
+from rig import BINARY, Rig, assert_equal, descendants, until
 
 STORES = {
     "claude": [".claude/projects"],
@@ -79,12 +81,18 @@ def gets_a_lost_turn_back(rig: Rig, kind: str) -> None:
     assert_equal("reply", reply_to(rig, "#recall"), "history: apples | pears")
 
 
+def is_sleeping(pid: int) -> bool:
+    with suppress(OSError):  # The process has exited.
+        return Path(f"/proc/{pid}/cmdline").read_bytes() == b"sleep\x0060\x00"
+    return False
+
+
 def is_proven_through_an_interruption_and_a_compaction(rig: Rig, kind: str) -> None:
     set_up(rig, kind)
     start(rig, kind, "a")
     converse(rig, "a", "apples")
     rig.submit(a="#bash sleep 60")
-    time.sleep(3)
+    until("the tool to run", lambda: any(is_sleeping(pid) for pid in descendants(os.getpid())))
     rig.press("a", *AGENTS[kind].interrupt_keys)
     rig.settle("a", state="idle", turns=2)
     converse(rig, "a", "pears")

@@ -11,6 +11,7 @@ import os
 import random
 import uuid
 from collections.abc import Callable, Iterator
+from unittest.mock import patch
 
 from agents import set_up
 from rig import Rig, assert_equal
@@ -85,8 +86,9 @@ def check(transcript: Transcript, expected: list[str]) -> None:
 
 
 def check_seeds(rig: Rig, kind: str, generate: Callable[[Rig, random.Random], tuple[Transcript, list[str]]]) -> None:
-    os.environ.update(log_requests(rig))
-    set_up(rig, kind)
+    # Later scenarios run in this process too, and their mocks must not inherit the variable.
+    with patch.dict(os.environ, log_requests(rig)):
+        set_up(rig, kind)
     # The runner replays a journal after each scenario, and only a daemon writes one.
     rig.run("run", "-d", "--", "true")
     failures = []

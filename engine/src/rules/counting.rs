@@ -1,6 +1,6 @@
 //! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
-use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId};
+use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
 use crate::state::{AgentAtCount, AgentRun, Pane, State, Step};
 
 /// The session whose messages a run's count is of.
@@ -58,27 +58,44 @@ fn proofs_to_check(state: &State, pane: &Pane, session: &SessionId) -> Vec<Proof
 }
 
 pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<Messages>, check: Option<ProofCheck>) {
-    let Some(name) = pane_awaiting_count(step.state, session) else { return step.ignore(Ignored::NotAsked) };
-    step.with_pane(&name, |step, pane| {
-        let Some(run) = pane.runs_mut().find(|run| awaits_count(run, session)) else { return };
-        let agent = AgentAtCount {
-            saves_history_whole: run.saves_history_whole(),
-            is_in_turn: run.turns.is_open(),
-            is_at_rest: run.is_here() && !run.turns.is_open() && !run.signal.is_lost(),
-            may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
-        };
-        if let Some(check) = check {
-            run.messages.take_check(check);
-        }
-        run.messages.take_answer(answer, agent, step.now);
-    });
+    // Several runs may await a count of one session, and each needs the one that has checked its own proof.
+    let is_for = |run: &AgentRun| awaits_count(run, session) && run.messages.history.is_compared_by(check.as_ref());
+    if let Some(name) = pane_with_run(step.state, session, is_for) {
+        step.with_pane(&name, |step, pane| {
+            if let Some(run) = pane.runs_mut().find(|run| is_for(run)) {
+                take_count(run, answer, check.clone(), step.now);
+            }
+        });
+    } else if let Some(name) = pane_with_run(step.state, session, |run| awaits_count(run, session)) {
+        // A count that leaves the proof unchecked says nothing of whether the messages are the same.
+        step.with_pane(&name, |step, pane| {
+            if let Some(run) = pane.runs_mut().find(|run| awaits_count(run, session)) {
+                take_count(run, None, None, step.now);
+            }
+        });
+    } else {
+        step.ignore(Ignored::NotAsked);
+    }
+}
+
+fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofCheck>, now: Time) {
+    let agent = AgentAtCount {
+        saves_history_whole: run.saves_history_whole(),
+        is_in_turn: run.turns.is_open(),
+        is_at_rest: run.is_here() && !run.turns.is_open() && !run.signal.is_lost(),
+        may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
+    };
+    if let Some(check) = check {
+        run.messages.take_check(check);
+    }
+    run.messages.take_answer(answer, agent, now);
 }
 
 /// The answer may come after the agent has ended, or even after its pane has come back, so every run is considered.
-fn pane_awaiting_count(state: &State, session: &SessionId) -> Option<PaneName> {
-    let is_awaiting = |pane: &&Pane| pane.runs().any(|run| awaits_count(run, session));
+fn pane_with_run(state: &State, session: &SessionId, is_wanted: impl Fn(&AgentRun) -> bool) -> Option<PaneName> {
+    let has_run = |pane: &&Pane| pane.runs().any(&is_wanted);
     let owner = state.pane_of(session).and_then(|name| state.panes.get(name));
-    let pane = owner.filter(is_awaiting).or_else(|| state.panes.values().find(is_awaiting))?;
+    let pane = owner.filter(has_run).or_else(|| state.panes.values().find(has_run))?;
     Some(pane.name().clone())
 }
 

@@ -125,14 +125,21 @@ fn a_session_in_a_new_worktree_is_only_that_of_the_pane_that_asked_for_one() {
 
 #[test]
 fn a_session_in_another_directory_takes_a_command_and_the_same_text() {
-    for (has_switched, logged, wanted) in [(true, "one", true), (false, "one", false), (true, "other", false)] {
+    let cases = [
+        (Some(Switch::ToEarlier), "/srv/other", "one", true),
+        (Some(Switch::ToEarlier), "/srv/other", "other", false),
+        (Some(Switch::ToEmpty), "/srv/other", "one", false),
+        (Some(Switch::ToEmpty), CODEX_WORKTREE, "one", true),
+        (None, "/srv/other", "one", false),
+    ];
+    for (switch, directory, logged, wanted) in cases {
         let mut world = World::new();
         world.starts_codex_on_server("a");
-        if has_switched {
-            world.switches("a", Switch::ToEmpty).wait(5000);
+        if let Some(switch) = switch {
+            world.switches("a", switch).wait(5000);
         }
-        world.pastes("a", "one").is_born_in("S", "/srv/other", logged).wait(5000);
-        assert_eq!(world.whereabouts("a") == "S in /srv/other", wanted, "{has_switched} {logged}");
+        world.pastes("a", "one").is_born_in("S", directory, logged).wait(5000);
+        assert_eq!(world.whereabouts("a") == format!("S in {directory}"), wanted, "{switch:?} {directory} {logged}");
     }
 }
 

@@ -97,6 +97,19 @@ fn an_idle_report_ends_the_turn_only_if_the_log_does_not() {
 }
 
 #[test]
+fn an_idle_report_from_before_the_prompt_does_not_end_a_turn_that_is_slow_to_start() {
+    let logged_while_idle = || {
+        let mut world = World::new();
+        world.starts_claude("a", "S").claims("a", "S", Idle).wait(100);
+        world.decisions.clear();
+        world.types("a", "work").logs("S", &[prompt("work")]).wait(9000);
+        world
+    };
+    assert_eq!(logged_while_idle().claims("a", "S", Working).logs("S", &[DONE]).summary("a"), "began, 1 completed");
+    assert_eq!(logged_while_idle().wait(30_000).summary("a"), "began, 1 interrupted");
+}
+
+#[test]
 fn an_idle_agent_does_not_end_a_second_writers_turn() {
     let mut world = World::new();
     world.starts_claude("a", "S").wait(1000).logs("S", &[prompt("elsewhere")]).wait(60_000);

@@ -18,6 +18,7 @@ pub(super) struct Daemon {
     /// How many daemons have started in this world, including the present one.
     pub number: u32,
     is_alive: bool,
+    pub started_at: Time,
     /// How far the times of events are ahead of the boot clock.
     pub clock_offset: Millis,
     pub reader: Reader,
@@ -61,7 +62,8 @@ impl World<'_> {
                 }
             }
         }
-        self.daemon = Daemon { number: self.daemon.number + 1, is_alive: true, clock_offset, ..Daemon::default() };
+        let number = self.daemon.number + 1;
+        self.daemon = Daemon { number, is_alive: true, started_at: self.now, clock_offset, ..Daemon::default() };
 
         let directories = self.read_host_directories();
         self.feed(Input::DriverStarted);
@@ -184,7 +186,13 @@ impl World<'_> {
         if self.fault_occurs(Fault::FailedCount) {
             return self.answer_after(1, Input::Counted { session: session_id, messages: None });
         }
-        let session = self.find_session(&session_id).map(|session| &self.sessions[session]);
+        let index = self.find_session(&session_id);
+        if let Some(index) = index {
+            for message in self.sessions[index].messages.iter_mut().filter(|message| message.is_intact()) {
+                message.was_counted = true;
+            }
+        }
+        let session = index.map(|index| &self.sessions[index]);
         let (messages, chain) = session.map(|session| (session.count_messages(), session.chain())).unwrap_or_default();
         let cut_backs = session.map_or(&[][..], |session| &session.cut_backs);
         let check = Box::new(chain.check(proofs, cut_backs, &Secret::default()));

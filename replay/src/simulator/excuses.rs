@@ -16,6 +16,8 @@ pub enum Excuse {
     UnseenOpening,
     /// A transcript was cut before its log had been read once.
     CutBeforeFirstRead,
+    /// Messages were exchanged for as many others before any count had made a proof of them.
+    ExchangedBeforeProof,
     /// A session was deleted before its log had been read once, and no key that began it had been reported.
     DeletedUnseen,
     /// Somebody else submitted the same text in the same folder, and the pane was restored into that session.
@@ -23,13 +25,20 @@ pub enum Excuse {
 }
 
 impl Excuse {
-    pub const ALL: [Self; 4] = [Self::UnseenOpening, Self::CutBeforeFirstRead, Self::DeletedUnseen, Self::SamePrompt];
+    pub const ALL: [Self; 5] = [
+        Self::UnseenOpening,
+        Self::CutBeforeFirstRead,
+        Self::ExchangedBeforeProof,
+        Self::DeletedUnseen,
+        Self::SamePrompt,
+    ];
 
     /// The excuse's name, which is also that of its folder in `corpus/excuses`.
     pub fn name(self) -> &'static str {
         match self {
             Self::UnseenOpening => "unseen-opening",
             Self::CutBeforeFirstRead => "cut-before-first-read",
+            Self::ExchangedBeforeProof => "exchanged-before-proof",
             Self::DeletedUnseen => "deleted-unseen",
             Self::SamePrompt => "same-prompt",
         }
@@ -51,10 +60,16 @@ impl World<'_> {
             Loss::OtherSession(_) | Loss::ForeignSession(_) if self.is_in_session_with_same_prompt(user) => {
                 Some(Excuse::SamePrompt)
             }
+            Loss::Messages(session) if self.were_exchanged_before_proof(session) => Some(Excuse::ExchangedBeforeProof),
             Loss::Messages(session) if self.sessions[session].was_cut_unread => Some(Excuse::CutBeforeFirstRead),
             Loss::OtherSession(session) if self.was_deleted_unseen(user, session) => Some(Excuse::DeletedUnseen),
             _ => None,
         }
+    }
+
+    fn were_exchanged_before_proof(&self, index: SessionIndex) -> bool {
+        let mut missing = self.sessions[index].messages.iter().filter(|message| !message.is_intact());
+        missing.all(|message| message.was_exchanged && !message.was_counted)
     }
 
     fn was_deleted_unseen(&self, user: UserIndex, index: SessionIndex) -> bool {

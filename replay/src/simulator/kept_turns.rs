@@ -6,7 +6,7 @@ use paneward_engine::{Millis, Time};
 use serde::Serialize;
 
 use super::schedule::Task;
-use super::truth::{Custody, MessageIndex, SessionIndex, UserIndex};
+use super::truth::{Custody, Line, LineIndex, MessageIndex, SessionIndex, UserIndex};
 use super::world::World;
 
 const COPIED_WITHIN: Millis = 1_000;
@@ -42,11 +42,14 @@ pub(super) struct CopyWindow {
     /// The number of the daemon that ran at that time.
     daemon: Option<u32>,
     is_after_turn: bool,
+    /// When the latest change was made that the daemon had to hear of.
+    news_since: Time,
 }
 
 impl World<'_> {
-    /// The user's turn has just ended, after storing the messages from `first` on.
-    pub(super) fn expect_copy_of_turn(&mut self, user: UserIndex, session: SessionIndex, first: MessageIndex) {
+    /// The line's turn has just ended, after storing the messages from `first` on.
+    pub(super) fn expect_copy_of_turn(&mut self, line: LineIndex, first: MessageIndex) {
+        let Line { user, session, entered, has_progressed, .. } = self.lines[line];
         let messages: Vec<_> = (first..self.sessions[session].messages.len()).collect();
         let is_bound = self.is_surely_bound(user, session);
         let exception = if is_bound { Exception::TooRecent } else { Exception::NotBound };
@@ -55,7 +58,9 @@ impl World<'_> {
             self.sessions[session].unnoticed_until = self.now;
         }
         if is_bound && self.has_copies {
-            self.open_window(session, messages, true);
+            // An end before any output may show only in the process, as a change from what that said at the start.
+            let news_since = if has_progressed { self.now } else { entered };
+            self.open_window(session, messages, true, news_since);
         }
     }
 
@@ -69,7 +74,8 @@ impl World<'_> {
         let mut messages = session.intact_messages();
         messages.retain(|message| matches!(session.messages[*message].custody, Custody::Excepted(_)));
         if !messages.is_empty() {
-            self.open_window(index, messages, false);
+            let last_write = session.records.last().map_or(self.now, |record| record.written_at);
+            self.open_window(index, messages, false, last_write);
         }
     }
 
@@ -78,9 +84,15 @@ impl World<'_> {
         state.bound == Some(session) && !state.is_fooled && state.host.is_some()
     }
 
-    fn open_window(&mut self, session: SessionIndex, messages: Vec<MessageIndex>, is_after_turn: bool) {
+    fn open_window(
+        &mut self,
+        session: SessionIndex,
+        messages: Vec<MessageIndex>,
+        is_after_turn: bool,
+        news_since: Time,
+    ) {
         let daemon = self.daemon.is_alive().then_some(self.daemon.number);
-        let window = CopyWindow { session, messages, since: self.now, daemon, is_after_turn };
+        let window = CopyWindow { session, messages, since: self.now, daemon, is_after_turn, news_since };
         self.schedule(if is_after_turn { COPIED_WITHIN } else { CAUGHT_UP_WITHIN }, Task::CheckCopy(window));
     }
 
@@ -103,6 +115,9 @@ impl World<'_> {
 
     fn find_exception(&self, window: &CopyWindow) -> Option<Exception> {
         let session = &self.sessions[window.session];
+        // A daemon that starts reads every log, and so needs no notification.
+        let has_new_daemon = !window.is_after_turn && self.daemon.started_at >= window.news_since;
+        let was_reader_stalled = window.is_after_turn && self.reader_stalled_until >= window.since;
         if !window.daemon.is_some_and(|number| self.daemon.is_still(number)) {
             Some(Exception::NoDaemon)
         } else if session.withdrawn_at >= window.since {
@@ -111,7 +126,7 @@ impl World<'_> {
             Some(Exception::FullDisk)
         } else if !session.are_intact(&window.messages) || session.messages_lost_at >= window.since {
             Some(Exception::Damaged)
-        } else if window.is_after_turn && session.unnoticed_until.max(self.reader_stalled_until) >= window.since {
+        } else if (session.unnoticed_until >= window.news_since && !has_new_daemon) || was_reader_stalled {
             Some(Exception::Unnoticed)
         } else {
             None

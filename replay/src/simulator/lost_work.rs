@@ -33,7 +33,9 @@ impl World<'_> {
             return;
         }
         if let Some(lost_earlier) = &mut state.lost_work {
-            if lost_earlier.session == run.session {
+            // An agent that was only started there has had nothing but what the store held.
+            let has_worked = self.lines.iter().any(|line| line.process == run.process && line.has_begun());
+            if lost_earlier.session == run.session && has_worked {
                 lost_earlier.messages.extend(run.known_messages);
             }
             return;

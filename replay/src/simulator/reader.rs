@@ -98,8 +98,11 @@ impl World<'_> {
             Change::Log(session) => Some(session),
             // Only the process shows the end of a turn that was interrupted before any output.
             Change::Process(user) => {
-                let last_ended = self.lines.iter().rfind(|line| line.user == user && line.has_ended());
-                last_ended.filter(|line| !line.has_progressed).map(|line| line.session)
+                let latest = self.lines.iter().rfind(|line| line.user == user && line.has_ended());
+                let latest = latest
+                    .filter(|line| !line.has_progressed)
+                    .or_else(|| Some(&self.lines[self.users[user].current_line()?]));
+                latest.filter(|line| !line.has_progressed).map(|line| line.session)
             }
         };
         if let Some(session) = session {

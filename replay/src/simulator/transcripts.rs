@@ -114,6 +114,7 @@ impl World<'_> {
             let session = &mut self.sessions[index];
             let old = &session.messages[message];
             session.append_message(old.state, old.parent, old.record);
+            session.messages[message].was_exchanged = true;
             session.has_forked = true;
             self.lose_message(index, message, MessageState::Gone);
         }

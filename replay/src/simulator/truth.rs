@@ -53,6 +53,10 @@ pub(super) struct Message {
     /// The number of the log's last record once the message was written.
     pub record: usize,
     pub custody: Custody,
+    /// A count has included the message, and has made a proof of it.
+    pub was_counted: bool,
+    /// Another message has taken its place, and has left the log as it was.
+    pub was_exchanged: bool,
 }
 
 /// One line of a log.
@@ -183,7 +187,16 @@ impl Session {
     pub(super) fn append_message(&mut self, state: MessageState, parent: Option<MessageIndex>, record: usize) {
         let index = self.messages.len();
         let digest = MessageDigest::of_text(self.id.as_str(), &(index as u64).to_le_bytes());
-        self.messages.push(Message { state, digest, parent, record, custody: Custody::InOpenTurn });
+        let custody = Custody::InOpenTurn;
+        self.messages.push(Message {
+            state,
+            digest,
+            parent,
+            record,
+            custody,
+            was_counted: false,
+            was_exchanged: false,
+        });
     }
 
     /// Returns true if this is a main session of an agent that runs in this directory and keeps its sessions there.

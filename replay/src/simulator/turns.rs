@@ -159,7 +159,7 @@ impl World<'_> {
         };
         let delay = pick(&mut self.rng, &[0, 5, 60]);
         self.schedule(delay, next_task);
-        self.expect_copy_of_turn(user, session, first_message);
+        self.expect_copy_of_turn(line, first_message);
     }
 
     fn append_to_log(&mut self, index: SessionIndex, records: Vec<Fact>) {

@@ -6,7 +6,7 @@ use super::snapshots;
 use crate::model::restore::Obstacle;
 use crate::model::{DecisionKind, Evidence, Millis, Rule, SessionId, Time};
 use crate::rules::readiness;
-use crate::state::{AgentRun, Pane, Step};
+use crate::state::{AgentRun, Binding, Pane, Step, TypedLine};
 use crate::verify::Verdict;
 
 /// An agent under a wrapper is found among the wrapper's processes, with its real directory, this long after it is
@@ -27,10 +27,11 @@ pub(crate) fn last_look_due(pane: &Pane) -> Option<Time> {
 
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
     if pane.is_running() {
+        pane.note_first_count_after_return();
+        doubt_work_on_unreported_loss(pane);
         if pane.recovery.awaits_proof() && is_up(pane) {
             pane.recovery.note_up();
         }
-        pane.note_first_count_after_return();
     }
     end_restore_if_due(step, pane);
 
@@ -41,11 +42,31 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
     }
 }
 
+/// Working on after a verdict accepts a loss. Work that came before any verdict does not, so a doubt outlasts the next
+/// outage.
+fn doubt_work_on_unreported_loss(pane: &mut Pane) {
+    let has_prompt = pane.run().is_some_and(|run| run.lines.iter().any(TypedLine::is_prompt) || has_had_turn(run));
+    if pane.recovery.awaits_proof() && has_prompt {
+        pane.recovery.note_work_before_verdict();
+    }
+    if pane.recovery.before_outage().is_some_and(|before| before.has_worked_before_verdict())
+        && snapshots::judge(pane).shows_loss()
+        && let Some(run) = pane.run_mut()
+    {
+        run.messages.note_possible_cut();
+    }
+}
+
+fn has_had_turn(run: &AgentRun) -> bool {
+    run.identity.binding().is_some_and(Binding::has_had_turn)
+}
+
 /// Whether everything that the verdict needs is known.
 fn is_up(pane: &Pane) -> bool {
     let run_before = pane.recovery.run_before_outage();
     let awaits_last_look = last_look_due(pane).is_some_and(|due| due > pane.reads.checked_until());
-    if awaits_last_look || run_before.is_some_and(|before| before.rivals.is_searching()) {
+    // A report that waits may be of a switch, or of the pane's end.
+    if awaits_last_look || !pane.inbox.is_empty() || run_before.is_some_and(|before| before.rivals.is_searching()) {
         return false;
     }
     match pane.run() {

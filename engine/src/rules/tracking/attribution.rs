@@ -167,7 +167,7 @@ fn weigh_first_prompt(pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs:
 
     // The pane's own session may be one that could not be read, or one that an earlier prompt is slow to create.
     let has_earlier_prompt = run.lines.all()[..earliest.line].iter().any(TypedLine::is_prompt);
-    let may_have_own_session = !was_born_of_enter && (run.signal.may_have_lost_turn() || has_earlier_prompt);
+    let may_have_own_session = run.signal.may_have_lost_turn() || (has_earlier_prompt && !was_born_of_enter);
 
     let Some(binding) = run.identity.binding_mut() else { return };
     if started_fresh && (contradicts_fresh_start || may_have_own_session) {

@@ -30,17 +30,23 @@ pub(super) fn check_ownership(run: &AgentRun, session: &SessionId, log: &Followe
 
 fn is_runs_directory(run: &AgentRun, directory: &Location) -> bool {
     if run.launch.makes_worktree() && !run.launch.has_moved() && run.keeps_directory_in_session() {
-        let is_worktree =
-            |agent: &dyn Agent| agent.is_worktree_of(directory.path(), run.cwd().path(), run.home().path());
-        return agents::profile(run.agent()).is_some_and(is_worktree);
+        return is_agents_worktree(run, directory);
     }
     // Comparing the texts is only a shortcut for comparing the paths.
     directory == run.cwd() || directory.path() == run.cwd().path()
 }
 
+/// Whether the run's agent would make a worktree of its directory there.
+fn is_agents_worktree(run: &AgentRun, directory: &Location) -> bool {
+    let is_worktree = |agent: &dyn Agent| agent.is_worktree_of(directory.path(), run.cwd().path(), run.home().path());
+    agents::profile(run.agent()).is_some_and(is_worktree)
+}
+
 /// Whether a command or a picker may have taken the run to this session, although it is in another directory.
 pub(super) fn could_have_moved_to(run: &AgentRun, log: &FollowedLog) -> bool {
-    let may_have_picked = !run.identity.is_bound() && !run.usage.is_first_and_fresh();
+    // A new, empty session leaves the directory only for a worktree.
+    let is_in_reach = !run.usage.is_fresh() || log.cwd().is_some_and(|cwd| is_agents_worktree(run, cwd));
+    let may_have_picked = !run.identity.is_bound() && !run.usage.is_first_and_fresh() && is_in_reach;
     let may_have_switched = may_have_picked || run.lines.iter().any(TypedLine::is_command);
     run.keeps_directory_in_session() && may_have_switched && run.identity.claim().is_none() && !log.is_sub_agents()
 }

@@ -23,6 +23,8 @@ pub(crate) struct BeforeOutage {
     came_back_with: Option<Messages>,
     #[serde(default)]
     has_worked_uncounted: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_worked_before_verdict: bool,
 }
 
 impl BeforeOutage {
@@ -47,6 +49,11 @@ impl BeforeOutage {
     /// Whether a turn began before that count, and may have made up for a loss.
     pub(crate) fn has_worked_uncounted(&self) -> bool {
         self.has_worked_uncounted
+    }
+
+    /// Whether a prompt was submitted before the user could have been told of a loss.
+    pub(crate) fn has_worked_before_verdict(&self) -> bool {
+        self.has_worked_before_verdict
     }
 }
 
@@ -133,6 +140,7 @@ impl Recovery {
             is_unused: true,
             came_back_with: None,
             has_worked_uncounted: false,
+            has_worked_before_verdict: false,
         };
         *self = Self { before_outage: Some(Box::new(before_outage)), due: self.due, ..Self::default() };
     }
@@ -171,6 +179,12 @@ impl Recovery {
     /// Whether a restore has started the pane, and it has yet to show that it is up.
     pub(crate) fn awaits_proof(&self) -> bool {
         self.before_outage().is_some_and(|before| before.awaits_proof)
+    }
+
+    pub(crate) fn note_work_before_verdict(&mut self) {
+        if let Some(before) = &mut self.before_outage {
+            before.has_worked_before_verdict = true;
+        }
     }
 
     pub(crate) fn note_up(&mut self) {

@@ -23,6 +23,14 @@ impl ExpectedHistory {
         self.0.is_none()
     }
 
+    /// False if a count has a check that says nothing of the expected proof, though it could have.
+    pub(crate) fn is_compared_by(&self, check: Option<&ProofCheck>) -> bool {
+        match (self.proof(), check) {
+            (Some(expected), Some(check)) => expected.key != check.proof.key || check.has(expected).is_some(),
+            _ => true,
+        }
+    }
+
     /// Whether the session no longer begins with the messages that it had.
     pub(super) fn is_broken(&self) -> bool {
         self.0.as_ref().is_some_and(|check| check.has(&check.proof) == Some(false))

@@ -398,6 +398,8 @@ impl MessageCount {
         self.is_counted = true;
         self.copy.note_change();
         self.latest = answer;
+        // The agent's last records have no proof now, and whatever a later count finds may have taken their place.
+        self.is_inconclusive |= answer.is_none() && self.is_final && self.has_uncounted_records;
         let Some(messages) = answer else { return };
 
         self.update_highest(messages, agent.saves_history_whole, now);
