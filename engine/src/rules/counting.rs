@@ -82,6 +82,7 @@ fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofC
     let agent = AgentAtCount {
         saves_history_whole: run.saves_history_whole(),
         is_in_turn: run.turns.is_open(),
+        has_ended: run.is_retired(),
         is_at_rest: run.is_here() && !run.turns.is_open() && !run.signal.is_lost(),
         may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
     };

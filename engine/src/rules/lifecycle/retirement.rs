@@ -17,6 +17,10 @@ pub(super) fn note_agent_gone(step: &mut Step, pane: &mut Pane, at: Time) {
     let Some(run) = pane.active_run_mut() else { return };
     // Drop switch commands such as `/new` that a later forced read showed to have had no effect.
     run.lines.retain(|line| !line.is_switch() || line.window_ends_at > checked_until);
+    // Where no keys show, work that has just been reported as done is the only sign of a turn that is yet to be read.
+    if run.status.is(Activity::Finished) && run.lines.unanswered().any(TypedLine::is_for_unseen_enter) {
+        run.usage.note_prompt();
+    }
     run.note_gone(at, step.now);
 }
 

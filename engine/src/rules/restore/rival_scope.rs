@@ -13,6 +13,13 @@ pub(crate) fn search_while_running(run: &mut AgentRun, shows_keys: bool) {
     }
 }
 
+/// Another session of the run's directory has been seen. Where any such is a rival, no search is needed.
+pub(crate) fn note_other_session(run: &mut AgentRun, shows_keys: bool) {
+    if !run.rivals.is_searching() && scope_of_evidence(run, shows_keys) == Some(RivalScope::every_session()) {
+        run.rivals.note_found();
+    }
+}
+
 /// Makes the search that would follow the agent's end now, while its result can still keep the agent from being ended.
 pub(crate) fn search_before_parking(run: &mut AgentRun) {
     let shows_keys = true;

@@ -1,7 +1,8 @@
 //! Draws every conclusion about a run's session and turns that the present facts allow.
 
-use super::{binder, bindings, claims, folders, inference, launch, reasons, silence, switching, turns};
+use super::{binder, bindings, candidates, claims, folders, inference, launch, reasons, silence, switching, turns};
 use crate::model::{Activity, Rule, SessionFact, Time};
+use crate::rules::restore::rival_scope;
 use crate::state::{AgentRun, EARLY, FILE_CLOCK_LAG, Pane, Presence, Step, TypedLine};
 
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
@@ -92,6 +93,9 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
         silence::drop_lines_of_child_sessions(step.state, pane, run);
         if !run.has_live_clear_claim() {
             inference::infer(step, pane, run, &folder, horizon);
+        }
+        if !pane.shows_keys() && candidates::has_candidate_with_turns(step.state, run) {
+            rival_scope::note_other_session(run, false);
         }
     }
     drop_expired_basis(step, pane, run);

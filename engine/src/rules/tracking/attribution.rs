@@ -110,7 +110,9 @@ fn pair_first_read(pane: &Pane, run: &AgentRun, binding: &Binding, log: &Followe
         // The pane was in this session before, and a turn of that time cannot be the answer to a later line.
         let is_same_process = run.messages.landmark().is_some();
         let may_go_on = |turn: usize| is_same_process && log.unclaimed()[turn].outcome.is_none();
-        pairs.retain(|pair| pair.turn >= known_turns || may_go_on(pair.turn));
+        // The earlier run's last read may have come so late that it saw the session which a later line made.
+        let gave_birth = |pair: &Pair| pair.has_same_text && log.born_since(lines[pair.line].at);
+        pairs.retain(|pair| pair.turn >= known_turns || may_go_on(pair.turn) || (is_same_process && gave_birth(pair)));
     }
     pairs
 }

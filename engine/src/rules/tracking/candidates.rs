@@ -76,6 +76,13 @@ pub(crate) fn may_have_begun_unseen(state: &State, run: &AgentRun) -> bool {
         .any(|(session, log)| could_own(run, session, log) && log.born().is_some_and(|born| outage.contains(&born)))
 }
 
+pub(super) fn has_candidate_with_turns(state: &State, run: &AgentRun) -> bool {
+    let Some(watch) = state.folder_watch_of(run) else { return false };
+    state
+        .candidate_logs(watch)
+        .any(|(session, log)| log.has_header() && log.has_turns() && could_own(run, session, log))
+}
+
 /// Whether a session that may be this run's is in mid-turn, even if another pane has guessed it to be its own.
 pub(crate) fn has_busy_candidate(state: &State, run: &AgentRun) -> bool {
     if run.is_untouched() {

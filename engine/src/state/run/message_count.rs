@@ -66,6 +66,9 @@ pub(crate) struct MessageCount {
     turns_to_clear: Option<u8>,
     /// The log was cut or replaced, and has not been counted since.
     is_log_replaced: bool,
+    /// The agent has run on without its host, and its session has not been counted since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    has_run_unobserved: bool,
     /// Messages may have been cut that no count had seen, or new ones may have made up for them.
     is_inconclusive: bool,
     landmark: Option<Landmark>,
@@ -219,6 +222,8 @@ impl MessageCount {
     /// The agent has ended, or has left the session.
     pub(crate) fn note_agent_gone(&mut self) {
         self.is_final = true;
+        // A count that has failed gets one more try.
+        self.is_stale |= self.is_counted && self.latest.is_none() && !self.is_counting;
         self.set_aside_with_landmark.get_or_insert(self.set_aside);
     }
 
@@ -234,7 +239,7 @@ impl MessageCount {
 
     /// Takes over the count of an earlier run of the same process. A count that is under way stays so.
     pub(crate) fn continue_from(&mut self, earlier: Self) {
-        *self = Self { is_counting: self.is_counting, ..earlier };
+        *self = Self { is_counting: self.is_counting, has_run_unobserved: true, ..earlier };
         self.note_agent_back();
     }
 }
@@ -399,10 +404,15 @@ impl MessageCount {
         self.copy.note_change();
         self.latest = answer;
         // The agent's last records have no proof now, and whatever a later count finds may have taken their place.
-        self.is_inconclusive |= answer.is_none() && self.is_final && self.has_uncounted_records;
+        let lacks_proof = self.has_uncounted_records || self.highest.is_none();
+        self.is_inconclusive |= answer.is_none() && agent.has_ended && lacks_proof;
         let Some(messages) = answer else { return };
 
+        let is_first_count = self.highest.is_none();
         self.update_highest(messages, agent.saves_history_whole, now);
+        // Turns of that time may have gone too, and no copy has those.
+        let may_have_lost_messages = is_first_count || self.has_lost_messages();
+        self.is_inconclusive |= std::mem::take(&mut self.has_run_unobserved) && may_have_lost_messages;
         self.has_worked = agent.is_in_turn;
         self.has_uncounted_records = self.has_grown_since_request;
         // This count has read the very records that were announced, so it overrules the sum of the turns. A turn may
@@ -459,6 +469,7 @@ impl MessageCount {
 pub(crate) struct AgentAtCount {
     pub saves_history_whole: bool,
     pub is_in_turn: bool,
+    pub has_ended: bool,
     /// It runs, its signal is good, and no turn is open.
     pub is_at_rest: bool,
     /// It has a prompt whose turn has not been seen, or says that it is at work.

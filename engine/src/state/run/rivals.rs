@@ -118,7 +118,11 @@ impl Rivals {
     /// Like [`Self::want_search`], as the run ends.
     pub(crate) fn want_final_search(&mut self, scope: Option<RivalScope>) {
         self.final_scope = scope;
-        self.want_search(scope);
+        // Only the rival's deletion could change the result then, and that would not show where the agent was.
+        let is_settled = self.search == Search::Found && scope.is_some_and(RivalScope::includes_held);
+        if !is_settled {
+            self.want_search(scope);
+        }
     }
 
     /// Repeats the final search if it failed, or if it found nothing and the agent may have worked on since.
