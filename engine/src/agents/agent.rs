@@ -33,6 +33,11 @@ pub trait Agent: RecordParser + Format {
         args.iter().map(|&word| word.to_owned()).collect()
     }
 
+    /// Whether the agent logs a prompt before it says that it is at work. On a busy machine that takes seconds.
+    fn reports_work_late(&self) -> bool {
+        false
+    }
+
     /// Whether the agent works in the directory that its session's log names, wherever its process runs.
     fn keeps_directory_in_session(&self) -> bool {
         false

@@ -1,9 +1,9 @@
 //! A pane's turns, row by row of the table in `docs/tracking.md`.
 
 use paneward_engine::Activity::{Blocked, Idle, Working};
-use paneward_engine::{Activity, Exit, Fact, Input, Key, Outcome, PaneState, Prompt, Report};
+use paneward_engine::{Activity, AgentKind, Exit, Fact, Input, Key, Outcome, PaneState, Prompt, Report};
 
-use crate::world::{DONE, World, prompt};
+use crate::world::{DONE, Launch, World, prompt};
 
 /// Pane `a`, resumed on session `S`, with its decisions so far cleared.
 fn resumed() -> World {
@@ -100,7 +100,7 @@ fn an_idle_report_ends_the_turn_only_if_the_log_does_not() {
 fn an_idle_report_from_before_the_prompt_does_not_end_a_turn_that_is_slow_to_start() {
     let logged_while_idle = || {
         let mut world = World::new();
-        world.starts_claude("a", "S").claims("a", "S", Idle).wait(100);
+        world.opens_pane("a").launches("a", AgentKind::OpenCode, Launch::Resume("S")).claims("a", "S", Idle).wait(100);
         world.decisions.clear();
         world.types("a", "work").logs("S", &[prompt("work")]).wait(9000);
         world

@@ -44,6 +44,8 @@ pub fn describe(kind: &DecisionKind) -> String {
         DecisionKind::CaptureGap { gap: Gap::Unproven(doubt) } => {
             format!("would come back unproven: {}", describe_doubt(*doubt))
         }
+        // Its copy may still bring it back, which the engine does not know.
+        DecisionKind::CaptureGap { gap: Gap::HistoryLost } => describe_gap(Gap::HistoryLost).into(),
         DecisionKind::CaptureGap { gap } => format!("would not come back: {}", describe_gap(*gap)),
         DecisionKind::CaptureTaken { panes, gaps } => {
             format!("captured {}, with {}", count(*panes as u64, "pane"), count(*gaps as u64, "coverage gap"))
@@ -112,7 +114,7 @@ pub fn describe_park_refusal(refusal: &ParkRefusal) -> String {
         ParkRefusal::UserProcess { pid } => return format!("process {pid} is at work in it"),
         ParkRefusal::Suspended => "its agent is suspended",
         ParkRefusal::Obstacle(obstacle) => return format!("it would not come back: {}", describe_obstacle(obstacle)),
-        ParkRefusal::HistoryLost => return format!("it would not come back: {}", describe_gap(Gap::HistoryLost)),
+        ParkRefusal::HistoryLost => describe_gap(Gap::HistoryLost),
         ParkRefusal::Unproven(doubt) => return format!("it would come back unproven: {}", describe_doubt(*doubt)),
         ParkRefusal::NotRestored => "its latest restore did not bring it back as it was",
         ParkRefusal::NotCopied => "its conversation's copy could not be brought up to date",

@@ -112,6 +112,10 @@ impl Agent for OpenCode {
         command_line::relaunch(earlier, session)
     }
 
+    fn reports_work_late(&self) -> bool {
+        true
+    }
+
     fn keeps_directory_in_session(&self) -> bool {
         true
     }

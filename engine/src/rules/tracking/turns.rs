@@ -235,8 +235,7 @@ pub(crate) fn unlogged_end_due(run: &AgentRun, log: &FollowedLog) -> Option<Time
     let idle_since = idle_since(run, turn, log)?;
     // A turn that has moved to another process is taken up there only once that has started.
     let is_moving = run.identity.binding().is_some_and(|binding| binding.successor().is_some());
-    // On a busy machine an agent may log a prompt seconds before it says that it is at work.
-    let may_be_starting = run.status.since().is_some_and(|since| since < turn.since) && !log.counter().is_answered();
+    let may_be_starting = run.reports_work_late() && idle_since < turn.since && !log.counter().is_answered();
     let grace = if is_moving || may_be_starting { LATE } else { IDLE_GRACE };
     Some(idle_since.max(turn.announced).max(log.active()) + grace)
 }

@@ -200,6 +200,11 @@ impl AgentRun {
         agents::profile(self.agent).is_some_and(|profile| profile.saves_history_whole())
     }
 
+    /// Whether this kind of agent logs a prompt before it says that it is at work.
+    pub(crate) fn reports_work_late(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| profile.reports_work_late())
+    }
+
     /// Whether this kind of agent works in the directory that its session's log names, wherever its process runs.
     pub(crate) fn keeps_directory_in_session(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| profile.keeps_directory_in_session())
