@@ -59,22 +59,18 @@ fn proofs_to_check(state: &State, pane: &Pane, session: &SessionId) -> Vec<Proof
 
 pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<Messages>, check: Option<ProofCheck>) {
     // Several runs may await a count of one session, and each needs the one that has checked its own proof.
-    let is_for = |run: &AgentRun| awaits_count(run, session) && run.messages.history.is_compared_by(check.as_ref());
-    if let Some(name) = pane_with_run(step.state, session, is_for) {
-        step.with_pane(&name, |step, pane| {
-            if let Some(run) = pane.runs_mut().find(|run| is_for(run)) {
-                take_count(run, answer, check.clone(), step.now);
+    let is_for = |run: &AgentRun, check: Option<&ProofCheck>| {
+        awaits_count(run, session) && run.messages.history.is_compared_by(check)
+    };
+    match pane_with_run(step.state, session, |run| is_for(run, check.as_ref())) {
+        Some(name) => step.with_pane(&name, |step, pane| {
+            if let Some(run) = pane.runs_mut().find(|run| is_for(run, check.as_ref())) {
+                take_count(run, answer, check, step.now);
             }
-        });
-    } else if let Some(name) = pane_with_run(step.state, session, |run| awaits_count(run, session)) {
+        }),
         // A count that leaves the proof unchecked says nothing of whether the messages are the same.
-        step.with_pane(&name, |step, pane| {
-            if let Some(run) = pane.runs_mut().find(|run| awaits_count(run, session)) {
-                take_count(run, None, None, step.now);
-            }
-        });
-    } else {
-        step.ignore(Ignored::NotAsked);
+        None if check.is_some() => take_answer(step, session, None, None),
+        None => step.ignore(Ignored::NotAsked),
     }
 }
 
