@@ -32,13 +32,9 @@ fn statuses(output: &[u8], chunk_bytes: usize) -> Vec<OutputSignal> {
     statuses
 }
 
-libfuzzer_sys::fuzz_target!(
-    // The screen catches vt100's panics, on which libFuzzer's own hook would abort.
-    init: std::panic::set_hook(Box::new(|_| {})),
-    |bytes: &[u8]| {
-        type_keys(bytes);
-        assert_eq!(statuses(bytes, 1 + bytes.len() % 13), statuses(bytes, usize::MAX));
-        paneward_live::fuzzing::draw(bytes);
-        paneward_live::fuzzing::draw_both_ways(bytes);
-    }
-);
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    type_keys(bytes);
+    assert_eq!(statuses(bytes, 1 + bytes.len() % 13), statuses(bytes, usize::MAX));
+    paneward_live::fuzzing::draw(bytes);
+    paneward_live::fuzzing::draw_both_ways(bytes);
+});

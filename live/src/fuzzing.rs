@@ -35,12 +35,12 @@ pub fn read_messages(bytes: &[u8]) {
 
 /// Draws the output on a screen that is read and resized at each NUL.
 pub fn draw(output: &[u8]) {
-    let mut screen = Screen::new(Size::DEFAULT);
+    let mut screen = Screen::new(Size::DEFAULT, 5);
     for piece in output.split(|byte| *byte == 0) {
         screen.write(piece);
         screen.take_replies();
         screen.around_cursor();
-        screen.redraw();
+        screen.redraw(true);
         screen.reset();
         screen.resize(Size { rows: piece.len() as u16 % 7, columns: piece.len() as u16 % 23, ..Size::DEFAULT });
     }
@@ -49,5 +49,5 @@ pub fn draw(output: &[u8]) {
 /// Draws the output on a screen small enough to scroll, and compares that with one that skips nothing.
 pub fn draw_both_ways(output: &[u8]) {
     let size = Size { rows: 2 + output.len() as u16 % 3, columns: 2 + output.len() as u16 % 11, ..Size::DEFAULT };
-    reference::compare(size, output.split(|byte| *byte == 0));
+    reference::compare_with_bytewise(size, output.split(|byte| *byte == 0));
 }

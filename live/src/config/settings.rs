@@ -24,9 +24,31 @@ pub enum AlertKind {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub alerts: Alerts,
+    pub panes: Panes,
     pub park: Park,
     pub copies: Copies,
     pub restore: Restore,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Panes {
+    /// How many rows a holder keeps of those that have scrolled off its screen.
+    #[serde(deserialize_with = "scrollback_rows")]
+    pub scrollback: usize,
+}
+
+impl Default for Panes {
+    fn default() -> Self {
+        Self { scrollback: 10_000 }
+    }
+}
+
+fn scrollback_rows<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    match usize::deserialize(deserializer)? {
+        rows @ ..=200_000 => Ok(rows),
+        _ => Err(de::Error::invalid_value(de::Unexpected::Other("number"), &"at most 200000")),
+    }
 }
 
 #[derive(Default, Deserialize)]

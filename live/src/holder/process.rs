@@ -10,6 +10,7 @@ use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, ttyname};
 
 use super::relay::{self, Program, Relay, Signals};
 use super::spec::{Spec, StartFailure};
+use crate::config::Config;
 use crate::launch::PANE_COMMAND;
 use crate::pane_link::HOLDER_VARIABLE;
 use crate::pane_link::agent_detector::AgentDetector;
@@ -83,7 +84,9 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
 
     let program = Program::new(pty, child).map_err(Error::io("set up the pane"))?;
     let parts = relay::Parts { poller, program, listener, signals, reports, agent_detector };
-    Relay::new(parts, size, secret, spec.attached).map_err(Error::io("set up the pane"))
+    // `status` and `doctor` report settings that cannot be read.
+    let scrollback_rows = Config::load().unwrap_or_default().panes.scrollback;
+    Relay::new(parts, size, scrollback_rows, secret, spec.attached).map_err(Error::io("set up the pane"))
 }
 
 fn spawn_program(state: &StateDir, id: &HolderId, command: &Invocation, terminal: Pts) -> Result<Child, Error> {

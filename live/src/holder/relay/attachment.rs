@@ -26,7 +26,7 @@ impl Relay {
         if let Some(size) = size {
             self.resize(size);
         }
-        self.redraw();
+        self.redraw(true);
         self.send_pane_state();
         self.report_attention(Attention::Visited);
         self.wake_for_new_client();
@@ -45,7 +45,7 @@ impl Relay {
                 Frame::Message(ToHolder::Resize(size)) => self.resize(size),
                 Frame::Message(ToHolder::Detach) => self.detach(),
                 Frame::Message(ToHolder::Resume) => {
-                    self.redraw();
+                    self.redraw(false);
                     self.program.signal(Signal::CONT);
                 }
                 Frame::Message(ToHolder::NotWoken(message)) => self.take_failure_to_wake(&message),
@@ -90,10 +90,11 @@ impl Relay {
         self.show_notice();
     }
 
-    fn redraw(&mut self) {
+    /// A terminal gets the scrollback only once, since it cannot be told to replace its own.
+    fn redraw(&mut self, with_scrollback: bool) {
         if let Some(client) = &mut self.client {
             client.go_live();
-            client.show(&self.screen.redraw());
+            client.show(&self.screen.redraw(with_scrollback));
         }
         self.show_notice();
     }
@@ -105,7 +106,7 @@ impl Relay {
         {
             // The output that the terminal missed may have changed any mode.
             client.show(RESET_ALL_MODES.as_bytes());
-            self.redraw();
+            self.redraw(false);
         }
     }
 

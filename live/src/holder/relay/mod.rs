@@ -111,7 +111,13 @@ pub(super) struct Relay {
 }
 
 impl Relay {
-    pub(super) fn new(parts: Parts, size: Size, secret: Secret, attached: bool) -> io::Result<Self> {
+    pub(super) fn new(
+        parts: Parts,
+        size: Size,
+        scrollback_rows: usize,
+        secret: Secret,
+        attached: bool,
+    ) -> io::Result<Self> {
         Ok(Self {
             poller: parts.poller,
             program: parts.program,
@@ -123,7 +129,7 @@ impl Relay {
             leaving_clients: Vec::new(),
             parking: None,
             size,
-            screen: Screen::new(size),
+            screen: Screen::new(size, scrollback_rows),
             output_signals: OutputSignals::new(agents::ready_outputs()),
             keyboard: Keyboard::new(secret, agents::all_commands()),
             buffer: vec![0; BUFFER_BYTES],

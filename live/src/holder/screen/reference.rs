@@ -1,38 +1,27 @@
-//! Compares a [`Screen`] with a reference: a vt100 that has no backlog, and draws every byte as it comes.
+//! What must hold of a [`Screen`] after any output, for tests and the fuzzer. Each function panics if it does not.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use super::Screen;
+use crate::pane_link::wire::Size;
 
-use super::{Parser, Screen, Size, new_parser};
-
-/// Panics if a reply comes late, or the screens differ in the end. Returns whether the screen ever had a backlog.
-pub(crate) fn compare<'a>(size: Size, reads: impl Iterator<Item = &'a [u8]>) -> bool {
-    let mut reference = new_parser(size);
-    let mut screen = Screen::new(size);
-    let mut has_had_backlog = false;
-    for read in reads {
-        // After a panic in vt100 there is nothing to compare with.
-        if catch_unwind(AssertUnwindSafe(|| draw_bytewise(&mut reference, read))).is_err() {
-            return has_had_backlog;
-        }
-        screen.write(read);
-        has_had_backlog |= screen.backlog.is_some();
-        assert_eq!(screen.take_replies(), reference.callbacks_mut().take_replies());
-    }
-
-    screen.draw_backlog();
-    assert_eq!(drawing_of(&screen.parser), drawing_of(&reference));
-    assert_eq!(screen.parser.screen().cursor_position(), reference.screen().cursor_position());
-    assert_eq!(screen.parser.callbacks().sequences_to_set(), reference.callbacks().sequences_to_set());
-    has_had_backlog
-}
-
-fn draw_bytewise(parser: &mut Parser, bytes: &[u8]) {
-    for &byte in bytes {
-        parser.process(&[byte]);
-    }
-}
+const SCROLLBACK_ROWS: usize = 3;
 
 /// The output that would draw the screen, escaped so that a failed assertion can be read.
-fn drawing_of(parser: &Parser) -> String {
-    parser.screen().state_formatted().escape_ascii().to_string()
+fn drawing_of(screen: &mut Screen) -> String {
+    screen.redraw(true).escape_ascii().to_string()
+}
+
+/// Skipping lines changes nothing that can be seen, and delays no reply. The reference draws each byte as it comes.
+pub(crate) fn compare_with_bytewise<'a>(size: Size, reads: impl Iterator<Item = &'a [u8]>) {
+    let mut reference = Screen::new(size, SCROLLBACK_ROWS);
+    let mut screen = Screen::new(size, SCROLLBACK_ROWS);
+    for read in reads {
+        reference.write(&[]);
+        for &byte in read {
+            reference.write(&[byte]);
+            reference.draw_backlog();
+        }
+        screen.write(read);
+        assert_eq!(screen.take_replies(), reference.take_replies());
+    }
+    assert_eq!(drawing_of(&mut screen), drawing_of(&mut reference));
 }
