@@ -5,7 +5,7 @@ use paneward_live::StateDir;
 use crate::cli::Command;
 use crate::commands::{
     close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, parking,
-    processes, recording, repair, restore, scripting, service, snapshots, status, stored, tmux, turns,
+    processes, recording, repair, restore, screen, scripting, service, snapshots, status, stored, tmux, turns,
 };
 use crate::error::Result;
 use crate::exit::Exit;
@@ -22,6 +22,10 @@ pub fn run(command: Command) -> Result<Exit> {
             panes::resume(&state()?, &id, name.as_deref(), cwd.as_deref(), detach)
         }
         Command::Attach { name } => panes::attach(&state()?, &name.as_str().into()),
+        Command::Read { name, lines, ansi, format } => {
+            screen::read(&state()?, &name.as_str().into(), lines, ansi, format)
+        }
+        Command::Keys { name, keys } => screen::keys(&state()?, &name.as_str().into(), &keys),
         Command::Bind { name, id } => panes::bind(&state()?, &name.as_str().into(), &id),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
         Command::Park(options) => Console::standard(|console| parking::park(&state()?, &options, console)),

@@ -56,6 +56,29 @@ pub enum Command {
         #[arg(add = panes())]
         name: String,
     },
+    /// Print a pane's screen; of a pane that is down, its last screen
+    #[command(after_help = examples(&["read api", "read api --lines 200 --ansi"]))]
+    Read {
+        #[arg(add = panes())]
+        name: String,
+        /// Print up to this many lines of scrollback first
+        #[arg(long, value_name = "K", default_value_t = 0)]
+        lines: usize,
+        /// Keep colours and attributes
+        #[arg(long)]
+        ansi: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Press keys in a pane, whatever it is doing
+    #[command(after_help = examples(&["keys api Escape", "keys api Down Enter", "keys shell C-c 'make test' Enter"]))]
+    Keys {
+        #[arg(add = panes())]
+        name: String,
+        /// Named as in tmux, such as Enter, Escape, Up or C-c; any other word is typed as text
+        #[arg(required = true, allow_hyphen_values = true, value_name = "KEY")]
+        keys: Vec<String>,
+    },
     /// End panes' processes, and forget the panes
     #[command(after_help = examples(&["close api web"]))]
     Close {

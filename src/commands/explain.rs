@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use paneward_engine::{AgentKind, PaneName, PaneState, PaneView, Time};
+use paneward_live::panes::{self, Styles};
 use paneward_live::{StateDir, client, restore};
 use paneward_replay::Source;
 use paneward_replay::explain::{PaneAccount, explain_pane};
@@ -20,6 +21,8 @@ use crate::output::{self, Console, ago};
 
 /// A folder may have hundreds of sessions. `--json` has them all.
 const SHOWN_CANDIDATES: usize = 12;
+/// `paneward read` has the rest.
+const SHOWN_OUTPUT_LINES: usize = 8;
 
 pub fn run(options: &cli::Explain) -> Result<Exit> {
     let name = PaneName::from(options.name.as_deref().unwrap_or_default());
@@ -56,11 +59,26 @@ pub fn running_pane(state: &StateDir, name: &PaneName, console: &mut Console) ->
             let risk = restore::forecast(state, pane).map(|risk| format!("It {}.", risk.sentence()));
             write_section(console.out, "Pane", &[format!("{name} runs {} in {}.", pane.agent, pane.cwd)])?;
             write_pane(console, pane, account.as_ref(), risk, status.now)?;
+            write_last_output(state, pane, console)?;
         }
         (Err(_), Ok(account)) => write_recorded_pane(console, &account)?,
         (Err(unknown), Err(_)) => return Err(unknown.into()),
     }
     Ok(Exit::Ok)
+}
+
+/// The end of a down pane's last screen, where a program that failed has left its error.
+fn write_last_output(state: &StateDir, pane: &PaneView, console: &mut Console) -> io::Result<()> {
+    if pane.state != PaneState::Down || pane.exit.is_none_or(|exit| exit.status() == 0) {
+        return Ok(());
+    }
+    // No screen is saved while copies are off.
+    let Ok(screen) = panes::read_screen(state, pane, 0, Styles::Drop) else { return Ok(()) };
+    let lines: Vec<String> = screen.text.lines().filter(|line| !line.is_empty()).map(String::from).collect();
+    if lines.is_empty() {
+        return Ok(());
+    }
+    write_section(console.out, "Last output", &lines[lines.len().saturating_sub(SHOWN_OUTPUT_LINES)..])
 }
 
 fn write_recorded_pane(console: &mut Console, account: &PaneAccount) -> io::Result<()> {

@@ -23,6 +23,7 @@ mod reasons;
 pub mod recording;
 pub mod repair;
 pub mod restore;
+pub mod screen;
 pub mod scripting;
 pub mod service;
 pub mod snapshots;

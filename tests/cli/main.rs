@@ -30,6 +30,7 @@ mod output;
 mod page;
 mod parking;
 mod permissions;
+mod read_and_keys;
 mod record;
 mod relaunch;
 mod repair;

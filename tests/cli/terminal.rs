@@ -106,6 +106,11 @@ fn attaching_again_restores_the_screen_and_its_modes() {
     for mode in ["\x1b[?1004h", "\x1b[>5u", "\x1b[>4;2m"] {
         wait_for_text(mode, || second.raw());
     }
-    assert!(second.screen().alternate_screen());
-    assert_eq!(second.screen().state_formatted(), screen_before.state_formatted());
+    let screen = second.screen();
+    assert!(screen.alternate_screen());
+    assert_eq!(screen.contents(), screen_before.contents());
+    assert_eq!(screen.cell(4, 8), screen_before.cell(4, 8));
+    assert_eq!(screen.cursor_position(), screen_before.cursor_position());
+    assert_eq!(screen.attributes_formatted(), screen_before.attributes_formatted());
+    assert_eq!(screen.input_mode_formatted(), screen_before.input_mode_formatted());
 }

@@ -175,7 +175,12 @@ impl Attachment<'_> {
                 None => return Ok(Some(AttachEnd::Closed)),
             },
             // No client is sent these.
-            FromHolder::Report(_) | FromHolder::Linked | FromHolder::CanPark | FromHolder::ParkedLaunch(_) => {}
+            FromHolder::Report(_)
+            | FromHolder::Linked
+            | FromHolder::CanPark
+            | FromHolder::ParkedLaunch(_)
+            | FromHolder::Read { .. }
+            | FromHolder::Pressed(_) => {}
         }
         Ok(None)
     }

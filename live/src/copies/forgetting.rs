@@ -9,6 +9,7 @@ use paneward_support::text::quote;
 use super::folder::{Folder, unless_absent};
 use super::manifest::Kind;
 use crate::ledger::history;
+use crate::saved_screen::{self, ScreenFile};
 use crate::stores::Scope;
 use crate::transcripts::{self, Transcript};
 use crate::{Error, StateDir, client, closed_launches, last_proofs};
@@ -32,13 +33,21 @@ pub fn forget(state: &StateDir, targets: &[String]) -> Result<Forgotten, Error> 
     if let Some(pane) = panes.iter().find(|pane| held_by(pane).any(|session| sessions.contains(session))) {
         return Err(still_open(pane));
     }
+    // A pane that has gone on to another conversation may still have shown one of these.
+    let (records, _unreadable) = history::read(state)?;
+    let is_forgotten = |id: &str| SessionId::parse(id).is_some_and(|session| sessions.contains(&session));
+    let has_held =
+        |pane: &&PaneView| records.iter().any(|record| record.pane == pane.name && is_forgotten(&record.session_id));
+    erase_screens(state, panes.iter().filter(has_held))?;
     erase(state, sessions, false)
 }
 
 pub fn forget_all(state: &StateDir) -> Result<Forgotten, Error> {
-    if let Some(pane) = open_panes(state)?.iter().find(|pane| held_by(pane).next().is_some()) {
+    let panes = open_panes(state)?;
+    if let Some(pane) = panes.iter().find(|pane| held_by(pane).next().is_some()) {
         return Err(still_open(pane));
     }
+    erase_screens(state, panes.iter())?;
     let copied = Folder::all(state).into_iter().map(|folder| folder.session);
     erase(state, copied.chain(closed_launches::sessions(state)).collect(), true)
 }
@@ -84,6 +93,14 @@ fn sessions_meant_by(state: &StateDir, target: &str) -> Result<BTreeSet<SessionI
         )),
         matches => Err(Error::usage(format!("{target:?} matches {matches} conversations"), "give more of the id")),
     }
+}
+
+/// The screens of closed panes go too, if any are left.
+fn erase_screens<'a>(state: &StateDir, panes: impl Iterator<Item = &'a PaneView>) -> Result<(), Error> {
+    for pane in panes {
+        ScreenFile::of(state, &pane.holder).remove().map_err(Error::io("erase a saved screen"))?;
+    }
+    saved_screen::remove_orphans(state).map_err(Error::io("erase a saved screen"))
 }
 
 /// With `is_all`, the backups of every other conversation go too.

@@ -8,11 +8,14 @@ use paneward_support::files::entries;
 
 use super::folder::Folder;
 use super::unpacking::UNPACKED_PREFIX;
-use crate::StateDir;
 use crate::config::Copies;
+use crate::{StateDir, saved_screen};
 
 /// `open` has the sessions that panes hold, or have held since the last call. Their copies always stay.
 pub(crate) fn prune(state: &StateDir, settings: &Copies, open: &BTreeSet<SessionId>) {
+    if let Err(error) = saved_screen::remove_orphans(state) {
+        tracing::warn!(%error, "cannot remove the screen of a closed pane");
+    }
     let mut closed = Vec::new();
     let mut total_bytes = 0;
     for folder in Folder::all(state) {

@@ -17,6 +17,7 @@ use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::wire::Size;
 use crate::process::Invocation;
+use crate::saved_screen::ScreenFile;
 use crate::ssh_agent::{SOCKET_VARIABLE, SshAgentLink};
 use crate::sys::{self, Poller, RunningProcess};
 use crate::{Error, StateDir, plugins, protocol};
@@ -83,7 +84,8 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     agent_detector.on_launch(&command, spec.agent, started_at, &mut reports);
 
     let program = Program::new(pty, child).map_err(Error::io("set up the pane"))?;
-    let parts = relay::Parts { poller, program, listener, signals, reports, agent_detector };
+    let screen_file = ScreenFile::of(state, id);
+    let parts = relay::Parts { poller, program, listener, signals, reports, agent_detector, screen_file };
     // `status` and `doctor` report settings that cannot be read.
     let scrollback_rows = Config::load().unwrap_or_default().panes.scrollback;
     Relay::new(parts, size, scrollback_rows, secret, spec.attached).map_err(Error::io("set up the pane"))

@@ -15,7 +15,7 @@ pub(crate) mod record_saver;
 pub(crate) mod registration;
 mod report_queues;
 pub(crate) mod reports;
-mod task;
+pub(crate) mod task;
 pub(crate) mod timer;
 mod unsent_reports;
 pub(crate) mod wire;

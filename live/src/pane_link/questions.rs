@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use super::wire::{self, Frame, FromHolder, ParkedLaunch, Size, ToHolder};
+use crate::screen_text::ScreenText;
 use crate::state_dir::HolderDir;
 use crate::sys;
 
@@ -13,19 +14,22 @@ const ANSWERED_WITHIN: Duration = Duration::from_secs(5);
 /// What a pane's host answers when it is asked whether it can park.
 pub(crate) enum CanPark {
     Yes,
-    /// It has closed the connection, as every host does at a message that it does not know.
+    /// It does not know the question.
     No {
         host: Option<u32>,
     },
+}
+
+/// Whether the host has closed the connection, as one does at a message that it does not know.
+pub(crate) fn is_unknown_request(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset)
 }
 
 pub(crate) fn can_park(directory: &HolderDir) -> io::Result<CanPark> {
     let mut stream = send(directory, &ToHolder::CanPark)?;
     match wire::receive::<FromHolder>(&mut stream) {
         Ok(_) => Ok(CanPark::Yes),
-        Err(error) if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset) => {
-            Ok(CanPark::No { host: sys::peer_pid(&stream) })
-        }
+        Err(error) if is_unknown_request(&error) => Ok(CanPark::No { host: sys::peer_pid(&stream) }),
         Err(error) => Err(error),
     }
 }
@@ -43,6 +47,26 @@ pub(crate) fn parked_launch(directory: &HolderDir, names: &[String]) -> Option<P
 pub(crate) fn resize(directory: &HolderDir, size: Size) -> io::Result<()> {
     send(directory, &ToHolder::Resize(size))?;
     Ok(())
+}
+
+pub(crate) fn read_screen(directory: &HolderDir, scrollback_rows: usize) -> io::Result<ScreenText> {
+    let mut stream = send(directory, &ToHolder::Read { scrollback_rows })?;
+    let mut text = Vec::new();
+    loop {
+        match wire::receive(&mut stream)? {
+            Frame::Bytes(bytes) => text.extend(bytes),
+            Frame::Message(FromHolder::Read { scrollback_rows }) => {
+                return Ok(ScreenText { scrollback_rows, text: String::from_utf8_lossy(&text).into_owned() });
+            }
+            Frame::Message(_) | Frame::Unknown => {}
+        }
+    }
+}
+
+/// Returns whether the holder has passed the keys on.
+pub(crate) fn press(directory: &HolderDir, keys: &[String]) -> io::Result<bool> {
+    let mut stream = send(directory, &ToHolder::Press(keys.to_vec()))?;
+    Ok(matches!(wire::receive(&mut stream)?, Frame::Message(FromHolder::Pressed(true))))
 }
 
 fn send(directory: &HolderDir, message: &ToHolder) -> io::Result<UnixStream> {

@@ -10,13 +10,13 @@ use std::thread;
 use crate::sys::Waker;
 
 /// Dropping a task lets its work run on, and discards the result.
-pub(super) struct Task<T> {
+pub(crate) struct Task<T> {
     result: Receiver<thread::Result<T>>,
 }
 
 impl<T: Send + 'static> Task<T> {
     /// Starts the work. `waker` is used once the result can be taken.
-    pub(super) fn start(waker: &Waker, work: impl FnOnce() -> T + Send + 'static) -> io::Result<Self> {
+    pub(crate) fn start(waker: &Waker, work: impl FnOnce() -> T + Send + 'static) -> io::Result<Self> {
         let (sender, result) = sync_channel(1);
         let waker = waker.clone();
         thread::Builder::new().spawn(move || {
@@ -30,7 +30,7 @@ impl<T: Send + 'static> Task<T> {
     }
 
     /// If the task in `slot` has finished, empties the slot and returns the result. Never blocks.
-    pub(super) fn take_result(slot: &mut Option<Self>) -> Option<T> {
+    pub(crate) fn take_result(slot: &mut Option<Self>) -> Option<T> {
         // The thread always sends, so an error means that it is still at work.
         let outcome = slot.as_ref()?.result.try_recv().ok()?;
         *slot = None;
@@ -38,7 +38,7 @@ impl<T: Send + 'static> Task<T> {
     }
 
     /// Blocks until the work is done.
-    pub(super) fn wait(self) -> T {
+    pub(crate) fn wait(self) -> T {
         let outcome = self.result.recv().expect("a task's thread sends its outcome before it ends");
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }

@@ -95,6 +95,12 @@ pub(crate) enum ToHolder {
     NotWoken(String),
     /// From a client that was asked to wake the pane, and is done with this holder. Answered with `Left`.
     Leave,
+    /// Answered with the rows as bytes, and then `Read`.
+    Read {
+        scrollback_rows: usize,
+    },
+    /// Keys by their names. Answered with `Pressed`.
+    Press(Vec<String>),
 }
 
 /// A request to type a prompt, for `paneward send`.
@@ -140,6 +146,12 @@ pub(crate) enum FromHolder {
     Wake,
     /// The client has its terminal back.
     Left,
+    /// The end of the rows, of which this many are above the screen.
+    Read {
+        scrollback_rows: usize,
+    },
+    /// Whether the keys were passed on.
+    Pressed(bool),
 }
 
 /// What a parked holder keeps for the pane's next launch.

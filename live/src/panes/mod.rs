@@ -1,11 +1,18 @@
-//! What a user does to panes by name: starting, attaching, binding and closing them.
+//! What a user does to panes by name: starting, attaching, reading, pressing keys in, binding and closing them.
 
 mod attaching;
 mod binding;
 mod closing;
+mod pressing;
+mod reading;
 mod starting;
+mod unanswered;
 
 pub use attaching::{AttachError, Visit, attach};
 pub use binding::bind;
 pub use closing::{StuckPane, close};
+pub use pressing::press_keys;
+pub use reading::{PaneScreen, read_screen};
 pub use starting::{Started, start};
+
+pub use crate::screen_text::Styles;

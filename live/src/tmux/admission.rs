@@ -12,6 +12,7 @@ use crate::pane_link::record_saver::RecordSaver;
 use crate::pane_link::registration::Reservation;
 use crate::pane_link::reports::Reports;
 use crate::process::AgentProcess;
+use crate::saved_screen::ScreenFile;
 use crate::state_dir::new_holder_id;
 use crate::sys::{ExitWatch, Waker, boot_time};
 use crate::{Error, StateDir};
@@ -59,6 +60,8 @@ impl Admission<'_> {
         saver.save_now(directory.tmux_location(), to_json(&location).into_bytes(), &mut reports);
         saver.save_now(directory.agent(), record.to_bytes(), &mut reports);
 
+        let screen_file = ScreenFile::of(self.state, &holder);
+
         // The daemon's answer comes only once the watcher's loop has taken the link.
         if let Err(error) = std::thread::Builder::new().spawn(move || reservation.ask_for_link(holder)) {
             // The agent's reports call for a daemon by themselves, a little later.
@@ -74,6 +77,7 @@ impl Admission<'_> {
             listener,
             reports,
             saver,
+            screen_file,
             status_options: StatusOptions::new(self.layout.socket.clone(), self.pane_layout.pane.clone(), name),
         });
         if self.is_first_look {

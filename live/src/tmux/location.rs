@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, PaneLayout};
 use super::server::Server;
+use crate::screen_text::ScreenText;
 use crate::state_dir::HolderDir;
 use crate::{Error, StateDir};
 
@@ -70,6 +71,22 @@ impl TmuxLocation {
                 size: (80, 24),
                 ..PaneLayout::default()
             },
+        }
+    }
+
+    pub(crate) fn capture(&self, scrollback_rows: usize) -> Result<ScreenText, Error> {
+        self.own_server()?.capture(&self.pane, scrollback_rows)
+    }
+
+    pub(crate) fn press(&self, names: &[String]) -> Result<(), Error> {
+        self.own_server()?.press(&self.pane, names)
+    }
+
+    /// A later server at the same socket has other panes under the same ids.
+    fn own_server(&self) -> Result<&Server, Error> {
+        match self.socket.process() {
+            Some(process) if process.id == self.server => Ok(&self.socket),
+            _ => Err(Error::failed("the pane's tmux server cannot be reached", "see `paneward status`")),
         }
     }
 

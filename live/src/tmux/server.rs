@@ -15,10 +15,11 @@ use serde::{Deserialize, Serialize};
 
 use super::names::literal;
 use super::version::Version;
-use crate::Error;
 use crate::launch::remove_markers;
 use crate::pane_link::HOLDER_VARIABLE;
+use crate::screen_text::ScreenText;
 use crate::sys::{self, RunningProcess, login_service};
+use crate::{Error, key_names};
 
 /// A tmux server, known by the path of its socket. It need not be running.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -128,6 +129,34 @@ impl Server {
         // Empty rows at the bottom are not in the output.
         let text = lines.nth(row.parse().ok()?).unwrap_or_default();
         Some(text.chars().take(column.parse().ok()?).collect())
+    }
+
+    /// A pane's screen with its colours, after at most `scrollback_rows` rows of its history.
+    pub(super) fn capture(&self, pane: &str, scrollback_rows: usize) -> Result<ScreenText, Error> {
+        // tmux takes a row's number as a C int.
+        let first_row = (-i32::try_from(scrollback_rows).unwrap_or(i32::MAX)).to_string();
+        let mut script = script_line(&["display-message", "-p", "-t", pane, "#{history_size}"]);
+        script += &script_line(&["capture-pane", "-pe", "-S", &first_row, "-t", pane]);
+        let output = self.run_script(&script)?;
+
+        let (history_rows, text) = output.split_once('\n').unwrap_or((&output, ""));
+        Ok(ScreenText { scrollback_rows: scrollback_rows.min(history_rows.parse().unwrap_or(0)), text: text.into() })
+    }
+
+    /// Presses keys by their names. tmux's own `send-keys` would give them to copy mode, and to synchronized panes.
+    pub(super) fn press(&self, pane: &str, names: &[String]) -> Result<(), Error> {
+        let application_cursor = self.run(&["display-message", "-p", "-t", pane, "#{keypad_cursor_flag}"])? == "1";
+        let keys = key_names::encode(names, application_cursor);
+        for (index, text) in keys.split('\0').enumerate() {
+            if index > 0 {
+                // A paste buffer cannot be given a NUL.
+                self.run(&["send-keys", "-t", pane, "-H", "0"])?;
+            }
+            if !text.is_empty() {
+                self.type_keys(pane, text)?;
+            }
+        }
+        Ok(())
     }
 
     /// Types through a paste buffer, which reaches the program even while the user scrolls in copy mode.

@@ -24,6 +24,7 @@ use crate::pane_link::reports::Reports;
 use crate::pane_link::timer::{Timer, earliest};
 use crate::pane_link::wire::{self, ToHolder, Typing};
 use crate::process::KeyPath;
+use crate::saved_screen::{SAVE_AFTER, SAVED_SCROLLBACK_ROWS, ScreenFile};
 use crate::sys::{ExitWatch, Interest, Pollable, Poller, RunningProcess, boot_time};
 
 /// How long an agent that was hung up gets to exit.
@@ -51,6 +52,7 @@ pub(super) struct Parts {
     pub listener: UnixListener,
     pub reports: Reports,
     pub saver: RecordSaver,
+    pub screen_file: ScreenFile,
     pub status_options: StatusOptions,
 }
 
@@ -63,6 +65,8 @@ pub(super) struct WatchedAgent {
     listener: Pollable<UnixListener>,
     reports: Reports,
     saver: RecordSaver,
+    screen_file: ScreenFile,
+    screen_timer: Timer,
     /// `None` once the agent has ended.
     status_options: Option<StatusOptions>,
     is_ready: bool,
@@ -96,6 +100,8 @@ impl WatchedAgent {
             listener: Pollable::new(parts.listener),
             reports: parts.reports,
             saver: parts.saver,
+            screen_file: parts.screen_file,
+            screen_timer: Timer::default(),
             status_options: Some(parts.status_options),
             is_ready: false,
             has_interface: false,
@@ -276,6 +282,8 @@ impl WatchedAgent {
     fn show(&mut self, state: PaneState) {
         if state == PaneState::Busy {
             self.has_worked = true;
+        } else if self.ended_at.is_none() {
+            self.screen_timer.start_unless_running(SAVE_AFTER);
         }
         if let Some(status_options) = &self.status_options {
             status_options.show(state);
@@ -312,6 +320,21 @@ impl WatchedAgent {
         }
     }
 
+    /// Call this in each round of the loop.
+    pub(super) fn save_screen_if_due(&mut self, server: &Server, pane: &str) {
+        if self.screen_timer.take_expiry() {
+            self.save_screen(server, pane);
+        }
+    }
+
+    pub(super) fn save_screen(&mut self, server: &Server, pane: &str) {
+        self.screen_timer.stop();
+        // A pane that has gone keeps the screen that was saved before.
+        if let Ok(screen) = server.capture(pane, SAVED_SCROLLBACK_ROWS) {
+            self.screen_file.save(screen);
+        }
+    }
+
     /// `has_pane` says whether the tmux pane was still there as the agent ended.
     pub(super) fn on_exit(&mut self, has_pane: bool) {
         let now = boot_time();
@@ -345,6 +368,7 @@ impl WatchedAgent {
             catch_up,
             self.late_enter.deadline(),
             self.kill_timer.deadline(),
+            self.screen_timer.deadline(),
             self.saver.deadline(),
             self.reports.deadline(),
         ])

@@ -129,6 +129,7 @@ impl Watcher<'_> {
             for agent in &mut self.agents {
                 agent.catch_up(&self.layout.socket, &self.pane_layout.pane, self.output.is_some());
                 agent.type_late_enter(&self.layout.socket, &self.pane_layout.pane);
+                agent.save_screen_if_due(&self.layout.socket, &self.pane_layout.pane);
                 agent.advance();
             }
             self.finish_done_agents();
@@ -159,6 +160,7 @@ impl Watcher<'_> {
                 .is_some_and(|root| root.is_alive() && root.foreground().is_some_and(|group| group > 0))
         };
         self.agents[index].on_exit(has_pane);
+        self.agents[index].save_screen(&self.layout.socket, &self.pane_layout.pane);
         self.activity_timer.start(ASK_EVERY);
         self.look_timer.start(LOOK_EVERY);
     }

@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use paneward_engine::{AgentKind, Amendment, Engine, HolderId, PaneName, PaneRecord, Secret};
 
 use crate::launch::{LaunchRecord, Quality, amend_launch, launch_of, upgrade_launch_records};
+use crate::saved_screen::ScreenFile;
 use crate::state_dir::HolderDir;
 use crate::{StateDir, closed_launches};
 
@@ -71,7 +72,8 @@ pub(super) fn retire(state: &StateDir, engine: &Engine, holder: &HolderId, pane:
     {
         hand_over(&directory, record.as_ref(), &state.holder(next_holder))?;
     }
-    remove(&directory)
+    remove(&directory)?;
+    ScreenFile::of(state, holder).remove()
 }
 
 /// Makes whichever directory has the pane's best launch record the next holder's `earlier`, unless it has one.

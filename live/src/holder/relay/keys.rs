@@ -6,6 +6,7 @@ use paneward_engine::input::keys::Press;
 use paneward_engine::{Attention, Millis, PaneState};
 
 use super::Relay;
+use crate::key_names;
 use crate::sys::boot_time;
 
 /// Bytes that far apart are separate keys.
@@ -14,6 +15,18 @@ const KEY_GAP: Millis = 50;
 const SUSPEND_AFTER: Duration = Duration::from_millis(200);
 
 impl Relay {
+    /// Takes keys from `paneward keys`, which detach nobody. Returns whether the program is to get them.
+    pub(super) fn press_keys(&mut self, names: &[String]) -> bool {
+        if self.parking.is_some() || !self.program.has_room_for_input() {
+            return false;
+        }
+        let detach_key = self.keyboard.detach.take();
+        self.take_keys(key_names::encode(names, self.screen.has_application_cursor_keys()).as_bytes());
+        self.keyboard.pause();
+        self.keyboard.detach = detach_key;
+        true
+    }
+
     /// A key is reported before the program gets it, so that it precedes the turn that it starts.
     pub(super) fn take_keys(&mut self, bytes: &[u8]) {
         let now = boot_time();

@@ -1,4 +1,4 @@
-//! The holder's socket, and the connections to it that have yet to say what they are for.
+//! The holder's socket, and the connections to it that have yet to say what they are for, or to take their answer.
 
 use std::collections::VecDeque;
 use std::io;
@@ -11,18 +11,23 @@ use crate::sys::{self, Interest, Pollable, Poller};
 /// Past this many silent connections, the oldest is closed.
 const MAX_NEW_CONNECTIONS: usize = 16;
 
+/// Past this many callers that have not taken their whole answer, the oldest is cut off.
+const MAX_ANSWERED: usize = 16;
+
 pub(super) struct Listener {
     socket: Pollable<UnixListener>,
     new_connections: VecDeque<Peer>,
+    answered: VecDeque<Peer>,
 }
 
 impl Listener {
     pub(super) fn new(socket: UnixListener) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
-        Ok(Self { socket: Pollable::new(socket), new_connections: VecDeque::new() })
+        Ok(Self { socket: Pollable::new(socket), new_connections: VecDeque::new(), answered: VecDeque::new() })
     }
 
-    /// Call [`Self::read_first_messages`] when `connection` is ready, and [`Self::accept`] when `socket` is.
+    /// Call [`Self::read_first_messages`] and [`Self::send_answers`] when `connection` is ready, and
+    /// [`Self::accept`] when `socket` is.
     pub(super) fn watch<Source: Copy>(
         &self,
         poller: &mut Poller<Source>,
@@ -31,6 +36,9 @@ impl Listener {
     ) -> io::Result<()> {
         for peer in &self.new_connections {
             poller.watch(connection, peer.stream(), Interest::READ)?;
+        }
+        for peer in &self.answered {
+            poller.watch(connection, peer.stream(), Interest::WRITE)?;
         }
         poller.watch(socket, &self.socket, Interest::READ)
     }
@@ -52,6 +60,24 @@ impl Listener {
             self.new_connections.push_back(Peer::new(stream)?);
         }
         Ok(())
+    }
+
+    /// Keeps a caller's connection until it has taken what it was sent.
+    pub(super) fn finish_answer(&mut self, caller: Peer) {
+        if caller.unsent_bytes() == 0 {
+            return;
+        }
+        if self.answered.len() >= MAX_ANSWERED {
+            self.answered.pop_front();
+        }
+        self.answered.push_back(caller);
+    }
+
+    pub(super) fn send_answers(&mut self) {
+        self.answered.retain_mut(|caller| {
+            caller.flush();
+            !caller.is_closed && caller.unsent_bytes() > 0
+        });
     }
 
     /// Hands over each connection whose first message has come. One that begins with anything else is closed.

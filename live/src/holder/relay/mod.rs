@@ -15,6 +15,7 @@ mod orders;
 mod output;
 mod parking;
 mod program;
+mod screen_saver;
 mod signals;
 
 use std::io;
@@ -30,6 +31,7 @@ use self::client::{Client, LeavingClient};
 use self::listener::Listener;
 use self::parking::Parking;
 pub(super) use self::program::{Program, set_size};
+use self::screen_saver::ScreenSaver;
 pub(super) use self::signals::Signals;
 use super::screen::Screen;
 use crate::pane_link::agent_detector::AgentDetector;
@@ -37,6 +39,7 @@ use crate::pane_link::late_enter::LateEnter;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::timer::{Timer, earliest};
 use crate::pane_link::wire::{FromHolder, Size, ToHolder};
+use crate::saved_screen::ScreenFile;
 use crate::sys::{Interest, Poller, Readiness, boot_time};
 
 const BUFFER_BYTES: usize = 32 * 1024;
@@ -70,6 +73,7 @@ pub(super) struct Parts {
     pub signals: Signals,
     pub reports: Reports,
     pub agent_detector: AgentDetector,
+    pub screen_file: ScreenFile,
 }
 
 pub(super) struct Relay {
@@ -86,6 +90,7 @@ pub(super) struct Relay {
 
     size: Size,
     screen: Screen,
+    screen_saver: ScreenSaver,
     output_signals: OutputSignals,
     keyboard: Keyboard,
     /// Scratch space for reads.
@@ -119,6 +124,7 @@ impl Relay {
         attached: bool,
     ) -> io::Result<Self> {
         Ok(Self {
+            screen_saver: ScreenSaver::new(parts.screen_file, parts.poller.waker()),
             poller: parts.poller,
             program: parts.program,
             listener: Listener::new(parts.listener)?,
@@ -213,6 +219,7 @@ impl Relay {
             self.parking.as_ref().map_or_else(|| self.agent_detector.deadline(), Parking::deadline),
             self.late_enter.deadline(),
             self.reports.deadline(),
+            self.screen_saver.deadline(),
             self.client.as_ref().and_then(Client::deadline),
             earliest(self.leaving_clients.iter().map(LeavingClient::deadline)),
         ])
@@ -242,10 +249,12 @@ impl Relay {
         }
         self.advance_clients();
         self.reports.advance();
+        self.screen_saver.advance(&mut self.screen);
         self.advance_parking();
     }
 
     fn serve_new_connections(&mut self) {
+        self.listener.send_answers();
         for (mut peer, message) in self.listener.read_first_messages(&mut self.buffer) {
             match message {
                 ToHolder::Link => self.reports.set_link(peer),
@@ -254,6 +263,13 @@ impl Relay {
                 ToHolder::Resize(size) if self.client.is_none() => self.resize(size),
                 ToHolder::CanPark => peer.send(&FromHolder::CanPark),
                 ToHolder::DescribeParkedLaunch { names } => self.describe_parked_launch(peer, names),
+                ToHolder::Read { scrollback_rows } => {
+                    let screen = self.screen.text(scrollback_rows);
+                    peer.send_bytes(screen.text.as_bytes());
+                    peer.send(&FromHolder::Read { scrollback_rows: screen.scrollback_rows });
+                    self.listener.finish_answer(peer);
+                }
+                ToHolder::Press(names) => peer.send(&FromHolder::Pressed(self.press_keys(&names))),
                 _ => {}
             }
         }
@@ -298,6 +314,7 @@ impl Relay {
         let now = boot_time();
         let key_age = self.last_key_at.map(|pressed_at| now - pressed_at);
 
+        self.screen_saver.save_now(&mut self.screen);
         self.agent_detector.wait_for_disk(&mut self.reports);
         self.reports.add_at(now, Report::Exited { exit: Some(exit), key_age, hung_up: self.was_hung_up });
         self.reports.finish();

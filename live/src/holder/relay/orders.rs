@@ -23,6 +23,7 @@ impl Relay {
                 ToHolder::Show(state) => {
                     if self.pane_state == Some(PaneState::Busy) {
                         self.has_unseen_turn = true;
+                        self.screen_saver.save_soon();
                     }
                     self.pane_state = Some(state);
                     self.send_pane_state();

@@ -218,6 +218,7 @@ impl Relay {
         }
         parking.stage = Stage::Parked(exit);
         self.kill_timer.stop();
+        self.screen_saver.save_now(&mut self.screen);
         self.agent_detector.wait_for_disk(&mut self.reports);
         self.reports.add(Report::Exited { exit: Some(exit), key_age: None, hung_up: true });
         self.reports.save_as_last();

@@ -35,6 +35,7 @@ use self::emulator::Emulator;
 use self::parser::Parser;
 use self::scrollback::Scrollback;
 use crate::pane_link::wire::Size;
+use crate::screen_text::ScreenText;
 
 const NEARBY_ROWS_ABOVE: usize = 4;
 const CELLS_AFTER_CURSOR: usize = 4;
@@ -134,6 +135,27 @@ impl Screen {
         // An agent may draw its own cursor over the hint's first letter, so that cell shows nothing.
         let mut cells = self.emulator.cells(row).iter().skip(column + 1).take(CELLS_AFTER_CURSOR);
         cells.any(|cell| !cell.c.is_whitespace() && !cell.flags.contains(Flags::DIM))
+    }
+
+    pub(crate) fn has_application_cursor_keys(&self) -> bool {
+        self.emulator.modes.is_on(modes::APPLICATION_CURSOR)
+    }
+
+    /// The screen, after at most `scrollback_rows` rows of scrollback.
+    pub(crate) fn text(&mut self, scrollback_rows: usize) -> ScreenText {
+        self.draw_backlog();
+        let kept = self.emulator.scrollback.rows();
+        let scrollback_rows = scrollback_rows.min(kept.len());
+        let mut text = String::new();
+        for row in kept.range(kept.len() - scrollback_rows..) {
+            text += &row.text;
+            text.push('\n');
+        }
+        for number in 0..self.emulator.rows() {
+            text += &row::last_row_text(self.emulator.cells(number));
+            text.push('\n');
+        }
+        ScreenText { scrollback_rows, text }
     }
 
     /// The output that brings a terminal in its usual modes to the state that the program believes it to be in.

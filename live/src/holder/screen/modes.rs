@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::keyboard_flags::KeyboardFlags;
 
 // The numbers of private modes.
-const APPLICATION_CURSOR: u16 = 1;
+pub(super) const APPLICATION_CURSOR: u16 = 1;
 pub(super) const AUTO_WRAP: u16 = 7;
 const SHOW_CURSOR: u16 = 25;
 const FOCUS_REPORTS: u16 = 1004;
