@@ -21,7 +21,7 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Resume { id, cwd, detach, name } => {
             panes::resume(&state()?, &id, name.as_deref(), cwd.as_deref(), detach)
         }
-        Command::Attach { name } => panes::attach(&state()?, &name.as_str().into()),
+        Command::Attach { name, sharing } => panes::attach(&state()?, &name.as_str().into(), sharing),
         Command::Read { name, lines, ansi, format } => {
             screen::read(&state()?, &name.as_str().into(), lines, ansi, format)
         }

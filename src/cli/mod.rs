@@ -12,8 +12,8 @@ use paneward_live::copies::Version;
 use paneward_live::launch::ShellRelaunch;
 
 pub use self::options::{
-    Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Stores,
-    Tmux, Wait,
+    Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Sharing,
+    Stores, Tmux, Wait,
 };
 use self::values::panes;
 
@@ -51,10 +51,12 @@ pub enum Command {
         program: Program,
     },
     /// Attach to a pane, with its screen redrawn (Ctrl-\ detaches)
-    #[command(after_help = examples(&["attach api"]))]
+    #[command(after_help = examples(&["attach api", "attach api --read-only"]))]
     Attach {
         #[arg(add = panes())]
         name: String,
+        #[command(flatten)]
+        sharing: Sharing,
     },
     /// Print a pane's screen; of a pane that is down, its last screen
     #[command(after_help = examples(&["read api", "read api --lines 200 --ansi"]))]

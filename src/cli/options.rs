@@ -211,6 +211,16 @@ pub struct Explain {
 }
 
 #[derive(Args, Clone, Copy, Default)]
+pub struct Sharing {
+    /// Only look on, and send no keys; Ctrl-C detaches too
+    #[arg(long, conflicts_with = "exclusive")]
+    pub read_only: bool,
+    /// Detach every other terminal
+    #[arg(long)]
+    pub exclusive: bool,
+}
+
+#[derive(Args, Clone, Copy, Default)]
 pub struct Format {
     /// Print JSON, for scripts
     #[arg(long)]

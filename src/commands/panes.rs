@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use paneward_engine::PaneName;
 use paneward_engine::restore::Obstacle;
 use paneward_live::StateDir;
-use paneward_live::attach::{self, AttachEnd};
+use paneward_live::attach::{self, AttachEnd, AttachMode};
 use paneward_live::holder::Spec;
 use paneward_live::panes::{self, AttachError, Started, Visit};
 use paneward_live::parking::wake_for_terminal;
@@ -15,6 +15,7 @@ use paneward_replay::text::{describe, describe_doubt, describe_obstacle};
 use paneward_support::text::{count, quote, safe};
 
 use crate::cli::Program;
+use crate::cli::Sharing;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output;
@@ -71,7 +72,7 @@ fn attach_or_print_name(state: &StateDir, started: &Started, detach: bool) -> Re
         writeln!(output::stdout(), "{}", safe(started.pane.as_str()))?;
         return Ok(Exit::Ok);
     }
-    let end = attach::attach(state, &started.pane, &started.holder, wake_for_terminal)?;
+    let end = attach::attach(state, &started.pane, &started.holder, AttachMode::Shared, wake_for_terminal)?;
     Ok(report_attach_end(&started.pane, end))
 }
 
@@ -128,10 +129,20 @@ fn with_resume_hint(error: ResumeError) -> Error {
     }
 }
 
-pub fn attach(state: &StateDir, pane: &PaneName) -> Result<Exit> {
+pub fn attach(state: &StateDir, pane: &PaneName, sharing: Sharing) -> Result<Exit> {
+    let mode = match sharing {
+        Sharing { read_only: true, .. } => AttachMode::ReadOnly,
+        Sharing { exclusive: true, .. } => AttachMode::Exclusive,
+        _ => AttachMode::Shared,
+    };
     let on_waking = || output::note(&format!("Waking {}.", safe(pane.as_str())));
-    match panes::attach(state, pane, wake_for_terminal, &on_waking) {
+    match panes::attach(state, pane, mode, wake_for_terminal, &on_waking) {
         Ok(Visit::Holder(end)) => Ok(report_attach_end(pane, end)),
+        Ok(Visit::OutdatedHolder(end)) => {
+            let exit = report_attach_end(pane, end);
+            output::note("[an earlier release started this pane; restart it to get scrollback and several terminals]");
+            Ok(exit)
+        }
         Ok(Visit::Tmux { succeeded }) => Ok(Exit::ok_if(succeeded)),
         Err(error @ AttachError::Down { .. }) => {
             Err(Error::failed(error, format!("`paneward restore {}` brings it back", quote(pane.as_str()))))
@@ -150,7 +161,7 @@ fn report_attach_end(pane: &PaneName, end: AttachEnd) -> Exit {
             Exit::Ok
         }
         AttachEnd::TakenOver => {
-            print_below_program(&format!("attached elsewhere; `paneward attach {pane}` takes it back"));
+            print_below_program(&format!("attached elsewhere; `paneward attach {pane}` returns"));
             Exit::Ok
         }
         AttachEnd::Closed => {

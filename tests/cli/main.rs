@@ -42,6 +42,7 @@ mod rig;
 mod secrets;
 mod send_and_wait;
 mod settings;
+mod sharing;
 mod shell_init;
 mod simulation;
 mod special_files;

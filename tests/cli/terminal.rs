@@ -79,8 +79,6 @@ fn detaching_or_closing_the_terminal_leaves_the_agent_running() {
 
     let third = rig.window(&["attach", "a"]);
     assert_eq!(third.see("ok: one").ask("two"), session);
-    rig.window(&["attach", "a"]).see("ok: two");
-    third.see("[attached elsewhere");
 }
 
 #[test]

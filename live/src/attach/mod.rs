@@ -21,6 +21,7 @@ pub use self::detach_key::detach_key;
 use self::forwarding::{Outbox, forward_keys, forward_signals};
 use self::terminal::RawMode;
 use crate::client::StoppedProcess;
+pub use crate::pane_link::wire::AttachMode;
 use crate::pane_link::wire::{self, Frame, FromHolder, Size, ToHolder};
 use crate::pane_link::{HOLDER_VARIABLE, RESET_ALL_MODES};
 use crate::ssh_agent::SshAgentLink;
@@ -41,7 +42,7 @@ pub type Wake = fn(&StateDir, &PaneName) -> Result<HolderId, Error>;
 pub enum AttachEnd {
     Exited(Exit),
     Detached,
-    /// Another terminal has attached.
+    /// Another terminal has attached exclusively.
     TakenOver,
     /// The holder died, and took its program with it.
     HolderLost,
@@ -50,7 +51,13 @@ pub enum AttachEnd {
 }
 
 /// Shows the pane on this terminal, and returns when the terminal is given back.
-pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId, wake: Wake) -> Result<AttachEnd, Error> {
+pub fn attach(
+    state: &StateDir,
+    name: &PaneName,
+    holder: &HolderId,
+    mode: AttachMode,
+    wake: Wake,
+) -> Result<AttachEnd, Error> {
     if std::env::var(HOLDER_VARIABLE).is_ok_and(|own| own == holder.as_str()) {
         return Err(Error::usage("this is that pane", "attach from another terminal"));
     }
@@ -61,7 +68,7 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId, wake: Wake) 
     let detach_key = if from_terminal { chosen_key } else { None };
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(Error::io("catch signals"))?;
 
-    let stream = connect(state, name, holder)?;
+    let stream = connect(state, name, holder, mode)?;
     let outbox = Outbox::new(stream.try_clone().map_err(Error::io("reach the pane's holder"))?);
     let raw_mode = RawMode::enter();
     let original_modes = raw_mode.as_ref().map(RawMode::original_modes);
@@ -69,6 +76,7 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId, wake: Wake) 
     let attachment = Attachment {
         state,
         name,
+        mode,
         wake,
         next_holder: None,
         status_options: StatusOptions::of_own_pane(name),
@@ -85,12 +93,15 @@ pub fn attach(state: &StateDir, name: &PaneName, holder: &HolderId, wake: Wake) 
     attachment.run()
 }
 
-fn connect(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<UnixStream, Error> {
+fn connect(state: &StateDir, name: &PaneName, holder: &HolderId, mode: AttachMode) -> Result<UnixStream, Error> {
     let stream = sys::connect(&state.holder(holder).socket()).map_err(Error::io("reach the pane's holder"))?;
     if let Some(stopped) = StoppedProcess::of_peer(&stream) {
         return Err(Error::failed(format!("the holder of pane {name} is stopped"), stopped.hint()));
     }
-    if let Some(link) = SshAgentLink::of_holder(state, holder) {
+    // Someone who only looks on lends the pane no keys.
+    if mode != AttachMode::ReadOnly
+        && let Some(link) = SshAgentLink::of_holder(state, holder)
+    {
         link.point_to_own_agent();
     }
     Ok(stream)
@@ -99,6 +110,7 @@ fn connect(state: &StateDir, name: &PaneName, holder: &HolderId) -> Result<UnixS
 struct Attachment<'a> {
     state: &'a StateDir,
     name: &'a PaneName,
+    mode: AttachMode,
     wake: Wake,
     /// The holder to go over to, once the parked one has let the terminal go.
     next_holder: Option<HolderId>,
@@ -116,9 +128,12 @@ struct Attachment<'a> {
 
 impl Attachment<'_> {
     fn lend_terminal(&self) {
-        let Self { detach_key, to_terminal, .. } = *self;
+        let Self { detach_key, to_terminal, mode, .. } = *self;
         let mut request = Vec::new();
-        wire::push_message(&mut request, &ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal });
+        wire::push_message(
+            &mut request,
+            &ToHolder::Attach { size: Size::of_terminal(), detach_key, to_terminal, mode },
+        );
         // A holder that has gone is noticed at the first read.
         let _ = sys::send_with_descriptor(self.frames.get_ref(), &request, sys::reopen_terminal());
     }
@@ -178,6 +193,7 @@ impl Attachment<'_> {
             FromHolder::Report(_)
             | FromHolder::Linked
             | FromHolder::CanPark
+            | FromHolder::CanShare
             | FromHolder::ParkedLaunch(_)
             | FromHolder::Read { .. }
             | FromHolder::Pressed(_) => {}
@@ -200,7 +216,11 @@ impl Attachment<'_> {
     }
 
     fn go_over_to(&mut self, holder: &HolderId) -> Result<(), Error> {
-        let stream = connect(self.state, self.name, holder)?;
+        // Terminals that have attached since then go over too.
+        if self.mode == AttachMode::Exclusive {
+            self.mode = AttachMode::Shared;
+        }
+        let stream = connect(self.state, self.name, holder, self.mode)?;
         let writing_half = stream.try_clone().map_err(Error::io("reach the pane's holder"))?;
         if self.to_terminal {
             // A terminal that cannot be written is noticed by the holder.

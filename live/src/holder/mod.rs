@@ -5,6 +5,7 @@
 //!
 //! [`start`] runs in the process that wants a pane, and spawns the holder. [`run`] is the holder's main function.
 
+mod multiplexer;
 mod process;
 mod relay;
 pub(crate) mod screen;

@@ -25,4 +25,4 @@ pub(crate) const HOLDER_VARIABLE: &str = "PANEWARD_HOLDER";
 
 /// Puts a terminal back in its usual modes, when it is not known which ones a program has set.
 pub(crate) const RESET_ALL_MODES: &str = "\x1b[?2026l\x1b[<99u\x1b7\x1b[?1047l\x1b[r\x1b8\x1b[<99u\x1b[>4m\
-    \x1b[?1;1000;1002;1003;1004;1005;1006;2004;2031l\x1b[?7;25h\x1b>\x1b[m";
+    \x1b[?1;1000;1002;1003;1004;1005;1006;2004;2031l\x1b[?7;25h\x1b>\x1b[4l\x1b(B\x0f\x1b[m";

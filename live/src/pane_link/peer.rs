@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::wire::{self, Frame, FromHolder, ToHolder};
 use crate::sys::{self, Pollable};
@@ -14,8 +14,6 @@ pub(crate) struct Peer {
     descriptor: Option<OwnedFd>,
     received: Vec<u8>,
     unsent: Vec<u8>,
-    /// When the peer last took any bytes, or had none waiting.
-    pub kept_up_at: Instant,
     pub is_closed: bool,
 }
 
@@ -47,7 +45,6 @@ impl Peer {
             descriptor: None,
             received: Vec::new(),
             unsent: Vec::new(),
-            kept_up_at: Instant::now(),
             is_closed: false,
         })
     }
@@ -65,29 +62,19 @@ impl Peer {
     }
 
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
-        self.note_if_kept_up();
         wire::push_bytes(&mut self.unsent, bytes);
         self.flush();
     }
 
     pub(crate) fn send(&mut self, message: &FromHolder) {
-        self.note_if_kept_up();
         wire::push_message(&mut self.unsent, message);
         self.flush();
     }
 
-    fn note_if_kept_up(&mut self) {
-        if self.unsent.is_empty() {
-            self.kept_up_at = Instant::now();
-        }
-    }
-
     /// Sends as much as the socket takes.
     pub(crate) fn flush(&mut self) {
-        match write_some(&mut *self.stream, &mut self.unsent) {
-            Ok(0) => {}
-            Ok(_) => self.kept_up_at = Instant::now(),
-            Err(_) => self.is_closed = true,
+        if write_some(&mut *self.stream, &mut self.unsent).is_err() {
+            self.is_closed = true;
         }
     }
 

@@ -34,6 +34,12 @@ pub(crate) fn can_park(directory: &HolderDir) -> io::Result<CanPark> {
     }
 }
 
+/// Succeeds if the holder takes several clients, and keeps a scrollback.
+pub(crate) fn check_sharing(directory: &HolderDir) -> io::Result<()> {
+    wire::receive::<FromHolder>(&mut send(directory, &ToHolder::CanShare)?)?;
+    Ok(())
+}
+
 /// What a parked holder has kept of these variables. `None` if it is gone, as after a reboot.
 pub(crate) fn parked_launch(directory: &HolderDir, names: &[String]) -> Option<ParkedLaunch> {
     let mut stream = send(directory, &ToHolder::DescribeParkedLaunch { names: names.to_vec() }).ok()?;

@@ -52,6 +52,18 @@ impl Size {
     }
 }
 
+/// How a terminal joins those that already show a pane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachMode {
+    #[default]
+    Shared,
+    /// Nothing that it sends reaches the program.
+    ReadOnly,
+    /// The others are detached.
+    Exclusive,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ToHolder {
@@ -65,6 +77,9 @@ pub(crate) enum ToHolder {
         detach_key: Option<u8>,
         /// The client's output goes to a terminal, and not to a file or a pipe.
         to_terminal: bool,
+        /// A holder that does not answer `CanShare` takes every client as exclusive.
+        #[serde(default)]
+        mode: AttachMode,
     },
     Resize(Size),
     Detach,
@@ -101,6 +116,8 @@ pub(crate) enum ToHolder {
     },
     /// Keys by their names. Answered with `Pressed`.
     Press(Vec<String>),
+    /// Answered with `CanShare` by a holder that obeys the mode of `Attach`.
+    CanShare,
 }
 
 /// A request to type a prompt, for `paneward send`.
@@ -152,6 +169,7 @@ pub(crate) enum FromHolder {
     },
     /// Whether the keys were passed on.
     Pressed(bool),
+    CanShare,
 }
 
 /// What a parked holder keeps for the pane's next launch.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, PaneLayout};
 use super::server::Server;
+use crate::pane_link::wire::AttachMode;
 use crate::screen_text::ScreenText;
 use crate::state_dir::HolderDir;
 use crate::{Error, StateDir};
@@ -91,7 +92,7 @@ impl TmuxLocation {
     }
 
     /// Shows the agent's pane on this terminal, and returns whether tmux could.
-    pub fn visit(&self) -> Result<bool, Error> {
-        self.socket.visit(&self.pane)
+    pub fn visit(&self, mode: AttachMode) -> Result<bool, Error> {
+        self.socket.visit(&self.pane, mode)
     }
 }

@@ -17,6 +17,7 @@ use super::names::literal;
 use super::version::Version;
 use crate::launch::remove_markers;
 use crate::pane_link::HOLDER_VARIABLE;
+use crate::pane_link::wire::AttachMode;
 use crate::screen_text::ScreenText;
 use crate::sys::{self, RunningProcess, login_service};
 use crate::{Error, key_names};
@@ -182,13 +183,23 @@ impl Server {
     }
 
     /// Shows a pane on this terminal. Returns whether tmux could, when the user leaves tmux, or at once inside it.
-    pub(super) fn visit(&self, pane: &str) -> Result<bool, Error> {
+    pub(super) fn visit(&self, pane: &str, mode: AttachMode) -> Result<bool, Error> {
         let is_inside = std::env::var_os("TMUX").is_some() && Self::current() == *self;
         let mut client = self.client();
-        if is_inside {
-            client.args(["switch-client", "-t", pane]);
-        } else {
-            client.args(["attach-session", "-t", pane]).env_remove("TMUX");
+        let command: &[&str] = match (is_inside, mode) {
+            (true, AttachMode::Shared) => &["switch-client"],
+            // These would change the user's own client for good, or detach others from all its windows.
+            (true, _) => {
+                let problem = "--read-only and --exclusive do not apply to a pane of the tmux that you are in";
+                return Err(Error::usage(problem, "attach from outside tmux, or look with `paneward read`"));
+            }
+            (false, AttachMode::Shared) => &["attach-session"],
+            (false, AttachMode::ReadOnly) => &["attach-session", "-r"],
+            (false, AttachMode::Exclusive) => &["attach-session", "-d"],
+        };
+        client.args(command).args(["-t", pane]);
+        if !is_inside {
+            client.env_remove("TMUX");
         }
         Ok(client.status().map_err(Error::io("run tmux"))?.success())
     }

@@ -1,4 +1,5 @@
-//! The holder's loop, which relays between the pane's program, its client and the daemon.
+//! The holder's loop, which relays between the pane's program, its clients and the daemon. What each client is shown,
+//! and whose keys count, is decided by the [`Multiplexer`].
 //!
 //! Until the program has exited, this thread blocks only in [`Poller::wait`]. It opens no file on a disk, and every
 //! descriptor that it uses is non-blocking. `pane_link` runs what needs the disk or a daemon's answer on other threads.
@@ -7,10 +8,9 @@
 //! and `parking` what is done in their place once the pane is parked.
 
 mod attachment;
-mod client;
+mod connection;
 mod keys;
 mod listener;
-mod notice;
 mod orders;
 mod output;
 mod parking;
@@ -24,16 +24,16 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::input::keys::Keyboard;
 use paneward_engine::input::output_signals::OutputSignals;
-use paneward_engine::{Exit, PaneState, Report, Secret, Time, agents};
+use paneward_engine::{PaneState, Report, Secret, Time, agents};
 use rustix::process::Signal;
 
-use self::client::{Client, LeavingClient};
+use self::connection::Connection;
 use self::listener::Listener;
 use self::parking::Parking;
 pub(super) use self::program::{Program, set_size};
 use self::screen_saver::ScreenSaver;
 pub(super) use self::signals::Signals;
-use super::screen::Screen;
+use super::multiplexer::{ClientId, ClientOptions, Multiplexer};
 use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::late_enter::LateEnter;
 use crate::pane_link::reports::Reports;
@@ -53,9 +53,8 @@ const MAX_LAST_READS: usize = 64;
 /// What the loop waits for.
 #[derive(Clone, Copy)]
 pub(super) enum Source {
-    ClientSocket,
-    ClientTerminal,
-    LeavingClient,
+    ClientSocket(ClientId),
+    ClientTerminal(ClientId),
     Pty,
     Daemon,
     NewConnection,
@@ -83,15 +82,15 @@ pub(super) struct Relay {
     signals: Signals,
     reports: Reports,
     agent_detector: AgentDetector,
-    client: Option<Client>,
-    leaving_clients: Vec<LeavingClient>,
+    multiplexer: Multiplexer,
+    /// One for each of the multiplexer's clients, and for those that are closing.
+    connections: Vec<Connection>,
     /// `Some` from the moment that the holder obeys an order to park.
     parking: Option<Parking>,
 
-    size: Size,
-    screen: Screen,
     screen_saver: ScreenSaver,
     output_signals: OutputSignals,
+    /// Follows what the program gets, from whichever client.
     keyboard: Keyboard,
     /// Scratch space for reads.
     buffer: Vec<u8>,
@@ -131,11 +130,9 @@ impl Relay {
             signals: parts.signals,
             reports: parts.reports,
             agent_detector: parts.agent_detector,
-            client: None,
-            leaving_clients: Vec::new(),
+            multiplexer: Multiplexer::new(size, scrollback_rows, secret.clone()),
+            connections: Vec::new(),
             parking: None,
-            size,
-            screen: Screen::new(size, scrollback_rows),
             output_signals: OutputSignals::new(agents::ready_outputs()),
             keyboard: Keyboard::new(secret, agents::all_commands()),
             buffer: vec![0; BUFFER_BYTES],
@@ -160,13 +157,13 @@ impl Relay {
             self.poller.wait(self.deadline())?;
             while let Some((source, readiness)) = self.poller.next_ready() {
                 match source {
-                    Source::ClientSocket => self.serve_client_socket(),
-                    Source::ClientTerminal => self.serve_client_terminal(),
+                    Source::ClientSocket(id) => self.serve_client_socket(id),
+                    Source::ClientTerminal(id) => self.serve_client_terminal(id),
                     Source::Pty if readiness == Readiness::Readable => {
                         self.relay_output();
                     }
-                    // Room in these is used at the end of every round.
-                    Source::Pty | Source::LeavingClient => {}
+                    // Room there is used at the end of every round.
+                    Source::Pty => {}
                     Source::Daemon => self.serve_daemon(),
                     Source::NewConnection => self.serve_new_connections(),
                     Source::Listener => self.listener.accept(),
@@ -179,23 +176,18 @@ impl Relay {
             self.program.flush_input();
             self.advance();
             if let Some(exit) = self.end_of_parking() {
-                return self.release_last_client(exit);
+                return self.release_all_clients(exit);
             }
         }
     }
 
     /// Sources are served in this order, so keys come first, and an exit comes after all that led to it.
     fn watch_sources(&mut self) -> io::Result<()> {
+        self.watch_clients()?;
         let poller = &mut self.poller;
         let is_awaiting_client = self.first_client_timer.is_running();
 
-        if let Some(client) = &self.client {
-            client.watch(poller, Source::ClientSocket, Source::ClientTerminal, self.program.has_room_for_input())?;
-        }
-        for leaving in &self.leaving_clients {
-            leaving.watch(poller, Source::LeavingClient)?;
-        }
-        let wants_output = !is_awaiting_client && !self.client.as_ref().is_some_and(Client::is_full);
+        let wants_output = !is_awaiting_client && self.multiplexer.wants_output();
         self.program.watch_pty(poller, Source::Pty, wants_output)?;
         self.reports.watch_link(poller, Source::Daemon)?;
         self.listener.watch(poller, Source::NewConnection, Source::Listener)?;
@@ -220,8 +212,7 @@ impl Relay {
             self.late_enter.deadline(),
             self.reports.deadline(),
             self.screen_saver.deadline(),
-            self.client.as_ref().and_then(Client::deadline),
-            earliest(self.leaving_clients.iter().map(LeavingClient::deadline)),
+            self.multiplexer.deadline(),
         ])
     }
 
@@ -236,20 +227,20 @@ impl Relay {
             }
         }
         if self.bell_timer.take_expiry() {
-            self.ring_bell();
+            self.multiplexer.ring_bell(Instant::now());
         }
         if self.late_enter.take_due() {
             self.type_late_enter();
         }
-        if self.suspend_timer.take_expiry() {
-            self.suspend_client();
+        if self.suspend_timer.take_expiry() && self.program.is_in_line_mode() {
+            self.multiplexer.on_suspended(Instant::now());
         }
         if self.parking.is_none() {
             self.agent_detector.advance(|| self.program.foreground(), &mut self.reports);
         }
         self.advance_clients();
         self.reports.advance();
-        self.screen_saver.advance(&mut self.screen);
+        self.screen_saver.advance(self.multiplexer.screen());
         self.advance_parking();
     }
 
@@ -259,12 +250,15 @@ impl Relay {
             match message {
                 ToHolder::Link => self.reports.set_link(peer),
                 ToHolder::HangUp => self.hang_up_program(),
-                ToHolder::Attach { size, detach_key, to_terminal } => self.attach(peer, size, detach_key, to_terminal),
-                ToHolder::Resize(size) if self.client.is_none() => self.resize(size),
+                ToHolder::Attach { size, detach_key, to_terminal, mode } => {
+                    self.attach(peer, ClientOptions { size, detach_key, to_terminal, mode });
+                }
+                ToHolder::Resize(size) => self.multiplexer.resize_unattended(size, Instant::now()),
+                ToHolder::CanShare => peer.send(&FromHolder::CanShare),
                 ToHolder::CanPark => peer.send(&FromHolder::CanPark),
                 ToHolder::DescribeParkedLaunch { names } => self.describe_parked_launch(peer, names),
                 ToHolder::Read { scrollback_rows } => {
-                    let screen = self.screen.text(scrollback_rows);
+                    let screen = self.multiplexer.screen().text(scrollback_rows);
                     peer.send_bytes(screen.text.as_bytes());
                     peer.send(&FromHolder::Read { scrollback_rows: screen.scrollback_rows });
                     self.listener.finish_answer(peer);
@@ -302,7 +296,7 @@ impl Relay {
     }
 
     /// Ends the pane. With the program gone there is nothing to type into, so this may block: the reports are on disk
-    /// before the client is told of the exit, and the client has all output before the holder exits.
+    /// before a client is told of the exit, and the clients have all output before the holder exits.
     fn finish(mut self) -> io::Result<()> {
         for _ in 0..MAX_LAST_READS {
             if !self.relay_output() {
@@ -314,23 +308,10 @@ impl Relay {
         let now = boot_time();
         let key_age = self.last_key_at.map(|pressed_at| now - pressed_at);
 
-        self.screen_saver.save_now(&mut self.screen);
+        self.screen_saver.save_now(self.multiplexer.screen());
         self.agent_detector.wait_for_disk(&mut self.reports);
         self.reports.add_at(now, Report::Exited { exit: Some(exit), key_age, hung_up: self.was_hung_up });
         self.reports.finish();
-        self.release_last_client(exit)
-    }
-
-    /// Blocks until every client has its last output.
-    fn release_last_client(mut self, exit: Exit) -> io::Result<()> {
-        self.release_client(FromHolder::Exited(exit), None);
-        while !self.leaving_clients.is_empty() {
-            for leaving in &self.leaving_clients {
-                leaving.watch(&mut self.poller, Source::LeavingClient)?;
-            }
-            self.poller.wait(earliest(self.leaving_clients.iter().map(LeavingClient::deadline)))?;
-            self.leaving_clients.retain_mut(LeavingClient::send_more);
-        }
-        Ok(())
+        self.release_all_clients(exit)
     }
 }

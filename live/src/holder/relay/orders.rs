@@ -6,7 +6,6 @@ use paneward_engine::sending::shows_draft;
 use paneward_engine::{Millis, PaneState};
 
 use super::Relay;
-use super::client::ClientState;
 use crate::pane_link::late_enter::ENTER;
 use crate::pane_link::wire::{FromHolder, ToHolder, Typing};
 use crate::sys::boot_time;
@@ -26,7 +25,9 @@ impl Relay {
                         self.screen_saver.save_soon();
                     }
                     self.pane_state = Some(state);
-                    self.send_pane_state();
+                    for client in self.multiplexer.attached() {
+                        self.send_to_client(client, &FromHolder::Show(state));
+                    }
                 }
                 ToHolder::Type(typing) => self.type_for_daemon(&typing),
                 ToHolder::Ring => self.bell_timer.start(BELL_AFTER),
@@ -34,23 +35,6 @@ impl Relay {
                 ToHolder::Forgotten => self.take_forgetting(),
                 _ => {}
             }
-        }
-    }
-
-    pub(super) fn send_pane_state(&mut self) {
-        if let Some(client) = &mut self.client
-            && let Some(state) = self.pane_state
-        {
-            client.peer.send(&FromHolder::Show(state));
-        }
-    }
-
-    pub(super) fn ring_bell(&mut self) {
-        if let Some(client) = &mut self.client
-            && client.to_terminal
-            && client.state == ClientState::Live
-        {
-            client.show(b"\x07");
         }
     }
 
@@ -77,7 +61,7 @@ impl Relay {
 
     /// Whether the user has begun a line, which a script's prompt would be mixed into.
     pub(super) fn has_draft(&mut self) -> bool {
-        let cursor_text = self.screen.around_cursor();
+        let cursor_text = self.multiplexer.screen().around_cursor();
         if shows_draft(&cursor_text.before) {
             return true;
         }

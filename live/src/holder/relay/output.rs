@@ -1,9 +1,10 @@
-//! The way from the program to the client: output is shown, copied to the screen, and searched for an agent's signals.
+//! The way from the program to the clients: output is given to the multiplexer, and searched for an agent's signals.
+
+use std::time::Instant;
 
 use paneward_engine::input::output_signals::OutputSignal;
 
 use super::Relay;
-use super::client::ClientState;
 use super::orders::BELL_AFTER;
 
 impl Relay {
@@ -17,28 +18,15 @@ impl Relay {
         if self.parking.is_some() {
             return true;
         }
-        let output = &self.buffer[..length];
-
-        let mut has_reached_terminal = false;
-        if let Some(client) = &mut self.client
-            && client.state == ClientState::Live
-        {
-            client.show(output);
-            has_reached_terminal = client.to_terminal;
-        }
+        self.multiplexer.on_output(&self.buffer[..length], Instant::now());
+        // The clients come first, since the user may be waiting for the echo of a key.
+        self.advance_clients();
         self.late_enter.on_output();
         if self.bell_timer.is_running() {
             self.bell_timer.start(BELL_AFTER);
         }
 
-        // A program may wait for the answer to a query, so the holder answers when no terminal does.
-        self.screen.write(output);
-        let replies = self.screen.take_replies();
-        if !has_reached_terminal && self.program.has_room_for_input() {
-            self.program.queue_input(&replies);
-        }
-
-        for signal in self.output_signals.feed(output) {
+        for signal in self.output_signals.feed(&self.buffer[..length]) {
             self.agent_detector.on_output_signal(signal, self.program.foreground(), &mut self.reports);
             if matches!(signal, OutputSignal::Status(_)) {
                 self.keyboard.doubt_line();

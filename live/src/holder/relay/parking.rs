@@ -1,7 +1,7 @@
 //! Ending a pane's processes on the engine's order, and standing in for them until the pane is woken.
 //!
-//! A parked holder keeps the last screen, its client, and the agent's environment, whose secrets are stored nowhere. It
-//! does not wake the pane itself: it asks its client to, and a restore then starts a new holder.
+//! A parked holder keeps the last screen, its clients, and the agent's environment, whose secrets are stored nowhere. It
+//! does not wake the pane itself: it asks a client to, and a restore then starts a new holder.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -14,8 +14,7 @@ use paneward_engine::{Exit, Process, Report, Time};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Relay;
-use super::client::{ClientState, STALL_TIMEOUT};
-use super::notice::Notice;
+use crate::holder::multiplexer::ClientId;
 use crate::pane_link::peer::Peer;
 use crate::pane_link::timer::{Timer, earliest};
 use crate::pane_link::wire::{FromHolder, ParkedLaunch};
@@ -35,14 +34,13 @@ enum Stage {
     /// The pane's processes have been hung up. The exit is that of its program, once that has come.
     Ending(Option<Exit>),
     Parked(Exit),
-    /// The pane has been closed, or has another holder. This one stays only for its client.
+    /// The pane has been closed, or has another holder. This one stays only for its clients.
     Forgotten(Exit),
 }
 
-/// How far the client is with waking the pane.
+/// How far a client is with waking the pane.
 #[derive(Clone, Copy, PartialEq)]
 enum Waking {
-    No,
     /// It will be asked to, once the processes have ended.
     Wanted,
     Asked,
@@ -55,8 +53,8 @@ pub(super) struct Parking {
     /// The pane's processes that may still run.
     processes: Vec<Process>,
     environment: BTreeMap<OsString, OsString>,
-    waking: Waking,
-    notice: Notice,
+    /// The clients that wake the pane, or follow it to its next holder.
+    waking: BTreeMap<ClientId, Waking>,
     look_timer: Timer,
     typing_timer: Timer,
 }
@@ -84,12 +82,6 @@ impl Parking {
                 // A process that has just gone needs no signal.
                 let _ = kill_process(pid, Signal::KILL);
             }
-        }
-    }
-
-    fn want_waking(&mut self) {
-        if self.waking == Waking::No {
-            self.waking = Waking::Wanted;
         }
     }
 }
@@ -125,15 +117,14 @@ impl Relay {
             stage: Stage::Ending(None),
             processes: processes_to_end(self.program.pid(), &agent),
             environment,
-            waking: Waking::No,
-            notice: Notice::new(PARKED),
+            waking: BTreeMap::new(),
             look_timer: Timer::default(),
             typing_timer: Timer::default(),
         });
         self.suspend_timer.stop();
         self.reports.add(Report::Parking);
         self.hang_up_program();
-        self.show_notice();
+        self.multiplexer.set_notice(PARKED, Instant::now());
     }
 
     fn check_order_to_park(&mut self, order: &ParkOrder, expires: Time) -> Result<RunningProcess, ParkRefusal> {
@@ -161,7 +152,7 @@ impl Relay {
     fn may_have_draft(&mut self) -> bool {
         let has_typed_text = self.has_typed_outside_dialog && self.keyboard.draft().is_some();
         // An agent puts the cursor before a prompt that it recalls from its history.
-        let has_recalled_text = self.keyboard.has_navigated() && self.screen.has_text_after_cursor();
+        let has_recalled_text = self.keyboard.has_navigated() && self.multiplexer.screen().has_text_after_cursor();
         has_typed_text || has_recalled_text || self.has_draft()
     }
 
@@ -183,25 +174,38 @@ impl Relay {
             self.take_forgetting();
         }
 
+        self.advance_waking();
+    }
+
+    fn advance_waking(&mut self) {
         let Some(parking) = &mut self.parking else { return };
-        let Some(client) = &mut self.client else {
-            if parking.waking != Waking::No {
-                parking.waking = Waking::No;
-                parking.notice = Notice::new(PARKED);
-            }
-            return;
-        };
-        match parking.waking {
-            Waking::Wanted if parking.reported_exit().is_some() => {
-                parking.waking = Waking::Asked;
-                client.peer.send(&FromHolder::Wake);
-                self.replace_notice(WAKING);
-            }
-            Waking::Done if !parking.typing_timer.is_running() => {
-                self.release_client(FromHolder::Left, Some(STALL_TIMEOUT));
-            }
-            _ => {}
+        let now = Instant::now();
+        let attached = self.multiplexer.attached();
+        let was_waking = !parking.waking.is_empty();
+        parking.waking.retain(|client, _| attached.contains(client));
+        if was_waking && parking.waking.is_empty() {
+            self.multiplexer.set_notice(PARKED, now);
         }
+
+        let has_ended = parking.reported_exit().is_some();
+        let mut asked = Vec::new();
+        for (&client, waking) in &mut parking.waking {
+            match waking {
+                Waking::Wanted if has_ended => {
+                    *waking = Waking::Asked;
+                    asked.push(client);
+                }
+                Waking::Done if !parking.typing_timer.is_running() => {
+                    self.multiplexer.release(client, FromHolder::Left, now);
+                }
+                _ => {}
+            }
+        }
+        for client in asked {
+            self.send_to_client(client, &FromHolder::Wake);
+            self.multiplexer.set_notice(WAKING, now);
+        }
+        self.advance_clients();
     }
 
     /// The end is reported only once no process can write to the session any longer.
@@ -218,7 +222,7 @@ impl Relay {
         }
         parking.stage = Stage::Parked(exit);
         self.kill_timer.stop();
-        self.screen_saver.save_now(&mut self.screen);
+        self.screen_saver.save_now(self.multiplexer.screen());
         self.agent_detector.wait_for_disk(&mut self.reports);
         self.reports.add(Report::Exited { exit: Some(exit), key_age: None, hung_up: true });
         self.reports.save_as_last();
@@ -228,7 +232,7 @@ impl Relay {
     pub(super) fn end_of_parking(&self) -> Option<Exit> {
         match self.parking.as_ref()?.stage {
             Stage::Parked(exit) | Stage::Forgotten(exit) if self.was_hung_up => Some(exit),
-            Stage::Forgotten(exit) if self.client.is_none() => Some(exit),
+            Stage::Forgotten(exit) if self.multiplexer.attached().is_empty() => Some(exit),
             _ => None,
         }
     }
@@ -237,47 +241,48 @@ impl Relay {
 /// Standing in for the processes.
 impl Relay {
     /// No byte is passed on. Mouse reports and changes of focus are no keys, and do not wake the pane.
-    pub(super) fn take_keys_while_parked(&mut self, bytes: &[u8]) {
+    pub(super) fn take_keys_while_parked(&mut self, client: ClientId, bytes: &[u8]) {
+        self.note_input();
         for &byte in bytes {
-            match (self.keyboard.push(byte), &mut self.parking) {
-                (Some(Press::Detach(_)), _) => return self.detach(),
-                (Some(Press::Key(_) | Press::Suspend | Press::Other), Some(parking)) => {
-                    parking.want_waking();
-                    parking.typing_timer.start(TYPING_PAUSE);
-                }
-                _ => {}
+            if let Some(Press::Key(_) | Press::Suspend | Press::Other) = self.keyboard.push(byte)
+                && let Some(parking) = &mut self.parking
+            {
+                parking.typing_timer.start(TYPING_PAUSE);
+                self.want_waking(client);
             }
         }
     }
 
-    pub(super) fn wake_for_new_client(&mut self) {
+    pub(super) fn want_waking(&mut self, client: ClientId) {
         if let Some(parking) = &mut self.parking {
-            parking.waking = Waking::Wanted;
+            parking.waking.entry(client).or_insert(Waking::Wanted);
         }
     }
 
-    /// A client is asked to wake the pane here too, and so finds out what has become of it.
+    /// Each client is asked to wake the pane here too, and so finds out what has become of it.
     pub(super) fn take_forgetting(&mut self) {
         if let Some(parking) = &mut self.parking
             && let Stage::Parked(exit) = parking.stage
         {
             parking.stage = Stage::Forgotten(exit);
             parking.environment.clear();
-            parking.want_waking();
+            for client in self.multiplexer.attached() {
+                self.want_waking(client);
+            }
         }
     }
 
-    pub(super) fn take_clients_wish_to_leave(&mut self) {
+    pub(super) fn take_clients_wish_to_leave(&mut self, client: ClientId) {
         if let Some(parking) = &mut self.parking {
-            parking.waking = Waking::Done;
+            parking.waking.insert(client, Waking::Done);
         }
     }
 
-    /// The client stays, and the next key has it try again.
-    pub(super) fn take_failure_to_wake(&mut self, message: &str) {
+    /// The client stays, and its next key has it try again.
+    pub(super) fn take_failure_to_wake(&mut self, client: ClientId, message: &str) {
         if let Some(parking) = &mut self.parking {
-            parking.waking = Waking::No;
-            self.replace_notice(message);
+            parking.waking.remove(&client);
+            self.multiplexer.set_notice(message, Instant::now());
         }
     }
 
@@ -292,26 +297,9 @@ impl Relay {
                 variables.insert(name, value.clone());
             }
         }
-        caller.send(&FromHolder::ParkedLaunch(ParkedLaunch { size: self.size, variables }));
+        caller.send(&FromHolder::ParkedLaunch(ParkedLaunch { size: self.multiplexer.size(), variables }));
         if let Err(error) = caller.finish(ANSWER_TIMEOUT) {
             tracing::debug!(%error, "a restore has not taken a parked pane's variables");
-        }
-    }
-
-    fn replace_notice(&mut self, text: &str) {
-        if let Some(parking) = &mut self.parking {
-            parking.notice.replace(text);
-        }
-        self.show_notice();
-    }
-
-    /// The notice is no part of the kept screen, so it follows each redraw.
-    pub(super) fn show_notice(&mut self) {
-        if let (Some(parking), Some(client)) = (&mut self.parking, &mut self.client)
-            && client.to_terminal
-            && client.state == ClientState::Live
-        {
-            client.show(parking.notice.draw(self.size).as_bytes());
         }
     }
 }

@@ -86,6 +86,10 @@ impl Program {
         self.input.extend_from_slice(bytes);
     }
 
+    pub(super) fn discard_input(&mut self) {
+        self.input.clear();
+    }
+
     /// Writes as much of the queued input as the PTY takes.
     pub(super) fn flush_input(&mut self) {
         if write_some(&mut *self.pty, &mut self.input).is_err() {

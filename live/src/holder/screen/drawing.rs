@@ -8,7 +8,7 @@ use super::emulator::{Emulator, default_tab_stops, position_of, row_of};
 use super::row::{self, ERASE_TO_END};
 use super::style;
 
-const HOME_AND_ERASE: &str = "\x1b[m\x1b[H\x1b[J";
+pub(super) const HOME_AND_ERASE: &str = "\x1b[m\x1b[H\x1b[J";
 const SAVE_CURSOR: &str = "\x1b7";
 const RESTORE_CURSOR: &str = "\x1b8";
 const DEFAULT_CHARSETS: &str = "\x1b(B\x1b)B\x0f";
@@ -38,11 +38,11 @@ pub(super) fn redraw(emulator: &mut Emulator, with_scrollback: bool) -> String {
     if emulator.is_insert_mode {
         output += "\x1b[4h";
     }
-    output + &emulator.modes.sequences_to_set()
+    output + &emulator.modes.sequences_to_set() + &emulator.modes.title_sequence()
 }
 
 /// Lines are written whole, so that the terminal wraps them itself, and can reflow them later.
-fn push_scrollback(output: &mut String, emulator: &Emulator) {
+pub(super) fn push_scrollback(output: &mut String, emulator: &Emulator) {
     for row in emulator.scrollback.rows() {
         *output += &row.text;
         if !row.wraps {

@@ -109,6 +109,11 @@ impl Emulator {
         &self.term.grid()[line(row)][..]
     }
 
+    /// How many rows there are down to the last with any text.
+    pub(super) fn used_rows(&self) -> usize {
+        (0..self.rows()).rfind(|&number| !row::trim_end(self.cells(number)).is_empty()).map_or(0, |last| last + 1)
+    }
+
     pub(super) fn cursor(&self) -> &Cursor<Cell> {
         &self.term.grid().cursor
     }
@@ -429,8 +434,7 @@ impl Emulator {
         if self.is_alternate() {
             return self.term.clear_screen(ClearMode::All);
         }
-        let last_used = (0..self.rows()).rfind(|&number| !row::trim_end(self.cells(number)).is_empty());
-        self.keep_top_rows(last_used.map_or(0, |number| number + 1));
+        self.keep_top_rows(self.used_rows());
         self.scrollback.note_cleared_screen();
         self.erase_rows(0..self.rows());
     }

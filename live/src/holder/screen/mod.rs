@@ -9,7 +9,7 @@
 //! | `emulator` | The cells and the cursor, which the alacritty_terminal crate keeps |
 //! | `modes`, `keyboard_flags` | The modes that change no cell |
 //! | `style`, `row`, `scrollback` | Turn cells into text with colours, and keep that text once it has scrolled off |
-//! | `drawing`, `reflow` | Draw all of it again: on a user's terminal, or on an emulator of another size |
+//! | `drawing`, `picture`, `reflow` | Draw it again: on a terminal of its own size, on one of another, and on a resized emulator |
 
 mod backlog;
 mod control;
@@ -18,6 +18,7 @@ mod emulator;
 mod keyboard_flags;
 mod modes;
 mod parser;
+mod picture;
 mod queries;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(crate) mod reference;
@@ -55,6 +56,12 @@ pub(crate) struct CursorText {
     pub before: String,
     /// The cursor's whole row, and a few above it.
     pub nearby: String,
+}
+
+/// The sequences that make a terminal send keys and clicks as the program expects them, and those that undo that.
+pub(crate) struct InputModes {
+    pub set: String,
+    pub reset: String,
 }
 
 impl Screen {
@@ -168,6 +175,21 @@ impl Screen {
         // The program's next output completes this.
         output.extend_from_slice(self.parser.unfinished());
         output
+    }
+
+    pub(crate) fn input_modes(&self) -> InputModes {
+        let modes = &self.emulator.modes;
+        let keyboard = modes.keyboard(self.emulator.is_alternate());
+        InputModes {
+            set: modes.sequences_to_set() + &keyboard.sequences_to_set(),
+            reset: modes.sequences_to_reset() + &keyboard.sequences_to_reset(),
+        }
+    }
+
+    /// The output that shows as much of the screen as fits on a terminal of another size. It sets no mode.
+    pub(crate) fn picture(&mut self, size: Size, with_scrollback: bool) -> String {
+        self.draw_backlog();
+        picture::draw(&self.emulator, size, with_scrollback)
     }
 
     /// The output that undoes the modes which the program has left set, and no others.

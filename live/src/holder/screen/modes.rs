@@ -99,7 +99,7 @@ impl Modes {
         self.title = Some(printable.take(MAX_TITLE_CHARS).collect());
     }
 
-    /// The sequences that give a terminal the program's modes and title, apart from the keyboard's flags.
+    /// The sequences that give a terminal the program's modes, apart from the keyboard's flags.
     pub(super) fn sequences_to_set(&self) -> String {
         let mut sequences = String::new();
         for &mode in &self.changed {
@@ -117,10 +117,11 @@ impl Modes {
         if self.cursor_style != 0 {
             sequences += &format!("\x1b[{} q", self.cursor_style);
         }
-        if let Some(title) = &self.title {
-            sequences += &format!("\x1b]2;{title}\x07");
-        }
         sequences
+    }
+
+    pub(super) fn title_sequence(&self) -> String {
+        self.title.as_ref().map(|title| format!("\x1b]2;{title}\x07")).unwrap_or_default()
     }
 
     /// The sequences that put those modes back to their defaults.

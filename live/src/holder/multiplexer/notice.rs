@@ -13,6 +13,7 @@ const RESTORE_CURSOR: &str = "\x1b8";
 const ERASE_ROW: &str = "\x1b[m\x1b[2K";
 const INVERSE: &str = "\x1b[7m";
 
+#[derive(Default)]
 pub(super) struct Notice {
     text: Vec<char>,
     /// How many rows the longest message so far has taken. A later one erases them all.
@@ -20,12 +21,8 @@ pub(super) struct Notice {
 }
 
 impl Notice {
-    pub(super) fn new(text: &str) -> Self {
-        Self { text: format!("[paneward] {}", safe(text)).chars().collect(), rows: 0 }
-    }
-
     pub(super) fn replace(&mut self, text: &str) {
-        self.text = Self::new(text).text;
+        self.text = format!("[paneward] {}", safe(text)).chars().collect();
     }
 
     /// The output that shows the message on a terminal of this size.
