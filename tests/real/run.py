@@ -25,6 +25,7 @@ import opencode
 import parking
 import repair
 import restore
+import screens
 import send_and_wait
 import starting
 import tracking
@@ -45,6 +46,7 @@ FEATURES = [
     send_and_wait,
     starting,
     parking,
+    screens,
     opencode,
 ]
 
