@@ -12,8 +12,8 @@ use paneward_live::copies::Version;
 use paneward_live::launch::ShellRelaunch;
 
 pub use self::options::{
-    Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Stores,
-    Tmux, Wait,
+    Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Sharing,
+    Stores, Tmux, Wait,
 };
 use self::values::panes;
 
@@ -51,10 +51,35 @@ pub enum Command {
         program: Program,
     },
     /// Attach to a pane, with its screen redrawn (Ctrl-\ detaches)
-    #[command(after_help = examples(&["attach api"]))]
+    #[command(after_help = examples(&["attach api", "attach api --read-only"]))]
     Attach {
         #[arg(add = panes())]
         name: String,
+        #[command(flatten)]
+        sharing: Sharing,
+    },
+    /// Print a pane's screen; of a pane that is down, its last screen
+    #[command(after_help = examples(&["read api", "read api --lines 200 --ansi"]))]
+    Read {
+        #[arg(add = panes())]
+        name: String,
+        /// Print up to this many lines of scrollback first
+        #[arg(long, value_name = "K", default_value_t = 0)]
+        lines: usize,
+        /// Keep colours and attributes
+        #[arg(long)]
+        ansi: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Press keys in a pane, whatever it is doing
+    #[command(after_help = examples(&["keys api Escape", "keys api Down Enter", "keys shell C-c 'make test' Enter"]))]
+    Keys {
+        #[arg(add = panes())]
+        name: String,
+        /// Named as in tmux, such as Enter, Escape, Up or C-c; any other word is typed as text
+        #[arg(required = true, allow_hyphen_values = true, value_name = "KEY")]
+        keys: Vec<String>,
     },
     /// End panes' processes, and forget the panes
     #[command(after_help = examples(&["close api web"]))]

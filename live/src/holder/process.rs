@@ -10,12 +10,14 @@ use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, ttyname};
 
 use super::relay::{self, Program, Relay, Signals};
 use super::spec::{Spec, StartFailure};
+use crate::config::Config;
 use crate::launch::PANE_COMMAND;
 use crate::pane_link::HOLDER_VARIABLE;
 use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::wire::Size;
 use crate::process::Invocation;
+use crate::saved_screen::ScreenFile;
 use crate::ssh_agent::{SOCKET_VARIABLE, SshAgentLink};
 use crate::sys::{self, Poller, RunningProcess};
 use crate::{Error, StateDir, plugins, protocol};
@@ -82,8 +84,11 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     agent_detector.on_launch(&command, spec.agent, started_at, &mut reports);
 
     let program = Program::new(pty, child).map_err(Error::io("set up the pane"))?;
-    let parts = relay::Parts { poller, program, listener, signals, reports, agent_detector };
-    Relay::new(parts, size, secret, spec.attached).map_err(Error::io("set up the pane"))
+    let screen_file = ScreenFile::of(state, id);
+    let parts = relay::Parts { poller, program, listener, signals, reports, agent_detector, screen_file };
+    // `status` and `doctor` report settings that cannot be read.
+    let scrollback_rows = Config::load().unwrap_or_default().panes.scrollback;
+    Relay::new(parts, size, scrollback_rows, secret, spec.attached).map_err(Error::io("set up the pane"))
 }
 
 fn spawn_program(state: &StateDir, id: &HolderId, command: &Invocation, terminal: Pts) -> Result<Child, Error> {

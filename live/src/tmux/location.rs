@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, PaneLayout};
 use super::server::Server;
+use crate::pane_link::wire::AttachMode;
+use crate::screen_text::ScreenText;
 use crate::state_dir::HolderDir;
 use crate::{Error, StateDir};
 
@@ -73,8 +75,24 @@ impl TmuxLocation {
         }
     }
 
+    pub(crate) fn capture(&self, scrollback_rows: usize) -> Result<ScreenText, Error> {
+        self.own_server()?.capture(&self.pane, scrollback_rows)
+    }
+
+    pub(crate) fn press(&self, names: &[String]) -> Result<(), Error> {
+        self.own_server()?.press(&self.pane, names)
+    }
+
+    /// A later server at the same socket has other panes under the same ids.
+    fn own_server(&self) -> Result<&Server, Error> {
+        match self.socket.process() {
+            Some(process) if process.id == self.server => Ok(&self.socket),
+            _ => Err(Error::failed("the pane's tmux server cannot be reached", "see `paneward status`")),
+        }
+    }
+
     /// Shows the agent's pane on this terminal, and returns whether tmux could.
-    pub fn visit(&self) -> Result<bool, Error> {
-        self.socket.visit(&self.pane)
+    pub fn visit(&self, mode: AttachMode) -> Result<bool, Error> {
+        self.socket.visit(&self.pane, mode)
     }
 }
