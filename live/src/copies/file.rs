@@ -13,7 +13,7 @@ use super::frames::{CopyError, Frame, Payload, Position, read_frame, write_frame
 use super::manifest::{Label, Stamp, StreamInfo, Subject, stays_below};
 
 /// A frame holds at most this much of a stream.
-const BLOCK_BYTES: u64 = 2 << 20;
+const BLOCK_BYTES: u64 = 1 << 20;
 /// Frames of single turns compress badly. They are packed once they add a quarter to the file, and this much more.
 const SLACK_BYTES: u64 = 4 << 10;
 
