@@ -121,7 +121,10 @@ fn an_adopted_tmux_pane_is_read_and_takes_keys_in_copy_mode_too() {
     rig.run(&["read", "claude-1", "--lines", "99999999999"]).assert_out(0, "\n50\n");
 
     rig.tmux(&["copy-mode", "-t", "%0"]);
-    rig.ok(&["keys", "claude-1", "second", "Enter"]);
+    rig.ok(&["keys", "claude-1", "second #hold", "Enter"]);
+    // A turn that is over before the pane is seen busy has no screen saved.
+    rig.settle("claude-1", json!({"state": "busy"}));
+    rig.end_held_turn();
     wait_until_shown(&rig, "claude-1", "ok: second");
     wait_for("the screen to be saved", || {
         rig.state_files_containing("ok: second").iter().any(|path| path.contains("copies/screens/"))

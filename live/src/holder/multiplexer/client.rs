@@ -170,14 +170,15 @@ impl Client {
                 self.clear_view(screen, now);
                 self.show(modes.set.as_bytes(), now);
             }
-            self.show(screen.picture(size, with_scrollback).as_bytes(), now);
+            self.queue.push_large(screen.picture(size, with_scrollback).into_bytes());
             self.view = View::Cropped { modes, drawn_at: now, is_stale: false };
         } else {
             self.clear_view(screen, now);
-            self.show(&screen.redraw(with_scrollback), now);
+            self.queue.push_large(screen.redraw(with_scrollback));
             self.view = View::Live;
         }
         self.drawing_bytes = self.output().len();
+        self.kept_up_at = now;
     }
 
     /// Puts the terminal back in its usual modes.

@@ -19,6 +19,12 @@ impl OutputQueue {
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// Like [`Self::push`], without a second copy of what may be a whole scrollback.
+    pub(super) fn push_large(&mut self, mut bytes: Vec<u8>) {
+        bytes.splice(..0, self.waiting().iter().copied());
+        *self = Self { bytes, taken: 0 };
+    }
+
     pub(super) fn take(&mut self, count: usize) {
         self.taken = self.bytes.len().min(self.taken + count);
         if self.taken >= self.waiting().len() {

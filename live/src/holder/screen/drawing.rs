@@ -9,6 +9,8 @@ use super::row::{self, ERASE_TO_END};
 use super::style;
 
 pub(super) const HOME_AND_ERASE: &str = "\x1b[m\x1b[H\x1b[J";
+/// Enough bytes for the drawing of a usual screen.
+pub(super) const ROOM_FOR_SCREEN: usize = 64 * 1024;
 const SAVE_CURSOR: &str = "\x1b7";
 const RESTORE_CURSOR: &str = "\x1b8";
 const DEFAULT_CHARSETS: &str = "\x1b(B\x1b)B\x0f";
@@ -43,6 +45,8 @@ pub(super) fn redraw(emulator: &mut Emulator, with_scrollback: bool) -> String {
 
 /// Lines are written whole, so that the terminal wraps them itself, and can reflow them later.
 pub(super) fn push_scrollback(output: &mut String, emulator: &Emulator) {
+    // The allocator holds on to each block that a growing string has left, which would be several times the scrollback.
+    output.reserve(emulator.scrollback.output_bytes() + ROOM_FOR_SCREEN);
     for row in emulator.scrollback.rows() {
         *output += &row.text;
         if !row.wraps {

@@ -153,8 +153,10 @@ impl Screen {
         self.draw_backlog();
         let kept = self.emulator.scrollback.rows();
         let scrollback_rows = scrollback_rows.min(kept.len());
-        let mut text = String::new();
-        for row in kept.range(kept.len() - scrollback_rows..) {
+        let rows = kept.range(kept.len() - scrollback_rows..);
+        let scrollback_bytes: usize = rows.clone().map(|row| row.text.len() + 1).sum();
+        let mut text = String::with_capacity(scrollback_bytes + drawing::ROOM_FOR_SCREEN);
+        for row in rows {
             text += &row.text;
             text.push('\n');
         }

@@ -27,6 +27,11 @@ impl Scrollback {
         self.max_rows
     }
 
+    /// The length of all rows as output, with their line ends.
+    pub(super) fn output_bytes(&self) -> usize {
+        self.bytes + self.rows.len() * "\r\n".len()
+    }
+
     pub(super) fn pushed(&self) -> usize {
         self.pushed
     }
