@@ -47,6 +47,9 @@ struct RegistryFile {
     parked_job_id: Option<String>,
     #[serde(default)]
     unwatched: bool,
+    /// The process waits to be given a job. As it starts, it does not yet say that it is unwatched.
+    #[serde(default)]
+    spare: bool,
 }
 
 /// What one process says of itself in a registry.
@@ -89,7 +92,7 @@ pub fn read_registry_entry(bytes: &[u8]) -> Option<RegistryEntry> {
     };
     let role = match (file.parked_job_id, file.job_id) {
         (Some(job), _) => Role::Viewer { job },
-        (None, Some(id)) => Role::Job { id, is_watched: !file.unwatched },
+        (None, Some(id)) => Role::Job { id, is_watched: !file.unwatched && !file.spare },
         (None, None) => Role::Foreground,
     };
     let claim = Claim {

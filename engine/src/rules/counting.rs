@@ -1,7 +1,7 @@
 //! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
 use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
-use crate::state::{AgentAtCount, AgentRun, Pane, State, Step};
+use crate::state::{AgentAtCount, AgentRun, Pane, State, Step, WRITTEN_WITHIN};
 
 /// The session whose messages a run's count is of.
 fn counted_session(run: &AgentRun) -> Option<&SessionId> {
@@ -65,12 +65,26 @@ pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<M
     match pane_with_run(step.state, session, |run| is_for(run, check.as_ref())) {
         Some(name) => step.with_pane(&name, |step, pane| {
             if let Some(run) = pane.runs_mut().find(|run| is_for(run, check.as_ref())) {
+                doubt_displacement_at_rest(step.state, run, answer);
                 take_count(run, answer, check, step.now);
             }
         }),
         // A count that leaves the proof unchecked says nothing of whether the messages are the same.
         None if check.is_some() => take_answer(step, session, None, None),
         None => step.ignore(Ignored::NotAsked),
+    }
+}
+
+/// Only a rewind or a compaction sets messages aside. If the pane's agent has done neither, another program has gone
+/// on from an earlier message, as a stale client does with a mere command.
+fn doubt_displacement_at_rest(state: &State, run: &mut AgentRun, answer: Option<Messages>) {
+    if !answer.is_some_and(|messages| run.messages.is_set_aside_between_turns(messages)) {
+        return;
+    }
+    let (Some(rested_since), Some(log)) = (run.status.rested_since(), state.bound_log(run)) else { return };
+    let was_at_rest = rested_since < log.modified() - WRITTEN_WITHIN && run.lines.unanswered().next().is_none();
+    if was_at_rest && let Some(binding) = run.identity.binding_mut() {
+        binding.set_foreign_last_turn(true);
     }
 }
 

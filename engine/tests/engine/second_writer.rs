@@ -86,3 +86,18 @@ fn turns_that_are_written_while_the_pane_is_down_are_doubted_only_on_a_branch() 
         assert_eq!(world.verdict_or_doubt(), verdict);
     }
 }
+
+#[test]
+fn messages_that_are_set_aside_while_the_agent_rests_were_displaced_by_another_client() {
+    let displaced = paneward_engine::Messages { loaded: 1, set_aside: 2, hidden: 0 };
+    for (has_typed, outcome) in [(false, "SecondWriter"), (true, "OK")] {
+        let mut world = World::new();
+        world.starts_claude("a", "S").wait(100).types("a", "one").claims("a", "S", Working).turn("S", "one");
+        world.claims("a", "S", Idle).wait(5000);
+        if has_typed {
+            world.types("a", "/compact");
+        }
+        world.logs("S", &[paneward_engine::Fact::Progress]).counts_as(displaced);
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}

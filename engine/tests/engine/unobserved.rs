@@ -232,3 +232,16 @@ fn a_prompt_that_was_typed_without_a_daemon_and_left_no_turn_may_have_been_lost(
     assert_eq!(verdict(|world| world.asks("two")), "OK");
     assert_eq!(verdict(|world| world), "OK");
 }
+
+#[test]
+fn a_prompt_that_was_worked_on_and_never_logged_is_a_doubt_at_once() {
+    for (has_worked, outcome) in [(true, "Rewritten"), (false, "OK")] {
+        let mut world = claude_with_one_turn();
+        world.wait(1000).types("a", "two").wait(100);
+        if has_worked {
+            world.claims("a", "S", Activity::Working).wait(100).claims("a", "S", Activity::Idle);
+        }
+        world.wait(1000).crashes("a").restores("a");
+        assert_eq!(world.verdict_or_doubt(), outcome);
+    }
+}

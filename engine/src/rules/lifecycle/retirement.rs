@@ -47,7 +47,7 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     debug_assert!(!run.is_retired(), "a run is retired once");
     let is_end_unseen = matches!(pane.life(), Life::Ending { exit: None, .. });
 
-    if lacks_turn_typed_in_outage(&step.state.daemon, run) {
+    if lacks_turn_typed_in_outage(&step.state.daemon, run) || has_worked_on_unlogged_prompt(run) {
         run.messages.note_possible_cut();
     }
     end_last_turn(step, pane, run, at);
@@ -84,6 +84,13 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
 fn lacks_turn_typed_in_outage(daemon: &DaemonTimes, run: &AgentRun) -> bool {
     let outage = daemon.last_outage() + 1..daemon.last_start();
     run.identity.is_bound() && run.lines.unanswered().any(|line| line.is_prompt() && outage.contains(&line.at))
+}
+
+/// Whether the agent has come to rest since a prompt that its log lacks, as when it is set to keep no history.
+fn has_worked_on_unlogged_prompt(run: &AgentRun) -> bool {
+    let Some(ready_at) = run.status.ready_at() else { return false };
+    let is_done = |line: &TypedLine| line.is_prompt() && line.at >= ready_at && run.status.has_changed_after(line.at);
+    run.identity.is_bound() && run.status.is_at_rest() && run.lines.unanswered().any(is_done)
 }
 
 /// Ends a turn that is still open, and notes whether the agent was cut off in one.

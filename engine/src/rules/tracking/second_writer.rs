@@ -3,11 +3,8 @@
 //! Such turns are not announced. If one is the latest, a resume may load its branch and leave the pane's turns out.
 
 use super::matching::Pair;
-use crate::model::{Millis, Time};
-use crate::state::{AgentRun, EARLY, FollowedLog, Landmark, Pane, SeenTurn, WINDOW};
-
-/// An agent may come to rest this long before the records of its last turn are written.
-const WRITTEN_WITHIN: Millis = 500;
+use crate::model::Time;
+use crate::state::{AgentRun, EARLY, FollowedLog, Landmark, Pane, SeenTurn, WINDOW, WRITTEN_WITHIN};
 
 /// Whether the agent, by its own record, has been at rest since before this turn began.
 fn was_at_rest_during(pane: &Pane, run: &AgentRun, turn: &SeenTurn) -> bool {

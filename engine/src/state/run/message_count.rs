@@ -129,6 +129,11 @@ impl MessageCount {
         self.latest.is_some_and(|latest| latest.hidden > self.hidden_before.unwrap_or(0))
     }
 
+    /// Whether a new count sets more messages aside than the latest, with no turn of the agent's in between.
+    pub(crate) fn is_set_aside_between_turns(&self, messages: Messages) -> bool {
+        self.highest.is_some() && !self.has_worked && messages.set_aside > self.set_aside
+    }
+
     pub(crate) fn may_have_lost_messages(&self) -> bool {
         self.has_lost_messages() || self.is_inconclusive
     }

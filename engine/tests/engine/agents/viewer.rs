@@ -98,3 +98,9 @@ fn an_attachment_keeps_its_job_while_other_viewers_come_and_go() {
     let both = [attached(VIEWER, NOW - 1), attached(OTHER_VIEWER, NOW)];
     assert_eq!(look(viewer, true, &[job("a", true), job("b", true)], &both), "a-1 Idle");
 }
+
+#[test]
+fn a_spare_worker_that_starts_as_the_viewer_attaches_is_not_its_job() {
+    let spare = entry(json!({"jobId": "s", "sessionId": "s-1", "spare": true}));
+    assert!(spare.role == job("s", false).role);
+}
