@@ -4,8 +4,8 @@ use paneward_live::StateDir;
 
 use crate::cli::Command;
 use crate::commands::{
-    close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, panes, parking,
-    processes, recording, repair, restore, screen, scripting, service, snapshots, status, stored, tmux, turns,
+    close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, naming, next, panes,
+    parking, processes, recording, repair, restore, screen, scripting, service, snapshots, status, stored, tmux, turns,
 };
 use crate::error::Result;
 use crate::exit::Exit;
@@ -17,16 +17,23 @@ pub fn run(command: Command) -> Result<Exit> {
     let state = StateDir::from_environment;
     match command {
         // Panes.
-        Command::Run { detach, name, program } => panes::run(&state()?, name.as_deref(), program, detach),
-        Command::Resume { id, cwd, detach, name } => {
-            panes::resume(&state()?, &id, name.as_deref(), cwd.as_deref(), detach)
+        Command::Run { detach, name, cwd, program } => {
+            panes::run(&state()?, name.as_deref(), cwd.as_deref(), program, detach)
         }
-        Command::Attach { name, sharing } => panes::attach(&state()?, &name.as_str().into(), sharing),
+        Command::Resume { id, cwd, detach, name } => {
+            panes::resume(&state()?, &naming::conversation(&id)?, name.as_deref(), cwd.as_deref(), detach)
+        }
+        Command::Attach { name, sharing } => {
+            panes::attach(&state()?, &naming::pane_to_attach(&state()?, name.as_deref())?, sharing)
+        }
+        Command::Next => next::run(&state()?),
+        Command::Bind { name, id, format } => {
+            panes::bind(&state()?, &name.as_str().into(), &naming::conversation(&id)?, format)
+        }
         Command::Read { name, lines, ansi, format } => {
-            screen::read(&state()?, &name.as_str().into(), lines, ansi, format)
+            screen::read(&state()?, &naming::pane(&state()?, &name)?, lines, ansi, format)
         }
         Command::Keys { name, keys } => screen::keys(&state()?, &name.as_str().into(), &keys),
-        Command::Bind { name, id } => panes::bind(&state()?, &name.as_str().into(), &id),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
         Command::Park(options) => Console::standard(|console| parking::park(&state()?, &options, console)),
         Command::Wake { names, format } => {
@@ -36,14 +43,17 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Wait(options) => scripting::wait(&state()?, &options),
 
         // Looking on.
-        Command::Status { format } => status::run(&state()?, format),
+        Command::Status { line: true, .. } => status::line(&state()?),
+        Command::Status { line: false, format } => status::run(&state()?, format),
         Command::Top => top::run(&state()?),
         Command::Events { format, follow: true, since } => events::follow(&state()?, since, format),
         Command::Events { format, follow: false, since } => events::list(&state()?, since, format),
         Command::Explain(options) => explain::run(&options),
 
         // Stored sessions.
-        Command::Turns { conversation, agent, format } => turns::run(&conversation, agent, format),
+        Command::Turns { conversation, agent, format } => {
+            turns::run(&naming::conversation(&conversation)?, agent, format)
+        }
         Command::Diagnose(conversation) => stored::with_transcript(&conversation, diagnosis::run),
         Command::Repair { conversation, dry_run } => stored::with_transcript(&conversation, |transcript, format| {
             repair::Edit { state: &state()?, transcript, dry_run, format }.repair()
@@ -62,20 +72,27 @@ pub fn run(command: Command) -> Result<Exit> {
         // Copies.
         Command::Copies { format } => copies::list(&state()?, format),
         Command::Recover { conversation, from, dry_run, format } => {
-            copies::recover(&state()?, &conversation, from, dry_run, format)
+            copies::recover(&state()?, &naming::conversation(&conversation)?, from, dry_run, format)
         }
         Command::Forget { targets, format, .. } => copies::forget(&state()?, &targets, format),
 
         // Restarts.
-        Command::Capture { out, allow_uncovered } => snapshots::capture(&state()?, &out, allow_uncovered),
+        Command::Capture { out, allow_uncovered, format } => {
+            snapshots::capture(&state()?, &out, allow_uncovered, format)
+        }
         Command::Verify { before, after, format } => snapshots::verify(before.as_deref(), after.as_deref(), format),
         Command::Restore(options) => Console::standard(|console| restore::run(&state()?, &options, console)),
 
         // Ledgers and links.
         Command::Ledger(options) => ledger::run(&options),
         Command::History { format } => history::run(&state()?, format),
-        Command::LinkCandidates { session, limit, .. } => links::candidates(&state()?, session.as_deref(), limit),
-        Command::LinkLabel { one, other, verdict } => links::label(&state()?, &one, &other, verdict),
+        Command::LinkCandidates { session, limit, .. } => {
+            let session = session.as_deref().map(naming::conversation).transpose()?;
+            links::candidates(&state()?, session.as_deref(), limit)
+        }
+        Command::LinkLabel { one, other, verdict } => {
+            links::label(&state()?, &naming::conversation(&one)?, &naming::conversation(&other)?, verdict)
+        }
         Command::LinkGate { format } => links::gate(&state()?, format),
 
         // Recordings.

@@ -8,6 +8,7 @@ mod error;
 mod exit;
 mod output;
 mod top;
+mod urgency;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
     // If a shell is asking for completions, this answers it and exits.
     clap_complete::CompleteEnv::with_factory(Cli::command).var(completion::COMPLETE_VARIABLE).complete();
 
+    cli::exit_with_overview_if_asked();
     let command = parse_arguments::<Cli>().command;
     let only_prints = only_prints(&command);
     if only_prints {

@@ -5,6 +5,8 @@ use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneVi
 use paneward_replay::text::describe_obstacle;
 use serde::Serialize;
 
+use crate::{StateDir, tmux};
+
 #[derive(Serialize)]
 pub struct PaneStatus {
     name: PaneName,
@@ -22,10 +24,16 @@ pub struct PaneStatus {
     signal_lost: Option<String>,
     not_restored: Option<String>,
     conflicts: Vec<Conflict>,
+    tmux: Option<String>,
 }
 
 impl PaneStatus {
-    pub fn new(pane: &PaneView) -> Self {
+    pub fn of_all(state: &StateDir, panes: &[PaneView]) -> Vec<Self> {
+        let mut places = tmux::places(state, panes);
+        panes.iter().map(|pane| Self::new(pane, places.remove(&pane.name))).collect()
+    }
+
+    fn new(pane: &PaneView, tmux: Option<String>) -> Self {
         Self {
             name: pane.name.clone(),
             agent: pane.agent,
@@ -42,6 +50,7 @@ impl PaneStatus {
             signal_lost: pane.signal_lost.clone(),
             not_restored: pane.obstacle.as_ref().map(describe_obstacle),
             conflicts: pane.conflicts.clone(),
+            tmux,
         }
     }
 }

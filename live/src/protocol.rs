@@ -36,7 +36,13 @@ pub enum Call {
     /// Answered with `Status`, once the daemon has read all that is on disk.
     Status,
     /// Names a pane that is about to start. The name is kept for as long as this connection lasts.
-    Reserve { name: Option<PaneName>, agent: AgentKind },
+    Reserve {
+        name: Option<PaneName>,
+        agent: AgentKind,
+        /// Without a `name`, one is made of this rather than of `agent`.
+        #[serde(default)]
+        stem: Option<PaneName>,
+    },
     /// Has the daemon connect to a holder. Answered once the holder's reports so far have been taken.
     Adopt(HolderId),
     /// Passes a command to the engine. Answered with `Decided`, or for a review with `Reviewed`.

@@ -1,6 +1,7 @@
 //! The command line. The doc comments on its types, variants and fields are the text of `--help`.
 
 mod options;
+mod overview;
 mod values;
 
 use std::ffi::OsString;
@@ -15,6 +16,7 @@ pub use self::options::{
     Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Sharing,
     Stores, Tmux, Wait,
 };
+pub use self::overview::exit_with_overview_if_asked;
 use self::values::panes;
 
 fn examples(lines: &[&str]) -> String {
@@ -28,7 +30,11 @@ fn examples(lines: &[&str]) -> String {
 
 /// Knows which conversation each coding-agent pane holds, and when its turns end
 #[derive(Parser)]
-#[command(version, after_help = "Start with `paneward run -- claude`, and look on with `paneward top`.")]
+#[command(
+    version,
+    after_help = "Start with `paneward run -- claude`, and look on with `paneward top`.\n\
+    `paneward help COMMAND` gives a command's options."
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -47,14 +53,18 @@ pub enum Command {
         /// The pane's name; a pane that is down comes back under its own [default: AGENT-N]
         #[arg(long)]
         name: Option<String>,
+        /// Start it in this directory
+        #[arg(long, value_name = "DIR")]
+        cwd: Option<Utf8PathBuf>,
         #[command(flatten)]
         program: Program,
     },
     /// Attach to a pane, with its screen redrawn (Ctrl-\ detaches)
     #[command(after_help = examples(&["attach api", "attach api --read-only"]))]
     Attach {
+        /// On a terminal, any unique start will do [default: the only pane, or a choice]
         #[arg(add = panes())]
-        name: String,
+        name: Option<String>,
         #[command(flatten)]
         sharing: Sharing,
     },
@@ -81,8 +91,11 @@ pub enum Command {
         #[arg(required = true, allow_hyphen_values = true, value_name = "KEY")]
         keys: Vec<String>,
     },
-    /// End panes' processes, and forget the panes
-    #[command(after_help = examples(&["close api web"]))]
+    /// Go to the pane that has needed you longest
+    #[command(after_help = "For a key in .tmux.conf:\n  bind-key a run-shell 'paneward next'")]
+    Next,
+    /// End panes' processes, and forget the panes (also: kill)
+    #[command(alias = "kill", after_help = examples(&["close api web"]))]
     Close {
         #[arg(required = true, add = panes())]
         names: Vec<String>,
@@ -98,9 +111,12 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Show every open pane
-    #[command(after_help = examples(&["status --json"]))]
+    /// Show every open pane (also: ls, list)
+    #[command(aliases = ["ls", "list"], after_help = examples(&["status --json", "status --line"]))]
     Status {
+        /// Print one short line, for a status bar
+        #[arg(long, conflicts_with = "json")]
+        line: bool,
         #[command(flatten)]
         format: Format,
     },
@@ -115,7 +131,7 @@ pub enum Command {
     /// Open a stored conversation in a new pane, in its own directory
     #[command(after_help = examples(&["resume 1326337c --name api"]))]
     Resume {
-        /// From `find` or `history`; any unique start will do
+        /// An id from `find` or `history`, any unique start of it, or the name of its pane
         id: String,
         /// Open it in this directory, for a project that has moved
         #[arg(long, value_name = "DIR")]
@@ -147,13 +163,15 @@ pub enum Command {
     Bind {
         #[arg(add = panes())]
         name: String,
-        /// The conversation's id, or any unique start of it
+        /// The conversation's id, any unique start of it, or the name of a pane that had it
         id: String,
+        #[command(flatten)]
+        format: Format,
     },
     /// List the turns of a stored conversation
     #[command(after_help = examples(&["turns 1326337c"]))]
     Turns {
-        /// An id or any unique start of it, a log, or a conversation's directory
+        /// A pane's name, an id or any unique start of it, a log, or a conversation's directory
         conversation: String,
         /// Whose format it is [default: told from the content]
         #[arg(long)]
@@ -193,7 +211,7 @@ pub enum Command {
     /// Put a conversation back from its copy, with a backup; prefers the copy if the two have diverged
     #[command(after_help = examples(&["recover 1326337c --dry-run"]))]
     Recover {
-        /// An id or any unique start of it, or a transcript
+        /// A pane's name, an id or any unique start of it, or a transcript
         conversation: String,
         /// One of the versions that `copies` lists [default: the first that has something missing]
         #[arg(long, value_name = "VERSION")]
@@ -241,6 +259,8 @@ pub enum Command {
         /// Only warn of agents that would not come back
         #[arg(long)]
         allow_uncovered: bool,
+        #[command(flatten)]
+        format: Format,
     },
     /// Bring back panes that are down, each in its conversation, and verify them
     #[command(after_help = examples(&["restore --dry-run", "restore api"]))]

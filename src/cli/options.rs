@@ -60,8 +60,10 @@ pub enum Tmux {
     /// From now on, track this server's agents and remember its layout
     Adopt {
         /// Print nothing, as in .tmux.conf
-        #[arg(short, long)]
+        #[arg(short, long, conflicts_with = "json")]
         quiet: bool,
+        #[command(flatten)]
+        format: Format,
     },
     // tmux runs these two, from the hooks and pipes that `adopt` sets up.
     #[command(hide = true)]
@@ -154,7 +156,7 @@ pub struct Stores {
 
 #[derive(Args)]
 pub struct Conversation {
-    /// An id or any unique start of it, a transcript, or a conversation's directory
+    /// A pane's name, an id or any unique start of it, a transcript, or a conversation's directory
     #[arg(value_name = "CONVERSATION")]
     pub target: String,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use paneward_replay::text::{
 use paneward_support::text::{count, quote};
 
 use super::reasons::{self, write_section};
-use super::recording;
+use super::{naming, recording};
 use crate::cli;
 use crate::error::Result;
 use crate::exit::Exit;
@@ -61,7 +61,11 @@ pub fn running_pane(state: &StateDir, name: &PaneName, console: &mut Console) ->
             write_last_output(state, pane, console)?;
         }
         (Err(_), Ok(account)) => write_recorded_pane(console, &account)?,
-        (Err(unknown), Err(_)) => return Err(unknown.into()),
+        (Err(unknown), Err(_)) => {
+            // The whole name of a closed pane has had its chance, so this may be the start of an open one's.
+            let completed = naming::pane(state, name.as_str())?;
+            return if completed == *name { Err(unknown.into()) } else { running_pane(state, &completed, console) };
+        }
     }
     Ok(Exit::Ok)
 }

@@ -16,6 +16,8 @@ pub mod info;
 pub mod ledger;
 pub mod links;
 pub mod manual;
+pub mod naming;
+pub mod next;
 pub mod panes;
 pub mod parking;
 pub mod processes;

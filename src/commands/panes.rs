@@ -14,15 +14,20 @@ use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Res
 use paneward_replay::text::{describe, describe_doubt, describe_obstacle};
 use paneward_support::text::{count, quote, safe};
 
-use crate::cli::Program;
-use crate::cli::Sharing;
+use crate::cli::{Format, Program, Sharing};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output;
 
-pub fn run(state: &StateDir, name: Option<&str>, program: Program, detach: bool) -> Result<Exit> {
+pub fn run(
+    state: &StateDir,
+    name: Option<&str>,
+    directory: Option<&Utf8Path>,
+    program: Program,
+    detach: bool,
+) -> Result<Exit> {
     let spec = Spec { agent: program.agent, attached: !detach, command: program.command };
-    let started = panes::start(state, name.map(PaneName::from), spec)?;
+    let started = panes::start(state, name.map(PaneName::from), directory, spec)?;
     attach_or_print_name(state, &started, detach)
 }
 
@@ -182,8 +187,12 @@ fn print_below_program(message: &str) {
     let _ = writeln!(io::stderr(), "{clear}[{message}]");
 }
 
-pub fn bind(state: &StateDir, pane: &PaneName, id: &str) -> Result<Exit> {
+pub fn bind(state: &StateDir, pane: &PaneName, id: &str, format: Format) -> Result<Exit> {
     for decision in panes::bind(state, pane, id)? {
+        if format.json {
+            output::json(&decision)?;
+            continue;
+        }
         // A decision may be about another pane, such as one that had the session until now.
         let affected = decision.pane.unwrap_or_default();
         writeln!(output::stdout(), "{}: {}", safe(affected.as_str()), describe(&decision.kind))?;

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN};
 use crate::output::{self, Cell, Table};
+use crate::urgency::Urgency;
 
 #[derive(Serialize)]
 struct StatusJson<'a> {
@@ -31,21 +32,21 @@ struct DaemonJson<'a> {
 }
 
 impl<'a> StatusJson<'a> {
-    fn new(status: &'a Status) -> Self {
+    fn new(state: &StateDir, status: &'a Status) -> Self {
         let daemon = DaemonJson {
             pid: status.pid,
             journal_error: status.journal_error.as_deref(),
             warnings: &status.warnings,
             copy_failures: &status.copy_failures,
         };
-        Self { daemon, panes: status.panes.iter().map(PaneStatus::new).collect() }
+        Self { daemon, panes: PaneStatus::of_all(state, &status.panes) }
     }
 }
 
 pub fn run(state: &StateDir, format: Format) -> Result<Exit> {
     let status = client::status(state)?;
     if format.json {
-        output::json(&StatusJson::new(&status))?;
+        output::json(&StatusJson::new(state, &status))?;
         return Ok(Exit::Ok);
     }
 
@@ -58,6 +59,26 @@ pub fn run(state: &StateDir, format: Format) -> Result<Exit> {
     for warning in warnings(state, &status) {
         writeln!(out, "{WARN}Warning:{WARN:#} {}", safe(&warning))?;
     }
+    Ok(Exit::Ok)
+}
+
+/// Prints a line such as "2 busy · 1 needs you".
+pub fn line(state: &StateDir) -> Result<Exit> {
+    let panes = client::status(state)?.panes;
+    let count = |is_counted: fn(Urgency) -> bool| panes.iter().map(Urgency::of).filter(|&it| is_counted(it)).count();
+    let waiting = count(Urgency::awaits_user);
+    let mut counts = vec![
+        (count(|urgency| urgency == Urgency::Busy), "busy"),
+        (waiting, if waiting == 1 { "needs you" } else { "need you" }),
+        (count(|urgency| urgency == Urgency::InTrouble), "in trouble"),
+        (count(|urgency| urgency == Urgency::Down), "down"),
+    ];
+    counts.retain(|&(count, _words)| count > 0);
+    if counts.is_empty() && !panes.is_empty() {
+        counts.push((panes.len(), "idle"));
+    }
+    let parts: Vec<String> = counts.iter().map(|(count, words)| format!("{count} {words}")).collect();
+    writeln!(output::plain_stdout(), "{}", parts.join(" · "))?;
     Ok(Exit::Ok)
 }
 

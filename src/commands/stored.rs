@@ -5,6 +5,7 @@ use paneward_live::transcripts::{self, Transcript};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
 
+use super::naming;
 use crate::cli::{Conversation, Format, Stores};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
@@ -24,7 +25,8 @@ pub fn with_transcript(
     conversation: &Conversation,
     command: impl FnOnce(&Transcript, Format) -> Result<Exit>,
 ) -> Result<Exit> {
-    let result = match transcripts::locate(&conversation.target, &scope(&conversation.stores)) {
+    let target = naming::conversation(&conversation.target)?;
+    let result = match transcripts::locate(&target, &scope(&conversation.stores)) {
         Ok(transcript) => command(&transcript, conversation.format),
         Err(error) => Err(error.into()),
     };

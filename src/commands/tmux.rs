@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use camino::Utf8PathBuf;
-use paneward_live::StateDir;
 use paneward_live::suggestions::Suggester;
 use paneward_live::tmux::{self, Adopted, Server};
+use paneward_live::{PaneStatus, StateDir};
 use paneward_replay::text::{Suggestion, short};
 use paneward_support::text::{count, quote, safe};
+use serde::Serialize;
 
 use crate::cli::Tmux;
 use crate::error::Result;
@@ -15,15 +16,24 @@ use crate::exit::Exit;
 use crate::output;
 use crate::output::style::BOLD;
 
+#[derive(Serialize)]
+struct AdoptedJson {
+    tmux_panes: usize,
+    panes: Vec<PaneStatus>,
+}
+
 pub fn run(state: &StateDir, socket: Option<Utf8PathBuf>, action: Tmux) -> Result<Exit> {
     let server = match socket {
         Some(socket) => Server(socket),
         None => Server::current(),
     };
     match action {
-        Tmux::Adopt { quiet } => {
+        Tmux::Adopt { quiet, format } => {
             let adopted = tmux::adopt(state, &server)?;
-            if !quiet {
+            if format.json {
+                let panes = PaneStatus::of_all(state, &adopted.agents);
+                output::json(&AdoptedJson { tmux_panes: adopted.tmux_panes, panes })?;
+            } else if !quiet {
                 print_adopted(&adopted)?;
             }
         }

@@ -12,8 +12,8 @@ use ratatui::widgets::{Paragraph, TableState, Wrap};
 
 use super::model::{Mode, Model};
 use super::rows;
-use super::urgency::Urgency;
 use crate::output;
+use crate::urgency::Urgency;
 
 /// `table_state` keeps the table's scroll position from one frame to the next.
 pub fn draw(model: &Model, table_state: &mut TableState, frame: &mut Frame) {

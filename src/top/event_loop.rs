@@ -18,9 +18,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::drawing;
 use super::keys::{self, Action};
 use super::model::Model;
-use super::urgency::Urgency;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::urgency::Urgency;
 
 /// A burst of changes within this time is drawn once.
 const MIN_FRAME: Duration = Duration::from_millis(50);

@@ -11,6 +11,5 @@ mod keys;
 mod model;
 mod rows;
 mod timeline;
-mod urgency;
 
 pub use event_loop::run;

@@ -12,7 +12,7 @@ use ratatui::style::{Color, Style};
 
 use super::captions::Captions;
 use super::jobs::Jobs;
-use super::urgency::Urgency;
+use crate::urgency::Urgency;
 
 /// The copy of a pane that has lost messages is not read again for every change of another pane.
 const READ_COPIES_EVERY: Duration = Duration::from_secs(5);

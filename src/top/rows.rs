@@ -10,8 +10,8 @@ use ratatui::widgets::{Cell, Row, Table};
 
 use super::model::Model;
 use super::timeline::Timeline;
-use super::urgency::Urgency;
 use crate::output;
+use crate::urgency::Urgency;
 
 /// The table fits a screen this wide, and a wider one has room for longer names.
 const NARROW_SCREEN: u16 = 80;

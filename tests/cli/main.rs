@@ -17,6 +17,7 @@ mod docs;
 mod doctor;
 mod events;
 mod find;
+mod habits;
 mod history;
 mod holder;
 mod host_protocol;

@@ -85,7 +85,10 @@ fn an_agent_that_zsh_or_fish_starts_in_tmux_is_bound_and_comes_back() {
         // With this folder there, fish does not go through the manual pages in the background.
         rig.write(rig.home.join(".cache/fish/generated_completions/none"), "");
         let program = test_tool(&format!("shells/bin/{shell}"));
-        rig.write(rig.home.join(".tmux.conf"), format!("set -g default-shell {program}\n"));
+        rig.write(
+            rig.home.join(".tmux.conf"),
+            format!("set -g default-shell {program}\nset -g @paneward_names numbered\n"),
+        );
         rig.tmux(&["new-session", "-d"]);
         rig.ok(&["tmux", "adopt"]);
         rig.type_in_tmux("%0", "codex", ">");

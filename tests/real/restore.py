@@ -57,7 +57,8 @@ def shut_down_slowly(rig: Rig) -> None:
 def restores_in_tmux(rig: Rig, kind: str) -> None:
     """The shell functions are not loaded, so Codex is on its shared server and OpenCode has no plugin."""
     set_up(rig, kind)
-    (rig.home / ".tmux.conf").write_text("set -g default-command sh\nrun-shell 'paneward tmux adopt --quiet'\n")
+    with (rig.home / ".tmux.conf").open("a") as settings:
+        settings.write("set -g default-command sh\nrun-shell 'paneward tmux adopt --quiet'\n")
     tmux(rig, "new-session", "-d", "-s", "work", "-x", 240, "-y", 50, ";", "split-window", "-h")
     type_in_tmux(rig, kind, AGENTS[kind].ready_pattern.replace("\\", ""))
     type_in_tmux(rig, "apples", "ok: apples")

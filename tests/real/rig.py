@@ -79,6 +79,7 @@ class Rig:
         for folder in (self.home, self.project, self.bin):
             folder.mkdir()
         (self.bin / "paneward").symlink_to(BINARY)
+        (self.home / ".tmux.conf").write_text("set -g @paneward_names numbered\n")
         self.env = {
             "HOME": str(self.home),
             "PANEWARD_HOME": str(self.root / "state"),

@@ -120,6 +120,11 @@ impl Engine {
         commands::admit(&self.state, command)
     }
 
+    /// `stem`, or else the first of `stem-2`, `stem-3` and so on that is neither a pane's name nor among `promised`.
+    pub fn free_name(&self, stem: &PaneName, promised: &[PaneName]) -> PaneName {
+        commands::free_name(&self.state, stem, promised)
+    }
+
     /// Names a new pane. `promised` has the names that were given to panes which have not reported yet.
     pub fn name_pane(
         &self,

@@ -66,7 +66,7 @@ pub(crate) fn name_pane(
     agent: AgentKind,
     promised: &[PaneName],
 ) -> Result<PaneName, Refusal> {
-    let name = wanted.unwrap_or_else(|| first_free_name(state, agent, promised));
+    let name = wanted.unwrap_or_else(|| first_numbered_name(state, agent.name(), 1, promised));
     if !name.is_valid() {
         return Err(Refusal::BadName(name));
     }
@@ -81,11 +81,18 @@ pub(crate) fn name_pane(
     }
 }
 
-fn first_free_name(state: &State, agent: AgentKind, promised: &[PaneName]) -> PaneName {
-    let mut number = 1_u64;
+pub(crate) fn free_name(state: &State, stem: &PaneName, promised: &[PaneName]) -> PaneName {
+    if is_free(state, stem, promised) { stem.clone() } else { first_numbered_name(state, stem.as_str(), 2, promised) }
+}
+
+fn is_free(state: &State, name: &PaneName, promised: &[PaneName]) -> bool {
+    !state.panes.contains_key(name) && !promised.contains(name)
+}
+
+fn first_numbered_name(state: &State, stem: &str, mut number: u64, promised: &[PaneName]) -> PaneName {
     loop {
-        let name = PaneName::from(format!("{agent}-{number}").as_str());
-        if !state.panes.contains_key(&name) && !promised.contains(&name) {
+        let name = PaneName::from(format!("{stem}-{number}").as_str());
+        if is_free(state, &name, promised) {
             return name;
         }
         number += 1;

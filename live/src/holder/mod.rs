@@ -15,4 +15,4 @@ mod starting;
 pub use process::run;
 pub use spec::Spec;
 pub use starting::start;
-pub(crate) use starting::start_again;
+pub(crate) use starting::{start_again, start_in};

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::{ChildStdout, Command, Stdio};
 
+use camino::Utf8Path;
 use paneward_engine::agents::recognize_command;
 use paneward_engine::{AgentKind, HolderId, PaneName};
 
@@ -18,6 +19,18 @@ use crate::{Error, StateDir};
 /// Starts a pane, and returns once its program runs and the daemon knows of it.
 pub fn start(state: &StateDir, name: Option<PaneName>, spec: &Spec) -> Result<(PaneName, HolderId), Error> {
     start_with(state, name, spec, |_command| {})
+}
+
+/// Like [`start`], in another directory than this process's own.
+pub(crate) fn start_in(
+    state: &StateDir,
+    name: Option<PaneName>,
+    spec: &Spec,
+    directory: &Utf8Path,
+) -> Result<(PaneName, HolderId), Error> {
+    start_with(state, name, spec, |command| {
+        command.current_dir(directory).env("PWD", directory).env(HOME_VARIABLE, state.path());
+    })
 }
 
 /// Starts a pane in the directory and the environment of an earlier launch.

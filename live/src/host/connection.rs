@@ -96,7 +96,7 @@ impl Connection<'_> {
             FromHost::Restore { panes } => self.restore(&panes).map_err(|error| error.to_string())?,
             FromHost::Status => {
                 let status = client::status(self.state).map_err(|error| error.to_string())?;
-                return Ok(Some(ToHost::Status { panes: status.panes.iter().map(PaneStatus::new).collect() }));
+                return Ok(Some(ToHost::Status { panes: PaneStatus::of_all(self.state, &status.panes) }));
             }
             FromHost::Bind { pane, session } => {
                 panes::bind(self.state, &pane.as_str().into(), &session).map_err(|error| error.to_string())?;

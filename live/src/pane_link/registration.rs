@@ -15,7 +15,16 @@ pub(crate) struct Reservation {
 impl Reservation {
     /// Without a name, the daemon makes one up from `agent`. Blocks.
     pub(crate) fn new(state: &StateDir, name: Option<PaneName>, agent: AgentKind) -> Result<Self, Error> {
-        match Client::ask(state, &Call::Reserve { name, agent })? {
+        Self::ask(state, &Call::Reserve { name, agent, stem: None })
+    }
+
+    /// The name is `stem`, with a number added if any pane has that. Blocks.
+    pub(crate) fn of_free_name(state: &StateDir, stem: Option<PaneName>, agent: AgentKind) -> Result<Self, Error> {
+        Self::ask(state, &Call::Reserve { name: None, agent, stem })
+    }
+
+    fn ask(state: &StateDir, call: &Call) -> Result<Self, Error> {
+        match Client::ask(state, call)? {
             (daemon, Reply::Named(name)) => Ok(Self { daemon, name }),
             (_, reply) => Err(unexpected(&reply)),
         }

@@ -5,6 +5,7 @@ mod binding;
 mod closing;
 mod pressing;
 mod reading;
+mod sessions;
 mod starting;
 mod unanswered;
 
@@ -13,6 +14,7 @@ pub use binding::bind;
 pub use closing::{StuckPane, close};
 pub use pressing::press_keys;
 pub use reading::{PaneScreen, read_screen};
+pub use sessions::session_named;
 pub use starting::{Started, start};
 
 pub use crate::screen_text::Styles;

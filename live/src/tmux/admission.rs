@@ -1,10 +1,11 @@
 //! Making an agent that a watcher has found known to the daemon: its name, its records and its first reports.
 
-use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
+use paneward_engine::{Attention, Millis, Occupancy, PaneName, Report};
 use paneward_support::text::to_json;
 
 use super::layout::{Layout, PaneLayout};
 use super::location::TmuxLocation;
+use super::pane_names::telling_name;
 use super::status_options::{NAME_OPTION, StatusOptions};
 use super::watched_agent::{Parts, WatchedAgent};
 use crate::launch::{LaunchRecord, ShellRelaunch};
@@ -41,7 +42,8 @@ impl Admission<'_> {
 
         // After a restore that failed, the user's next agent must not pass for the one that is still down.
         let may_inherit_name = self.is_first_look || self.was_started_by_restore(found);
-        let reservation = self.reserve_name(found.agent, may_inherit_name)?;
+        let pane_layout = self.present_pane_layout();
+        let reservation = self.reserve_name(&occupancy, &pane_layout, may_inherit_name)?;
         let name = reservation.name().clone();
         let holder = new_holder_id()?;
         let directory = self.state.holder(&holder);
@@ -54,7 +56,6 @@ impl Admission<'_> {
         reports.add_at(since, Report::Started { pid: process.pid, cwd: occupancy.cwd.clone(), shows_keys: false });
         reports.add_at(since, Report::Occupied(occupancy));
 
-        let pane_layout = self.present_pane_layout();
         let location = TmuxLocation::new(self.layout, &pane_layout);
         let mut saver = RecordSaver::new(self.waker.clone());
         saver.save_now(directory.tmux_location(), to_json(&location).into_bytes(), &mut reports);
@@ -94,10 +95,21 @@ impl Admission<'_> {
         ancestors.any(|ancestor| ShellRelaunch::of(&ancestor.argv()).is_some())
     }
 
-    fn reserve_name(&self, agent: AgentKind, may_inherit: bool) -> Result<Reservation, Error> {
-        let inherited = if may_inherit { self.name_left_in_pane() } else { None };
-        // If that name is taken, or the daemon did not answer, the daemon is asked to make one up.
-        Reservation::new(self.state, inherited, agent).or_else(|_| Reservation::new(self.state, None, agent))
+    fn reserve_name(
+        &self,
+        found: &Occupancy,
+        pane_layout: &PaneLayout,
+        may_inherit: bool,
+    ) -> Result<Reservation, Error> {
+        // If that name is taken, or the daemon did not answer, the agent gets a new one.
+        if may_inherit
+            && let Some(inherited) = self.name_left_in_pane()
+            && let Ok(reservation) = Reservation::new(self.state, Some(inherited), found.agent)
+        {
+            return Ok(reservation);
+        }
+        let stem = telling_name(&self.layout.socket, pane_layout, found.cwd.path());
+        Reservation::of_free_name(self.state, stem, found.agent)
     }
 
     /// The name that a restore, or a watcher that was killed, has left for the pane's agent.

@@ -9,6 +9,7 @@ use super::server::Server;
 use crate::pane_link::wire::AttachMode;
 use crate::screen_text::ScreenText;
 use crate::state_dir::HolderDir;
+use crate::sys::RunningProcess;
 use crate::{Error, StateDir};
 
 const VERSION: u32 = 1;
@@ -89,6 +90,10 @@ impl TmuxLocation {
             Some(process) if process.id == self.server => Ok(&self.socket),
             _ => Err(Error::failed("the pane's tmux server cannot be reached", "see `paneward status`")),
         }
+    }
+
+    pub(super) fn is_server_alive(&self) -> bool {
+        RunningProcess::find(self.server).is_some_and(|server| server.is_alive())
     }
 
     /// Shows the agent's pane on this terminal, and returns whether tmux could.

@@ -60,6 +60,11 @@ impl Server {
         Self(format!("{directory}/tmux-{}/default", rustix::process::getuid().as_raw()).into())
     }
 
+    /// The server that this process runs under.
+    pub(super) fn own() -> Option<Self> {
+        std::env::var_os("TMUX").map(|_| Self::current())
+    }
+
     /// `None` if no server answers at the socket.
     pub(super) fn process(&self) -> Option<RunningProcess> {
         let connection = sys::connect(&self.0).ok()?;
@@ -184,7 +189,7 @@ impl Server {
 
     /// Shows a pane on this terminal. Returns whether tmux could, when the user leaves tmux, or at once inside it.
     pub(super) fn visit(&self, pane: &str, mode: AttachMode) -> Result<bool, Error> {
-        let is_inside = std::env::var_os("TMUX").is_some() && Self::current() == *self;
+        let is_inside = Self::own().as_ref() == Some(self);
         let mut client = self.client();
         let command: &[&str] = match (is_inside, mode) {
             (true, AttachMode::Shared) => &["switch-client"],

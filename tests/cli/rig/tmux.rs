@@ -17,12 +17,12 @@ pub fn test_tool(name: &str) -> Utf8PathBuf {
 }
 
 impl Rig {
-    /// A rig whose tmux panes run a plain `sh`. No server runs yet.
+    /// A rig whose tmux panes run a plain `sh`, and whose adopted agents are named as in `claude-1`. No server runs yet.
     ///
     /// It has the system's tmux, unless `PANEWARD_TEST_TMUX` names another for [`Self::use_tmux`].
     pub fn for_tmux() -> Self {
         let rig = Self::new();
-        rig.write(rig.home.join(".tmux.conf"), "set -g default-command sh\n");
+        rig.write(rig.home.join(".tmux.conf"), "set -g default-command sh\nset -g @paneward_names numbered\n");
         if let Ok(name) = std::env::var("PANEWARD_TEST_TMUX") {
             rig.use_tmux(&name);
         }

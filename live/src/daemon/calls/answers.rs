@@ -24,7 +24,7 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
             queue_prompt(driver, Prompt { sender: caller.clone(), pane, ticket, text, expires })
         }
         Call::Withdraw { pane, ticket } => withdraw_prompt(driver, pane, ticket),
-        Call::Reserve { name, agent } => reserve_name(driver, reservations, caller.id, name, agent),
+        Call::Reserve { name, agent, stem } => reserve_name(driver, reservations, caller.id, name, stem, agent),
         Call::Adopt(_) => {
             reservations.remove(&caller.id);
             Reply::Done
@@ -75,6 +75,7 @@ fn reserve_name(
     reservations: &mut Reservations,
     client: ClientId,
     wanted: Option<PaneName>,
+    stem: Option<PaneName>,
     agent: AgentKind,
 ) -> Reply {
     // The new holder reads the key from its file, which may have been damaged since this daemon read it.
@@ -82,6 +83,7 @@ fn reserve_name(
         return Reply::Error(error.to_string());
     }
     let promised: Vec<PaneName> = reservations.values().cloned().collect();
+    let wanted = wanted.or_else(|| Some(driver.engine().free_name(&stem?, &promised)));
     match driver.engine().name_pane(wanted, agent, &promised) {
         Ok(name) => {
             reservations.insert(client, name.clone());
