@@ -41,6 +41,7 @@ pub fn run(command: Command) -> Result<Exit> {
         }
         Command::Send(options) => scripting::send(&state()?, &options),
         Command::Wait(options) => scripting::wait(&state()?, &options),
+        Command::Reply { name, seq, format } => scripting::reply(&state()?, &name.as_str().into(), seq, format),
 
         // Looking on.
         Command::Status { line: true, .. } => status::line(&state()?),

@@ -1,6 +1,6 @@
 //! How much a pane needs the user.
 
-use paneward_engine::{PaneState, PaneView};
+use paneward_engine::{Outcome, PaneState, PaneView};
 
 /// The most pressing comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -9,22 +9,37 @@ pub enum Urgency {
     Down,
     /// The pane has lost its signal, or has a write conflict.
     InTrouble,
+    /// The latest turn has failed, and the user has not looked at the pane since.
+    Failed,
     /// A turn has ended, and the user has not looked at the pane since.
     Unread,
     Busy,
+    /// The turn has ended, and a sub-agent or a command of the agent runs on.
+    Background,
     Idle,
     Parked,
 }
 
 impl Urgency {
-    pub const ALL: [Self; 7] =
-        [Self::Blocked, Self::Down, Self::InTrouble, Self::Unread, Self::Busy, Self::Idle, Self::Parked];
+    pub const ALL: [Self; 9] = [
+        Self::Blocked,
+        Self::Down,
+        Self::InTrouble,
+        Self::Failed,
+        Self::Unread,
+        Self::Busy,
+        Self::Background,
+        Self::Idle,
+        Self::Parked,
+    ];
 
     pub fn of(pane: &PaneView) -> Self {
         match pane.state {
             PaneState::Blocked => Self::Blocked,
             PaneState::Down => Self::Down,
             _ if pane.signal_lost.is_some() || !pane.conflicts.is_empty() => Self::InTrouble,
+            PaneState::Idle if pane.is_unread && pane.last_outcome() == Some(Outcome::Failed) => Self::Failed,
+            PaneState::Idle if pane.background == Some(true) => Self::Background,
             PaneState::Idle if pane.is_unread => Self::Unread,
             PaneState::Busy => Self::Busy,
             PaneState::Idle if pane.is_parked => Self::Parked,
@@ -37,6 +52,8 @@ impl Urgency {
             Self::Blocked => "blocked",
             Self::Down => "down",
             Self::InTrouble => "in trouble",
+            Self::Failed => "failed",
+            Self::Background => "background",
             Self::Unread => "done",
             Self::Busy => "busy",
             Self::Idle => "idle",
@@ -47,14 +64,24 @@ impl Urgency {
     /// What stands before the pane's name, if the pane needs the user.
     pub fn mark(self) -> Option<&'static str> {
         match self {
-            Self::Blocked | Self::Down | Self::InTrouble => Some("!"),
+            Self::Blocked | Self::Down | Self::InTrouble | Self::Failed => Some("!"),
             Self::Unread => Some("*"),
-            Self::Busy | Self::Idle | Self::Parked => None,
+            Self::Busy | Self::Background | Self::Idle | Self::Parked => None,
         }
     }
 
     /// Whether an agent is waiting for the user's answer or next prompt.
     pub fn awaits_user(self) -> bool {
-        matches!(self, Self::Blocked | Self::Unread)
+        matches!(self, Self::Blocked | Self::Failed | Self::Unread)
+    }
+}
+
+/// The word for a pane's state, which says more than `idle` if its latest turn failed or its work goes on.
+pub fn state_word(pane: &PaneView) -> &'static str {
+    match pane.state {
+        _ if pane.is_parked => "parked",
+        PaneState::Idle if pane.background == Some(true) => "background",
+        PaneState::Idle if pane.last_outcome() == Some(Outcome::Failed) => "failed",
+        state => state.name(),
     }
 }

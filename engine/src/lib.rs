@@ -22,12 +22,12 @@ pub mod verify;
 pub use formats::turns::{Turn, TurnList};
 pub use model::{
     Activity, AgentKind, Amendment, Attention, Batch, Cause, Claim, Command, CopyRequest, Cursor, Decision,
-    DecisionKind, Digest, Doubt, Effects, Ended, Event, Evidence, Exclusion, Exit, Fact, HolderId, HostEvent, Ignored,
-    Input, Inspection, Key, LastClaim, Lateness, LaunchPrompt, Location, LockKind, LogView, Messages, Millis, Missed,
-    Occupancy, Outcome, Overrun, PaneFact, PaneName, PaneRecord, PaneState, PaneView, PassedOver, PossiblePrompt,
-    Process, Prompt, Proof, ProofCheck, Refusal, Report, Request, Rule, Secret, SessionFact, SessionFolder, SessionId,
-    SessionLock, SessionStat, Standing, Start, Submit, SubmitKind, Switch, Time, TurnPosition, Unannounced, Wait, Why,
-    Write, filing, parking, parse_span, restore,
+    DecisionKind, Digest, Doubt, Effects, Ended, EndedTurn, Event, Evidence, Exclusion, Exit, Fact, HolderId,
+    HostEvent, Ignored, Input, Inspection, Key, LastClaim, Lateness, LaunchPrompt, Location, LockKind, LogView,
+    Messages, Millis, Missed, Occupancy, Outcome, Overrun, PaneFact, PaneName, PaneRecord, PaneState, PaneView,
+    PassedOver, PossiblePrompt, Process, Prompt, Proof, ProofCheck, Refusal, Report, Request, Rule, Secret,
+    SessionFact, SessionFolder, SessionId, SessionLock, SessionStat, Standing, Start, Submit, SubmitKind, Switch, Time,
+    TurnPosition, Unannounced, Wait, Why, Write, filing, parking, parse_span, restore,
 };
 pub use reducer::{Engine, RULES_VERSION};
 pub use state::{REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

@@ -33,6 +33,7 @@ mod process;
 pub mod protocol;
 mod reader;
 pub mod recording;
+pub mod replies;
 pub mod restore;
 mod rivals;
 mod saved_screen;

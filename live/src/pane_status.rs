@@ -1,11 +1,11 @@
 //! A pane as `status --json` prints it, and as the host protocol sends it.
 
 use paneward_engine::links::Conflict;
-use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId};
+use paneward_engine::{AgentKind, Evidence, Location, Outcome, PaneName, PaneState, PaneView, SessionId};
 use paneward_replay::text::describe_obstacle;
 use serde::Serialize;
 
-use crate::{StateDir, tmux};
+use crate::{StateDir, replies, tmux};
 
 #[derive(Serialize)]
 pub struct PaneStatus {
@@ -25,15 +25,18 @@ pub struct PaneStatus {
     not_restored: Option<String>,
     conflicts: Vec<Conflict>,
     tmux: Option<String>,
+    last_outcome: Option<Outcome>,
+    error: Option<String>,
+    background: Option<bool>,
 }
 
 impl PaneStatus {
     pub fn of_all(state: &StateDir, panes: &[PaneView]) -> Vec<Self> {
         let mut places = tmux::places(state, panes);
-        panes.iter().map(|pane| Self::new(pane, places.remove(&pane.name))).collect()
+        panes.iter().map(|pane| Self::new(state, pane, places.remove(&pane.name))).collect()
     }
 
-    fn new(pane: &PaneView, tmux: Option<String>) -> Self {
+    fn new(state: &StateDir, pane: &PaneView, tmux: Option<String>) -> Self {
         Self {
             name: pane.name.clone(),
             agent: pane.agent,
@@ -51,6 +54,9 @@ impl PaneStatus {
             not_restored: pane.obstacle.as_ref().map(describe_obstacle),
             conflicts: pane.conflicts.clone(),
             tmux,
+            last_outcome: pane.last_outcome(),
+            error: replies::latest_error(state, pane),
+            background: pane.background,
         }
     }
 }

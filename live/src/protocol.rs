@@ -5,7 +5,9 @@ use std::io::{self, BufRead, Read, Write};
 use camino::Utf8PathBuf;
 use paneward_engine::sending::QueuedPrompt;
 use paneward_engine::verify::{Judgement, Snapshot};
-use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, SessionId, Time};
+use paneward_engine::{
+    AgentKind, Command, Decision, EndedTurn, HolderId, PaneName, PaneView, Refusal, SessionId, Time,
+};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +82,8 @@ pub enum Call {
     Peek(Vec<PaneName>),
     /// Like a review of these panes or of all, without counting or journaling anything. Answered with `Reviewed`.
     PeekVerdicts(Vec<PaneName>),
+    /// Answered with `EndedTurn`, which is empty unless the turn is one of the pane's latest.
+    EndedTurn { pane: PaneName, seq: u64 },
     /// Ends the daemon, which may exit before it answers.
     Stop,
 }
@@ -114,6 +118,7 @@ pub enum Reply {
     /// The `n` of the latest decision.
     LatestDecision(u64),
     Send(Option<QueuedPrompt>),
+    EndedTurn(Option<EndedTurn>),
     StillOpen(Vec<PaneName>),
     Refused(Refusal),
     Error(String),

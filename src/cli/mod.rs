@@ -128,6 +128,17 @@ pub enum Command {
     /// Wait for turns to end; exit 1 unless they completed, and 3 on a time-out
     #[command(after_help = examples(&["wait api web --any", "wait api --after 4 --json"]))]
     Wait(Wait),
+    /// Print the model's last message in a pane's latest turn
+    #[command(after_help = examples(&["reply api", "reply api --seq 3 --json"]))]
+    Reply {
+        #[arg(add = panes())]
+        name: String,
+        /// In this turn
+        #[arg(long, value_name = "S", value_parser = clap::value_parser!(u64).range(1..))]
+        seq: Option<u64>,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Open a stored conversation in a new pane, in its own directory
     #[command(after_help = examples(&["resume 1326337c --name api"]))]
     Resume {

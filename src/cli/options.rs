@@ -115,6 +115,12 @@ pub struct Send {
     /// Wait for that turn's end, and print its reply
     #[arg(long)]
     pub wait: bool,
+    /// Wait on while a dialog is open
+    #[arg(long, requires = "wait")]
+    pub through_blocked: bool,
+    /// Wait for background work too, and print the reply after it
+    #[arg(long, requires = "wait")]
+    pub settled: bool,
     /// Let a text that starts with / or ! through, as a command
     #[arg(long)]
     pub raw: bool,
@@ -135,6 +141,12 @@ pub struct Wait {
     /// For the first of the panes, and not for all
     #[arg(long)]
     pub any: bool,
+    /// Wait on while a dialog is open
+    #[arg(long)]
+    pub through_blocked: bool,
+    /// Wait for background work too, and give the turn after it
+    #[arg(long)]
+    pub settled: bool,
     /// Give up after this many seconds, with exit 3
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub timeout: Option<Duration>,

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use paneward_engine::{AgentKind, Evidence, PaneState, PaneView, Time};
+use paneward_engine::{AgentKind, Evidence, Outcome, PaneState, PaneView, Time};
 use paneward_live::config::Config;
 use paneward_live::protocol::Status;
-use paneward_live::{PaneStatus, StateDir, client, restore, service};
+use paneward_live::{PaneStatus, StateDir, client, replies, restore, service};
 use paneward_replay::text::{describe_obstacle, next_step, short};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN};
 use crate::output::{self, Cell, Table};
-use crate::urgency::Urgency;
+use crate::urgency::{Urgency, state_word};
 
 #[derive(Serialize)]
 struct StatusJson<'a> {
@@ -52,6 +52,11 @@ pub fn run(state: &StateDir, format: Format) -> Result<Exit> {
 
     let mut out = output::stdout();
     write_panes(&mut out, &status)?;
+    for pane in status.panes.iter().filter(|pane| pane.state == PaneState::Idle) {
+        if let Some(error) = replies::latest_error(state, pane) {
+            writeln!(out, "{} failed: {}", safe(pane.name.as_str()), safe(&error))?;
+        }
+    }
     if let Some((headline, age)) = service::recent_report(state) {
         let report = state.login_report();
         writeln!(out, "At login, {}: {} See {}", output::ago(age), safe(&headline), safe(report.as_str()))?;
@@ -68,7 +73,7 @@ pub fn line(state: &StateDir) -> Result<Exit> {
     let count = |is_counted: fn(Urgency) -> bool| panes.iter().map(Urgency::of).filter(|&it| is_counted(it)).count();
     let waiting = count(Urgency::awaits_user);
     let mut counts = vec![
-        (count(|urgency| urgency == Urgency::Busy), "busy"),
+        (count(|urgency| matches!(urgency, Urgency::Busy | Urgency::Background)), "busy"),
         (waiting, if waiting == 1 { "needs you" } else { "need you" }),
         (count(|urgency| urgency == Urgency::InTrouble), "in trouble"),
         (count(|urgency| urgency == Urgency::Down), "down"),
@@ -113,6 +118,8 @@ fn state_cell(pane: &PaneView, now: Time) -> Cell {
         return Cell::styled("parked", DIM);
     }
     let style = match pane.state {
+        PaneState::Idle if pane.background == Some(true) => BUSY,
+        PaneState::Idle if pane.last_outcome() == Some(Outcome::Failed) => BAD,
         PaneState::Idle => GOOD,
         PaneState::Busy => BUSY,
         PaneState::Blocked => WARN,
@@ -120,7 +127,7 @@ fn state_cell(pane: &PaneView, now: Time) -> Cell {
     };
     match pane.turn_since {
         Some(since) => Cell::styled(format!("{} {}", pane.state.name(), output::span(now - since)), style),
-        None => Cell::styled(pane.state.name(), style),
+        None => Cell::styled(state_word(pane), style),
     }
 }
 

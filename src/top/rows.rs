@@ -11,7 +11,7 @@ use ratatui::widgets::{Cell, Row, Table};
 use super::model::Model;
 use super::timeline::Timeline;
 use crate::output;
-use crate::urgency::Urgency;
+use crate::urgency::{Urgency, state_word};
 
 /// The table fits a screen this wide, and a wider one has room for longer names.
 const NARROW_SCREEN: u16 = 80;
@@ -24,7 +24,7 @@ pub fn table<'a>(model: &'a Model, shown: &[&'a PaneView], screen_width: u16) ->
         ("", Length(1)),
         ("NAME", Length(name_width(shown, screen_width))),
         ("AGENT", Length(8)),
-        ("STATE", Length(12)),
+        ("STATE", Length(14)),
         ("TURNS", Length(5)),
         ("SAFE", Length(4)),
         (&timeline.title(), Length(timeline.cells)),
@@ -65,7 +65,7 @@ fn state_cell(model: &Model, pane: &PaneView) -> Cell<'static> {
         Urgency::InTrouble if pane.signal_lost.is_some() => "lost",
         _ if pane.is_parked => "parked",
         Urgency::Unread => "done",
-        _ => pane.state.name(),
+        _ => state_word(pane),
     };
     let millis = model.time_in_state(pane).unwrap_or(0);
     // The screen is drawn once a second, so tenths of a second would mislead.

@@ -27,6 +27,7 @@ mod launch_records;
 mod ledger;
 mod links;
 mod live_stores;
+mod outcomes;
 mod output;
 mod page;
 mod parking;

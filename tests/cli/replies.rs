@@ -105,10 +105,10 @@ fn each_recorded_turn_has_its_own_reply() {
         (AgentKind::Amplifier, "two-turns tool-turn ctrl-c api-error steered-prompt"),
         (
             AgentKind::Claude,
-            "two-turns multi-block queued-prompt queued-mid-tool interrupt-early custom-command compact",
+            "two-turns multi-block queued-prompt queued-mid-tool interrupt-early custom-command compact api-error",
         ),
         (AgentKind::Codex, "two-turns tool-turn queued-prompt steered-prompt interrupt-tool api-error compact"),
-        (AgentKind::OpenCode, "two-turns tool-turn queued-prompt queued-mid-tool interrupt-stream compact"),
+        (AgentKind::OpenCode, "two-turns tool-turn queued-prompt queued-mid-tool interrupt-stream compact api-error"),
     ];
     let mut replies = String::new();
     for (agent, names) in recordings {
@@ -123,7 +123,8 @@ fn each_recorded_turn_has_its_own_reply() {
                 // A turn with no logged end has no outcome, and the daemon would call it interrupted.
                 let outcome = serde_json::from_value(turn["outcome"].clone()).unwrap_or(Outcome::Interrupted);
                 let reply = Transcript::reply(&Secret::default(), &position, outcome, Some(Instant::now())).unwrap();
-                writeln!(replies, "{agent} {name}, turn {number} {}: {reply:?}", outcome.name()).unwrap();
+                let error = reply.error.map(|error| format!(", because {error}")).unwrap_or_default();
+                writeln!(replies, "{agent} {name}, turn {number} {}: {:?}{error}", outcome.name(), reply.text).unwrap();
             }
         }
     }

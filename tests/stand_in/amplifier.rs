@@ -53,6 +53,7 @@ impl Agent for Amplifier {
 
     fn end_turn(&mut self, prompt: &str, reply: &str) -> io::Result<()> {
         if prompt.contains("#fail") {
+            self.log("provider:error", json!({"error": "the model is \x1b[1mdown"}))?;
             return self.log("orchestrator:complete", json!({"status": "error"}));
         }
         self.log("orchestrator:complete", json!({"status": "success"}))?;

@@ -11,6 +11,7 @@
 //! | `#sub` | A sub-agent runs |
 //! | `#job` | A command runs on after the turn, in a session of its own. Its pid is put in a file named `job` |
 //! | `#background` | The agent goes on saying that it works after the turn, as it does for a sub-agent |
+//! | `#delegate` | Work goes on after the turn until a file named `go` appears. A turn of the agent's own follows |
 //! | `#recall` | The reply lists the session's earlier prompts |
 //!
 //! `--new-flag` stands for a flag that paneward does not know: the word after it is the first prompt.
@@ -62,9 +63,7 @@ fn run_turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
         agent.report(State::Working)?;
     }
     if prompt.contains("#hold") {
-        while fs::remove_file("go").is_err() {
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        await_go();
     }
     if prompt.contains("#job") {
         let job = Command::new("setsid").args(["sleep", "999"]).stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
@@ -78,9 +77,22 @@ fn run_turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
     if prompt.contains("#background") {
         return Ok(reply);
     }
+    if prompt.contains("#delegate") {
+        await_go();
+        // Claude Code's registry is ahead of its log.
+        agent.report(State::Idle)?;
+        std::thread::sleep(Duration::from_millis(100));
+        return run_turn(agent, "the result");
+    }
     agent.report(State::Done)?;
     agent.report(State::Idle)?;
     Ok(reply)
+}
+
+fn await_go() {
+    while fs::remove_file("go").is_err() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// The first word after `resume` or `--resume` that is not an option.

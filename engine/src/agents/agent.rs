@@ -122,6 +122,11 @@ pub trait Agent: RecordParser + Format {
         None
     }
 
+    /// Whether sub-agents or commands can run on after the agent's turn, and how that shows.
+    fn background_work(&self) -> BackgroundWork {
+        BackgroundWork::Never
+    }
+
     /// The most characters that the agent takes from one paste as typed text. It turns a longer paste, or one of
     /// several lines, into an attachment. `None` if it has no such limit.
     fn longest_plain_paste(&self) -> Option<usize> {
@@ -168,6 +173,15 @@ pub struct Launch {
     pub makes_worktree: bool,
     /// The values of options that may be paths, relative to the directory that the agent is started in.
     pub paths: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum BackgroundWork {
+    /// A turn lasts until all its work is done.
+    Never,
+    /// The agent's claim goes on saying that it works.
+    Claimed,
+    Unreported,
 }
 
 /// What it takes to resume a session in another directory, besides starting the agent there.

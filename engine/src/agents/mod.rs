@@ -39,7 +39,7 @@ pub mod variables;
 pub mod viewer;
 pub mod wrappers;
 
-pub use agent::{Agent, Launch, Relocation, Variables, WriteOnlyAgent};
+pub use agent::{Agent, BackgroundWork, Launch, Relocation, Variables, WriteOnlyAgent};
 pub use environment::Environment;
 pub use lookup::{
     WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, work_outputs, writing_agents,

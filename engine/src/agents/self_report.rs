@@ -82,7 +82,8 @@ pub fn read_registry_entry(bytes: &[u8]) -> Option<RegistryEntry> {
         None => None,
     };
     let activity = match file.status.as_deref() {
-        Some("idle" | "shell") => Some(Activity::Idle),
+        Some("idle") => Some(Activity::Idle),
+        Some("shell") => Some(Activity::Background),
         Some("busy") => Some(Activity::Working),
         Some("waiting") => Some(Activity::Blocked),
         _ => None,

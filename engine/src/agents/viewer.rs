@@ -196,7 +196,7 @@ impl Viewer {
         self.session.clone_from(&session);
 
         let activity = match entry.and_then(|entry| entry.claim.activity) {
-            Some(activity) if is_shown || activity != Activity::Idle => activity,
+            Some(activity) if is_shown || !matches!(activity, Activity::Idle | Activity::Background) => activity,
             _ => Activity::Browsing,
         };
         let source = entry.or(survey.own_entry).map(|entry| &entry.claim);

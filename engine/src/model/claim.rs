@@ -30,6 +30,8 @@ pub enum Activity {
     Finished,
     /// Idle, while the terminal shows a list of sessions. What is typed there does not go to this one.
     Browsing,
+    /// Idle, while a command that the agent has started runs on.
+    Background,
 }
 
 /// What an agent's process says about the session that it is in.

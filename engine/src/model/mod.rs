@@ -57,6 +57,6 @@ pub use report::{Attention, Exit, HostEvent, Occupancy, Report};
 pub use request::{CopyRequest, Effects, LastClaim, Request, Start};
 pub use rule::Rule;
 pub use time::{Millis, Time, parse_span};
-pub use view::{Ended, LogView, PaneState, PaneView};
+pub use view::{Ended, EndedTurn, LogView, PaneState, PaneView};
 pub use why::{Cause, Ignored, PaneFact, PassedOver, SessionFact, Unannounced, Why};
 pub use write::Write;

@@ -7,7 +7,9 @@ use super::parking::ParkRefusal;
 use super::restore::Obstacle;
 use super::sending::{QueuedPrompt, Stop};
 use super::verdict::Gap;
-use super::{Activity, AgentKind, Evidence, Exit, HolderId, Location, Outcome, PaneName, SessionId, Time};
+use super::{
+    Activity, AgentKind, Evidence, Exit, HolderId, Location, Outcome, PaneName, SessionId, Time, TurnPosition,
+};
 
 /// A pane's latest `turn.ended`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -15,6 +17,15 @@ pub struct Ended {
     pub n: u64,
     pub at: Time,
     pub outcome: Outcome,
+}
+
+/// One of a pane's latest turns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct EndedTurn {
+    pub seq: u64,
+    pub end: Ended,
+    /// Where its reply is to be read, if that is known.
+    pub position: Option<TurnPosition>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,9 +107,26 @@ pub struct PaneView {
     /// Why the latest attempt did not park the pane.
     #[serde(default)]
     pub not_parked: Option<ParkRefusal>,
+    /// Whether a sub-agent or a task runs on after the agent's turn. `None` if the agent does not say.
+    #[serde(default)]
+    pub background: Option<bool>,
+    /// Background work has ended, and until this time the turn may still show in which the agent takes its result.
+    #[serde(default)]
+    pub follow_up_due: Option<Time>,
 }
 
 impl PaneView {
+    pub fn last_outcome(&self) -> Option<Outcome> {
+        self.last_end.map(|end| end.outcome)
+    }
+
+    /// Whether the agent is known to do nothing more before its next prompt, as far as it says.
+    pub fn is_settled(&self, now: Time) -> bool {
+        self.state == PaneState::Idle
+            && self.background != Some(true)
+            && self.follow_up_due.is_none_or(|due| due <= now)
+    }
+
     /// Why no turn of this pane is going to end, so that a script should stop waiting.
     pub fn stop(&self) -> Option<Stop> {
         match self.state {

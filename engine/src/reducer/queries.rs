@@ -2,8 +2,8 @@
 
 use super::Engine;
 use crate::model::{
-    AgentKind, Command, CopyRequest, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal, Request,
-    SessionId, Time,
+    AgentKind, Command, CopyRequest, EndedTurn, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal,
+    Request, SessionId, Time,
 };
 use crate::rules::restore::snapshots;
 use crate::rules::{commands, pane_records, sending, views};
@@ -60,6 +60,11 @@ impl Engine {
     pub fn view(&self, name: &PaneName) -> Option<PaneView> {
         let pane = self.state.panes.get(name)?;
         if pane.is_hidden() { None } else { Some(views::view_of(&self.state, pane)) }
+    }
+
+    /// `None` unless the turn is one of the pane's latest.
+    pub fn ended_turn(&self, pane: &PaneName, seq: u64) -> Option<&EndedTurn> {
+        self.state.panes.get(pane)?.ended_turns.find(seq)
     }
 
     pub fn snapshot(&self) -> Snapshot {

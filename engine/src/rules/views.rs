@@ -51,6 +51,8 @@ pub(crate) fn view_of(state: &State, pane: &Pane) -> PaneView {
         is_parked: pane.is_parked(),
         is_parking: pane.parking.is_under_way(),
         not_parked: pane.parking.refusal().cloned(),
+        background: pane.has_background_work(),
+        follow_up_due: pane.follow_up_due(),
     }
 }
 
@@ -67,9 +69,10 @@ fn conflicts_among_running_panes(state: &State, pane: &Pane) -> Vec<Conflict> {
     state.links.conflicts_of(pane.name()).filter(is_other_running).collect()
 }
 
-/// Tells the pane's host and every subscriber, if the pane's state has changed.
+/// Tells the pane's host and every subscriber, if the pane's state or its background work has changed.
 pub(crate) fn show_change_of_state(step: &mut Step, pane: &mut Pane) {
-    if pane.note_state(pane.state(), step.now) {
+    let has_work_changed = pane.note_background_work(step.now);
+    if pane.note_state(pane.state(), step.now) || has_work_changed {
         step.request(pane.show_request());
     }
 }

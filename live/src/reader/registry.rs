@@ -77,7 +77,7 @@ impl RegistryReader {
                 inputs.push(Input::Claimed { pane: pane.clone(), claim: claim.clone() });
             }
             if let Some(since) = activity_since
-                && matches!(claim.activity, Some(Activity::Idle | Activity::Browsing))
+                && matches!(claim.activity, Some(Activity::Idle | Activity::Browsing | Activity::Background))
             {
                 inputs.push(Input::Rested { pane: pane.clone(), since: self.clock.of_wall(*since) });
             }

@@ -31,6 +31,9 @@ pub enum TimedOut {
     /// The daemon has not been given the prompt.
     #[error("timed out waking pane {0}")]
     Waking(PaneName),
+    /// The daemon has not been given the prompt.
+    #[error("timed out while pane {0} was at a dialog")]
+    AtDialog(PaneName),
     /// The daemon has confirmed that the prompt was not typed, and never will be.
     #[error("timed out on pane {pane}: {holdup}")]
     PromptWithdrawn { pane: PaneName, holdup: Holdup },

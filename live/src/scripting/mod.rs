@@ -6,7 +6,6 @@
 mod error;
 mod holdup;
 mod prompt;
-mod reply;
 mod send;
 mod starting;
 mod timeout;
@@ -16,8 +15,7 @@ mod wait;
 pub use error::{ScriptError, StopReason, Stopped, TimedOut, Unconfirmed};
 pub use holdup::Holdup;
 pub use prompt::{Prompt, PromptError};
-pub use reply::NoReply;
 pub use send::{SendNotice, SendRequest, Sent, send};
 pub use timeout::Timeout;
-pub use turn_end::TurnEnd;
+pub use turn_end::{Patience, TurnEnd};
 pub use wait::{Wait, WaitRequest, Waited};

@@ -3,18 +3,18 @@
 use std::time::{Duration, Instant};
 
 use paneward_engine::sending::{QueuedPrompt, Stage, Stop};
-use paneward_engine::{DecisionKind, HolderId, PaneName, PaneView, Time, TurnPosition};
+use paneward_engine::{DecisionKind, HolderId, PaneName, PaneState, PaneView, Time, TurnPosition};
 use paneward_replay::journal;
 use paneward_replay::text::next_step;
 
 use super::error::{ScriptError, StopReason, TimedOut, Unconfirmed};
 use super::holdup::Holdup;
 use super::prompt::Prompt;
-use super::reply::{NoReply, read_reply};
 use super::starting::await_agent;
 use super::timeout::Timeout;
-use super::turn_end::{TurnEnd, TurnId};
+use super::turn_end::{Patience, TurnEnd, TurnId};
 use crate::parking::{Woken, describe_failure, wake_for_use};
+use crate::replies::TurnReply;
 use crate::state_dir::new_ticket;
 use crate::subscription::PaneSubscription;
 use crate::{Error, StateDir};
@@ -27,6 +27,7 @@ pub struct SendRequest {
     pub prompt: Prompt,
     /// Whether to go on until the prompt's turn has ended, and read its reply.
     pub waits_for_reply: bool,
+    pub patience: Patience,
 }
 
 /// What the caller is told while a send is under way.
@@ -44,7 +45,7 @@ pub enum Sent {
     },
     Ended {
         end: TurnEnd,
-        reply: Result<String, NoReply>,
+        reply: TurnReply,
     },
 }
 
@@ -65,10 +66,28 @@ pub fn send(
         timeout.begin_step(TimedOut::BeforeSending);
         status = subscription.peek(std::slice::from_ref(&request.pane))?;
     }
+    while request.patience.through_blocked && status.pane(&request.pane)?.state == PaneState::Blocked {
+        if timeout.has_passed() {
+            return Err(TimedOut::AtDialog(request.pane.clone()).into());
+        }
+        timeout.begin_step(TimedOut::AtDialog(request.pane.clone()));
+        subscription.wait(timeout.remaining())?;
+        status = subscription.peek(std::slice::from_ref(&request.pane))?;
+    }
     let holder = status.pane(&request.pane)?.holder.clone();
 
     let ticket = new_ticket()?;
-    let mut sender = Sender { state, request, holder, ticket, started: status.now, timeout, subscription, on_notice };
+    let mut sender = Sender {
+        state,
+        request,
+        holder,
+        ticket,
+        started: status.now,
+        now: status.now,
+        timeout,
+        subscription,
+        on_notice,
+    };
     let taken = sender.submit()?;
     match taken.seq {
         Some(seq) if request.waits_for_reply => sender.wait_for_reply(seq, taken.position.as_ref()),
@@ -100,6 +119,8 @@ struct Sender<'a> {
     ticket: u64,
     /// When the send began, on the daemon's clock.
     started: Time,
+    /// The time of the daemon's latest answer.
+    now: Time,
     timeout: Timeout,
     subscription: PaneSubscription<'a>,
     on_notice: &'a mut dyn FnMut(SendNotice),
@@ -225,14 +246,19 @@ impl Sender<'_> {
 
     fn wait_for_reply(&mut self, seq: u64, position: Option<&TurnPosition>) -> Result<Sent, ScriptError> {
         let end = self.wait_for_end(seq)?;
+        if end.seq != seq {
+            let reply = end.read_reply(self.state, &self.request.pane, &self.timeout);
+            return Ok(Sent::Ended { end, reply });
+        }
         self.timeout.begin_step(TimedOut::ReadingReply { pane: self.request.pane.clone(), seq, outcome: end.outcome });
-        let reply = read_reply(self.state, position, end.outcome, self.timeout.deadline());
+        // The prompt's own position also requires that the turn has the text which was sent.
+        let reply = TurnReply::read(self.state, position, end.outcome, self.timeout.deadline());
         Ok(Sent::Ended { end, reply })
     }
 
     fn wait_for_end(&mut self, seq: u64) -> Result<TurnEnd, ScriptError> {
         let name = &self.request.pane;
-        let turn = TurnId { pane: name, open_at: self.started, seq };
+        let turn = TurnId { pane: name, open_at: self.started, seq, patience: self.request.patience };
         loop {
             self.timeout.begin_step(TimedOut::InTurn { pane: name.clone(), seq });
             let pane = self.peek()?;
@@ -245,19 +271,20 @@ impl Sender<'_> {
                 };
                 return Err(self.stopped(reason));
             }
-            if let Some(end) = turn.find_end(self.state, pane.as_ref())? {
+            if let Some(end) = turn.find_end(self.state, pane.as_ref(), self.now)? {
                 return Ok(end);
             }
             if self.timeout.has_passed() {
                 return Err(TimedOut::InTurn { pane: name.clone(), seq }.into());
             }
-            self.subscription.wait(self.timeout.remaining())?;
+            self.subscription.wait(self.request.patience.longest_wait(pane.as_slice(), &self.timeout))?;
         }
     }
 
     /// The pane as it is now. `None` once it is closed, even if another pane has taken its name.
     fn peek(&mut self) -> Result<Option<PaneView>, Error> {
         let mut status = self.subscription.peek(std::slice::from_ref(&self.request.pane))?;
+        self.now = status.now;
         let Some(pane) = status.panes.pop() else { return Ok(None) };
         let is_same_pane = pane.holder == self.holder || self.own_prompt(&pane).is_some();
         Ok(if is_same_pane { Some(pane) } else { None })

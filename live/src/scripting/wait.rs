@@ -6,9 +6,10 @@ use paneward_engine::{PaneName, PaneState, PaneView, Time};
 
 use super::error::{ScriptError, StopReason, TimedOut};
 use super::timeout::Timeout;
-use super::turn_end::{TurnEnd, TurnId};
+use super::turn_end::{Patience, TurnEnd, TurnId};
 use crate::StateDir;
 use crate::protocol::Status;
+use crate::replies::TurnReply;
 use crate::subscription::PaneSubscription;
 
 pub struct WaitRequest {
@@ -17,6 +18,7 @@ pub struct WaitRequest {
     pub after: Option<u64>,
     /// Whether the wait is over with its first result.
     pub ends_at_first: bool,
+    pub patience: Patience,
 }
 
 /// The result for one pane.
@@ -77,6 +79,13 @@ impl<'a> Wait<'a> {
         result
     }
 
+    /// The reply of a turn that [`Self::next_result`] has given.
+    pub fn read_reply(&self, pane: &PaneName, end: &TurnEnd) -> TurnReply {
+        let reply = end.read_reply(self.state, pane, &self.timeout);
+        self.timeout.end_step();
+        reply
+    }
+
     fn wait_for_result(&mut self) -> Result<Option<Waited>, ScriptError> {
         loop {
             while let Some(mut awaited) = self.unchecked.pop_front() {
@@ -93,7 +102,7 @@ impl<'a> Wait<'a> {
             if self.timeout.has_passed() {
                 return Err(TimedOut::WaitingForPanes(panes).into());
             }
-            self.subscription.wait(self.timeout.remaining())?;
+            self.subscription.wait(self.request.patience.longest_wait(&self.status.panes, &self.timeout))?;
             self.timeout.begin_step(TimedOut::WaitingForDaemon);
             self.status = self.subscription.peek(&panes)?;
             self.unchecked.extend(self.pending.drain(..));
@@ -121,8 +130,8 @@ impl<'a> Wait<'a> {
         if seq == 0 {
             return Ok(Some(Waited::NoTurnYet { pane }));
         }
-        let turn = TurnId { pane: &pane, open_at: self.started, seq };
-        let end = turn.find_end(self.state, view)?;
+        let turn = TurnId { pane: &pane, open_at: self.started, seq, patience: self.request.patience };
+        let end = turn.find_end(self.state, view, self.status.now)?;
         Ok(end.map(|end| Waited::Ended { pane, end }))
     }
 }

@@ -37,6 +37,7 @@ pub(crate) use history::History;
 pub use locate::locate;
 pub(crate) use message_counter::{Count, MessageCounter};
 pub(crate) use put_back::{NewFile, move_to_backup};
+pub use replies::StoredReply;
 pub use search::{Filter, Progress};
 pub(crate) use search::{list, search};
 pub(crate) use staging::FileVersion;

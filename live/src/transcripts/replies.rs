@@ -13,10 +13,10 @@ use paneward_support::Chunk;
 use paneward_support::files::open_regular;
 
 use super::transcript::Transcript;
+use crate::Error;
 use crate::stores::database::Database;
 use crate::stores::files::{self, Search};
 use crate::stores::{CHUNK_BYTES, with_database};
-use crate::{Error, StateDir};
 
 /// How far back from a turn's position its start is sought. Each distance is tried only if the one before falls short.
 const LOOK_BACK_BYTES: [u64; 3] = [1 << 20, 32 << 20, 1 << 30];
@@ -26,35 +26,35 @@ const RETRY_AFTER: Duration = Duration::from_millis(10);
 /// No agent nests a message's text deeper.
 const JSON_DEPTH: usize = 6;
 
-impl Transcript {
-    /// Like [`Self::reply`], for a position that this state directory's daemon gave.
-    pub fn sent_reply(
-        state: &StateDir,
-        position: &TurnPosition,
-        outcome: Outcome,
-        deadline: Option<Instant>,
-    ) -> Result<Option<String>, Error> {
-        Self::reply(&state.secret()?, position, outcome, deadline)
-    }
+/// What the agent has stored of the end of one turn.
+#[derive(Debug)]
+pub struct StoredReply {
+    /// The model's last message. `None` if the turn has none.
+    pub text: Option<String>,
+    /// For a turn that failed, the agent's reason.
+    pub error: Option<String>,
+}
 
-    /// The model's last message in a turn that has ended, or `None` if the turn has no message.
-    /// Fails if the turn's own records cannot be found.
+impl Transcript {
+    /// Reads a turn that has ended. Fails if the turn's own records cannot be found.
     pub fn reply(
         secret: &Secret,
         position: &TurnPosition,
         outcome: Outcome,
         deadline: Option<Instant>,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<StoredReply, Error> {
         let agent = agents::profile(position.place.agent).ok_or_else(turn_not_found)?;
         let reader = ReplyReader { agent, secret, position, outcome };
         let stored_by = Instant::now() + STORED_WITHIN;
         let last_try = deadline.map_or(stored_by, |deadline| deadline.min(stored_by));
         loop {
-            let reply = match agent.store() {
+            let message = match agent.store() {
                 Store::Files(layout) => reader.read_log(layout)?,
                 Store::Database(_) => reader.read_database()?,
             };
-            let may_still_come = reply.is_none() && outcome == Outcome::Completed;
+            let error = message.error().filter(|_| outcome == Outcome::Failed).map(str::to_owned);
+            let reply = StoredReply { text: message.finish(), error };
+            let may_still_come = reply.text.is_none() && outcome == Outcome::Completed;
             if !may_still_come || Instant::now() >= last_try {
                 return Ok(reply);
             }
@@ -96,7 +96,7 @@ impl ReplyReader<'_> {
         Err(turn_not_found())
     }
 
-    fn read_log(&self, layout: &dyn Layout) -> Result<Option<String>, Error> {
+    fn read_log(&self, layout: &dyn Layout) -> Result<LastMessage, Error> {
         let log = self.open_log(layout)?;
         for distance in LOOK_BACK_BYTES {
             let start = self.position.cursor.offset.saturating_sub(distance);
@@ -113,7 +113,7 @@ impl ReplyReader<'_> {
     }
 
     /// `turn` spans the end offsets of the turn's lines, which all lie after `start`.
-    fn last_message_in_log(&self, log: &File, start: u64, turn: &RangeInclusive<u64>) -> Result<Option<String>, Error> {
+    fn last_message_in_log(&self, log: &File, start: u64, turn: &RangeInclusive<u64>) -> Result<LastMessage, Error> {
         let mut message = LastMessage::default();
         let mut tape = Tape::new(JSON_DEPTH);
         tape.allows_nan = true;
@@ -127,10 +127,10 @@ impl ReplyReader<'_> {
             }
             line.end < *turn.end()
         })?;
-        Ok(message.finish())
+        Ok(message)
     }
 
-    fn read_database(&self) -> Result<Option<String>, Error> {
+    fn read_database(&self) -> Result<LastMessage, Error> {
         let TurnPosition { place, session, .. } = self.position;
         let mut message = None;
         with_database(Some(place.agent), place.home.path(), |database| {
@@ -141,10 +141,7 @@ impl ReplyReader<'_> {
             }
             Ok(())
         })?;
-        match message {
-            Some(message) => Ok(message.finish()),
-            None => Err(turn_not_found()),
-        }
+        message.ok_or_else(turn_not_found)
     }
 
     /// `turn` spans the positions of the turn's records.

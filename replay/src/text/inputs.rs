@@ -266,6 +266,7 @@ fn activity_name(activity: Activity) -> &'static str {
         Activity::Working => "working",
         Activity::Blocked => "waiting",
         Activity::Browsing => "at a list of conversations",
+        Activity::Background => "idle, with a command in the background",
     }
 }
 

@@ -54,6 +54,7 @@ fn timed_out_hint(timed_out: &TimedOut) -> String {
         TimedOut::ReadingPrompt => "nothing was sent".into(),
         TimedOut::BeforeSending => format!("nothing was sent; {SILENT_DAEMON_HINT}"),
         TimedOut::Waking(_) => "nothing was sent; `paneward status` shows whether it has come up since".into(),
+        TimedOut::AtDialog(_) => "nothing was sent".into(),
         TimedOut::PromptWithdrawn { .. } => "the prompt was not typed, and is withdrawn".into(),
         TimedOut::InTurn { pane, seq } => {
             format!("`paneward wait {} --after {}` goes on waiting", quote(pane.as_str()), seq.saturating_sub(1))

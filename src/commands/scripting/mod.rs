@@ -1,8 +1,10 @@
-//! `paneward send` and `paneward wait`.
+//! `paneward send`, `wait` and `reply`.
 
 mod failure;
+mod reply;
 mod send;
 mod wait;
 
+pub use reply::reply;
 pub use send::send;
 pub use wait::wait;

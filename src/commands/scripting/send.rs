@@ -1,15 +1,15 @@
 //! `paneward send`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
-use paneward_engine::{Decision, Outcome, PaneName};
+use paneward_engine::{Outcome, PaneName};
 use paneward_live::StateDir;
-use paneward_live::scripting::{self, Holdup, NoReply, Prompt, PromptError, SendNotice, SendRequest, Sent, TimedOut};
-use paneward_replay::text::describe;
+use paneward_live::scripting::{self, Holdup, Patience, Prompt, PromptError, SendNotice, SendRequest, Sent, TimedOut};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
 
 use super::failure::{report, start_timeout};
+use super::reply::{EndedJson, describe_end, print_text, warn_if_missing, warn_if_unsettled};
 use crate::cli;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
@@ -23,19 +23,13 @@ struct TakenJson<'a> {
     seq: Option<u64>,
 }
 
-#[derive(Serialize)]
-struct EndedJson<'a> {
-    #[serde(flatten)]
-    decision: &'a Decision,
-    reply: Option<&'a str>,
-}
-
 pub fn send(state: &StateDir, options: &cli::Send) -> Result<Exit> {
     let timeout = start_timeout(options.timeout, options.format)?;
     timeout.begin_step(TimedOut::ReadingPrompt);
     let prompt = read_prompt(options)?;
 
-    let request = SendRequest { pane: options.name.as_str().into(), prompt, waits_for_reply: options.wait };
+    let patience = Patience { through_blocked: options.through_blocked, until_settled: options.settled };
+    let request = SendRequest { pane: options.name.as_str().into(), prompt, waits_for_reply: options.wait, patience };
     match scripting::send(state, &request, timeout, &mut |notice| print_notice(&request.pane, notice)) {
         Ok(Sent::Taken { seq }) => {
             if options.format.json {
@@ -44,20 +38,17 @@ pub fn send(state: &StateDir, options: &cli::Send) -> Result<Exit> {
             Ok(Exit::Ok)
         }
         Ok(Sent::Ended { end, reply }) => {
-            let is_completed = end.outcome == Outcome::Completed;
-            let text = reply.as_deref().ok();
             if options.format.json {
-                output::sorted_json(&EndedJson { decision: &end.decision, reply: text })?;
+                output::sorted_json(&EndedJson::new(&end, &reply))?;
             } else {
-                print_reply(text.unwrap_or_default())?;
-                if !is_completed {
-                    output::warn(&describe(&end.decision.kind));
+                print_text(&reply)?;
+                if end.outcome != Outcome::Completed {
+                    output::warn(&describe_end(end.seq, end.outcome, &reply));
                 }
             }
-            if let Err(no_reply) = &reply {
-                warn_of_no_reply(no_reply);
-            }
-            Ok(Exit::ok_if(is_completed))
+            warn_if_missing(&reply);
+            warn_if_unsettled(&end, request.patience);
+            Ok(Exit::ok_if(end.outcome == Outcome::Completed))
         }
         Err(error) => Ok(report(&error, options.format)),
     }
@@ -93,23 +84,4 @@ fn print_notice(pane: &PaneName, notice: SendNotice) {
             quote(pane.as_str())
         )),
     }
-}
-
-/// Line ends and tabs are kept, and every other control character is escaped.
-fn print_reply(reply: &str) -> io::Result<()> {
-    let mut out = output::plain_stdout();
-    for line in reply.lines() {
-        let between_tabs: Vec<_> = line.split('\t').map(safe).collect();
-        writeln!(out, "{}", between_tabs.join("\t"))?;
-    }
-    Ok(())
-}
-
-fn warn_of_no_reply(no_reply: &NoReply) {
-    let reason = match no_reply {
-        NoReply::NoMessage => no_reply.to_string(),
-        NoReply::UnknownPosition => format!("{no_reply}; read the reply in the pane"),
-        NoReply::Unreadable(error) => format!("{error}; {}", error.hint()),
-    };
-    output::warn(&format!("no reply: {reason}"));
 }

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use paneward_engine::{Outcome, PaneName};
 use paneward_live::StateDir;
-use paneward_live::scripting::{Wait, WaitRequest, Waited};
+use paneward_live::scripting::{Patience, TurnEnd, Wait, WaitRequest, Waited};
 use paneward_replay::text::describe;
 use paneward_support::text::safe;
 use serde::Serialize;
 
 use super::failure::{report, start_timeout};
+use super::reply::{EndedJson, describe_end, warn_if_missing, warn_if_unsettled};
 use crate::cli::{self, Format};
 use crate::error::Result;
 use crate::exit::Exit;
@@ -21,6 +22,7 @@ struct NoTurnJson<'a> {
     pane: &'a PaneName,
     seq: u64,
     outcome: Option<Outcome>,
+    reply: Option<&'a str>,
 }
 
 pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<Exit> {
@@ -30,6 +32,7 @@ pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<Exit> {
         panes: options.names.iter().map(|name| name.as_str().into()).collect(),
         after: options.after,
         ends_at_first: options.any,
+        patience: Patience { through_blocked: options.through_blocked, until_settled: options.settled },
     };
     let mut wait = match Wait::start(state, &request, timeout) {
         Ok(wait) => wait,
@@ -43,20 +46,31 @@ pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<Exit> {
             Ok(None) => return Ok(Exit::ok_if(all_completed)),
             Err(error) => return Ok(report(&error, format)),
         };
-        if let Waited::Ended { end, .. } = &waited {
-            all_completed &= end.outcome == Outcome::Completed;
+        match &waited {
+            Waited::Ended { pane, end } => {
+                all_completed &= end.outcome == Outcome::Completed;
+                print_end(&wait, pane, end, format)?;
+                warn_if_unsettled(end, request.patience);
+            }
+            Waited::NoTurnYet { pane } if format.json => {
+                output::sorted_json(&NoTurnJson { pane, seq: 0, outcome: None, reply: None })?
+            }
+            Waited::NoTurnYet { pane } => {
+                writeln!(output::stdout(), "{}: idle, with no turn yet", safe(pane.as_str()))?
+            }
         }
-        print(&waited, format)?;
     }
 }
 
-fn print(waited: &Waited, format: Format) -> io::Result<()> {
-    match waited {
-        Waited::Ended { end, .. } if format.json => output::json(&end.decision),
-        Waited::Ended { pane, end } => {
-            writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), describe(&end.decision.kind))
-        }
-        Waited::NoTurnYet { pane } if format.json => output::sorted_json(&NoTurnJson { pane, seq: 0, outcome: None }),
-        Waited::NoTurnYet { pane } => writeln!(output::stdout(), "{}: idle, with no turn yet", safe(pane.as_str())),
+fn print_end(wait: &Wait, pane: &PaneName, end: &TurnEnd, format: Format) -> io::Result<()> {
+    if format.json {
+        let reply = wait.read_reply(pane, end);
+        warn_if_missing(&reply);
+        return output::json(&EndedJson::new(end, &reply));
     }
+    let text = match end.outcome {
+        Outcome::Failed => describe_end(end.seq, end.outcome, &wait.read_reply(pane, end)),
+        Outcome::Completed | Outcome::Interrupted => describe(&end.decision.kind),
+    };
+    writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), safe(&text))
 }

@@ -37,6 +37,14 @@ impl Format for Amplifier {
         Some(Message { role, content, searchable: record })
     }
 
+    fn error(&self, record: Json) -> Option<String> {
+        let [error, data] = record.pick(["error", "data"]);
+        if data.get("parent_id").is_set() {
+            return None;
+        }
+        [error.get("msg"), error, data.get("error")].into_iter().find_map(Json::non_empty_text)
+    }
+
     fn describe(&self, record: Json, about: &mut About) {
         let [role, id, created, cwd, model, bundle, name, parent] =
             record.pick(["role", "session_id", "created", "working_dir", "model", "bundle", "name", "parent_id"]);

@@ -10,7 +10,7 @@ mod writes;
 
 use camino::Utf8PathBuf;
 
-use super::agent::{Agent, Launch, Variables};
+use super::agent::{Agent, BackgroundWork, Launch, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -81,6 +81,10 @@ impl Agent for Claude {
 
     fn longest_plain_paste(&self) -> Option<usize> {
         Some(350)
+    }
+
+    fn background_work(&self) -> BackgroundWork {
+        BackgroundWork::Claimed
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

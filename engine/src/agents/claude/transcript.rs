@@ -31,6 +31,11 @@ impl Format for Claude {
         Some(Message { role, content, searchable: content })
     }
 
+    fn error(&self, record: Json) -> Option<String> {
+        let [is_error, message] = record.pick(["isApiErrorMessage", "message"]);
+        if is_error.is_true() { text_of(message.get("content")) } else { None }
+    }
+
     fn describe(&self, record: Json, about: &mut About) {
         let [id, users_title, generated_title] = record.pick(["uuid", "customTitle", "aiTitle"]);
         // The user's latest title replaces any other, and a generated title only fills a gap.

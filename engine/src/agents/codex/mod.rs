@@ -11,7 +11,7 @@ mod writes;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::agent::{Agent, Launch, Relocation, Variables};
+use super::agent::{Agent, BackgroundWork, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -105,6 +105,10 @@ impl Agent for Codex {
     fn chooses_server(&self, args: &[&str]) -> bool {
         let mut options = args.iter().take_while(|&&word| word != "--");
         options.any(|&word| matches!(word, "--no-daemon" | "--remote" | "--cloud") || word.starts_with("--remote="))
+    }
+
+    fn background_work(&self) -> BackgroundWork {
+        BackgroundWork::Unreported
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

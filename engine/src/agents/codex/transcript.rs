@@ -40,6 +40,11 @@ impl Format for Codex {
         Some(Message { role, content, searchable: content })
     }
 
+    fn error(&self, record: Json) -> Option<String> {
+        let [kind, error] = record.get("payload").pick(["type", "error"]);
+        if kind.is("task_complete") { error.get("message").non_empty_text() } else { None }
+    }
+
     fn describe(&self, record: Json, about: &mut About) {
         let [kind, at, payload] = record.pick(["type", "timestamp", "payload"]);
         let [id, created, cwd, model, git, parent] =

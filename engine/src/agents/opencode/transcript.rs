@@ -25,6 +25,11 @@ impl Format for OpenCode {
         Some(Message { role, content: text, searchable: if text.is_set() { text } else { tool_state } })
     }
 
+    fn error(&self, record: Json) -> Option<String> {
+        let [name, details] = record.get("data").get("error").pick(["name", "data"]);
+        details.get("message").non_empty_text().or_else(|| name.non_empty_text())
+    }
+
     fn describe(&self, record: Json, about: &mut About) {
         let [kind, id, directory, title, created, parent, data] =
             record.pick(["record", "id", "directory", "title", "created", "parent", "data"]);

@@ -13,6 +13,11 @@ pub trait Format: Sync {
     /// The message in a record, if it has one.
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>>;
 
+    /// The agent's own words for an error of the model's provider, if the record has them.
+    fn error(&self, _record: Json) -> Option<String> {
+        None
+    }
+
     /// Adds to `about` what a record, or the session's metadata, says about the session.
     fn describe(&self, record: Json, about: &mut About);
 

@@ -160,10 +160,11 @@ impl<'a> TurnFinder<'a> {
     }
 }
 
-/// Collects the model's last message from the records of one turn.
+/// Collects the model's last message, and the last error, from the records of one turn.
 #[derive(Default)]
 pub struct LastMessage {
     text: Option<String>,
+    error: Option<String>,
     /// A tool or the user has spoken since, so what the model says next is a new message.
     is_complete: bool,
 }
@@ -171,6 +172,7 @@ pub struct LastMessage {
 impl LastMessage {
     /// Takes the turn's next record. Consecutive texts of the model are joined into one message.
     pub fn take(&mut self, format: &dyn Format, record: Json) {
+        self.error = format.error(record).or(self.error.take());
         let Some(message) = format.message(record) else { return };
         if message.role != Role::Assistant {
             self.is_complete = true;
@@ -190,6 +192,11 @@ impl LastMessage {
     /// Notes a record that cannot be read. It may have been the last message, so no earlier one counts.
     pub fn take_unreadable(&mut self) {
         self.text = None;
+    }
+
+    /// An error may have been retried, so it says why the turn ended only if that failed.
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
     }
 
     pub fn finish(self) -> Option<String> {

@@ -32,14 +32,24 @@ impl SentTurn {
 
     /// Where the turn is in `log`, which is the run's bound log.
     pub(super) fn position(&self, run: &AgentRun, log: &FollowedLog) -> Option<TurnPosition> {
-        Some(TurnPosition {
-            place: log.folder().clone(),
-            session: run.session()?.clone(),
-            cursor: log.cursor()?.clone(),
-            later_turns: u32::try_from(self.later_turns + log.unclaimed().len()).ok()?,
-            digest: self.digest.clone(),
-        })
+        position(run, log, self.later_turns, self.digest.clone())
     }
+}
+
+/// Where a turn is in the run's bound log. `later_turns` follow it among those that are being announced.
+pub(super) fn position(
+    run: &AgentRun,
+    log: &FollowedLog,
+    later_turns: usize,
+    digest: Option<Digest>,
+) -> Option<TurnPosition> {
+    Some(TurnPosition {
+        place: log.folder().clone(),
+        session: run.session()?.clone(),
+        cursor: log.cursor()?.clone(),
+        later_turns: u32::try_from(later_turns + log.unclaimed().len()).ok()?,
+        digest,
+    })
 }
 
 /// Which of these new turns a sent prompt has started, with its index.

@@ -148,6 +148,7 @@ fn announce_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &Fo
         let line = pairs.iter().find(|pair| pair.turn == index).map(|pair| run.lines.all()[pair.line].clone());
         let is_latest = index + 1 == turn_count;
         begin_turn(step, pane, run, &turn, line.as_ref(), is_latest);
+        pane.ended_turns.note_start(sent_turns::position(run, log, turn_count - index - 1, turn.prompt.digest.clone()));
 
         if let Some((sent_index, sent_turn)) = &sent
             && *sent_index == index
@@ -295,7 +296,7 @@ pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, out
     let Some(turn) = run.turns.end() else { return };
     let why = step.cite(why, || [Cause::Pane(pane.name().clone(), PaneFact::TurnStart)]);
     step.decide(pane.name(), DecisionKind::TurnEnded { seq: pane.ended_turns.next_seq(), outcome }, why);
-    pane.ended_turns.add(step.state.decided(), step.now, outcome);
+    pane.ended_turns.add(step.state.decided(), step.now, outcome, run.session());
     pane.focus.note_turn_end();
 
     let is_saved_whole = run.saves_history_whole() && (turn.is_own || !pane.shows_keys());

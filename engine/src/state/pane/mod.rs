@@ -1,5 +1,6 @@
 //! One pane: a terminal that lasts across the agents that run in it, and across restores.
 
+mod background;
 mod dialogs;
 mod ended_turns;
 mod focus;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::background::Background;
 use super::ended_turns::EndedTurns;
 use super::focus::Focus;
 use super::forced_reads::ForcedReads;
@@ -60,6 +61,7 @@ pub(crate) struct Pane {
 
     pub(super) name: PaneName,
     pub(super) life: Life,
+    pub(super) background: Background,
     pub(super) is_closing: bool,
     /// `None` in a shell.
     pub(super) run: Option<Box<AgentRun>>,

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::background::Background;
 use super::ended_turns::EndedTurns;
 use super::focus::Focus;
 use super::forced_reads::ForcedReads;
@@ -15,7 +16,7 @@ use super::records::Records;
 use super::recovery::Recovery;
 use super::send_queue::SendQueue;
 use super::spans::Spans;
-use crate::model::{Ended, HolderId, Location, PaneName, PaneRecord, PaneState, Time};
+use crate::model::{Ended, EndedTurn, HolderId, Location, PaneName, PaneRecord, PaneState, Time, TurnPosition};
 use crate::state::run::AgentRun;
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +55,12 @@ pub(super) struct StoredPane {
     wake: Option<Time>,
     #[serde(default)]
     parking: Parking,
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    recent_turns: VecDeque<EndedTurn>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    next_position: Option<TurnPosition>,
+    #[serde(default, skip_serializing_if = "Background::was_never_seen")]
+    background: Background,
 }
 
 impl From<Pane> for StoredPane {
@@ -85,6 +92,9 @@ impl From<Pane> for StoredPane {
             look_due: pane.reads.look_due,
             wake: pane.wake,
             parking: pane.parking,
+            recent_turns: pane.ended_turns.recent,
+            next_position: pane.ended_turns.next_position,
+            background: pane.background,
         }
     }
 }
@@ -104,6 +114,7 @@ impl From<StoredPane> for Pane {
             inbox: stored.intake,
             wake: stored.wake,
             parking: stored.parking,
+            background: stored.background,
             host: Host {
                 holder: stored.holder,
                 pid: stored.pid,
@@ -111,7 +122,12 @@ impl From<StoredPane> for Pane {
                 shows_keys: stored.shows_keys,
                 is_launch_unsaved: stored.is_launch_unsaved,
             },
-            ended_turns: EndedTurns { count: stored.seq, latest: stored.last_end },
+            ended_turns: EndedTurns {
+                count: stored.seq,
+                latest: stored.last_end,
+                recent: stored.recent_turns,
+                next_position: stored.next_position,
+            },
             records: Records { stored: stored.record, found: stored.found_record },
             focus: Focus { is_focused: stored.is_focused, is_unread: stored.is_unread },
             reads: ForcedReads { checked: stored.checked, asked: stored.checking, look_due: stored.look_due },

@@ -19,6 +19,7 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
         Call::Status => status(driver, &[]),
         Call::Peek(panes) => status(driver, &panes),
         Call::PeekVerdicts(panes) => Reply::Reviewed(driver.engine().review(&panes)),
+        Call::EndedTurn { pane, seq } => Reply::EndedTurn(driver.engine().ended_turn(&pane, seq).cloned()),
         Call::LatestDecision => Reply::LatestDecision(driver.engine().decided()),
         Call::Send { pane, ticket, text, expires } => {
             queue_prompt(driver, Prompt { sender: caller.clone(), pane, ticket, text, expires })

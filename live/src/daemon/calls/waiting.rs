@@ -86,6 +86,7 @@ impl WaitingCall {
             | Call::Follow
             | Call::FlushCopies(_)
             | Call::LatestDecision
+            | Call::EndedTurn { .. }
             | Call::Peek(_)
             | Call::PeekVerdicts(_)
             | Call::Command(
