@@ -34,6 +34,7 @@ pub fn run(command: Command) -> Result<Exit> {
             screen::read(&state()?, &naming::pane(&state()?, &name)?, lines, ansi, format)
         }
         Command::Keys { name, keys } => screen::keys(&state()?, &name.as_str().into(), &keys),
+        Command::Rename { old, new } => panes::rename(&state()?, &old.as_str().into(), &new.as_str().into()),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
         Command::Park(options) => Console::standard(|console| parking::park(&state()?, &options, console)),
         Command::Wake { names, format } => {

@@ -105,7 +105,11 @@ impl Error {
             Self::Usage { .. } => true,
             Self::Refused(refusal) => matches!(
                 refusal,
-                Refusal::UnknownPane(_) | Refusal::BadName(_) | Refusal::NameInUse(_) | Refusal::NoAgent(_)
+                Refusal::UnknownPane(_)
+                    | Refusal::BadName(_)
+                    | Refusal::NameInUse(_)
+                    | Refusal::NameTaken(_)
+                    | Refusal::NoAgent(_)
             ),
             Self::Restore(error) => matches!(error, RestoreError::CommandNeedsOnePane),
             // The `replay` binary exits with 2 for a usage error, as `paneward` does.
@@ -135,6 +139,8 @@ fn describe_refusal(refusal: &Refusal) -> String {
         Refusal::NameInUse(name) => format!("a pane named {name} is already running"),
         Refusal::TooManyPanes(limit) => format!("{limit} panes are open, which is the limit"),
         Refusal::NoAgent(name) => format!("pane {name} runs no agent whose conversations paneward can read"),
+        Refusal::NameTaken(name) => format!("a pane is named {name} already"),
+        Refusal::CannotRenameNow(name) => format!("pane {name} is being restored, parked, closed or sent a prompt"),
         Refusal::TooManySends(name) => format!("too many prompts are waiting for pane {name}"),
         Refusal::HeldBy(name) => format!("the agent in pane {name} has that conversation open"),
     }
@@ -150,6 +156,8 @@ fn refusal_hint(refusal: &Refusal) -> String {
         Refusal::NameInUse(name) => format!("choose another --name, or `paneward attach {}`", quote(name.as_str())),
         Refusal::TooManyPanes(_) => "`paneward close` some".into(),
         Refusal::NoAgent(_) => "for a wrapper, start the pane with `paneward run --agent A`".into(),
+        Refusal::NameTaken(_) => "choose another name".into(),
+        Refusal::CannotRenameNow(_) => "rename it once that is done".into(),
         Refusal::TooManySends(_) => "send fewer at a time".into(),
         Refusal::HeldBy(name) => format!("switch it to another, or `paneward close {}`", quote(name.as_str())),
     }

@@ -34,5 +34,5 @@ pub fn read(state: &StateDir, status: &Status) -> Result<History, Error> {
 
 fn runs_session(pane: &PaneView, record: &Record) -> bool {
     let holds_session = pane.session.as_ref().is_some_and(|session| session.as_str() == record.session_id);
-    (pane.running || pane.is_parked) && pane.name == record.pane && holds_session
+    (pane.running || pane.is_parked) && holds_session
 }

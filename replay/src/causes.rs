@@ -99,6 +99,11 @@ impl CauseIndex {
         let fact = match decision.kind {
             DecisionKind::SessionBound { .. } | DecisionKind::SessionWithdrawn { .. } => PaneFact::Binding,
             DecisionKind::TurnBegan => PaneFact::TurnStart,
+            DecisionKind::PaneRenamed { ref from } => {
+                let facts = std::mem::take(self.panes.get_or_insert_with(from, PaneFacts::default));
+                *self.panes.get_or_insert_with(pane, PaneFacts::default) = facts;
+                return self.panes.remove(from);
+            }
             DecisionKind::PaneClosed => return self.panes.remove(pane),
             _ => return,
         };

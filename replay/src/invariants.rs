@@ -51,6 +51,11 @@ impl Invariants {
         if let DecisionKind::SessionBound { session, .. } = &decision.kind {
             self.check_session_is_free(name, session, engine)?;
         }
+        if let DecisionKind::PaneRenamed { from } = &decision.kind
+            && let Some(pane) = self.panes.remove(from)
+        {
+            self.panes.insert(name.clone(), pane);
+        }
 
         let pane = self.panes.entry(name.clone()).or_default();
         match &decision.kind {

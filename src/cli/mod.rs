@@ -94,6 +94,13 @@ pub enum Command {
     /// Go to the pane that has needed you longest
     #[command(after_help = "For a key in .tmux.conf:\n  bind-key a run-shell 'paneward next'")]
     Next,
+    /// Give a pane another name, which lasts through restores
+    #[command(after_help = examples(&["rename claude-1 billing"]))]
+    Rename {
+        #[arg(add = panes())]
+        old: String,
+        new: String,
+    },
     /// End panes' processes, and forget the panes (also: kill)
     #[command(alias = "kill", after_help = examples(&["close api web"]))]
     Close {

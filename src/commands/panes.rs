@@ -1,4 +1,4 @@
-//! `paneward run`, `resume`, `attach` and `bind`.
+//! `paneward run`, `resume`, `attach`, `rename` and `bind`.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use paneward_engine::PaneName;
 use paneward_engine::restore::Obstacle;
 use paneward_live::StateDir;
-use paneward_live::attach::{self, AttachEnd, AttachMode};
+use paneward_live::attach::{AttachEnd, AttachMode};
 use paneward_live::holder::Spec;
 use paneward_live::panes::{self, AttachError, Started, Visit};
 use paneward_live::parking::wake_for_terminal;
@@ -77,7 +77,7 @@ fn attach_or_print_name(state: &StateDir, started: &Started, detach: bool) -> Re
         writeln!(output::stdout(), "{}", safe(started.pane.as_str()))?;
         return Ok(Exit::Ok);
     }
-    let end = attach::attach(state, &started.pane, &started.holder, AttachMode::Shared, wake_for_terminal)?;
+    let end = panes::visit(state, &started.pane, &started.holder, AttachMode::Shared, wake_for_terminal)?;
     Ok(report_attach_end(&started.pane, end))
 }
 
@@ -185,6 +185,11 @@ fn print_below_program(message: &str) {
     let clear = if io::stderr().is_terminal() { "\r\n\x1b[J" } else { "" };
     // The terminal may be gone, and the exit code then tells what there is to tell.
     let _ = writeln!(io::stderr(), "{clear}[{message}]");
+}
+
+pub fn rename(state: &StateDir, from: &PaneName, to: &PaneName) -> Result<Exit> {
+    panes::rename(state, from, to)?;
+    Ok(Exit::Ok)
 }
 
 pub fn bind(state: &StateDir, pane: &PaneName, id: &str, format: Format) -> Result<Exit> {

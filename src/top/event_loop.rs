@@ -9,7 +9,7 @@ use std::time::Duration;
 use paneward_engine::{Millis, PaneName, PaneView};
 use paneward_live::config::Config;
 use paneward_live::subscription::PaneSubscription;
-use paneward_live::{StateDir, client};
+use paneward_live::{StateDir, client, tmux};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
 use ratatui::widgets::TableState;
@@ -92,7 +92,7 @@ impl EventLoop<'_> {
         let earlier = &self.model.panes;
         let has_news = !earlier.is_empty() && count_awaiting_user(&status.panes) > count_awaiting_user(earlier);
         // A settings file that cannot be read rings no bell. `status` and `doctor` report it.
-        if has_news && Config::load().is_ok_and(|config| config.alerts.bell) {
+        if has_news && Config::load().is_ok_and(|config| config.alerts.rings(has_news)) {
             io::stdout().write_all(b"\x07")?;
         }
         self.model.update(self.state, status);
@@ -143,10 +143,15 @@ impl EventLoop<'_> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// Hands the terminal to `paneward attach` until that ends.
+    /// Goes to the pane if this tmux server shows it, or else hands the terminal to `paneward attach` until that ends.
     ///
     /// An attachment needs a process of its own: its threads catch signals and read the terminal until that exits.
-    fn attach(&mut self, pane: &PaneName) -> io::Result<()> {
+    fn attach(&mut self, pane: &PaneName) -> Result<()> {
+        if let Some(view) = self.model.panes.iter().find(|view| view.name == *pane)
+            && tmux::switch_to(self.state, view)?
+        {
+            return Ok(());
+        }
         ratatui::try_restore()?;
         self.terminal.show_cursor()?;
         let program = paneward_live::own_program().unwrap_or("paneward".into());

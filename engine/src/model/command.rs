@@ -49,6 +49,12 @@ pub enum Command {
     RecountPanes { panes: Vec<PaneName> },
     /// Has later counts check these proofs, which are of a snapshot that is about to be verified.
     Expect { proofs: Vec<(SessionId, Proof)> },
+    /// Gives a pane another name.
+    Rename { pane: PaneName, to: PaneName },
+    /// tmux shows the terminal of a pane that has a holder, or has stopped showing it.
+    SetFocus { pane: PaneName, is_focused: bool },
+    /// The user has seen the pane's latest turn.
+    MarkRead { pane: PaneName },
 }
 
 impl Command {
@@ -60,6 +66,9 @@ impl Command {
             | Self::Relaunch { pane }
             | Self::HandOver { pane }
             | Self::Park { pane, .. }
+            | Self::Rename { pane, .. }
+            | Self::SetFocus { pane, .. }
+            | Self::MarkRead { pane }
             | Self::Relocate { pane, .. }
             | Self::Hold { pane, .. }
             | Self::Send { pane, .. }
@@ -87,6 +96,10 @@ pub enum Refusal {
     /// Another pane's own process names that session.
     HeldBy(PaneName),
     TooManySends(PaneName),
+    /// Another pane has the name that a pane is to be given.
+    NameTaken(PaneName),
+    /// Some work is under way that knows the pane by its present name.
+    CannotRenameNow(PaneName),
 }
 
 /// A binary format holds a snapshot as JSON text, so that it can gain keys without a new journal version.

@@ -93,4 +93,7 @@ pub enum DecisionKind {
     /// A parked pane runs again.
     #[serde(rename = "pane.woken")]
     PaneWoken { verdict: Verdict },
+    /// The decision's pane has the new name.
+    #[serde(rename = "pane.renamed")]
+    PaneRenamed { from: PaneName },
 }

@@ -92,6 +92,8 @@ pub enum Request {
         decision: Box<Decision>,
         holder: HolderId,
         is_focused: bool,
+        /// False for the end of a turn that the user watched, or whose work goes on in the background.
+        needs_user: bool,
     },
     /// The pane's view has changed. Tell its host, for its status line, and every subscriber.
     Show {

@@ -129,6 +129,7 @@ rules! {
     WritesCollide = "links.same_file" [Binding] "The conversations of two running panes have written the same file.";
     WritesMatch = "links.matching_writes" [] "Two conversations have written the same file at about the same time.";
     LedgerResolved = "ledger.resolved" [] "A ledger has been read to its end, and its chains were followed.";
+    RenameAsked = "pane.rename_asked" [] "The user has given the pane another name.";
     LimitPassed = "warning.limit" [] "A limit has been passed, or a name is in use.";
     DriverWarned = "warning.passed_on" [] "The daemon has reported a problem of its own.";
 }

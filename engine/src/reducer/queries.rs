@@ -162,6 +162,11 @@ impl Engine {
         Some(self.state.panes.get(pane)?.host.holder())
     }
 
+    /// The present name of the pane that a report is about. `None` if its holder is unknown.
+    pub fn pane_reported_by(&self, event: &HostEvent) -> Option<&PaneName> {
+        self.state.pane_with_holder(&event.pane, &event.holder)
+    }
+
     /// Whether this report has been taken already, so that the driver need not journal it again.
     pub fn has_taken(&self, event: &HostEvent) -> bool {
         self.state.panes.get(&event.pane).is_some_and(|pane| pane.inbox.has_taken(event))

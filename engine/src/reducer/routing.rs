@@ -1,11 +1,11 @@
 //! Which rule takes each input.
 
 use super::restart;
-use crate::model::{Command, DecisionKind, Ignored, Input, PaneName, Rule};
+use crate::model::{Attention, Command, DecisionKind, Ignored, Input, PaneName, Rule};
 use crate::rules::lifecycle::{closing, intake, rival_search};
 use crate::rules::restore::{planning, rival_scope, snapshots};
 use crate::rules::tracking::{binder, claims, folders, locks, log_reads};
-use crate::rules::{commands, counting, ledger, links, pane_records, parking, sending};
+use crate::rules::{commands, counting, ledger, links, pane_records, parking, renaming, sending};
 use crate::state::Step;
 use crate::verify;
 
@@ -70,6 +70,15 @@ fn route_command(step: &mut Step, command: Command) {
             step.with_pane(&pane, |step, pane| binder::bind_by_hand(step, pane, session))
         }
         Command::Close { pane } => step.with_pane(&pane, closing::close_by_hand),
+        Command::Rename { pane, to } => renaming::rename(step, &pane, &to),
+        Command::SetFocus { pane, is_focused } => step.with_pane(&pane, |step, pane| {
+            pane.focus.note_attention(if is_focused { Attention::Focused } else { Attention::Away });
+            step.request(pane.show_request());
+        }),
+        Command::MarkRead { pane } => step.with_pane(&pane, |step, pane| {
+            pane.focus.mark_read();
+            step.request(pane.show_request());
+        }),
         Command::Park { pane, idle_for } => {
             step.with_pane(&pane, |step, pane| parking::attempt::request(step, pane, idle_for));
         }

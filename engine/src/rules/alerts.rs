@@ -5,23 +5,25 @@ use crate::state::State;
 
 /// This request is not made again after a restart, nor obeyed in a replay, so each alert fires once.
 pub(crate) fn request_for(state: &State, decision: &Decision) -> Option<Request> {
-    let needs_user = matches!(
+    let is_alerted = matches!(
         decision.kind,
         DecisionKind::TurnEnded { .. }
             | DecisionKind::TurnBlocked
             | DecisionKind::SignalLost { .. }
             | DecisionKind::WriteConflict { .. }
     );
-    if !needs_user {
+    if !is_alerted {
         return None;
     }
     let pane = state.panes.get(decision.pane.as_ref()?)?;
     if pane.is_closing() {
         return None;
     }
+    let is_turn_end = matches!(decision.kind, DecisionKind::TurnEnded { .. });
     Some(Request::Alert {
         decision: Box::new(decision.clone()),
         holder: pane.host.holder().clone(),
         is_focused: pane.focus.is_focused() && pane.is_running(),
+        needs_user: !is_turn_end || (pane.focus.is_unread() && pane.has_background_work() != Some(true)),
     })
 }

@@ -7,12 +7,15 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
     match command {
         Command::Bind { pane, session } => admit_bind(state, find_pane(state, pane)?, session)?,
         Command::Send { pane, .. } => admit_send(find_pane(state, pane)?)?,
+        Command::Rename { pane, to } => admit_rename(state, find_pane(state, pane)?, to)?,
         Command::Close { pane }
         | Command::Relaunch { pane }
         | Command::HandOver { pane }
         | Command::Hold { pane, .. }
         | Command::Relocate { pane, .. }
         | Command::Park { pane, .. }
+        | Command::SetFocus { pane, .. }
+        | Command::MarkRead { pane }
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }
@@ -53,6 +56,23 @@ fn admit_send(pane: &Pane) -> Result<(), Refusal> {
     }
     if pane.sends.is_full() {
         return Err(Refusal::TooManySends(pane.name().clone()));
+    }
+    Ok(())
+}
+
+fn admit_rename(state: &State, pane: &Pane, to: &PaneName) -> Result<(), Refusal> {
+    if pane.is_hidden() {
+        return Err(Refusal::UnknownPane(pane.name().clone()));
+    }
+    if !to.is_valid() {
+        return Err(Refusal::BadName(to.clone()));
+    }
+    if state.panes.contains_key(to) {
+        return Err(Refusal::NameTaken(to.clone()));
+    }
+    let is_in_transit = pane.recovery.is_restoring() || pane.parking.is_under_way() || pane.is_closing();
+    if is_in_transit || pane.records.has_found() || !pane.sends.all().is_empty() {
+        return Err(Refusal::CannotRenameNow(pane.name().clone()));
     }
     Ok(())
 }

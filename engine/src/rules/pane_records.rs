@@ -51,7 +51,7 @@ pub(crate) fn news_of(
     stored: Option<PaneRecord>,
     launched: impl FnOnce() -> Option<PaneRecord>,
 ) -> Option<PaneRecord> {
-    if let Some(stored) = stored
+    if let Some(stored) = stored.map(|record| with_present_name(state, holder, record))
         && is_news(state, &stored)
     {
         let record = PaneRecord { holder: holder.clone(), ..stored };
@@ -77,6 +77,14 @@ pub(crate) fn news_of(
         return None;
     }
     Some(PaneRecord { pane: pane.name().clone(), at: state.now(), ..launched })
+}
+
+/// The daemon may have died between journaling a new name and storing the record that has it.
+fn with_present_name(state: &State, holder: &HolderId, record: PaneRecord) -> PaneRecord {
+    match state.pane_with_holder(&record.pane, holder) {
+        Some(pane) if record.pane.is_valid() => PaneRecord { pane: pane.clone(), ..record },
+        _ => record,
+    }
 }
 
 /// Whether a record of a shell is too old to say that the launched agent has left again.

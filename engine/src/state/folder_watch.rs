@@ -39,6 +39,14 @@ impl FolderWatch {
         self.members.remove(pane);
     }
 
+    pub(super) fn rename_pane(&mut self, from: &PaneName, to: &PaneName) {
+        for names in [&mut self.members, &mut self.seekers] {
+            if names.remove(from) {
+                names.insert(to.clone());
+            }
+        }
+    }
+
     /// The members that are looking for their session.
     pub(crate) fn seekers(&self) -> &BTreeSet<PaneName> {
         &self.seekers

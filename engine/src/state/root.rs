@@ -16,7 +16,7 @@ use super::timer_queue::TimerQueue;
 use crate::ledger::MAX_REPLAYED_ENTRIES;
 use crate::links::Links;
 use crate::model::ledger::Fields;
-use crate::model::{Evidence, Millis, PaneName, SessionFolder, SessionId, Time};
+use crate::model::{Evidence, HolderId, Millis, PaneName, SessionFolder, SessionId, Time};
 
 pub(crate) const MAX_PANES: usize = 4096;
 /// Many agents that end together cause only one look at the panes without keys in this time.
@@ -82,6 +82,12 @@ impl State {
         self.panes.values().filter(|pane| !pane.is_hidden())
     }
 
+    /// The pane that a holder runs. It is `likely` unless it has been renamed.
+    pub(crate) fn pane_with_holder(&self, likely: &PaneName, holder: &HolderId) -> Option<&PaneName> {
+        let mut panes = self.panes.get(likely).into_iter().chain(self.panes.values());
+        panes.find(|pane| pane.has_holder(holder)).map(Pane::name)
+    }
+
     pub(crate) fn active_run_in(&self, pane: &PaneName) -> Option<&AgentRun> {
         self.panes.get(pane)?.active_run()
     }
@@ -121,6 +127,21 @@ impl State {
     /// The agents that keep their sessions in a folder, except the one whose pane is on loan.
     pub(crate) fn runs_in<'a>(&'a self, watch: &'a FolderWatch) -> impl Iterator<Item = &'a AgentRun> {
         watch.members().iter().filter_map(|pane| self.active_run_in(pane))
+    }
+
+    /// Changes the name wherever the state has it. The pane must be settled afterwards.
+    pub(crate) fn rename_pane(&mut self, from: &PaneName, to: &PaneName) {
+        debug_assert!(!self.panes.contains_key(to), "a pane gets only a name that is free");
+        let Some(mut pane) = self.panes.remove(from) else { return };
+        self.timers.set(&mut pane, None);
+        pane.rename(to);
+        self.panes.get_or_insert_with(to.clone(), || *pane);
+        for watch in self.folders.values_mut() {
+            watch.rename_pane(from, to);
+        }
+        for log in self.logs.values_mut() {
+            log.rename_pane(from, to);
+        }
     }
 
     /// Forgets every other pane with its folder and logs, and all that belongs to no pane.

@@ -38,6 +38,7 @@ mod switching;
 mod transcripts;
 mod turns;
 mod unobserved;
+mod unread;
 mod verify;
 mod world;
 

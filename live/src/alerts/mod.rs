@@ -27,6 +27,7 @@ pub(crate) struct Alert {
     pub holder: HolderId,
     /// The user is looking at the pane.
     pub is_focused: bool,
+    pub needs_user: bool,
 }
 
 /// What the alerts' thread asks of the daemon.
@@ -101,7 +102,7 @@ impl<TellDaemon: FnMut(Notice)> Notifier<'_, TellDaemon> {
         }
         self.start_command(&settings.command, &(to_json(&alert.decision) + "\n"));
 
-        if settings.bell || settings.desktop || settings.tmux {
+        if settings.rings(alert.needs_user) || settings.desktop || settings.tmux {
             let ends_at = Instant::now() + Duration::from_millis(settings.merge_ms.into());
             let burst = self.burst.get_or_insert(Burst { alerts: Vec::new(), ends_at, settings });
             burst.alerts.push(alert);
@@ -110,11 +111,10 @@ impl<TellDaemon: FnMut(Notice)> Notifier<'_, TellDaemon> {
 
     fn announce(&mut self, burst: &Burst) {
         let text = describe_burst(&burst.alerts);
-        if burst.settings.bell {
-            let holders: BTreeSet<&HolderId> = burst.alerts.iter().map(|alert| &alert.holder).collect();
-            for holder in holders {
-                (self.tell_daemon)(Notice::Ring(holder.clone()));
-            }
+        let ringing = burst.alerts.iter().filter(|alert| burst.settings.rings(alert.needs_user));
+        let holders: BTreeSet<&HolderId> = ringing.map(|alert| &alert.holder).collect();
+        for holder in holders {
+            (self.tell_daemon)(Notice::Ring(holder.clone()));
         }
         if burst.settings.desktop {
             self.start_command(&desktop::notification_command(&text), "");

@@ -79,6 +79,7 @@ pub fn attach(
         mode,
         wake,
         next_holder: None,
+        holder: holder.clone(),
         status_options: StatusOptions::of_own_pane(name),
         frames: BufReader::with_capacity(BUFFER_BYTES, stream),
         outbox: outbox.clone(),
@@ -112,6 +113,7 @@ struct Attachment<'a> {
     name: &'a PaneName,
     mode: AttachMode,
     wake: Wake,
+    holder: HolderId,
     /// The holder to go over to, once the parked one has let the terminal go.
     next_holder: Option<HolderId>,
     /// `Some` if this terminal is a tmux pane.
@@ -203,7 +205,9 @@ impl Attachment<'_> {
 
     /// The parked holder keeps the terminal meanwhile, and drops what is typed.
     fn wake_pane(&mut self) {
-        match (self.wake)(self.state, self.name) {
+        // The pane may have been renamed since it was attached.
+        let name = self.state.holder(&self.holder).pane_name().unwrap_or_else(|| self.name.clone());
+        match (self.wake)(self.state, &name) {
             Ok(holder) => self.next_holder = Some(holder),
             Err(Error::Refused(Refusal::UnknownPane(_))) => self.next_holder = None,
             Err(error) => {
@@ -221,6 +225,7 @@ impl Attachment<'_> {
             self.mode = AttachMode::Shared;
         }
         let stream = connect(self.state, self.name, holder, self.mode)?;
+        self.holder = holder.clone();
         let writing_half = stream.try_clone().map_err(Error::io("reach the pane's holder"))?;
         if self.to_terminal {
             // A terminal that cannot be written is noticed by the holder.

@@ -1,12 +1,17 @@
 //! The calls that several commands make, each as one function.
 
+use std::time::Duration;
+
 use paneward_engine::verify::Snapshot;
-use paneward_engine::{Command, Decision, PaneView, SessionId};
+use paneward_engine::{Command, Decision, PaneName, PaneView, SessionId};
 
 use super::connection::{Client, unexpected};
 use crate::error::DaemonError;
 use crate::protocol::{Call, Home, Reply, Status};
 use crate::{Error, StateDir};
+
+/// How long a command that matters little may hold up its caller.
+const HINT_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The status, once the daemon has read all that is on disk. This starts a daemon if none runs.
 pub fn status(state: &StateDir) -> Result<Status, Error> {
@@ -51,6 +56,20 @@ pub fn decide(state: &StateDir, command: Command) -> Result<Decided, Error> {
         Reply::Decided { decisions, snapshot } => Ok(Decided { decisions, snapshot }),
         reply => Err(unexpected(&reply)),
     }
+}
+
+/// For a command that may be lost without harm. This starts no daemon, and does not wait long for one.
+pub(crate) fn hint(state: &StateDir, command: Command) {
+    if let Some(mut client) = Client::connect(state)
+        && let Err(error) = client.call_with_timeout(&Call::Command(command), Some(HINT_TIMEOUT))
+    {
+        tracing::debug!(%error, "the daemon has not taken a hint");
+    }
+}
+
+/// Tells the daemon that the user has seen the pane's latest turn.
+pub fn mark_read(state: &StateDir, pane: &PaneName) {
+    hint(state, Command::MarkRead { pane: pane.clone() });
 }
 
 /// Has the daemon store all that is new of history and, given agents' homes, of the links in them.

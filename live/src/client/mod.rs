@@ -7,6 +7,8 @@ mod sequence;
 mod startup;
 mod stopped;
 
+pub(crate) use calls::hint;
+pub use calls::mark_read;
 pub use calls::{Decided, catch_up, decide, flush_copies, flush_journal, known_panes, status, stop};
 pub(crate) use connection::{Client, WaitPolicy, unexpected};
 pub use feed::{Follower, latest_decision};

@@ -80,7 +80,8 @@ pub struct Restore {
 pub struct Alerts {
     /// The kinds of decision that cause an alert.
     on: Vec<AlertKind>,
-    pub bell: bool,
+    /// If this is not set, the bell rings only for a pane that needs the user.
+    bell: Option<bool>,
     pub desktop: bool,
     pub tmux: bool,
     /// A program and its arguments.
@@ -94,11 +95,15 @@ pub struct Alerts {
 impl Default for Alerts {
     fn default() -> Self {
         let on = vec![AlertKind::TurnEnded, AlertKind::TurnBlocked, AlertKind::SignalLost, AlertKind::WriteConflict];
-        Self { on, bell: false, desktop: false, tmux: false, command: Vec::new(), skip_focused: true, merge_ms: 1000 }
+        Self { on, bell: None, desktop: false, tmux: false, command: Vec::new(), skip_focused: true, merge_ms: 1000 }
     }
 }
 
 impl Alerts {
+    pub fn rings(&self, needs_user: bool) -> bool {
+        self.bell.unwrap_or(needs_user)
+    }
+
     pub fn is_on(&self, decision: &DecisionKind) -> bool {
         let kind = match decision {
             DecisionKind::TurnEnded { .. } => AlertKind::TurnEnded,

@@ -230,8 +230,8 @@ impl Driver {
             Request::File(stamp, filing) => workers.give_store_job(StoreJob::File(stamp, filing)),
             Request::Locate(directory) => workers.give_store_job(StoreJob::Locate(directory)),
 
-            Request::Alert { decision, holder, is_focused } => {
-                workers.give_alert(Alert { decision: *decision, holder, is_focused });
+            Request::Alert { decision, holder, is_focused, needs_user } => {
+                workers.give_alert(Alert { decision: *decision, holder, is_focused, needs_user });
             }
 
             Request::Remember(record) => self.records.remember(*record),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
-use paneward_engine::{HolderId, HostEvent, Input};
+use paneward_engine::{HolderId, HostEvent, Input, Report};
 
 use super::calls::Calls;
 use super::driver::Driver;
@@ -145,6 +145,7 @@ impl<'a> EventLoop<'a> {
             }
             Message::Synced => driver.finish_sync(),
             Message::Report(event) => {
+                let event = with_present_name(driver, event);
                 // A holder sends all its reports again on each new link.
                 if !driver.engine().has_taken(&event) {
                     driver.feed(Input::Host(event));
@@ -185,6 +186,19 @@ impl<'a> EventLoop<'a> {
         let Some((pane, _)) = found else { return };
         let pane = pane.clone();
         self.driver.feed(Input::HolderLost { pane, holder });
+    }
+}
+
+/// A host reports under the name that its pane started with. If the journal is lost, the pane's record has any later one.
+fn with_present_name(driver: &Driver, event: HostEvent) -> HostEvent {
+    let name = match driver.engine().pane_reported_by(&event) {
+        Some(name) => Some(name.clone()),
+        None if matches!(event.report, Report::Started { .. }) => driver.state().holder(&event.holder).pane_name(),
+        None => None,
+    };
+    match name {
+        Some(pane) => HostEvent { pane, ..event },
+        None => event,
     }
 }
 

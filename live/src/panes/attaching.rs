@@ -8,6 +8,7 @@ use paneward_support::text::quote;
 use rustix::termios::{QueueSelector, tcflush};
 
 use super::unanswered::explain_failure;
+use super::visiting::visit;
 use crate::attach::{AttachEnd, AttachMode, Wake};
 use crate::pane_link::questions::{check_sharing, is_unknown_request};
 use crate::tmux::TmuxLocation;
@@ -66,12 +67,12 @@ pub fn attach(
         let holder = wake(state, name);
         // What was typed meanwhile is for neither the agent nor the shell. A terminal that is gone has no such keys.
         let _ = tcflush(io::stdin(), QueueSelector::IFlush);
-        return Ok(Visit::Holder(crate::attach::attach(state, name, &holder?, mode, wake)?));
+        return Ok(Visit::Holder(visit(state, name, &holder?, mode, wake)?));
     }
     match TmuxLocation::of(state, &pane.holder) {
         Some(location) => Ok(Visit::Tmux { succeeded: location.visit(mode)? }),
         None => {
-            let end = crate::attach::attach(state, name, &pane.holder, mode, wake)?;
+            let end = visit(state, name, &pane.holder, mode, wake)?;
             let lives_on = matches!(end, AttachEnd::Detached | AttachEnd::TakenOver);
             let is_outdated =
                 lives_on && check_sharing(&state.holder(&pane.holder)).is_err_and(|error| is_unknown_request(&error));

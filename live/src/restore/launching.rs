@@ -18,7 +18,7 @@ use crate::copies::Recovery;
 use crate::holder::{self, Spec};
 use crate::launch::{GIVEN_COMMAND, LaunchRecord, ShellRelaunch, Variables};
 use crate::pane_link::questions;
-use crate::tmux::{self, TmuxTarget};
+use crate::tmux::{self, TmuxLocation, TmuxTarget};
 use crate::transcripts::TranscriptEditor;
 
 /// This many agents start at a time, for each core.
@@ -42,14 +42,20 @@ impl Restore<'_> {
         for &pane in &planned {
             if let Some(location) = &self.surveyed[pane].tmux_location {
                 tmux_locations.push((pane.clone(), location.clone()));
+            } else if let Some(seat) = self.seat_to_return_to(pane) {
+                tmux_locations.push((pane.clone(), seat));
             }
         }
         // A restore of everything also rebuilds the tmux panes that held no agent.
         let is_whole = self.options.names.is_empty();
         let rebuilt = tmux::rebuild(self.state, &tmux_locations, is_whole);
 
+        let warnings = Mutex::new(rebuilt.warnings);
         for_each_in_parallel(planned, |pane| {
             let launched = match rebuilt.targets.get(pane) {
+                Some(seat) if self.surveyed[pane].tmux_location.is_none() => self.launch(pane, None).map(|()| {
+                    warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(self.attach_in_seat(pane, seat));
+                }),
                 Some(Ok(target)) => self.launch(pane, Some(target)),
                 Some(Err(reason)) => Err(Obstacle::Failed(reason.clone())),
                 None => self.launch(pane, None),
@@ -60,7 +66,7 @@ impl Restore<'_> {
             await_restored(self.state, pane)
         })?;
 
-        let mut warnings = rebuilt.warnings;
+        let mut warnings = warnings.into_inner().unwrap_or_else(PoisonError::into_inner);
         warnings.extend(self.put_back_for_parked_panes());
 
         let mut judgements = match review_panes(self.state, &self.options.names) {
@@ -72,6 +78,25 @@ impl Restore<'_> {
         self.add_closed_agents(&mut judgements);
         let recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner).clone();
         Ok(Restored { judgements, recovered, warnings })
+    }
+
+    fn view_of(&self, pane: &PaneName) -> Option<&PaneView> {
+        self.panes.iter().find(|view| view.name == *pane)
+    }
+
+    /// A pane that is woken stays with the terminal that wakes it.
+    fn seat_to_return_to(&self, pane: &PaneName) -> Option<TmuxLocation> {
+        let is_down = self.view_of(pane).is_some_and(|view| !view.is_parked);
+        self.surveyed[pane].seat.clone().filter(|_| is_down)
+    }
+
+    /// Returns a warning if the pane stays detached.
+    fn attach_in_seat(&self, pane: &PaneName, seat: &Result<TmuxTarget, String>) -> Option<String> {
+        let problem = match seat {
+            Ok(target) => target.attach(self.state, pane, self.view_of(pane)?.cwd.path()).err()?.to_string(),
+            Err(problem) => problem.clone(),
+        };
+        Some(format!("{pane} is not attached in tmux as it was: {problem}"))
     }
 
     /// A pane that stays parked is judged too, so it gets back what its transcript lacks. Returns a warning for each failure.
@@ -123,8 +148,8 @@ impl Restore<'_> {
     }
 
     fn put_back(&self, pane: &PaneName) -> Result<(), Error> {
-        let view = self.panes.iter().find(|view| view.name == *pane);
-        let recovery = view.and_then(|view| Recovery::of_pane(self.state, view, self.directory.as_deref()));
+        let recovery =
+            self.view_of(pane).and_then(|view| Recovery::of_pane(self.state, view, self.directory.as_deref()));
         let Some(recovery) = recovery else { return Ok(()) };
         let is_dry_run = false;
         let messages = recovery.put_back_missing(&self.panes, is_dry_run)?.map_or(0, |recovered| recovered.messages);
@@ -204,6 +229,9 @@ impl Restore<'_> {
         // The holder keeps the lock until it can be found, so that the pane is not started twice if this process dies.
         let lock = self.lock.try_clone().map_err(Error::io("share the lock"))?;
         let (_, holder) = holder::start_again(self.state, Some(pane.clone()), spec, launch, variables, Some(lock))?;
+        if let Some(seat) = &self.surveyed[pane].seat {
+            tmux::seats::inherit(self.state, seat, &holder);
+        }
         if let Some(size) = self.surveyed[pane].parked_size
             && let Err(error) = questions::resize(&self.state.holder(&holder), size)
         {

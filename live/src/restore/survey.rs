@@ -44,6 +44,8 @@ pub(super) struct Surveyed {
     /// The shell that the agent is to leave behind, outside tmux.
     pub shell: Option<LaunchRecord>,
     pub tmux_location: Option<TmuxLocation>,
+    /// The tmux pane in which a pane with a holder was attached.
+    pub seat: Option<TmuxLocation>,
     pub transcript: Option<Transcript>,
     /// The size of a parked pane whose holder is still there.
     pub parked_size: Option<Size>,
@@ -82,6 +84,7 @@ impl Surveyor<'_> {
             variables: Variables::default(),
             shell: None,
             tmux_location: TmuxLocation::in_directory(&directory),
+            seat: TmuxLocation::seat_in(&directory),
             transcript: None,
             parked_size: None,
             from_copy: None,

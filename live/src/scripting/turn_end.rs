@@ -1,5 +1,6 @@
 //! Finding out whether a given turn of a pane has ended.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use paneward_engine::sending::Stop;
@@ -109,24 +110,31 @@ impl TurnId<'_> {
     }
 
     fn find_in_journal(&self, state: &StateDir) -> Result<Option<TurnEnd>, Error> {
-        let mut found = None;
-        let mut has_closed = false;
+        // Any pane may yet be given the wanted name, so each one's turn with this `seq` is kept.
+        let mut found: BTreeMap<PaneName, TurnEnd> = BTreeMap::new();
+        let mut is_gone = false;
         // The journal's faults are left to `events` and `doctor`. An end that they hide is reported as missing.
         journal::decisions(&state.journal(), &mut |decision| {
-            if has_closed || decision.pane.as_ref() != Some(self.pane) {
-                return Ok(());
-            }
+            let Some(pane) = decision.pane.clone().filter(|_| !is_gone) else { return Ok(()) };
+            let is_wanted = |name: &PaneName| name == self.pane && decision.at >= self.open_at;
             match decision.kind {
-                // All that came before belongs to an earlier pane of the same name.
-                DecisionKind::PaneClosed if decision.at < self.open_at => found = None,
-                DecisionKind::PaneClosed => has_closed = true,
+                DecisionKind::PaneClosed if is_wanted(&pane) => is_gone = true,
+                DecisionKind::PaneRenamed { ref from } if is_wanted(from) => is_gone = true,
+                DecisionKind::PaneClosed => {
+                    found.remove(&pane);
+                }
+                DecisionKind::PaneRenamed { ref from } => {
+                    if let Some(end) = found.remove(from) {
+                        found.insert(pane, end);
+                    }
+                }
                 DecisionKind::TurnEnded { seq, outcome } if seq == self.seq => {
-                    found = Some(TurnEnd { decision, seq, outcome, may_have_background_work: true })
+                    found.insert(pane, TurnEnd { decision, seq, outcome, may_have_background_work: true });
                 }
                 _ => {}
             }
             Ok(())
         })?;
-        Ok(found)
+        Ok(found.remove(self.pane))
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixListener;
 
 use camino::Utf8PathBuf;
-use paneward_engine::PaneRecord;
+use paneward_engine::{PaneName, PaneRecord};
 use paneward_support::files::{open_regular, read_small, write_atomically};
 use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,11 @@ impl HolderDir {
     /// Exists for an agent in an adopted tmux pane.
     pub(crate) fn tmux_location(&self) -> Utf8PathBuf {
         self.0.join("tmux.json")
+    }
+
+    /// Exists for a pane with a holder that is attached inside tmux, or was when it went down.
+    pub(crate) fn tmux_seat(&self) -> Utf8PathBuf {
+        self.0.join("seat.json")
     }
 
     fn pane(&self) -> Utf8PathBuf {
@@ -112,6 +117,11 @@ impl HolderDir {
                 None
             }
         }
+    }
+
+    /// The pane's present name, once a daemon has stored its record.
+    pub(crate) fn pane_name(&self) -> Option<PaneName> {
+        Some(self.pane_record()?.pane).filter(|name| !name.as_str().is_empty())
     }
 
     pub(crate) fn save_pane_record(&self, record: &PaneRecord) -> io::Result<()> {

@@ -10,7 +10,7 @@ use paneward_support::text::shell_words;
 use super::layout::Layout;
 use super::location::TmuxLocation;
 use super::server::{Server, script_line};
-use super::{layout_files, layout_saving, ssh_links};
+use super::{layout_files, layout_saving, seats, ssh_links};
 use crate::pane_link::wire::{self, ToHolder};
 use crate::state_dir::HOME_VARIABLE;
 use crate::sys::{self, own_program};
@@ -85,7 +85,7 @@ fn update_panes(state: &StateDir, server: &Server) -> Result<(), Error> {
     let layout = Layout::read(server)?;
     pipe_panes_to_watchers(&layout);
     start_watchers_without_pipes(state, &layout)?;
-    tell_watchers_of_attention(state, &layout);
+    tell_of_attention(state, &layout);
     // A session may have gone since it was listed, which runs the hooks again.
     if let Err(error) = ssh_links::follow_logins(state, &layout) {
         tracing::debug!(%error, "cannot link tmux sessions to their SSH agents");
@@ -132,15 +132,19 @@ fn start_watchers_without_pipes(state: &StateDir, layout: &Layout) -> Result<(),
     Ok(())
 }
 
-fn tell_watchers_of_attention(state: &StateDir, layout: &Layout) {
+fn tell_of_attention(state: &StateDir, layout: &Layout) {
     for holder in state.holder_ids() {
-        let Some(location) = TmuxLocation::of(state, &holder) else { continue };
+        let Some(location) = TmuxLocation::present(state, &holder) else { continue };
         if location.server != layout.server {
             continue;
         }
         // A pane is listed once for each session that its window is linked into.
         let is_in_view =
             layout.pane_layouts.iter().any(|pane_layout| pane_layout.pane == location.pane && pane_layout.is_in_view);
+        if location.is_seat() {
+            seats::tell_focus(state, &holder, is_in_view);
+            continue;
+        }
         let message = ToHolder::Attention(if is_in_view { Attention::Focused } else { Attention::Away });
         // An agent that has ended has no watcher to tell.
         let _ = sys::connect(&state.holder(&holder).socket()).and_then(|mut stream| wire::send(&mut stream, &message));

@@ -23,6 +23,9 @@ pub struct TmuxLocation {
     /// The pane's place when the agent started, in case the server's layout is lost.
     #[serde(default, rename = "tile")]
     pane_layout: Option<PaneLayout>,
+    /// For a pane with a holder of paneward's own: the process that attaches it there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) client: Option<Process>,
 }
 
 impl TmuxLocation {
@@ -33,6 +36,7 @@ impl TmuxLocation {
             server: layout.server,
             pane: pane_layout.pane.clone(),
             pane_layout: Some(pane_layout.clone()),
+            client: None,
         }
     }
 
@@ -59,7 +63,33 @@ impl TmuxLocation {
             server: Process { pid: 0, start: 0 },
             pane: String::new(),
             pane_layout: None,
+            client: None,
         })
+    }
+
+    /// The seat of a pane with a holder of paneward's own. One whose record is damaged has none.
+    pub(crate) fn seat_of(state: &StateDir, holder: &HolderId) -> Option<Self> {
+        Self::seat_in(&state.holder(holder))
+    }
+
+    pub(crate) fn seat_in(directory: &HolderDir) -> Option<Self> {
+        let seat: Self = serde_json::from_slice(&read_small(&directory.tmux_seat())?).ok()?;
+        (seat.version == VERSION && seat.is_seat()).then_some(seat)
+    }
+
+    /// Where the pane is in tmux now. A later run of a server gives the same ids to other panes.
+    pub(super) fn present(state: &StateDir, holder: &HolderId) -> Option<Self> {
+        let location = Self::of(state, holder).or_else(|| Self::seat_of(state, holder).filter(Self::is_occupied));
+        location.filter(Self::is_server_alive)
+    }
+
+    pub(super) fn is_seat(&self) -> bool {
+        self.client.is_some()
+    }
+
+    /// Whether this is a seat in which its pane is attached now.
+    pub(super) fn is_occupied(&self) -> bool {
+        self.client.and_then(RunningProcess::find).is_some_and(|client| client.is_alive())
     }
 
     /// Where the agent goes back to if no saved layout has its pane.

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use paneward_engine::{PaneName, PaneView};
+use paneward_engine::{PaneName, PaneState, PaneView};
 
 use super::location::TmuxLocation;
 use super::names::{literal, unescape};
 use super::server::Server;
+use super::status_options::NAME_OPTION;
 use crate::pane_link::wire::AttachMode;
 use crate::state_dir::HOME_VARIABLE;
 use crate::sys::own_program;
@@ -22,19 +23,13 @@ pub(crate) fn places(state: &StateDir, panes: &[PaneView]) -> BTreeMap<PaneName,
     let mut listings = BTreeMap::new();
     let mut places = BTreeMap::new();
     for pane in panes {
-        let Some(location) = present_location(state, pane) else { continue };
+        let Some(location) = TmuxLocation::present(state, &pane.holder) else { continue };
         let listing = listings.entry(location.server.pid).or_insert_with(|| list_places(location.socket.clone()));
         if let Some(place) = listing.get(&location.pane) {
             places.insert(pane.name.clone(), place.clone());
         }
     }
     places
-}
-
-/// A later run of a server gives the same ids to other panes, so a location lasts only as long as its run.
-fn present_location(state: &StateDir, pane: &PaneView) -> Option<TmuxLocation> {
-    let location = TmuxLocation::of(state, &pane.holder)?;
-    location.is_server_alive().then_some(location)
 }
 
 /// The place of each of tmux's panes, by its id. It is empty if the server does not say.
@@ -49,7 +44,7 @@ fn list_places(server: Server) -> BTreeMap<String, String> {
 
 /// Has the tmux client that this process runs under show the pane. Returns false if the pane is not in that server.
 pub fn switch_to(state: &StateDir, pane: &PaneView) -> Result<bool, Error> {
-    match present_location(state, pane) {
+    match TmuxLocation::present(state, &pane.holder) {
         Some(location) if Server::own().as_ref() == Some(&location.socket) => location.visit(AttachMode::Shared),
         _ => Ok(false),
     }
@@ -62,4 +57,14 @@ pub fn attach_in_new_window(state: &StateDir, name: &PaneName) -> Result<bool, E
     let (title, program) = (literal(name.as_str()), own_program()?);
     server.run(&["new-window", "-n", &title, "-e", &home, &program.to_string_lossy(), "attach", name.as_str()])?;
     Ok(true)
+}
+
+/// Puts a pane's new name where tmux's status lines read it.
+pub(crate) fn show_name(state: &StateDir, pane: &PaneView, name: &PaneName) {
+    if pane.state != PaneState::Down
+        && let Some(location) = TmuxLocation::present(state, &pane.holder)
+        && let Err(error) = location.socket.run(&["set-option", "-p", "-t", &location.pane, NAME_OPTION, name.as_str()])
+    {
+        tracing::debug!(%error, "cannot show a pane's new name in tmux");
+    }
 }

@@ -10,7 +10,7 @@ use super::server::Server;
 use super::target::TmuxTarget;
 use super::window_builder::WindowBuilder;
 use super::{hooks, layout_files};
-use crate::StateDir;
+use crate::{Error, StateDir};
 
 #[derive(Default)]
 pub(crate) struct Rebuilt {
@@ -50,11 +50,24 @@ pub(crate) fn rebuild(state: &StateDir, locations: &[(PaneName, TmuxLocation)], 
         if rebuilt.targets.contains_key(name) {
             continue;
         }
-        rebuilt.warnings.push(format!("no saved tmux layout has the place of {name}, so it gets a window of its own"));
         let agent = SavedAgent { name, pane_layout: location.fallback_pane_layout(name) };
+        if location.is_seat() {
+            rebuilt.targets.insert(name.clone(), find_seat(location, &agent).map_err(|error| error.to_string()));
+            continue;
+        }
+        rebuilt.warnings.push(format!("no saved tmux layout has the place of {name}, so it gets a window of its own"));
         rebuilt.find_targets(state, &mut WindowBuilder::new(&location.socket), &[agent]);
     }
     rebuilt
+}
+
+/// For a seat in a server that was not adopted, and is not to be.
+fn find_seat(seat: &TmuxLocation, agent: &SavedAgent) -> Result<TmuxTarget, Error> {
+    let mut builder = WindowBuilder::new(&seat.socket);
+    if seat.is_server_alive() {
+        builder.keep_ids_of(&Layout::read(&seat.socket)?);
+    }
+    builder.find_target(&agent.pane_layout)
 }
 
 fn agents_in<'a>(layout: &Layout, locations: &'a [(PaneName, TmuxLocation)]) -> Vec<SavedAgent<'a>> {

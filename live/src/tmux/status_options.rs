@@ -61,9 +61,12 @@ impl Drop for StatusOptions {
 }
 
 fn keep_options_set(server: &Server, pane: &str, name: &PaneName, states: &Receiver<PaneState>) {
+    let mut name_flags = "-p";
     while let Ok(next) = states.recv() {
         let latest = states.try_iter().last().unwrap_or(next);
-        let mut script = script_line(&["set-option", "-p", "-t", pane, NAME_OPTION, name.as_str()]);
+        let mut script = script_line(&["set-option", name_flags, "-t", pane, NAME_OPTION, name.as_str()]);
+        // From now on the name is set only if it is missing, since `rename` may have put a new one there.
+        name_flags = "-poq";
         script += &script_line(&["set-option", "-p", "-t", pane, STATE_OPTION, latest.name()]);
         // A server or a pane that has gone has no status line.
         let _ = server.run_script(&script);

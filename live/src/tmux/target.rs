@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
+use camino::Utf8Path;
 use paneward_engine::PaneName;
 
 use super::layout::{Layout, PaneLayout};
@@ -12,7 +13,11 @@ use super::{hooks, ssh_links};
 use crate::launch::{LaunchRecord, ShellRelaunch, Variables};
 use crate::ssh_agent::SOCKET_VARIABLE;
 use crate::state_dir::HOME_VARIABLE;
+use crate::sys::own_program;
 use crate::{Error, StateDir};
+
+/// The script's arguments are paneward, the pane's name, and the shell's command.
+const ATTACH_THEN_SHELL: &str = r#""$0" attach "$1"; shift; exec "$@""#;
 
 /// A tmux pane that is ready for an agent.
 pub(crate) struct TmuxTarget {
@@ -31,11 +36,8 @@ impl TmuxTarget {
         launch: &LaunchRecord,
         variables: &Variables,
     ) -> Result<(), Error> {
-        let layout = Layout::read(&self.server)?;
+        let layout = self.layout_if_free()?;
         let pane_layout = layout.pane_layout(&self.pane);
-        if !self.is_new && !pane_layout.is_some_and(PaneLayout::is_idle_shell) {
-            return Err(Error::failed("its tmux pane has just come into use", "try again"));
-        }
         let shell = self.default_shell()?;
 
         // The script goes to tmux's standard input, so no value shows in a command line.
@@ -62,6 +64,28 @@ impl TmuxTarget {
             hooks::sync(state, &self.server)?;
         }
         Ok(())
+    }
+
+    /// Replaces the pane's idle shell with `paneward attach`, and a new shell to return to.
+    pub(crate) fn attach(&self, state: &StateDir, name: &PaneName, cwd: &Utf8Path) -> Result<(), Error> {
+        self.layout_if_free()?;
+        let (cwd, home) = (literal(cwd.as_str()), format!("{HOME_VARIABLE}={}", state.path()));
+        let (program, shell) = (own_program()?, self.default_shell()?);
+        let program = program.to_string_lossy();
+        let mut respawn = vec!["respawn-pane", "-k", "-t", &self.pane, "-c", &cwd, "-e", &home];
+        respawn.extend(["/bin/sh", "-c", ATTACH_THEN_SHELL, &program, name.as_str()]);
+        respawn.extend(shell.iter().map(String::as_str));
+        self.server.run(&respawn)?;
+        Ok(())
+    }
+
+    /// The server's layout, unless something has been started in the pane since it was chosen.
+    fn layout_if_free(&self) -> Result<Layout, Error> {
+        let layout = Layout::read(&self.server)?;
+        if !self.is_new && !layout.pane_layout(&self.pane).is_some_and(PaneLayout::is_idle_shell) {
+            return Err(Error::failed("its tmux pane has just come into use", "try again"));
+        }
+        Ok(layout)
     }
 
     /// The command that tmux runs in a new pane.

@@ -178,6 +178,11 @@ impl Counters {
         self.durability = Durability::Unwritten;
         let pane = decision.pane.as_ref()?;
         match decision.kind {
+            DecisionKind::PaneRenamed { ref from } => {
+                if let Some(seq) = self.seqs.remove(&key_of(from)) {
+                    self.seqs.insert(key_of(pane), seq);
+                }
+            }
             DecisionKind::TurnEnded { seq, .. } => {
                 self.seqs.insert(key_of(pane), seq);
             }

@@ -20,6 +20,7 @@ pub fn describe(kind: &DecisionKind) -> String {
         DecisionKind::PaneClosed => "closed".into(),
         DecisionKind::PaneParked => "parked".into(),
         DecisionKind::ParkRefused { reason } => format!("not parked: {}", describe_park_refusal(reason)),
+        DecisionKind::PaneRenamed { from } => format!("renamed from {from}"),
         DecisionKind::PaneWoken { verdict } => format!("woken: {}", verdict.name()),
         DecisionKind::AgentStarted { agent } => format!("runs {agent}"),
         DecisionKind::AgentLeft { agent } => format!("{agent} has ended; a shell again"),

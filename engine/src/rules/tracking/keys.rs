@@ -12,6 +12,9 @@ const DRAWN_WITHIN: Millis = 500;
 
 /// The user, or a script, has pressed Enter at `at`.
 pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, submit: Submit, at: Time) {
+    if pane.sends.typed_at(at).is_none() {
+        pane.focus.note_enter(at);
+    }
     // A sent prompt went to an agent at rest, so a dialog that seems as old as the prompt is one that it caused.
     let answers_dialog = run.status.was_blocked_at(at) && pane.sends.typed_at(at).is_none();
     if answers_dialog {

@@ -297,7 +297,7 @@ pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, out
     let why = step.cite(why, || [Cause::Pane(pane.name().clone(), PaneFact::TurnStart)]);
     step.decide(pane.name(), DecisionKind::TurnEnded { seq: pane.ended_turns.next_seq(), outcome }, why);
     pane.ended_turns.add(step.state.decided(), step.now, outcome, run.session());
-    pane.focus.note_turn_end();
+    pane.focus.note_turn_end(step.now);
 
     let is_saved_whole = run.saves_history_whole() && (turn.is_own || !pane.shows_keys());
     let was_in_doubt = run.messages.may_have_lost_messages();

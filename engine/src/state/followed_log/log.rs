@@ -245,6 +245,12 @@ impl FollowedLog {
         self.owner = Some(pane.clone());
     }
 
+    pub(in crate::state) fn rename_pane(&mut self, from: &PaneName, to: &PaneName) {
+        for name in self.owner.iter_mut().chain(&mut self.possible_creators).filter(|name| *name == from) {
+            *name = to.clone();
+        }
+    }
+
     pub(crate) fn take_owner(&mut self) -> Option<PaneName> {
         self.owner.take()
     }

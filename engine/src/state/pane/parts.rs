@@ -16,7 +16,7 @@ use super::recovery::Recovery;
 use super::send_queue::SendQueue;
 use super::spans::Spans;
 use super::stored::StoredPane;
-use crate::model::{Activity, Exit, HolderId, Location, PaneName, PaneRecord, PaneState, Request, Time};
+use crate::model::{Activity, Attention, Exit, HolderId, Location, PaneName, PaneRecord, PaneState, Request, Time};
 use crate::state::run::AgentRun;
 
 /// A pane remembers this many changes of state.
@@ -92,6 +92,13 @@ impl Pane {
         &self.name
     }
 
+    pub(in crate::state) fn rename(&mut self, name: &PaneName) {
+        self.name = name.clone();
+        self.spans.rename_pane(name);
+        // The record is stored anew as the pane settles.
+        self.records.stored = None;
+    }
+
     /// Whether the host reports the user's keys. tmux cannot.
     pub(crate) fn shows_keys(&self) -> bool {
         self.host.shows_keys
@@ -161,7 +168,7 @@ impl Pane {
         self.is_closing = false;
         self.run = None;
         self.departed = None;
-        self.focus.is_focused = false;
+        self.focus.note_attention(Attention::Away);
     }
 
     /// Forgets what a closed pane had, because a new pane of the same name may already have reports in the inbox.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Time;
 use crate::model::ledger::{SessionSpan, Status};
+use crate::model::{PaneName, Time};
 
 /// The span of the session that the pane is in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -49,6 +49,12 @@ impl Spans {
         debug_assert!(self.open.is_none(), "a pane is in one session at a time");
         self.open = Some(OpenSpan { span, is_inferred });
         self.abandoned = None;
+    }
+
+    pub(super) fn rename_pane(&mut self, name: &PaneName) {
+        for span in self.open.iter_mut().map(|open| &mut open.span).chain(&mut self.abandoned) {
+            span.pane = name.clone();
+        }
     }
 
     /// When the open span's agent ended, or `None` while it runs.

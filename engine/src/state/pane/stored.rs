@@ -48,6 +48,10 @@ pub(super) struct StoredPane {
     is_focused: bool,
     #[serde(default)]
     is_unread: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_visited: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    typed_at: Option<Time>,
     intake: Inbox,
     checked: Time,
     checking: Option<Time>,
@@ -86,6 +90,8 @@ impl From<Pane> for StoredPane {
             sends: pane.sends,
             is_focused: pane.focus.is_focused,
             is_unread: pane.focus.is_unread,
+            is_visited: pane.focus.is_visited,
+            typed_at: pane.focus.typed_at,
             intake: pane.inbox,
             checked: pane.reads.checked,
             checking: pane.reads.asked,
@@ -129,7 +135,12 @@ impl From<StoredPane> for Pane {
                 next_position: stored.next_position,
             },
             records: Records { stored: stored.record, found: stored.found_record },
-            focus: Focus { is_focused: stored.is_focused, is_unread: stored.is_unread },
+            focus: Focus {
+                is_focused: stored.is_focused,
+                is_unread: stored.is_unread,
+                is_visited: stored.is_visited,
+                typed_at: stored.typed_at,
+            },
             reads: ForcedReads { checked: stored.checked, asked: stored.checking, look_due: stored.look_due },
         }
     }

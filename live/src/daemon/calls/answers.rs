@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use paneward_engine::sending::{QueuedPrompt, Stage, check_text, is_command};
-use paneward_engine::{AgentKind, Command, Engine, Input, PaneName};
+use paneward_engine::{AgentKind, Command, Engine, Input, PaneName, Refusal};
 
 use crate::daemon::caller::{Caller, ClientId};
 use crate::daemon::driver::Driver;
@@ -29,6 +29,9 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
         Call::Adopt(_) => {
             reservations.remove(&caller.id);
             Reply::Done
+        }
+        Call::Command(Command::Rename { to, .. }) if reservations.values().any(|name| *name == to) => {
+            Reply::Refused(Refusal::NameTaken(to))
         }
         Call::Command(command) => run_command(driver, command),
         Call::Close(panes) => {
@@ -138,6 +141,8 @@ fn run_command(driver: &mut Driver, command: Command) -> Reply {
         | Command::HandOver { .. }
         | Command::Hold { .. }
         | Command::Relocate { .. }
+        | Command::SetFocus { .. }
+        | Command::MarkRead { .. }
         | Command::Send { .. } => Reply::Done,
         _ => Reply::Decided { decisions, snapshot: driver.engine().snapshot() },
     }

@@ -90,7 +90,12 @@ impl WaitingCall {
             | Call::Peek(_)
             | Call::PeekVerdicts(_)
             | Call::Command(
-                Command::Relaunch { .. } | Command::HandOver { .. } | Command::Hold { .. } | Command::Relocate { .. },
+                Command::Relaunch { .. }
+                | Command::HandOver { .. }
+                | Command::Hold { .. }
+                | Command::Relocate { .. }
+                | Command::SetFocus { .. }
+                | Command::MarkRead { .. },
             ) => true,
             Call::Sweep(_) | Call::AwaitFiled => engine.is_filed(),
             Call::AwaitRestored(pane) => !engine.is_restoring(pane),

@@ -21,7 +21,10 @@ impl Relay {
             return false;
         }
         let keys = key_names::encode(names, self.multiplexer.screen().has_application_cursor_keys());
+        // These keys may be a script's, so they are no visit.
+        let has_unseen_turn = std::mem::take(&mut self.has_unseen_turn);
         self.take_keys(keys.as_bytes());
+        self.has_unseen_turn = has_unseen_turn;
         self.keyboard.pause();
         true
     }
