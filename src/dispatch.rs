@@ -4,8 +4,9 @@ use paneward_live::StateDir;
 
 use crate::cli::Command;
 use crate::commands::{
-    close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, naming, next, panes,
-    parking, processes, recording, repair, restore, screen, scripting, service, snapshots, status, stored, tmux, turns,
+    answer, close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, naming,
+    next, panes, parking, processes, recording, repair, restore, screen, scripting, service, snapshots, status, stored,
+    tmux, turns,
 };
 use crate::error::Result;
 use crate::exit::Exit;
@@ -34,6 +35,7 @@ pub fn run(command: Command) -> Result<Exit> {
             screen::read(&state()?, &naming::pane(&state()?, &name)?, lines, ansi, format)
         }
         Command::Keys { name, keys } => screen::keys(&state()?, &name.as_str().into(), &keys),
+        Command::Answer { name, answer, id } => answer::run(&state()?, &name.as_str().into(), answer, id.as_deref()),
         Command::Rename { old, new } => panes::rename(&state()?, &old.as_str().into(), &new.as_str().into()),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
         Command::Park(options) => Console::standard(|console| parking::park(&state()?, &options, console)),

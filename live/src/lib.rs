@@ -12,6 +12,7 @@ pub mod completeness;
 pub mod config;
 pub mod copies;
 pub mod daemon;
+pub mod dialogs;
 pub mod doctor;
 mod error;
 #[cfg(feature = "fuzzing")]

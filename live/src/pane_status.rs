@@ -5,6 +5,7 @@ use paneward_engine::{AgentKind, Evidence, Location, Outcome, PaneName, PaneStat
 use paneward_replay::text::describe_obstacle;
 use serde::Serialize;
 
+use crate::dialogs::Ask;
 use crate::{StateDir, replies, tmux};
 
 #[derive(Serialize)]
@@ -28,6 +29,8 @@ pub struct PaneStatus {
     last_outcome: Option<Outcome>,
     error: Option<String>,
     background: Option<bool>,
+    asks: Option<String>,
+    ask_id: Option<String>,
 }
 
 impl PaneStatus {
@@ -37,6 +40,8 @@ impl PaneStatus {
     }
 
     fn new(state: &StateDir, pane: &PaneView, tmux: Option<String>) -> Self {
+        // What a pane asks is unknown if its screen cannot be read, and `read` says why.
+        let (asks, ask_id) = Ask::of_pane(state, pane).ok().flatten().map(|ask| (ask.text, ask.id)).unzip();
         Self {
             name: pane.name.clone(),
             agent: pane.agent,
@@ -57,6 +62,8 @@ impl PaneStatus {
             last_outcome: pane.last_outcome(),
             error: replies::latest_error(state, pane),
             background: pane.background,
+            asks,
+            ask_id,
         }
     }
 }

@@ -14,7 +14,7 @@ use paneward_live::launch::ShellRelaunch;
 
 pub use self::options::{
     Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Sharing,
-    Stores, Tmux, Wait,
+    Stores, Tmux, Wait, YesOrNo,
 };
 pub use self::overview::exit_with_overview_if_asked;
 use self::values::panes;
@@ -94,6 +94,16 @@ pub enum Command {
     /// Go to the pane that has needed you longest
     #[command(after_help = "For a key in .tmux.conf:\n  bind-key a run-shell 'paneward next'")]
     Next,
+    /// Allow, this once, or refuse what a pane's agent asks permission for
+    #[command(after_help = examples(&["answer api yes --id 5f1c0e7a9b3d2c48", "answer api no"]))]
+    Answer {
+        #[arg(add = panes())]
+        name: String,
+        answer: YesOrNo,
+        /// Only if the dialog is still the one with this `ask_id` in `status --json`
+        #[arg(long, value_name = "ASK")]
+        id: Option<String>,
+    },
     /// Give a pane another name, which lasts through restores
     #[command(after_help = examples(&["rename claude-1 billing"]))]
     Rename {

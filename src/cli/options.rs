@@ -106,6 +106,12 @@ pub enum Sameness {
     Different,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum YesOrNo {
+    Yes,
+    No,
+}
+
 #[derive(Args)]
 pub struct Send {
     #[arg(add = panes())]

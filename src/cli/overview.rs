@@ -9,7 +9,7 @@ use super::Cli;
 
 /// Daily jobs come first.
 const GROUPS: [(&str, &str); 7] = [
-    ("Every day", "run top status attach read next rename close"),
+    ("Every day", "run top status attach read next answer rename close"),
     ("Drive an agent", "send wait reply keys events"),
     ("Stop and come back", "restore resume park wake capture verify"),
     ("Conversations", "find history info turns diagnose repair rewind undo copies recover forget bind"),

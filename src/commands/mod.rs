@@ -3,6 +3,7 @@
 //! A command's JSON is defined by the structs in its file whose names end in `Json`. Where a library has an error type
 //! of its own for a command, the hints for it are in that command's file too.
 
+pub mod answer;
 pub mod close;
 mod completeness;
 pub mod copies;

@@ -6,6 +6,7 @@
 
 mod agent_exit;
 mod alerts;
+mod answering;
 mod closed_pipes;
 mod completions;
 mod copies;

@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
+import answering
 import copies
 import directories
 import habits
@@ -44,6 +45,7 @@ FEATURES = [
     directories,
     links,
     send_and_wait,
+    answering,
     starting,
     parking,
     screens,

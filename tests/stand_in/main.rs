@@ -7,6 +7,7 @@
 //! | `#hold` | The turn lasts until a file named `go` appears |
 //! | `#fail` | The turn fails (Amplifier only) |
 //! | `#ask` | A dialog opens, and the next line answers it |
+//! | `#permit` | A dialog asks for permission to run what a file named `command` has |
 //! | `#abort` | The turn ends with no record, as after Esc before the first token |
 //! | `#sub` | A sub-agent runs |
 //! | `#job` | A command runs on after the turn, in a session of its own. Its pid is put in a file named `job` |
@@ -30,6 +31,7 @@ mod amplifier;
 mod amplifier_options;
 mod claude;
 mod codex;
+mod permission;
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
@@ -60,6 +62,11 @@ fn run_turn(agent: &mut dyn Agent, prompt: &str) -> io::Result<String> {
     if prompt.contains("#ask") {
         agent.report(State::Blocked)?;
         io::stdin().read_line(&mut String::new())?;
+        agent.report(State::Working)?;
+    }
+    if prompt.contains("#permit") {
+        agent.report(State::Blocked)?;
+        permission::ask()?;
         agent.report(State::Working)?;
     }
     if prompt.contains("#hold") {

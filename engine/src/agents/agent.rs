@@ -6,6 +6,7 @@ use super::environment::Environment;
 use super::self_report::SelfReport;
 use super::store::Store;
 use crate::formats::scan::RecordParser;
+use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::{Format, Repair};
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
@@ -136,6 +137,11 @@ pub trait Agent: RecordParser + Format {
     /// The commands that run only when they are picked from the agent's menu of completions. `None` if the agent takes
     /// any pasted command as if it were typed.
     fn menu_commands(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
+    /// The dialog for a permission that the screen shows. `None` for any other dialog, and for one that is half drawn.
+    fn permission_dialog(&self, _screen: &Screen) -> Option<PermissionDialog> {
         None
     }
 

@@ -12,6 +12,7 @@
 pub(crate) mod hash_set;
 pub(crate) mod interner;
 pub mod scan;
+pub mod screen;
 pub mod transcript;
 pub mod turns;
 pub mod writes;

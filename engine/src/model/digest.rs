@@ -17,7 +17,7 @@ pub struct Secret(pub [u8; 32]);
 pub struct Digest(#[schemars(with = "String")] SmolStr);
 
 impl Digest {
-    pub(crate) fn as_str(&self) -> &str {
+    pub fn as_str(&self) -> &str {
         &self.0
     }
 }

@@ -99,6 +99,11 @@ impl HolderDir {
         lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// Locked while a dialog of the pane's is being answered.
+    pub(crate) fn answer_lock(&self) -> Utf8PathBuf {
+        self.0.join("answer.lock")
+    }
+
     fn host_lock(&self) -> Utf8PathBuf {
         self.0.join("host.lock")
     }

@@ -1,6 +1,7 @@
 //! Claude Code. Each running process keeps a registry file that names its session and says what it is doing.
 
 mod command_line;
+mod dialog;
 mod records;
 mod repair;
 mod store;
@@ -14,6 +15,7 @@ use super::agent::{Agent, BackgroundWork, Launch, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
+use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
@@ -85,6 +87,10 @@ impl Agent for Claude {
 
     fn background_work(&self) -> BackgroundWork {
         BackgroundWork::Claimed
+    }
+
+    fn permission_dialog(&self, screen: &Screen) -> Option<PermissionDialog> {
+        dialog::read(screen)
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

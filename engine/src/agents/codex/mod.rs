@@ -2,6 +2,7 @@
 //! which all panes share, so the lock names no pane, and a pane's session is found by what was typed.
 
 mod command_line;
+mod dialog;
 mod records;
 mod repair;
 mod store;
@@ -15,6 +16,7 @@ use super::agent::{Agent, BackgroundWork, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
+use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
@@ -109,6 +111,10 @@ impl Agent for Codex {
 
     fn background_work(&self) -> BackgroundWork {
         BackgroundWork::Unreported
+    }
+
+    fn permission_dialog(&self, screen: &Screen) -> Option<PermissionDialog> {
+        dialog::read(screen)
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

@@ -1,6 +1,7 @@
 //! OpenCode. Its sessions are rows in one database, and only a plugin can say which of them is on screen.
 
 mod command_line;
+mod dialog;
 mod records;
 mod repair;
 mod store;
@@ -14,6 +15,7 @@ use super::agent::{Agent, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
 use super::self_report::{Plugin, SelfReport};
 use super::store::Store;
+use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
@@ -174,6 +176,10 @@ impl Agent for OpenCode {
 
     fn menu_commands(&self) -> Option<&'static [&'static str]> {
         Some(MENU_COMMANDS)
+    }
+
+    fn permission_dialog(&self, screen: &Screen) -> Option<PermissionDialog> {
+        dialog::read(screen)
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

@@ -4,5 +4,6 @@ mod command_lines;
 mod credentials;
 mod dialogs;
 mod names;
+mod permissions;
 mod records;
 mod viewer;

@@ -1,0 +1,59 @@
+//! The dialog on a blocked pane's screen.
+
+use std::time::Duration;
+
+use paneward_engine::formats::screen::{PermissionDialog, Screen, text_of_rows};
+use paneward_engine::{Millis, PaneState, PaneView, agents};
+use paneward_support::text::to_json;
+
+use crate::panes::{self, Styles};
+use crate::{Error, StateDir, wall_time};
+
+/// Of a dialog whose form is not known, this many rows at the bottom of the screen are given.
+const UNKNOWN_DIALOG_ROWS: usize = 16;
+/// An agent may say that it is blocked this long before it has drawn its dialog.
+const DRAWN_WITHIN: Millis = 1_000;
+const LOOK_EVERY: Millis = 50;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ask {
+    /// Another dialog has another id. So has the same text, when it is asked again after the agent has gone on.
+    pub id: String,
+    pub text: String,
+    /// `None` for a dialog of another kind, or in a form that is not known.
+    pub permission: Option<PermissionDialog>,
+}
+
+impl Ask {
+    /// `None` unless the pane is blocked.
+    pub fn of_pane(state: &StateDir, pane: &PaneView) -> Result<Option<Self>, Error> {
+        let Some(&(since, PaneState::Blocked)) = pane.state_changes.last() else { return Ok(None) };
+        let mut time_left = (since + DRAWN_WITHIN - wall_time()).min(DRAWN_WITHIN);
+        loop {
+            let drawn = panes::read_screen(state, pane, 0, Styles::Keep)?.text;
+            let ask = Self::on_screen(state, pane, &Screen::parse(&drawn))?;
+            if time_left <= 0 || ask.as_ref().is_none_or(|ask| ask.permission.is_some()) {
+                return Ok(ask);
+            }
+            std::thread::sleep(Duration::from_millis(LOOK_EVERY.cast_unsigned()));
+            time_left -= LOOK_EVERY;
+        }
+    }
+
+    /// Like [`Self::of_pane`], for a screen that was read after `pane` was.
+    pub fn on_screen(state: &StateDir, pane: &PaneView, screen: &Screen) -> Result<Option<Self>, Error> {
+        let Some(&(since, PaneState::Blocked)) = pane.state_changes.last() else { return Ok(None) };
+        let permission = agents::profile(pane.agent).and_then(|agent| agent.permission_dialog(screen));
+        let text = match &permission {
+            Some(dialog) => dialog.text.clone(),
+            None => {
+                let rows = screen.rows();
+                text_of_rows(&rows[rows.len().saturating_sub(UNKNOWN_DIALOG_ROWS)..])
+            }
+        };
+        // The key keeps an id from giving away a command that can be guessed.
+        let identity = to_json(&(&pane.holder, since, &text));
+        let id = state.secret()?.digest_bytes(identity.as_bytes()).as_str().to_owned();
+        Ok(Some(Self { id, text, permission }))
+    }
+}
