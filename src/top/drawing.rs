@@ -1,30 +1,57 @@
-//! The screen: a summary, the table of panes, two lines on the selected pane, and a line on the keys.
+//! The screen: a summary, the table of panes, the selected pane with what it asks and shows, and a line on the keys.
 
-use paneward_engine::{AgentKind, PaneView};
+use paneward_engine::{AgentKind, PaneName, PaneView};
 use paneward_replay::text::short;
 use paneward_support::text::{count, safe};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::Layout;
+use ratatui::layout::{Layout, Position, Rect};
 use ratatui::style::Stylize;
-use ratatui::text::{Line, Text};
-use ratatui::widgets::{Paragraph, TableState, Wrap};
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::{Block, Borders, Paragraph, TableState, Wrap};
 
-use super::model::{Mode, Model};
-use super::rows;
+use super::model::{Mode, Model, Purpose};
+use super::{help, rows};
 use crate::output;
 use crate::urgency::Urgency;
 
-/// `table_state` keeps the table's scroll position from one frame to the next.
-pub fn draw(model: &Model, table_state: &mut TableState, frame: &mut Frame) {
-    let layout = Layout::vertical([Length(1), Fill(1), Length(2), Length(1)]);
-    let [header, body, details, footer] = layout.areas(frame.area());
-    frame.render_widget(Line::raw(safe(&key_help(model))).dim(), footer);
+/// From this width on, the selected pane is beside the list, and not below it.
+const SIDE_BY_SIDE_FROM: u16 = 140;
+const LIST_WIDTH: u16 = 80;
+/// The titles of the columns, a pane, and a blank row.
+const MIN_LIST_ROWS: u16 = 3;
 
-    if let Mode::Reading { report, scroll } = &model.mode {
-        let text: Text = report.lines().map(|line| Line::raw(safe(line))).collect();
-        let paragraph = Paragraph::new(text).wrap(Wrap { trim: false }).scroll((*scroll, 0));
-        frame.render_widget(paragraph, header.union(body).union(details));
+/// What the latest frame has, so that a click or a key means what the user saw.
+#[derive(Default)]
+pub struct Drawn {
+    /// The table's scroll position is kept from one frame to the next.
+    table: TableState,
+    rows: Vec<(Rect, PaneName)>,
+    /// Empty unless it has the keys.
+    pub footer: Rect,
+    /// All of what the selected pane asks has fitted.
+    pub has_whole_ask: bool,
+}
+
+impl Drawn {
+    pub fn pane_at(&self, position: Position) -> Option<&PaneName> {
+        self.rows.iter().find(|(row, _pane)| row.contains(position)).map(|(_row, pane)| pane)
+    }
+}
+
+pub fn draw(model: &Model, drawn: &mut Drawn, frame: &mut Frame) {
+    *drawn = Drawn { table: std::mem::take(&mut drawn.table), ..Drawn::default() };
+    let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(frame.area());
+    draw_footer(model, drawn, frame, footer);
+
+    let page = match &model.mode {
+        Mode::Reading { report, scroll } => Some((report, scroll)),
+        Mode::Reviewing { ask, scroll, .. } => Some((&ask.text, scroll)),
+        _ => None,
+    };
+    if let Some((text, scroll)) = page {
+        let text: Text = text.lines().map(|line| Line::raw(safe(line))).collect();
+        frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: false }).scroll((*scroll, 0)), header.union(body));
         return;
     }
     if model.panes.is_empty() {
@@ -36,22 +63,92 @@ pub fn draw(model: &Model, table_state: &mut TableState, frame: &mut Frame) {
     let selected = model.selected_index(&shown);
     frame.render_widget(Line::raw(summary(model)).bold(), header);
     frame.render_widget(Line::raw(safe(&position(model, selected, shown.len()))).right_aligned(), header);
+
+    let [list, details] = if body.width >= SIDE_BY_SIDE_FROM {
+        Layout::horizontal([Length(LIST_WIDTH), Fill(1)]).spacing(1).areas(body)
+    } else {
+        let wanted = u16::try_from(model.panes.len() + 2).unwrap_or(u16::MAX);
+        Layout::vertical([Length(wanted.min(body.height / 2).max(MIN_LIST_ROWS)), Fill(1)]).areas(body)
+    };
+    drawn.table.select(Some(selected));
+    frame.render_stateful_widget(rows::table(model, &shown, list.width), list, &mut drawn.table);
+    let names = shown.iter().skip(drawn.table.offset()).map(|pane| pane.name.clone());
+    drawn.rows = list.rows().skip(1).zip(names).collect();
     if let Some(pane) = shown.get(selected) {
-        let lines = [identity_line(model, pane), remark_line(model, pane)];
-        frame.render_widget(Text::from_iter(lines.iter().map(|line| safe(line))), details);
+        drawn.has_whole_ask = draw_selected(model, pane, frame, details);
     }
-    table_state.select(Some(selected));
-    frame.render_stateful_widget(rows::table(model, &shown, body.width), body, table_state);
 }
 
-fn key_help(model: &Model) -> String {
-    match &model.mode {
-        Mode::Filtering => format!("Filter: {}_", model.filter),
-        Mode::ConfirmingClose(pane) => format!("Close {pane}, and end its program? y/n"),
-        Mode::Reading { .. } => "↑↓ scroll  any other key returns".into(),
-        Mode::Browsing if model.jobs.is_working() => "Working…".into(),
-        Mode::Browsing => "enter attach  / filter  e explain  p park  r restore  x close  q quit".into(),
+/// Returns whether all of what the pane asks is shown.
+fn draw_selected(model: &Model, pane: &PaneView, frame: &mut Frame, area: Rect) -> bool {
+    let block = Block::new().borders(Borders::TOP).title(safe(&identity_line(model, pane)).into_owned());
+    let inner = block.inner(area);
+    frame.render_widget(block, area);
+
+    let preview = model.previews.of(pane);
+    let remark = match preview.and_then(|preview| Some(&preview.ask.as_ref()?.permission.as_ref()?.text)) {
+        Some(asked) => format!("Asks: {asked}"),
+        None => remark_line(model, pane, preview.and_then(|preview| preview.error.as_deref())),
+    };
+    let mut lines = wrap(&remark, inner.width);
+    let is_whole = lines.len() <= usize::from(inner.height);
+    if !is_whole {
+        lines.truncate(usize::from(inner.height).saturating_sub(1));
+        lines.push("… and more".into());
     }
+    let [top, screen] = Layout::vertical([Length(lines.len() as u16), Fill(1)]).areas(inner);
+    frame.render_widget(Text::from_iter(lines).bold(), top);
+
+    // The newest output is at the bottom, and empty rows would take the little room that there is.
+    let mut rows: Vec<&String> = preview.iter().flat_map(|preview| &preview.rows).collect();
+    if rows.len() > usize::from(screen.height) {
+        rows.retain(|row| !row.is_empty());
+    }
+    let last_rows = &rows[rows.len().saturating_sub(usize::from(screen.height))..];
+    frame.render_widget(Text::from_iter(last_rows.iter().map(|row| safe(row))), screen);
+    is_whole
+}
+
+/// Breaks the text at the edge, so that the number of its rows is known.
+fn wrap(text: &str, width: u16) -> Vec<String> {
+    let mut rows = Vec::new();
+    for line in text.lines() {
+        let (mut row, mut row_width) = (String::new(), 0);
+        for character in safe(line).chars() {
+            let character_width = Span::raw(character.to_string()).width();
+            if row_width + character_width > usize::from(width) {
+                rows.push(std::mem::take(&mut row));
+                row_width = 0;
+            }
+            row.push(character);
+            row_width += character_width;
+        }
+        rows.push(row);
+    }
+    rows
+}
+
+fn draw_footer(model: &Model, drawn: &mut Drawn, frame: &mut Frame, area: Rect) {
+    let text = match (&model.mode, model.notice) {
+        (_, Some(notice)) => notice.into(),
+        (Mode::Filtering, _) => format!("Filter: {}_", model.filter),
+        (Mode::Typing { pane, purpose: Purpose::Prompt, text }, _) => format!("Prompt for {pane}: {text}_"),
+        (Mode::Typing { pane, purpose: Purpose::Name, text }, _) => format!("New name of {pane}: {text}_"),
+        (Mode::ConfirmingClose(pane), _) => format!("Close {pane}, and end its program? y/n"),
+        (Mode::Reviewing { pane, .. }, _) => {
+            format!("{pane} asks this.  y yes  n no  ↑↓ scroll  any other key returns")
+        }
+        (Mode::Reading { .. }, _) => "↑↓ scroll  any other key returns".into(),
+        (Mode::Browsing, _) => {
+            drawn.footer = area;
+            help::footer() + if model.jobs.is_working() { "  …" } else { "" }
+        }
+    };
+    // A text that is being typed shows its end.
+    let line = Line::raw(safe(&text));
+    let is_typing = matches!(model.mode, Mode::Typing { .. } | Mode::Filtering);
+    let line = if is_typing && line.width() > usize::from(area.width) { line.right_aligned() } else { line };
+    frame.render_widget(if drawn.footer.is_empty() { line } else { line.dim() }, area);
 }
 
 /// As in "3 panes: 1 blocked, 2 idle".
@@ -78,11 +175,15 @@ fn identity_line(model: &Model, pane: &PaneView) -> String {
         Some(session) if pane.agent != AgentKind::Shell => short(session),
         _ => String::new(),
     };
-    format!("{}  {}  {branch}  {session}", pane.name, output::directory(&pane.cwd))
+    let parts = [pane.name.as_str(), &output::directory(&pane.cwd), branch, &session].map(str::to_owned);
+    parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{part}  ")).collect()
 }
 
 /// What is wrong with the pane, or else its title.
-fn remark_line(model: &Model, pane: &PaneView) -> String {
+fn remark_line(model: &Model, pane: &PaneView, error: Option<&str>) -> String {
+    if let Some(error) = error {
+        return format!("Failed: {}", error.lines().next().unwrap_or_default());
+    }
     if let Some(reason) = &pane.signal_lost {
         return reason.clone();
     }

@@ -11,13 +11,16 @@ use paneward_live::config::Config;
 use paneward_live::subscription::PaneSubscription;
 use paneward_live::{StateDir, client, tmux};
 use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event};
-use ratatui::widgets::TableState;
+use ratatui::crossterm::event::{
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
+};
+use ratatui::crossterm::execute;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::drawing;
+use super::drawing::{self, Drawn};
 use super::keys::{self, Action};
 use super::model::Model;
+use super::waker::{self, WakeUps};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::urgency::Urgency;
@@ -33,26 +36,39 @@ pub fn run(state: &StateDir) -> Result<Exit> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Error::usage("top needs a terminal", "`paneward status` prints the same once"));
     }
-    let model = Model::new(client::status(state)?.now);
+    let (waker, wake_ups) = waker::pair().map_err(paneward_live::Error::io("make a socket"))?;
+    let model = Model::new(state, client::status(state)?.now, waker);
     let subscription = PaneSubscription::new(state)?;
     let mut event_loop =
-        EventLoop { state, subscription, model, table_state: TableState::default(), terminal: ratatui::try_init()? };
+        EventLoop { state, subscription, model, wake_ups, drawn: Drawn::default(), terminal: take_terminal()? };
     let result = event_loop.run();
 
     let EventLoop { mut model, terminal, .. } = event_loop;
     // Dropping the terminal shows the cursor again.
     drop(terminal);
-    ratatui::restore();
+    // A terminal that has closed cannot be given back.
+    let _ = give_terminal_back();
     let exit = model.jobs.finish_changes();
     result?;
     Ok(exit)
+}
+
+fn take_terminal() -> io::Result<DefaultTerminal> {
+    let terminal = ratatui::try_init()?;
+    execute!(io::stdout(), EnableMouseCapture, EnableBracketedPaste)?;
+    Ok(terminal)
+}
+
+fn give_terminal_back() -> io::Result<()> {
+    let modes = execute!(io::stdout(), DisableMouseCapture, DisableBracketedPaste);
+    ratatui::try_restore().and(modes)
 }
 
 /// Why a wait has ended.
 enum Wake {
     TerminalClosed,
     PanesChanged,
-    /// A key, a resize, or the time for a redraw.
+    /// A key, a resize, news from a thread, or the time for a redraw.
     Other,
 }
 
@@ -60,7 +76,8 @@ struct EventLoop<'a> {
     state: &'a StateDir,
     subscription: PaneSubscription<'a>,
     model: Model,
-    table_state: TableState,
+    wake_ups: WakeUps,
+    drawn: Drawn,
     terminal: DefaultTerminal,
 }
 
@@ -70,7 +87,7 @@ impl EventLoop<'_> {
         loop {
             self.model.collect();
             self.model.jobs.reap_children();
-            self.terminal.draw(|frame| drawing::draw(&self.model, &mut self.table_state, frame))?;
+            self.terminal.draw(|frame| drawing::draw(&self.model, &mut self.drawn, frame))?;
             match self.wait() {
                 Wake::TerminalClosed => return Ok(()),
                 Wake::PanesChanged => {
@@ -101,13 +118,17 @@ impl EventLoop<'_> {
 
     fn wait(&self) -> Wake {
         let stdin = io::stdin();
-        let mut sources =
-            [PollFd::new(&stdin, PollFlags::IN), PollFd::from_borrowed_fd(self.subscription.as_fd(), PollFlags::IN)];
+        let mut sources = [
+            PollFd::new(&stdin, PollFlags::IN),
+            PollFd::from_borrowed_fd(self.subscription.as_fd(), PollFlags::IN),
+            PollFd::new(&self.wake_ups, PollFlags::IN),
+        ];
         let timeout = Timespec::try_from(self.time_to_next_frame()).expect("a few seconds fit in a timespec");
         // A resize interrupts the poll with an error, and calls for a redraw like any other wake-up.
         let _ = poll(&mut sources, Some(&timeout));
 
-        let [terminal, daemon] = &sources;
+        self.wake_ups.clear();
+        let [terminal, daemon, _threads] = &sources;
         if terminal.revents().contains(PollFlags::HUP) {
             Wake::TerminalClosed
         } else if !daemon.revents().is_empty() {
@@ -132,8 +153,16 @@ impl EventLoop<'_> {
     /// Handles the keys that have been pressed so far, and breaks if one of them quits.
     fn handle_keys(&mut self) -> Result<ControlFlow<()>> {
         while event::poll(Duration::ZERO)? {
-            let Event::Key(key) = event::read()? else { continue };
-            match keys::press(&mut self.model, key) {
+            let action = match event::read()? {
+                Event::Key(key) => keys::press(&mut self.model, &self.drawn, key),
+                Event::Mouse(mouse) => keys::click(&mut self.model, &self.drawn, mouse),
+                Event::Paste(text) => {
+                    keys::paste(&mut self.model, &text);
+                    None
+                }
+                _ => None,
+            };
+            match action {
                 Some(Action::Quit) => return Ok(ControlFlow::Break(())),
                 Some(Action::Run(job, pane)) => self.model.jobs.start(job, self.state, pane),
                 Some(Action::Attach(pane)) => self.attach(&pane)?,
@@ -152,12 +181,12 @@ impl EventLoop<'_> {
         {
             return Ok(());
         }
-        ratatui::try_restore()?;
+        give_terminal_back()?;
         self.terminal.show_cursor()?;
         let program = paneward_live::own_program().unwrap_or("paneward".into());
         // However the attachment has ended, the list then shows the pane's state.
         Command::new(program).args(["attach", pane.as_str()]).status()?;
-        self.terminal = ratatui::try_init()?;
+        self.terminal = take_terminal()?;
         Ok(())
     }
 }

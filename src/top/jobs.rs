@@ -7,28 +7,36 @@ use paneward_engine::PaneName;
 use paneward_live::StateDir;
 use rustix::process::{WaitOptions, wait};
 
-use crate::cli;
-use crate::commands::{close, explain, parking, restore};
+use super::waker::Waker;
+use crate::cli::{self, YesOrNo};
+use crate::commands::{answer, close, explain, panes, parking, restore, scripting};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::{self, Console};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 pub enum Job {
     Explain,
     Park,
     Restore,
     Close,
+    /// Answers the dialog with this id.
+    Answer(YesOrNo, String),
+    Send(String),
+    Rename(PaneName),
 }
 
 impl Job {
-    fn run(self, state: &StateDir, pane: &PaneName, console: &mut Console) -> Result<Exit> {
+    fn run(&self, state: &StateDir, pane: &PaneName, console: &mut Console) -> Result<Exit> {
         let names = vec![pane.to_string()];
         match self {
             Self::Explain => explain::running_pane(state, pane, console),
             Self::Park => parking::park(state, &cli::Park { names, ..cli::Park::default() }, console),
             Self::Restore => restore::run(state, &cli::Restore { names, ..cli::Restore::default() }, console),
             Self::Close => close::run(state, &names, console),
+            Self::Answer(word, id) => answer::run(state, pane, *word, Some(id)),
+            Self::Send(text) => scripting::submit(state, pane, text),
+            Self::Rename(name) => panes::rename(state, pane, name),
         }
     }
 
@@ -56,24 +64,28 @@ pub struct Jobs {
     unreported: usize,
     /// The threads of the jobs that change panes, which must not be cut short.
     changes: Vec<JoinHandle<()>>,
+    waker: Waker,
 }
 
 impl Jobs {
-    pub fn new() -> Self {
+    pub fn new(waker: Waker) -> Self {
         let (report_sender, reports) = channel();
-        Self { report_sender, reports, unreported: 0, changes: Vec::new() }
+        Self { report_sender, reports, unreported: 0, changes: Vec::new(), waker }
     }
 
     pub fn start(&mut self, job: Job, state: &StateDir, pane: PaneName) {
         let state = state.clone();
         let report_sender = self.report_sender.clone();
+        let waker = self.waker.clone();
+        let is_change = job != Job::Explain;
         let thread = std::thread::spawn(move || {
             // The send fails only if `top` is ending, and has nowhere to show the report.
             let _ = report_sender.send(job.report(&state, &pane));
+            waker.wake();
         });
         self.unreported += 1;
         self.changes.retain(|change| !change.is_finished());
-        if job != Job::Explain {
+        if is_change {
             self.changes.push(thread);
         }
     }
@@ -110,7 +122,7 @@ impl Jobs {
     pub fn finish_changes(&mut self) -> Exit {
         self.changes.retain(|change| !change.is_finished());
         if !self.changes.is_empty() {
-            output::note("Waiting for a restore, a close or a parking to finish.");
+            output::note("Waiting for what you have asked for to finish. Ctrl-C gives it up.");
         }
         for change in self.changes.drain(..) {
             // A thread that has panicked has printed that itself.

@@ -1,15 +1,18 @@
 //! `paneward top`: every pane, live.
 //!
 //! `model` holds what is shown, `keys` changes it, and `drawing` shows it. `event_loop` runs the three, and leaves
-//! whatever may block to the threads of `captions` and `jobs`.
+//! whatever may block to the threads of `captions`, `preview` and `jobs`.
 
 mod captions;
 mod drawing;
 mod event_loop;
+mod help;
 mod jobs;
 mod keys;
 mod model;
+mod preview;
 mod rows;
 mod timeline;
+mod waker;
 
 pub use event_loop::run;

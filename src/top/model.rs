@@ -6,12 +6,15 @@ use std::time::{Duration, Instant};
 use paneward_engine::verify::Gap;
 use paneward_engine::{Millis, PaneName, PaneState, PaneView, Time};
 use paneward_live::StateDir;
+use paneward_live::dialogs::Ask;
 use paneward_live::protocol::Status;
 use paneward_live::restore::{Risk, forecast};
 use ratatui::style::{Color, Style};
 
 use super::captions::Captions;
 use super::jobs::Jobs;
+use super::preview::Previews;
+use super::waker::Waker;
 use crate::urgency::Urgency;
 
 /// The copy of a pane that has lost messages is not read again for every change of another pane.
@@ -25,11 +28,29 @@ pub enum Mode {
     Filtering,
     /// Answering whether to close this pane.
     ConfirmingClose(PaneName),
+    /// Typing a text for this pane.
+    Typing {
+        pane: PaneName,
+        purpose: Purpose,
+        text: String,
+    },
+    /// Reading the whole of an ask that has no room beside the list, before allowing it.
+    Reviewing {
+        pane: PaneName,
+        ask: Ask,
+        scroll: u16,
+    },
     /// Reading a job's report, scrolled down by `scroll` lines.
     Reading {
         report: String,
         scroll: u16,
     },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Prompt,
+    Name,
 }
 
 pub struct Model {
@@ -39,6 +60,7 @@ pub struct Model {
     daemon_time: Time,
     answered_at: Instant,
     pub captions: Captions,
+    pub previews: Previews,
     /// For each running pane that a restart would put at risk.
     pub risks: BTreeMap<PaneName, Risk>,
     copies_read_at: Instant,
@@ -47,22 +69,26 @@ pub struct Model {
     pub filter: String,
     pub mode: Mode,
     pub jobs: Jobs,
+    /// Why the latest key did nothing. It is shown until the next.
+    pub notice: Option<&'static str>,
     has_colour: bool,
 }
 
 impl Model {
-    pub fn new(daemon_time: Time) -> Self {
+    pub fn new(state: &StateDir, daemon_time: Time, waker: Waker) -> Self {
         Self {
             panes: Vec::new(),
             daemon_time,
             answered_at: Instant::now(),
             captions: Captions::start(),
+            previews: Previews::start(state, waker.clone()),
             risks: BTreeMap::new(),
             copies_read_at: Instant::now(),
             selected: None,
             filter: String::new(),
             mode: Mode::Browsing,
-            jobs: Jobs::new(),
+            jobs: Jobs::new(waker),
+            notice: None,
             has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
         }
     }
@@ -70,6 +96,12 @@ impl Model {
     pub fn update(&mut self, state: &StateDir, status: Status) {
         self.daemon_time = status.now;
         self.answered_at = Instant::now();
+        let chosen_holder =
+            self.panes.iter().find(|pane| self.selected.as_ref() == Some(&pane.name)).map(|pane| &pane.holder);
+        // The selection follows a pane that has been renamed.
+        if let Some(pane) = status.panes.iter().find(|pane| Some(&pane.holder) == chosen_holder) {
+            self.selected = Some(pane.name.clone());
+        }
         self.panes = status.panes;
         self.panes.sort_by_key(Urgency::of);
         self.captions.request(&self.panes);
@@ -94,6 +126,8 @@ impl Model {
     /// Takes what the other threads have finished.
     pub fn collect(&mut self) {
         self.captions.collect();
+        let selected = self.selected_pane().cloned();
+        self.previews.follow(selected.as_ref());
         // In any other mode, a report would change what the user's next key means.
         if self.mode == Mode::Browsing
             && let Some(report) = self.jobs.take_report()
@@ -104,7 +138,7 @@ impl Model {
 
     /// Whether another thread is about to give something to show.
     pub fn is_loading(&self) -> bool {
-        self.captions.is_reading() || (self.jobs.is_working() && self.mode == Mode::Browsing)
+        self.captions.is_reading()
     }
 
     /// The time on the daemon's clock.
@@ -140,6 +174,11 @@ impl Model {
     /// The selected pane's index among `shown`. If that pane is not shown, the first one is selected.
     pub fn selected_index(&self, shown: &[&PaneView]) -> usize {
         shown.iter().position(|pane| self.selected.as_ref() == Some(&pane.name)).unwrap_or(0)
+    }
+
+    pub fn selected_pane(&self) -> Option<&PaneView> {
+        let shown = self.shown_panes();
+        shown.get(self.selected_index(&shown)).copied()
     }
 
     /// Colour only repeats what words and marks say, so the screen is as clear without it.

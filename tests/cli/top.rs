@@ -111,3 +111,67 @@ fn a_key_parks_a_pane_and_enter_wakes_it() {
     top.see(" parked ").press("\r");
     rig.wait_for_decision("pane.woken");
 }
+
+/// `top` ignores a key that comes just after an ask has appeared, so the key is pressed until `has_worked`.
+fn press_until(top: &Window, key: &str, has_worked: impl Fn() -> bool) {
+    crate::rig::wait_for("the key to be taken", || {
+        top.press(key);
+        (0..20).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            has_worked()
+        })
+    });
+}
+
+#[test]
+fn a_pane_is_watched_prompted_answered_and_renamed() {
+    let rig = Rig::new();
+    rig.detached("a", "claude");
+    let top = open_top(&rig);
+    top.see("1 pane").press("y").see("asks nothing");
+    top.press("?").see("Allow what it asks").press(" ").see("q quit");
+    // Outside a box, a paste is not a series of keys.
+    top.press("\x1b[200~xy\x1b[201~s\x1b[200~one two\x1b[201~")
+        .see("Prompt for a: one two_")
+        .press("\r")
+        .see("ok: one two");
+
+    rig.write("command", "make it");
+    top.press("s#permit\r").see("Asks: Bash command").see("make it");
+    let keys = rig.project.join("keys");
+    press_until(&top, "y", || keys.exists());
+    rig.settle("a", json!({"turns": 2}));
+    assert_eq!(crate::rig::read(&keys), "1 make it\n");
+
+    let top = open_top(&rig);
+    top.see("1 pane").press("Rbilling\r");
+    see_rows(&top, &["* billing claude done"]);
+}
+
+#[test]
+fn an_ask_that_does_not_fit_is_shown_whole_before_it_is_allowed() {
+    let rig = Rig::new();
+    rig.detached("a", "claude");
+    rig.write("command", "echo\r\n ".repeat(16) + "the end");
+    rig.ok(&["send", "a", "#permit"]);
+    let top = open_top(&rig);
+    top.see("and more");
+    assert!(!top.screen().contents().contains("Do you want"));
+    press_until(&top, "y", || top.screen().contents().contains("a asks this"));
+    top.see("Do you want");
+}
+
+#[test]
+fn the_mouse_chooses_a_pane_and_presses_keys() {
+    let rig = Rig::new();
+    for name in ["a", "b"] {
+        rig.ok(&["run", "-d", "--name", name, "--", "sh", "-c", &format!("echo screen of {name}; cat")]);
+    }
+    let mut top = open_top(&rig);
+    top.see("screen of a").press("\x1b[<0;5;4M").see("screen of b").press("\x1b[<64;5;4M").see("screen of a");
+    let screen = top.screen().contents();
+    let column = screen.lines().last().unwrap().find("q quit").unwrap() + 1;
+    top.press(&format!("\x1b[<0;{column};24M"));
+    assert_eq!(top.exit_code(), Some(0));
+    assert!(top.raw().contains("\x1b[?1000l"), "the mouse is still captured");
+}

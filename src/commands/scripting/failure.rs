@@ -40,13 +40,16 @@ pub(super) fn report(error: &ScriptError, format: Format) -> Exit {
         // If stdout cannot be written, stderr and the exit code still tell of the error.
         let _ = output::sorted_json(&object);
     }
-    let problem = match error {
+    problem(error).report()
+}
+
+pub(super) fn problem(error: &ScriptError) -> Problem {
+    match error {
         ScriptError::TimedOut(timed_out) => Problem::new(Exit::TimedOut, error, timed_out_hint(timed_out)),
         ScriptError::Stopped(stopped) => Problem::new(Exit::Finding, error, stopped_hint(stopped)),
         ScriptError::TurnNotOnRecord { .. } => Problem::new(Exit::Finding, error, "give a later --after"),
         ScriptError::Other(error) => Problem::of_library(error),
-    };
-    problem.report()
+    }
 }
 
 fn timed_out_hint(timed_out: &TimedOut) -> String {

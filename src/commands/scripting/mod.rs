@@ -6,5 +6,5 @@ mod send;
 mod wait;
 
 pub use reply::reply;
-pub use send::send;
+pub use send::{send, submit};
 pub use wait::wait;

@@ -8,7 +8,7 @@ use paneward_live::scripting::{self, Holdup, Patience, Prompt, PromptError, Send
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
 
-use super::failure::{report, start_timeout};
+use super::failure::{problem, report, start_timeout};
 use super::reply::{EndedJson, describe_end, print_text, warn_if_missing, warn_if_unsettled};
 use crate::cli;
 use crate::error::{Error, Result};
@@ -52,6 +52,15 @@ pub fn send(state: &StateDir, options: &cli::Send) -> Result<Exit> {
         }
         Err(error) => Ok(report(&error, options.format)),
     }
+}
+
+/// Returns once the agent has taken the prompt, or a command, and prints nothing.
+pub fn submit(state: &StateDir, pane: &PaneName, text: &str) -> Result<Exit> {
+    let prompt = Prompt::new(text, true).map_err(|error| Error::usage(error, "nothing was sent"))?;
+    let request = SendRequest { pane: pane.clone(), prompt, waits_for_reply: false, patience: Patience::default() };
+    let no_limit = start_timeout(None, cli::Format::default())?;
+    scripting::send(state, &request, no_limit, &mut |_notice| {}).map_err(|error| Error::Problem(problem(&error)))?;
+    Ok(Exit::Ok)
 }
 
 fn read_prompt(options: &cli::Send) -> Result<Prompt> {
