@@ -12,6 +12,7 @@ pub mod completeness;
 pub mod config;
 pub mod copies;
 pub mod daemon;
+pub mod dialogs;
 pub mod doctor;
 mod error;
 #[cfg(feature = "fuzzing")]
@@ -33,6 +34,7 @@ mod process;
 pub mod protocol;
 mod reader;
 pub mod recording;
+pub mod replies;
 pub mod restore;
 mod rivals;
 mod saved_screen;

@@ -1,9 +1,12 @@
 //! A pane as `status --json` prints it, and as the host protocol sends it.
 
 use paneward_engine::links::Conflict;
-use paneward_engine::{AgentKind, Evidence, Location, PaneName, PaneState, PaneView, SessionId};
+use paneward_engine::{AgentKind, Evidence, Location, Outcome, PaneName, PaneState, PaneView, SessionId};
 use paneward_replay::text::describe_obstacle;
 use serde::Serialize;
+
+use crate::dialogs::Ask;
+use crate::{StateDir, replies, tmux};
 
 #[derive(Serialize)]
 pub struct PaneStatus {
@@ -22,10 +25,23 @@ pub struct PaneStatus {
     signal_lost: Option<String>,
     not_restored: Option<String>,
     conflicts: Vec<Conflict>,
+    tmux: Option<String>,
+    last_outcome: Option<Outcome>,
+    error: Option<String>,
+    background: Option<bool>,
+    asks: Option<String>,
+    ask_id: Option<String>,
 }
 
 impl PaneStatus {
-    pub fn new(pane: &PaneView) -> Self {
+    pub fn of_all(state: &StateDir, panes: &[PaneView]) -> Vec<Self> {
+        let mut places = tmux::places(state, panes);
+        panes.iter().map(|pane| Self::new(state, pane, places.remove(&pane.name))).collect()
+    }
+
+    fn new(state: &StateDir, pane: &PaneView, tmux: Option<String>) -> Self {
+        // What a pane asks is unknown if its screen cannot be read, and `read` says why.
+        let (asks, ask_id) = Ask::of_pane(state, pane).ok().flatten().map(|ask| (ask.text, ask.id)).unzip();
         Self {
             name: pane.name.clone(),
             agent: pane.agent,
@@ -42,6 +58,12 @@ impl PaneStatus {
             signal_lost: pane.signal_lost.clone(),
             not_restored: pane.obstacle.as_ref().map(describe_obstacle),
             conflicts: pane.conflicts.clone(),
+            tmux,
+            last_outcome: pane.last_outcome(),
+            error: replies::latest_error(state, pane),
+            background: pane.background,
+            asks,
+            ask_id,
         }
     }
 }

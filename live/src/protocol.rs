@@ -5,7 +5,9 @@ use std::io::{self, BufRead, Read, Write};
 use camino::Utf8PathBuf;
 use paneward_engine::sending::QueuedPrompt;
 use paneward_engine::verify::{Judgement, Snapshot};
-use paneward_engine::{AgentKind, Command, Decision, HolderId, PaneName, PaneView, Refusal, SessionId, Time};
+use paneward_engine::{
+    AgentKind, Command, Decision, EndedTurn, HolderId, PaneName, PaneView, Refusal, SessionId, Time,
+};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +38,13 @@ pub enum Call {
     /// Answered with `Status`, once the daemon has read all that is on disk.
     Status,
     /// Names a pane that is about to start. The name is kept for as long as this connection lasts.
-    Reserve { name: Option<PaneName>, agent: AgentKind },
+    Reserve {
+        name: Option<PaneName>,
+        agent: AgentKind,
+        /// Without a `name`, one is made of this rather than of `agent`.
+        #[serde(default)]
+        stem: Option<PaneName>,
+    },
     /// Has the daemon connect to a holder. Answered once the holder's reports so far have been taken.
     Adopt(HolderId),
     /// Passes a command to the engine. Answered with `Decided`, or for a review with `Reviewed`.
@@ -74,6 +82,8 @@ pub enum Call {
     Peek(Vec<PaneName>),
     /// Like a review of these panes or of all, without counting or journaling anything. Answered with `Reviewed`.
     PeekVerdicts(Vec<PaneName>),
+    /// Answered with `EndedTurn`, which is empty unless the turn is one of the pane's latest.
+    EndedTurn { pane: PaneName, seq: u64 },
     /// Ends the daemon, which may exit before it answers.
     Stop,
 }
@@ -108,6 +118,7 @@ pub enum Reply {
     /// The `n` of the latest decision.
     LatestDecision(u64),
     Send(Option<QueuedPrompt>),
+    EndedTurn(Option<EndedTurn>),
     StillOpen(Vec<PaneName>),
     Refused(Refusal),
     Error(String),

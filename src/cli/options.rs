@@ -60,8 +60,10 @@ pub enum Tmux {
     /// From now on, track this server's agents and remember its layout
     Adopt {
         /// Print nothing, as in .tmux.conf
-        #[arg(short, long)]
+        #[arg(short, long, conflicts_with = "json")]
         quiet: bool,
+        #[command(flatten)]
+        format: Format,
     },
     // tmux runs these two, from the hooks and pipes that `adopt` sets up.
     #[command(hide = true)]
@@ -104,6 +106,12 @@ pub enum Sameness {
     Different,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum YesOrNo {
+    Yes,
+    No,
+}
+
 #[derive(Args)]
 pub struct Send {
     #[arg(add = panes())]
@@ -113,6 +121,12 @@ pub struct Send {
     /// Wait for that turn's end, and print its reply
     #[arg(long)]
     pub wait: bool,
+    /// Wait on while a dialog is open
+    #[arg(long, requires = "wait")]
+    pub through_blocked: bool,
+    /// Wait for background work too, and print the reply after it
+    #[arg(long, requires = "wait")]
+    pub settled: bool,
     /// Let a text that starts with / or ! through, as a command
     #[arg(long)]
     pub raw: bool,
@@ -133,6 +147,12 @@ pub struct Wait {
     /// For the first of the panes, and not for all
     #[arg(long)]
     pub any: bool,
+    /// Wait on while a dialog is open
+    #[arg(long)]
+    pub through_blocked: bool,
+    /// Wait for background work too, and give the turn after it
+    #[arg(long)]
+    pub settled: bool,
     /// Give up after this many seconds, with exit 3
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -154,7 +174,7 @@ pub struct Stores {
 
 #[derive(Args)]
 pub struct Conversation {
-    /// An id or any unique start of it, a transcript, or a conversation's directory
+    /// A pane's name, an id or any unique start of it, a transcript, or a conversation's directory
     #[arg(value_name = "CONVERSATION")]
     pub target: String,
     #[command(flatten)]

@@ -3,6 +3,7 @@
 //! A command's JSON is defined by the structs in its file whose names end in `Json`. Where a library has an error type
 //! of its own for a command, the hints for it are in that command's file too.
 
+pub mod answer;
 pub mod close;
 mod completeness;
 pub mod copies;
@@ -16,6 +17,8 @@ pub mod info;
 pub mod ledger;
 pub mod links;
 pub mod manual;
+pub mod naming;
+pub mod next;
 pub mod panes;
 pub mod parking;
 pub mod processes;

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use paneward_engine::{AgentKind, Evidence, PaneState, PaneView, Time};
+use paneward_engine::{AgentKind, Evidence, Outcome, PaneState, PaneView, Time};
 use paneward_live::config::Config;
 use paneward_live::protocol::Status;
-use paneward_live::{PaneStatus, StateDir, client, restore, service};
+use paneward_live::{PaneStatus, StateDir, client, replies, restore, service};
 use paneward_replay::text::{describe_obstacle, next_step, short};
 use paneward_support::text::{quote, safe};
 use serde::Serialize;
@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN};
 use crate::output::{self, Cell, Table};
+use crate::urgency::{Urgency, state_word};
 
 #[derive(Serialize)]
 struct StatusJson<'a> {
@@ -31,26 +32,31 @@ struct DaemonJson<'a> {
 }
 
 impl<'a> StatusJson<'a> {
-    fn new(status: &'a Status) -> Self {
+    fn new(state: &StateDir, status: &'a Status) -> Self {
         let daemon = DaemonJson {
             pid: status.pid,
             journal_error: status.journal_error.as_deref(),
             warnings: &status.warnings,
             copy_failures: &status.copy_failures,
         };
-        Self { daemon, panes: status.panes.iter().map(PaneStatus::new).collect() }
+        Self { daemon, panes: PaneStatus::of_all(state, &status.panes) }
     }
 }
 
 pub fn run(state: &StateDir, format: Format) -> Result<Exit> {
     let status = client::status(state)?;
     if format.json {
-        output::json(&StatusJson::new(&status))?;
+        output::json(&StatusJson::new(state, &status))?;
         return Ok(Exit::Ok);
     }
 
     let mut out = output::stdout();
     write_panes(&mut out, &status)?;
+    for pane in status.panes.iter().filter(|pane| pane.state == PaneState::Idle) {
+        if let Some(error) = replies::latest_error(state, pane) {
+            writeln!(out, "{} failed: {}", safe(pane.name.as_str()), safe(&error))?;
+        }
+    }
     if let Some((headline, age)) = service::recent_report(state) {
         let report = state.login_report();
         writeln!(out, "At login, {}: {} See {}", output::ago(age), safe(&headline), safe(report.as_str()))?;
@@ -58,6 +64,26 @@ pub fn run(state: &StateDir, format: Format) -> Result<Exit> {
     for warning in warnings(state, &status) {
         writeln!(out, "{WARN}Warning:{WARN:#} {}", safe(&warning))?;
     }
+    Ok(Exit::Ok)
+}
+
+/// Prints a line such as "2 busy · 1 needs you".
+pub fn line(state: &StateDir) -> Result<Exit> {
+    let panes = client::status(state)?.panes;
+    let count = |is_counted: fn(Urgency) -> bool| panes.iter().map(Urgency::of).filter(|&it| is_counted(it)).count();
+    let waiting = count(Urgency::awaits_user);
+    let mut counts = vec![
+        (count(|urgency| matches!(urgency, Urgency::Busy | Urgency::Background)), "busy"),
+        (waiting, if waiting == 1 { "needs you" } else { "need you" }),
+        (count(|urgency| urgency == Urgency::InTrouble), "in trouble"),
+        (count(|urgency| urgency == Urgency::Down), "down"),
+    ];
+    counts.retain(|&(count, _words)| count > 0);
+    if counts.is_empty() && !panes.is_empty() {
+        counts.push((panes.len(), "idle"));
+    }
+    let parts: Vec<String> = counts.iter().map(|(count, words)| format!("{count} {words}")).collect();
+    writeln!(output::plain_stdout(), "{}", parts.join(" · "))?;
     Ok(Exit::Ok)
 }
 
@@ -92,6 +118,8 @@ fn state_cell(pane: &PaneView, now: Time) -> Cell {
         return Cell::styled("parked", DIM);
     }
     let style = match pane.state {
+        PaneState::Idle if pane.background == Some(true) => BUSY,
+        PaneState::Idle if pane.last_outcome() == Some(Outcome::Failed) => BAD,
         PaneState::Idle => GOOD,
         PaneState::Busy => BUSY,
         PaneState::Blocked => WARN,
@@ -99,7 +127,7 @@ fn state_cell(pane: &PaneView, now: Time) -> Cell {
     };
     match pane.turn_since {
         Some(since) => Cell::styled(format!("{} {}", pane.state.name(), output::span(now - since)), style),
-        None => Cell::styled(pane.state.name(), style),
+        None => Cell::styled(state_word(pane), style),
     }
 }
 

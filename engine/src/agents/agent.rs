@@ -6,6 +6,7 @@ use super::environment::Environment;
 use super::self_report::SelfReport;
 use super::store::Store;
 use crate::formats::scan::RecordParser;
+use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::{Format, Repair};
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
@@ -122,6 +123,11 @@ pub trait Agent: RecordParser + Format {
         None
     }
 
+    /// Whether sub-agents or commands can run on after the agent's turn, and how that shows.
+    fn background_work(&self) -> BackgroundWork {
+        BackgroundWork::Never
+    }
+
     /// The most characters that the agent takes from one paste as typed text. It turns a longer paste, or one of
     /// several lines, into an attachment. `None` if it has no such limit.
     fn longest_plain_paste(&self) -> Option<usize> {
@@ -131,6 +137,11 @@ pub trait Agent: RecordParser + Format {
     /// The commands that run only when they are picked from the agent's menu of completions. `None` if the agent takes
     /// any pasted command as if it were typed.
     fn menu_commands(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
+    /// The dialog for a permission that the screen shows. `None` for any other dialog, and for one that is half drawn.
+    fn permission_dialog(&self, _screen: &Screen) -> Option<PermissionDialog> {
         None
     }
 
@@ -168,6 +179,15 @@ pub struct Launch {
     pub makes_worktree: bool,
     /// The values of options that may be paths, relative to the directory that the agent is started in.
     pub paths: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum BackgroundWork {
+    /// A turn lasts until all its work is done.
+    Never,
+    /// The agent's claim goes on saying that it works.
+    Claimed,
+    Unreported,
 }
 
 /// What it takes to resume a session in another directory, besides starting the agent there.

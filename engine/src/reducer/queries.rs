@@ -2,8 +2,8 @@
 
 use super::Engine;
 use crate::model::{
-    AgentKind, Command, CopyRequest, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal, Request,
-    SessionId, Time,
+    AgentKind, Command, CopyRequest, EndedTurn, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal,
+    Request, SessionId, Time,
 };
 use crate::rules::restore::snapshots;
 use crate::rules::{commands, pane_records, sending, views};
@@ -60,6 +60,11 @@ impl Engine {
     pub fn view(&self, name: &PaneName) -> Option<PaneView> {
         let pane = self.state.panes.get(name)?;
         if pane.is_hidden() { None } else { Some(views::view_of(&self.state, pane)) }
+    }
+
+    /// `None` unless the turn is one of the pane's latest.
+    pub fn ended_turn(&self, pane: &PaneName, seq: u64) -> Option<&EndedTurn> {
+        self.state.panes.get(pane)?.ended_turns.find(seq)
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -120,6 +125,11 @@ impl Engine {
         commands::admit(&self.state, command)
     }
 
+    /// `stem`, or else the first of `stem-2`, `stem-3` and so on that is neither a pane's name nor among `promised`.
+    pub fn free_name(&self, stem: &PaneName, promised: &[PaneName]) -> PaneName {
+        commands::free_name(&self.state, stem, promised)
+    }
+
     /// Names a new pane. `promised` has the names that were given to panes which have not reported yet.
     pub fn name_pane(
         &self,
@@ -150,6 +160,11 @@ impl Engine {
     /// The latest holder of a pane, even of a hidden one.
     pub fn holder_of(&self, pane: &PaneName) -> Option<&HolderId> {
         Some(self.state.panes.get(pane)?.host.holder())
+    }
+
+    /// The present name of the pane that a report is about. `None` if its holder is unknown.
+    pub fn pane_reported_by(&self, event: &HostEvent) -> Option<&PaneName> {
+        self.state.pane_with_holder(&event.pane, &event.holder)
     }
 
     /// Whether this report has been taken already, so that the driver need not journal it again.

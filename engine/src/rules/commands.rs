@@ -7,12 +7,15 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
     match command {
         Command::Bind { pane, session } => admit_bind(state, find_pane(state, pane)?, session)?,
         Command::Send { pane, .. } => admit_send(find_pane(state, pane)?)?,
+        Command::Rename { pane, to } => admit_rename(state, find_pane(state, pane)?, to)?,
         Command::Close { pane }
         | Command::Relaunch { pane }
         | Command::HandOver { pane }
         | Command::Hold { pane, .. }
         | Command::Relocate { pane, .. }
         | Command::Park { pane, .. }
+        | Command::SetFocus { pane, .. }
+        | Command::MarkRead { pane }
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }
@@ -57,6 +60,23 @@ fn admit_send(pane: &Pane) -> Result<(), Refusal> {
     Ok(())
 }
 
+fn admit_rename(state: &State, pane: &Pane, to: &PaneName) -> Result<(), Refusal> {
+    if pane.is_hidden() {
+        return Err(Refusal::UnknownPane(pane.name().clone()));
+    }
+    if !to.is_valid() {
+        return Err(Refusal::BadName(to.clone()));
+    }
+    if state.panes.contains_key(to) {
+        return Err(Refusal::NameTaken(to.clone()));
+    }
+    let is_in_transit = pane.recovery.is_restoring() || pane.parking.is_under_way() || pane.is_closing();
+    if is_in_transit || pane.records.has_found() || !pane.sends.all().is_empty() {
+        return Err(Refusal::CannotRenameNow(pane.name().clone()));
+    }
+    Ok(())
+}
+
 /// Names a new pane. The name of a pane that is down may be taken, and the new pane is then that pane's return.
 ///
 /// `promised` has the names that were given to panes which have not reported yet.
@@ -66,7 +86,7 @@ pub(crate) fn name_pane(
     agent: AgentKind,
     promised: &[PaneName],
 ) -> Result<PaneName, Refusal> {
-    let name = wanted.unwrap_or_else(|| first_free_name(state, agent, promised));
+    let name = wanted.unwrap_or_else(|| first_numbered_name(state, agent.name(), 1, promised));
     if !name.is_valid() {
         return Err(Refusal::BadName(name));
     }
@@ -81,11 +101,18 @@ pub(crate) fn name_pane(
     }
 }
 
-fn first_free_name(state: &State, agent: AgentKind, promised: &[PaneName]) -> PaneName {
-    let mut number = 1_u64;
+pub(crate) fn free_name(state: &State, stem: &PaneName, promised: &[PaneName]) -> PaneName {
+    if is_free(state, stem, promised) { stem.clone() } else { first_numbered_name(state, stem.as_str(), 2, promised) }
+}
+
+fn is_free(state: &State, name: &PaneName, promised: &[PaneName]) -> bool {
+    !state.panes.contains_key(name) && !promised.contains(name)
+}
+
+fn first_numbered_name(state: &State, stem: &str, mut number: u64, promised: &[PaneName]) -> PaneName {
     loop {
-        let name = PaneName::from(format!("{agent}-{number}").as_str());
-        if !state.panes.contains_key(&name) && !promised.contains(&name) {
+        let name = PaneName::from(format!("{stem}-{number}").as_str());
+        if is_free(state, &name, promised) {
             return name;
         }
         number += 1;

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixListener;
 
 use camino::Utf8PathBuf;
-use paneward_engine::PaneRecord;
+use paneward_engine::{PaneName, PaneRecord};
 use paneward_support::files::{open_regular, read_small, write_atomically};
 use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,11 @@ impl HolderDir {
         self.0.join("tmux.json")
     }
 
+    /// Exists for a pane with a holder that is attached inside tmux, or was when it went down.
+    pub(crate) fn tmux_seat(&self) -> Utf8PathBuf {
+        self.0.join("seat.json")
+    }
+
     fn pane(&self) -> Utf8PathBuf {
         self.0.join("pane.json")
     }
@@ -94,6 +99,11 @@ impl HolderDir {
         lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// Locked while a dialog of the pane's is being answered.
+    pub(crate) fn answer_lock(&self) -> Utf8PathBuf {
+        self.0.join("answer.lock")
+    }
+
     fn host_lock(&self) -> Utf8PathBuf {
         self.0.join("host.lock")
     }
@@ -112,6 +122,11 @@ impl HolderDir {
                 None
             }
         }
+    }
+
+    /// The pane's present name, once a daemon has stored its record.
+    pub(crate) fn pane_name(&self) -> Option<PaneName> {
+        Some(self.pane_record()?.pane).filter(|name| !name.as_str().is_empty())
     }
 
     pub(crate) fn save_pane_record(&self, record: &PaneRecord) -> io::Result<()> {

@@ -196,6 +196,10 @@ fn describe_command(command: &Command) -> String {
         Command::HandOver { .. } => "its host is told to launch it again".into(),
         Command::Hold { obstacle, .. } => format!("could not be launched: {}", describe_obstacle(obstacle)),
         Command::Relocate { cwd, .. } => format!("asked to come back in {cwd}"),
+        Command::Rename { to, .. } => format!("asked to take the name {to}"),
+        Command::SetFocus { is_focused: true, .. } => "tmux shows it".into(),
+        Command::SetFocus { is_focused: false, .. } => "tmux does not show it".into(),
+        Command::MarkRead { .. } => "the user has seen it".into(),
         Command::Park { .. } => "asked to park".into(),
         Command::Send { .. } => "a script sends a prompt".into(),
         Command::Unsend { .. } => "the script that sent a prompt has left".into(),
@@ -266,6 +270,7 @@ fn activity_name(activity: Activity) -> &'static str {
         Activity::Working => "working",
         Activity::Blocked => "waiting",
         Activity::Browsing => "at a list of conversations",
+        Activity::Background => "idle, with a command in the background",
     }
 }
 

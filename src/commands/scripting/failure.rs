@@ -40,13 +40,16 @@ pub(super) fn report(error: &ScriptError, format: Format) -> Exit {
         // If stdout cannot be written, stderr and the exit code still tell of the error.
         let _ = output::sorted_json(&object);
     }
-    let problem = match error {
+    problem(error).report()
+}
+
+pub(super) fn problem(error: &ScriptError) -> Problem {
+    match error {
         ScriptError::TimedOut(timed_out) => Problem::new(Exit::TimedOut, error, timed_out_hint(timed_out)),
         ScriptError::Stopped(stopped) => Problem::new(Exit::Finding, error, stopped_hint(stopped)),
         ScriptError::TurnNotOnRecord { .. } => Problem::new(Exit::Finding, error, "give a later --after"),
         ScriptError::Other(error) => Problem::of_library(error),
-    };
-    problem.report()
+    }
 }
 
 fn timed_out_hint(timed_out: &TimedOut) -> String {
@@ -54,6 +57,7 @@ fn timed_out_hint(timed_out: &TimedOut) -> String {
         TimedOut::ReadingPrompt => "nothing was sent".into(),
         TimedOut::BeforeSending => format!("nothing was sent; {SILENT_DAEMON_HINT}"),
         TimedOut::Waking(_) => "nothing was sent; `paneward status` shows whether it has come up since".into(),
+        TimedOut::AtDialog(_) => "nothing was sent".into(),
         TimedOut::PromptWithdrawn { .. } => "the prompt was not typed, and is withdrawn".into(),
         TimedOut::InTurn { pane, seq } => {
             format!("`paneward wait {} --after {}` goes on waiting", quote(pane.as_str()), seq.saturating_sub(1))

@@ -12,6 +12,9 @@ const DRAWN_WITHIN: Millis = 500;
 
 /// The user, or a script, has pressed Enter at `at`.
 pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, submit: Submit, at: Time) {
+    if pane.sends.typed_at(at).is_none() {
+        pane.focus.note_enter(at);
+    }
     // A sent prompt went to an agent at rest, so a dialog that seems as old as the prompt is one that it caused.
     let answers_dialog = run.status.was_blocked_at(at) && pane.sends.typed_at(at).is_none();
     if answers_dialog {
@@ -66,6 +69,8 @@ fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &Ty
 
 /// The agent has said what it is doing.
 pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity, at: Time) {
+    // For turns, a command in the background changes nothing.
+    let activity = if activity == Activity::Background { Activity::Idle } else { activity };
     let sets_to_work = run.status.is_at_rest() && activity == Activity::Working;
     if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
         run.lines.push(TypedLine::for_unseen_enter(at));

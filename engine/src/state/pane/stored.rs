@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use super::background::Background;
 use super::ended_turns::EndedTurns;
 use super::focus::Focus;
 use super::forced_reads::ForcedReads;
@@ -15,7 +16,7 @@ use super::records::Records;
 use super::recovery::Recovery;
 use super::send_queue::SendQueue;
 use super::spans::Spans;
-use crate::model::{Ended, HolderId, Location, PaneName, PaneRecord, PaneState, Time};
+use crate::model::{Ended, EndedTurn, HolderId, Location, PaneName, PaneRecord, PaneState, Time, TurnPosition};
 use crate::state::run::AgentRun;
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +48,10 @@ pub(super) struct StoredPane {
     is_focused: bool,
     #[serde(default)]
     is_unread: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_visited: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    typed_at: Option<Time>,
     intake: Inbox,
     checked: Time,
     checking: Option<Time>,
@@ -54,6 +59,12 @@ pub(super) struct StoredPane {
     wake: Option<Time>,
     #[serde(default)]
     parking: Parking,
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    recent_turns: VecDeque<EndedTurn>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    next_position: Option<TurnPosition>,
+    #[serde(default, skip_serializing_if = "Background::was_never_seen")]
+    background: Background,
 }
 
 impl From<Pane> for StoredPane {
@@ -79,12 +90,17 @@ impl From<Pane> for StoredPane {
             sends: pane.sends,
             is_focused: pane.focus.is_focused,
             is_unread: pane.focus.is_unread,
+            is_visited: pane.focus.is_visited,
+            typed_at: pane.focus.typed_at,
             intake: pane.inbox,
             checked: pane.reads.checked,
             checking: pane.reads.asked,
             look_due: pane.reads.look_due,
             wake: pane.wake,
             parking: pane.parking,
+            recent_turns: pane.ended_turns.recent,
+            next_position: pane.ended_turns.next_position,
+            background: pane.background,
         }
     }
 }
@@ -104,6 +120,7 @@ impl From<StoredPane> for Pane {
             inbox: stored.intake,
             wake: stored.wake,
             parking: stored.parking,
+            background: stored.background,
             host: Host {
                 holder: stored.holder,
                 pid: stored.pid,
@@ -111,9 +128,19 @@ impl From<StoredPane> for Pane {
                 shows_keys: stored.shows_keys,
                 is_launch_unsaved: stored.is_launch_unsaved,
             },
-            ended_turns: EndedTurns { count: stored.seq, latest: stored.last_end },
+            ended_turns: EndedTurns {
+                count: stored.seq,
+                latest: stored.last_end,
+                recent: stored.recent_turns,
+                next_position: stored.next_position,
+            },
             records: Records { stored: stored.record, found: stored.found_record },
-            focus: Focus { is_focused: stored.is_focused, is_unread: stored.is_unread },
+            focus: Focus {
+                is_focused: stored.is_focused,
+                is_unread: stored.is_unread,
+                is_visited: stored.is_visited,
+                typed_at: stored.typed_at,
+            },
             reads: ForcedReads { checked: stored.checked, asked: stored.checking, look_due: stored.look_due },
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use paneward_engine::sending::{QueuedPrompt, Stage, check_text, is_command};
-use paneward_engine::{AgentKind, Command, Engine, Input, PaneName};
+use paneward_engine::{AgentKind, Command, Engine, Input, PaneName, Refusal};
 
 use crate::daemon::caller::{Caller, ClientId};
 use crate::daemon::driver::Driver;
@@ -19,15 +19,19 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
         Call::Status => status(driver, &[]),
         Call::Peek(panes) => status(driver, &panes),
         Call::PeekVerdicts(panes) => Reply::Reviewed(driver.engine().review(&panes)),
+        Call::EndedTurn { pane, seq } => Reply::EndedTurn(driver.engine().ended_turn(&pane, seq).cloned()),
         Call::LatestDecision => Reply::LatestDecision(driver.engine().decided()),
         Call::Send { pane, ticket, text, expires } => {
             queue_prompt(driver, Prompt { sender: caller.clone(), pane, ticket, text, expires })
         }
         Call::Withdraw { pane, ticket } => withdraw_prompt(driver, pane, ticket),
-        Call::Reserve { name, agent } => reserve_name(driver, reservations, caller.id, name, agent),
+        Call::Reserve { name, agent, stem } => reserve_name(driver, reservations, caller.id, name, stem, agent),
         Call::Adopt(_) => {
             reservations.remove(&caller.id);
             Reply::Done
+        }
+        Call::Command(Command::Rename { to, .. }) if reservations.values().any(|name| *name == to) => {
+            Reply::Refused(Refusal::NameTaken(to))
         }
         Call::Command(command) => run_command(driver, command),
         Call::Close(panes) => {
@@ -75,6 +79,7 @@ fn reserve_name(
     reservations: &mut Reservations,
     client: ClientId,
     wanted: Option<PaneName>,
+    stem: Option<PaneName>,
     agent: AgentKind,
 ) -> Reply {
     // The new holder reads the key from its file, which may have been damaged since this daemon read it.
@@ -82,6 +87,7 @@ fn reserve_name(
         return Reply::Error(error.to_string());
     }
     let promised: Vec<PaneName> = reservations.values().cloned().collect();
+    let wanted = wanted.or_else(|| Some(driver.engine().free_name(&stem?, &promised)));
     match driver.engine().name_pane(wanted, agent, &promised) {
         Ok(name) => {
             reservations.insert(client, name.clone());
@@ -135,6 +141,8 @@ fn run_command(driver: &mut Driver, command: Command) -> Reply {
         | Command::HandOver { .. }
         | Command::Hold { .. }
         | Command::Relocate { .. }
+        | Command::SetFocus { .. }
+        | Command::MarkRead { .. }
         | Command::Send { .. } => Reply::Done,
         _ => Reply::Decided { decisions, snapshot: driver.engine().snapshot() },
     }
