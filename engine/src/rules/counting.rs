@@ -1,6 +1,6 @@
 //! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
-use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
+use crate::model::{Activity, CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
 use crate::state::{AgentAtCount, AgentRun, Pane, State, Step, WRITTEN_WITHIN};
 
 /// The session whose messages a run's count is of.
@@ -81,7 +81,10 @@ fn doubt_displacement_at_rest(state: &State, run: &mut AgentRun, answer: Option<
     if !answer.is_some_and(|messages| run.messages.is_set_aside_between_turns(messages)) {
         return;
     }
-    let (Some(rested_since), Some(log)) = (run.status.rested_since(), state.bound_log(run)) else { return };
+    // A window title does not show all the work that a claim does.
+    let claims_to_rest = run.identity.claim().is_some_and(|claim| claim.activity == Some(Activity::Idle));
+    let rested_since = run.status.since().filter(|_| claims_to_rest);
+    let (Some(rested_since), Some(log)) = (rested_since, state.bound_log(run)) else { return };
     let was_at_rest = rested_since < log.modified() - WRITTEN_WITHIN && run.lines.unanswered().next().is_none();
     if was_at_rest && let Some(binding) = run.identity.binding_mut() {
         binding.set_foreign_last_turn(true);

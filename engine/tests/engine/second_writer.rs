@@ -1,7 +1,7 @@
 //! Another program writes turns to a pane's session.
 
 use paneward_engine::Activity::{Idle, Working};
-use paneward_engine::{AgentKind, Fact, Input, PaneState};
+use paneward_engine::{AgentKind, Fact, Input, Messages, PaneState};
 
 use crate::world::{DONE, World, adopted_with_one_turn, claude_with_one_turn, prompt};
 
@@ -89,15 +89,14 @@ fn turns_that_are_written_while_the_pane_is_down_are_doubted_only_on_a_branch() 
 
 #[test]
 fn messages_that_are_set_aside_while_the_agent_rests_were_displaced_by_another_client() {
-    let displaced = paneward_engine::Messages { loaded: 1, set_aside: 2, hidden: 0 };
+    let displaced = Messages { loaded: 1, set_aside: 2, hidden: 0 };
     for (has_typed, outcome) in [(false, "SecondWriter"), (true, "OK")] {
         let mut world = World::new();
-        world.starts_claude("a", "S").wait(100).types("a", "one").claims("a", "S", Working).turn("S", "one");
-        world.claims("a", "S", Idle).wait(5000);
+        world.starts_claude("a", "S").wait(100).works_on("one").wait(5000);
         if has_typed {
             world.types("a", "/compact");
         }
-        world.logs("S", &[paneward_engine::Fact::Progress]).counts_as(displaced);
+        world.logs("S", &[Fact::Progress]).counts_as(displaced);
         assert_eq!(world.verdict_or_doubt(), outcome);
     }
 }
