@@ -3,6 +3,8 @@
 import os
 import signal
 
+import time
+
 from agents import converse, set_up, start, wait_until_ready
 from restore import restore_verdicts
 from rig import Rig, assert_equal, until
@@ -49,6 +51,21 @@ def claude_with_a_second_writer_is_unproven(rig: Rig) -> None:
     assert_equal("verdict", (pane["verdict"], pane["unproven"]), ("UNPROVEN", "second_writer"))
 
 
+def claude_is_unproven_after_a_command_in_a_stale_client(rig: Rig) -> None:
+    set_up(rig, "claude")
+    start(rig, "claude", "a")
+    rig.window("other", "claude", "--resume", converse(rig, "a", "apples"))
+    wait_until_ready(rig, "claude", "other")
+    converse(rig, "a", "pears")
+    time.sleep(1)  # A write just after a turn passes for that turn's.
+    rig.submit(other="/rename fruit")
+    rig.see("other", "Session renamed")
+    time.sleep(2)  # Claude Code writes a moment after it draws.
+    rig.crash()
+    pane = rig.json("restore", code=1)["panes"][0]
+    assert_equal("verdict", (pane["verdict"], pane["unproven"]), ("UNPROVEN", "second_writer"))
+
+
 def codex_keeps_its_conversation_beside_a_reviewer_and_a_side_chat(rig: Rig) -> None:
     set_up(rig, "codex")
     start(rig, "codex", "a", "--approve-for-me")
@@ -67,5 +84,6 @@ FOR_EACH_AGENT: list[object] = []
 OTHERS = [
     claude_is_followed_into_its_agent_view,
     claude_with_a_second_writer_is_unproven,
+    claude_is_unproven_after_a_command_in_a_stale_client,
     codex_keeps_its_conversation_beside_a_reviewer_and_a_side_chat,
 ]

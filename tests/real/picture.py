@@ -12,7 +12,7 @@ from rig import BINARY, Rig
 # The colours of the terminal's palette that `top` uses, by their number.
 COLOURS = {"1": "#f7768e", "2": "#9ece6a", "3": "#e0af68", "6": "#7dcfff"}
 COLUMNS = 100
-ROWS = 11
+ROWS = 24
 CELL_WIDTH = 8.4
 LINE_HEIGHT = 19
 # An optional sequence that sets the style, and the text up to the next one.

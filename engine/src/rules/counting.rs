@@ -1,7 +1,7 @@
 //! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
-use crate::model::{Activity, CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
-use crate::state::{AgentAtCount, AgentRun, Pane, State, Step, WRITTEN_WITHIN};
+use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
+use crate::state::{AgentAtCount, AgentRun, Pane, State, Step};
 
 /// The session whose messages a run's count is of.
 fn counted_session(run: &AgentRun) -> Option<&SessionId> {
@@ -65,7 +65,6 @@ pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<M
     match pane_with_run(step.state, session, |run| is_for(run, check.as_ref())) {
         Some(name) => step.with_pane(&name, |step, pane| {
             if let Some(run) = pane.runs_mut().find(|run| is_for(run, check.as_ref())) {
-                doubt_displacement_at_rest(step.state, run, answer);
                 take_count(run, answer, check, step.now);
             }
         }),
@@ -75,23 +74,13 @@ pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<M
     }
 }
 
-/// Only a rewind or a compaction sets messages aside. If the pane's agent has done neither, another program has gone
-/// on from an earlier message, as a stale client does with a mere command.
-fn doubt_displacement_at_rest(state: &State, run: &mut AgentRun, answer: Option<Messages>) {
-    if !answer.is_some_and(|messages| run.messages.is_set_aside_between_turns(messages)) {
-        return;
-    }
-    // A window title does not show all the work that a claim does.
-    let claims_to_rest = run.identity.claim().is_some_and(|claim| claim.activity == Some(Activity::Idle));
-    let rested_since = run.status.since().filter(|_| claims_to_rest);
-    let (Some(rested_since), Some(log)) = (rested_since, state.bound_log(run)) else { return };
-    let was_at_rest = rested_since < log.modified() - WRITTEN_WITHIN && run.lines.unanswered().next().is_none();
-    if was_at_rest && let Some(binding) = run.identity.binding_mut() {
+fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofCheck>, now: Time) {
+    // A stale client goes on from an earlier message even with a mere command, which sets the later turns aside.
+    if answer.is_some_and(|messages| run.messages.was_set_aside_at_rest(messages))
+        && let Some(binding) = run.identity.binding_mut()
+    {
         binding.set_foreign_last_turn(true);
     }
-}
-
-fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofCheck>, now: Time) {
     let agent = AgentAtCount {
         saves_history_whole: run.saves_history_whole(),
         is_in_turn: run.turns.is_open(),

@@ -34,5 +34,5 @@ pub(crate) use run::{
 pub(crate) use score::Score;
 pub(crate) use step::Step;
 pub use stored::STATE_VERSION;
-pub(crate) use tolerances::{EARLY, FILE_CLOCK_LAG, LATE, WINDOW, WRITTEN_WITHIN};
+pub(crate) use tolerances::{EARLY, FILE_CLOCK_LAG, LATE, WINDOW};
 pub use tolerances::{REMEMBERED_FOR, SHELL_OUTLIVES};

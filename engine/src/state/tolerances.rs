@@ -8,8 +8,6 @@ pub(crate) const EARLY: Millis = 250;
 pub(crate) const WINDOW: Millis = 2_000;
 /// On a slow machine, a new session's file may take this long to appear after its first Enter.
 pub(crate) const LATE: Millis = 30_000;
-/// An agent may come to rest this long before the records of its last turn are written.
-pub(crate) const WRITTEN_WITHIN: Millis = 500;
 /// File times come from a coarse clock, and may read this much too early.
 pub(crate) const FILE_CLOCK_LAG: Millis = 20;
 

@@ -1,6 +1,6 @@
 //! Takes the driver's answers about a followed log: new records, or word that the log is lost.
 
-use super::{folders, signal, turns};
+use super::{folders, second_writer, signal, turns};
 use crate::model::{Batch, Fact, Ignored, Outcome, Request, Rule, SessionFolder, SessionId, Time};
 use crate::state::{AgentRun, EARLY, LogNews, Pane, Step};
 
@@ -15,6 +15,7 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
     let has_end = batch.facts.iter().any(|fact| matches!(fact, Fact::End(_)));
     let news = log.take_batch(batch, step.now);
     let owner = log.owner().cloned();
+    let written_at = log.modified();
 
     if let Some(format) = &news.unsupported {
         if let Some(owner) = &owner {
@@ -27,6 +28,7 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
             if has_end {
                 run.messages.copy.note_turn_end();
             }
+            second_writer::note_write(run, written_at);
             tell_owner(step, pane, run, &news, has_grown);
         });
     } else {

@@ -3,8 +3,11 @@
 //! Such turns are not announced. If one is the latest, a resume may load its branch and leave the pane's turns out.
 
 use super::matching::Pair;
-use crate::model::Time;
-use crate::state::{AgentRun, EARLY, FollowedLog, Landmark, Pane, SeenTurn, WINDOW, WRITTEN_WITHIN};
+use crate::model::{Activity, Millis, Time};
+use crate::state::{AgentRun, EARLY, FollowedLog, Landmark, Pane, SeenTurn, WINDOW};
+
+/// An agent may come to rest this long before the records of its last turn are written.
+const WRITTEN_WITHIN: Millis = 500;
 
 /// Whether the agent, by its own record, has been at rest since before this turn began.
 fn was_at_rest_during(pane: &Pane, run: &AgentRun, turn: &SeenTurn) -> bool {
@@ -14,6 +17,14 @@ fn was_at_rest_during(pane: &Pane, run: &AgentRun, turn: &SeenTurn) -> bool {
         return rested_since < turn.at - WRITTEN_WITHIN;
     }
     turn.is_dated && rested_since < turn.at - WINDOW
+}
+
+/// Notes whether the log's latest write came while the agent claimed to be idle, and had no line to act on.
+pub(super) fn note_write(run: &mut AgentRun, written_at: Time) {
+    // A window title does not show all the work that a claim does.
+    let claims_to_rest = run.identity.claim().is_some_and(|claim| claim.activity == Some(Activity::Idle));
+    let has_rested = claims_to_rest && run.status.since().is_some_and(|since| since < written_at - WRITTEN_WITHIN);
+    run.messages.set_written_at_rest(has_rested && run.lines.unanswered().next().is_none());
 }
 
 /// How many of the latest turns are another program's, if the agent's status is up to date.

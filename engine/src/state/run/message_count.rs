@@ -64,6 +64,9 @@ pub(crate) struct MessageCount {
     is_final: bool,
     /// After a command that clears the history in place: how many more turns may begin before the store shows it.
     turns_to_clear: Option<u8>,
+    /// The log's latest write came while the agent was at rest.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    was_written_at_rest: bool,
     /// The log was cut or replaced, and has not been counted since.
     is_log_replaced: bool,
     /// The agent has run on without its host, and its session has not been counted since.
@@ -129,9 +132,9 @@ impl MessageCount {
         self.latest.is_some_and(|latest| latest.hidden > self.hidden_before.unwrap_or(0))
     }
 
-    /// Whether a new count sets more messages aside than the latest, with no turn of the agent's in between.
-    pub(crate) fn is_set_aside_between_turns(&self, messages: Messages) -> bool {
-        self.highest.is_some() && !self.has_worked && messages.set_aside > self.set_aside
+    /// Whether a new count sets more messages aside than the latest, although the agent has done nothing since.
+    pub(crate) fn was_set_aside_at_rest(&self, messages: Messages) -> bool {
+        self.was_written_at_rest && !self.has_worked && self.highest.is_some() && messages.set_aside > self.set_aside
     }
 
     pub(crate) fn may_have_lost_messages(&self) -> bool {
@@ -360,6 +363,10 @@ impl MessageCount {
         self.copy.note_change();
         self.has_uncounted_records |= has_log_grown;
         self.has_grown_since_request |= has_log_grown;
+    }
+
+    pub(crate) fn set_written_at_rest(&mut self, was_written_at_rest: bool) {
+        self.was_written_at_rest = was_written_at_rest;
     }
 
     pub(crate) fn want_fresh_count(&mut self) {
