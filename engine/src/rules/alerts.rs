@@ -24,6 +24,7 @@ pub(crate) fn request_for(state: &State, decision: &Decision) -> Option<Request>
         decision: Box::new(decision.clone()),
         holder: pane.host.holder().clone(),
         is_focused: pane.focus.is_focused() && pane.is_running(),
-        needs_user: !is_turn_end || (pane.focus.is_unread() && pane.has_background_work() != Some(true)),
+        // An agent's status lags its log, so background work cannot be told yet and does not keep the bell silent.
+        needs_user: !is_turn_end || pane.focus.is_unread(),
     })
 }
