@@ -2,7 +2,6 @@
 
 import os
 import signal
-
 import time
 
 from agents import converse, set_up, start, wait_until_ready
