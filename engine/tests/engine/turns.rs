@@ -110,6 +110,15 @@ fn an_idle_report_from_before_the_prompt_does_not_end_a_turn_that_is_slow_to_sta
 }
 
 #[test]
+fn a_first_turn_that_opencode_logs_before_it_reports_work_is_no_history() {
+    let mut world = World::new();
+    world.adopts_pane("a").launches("a", AgentKind::OpenCode, Launch::Fresh).has_open("a", &[]).wait(3000);
+    world.logs("S", &[prompt("one")]).claims("a", "S", Idle).wait(1000);
+    world.claims("a", "S", Working).logs("S", &[DONE]);
+    assert!(world.summary("a").ends_with("began, 1 completed"), "{}", world.summary("a"));
+}
+
+#[test]
 fn an_idle_agent_does_not_end_a_second_writers_turn() {
     let mut world = World::new();
     world.starts_claude("a", "S").wait(1000).logs("S", &[prompt("elsewhere")]).wait(60_000);

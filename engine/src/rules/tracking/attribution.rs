@@ -142,7 +142,9 @@ fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[
     let may_be_in_last_turn = if log.is_reattached() {
         run.signal.was_lost_in_turn() && works_unprompted(run)
     } else {
-        binding.evidence() == Evidence::Manual || works_unprompted(run)
+        let is_first_of_new_session = log.born_since(run.usage.entered_at()) && log.unclaimed().len() == 1;
+        let may_be_starting = run.reports_work_late() && binding.is_named() && is_first_of_new_session;
+        binding.evidence() == Evidence::Manual || works_unprompted(run) || may_be_starting
     };
     let is_in_last_turn = may_be_in_last_turn && log.counter().is_open() && log.modified() >= run.usage.entered_at();
     log.unclaimed().len().saturating_sub(is_in_last_turn.into())
