@@ -142,8 +142,9 @@ fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[
     let may_be_in_last_turn = if log.is_reattached() {
         run.signal.was_lost_in_turn() && works_unprompted(run)
     } else {
-        let is_first_of_new_session = log.born_since(run.usage.entered_at()) && log.unclaimed().len() == 1;
-        let may_be_starting = run.reports_work_late() && binding.is_named() && is_first_of_new_session;
+        // A session that was put back from its copy is new on disk too, but is not entered fresh.
+        let is_new = run.usage.is_fresh() && log.born_since(run.usage.entered_at());
+        let may_be_starting = run.reports_work_late() && binding.is_named() && is_new && log.unclaimed().len() == 1;
         binding.evidence() == Evidence::Manual || works_unprompted(run) || may_be_starting
     };
     let is_in_last_turn = may_be_in_last_turn && log.counter().is_open() && log.modified() >= run.usage.entered_at();
