@@ -86,7 +86,7 @@ def picture(rig: Rig) -> None:
     rig.call("git", "-c", "user.name=u", "-c", "user.email=u@example.org", "commit", "--allow-empty", "-m", "start")
     # Each pane's agent, the first prompt that gives it its title, and the prompt that gives it its state.
     work = {
-        "api": ("claude", "Add rate limits to the orders API", "#bash touch limits.rs"),
+        "api": ("claude", "Add rate limits to the orders API", "#bash touch ask_limits.rs"),
         "docs": ("claude", "Document the refund flow", "#sleep 9"),
         "infra": ("codex", "Move the build cache to a volume", "#sleep 90"),
         "tests": ("codex", "Find the flaky checkout test", "#sleep 22"),
