@@ -36,33 +36,36 @@ def claude_is_followed_into_its_agent_view(rig: Rig) -> None:
     assert_equal("reply", reply_to(rig, "#recall"), "history: apples | pears | plums")
 
 
-def claude_with_a_second_writer_is_unproven(rig: Rig) -> None:
+def start_with_stale_client(rig: Rig) -> None:
+    """The window `other` has pane a's conversation open, and lacks its latest turn."""
     set_up(rig, "claude")
     start(rig, "claude", "a")
     rig.window("other", "claude", "--resume", converse(rig, "a", "apples"))
     wait_until_ready(rig, "claude", "other")
     converse(rig, "a", "pears")
-    rig.submit(other="figs")
-    until("the pane to be unsafe", lambda: rig.run("capture", "--out", rig.home / "snapshot").code == 4)
-    rig.settle("a", state="idle", turns=2)
+
+
+def assert_restore_doubts_second_writer(rig: Rig) -> None:
     rig.crash()
     pane = rig.json("restore", code=1)["panes"][0]
     assert_equal("verdict", (pane["verdict"], pane["unproven"]), ("UNPROVEN", "second_writer"))
 
 
+def claude_with_a_second_writer_is_unproven(rig: Rig) -> None:
+    start_with_stale_client(rig)
+    rig.submit(other="figs")
+    until("the pane to be unsafe", lambda: rig.run("capture", "--out", rig.home / "snapshot").code == 4)
+    rig.settle("a", state="idle", turns=2)
+    assert_restore_doubts_second_writer(rig)
+
+
 def claude_is_unproven_after_a_command_in_a_stale_client(rig: Rig) -> None:
-    set_up(rig, "claude")
-    start(rig, "claude", "a")
-    rig.window("other", "claude", "--resume", converse(rig, "a", "apples"))
-    wait_until_ready(rig, "claude", "other")
-    converse(rig, "a", "pears")
+    start_with_stale_client(rig)
     time.sleep(1)  # A write just after a turn passes for that turn's.
     rig.submit(other="/rename fruit")
     rig.see("other", "Session renamed")
     time.sleep(2)  # Claude Code writes a moment after it draws.
-    rig.crash()
-    pane = rig.json("restore", code=1)["panes"][0]
-    assert_equal("verdict", (pane["verdict"], pane["unproven"]), ("UNPROVEN", "second_writer"))
+    assert_restore_doubts_second_writer(rig)
 
 
 def codex_keeps_its_conversation_beside_a_reviewer_and_a_side_chat(rig: Rig) -> None:
