@@ -45,8 +45,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
 /// Working on after a verdict accepts a loss. Work that came before any verdict does not, so a doubt outlasts the next
 /// outage.
 fn doubt_work_on_unreported_loss(pane: &mut Pane) {
-    let has_prompt = pane.run().is_some_and(|run| run.lines.iter().any(TypedLine::is_prompt) || has_had_turn(run));
-    if pane.recovery.awaits_proof() && has_prompt {
+    if pane.recovery.awaits_proof() && pane.run().is_some_and(has_had_prompt) {
         pane.recovery.note_work_before_verdict();
     }
     if pane.recovery.before_outage().is_some_and(|before| before.has_worked_before_verdict())
@@ -57,8 +56,8 @@ fn doubt_work_on_unreported_loss(pane: &mut Pane) {
     }
 }
 
-fn has_had_turn(run: &AgentRun) -> bool {
-    run.identity.binding().is_some_and(Binding::has_had_turn)
+fn has_had_prompt(run: &AgentRun) -> bool {
+    run.lines.iter().any(TypedLine::is_prompt) || run.identity.binding().is_some_and(Binding::has_had_turn)
 }
 
 /// Whether everything that the verdict needs is known.
