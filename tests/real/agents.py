@@ -16,6 +16,7 @@ from rig import Rig, until
 
 HERE = Path(__file__).resolve().parent
 INSTALLED = Path(os.environ.get("PANEWARD_AGENTS", Path(tempfile.gettempdir()) / "paneward-agents"))
+NEW_NODE = INSTALLED / "node"
 
 
 @dataclass
@@ -28,7 +29,10 @@ class Agent:
     new_command: str
     quit_command: str
     continue_arguments: tuple[str, ...]  # These open the latest session.
+    fork_arguments: tuple[str, ...]  # These fork the session {id}.
+    store: str  # Below the home: a database, or a pattern of the logs of session {id}. {id:.8} is the id's start.
     flags: tuple[str, ...] = ()
+    needs_new_node: bool = False  # The agent does not start with Debian's Node.js.
 
 
 AGENTS = {
@@ -41,6 +45,8 @@ AGENTS = {
         new_command="/clear",
         quit_command="/exit",
         continue_arguments=("-c",),
+        fork_arguments=("-r", "{id}", "--fork-session"),
+        store=".claude/projects/*/{id}.jsonl",
     ),
     "codex": Agent(
         package="@openai/codex",
@@ -52,6 +58,8 @@ AGENTS = {
         new_command="/new",
         quit_command="/quit",
         continue_arguments=("resume", "--last"),
+        fork_arguments=("fork", "{id}"),
+        store=".codex/sessions/*/*/*/*{id}*.jsonl",
         flags=("--no-daemon",),
     ),
     "opencode": Agent(
@@ -63,12 +71,22 @@ AGENTS = {
         new_command="/new",
         quit_command="/exit",
         continue_arguments=("-c",),
+        fork_arguments=("-s", "{id}", "--fork"),
+        store=".local/share/opencode/opencode.db",
     ),
 }
+# These run every scenario that takes an agent's kind. Each other agent has a module that chooses its scenarios.
+MAIN_AGENTS = ("claude", "codex", "opencode")
+
+
+def install_node(folder: Path) -> None:
+    if not (folder / "bin/node").exists():
+        subprocess.run(["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "nodejs=24"], check=True)
 
 
 def install() -> None:
     """Installs each agent whose pinned version is not there yet."""
+    install_node(NEW_NODE)
     for kind, agent in AGENTS.items():
         manifest = INSTALLED / kind / "node_modules" / agent.package / "package.json"
         if manifest.exists() and f'"{agent.version}"' in manifest.read_text():
@@ -89,8 +107,9 @@ def start_mock_model(rig: Rig, kind: str) -> int:
 
 def set_up(rig: Rig, *kinds: str) -> None:
     """Puts these agents on the rig's PATH, each configured to talk to a mock model."""
+    needs_new_node = any(AGENTS[kind].needs_new_node for kind in kinds)
     for tool in ("node", "npx"):
-        (rig.bin / tool).symlink_to(str(shutil.which(tool)))
+        (rig.bin / tool).symlink_to(NEW_NODE / "bin" / tool if needs_new_node else str(shutil.which(tool)))
     for kind in kinds:
         port = start_mock_model(rig, kind)
         variables = rig.call("sh", HERE / f"homes/{kind}.sh", rig.home, port, rig.project).out
@@ -113,11 +132,7 @@ def start(rig: Rig, kind: str, name: str, *args: str) -> None:
 
 
 def fork_arguments(kind: str, session: str) -> tuple[str, ...]:
-    return {
-        "claude": ("-r", session, "--fork-session"),
-        "codex": ("fork", session),
-        "opencode": ("-s", session, "--fork"),
-    }[kind]
+    return tuple(word.format(id=session) for word in AGENTS[kind].fork_arguments)
 
 
 def open_shell(rig: Rig, name: str) -> None:
@@ -127,14 +142,15 @@ def open_shell(rig: Rig, name: str) -> None:
 
 def stored_text(rig: Rig, session: str) -> str:
     """All that the agent has stored under a session, read without paneward."""
-    if session.startswith("ses_"):
-        with closing(sqlite3.connect(rig.home / ".local/share/opencode/opencode.db")) as database:
-            rows = database.execute("SELECT data FROM part WHERE session_id = ?", [session])
-            return "".join(data for (data,) in rows)
     text = ""
-    for folder in (".claude/projects/*", ".codex/sessions/*/*/*"):
-        for path in rig.home.glob(f"{folder}/*{session}*.jsonl"):
-            text += path.read_text()
+    for agent in AGENTS.values():
+        for path in rig.home.glob(agent.store.format(id=session)):
+            if path.suffix != ".db":
+                text += path.read_text()
+                continue
+            with closing(sqlite3.connect(path)) as database:
+                rows = database.execute("SELECT data FROM part WHERE session_id = ?", [session])
+                text += "".join(data for (data,) in rows)
     return text
 
 

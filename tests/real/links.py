@@ -2,14 +2,14 @@
 
 import json
 
-from agents import AGENTS, set_up, start
+from agents import MAIN_AGENTS, set_up, start
 from rig import Rig, assert_equal, until
 
 
 def three_agents_write_one_file(rig: Rig) -> None:
-    set_up(rig, *AGENTS)
+    set_up(rig, *MAIN_AGENTS)
     rig.call("git", "init", "-b", "main")
-    for kind in AGENTS:
+    for kind in MAIN_AGENTS:
         flags = ["--permission-mode", "acceptEdits"] if kind == "claude" else []
         start(rig, kind, kind, *flags)
         rig.submit(**{kind: f"#write {rig.project}/notes.txt"})

@@ -16,6 +16,7 @@ import run
 
 def install_newest() -> None:
     folder = agents.INSTALLED.with_name(f"{agents.INSTALLED.name}-newest")
+    agents.install_node(folder / "node")
     for kind, agent in agents.AGENTS.items():
         subprocess.run(["npm", "install", "--silent", "--prefix", folder / kind, f"{agent.package}@latest"], check=True)
         manifest = json.loads((folder / kind / "node_modules" / agent.package / "package.json").read_text())

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents import AGENTS, set_up, start
+from agents import MAIN_AGENTS, set_up, start
 from rig import BINARY, Rig
 
 # The colours of the terminal's palette that `top` uses, by their number.
@@ -81,7 +81,7 @@ def svg(screen: str) -> str:
 def picture(rig: Rig) -> None:
     rig.project = rig.home / "shop"
     rig.project.mkdir()
-    set_up(rig, *AGENTS)
+    set_up(rig, *MAIN_AGENTS)
     rig.call("git", "init", "-b", "main")
     rig.call("git", "-c", "user.name=u", "-c", "user.email=u@example.org", "commit", "--allow-empty", "-m", "start")
     # Each pane's agent, the first prompt that gives it its title, and the prompt that gives it its state.

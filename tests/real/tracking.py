@@ -5,6 +5,7 @@ import time
 from agents import (
     AGENTS,
     INSTALLED,
+    MAIN_AGENTS,
     converse,
     fork_arguments,
     open_shell,
@@ -186,7 +187,7 @@ def opencode_without_its_plugin(rig: Rig) -> None:
 
 
 def eight_mixed_panes(rig: Rig) -> None:
-    set_up(rig, *AGENTS)
+    set_up(rig, *MAIN_AGENTS)
     direct = {"c1": ["claude"], "x1": ["codex"], "x3": ["codex", "--no-daemon"], "o1": ["opencode"]}
     typed = {
         "c2": ("claude", "env A=1 claude"),
