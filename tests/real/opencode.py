@@ -108,6 +108,7 @@ def opencode_names_its_conversation_in_a_later_tmux_pane(rig: Rig) -> None:
     start_in_tmux(rig, "opencode")
     first = converse_in_tmux(rig, "apples", turns=1)
     send_command(rig, "opencode-1", "/new")
+    rig.settle("opencode-1", session=None)
     assert converse_in_tmux(rig, "pears", turns=2) != first, "/new was not followed"
     press_in_tmux(rig, "/sessions", "Enter", "Down", "Enter")
     rig.settle("opencode-1", session=first, evidence="process")

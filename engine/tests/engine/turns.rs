@@ -118,6 +118,32 @@ fn a_first_turn_that_opencode_logs_before_it_reports_work_is_no_history() {
     assert!(world.summary("a").ends_with("began, 1 completed"), "{}", world.summary("a"));
 }
 
+fn adopted_opencode_after_one_turn() -> World {
+    let mut world = World::new();
+    world.adopts_pane("a").launches("a", AgentKind::OpenCode, Launch::Fresh).has_open("a", &[]).wait(3000);
+    world.claims("a", "S", Working).turn("S", "one").claims("a", "S", Idle).wait(3000);
+    world.decisions.clear();
+    world
+}
+
+#[test]
+fn a_turn_that_is_over_when_opencode_names_its_new_session_is_announced() {
+    let named_after = |delay| {
+        let mut world = adopted_opencode_after_one_turn();
+        world.has_open("a", &[]).wait(1000).turn("T", "two").wait(delay).claims("a", "T", Idle).wait(3000);
+        world.summary("a")
+    };
+    assert!(named_after(500).ends_with("T by process, began, 2 completed"), "{}", named_after(500));
+    assert!(named_after(20_000).ends_with("T by process"), "{}", named_after(20_000));
+}
+
+#[test]
+fn the_one_turn_of_a_fork_is_history() {
+    let mut world = adopted_opencode_after_one_turn();
+    world.turn("T", "one").claims("a", "T", Idle).wait(3000);
+    assert!(world.summary("a").ends_with("T by process"), "{}", world.summary("a"));
+}
+
 #[test]
 fn an_idle_agent_does_not_end_a_second_writers_turn() {
     let mut world = World::new();

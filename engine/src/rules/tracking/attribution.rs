@@ -2,10 +2,14 @@
 
 use super::matching::{Pair, align, align_as_of, total_score};
 use super::{bindings, cuts, reasons, second_writer};
-use crate::model::{Evidence, PassedOver, Rule, SessionFolder, Time};
+use crate::model::{Evidence, Millis, PassedOver, Rule, SessionFolder, Time};
 use crate::state::{
     AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine, WINDOW,
 };
+
+/// On a busy machine, an agent may take this long to name the session that its prompt has created. A user takes longer
+/// to open one that another program has created.
+const NAMING_DELAY: Millis = 5_000;
 
 /// Whether a log's new turns may be announced now.
 #[derive(PartialEq)]
@@ -138,6 +142,9 @@ fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[
     if let Some(earliest) = pairs.last() {
         return earliest.turn;
     }
+    if was_named_at_birth(run, binding, log) && log.unclaimed().len() == 1 {
+        return 0;
+    }
     // No line explains any turn, but the agent may be in the last one right now.
     let may_be_in_last_turn = if log.is_reattached() {
         run.signal.was_lost_in_turn() && works_unprompted(run)
@@ -149,6 +156,16 @@ fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[
     };
     let is_in_last_turn = may_be_in_last_turn && log.counter().is_open() && log.modified() >= run.usage.entered_at();
     log.unclaimed().len().saturating_sub(is_in_last_turn.into())
+}
+
+/// Whether the agent went from a screen without a session to one that had only just been created.
+///
+/// A fork is new too, but its agent goes there straight from the original.
+fn was_named_at_birth(run: &AgentRun, binding: &Binding, log: &FollowedLog) -> bool {
+    let entered = run.usage.entered_at();
+    let was_without_session = run.usage.is_fresh() && entered + EARLY <= binding.since();
+    let is_just_born = log.born_since(entered) && log.born_since(binding.since() - NAMING_DELAY);
+    run.reports_work_late() && binding.evidence() == Evidence::Process && was_without_session && is_just_born
 }
 
 /// Looks for flaws in a binding that rests on one prompt, since a stranger may have typed the same text.
