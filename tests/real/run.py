@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""The real Claude Code, Codex and OpenCode against mock models, in a network namespace with only loopback.
+"""The real agents against mock models, in a network namespace with only loopback.
 
     tests/real/run.py [WORD…]     runs the scenarios whose names contain a WORD, or all
 
-Needs a built paneward (or $PANEWARD), npm, tmux, iproute2, and root or user namespaces.
+Needs a built paneward (or $PANEWARD), npm, micromamba, tmux, iproute2, and root or user namespaces.
 Installs the agents under $PANEWARD_AGENTS on first use.
 """
 
@@ -57,7 +57,7 @@ def list_scenarios() -> dict[str, Scenario]:
     scenarios: dict[str, Scenario] = {}
     for feature in FEATURES:
         for function in feature.FOR_EACH_AGENT:
-            for kind in agents.AGENTS:
+            for kind in agents.MAIN_AGENTS:
                 scenarios[f"{kind}_{function.__name__}"] = partial(function, kind=kind)
     for feature in FEATURES:
         for function in feature.OTHERS:
