@@ -1,6 +1,6 @@
 //! The screen: a summary, the table of panes, the selected pane with what it asks and shows, and a line on the keys.
 
-use paneward_engine::{AgentKind, PaneName, PaneView};
+use paneward_engine::{AgentKind, PaneName, PaneState, PaneView};
 use paneward_replay::text::short;
 use paneward_support::text::{count, safe};
 use ratatui::Frame;
@@ -181,6 +181,9 @@ fn identity_line(model: &Model, pane: &PaneView) -> String {
 
 /// What is wrong with the pane, or else its title.
 fn remark_line(model: &Model, pane: &PaneView, error: Option<&str>) -> String {
+    if pane.state == PaneState::Down && !pane.is_parked {
+        return "It is down. Press r to restore it, or a to restore all.".into();
+    }
     if let Some(error) = error {
         return format!("Failed: {}", error.lines().next().unwrap_or_default());
     }

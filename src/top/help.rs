@@ -27,6 +27,7 @@ R         Rename
 
 p         Park
 r         Restore or wake
+a         Restore all that are down
 x         Close
 e         Explain its conversation and its state
 

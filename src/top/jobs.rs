@@ -19,6 +19,8 @@ pub enum Job {
     Explain,
     Park,
     Restore,
+    /// Restores every pane that is down, whichever is chosen.
+    RestoreAll,
     Close,
     /// Answers the dialog with this id.
     Answer(YesOrNo, String),
@@ -33,6 +35,7 @@ impl Job {
             Self::Explain => explain::running_pane(state, pane, console),
             Self::Park => parking::park(state, &cli::Park { names, ..cli::Park::default() }, console),
             Self::Restore => restore::run(state, &cli::Restore { names, ..cli::Restore::default() }, console),
+            Self::RestoreAll => restore::run(state, &cli::Restore::default(), console),
             Self::Close => close::run(state, &names, console),
             Self::Answer(word, id) => answer::run(state, pane, *word, Some(id)),
             Self::Send(text) => scripting::submit(state, pane, text),

@@ -143,7 +143,7 @@ fn press_while_browsing(model: &mut Model, drawn: &Drawn, key: KeyCode) -> Optio
         KeyCode::Char('y') => return answer(model, drawn, YesOrNo::Yes),
         KeyCode::Char('n') => return answer(model, drawn, YesOrNo::No),
         KeyCode::Esc => model.filter.clear(),
-        KeyCode::Enter | KeyCode::Char('e' | 'p' | 'r' | 'x' | 's' | 'R') => return act_on_selected(model, key),
+        KeyCode::Enter | KeyCode::Char('a' | 'e' | 'p' | 'r' | 'x' | 's' | 'R') => return act_on_selected(model, key),
         _ => move_selection(model, key),
     }
     None
@@ -157,6 +157,7 @@ fn act_on_selected(model: &mut Model, key: KeyCode) -> Option<Action> {
         KeyCode::Enter | KeyCode::Char('e') => return Some(Action::Run(Job::Explain, pane)),
         KeyCode::Char('p') => return Some(Action::Run(Job::Park, pane)),
         KeyCode::Char('r') => return Some(Action::Run(Job::Restore, pane)),
+        KeyCode::Char('a') => return Some(Action::Run(Job::RestoreAll, pane)),
         KeyCode::Char('x') => Mode::ConfirmingClose(pane),
         KeyCode::Char('s') => Mode::Typing { pane, purpose: Purpose::Prompt, text: String::new() },
         KeyCode::Char('R') => Mode::Typing { pane, purpose: Purpose::Name, text: String::new() },

@@ -40,7 +40,10 @@ fn those_that_need_the_user_come_first_and_keys_act_on_them() {
 
     // Move down to `b` and explain it. Then attach to it and detach, which marks its turn as read.
     top.see("a \"title\"").press("je").see("the agent's own process names it").press(" ").see("q quit");
-    top.press("\r").see("ok: a \"title\"").press("\x1c").see("q quit");
+    // The list's preview shows the reply too, so that is no sign of the attachment.
+    top.press("\r");
+    wait_for_value(false, || top.screen().contents().contains("q quit"));
+    top.see("ok: a \"title\"").press("\x1c").see("q quit");
     see_rows(&top, &["! c claude blocked", "a claude busy", "b claude idle"]);
 
     // Filter by title.

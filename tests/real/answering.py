@@ -55,5 +55,21 @@ def claude_settles_after_background_work(rig: Rig) -> None:
         assert_equal("background", rig.pane("a")["background"], False)
 
 
+def codex_settles_after_background_work(rig: Rig) -> None:
+    set_up(rig, "codex")
+    rig.run("run", "-d", "--name", "a", "--", "codex", *AGENTS["codex"].flags)
+    rig.json("send", "a", "apples", "--wait", "--timeout", 90)
+    rig.settle("a", background=False)
+    for prompt in (
+        '#tool collaboration.spawn_agent {"task_name":"child","message":"#sleep 8","fork_turns":"none"}',
+        '#tool collaboration.followup_task {"target":"child","message":"#sleep 8"}',
+        '#tool exec text(await tools.exec_command({cmd:"sleep 8",yield_time_ms:300}))',
+    ):
+        seq = rig.json("send", "a", prompt, "--wait")["seq"]
+        assert_equal(f"background after {prompt}", rig.pane("a")["background"], True)
+        assert_equal("the settled turn", rig.json("wait", "a", "--settled", "--timeout", 60)["seq"], seq)
+        assert_equal("background", rig.pane("a")["background"], False)
+
+
 FOR_EACH_AGENT = [is_answered, is_answered_in_tmux]
-OTHERS = [claude_settles_after_background_work]
+OTHERS = [claude_settles_after_background_work, codex_settles_after_background_work]

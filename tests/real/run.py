@@ -29,6 +29,7 @@ import restore
 import screens
 import send_and_wait
 import starting
+import top
 import tracking
 from picture import picture
 from rig import BINARY, Rig, assert_equal
@@ -51,6 +52,8 @@ FEATURES = [
     screens,
     opencode,
 ]
+# These take minutes and much memory, so each runs only when it is named alone.
+ON_REQUEST: dict[str, Scenario] = {"picture": picture, "six_agents": top.six_agents_are_driven_from_top}
 
 
 def list_scenarios() -> dict[str, Scenario]:
@@ -62,8 +65,8 @@ def list_scenarios() -> dict[str, Scenario]:
     for feature in FEATURES:
         for function in feature.OTHERS:
             scenarios[function.__name__] = function
-    if sys.argv[1:] == ["picture"]:
-        scenarios["picture"] = picture
+    if len(sys.argv) == 2 and sys.argv[1] in ON_REQUEST:
+        return {sys.argv[1]: ON_REQUEST[sys.argv[1]]}
     return scenarios
 
 

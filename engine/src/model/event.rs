@@ -125,6 +125,11 @@ pub enum Input {
         messages: Messages,
         check: Box<ProofCheck>,
     },
+    /// Whether the pane's agent has a sub-agent in a turn, or a command running, as seen from outside it.
+    Tasks {
+        pane: PaneName,
+        are_running: bool,
+    },
 }
 
 impl Input {
@@ -157,6 +162,7 @@ impl Input {
             | Self::Searched { pane, .. }
             | Self::Locked { pane, .. }
             | Self::ClaimLost { pane }
+            | Self::Tasks { pane, .. }
             | Self::SurveyedForParking { pane, .. }
             | Self::Rested { pane, .. } => (Some(pane), None),
             Self::Command(command) => (command.pane(), None),

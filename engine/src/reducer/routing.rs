@@ -34,6 +34,7 @@ pub(super) fn route(step: &mut Step, input: Input) {
         }
         Input::ClaimLost { pane } => step.with_run(&pane, claims::take_loss),
         Input::Rested { pane, since } => step.with_run(&pane, |_, _, run| run.status.note_rest(since)),
+        Input::Tasks { pane, are_running } => step.with_run(&pane, |_, _, run| run.status.note_tasks(are_running)),
         Input::Checked { pane, asked } => step.with_pane(&pane, |step, pane| {
             if !pane.reads.note_answer(asked) {
                 step.ignore(Ignored::NotAsked);

@@ -8,6 +8,7 @@ use paneward_engine::agents::variables::is_marker;
 use paneward_engine::agents::{self, Agent};
 use paneward_engine::{AgentKind, Process, SessionId};
 
+use crate::process::is_command_of;
 use crate::sys::RunningProcess;
 
 /// The agent of a pane that is to be parked.
@@ -64,12 +65,11 @@ impl PaneAgent<'_> {
     }
 
     fn role_of_child(&self, child: &RunningProcess, agent: &RunningProcess) -> Role {
-        let is_in_own_session = child.session != agent.session;
-        if is_in_own_session && has_new_marker(child, agent) {
+        if is_command_of(child, agent) {
             return Role::Users;
         }
         if self.is_agents_program(child) {
-            if is_in_own_session {
+            if child.session != agent.session {
                 return Role::Helper;
             }
             if child.stdin() == agent.stdin() && child.stdout() == agent.stdout() {
@@ -108,12 +108,4 @@ impl PaneAgent<'_> {
             .iter()
             .any(|(name, value)| value == session.as_str() && is_marker(&name.to_string_lossy(), session.as_str()))
     }
-}
-
-/// Whether the agent has given its child a variable by which agents mark their tools.
-fn has_new_marker(child: &RunningProcess, agent: &RunningProcess) -> bool {
-    let inherited = agent.environment().unwrap_or_default();
-    child.environment().unwrap_or_default().iter().any(|(name, value)| {
-        is_marker(&name.to_string_lossy(), &value.to_string_lossy()) && inherited.get(name) != Some(value)
-    })
 }

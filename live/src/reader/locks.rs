@@ -8,6 +8,7 @@ use paneward_engine::agents::{self, Layout, Store};
 use paneward_engine::{Fact, Input, LockKind, PaneName, Process, SessionFolder, SessionId, SessionLock};
 
 use super::claimants::find_claimant;
+use super::tasks::Tasks;
 use super::watches::WatchSpec;
 use crate::clock::Clock;
 use crate::stores::files::{self, Search};
@@ -41,20 +42,22 @@ pub(super) struct LockReader {
     /// The kind of each held session whose header has been read.
     logged_kinds: BTreeMap<SessionId, LockKind>,
     reported: Vec<SessionLock>,
+    tasks: Tasks,
+    reported_tasks: Option<bool>,
 }
 
 impl LockReader {
     pub(super) fn new(directory: Utf8PathBuf, folder: SessionFolder, process: Process, clock: Clock) -> Self {
-        let (held, logged_kinds, reported) = Default::default();
-        Self { directory, folder, process, clock, claimant: None, held, logged_kinds, reported }
+        let (claimant, held, logged_kinds, reported, tasks, reported_tasks) = Default::default();
+        Self { directory, folder, process, clock, claimant, held, logged_kinds, reported, tasks, reported_tasks }
     }
 
-    /// The locks, and the log that each session without one would get.
+    /// The locks, and their sessions' logs. A log's birth tells its kind, and a record follows each start and end of a task.
     pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
         // A lock file can be notified before it shows among the process's open files.
         let mut specs = vec![WatchSpec { directory: self.directory.clone(), name: None, lags: true }];
         let Some(layout) = self.layout() else { return specs };
-        for lock in self.reported.iter().filter(|lock| lock.kind == LockKind::Unlogged) {
+        for lock in &self.reported {
             for directory in files::likely_folders(layout, &self.folder, Some(&lock.session)) {
                 specs.push(WatchSpec { directory, name: Some(lock.session.to_string()), lags: false });
             }
@@ -62,8 +65,26 @@ impl LockReader {
         specs
     }
 
+    /// What has changed of the process's locks and tasks.
+    pub(super) fn read(&mut self, pane: &PaneName) -> Vec<Input> {
+        self.read_locks(pane).into_iter().chain(self.read_tasks(pane)).collect()
+    }
+
+    fn read_tasks(&mut self, pane: &PaneName) -> Option<Input> {
+        let claimant = RunningProcess::find(self.claimant?)?;
+        let layout = self.layout()?;
+        let is_sub_agent_log = |path: &Utf8PathBuf| {
+            let session = path.file_name().and_then(|name| layout.session_of(name));
+            session.is_some_and(|session| self.logged_kinds.get(&session) == Some(&LockKind::Child)) && path.is_file()
+        };
+        let sub_agent_logs: Vec<_> = claimant.open_files().filter(is_sub_agent_log).collect();
+        let are_running = self.tasks.are_running(agents::profile(self.folder.agent)?, &claimant, &sub_agent_logs);
+        let is_news = self.reported_tasks.replace(are_running) != Some(are_running);
+        is_news.then(|| Input::Tasks { pane: pane.clone(), are_running })
+    }
+
     /// The locks, if they have changed and there are any.
-    pub(super) fn read(&mut self, pane: &PaneName) -> Option<Input> {
+    fn read_locks(&mut self, pane: &PaneName) -> Option<Input> {
         // The directory does not exist until the agent has taken its first lock.
         let directory = self.directory.canonicalize_utf8().ok()?;
         if self.claimant.is_none() {

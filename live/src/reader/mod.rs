@@ -3,7 +3,7 @@
 //! It keeps watch on three kinds of target:
 //!
 //! - a session's log, which a `follower` reads with `tail` if it is a file, or with `rows` if it is in a database;
-//! - an agent's process, which a `probe` asks what session it is in;
+//! - an agent's process, which a `probe` asks what session it is in, and whether it has `tasks` running;
 //! - a folder of sessions, whose new entries a `listing` reports.
 //!
 //! `worker` has the loop, and `watches` tells it which targets have changed.
@@ -21,6 +21,7 @@ mod probe;
 mod registry;
 mod rows;
 mod tail;
+mod tasks;
 mod watches;
 mod worker;
 

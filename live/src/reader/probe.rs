@@ -56,7 +56,7 @@ impl Probe {
     pub(super) fn read(&mut self, pane: &PaneName) -> Vec<Input> {
         match self {
             Self::Registry(reader) => reader.read(pane),
-            Self::Locks(reader) => reader.read(pane).into_iter().collect(),
+            Self::Locks(reader) => reader.read(pane),
         }
     }
 }

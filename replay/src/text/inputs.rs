@@ -56,6 +56,7 @@ pub(crate) fn is_routine(input: &Input) -> bool {
         | Input::SurveyedForParking { refusal: None, .. }
         | Input::Located { .. }
         | Input::LedgerEnded
+        | Input::Tasks { .. }
         | Input::Rested { .. } => true,
         _ => false,
     }
@@ -112,6 +113,8 @@ pub(crate) fn describe_input(input: &Input, at: Time, labels: &Labels) -> String
         Input::Locked { locks, .. } if locks.is_empty() => "its process holds no lock".into(),
         Input::Locked { locks, .. } => format!("its process has locked {}", list(locks.iter().map(describe_lock))),
         Input::ClaimLost { .. } => "its process no longer says which conversation it shows".into(),
+        Input::Tasks { are_running: true, .. } => "its agent has a sub-agent or a command running".into(),
+        Input::Tasks { are_running: false, .. } => "its agent has no sub-agent or command running".into(),
         Input::Rested { since, .. } => format!("its agent has done no work since {}", clock(*since)),
 
         Input::Filed(number) => format!("history and links are stored up to filing {number}"),

@@ -76,6 +76,7 @@ impl<'a> Sender<'a> {
             Input::Claimed { pane, .. }
             | Input::Locked { pane, .. }
             | Input::ClaimLost { pane }
+            | Input::Tasks { pane, .. }
             | Input::Rested { pane, .. } => Self::Process(pane),
             Input::Read(batch) => Self::Log(&batch.session),
             Input::LogLost { session, .. } => Self::Log(session),

@@ -36,7 +36,7 @@ impl Pane {
         }
         match agents::profile(run.agent())?.background_work() {
             BackgroundWork::Never => Some(false),
-            BackgroundWork::Unreported => None,
+            BackgroundWork::Unreported => run.status.has_tasks(),
             BackgroundWork::Claimed => match run.identity.claim()?.activity? {
                 Activity::Background => Some(true),
                 // In a pane that is busy, the work is that of a turn which the log has yet to show.

@@ -7,6 +7,8 @@ pub(crate) struct ReportedStatus {
     /// The latest activity, and when it began.
     pub(super) latest: Option<(Activity, Time)>,
     pub(super) rested_since: Option<Time>,
+    /// `None` until the agent's processes and sub-agents have been looked at.
+    pub(super) has_tasks: Option<bool>,
     pub(super) ready_at: Option<Time>,
     pub(super) interface_at: Option<Time>,
     /// When Ctrl-C was first pressed in the dialog that the agent is blocked by.
@@ -43,6 +45,15 @@ impl ReportedStatus {
 
     pub(crate) fn note_rest(&mut self, since: Time) {
         self.rested_since = Some(since);
+    }
+
+    /// Whether a sub-agent or a command of the agent's runs, if that has been seen.
+    pub(crate) fn has_tasks(&self) -> Option<bool> {
+        self.has_tasks
+    }
+
+    pub(crate) fn note_tasks(&mut self, are_running: bool) {
+        self.has_tasks = Some(are_running);
     }
 
     /// Whether the agent says that it is idle, has finished, or only shows a list of sessions.

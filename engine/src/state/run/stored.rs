@@ -51,6 +51,8 @@ pub(super) struct StoredRun {
     activity: Option<(Activity, Time)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rested_since: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    has_tasks: Option<bool>,
     ready_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     interface_at: Option<Time>,
@@ -123,6 +125,7 @@ impl From<AgentRun> for StoredRun {
             interrupts: run.turns.interrupts,
             activity: run.status.latest,
             rested_since: run.status.rested_since,
+            has_tasks: run.status.has_tasks,
             ready_at: run.status.ready_at,
             interface_at: run.status.interface_at,
             dialog_dismissed_at: run.status.dialog_dismissed_at,
@@ -191,6 +194,7 @@ impl From<StoredRun> for AgentRun {
             status: ReportedStatus {
                 latest: stored.activity,
                 rested_since: stored.rested_since,
+                has_tasks: stored.has_tasks,
                 ready_at: stored.ready_at,
                 interface_at: stored.interface_at,
                 dialog_dismissed_at: stored.dialog_dismissed_at,

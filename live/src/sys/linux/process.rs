@@ -106,6 +106,10 @@ impl RunningProcess {
         std::iter::from_fn(next).take(MAX_TREE)
     }
 
+    pub(crate) fn children(&self) -> impl Iterator<Item = Self> {
+        self.child_pids().take(MAX_TREE).filter_map(Self::new)
+    }
+
     /// Linux lists children by the thread that started them.
     fn child_pids(&self) -> impl Iterator<Item = u32> {
         let threads = self.handle.tasks().into_iter().flatten().filter_map(Result::ok);
