@@ -36,6 +36,10 @@ pub fn run(command: Command) -> Result<Exit> {
         }
         Command::Keys { name, keys } => screen::keys(&state()?, &name.as_str().into(), &keys),
         Command::Answer { name, answer, id } => answer::run(&state()?, &name.as_str().into(), answer, id.as_deref()),
+        Command::Report { session, state } => {
+            paneward_live::reporting::report(session.as_deref(), state)?;
+            Ok(Exit::Ok)
+        }
         Command::Rename { old, new } => panes::rename(&state()?, &old.as_str().into(), &new.as_str().into()),
         Command::Close { names } => Console::standard(|console| close::run(&state()?, &names, console)),
         Command::Park(options) => Console::standard(|console| parking::park(&state()?, &options, console)),

@@ -21,7 +21,7 @@ pub mod verify;
 
 pub use formats::turns::{Turn, TurnList};
 pub use model::{
-    Activity, AgentKind, Amendment, Attention, Batch, Cause, Claim, Command, CopyRequest, Cursor, Decision,
+    Activity, AgentKind, Amendment, Attention, Batch, Cause, Claim, Command, CopyRequest, Cursor, CustomName, Decision,
     DecisionKind, Digest, Doubt, Effects, Ended, EndedTurn, Event, Evidence, Exclusion, Exit, Fact, HolderId,
     HostEvent, Ignored, Input, Inspection, Key, LastClaim, Lateness, LaunchPrompt, Location, LockKind, LogView,
     Messages, Millis, Missed, Occupancy, Outcome, Overrun, PaneFact, PaneName, PaneRecord, PaneState, PaneView,

@@ -51,6 +51,11 @@ pub fn keys(agent: AgentKind, text: &str) -> String {
     pasted + "\r"
 }
 
+/// The keys that submit a text to a program without bracketed paste. That would take each line for a prompt.
+pub fn plain_keys(text: &str) -> String {
+    text.replace(['\n', '\t'], " ") + "\r"
+}
+
 /// Whether the Enter at the end of [`keys`] must wait until the agent has drawn the text, because it picks from a menu.
 pub fn needs_late_enter(agent: AgentKind, text: &str) -> bool {
     let menu = agents::profile(agent).and_then(|profile| profile.menu_commands());

@@ -38,7 +38,8 @@ pub(crate) fn is_damaged(state: &StateDir, session: &SessionId) -> bool {
 
 /// Stores the launch as it would resume the session, and so without its first prompt.
 pub(crate) fn save(state: &StateDir, session: &SessionId, launch: LaunchRecord) -> io::Result<()> {
-    let launch = launch.again(Some(session));
+    // A custom agent's prompt cannot be told, and how it resumes is looked up when it is needed.
+    let launch = if launch.agent.is_custom() { launch } else { launch.again(Some(session)) };
     if load(state, session).as_ref() == Some(&launch) {
         return Ok(());
     }

@@ -16,6 +16,8 @@ pub enum NoReply {
     NoMessage,
     #[error("where that turn is in the agent's store is unknown")]
     UnknownPosition,
+    #[error("paneward cannot read the replies of a custom agent")]
+    UnknownFormat,
     #[error(transparent)]
     Unreadable(Error),
 }
@@ -35,6 +37,9 @@ impl TurnReply {
         deadline: Option<Instant>,
     ) -> Self {
         let Some(position) = position else { return Self::missing(NoReply::UnknownPosition) };
+        if position.place.agent.is_custom() {
+            return Self::missing(NoReply::UnknownFormat);
+        }
         match state.secret().and_then(|secret| Transcript::reply(&secret, position, outcome, deadline)) {
             Ok(stored) => Self { text: stored.text.ok_or(NoReply::NoMessage), error: stored.error },
             Err(error) => Self::missing(NoReply::Unreadable(error)),

@@ -111,6 +111,16 @@ pub enum Command {
         old: String,
         new: String,
     },
+    /// Say what a custom agent is doing, from its own hook or wrapper
+    #[command(after_help = examples(&["report --session 42 --state idle", "report --state busy"]))]
+    Report {
+        /// The agent's own id for its conversation
+        #[arg(long, value_name = "ID", required_unless_present = "state")]
+        session: Option<String>,
+        /// busy begins a turn, done and failed end it, idle interrupts it, and blocked waits for you
+        #[arg(long)]
+        state: Option<paneward_engine::agents::custom::State>,
+    },
     /// End panes' processes, and forget the panes (also: kill)
     #[command(alias = "kill", after_help = examples(&["close api web"]))]
     Close {

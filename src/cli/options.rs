@@ -253,7 +253,7 @@ fn agents_without_shell() -> impl Iterator<Item = AgentKind> {
 
 /// Lists agents for a help text, as in `claude, codex or opencode`.
 fn either_of(agents: impl IntoIterator<Item = AgentKind>) -> String {
-    let mut names: Vec<&str> = agents.into_iter().map(AgentKind::name).collect();
+    let mut names: Vec<String> = agents.into_iter().map(|agent| agent.to_string()).collect();
     let last = names.pop().unwrap_or_default();
     format!("{} or {last}", names.join(", "))
 }

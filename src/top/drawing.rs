@@ -184,6 +184,9 @@ fn remark_line(model: &Model, pane: &PaneView, error: Option<&str>) -> String {
     if pane.state == PaneState::Down && !pane.is_parked {
         return "It is down. Press r to restore it, or a to restore all.".into();
     }
+    if pane.state == PaneState::Blocked {
+        return "It waits at a dialog. Press Enter to go there.".into();
+    }
     if let Some(error) = error {
         return format!("Failed: {}", error.lines().next().unwrap_or_default());
     }

@@ -11,6 +11,7 @@ mod closed_pipes;
 mod completions;
 mod copies;
 mod corpora;
+mod custom_agents;
 mod daemon;
 mod daemon_log;
 mod debugging;

@@ -113,6 +113,7 @@ const TRANSIENT: &[&str] = &[
     "MEMORY_PRESSURE_*",
     "MOTD_SHOWN",
     "OLDPWD",
+    "OSC7577_TOKEN",
     "PANEWARD_*",
     "PS1",
     "PWD",

@@ -21,6 +21,7 @@ macro_rules! define_lookups {
             match kind {
                 AgentKind::Shell => None,
                 $(AgentKind::$agent => Some(&super::$folder::$agent),)+
+                AgentKind::Custom(_) => Some(&super::custom::Custom),
             }
         }
 
@@ -31,13 +32,16 @@ macro_rules! define_lookups {
 
 with_agent_list!(define_lookups);
 
-/// Every agent that runs in panes, with its profile.
+/// Every built-in agent that runs in panes, with its profile.
 pub fn profiles() -> impl Iterator<Item = (AgentKind, &'static dyn Agent)> {
     AgentKind::ALL.into_iter().filter_map(|kind| Some((kind, profile(kind)?)))
 }
 
-/// The command line that resumes `session`, or that starts a new session. `None` for a shell.
+/// The command line that resumes `session`, or that starts a new session. `None` unless the agent is built in.
 pub fn command(kind: AgentKind, session: Option<&SessionId>) -> Option<Vec<String>> {
+    if kind.is_custom() {
+        return None;
+    }
     let mut command = vec![kind.to_string()];
     command.extend(profile(kind)?.relaunch(&[], session));
     Some(command)
@@ -86,8 +90,10 @@ pub struct WritingAgent {
 /// Every agent whose file writes can be read, whether or not it runs in panes.
 pub fn writing_agents(environment: Environment) -> Vec<WritingAgent> {
     let mut agents = Vec::new();
-    for (kind, agent) in profiles() {
-        if let Some(parser) = agent.write_parser() {
+    for kind in &AgentKind::ALL {
+        if let Some(agent) = profile(*kind)
+            && let Some(parser) = agent.write_parser()
+        {
             agents.push(WritingAgent { name: kind.name(), parser, home: agent.home(environment) });
         }
     }

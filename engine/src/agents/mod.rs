@@ -29,6 +29,7 @@ mod agent;
 mod apply_patch;
 mod arguments;
 pub mod credentials;
+pub mod custom;
 mod environment;
 mod known_variables;
 mod lookup;
@@ -44,6 +45,8 @@ pub use environment::Environment;
 pub use lookup::{
     WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, work_outputs, writing_agents,
 };
-pub use recognition::{arguments_start, program_length, recognize_command, recognize_file, recognize_process};
+pub use recognition::{
+    arguments_start, is_launcher, program_length, recognize_command, recognize_file, recognize_process,
+};
 pub use self_report::{Plugin, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};
 pub use store::{CopiedTable, Files, Layout, Queries, ScreenIndex, Store, Table};

@@ -55,9 +55,25 @@ struct FoundAgent {
 
 /// The agent that `argv` names after any runners and interpreters.
 fn find_agent(argv: &[&str], runners: &[&str]) -> Option<FoundAgent> {
+    let arguments_start = find_program(argv, runners, |word| recognize_file(word).is_some())?;
+    Some(FoundAgent { kind: recognize_file(argv[arguments_start - 1])?, arguments_start })
+}
+
+/// Where a program's arguments start, if the command names it after any interpreters and, if asked, runners.
+pub(super) fn command_names(argv: &[&str], through_runners: bool, is_program: impl Fn(&str) -> bool) -> Option<usize> {
+    find_program(argv, if through_runners { RUNNERS } else { &[] }, is_program)
+}
+
+/// Whether a program is there to run others, as `npx` and `python` are.
+pub fn is_launcher(program: &str) -> bool {
+    let name = program_name(program);
+    RUNNERS.contains(&name) || is_interpreter(name)
+}
+
+fn find_program(argv: &[&str], runners: &[&str], is_program: impl Fn(&str) -> bool) -> Option<usize> {
     for (index, word) in argv.iter().enumerate() {
-        if let Some(kind) = recognize_file(word) {
-            return Some(FoundAgent { kind, arguments_start: index + 1 });
+        if is_program(word) {
+            return Some(index + 1);
         }
         let name = program_name(word);
         let is_runner = runners.contains(&name) || is_interpreter(name);
@@ -72,7 +88,7 @@ fn find_agent(argv: &[&str], runners: &[&str]) -> Option<FoundAgent> {
 
 /// Whether a program runs scripts. Unlike a runner, an interpreter that runs the agent's script is the agent's process.
 fn is_interpreter(name: &str) -> bool {
-    matches!(name, "node" | "nodejs" | "bun") || name.starts_with("python")
+    matches!(name, "node" | "nodejs" | "bun" | "perl" | "ruby") || name.starts_with("python")
 }
 
 /// The name of the program or package in a word, without its directory, version or extension.

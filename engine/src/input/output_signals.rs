@@ -98,7 +98,8 @@ fn status_parameters(rest: &[u8]) -> Option<&[u8]> {
 fn read_status(parameters: &str) -> Option<Activity> {
     match parameters.split(':').find_map(|pair| pair.strip_prefix("state="))? {
         "idle" => Some(Activity::Idle),
-        "done" | "error" => Some(Activity::Finished),
+        "done" => Some(Activity::Finished),
+        "error" => Some(Activity::Failed),
         "working" => Some(Activity::Working),
         "blocked" => Some(Activity::Blocked),
         _ => None,

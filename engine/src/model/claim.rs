@@ -32,6 +32,8 @@ pub enum Activity {
     Browsing,
     /// Idle, while a command that the agent has started runs on.
     Background,
+    /// Idle, after a turn that failed.
+    Failed,
 }
 
 /// What an agent's process says about the session that it is in.

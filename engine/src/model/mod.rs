@@ -34,7 +34,7 @@ mod view;
 mod why;
 mod write;
 
-pub use agent_kind::AgentKind;
+pub use agent_kind::{AgentKind, CustomName};
 pub(crate) use agent_list::with_agent_list;
 pub use amendment::{Amendment, LaunchPrompt, PossiblePrompt};
 pub use claim::{Activity, Claim, LockKind, Process, SessionLock};

@@ -3,8 +3,8 @@
 use super::filing::{Filing, Stamp};
 use super::parking::ParkOrder;
 use super::{
-    AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState, Process,
-    Proof, SessionFolder, SessionId, Time, Unannounced, Why,
+    Activity, AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState,
+    Process, Proof, SessionFolder, SessionId, Time, Unannounced, Why,
 };
 
 /// All that one step puts out.
@@ -86,6 +86,8 @@ pub enum Request {
         holder: HolderId,
         agent: AgentKind,
         ticket: u64,
+        /// False for a program that has not asked for bracketed paste, and would take its marks for text.
+        takes_paste: bool,
     },
     /// Tell the user of this decision, as the settings ask.
     Alert {
@@ -120,6 +122,12 @@ pub enum Request {
     },
     /// Restore this parked pane.
     Wake(PaneName),
+    /// Add this status to the log that paneward keeps for a custom agent.
+    LogStatus {
+        agent: AgentKind,
+        process: Process,
+        activity: Activity,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -54,4 +54,6 @@ pub enum CommandFault {
     Secret,
     /// The agent ran under a wrapper that is not known to pass a resume option on.
     Wrapper,
+    /// Neither the settings nor the custom agent itself have said how its session is resumed.
+    Unresumable,
 }

@@ -175,5 +175,6 @@ fn request_to_type(pane: &Pane, ticket: u64) -> Option<Request> {
     if !takes_input(pane, run) {
         return None;
     }
-    Some(Request::Type { holder: pane.host.holder().clone(), agent: run.agent(), ticket })
+    let takes_paste = !run.agent().is_custom() || run.status.interface_at().is_some();
+    Some(Request::Type { holder: pane.host.holder().clone(), agent: run.agent(), ticket, takes_paste })
 }

@@ -2,6 +2,7 @@
 //!
 //! Either may hold a token, and errors reach the journal and the daemon's log. So no error quotes a value.
 
+mod agents;
 mod copies;
 mod files;
 mod secrets;

@@ -1,6 +1,7 @@
 //! `config.toml`.
 
 use camino::Utf8PathBuf;
+use paneward_engine::agents::custom::Definition;
 use paneward_engine::{DecisionKind, Millis, parse_span};
 use serde::{Deserialize, Deserializer, de};
 
@@ -23,6 +24,8 @@ pub enum AlertKind {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    #[serde(deserialize_with = "super::agents::definitions")]
+    pub agents: Vec<Definition>,
     pub alerts: Alerts,
     pub panes: Panes,
     pub park: Park,
@@ -140,6 +143,9 @@ fn line_number(text: &str, offset: usize) -> usize {
 
 /// Takes the offending value out of a message of serde's, which quotes it before ", expected".
 fn without_value(message: &str) -> String {
+    if message.starts_with("missing field `") {
+        return message.into();
+    }
     let Some((problem, expected)) = message.rsplit_once(", expected ") else {
         return "this line is not valid here".into();
     };

@@ -1,5 +1,6 @@
 //! The directory that holds the copies of one conversation: `copies/AGENT/SESSION`.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -8,7 +9,7 @@ use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::{AgentKind, SessionId, agents};
+use paneward_engine::{AgentKind, SessionId};
 use paneward_support::files::entries;
 
 use super::file::{CopyFile, Index};
@@ -67,7 +68,12 @@ pub(super) fn root(state: &StateDir) -> Utf8PathBuf {
 }
 
 pub(crate) fn has_copy(state: &StateDir, session: &str) -> bool {
-    agents::profiles().any(|(agent, _)| Folder::of(state, agent, &session.into()).exists())
+    agents_with_copies(state).any(|agent| Folder::of(state, agent, &session.into()).exists())
+}
+
+fn agents_with_copies(state: &StateDir) -> impl Iterator<Item = AgentKind> {
+    let agents: BTreeSet<_> = entries(&root(state)).filter_map(|path| AgentKind::named(path.file_name()?)).collect();
+    agents.into_iter()
 }
 
 impl Folder {
@@ -79,7 +85,7 @@ impl Folder {
 
     pub(super) fn all(state: &StateDir) -> Vec<Self> {
         let mut folders = Vec::new();
-        for (agent, _profile) in agents::profiles() {
+        for agent in agents_with_copies(state) {
             for path in entries(&root(state).join(agent.name())) {
                 if let Some(session) = path.file_name().and_then(SessionId::parse) {
                     folders.push(Self { agent, session, path });

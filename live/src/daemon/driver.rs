@@ -242,8 +242,8 @@ impl Driver {
             }
 
             Request::Show { holder, state } => self.links.tell(&holder, &ToHolder::Show(state)),
-            Request::Type { holder, agent, ticket } => {
-                if let Some(typing) = self.subscribers.typing(ticket, agent, &self.secret) {
+            Request::Type { holder, agent, ticket, takes_paste } => {
+                if let Some(typing) = self.subscribers.typing(ticket, agent, takes_paste, &self.secret) {
                     self.links.tell(&holder, &ToHolder::Type(typing));
                 }
             }
@@ -254,6 +254,9 @@ impl Driver {
             }
             Request::Park { holder, order } => {
                 self.links.tell(&holder, &ToHolder::Park { order, expires: boot_time() + OBEYED_WITHIN });
+            }
+            Request::LogStatus { agent, process, activity } => {
+                workers.give_read_job(ReadJob::LogStatus { agent, process, activity });
             }
             Request::Wake(pane) => workers.give_parking_job(ParkingJob::Wake(pane)),
         }
@@ -307,7 +310,11 @@ fn changes_held_sessions(request: &Request) -> bool {
 /// Whether the reader's answer to this request may bring news that a running sync will miss.
 fn starts_reading(request: &Request) -> bool {
     match request {
-        Request::WatchPlace(_) | Request::Follow { .. } | Request::WatchProcess { .. } | Request::Check { .. } => true,
+        Request::WatchPlace(_)
+        | Request::Follow { .. }
+        | Request::WatchProcess { .. }
+        | Request::Check { .. }
+        | Request::LogStatus { .. } => true,
         Request::UnwatchPlace(_)
         | Request::Unfollow(_)
         | Request::UnwatchProcess(_)

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use paneward_engine::input::keys::{Keyboard, Press};
-use paneward_engine::sending::{is_command, keys, needs_late_enter};
+use paneward_engine::sending::{is_command, keys, needs_late_enter, plain_keys};
 use paneward_engine::{AgentKind, Key, Millis, PaneName, Secret, Submit, SubmitKind, Switch, Time, agents};
 
 use super::caller::{Caller, ClientId};
@@ -63,7 +63,7 @@ impl Subscribers {
     }
 
     /// What a holder needs to type this ticket's prompt. `None` if the sender has left.
-    pub(super) fn typing(&self, ticket: u64, agent: AgentKind, secret: &Secret) -> Option<Typing> {
+    pub(super) fn typing(&self, ticket: u64, agent: AgentKind, takes_paste: bool, secret: &Secret) -> Option<Typing> {
         let prompt = self.prompts.values().find(|prompt| prompt.ticket == ticket)?;
         if prompt.sender.has_hung_up() {
             return None;
@@ -80,7 +80,8 @@ impl Subscribers {
             expires = expires.min(deadline);
         }
         let has_late_enter = needs_late_enter(agent, text);
-        Some(Typing { ticket, keys: keys(agent, text), submit, expires: Some(expires), has_late_enter })
+        let keys = if takes_paste { keys(agent, text) } else { plain_keys(text) };
+        Some(Typing { ticket, keys, submit, expires: Some(expires), has_late_enter })
     }
 }
 

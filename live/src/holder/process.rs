@@ -11,10 +11,12 @@ use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, ttyname};
 use super::relay::{self, Program, Relay, Signals};
 use super::spec::{Spec, StartFailure};
 use crate::config::Config;
+use crate::custom_agents::TOKEN_VARIABLE;
 use crate::launch::PANE_COMMAND;
 use crate::pane_link::HOLDER_VARIABLE;
 use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::reports::Reports;
+use crate::pane_link::resume_recorder::ResumeRecorder;
 use crate::pane_link::wire::Size;
 use crate::process::Invocation;
 use crate::saved_screen::ScreenFile;
@@ -71,7 +73,8 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
     let terminal = ttyname(&pts, Vec::new()).ok().map(|name| name.to_string_lossy().into_owned().into());
 
     let started_at = sys::boot_time();
-    let child = spawn_program(state, id, &command, pts)?;
+    let resume_recorder = ResumeRecorder::start_if_needed(state)?;
+    let child = spawn_program(state, id, &command, resume_recorder.as_ref().map(ResumeRecorder::token), pts)?;
     let process = match RunningProcess::new(child.id()) {
         Some(running) => running.id,
         None => Process { pid: child.id(), start: 0 },
@@ -85,19 +88,27 @@ fn set_up(state: &StateDir, name: PaneName, id: &HolderId, spec: &Spec) -> Resul
 
     let program = Program::new(pty, child).map_err(Error::io("set up the pane"))?;
     let screen_file = ScreenFile::of(state, id);
-    let parts = relay::Parts { poller, program, listener, signals, reports, agent_detector, screen_file };
+    let parts =
+        relay::Parts { poller, program, listener, signals, reports, agent_detector, resume_recorder, screen_file };
     // `status` and `doctor` report settings that cannot be read.
     let scrollback_rows = Config::load().unwrap_or_default().panes.scrollback;
     Relay::new(parts, size, scrollback_rows, secret, spec.attached).map_err(Error::io("set up the pane"))
 }
 
-fn spawn_program(state: &StateDir, id: &HolderId, command: &Invocation, terminal: Pts) -> Result<Child, Error> {
+fn spawn_program(
+    state: &StateDir,
+    id: &HolderId,
+    command: &Invocation,
+    resume_token: Option<&str>,
+    terminal: Pts,
+) -> Result<Child, Error> {
     let mut program = Command::new(&command.argv[0]).args(&command.argv[1..]);
     for name in PANE_COMMAND.own_names() {
         program = program.env_remove(name);
     }
     let plugin_variables = plugins::variables(state, &|name| command.variable(name));
     program = program.envs(plugin_variables).env(HOLDER_VARIABLE, id.as_str());
+    program = program.envs(resume_token.map(|token| (TOKEN_VARIABLE, token)));
     // Even a pane that starts without an SSH agent gets the link, since a later login may have one.
     if let Some(link) = SshAgentLink::of_holder(state, id) {
         link.point_to_own_agent();

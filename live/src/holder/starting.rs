@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader};
 use std::process::{ChildStdout, Command, Stdio};
 
 use camino::Utf8Path;
-use paneward_engine::agents::recognize_command;
 use paneward_engine::{AgentKind, HolderId, PaneName};
 
 use super::spec::{Spec, StartFailure};
+use crate::custom_agents::recognize_command;
 use crate::launch::{LaunchRecord, PANE_COMMAND, Variables};
 use crate::pane_link::registration::Reservation;
 use crate::process::words;
@@ -70,7 +70,8 @@ fn start_with(
     if spec.attached {
         command.arg("--attached");
     }
-    if let Some(agent) = spec.agent {
+    // A custom agent is always told by its command.
+    if let Some(agent) = spec.agent.filter(|agent| !agent.is_custom()) {
         command.arg(format!("--agent={agent}"));
     }
     configure(&mut command);

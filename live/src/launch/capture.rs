@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use paneward_engine::agents::Launch;
 use paneward_engine::agents::variables::{Keep, what_to_keep};
-use paneward_engine::agents::wrappers::wrapped_arguments_start;
 use paneward_engine::{AgentKind, agents};
 
 use super::environment::{MISSING_VARIABLE, NAME_SEPARATOR};
@@ -12,6 +11,7 @@ use super::record::{LaunchRecord, Quality, VERSION};
 use super::redaction::{Redactor, needed_variable};
 use super::text::encode;
 use crate::config::Config;
+use crate::custom_agents::wrapped_arguments_start;
 use crate::process::{Invocation, words};
 
 impl LaunchRecord {

@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 use paneward_engine::AgentKind;
+use paneward_engine::agents;
 use paneward_engine::agents::wrappers::{
-    inline_script, is_shell, is_transparent, passes_arguments, takes_command_as_text, wrapped_arguments_start,
+    inline_script, is_shell, is_transparent, passes_arguments, takes_command_as_text,
 };
-use paneward_engine::agents::{self, arguments_start, recognize_command};
 use paneward_support::files::read_small;
 
 use super::record::{LaunchRecord, Quality};
 use super::search_path::which;
 use super::shell_relaunch::ShellRelaunch;
+use crate::custom_agents::{arguments_start, recognize_command, wrapped_arguments_start};
 use crate::process::{AgentProcess, Invocation, words};
 use crate::sys::RunningProcess;
 

@@ -8,6 +8,7 @@
 mod amendments;
 mod capture;
 mod command_variables;
+mod custom;
 mod directory;
 mod direnv;
 mod discovery;

@@ -11,6 +11,7 @@ use super::record::LaunchRecord;
 use super::redaction;
 use super::search_path::which;
 use super::text::{decode, encode};
+use crate::custom_agents::program_of;
 use crate::process::words;
 
 /// Wrappers that see the same files as paneward does. The words after any other may be paths inside a sandbox.
@@ -76,15 +77,15 @@ impl LaunchRecord {
             return None;
         }
         // An agent's own file may have another name than its command, as `claude-code/cli.js` has.
-        let name = if names_agent { self.agent.name().as_ref() } else { gone.file_name()? };
-        self.find(name, present_path)
+        let name = if names_agent { program_of(self.agent).into() } else { gone.file_name()?.to_owned() };
+        self.find(&name, present_path)
     }
 
     /// Whether the program or its agent is on the present `PATH`, and no longer on the recorded one.
     fn needs_directories_of(&self, present_path: &OsStr) -> bool {
         let mut names: Vec<OsString> = decode(&self.program[0]).into_iter().collect();
         if self.agent != AgentKind::Shell {
-            names.push(self.agent.name().into());
+            names.push(program_of(self.agent).into());
         }
         let recorded_path = self.search_path();
         names.iter().any(|name| self.find(name, &recorded_path).is_none() && self.find(name, present_path).is_some())

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::redaction;
 use super::text::decode;
+use crate::custom_agents::home_of;
 use crate::process::words;
 
 pub(super) const VERSION: u32 = 2;
@@ -25,6 +26,8 @@ pub(crate) enum Quality {
     Presumed,
     /// The agent ran under something that a resume option cannot be passed through.
     Wrapped,
+    /// It is not known how this custom agent resumes the session.
+    Unresumable,
 }
 
 /// A command with its directory and settings.
@@ -54,7 +57,9 @@ pub struct LaunchRecord {
 impl LaunchRecord {
     /// The same launch, changed to resume `session`, or to start afresh if that is `None`.
     pub(crate) fn again(mut self, session: Option<&SessionId>) -> Self {
-        if let Some(profile) = agents::profile(self.agent) {
+        if self.agent.is_custom() {
+            self.resume_custom(session);
+        } else if let Some(profile) = agents::profile(self.agent) {
             self.arguments = profile.relaunch(&words(&self.arguments), session);
         }
         self
@@ -68,7 +73,7 @@ impl LaunchRecord {
 
     /// The directory, or the database, in which the agent keeps its sessions.
     pub(crate) fn home(&self) -> Option<Location> {
-        let home = agents::profile(self.agent)?.home(&|name| self.text_variable(name))?;
+        let home = home_of(self.agent, &|name| self.text_variable(name))?;
         Some(self.cwd().join(home).to_string_lossy().as_ref().into())
     }
 
@@ -105,6 +110,8 @@ impl LaunchRecord {
     pub(crate) fn fault(&self) -> Option<CommandFault> {
         if self.quality == Quality::Wrapped {
             Some(CommandFault::Wrapper)
+        } else if self.quality == Quality::Unresumable {
+            Some(CommandFault::Unresumable)
         } else if self.words().any(|word| redaction::is_lost(word)) {
             Some(CommandFault::Secret)
         } else {

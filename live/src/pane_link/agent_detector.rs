@@ -11,8 +11,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use paneward_engine::agents::wrappers::wrapped_arguments_start;
-use paneward_engine::agents::{self, Launch, recognize_command};
+use paneward_engine::agents::{self, Launch};
 use paneward_engine::input::output_signals::OutputSignal;
 use paneward_engine::{AgentKind, Key, Occupancy, Process, Report, Secret, Time};
 
@@ -21,6 +20,7 @@ use super::record_saver::RecordSaver;
 use super::reports::Reports;
 use super::task::Task;
 use super::timer::{Timer, earliest};
+use crate::custom_agents::{recognize_command, wrapped_arguments_start};
 use crate::launch::LaunchRecord;
 use crate::process::{AgentProcess, FrontProcess, Invocation, KeyPath, may_be_renamed_agent, words};
 use crate::state_dir::HolderDir;
@@ -180,6 +180,14 @@ impl AgentDetector {
     /// Whether keys would go to the agent, and not to a shell that has suspended it.
     pub(crate) fn has_agent_in_front(&self, foreground: i32) -> bool {
         self.detected.as_ref().is_some_and(|agent| agent.presumed.is_some() || agent.key_path.is_open_for(foreground))
+    }
+
+    /// The custom agent that has the terminal, after a look for it.
+    pub(crate) fn custom_agent(&mut self, foreground: i32, reports: &mut Reports) -> Option<(AgentKind, Process)> {
+        self.look(foreground, reports);
+        let kind = self.detected.as_ref()?.kind;
+        (kind.is_custom() && self.has_agent_in_front(foreground))
+            .then(|| (kind, self.seen_agents.first().copied().unwrap_or(self.program)))
     }
 
     /// Whether a look at the processes could find nothing new.

@@ -15,6 +15,7 @@ pub(crate) mod record_saver;
 pub(crate) mod registration;
 mod report_queues;
 pub(crate) mod reports;
+pub(crate) mod resume_recorder;
 pub(crate) mod task;
 pub(crate) mod timer;
 mod unsent_reports;

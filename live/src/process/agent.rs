@@ -1,12 +1,13 @@
 //! Finding the agents among a pane's processes.
 
 use paneward_engine::agents::wrappers::is_shell;
-use paneward_engine::agents::{self, Launch, arguments_start, program_length, recognize_process};
+use paneward_engine::agents::{self, Launch, program_length};
 use paneward_engine::{AgentKind, Occupancy};
 
 use super::invocation::{Invocation, words};
 use super::key_path::{FrontProcess, KeyPath, is_holder};
 use super::renamed;
+use crate::custom_agents::{arguments_start, recognize_process};
 use crate::sys::{RunningProcess, is_pty};
 
 /// A running agent.

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents::Launch;
-use paneward_engine::{AgentKind, Location, Occupancy, Process, SessionId, agents};
+use paneward_engine::{AgentKind, Location, Occupancy, Process, SessionId};
 
+use crate::custom_agents::home_of;
 use crate::stores;
 use crate::sys::RunningProcess;
 
@@ -62,7 +63,7 @@ impl Invocation {
 
     /// Where this agent keeps its sessions when it is run with these variables.
     pub(crate) fn home(&self, agent: AgentKind) -> Location {
-        let home = agents::profile(agent).and_then(|profile| profile.home(&|name| self.variable(name)));
+        let home = home_of(agent, &|name| self.variable(name));
         self.cwd.join(home.unwrap_or_default()).into()
     }
 

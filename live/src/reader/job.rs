@@ -1,7 +1,7 @@
 //! What the reader is asked, and what it answers.
 
 use paneward_engine::{
-    AgentKind, Input, LastClaim, Location, PaneName, Process, SessionFolder, SessionId, Start, Time,
+    Activity, AgentKind, Input, LastClaim, Location, PaneName, Process, SessionFolder, SessionId, Start, Time,
 };
 
 /// All but `Sync` stand for a request of the engine's, whose documentation says how it is answered.
@@ -29,6 +29,11 @@ pub(crate) enum ReadJob {
         asked: Time,
         session: Option<SessionId>,
         folder: Option<SessionFolder>,
+    },
+    LogStatus {
+        agent: AgentKind,
+        process: Process,
+        activity: Activity,
     },
     /// Read every log and process, and then answer with [`Answer::Synced`].
     Sync,

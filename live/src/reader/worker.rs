@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, at, bounded, never, select};
+use paneward_engine::agents::custom::State;
 use paneward_engine::{Input, PaneName, Secret, SessionFolder, SessionId, agents};
 
 use super::assignment::Assignment;
@@ -16,6 +17,7 @@ use super::probe::Probe;
 use super::watches::{Change, Notice, Watches};
 use crate::StateDir;
 use crate::clock::Clock;
+use crate::custom_agents::{self, Report};
 use crate::stores::files::Search;
 
 /// How often a target that cannot be watched is read.
@@ -138,6 +140,15 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
             ReadJob::Check { pane, asked, session, folder } => {
                 self.check(&pane, session, folder);
                 self.send(Input::Checked { pane, asked });
+            }
+            // This is done here, so that a later forced read finds it.
+            ReadJob::LogStatus { agent, process, activity } => {
+                let report = Report::Status(State::of(activity));
+                if let Some(definition) = custom_agents::present_definition(agent)
+                    && let Err(error) = custom_agents::record(&self.state, &definition, process, report)
+                {
+                    self.send(Input::Warning(format!("cannot log the status of a custom agent: {}", error.kind())));
+                }
             }
             ReadJob::Sync => {
                 self.read_logs_and_processes();

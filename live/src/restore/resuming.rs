@@ -15,6 +15,7 @@ use super::waiting::WaitingFor;
 use super::{lock, relocation};
 use crate::attach::detach_key;
 use crate::copies::Recovery;
+use crate::custom_agents::program_of;
 use crate::holder::{self, Spec};
 use crate::launch::{LaunchRecord, Sources, Variables, launch_of};
 use crate::panes::Started;
@@ -269,7 +270,7 @@ impl StoredSession {
     }
 
     fn plain_command(&self) -> Vec<String> {
-        agents::command(self.agent, Some(&self.session)).unwrap_or_default()
+        agents::command(self.agent, Some(&self.session)).unwrap_or_else(|| vec![program_of(self.agent)])
     }
 
     fn refusal(&self, obstacle: Obstacle) -> ResumeError {

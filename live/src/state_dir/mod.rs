@@ -14,9 +14,9 @@ use paneward_support::files::{entries, read_small, write_atomically};
 use paneward_support::text::safe;
 
 pub(crate) use self::holder_dir::HolderDir;
-pub(crate) use self::random::new_holder_id;
 pub use self::random::new_ticket;
 use self::random::random_bytes;
+pub(crate) use self::random::{new_holder_id, new_token};
 use crate::Error;
 
 pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";
@@ -143,6 +143,11 @@ impl StateDir {
 
     pub(crate) fn undo_records(&self) -> Utf8PathBuf {
         self.0.join("undo")
+    }
+
+    /// The records that paneward keeps for a custom agent.
+    pub(crate) fn reports(&self, agent: AgentKind) -> Utf8PathBuf {
+        self.path().join("reports").join(agent.name())
     }
 
     pub(crate) fn tmux(&self) -> Utf8PathBuf {

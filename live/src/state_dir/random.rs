@@ -18,6 +18,10 @@ pub(crate) fn new_holder_id() -> Result<HolderId, Error> {
     Ok(format!("{number:016x}").as_str().into())
 }
 
+pub(crate) fn new_token() -> Result<String, Error> {
+    Ok(format!("{:032x}", u128::from_le_bytes(random_bytes()?)))
+}
+
 pub(super) fn random_bytes<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
     sys::fill_random(&mut bytes).map_err(Error::io("get random bytes"))?;

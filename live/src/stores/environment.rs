@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use paneward_engine::{AgentKind, Location, agents};
+use paneward_engine::{AgentKind, Location};
 
 /// The variables that are UTF-8 and not empty.
 pub(crate) fn readable(variables: impl IntoIterator<Item = (OsString, OsString)>) -> BTreeMap<String, String> {
@@ -22,6 +22,6 @@ pub(crate) fn readable(variables: impl IntoIterator<Item = (OsString, OsString)>
 /// The agent's home as this process's environment gives it.
 pub fn own_home(agent: AgentKind) -> Option<Location> {
     let environment = readable(std::env::vars_os());
-    let home = agents::profile(agent)?.home(&|name| environment.get(name).cloned())?;
+    let home = crate::custom_agents::home_of(agent, &|name| environment.get(name).cloned())?;
     Some(home.into())
 }

@@ -62,9 +62,11 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
 }
 
 /// The path without symbolic links, so that it can be compared with a process's directory. A path that cannot be
-/// resolved is returned as it is.
+/// resolved is returned as it is, except that a link to a missing file gives that file.
 pub(crate) fn real(path: &Utf8Path) -> Location {
-    path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()).into()
+    let resolved =
+        path.canonicalize_utf8().or_else(|_| path.read_link_utf8().map(|target| path.with_file_name("").join(target)));
+    resolved.unwrap_or_else(|_| path.to_owned()).into()
 }
 
 /// The paths in a directory, which are none if it does not exist. A name that is not UTF-8 is no agent's, and is left

@@ -1,7 +1,7 @@
 //! Finding the session that a user means by an id, a file or a directory.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{self, Agent, Store};
+use paneward_engine::agents::{Agent, Store};
 use paneward_engine::{AgentKind, Location};
 
 use super::database::is_database;
@@ -9,6 +9,7 @@ use super::environment::own_home;
 use super::listing::{Stored, list, list_projects};
 use super::source::Source;
 use crate::Error;
+use crate::custom_agents::all_profiles;
 
 /// An error lists no more matches than this.
 const MAX_SHOWN: usize = 10;
@@ -27,7 +28,7 @@ pub struct Scope {
 impl Scope {
     /// The agents that are searched.
     pub(crate) fn agents(&self) -> impl Iterator<Item = (AgentKind, &'static dyn Agent)> {
-        agents::profiles().filter(|(kind, _profile)| self.agent.is_none_or(|wanted| wanted == *kind))
+        all_profiles().filter(|(kind, _profile)| self.agent.is_none_or(|wanted| wanted == *kind))
     }
 
     /// The first of those agents that keeps its sessions in a database.

@@ -9,6 +9,7 @@ use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList, agents};
 use super::reading::{stream, unsupported_format};
 use super::source::Source;
 use crate::Error;
+use crate::custom_agents::all_profiles;
 
 /// A stored session's turns.
 pub struct Conversation {
@@ -57,7 +58,7 @@ fn log_hint() -> String {
 /// Lists a session's turns in one pass. Without `agent`, every agent's scanner reads the log until one recognizes it.
 pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversation, Error> {
     let mut candidates = Vec::new();
-    for (kind, profile) in agents::profiles() {
+    for (kind, profile) in all_profiles() {
         if agent.is_none_or(|wanted| wanted == kind) {
             let scanner = Scanner::new(profile, Context::default());
             candidates.push(Candidate { agent: kind, scanner, turns: TurnList::default(), unsupported: None });

@@ -36,7 +36,7 @@ impl TranscriptEditor<'_> {
     ) -> Result<Vec<Utf8PathBuf>, Error> {
         self.refuse_writers(transcript)?;
         for path in files.iter().map(|file| &*file.path).chain([transcript.path()]) {
-            create_directory_of(path).map_err(cannot_change(path))?;
+            create_directory_of(real(path).path()).map_err(cannot_change(path))?;
         }
         let _lock = self.lock(transcript)?;
 

@@ -4,13 +4,14 @@ use std::fs::TryLockError;
 
 use camino::Utf8Path;
 use paneward_engine::agents::{self, RegistryEntry, Role, SelfReport, read_registry_entry};
-use paneward_engine::{Claim, Millis, PaneView, Process, SessionId};
+use paneward_engine::{Claim, Fact, Millis, PaneView, Process, SessionId};
 use paneward_support::files::{entries, open_regular, read_small};
 use paneward_support::text::quote;
 
 use super::transcript::Transcript;
 use crate::clock::from_system;
 use crate::process::AgentProcess;
+use crate::stores::read_header;
 use crate::stores::{files, real};
 use crate::sys::{RunningProcess, boot_time};
 use crate::{Error, StateDir, wall_time};
@@ -230,6 +231,13 @@ fn may_hold(candidate: &AgentProcess, transcript: &Transcript, session: &Session
     let own_home = real(command.home(*agent).path());
     if own_home != real(home) {
         return false;
+    }
+    // A custom agent says nothing outside a pane, and all its sessions share one folder.
+    if agent.is_custom() {
+        return match read_header(*agent, &transcript.log_source()) {
+            Some(Fact::Header { cwd: Some(cwd), .. }) => cwd.path() == command.cwd,
+            _ => true,
+        };
     }
     let can_switch = transcript.profile.can_switch();
     if let Some(id) = &launch.session {

@@ -270,6 +270,7 @@ fn activity_name(activity: Activity) -> &'static str {
     match activity {
         Activity::Idle => "idle",
         Activity::Finished => "done",
+        Activity::Failed => "failed",
         Activity::Working => "working",
         Activity::Blocked => "waiting",
         Activity::Browsing => "at a list of conversations",

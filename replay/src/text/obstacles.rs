@@ -25,6 +25,9 @@ pub fn describe_obstacle(obstacle: &Obstacle) -> String {
         Obstacle::NotReady => format!("it was not ready after {} s", READY_WITHIN / 1000),
         Obstacle::HandedOver => "another host has just been told to resume it".into(),
         Obstacle::NeedsCommand(CommandFault::Secret) => "its command held a credential, which was not stored".into(),
+        Obstacle::NeedsCommand(CommandFault::Unresumable) => {
+            "the settings lack its agent or its `resume`, or it has not reported its id or its command".into()
+        }
         Obstacle::NeedsCommand(CommandFault::Wrapper) => {
             "it ran under a wrapper that may not pass the resume option on".into()
         }

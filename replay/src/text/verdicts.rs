@@ -152,6 +152,9 @@ fn advice(judgement: &Judgement) -> Option<String> {
 
     if let Some(doubt) = judgement.doubt() {
         let step = match session {
+            _ if doubt == Doubt::Uncounted && before.agent.is_custom() => {
+                "a proof needs `transcript` in the settings, naming a file of whole lines".into()
+            }
             Some(session) if doubt == Doubt::Uncounted => format!("see `paneward diagnose {session}`"),
             Some(session) => format!("look at the pane, and if all is there: `paneward bind {name} {session}`"),
             None => "look for your work among the conversations that `paneward find` lists".into(),
@@ -168,6 +171,10 @@ fn advice(judgement: &Judgement) -> Option<String> {
     match verdict {
         Verdict::NotRespawned => Some(format!("paneward restore {name}")),
         Verdict::HistoryLost => Some(format!("paneward diagnose {}", session?)),
+        _ if before.agent.is_custom() => Some(format!(
+            "check `resume` in the settings, then `paneward close {name} && paneward resume {}`",
+            session?
+        )),
         _ => {
             let relaunch = relaunch_command(&before.name, before.agent, &before.cwd, before.session.as_ref())?;
             let is_running = after.as_ref().is_some_and(|after| after.running);

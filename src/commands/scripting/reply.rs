@@ -110,6 +110,7 @@ pub(super) fn warn_if_missing(reply: &TurnReply) {
         Err(NoReply::NoMessage) if reply.error.is_some() => return,
         Err(no_reply @ NoReply::NoMessage) => no_reply.to_string(),
         Err(no_reply @ NoReply::UnknownPosition) => format!("{no_reply}; read the reply in the pane"),
+        Err(no_reply @ NoReply::UnknownFormat) => format!("{no_reply}; `paneward read` prints its screen"),
         Err(NoReply::Unreadable(error)) => format!("{error}; {}", error.hint()),
     };
     output::warn(&format!("no reply: {reason}"));

@@ -7,7 +7,8 @@ pub(super) fn read(screen: &Screen) -> Option<PermissionDialog> {
     // A command may have lines that look like choices, so the last ones count.
     let first_choice = rows.iter().rposition(|row| choice(row, 1).is_some())?;
     let (above, choices) = rows.split_at(first_choice);
-    let can_refuse = choices.iter().any(|row| row.ends_with("(esc)"));
+    // Codex does not paint over blank cells, so a message that it printed while it started may show beside a choice.
+    let can_refuse = choices.iter().any(|row| row.contains("(esc)"));
     if !can_refuse || !choices.last()?.trim_start().starts_with("Press enter to confirm") {
         return None;
     }

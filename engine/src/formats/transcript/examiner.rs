@@ -71,5 +71,6 @@ fn add(outline: &mut dyn Outline, found: Found) {
     match found {
         Found::Record(record) => outline.add_record(record),
         Found::Damage(damage) => outline.add_damage(damage),
+        Found::Text(line) => outline.add_text_line(line),
     }
 }

@@ -34,7 +34,7 @@ pub use format::{About, Format, Message, Role};
 pub(crate) use format::{keep_first, text_of};
 pub(crate) use images::{REMOVED_IMAGE_TEXT, media_type_of, visit_blocks};
 pub use keyword::Keyword;
-pub use outline::{Damage, FoldingOutline, Outline, Record, Repair};
+pub use outline::{Damage, FoldingOutline, Outline, Record, Repair, TextLine};
 pub use reply::{LastMessage, TurnFinder};
 pub use rewind::{NoRewind, Rewind};
 pub(crate) use rewind::{drops_turns, rewind_by_truncating};

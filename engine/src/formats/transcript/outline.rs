@@ -15,6 +15,11 @@ use crate::model::SessionId;
 ///
 /// This capability is optional. Without it, the agent's messages are not counted, so a restore cannot be proven.
 pub trait Repair: Format {
+    /// Whether the transcript is lines of any kind, and not of JSON. Its outlines then get only [`TextLine`]s.
+    fn is_plain_text(&self) -> bool {
+        false
+    }
+
     /// An outline that has seen no record yet.
     fn new_outline(&self) -> Box<dyn Outline>;
 
@@ -34,6 +39,8 @@ pub trait Repair: Format {
 pub trait Outline: Send {
     /// Adds the next record of the file.
     fn add_record(&mut self, record: &Record);
+
+    fn add_text_line(&mut self, _line: &TextLine) {}
 
     /// Notes a damaged line. Any records that were salvaged from that line are added next.
     fn add_damage(&mut self, damage: &Damage);
@@ -63,6 +70,8 @@ pub trait Outline: Send {
 pub trait FoldingOutline: Send {
     /// Adds the next record. If that starts a turn, and `window` records are unfolded, those may be folded first.
     fn add_record(&mut self, record: &Record, window: usize);
+
+    fn add_text_line(&mut self, _line: &TextLine) {}
 
     fn add_damage(&mut self, damage: &Damage);
 
@@ -104,6 +113,14 @@ impl Record<'_> {
 /// Turns a span that counts from `origin` into offsets in the file.
 pub(super) fn in_file(origin: u64, span: &Range<usize>) -> Range<u64> {
     origin + span.start as u64..origin + span.end as u64
+}
+
+/// One line of a transcript that [is plain text](Repair::is_plain_text).
+pub struct TextLine<'a> {
+    /// The line without its LF.
+    pub(crate) bytes: &'a [u8],
+    pub(crate) is_ended: bool,
+    pub(crate) wants_digest: bool,
 }
 
 /// A line that is neither blank nor exactly one record.

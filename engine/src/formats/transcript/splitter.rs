@@ -1,6 +1,6 @@
 //! Splits a transcript's bytes into records and damage.
 
-use super::outline::{Damage, Record, Repair, in_file};
+use super::outline::{Damage, Record, Repair, TextLine, in_file};
 use super::salvage::salvage;
 use crate::json::{Line, Lines, Tape, without_bom};
 
@@ -14,6 +14,7 @@ pub struct LineTooLong(pub u64);
 pub(super) enum Found<'a> {
     Record(&'a Record<'a>),
     Damage(&'a Damage),
+    Text(&'a TextLine<'a>),
 }
 
 pub(super) struct Splitter {
@@ -62,6 +63,10 @@ impl LineReader {
             self.first_overlong_line.get_or_insert(line.number);
             return;
         };
+        if self.agent.is_plain_text() {
+            let is_ended = line.end > line.start + bytes.len() as u64;
+            return visit(Found::Text(&TextLine { bytes, is_ended, wants_digest: self.wants_digests }));
+        }
         let content = without_bom(bytes);
         if content.trim_ascii().is_empty() {
             return;

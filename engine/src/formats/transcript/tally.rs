@@ -36,6 +36,7 @@ impl Tally {
         self.splitter.feed(bytes, &mut |found| match found {
             Found::Record(record) => self.outline.add_record(record, self.window),
             Found::Damage(damage) => self.outline.add_damage(damage),
+            Found::Text(line) => self.outline.add_text_line(line),
         });
     }
 

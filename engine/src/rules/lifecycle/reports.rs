@@ -2,7 +2,7 @@
 
 use super::{arrival, departure, quitting, retirement};
 use crate::model::{
-    Activity, DecisionKind, Exit, HolderId, HostEvent, Key, Location, Millis, Report, Rule, Submit, Time,
+    Activity, DecisionKind, Exit, HolderId, HostEvent, Key, Location, Millis, Report, Request, Rule, Submit, Time,
 };
 use crate::rules::restore::proof;
 use crate::rules::tracking::{claims, keys, switching};
@@ -134,6 +134,9 @@ fn take_status(step: &mut Step, pane: &mut Pane, activity: Activity, at: Time) {
         // notification.
         if run.status.ready_at().is_none() && activity == Activity::Idle {
             step.request(claims::watch_request(pane, run));
+        }
+        if run.agent().is_custom() {
+            step.request(Request::LogStatus { agent: run.agent(), process: run.process(), activity });
         }
         keys::take_activity(pane, run, activity, at);
     });

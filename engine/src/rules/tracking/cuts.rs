@@ -11,6 +11,14 @@ use crate::state::{
 /// lines.
 pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs: &[Pair]) {
     let daemon = &state.daemon;
+    // A custom agent's log is paneward's own, and shows no cut of its transcript. It does show work that nobody counted.
+    if run.agent().is_custom() {
+        let unread_since = unread_since(daemon, run);
+        if daemon.last_start() > unread_since && log.has_turns() && log.modified() >= unread_since {
+            run.messages.note_possible_cut();
+        }
+        return;
+    }
     if !run.saves_history_whole() {
         let earlier_count = count_before_outage(pane, run).or_else(|| count_in_other_pane(state, run, log));
         run.messages.look_for_landmark(log, earlier_count);

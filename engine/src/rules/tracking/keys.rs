@@ -69,8 +69,13 @@ fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &Ty
 
 /// The agent has said what it is doing.
 pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity, at: Time) {
-    // For turns, a command in the background changes nothing.
-    let activity = if activity == Activity::Background { Activity::Idle } else { activity };
+    let activity = match activity {
+        // For turns, a command in the background changes nothing.
+        Activity::Background => Activity::Idle,
+        // How the turn ended is taken from the log.
+        Activity::Failed => Activity::Finished,
+        other => other,
+    };
     let sets_to_work = run.status.is_at_rest() && activity == Activity::Working;
     if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
         run.lines.push(TypedLine::for_unseen_enter(at));

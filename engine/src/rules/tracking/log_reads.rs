@@ -45,8 +45,11 @@ fn tell_owner(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, news: &LogNe
     {
         binding.set_successor(Some(successor.clone()));
     }
-    // On a first read, `cuts` looks at this instead.
-    if news.lacks_first_prompt && run.identity.binding().is_some_and(|binding| binding.is_caught_up()) {
+    // On a first read, `cuts` looks at this instead. A custom agent's log never has a prompt.
+    if news.lacks_first_prompt
+        && !run.agent().is_custom()
+        && run.identity.binding().is_some_and(|binding| binding.is_caught_up())
+    {
         run.usage.note_prompt();
         run.messages.note_possible_cut();
     }

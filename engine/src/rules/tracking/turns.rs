@@ -200,7 +200,7 @@ fn begin_turn(
     run.messages.note_turn_start(TurnStart {
         typed_at,
         written_after: (turn.is_dated && is_latest).then_some(turn.at - WINDOW),
-        has_prompt: has_logged_prompt || line.is_some_and(TypedLine::is_prompt),
+        has_prompt: has_logged_prompt || run.agent().is_custom() || line.is_some_and(TypedLine::is_prompt),
     });
 
     let since = typed_at.unwrap_or(turn.at);
@@ -301,7 +301,9 @@ pub(super) fn end_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, out
 
     let is_saved_whole = run.saves_history_whole() && (turn.is_own || !pane.shows_keys());
     let was_in_doubt = run.messages.may_have_lost_messages();
-    run.messages.note_turn_end(outcome, is_saved_whole);
+    // A prompt and its reply are two messages, but may share a line of a custom agent's transcript.
+    let least_messages = if run.agent().is_custom() { 1 } else { 2 };
+    run.messages.note_turn_end(outcome, is_saved_whole, least_messages);
     // Without keys, the history that was saved may be another agent's.
     if is_saved_whole && !turn.is_own && was_in_doubt {
         run.messages.note_possible_cut();

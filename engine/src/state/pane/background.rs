@@ -41,7 +41,7 @@ impl Pane {
                 Activity::Background => Some(true),
                 // In a pane that is busy, the work is that of a turn which the log has yet to show.
                 Activity::Working => Some(self.state() == PaneState::Idle),
-                Activity::Idle | Activity::Finished | Activity::Blocked | Activity::Browsing => Some(false),
+                _ => Some(false),
             },
         }
     }

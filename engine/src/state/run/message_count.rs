@@ -11,9 +11,6 @@ use crate::model::{Doubt, Messages, Outcome, ProofCheck, Time};
 use crate::state::followed_log::FollowedLog;
 use crate::state::landmark::Landmark;
 
-/// A prompt and its reply.
-const MESSAGES_PER_TURN: u64 = 2;
-
 /// What is known of a turn as it begins.
 pub(crate) struct TurnStart {
     /// When its Enter was pressed, which is before its first record.
@@ -199,14 +196,15 @@ impl MessageCount {
         self.turns_to_clear = self.turns_to_clear.and_then(|turns| turns.checked_sub(1));
     }
 
-    /// `is_saved_whole` says that the agent rewrites its whole history from memory as this turn ends.
-    pub(crate) fn note_turn_end(&mut self, outcome: Outcome, is_saved_whole: bool) {
+    /// `is_saved_whole` says that the agent rewrites its whole history from memory as this turn ends. A completed
+    /// turn adds at least `least_messages`.
+    pub(crate) fn note_turn_end(&mut self, outcome: Outcome, is_saved_whole: bool, least_messages: u64) {
         self.copy.note_turn_end();
         // A log that is read anew may show a turn again, so an inconclusive count adds nothing.
         let adds_messages = std::mem::take(&mut self.is_turn_prompted) && !self.is_inconclusive;
         if adds_messages && outcome == Outcome::Completed {
-            self.announced = self.announced.saturating_add(MESSAGES_PER_TURN);
-            self.begun = self.begun.saturating_add(MESSAGES_PER_TURN);
+            self.announced = self.announced.saturating_add(least_messages);
+            self.begun = self.begun.saturating_add(least_messages);
         } else if adds_messages && !is_saved_whole {
             self.begun = self.begun.saturating_add(1);
         }

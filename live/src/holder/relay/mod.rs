@@ -37,6 +37,7 @@ use super::multiplexer::{ClientId, ClientOptions, Multiplexer};
 use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::late_enter::LateEnter;
 use crate::pane_link::reports::Reports;
+use crate::pane_link::resume_recorder::ResumeRecorder;
 use crate::pane_link::timer::{Timer, earliest};
 use crate::pane_link::wire::{FromHolder, Size, ToHolder};
 use crate::saved_screen::ScreenFile;
@@ -72,6 +73,7 @@ pub(super) struct Parts {
     pub signals: Signals,
     pub reports: Reports,
     pub agent_detector: AgentDetector,
+    pub resume_recorder: Option<ResumeRecorder>,
     pub screen_file: ScreenFile,
 }
 
@@ -82,6 +84,7 @@ pub(super) struct Relay {
     signals: Signals,
     reports: Reports,
     agent_detector: AgentDetector,
+    resume_recorder: Option<ResumeRecorder>,
     multiplexer: Multiplexer,
     /// One for each of the multiplexer's clients, and for those that are closing.
     connections: Vec<Connection>,
@@ -130,6 +133,7 @@ impl Relay {
             signals: parts.signals,
             reports: parts.reports,
             agent_detector: parts.agent_detector,
+            resume_recorder: parts.resume_recorder,
             multiplexer: Multiplexer::new(size, scrollback_rows, secret.clone()),
             connections: Vec::new(),
             parking: None,

@@ -26,6 +26,10 @@ impl Relay {
             self.bell_timer.start(BELL_AFTER);
         }
 
+        if let Some(recorder) = &mut self.resume_recorder {
+            let find_agent = || self.agent_detector.custom_agent(self.program.foreground(), &mut self.reports);
+            recorder.on_output(&self.buffer[..length], find_agent);
+        }
         for signal in self.output_signals.feed(&self.buffer[..length]) {
             self.agent_detector.on_output_signal(signal, self.program.foreground(), &mut self.reports);
             if matches!(signal, OutputSignal::Status(_)) {
