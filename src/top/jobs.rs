@@ -101,7 +101,9 @@ impl Jobs {
     pub fn take_report(&mut self) -> Option<String> {
         for report in self.reports.try_iter() {
             self.unreported -= 1;
-            if !report.text.is_empty() {
+            // The list shows that a pane is parked, so a report that says no more need not cover it.
+            let is_in_list = report.job == Job::Park && !report.has_failed && report.text.lines().count() == 1;
+            if !report.text.is_empty() && !is_in_list {
                 return Some(report.text);
             }
         }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use paneward_engine::PaneName;
 use paneward_engine::sending::MAX_TEXT_BYTES;
+use paneward_engine::{PaneName, PaneState};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
@@ -171,7 +171,8 @@ fn answer(model: &mut Model, drawn: &Drawn, word: YesOrNo) -> Option<Action> {
     let view = model.selected_pane()?;
     let pane = view.name.clone();
     let Some(ask) = model.previews.of(view).and_then(|preview| preview.ask.clone()) else {
-        model.notice = Some("This pane asks nothing.");
+        let is_blocked = view.state == PaneState::Blocked;
+        model.notice = Some(if is_blocked { "What it asks has not been read." } else { "This pane asks nothing." });
         return None;
     };
     if model.previews.ask_shown_for() < TIME_TO_READ {

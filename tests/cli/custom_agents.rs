@@ -121,7 +121,7 @@ fn a_changed_transcript_or_another_conversation_is_not_ok() {
         ("one\n", false, "a: HISTORY LOST"),
         ("one\ntwo LINES\n", false, "a: HISTORY LOST"),
         ("one\ntwo lines\nhalf a li", false, "a: UNPROVEN"),
-        ("one\ntwo lines\n", true, "a: WRONG SESSION"),
+        ("one\ntwo lines\n", true, "a: RE-POINTED"),
     ] {
         let rig = with_parrot(Rig::new(), &format!("{TRANSCRIPT}[copies]\nenabled = false\n"));
         talk(&rig, "parrot");
@@ -129,7 +129,7 @@ fn a_changed_transcript_or_another_conversation_is_not_ok() {
         rig.crash();
         std::fs::write(transcript(&rig), changed_to).unwrap();
         if is_forgetful {
-            rig.write("forgetful", "");
+            rig.write(rig.home.join("forgetful"), "");
         }
         assert_eq!(rig.verdicts(&["restore"]), verdict, "{changed_to:?}");
     }

@@ -109,7 +109,7 @@ fn a_key_parks_a_pane_and_enter_wakes_it() {
     let rig = Rig::new();
     rig.agent_with_one_turn("a", "claude");
     let top = open_top(&rig);
-    top.see("claude").press("p").see("a: parked").press(" ");
+    top.see("claude").press("p");
     rig.settle("a", json!({"parked": true}));
     top.see(" parked ").press("\r");
     rig.wait_for_decision("pane.woken");

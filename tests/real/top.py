@@ -48,7 +48,6 @@ def answer_a_dialog(rig: Rig, name: str, key: str) -> None:
     enter_text(rig, name, "s", CODEX_PROMPT if PANES[name] == "codex" else "#bash touch ask")
     see_row(rig, name, "blocked")
     see(rig, r"^Asks: [\s\S]*touch ask")
-    print(rig.screen("top").rstrip()) #DEBUG
     # A key is ignored until there has been time to read the dialog.
     rig.press("top", "Space", key)
     if "asks this" in rig.screen("top"):
@@ -73,26 +72,21 @@ def six_agents_are_driven_from_top(rig: Rig) -> None:
     enter_text(rig, "docs", "s", "#fail 400")
     see_row(rig, "docs", "failed")
     see(rig, "^Failed: .*mock failure")
-    print(rig.screen("top").rstrip()) #DEBUG
     enter_text(rig, "docs", "R", "manual")
     choose(rig, "infra")
     rig.press("top", "p")
     see_row(rig, "infra", "parked")
     enter_text(rig, "api", "s", "#sleep 300")
     see_row(rig, "api", "busy")
-    print(rig.screen("top").rstrip()) #DEBUG
 
     rig.crash()
     open_top(rig)
     see(rig, "5 down")
-    print(rig.screen("top").rstrip()) #DEBUG
     rig.press("top", "a")
     see(rig, "came back")
-    print(rig.screen("top").rstrip()) #DEBUG
     assert_equal("verdicts", set(rig.decisions("restore.ended", "*", "verdict")), {"OK"})
     rig.press("top", "Escape")
     for name in PANES:
         renamed = "manual" if name == "docs" else name
         enter_text(rig, renamed, "s", "#recall")
         see(rig, f"history: hello {name}")
-        print(rig.screen("top").rstrip()) #DEBUG

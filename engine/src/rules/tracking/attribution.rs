@@ -59,7 +59,7 @@ pub(super) fn drop_history(step: &mut Step, pane: &Pane, run: &mut AgentRun, log
     if must_wait_for_first_key(pane, run, binding, log, &pairs) {
         return Attribution::MustWait;
     }
-    let mut history = count_history(run, binding, log, &pairs);
+    let mut history = count_history(pane, run, binding, log, &pairs);
 
     if let Some(binding) = run.identity.binding_mut() {
         binding.note_caught_up();
@@ -135,14 +135,15 @@ fn must_wait_for_first_key(pane: &Pane, run: &AgentRun, binding: &Binding, log: 
 }
 
 /// How many of the log's turns came before this pane's.
-fn count_history(run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[Pair]) -> usize {
+fn count_history(pane: &Pane, run: &AgentRun, binding: &Binding, log: &FollowedLog, pairs: &[Pair]) -> usize {
     if binding.is_from_birth() && log.born_since(run.usage.entered_at()) {
         return 0;
     }
     if let Some(earliest) = pairs.last() {
         return earliest.turn;
     }
-    if was_named_at_birth(run, binding, log) && log.unclaimed().len() == 1 {
+    if !pane.shows_keys() && !log.is_reattached() && was_named_at_birth(run, binding, log) && log.unclaimed().len() == 1
+    {
         return 0;
     }
     // No line explains any turn, but the agent may be in the last one right now.
