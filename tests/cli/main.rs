@@ -26,6 +26,7 @@ mod host_protocol;
 mod identity;
 mod journal;
 mod launch_records;
+mod kilo;
 mod ledger;
 mod links;
 mod live_stores;

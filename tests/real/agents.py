@@ -74,6 +74,18 @@ AGENTS = {
         fork_arguments=("-s", "{id}", "--fork"),
         store=".local/share/opencode/opencode.db",
     ),
+    "kilo": Agent(
+        package="@kilocode/cli",
+        version="7.7.7",
+        mock="chat",
+        ready_pattern=r"ctrl\+p",
+        interrupt_keys=("Escape", "Escape"),
+        new_command="/new",
+        quit_command="/exit",
+        continue_arguments=("-c",),
+        fork_arguments=("-s", "{id}", "--fork"),
+        store=".local/share/kilo/kilo.db",
+    ),
 }
 # These run every scenario that takes an agent's kind. Each other agent has a module that chooses its scenarios.
 MAIN_AGENTS = ("claude", "codex", "opencode")

@@ -22,6 +22,7 @@
 mod amplifier;
 mod claude;
 mod codex;
+mod kilo;
 mod openclaw;
 mod opencode;
 

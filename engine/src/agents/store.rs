@@ -113,6 +113,7 @@ pub trait Layout: Sync {
 /// log.
 ///
 /// Times are milliseconds since the epoch. A position is a number that orders a session's records.
+#[derive(Clone, Copy)]
 pub struct Queries {
     /// The id, the creation time, the time of the last change, and whether it is a sub-agent's, for at most `?2`
     /// sessions whose id starts with `?1`. The one that changed last comes first.
@@ -123,6 +124,8 @@ pub struct Queries {
     pub position: &'static str,
     /// Position, time and record, in order, for all of session `?1` after position `?2`.
     pub records: &'static str,
+    /// Takes the place of `records` in a database from before one of that query's tables existed.
+    pub older_records: Option<&'static str>,
     /// A record for each prompt at the end of session `?1` that nothing has answered.
     pub unanswered: &'static str,
     /// A record for each message of session `?1`, each followed by one for each of its parts.
@@ -142,6 +145,8 @@ pub struct Queries {
     pub copied_tables: &'static [CopiedTable],
     /// The agent's version, for the message when another query fails.
     pub version: &'static str,
+    /// For an agent that has another's tables: selects a row only in a database of its own.
+    pub signature: Option<&'static str>,
 }
 
 /// A table of an agent's database, each of whose rows belongs to one session.

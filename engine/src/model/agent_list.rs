@@ -15,6 +15,7 @@ macro_rules! with_agent_list {
                 Claude = "claude" in claude,
                 Codex = "codex" in codex,
                 OpenCode = "opencode" in opencode,
+                Kilo = "kilo" in kilo,
             }
             // Each implements `agents::WriteOnlyAgent`.
             write_only {

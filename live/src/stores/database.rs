@@ -26,6 +26,12 @@ pub(crate) fn is_database(path: &Utf8Path) -> bool {
     file.read_exact(&mut start).is_ok() && start == MAGIC
 }
 
+/// Whether the database has what sets this agent's apart from that of another with the same tables.
+pub(super) fn has_signature(path: &Utf8Path, queries: &Queries) -> bool {
+    let (Some(signature), Ok(Some(connection))) = (queries.signature, read_only(path)) else { return false };
+    connection.query_row(signature, [], |_row| Ok(())).is_ok()
+}
+
 /// The files that a writer changes: the write-ahead log, or the rollback journal if the database keeps no such log.
 pub(crate) fn side_files(path: &Utf8Path) -> [Utf8PathBuf; 2] {
     [format!("{path}-wal").into(), format!("{path}-journal").into()]
@@ -184,7 +190,10 @@ impl Database {
         after: u64,
         visit: &mut dyn FnMut(u64, Time, &[u8]),
     ) -> Result<()> {
-        let mut statement = self.connection.prepare_cached(self.queries.records)?;
+        let mut statement = match (self.connection.prepare_cached(self.queries.records), self.queries.older_records) {
+            (Err(error), Some(older)) if lacks_table_or_column(&error) => self.connection.prepare_cached(older)?,
+            (prepared, _) => prepared?,
+        };
         let after = if after == 0 { -1 } else { after.cast_signed() };
         let mut rows = statement.query(params![session.as_str(), after])?;
         while let Some(row) = rows.next()? {

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{Agent, Store};
 use paneward_engine::{AgentKind, Location};
 
-use super::database::is_database;
+use super::database::{has_signature, is_database};
 use super::environment::own_home;
 use super::listing::{Stored, list, list_projects};
 use super::source::Source;
@@ -31,10 +31,17 @@ impl Scope {
         all_profiles().filter(|(kind, _profile)| self.agent.is_none_or(|wanted| wanted == *kind))
     }
 
-    /// The first of those agents that keeps its sessions in a database.
-    pub(crate) fn database_agent(&self) -> Option<AgentKind> {
-        let (kind, _profile) = self.agents().find(|(_kind, profile)| matches!(profile.store(), Store::Database(_)))?;
-        Some(kind)
+    /// Which of those agents a database belongs to. Unless it shows that, it is the first that keeps any.
+    pub(crate) fn database_agent(&self, database: &Utf8Path) -> Option<AgentKind> {
+        let mut first = None;
+        for (kind, profile) in self.agents() {
+            let Store::Database(queries) = profile.store() else { continue };
+            if has_signature(database, queries) {
+                return Some(kind);
+            }
+            first = first.or(Some(kind));
+        }
+        first
     }
 
     /// The directory or database that is searched for each agent.
@@ -140,8 +147,8 @@ pub fn resolve(target: &str, agent: Option<AgentKind>) -> Result<(Option<AgentKi
         let (agent, log) = log_in_directory(path, &scope)?;
         return Ok((Some(agent), Source::Logs(vec![log])));
     }
-    if let Some(agent) = scope.database_agent()
-        && is_database(path)
+    if is_database(path)
+        && let Some(agent) = scope.database_agent(path)
     {
         return Ok((Some(agent), only_session_in(agent, path)?.source()));
     }

@@ -24,7 +24,7 @@ pub fn locate(target: &str, scope: &Scope) -> Result<Transcript, Error> {
             None if may_be_id => scope.find(target).ok().and_then(|stored| Transcript::of(&stored)),
             None => None,
         },
-        Ok(path) if is_database(&path) => match scope.database_agent() {
+        Ok(path) if is_database(&path) => match scope.database_agent(&path) {
             Some(agent) => Transcript::of(&stores::only_session_in(agent, &path)?),
             None => None,
         },

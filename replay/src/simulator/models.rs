@@ -13,6 +13,9 @@ pub enum Model {
     CodexOnServer,
     OpenCode,
     OpenCodeWithoutPlugin,
+    // Seeds draw none of the models below. A test puts them into the plans that seeds give.
+    Kilo,
+    KiloWithoutPlugin,
 }
 
 /// Where an agent says whether it is working.
@@ -32,22 +35,23 @@ impl Model {
             Self::Claude => AgentKind::Claude,
             Self::Codex | Self::CodexOnServer => AgentKind::Codex,
             Self::OpenCode | Self::OpenCodeWithoutPlugin => AgentKind::OpenCode,
+            Self::Kilo | Self::KiloWithoutPlugin => AgentKind::Kilo,
         }
     }
 
     /// A look at the agent's process shows its session, through a registry entry or a lock.
     pub(super) fn names_its_session(self) -> bool {
-        matches!(self, Self::Claude | Self::Codex | Self::OpenCode)
+        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo)
     }
 
     /// paneward's own plugin keeps the agent's registry entry, and leaves it behind however the agent ends.
     pub(super) fn has_plugin(self) -> bool {
-        self == Self::OpenCode
+        matches!(self, Self::OpenCode | Self::Kilo)
     }
 
     /// A new session has no id before its first prompt.
     pub(super) fn starts_without_session_id(self) -> bool {
-        self == Self::OpenCode
+        matches!(self, Self::OpenCode | Self::Kilo)
     }
 
     /// A session that the agent has left stays locked.
@@ -71,9 +75,9 @@ impl Model {
 
     pub(super) fn status_channel(self) -> StatusChannel {
         match self {
-            Self::Claude | Self::OpenCode => StatusChannel::Registry,
+            Self::Claude | Self::OpenCode | Self::Kilo => StatusChannel::Registry,
             Self::Codex | Self::CodexOnServer => StatusChannel::Terminal,
-            Self::Amplifier | Self::OpenCodeWithoutPlugin => StatusChannel::None,
+            Self::Amplifier | Self::OpenCodeWithoutPlugin | Self::KiloWithoutPlugin => StatusChannel::None,
         }
     }
 

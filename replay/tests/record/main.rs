@@ -6,5 +6,6 @@ mod debugging;
 mod fast_event_parser;
 mod golden;
 mod journal;
+mod models;
 mod rules;
 mod worlds;

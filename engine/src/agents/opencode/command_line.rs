@@ -5,7 +5,7 @@ use crate::agents::arguments::{Arguments, Syntax, Takes, join};
 use crate::model::SessionId;
 
 /// The subcommands that start no interactive session.
-const SUBCOMMANDS: &[&str] = &[
+pub(in crate::agents) const SUBCOMMANDS: &[&str] = &[
     "acp",
     "agent",
     "attach",
@@ -31,11 +31,11 @@ const SUBCOMMANDS: &[&str] = &[
     "web",
 ];
 /// Options that choose a session or apply to one run only, and so are not repeated in a relaunch.
-const NOT_REPEATED: &[&str] = &["-s", "--session", "-c", "--continue", "--fork", "--prompt"];
+pub(in crate::agents) const NOT_REPEATED: &[&str] = &["-s", "--session", "-c", "--continue", "--fork", "--prompt"];
 
 const SYNTAX: Syntax = Syntax { takes, is_operand };
 
-fn takes(option: &str) -> Takes {
+pub(in crate::agents) fn takes(option: &str) -> Takes {
     match option {
         "--agent" | "--hostname" | "--log-level" | "--mdns-domain" | "-m" | "--model" | "--port" | "--prompt"
         | "--replay-limit" | "-s" | "--session" => Takes::One,
@@ -67,7 +67,10 @@ fn is_operand(earlier: &[&str], word: &str) -> bool {
 
 /// See [`crate::agents::Agent::launch`].
 pub(super) fn launch(args: &[&str]) -> Option<Launch> {
-    let args = Arguments::split(args, &SYNTAX);
+    read_launch(&Arguments::split(args, &SYNTAX))
+}
+
+pub(in crate::agents) fn read_launch(args: &Arguments) -> Option<Launch> {
     let first_word = args.words.first().copied();
     let is_subcommand = first_word.is_some_and(|word| SUBCOMMANDS.contains(&word));
     if is_subcommand || args.has(&["-h", "--help", "-v", "--version"]) {

@@ -1,12 +1,12 @@
 //! OpenCode. Its sessions are rows in one database, and only a plugin can say which of them is on screen.
 
-mod command_line;
-mod dialog;
+pub(super) mod command_line;
+pub(super) mod dialog;
 mod records;
-mod repair;
-mod store;
+pub(super) mod repair;
+pub(super) mod store;
 mod transcript;
-mod variables;
+pub(super) mod variables;
 mod writes;
 
 use camino::Utf8PathBuf;
@@ -76,11 +76,10 @@ const MENU_COMMANDS: &[&str] = &[
     "/workspaces",
 ];
 
-static PLUGIN: Plugin = Plugin {
-    files: &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js"))],
-    variable: "OPENCODE_TUI_CONFIG",
-    requires: installed_packages,
-};
+pub(super) const PLUGIN_FILES: &[(&str, &str)] =
+    &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js"))];
+
+static PLUGIN: Plugin = Plugin { files: PLUGIN_FILES, variable: "OPENCODE_TUI_CONFIG", requires: installed_packages };
 
 /// The directory into which OpenCode installs the packages that plugins need.
 fn installed_packages(environment: Environment) -> Option<Utf8PathBuf> {
@@ -179,7 +178,7 @@ impl Agent for OpenCode {
     }
 
     fn permission_dialog(&self, screen: &Screen) -> Option<PermissionDialog> {
-        dialog::read(screen)
+        dialog::read(screen, "Escape")
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {

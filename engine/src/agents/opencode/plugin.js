@@ -1,4 +1,4 @@
-// Written by paneward, and loaded only into the OpenCode processes that run in its panes.
+// Written by paneward, and loaded only into the OpenCode and Kilo processes that run in its panes.
 // It keeps <pid>.json beside itself: the conversation on screen, and whether that is at work or waiting.
 import fs from "node:fs";
 import { fileURLToPath } from "node:url";

@@ -86,6 +86,7 @@ fn read_completion(record: &Fields) -> Fact {
     match record.text(ERROR).as_deref() {
         Some("MessageAbortedError") => Fact::End(Outcome::Interrupted),
         Some(_) => Fact::End(Outcome::Failed),
+        None if record.is(FINISH, "error") => Fact::End(Outcome::Failed),
         None if flag(record, IS_REFUSED) || !record.has(FINISH) => Fact::End(Outcome::Interrupted),
         None if flag(record, GOES_ON) || flag(record, IS_SUMMARY) => Fact::Progress,
         None => Fact::End(Outcome::Completed),

@@ -1,14 +1,15 @@
 -- The records of session ?1 after position ?2. A model call is at twice its creation time when
 -- it begins, and one later when it is completed. JSON that does not parse is never looked into.
-WITH calls AS MATERIALIZED (
+-- This follows a WITH clause that defines `replies`, a table with the session's assistant rows and maybe others.
+calls AS MATERIALIZED (
     SELECT id, time_created AS began,
         data ->> '$.time.completed' AS completed,
         data ->> 'parentID' AS parent,
         data ->> 'finish' AS finish,
         iif(data ->> 'error' IS NULL, NULL, coalesce(data ->> '$.error.name', '')) AS error,
         data ->> 'summary' IS 1 AS is_summary
-    FROM message
-    WHERE session_id = ?1 AND iif(json_valid(data), data ->> 'role', NULL) = 'assistant'
+    FROM replies
+    WHERE iif(json_valid(data), data ->> 'role', NULL) = 'assistant'
         -- From the call before the first that may be new.
         AND time_created >= coalesce((
             SELECT time_created FROM message

@@ -43,7 +43,33 @@ const COPIED_TABLES: &[CopiedTable] = &[
     },
 ];
 
-pub(super) static QUERIES: Queries = Queries {
+/// Makes the query for [`Queries::records`] from the definition of the table in which it looks for replies.
+macro_rules! records_query {
+    ($replies:expr) => {
+        concat!("WITH replies AS NOT MATERIALIZED (", $replies, "),\n", include_str!("../opencode/records.sql"))
+    };
+}
+
+pub(in crate::agents) use records_query;
+
+/// `/undo` marks a message. The next prompt deletes it and all after it, and logs that.
+pub(in crate::agents) const UNDONE: &str = "
+    SELECT json_object('record', 'undone', 'id', revert ->> 'messageID', 'part', revert ->> 'partID')
+    FROM session WHERE id = ?1 AND json_valid(revert)";
+pub(in crate::agents) const REMOVED: &str =
+    "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'";
+const REMOVED_PARTS: &str = "
+    SELECT json_object('record', 'removed_part') FROM event WHERE aggregate_id = ?1 AND type = 'message.part.removed.1'";
+/// This table is for a later format of messages. So far only other programs that use OpenCode's server fill it.
+pub(in crate::agents) const LATER_FORMAT: &str = "
+    SELECT json_object('record', 'later_format') FROM session_message
+    WHERE session_id = ?1 AND type NOT IN ('agent-switched', 'model-switched') LIMIT 1";
+/// A session keeps the version that created it, so the newest one tells best which version is in use.
+pub(in crate::agents) const VERSIONS: &str = "
+    SELECT json_object('record', 'version', 'version', version) FROM session
+    WHERE id = ?1 OR rowid = (SELECT max(rowid) FROM session)";
+
+pub(in crate::agents) static QUERIES: Queries = Queries {
     sessions: "SELECT id, time_created,
             max(time_updated, coalesce((SELECT max(time_created) FROM message WHERE session_id = session.id), 0)),
             parent_id IS NOT NULL
@@ -54,7 +80,8 @@ pub(super) static QUERIES: Queries = Queries {
         FROM session WHERE id = ?1",
     position: "SELECT 2 * time_created + 1 FROM message WHERE session_id = ?1
         ORDER BY time_created DESC LIMIT 1 OFFSET ?2",
-    records: include_str!("records.sql"),
+    records: records_query!("SELECT id, time_created, data FROM message WHERE session_id = ?1"),
+    older_records: None,
     unanswered: "SELECT json_object('record', 'began', 'id', id, 'at', time_created, 'is_typed', 1, 'is_first', 1)
         FROM message
         WHERE id = (SELECT id FROM message WHERE session_id = ?1 ORDER BY time_created DESC, id DESC LIMIT 1)
@@ -67,20 +94,7 @@ pub(super) static QUERIES: Queries = Queries {
                     ORDER BY time_created DESC, id DESC LIMIT 1)
                 WHERE data ->> '$.time.completed' IS NULL OR data ->> '$.time.completed' > message.time_created)",
     history: include_str!("history.sql"),
-    history_notes: &[
-        // `/undo` marks a message. The next prompt deletes it and all after it, and logs that.
-        "SELECT json_object('record', 'undone', 'id', revert ->> 'messageID', 'part', revert ->> 'partID')
-            FROM session WHERE id = ?1 AND json_valid(revert)",
-        "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'",
-        "SELECT json_object('record', 'removed_part') FROM event
-            WHERE aggregate_id = ?1 AND type = 'message.part.removed.1'",
-        // This table is for a later format of messages. So far only other programs that use OpenCode's server fill it.
-        "SELECT json_object('record', 'later_format') FROM session_message
-            WHERE session_id = ?1 AND type NOT IN ('agent-switched', 'model-switched') LIMIT 1",
-        // A session keeps the version that created it, so the newest one tells best which version is in use.
-        "SELECT json_object('record', 'version', 'version', version) FROM session
-            WHERE id = ?1 OR rowid = (SELECT max(rowid) FROM session)",
-    ],
+    history_notes: &[UNDONE, REMOVED, REMOVED_PARTS, LATER_FORMAT, VERSIONS],
     copies: include_str!("copies.sql"),
     deleted_rows: "SELECT data ->> iif(type = 'message.removed.1', 'messageID', 'partID') FROM event
         WHERE aggregate_id = ?1 AND type IN ('message.removed.1', 'message.part.removed.1') AND json_valid(data)",
@@ -89,4 +103,5 @@ pub(super) static QUERIES: Queries = Queries {
         SELECT ?1 UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id)",
     copied_tables: COPIED_TABLES,
     version: "SELECT version FROM session ORDER BY rowid DESC LIMIT 1",
+    signature: None,
 };

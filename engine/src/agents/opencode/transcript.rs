@@ -19,7 +19,7 @@ impl Format for OpenCode {
         let [kind, text, tool_state, is_synthetic] = data.pick(["type", "text", "state", "synthetic"]);
         let role = match &*role.text()? {
             "user" if kind.is("text") && !is_synthetic.is_true() => Role::User,
-            "assistant" if kind.is("text") => Role::Assistant,
+            "assistant" if kind.is("text") && !is_synthetic.is_true() => Role::Assistant,
             _ => Role::Other,
         };
         Some(Message { role, content: text, searchable: if text.is_set() { text } else { tool_state } })

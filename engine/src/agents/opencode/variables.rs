@@ -40,7 +40,7 @@ const PROVIDERS: &[&str] = &[
     "XAI",
 ];
 
-fn is_credential(name: &str, _settings: Environment) -> bool {
+pub(in crate::agents) fn is_credential(name: &str, _settings: Environment) -> bool {
     if let Some(provider) = name.strip_suffix("_API_KEY") {
         return PROVIDERS.contains(&provider);
     }

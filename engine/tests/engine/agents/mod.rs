@@ -3,6 +3,7 @@
 mod command_lines;
 mod credentials;
 mod dialogs;
+mod kilo;
 mod names;
 mod permissions;
 mod records;

@@ -34,8 +34,13 @@ const WRITE_PART: &[&str] = &[
 
 impl Repair for OpenCode {
     fn new_outline(&self) -> Box<dyn Outline> {
-        Box::<RowOutline>::default()
+        new_outline(self.tested_version())
     }
+}
+
+/// `tested_version` is that of the agent that has written the rows.
+pub(in crate::agents) fn new_outline(tested_version: &'static str) -> Box<dyn Outline> {
+    Box::new(RowOutline { tested_version, ..RowOutline::default() })
 }
 
 /// The outline of one session's rows.
@@ -52,7 +57,8 @@ struct RowOutline {
     removed_parts: u64,
     /// The session has messages in a table that paneward does not read.
     has_other_messages: bool,
-    /// A later OpenCode than the one tested has used the database.
+    tested_version: &'static str,
+    /// A later version than that has used the database.
     has_later_version: bool,
 }
 
@@ -159,7 +165,9 @@ impl Outline for RowOutline {
             Some("removed") => self.removed += 1,
             Some("removed_part") => self.removed_parts += 1,
             Some("later_format") => self.has_other_messages = true,
-            Some("version") => self.has_later_version |= version.text().is_some_and(|text| is_later_version(&text)),
+            Some("version") => {
+                self.has_later_version |= version.text().is_some_and(|text| is_later(&text, self.tested_version));
+            }
             Some("copy") => self.add_copy(record.json),
             _ => {}
         }
@@ -242,7 +250,7 @@ impl Outline for RowOutline {
     }
 }
 
-fn is_later_version(version: &str) -> bool {
+fn is_later(version: &str, tested: &str) -> bool {
     let numbers = |text: &str| text.split('.').map_while(|number| number.parse().ok()).collect::<Vec<u32>>();
-    numbers(version) > numbers(OpenCode.tested_version())
+    numbers(version) > numbers(tested)
 }

@@ -1,0 +1,133 @@
+"""Kilo, pi and GitHub Copilot CLI. Starting an agent is what costs most, so each scenario tries many features."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+
+from agents import AGENTS, set_up, stored_text
+from copies import crash_a_second_later, is_sleeping, restore_from_copy
+from parking import park
+from restore import restore_verdicts
+from rig import Rig, assert_equal, descendants, until
+from starting import tell
+
+
+def run_detached(rig: Rig, name: str, *argv: object) -> None:
+    rig.run("run", "-d", "--name", name, "--", *argv)
+
+
+def session_of(rig: Rig, name: str) -> str:
+    return str(until(f"{name}'s conversation", lambda: rig.pane(name)["session"]))
+
+
+def run_twins(rig: Rig, *argv: str) -> None:
+    """Panes a and b each get one turn, and write the same file in it."""
+    for name in "ab":
+        run_detached(rig, name, *argv)
+        assert_equal("reply", tell(rig, name, f"#write {rig.project}/notes.txt"), "done")
+        (rig.project / "notes.txt").unlink()
+    assert session_of(rig, "a") != session_of(rig, "b"), "the twins have one conversation"
+    until("a conflict", lambda: rig.decisions("write.conflict", "*", "path"))
+    assert_equal("links", [row["linkCount"] for row in json.loads(rig.run("link-candidates").out)], [1])
+    rig.run("close", "b")
+
+
+def interrupt_a_tool(rig: Rig, kind: str, name: str) -> None:
+    rig.json("send", name, "#bash sleep 60", "--timeout", 90)
+    until("the tool to run", lambda: any(is_sleeping(pid) for pid in descendants(os.getpid())), 90)
+    rig.settle(name, state="busy")
+    for key in AGENTS[kind].interrupt_keys:
+        rig.json("keys", name, key)
+    rig.settle(name, state="idle")
+
+
+def refuse_and_allow(rig: Rig, name: str) -> None:
+    for word in ("no", "yes"):
+        rig.json("send", name, "#bash touch ask", "--timeout", 90)
+        until("the question", lambda: "touch ask" in (rig.pane(name).get("asks") or ""), 90)
+        assert_equal("complaint", rig.run("answer", name, word).err, "")
+        rig.settle(name, state="idle")
+        assert_equal(f"the file after {word}", (rig.project / "ask").exists(), word == "yes")
+
+
+def try_each_outcome(rig: Rig, kind: str, after_refusal: str) -> None:
+    """Pane a has had one turn. It ends in a new conversation."""
+    first = session_of(rig, "a")
+    interrupt_a_tool(rig, kind, "a")
+    assert "mock failure" in rig.json("send", "a", "#fail 400", "--wait", code=1)["error"], "no reason is given"
+    refuse_and_allow(rig, "a")
+    text = "one\n\ttwo\n" + "x" * 1500
+    assert_equal("reply", tell(rig, "a", text).split(), ["ok:", *text.split()])
+    wanted = ["completed", "interrupted", "failed", after_refusal, "completed", "completed"]
+    assert_equal("outcomes", rig.decisions("turn.ended", "a", "outcome"), wanted)
+    assert_equal("turns on file", [turn["outcome"] for turn in rig.json("turns", first)["turns"]], wanted)
+
+    rig.json("send", "a", "--raw", AGENTS[kind].new_command)
+    until("a to leave its conversation", lambda: rig.pane("a")["session"] != first)
+    assert_equal("reply", tell(rig, "a", "apples"), "ok: apples")
+    assert "ok: apples" in stored_text(rig, session_of(rig, "a")), "the pane is bound to another conversation"
+
+
+def delete_store(rig: Rig, kind: str) -> None:
+    for path in rig.home.glob(AGENTS[kind].store.format(id="*") + "*"):
+        path.unlink()
+
+
+def come_back_each_way(rig: Rig, kind: str, damage: Callable[[str], None]) -> None:
+    """Pane a has had the turn "apples". `damage` harms the conversation with this id, in its second turn."""
+    session = session_of(rig, "a")
+    tell(rig, "a", "pears")
+    crash_a_second_later(rig)
+    delete_store(rig, kind)
+    restore_from_copy(rig)
+    tell(rig, "a", "plums")
+    tell(rig, "a", "figs")
+
+    park(rig, "a")
+    damage(session)
+    rig.json("diagnose", session, code=1)
+    rig.json("repair", session)
+    rig.json("rewind", session, "--to", 3)
+    assert_equal("reply", tell(rig, "a", "#recall"), "history: apples | pears | plums")
+    assert_equal("verdicts", restore_verdicts(rig), {"a": "OK"})
+
+
+def work_in_tmux(rig: Rig, kind: str, command: str) -> None:
+    name = f"{kind}-1"
+    rig.call("tmux", "new-session", "-d", "-x", 160, "-y", 50, "sh")
+    rig.run("tmux", "adopt")
+    rig.call("tmux", "new-window", "sh")
+    rig.call("tmux", "send-keys", command, "Enter")
+    rig.settle(name, running=True)
+    assert_equal("reply", tell(rig, name, "apples"), "ok: apples")
+    refuse_and_allow(rig, name)
+    crash_a_second_later(rig)
+    assert_equal("verdicts", restore_verdicts(rig), {name: "OK"})
+    assert tell(rig, name, "#recall").startswith("history: apples | #bash touch ask"), "the history is lost"
+
+
+def kilo_in_holders(rig: Rig) -> None:
+    def cut_a_part_short(_session: str) -> None:
+        with closing(sqlite3.connect(rig.home / AGENTS["kilo"].store)) as database, database:
+            database.execute("UPDATE part SET data = substr(data, 1, 20) WHERE data ->> 'text' = 'plums'")
+
+    set_up(rig, "kilo")
+    run_twins(rig, "kilo")
+    try_each_outcome(rig, "kilo", after_refusal="interrupted")
+    come_back_each_way(rig, "kilo", cut_a_part_short)
+
+
+def kilo_in_tmux_and_its_own_worktree(rig: Rig) -> None:
+    set_up(rig, "kilo")
+    rig.call("git", "init", "-q")
+    rig.call("git", "-c", "user.name=u", "-c", "user.email=u@example.org", "commit", "--allow-empty", "-m", "start")
+    worktree = rig.project / ".kilo/worktrees/side"
+    (rig.project / "ask").symlink_to(worktree / "ask")
+    work_in_tmux(rig, "kilo", "kilo --worktree side")
+    assert_equal("directory", rig.pane("kilo-1")["cwd"], str(worktree))
+
+
+FOR_EACH_AGENT: list[Callable[[Rig, str], None]] = []
+OTHERS = [kilo_in_holders, kilo_in_tmux_and_its_own_worktree]
