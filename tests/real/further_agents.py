@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Callable
 from contextlib import closing
 
@@ -22,6 +23,15 @@ def session_of(rig: Rig, name: str) -> str:
     return str(until(f"{name}'s conversation", lambda: rig.pane(name)["session"]))
 
 
+def log_a_write_by_claude(rig: Rig) -> None:
+    """Only the sessions of different agents are linked."""
+    call = {"type": "tool_use", "name": "Write", "input": {"file_path": f"{rig.project}/notes.txt"}}
+    record = {"type": "assistant", "timestamp": int(time.time() * 1000), "message": {"content": [call]}}
+    log = rig.home / ".claude/projects/project/other.jsonl"
+    log.parent.mkdir(parents=True)
+    log.write_text(json.dumps(record) + "\n")
+
+
 def run_twins(rig: Rig, *argv: str) -> None:
     """Panes a and b each get one turn, and write the same file in it."""
     for name in "ab":
@@ -30,7 +40,8 @@ def run_twins(rig: Rig, *argv: str) -> None:
         (rig.project / "notes.txt").unlink()
     assert session_of(rig, "a") != session_of(rig, "b"), "the twins have one conversation"
     until("a conflict", lambda: rig.decisions("write.conflict", "*", "path"))
-    assert_equal("links", [row["linkCount"] for row in json.loads(rig.run("link-candidates").out)], [1])
+    log_a_write_by_claude(rig)
+    assert_equal("links", [row["linkCount"] for row in json.loads(rig.run("link-candidates").out)], [1, 1])
     rig.run("close", "b")
 
 
@@ -38,8 +49,11 @@ def interrupt_a_tool(rig: Rig, kind: str, name: str) -> None:
     rig.json("send", name, "#bash sleep 60", "--timeout", 90)
     until("the tool to run", lambda: any(is_sleeping(pid) for pid in descendants(os.getpid())), 90)
     rig.settle(name, state="busy")
-    for key in AGENTS[kind].interrupt_keys:
-        rig.json("keys", name, key)
+    first_key, *second_key = AGENTS[kind].interrupt_keys
+    rig.run("keys", name, first_key)
+    if second_key:
+        until("the call to press again", lambda: "again" in rig.run("read", name).out)
+        rig.run("keys", name, *second_key)
     rig.settle(name, state="idle")
 
 

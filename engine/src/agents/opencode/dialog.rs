@@ -13,9 +13,9 @@ pub(in crate::agents) fn read(screen: &Screen, no: &'static str) -> Option<Permi
     let heading = block.iter().position(|row| row.trim_start().starts_with("△ Permission required"))?;
     let buttons = block.iter().rposition(|row| row.trim_start().starts_with("Allow ") && row.contains(" Reject"))?;
     // Enter presses whichever button is selected, and that is the one whose colour differs. Some dialogs lack the
-    // middle button, and the hint beside the buttons then shows the plain colour.
+    // middle button, and the heading then shows the plain colour.
     let background = |label| screen.background_of(start + buttons, label);
-    let plain = background("Allow always").or_else(|| background("select"));
+    let plain = background("Allow always").or_else(|| screen.background_of(start + heading, "△"));
     let yes = (plain.is_some() && background("Allow") != plain && background("Reject") == plain).then_some("Enter");
     Some(PermissionDialog { text: text_of_rows(block.get(heading + 1..buttons)?), yes, no })
 }

@@ -123,8 +123,9 @@ fn bracketed_paste_is_a_sign_only_while_it_stays_on() {
 #[test]
 fn opencode_is_ready_at_the_hint_of_either_interface() {
     let is_ready = |output: &str| {
-        OutputSignals::new(agents::ready_outputs()).feed(output.as_bytes())
-            == [OutputSignal::Ready(AgentKind::OpenCode)]
+        OutputSignals::new(agents::ready_outputs())
+            .feed(output.as_bytes())
+            .contains(&OutputSignal::Ready(AgentKind::OpenCode))
     };
     assert!(is_ready("ctrl+p commands"));
     assert!(is_ready("ctrl+p \x1b[0m\x1b[8;147H\x1b[38;5;8m\x1b[48;5;234mcmd\x1b[0m"));

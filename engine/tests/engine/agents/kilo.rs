@@ -32,7 +32,8 @@ fn a_worktree_is_made_again_only_for_a_new_session() {
     assert_eq!(kilo().relaunch(&earlier, None), words("--worktree side --auto"));
     assert_eq!(kilo().relaunch(&earlier, Some(&"ses_1".into())), words("--session ses_1 --auto"));
 
-    let is_worktree_of = |cwd: &str| kilo().is_worktree_of("/repo/.kilo/worktrees/side".into(), cwd.into(), "/h".into());
+    let is_worktree_of =
+        |cwd: &str| kilo().is_worktree_of("/repo/.kilo/worktrees/side".into(), cwd.into(), "/h".into());
     assert_eq!(["/repo", "/repo/src", "/repository"].map(is_worktree_of), [true, true, false]);
 }
 
