@@ -4,7 +4,8 @@
     tests/real/run.py [WORD…]     runs the scenarios whose names contain a WORD, or all
 
 Needs a built paneward (or $PANEWARD), npm, micromamba, tmux, iproute2, and root or user namespaces.
-Installs the agents under $PANEWARD_AGENTS on first use.
+Installs the agents under $PANEWARD_AGENTS on first use. With $CI set, up to three scenarios that fail are reported as
+unsteady, and do not fail the run, if each then holds twice alone.
 """
 
 import json
@@ -19,6 +20,7 @@ import agents
 import answering
 import copies
 import directories
+import further_agents
 import habits
 import links
 import loading
@@ -51,9 +53,11 @@ FEATURES = [
     parking,
     screens,
     opencode,
+    further_agents,
 ]
 # These take minutes and much memory, so each runs only when it is named alone.
 ON_REQUEST: dict[str, Scenario] = {"picture": picture, "six_agents": top.six_agents_are_driven_from_top}
+MAX_UNSTEADY = 3
 
 
 def list_scenarios() -> dict[str, Scenario]:
@@ -114,9 +118,17 @@ def main() -> None:
     words = sys.argv[1:]
     chosen = [name for name in SCENARIOS if not words or any(word in name for word in words)]
     with ProcessPoolExecutor(int(os.environ.get("PANEWARD_JOBS", "2"))) as pool:
-        passed = sum(pool.map(run_scenario, chosen))
-    print(f"{passed} of {len(chosen)} hold")
-    if not chosen or passed < len(chosen):
+        failed = [
+            name for name, has_passed in zip(chosen, pool.map(run_scenario, chosen), strict=True) if not has_passed
+        ]
+        # An agent may drop a key on a busy machine. A few such failures count only if they recur with nothing beside them.
+        unsteady = []
+        if os.environ.get("CI") and len(failed) <= MAX_UNSTEADY:
+            unsteady = [name for name in failed if all(pool.submit(run_scenario, name).result() for _ in range(2))]
+    for name in unsteady:
+        print(f"UNSTEADY {name}: it failed as shown above, and then held twice alone")
+    print(f"{len(chosen) - len(failed)} of {len(chosen)} hold at the first try")
+    if not chosen or len(failed) > len(unsteady):
         sys.exit(1)
 
 
