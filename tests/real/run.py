@@ -30,8 +30,8 @@ import repair
 import restore
 import screens
 import send_and_wait
+import six_agents
 import starting
-import top
 import tracking
 from picture import picture
 from rig import BINARY, Rig, assert_equal
@@ -56,7 +56,7 @@ FEATURES = [
     further_agents,
 ]
 # These take minutes and much memory, so each runs only when it is named alone.
-ON_REQUEST: dict[str, Scenario] = {"picture": picture, "six_agents": top.six_agents_are_driven_from_top}
+ON_REQUEST: dict[str, Scenario] = {"picture": picture, "six_agents": six_agents.are_driven_from_top}
 MAX_UNSTEADY = 3
 
 
@@ -121,7 +121,7 @@ def main() -> None:
         failed = [
             name for name, has_passed in zip(chosen, pool.map(run_scenario, chosen), strict=True) if not has_passed
         ]
-        # An agent may drop a key on a busy machine. A few such failures count only if they recur with nothing beside them.
+        # An agent may drop a key on a busy machine, so a few failures count only if they recur with nothing beside.
         unsteady = []
         if os.environ.get("CI") and len(failed) <= MAX_UNSTEADY:
             unsteady = [name for name in failed if all(pool.submit(run_scenario, name).result() for _ in range(2))]

@@ -58,7 +58,7 @@ def answer_a_dialog(rig: Rig, name: str, key: str) -> None:
     made.unlink(missing_ok=True)
 
 
-def six_agents_are_driven_from_top(rig: Rig) -> None:
+def are_driven_from_top(rig: Rig) -> None:
     set_up(rig, *set(PANES.values()))
     for name, kind in PANES.items():
         rig.run("run", "-d", "--name", name, "--", *command_that_asks(kind))
