@@ -86,6 +86,19 @@ AGENTS = {
         fork_arguments=("-s", "{id}", "--fork"),
         store=".local/share/kilo/kilo.db",
     ),
+    "qwen": Agent(
+        package="@qwen-code/qwen-code",
+        version="0.24.4",
+        mock="chat",
+        ready_pattern="Type your message",
+        interrupt_keys=("Escape",),
+        new_command="/clear",
+        quit_command="/quit",
+        continue_arguments=("-c",),
+        fork_arguments=("-r", "{id}", "--fork-session"),
+        store=".qwen/projects/*/chats/{id}.jsonl",
+        needs_new_node=True,
+    ),
 }
 # These run every scenario that takes an agent's kind. Each other agent has a module that chooses its scenarios.
 MAIN_AGENTS = ("claude", "codex", "opencode")

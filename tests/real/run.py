@@ -32,6 +32,7 @@ import screens
 import send_and_wait
 import six_agents
 import starting
+import titled
 import tracking
 from picture import picture
 from rig import BINARY, Rig, assert_equal
@@ -54,6 +55,7 @@ FEATURES = [
     screens,
     opencode,
     further_agents,
+    titled,
 ]
 # These take minutes and much memory, so each runs only when it is named alone.
 ON_REQUEST: dict[str, Scenario] = {"picture": picture, "six_agents": six_agents.are_driven_from_top}

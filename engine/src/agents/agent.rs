@@ -10,7 +10,7 @@ use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::{Format, Repair};
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
-use crate::model::{Millis, SessionId};
+use crate::model::{Activity, Millis, SessionId};
 
 /// An agent that runs in panes. A method with a default is optional.
 ///
@@ -37,6 +37,11 @@ pub trait Agent: RecordParser + Format {
     /// Whether the agent logs a prompt before it says that it is at work. On a busy machine that takes seconds.
     fn reports_work_late(&self) -> bool {
         false
+    }
+
+    /// Whether the log has a record for the end of a turn. Without one, a turn ends as the agent says that it is idle.
+    fn logs_turn_ends(&self) -> bool {
+        true
     }
 
     /// Whether the agent works in the directory that its session's log names, wherever its process runs.
@@ -114,6 +119,12 @@ pub trait Agent: RecordParser + Format {
 
     /// Pieces of output that the agent prints as it sets to work. They are needed only if it may report no status.
     fn work_outputs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// For an agent that shows its status in its window title: the characters that the title then starts with.
+    /// After one of these, any other title says that the agent is idle.
+    fn title_marks(&self) -> &'static [(char, Activity)] {
         &[]
     }
 

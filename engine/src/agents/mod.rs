@@ -25,6 +25,7 @@ mod codex;
 mod kilo;
 mod openclaw;
 mod opencode;
+mod qwen;
 
 mod agent;
 mod apply_patch;

@@ -34,7 +34,7 @@ pub struct Plugin {
 #[serde(rename_all = "camelCase")]
 struct RegistryFile {
     pid: u32,
-    /// When the process started, which tells it from a later one with the same id.
+    /// When the process started, which tells it from a later one with the same id. It may follow the boot's id and a colon.
     proc_start: String,
     /// Null says that no session is open. The attribute makes a missing key an error, and not the same as null.
     #[serde(deserialize_with = "Option::deserialize")]
@@ -97,7 +97,7 @@ pub fn read_registry_entry(bytes: &[u8]) -> Option<RegistryEntry> {
         (None, None) => Role::Foreground,
     };
     let claim = Claim {
-        process: Process { pid: file.pid, start: file.proc_start.parse().ok()? },
+        process: Process { pid: file.pid, start: file.proc_start.rsplit(':').next()?.parse().ok()? },
         session,
         others: Vec::new(),
         cwd: file.cwd,

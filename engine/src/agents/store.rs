@@ -77,6 +77,12 @@ pub trait Layout: Sync {
         None
     }
 
+    /// A file, and its contents, that must exist before the agent resumes an entry which was moved to the folder of
+    /// `directory`.
+    fn directory_marker(&self, _entry: &Utf8Path, _directory: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
+        None
+    }
+
     /// Whether a sub-agent's session may have an entry of its own under this id, or without one, under any.
     fn may_be_child_entry(&self, _session: Option<&SessionId>) -> bool {
         false

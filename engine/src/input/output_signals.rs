@@ -10,6 +10,8 @@ const STATUS_START: &[u8] = b"\x1b]7501;";
 const MAX_STATUS_BYTES: usize = 96;
 /// This much of earlier output is kept, since a read may end in the middle of a signal.
 const OVERLAP: usize = STATUS_START.len() + MAX_STATUS_BYTES;
+/// An OSC starts with these bytes. It sets the window title if `0;` or `2;` follows.
+const OSC_START: &[u8] = b"\x1b]";
 /// The sequence that turns bracketed paste on. It ends in `l` to turn it off.
 const PASTE_MODE_ON: &str = "\x1b[?2004h";
 
@@ -24,6 +26,8 @@ pub enum OutputSignal {
     InterfaceUp,
     /// The output had what this agent prints while it works. A conversation on its screen may have the same text.
     Work(AgentKind),
+    /// A program has set a window title that starts with this character. The rest may name what the user works on.
+    Title(char),
 }
 
 /// Searches one terminal's output for signals.
@@ -58,6 +62,14 @@ impl OutputSignals {
                 signals.push(OutputSignal::Status(activity));
             }
         }
+        for found_at in memmem::find_iter(&self.window, OSC_START) {
+            let start = found_at + OSC_START.len();
+            if let Some((first, length)) = title_start(&self.window[start..])
+                && start + length > new_from
+            {
+                signals.push(OutputSignal::Title(first));
+            }
+        }
         let is_interface_up = leaves_paste_mode_on(&self.window[new_from.saturating_sub(PASTE_MODE_ON.len() - 1)..]);
         if is_interface_up {
             signals.push(OutputSignal::InterfaceUp);
@@ -83,6 +95,14 @@ fn leaves_paste_mode_on(output: &[u8]) -> bool {
     let start = &PASTE_MODE_ON.as_bytes()[..PASTE_MODE_ON.len() - 1];
     let endings = memmem::find_iter(output, start).filter_map(|found_at| output.get(found_at + start.len()));
     endings.last() == Some(&b'h')
+}
+
+/// The first character of the title that an OSC sets, and the length of `parameters` up to the end of that character.
+fn title_start(parameters: &[u8]) -> Option<(char, usize)> {
+    let [b'0' | b'2', b';', title @ ..] = parameters else { return None };
+    let longest_character = &title[..title.len().min(4)];
+    let first = longest_character.utf8_chunks().next()?.valid().chars().next()?;
+    (!first.is_control()).then_some((first, 2 + first.len_utf8()))
 }
 
 /// The parameters that `rest` starts with, up to the sequence's end or to the limit. `None` if more must arrive first.

@@ -16,6 +16,7 @@ macro_rules! with_agent_list {
                 Codex = "codex" in codex,
                 OpenCode = "opencode" in opencode,
                 Kilo = "kilo" in kilo,
+                Qwen = "qwen" in qwen,
             }
             // Each implements `agents::WriteOnlyAgent`.
             write_only {

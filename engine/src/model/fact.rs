@@ -44,6 +44,8 @@ pub enum Fact {
     Joining(Prompt),
     /// From here on the session works in this directory.
     Directory { cwd: Location },
+    /// The work has stopped short, as after a failed request. The turn ends with this outcome unless the model goes on.
+    Halted(Outcome),
 }
 
 impl Fact {
@@ -63,9 +65,9 @@ impl Fact {
         matches!(self, Self::Start(_) | Self::Opening | Self::Unmarked(_) | Self::Joining(_))
     }
 
-    /// Whether this kind of record is the model's.
+    /// Whether this kind of record is the model's, or stands in for that.
     pub(crate) fn is_output(&self) -> bool {
-        matches!(self, Self::Progress | Self::Answered | Self::Spoke)
+        matches!(self, Self::Progress | Self::Answered | Self::Spoke | Self::Halted(_))
     }
 }
 

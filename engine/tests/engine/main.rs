@@ -35,6 +35,7 @@ mod send_stages;
 mod sending;
 mod shown_work;
 mod switching;
+mod titles;
 mod transcripts;
 mod turns;
 mod unobserved;

@@ -20,6 +20,7 @@ use super::record_saver::RecordSaver;
 use super::reports::Reports;
 use super::task::Task;
 use super::timer::{Timer, earliest};
+use super::title_status::TitleStatus;
 use crate::custom_agents::{recognize_command, wrapped_arguments_start};
 use crate::launch::LaunchRecord;
 use crate::process::{AgentProcess, FrontProcess, Invocation, KeyPath, may_be_renamed_agent, words};
@@ -47,6 +48,7 @@ struct DetectedAgent {
     exit: Option<ExitWatch>,
     is_ready: bool,
     has_interface: bool,
+    title: TitleStatus,
 }
 
 pub(crate) struct AgentDetector {
@@ -151,6 +153,7 @@ impl AgentDetector {
             exit: None,
             is_ready: false,
             has_interface: false,
+            title: TitleStatus::new(kind),
         });
     }
 
@@ -225,27 +228,35 @@ impl AgentDetector {
         }
     }
 
-    pub(crate) fn on_output_signal(&mut self, signal: OutputSignal, foreground: i32, reports: &mut Reports) {
-        self.look(foreground, reports);
-        if !self.is_settled(foreground) {
-            self.note_interactive_job();
+    /// Returns whether the signal has shown the agent's status.
+    pub(crate) fn on_output_signal(&mut self, signal: OutputSignal, foreground: i32, reports: &mut Reports) -> bool {
+        // Shells and many other programs set titles all the time, so a title is no reason to look, and only the last is kept.
+        if matches!(signal, OutputSignal::Title(_)) {
+            self.early_signals.retain(|(_, earlier)| !matches!(earlier, OutputSignal::Title(_)));
+        } else {
+            self.look(foreground, reports);
+            if !self.is_settled(foreground) {
+                self.note_interactive_job();
+            }
         }
         // An agent's last status may be read after it has given up the terminal.
         let is_agents_status = self.detected.is_some() && matches!(signal, OutputSignal::Status(_));
         if is_agents_status || self.has_agent_in_front(foreground) {
-            self.report_signal(signal, reports);
-            return;
+            return self.report_signal(signal, reports);
         }
         if self.early_signals.len() == MAX_EARLY_SIGNALS {
             self.early_signals.remove(0);
         }
         self.early_signals.push((boot_time(), signal));
+        matches!(signal, OutputSignal::Status(_))
     }
 
-    fn report_signal(&mut self, signal: OutputSignal, reports: &mut Reports) {
-        let Some(agent) = &mut self.detected else { return };
+    fn report_signal(&mut self, signal: OutputSignal, reports: &mut Reports) -> bool {
+        let Some(agent) = &mut self.detected else { return false };
+        let mut status = None;
         match signal {
-            OutputSignal::Status(status) => reports.add(Report::Status(status)),
+            OutputSignal::Status(activity) => status = Some(activity),
+            OutputSignal::Title(first) => agent.title.on_title(first),
             OutputSignal::Ready(kind) if kind == agent.kind && !agent.is_ready => {
                 agent.is_ready = true;
                 reports.add(Report::Ready);
@@ -256,6 +267,9 @@ impl AgentDetector {
             }
             OutputSignal::Ready(_) | OutputSignal::InterfaceUp | OutputSignal::Work(_) => {}
         }
+        let Some(status) = status.or_else(|| agent.title.take_change(agent.is_ready)) else { return false };
+        reports.add(Report::Status(status));
+        true
     }
 
     fn note_interactive_job(&mut self) {
@@ -356,6 +370,7 @@ impl AgentDetector {
             exit,
             is_ready: presumed.is_some_and(|agent| agent.is_ready),
             has_interface: presumed.is_some_and(|agent| agent.has_interface),
+            title: presumed.map_or_else(|| TitleStatus::new(found.agent), |agent| agent.title.clone()),
         };
 
         let arrival = self.describe_arrival(found);

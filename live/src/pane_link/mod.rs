@@ -18,6 +18,7 @@ pub(crate) mod reports;
 pub(crate) mod resume_recorder;
 pub(crate) mod task;
 pub(crate) mod timer;
+pub(crate) mod title_status;
 mod unsent_reports;
 pub(crate) mod wire;
 

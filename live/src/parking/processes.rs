@@ -5,10 +5,10 @@
 //! input. Whatever is neither counts as the user's.
 
 use paneward_engine::agents::variables::is_marker;
-use paneward_engine::agents::{self, Agent};
+use paneward_engine::agents::{self, Agent, recognize_process};
 use paneward_engine::{AgentKind, Process, SessionId};
 
-use crate::process::is_command_of;
+use crate::process::{is_command_of, words};
 use crate::sys::RunningProcess;
 
 /// The agent of a pane that is to be parked.
@@ -24,7 +24,7 @@ pub(super) struct PaneAgent<'a> {
 enum Role {
     /// A shell or a wrapper between the pane's program and the agent.
     Launcher,
-    /// The agent, or the native program that its launcher script has started.
+    /// The agent, or the program that its launcher script has started.
     Agent,
     /// A helper of the agent's, a server that it shares with other panes, or anything below those.
     Helper,
@@ -68,15 +68,20 @@ impl PaneAgent<'_> {
         if is_command_of(child, agent) {
             return Role::Users;
         }
-        if self.is_agents_program(child) {
-            if child.session != agent.session {
-                return Role::Helper;
-            }
-            if child.stdin() == agent.stdin() && child.stdout() == agent.stdout() {
-                return Role::Agent;
-            }
+        let is_agents_program = self.is_agents_program(child);
+        if is_agents_program && child.session != agent.session {
+            return Role::Helper;
+        }
+        // A script may start itself again in its interpreter, as to get more memory.
+        let is_restart = child.program_file() == agent.program_file() && self.runs_agents_script(child);
+        if (is_agents_program || is_restart) && child.stdin() == agent.stdin() && child.stdout() == agent.stdout() {
+            return Role::Agent;
         }
         if child.is_piped() { Role::Helper } else { Role::Users }
+    }
+
+    fn runs_agents_script(&self, process: &RunningProcess) -> bool {
+        recognize_process(&words(&process.argv())).is_some_and(|(kind, _launch)| kind == self.kind)
     }
 
     fn is_agents_program(&self, process: &RunningProcess) -> bool {

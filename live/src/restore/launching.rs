@@ -11,7 +11,7 @@ use paneward_engine::{AgentKind, Command, PaneName, PaneView};
 use super::calls::{await_restored, hold, review, review_panes, tell_engine};
 use super::checks::as_obstacle;
 use super::plan::Restore;
-use super::relocation::move_session;
+use super::relocation::{move_session, replace_lost_marker};
 use super::survey::Surveyed;
 use crate::Error;
 use crate::copies::Recovery;
@@ -159,8 +159,12 @@ impl Restore<'_> {
 
     /// Tells the agent's store, and then the engine, of the directory that the user has named.
     fn relocate_if_asked(&self, pane: &PaneName) -> Result<(), Error> {
-        let Some(directory) = &self.directory else { return Ok(()) };
-        if let Some(transcript) = &self.surveyed[pane].transcript {
+        let transcript = &self.surveyed[pane].transcript;
+        let Some(directory) = &self.directory else {
+            let (Some(transcript), Some(view)) = (transcript, self.view_of(pane)) else { return Ok(()) };
+            return replace_lost_marker(transcript, view.cwd.path());
+        };
+        if let Some(transcript) = transcript {
             move_session(self.state, transcript, directory)?;
         }
         tell_engine(self.state, Command::Relocate { pane: pane.clone(), cwd: directory.clone().into() })

@@ -42,11 +42,21 @@ fn move_entry(state: &StateDir, transcript: &Transcript, directory: &Utf8Path) -
     let Some(home) = home_of(layout, &transcript.entry) else { return Ok(()) };
     let folder = layout.folder(home, directory);
     let target = folder.join(transcript.entry.file_name().unwrap_or_default());
-    if target == transcript.entry {
-        return Ok(());
-    }
     fs::create_dir_all(&folder).map_err(Error::io(format!("make {folder}")))?;
-    transcript.move_to(state, &target)
+    if let Some((marker, contents)) = layout.directory_marker(&target, directory) {
+        fs::write(&marker, contents).map_err(Error::io(format!("write {marker}")))?;
+    }
+    if target == transcript.entry { Ok(()) } else { transcript.move_to(state, &target) }
+}
+
+/// Writes the marker of a session that is in the folder of `directory`, if that has been lost. A copy has none.
+pub(super) fn replace_lost_marker(transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error> {
+    match transcript.layout().and_then(|layout| layout.directory_marker(&transcript.entry, directory)) {
+        Some((marker, contents)) if !marker.exists() => {
+            fs::write(&marker, contents).map_err(Error::io(format!("write {marker}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn update_row(database: &Utf8Path, statement: &str, session: &SessionId, directory: &Utf8Path) -> rusqlite::Result<()> {

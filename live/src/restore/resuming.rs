@@ -138,6 +138,8 @@ pub fn resume(
     }
     if let Some(directory) = &directory {
         relocation::move_session(state, &transcript, directory)?;
+    } else if let Ok(cwd) = Utf8PathBuf::try_from(launch.cwd()) {
+        relocation::replace_lost_marker(&transcript, stores::real(&cwd).path())?;
     }
     if let Some(pane) = panes.iter().find(|pane| pane.resumes.as_ref() == Some(&stored.session)) {
         on_notice(ResumeNotice::DownPane(pane.name.clone()));

@@ -22,6 +22,7 @@ use crate::pane_link::peer::Peer;
 use crate::pane_link::record_saver::RecordSaver;
 use crate::pane_link::reports::Reports;
 use crate::pane_link::timer::{Timer, earliest};
+use crate::pane_link::title_status::TitleStatus;
 use crate::pane_link::wire::{self, ToHolder, Typing};
 use crate::process::KeyPath;
 use crate::saved_screen::{SAVE_AFTER, SAVED_SCROLLBACK_ROWS, ScreenFile};
@@ -71,6 +72,7 @@ pub(super) struct WatchedAgent {
     status_options: Option<StatusOptions>,
     is_ready: bool,
     has_interface: bool,
+    title: TitleStatus,
     /// Set while the agent may have said that it is ready before there was a watcher.
     missed_readiness: Option<MissedReadiness>,
     /// When the output last showed the agent at work, on the boot clock.
@@ -105,6 +107,7 @@ impl WatchedAgent {
             status_options: Some(parts.status_options),
             is_ready: false,
             has_interface: false,
+            title: TitleStatus::new(parts.kind),
             missed_readiness: None,
             work_shown_at: None,
             late_enter: LateEnter::default(),
@@ -204,6 +207,13 @@ impl WatchedAgent {
             self.is_ready = true;
             self.reports.add(Report::Ready);
         }
+        self.report_title();
+    }
+
+    fn report_title(&mut self) {
+        if let Some(status) = self.title.take_change(self.is_ready) {
+            self.reports.add(Report::Status(status));
+        }
     }
 
     fn report_interface(&mut self) {
@@ -233,6 +243,10 @@ impl WatchedAgent {
             OutputSignal::Work(kind) if kind == self.kind => self.report_work(),
             OutputSignal::Ready(_) | OutputSignal::Work(_) => {}
             OutputSignal::InterfaceUp => self.report_interface(),
+            OutputSignal::Title(first) => {
+                self.title.on_title(first);
+                self.report_title();
+            }
         }
     }
 
@@ -251,7 +265,16 @@ impl WatchedAgent {
     /// Makes up for signs that the agent gave before there was a watcher. Call this in each round of the loop.
     pub(super) fn catch_up(&mut self, server: &Server, pane: &str, sees_output: bool) {
         let Some(missed) = &mut self.missed_readiness else { return };
-        match missed.advance(server, pane, sees_output) {
+        let readiness = missed.advance(server, pane, sees_output);
+        // Without the pane's output, a status that was read once would never change.
+        if sees_output && matches!(readiness, Readiness::Ready | Readiness::NoPrompt) && self.title.is_awaited() {
+            // If tmux does not answer, the agent's next title makes up for it.
+            let title = server.run(&["display-message", "-p", "-t", pane, "#{pane_title}"]).unwrap_or_default();
+            if let Some(first) = title.chars().next() {
+                self.on_output_signal(OutputSignal::Title(first));
+            }
+        }
+        match readiness {
             Readiness::Ready => self.report_ready(),
             Readiness::SignToCome => self.missed_readiness = None,
             Readiness::InterfaceUp => {

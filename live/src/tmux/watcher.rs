@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use paneward_engine::agents;
-use paneward_engine::input::output_signals::OutputSignals;
+use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
 
 use super::activity::ASK_EVERY;
 use super::admission::Admission;
@@ -194,6 +194,11 @@ impl Watcher<'_> {
             Ok(length) => length,
         };
         for signal in self.output_signals.feed(&buffer[..length]) {
+            // Shells and many other programs set titles all the time, so a title alone is no reason to look.
+            let has_running_agent = self.agents.iter().any(|agent| agent.ended_at().is_none());
+            if matches!(signal, OutputSignal::Title(_)) && !has_running_agent {
+                continue;
+            }
             if let Some(index) = self.look(false) {
                 self.agents[index].on_output_signal(signal);
             }

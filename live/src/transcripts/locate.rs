@@ -118,7 +118,8 @@ impl Contents {
 fn sniff(path: &Utf8Path) -> Result<Contents, Error> {
     let mut contents = Contents::default();
     let mut lines = Lines::default();
-    let mut tape = Tape::new(1);
+    // Some formats differ only within their messages.
+    let mut tape = Tape::new(2);
     let mut sink = |chunk: &[u8]| {
         // At the end of the file, a newline completes a last line that has none.
         let chunk = if chunk.is_empty() { b"\n" } else { chunk };

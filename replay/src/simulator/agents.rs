@@ -151,7 +151,7 @@ impl World<'_> {
     /// The agent's activity changes, and it says so wherever its model does.
     pub(super) fn show_activity(&mut self, user: UserIndex, mut activity: Activity) {
         let channel = self.users[user].actor.model.status_channel();
-        if activity == Activity::Finished && channel == StatusChannel::Registry {
+        if activity == Activity::Finished && matches!(channel, StatusChannel::Registry | StatusChannel::Title) {
             activity = Activity::Idle;
         }
         let wall_clock = self.wall_clock();
@@ -161,7 +161,7 @@ impl World<'_> {
         }
         match channel {
             StatusChannel::Registry => self.notify(Change::Process(user)),
-            StatusChannel::Terminal => self.report(user, Report::Status(activity)),
+            StatusChannel::Terminal | StatusChannel::Title => self.report(user, Report::Status(activity)),
             StatusChannel::None => {}
         }
     }
@@ -176,7 +176,7 @@ impl World<'_> {
     /// The agent is about to end without removing its entry from the registry, if it has one.
     pub(super) fn leave_registry_entry(&mut self, user: UserIndex) {
         let Some(run) = &self.users[user].run else { return };
-        if self.users[user].actor.model.status_channel() == StatusChannel::Registry {
+        if self.users[user].actor.model.has_registry_entry() {
             let written_at = run.status_changed_at;
             self.users[user].leftover_entry = self.claim(user).map(|claim| RegistryEntry { claim, written_at });
         }

@@ -16,6 +16,7 @@ pub enum Model {
     // Seeds draw none of the models below. A test puts them into the plans that seeds give.
     Kilo,
     KiloWithoutPlugin,
+    Qwen,
 }
 
 /// Where an agent says whether it is working.
@@ -26,6 +27,8 @@ pub(super) enum StatusChannel {
     Registry,
     /// In control sequences among its terminal output.
     Terminal,
+    /// In its window title, which does not tell a finished turn from any other rest.
+    Title,
 }
 
 impl Model {
@@ -36,17 +39,23 @@ impl Model {
             Self::Codex | Self::CodexOnServer => AgentKind::Codex,
             Self::OpenCode | Self::OpenCodeWithoutPlugin => AgentKind::OpenCode,
             Self::Kilo | Self::KiloWithoutPlugin => AgentKind::Kilo,
+            Self::Qwen => AgentKind::Qwen,
         }
     }
 
     /// A look at the agent's process shows its session, through a registry entry or a lock.
     pub(super) fn names_its_session(self) -> bool {
-        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo)
+        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo | Self::Qwen)
     }
 
     /// paneward's own plugin keeps the agent's registry entry, and leaves it behind however the agent ends.
     pub(super) fn has_plugin(self) -> bool {
         matches!(self, Self::OpenCode | Self::Kilo)
+    }
+
+    /// The agent has an entry in a registry, which stays if it is killed.
+    pub(super) fn has_registry_entry(self) -> bool {
+        self.status_channel() == StatusChannel::Registry || self == Self::Qwen
     }
 
     /// A new session has no id before its first prompt.
@@ -77,6 +86,7 @@ impl Model {
         match self {
             Self::Claude | Self::OpenCode | Self::Kilo => StatusChannel::Registry,
             Self::Codex | Self::CodexOnServer => StatusChannel::Terminal,
+            Self::Qwen => StatusChannel::Title,
             Self::Amplifier | Self::OpenCodeWithoutPlugin | Self::KiloWithoutPlugin => StatusChannel::None,
         }
     }
@@ -85,6 +95,7 @@ impl Model {
     pub(super) fn turn_start_records(self, prompt: Prompt) -> Vec<Fact> {
         match self {
             Self::Codex | Self::CodexOnServer => vec![Fact::Opening, Fact::Unmarked(prompt)],
+            Self::Qwen => vec![Fact::Unmarked(prompt)],
             _ => vec![Fact::Start(prompt)],
         }
     }
@@ -94,12 +105,14 @@ impl Model {
         match (self, outcome) {
             (Self::Claude, Outcome::Completed) => vec![Fact::Answered, Fact::End(outcome)],
             (Self::Amplifier | Self::Claude, _) => vec![Fact::End(outcome), Fact::End(Outcome::Completed)],
+            (Self::Qwen, Outcome::Completed) => vec![Fact::Answered],
+            (Self::Qwen, _) => vec![Fact::Halted(outcome)],
             _ => vec![Fact::End(outcome)],
         }
     }
 
     /// The agent logs the end of a turn even if it is interrupted before any output.
     pub(super) fn logs_early_interrupts(self) -> bool {
-        self != Self::Claude
+        !matches!(self, Self::Claude | Self::Qwen)
     }
 }

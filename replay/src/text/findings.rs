@@ -28,11 +28,13 @@ pub fn describe_mode(mode: Mode) -> &'static str {
         Mode::BareRecords => "the records are in an early format that the agent no longer reads",
         Mode::UnknownRecord => "a record of an unknown kind or version bears on the history",
         Mode::LostContent => "some of a message is lost for good",
+        Mode::ForeignRecord => "a record names another conversation",
     }
 }
 
 pub fn describe_remedy(mode: Mode) -> &'static str {
     match mode {
+        Mode::ForeignRecord => "give it this conversation's id",
         Mode::MissingToolResults => "add a result that says so",
         Mode::OrderingViolation => "move the result up to its call",
         Mode::IncompleteAssistantTurn => "add a reply that says so",

@@ -314,6 +314,7 @@ fn describe_fact(fact: &Fact, labels: &Labels) -> String {
         Fact::Unsupported { version } => format!("a record of unknown format ({version})"),
         Fact::ContinuedIn { session } => format!("that it goes on as {}", short(session)),
         Fact::Branch => "a branch".into(),
+        Fact::Halted(outcome) => format!("a halt ({})", outcome.name()),
         other => to_json(other),
     }
 }

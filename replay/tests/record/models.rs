@@ -24,3 +24,8 @@ fn kilo_holds() {
     run_worlds_of("kilo");
     run_worlds_of("kilo_without_plugin");
 }
+
+#[test]
+fn qwen_holds() {
+    run_worlds_of("qwen");
+}

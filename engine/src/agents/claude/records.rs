@@ -35,7 +35,9 @@ record_fields! {
             "id" => TOOL_CALL,
             "tool_use_id" => TOOL_RESULT,
         },
+        "parts" => PARTS,
     },
+    "systemPayload" => PAYLOAD,
 }
 
 static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
@@ -91,6 +93,10 @@ impl RecordParser for Claude {
             if kind == CONTINUED_IN {
                 emit(read_continuation(record));
             }
+            return;
+        }
+        // Other agents put other contents into the same envelope.
+        if record.has(PARTS) || record.has(PAYLOAD) {
             return;
         }
         // A fork starts with copies of its parent's records, so the last id is the file's own.

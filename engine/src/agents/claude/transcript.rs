@@ -15,8 +15,11 @@ fn is_typed_by_user(content: Json) -> bool {
 
 impl Format for Claude {
     fn owns(&self, record: Json) -> bool {
-        let [kind, session, parent] = record.pick(["type", "sessionId", "parentUuid"]);
-        kind.is_string() && (session.is_string() || parent.is_present())
+        let [kind, session, parent, message, payload] =
+            record.pick(["type", "sessionId", "parentUuid", "message", "systemPayload"]);
+        // Other agents put other contents into the same envelope.
+        let has_other_contents = payload.is_present() || message.get("parts").is_present();
+        kind.is_string() && (session.is_string() || parent.is_present()) && !has_other_contents
     }
 
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {

@@ -58,6 +58,8 @@ pub enum Mode {
     UnknownRecord,
     /// Some of a message is gone, and the agent has no whole copy of it. The message counts as lost.
     LostContent,
+    /// A record names another session, so the agent refuses the file.
+    ForeignRecord,
 }
 
 /// What a finding does to a resume, mildest first.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::outline::Damage;
+
 /// A planned change to one session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
@@ -37,6 +39,22 @@ pub(crate) struct Replacement {
 impl Replacement {
     pub(crate) fn insertion(offset: u64, pieces: Vec<Piece>) -> Self {
         Self { range: offset..offset, pieces }
+    }
+
+    pub(crate) fn text(range: Range<u64>, text: impl Into<String>) -> Self {
+        Self { range, pieces: vec![Piece::text(text)] }
+    }
+
+    /// Leaves only the whole records of a damaged line, each on a line of its own. No replacement is within a record.
+    pub(crate) fn around_salvaged(damage: &Damage) -> Vec<Self> {
+        let mut replacements = Vec::new();
+        let (mut from, mut separator) = (damage.range.start, "");
+        for record in &damage.salvaged {
+            replacements.push(Self::text(from..record.start, separator));
+            (from, separator) = (record.end, "\n");
+        }
+        replacements.push(Self::text(from..damage.range.end, separator));
+        replacements
     }
 }
 

@@ -53,10 +53,10 @@ pub(crate) fn text_of(content: Json) -> Option<String> {
     let mut texts = Vec::new();
     // Only a list has items, and only a single block has members, so this loop reads either.
     for block in content.items().chain([content]) {
-        let [kind, text] = block.pick(["type", "text"]);
+        let [kind, text, is_thought] = block.pick(["type", "text", "thought"]);
         // Agents call a block of text `text`, `input_text` or `output_text`, or give it no type.
         let is_text = kind.text().is_none_or(|kind| kind.to_lowercase().ends_with("text"));
-        if is_text {
+        if is_text && !is_thought.is_true() {
             texts.extend(text.non_empty_text());
         }
     }

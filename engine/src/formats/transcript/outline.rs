@@ -124,10 +124,15 @@ pub struct TextLine<'a> {
 }
 
 /// A line that is neither blank nor exactly one record.
+#[derive(Clone)]
 pub struct Damage {
     pub(crate) line: u32,
     /// The whole line, with its LF.
     pub(crate) range: Range<u64>,
     /// The whole records within the line, in order.
     pub(crate) salvaged: Vec<Range<u64>>,
+    /// The offset of the first byte that is in no whole record, and is neither a NUL nor white space.
+    pub(crate) first_fragment: Option<u64>,
+    /// Without a line end, the agent's next record will be on this line too.
+    pub(crate) has_line_end: bool,
 }

@@ -33,6 +33,18 @@ pub(super) fn salvage(format: &dyn Format, tape: &mut Tape, line: &[u8]) -> Vec<
     records
 }
 
+/// The first byte of `line` that is outside its whole `records`, and is neither a NUL nor white space.
+pub(super) fn first_fragment(line: &[u8], records: &[Range<usize>]) -> Option<usize> {
+    let mut from = 0;
+    for record in records.iter().cloned().chain(std::iter::once(line.len()..line.len())) {
+        if let Some(at) = (from..record.start).find(|&at| line[at] != 0 && !line[at].is_ascii_whitespace()) {
+            return Some(at);
+        }
+        from = record.end;
+    }
+    None
+}
+
 /// The span of the record that `bytes` starts with.
 fn first_record(format: &dyn Format, tape: &mut Tape, bytes: &[u8]) -> Option<Range<usize>> {
     let span = tape.parse_start(bytes)?.span();

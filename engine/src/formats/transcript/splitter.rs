@@ -1,7 +1,7 @@
 //! Splits a transcript's bytes into records and damage.
 
 use super::outline::{Damage, Record, Repair, TextLine, in_file};
-use super::salvage::salvage;
+use super::salvage::{first_fragment, salvage};
 use crate::json::{Line, Lines, Tape, without_bom};
 
 /// How many levels of a record are indexed. No outline looks deeper.
@@ -97,7 +97,13 @@ impl LineReader {
         // The line is damaged. That is reported first, and then each whole record within it.
         let spans = salvage(self.agent, &mut self.tape, content);
         let salvaged = spans.iter().map(|span| in_file(content_start, span)).collect();
-        visit(Found::Damage(&Damage { line: number, range: line.start..line.end, salvaged }));
+        visit(Found::Damage(&Damage {
+            line: number,
+            range: line.start..line.end,
+            salvaged,
+            first_fragment: first_fragment(content, &spans).map(|at| content_start + at as u64),
+            has_line_end: line.end > line.start + bytes.len() as u64,
+        }));
         for span in spans {
             let range = in_file(content_start, &span);
             let is_behind_damage = !content[..span.start].trim_ascii().is_empty();

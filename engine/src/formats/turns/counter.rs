@@ -24,6 +24,9 @@ pub(crate) struct Counter {
     /// The last output of the model in the open turn was text that may have been its whole answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     spoke: bool,
+    /// How the open turn ends if nothing follows. See [`Fact::Halted`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    halted: Option<Outcome>,
     /// This log has records that mark the start of a turn, so a prompt alone does not start one.
     marks_starts: bool,
     /// The last fact was the first half of a start.
@@ -90,6 +93,14 @@ impl Counter {
                 }
                 self.answered = self.open && fact == Fact::Answered;
                 self.spoke = self.open && fact == Fact::Spoke;
+                self.halted = None;
+            }
+            Fact::Halted(outcome) => {
+                if self.open {
+                    self.halted = Some(outcome);
+                    self.answered = false;
+                    self.spoke = false;
+                }
             }
             Fact::End(outcome) => {
                 // An API error counts as the model's answer to a tentative prompt. Any other end drops that prompt.
@@ -127,11 +138,12 @@ impl Counter {
         } else if self.answered || self.spoke {
             Some(Outcome::Completed)
         } else {
-            Some(Outcome::Interrupted)
+            self.halted.or(Some(Outcome::Interrupted))
         };
         self.open = false;
         self.answered = false;
         self.spoke = false;
+        self.halted = None;
         self.half = None;
         outcome
     }
@@ -148,6 +160,11 @@ impl Counter {
     /// Whether the model's last output in the open turn was a finished answer.
     pub(crate) fn is_answered(&self) -> bool {
         self.answered
+    }
+
+    /// The outcome that the open turn's records show, if they show that its work has stopped.
+    pub(crate) fn outcome_so_far(&self) -> Option<Outcome> {
+        if self.answered { Some(Outcome::Completed) } else { self.halted }
     }
 
     /// Whether the model has answered, in a log that may never record the turn's end.

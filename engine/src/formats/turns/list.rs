@@ -55,10 +55,10 @@ impl<T: Clone> TurnList<T> {
         self.turns.is_empty()
     }
 
-    /// Returns the turns. A last turn that has an answer and no end record counts as completed.
+    /// Returns the turns. A last turn without an end record has ended if it has an answer, or its work has stopped.
     pub fn finish(mut self) -> Vec<Turn<T>> {
-        if self.counter.is_answered() {
-            end_last(&mut self.turns, Outcome::Completed, self.last_output_at);
+        if let Some(outcome) = self.counter.outcome_so_far() {
+            end_last(&mut self.turns, outcome, self.last_output_at);
         }
         self.turns
     }

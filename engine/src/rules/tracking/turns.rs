@@ -14,6 +14,9 @@ use crate::state::{
 
 /// How long the log may lag behind the agent's report that it is idle.
 pub(super) const IDLE_GRACE: Millis = 2_000;
+/// The same, where no end record will come and the log shows an answer. An agent may be idle for a moment between a
+/// reply and its tool calls.
+const SHORT_IDLE_GRACE: Millis = 300;
 
 /// Announces whatever the bound log and the agent's status show that is new.
 pub(super) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
@@ -236,8 +239,17 @@ pub(crate) fn unlogged_end_due(run: &AgentRun, log: &FollowedLog) -> Option<Time
     let idle_since = idle_since(run, turn, log)?;
     // A turn that has moved to another process is taken up there only once that has started.
     let is_moving = run.identity.binding().is_some_and(|binding| binding.successor().is_some());
-    let may_be_starting = run.reports_work_late() && idle_since < turn.since && !log.counter().is_answered();
-    let grace = if is_moving || may_be_starting { LATE } else { IDLE_GRACE };
+    let may_be_starting =
+        run.reports_work_late() && idle_since < turn.since && log.counter().outcome_so_far().is_none();
+    let is_log_complete = !run.logs_turn_ends() && log.counter().is_answered();
+    let has_come_to_rest = run.status.is_at_rest() && idle_since >= turn.since;
+    let grace = if is_moving || may_be_starting {
+        LATE
+    } else if is_log_complete && has_come_to_rest {
+        SHORT_IDLE_GRACE
+    } else {
+        IDLE_GRACE
+    };
     Some(idle_since.max(turn.announced).max(log.active()) + grace)
 }
 
@@ -245,7 +257,7 @@ pub(crate) fn unlogged_end_due(run: &AgentRun, log: &FollowedLog) -> Option<Time
 fn idle_since(run: &AgentRun, turn: &OpenTurn, log: &FollowedLog) -> Option<Time> {
     if let Some(since) = run.status.since() {
         // This agent's being idle says nothing about an unanswered turn that a second writer may be running.
-        let is_done = run.status.is_at_rest() && (turn.is_own || log.counter().is_answered());
+        let is_done = run.status.is_at_rest() && (turn.is_own || log.counter().outcome_so_far().is_some());
         return is_done.then_some(since);
     }
     if log.counter().answer_may_be_last() {

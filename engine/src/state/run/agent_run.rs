@@ -205,6 +205,11 @@ impl AgentRun {
         agents::profile(self.agent).is_some_and(|profile| profile.reports_work_late())
     }
 
+    /// Whether this kind of agent has a record for the end of a turn.
+    pub(crate) fn logs_turn_ends(&self) -> bool {
+        agents::profile(self.agent).is_none_or(|profile| profile.logs_turn_ends())
+    }
+
     /// Whether this kind of agent works in the directory that its session's log names, wherever its process runs.
     pub(crate) fn keeps_directory_in_session(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| profile.keeps_directory_in_session())

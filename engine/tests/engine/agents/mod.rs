@@ -6,5 +6,6 @@ mod dialogs;
 mod kilo;
 mod names;
 mod permissions;
+mod qwen;
 mod records;
 mod viewer;

@@ -3,5 +3,6 @@
 mod amplifier;
 mod claude;
 mod codex;
+mod qwen;
 mod support;
 mod tally;

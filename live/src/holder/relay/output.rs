@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use paneward_engine::input::output_signals::OutputSignal;
-
 use super::Relay;
 use super::orders::BELL_AFTER;
 
@@ -31,8 +29,8 @@ impl Relay {
             recorder.on_output(&self.buffer[..length], find_agent);
         }
         for signal in self.output_signals.feed(&self.buffer[..length]) {
-            self.agent_detector.on_output_signal(signal, self.program.foreground(), &mut self.reports);
-            if matches!(signal, OutputSignal::Status(_)) {
+            let is_status = self.agent_detector.on_output_signal(signal, self.program.foreground(), &mut self.reports);
+            if is_status {
                 self.keyboard.doubt_line();
             }
         }

@@ -53,7 +53,9 @@ impl MissedReadiness {
         timer.start(FIRST_LOOK_AFTER);
         Self {
             started_at,
-            has_registry: profile.is_some_and(|profile| matches!(profile.self_report(), SelfReport::Registry(_))),
+            has_registry: profile.is_some_and(|profile| {
+                matches!(profile.self_report(), SelfReport::Registry(_)) && profile.ready_outputs().is_empty()
+            }),
             draws_early_by: profile.and_then(|profile| profile.first_status_within()).unwrap_or(0),
             ready_outputs: profile.map(|profile| profile.ready_outputs()).unwrap_or_default(),
             has_looked: false,

@@ -1,0 +1,60 @@
+//! Agents that show their status in their window title, and log no end of a turn.
+
+use paneward_engine::Activity::{Idle, Working};
+use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
+use paneward_engine::{AgentKind, Fact, Outcome, Report};
+
+use crate::world::{Launch, World, prompt};
+
+#[test]
+fn a_title_gives_its_first_character_once_wherever_reads_end() {
+    let output = "\x1b]2;◐ Qwen\x07\x1b]11;?\x07\x1b]0;\x07\x1b]0;Qwen\x07".as_bytes();
+    for piece_bytes in [1, 2, 5, usize::MAX] {
+        let mut signals = OutputSignals::new(Vec::new());
+        let found: Vec<_> = output.chunks(piece_bytes).flat_map(|piece| signals.feed(piece)).collect();
+        assert_eq!(found, [OutputSignal::Title('◐'), OutputSignal::Title('Q')]);
+    }
+}
+
+/// Pane `a`, at work on a turn whose log has these facts.
+fn at_work(facts: &[Fact]) -> World {
+    let mut world = World::new();
+    world.opens_pane("a").launches("a", AgentKind::Qwen, Launch::Fresh);
+    world.has_open("a", &["S"]).report("a", Report::Ready).wait(1000);
+    world.types("a", "work").report("a", Report::Status(Working)).wait(10).logs("S", &[prompt("work")]).wait(3000);
+    world.decisions.clear();
+    world.logs("S", facts).wait(600_000);
+    assert_eq!(world.summary("a"), "", "silence ends no turn");
+    world
+}
+
+#[test]
+fn an_answer_completes_the_turn_soon_after_the_title_is_idle() {
+    let failure = Fact::Halted(Outcome::Failed);
+    for (facts, summary) in [(vec![Fact::Answered], "1 completed"), (vec![failure, Fact::Answered], "1 completed")] {
+        let mut world = at_work(&facts);
+        world.report("a", Report::Status(Idle)).wait(400);
+        assert_eq!(world.summary("a"), summary);
+    }
+}
+
+#[test]
+fn a_log_without_an_answer_gets_longer_to_catch_up_and_its_last_record_gives_the_outcome() {
+    let failure = Fact::Halted(Outcome::Failed);
+    for (facts, summary) in [(vec![failure.clone()], "1 failed"), (vec![failure, Fact::Progress], "1 interrupted")] {
+        let mut world = at_work(&facts);
+        world.report("a", Report::Status(Idle)).wait(1900);
+        assert_eq!(world.summary("a"), "");
+        world.wait(200);
+        assert_eq!(world.summary("a"), summary);
+    }
+}
+
+#[test]
+fn a_moment_of_idleness_between_a_reply_and_its_calls_ends_no_turn() {
+    let mut world = at_work(&[Fact::Answered]);
+    world.report("a", Report::Status(Idle)).wait(100).report("a", Report::Status(Working)).wait(5000);
+    assert_eq!(world.summary("a"), "");
+    world.logs("S", &[prompt("queued")]).wait(10);
+    assert_eq!(world.summary("a"), "1 completed, began");
+}
