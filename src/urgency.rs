@@ -85,3 +85,8 @@ pub fn state_word(pane: &PaneView) -> &'static str {
         state => state.name(),
     }
 }
+
+/// Such work may never end, as a server does not, so the turn must not go unnoticed.
+pub fn has_unread_turn_in_background(pane: &PaneView) -> bool {
+    Urgency::of(pane) == Urgency::Background && pane.is_unread
+}

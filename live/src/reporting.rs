@@ -1,6 +1,7 @@
 //! `paneward report`: finding the custom agent that a hook speaks for, and recording what it says.
 
-use paneward_engine::agents::custom::State;
+use paneward_engine::Process;
+use paneward_engine::agents::custom::{Definition, State};
 use paneward_support::files::entries;
 
 use crate::config::Config;
@@ -16,23 +17,34 @@ pub fn report(id: Option<&str>, state: Option<State>) -> Result<(), Error> {
     let Ok(state_dir) = StateDir::from_environment() else { return Ok(()) };
     let Some(ancestors) = ancestors_in_pane(&state_dir) else { return Ok(()) };
     // A subshell has the command line of the script that it is a part of.
-    let programs = ancestors.iter().filter(|process| process.has_finished_exec());
-    let mut agents = programs.filter_map(|process| Some((recognize_process(&words(&process.argv()))?.0, process.id)));
-    let Some((kind, process)) = agents.next() else {
-        Config::load()?;
-        return Err(Error::failed(
-            "no agent of the settings runs this command",
-            "add a table [agents.NAME] whose `program` is the agent's, and start its pane again",
-        ));
-    };
-    let Some(definition) = custom_agents::definitions().iter().find(|definition| definition.kind == kind) else {
-        return Ok(());
-    };
+    for process in ancestors.iter().filter(|process| process.has_finished_exec()) {
+        if let Some(definition) = custom_agents::earlier_definition(&state_dir, process.id) {
+            return record(&state_dir, &definition, process.id, id, state);
+        }
+        if let Some((kind, _launch)) = recognize_process(&words(&process.argv())) {
+            let definition = custom_agents::definitions().iter().find(|definition| definition.kind == kind);
+            return definition.map_or(Ok(()), |definition| record(&state_dir, definition, process.id, id, state));
+        }
+    }
+    Config::load()?;
+    Err(Error::failed(
+        "no agent of the settings runs this command",
+        "add a table [agents.NAME] whose `program` is the agent's, and start its pane again",
+    ))
+}
+
+fn record(
+    state_dir: &StateDir,
+    definition: &Definition,
+    process: Process,
+    id: Option<&str>,
+    state: Option<State>,
+) -> Result<(), Error> {
     if let Some(id) = id {
         check_id(id)?;
     }
-    custom_agents::record(&state_dir, definition, process, Report::Hook { id, state })
-        .map_err(Error::io(format!("write to {}", state_dir.reports(kind))))
+    custom_agents::record(state_dir, definition, process, Report::Hook { id, state })
+        .map_err(Error::io(format!("write to {}", state_dir.reports(definition.kind))))
 }
 
 /// An id becomes an argument of the agent's, which must not take it for an option.

@@ -2,6 +2,7 @@
 
 use alacritty_terminal::vte::ansi::StandardCharset;
 use alacritty_terminal::vte::{Params, Parser, Perform};
+use paneward_engine::Time;
 use paneward_support::text::safe;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,9 @@ pub(crate) struct ScreenText {
     pub scrollback_rows: usize,
     /// A line for each row. It may have any control sequence.
     pub text: String,
+    /// When a key was last pressed in the pane, on the boot clock. Only a holder knows.
+    #[serde(skip)]
+    pub last_key_at: Option<Time>,
 }
 
 impl ScreenText {
@@ -102,7 +106,7 @@ mod tests {
     fn only_text_and_styles_get_through() {
         let text =
             "old\nnew\x1b]52;c;open\n\x1b[1;38:5:2ma\x1b[2J\x1b[>4;2m\u{9b}\u{202e}\x07\x0eq\x0f  \n\nb\n\x1b[m\n  ";
-        let screen = ScreenText { scrollback_rows: 2, text: text.into() };
+        let screen = ScreenText { scrollback_rows: 2, text: text.into(), last_key_at: None };
         assert_eq!(screen.printable(1, Styles::Drop), "new\na\\u{202e}─\n\nb\n");
         assert_eq!(screen.printable(0, Styles::Keep), "\x1b[1;38:5:2ma\\u{202e}─\n\nb\x1b[0m\n");
     }

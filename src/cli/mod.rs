@@ -113,12 +113,13 @@ pub enum Command {
     },
     /// Say what a custom agent is doing, from its own hook or wrapper
     #[command(after_help = examples(&["report --session 42 --state idle", "report --state busy"]))]
+    #[command(group(clap::ArgGroup::new("news").required(true).multiple(true)))]
     Report {
         /// The agent's own id for its conversation
-        #[arg(long, value_name = "ID", required_unless_present = "state")]
+        #[arg(long, value_name = "ID", group = "news")]
         session: Option<String>,
         /// busy begins a turn, done and failed end it, idle interrupts it, and blocked waits for you
-        #[arg(long)]
+        #[arg(long, group = "news")]
         state: Option<paneward_engine::agents::custom::State>,
     },
     /// End panes' processes, and forget the panes (also: kill)

@@ -21,7 +21,7 @@ pub fn run(state: &StateDir, pane: &PaneName, answer: YesOrNo, id: Option<&str>)
         AnswerError::NoDialog | AnswerError::Replaced | AnswerError::Contended => {
             format!("nothing was typed; `paneward read {name}` shows its screen")
         }
-        AnswerError::NoPermission | AnswerError::NoKey => {
+        AnswerError::NoPermission | AnswerError::NoKey | AnswerError::Cut => {
             format!("nothing was typed; answer it with `paneward attach {name}` or `paneward keys {name} KEY`")
         }
         AnswerError::Unconfirmed => format!("see `paneward read {name}` before you answer again"),

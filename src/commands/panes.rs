@@ -26,6 +26,10 @@ pub fn run(
     program: Program,
     detach: bool,
 ) -> Result<Exit> {
+    // Without the settings a custom agent would pass for a shell.
+    if let Err(error) = paneward_live::config::Config::load() {
+        output::warn(&format!("{error}; {}", error.hint()));
+    }
     let spec = Spec { agent: program.agent, attached: !detach, command: program.command };
     let started = panes::start(state, name.map(PaneName::from), directory, spec)?;
     attach_or_print_name(state, &started, detach)

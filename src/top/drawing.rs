@@ -1,5 +1,6 @@
 //! The screen: a summary, the table of panes, the selected pane with what it asks and shows, and a line on the keys.
 
+use paneward_engine::formats::screen::PermissionDialog;
 use paneward_engine::{AgentKind, PaneName, PaneState, PaneView};
 use paneward_replay::text::short;
 use paneward_support::text::{count, safe};
@@ -135,6 +136,9 @@ fn draw_footer(model: &Model, drawn: &mut Drawn, frame: &mut Frame, area: Rect) 
         (Mode::Typing { pane, purpose: Purpose::Prompt, text }, _) => format!("Prompt for {pane}: {text}_"),
         (Mode::Typing { pane, purpose: Purpose::Name, text }, _) => format!("New name of {pane}: {text}_"),
         (Mode::ConfirmingClose(pane), _) => format!("Close {pane}, and end its program? y/n"),
+        (Mode::Reviewing { ask, .. }, _) if ask.permission.as_ref().is_some_and(PermissionDialog::is_cut) => {
+            "A PART IS NOT SHOWN, and y allows that too.  n no  any other key returns".into()
+        }
         (Mode::Reviewing { pane, .. }, _) => {
             format!("{pane} asks this.  y yes  n no  ↑↓ scroll  any other key returns")
         }

@@ -70,7 +70,7 @@ pub fn click(model: &mut Model, drawn: &Drawn, mouse: MouseEvent) -> Option<Acti
         MouseEventKind::Down(MouseButton::Left) => match model.mode {
             Mode::Browsing if drawn.footer.contains(position) => help::key_in_footer(mouse.column)?,
             Mode::Browsing => {
-                model.selected = Some(drawn.pane_at(position)?.clone());
+                model.choose(drawn.pane_at(position)?.clone());
                 return None;
             }
             Mode::Reading { .. } => KeyCode::Esc,
@@ -120,7 +120,7 @@ fn submit(model: &mut Model, pane: PaneName, purpose: Purpose, text: String) -> 
         Purpose::Name => Job::Rename(text.as_str().into()),
     };
     // The pane is about to move in the list, and stays the chosen one.
-    model.selected = Some(pane.clone());
+    model.choose(pane.clone());
     Some(Action::Run(job, pane))
 }
 
@@ -150,6 +150,10 @@ fn press_while_browsing(model: &mut Model, drawn: &Drawn, key: KeyCode) -> Optio
 }
 
 fn act_on_selected(model: &mut Model, key: KeyCode) -> Option<Action> {
+    if model.selection_moved_at.is_some_and(|moved_at| moved_at.elapsed() < TIME_TO_READ) {
+        model.notice = Some("Another pane has only just been chosen. Look, and press again.");
+        return None;
+    }
     let view = model.selected_pane()?;
     let pane = view.name.clone();
     model.mode = match key {
@@ -179,7 +183,7 @@ fn answer(model: &mut Model, drawn: &Drawn, word: YesOrNo) -> Option<Action> {
         model.notice = Some("That has only just appeared. Read it, and press again.");
         return None;
     }
-    if word == YesOrNo::Yes && ask.permission.is_some() && !drawn.has_whole_ask {
+    if word == YesOrNo::Yes && ask.permission.as_ref().is_some_and(|dialog| dialog.is_cut() || !drawn.has_whole_ask) {
         model.mode = Mode::Reviewing { pane, ask, scroll: 0 };
         return None;
     }
@@ -199,5 +203,5 @@ fn move_selection(model: &mut Model, key: KeyCode) {
         KeyCode::End | KeyCode::Char('G') => last,
         _ => return,
     };
-    model.selected = Some(shown[new_index.min(last)].name.clone());
+    model.choose(shown[new_index.min(last)].name.clone());
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use paneward_engine::verify::Gap;
-use paneward_engine::{Millis, PaneName, PaneState, PaneView, Time};
+use paneward_engine::{HolderId, Millis, PaneName, PaneState, PaneView, Time};
 use paneward_live::StateDir;
 use paneward_live::dialogs::Ask;
 use paneward_live::protocol::Status;
@@ -65,7 +65,11 @@ pub struct Model {
     pub risks: BTreeMap<PaneName, Risk>,
     copies_read_at: Instant,
     /// The selection is kept by name, so that it stays on its pane when the order changes.
-    pub selected: Option<PaneName>,
+    selected: Option<PaneName>,
+    /// Until the user has chosen a pane, the selection goes to the most pressing one.
+    has_chosen: bool,
+    /// When the selection last went to another pane by itself.
+    pub selection_moved_at: Option<Instant>,
     pub filter: String,
     pub mode: Mode,
     pub jobs: Jobs,
@@ -85,6 +89,8 @@ impl Model {
             risks: BTreeMap::new(),
             copies_read_at: Instant::now(),
             selected: None,
+            has_chosen: false,
+            selection_moved_at: None,
             filter: String::new(),
             mode: Mode::Browsing,
             jobs: Jobs::new(waker),
@@ -96,16 +102,31 @@ impl Model {
     pub fn update(&mut self, state: &StateDir, status: Status) {
         self.daemon_time = status.now;
         self.answered_at = Instant::now();
-        let chosen_holder =
-            self.panes.iter().find(|pane| self.selected.as_ref() == Some(&pane.name)).map(|pane| &pane.holder);
-        // The selection follows a pane that has been renamed.
-        if let Some(pane) = status.panes.iter().find(|pane| Some(&pane.holder) == chosen_holder) {
-            self.selected = Some(pane.name.clone());
-        }
+        let earlier = self.selected_pane().map(|pane| (pane.name.clone(), pane.holder.clone()));
         self.panes = status.panes;
-        self.panes.sort_by_key(Urgency::of);
+        self.panes.sort_by_key(|pane| (Urgency::of(pane), blocked_since(pane)));
+        if let Some((name, holder)) = earlier {
+            self.keep_selection(&name, &holder);
+        }
         self.captions.request(&self.panes);
         self.update_risks(state);
+    }
+
+    /// A renamed pane keeps its holder, and a restored one its name. A dialog that is being read stays in view.
+    fn keep_selection(&mut self, name: &PaneName, holder: &HolderId) {
+        let by_name = || self.panes.iter().find(|pane| pane.name == *name);
+        let same = self.panes.iter().find(|pane| pane.holder == *holder).or_else(by_name);
+        let name = same.map(|pane| pane.name.clone());
+        self.selected = name.clone().filter(|_| self.has_chosen || same.and_then(blocked_since).is_some());
+        if self.selected_pane().map(|pane| &pane.name) != name.as_ref() {
+            self.selection_moved_at = Some(Instant::now());
+        }
+    }
+
+    pub fn choose(&mut self, pane: PaneName) {
+        self.selected = Some(pane);
+        self.has_chosen = true;
+        self.selection_moved_at = None;
     }
 
     fn update_risks(&mut self, state: &StateDir) {
@@ -191,4 +212,8 @@ impl Model {
         };
         if self.has_colour { Style::new().fg(colour) } else { Style::new() }
     }
+}
+
+fn blocked_since(pane: &PaneView) -> Option<Time> {
+    pane.state_changes.last().filter(|(_since, state)| *state == PaneState::Blocked).map(|(since, _state)| *since)
 }

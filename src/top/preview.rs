@@ -106,7 +106,7 @@ fn read(state: &StateDir, pane: &PaneView, error: Option<String>) -> Preview {
             let screen = Screen::parse(&drawn.text);
             let rows = screen.rows().into_iter().map(|row| row.replace('\t', " ")).collect();
             // Without an ask nothing can be answered, and the screen is still shown.
-            (rows, Ask::on_screen(state, pane, &screen).unwrap_or_default())
+            (rows, Ask::on_screen(state, pane, &drawn).unwrap_or_default())
         }
         Err(problem) => (vec![problem.to_string(), problem.hint()], None),
     };

@@ -11,7 +11,7 @@ use ratatui::widgets::{Cell, Row, Table};
 use super::model::Model;
 use super::timeline::Timeline;
 use crate::output;
-use crate::urgency::{Urgency, state_word};
+use crate::urgency::{Urgency, has_unread_turn_in_background, state_word};
 
 /// The table fits a screen this wide, and a wider one has room for longer names.
 const NARROW_SCREEN: u16 = 80;
@@ -45,7 +45,7 @@ fn name_width(shown: &[&PaneView], screen_width: u16) -> u16 {
 
 fn row<'a>(model: &'a Model, pane: &'a PaneView, timeline: &Timeline) -> Row<'a> {
     let caption = model.captions.of(pane);
-    let mark = Urgency::of(pane).mark();
+    let mark = Urgency::of(pane).mark().or(has_unread_turn_in_background(pane).then_some("*"));
     let name = Span::raw(safe(pane.name.as_str()));
     Row::new([
         Cell::from(mark.unwrap_or_default()),

@@ -13,7 +13,9 @@ echo "$@" > "$HOME/arguments"
 id=${ID:-talk-$$}
 while [ $# -gt 0 ]; do [ "$1" = --again ] && id=$2; shift; done
 [ -e "$HOME/forgetful" ] && id=other
-paneward report --session "$id" --state idle
+[ -e "$HOME/silent" ] || paneward report --session "$id"
+paneward report --state idle
+exec 9>> "$HOME/debug.log"
 mkdir -p "$HOME/talks"
 while printf '> '; read -r line; do
   paneward report --state busy
@@ -150,6 +152,40 @@ fn a_turn_that_is_lost_while_no_daemon_runs_is_not_ok() {
 }
 
 #[test]
+fn an_agent_that_no_longer_names_its_conversation_is_not_ok() {
+    let rig = with_parrot(Rig::new(), TRANSCRIPT);
+    talk(&rig, "parrot");
+    rig.crash();
+    rig.write(rig.home.join("silent"), "");
+    assert_ne!(rig.verdicts(&["restore"]), "a: OK");
+}
+
+#[test]
+fn it_is_parked_and_woken_and_outlasts_a_mistake_in_the_settings() {
+    let rig = with_parrot(Rig::new(), TRANSCRIPT);
+    talk(&rig, "bash -o pipefail ../bin/parrot".replace("..", rig.home.as_str()).as_str());
+    rig.ok(&["park", "a"]);
+    assert_eq!(rig.json(&["send", "a", "three", "--wait"])["seq"], 3);
+    rig.run(&["send", "a", &"x".repeat(4096)]).assert_err(2, "cuts a typed line");
+    rig.write_settings("[agents.parrot");
+    assert_eq!(rig.json(&["send", "a", "four", "--wait"])["seq"], 4);
+    assert_eq!(read(transcript(&rig)), "one\ntwo lines\nthree\nfour\n");
+}
+
+#[test]
+fn a_second_pane_in_the_conversation_adds_no_turn_to_the_first() {
+    let rig = with_parrot(Rig::new().with("ID", "same"), TRANSCRIPT);
+    talk(&rig, "parrot");
+    let second = rig.agent("b", "parrot");
+    rig.wait_for_decision("session.shared");
+    // An agent's own records may come a moment after it has come to rest.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    second.press("elsewhere\r").see("elsewhere.");
+    crate::rig::wait_for_text("another program", || rig.run(&["explain", "a"]).out);
+    assert_eq!(rig.json(&["send", "a", "three", "--wait"])["seq"], 3);
+}
+
+#[test]
 fn without_a_transcript_it_comes_back_unproven_and_without_its_settings_it_is_held() {
     let rig = with_parrot(Rig::new(), "");
     talk(&rig, "parrot");
@@ -189,8 +225,9 @@ fn output_gives_turns_and_the_command_but_only_with_the_panes_token() {
     assert_eq!(rig.verdicts(&["restore"]), "a: UNPROVEN");
     assert_eq!(arguments(&rig), "--open first");
 
+    let session = rig.pane("a")["session"].clone();
     rig.window(&["attach", "a"]).see(">").press("foreign\r");
-    rig.settle("a", json!({"session": null}));
+    crate::rig::wait_for("the command to be withdrawn", || rig.pane("a")["session"] != session);
     rig.crash();
     rig.run(&["restore"]);
     assert!(!arguments(&rig).contains("foreign"));

@@ -160,8 +160,21 @@ fn an_ask_that_does_not_fit_is_shown_whole_before_it_is_allowed() {
     let top = open_top(&rig);
     top.see("and more");
     assert!(!top.screen().contents().contains("Do you want"));
-    press_until(&top, "y", || top.screen().contents().contains("a asks this"));
+    press_until(&top, "y", || top.screen().contents().contains("A PART IS NOT SHOWN"));
     top.see("Do you want");
+}
+
+#[test]
+fn a_dialog_that_is_being_read_stays_chosen_when_another_pane_blocks() {
+    let rig = Rig::new();
+    rig.detached("a", "claude");
+    rig.detached("b", "claude");
+    let top = open_top(&rig);
+    rig.ok(&["send", "b", "#ask"]);
+    see_rows(&top, &["! b claude blocked", "a claude idle"]);
+    rig.ok(&["send", "a", "#ask"]);
+    see_rows(&top, &["! b claude blocked", "! a claude blocked"]);
+    top.see("1/2").see("\nb  ");
 }
 
 #[test]

@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import agents
+import aider
 import answering
 import copies
 import directories
@@ -58,7 +59,11 @@ FEATURES = [
     titled,
 ]
 # These take minutes and much memory, so each runs only when it is named alone.
-ON_REQUEST: dict[str, Scenario] = {"picture": picture, "six_agents": six_agents.are_driven_from_top}
+ON_REQUEST: dict[str, Scenario] = {
+    "aider": aider.aider_works_as_the_manual_says,
+    "picture": picture,
+    "six_agents": six_agents.are_driven_from_top,
+}
 MAX_UNSTEADY = 3
 
 
@@ -115,6 +120,8 @@ def main() -> None:
         sys.exit(f"{BINARY} does not exist: run `cargo build`, or set PANEWARD")
     if not os.environ.get("PANEWARD_ISOLATED"):
         agents.install()
+        if sys.argv[1:] == ["aider"]:
+            aider.install()
         restart_without_network()
 
     words = sys.argv[1:]

@@ -156,6 +156,11 @@ pub trait Agent: RecordParser + Format {
         None
     }
 
+    /// The key that completes a refusal, if the screen shows such a second step.
+    fn refusal_confirmation(&self, _screen: &Screen) -> Option<&'static str> {
+        None
+    }
+
     /// `None` if the agent's transcripts cannot be diagnosed, repaired or rewound.
     fn repair(&self) -> Option<&'static dyn Repair> {
         None

@@ -3,11 +3,19 @@
 /// A dialog in which an agent asks for permission. Keys have the names that tmux gives them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PermissionDialog {
-    /// What is asked, without the choices.
+    /// What is asked, without the choices. It has a line [`CUT_MARK`] where the screen may lack a part.
     pub text: String,
     /// The key that allows it this once. `None` if no single key does at present.
     pub yes: Option<&'static str>,
     pub no: &'static str,
+}
+
+pub const CUT_MARK: &str = "…";
+
+impl PermissionDialog {
+    pub fn is_cut(&self) -> bool {
+        self.text.lines().any(|line| line == CUT_MARK)
+    }
 }
 
 pub struct Screen {

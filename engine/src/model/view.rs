@@ -113,6 +113,9 @@ pub struct PaneView {
     /// Background work has ended, and until this time the turn may still show in which the agent takes its result.
     #[serde(default)]
     pub follow_up_due: Option<Time>,
+    /// The agent has not asked for bracketed paste, so it may read whole lines from the terminal.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_paste: bool,
 }
 
 impl PaneView {

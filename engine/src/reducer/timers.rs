@@ -86,6 +86,8 @@ timer_enum! {
         FirstStatusOverdue,
         /// Not even a slow start explains that any more, so a waiting prompt is given up.
         SlowFirstStatusOverdue,
+        /// A dialog that was open when the turn ended is open still.
+        DialogOutlastsTurn,
         /// Nothing else speaks against parking the pane, so it is read once more before the order.
         ReadBeforeParking,
     }
@@ -126,6 +128,7 @@ impl ReadTimer {
             Self::PromptRecordOverdue => log?.prompt_record_due(),
             Self::EndRecordOverdue => turns::unlogged_end_due(run, log?),
             Self::FirstStatusOverdue => pane.first_status_due(),
+            Self::DialogOutlastsTurn => pane.outlasting_dialog_due(),
             Self::SlowFirstStatusOverdue => pane.slow_first_status_due(),
             Self::ReadBeforeParking => parking::attempt::read_due(pane),
         }

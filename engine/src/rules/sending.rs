@@ -175,6 +175,10 @@ fn request_to_type(pane: &Pane, ticket: u64) -> Option<Request> {
     if !takes_input(pane, run) {
         return None;
     }
-    let takes_paste = !run.agent().is_custom() || run.status.interface_at().is_some();
-    Some(Request::Type { holder: pane.host.holder().clone(), agent: run.agent(), ticket, takes_paste })
+    Some(Request::Type {
+        holder: pane.host.holder().clone(),
+        agent: run.agent(),
+        ticket,
+        takes_paste: run.takes_paste(),
+    })
 }

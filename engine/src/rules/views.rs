@@ -51,6 +51,7 @@ pub(crate) fn view_of(state: &State, pane: &Pane) -> PaneView {
         is_parked: pane.is_parked(),
         is_parking: pane.parking.is_under_way(),
         not_parked: pane.parking.refusal().cloned(),
+        lacks_paste: run.is_some_and(|run| !run.takes_paste()),
         background: pane.has_background_work(),
         follow_up_due: pane.follow_up_due(),
     }

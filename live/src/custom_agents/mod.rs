@@ -13,7 +13,7 @@ use paneward_engine::agents::{self, Agent, Environment};
 pub(crate) use self::recognition::{
     arguments_start, definitions, program_of, recognize_command, recognize_process, wrapped_arguments_start,
 };
-pub(crate) use self::records::{Report, record};
+pub(crate) use self::records::{Report, earlier_definition, record};
 pub(crate) use self::resume_reports::{ResumeReport, ResumeReports, TOKEN_VARIABLE};
 pub(crate) use self::session_files::SessionFiles;
 use crate::StateDir;

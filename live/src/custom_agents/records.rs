@@ -10,7 +10,7 @@ use paneward_engine::{Process, SessionId};
 use paneward_support::files::{entries, read_small, write_atomically};
 use serde::{Deserialize, Serialize};
 
-use super::session_files::{SessionFiles, remove_old_sessions};
+use super::session_files::{Naming, SessionFiles, remove_old_sessions};
 use crate::StateDir;
 use crate::clock::wall_time;
 use crate::sys::RunningProcess;
@@ -33,7 +33,13 @@ struct Entry {
     session_id: Option<SessionId>,
     /// Only a hook sets this. The engine gets a status in the output from the pane's host.
     status: Option<String>,
+    /// When the status last changed, by which the turns of a second process in the session are told from this one's.
+    status_updated_at: Option<i64>,
     is_in_turn: bool,
+    /// From then on its command line is out of date.
+    has_had_session: bool,
+    /// What the settings said at the first report. A later mistake in them must not lose a report.
+    definition: Option<Definition>,
 }
 
 struct Recorder<'a> {
@@ -59,12 +65,15 @@ pub(crate) fn record(state: &StateDir, definition: &Definition, process: Process
             Entry { pid: process.pid, proc_start: process.start.to_string(), ..Entry::default() }
         }
     };
+    let entry = Entry { definition: Some(definition.clone()), ..entry };
     let mut recorder = Recorder { home, definition, process, entry };
     match report {
         Report::Hook { id, state } => {
             recorder.take_id(id)?;
             if let Some(state) = state {
-                recorder.entry.status = Some(state.status().into());
+                if recorder.entry.status.replace(state.status().into()).as_deref() != Some(state.status()) {
+                    recorder.entry.status_updated_at = Some(wall_time().0);
+                }
                 recorder.take_state(state)?;
             }
         }
@@ -82,45 +91,72 @@ pub(crate) fn record(state: &StateDir, definition: &Definition, process: Process
     if has_news { recorder.save() } else { Ok(()) }
 }
 
+/// The definition under which this process has reported before.
+pub(crate) fn earlier_definition(state: &StateDir, process: Process) -> Option<Definition> {
+    let entries = entries(&state.all_reports()).filter_map(|home| read_entry(&entry_path(&home, process.pid)));
+    entries.filter(|entry| entry.proc_start == process.start.to_string()).find_map(|entry| entry.definition)
+}
+
 impl Recorder<'_> {
     fn files(&self) -> Option<SessionFiles> {
         Some(SessionFiles::of(&self.home, self.entry.session_id.as_ref()?))
     }
 
-    /// An agent that has never given an id is in the session that its command line or its directory stands for.
     fn take_id(&mut self, id: Option<&str>) -> io::Result<()> {
-        if id.is_none() && self.entry.session_id.is_some() {
-            return Ok(());
-        }
         let Some(process) = RunningProcess::find(self.process) else { return Ok(()) };
-        let argv = process.argv();
-        let words: Vec<&str> = argv.iter().map(String::as_str).collect();
-        let in_command = self.definition.id_in(&words[self.definition.arguments_start(&words, false).unwrap_or(0)..]);
-        let id = id.or(in_command.as_deref());
-        match self.definition.session(id, &process.cwd().unwrap_or_default()) {
-            Some(session) => self.enter(session, id),
+        let cwd = process.cwd().unwrap_or_default();
+        match id {
+            Some(id) => match self.definition.session(Some(id), &cwd) {
+                Some(session) => self.enter(session, Naming { id: Some(id.into()), is_by_agent: true }),
+                None => Ok(()),
+            },
+            None if !self.entry.has_had_session => self.enter_implied_session(&process.argv(), &cwd),
             None => Ok(()),
         }
     }
 
-    fn enter(&mut self, session: SessionId, id: Option<&str>) -> io::Result<()> {
-        if self.entry.session_id.as_ref() == Some(&session) {
+    /// An agent that gives no id is in the session that its command line or its directory stands for.
+    fn enter_implied_session(&mut self, argv: &[String], cwd: &Utf8Path) -> io::Result<()> {
+        let words: Vec<&str> = argv.iter().map(String::as_str).collect();
+        let arguments = &words[self.definition.arguments_start(&words, false).unwrap_or(0)..];
+        let id = self.definition.id_in(arguments);
+        let session = match self.definition.resume {
+            Some(_) => self.definition.session(id.as_deref(), cwd),
+            None => self.find_session(|files| files.is_resumed_by(arguments, cwd)),
+        };
+        // An agent that has given this id before would give it again, had it opened that session.
+        match session.filter(|session| !SessionFiles::of(&self.home, session).naming().is_by_agent) {
+            Some(session) => self.enter(session, Naming { id, is_by_agent: false }),
+            None => Ok(()),
+        }
+    }
+
+    fn find_session(&self, is_wanted: impl Fn(&SessionFiles) -> bool) -> Option<SessionId> {
+        let mut sessions = entries(&self.home.join(SESSIONS)).filter_map(|path| SessionId::parse(path.file_name()?));
+        sessions.find(|session| is_wanted(&SessionFiles::of(&self.home, session)))
+    }
+
+    fn enter(&mut self, session: SessionId, naming: Naming) -> io::Result<()> {
+        if self.entry.session_id.as_ref() != Some(&session) {
+            self.leave()?;
+        } else if SessionFiles::of(&self.home, &session).naming() == naming {
             return Ok(());
         }
-        self.leave()?;
         let process = RunningProcess::find(self.process);
         let cwd = process.as_ref().and_then(RunningProcess::cwd).unwrap_or_default();
         let variables = process.and_then(|process| process.environment()).unwrap_or_default();
         let home = variables.get(std::ffi::OsStr::new("HOME")).and_then(|home| home.to_str()).map(Utf8Path::new);
-        let transcript = self.definition.transcript_path(id, &cwd, home).filter(|path| path.is_absolute());
-        SessionFiles::of(&self.home, &session).open(id, &cwd, transcript.as_deref())?;
+        let transcript =
+            self.definition.transcript_path(naming.id.as_deref(), &cwd, home).filter(|path| path.is_absolute());
+        SessionFiles::of(&self.home, &session).open(naming, &cwd, transcript.as_deref())?;
         self.entry.session_id = Some(session);
+        self.entry.has_had_session = true;
         Ok(())
     }
 
     /// Turns need a log even while the agent has not said which session they are in.
     fn enter_unnamed(&mut self) -> io::Result<()> {
-        self.enter(format!("unnamed-{}-{}", self.process.pid, wall_time().0).as_str().into(), None)
+        self.enter(format!("unnamed-{}-{}", self.process.pid, wall_time().0).as_str().into(), Naming::default())
     }
 
     fn leave(&mut self) -> io::Result<()> {
@@ -148,22 +184,20 @@ impl Recorder<'_> {
 
     /// The same command stands for the same session. A new one names the present session, unless that has its own.
     fn take_command(&mut self, launch: &[u8]) -> io::Result<()> {
-        let sessions = entries(&self.home.join(SESSIONS)).filter_map(|path| SessionId::parse(path.file_name()?));
-        let has_launch = |session: &SessionId| {
-            read_small(&SessionFiles::of(&self.home, session).reported_launch()).is_some_and(|known| known == launch)
-        };
-        if let Some(session) = sessions.into_iter().find(has_launch) {
-            let id = SessionFiles::of(&self.home, &session).id();
-            return self.enter(session, id.as_deref());
+        let has_launch =
+            |files: &SessionFiles| read_small(&files.reported_launch()).is_some_and(|known| known == launch);
+        if let Some(session) = self.find_session(has_launch) {
+            let naming = SessionFiles::of(&self.home, &session).naming();
+            return self.enter(session, naming);
         }
-        if self.files().is_none_or(|files| files.reported_launch().exists() && files.id().is_none()) {
+        if self.files().is_none_or(|files| files.reported_launch().exists() && files.naming().id.is_none()) {
             self.enter_unnamed()?;
         }
         self.files().map_or(Ok(()), |files| write_atomically(&files.reported_launch(), launch).map(drop))
     }
 
     fn withdraw_command(&mut self) -> io::Result<()> {
-        if self.files().is_some_and(|files| files.reported_launch().exists() && files.id().is_none()) {
+        if self.files().is_some_and(|files| files.reported_launch().exists() && files.naming().id.is_none()) {
             self.leave()?;
             self.save()?;
         }

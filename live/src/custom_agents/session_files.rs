@@ -10,7 +10,7 @@ use paneward_engine::SessionId;
 use paneward_engine::agents::custom::{Event, SESSIONS, files_of};
 use paneward_support::files::{entries, open_regular_with, read_small, write_atomically};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::clock::wall_time;
 
@@ -20,11 +20,20 @@ const KEPT_FOR: Duration = Duration::from_secs(365 * 24 * 3600);
 /// Stands in for a transcript that is not known. It lacks a line end, so it is never counted and proves nothing.
 const NO_TRANSCRIPT: &str = "The settings name no transcript for this conversation.";
 
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Naming {
+    /// What the agent calls the session.
+    pub id: Option<String>,
+    /// The agent has reported that id. Otherwise it is from a command line.
+    pub is_by_agent: bool,
+}
+
+/// `session.json`.
 #[derive(Serialize, Deserialize)]
 struct Description {
     version: u32,
-    /// What the agent calls the session.
-    id: Option<String>,
+    #[serde(flatten)]
+    naming: Naming,
 }
 
 pub(crate) struct SessionFiles {
@@ -39,10 +48,19 @@ impl SessionFiles {
         Self { directory: home.join(SESSIONS).join(session.as_str()), session }
     }
 
-    /// The agent's own id for the session, if it has given one.
-    pub(crate) fn id(&self) -> Option<String> {
-        let description: Description = serde_json::from_slice(&read_small(&self.description())?).ok()?;
-        description.id.filter(|_| description.version == VERSION)
+    /// Has no id if none is on record.
+    pub(crate) fn naming(&self) -> Naming {
+        let description =
+            read_small(&self.description()).and_then(|bytes| serde_json::from_slice::<Description>(&bytes).ok());
+        description.filter(|it| it.version == VERSION).map(|it| it.naming).unwrap_or_default()
+    }
+
+    /// Whether these are the arguments and the directory of the command that the agent has reported.
+    pub(super) fn is_resumed_by(&self, arguments: &[&str], cwd: &Utf8Path) -> bool {
+        let launch = read_small(&self.reported_launch()).and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        launch.is_some_and(|launch| {
+            !arguments.is_empty() && launch["arguments"] == json!(arguments) && launch["cwd"] == json!(cwd)
+        })
     }
 
     /// The launch record of the command that the agent has reported for the session.
@@ -55,12 +73,12 @@ impl SessionFiles {
     }
 
     /// A process has entered the session. All that a restore needs is on disk when this returns.
-    pub(super) fn open(&self, id: Option<&str>, cwd: &Utf8Path, transcript: Option<&Utf8Path>) -> io::Result<()> {
+    pub(super) fn open(&self, naming: Naming, cwd: &Utf8Path, transcript: Option<&Utf8Path>) -> io::Result<()> {
         let is_new = !self.directory.exists();
         DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
         let has_new_link = self.link_to(transcript)?;
-        if has_new_link || !self.description().exists() || (id.is_some() && self.id().as_deref() != id) {
-            let description = Description { version: VERSION, id: id.map(str::to_owned) };
+        if has_new_link || is_new || self.naming() != naming {
+            let description = Description { version: VERSION, naming };
             // This syncs the directory too, and so the link.
             write_atomically(&self.description(), &serde_json::to_vec(&description)?)?;
         }
@@ -99,7 +117,7 @@ impl SessionFiles {
         self.append(json!({"event": event}))
     }
 
-    fn append(&self, mut record: serde_json::Value) -> io::Result<()> {
+    fn append(&self, mut record: Value) -> io::Result<()> {
         record["at"] = wall_time().to_string().into();
         let (log, _link) = files_of(&self.directory);
         open_regular_with(&log, File::options().create(true).append(true))?.write_all(format!("{record}\n").as_bytes())

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use paneward_engine::{HolderId, PaneName, PaneView};
 
 use super::ask::Ask;
+use crate::tmux::TmuxLocation;
 use crate::{Error, StateDir, client, panes};
 
 /// A dialog must stay the same for this long. An agent draws well within it, so one that it has closed is gone by then.
@@ -33,6 +34,8 @@ pub enum AnswerError {
     NoPermission,
     #[error("has no key that allows this just once, as its dialog stands")]
     NoKey,
+    #[error("shows only a part of its dialog, so in tmux that cannot be told from another")]
+    Cut,
     #[error("is being answered by another command")]
     Contended,
     #[error("was given the key, and has not shown that it took it")]
@@ -60,6 +63,8 @@ trait Terminal {
     /// `None` if the agent is not blocked.
     fn look(&mut self) -> Result<Option<Ask>, Error>;
     fn press(&mut self, key: &str) -> Result<(), Error>;
+    /// Whether a key that the user presses there gives the dialog a new id.
+    fn shows_keys(&self) -> bool;
 }
 
 struct RunningPane<'a> {
@@ -80,6 +85,10 @@ impl Terminal for RunningPane<'_> {
     fn press(&mut self, key: &str) -> Result<(), Error> {
         panes::press_keys(self.state, &self.view, &[key.into()])
     }
+
+    fn shows_keys(&self) -> bool {
+        TmuxLocation::of(self.state, &self.view.holder).is_none()
+    }
 }
 
 fn answer_in(terminal: &mut impl Terminal, answer: Answer, id: Option<&str>) -> Result<(), AnswerError> {
@@ -89,6 +98,7 @@ fn answer_in(terminal: &mut impl Terminal, answer: Answer, id: Option<&str>) -> 
     }
     let dialog = ask.permission.as_ref().ok_or(AnswerError::NoPermission)?;
     let key = match answer {
+        Answer::Yes if id.is_some() && dialog.is_cut() && !terminal.shows_keys() => return Err(AnswerError::Cut),
         Answer::Yes => dialog.yes.ok_or(AnswerError::NoKey)?,
         Answer::No => dialog.no,
     };
@@ -100,10 +110,18 @@ fn answer_in(terminal: &mut impl Terminal, answer: Answer, id: Option<&str>) -> 
     terminal.press(key)?;
 
     let deadline = Instant::now() + TAKEN_WITHIN;
+    let mut may_need_confirmation = answer == Answer::No;
     while Instant::now() < deadline {
         match terminal.look().map_err(|_| AnswerError::Unconfirmed)? {
             None => return Ok(()),
-            Some(next) if next.id != ask.id && next.permission.is_some() => return Ok(()),
+            Some(Ask { refusal_confirmation: Some(key), .. }) if may_need_confirmation => {
+                may_need_confirmation = false;
+                terminal.press(key).map_err(|_| AnswerError::Unconfirmed)?;
+            }
+            // The key itself has changed the id, so that shows nothing.
+            Some(next) if (next.since, &next.text) != (ask.since, &ask.text) && next.permission.is_some() => {
+                return Ok(());
+            }
             Some(_) => std::thread::sleep(LOOK_EVERY),
         }
     }
@@ -131,18 +149,32 @@ mod tests {
             self.pressed.push(key.into());
             Ok(())
         }
+
+        fn shows_keys(&self) -> bool {
+            false
+        }
     }
 
     fn asking(command: &str, yes: Option<&'static str>) -> Option<Ask> {
         let permission = Some(PermissionDialog { text: command.into(), yes, no: "Escape" });
-        Some(Ask { id: command.into(), text: command.into(), permission })
+        Some(Ask {
+            id: command.into(),
+            text: command.into(),
+            permission,
+            refusal_confirmation: None,
+            since: Default::default(),
+        })
     }
 
     /// The result of saying yes, and the keys that were pressed.
     fn approve(screens: &[&Option<Ask>]) -> String {
+        give(Answer::Yes, None, screens)
+    }
+
+    fn give(answer: Answer, id: Option<&str>, screens: &[&Option<Ask>]) -> String {
         let screens: Vec<_> = screens.iter().map(|&screen| screen.clone()).collect();
         let mut terminal = Scripted { screens: screens.into_iter(), pressed: Vec::new() };
-        format!("{:?} {:?}", answer_in(&mut terminal, Answer::Yes, None), terminal.pressed)
+        format!("{:?} {:?}", answer_in(&mut terminal, answer, id), terminal.pressed)
     }
 
     #[test]
@@ -151,6 +183,22 @@ mod tests {
         assert_eq!(approve(&[&first, &asking("rm", Some("Enter"))]), "Err(Replaced) []");
         assert_eq!(approve(&[&first, &asking("ls", None)]), "Err(Replaced) []", "the selection has moved");
         assert_eq!(approve(&[&first, &None]), "Err(NoDialog) []");
+    }
+
+    #[test]
+    fn without_keys_a_cut_dialog_is_not_approved_by_its_id() {
+        let cut = asking("ls\n…", Some("1"));
+        assert_eq!(give(Answer::Yes, Some("ls\n…"), &[&cut, &cut, &None]), "Err(Cut) []");
+        assert_eq!(give(Answer::No, Some("ls\n…"), &[&cut, &cut, &None]), r#"Ok(()) ["Escape"]"#);
+    }
+
+    #[test]
+    fn only_a_refusal_is_confirmed_and_only_once() {
+        let first = asking("ls", Some("1"));
+        let second = first.clone().map(|ask| Ask { permission: None, refusal_confirmation: Some("Enter"), ..ask });
+        let screens = [&first, &first, &second, &second, &None];
+        assert_eq!(give(Answer::No, None, &screens), r#"Ok(()) ["Escape", "Enter"]"#);
+        assert_eq!(approve(&screens), r#"Ok(()) ["1"]"#);
     }
 
     #[test]

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use paneward_engine::formats::screen::{PermissionDialog, Screen, text_of_rows};
-use paneward_engine::{Millis, PaneState, PaneView, agents};
+use paneward_engine::{Millis, PaneState, PaneView, Time, agents};
 use paneward_support::text::to_json;
 
-use crate::panes::{self, Styles};
+use crate::panes::{self, PaneScreen, Styles};
 use crate::{Error, StateDir, wall_time};
 
 /// Of a dialog whose form is not known, this many rows at the bottom of the screen are given.
@@ -17,11 +17,16 @@ const LOOK_EVERY: Millis = 50;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ask {
-    /// Another dialog has another id. So has the same text, when it is asked again after the agent has gone on.
+    /// Another dialog has another id. So has the same text, when it is asked again after the agent has gone on, or after a
+    /// key, which may have answered one dialog of several that look alike.
     pub id: String,
     pub text: String,
     /// `None` for a dialog of another kind, or in a form that is not known.
     pub permission: Option<PermissionDialog>,
+    /// The key that completes a refusal which has been begun.
+    pub(super) refusal_confirmation: Option<&'static str>,
+    /// When the agent became blocked.
+    pub(super) since: Time,
 }
 
 impl Ask {
@@ -30,8 +35,8 @@ impl Ask {
         let Some(&(since, PaneState::Blocked)) = pane.state_changes.last() else { return Ok(None) };
         let mut time_left = (since + DRAWN_WITHIN - wall_time()).min(DRAWN_WITHIN);
         loop {
-            let drawn = panes::read_screen(state, pane, 0, Styles::Keep)?.text;
-            let ask = Self::on_screen(state, pane, &Screen::parse(&drawn))?;
+            let drawn = panes::read_screen(state, pane, 0, Styles::Keep)?;
+            let ask = Self::on_screen(state, pane, &drawn)?;
             if time_left <= 0 || ask.as_ref().is_none_or(|ask| ask.permission.is_some()) {
                 return Ok(ask);
             }
@@ -41,9 +46,11 @@ impl Ask {
     }
 
     /// Like [`Self::of_pane`], for a screen that was read after `pane` was.
-    pub fn on_screen(state: &StateDir, pane: &PaneView, screen: &Screen) -> Result<Option<Self>, Error> {
+    pub fn on_screen(state: &StateDir, pane: &PaneView, drawn: &PaneScreen) -> Result<Option<Self>, Error> {
         let Some(&(since, PaneState::Blocked)) = pane.state_changes.last() else { return Ok(None) };
-        let permission = agents::profile(pane.agent).and_then(|agent| agent.permission_dialog(screen));
+        let (agent, screen) = (agents::profile(pane.agent), Screen::parse(&drawn.text));
+        let permission = agent.and_then(|agent| agent.permission_dialog(&screen));
+        let refusal_confirmation = agent.and_then(|agent| agent.refusal_confirmation(&screen));
         let text = match &permission {
             Some(dialog) => dialog.text.clone(),
             None => {
@@ -52,8 +59,8 @@ impl Ask {
             }
         };
         // The key keeps an id from giving away a command that can be guessed.
-        let identity = to_json(&(&pane.holder, since, &text));
+        let identity = to_json(&(&pane.holder, since, drawn.last_key_at, &text));
         let id = state.secret()?.digest_bytes(identity.as_bytes()).as_str().to_owned();
-        Ok(Some(Self { id, text, permission }))
+        Ok(Some(Self { id, text, permission, refusal_confirmation, since }))
     }
 }

@@ -37,7 +37,7 @@ impl LaunchRecord {
 
         let files = SessionFiles::of(self.home()?.path(), session);
         if definition.resume.is_some() {
-            self.arguments.extend(definition.resume_arguments(files.id().map(encode).as_deref())?);
+            self.arguments.extend(definition.resume_arguments(files.naming().id.map(encode).as_deref())?);
         } else {
             // The program stays as it was launched, with any sandbox around it.
             let reported = Self::load(&files.reported_launch())?;

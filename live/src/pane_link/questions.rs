@@ -61,8 +61,12 @@ pub(crate) fn read_screen(directory: &HolderDir, scrollback_rows: usize) -> io::
     loop {
         match wire::receive(&mut stream)? {
             Frame::Bytes(bytes) => text.extend(bytes),
-            Frame::Message(FromHolder::Read { scrollback_rows }) => {
-                return Ok(ScreenText { scrollback_rows, text: String::from_utf8_lossy(&text).into_owned() });
+            Frame::Message(FromHolder::Read { scrollback_rows, last_key_at }) => {
+                return Ok(ScreenText {
+                    scrollback_rows,
+                    text: String::from_utf8_lossy(&text).into_owned(),
+                    last_key_at,
+                });
             }
             Frame::Message(_) | Frame::Unknown => {}
         }

@@ -166,6 +166,7 @@ pub(crate) enum FromHolder {
     /// The end of the rows, of which this many are above the screen.
     Read {
         scrollback_rows: usize,
+        last_key_at: Option<Time>,
     },
     /// Whether the keys were passed on.
     Pressed(bool),

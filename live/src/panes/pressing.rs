@@ -10,6 +10,9 @@ use crate::{Error, StateDir};
 
 /// The names and words of one call, in all.
 const MAX_KEY_BYTES: usize = 64 * 1024;
+/// At a dialog, the letters of these words could pick a choice.
+const NEAR_MISSES: [(&str, &str); 5] =
+    [("Esc", "Escape"), ("Return", "Enter"), ("Backspace", "BSpace"), ("Ctrl-C", "C-c"), ("Ctrl+C", "C-c")];
 
 /// Keys are named as tmux names them, and any other word is typed as text. Returns once they are on their way to the
 /// program, whatever it is doing.
@@ -24,6 +27,12 @@ pub fn press_keys(state: &StateDir, pane: &PaneView, keys: &[String]) -> Result<
     if keys.iter().map(|key| key.len() + 1).sum::<usize>() > MAX_KEY_BYTES {
         let problem = format!("the keys take more than {}", size(MAX_KEY_BYTES as u64));
         return Err(Error::usage(problem, "`paneward send` takes a long prompt"));
+    }
+    if let Some((word, key)) = NEAR_MISSES.iter().find(|(word, _)| keys.iter().any(|key| key == word)) {
+        return Err(Error::usage(
+            format!("{word} is no key's name, and would be typed as text"),
+            format!("write {key}"),
+        ));
     }
     if let Some(location) = TmuxLocation::of(state, &pane.holder) {
         return location.press(keys);

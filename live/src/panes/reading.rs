@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paneward_engine::{PaneState, PaneView};
+use paneward_engine::{PaneState, PaneView, Time};
 use paneward_support::text::quote;
 
 use super::unanswered::explain_failure;
@@ -17,6 +17,8 @@ pub struct PaneScreen {
     pub text: String,
     /// For a screen that comes from the disk, how long ago it was saved.
     pub age: Option<Duration>,
+    /// When a key was last pressed in the pane, if its host sees keys.
+    pub last_key_at: Option<Time>,
 }
 
 /// The pane's screen, after at most `scrollback_rows` rows of its scrollback. This does not count as a visit.
@@ -35,11 +37,15 @@ pub fn read_screen(
         answer.map_err(|error| explain_failure(state, pane, "be read", error))
     };
     match live {
-        Ok(screen) => Ok(PaneScreen { text: screen.printable(scrollback_rows, styles), age: None }),
+        Ok(screen) => Ok(PaneScreen {
+            text: screen.printable(scrollback_rows, styles),
+            age: None,
+            last_key_at: screen.last_key_at,
+        }),
         // A parked pane has no holder after a reboot.
         Err(error) if pane.state == PaneState::Down || pane.is_parked => {
             let (screen, age) = ScreenFile::of(state, &pane.holder).load().ok_or(error)?;
-            Ok(PaneScreen { text: screen.printable(scrollback_rows, styles), age: Some(age) })
+            Ok(PaneScreen { text: screen.printable(scrollback_rows, styles), age: Some(age), last_key_at: None })
         }
         Err(error) => Err(error),
     }

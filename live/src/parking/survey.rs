@@ -10,7 +10,7 @@ use super::processes::PaneAgent;
 use crate::clock::{from_system, wall_time};
 use crate::pane_link::questions::{CanPark, can_park};
 use crate::process::is_holder;
-use crate::stores::{Source, read_turns};
+use crate::stores::{Source, read_turns, real};
 use crate::sys::{RunningProcess, boot_time};
 use crate::transcripts::Transcript;
 use crate::{StateDir, copies, restore};
@@ -65,7 +65,12 @@ fn works_in_other_session(pane: &PaneView, process: &RunningProcess) -> bool {
     let Some(Store::Files(layout)) = agents::profile(pane.agent).map(|profile| profile.store()) else { return false };
     let is_other_log = |path: &Utf8Path| {
         let session = path.file_name().and_then(|name| layout.session_of(name));
-        session.is_some() && session != pane.session && path.is_file() && process.writes_to(path)
+        let is_in_home = pane.home.as_ref().is_some_and(|home| path.starts_with(real(home.path()).path()));
+        session.is_some()
+            && session != pane.session
+            && (is_in_home || !pane.agent.is_custom())
+            && path.is_file()
+            && process.writes_to(path)
     };
     process.open_files().filter(|path| is_other_log(path)).any(|log| may_have_open_turn(pane, log))
 }

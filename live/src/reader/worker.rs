@@ -144,7 +144,8 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
             // This is done here, so that a later forced read finds it.
             ReadJob::LogStatus { agent, process, activity } => {
                 let report = Report::Status(State::of(activity));
-                if let Some(definition) = custom_agents::present_definition(agent)
+                let definition = custom_agents::earlier_definition(&self.state, process);
+                if let Some(definition) = definition.or_else(|| custom_agents::present_definition(agent))
                     && let Err(error) = custom_agents::record(&self.state, &definition, process, report)
                 {
                     self.send(Input::Warning(format!("cannot log the status of a custom agent: {}", error.kind())));

@@ -16,6 +16,7 @@ pub enum Holdup {
     Draft,
     AgentNotReady,
     AgentBusy,
+    BackgroundWork,
     HolderHasNotAnswered,
     NotInRecordYet,
 }
@@ -30,6 +31,7 @@ impl Holdup {
             None => Self::DaemonRestarting,
             Some(Stage::Waiting { has_draft: true }) => Self::Draft,
             Some(Stage::Waiting { .. }) if !pane.is_ready => Self::AgentNotReady,
+            Some(Stage::Waiting { .. }) if pane.background == Some(true) => Self::BackgroundWork,
             Some(Stage::Waiting { .. }) => Self::AgentBusy,
             Some(Stage::Typing) => Self::HolderHasNotAnswered,
             Some(_) => Self::NotInRecordYet,
@@ -45,6 +47,7 @@ impl fmt::Display for Holdup {
             Self::Draft => "something is half-written in it, or its agent is suspended",
             Self::AgentNotReady => "its agent is not ready, and may be showing a dialog",
             Self::AgentBusy => "it is busy",
+            Self::BackgroundWork => "its agent has work in the background, or an earlier send waits for that",
             Self::HolderHasNotAnswered => "its holder has not answered the request to type",
             Self::NotInRecordYet => "the agent's record does not show what was typed yet",
         };

@@ -21,6 +21,8 @@ use crate::{Error, StateDir};
 
 /// After this long, the caller is told what the prompt is waiting for.
 const NOTICE_AFTER: Duration = Duration::from_secs(3);
+/// Linux drops the rest of a line while the terminal itself does the editing.
+const MAX_TERMINAL_LINE_BYTES: usize = 4095;
 
 pub struct SendRequest {
     pub pane: PaneName,
@@ -73,6 +75,10 @@ pub fn send(
         timeout.begin_step(TimedOut::AtDialog(request.pane.clone()));
         subscription.wait(timeout.remaining())?;
         status = subscription.peek(std::slice::from_ref(&request.pane))?;
+    }
+    if status.pane(&request.pane)?.lacks_paste && request.prompt.text().len() > MAX_TERMINAL_LINE_BYTES {
+        let problem = "the agent has not asked for pasted text, and a terminal cuts a typed line at 4095 bytes";
+        return Err(Error::usage(problem, "put the text in a file, and send its name").into());
     }
     let holder = status.pane(&request.pane)?.holder.clone();
 

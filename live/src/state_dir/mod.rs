@@ -147,7 +147,11 @@ impl StateDir {
 
     /// The records that paneward keeps for a custom agent.
     pub(crate) fn reports(&self, agent: AgentKind) -> Utf8PathBuf {
-        self.path().join("reports").join(agent.name())
+        self.all_reports().join(agent.name())
+    }
+
+    pub(crate) fn all_reports(&self) -> Utf8PathBuf {
+        self.path().join("reports")
     }
 
     pub(crate) fn tmux(&self) -> Utf8PathBuf {

@@ -146,12 +146,20 @@ impl Server {
         let output = self.run_script(&script)?;
 
         let (history_rows, text) = output.split_once('\n').unwrap_or((&output, ""));
-        Ok(ScreenText { scrollback_rows: scrollback_rows.min(history_rows.parse().unwrap_or(0)), text: text.into() })
+        Ok(ScreenText {
+            scrollback_rows: scrollback_rows.min(history_rows.parse().unwrap_or(0)),
+            text: text.into(),
+            last_key_at: None,
+        })
     }
 
     /// Presses keys by their names. tmux's own `send-keys` would give them to copy mode, and to synchronized panes.
     pub(super) fn press(&self, pane: &str, names: &[String]) -> Result<(), Error> {
-        let application_cursor = self.run(&["display-message", "-p", "-t", pane, "#{keypad_cursor_flag}"])? == "1";
+        let flags = self.run(&["display-message", "-p", "-t", pane, "#{keypad_cursor_flag}#{pane_input_off}"])?;
+        if flags.ends_with('1') {
+            return Err(Error::failed("tmux has turned that pane's input off", "`tmux select-pane -e` turns it on"));
+        }
+        let application_cursor = flags.starts_with('1');
         let keys = key_names::encode(names, application_cursor);
         for (index, text) in keys.split('\0').enumerate() {
             if index > 0 {

@@ -77,6 +77,10 @@ fn explain_refusal(reason: NoRewind, transcript: &Transcript, earlier_turns: usi
             format!("no turn would be left, and {} cannot resume an empty conversation", transcript.agent),
             "`paneward repair` keeps every turn",
         ),
+        NoRewind::UnknownFormat => Error::failed(
+            "paneward cannot tell the turns in a custom agent's transcript",
+            "use the agent's own command",
+        ),
         NoRewind::NeedsRepair => {
             Error::failed("the damage is in no turn that could be dropped", "use `paneward repair`")
         }

@@ -62,6 +62,9 @@ pub fn reply(state: &StateDir, pane: &PaneName, seq: Option<u64>, format: Format
             output::warn(&describe_end(seq, outcome, &reply));
         }
     }
+    if let Err(no_reply @ NoReply::UnknownFormat) = &reply.text {
+        return Err(Error::failed(no_reply, "`paneward read` prints its screen"));
+    }
     warn_if_missing(&reply);
     Ok(Exit::ok_if(reply.text.is_ok() && outcome == Some(Outcome::Completed)))
 }
@@ -110,7 +113,8 @@ pub(super) fn warn_if_missing(reply: &TurnReply) {
         Err(NoReply::NoMessage) if reply.error.is_some() => return,
         Err(no_reply @ NoReply::NoMessage) => no_reply.to_string(),
         Err(no_reply @ NoReply::UnknownPosition) => format!("{no_reply}; read the reply in the pane"),
-        Err(no_reply @ NoReply::UnknownFormat) => format!("{no_reply}; `paneward read` prints its screen"),
+        // That holds for every turn of the agent's, so it is no news.
+        Err(NoReply::UnknownFormat) => return,
         Err(NoReply::Unreadable(error)) => format!("{error}; {}", error.hint()),
     };
     output::warn(&format!("no reply: {reason}"));

@@ -21,8 +21,12 @@ pub(super) fn read(screen: &Screen) -> Option<PermissionDialog> {
         return None;
     }
     let cut = if rule.is_none() { "…\n" } else { "" };
+    let is_scrolled =
+        rows[rule.unwrap_or(0)..].iter().any(|row| row.contains(['↑', '↓']) && row.contains(" more line"));
+    let cut_within = if is_scrolled && rule.is_some() { "\n…" } else { "" };
     // While the user amends a choice, its label is longer and a digit is text.
-    let is_amending = choices.iter().any(|row| row.contains("tell Claude"));
+    let is_amending =
+        choices.iter().any(|row| row.contains("tell Claude") || (row.contains('❯') && row.contains(". No, ")));
     let yes = (choice(choices.first()?, 1) == Some("Yes") && !is_amending).then_some("1");
-    Some(PermissionDialog { text: format!("{cut}{}", text_of_rows(body)), yes, no: "Escape" })
+    Some(PermissionDialog { text: format!("{cut}{}{cut_within}", text_of_rows(body)), yes, no: "Escape" })
 }

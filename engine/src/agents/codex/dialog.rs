@@ -20,5 +20,6 @@ pub(super) fn read(screen: &Screen) -> Option<PermissionDialog> {
     let body = &indented[indented.iter().position(is_heading)?..];
     let label = choice(choices.first()?, 1)?;
     let yes = matches!(label, "Yes, proceed (y)" | "Yes, just this once (y)").then_some("y");
-    Some(PermissionDialog { text: text_of_rows(body), yes, no: "Escape" })
+    let cut = if body.iter().any(|row| row.trim_start().starts_with("[… ")) { "\n…" } else { "" };
+    Some(PermissionDialog { text: text_of_rows(body) + cut, yes, no: "Escape" })
 }

@@ -1,6 +1,7 @@
 //! What the settings say of one custom agent, and what follows for its command lines and its sessions.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
 use crate::agents::agent::Launch;
 use crate::agents::recognition::{command_names, program_name};
@@ -12,7 +13,7 @@ pub const SESSION_PLACEHOLDER: &str = "{session}";
 /// A longer id is replaced by a digest, which leaves room for that of a directory.
 const MAX_PLAIN_ID_BYTES: usize = 100;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
     pub kind: AgentKind,
     /// The name of the agent's program or script.
@@ -32,8 +33,12 @@ impl Definition {
     pub fn arguments_start(&self, argv: &[&str], through_runners: bool) -> Option<usize> {
         // A shell script's process has its shell's name first.
         if is_shell(argv.first()?) {
-            let script = (1..argv.len()).find(|&index| !argv[index].starts_with('-'))?;
-            let is_inline = argv[1..script].iter().any(|option| !option.starts_with("--") && option.contains('c'));
+            let is_option = |index: usize| argv[index].starts_with(['-', '+']);
+            let is_value = |index: usize| is_option(index - 1) && argv[index - 1].ends_with(['o', 'O']);
+            let script = (1..argv.len()).find(|&index| !is_option(index) && !is_value(index))?;
+            let is_inline = argv[1..script]
+                .iter()
+                .any(|option| option.starts_with('-') && !option.starts_with("--") && option.contains('c'));
             return (!is_inline && self.is_program(argv[script])).then_some(script + 1);
         }
         command_names(argv, through_runners, |word| self.is_program(word))

@@ -88,9 +88,8 @@ impl Outline for Lines {
         Edit::replacing(length, Vec::new())
     }
 
-    /// Nothing says where in the file a turn starts.
     fn rewind(&self, _length: u64, _turns: &[TurnStart], _keep: Option<usize>) -> Result<Option<Rewind>, NoRewind> {
-        Err(NoRewind::NoSuchTurn(0))
+        Err(NoRewind::UnknownFormat)
     }
 }
 

@@ -201,6 +201,10 @@ impl Agent for Kilo {
         opencode::dialog::read(screen, "C-c")
     }
 
+    fn refusal_confirmation(&self, screen: &Screen) -> Option<&'static str> {
+        opencode::dialog::confirms_refusal(screen)
+    }
+
     fn repair(&self) -> Option<&'static dyn Repair> {
         Some(&Self)
     }

@@ -181,6 +181,10 @@ impl Agent for OpenCode {
         dialog::read(screen, "Escape")
     }
 
+    fn refusal_confirmation(&self, screen: &Screen) -> Option<&'static str> {
+        dialog::confirms_refusal(screen)
+    }
+
     fn repair(&self) -> Option<&'static dyn Repair> {
         Some(&Self)
     }

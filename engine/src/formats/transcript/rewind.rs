@@ -23,6 +23,8 @@ pub enum NoRewind {
     WouldBeEmpty,
     /// The fault is in no turn, so dropping turns would not remove it.
     NeedsRepair,
+    /// Nothing says where in the file a turn starts.
+    UnknownFormat,
 }
 
 /// Whether keeping `keep` of `total` turns drops any. It is an error to keep more turns than there are.

@@ -3,7 +3,7 @@
 use crate::model::parking::ParkRefusal;
 use crate::model::restore::Obstacle;
 use crate::model::sending::Stage;
-use crate::model::{Activity, Doubt, PaneState, Time};
+use crate::model::{Doubt, PaneState, Time};
 use crate::rules::restore::snapshots;
 use crate::state::{AgentRun, Pane, State};
 use crate::verify::{Gap, Verdict};
@@ -48,7 +48,7 @@ pub(super) fn idle_since(pane: &Pane, run: &AgentRun) -> Time {
 
 /// An agent that says that it works, while no turn is open, has a sub-agent or a task running.
 pub(super) fn check_at_rest(run: &AgentRun) -> Result<(), ParkRefusal> {
-    if run.status.is(Activity::Working) { Err(ParkRefusal::BackgroundWork) } else { Ok(()) }
+    if run.status.is_busy() { Err(ParkRefusal::BackgroundWork) } else { Ok(()) }
 }
 
 /// Whether the pane would be `OK` once its agent had ended. Call this after a fresh count and a search for rivals.

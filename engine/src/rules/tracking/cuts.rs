@@ -43,6 +43,9 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     if log.modified() >= unread_since {
         run.messages.expect_hidden_messages();
     }
+    if is_as_before_outage(daemon, pane, run, log) {
+        return;
+    }
     if !log.was_changed_unread(unread_since) && !has_turn_typed_in_outage(daemon, run, pairs) {
         return;
     }
@@ -53,6 +56,15 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     } else {
         run.messages.await_start_of_turn();
     }
+}
+
+/// Whether a restored agent that has not taken input yet has only the turns that were read before its outage.
+///
+/// It may have added bookkeeping as it started. A turn that the outage cut off is then no sign of a cut.
+fn is_as_before_outage(daemon: &DaemonTimes, pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
+    let is_starting = daemon.last_start() < run.started() && !run.is_ready() && run.lines.is_empty();
+    let last_turn = count_before_outage(pane, run).and_then(MessageCount::landmark);
+    is_starting && !run.status.is_busy() && last_turn.is_some() && last_turn == log.last_turn()
 }
 
 /// Such a turn was written while nobody read the log, even if a jump of the clock has given the log an earlier date.

@@ -41,6 +41,9 @@ impl Pane {
                 Activity::Background => Some(true),
                 // In a pane that is busy, the work is that of a turn which the log has yet to show.
                 Activity::Working => Some(self.state() == PaneState::Idle),
+                Activity::Blocked if self.outlasting_dialog_due().is_some() => Some(true),
+                // The dialog hides whether it is a sub-agent's.
+                Activity::Blocked => None,
                 _ => Some(false),
             },
         }

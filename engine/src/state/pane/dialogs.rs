@@ -9,16 +9,24 @@ use crate::model::{Activity, Millis, Time};
 
 /// On a slow machine, an agent may take this many times as long as usual to report its first status.
 const SLOW_START_FACTOR: Millis = 3;
+/// A turn's last status may outlast the turn by this long.
+const STATUS_FOLLOWS_WITHIN: Millis = 1_000;
 
 impl Pane {
     /// Whether the agent waits at a dialog that belongs to no turn.
     pub(crate) fn is_at_dialog_between_turns(&self) -> bool {
         let Some(run) = self.run().filter(|run| run.is_here() && !run.turns.is_open()) else { return false };
-        // A turn's last status may outlast the turn by a moment.
-        let is_after_last_turn = self.ended_turns.latest().is_none_or(|end| run.status.has_changed_after(end.at));
+        let is_after_last_turn = self.outlasting_dialog_due().is_none_or(|due| due <= self.reads.checked_until());
         let is_reported = run.status.was_blocked_at(Time::NEVER) && is_after_last_turn;
         let is_browsing = run.status.is(Activity::Browsing);
         is_reported || is_browsing || self.reads.has_passed(self.first_status_due())
+    }
+
+    /// When a dialog from before the latest turn's end counts as still open, as a sub-agent's can be.
+    pub(crate) fn outlasting_dialog_due(&self) -> Option<Time> {
+        let (run, end) = (self.run()?, self.ended_turns.latest()?);
+        let is_from_turn = run.status.is(Activity::Blocked) && !run.status.has_changed_after(end.at);
+        (is_from_turn && run.is_here() && !run.turns.is_open()).then_some(end.at + STATUS_FOLLOWS_WITHIN)
     }
 
     /// Whether the agent's first status is overdue, but by no more than a slow machine would explain.

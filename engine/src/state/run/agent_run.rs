@@ -215,6 +215,11 @@ impl AgentRun {
         agents::profile(self.agent).is_some_and(|profile| profile.keeps_directory_in_session())
     }
 
+    /// Whether the agent understands a bracketed paste. Every built-in one does.
+    pub(crate) fn takes_paste(&self) -> bool {
+        !self.agent.is_custom() || self.status.interface_at().is_some()
+    }
+
     /// Whether this kind of agent names its session as soon as it has started.
     pub(crate) fn claims_at_start(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| matches!(profile.self_report(), SelfReport::Registry(_)))

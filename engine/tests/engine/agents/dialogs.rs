@@ -97,6 +97,17 @@ fn the_dialog_of_a_turn_that_has_ended_fails_no_send() {
 }
 
 #[test]
+fn a_sub_agents_dialog_that_outlasts_the_turn_blocks_the_pane() {
+    let mut world = World::new();
+    world.starts_claude("a", "S").types("a", "one").logs("S", &[prompt("one")]).claims("a", "S", Activity::Blocked);
+    world.wait(3000).logs("S", &[DONE]);
+    assert_eq!(world.view("a").background, Some(true));
+    assert_eq!(world.wait(1100).view("a").state, PaneState::Blocked);
+    let view = world.claims("a", "S", Activity::Idle).view("a");
+    assert_eq!((view.state, view.background), (PaneState::Idle, Some(false)));
+}
+
+#[test]
 fn a_restore_is_not_ok_while_it_stands_at_a_dialog() {
     let mut world = World::new();
     world.starts_claude("a", "S").asks("one").crashes("a");

@@ -28,6 +28,24 @@ fn a_dialog_gives_what_it_asks_and_the_key_that_allows_it_once() {
 }
 
 #[test]
+fn a_dialog_that_lacks_a_part_says_so() {
+    for agent in [Claude, Codex, OpenCode] {
+        for name in ["command", "write"] {
+            assert!(!read(agent, &recorded(agent, name)).unwrap().is_cut(), "{agent} {name}");
+        }
+    }
+    let seven_rows = format!("$ touch ask{}", "\n  ┃  echo".repeat(6));
+    for (agent, whole, cut) in [
+        (Claude, " touch ask\n╌", " ↑ 52 more lines\n touch ask\n╌"),
+        (Codex, "  $ touch ask\n", "  $ touch ask\n  [… 48 lines] ^a view all\n"),
+        (OpenCode, "$ touch ask", &seven_rows),
+    ] {
+        let drawn = Screen::parse(&recorded(agent, "command")).rows().join("\n");
+        assert!(read(agent, &drawn.replace(whole, cut)).unwrap().is_cut(), "{agent}");
+    }
+}
+
+#[test]
 fn enter_is_not_pressed_on_a_choice_that_allows_always() {
     let keys = [Claude, Codex, OpenCode].map(|agent| read(agent, &recorded(agent, "second-choice")).unwrap().yes);
     assert_eq!(keys, [Some("1"), Some("y"), None]);

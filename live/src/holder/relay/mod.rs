@@ -264,7 +264,10 @@ impl Relay {
                 ToHolder::Read { scrollback_rows } => {
                     let screen = self.multiplexer.screen().text(scrollback_rows);
                     peer.send_bytes(screen.text.as_bytes());
-                    peer.send(&FromHolder::Read { scrollback_rows: screen.scrollback_rows });
+                    peer.send(&FromHolder::Read {
+                        scrollback_rows: screen.scrollback_rows,
+                        last_key_at: self.last_key_at,
+                    });
                     self.listener.finish_answer(peer);
                 }
                 ToHolder::Press(names) => peer.send(&FromHolder::Pressed(self.press_keys(&names))),

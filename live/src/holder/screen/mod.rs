@@ -164,7 +164,7 @@ impl Screen {
             text += &row::last_row_text(self.emulator.cells(number));
             text.push('\n');
         }
-        ScreenText { scrollback_rows, text }
+        ScreenText { scrollback_rows, text, last_key_at: None }
     }
 
     /// The output that brings a terminal in its usual modes to the state that the program believes it to be in.
