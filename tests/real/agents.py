@@ -99,6 +99,19 @@ AGENTS = {
         store=".qwen/projects/*/chats/{id}.jsonl",
         needs_new_node=True,
     ),
+    "pi": Agent(
+        package="@earendil-works/pi-coding-agent",
+        version="1.10.0",
+        mock="chat",
+        ready_pattern=r"\(auto\) +mock",
+        interrupt_keys=("Escape",),
+        new_command="/new",
+        quit_command="/quit",
+        continue_arguments=("-c",),
+        fork_arguments=("--fork", "{id}"),
+        store=".pi/agent/sessions/*/*_{id}.jsonl",
+        needs_new_node=True,
+    ),
 }
 # These run every scenario that takes an agent's kind. Each other agent has a module that chooses its scenarios.
 MAIN_AGENTS = ("claude", "codex", "opencode")

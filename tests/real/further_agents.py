@@ -90,7 +90,7 @@ def delete_store(rig: Rig, kind: str) -> None:
 
 
 def come_back_each_way(rig: Rig, kind: str, damage: Callable[[str], None]) -> None:
-    """Pane a has had the turn "apples". `damage` harms the conversation with this id, in its second turn."""
+    """Pane a has had the turn "apples". `damage` harms the turn "plums" of the conversation with this id."""
     session = session_of(rig, "a")
     tell(rig, "a", "pears")
     crash_a_second_later(rig)
@@ -143,5 +143,33 @@ def kilo_in_tmux_and_its_own_worktree(rig: Rig) -> None:
     assert_equal("directory", rig.pane("kilo-1")["cwd"], str(worktree))
 
 
+def put_nuls_before(rig: Rig, kind: str, session: str, needle: bytes) -> None:
+    """Puts NULs in front of the first record that has `needle`, as a power cut may."""
+    (path,) = rig.home.glob(AGENTS[kind].store.format(id=session))
+    lines = path.read_bytes().splitlines(keepends=True)
+    index = next(index for index, line in enumerate(lines) if needle in line)
+    lines.insert(index, b"\0" * 100)
+    path.write_bytes(b"".join(lines))
+
+
+def pi_in_holders(rig: Rig) -> None:
+    set_up(rig, "pi")
+    run_twins(rig, "pi", "--append-system-prompt", "Be brief.")
+    try_each_outcome(rig, "pi", after_refusal="completed")
+    come_back_each_way(rig, "pi", lambda session: put_nuls_before(rig, "pi", session, b"plums"))
+
+
+def pi_in_tmux_keeps_the_options_that_it_erases(rig: Rig) -> None:
+    set_up(rig, "pi")
+    work_in_tmux(rig, "pi", "paneward exec -- pi --tools bash")
+    tell(rig, "pi-1", '#tool write {"path":"forbidden","content":"x"}')
+    assert not (rig.project / "forbidden").exists(), "the restored pi has more tools than it had"
+
+
 FOR_EACH_AGENT: list[Callable[[Rig, str], None]] = []
-OTHERS = [kilo_in_holders, kilo_in_tmux_and_its_own_worktree]
+OTHERS = [
+    kilo_in_holders,
+    kilo_in_tmux_and_its_own_worktree,
+    pi_in_holders,
+    pi_in_tmux_keeps_the_options_that_it_erases,
+]

@@ -65,6 +65,11 @@ pub trait Agent: RecordParser + Format {
         false
     }
 
+    /// Whether the agent overwrites its process's command line with its own name, so that its arguments do not show.
+    fn erases_arguments(&self) -> bool {
+        false
+    }
+
     /// The option that keeps the agent from handing its session to a server which other panes share.
     fn standalone_option(&self) -> Option<&'static str> {
         None
@@ -115,6 +120,11 @@ pub trait Agent: RecordParser + Format {
     /// report no status.
     fn ready_outputs(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// For an agent that hides the cursor at its prompt: tells from a screen whether that is shown.
+    fn prompt_test(&self) -> Option<fn(&Screen) -> bool> {
+        None
     }
 
     /// Pieces of output that the agent prints as it sets to work. They are needed only if it may report no status.

@@ -86,6 +86,10 @@ impl<'a> Arguments<'a> {
         next: usize,
         syntax: &Syntax,
     ) -> (String, Option<(String, &'a str)>) {
+        // Some agents have short options of several letters.
+        if (syntax.takes)(word) != Takes::Unknown {
+            return (word.to_owned(), None);
+        }
         let mut letters = &word[1..];
         while let Some((letter, rest)) = letters.split_at_checked(1)
             && !rest.is_empty()

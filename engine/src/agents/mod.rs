@@ -26,6 +26,7 @@ mod kilo;
 mod openclaw;
 mod opencode;
 mod qwen;
+mod pi;
 
 mod agent;
 mod apply_patch;
@@ -50,5 +51,5 @@ pub use lookup::{
 pub use recognition::{
     arguments_start, is_launcher, program_length, recognize_command, recognize_file, recognize_process,
 };
-pub use self_report::{Plugin, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};
+pub use self_report::{Plugin, PluginLoader, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};
 pub use store::{CopiedTable, Files, Layout, Queries, ScreenIndex, Store, Table};

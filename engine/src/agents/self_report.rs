@@ -19,15 +19,26 @@ pub enum SelfReport {
     Locks(&'static str),
 }
 
-/// A plugin that is loaded for one launch, through the environment. It writes its registry files beside itself.
+/// A plugin that is loaded for one launch. It writes its registry files beside itself.
 pub struct Plugin {
     /// The name and the contents of each file.
     pub files: &'static [(&'static str, &'static str)],
-    /// The variable that makes the agent load the plugin. It is set to the path of the first file.
-    pub variable: &'static str,
-    /// Gives a path that must exist, since without it loading any plugin stalls the agent's start.
-    pub requires: fn(Environment) -> Option<Utf8PathBuf>,
+    pub loaded_by: PluginLoader,
 }
+
+/// What makes an agent load a plugin. Its value is the path of the plugin's first file.
+pub enum PluginLoader {
+    Variable {
+        name: &'static str,
+        /// Gives a path that must exist, since without it loading any plugin stalls the agent's start.
+        requires: fn(Environment) -> Option<Utf8PathBuf>,
+    },
+    /// Unlike a variable, an option reaches only an agent that paneward starts itself.
+    Option(&'static str),
+}
+
+/// The file with which a plugin keeps its registry file.
+pub(super) const REGISTRY_SCRIPT: (&str, &str) = ("registry.js", include_str!("registry.js"));
 
 /// The contents of `PID.json`.
 #[derive(Deserialize)]

@@ -17,6 +17,7 @@ macro_rules! with_agent_list {
                 OpenCode = "opencode" in opencode,
                 Kilo = "kilo" in kilo,
                 Qwen = "qwen" in qwen,
+                Pi = "pi" in pi,
             }
             // Each implements `agents::WriteOnlyAgent`.
             write_only {

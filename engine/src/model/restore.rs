@@ -56,4 +56,6 @@ pub enum CommandFault {
     Wrapper,
     /// Neither the settings nor the custom agent itself have said how its session is resumed.
     Unresumable,
+    /// The agent erased its arguments before they could be recorded.
+    Erased,
 }

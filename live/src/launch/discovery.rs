@@ -86,10 +86,24 @@ impl LaunchRecord {
         let outermost_wrapper = ancestors.iter().rfind(|process| is_wrapper(&process.argv()));
         let mut record = match outermost_wrapper {
             Some(wrapper) => through_wrapper(&command_of_wrapper(wrapper, found), found),
-            None => Self::new(found.agent, &own_command(found), found.arguments_start),
+            None => Self::of_own_command(found),
         };
         record.has_shell = has_shell;
         record.note_vanished_wrappers(outermost_wrapper.unwrap_or(&found.process), root);
+        record
+    }
+
+    fn of_own_command(found: &AgentProcess) -> Self {
+        let mut record = Self::new(found.agent, &own_command(found), found.arguments_start);
+        if let Some(erased) = found.erased {
+            let command = &found.command;
+            let search_path = command.environment.get("PATH").cloned().unwrap_or_default();
+            let script = which(&command.argv[0], &search_path, &command.directory);
+            // A lost argument may have restricted the agent, so a restore must not go on without it.
+            if !script.is_some_and(|script| erased.had_only(&script)) {
+                record.quality = Quality::Erased;
+            }
+        }
         record
     }
 

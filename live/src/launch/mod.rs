@@ -7,7 +7,6 @@
 
 mod amendments;
 mod capture;
-mod command_variables;
 mod custom;
 mod directory;
 mod direnv;
@@ -23,7 +22,7 @@ mod stored;
 mod text;
 mod variables;
 
-pub(crate) use command_variables::{GIVEN_COMMAND, PANE_COMMAND};
+pub(crate) use crate::process::{GIVEN_COMMAND, PANE_COMMAND};
 pub(crate) use environment::{Variables, remove_markers};
 pub(crate) use lookup::{amend_launch, launch_of, upgrade_launch_records};
 pub use record::LaunchRecord;

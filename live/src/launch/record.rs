@@ -28,6 +28,8 @@ pub(crate) enum Quality {
     Wrapped,
     /// It is not known how this custom agent resumes the session.
     Unresumable,
+    /// The agent had arguments, and erased them before its process was seen.
+    Erased,
 }
 
 /// A command with its directory and settings.
@@ -112,6 +114,8 @@ impl LaunchRecord {
             Some(CommandFault::Wrapper)
         } else if self.quality == Quality::Unresumable {
             Some(CommandFault::Unresumable)
+        } else if self.quality == Quality::Erased {
+            Some(CommandFault::Erased)
         } else if self.words().any(|word| redaction::is_lost(word)) {
             Some(CommandFault::Secret)
         } else {

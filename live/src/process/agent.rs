@@ -4,6 +4,8 @@ use paneward_engine::agents::wrappers::is_shell;
 use paneward_engine::agents::{self, Launch, program_length};
 use paneward_engine::{AgentKind, Occupancy};
 
+use super::command_variables::AGENT_COMMAND;
+use super::erased::ErasedCommand;
 use super::invocation::{Invocation, words};
 use super::key_path::{FrontProcess, KeyPath, is_holder};
 use super::renamed;
@@ -18,6 +20,8 @@ pub(crate) struct AgentProcess {
     pub command: Invocation,
     /// The index of the agent's first argument in `command`.
     pub arguments_start: usize,
+    /// Set if the agent has erased its arguments, so that `command` has only its name.
+    pub erased: Option<ErasedCommand>,
     pub key_path: KeyPath,
 }
 
@@ -27,6 +31,7 @@ struct Recognized {
     launch: Launch,
     command: Invocation,
     arguments_start: usize,
+    erased: Option<ErasedCommand>,
 }
 
 impl Recognized {
@@ -34,9 +39,27 @@ impl Recognized {
         let argv = process.argv();
         let (agent, launch) = recognize_process(&words(&argv))?;
         let command = Invocation::of(process)?;
+        if agents::profile(agent)?.erases_arguments() {
+            return Self::of_erasing_agent(agent, command);
+        }
         // An exec since the first read may have left a shorter command line.
         let arguments_start = arguments_start(&words(&command.words()))?;
-        Some(Self { agent, launch, command, arguments_start })
+        Some(Self { agent, launch, command, arguments_start, erased: None })
+    }
+
+    /// If paneward has started the agent, the environment has the command as it was given.
+    fn of_erasing_agent(agent: AgentKind, mut command: Invocation) -> Option<Self> {
+        if let Some(given) = AGENT_COMMAND.find_in(&command.environment) {
+            command.argv = given;
+        }
+        if let Some(erased) = ErasedCommand::of(&command.argv) {
+            command.argv.truncate(1);
+            let launch = Launch { resumes: !erased.may_have_had_no_arguments(&command), ..Launch::default() };
+            return Some(Self { agent, launch, command, arguments_start: 1, erased: Some(erased) });
+        }
+        let argv = command.words();
+        let (_agent, launch) = recognize_process(&words(&argv))?;
+        Some(Self { agent, launch, arguments_start: arguments_start(&words(&argv))?, command, erased: None })
     }
 
     fn under_any_name(process: &RunningProcess) -> Option<Self> {
@@ -51,7 +74,7 @@ impl Recognized {
         let arguments_start = program_length(&words(&argv))?;
         let agent = renamed::agent_of(process, &command, arguments_start)?;
         let launch = agents::profile(agent)?.launch(&words(&argv[arguments_start..]))?;
-        Some(Self { agent, launch, command, arguments_start })
+        Some(Self { agent, launch, command, arguments_start, erased: None })
     }
 }
 
@@ -65,8 +88,8 @@ pub(crate) fn may_be_renamed_agent(process: &RunningProcess) -> bool {
 
 impl AgentProcess {
     fn new(process: RunningProcess, key_path: KeyPath, recognized: Recognized) -> Self {
-        let Recognized { agent, launch, command, arguments_start } = recognized;
-        Self { process, agent, launch, command, arguments_start, key_path }
+        let Recognized { agent, launch, command, arguments_start, erased } = recognized;
+        Self { process, agent, launch, command, arguments_start, erased, key_path }
     }
 
     /// `None` if the process does not have an agent's name, or cannot be read.

@@ -4,7 +4,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::AgentKind;
-use paneward_engine::agents::{self, SelfReport, read_registry, recognize_file};
+use paneward_engine::agents::{self, PluginLoader, SelfReport, read_registry, recognize_file};
 use paneward_support::files::read_small;
 
 use super::invocation::Invocation;
@@ -35,7 +35,8 @@ fn reports_itself(process: &RunningProcess, command: &Invocation, kind: AgentKin
         SelfReport::Registry(name) => is_registered(process, &command.home(kind).path().join(name)),
         SelfReport::Locks(name) => has_file_open_in(process, &command.home(kind).path().join(name)),
         SelfReport::Plugin(plugin) => {
-            let entry_point = command.variable(plugin.variable).map(Utf8PathBuf::from);
+            let PluginLoader::Variable { name, .. } = plugin.loaded_by else { return false };
+            let entry_point = command.variable(name).map(Utf8PathBuf::from);
             entry_point.as_deref().and_then(Utf8Path::parent).is_some_and(|registry| is_registered(process, registry))
         }
     }

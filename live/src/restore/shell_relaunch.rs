@@ -1,6 +1,5 @@
 //! Running an agent that was started from a shell, and leaving a shell in its pane when it exits. Nothing is typed.
 
-use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -14,6 +13,7 @@ use signal_hook::iterator::Signals;
 use super::calls::hold;
 use crate::error::RestoreError;
 use crate::launch::{GIVEN_COMMAND, ShellRelaunch, Variables, remove_markers};
+use crate::plugins::Prepared;
 use crate::{Error, StateDir, own_program, ssh_agent};
 
 /// What a shell reports for a program that it cannot run.
@@ -35,7 +35,8 @@ pub fn run_shell_relaunch(relaunch: &ShellRelaunch, state: &StateDir) -> Result<
     let shell_argv = relaunch.shell().ok_or(RestoreError::IncompleteCommand)?;
 
     let started = Instant::now();
-    let mut agent = command_for(&agent_argv);
+    let mut agent = Prepared::new(Some(state), &agent_argv, &|name| std::env::var(name).ok()).into_command();
+    forget_given_command(&mut agent);
     relaunch.launch.apply(&mut agent, &variables, relaunch.is_in_tmux);
     ssh_agent::keep_own_link(&mut agent, state);
     let exit = run_to_exit(&mut agent);
@@ -51,7 +52,8 @@ pub fn run_shell_relaunch(relaunch: &ShellRelaunch, state: &StateDir) -> Result<
         }
     }
 
-    let mut shell = command_for(&shell_argv);
+    let mut shell = Command::new(&shell_argv[0]);
+    forget_given_command(shell.args(&shell_argv[1..]));
     remove_markers(&mut shell);
     let cause = shell.exec();
     Err(Error::Spawn { program: relaunch.shell[0].clone(), cause: cause.to_string() })
@@ -93,11 +95,8 @@ fn run_to_exit(command: &mut Command) -> Exit {
 }
 
 /// The command does not inherit the variables in which this process was given the agent's command line.
-fn command_for(argv: &[OsString]) -> Command {
-    let mut command = Command::new(&argv[0]);
-    command.args(&argv[1..]);
+fn forget_given_command(command: &mut Command) {
     for name in GIVEN_COMMAND.own_names() {
         command.env_remove(name);
     }
-    command
 }

@@ -17,6 +17,8 @@ pub enum Model {
     Kilo,
     KiloWithoutPlugin,
     Qwen,
+    Pi,
+    PiWithoutPlugin,
 }
 
 /// Where an agent says whether it is working.
@@ -40,17 +42,18 @@ impl Model {
             Self::OpenCode | Self::OpenCodeWithoutPlugin => AgentKind::OpenCode,
             Self::Kilo | Self::KiloWithoutPlugin => AgentKind::Kilo,
             Self::Qwen => AgentKind::Qwen,
+            Self::Pi | Self::PiWithoutPlugin => AgentKind::Pi,
         }
     }
 
     /// A look at the agent's process shows its session, through a registry entry or a lock.
     pub(super) fn names_its_session(self) -> bool {
-        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo | Self::Qwen)
+        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo | Self::Pi | Self::Qwen)
     }
 
     /// paneward's own plugin keeps the agent's registry entry, and leaves it behind however the agent ends.
     pub(super) fn has_plugin(self) -> bool {
-        matches!(self, Self::OpenCode | Self::Kilo)
+        matches!(self, Self::OpenCode | Self::Kilo | Self::Pi)
     }
 
     /// The agent has an entry in a registry, which stays if it is killed.
@@ -84,10 +87,12 @@ impl Model {
 
     pub(super) fn status_channel(self) -> StatusChannel {
         match self {
-            Self::Claude | Self::OpenCode | Self::Kilo => StatusChannel::Registry,
+            Self::Claude | Self::OpenCode | Self::Kilo | Self::Pi => StatusChannel::Registry,
             Self::Codex | Self::CodexOnServer => StatusChannel::Terminal,
             Self::Qwen => StatusChannel::Title,
-            Self::Amplifier | Self::OpenCodeWithoutPlugin | Self::KiloWithoutPlugin => StatusChannel::None,
+            Self::Amplifier | Self::OpenCodeWithoutPlugin | Self::KiloWithoutPlugin | Self::PiWithoutPlugin => {
+                StatusChannel::None
+            }
         }
     }
 
@@ -107,6 +112,7 @@ impl Model {
             (Self::Amplifier | Self::Claude, _) => vec![Fact::End(outcome), Fact::End(Outcome::Completed)],
             (Self::Qwen, Outcome::Completed) => vec![Fact::Answered],
             (Self::Qwen, _) => vec![Fact::Halted(outcome)],
+            (Self::Pi | Self::PiWithoutPlugin, Outcome::Failed) => vec![Fact::Halted(outcome)],
             _ => vec![Fact::End(outcome)],
         }
     }

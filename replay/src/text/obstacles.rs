@@ -28,6 +28,7 @@ pub fn describe_obstacle(obstacle: &Obstacle) -> String {
         Obstacle::NeedsCommand(CommandFault::Unresumable) => {
             "the settings lack its agent or its `resume`, or it has not reported its id or its command".into()
         }
+        Obstacle::NeedsCommand(CommandFault::Erased) => "its agent hid the arguments that it was started with".into(),
         Obstacle::NeedsCommand(CommandFault::Wrapper) => {
             "it ran under a wrapper that may not pass the resume option on".into()
         }

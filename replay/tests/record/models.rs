@@ -29,3 +29,9 @@ fn kilo_holds() {
 fn qwen_holds() {
     run_worlds_of("qwen");
 }
+
+#[test]
+fn pi_holds() {
+    run_worlds_of("pi");
+    run_worlds_of("pi_without_plugin");
+}

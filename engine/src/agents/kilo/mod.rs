@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::agent::{Agent, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
 use super::opencode::{self, OpenCode};
-use super::self_report::{Plugin, SelfReport};
+use super::self_report::{Plugin, PluginLoader, SelfReport};
 use super::store::Store;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
@@ -96,8 +96,10 @@ const MENU_COMMANDS: &[&str] = &[
 ];
 const SETTINGS_FILES: [&str; 4] = ["kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc"];
 
-static PLUGIN: Plugin =
-    Plugin { files: opencode::PLUGIN_FILES, variable: "KILO_TUI_CONFIG", requires: installed_packages };
+static PLUGIN: Plugin = Plugin {
+    files: opencode::PLUGIN_FILES,
+    loaded_by: PluginLoader::Variable { name: "KILO_TUI_CONFIG", requires: installed_packages },
+};
 
 /// The directory into which Kilo installs the packages that plugins need.
 fn installed_packages(environment: Environment) -> Option<Utf8PathBuf> {

@@ -13,7 +13,7 @@ use camino::Utf8PathBuf;
 
 use super::agent::{Agent, Launch, Relocation, Variables};
 use super::environment::{Environment, configured_directory};
-use super::self_report::{Plugin, SelfReport};
+use super::self_report::{Plugin, PluginLoader, REGISTRY_SCRIPT, SelfReport};
 use super::store::Store;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
@@ -77,9 +77,12 @@ const MENU_COMMANDS: &[&str] = &[
 ];
 
 pub(super) const PLUGIN_FILES: &[(&str, &str)] =
-    &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js"))];
+    &[("tui.json", r#"{"plugin": ["./paneward.js"]}"#), ("paneward.js", include_str!("plugin.js")), REGISTRY_SCRIPT];
 
-static PLUGIN: Plugin = Plugin { files: PLUGIN_FILES, variable: "OPENCODE_TUI_CONFIG", requires: installed_packages };
+static PLUGIN: Plugin = Plugin {
+    files: PLUGIN_FILES,
+    loaded_by: PluginLoader::Variable { name: "OPENCODE_TUI_CONFIG", requires: installed_packages },
+};
 
 /// The directory into which OpenCode installs the packages that plugins need.
 fn installed_packages(environment: Environment) -> Option<Utf8PathBuf> {

@@ -1,31 +1,11 @@
 // Written by paneward, and loaded only into the OpenCode and Kilo processes that run in its panes.
-// It keeps <pid>.json beside itself: the conversation on screen, and whether that is at work or waiting.
-import fs from "node:fs";
-import { fileURLToPath } from "node:url";
 import { createEffect, createRoot, createSignal } from "solid-js";
+import { attempt, retire, sweep, write } from "./registry.js";
 
 const MAX_DEPTH = 16;
 const MAX_ASKERS = 64;
-const folder = fileURLToPath(new URL(".", import.meta.url));
-const entry = `${folder}${process.pid}.json`;
-
-// Nothing that fails here may disturb the agent. paneward then goes by other evidence.
-function attempt(action) {
-  try {
-    action();
-  } catch {}
-}
-
-function sweep() {
-  for (const name of fs.readdirSync(folder)) {
-    const pid = /^(\d+)\.(json|last)$/.exec(name)?.[1];
-    if (pid && !fs.existsSync(`/proc/${pid}`)) fs.rmSync(folder + name, { force: true });
-  }
-}
 
 function report(api) {
-  const stat = fs.readFileSync("/proc/self/stat", "utf8");
-  const procStart = stat.slice(stat.lastIndexOf(")") + 2).split(" ")[19];
   const sessions = api.state.session;
   // Looking at a sub-agent does not leave the conversation.
   const root = (id, depth = 0) => {
@@ -39,7 +19,6 @@ function report(api) {
     api.event.on(event, ({ properties }) => setAskers((ids) => [...ids.slice(-MAX_ASKERS), properties.sessionID]));
   }
   let sessionId = null;
-  let written;
   const describe = () => {
     const { name, params } = api.route.current;
     if (name === "home") sessionId = null;
@@ -49,17 +28,9 @@ function report(api) {
     const isBusy = sessionId && (sessions.status(sessionId)?.type ?? "idle") !== "idle";
     // What is typed into a dialog is no prompt.
     const status = isWaiting || (!isBusy && api.ui.dialog.open) ? "waiting" : isBusy ? "busy" : "idle";
-    return JSON.stringify({ pid: process.pid, procStart, sessionId, status, version: api.app.version });
+    return { sessionId, status, version: api.app.version };
   };
-  createEffect(() =>
-    attempt(() => {
-      const text = describe();
-      if (text === written) return;
-      fs.writeFileSync(`${folder}${process.pid}.new`, text, { mode: 0o600 });
-      fs.renameSync(`${folder}${process.pid}.new`, entry);
-      written = text;
-    }),
-  );
+  createEffect(() => attempt(() => write(describe())));
 }
 
 export default {
@@ -67,8 +38,6 @@ export default {
   tui: async (api) => {
     attempt(sweep);
     attempt(() => createRoot(() => report(api)));
-    // paneward may have missed the last entry, and reads it under this name once the process has ended.
-    const retire = () => fs.renameSync(entry, `${folder}${process.pid}.last`);
     attempt(() => api.lifecycle.onDispose(() => attempt(retire)));
   },
 };

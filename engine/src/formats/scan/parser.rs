@@ -35,6 +35,10 @@ pub struct Context {
     /// The number of the latest turn that the model has replied to.
     pub replied_turn_number: Option<i64>,
     pub previous: Previous,
+    /// The time of the latest tool result, in a format in which only that tells a prompt that steers a turn.
+    pub tool_result_at: Option<i64>,
+    /// The id of the latest record, in a format in which each record names the one that it follows.
+    pub last_record: String,
 }
 
 /// The latest message, as far as it bears on what the next one means.

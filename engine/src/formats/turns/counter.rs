@@ -167,8 +167,8 @@ impl Counter {
         if self.answered { Some(Outcome::Completed) } else { self.halted }
     }
 
-    /// Whether the model has answered, in a log that may never record the turn's end.
+    /// Whether the model has answered, in a log that may never record the turn's end, or its work has stopped short.
     pub(crate) fn answer_may_be_last(&self) -> bool {
-        self.answered && !self.marks_starts
+        (self.answered && !self.marks_starts) || self.halted.is_some()
     }
 }

@@ -12,7 +12,7 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
     let session = batch.session.clone();
     let attachment = batch.attachment;
     let has_grown = !batch.facts.is_empty();
-    let has_end = batch.facts.iter().any(|fact| matches!(fact, Fact::End(_)));
+    let has_end = batch.facts.iter().any(|fact| matches!(fact, Fact::End(_) | Fact::Halted(_)));
     let news = log.take_batch(batch, step.now);
     let owner = log.owner().cloned();
     let written_at = log.modified();

@@ -7,5 +7,6 @@ mod kilo;
 mod names;
 mod permissions;
 mod qwen;
+mod pi;
 mod records;
 mod viewer;

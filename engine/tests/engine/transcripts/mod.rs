@@ -4,5 +4,6 @@ mod amplifier;
 mod claude;
 mod codex;
 mod qwen;
+mod pi;
 mod support;
 mod tally;

@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use paneward_engine::agents::{self, SelfReport};
+use paneward_engine::formats::screen::Screen;
 use paneward_engine::{AgentKind, Millis, Time};
 
 use crate::pane_link::timer::Timer;
@@ -41,6 +42,7 @@ pub(super) struct MissedReadiness {
     /// An agent that reports a status may draw its prompt this long before it takes input.
     draws_early_by: Millis,
     ready_outputs: &'static [&'static str],
+    prompt_test: Option<fn(&Screen) -> bool>,
     has_looked: bool,
     timer: Timer,
 }
@@ -58,6 +60,7 @@ impl MissedReadiness {
             }),
             draws_early_by: profile.and_then(|profile| profile.first_status_within()).unwrap_or(0),
             ready_outputs: profile.map(|profile| profile.ready_outputs()).unwrap_or_default(),
+            prompt_test: profile.and_then(|profile| profile.prompt_test()),
             has_looked: false,
             timer,
         }
@@ -86,7 +89,10 @@ impl MissedReadiness {
         }
 
         let is_first_look = !std::mem::replace(&mut self.has_looked, true);
-        let has_prompt = shows_prompt(server, pane, self.ready_outputs);
+        let has_prompt = match self.prompt_test {
+            Some(test) => server.run(&["capture-pane", "-p", "-t", pane]).is_ok_and(|text| test(&Screen::parse(&text))),
+            None => shows_prompt(server, pane, self.ready_outputs),
+        };
         if has_prompt && age >= self.draws_early_by {
             return Readiness::Ready;
         }

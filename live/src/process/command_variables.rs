@@ -2,6 +2,7 @@
 //!
 //! `ps` would show that process's own arguments for as long as the pane lives, and the command may hold a secret.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
 /// A command as numbered variables: word 0 is in `{prefix}0`, word 1 in `{prefix}1`, and so on.
@@ -14,6 +15,8 @@ pub(crate) struct CommandVariables {
 pub(crate) const PANE_COMMAND: CommandVariables = CommandVariables { prefix: "_PANEWARD_WORD_" };
 /// A command that the user has given to `restore`, for the process that resumes the agent in a shell's place.
 pub(crate) const GIVEN_COMMAND: CommandVariables = CommandVariables { prefix: "_PANEWARD_GIVEN_" };
+/// The command of an agent that erases its arguments, for whoever finds its process. The agent's plugin knows the prefix.
+pub(crate) const AGENT_COMMAND: CommandVariables = CommandVariables { prefix: "_PANEWARD_AGENT_WORD_" };
 
 impl CommandVariables {
     fn name(self, index: usize) -> String {
@@ -27,8 +30,17 @@ impl CommandVariables {
 
     /// The command that this process was handed, if any.
     pub(crate) fn receive(self) -> Option<Vec<OsString>> {
+        self.read(|name| std::env::var_os(name))
+    }
+
+    /// The command that another process was handed, if any.
+    pub(crate) fn find_in(self, environment: &BTreeMap<String, OsString>) -> Option<Vec<OsString>> {
+        self.read(|name| environment.get(name).cloned())
+    }
+
+    fn read(self, variable: impl Fn(&str) -> Option<OsString>) -> Option<Vec<OsString>> {
         let mut command = Vec::new();
-        while let Some(word) = std::env::var_os(self.name(command.len())) {
+        while let Some(word) = variable(&self.name(command.len())) {
             command.push(word);
         }
         if command.is_empty() { None } else { Some(command) }
