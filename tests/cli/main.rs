@@ -10,6 +10,7 @@ mod answering;
 mod closed_pipes;
 mod completions;
 mod copies;
+mod copilot;
 mod corpora;
 mod custom_agents;
 mod daemon;

@@ -51,8 +51,13 @@ fn with_unknown_records(log: &str) -> String {
 #[test]
 fn every_recorded_log_has_its_outcomes_however_it_was_saved() {
     let rig = Rig::new();
-    for (agent, suffix) in [("amplifier", "/events.jsonl"), ("claude", ".jsonl"), ("codex", ".jsonl"), ("pi", ".jsonl")]
-    {
+    for (agent, suffix) in [
+        ("amplifier", "/events.jsonl"),
+        ("claude", ".jsonl"),
+        ("codex", ".jsonl"),
+        ("copilot", "/events.jsonl"),
+        ("pi", ".jsonl"),
+    ] {
         for (name, expected) in expected_outcomes(agent) {
             let log = sample(&format!("{agent}/{name}{suffix}"));
             for variant in [&log, &reformatted(&log), &with_unknown_records(&log)] {

@@ -112,6 +112,19 @@ AGENTS = {
         store=".pi/agent/sessions/*/*_{id}.jsonl",
         needs_new_node=True,
     ),
+    "copilot": Agent(
+        package="@github/copilot",
+        version="1.0.102",
+        mock="chat",
+        ready_pattern=r"\? help",
+        interrupt_keys=("C-c",),
+        new_command="/clear",
+        quit_command="/exit",
+        continue_arguments=("--continue",),
+        fork_arguments=(),
+        store=".copilot/session-state/{id}/events.jsonl",
+        flags=("--allow-tool", "write", "shell(sleep)"),
+    ),
 }
 # These run every scenario that takes an agent's kind. Each other agent has a module that chooses its scenarios.
 MAIN_AGENTS = ("claude", "codex", "opencode")

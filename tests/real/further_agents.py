@@ -166,10 +166,36 @@ def pi_in_tmux_keeps_the_options_that_it_erases(rig: Rig) -> None:
     assert not (rig.project / "forbidden").exists(), "the restored pi has more tools than it had"
 
 
+def copilot_in_holders(rig: Rig) -> None:
+    set_up(rig, "copilot")
+    run_twins(rig, "copilot", *AGENTS["copilot"].flags)
+    try_each_outcome(rig, "copilot", after_refusal="interrupted")
+    come_back_each_way(rig, "copilot", lambda session: put_nuls_before(rig, "copilot", session, b"plums"))
+
+    # Copilot's own rewind deletes the last turn, and no restore may bring that back.
+    tell(rig, "a", "limes")
+    rig.json("send", "a", "--raw", "/rewind")
+    for shown in ("Rewind to a previous point", "Conversation only"):
+        until(shown, lambda shown=shown: shown in rig.run("read", "a").out)
+        rig.run("keys", "a", "Enter")
+    until("the rewind", lambda: "Rewound" in stored_text(rig, session_of(rig, "a")))
+    crash_a_second_later(rig)
+    verdict = json.loads(rig.run("restore", "--json").out)["panes"][0]["verdict"]
+    assert verdict in ("OK", "UNPROVEN"), verdict
+    assert "limes" not in tell(rig, "a", "#recall"), "the rewound turn is back"
+
+
+def copilot_in_tmux(rig: Rig) -> None:
+    set_up(rig, "copilot")
+    work_in_tmux(rig, "copilot", "copilot")
+
+
 FOR_EACH_AGENT: list[Callable[[Rig, str], None]] = []
 OTHERS = [
     kilo_in_holders,
     kilo_in_tmux_and_its_own_worktree,
     pi_in_holders,
     pi_in_tmux_keeps_the_options_that_it_erases,
+    copilot_in_holders,
+    copilot_in_tmux,
 ]

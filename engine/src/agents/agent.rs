@@ -44,6 +44,16 @@ pub trait Agent: RecordParser + Format {
         true
     }
 
+    /// Whether its log is all that says when the agent waits at a dialog. See [`crate::model::Fact::Asking`].
+    fn logs_dialogs(&self) -> bool {
+        false
+    }
+
+    /// Whether the agent's own rewind deletes messages, and records only that it has happened.
+    fn rewinds_without_count(&self) -> bool {
+        false
+    }
+
     /// Whether the agent works in the directory that its session's log names, wherever its process runs.
     fn keeps_directory_in_session(&self) -> bool {
         false
@@ -147,6 +157,11 @@ pub trait Agent: RecordParser + Format {
     /// Whether sub-agents or commands can run on after the agent's turn, and how that shows.
     fn background_work(&self) -> BackgroundWork {
         BackgroundWork::Never
+    }
+
+    /// For how long the agent may ignore Enter after it has logged that a turn was interrupted.
+    fn recovers_from_interrupt_within(&self) -> Option<Millis> {
+        None
     }
 
     /// The most characters that the agent takes from one paste as typed text. It turns a longer paste, or one of

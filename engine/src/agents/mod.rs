@@ -22,11 +22,12 @@
 mod amplifier;
 mod claude;
 mod codex;
+mod copilot;
 mod kilo;
 mod openclaw;
 mod opencode;
-mod qwen;
 mod pi;
+mod qwen;
 
 mod agent;
 mod apply_patch;
@@ -51,5 +52,7 @@ pub use lookup::{
 pub use recognition::{
     arguments_start, is_launcher, program_length, recognize_command, recognize_file, recognize_process,
 };
-pub use self_report::{Plugin, PluginLoader, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry};
+pub use self_report::{
+    OpenFiles, Plugin, PluginLoader, RegistryEntry, Role, SelfReport, read_registry, read_registry_entry,
+};
 pub use store::{CopiedTable, Files, Layout, Queries, ScreenIndex, Store, Table};

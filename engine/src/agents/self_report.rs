@@ -1,6 +1,6 @@
 //! The ways in which a running agent reports which session it is in.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::environment::Environment;
@@ -17,6 +17,23 @@ pub enum SelfReport {
     Plugin(&'static Plugin),
     /// The process that writes a session holds `ID.lock` open in this directory of the agent's home.
     Locks(&'static str),
+    /// A process keeps a file open in the directory of each session that it has created or had a prompt in.
+    OpenFiles(&'static OpenFiles),
+}
+
+pub struct OpenFiles {
+    /// Whether the file of this name is such a one.
+    pub is_mark: fn(name: &str) -> bool,
+    /// A file in the agent's home that changes at each prompt, and so whenever a process may have opened another.
+    pub changes_with: &'static str,
+}
+
+impl OpenFiles {
+    /// The session that an open file marks. `folder` holds the sessions' directories.
+    pub fn session_of(&self, file: &Utf8Path, folder: &Utf8Path) -> Option<SessionId> {
+        let (entry, name) = file.strip_prefix(folder).ok()?.as_str().split_once('/')?;
+        if (self.is_mark)(name) { SessionId::parse(entry) } else { None }
+    }
 }
 
 /// A plugin that is loaded for one launch. It writes its registry files beside itself.

@@ -20,7 +20,7 @@ pub enum Store {
 pub struct Files {
     /// The file that the agent appends to as things happen.
     pub log: Utf8PathBuf,
-    /// The file that a resume loads, if that is not the log.
+    /// The file that a resume loads, for a session that has a directory to itself. It may be the log.
     pub history: Option<Utf8PathBuf>,
     /// A file that describes the session, for an agent whose log may be absent.
     pub metadata: Option<Utf8PathBuf>,

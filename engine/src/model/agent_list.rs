@@ -18,6 +18,7 @@ macro_rules! with_agent_list {
                 Kilo = "kilo" in kilo,
                 Qwen = "qwen" in qwen,
                 Pi = "pi" in pi,
+                Copilot = "copilot" in copilot,
             }
             // Each implements `agents::WriteOnlyAgent`.
             write_only {

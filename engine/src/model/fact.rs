@@ -46,6 +46,8 @@ pub enum Fact {
     Directory { cwd: Location },
     /// The work has stopped short, as after a failed request. The turn ends with this outcome unless the model goes on.
     Halted(Outcome),
+    /// The agent has opened a dialog in the turn, or has none open any more. The model's output also says the latter.
+    Asking(bool),
 }
 
 impl Fact {

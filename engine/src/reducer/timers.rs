@@ -154,7 +154,7 @@ timer_enum! {
         SendStageTimesOut,
         /// The sender of a prompt has not come back since the daemon restarted.
         SenderOverdue,
-        /// The agent has had its time to open a dialog or its session, so a waiting prompt may be typed.
+        /// The agent has had its time to open a dialog or its session, or to get over an interrupt, so a waiting prompt may be typed.
         SessionOpened,
         /// The pane's shell has outlived a departed agent for longer than a shutdown takes.
         DepartedForgotten,
@@ -177,7 +177,7 @@ impl ClockTimer {
             Self::SendStageTimesOut => prompts.iter().filter_map(|prompt| prompt.due).min(),
             Self::SenderOverdue => prompts.iter().filter_map(|prompt| prompt.sender_due).min(),
             Self::SessionOpened if prompts.is_empty() => None,
-            Self::SessionOpened => sending::opening_until(pane, state.now()),
+            Self::SessionOpened => sending::keys_at_risk_until(pane, state.now()),
             Self::DepartedForgotten => departure::forgotten_at(state, pane),
             Self::IdleForLong => parking::attempt::due_by_setting(state, pane),
             Self::SurveyBeforeParking => parking::attempt::survey_due(pane),

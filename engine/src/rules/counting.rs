@@ -89,6 +89,10 @@ fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofC
         may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
     };
     if let Some(check) = check {
+        let has_revised = run.messages.history.proof().is_some_and(|earlier| check.proof.revisions > earlier.revisions);
+        if has_revised && run.rewinds_without_count() {
+            run.messages.note_rewind_without_count();
+        }
         run.messages.take_check(check);
     }
     run.messages.take_answer(answer, agent, now);

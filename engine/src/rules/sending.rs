@@ -4,8 +4,9 @@
 //! `tracking::sent_turns` finds the turn that it starts.
 
 use super::readiness;
+use crate::agents;
 use crate::model::sending::{QueuedPrompt, Stage, Stop};
-use crate::model::{DecisionKind, Millis, PaneState, Request, Rule, Time};
+use crate::model::{DecisionKind, Millis, Outcome, PaneState, Request, Rule, Time};
 use crate::state::{AgentRun, Pane, ParkStage, Step};
 
 /// A host that found a draft in the agent's input box is asked again after this long.
@@ -114,7 +115,8 @@ fn next_stage(pane: &Pane, prompt: &QueuedPrompt, now: Time) -> Option<Stage> {
     if !matches!(prompt.stage, Stage::Waiting { .. }) {
         return Some(Stage::Failed(Stop::Unconfirmed));
     }
-    let may_type = pane.active_run().is_some_and(|run| takes_input(pane, run)) && opening_until(pane, now).is_none();
+    let may_type =
+        pane.active_run().is_some_and(|run| takes_input(pane, run)) && keys_at_risk_until(pane, now).is_none();
     Some(if may_type { Stage::Typing } else { Stage::Waiting { has_draft: false } })
 }
 
@@ -142,20 +144,28 @@ fn takes_input(pane: &Pane, run: &AgentRun) -> bool {
     run.is_here() && run.is_ready() && !run.status.is_busy() && pane.state() == PaneState::Idle
 }
 
-/// Until when an agent that is ready may still open a dialog, or the session that it was told to resume. Typed keys would
-/// go to the dialog, or be thrown away.
-pub(crate) fn opening_until(pane: &Pane, now: Time) -> Option<Time> {
+/// Until when an agent that is ready and idle may throw typed keys away, or give them to a dialog.
+pub(crate) fn keys_at_risk_until(pane: &Pane, now: Time) -> Option<Time> {
     let run = pane.active_run()?;
+    opening_until(run).max(recovering_until(pane, run)).filter(|until| *until > now)
+}
+
+fn recovering_until(pane: &Pane, run: &AgentRun) -> Option<Time> {
+    let end = pane.ended_turns.latest().filter(|end| end.outcome == Outcome::Interrupted)?;
+    Some(end.at + agents::profile(run.agent())?.recovers_from_interrupt_within()?)
+}
+
+/// Until when the agent may still open a dialog, or the session that it was told to resume.
+fn opening_until(run: &AgentRun) -> Option<Time> {
     let may_be_opening_session = !run.usage.is_fresh() && run.identity.claims_no_session();
     let may_be_drawing_history = !run.usage.is_fresh() && run.shows_work_only_on_screen();
-    let until = if may_be_opening_session {
-        run.status.ready_at()? + OPENS_WITHIN
+    if may_be_opening_session {
+        Some(run.status.ready_at()? + OPENS_WITHIN)
     } else if may_be_drawing_history {
-        run.status.ready_at()? + DRAWS_HISTORY_WITHIN
+        Some(run.status.ready_at()? + DRAWS_HISTORY_WITHIN)
     } else {
-        readiness::settled_at(run)?
-    };
-    (until > now).then_some(until)
+        readiness::settled_at(run)
+    }
 }
 
 fn ask_to_type(step: &mut Step, pane: &Pane, ticket: u64) {

@@ -21,6 +21,7 @@ mod ledger;
 mod lifecycle;
 mod links;
 mod locks;
+mod logged_dialogs;
 mod pane_record;
 mod parking;
 mod proof;

@@ -1,7 +1,9 @@
 //! Sent prompts, and alerts.
 
 use paneward_engine::sending::{Stage, Stop, check_text, keys, needs_late_enter, shows_draft};
-use paneward_engine::{Activity, AgentKind, Attention, Command, Exit, PaneState, Report, Request, Secret};
+use paneward_engine::{
+    Activity, AgentKind, Attention, Command, Exit, Fact, Outcome, PaneState, Report, Request, Secret,
+};
 
 use crate::world::{DONE, Launch, Steps, World, prompt};
 
@@ -89,6 +91,18 @@ fn a_send_to_an_opencode_without_its_plugin_waits_only_for_a_history_to_be_drawn
         world.report("a", Report::Ready).send(1).wait(2900);
         assert_eq!(world.typed_tickets(), typed_at_first);
         assert_eq!(world.wait(200).typed_tickets(), [1]);
+    }
+}
+
+#[test]
+fn a_send_to_copilot_waits_after_an_interrupt_and_not_after_another_end() {
+    for (outcome, typed_at_once) in [(Outcome::Interrupted, vec![]), (Outcome::Completed, vec![1])] {
+        let mut world = World::new();
+        world.opens_pane("a").launches("a", AgentKind::Copilot, Launch::Fresh);
+        world.has_open("a", &["S"]).report("a", Report::Ready).wait(1000);
+        world.types("a", "work").logs("S", &[prompt("work"), Fact::End(outcome)]).send(1).wait(500);
+        assert_eq!(world.typed_tickets(), typed_at_once);
+        assert_eq!(world.wait(1500).typed_tickets(), [1]);
     }
 }
 

@@ -34,6 +34,12 @@ fn reports_itself(process: &RunningProcess, command: &Invocation, kind: AgentKin
         SelfReport::None => false,
         SelfReport::Registry(name) => is_registered(process, &command.home(kind).path().join(name)),
         SelfReport::Locks(name) => has_file_open_in(process, &command.home(kind).path().join(name)),
+        SelfReport::OpenFiles(open_files) => {
+            let home = command.home(kind);
+            let Some(sessions) = agents::session_folder(kind, &home, &home) else { return false };
+            let Ok(folder) = sessions.folder.path().canonicalize_utf8() else { return false };
+            process.open_files().any(|file| open_files.session_of(&file, &folder).is_some())
+        }
         SelfReport::Plugin(plugin) => {
             let PluginLoader::Variable { name, .. } = plugin.loaded_by else { return false };
             let entry_point = command.variable(name).map(Utf8PathBuf::from);

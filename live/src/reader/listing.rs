@@ -34,7 +34,7 @@ impl Listing {
         let agent = agents::profile(folder.agent)?;
         let locks = match agent.self_report() {
             SelfReport::Locks(name) => Some(folder.home.path().join(name)),
-            SelfReport::None | SelfReport::Registry(_) | SelfReport::Plugin(_) => None,
+            SelfReport::None | SelfReport::Registry(_) | SelfReport::Plugin(_) | SelfReport::OpenFiles(_) => None,
         };
         Some(Self { folder, store: agent.store(), locks, reported: BTreeSet::new(), has_answered: false })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{self, Layout, Store};
+use paneward_engine::agents::{self, Layout, OpenFiles, Store};
 use paneward_engine::{Fact, Input, LockKind, PaneName, Process, SessionFolder, SessionId, SessionLock};
 
 use super::claimants::find_claimant;
@@ -31,6 +31,8 @@ struct Lock {
 
 pub(super) struct LockReader {
     directory: Utf8PathBuf,
+    /// Set if a lock is a file in its session's own directory, which is in `directory`.
+    open_files: Option<&'static OpenFiles>,
     folder: SessionFolder,
     /// The pane's agent. The process that holds the locks may be a descendant.
     process: Process,
@@ -49,13 +51,42 @@ pub(super) struct LockReader {
 impl LockReader {
     pub(super) fn new(directory: Utf8PathBuf, folder: SessionFolder, process: Process, clock: Clock) -> Self {
         let (claimant, held, logged_kinds, reported, tasks, reported_tasks) = Default::default();
-        Self { directory, folder, process, clock, claimant, held, logged_kinds, reported, tasks, reported_tasks }
+        let open_files = None;
+        Self {
+            directory,
+            open_files,
+            folder,
+            process,
+            clock,
+            claimant,
+            held,
+            logged_kinds,
+            reported,
+            tasks,
+            reported_tasks,
+        }
+    }
+
+    pub(super) fn of_open_files(
+        open_files: &'static OpenFiles,
+        folder: SessionFolder,
+        process: Process,
+        clock: Clock,
+    ) -> Self {
+        Self { open_files: Some(open_files), ..Self::new(folder.folder.path().to_owned(), folder, process, clock) }
     }
 
     /// The locks, and their sessions' logs. A log's birth tells its kind, and a record follows each start and end of a task.
     pub(super) fn watch_specs(&self) -> Vec<WatchSpec> {
         // A lock file can be notified before it shows among the process's open files.
         let mut specs = vec![WatchSpec { directory: self.directory.clone(), name: None, lags: true }];
+        if let Some(open_files) = self.open_files {
+            let home = self.folder.home.path().to_owned();
+            specs.push(WatchSpec { directory: home, name: Some(open_files.changes_with.to_owned()), lags: true });
+            let unlogged = self.reported.iter().filter(|lock| lock.kind == LockKind::Unlogged);
+            specs.extend(unlogged.map(|lock| WatchSpec::all(self.directory.join(lock.session.as_str()))));
+            return specs;
+        }
         let Some(layout) = self.layout() else { return specs };
         for lock in &self.reported {
             for directory in files::likely_folders(layout, &self.folder, Some(&lock.session)) {
@@ -71,6 +102,10 @@ impl LockReader {
     }
 
     fn read_tasks(&mut self, pane: &PaneName) -> Option<Input> {
+        // Such an agent's sub-agents have no logs of their own, so they would be missed.
+        if self.open_files.is_some() {
+            return None;
+        }
         let claimant = RunningProcess::find(self.claimant?)?;
         let layout = self.layout()?;
         let is_sub_agent_log = |path: &Utf8PathBuf| {
@@ -88,11 +123,11 @@ impl LockReader {
         // The directory does not exist until the agent has taken its first lock.
         let directory = self.directory.canonicalize_utf8().ok()?;
         if self.claimant.is_none() {
-            let has_lock = |process: &RunningProcess| !locks_open_in(process, &directory).is_empty();
+            let has_lock = |process: &RunningProcess| !locks_open_in(process, &directory, self.open_files).is_empty();
             self.claimant = find_claimant(RunningProcess::find(self.process)?, has_lock);
         }
         let claimant = RunningProcess::find(self.claimant?)?;
-        self.update_held(locks_open_in(&claimant, &directory));
+        self.update_held(locks_open_in(&claimant, &directory, self.open_files));
 
         let mut locks: Vec<SessionLock> = Vec::new();
         for lock in self.held.clone().into_iter().rev() {
@@ -130,7 +165,8 @@ impl LockReader {
             return *kind;
         }
         let Some(layout) = self.layout() else { return LockKind::Unlogged };
-        let mut logs = files::locate(layout, &self.folder, session, Search::Nearby);
+        let entries = files::locate(layout, &self.folder, session, Search::Nearby);
+        let mut logs: Vec<_> = entries.iter().map(|entry| layout.files(entry).log).collect();
         if logs.is_empty() {
             // A log that is not in its usual folder is still among the process's open files.
             let is_its_log = |path: &Utf8PathBuf| {
@@ -158,12 +194,15 @@ impl LockReader {
     }
 }
 
-fn locks_open_in(process: &RunningProcess, directory: &Utf8Path) -> Vec<Lock> {
+fn locks_open_in(process: &RunningProcess, directory: &Utf8Path, open_files: Option<&OpenFiles>) -> Vec<Lock> {
     let mut locks = Vec::new();
     for path in process.open_files() {
+        let session = match open_files {
+            Some(open_files) => open_files.session_of(&path, directory),
+            None => locked_session(&path).filter(|_| path.parent() == Some(directory)),
+        };
         // A file without metadata has been deleted, and is no lock any more.
-        if path.parent() == Some(directory)
-            && let Some(session) = locked_session(&path)
+        if let Some(session) = session
             && let Ok(metadata) = path.metadata()
         {
             locks.push(Lock { created: metadata.created().ok(), session });

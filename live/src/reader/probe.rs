@@ -32,6 +32,10 @@ impl Probe {
                 let folder = agents::session_folder(agent, home, home)?;
                 return Some(Self::Locks(Box::new(LockReader::new(home.path().join(name), folder, process, clock))));
             }
+            SelfReport::OpenFiles(open_files) => {
+                let folder = agents::session_folder(agent, home, home)?;
+                return Some(Self::Locks(Box::new(LockReader::of_open_files(open_files, folder, process, clock))));
+            }
             SelfReport::Registry(name) => home.path().join(name),
             SelfReport::Plugin(_) => state.plugin(agent),
         };

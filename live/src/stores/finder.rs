@@ -7,6 +7,7 @@ use paneward_engine::{AgentKind, Location};
 use super::database::{has_signature, is_database};
 use super::environment::own_home;
 use super::listing::{Stored, list, list_projects};
+use super::reading::read_header;
 use super::source::Source;
 use crate::Error;
 use crate::custom_agents::all_profiles;
@@ -163,13 +164,16 @@ pub fn resolve(target: &str, agent: Option<AgentKind>) -> Result<(Option<AgentKi
 }
 
 fn log_in_directory(directory: &Utf8Path, scope: &Scope) -> Result<(AgentKind, Utf8PathBuf), Error> {
+    let mut logs = Vec::new();
     for (agent, profile) in scope.agents() {
         if let Store::Files(layout) = profile.store() {
-            let log = layout.files(directory).log;
-            if log.is_file() {
-                return Ok((agent, log));
-            }
+            logs.push((agent, layout.files(directory).log));
         }
     }
-    Err(Error::usage(format!("{directory} holds no agent's log"), TARGET_HINT))
+    logs.retain(|(_agent, log)| log.is_file());
+    // Two agents may have one name for their logs.
+    let has_header =
+        |(agent, log): &&(AgentKind, Utf8PathBuf)| read_header(*agent, &Source::Logs(vec![log.clone()])).is_some();
+    let found = logs.iter().find(has_header).or(logs.first()).cloned();
+    found.ok_or_else(|| Error::usage(format!("{directory} holds no agent's log"), TARGET_HINT))
 }

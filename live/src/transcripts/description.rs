@@ -78,9 +78,15 @@ impl Transcript {
         let mut about = About::default();
         match &self.files.metadata {
             Some(path) => self.read_metadata(path, &mut about)?,
+            None if self.is_unwritten() => {}
             None => self.read_start(&mut about, |about| about.cwd.is_some() && about.created.is_some())?,
         }
         Ok(Description { created: about.created_at(), about, transcript: self, is_only_copy: false })
+    }
+
+    /// Whether the session has a directory, and no transcript in it yet.
+    pub(super) fn is_unwritten(&self) -> bool {
+        self.files.history.as_ref().is_some_and(|history| matches!(history.try_exists(), Ok(false)))
     }
 
     /// The latest directory that the session has been moved to. This reads the whole transcript.

@@ -49,9 +49,13 @@ fn at_entry(agent: AgentKind, profile: &'static dyn Agent, entry: &Utf8Path) -> 
 fn in_directory(directory: &Utf8Path, scope: &Scope, is_evidence: impl Fn(&Utf8Path) -> bool) -> Option<Transcript> {
     for (agent, profile) in scope.agents() {
         let transcript = at_entry(agent, profile, directory);
-        // Only an agent with a history apart from its log has a directory for each session.
+        // Only an agent with a directory for each session names its history.
         let Files { log, history: Some(history), metadata } = &transcript.files else { continue };
-        if is_evidence(history) || metadata.as_deref().is_some_and(&is_evidence) || is_evidence(log) {
+        let has_file = is_evidence(history) || metadata.as_deref().is_some_and(&is_evidence) || is_evidence(log);
+        // Two agents may have one name for their logs.
+        let is_anothers =
+            || log.is_file() && sniff(log).is_ok_and(|start| start.owner.is_some_and(|owner| owner != agent));
+        if has_file && !is_anothers() {
             return Some(transcript);
         }
     }

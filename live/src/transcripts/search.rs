@@ -101,6 +101,9 @@ fn has_history(description: &Description) -> Result<bool, Error> {
     if let Some(metadata) = &transcript.files.metadata {
         return Ok(metadata.exists() || transcript.path().exists());
     }
+    if transcript.is_unwritten() {
+        return Ok(false);
+    }
     let diagnosis = transcript.diagnose()?;
     Ok(diagnosis.entries == 0 || diagnosis.messages.held() > 0)
 }

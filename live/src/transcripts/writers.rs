@@ -2,7 +2,7 @@
 
 use std::fs::TryLockError;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, RegistryEntry, Role, SelfReport, read_registry_entry};
 use paneward_engine::{Claim, Fact, Millis, PaneView, Process, SessionId};
 use paneward_support::files::{entries, open_regular, read_small};
@@ -101,6 +101,15 @@ impl<'a> Writers<'a> {
                 }
                 Lock::Unknown => Vec::new(),
             },
+            // A process that has only resumed the session has no such file yet, so the lack of one shows nothing.
+            SelfReport::OpenFiles(open_files) => {
+                let folder = real(transcript.entry.parent().unwrap_or(home));
+                let is_mark = |file: Utf8PathBuf| open_files.session_of(&file, folder.path()).as_ref() == Some(session);
+                if let Some(agent) = self.agents.iter().find(|agent| agent.process.open_files().any(is_mark)) {
+                    return Err(open_in_process(agent.process.id.pid));
+                }
+                Vec::new()
+            }
             SelfReport::None => Vec::new(),
         };
         claims.retain(|claim| !self.ending.contains(&claim.process));

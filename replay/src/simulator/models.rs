@@ -19,6 +19,7 @@ pub enum Model {
     Qwen,
     Pi,
     PiWithoutPlugin,
+    Copilot,
 }
 
 /// Where an agent says whether it is working.
@@ -43,12 +44,13 @@ impl Model {
             Self::Kilo | Self::KiloWithoutPlugin => AgentKind::Kilo,
             Self::Qwen => AgentKind::Qwen,
             Self::Pi | Self::PiWithoutPlugin => AgentKind::Pi,
+            Self::Copilot => AgentKind::Copilot,
         }
     }
 
     /// A look at the agent's process shows its session, through a registry entry or a lock.
     pub(super) fn names_its_session(self) -> bool {
-        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo | Self::Pi | Self::Qwen)
+        matches!(self, Self::Claude | Self::Codex | Self::OpenCode | Self::Kilo | Self::Pi | Self::Copilot | Self::Qwen)
     }
 
     /// paneward's own plugin keeps the agent's registry entry, and leaves it behind however the agent ends.
@@ -68,7 +70,7 @@ impl Model {
 
     /// A session that the agent has left stays locked.
     pub(super) fn keeps_sessions_open(self) -> bool {
-        self == Self::Codex
+        matches!(self, Self::Codex | Self::Copilot)
     }
 
     pub(super) fn can_switch(self) -> bool {
@@ -90,9 +92,11 @@ impl Model {
             Self::Claude | Self::OpenCode | Self::Kilo | Self::Pi => StatusChannel::Registry,
             Self::Codex | Self::CodexOnServer => StatusChannel::Terminal,
             Self::Qwen => StatusChannel::Title,
-            Self::Amplifier | Self::OpenCodeWithoutPlugin | Self::KiloWithoutPlugin | Self::PiWithoutPlugin => {
-                StatusChannel::None
-            }
+            Self::Amplifier
+            | Self::OpenCodeWithoutPlugin
+            | Self::KiloWithoutPlugin
+            | Self::PiWithoutPlugin
+            | Self::Copilot => StatusChannel::None,
         }
     }
 
@@ -108,7 +112,7 @@ impl Model {
     /// The records that the agent logs when a turn ends.
     pub(super) fn turn_end_records(self, outcome: Outcome) -> Vec<Fact> {
         match (self, outcome) {
-            (Self::Claude, Outcome::Completed) => vec![Fact::Answered, Fact::End(outcome)],
+            (Self::Claude | Self::Copilot, Outcome::Completed) => vec![Fact::Answered, Fact::End(outcome)],
             (Self::Amplifier | Self::Claude, _) => vec![Fact::End(outcome), Fact::End(Outcome::Completed)],
             (Self::Qwen, Outcome::Completed) => vec![Fact::Answered],
             (Self::Qwen, _) => vec![Fact::Halted(outcome)],

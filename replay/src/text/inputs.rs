@@ -315,6 +315,8 @@ fn describe_fact(fact: &Fact, labels: &Labels) -> String {
         Fact::ContinuedIn { session } => format!("that it goes on as {}", short(session)),
         Fact::Branch => "a branch".into(),
         Fact::Halted(outcome) => format!("a halt ({})", outcome.name()),
+        Fact::Asking(true) => "a dialog".into(),
+        Fact::Asking(false) => "the end of a dialog".into(),
         other => to_json(other),
     }
 }

@@ -35,3 +35,8 @@ fn pi_holds() {
     run_worlds_of("pi");
     run_worlds_of("pi_without_plugin");
 }
+
+#[test]
+fn copilot_holds() {
+    run_worlds_of("copilot");
+}

@@ -39,6 +39,10 @@ pub struct Context {
     pub tool_result_at: Option<i64>,
     /// The id of the latest record, in a format in which each record names the one that it follows.
     pub last_record: String,
+    /// A call to the model has begun and not ended, in a format that logs both.
+    pub is_in_model_call: bool,
+    /// How many requests for permission have no answer yet.
+    pub open_requests: u32,
 }
 
 /// The latest message, as far as it bears on what the next one means.

@@ -139,7 +139,7 @@ pub struct Diagnosis {
     pub base: Option<Base>,
     /// The number that the next record would get, in a format that numbers them.
     pub next_ordinal: Option<u64>,
-    /// How many deletions the agent has on record, in a store from which it deletes messages.
+    /// A number that rises with each deletion that the agent has on record, in a store from which it deletes messages.
     pub revisions: u64,
 }
 

@@ -28,7 +28,7 @@ impl Reading {
 /// How a stored history stands to its copy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Difference {
-    /// It begins with the copy's messages, and has no damage that the copy lacks.
+    /// It begins with the copy's messages, or the agent has since deleted some on record. It has no damage that the copy lacks.
     Covers,
     /// The copy has each of its messages, and has more or has them whole.
     Behind,
@@ -37,7 +37,8 @@ pub enum Difference {
 
 pub fn difference(stored: &Reading, copied: &Reading) -> Difference {
     let is_no_worse = stored.diagnosis.messages.hidden <= copied.diagnosis.messages.hidden;
-    if stored.digests.starts_with(&copied.digests) && is_no_worse {
+    let has_deleted_on_record = stored.diagnosis.revisions > copied.diagnosis.revisions;
+    if (stored.digests.starts_with(&copied.digests) || has_deleted_on_record) && is_no_worse {
         Difference::Covers
     } else if is_within(&stored.digests, &copied.digests) {
         Difference::Behind

@@ -27,6 +27,9 @@ pub(crate) struct Counter {
     /// How the open turn ends if nothing follows. See [`Fact::Halted`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     halted: Option<Outcome>,
+    /// The open turn waits at a dialog.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    asks: bool,
     /// This log has records that mark the start of a turn, so a prompt alone does not start one.
     marks_starts: bool,
     /// The last fact was the first half of a start.
@@ -94,7 +97,9 @@ impl Counter {
                 self.answered = self.open && fact == Fact::Answered;
                 self.spoke = self.open && fact == Fact::Spoke;
                 self.halted = None;
+                self.asks = false;
             }
+            Fact::Asking(asks) => self.asks = self.open && asks,
             Fact::Halted(outcome) => {
                 if self.open {
                     self.halted = Some(outcome);
@@ -144,12 +149,17 @@ impl Counter {
         self.answered = false;
         self.spoke = false;
         self.halted = None;
+        self.asks = false;
         self.half = None;
         outcome
     }
 
     pub(crate) fn is_open(&self) -> bool {
         self.open
+    }
+
+    pub(crate) fn is_asking(&self) -> bool {
+        self.asks
     }
 
     /// Whether the open turn began without a prompt, which the next record may supply.

@@ -39,7 +39,24 @@ pub(super) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
         }
         step.state.logs.take_back(loan);
     }
+    if run.logs_dialogs() {
+        follow_logged_dialog(step, pane, run);
+    }
     follow_status(step, pane, run);
+}
+
+/// Gives the agent a status for as long as its log shows a dialog in the open turn.
+fn follow_logged_dialog(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
+    let is_asking =
+        step.state.bound_log(run).is_some_and(|log| log.counter().is_asking() && log.unclaimed().is_empty());
+    if is_asking && run.turns.is_open() {
+        run.status.note_activity(Activity::Blocked, step.now);
+    } else if run.status.is(Activity::Blocked) {
+        run.status.forget_activity();
+        if run.turns.set_blocked(false) {
+            step.decide(pane.name(), DecisionKind::TurnResumed, Rule::TurnFollowsStatus);
+        }
+    }
 }
 
 /// Announces when the open turn is blocked by a dialog, and when it goes on.

@@ -210,6 +210,14 @@ impl AgentRun {
         agents::profile(self.agent).is_none_or(|profile| profile.logs_turn_ends())
     }
 
+    pub(crate) fn logs_dialogs(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| profile.logs_dialogs())
+    }
+
+    pub(crate) fn rewinds_without_count(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| profile.rewinds_without_count())
+    }
+
     /// Whether this kind of agent works in the directory that its session's log names, wherever its process runs.
     pub(crate) fn keeps_directory_in_session(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| profile.keeps_directory_in_session())

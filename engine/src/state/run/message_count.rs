@@ -225,6 +225,18 @@ impl MessageCount {
         self.begun = 0;
     }
 
+    /// The agent has deleted its latest turns on the user's word, and does not say how many. The count starts anew.
+    pub(crate) fn note_rewind_without_count(&mut self) {
+        self.highest = None;
+        self.lost = 0;
+        self.shortfall = 0;
+        self.announced = 0;
+        self.begun = 0;
+        self.landmark = None;
+        self.lacks_landmark = None;
+        self.copy.note_cleared();
+    }
+
     /// The agent has ended, or has left the session.
     pub(crate) fn note_agent_gone(&mut self) {
         self.is_final = true;

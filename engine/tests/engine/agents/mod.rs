@@ -1,12 +1,13 @@
 //! What is particular to one agent, and the rules that all agents share. `conformance` reads their samples.
 
 mod command_lines;
+mod copilot;
 mod credentials;
 mod dialogs;
 mod kilo;
 mod names;
 mod permissions;
-mod qwen;
 mod pi;
+mod qwen;
 mod records;
 mod viewer;

@@ -3,7 +3,8 @@
 mod amplifier;
 mod claude;
 mod codex;
-mod qwen;
+mod copilot;
 mod pi;
+mod qwen;
 mod support;
 mod tally;
