@@ -102,12 +102,13 @@ fn spawn_program(
     resume_token: Option<&str>,
     terminal: Pts,
 ) -> Result<Child, Error> {
-    let mut program = Command::new(&command.argv[0]).args(&command.argv[1..]);
-    for name in PANE_COMMAND.own_names() {
+    let prepared = plugins::Prepared::new(Some(state), &command.argv, &|name| command.variable(name));
+    let mut program = Command::new(&prepared.argv[0]).args(&prepared.argv[1..]);
+    for name in PANE_COMMAND.own_names().chain(prepared.stale_names) {
         program = program.env_remove(name);
     }
     let plugin_variables = plugins::variables(state, &|name| command.variable(name));
-    program = program.envs(plugin_variables).env(HOLDER_VARIABLE, id.as_str());
+    program = program.envs(plugin_variables).envs(prepared.variables).env(HOLDER_VARIABLE, id.as_str());
     program = program.envs(resume_token.map(|token| (TOKEN_VARIABLE, token)));
     // Even a pane that starts without an SSH agent gets the link, since a later login may have one.
     if let Some(link) = SshAgentLink::of_holder(state, id) {
