@@ -56,10 +56,10 @@ pub fn plain_keys(text: &str) -> String {
     text.replace(['\n', '\t'], " ") + "\r"
 }
 
-/// Whether the Enter at the end of [`keys`] must wait until the agent has drawn the text, because it picks from a menu.
+/// Whether the Enter at the end of [`keys`] must wait until the agent has drawn the text, as when it picks from a menu.
 pub fn needs_late_enter(agent: AgentKind, text: &str) -> bool {
-    let menu = agents::profile(agent).and_then(|profile| profile.menu_commands());
-    menu.is_some_and(|menu| menu.contains(&text.trim()))
+    let Some(profile) = agents::profile(agent) else { return false };
+    profile.needs_pause_after_paste() || profile.menu_commands().is_some_and(|menu| menu.contains(&text.trim()))
 }
 
 /// The keys before the Enter of a command, for an agent that runs those in `menu` only from its menu of completions.
@@ -102,4 +102,19 @@ fn paste_in_pieces(text: &str, longest: usize) -> String {
 pub fn shows_draft(before_cursor: &str) -> bool {
     let visible_characters = before_cursor.chars().filter(|character| !character.is_whitespace()).count();
     visible_characters > 1 && !before_cursor.ends_with("> ")
+}
+
+/// Whether the cursor's row shows that keys would go to something other than the agent's input box, such as a menu.
+///
+/// This too may only delay a send.
+pub fn shows_no_input_box(agent: AgentKind, before_cursor: &str) -> bool {
+    let marks = agents::profile(agent).map(|profile| profile.input_marks()).unwrap_or_default();
+    !marks.is_empty() && !marks.iter().any(|mark| before_cursor.trim_end().ends_with(mark))
+}
+
+/// Whether the cursor has left the start of the agent's input box, as it does once a paste is drawn. `None` for an agent
+/// whose box cannot be told.
+pub fn shows_paste(agent: AgentKind, before_cursor: &str) -> Option<bool> {
+    let marks = agents::profile(agent)?.input_marks();
+    (!marks.is_empty()).then(|| !marks.contains(&before_cursor.trim_matches([' ', '│'])))
 }

@@ -9,7 +9,7 @@ use std::io;
 use paneward_engine::{AgentKind, Location, SessionFolder, SessionStat, Time};
 
 use crate::clock::Clock;
-use crate::stores::{self, Listing, Stored, files};
+use crate::stores::{self, FirstTurn, Listing, Stored, files};
 
 /// Twice as many as there can be panes, so a full answer always holds a rival.
 const MAX_FOUND: usize = 8192;
@@ -30,7 +30,7 @@ impl Listings {
     pub(crate) fn search(&mut self, place: &SessionFolder, cwd: &Location, since: Time) -> Option<Vec<SessionStat>> {
         let key = (place.agent, place.home.clone());
         let listing = self.stores.entry(key).or_insert_with(|| list_home(place)).as_ref()?;
-        let folder = place.folder.path();
+        let folder = &files::folder_of(place);
         if !listing.is_complete_below(folder) {
             tracing::warn!(%folder, "cannot list every folder in a search for rival sessions");
             return None;
@@ -67,7 +67,7 @@ fn list_home(place: &SessionFolder) -> Option<Listing> {
     }
 }
 
-/// `None` if the session has just been removed, or its id shows a sub-agent.
+/// `None` if the session has just been removed, is blank, or its id shows a sub-agent.
 fn stat_session(stored: &Stored, clock: Clock) -> io::Result<Option<SessionStat>> {
     let session = stored.session.clone();
     let Some(layout) = stored.layout() else {
@@ -82,7 +82,11 @@ fn stat_session(stored: &Stored, clock: Clock) -> io::Result<Option<SessionStat>
         Err(error) if files::is_absent(&error) => return Ok(None),
         Err(error) => return Err(error),
     };
-    let born = stat.born.map(|time| clock.of_file(time));
+    let mut born = stat.born.map(|time| clock.of_file(time));
+    if layout.has_blank_logs() {
+        let FirstTurn::At(began) = stores::read_first_turn(stored.agent, stored.path()) else { return Ok(None) };
+        born = began.map(|time| clock.of_wall(time));
+    }
     Ok(Some(SessionStat { session, born, modified: clock.of_file(stat.modified), size: stat.size }))
 }
 
@@ -108,7 +112,7 @@ mod tests {
         let root = Utf8Path::from_path(temporary.path()).unwrap();
         let cwd = Location::from("/project");
         let place = agents::session_folder(agent, &root.join("home").into(), &cwd).unwrap();
-        prepare(place.folder.path());
+        prepare(&files::folder_of(&place));
         let mut listings = Listings::new(Clock::resume(Time(0), &root.join("clock")));
         Some(listings.search(&place, &cwd, Time(0))?.len())
     }

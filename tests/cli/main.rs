@@ -20,6 +20,7 @@ mod docs;
 mod doctor;
 mod events;
 mod find;
+mod gemini_and_qwen;
 mod habits;
 mod history;
 mod holder;

@@ -125,6 +125,18 @@ AGENTS = {
         store=".copilot/session-state/{id}/events.jsonl",
         flags=("--allow-tool", "write", "shell(sleep)"),
     ),
+    "gemini": Agent(
+        package="@google/gemini-cli",
+        version="0.72.0",
+        mock="gemini",
+        ready_pattern="Type your message",
+        interrupt_keys=("Escape",),
+        new_command="/clear",
+        quit_command="/quit",
+        continue_arguments=("--resume",),
+        fork_arguments=(),  # It has none.
+        store=".gemini/tmp/*/chats/session-*-{id:.8}.jsonl",
+    ),
 }
 # These run every scenario that takes an agent's kind. Each other agent has a module that chooses its scenarios.
 MAIN_AGENTS = ("claude", "codex", "opencode")

@@ -42,7 +42,8 @@ def assert_returns_to_where_it_went(rig: Rig) -> None:
 def move_project(rig: Rig) -> None:
     """Renames the project. The agents' settings trust the new place as they did the old."""
     moved = rig.project.rename(rig.project.with_name("moved"))
-    for settings in (rig.home / ".claude.json", rig.home / ".codex/config.toml"):
+    for name in (".claude.json", ".codex/config.toml", ".gemini/trustedFolders.json"):
+        settings = rig.home / name
         if settings.exists():
             settings.write_text(settings.read_text().replace(str(rig.project), str(moved)))
     rig.project = moved

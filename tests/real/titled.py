@@ -1,4 +1,4 @@
-"""The agents that show their status in their window title. Each is slow to start, so a scenario covers several features."""
+"""The agents that show their status in their window title. They start slowly, so a scenario covers several features."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from restore import restore_verdicts, tmux
 from rig import Rig, assert_equal, descendants, until
 from transcripts import log_requests
 
-KINDS = ("qwen",)
+KINDS = ("qwen", "gemini")
 # Qwen Code refuses a command that only sleeps.
 LONG_COMMAND = "#bash true; sleep 60; true"
 
@@ -47,7 +47,7 @@ def tracks_twins_through_each_outcome(rig: Rig, kind: str) -> None:
     first = rig.pane("b")["session"]
     assert "I am b" in stored_text(rig, first), "b is bound to its twin's conversation"
 
-    long_text = "\n".join(["one", "\ttwo", "", "x" * 1500, "ends in a backslash \\"])
+    long_text = "\n".join(["one", "\ttwo", "", " ".join(map(str, range(400))), "ends in a backslash \\"])
     assert_equal("reply", send(rig, "a", long_text).split(), ["ok:", *long_text.split()])
     assert "mock failure" in rig.json("send", "a", "#fail 400", "--wait", code=1)["error"], "no reason is given"
     start_long_command(rig)
@@ -60,7 +60,8 @@ def tracks_twins_through_each_outcome(rig: Rig, kind: str) -> None:
     assert_equal("turns on file", [turn["outcome"] for turn in stored_turns], wanted)
 
     rig.json("send", "b", "--raw", AGENTS[kind].new_command)
-    until("b's screen to be cleared", lambda: "I am b" not in rig.screen("b"))
+    until("b to leave its conversation", lambda: rig.pane("b")["session"] != first)
+    rig.see("b", AGENTS[kind].ready_pattern)
     assert converse(rig, "b", "plums") != first, "b is still in its first conversation"
     for name in "ab":
         send(rig, name, f"#write {rig.project}/notes.txt")
@@ -130,12 +131,26 @@ def qwen_damage(whole: str) -> dict[str, str]:
     }
 
 
+def gemini_damage(whole: str) -> dict[str, str]:
+    header = whole.splitlines()[0]
+    prompt = next(line for line in whole.splitlines() if '"pears"' in line)
+    after_rewind = json.dumps(json.loads(prompt) | {"id": "later", "content": [{"text": "pears"}]})
+    return {
+        "a lost header": whole.replace(header, "\0" * 40),
+        "a byte-order mark": "\ufeff" + whole,
+        "NULs before a record": whole.replace(prompt, "\0" * 40 + prompt),
+        "a rewind to a lost message": whole.replace(prompt, '{"$rewindTo":"lost"}\n' + after_rewind),
+    }
+
+
 def place_sample(rig: Rig, kind: str) -> tuple[str, Path, str]:
     """The id of the sample `two-turns`, where the agent looks for that in the rig's project, and its text."""
     whole = (HERE / f"../samples/{kind}/two-turns.jsonl").read_text().replace("/home/user/project", str(rig.project))
     session = json.loads(whole.splitlines()[0])["sessionId"]
     folder = re.sub("[^a-zA-Z0-9]", "-", str(rig.project))
     path = rig.home / f".qwen/projects/{folder}/chats/{session}.jsonl"
+    if kind == "gemini":
+        path = rig.home / f".gemini/tmp/my-project-v2/chats/session-2026-07-25T09-00-{session[:8]}.jsonl"
     path.parent.mkdir(parents=True)
     return session, path, whole
 
@@ -148,7 +163,7 @@ def loads_what_is_diagnosed(rig: Rig, kind: str) -> None:
         before = path.read_bytes()
         requests.write_text("")
         rig.call(kind, "--resume", session, "-p", "go on")
-        path.write_bytes(before)
+        path.write_bytes(before)  # The resume has added a turn.
         sent = set(re.findall(r'"((?:ok: )?(?:apples|pears))"', requests.read_text()))
         assert_equal(f"messages loaded with {what}, for {sent}", diagnosis["messages_loaded"], len(sent))
         return diagnosis
@@ -161,13 +176,51 @@ def loads_what_is_diagnosed(rig: Rig, kind: str) -> None:
     # The runner replays a journal after each scenario, and only a daemon writes one.
     rig.run("run", "-d", "--", "true")
     session, path, whole = place_sample(rig, kind)
-    for what, damaged in qwen_damage(whole).items():
+    for what, damaged in (qwen_damage if kind == "qwen" else gemini_damage)(whole).items():
         path.write_text(damaged)
         diagnosis = compare(what)
         if diagnosis["status"] == "broken":
             rig.json("repair", session)
             diagnosis = compare(f"{what}, repaired")
         assert_equal(f"in the end, with {what}", (diagnosis["status"], diagnosis["messages_loaded"]), ("healthy", 4))
+
+
+def gemini_twins_come_back_although_one_deleted_the_others_header(rig: Rig) -> None:
+    """As Gemini CLI starts, it deletes each log of its folder that has no prompt or no header."""
+    set_up(rig, "gemini")
+    for name in "ab":
+        rig.open(name, "gemini")
+        rig.see(name, AGENTS["gemini"].ready_pattern, 110)
+    for name in "ab":
+        send(rig, name, f"I am {name}")
+    assert "projectHash" not in stored_text(rig, rig.pane("a")["session"]), "the header has survived"
+    until("both copies", lambda: [copy["messages"] for copy in rig.json("copies")] == [2, 2])
+    rig.crash()
+    assert_equal("verdicts", restore_verdicts(rig), {"a": "OK", "b": "OK"})
+    for name in "ab":
+        assert_equal("history", send(rig, name, "#recall"), f"history: I am {name}")
+
+
+def gemini_gets_no_keys_at_its_trust_dialog(rig: Rig) -> None:
+    """It draws its input box first, and an Enter at that dialog would trust the folder."""
+    set_up(rig, "gemini")
+    trusted = rig.home / ".gemini/trustedFolders.json"
+    trusted.write_text("{}")
+    rig.open("a", "gemini")
+    rig.settle("a", running=True)
+    assert_equal("reason", rig.json("send", "a", "apples", "--timeout", 110, code=1)["stopped"], "blocked")
+    rig.see("a", "Do you trust")
+    assert_equal("trusted folders", trusted.read_text(), "{}")
+
+
+def gemini_and_qwen_write_one_file(rig: Rig) -> None:
+    set_up(rig, *KINDS)
+    for kind in KINDS:
+        result = rig.call(kind, "--yolo", "-p", f"#write {rig.project}/notes.txt")
+        assert result.code == 0, result.err
+    pairs = json.loads(rig.run("link-candidates").out)
+    links = [({pair["aAgent"], pair["bAgent"]}, pair["linkCount"]) for pair in pairs]
+    assert_equal("links", links, [(set(KINDS), 1)])
 
 
 def named(scenario: Callable[[Rig, str], None], kind: str) -> Callable[[Rig], None]:
@@ -184,3 +237,8 @@ SCENARIOS = [
 ]
 FOR_EACH_AGENT: list[object] = []
 OTHERS = [named(scenario, kind) for kind in KINDS for scenario in SCENARIOS]
+OTHERS += [
+    gemini_twins_come_back_although_one_deleted_the_others_header,
+    gemini_gets_no_keys_at_its_trust_dialog,
+    gemini_and_qwen_write_one_file,
+]

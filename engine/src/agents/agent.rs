@@ -70,6 +70,12 @@ pub trait Agent: RecordParser + Format {
         Relocation::Nothing
     }
 
+    /// Whether the agent, as it starts, deletes those sessions of its folder that it cannot read. That may include one
+    /// which another process is just opening.
+    fn cleans_folder_at_start(&self) -> bool {
+        false
+    }
+
     /// Whether these arguments ask for work that must not be repeated, after which the agent starts itself as a child.
     fn starts_itself(&self, _args: &[&str]) -> bool {
         false
@@ -152,6 +158,21 @@ pub trait Agent: RecordParser + Format {
     /// `None` if it may report none.
     fn first_status_within(&self) -> Option<Millis> {
         None
+    }
+
+    /// Whether the agent prints its [`Self::ready_outputs`] once before it takes input, even if a dialog then opens.
+    fn draws_before_interface(&self) -> bool {
+        false
+    }
+
+    /// For an agent that does not report every dialog: what stands before the cursor while its input box takes a prompt.
+    fn input_marks(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether an Enter that comes along with a paste starts a new line, and does not submit.
+    fn needs_pause_after_paste(&self) -> bool {
+        false
     }
 
     /// Whether sub-agents or commands can run on after the agent's turn, and how that shows.

@@ -70,6 +70,11 @@ pub fn ready_outputs() -> Vec<(OutputSignal, &'static str)> {
     outputs
 }
 
+/// Whether one of an agent's [`Agent::ready_outputs`] can be believed at this point of its start.
+pub fn can_be_ready(kind: AgentKind, has_interface: bool) -> bool {
+    has_interface || !profile(kind).is_some_and(|agent| agent.draws_before_interface())
+}
+
 /// All [`Agent::work_outputs`], for a host that shows no keys.
 pub fn work_outputs() -> Vec<(OutputSignal, &'static str)> {
     let mut outputs = Vec::new();

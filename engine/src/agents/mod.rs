@@ -23,6 +23,7 @@ mod amplifier;
 mod claude;
 mod codex;
 mod copilot;
+mod gemini;
 mod kilo;
 mod openclaw;
 mod opencode;
@@ -32,6 +33,7 @@ mod qwen;
 mod agent;
 mod apply_patch;
 mod arguments;
+mod call_dialog;
 pub mod credentials;
 pub mod custom;
 mod environment;
@@ -47,7 +49,8 @@ pub mod wrappers;
 pub use agent::{Agent, BackgroundWork, Launch, Relocation, Variables, WriteOnlyAgent};
 pub use environment::Environment;
 pub use lookup::{
-    WritingAgent, all_commands, command, profile, profiles, ready_outputs, session_folder, work_outputs, writing_agents,
+    WritingAgent, all_commands, can_be_ready, command, profile, profiles, ready_outputs, session_folder, work_outputs,
+    writing_agents,
 };
 pub use recognition::{
     arguments_start, is_launcher, program_length, recognize_command, recognize_file, recognize_process,

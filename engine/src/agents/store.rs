@@ -26,6 +26,9 @@ pub struct Files {
     pub metadata: Option<Utf8PathBuf>,
 }
 
+/// Reads a small file for a [`Layout`]. `None` if it is missing or cannot be read.
+pub type ReadFile<'a> = &'a dyn Fn(&Utf8Path) -> Option<Vec<u8>>;
+
 /// How an agent lays out its files. Each session is an *entry*, which is a file or a directory, in one of the
 /// *folders* below the agent's home.
 pub trait Layout: Sync {
@@ -37,8 +40,14 @@ pub trait Layout: Sync {
         None
     }
 
-    /// The part of the home that sessions started in `cwd` go to.
+    /// The part of the home that sessions started in `cwd` go to. If only the agent's files say which that is, this path
+    /// stands for it until [`Self::resolve_folder`].
     fn folder(&self, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf;
+
+    /// Where a [`Self::folder`] is on disk, or would be made now.
+    fn resolve_folder(&self, _home: &Utf8Path, folder: &Utf8Path, _read: ReadFile) -> Utf8PathBuf {
+        folder.to_owned()
+    }
 
     /// The folders in which a session that is created at about this time may be put.
     fn folders_at(&self, sessions: &SessionFolder, _time: Time) -> Vec<Utf8PathBuf> {
@@ -47,6 +56,21 @@ pub trait Layout: Sync {
 
     /// The session that an entry holds, or holds a part of.
     fn session_of(&self, entry: &str) -> Option<SessionId>;
+
+    /// For an entry whose name has only the start of its session's id: that start. [`Self::read_id`] gives the rest.
+    fn id_start_of<'a>(&self, _entry: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// The id that the first bytes of a log give. It is needed only with [`Self::id_start_of`].
+    fn read_id(&self, _log: &[u8]) -> Option<SessionId> {
+        None
+    }
+
+    /// As much of an id as the names of the session's entries have.
+    fn id_in_name<'a>(&self, session: &'a SessionId) -> &'a str {
+        session.as_str()
+    }
 
     /// The name of a session's entry, if the id alone gives it.
     fn entry_of(&self, session: &SessionId) -> Option<String>;
@@ -60,6 +84,17 @@ pub trait Layout: Sync {
     /// When the session was created, if its id encodes a time.
     fn began(&self, _session: &SessionId) -> Option<Time> {
         None
+    }
+
+    /// Whether an entry is one JSON document with a list of `messages`, as an earlier version of the agent wrote it.
+    fn is_document(&self, _entry: &str) -> bool {
+        false
+    }
+
+    /// Whether the agent creates a log as it starts, and may delete that while it has no turn. Such a session is born
+    /// with its first turn, as other agents' sessions are.
+    fn has_blank_logs(&self) -> bool {
+        false
     }
 
     /// Whether the id alone shows that the session is a sub-agent's.

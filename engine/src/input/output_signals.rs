@@ -75,13 +75,16 @@ impl OutputSignals {
             signals.push(OutputSignal::InterfaceUp);
         }
         for &(signal, text) in &self.texts {
-            let earliest_start = new_from.saturating_sub(text.len() - 1);
+            let recent = &self.window[new_from.saturating_sub(text.len() - 1)..];
             let is_shown = match text {
                 PASTE_MODE_ON => is_interface_up,
-                _ => memmem::find(&self.window[earliest_start..], text.as_bytes()).is_some(),
+                _ => memmem::find(recent, text.as_bytes()).is_some(),
             };
             if is_shown && !signals.contains(&signal) {
-                signals.push(signal);
+                // It matters whether a text came before the interface was up.
+                let is_early = is_interface_up
+                    && memmem::rfind(recent, text.as_bytes()) < memmem::rfind(recent, PASTE_MODE_ON.as_bytes());
+                signals.insert(if is_early { 0 } else { signals.len() }, signal);
             }
         }
 

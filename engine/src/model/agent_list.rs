@@ -19,6 +19,7 @@ macro_rules! with_agent_list {
                 Qwen = "qwen" in qwen,
                 Pi = "pi" in pi,
                 Copilot = "copilot" in copilot,
+                Gemini = "gemini" in gemini,
             }
             // Each implements `agents::WriteOnlyAgent`.
             write_only {

@@ -128,7 +128,8 @@ fn a_new_session_is_looked_for_where_stored_ones_are_listed() {
         assert_eq!(sample.agent.home(&|_| None), None, "{} guesses a home", sample.kind);
 
         let Store::Files(layout) = sample.agent.store() else { continue };
-        let sessions = agents::session_folder(sample.kind, &home.clone().into(), &PROJECT.into()).unwrap();
+        let mut sessions = agents::session_folder(sample.kind, &home.clone().into(), &PROJECT.into()).unwrap();
+        sessions.folder = layout.resolve_folder(&home, sessions.folder.path(), &|_| None).into();
         for folder in layout.folders_at(&sessions, "2026-07-25T09:00:00Z".parse().unwrap()) {
             let relative = folder.strip_prefix(&home).unwrap().as_str();
             assert!(layout.folders().iter().any(|pattern| matches_pattern(relative, pattern)), "{folder}");

@@ -16,6 +16,14 @@ fn a_title_gives_its_first_character_once_wherever_reads_end() {
     }
 }
 
+#[test]
+fn a_hint_that_is_drawn_before_the_interface_is_up_comes_first() {
+    let (ready, up) = (OutputSignal::Ready(AgentKind::Gemini), OutputSignal::InterfaceUp);
+    let signals = |output: &str| OutputSignals::new(vec![(ready, "hint")]).feed(output.as_bytes());
+    assert_eq!(signals("hint\x1b[?2004hDo you trust"), [ready, up]);
+    assert_eq!(signals("hint\x1b[?2004hhint"), [up, ready]);
+}
+
 /// Pane `a`, at work on a turn whose log has these facts.
 fn at_work(facts: &[Fact]) -> World {
     let mut world = World::new();
@@ -57,4 +65,28 @@ fn a_moment_of_idleness_between_a_reply_and_its_calls_ends_no_turn() {
     assert_eq!(world.summary("a"), "");
     world.logs("S", &[prompt("queued")]).wait(10);
     assert_eq!(world.summary("a"), "1 completed, began");
+}
+
+/// Gemini CLI in a tmux pane sets to work, as a turn begins in `session`.
+fn works_in(world: &mut World, pane: &str, session: &str) {
+    world.report(pane, Report::Status(Working)).wait(50).logs(session, &[prompt("work")]).wait(500);
+    world.logs(session, &[Fact::Answered]).report(pane, Report::Status(Idle)).wait(60_000);
+}
+
+#[test]
+fn without_keys_twins_and_a_switch_are_told_by_when_each_sets_to_work() {
+    let mut world = World::new();
+    for pane in ["a", "b"] {
+        world.adopts_pane(pane).launches(pane, AgentKind::Gemini, Launch::Fresh).report(pane, Report::Status(Idle));
+    }
+    world.wait(60_000);
+    works_in(&mut world, "a", "T");
+    assert_eq!(world.view("a").session, Some("T".into()));
+
+    world.report("a", Report::Status(Working)).wait(5000).report("a", Report::Status(Idle)).wait(60_000);
+    assert_eq!(world.view("a").session, Some("T".into()), "a compaction is work without a turn");
+
+    works_in(&mut world, "b", "S");
+    works_in(&mut world, "a", "U");
+    assert_eq!([world.view("a").session, world.view("b").session], [Some("U".into()), Some("S".into())]);
 }

@@ -17,7 +17,7 @@ use super::manifest::{Kind, StreamInfo};
 use super::sources::own_files;
 use crate::Error;
 use crate::stores::CHUNK_BYTES;
-use crate::stores::files::is_absent;
+use crate::stores::files::{folder_of, is_absent};
 use crate::transcripts::{FileVersion, NewFile, Transcript, TranscriptEditor, reads_only_own_folder};
 
 #[derive(Default)]
@@ -56,9 +56,10 @@ impl FileRecovery {
     ) -> Result<Self, Error> {
         let present = found.map(|found| own_files(place, found)).unwrap_or_default();
         let mut planner = Planner { agent: as_copied.repair()?, copy, found, prefers_copy, plan: Self::default() };
+        let own_folder = folder_of(place);
         let present_folder = match found {
             Some(found) if found.entry.file_name() == as_copied.entry.file_name() => found.entry.parent(),
-            _ => reads_only_own_folder(place.agent).then(|| place.folder.path()),
+            _ => reads_only_own_folder(place.agent).then_some(&*own_folder),
         };
         for (name, info) in copy.infos() {
             let mut folder = place.home.path().join(&info.folder);

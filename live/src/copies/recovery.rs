@@ -268,7 +268,7 @@ impl<'a> Recovery<'a> {
 /// The copied session where an agent in this place looks for it.
 fn as_read_in(place: &SessionFolder, as_copied: Transcript, session: &SessionId) -> Transcript {
     match as_copied.entry.file_name().filter(|_| reads_only_own_folder(place.agent)) {
-        Some(name) => as_copied.sibling(&place.folder.path().join(name), session),
+        Some(name) => as_copied.sibling(&stores::files::folder_of(place).join(name), session),
         None => as_copied,
     }
 }

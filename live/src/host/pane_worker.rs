@@ -158,7 +158,7 @@ impl PaneWorker {
                     }
                 }
             }
-            if self.late_enter.take_due() && self.agent_detector.has_agent_in_front(foreground_of(&self.root)) {
+            if self.late_enter.take_due(|| None) && self.agent_detector.has_agent_in_front(foreground_of(&self.root)) {
                 self.outbox.send(ToHost::Type {
                     pane: self.name.clone(),
                     text: ENTER.into(),

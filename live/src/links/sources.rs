@@ -97,9 +97,16 @@ impl Collector {
 
     /// Passes over a path that is not named like one of the agent's logs.
     fn add_log(&mut self, path: Utf8PathBuf) {
-        if let Some(session) = self.parser.session_of_log(&path) {
+        if let Some(session) = self.parser.session_of_log(&path).or_else(|| self.session_in_log(&path)) {
             self.add(path, Kind::Log { session });
         }
+    }
+
+    /// For an agent whose logs are named by only the start of their ids.
+    fn session_in_log(&self, path: &Utf8Path) -> Option<String> {
+        let Store::Files(layout) = agents::profile(self.agent.parse().ok()?)?.store() else { return None };
+        layout.id_start_of(path.file_name().filter(|name| !layout.is_document(name))?)?;
+        Some(files::session_at(layout, path)?.to_string())
     }
 
     fn add_databases(&mut self, home: &Utf8Path, on_unlistable: OnUnlistable) {

@@ -193,6 +193,10 @@ impl AgentDetector {
             .then(|| (kind, self.seen_agents.first().copied().unwrap_or(self.program)))
     }
 
+    pub(crate) fn agent(&self) -> Option<AgentKind> {
+        Some(self.detected.as_ref()?.kind)
+    }
+
     /// Whether a look at the processes could find nothing new.
     fn is_settled(&self, foreground: i32) -> bool {
         self.only_kind == Some(AgentKind::Shell)
@@ -257,7 +261,9 @@ impl AgentDetector {
         match signal {
             OutputSignal::Status(activity) => status = Some(activity),
             OutputSignal::Title(first) => agent.title.on_title(first),
-            OutputSignal::Ready(kind) if kind == agent.kind && !agent.is_ready => {
+            OutputSignal::Ready(kind)
+                if kind == agent.kind && !agent.is_ready && agents::can_be_ready(kind, agent.has_interface) =>
+            {
                 agent.is_ready = true;
                 reports.add(Report::Ready);
             }

@@ -1,6 +1,7 @@
-//! Holds back the Enter of a sent command until the agent has drawn that command.
+//! Holds back the Enter of a sent text until the agent has drawn that text.
 //!
-//! An agent that runs a command from its menu of completions drops an Enter that it reads along with the text.
+//! An agent that runs a command from its menu of completions drops an Enter that it reads along with the text, and
+//! another may take any such Enter for a part of the paste.
 
 use std::time::{Duration, Instant};
 
@@ -12,11 +13,16 @@ pub(crate) const ENTER: &str = "\r";
 const AFTER_OUTPUT: Duration = Duration::from_millis(200);
 /// A host may see no output. The engine takes a command for done a second after this.
 const AT_LATEST: Duration = Duration::from_millis(1_500);
+/// A busy agent gets this many further waits to draw the text, which is less than the engine waits for its turn.
+const MAX_LOOKS: u32 = 100;
 
 #[derive(Default)]
 pub(crate) struct LateEnter {
     limit: Timer,
     after_output: Timer,
+    /// How often the screen has been looked at, and whether it showed the text the last time.
+    looks: u32,
+    is_drawn: bool,
 }
 
 impl LateEnter {
@@ -42,11 +48,22 @@ impl LateEnter {
     }
 
     /// Returns true once, when the Enter is to be typed.
-    pub(crate) fn take_due(&mut self) -> bool {
-        let is_due = self.limit.take_expiry() || self.after_output.take_expiry();
-        if is_due {
-            *self = Self::default();
+    ///
+    /// Output may be of something else, so `is_drawn` says whether the screen shows the text, if that can be told.
+    pub(crate) fn take_due(&mut self, is_drawn: impl FnOnce() -> Option<bool>) -> bool {
+        if !self.limit.take_expiry() && !self.after_output.take_expiry() {
+            return false;
         }
-        is_due
+        // A text that shows may only just have been drawn, so it gets one more wait.
+        if !self.is_drawn
+            && self.looks < MAX_LOOKS
+            && let Some(is_drawn) = is_drawn()
+        {
+            *self = Self { looks: self.looks + 1, is_drawn, ..Self::default() };
+            self.limit.start(AFTER_OUTPUT);
+            return false;
+        }
+        *self = Self::default();
+        true
     }
 }

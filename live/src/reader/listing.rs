@@ -13,6 +13,7 @@ use super::locks::locked_session;
 use super::watches::WatchSpec;
 use crate::clock::Clock;
 use crate::stores::files::{self, Search};
+use crate::stores::{FirstTurn, is_document, read_first_turn};
 
 /// This many of the latest sessions are reported, and any others that are active.
 const RECENT: usize = 32;
@@ -88,9 +89,25 @@ impl Listing {
 
         let mut sightings = Vec::new();
         for (session, parts) in found.into_iter().chain(open_elsewhere) {
-            sightings.extend(stat_session(layout, session, &parts, clock));
+            sightings.extend(self.sight(layout, session, &parts, clock));
         }
         sightings
+    }
+
+    /// Like [`stat_session`], and leaves out a blank log. That is looked at again when it changes.
+    fn sight(
+        &self,
+        layout: &dyn Layout,
+        session: SessionId,
+        parts: &[Utf8PathBuf],
+        clock: Clock,
+    ) -> Option<SessionStat> {
+        let mut sighting = stat_session(layout, session, parts, clock)?;
+        if layout.has_blank_logs() && !self.reported.contains(&sighting.session) {
+            let FirstTurn::At(began) = read_first_turn(self.folder.agent, parts.last()?) else { return None };
+            sighting.born = began.map(|time| clock.of_wall(time));
+        }
+        Some(sighting)
     }
 
     fn locked_sessions(&self) -> Vec<SessionId> {
@@ -130,7 +147,7 @@ impl Listing {
             return None;
         }
         let parts = files::locate(layout, &self.folder, &session, Search::Nearby);
-        let mut sighting = stat_session(layout, session, &parts, clock)?;
+        let mut sighting = self.sight(layout, session, &parts, clock)?;
         // Some file systems keep no creation time. An entry without a saved history has only just been created.
         if sighting.born.is_none()
             && let Some(stat) = files::stat(&layout.files(&parts[0]))
@@ -148,14 +165,17 @@ impl Listing {
         {
             return Some(session);
         }
+        if layout.id_start_of(entry).is_some() {
+            return files::session_at(layout, &files::folder_of(&self.folder).join(entry));
+        }
         layout.session_of(entry)
     }
 }
 
-/// `None` for a session that no pane can be writing: a sub-agent's, or one that is compressed or gone.
+/// `None` for a session that no pane can be writing: a sub-agent's, or one that is compressed, outdated or gone.
 fn stat_session(layout: &dyn Layout, session: SessionId, parts: &[Utf8PathBuf], clock: Clock) -> Option<SessionStat> {
     let last_part = parts.last()?;
-    if layout.is_child(&session) || files::is_compressed(last_part) {
+    if layout.is_child(&session) || files::is_compressed(last_part) || is_document(last_part) {
         return None;
     }
     let stat = files::stat(&layout.files(last_part))?;

@@ -68,7 +68,7 @@ impl Tail {
         let is_from_listing = cursor.as_ref().is_some_and(|cursor| cursor.inode.is_none());
         let likely_name = layout.entry_of(&assignment.session).unwrap_or_else(|| assignment.session.to_string());
         let mut tail = Self {
-            files: layout.files(&assignment.folder.folder.path().join(likely_name)),
+            files: layout.files(&files::folder_of(&assignment.folder).join(likely_name)),
             next_part: None,
             scanner: assignment.scanner(),
             assignment,
@@ -110,7 +110,7 @@ impl Tail {
         directories.insert(0, own_directory);
         let mut specs = Vec::new();
         for directory in directories {
-            specs.push(WatchSpec { directory, name: Some(session.to_string()), lags: false });
+            specs.push(WatchSpec { directory, name: Some(self.layout.id_in_name(session).to_owned()), lags: false });
         }
         specs
     }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use paneward_engine::restore::Obstacle;
 use paneward_engine::verify::Judgement;
-use paneward_engine::{AgentKind, Command, PaneName, PaneView};
+use paneward_engine::{AgentKind, Command, PaneName, PaneView, SessionFolder, agents};
 
 use super::calls::{await_restored, hold, review, review_panes, tell_engine};
 use super::checks::as_obstacle;
@@ -50,8 +50,11 @@ impl Restore<'_> {
         let is_whole = self.options.names.is_empty();
         let rebuilt = tmux::rebuild(self.state, &tmux_locations, is_whole);
 
+        let folder_locks = self.prepare_folders_that_get_cleaned(&planned);
         let warnings = Mutex::new(rebuilt.warnings);
         for_each_in_parallel(planned, |pane| {
+            let folder_lock = self.folder_that_gets_cleaned(pane).and_then(|folder| folder_locks.get(&folder));
+            let _alone_in_folder = folder_lock.map(|lock| lock.lock().unwrap_or_else(PoisonError::into_inner));
             let launched = match rebuilt.targets.get(pane) {
                 Some(seat) if self.surveyed[pane].tmux_location.is_none() => self.launch(pane, None).map(|()| {
                     warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(self.attach_in_seat(pane, seat));
@@ -82,6 +85,27 @@ impl Restore<'_> {
 
     fn view_of(&self, pane: &PaneName) -> Option<&PaneView> {
         self.panes.iter().find(|view| view.name == *pane)
+    }
+
+    /// See [`agents::Agent::cleans_folder_at_start`].
+    fn folder_that_gets_cleaned(&self, pane: &PaneName) -> Option<SessionFolder> {
+        let view = self
+            .view_of(pane)
+            .filter(|view| agents::profile(view.agent).is_some_and(|agent| agent.cleans_folder_at_start()))?;
+        agents::session_folder(view.agent, view.home.as_ref()?, &view.cwd)
+    }
+
+    /// Mends every transcript there before any agent can delete it. Returns a lock for each folder, so that its agents
+    /// start one after another.
+    fn prepare_folders_that_get_cleaned(&self, planned: &[&PaneName]) -> BTreeMap<SessionFolder, Mutex<()>> {
+        let mut locks = BTreeMap::new();
+        for &pane in planned {
+            let Some(folder) = self.folder_that_gets_cleaned(pane) else { continue };
+            // The pane's launch tries again, and reports the obstacle.
+            let _ = self.repair_if_needed(pane);
+            locks.insert(folder, Mutex::default());
+        }
+        locks
     }
 
     /// A pane that is woken stays with the terminal that wakes it.
@@ -153,7 +177,7 @@ impl Restore<'_> {
         let Some(recovery) = recovery else { return Ok(()) };
         let is_dry_run = false;
         let messages = recovery.put_back_missing(&self.panes, is_dry_run)?.map_or(0, |recovered| recovered.messages);
-        self.recovered.lock().unwrap_or_else(PoisonError::into_inner).insert(pane.clone(), messages);
+        *self.recovered.lock().unwrap_or_else(PoisonError::into_inner).entry(pane.clone()).or_default() += messages;
         Ok(())
     }
 

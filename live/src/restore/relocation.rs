@@ -8,7 +8,7 @@ use paneward_engine::SessionId;
 use paneward_engine::agents::{self, Agent, Relocation, Store};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::stores::files::home_of;
+use crate::stores::files::{folder_for, home_of};
 use crate::transcripts::Transcript;
 use crate::{Error, StateDir};
 
@@ -40,7 +40,7 @@ pub(super) fn move_session(state: &StateDir, transcript: &Transcript, directory:
 fn move_entry(state: &StateDir, transcript: &Transcript, directory: &Utf8Path) -> Result<(), Error> {
     let Some(Store::Files(layout)) = agents::profile(transcript.agent).map(Agent::store) else { return Ok(()) };
     let Some(home) = home_of(layout, &transcript.entry) else { return Ok(()) };
-    let folder = layout.folder(home, directory);
+    let folder = folder_for(layout, home, directory);
     let target = folder.join(transcript.entry.file_name().unwrap_or_default());
     fs::create_dir_all(&folder).map_err(Error::io(format!("make {folder}")))?;
     if let Some((marker, contents)) = layout.directory_marker(&target, directory) {

@@ -189,7 +189,7 @@ fn refuse_other_folder(transcript: &Transcript, launch: &LaunchRecord) -> Result
     let Some(place) = transcript.place().filter(|place| reads_only_own_folder(place.agent)) else { return Ok(()) };
     let Ok(cwd) = Utf8PathBuf::try_from(launch.cwd()) else { return Ok(()) };
     let read = agents::session_folder(place.agent, &place.home, &stores::real(&cwd));
-    if read.is_some_and(|read| stores::real(read.folder.path()) == stores::real(place.folder.path())) {
+    if read.is_some_and(|read| stores::real(&stores::files::folder_of(&read)) == stores::real(place.folder.path())) {
         return Ok(());
     }
     let problem = format!("{} started in {cwd} would not read {}", place.agent, transcript.entry);

@@ -4,14 +4,20 @@
 //! and an entry is a file or a directory.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::time::SystemTime;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::agents::{Files, Layout};
+use paneward_engine::agents::{self, Files, Layout, Store};
 use paneward_engine::{Location, SessionFolder, SessionId};
+use paneward_support::files::{open_regular, read_small};
 
+use super::document::is_document;
 use crate::wall_time;
+
+/// A log that says whose it is does so within this many bytes.
+const ID_WITHIN_BYTES: u64 = 4096;
 
 /// Is told of each directory that exists and cannot be listed.
 pub(crate) type OnUnlistable<'a> = &'a mut dyn FnMut(&Utf8Path, io::Error);
@@ -137,6 +143,47 @@ fn strip_pattern<'a>(mut path: &'a Utf8Path, pattern: &str) -> Option<&'a Utf8Pa
     Some(path)
 }
 
+/// The session that an entry holds, or holds a part of. Where the name has only the start of the id, the log is read.
+pub(crate) fn session_at(layout: &dyn Layout, entry: &Utf8Path) -> Option<SessionId> {
+    find_session_at(layout, entry, "")
+}
+
+/// Like [`session_at`], for a session whose id starts with `prefix`.
+fn find_session_at(layout: &dyn Layout, entry: &Utf8Path, prefix: &str) -> Option<SessionId> {
+    let name = entry.file_name()?;
+    let session = match layout.id_start_of(name) {
+        None => layout.session_of(name)?,
+        Some(start) if start.starts_with(prefix) || prefix.starts_with(start) => {
+            complete_id(layout, entry, start, prefix)?
+        }
+        Some(_) => return None,
+    };
+    session.as_str().starts_with(prefix).then_some(session)
+}
+
+/// The id that a log gives. One that has lost its id must still be found, so it goes by as much as is known of that.
+fn complete_id(layout: &dyn Layout, log: &Utf8Path, start: &str, prefix: &str) -> Option<SessionId> {
+    let mut bytes = Vec::new();
+    let is_read = open_regular(log).and_then(|file| file.take(ID_WITHIN_BYTES).read_to_end(&mut bytes)).is_ok();
+    let logged = layout.read_id(&bytes).filter(|session| session.as_str().starts_with(start));
+    // A log is empty for a moment as it is created, and must not be listed under part of its id then.
+    let is_newborn = is_read && bytes.is_empty();
+    logged.or_else(|| SessionId::parse_uuid(prefix)).or_else(|| SessionId::parse(start).filter(|_| !is_newborn))
+}
+
+/// Where a place's folder is on disk, or its database.
+pub(crate) fn folder_of(place: &SessionFolder) -> Utf8PathBuf {
+    match agents::profile(place.agent).map(|profile| profile.store()) {
+        Some(Store::Files(layout)) => layout.resolve_folder(place.home.path(), place.folder.path(), &read_small),
+        _ => place.folder.path().to_owned(),
+    }
+}
+
+/// Where on disk the sessions go that are started in `cwd`.
+pub(crate) fn folder_for(layout: &dyn Layout, home: &Utf8Path, cwd: &Utf8Path) -> Utf8PathBuf {
+    layout.resolve_folder(home, &layout.folder(home, cwd), &read_small)
+}
+
 /// The sessions in these folders whose id starts with `prefix`, each with its entries in order.
 ///
 /// Copies of one session in several folders are listed apart. A folder that cannot be listed is passed over.
@@ -159,16 +206,17 @@ pub(super) fn sessions_reporting(
     for folder in folders {
         for entry in list_directory(folder, on_unlistable) {
             let name = entry.file_name().unwrap_or_default();
-            let Some(session) = layout.session_of(name) else { continue };
-            if !session.as_str().starts_with(prefix) {
-                continue;
-            }
+            let Some(session) = find_session_at(layout, &entry, prefix) else { continue };
             // If the id alone names the entry, one in another folder is a copy. Otherwise it is a further part.
             let folder_of_copy = if layout.entry_of(&session).is_some() { Some(folder) } else { None };
             let parts = found.entry((session, folder_of_copy)).or_default();
             let part = layout.part(name).to_owned();
             // A plain file is preferred to its compressed twin.
-            if parts.get(&part).is_none_or(|known| is_compressed(known)) {
+            // A resume may make a blank log beside the session's own, with a later time or a number in its name.
+            let order =
+                |path: &Utf8Path| path.file_name().map(|name| (layout.is_document(name), name.len(), name.to_owned()));
+            let is_original = |known: &Utf8Path| layout.has_blank_logs() && order(&entry) < order(known);
+            if parts.get(&part).is_none_or(|known| is_compressed(known) || is_original(known)) {
                 parts.insert(part, entry);
             }
         }
@@ -182,6 +230,7 @@ pub(crate) fn likely_folders(
     place: &SessionFolder,
     session: Option<&SessionId>,
 ) -> Vec<Utf8PathBuf> {
+    let place = &SessionFolder { folder: folder_of(place).into(), ..place.clone() };
     let mut folders = layout.folders_at(place, wall_time());
     if let Some(began) = session.and_then(|session| layout.began(session)) {
         folders.extend(layout.folders_at(place, began));
@@ -222,7 +271,8 @@ pub(crate) fn locate(
     }
     likely.extend(other_folders());
     match conversations(layout, &likely, session.as_str()).pop() {
-        Some((_session, entries)) => entries,
+        // Once the agent goes on with such a session, it has a log.
+        Some((_session, entries)) => entries.into_iter().filter(|entry| !is_document(entry)).collect(),
         None => Vec::new(),
     }
 }

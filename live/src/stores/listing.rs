@@ -141,9 +141,10 @@ fn list_database(
 pub fn resumable(agent: AgentKind, home: &Location, cwd: &Location) -> impl Iterator<Item = (SessionId, Time)> {
     let mut candidates = Vec::new();
     if let Some(place) = agents::session_folder(agent, home, cwd) {
+        let folder = files::folder_of(&place);
         // These are only suggestions to the user, so a store that cannot be read offers none.
         for stored in list(agent, home.path(), "").unwrap_or_default() {
-            if stored.path().starts_with(place.folder.path())
+            if stored.path().starts_with(&folder)
                 && let Some(active) = stored.active()
             {
                 candidates.push((stored, active));

@@ -3,6 +3,7 @@
 //! An agent keeps its sessions in its *home*, either as `files` or as rows of a `database`.
 
 pub(crate) mod database;
+mod document;
 mod environment;
 pub(crate) mod files;
 mod finder;
@@ -11,6 +12,7 @@ mod reading;
 mod source;
 mod turns;
 
+pub(crate) use document::is_document;
 pub use environment::own_home;
 pub(crate) use environment::readable;
 pub(crate) use files::real;
@@ -19,7 +21,8 @@ pub use finder::{Scope, find, resolve};
 pub(crate) use listing::{Listing, list_with_failures};
 pub use listing::{Stored, resumable};
 pub(crate) use reading::{
-    CHUNK_BYTES, MAX_HEADER_BYTES, RecordSink, open, read_header, stream, stream_log, with_database,
+    CHUNK_BYTES, FirstTurn, MAX_HEADER_BYTES, RecordSink, open, read_first_turn, read_header, stream, stream_log,
+    with_database,
 };
 pub use source::Source;
 pub use turns::{Conversation, read_turns};

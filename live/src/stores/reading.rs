@@ -6,11 +6,12 @@ use std::ops::ControlFlow;
 use camino::Utf8Path;
 use paneward_engine::agents::{self, Store};
 use paneward_engine::formats::scan::{Context, Scanner};
-use paneward_engine::{AgentKind, Fact, SessionId};
+use paneward_engine::{AgentKind, Fact, SessionId, Time};
 use paneward_support::Chunk;
 use paneward_support::files::open_input;
 
 use super::database::Database;
+use super::document::{DocumentReader, is_document};
 use super::files;
 use super::source::Source;
 use crate::Error;
@@ -22,9 +23,12 @@ pub(crate) const MAX_HEADER_BYTES: u64 = 4 << 20;
 /// Receives JSON lines in chunks, which need not end at a line's end, and says whether it wants more.
 pub(crate) type RecordSink<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
-/// Opens a log, and decompresses it if need be.
+/// Opens a log, and decompresses or converts it if need be.
 pub(crate) fn open(path: &Utf8Path) -> io::Result<Box<dyn Read>> {
     let file = open_input(path)?;
+    if is_document(path) {
+        return Ok(Box::new(DocumentReader::new(file)));
+    }
     if files::is_compressed(path) { Ok(Box::new(zstd::Decoder::new(file)?)) } else { Ok(Box::new(file)) }
 }
 
@@ -118,5 +122,32 @@ fn merge_header(header: &mut Option<Fact>, fact: Fact) {
             }
         }
         _ => {}
+    }
+}
+
+/// What a log shows of its first turn.
+pub(crate) enum FirstTurn {
+    /// The log is whole, and has nothing but its header.
+    NotYet,
+    /// By the wall clock. `None` if that cannot be read.
+    At(Option<Time>),
+}
+
+/// For an agent that [has blank logs](agents::Layout::has_blank_logs).
+pub(crate) fn read_first_turn(agent: AgentKind, log: &Utf8Path) -> FirstTurn {
+    let Some(profile) = agents::profile(agent) else { return FirstTurn::At(None) };
+    let mut scanner = Scanner::new(profile, Context::default());
+    let mut first = None;
+    let result = stream_log(log, &mut |chunk| {
+        scanner.feed(chunk, &mut |fact, at| {
+            if !matches!(fact, Fact::Header { .. }) {
+                first.get_or_insert(at.filter(|_| fact.is_start()));
+            }
+        });
+        if first.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    match first {
+        None if result.is_ok() && scanner.take_malformed() == 0 => FirstTurn::NotYet,
+        first => FirstTurn::At(first.flatten()),
     }
 }

@@ -9,8 +9,10 @@ use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
 use paneward_engine::input::output_signals::OutputSignal;
-use paneward_engine::sending::shows_draft;
-use paneward_engine::{Activity, AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time};
+use paneward_engine::sending::{shows_draft, shows_no_input_box, shows_paste};
+use paneward_engine::{
+    Activity, AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time, agents,
+};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -239,7 +241,9 @@ impl WatchedAgent {
                 }
                 self.reports.add(Report::Status(status));
             }
-            OutputSignal::Ready(kind) if kind == self.kind => self.report_ready(),
+            OutputSignal::Ready(kind) if kind == self.kind && agents::can_be_ready(kind, self.has_interface) => {
+                self.report_ready()
+            }
             OutputSignal::Work(kind) if kind == self.kind => self.report_work(),
             OutputSignal::Ready(_) | OutputSignal::Work(_) => {}
             OutputSignal::InterfaceUp => self.report_interface(),
@@ -321,7 +325,9 @@ impl WatchedAgent {
     }
 
     fn type_for_daemon(&mut self, typing: &Typing, server: &Server, pane: &str) {
-        let is_line_empty = server.text_before_cursor(pane).is_some_and(|text| !shows_draft(&text));
+        let is_line_empty = server
+            .text_before_cursor(pane)
+            .is_some_and(|text| !shows_draft(&text) && !shows_no_input_box(self.kind, &text));
         // Asking a stalled tmux server may have taken until the request expired.
         let is_typed = is_line_empty && self.key_path.is_open() && !typing.has_expired();
         self.reports.add_typed(typing, is_typed);
@@ -334,7 +340,7 @@ impl WatchedAgent {
 
     /// Call this in each round of the loop.
     pub(super) fn type_late_enter(&mut self, server: &Server, pane: &str) {
-        if self.late_enter.take_due()
+        if self.late_enter.take_due(|| shows_paste(self.kind, &server.text_before_cursor(pane)?))
             && self.ended_at.is_none()
             && self.key_path.is_open()
             && let Err(error) = server.type_keys(pane, ENTER)

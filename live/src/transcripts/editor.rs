@@ -13,7 +13,7 @@ use super::plan::{Action, Plan, StagedChange, Version};
 use super::staging::cannot_change;
 use super::transcript::Transcript;
 use super::writers::Writers;
-use crate::stores::real;
+use crate::stores::{is_document, real};
 use crate::{Error, StateDir};
 
 /// Together these make the 30 s that the error names.
@@ -68,6 +68,10 @@ impl TranscriptEditor<'_> {
 
     /// Keeps other runs of paneward away from the transcript's directory until the returned file is dropped.
     pub(super) fn lock(&self, transcript: &Transcript) -> Result<File, Error> {
+        if is_document(transcript.path()) {
+            let problem = format!("{} is in an earlier format, which paneward only reads", transcript.path());
+            return Err(Error::failed(problem, "resume it once, and the agent converts it"));
+        }
         let location = real(transcript.path());
         let path = location.path();
         let directory = File::open(path.parent().unwrap_or(path)).map_err(cannot_change(path))?;

@@ -38,8 +38,8 @@ pub fn locate(target: &str, scope: &Scope) -> Result<Transcript, Error> {
 
 /// The transcript that this agent would have at `entry`, with the id that the entry's name gives.
 fn at_entry(agent: AgentKind, profile: &'static dyn Agent, entry: &Utf8Path) -> Transcript {
-    let session = match (profile.store(), entry.file_name()) {
-        (Store::Files(layout), Some(name)) => layout.session_of(name),
+    let session = match profile.store() {
+        Store::Files(layout) => stores::files::session_at(layout, entry),
         _ => None,
     };
     Transcript::new(agent, profile, entry, session)

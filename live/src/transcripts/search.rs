@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::description::Description;
 use super::transcript::Transcript;
 use crate::Error;
-use crate::stores::{Scope, Stored, real};
+use crate::stores::{Scope, Stored, files, real};
 
 /// Transcripts are read this many at a time, until enough have matched.
 const BATCH_SIZE: usize = 256;
@@ -87,7 +87,7 @@ fn was_started_below(description: &Description, directory: &Utf8Path) -> bool {
     // A transcript that does not name its directory is judged by the folder that it is in.
     let transcript = &description.transcript;
     match (transcript.layout(), transcript.home()) {
-        (Some(layout), Some(home)) => transcript.entry.starts_with(layout.folder(home, directory)),
+        (Some(layout), Some(home)) => transcript.entry.starts_with(files::folder_for(layout, home, directory)),
         _ => false,
     }
 }

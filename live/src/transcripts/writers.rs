@@ -269,7 +269,7 @@ fn may_hold(candidate: &AgentProcess, transcript: &Transcript, session: &Session
         description.created
     } else {
         let Some(place) = agents::session_folder(*agent, &own_home, &command.cwd.clone().into()) else { return false };
-        if !real(&transcript.entry).path().starts_with(place.folder.path()) {
+        if !real(&transcript.entry).path().starts_with(files::folder_of(&place)) {
             return false;
         }
         stat.as_ref().and_then(|stat| stat.born).map(from_system)

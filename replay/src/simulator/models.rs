@@ -20,6 +20,7 @@ pub enum Model {
     Pi,
     PiWithoutPlugin,
     Copilot,
+    Gemini,
 }
 
 /// Where an agent says whether it is working.
@@ -45,6 +46,7 @@ impl Model {
             Self::Qwen => AgentKind::Qwen,
             Self::Pi | Self::PiWithoutPlugin => AgentKind::Pi,
             Self::Copilot => AgentKind::Copilot,
+            Self::Gemini => AgentKind::Gemini,
         }
     }
 
@@ -91,12 +93,12 @@ impl Model {
         match self {
             Self::Claude | Self::OpenCode | Self::Kilo | Self::Pi => StatusChannel::Registry,
             Self::Codex | Self::CodexOnServer => StatusChannel::Terminal,
-            Self::Qwen => StatusChannel::Title,
             Self::Amplifier
             | Self::OpenCodeWithoutPlugin
             | Self::KiloWithoutPlugin
             | Self::PiWithoutPlugin
             | Self::Copilot => StatusChannel::None,
+            Self::Qwen | Self::Gemini => StatusChannel::Title,
         }
     }
 
@@ -104,7 +106,7 @@ impl Model {
     pub(super) fn turn_start_records(self, prompt: Prompt) -> Vec<Fact> {
         match self {
             Self::Codex | Self::CodexOnServer => vec![Fact::Opening, Fact::Unmarked(prompt)],
-            Self::Qwen => vec![Fact::Unmarked(prompt)],
+            Self::Qwen | Self::Gemini => vec![Fact::Unmarked(prompt)],
             _ => vec![Fact::Start(prompt)],
         }
     }
@@ -114,7 +116,7 @@ impl Model {
         match (self, outcome) {
             (Self::Claude | Self::Copilot, Outcome::Completed) => vec![Fact::Answered, Fact::End(outcome)],
             (Self::Amplifier | Self::Claude, _) => vec![Fact::End(outcome), Fact::End(Outcome::Completed)],
-            (Self::Qwen, Outcome::Completed) => vec![Fact::Answered],
+            (Self::Qwen | Self::Gemini, Outcome::Completed) => vec![Fact::Answered],
             (Self::Qwen, _) => vec![Fact::Halted(outcome)],
             (Self::Pi | Self::PiWithoutPlugin, Outcome::Failed) => vec![Fact::Halted(outcome)],
             _ => vec![Fact::End(outcome)],

@@ -29,11 +29,13 @@ pub fn describe_mode(mode: Mode) -> &'static str {
         Mode::UnknownRecord => "a record of an unknown kind or version bears on the history",
         Mode::LostContent => "some of a message is lost for good",
         Mode::ForeignRecord => "a record names another conversation",
+        Mode::LostRewindTarget => "a rewind to a lost message drops all before it",
     }
 }
 
 pub fn describe_remedy(mode: Mode) -> &'static str {
     match mode {
+        Mode::LostRewindTarget => "remove the rewind",
         Mode::ForeignRecord => "give it this conversation's id",
         Mode::MissingToolResults => "add a result that says so",
         Mode::OrderingViolation => "move the result up to its call",

@@ -40,3 +40,8 @@ fn pi_holds() {
 fn copilot_holds() {
     run_worlds_of("copilot");
 }
+
+#[test]
+fn gemini_holds() {
+    run_worlds_of("gemini");
+}

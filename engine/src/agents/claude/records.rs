@@ -95,8 +95,9 @@ impl RecordParser for Claude {
             }
             return;
         }
-        // Other agents put other contents into the same envelope.
-        if record.has(PARTS) || record.has(PAYLOAD) {
+        // Other agents have records of these types too, and some of them the same envelope.
+        let lacks_envelope = kind == "user" && !record.has(MESSAGE) && !record.has(SESSION) && !record.has(TURN_ORIGIN);
+        if lacks_envelope || record.has(PARTS) || record.has(PAYLOAD) {
             return;
         }
         // A fork starts with copies of its parent's records, so the last id is the file's own.

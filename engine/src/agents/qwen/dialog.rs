@@ -1,6 +1,7 @@
 //! Reads Qwen Code's dialog for a permission. It starts at the tool call that is marked `?`, and ends in numbered choices.
 
-use crate::formats::screen::{PermissionDialog, Screen, choice, text_of_rows};
+use crate::agents::call_dialog::dialog_text;
+use crate::formats::screen::{PermissionDialog, Screen, choice};
 
 pub(super) fn read(screen: &Screen) -> Option<PermissionDialog> {
     // A long conversation has a scroll bar in the last column.
@@ -19,7 +20,6 @@ pub(super) fn read(screen: &Screen) -> Option<PermissionDialog> {
     }
     // What a dialog quotes is indented further, so it cannot pass for the call.
     let call = above.iter().rposition(|row| row.starts_with("  ? "));
-    let cut = if call.is_none() { "…\n" } else { "" };
-    let text = text_of_rows(&above[call.unwrap_or(0)..]);
-    Some(PermissionDialog { text: format!("{cut}{}", text.trim_start_matches("? ")), yes: Some("1"), no: "Escape" })
+    let text = dialog_text(&above[call.unwrap_or(0)..], call.is_some());
+    Some(PermissionDialog { text, yes: Some("1"), no: "Escape" })
 }

@@ -119,6 +119,11 @@ impl Agent for Qwen {
         Some(5_000)
     }
 
+    /// `*` is the mark while every call is approved, and `!` would be that of the shell mode.
+    fn input_marks(&self) -> &'static [&'static str] {
+        &[">", "*"]
+    }
+
     /// An Enter that arrives with a longer paste submits the placeholder, and the text is lost.
     fn longest_plain_paste(&self) -> Option<usize> {
         Some(500)

@@ -34,6 +34,8 @@ pub struct Context {
     pub turn_number: Option<i64>,
     /// The number of the latest turn that the model has replied to.
     pub replied_turn_number: Option<i64>,
+    /// The records that are being read are a copy of earlier messages.
+    pub is_in_copy: bool,
     pub previous: Previous,
     /// The time of the latest tool result, in a format in which only that tells a prompt that steers a turn.
     pub tool_result_at: Option<i64>,
@@ -53,6 +55,8 @@ pub enum Previous {
         parent: Option<String>,
     },
     ToolResult,
+    /// There has been no prompt or reply since the log's header.
+    Header,
     /// See [`Fact::Spoke`].
     Text,
     #[default]

@@ -60,6 +60,8 @@ pub enum Mode {
     LostContent,
     /// A record names another session, so the agent refuses the file.
     ForeignRecord,
+    /// A rewind names a message that is lost, so the agent drops every message before it.
+    LostRewindTarget,
 }
 
 /// What a finding does to a resume, mildest first.

@@ -13,6 +13,12 @@ pub trait Format: Sync {
     /// The message in a record, if it has one.
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>>;
 
+    /// Whether each record of the model's has its whole message, which a later record may repeat. Otherwise
+    /// consecutive records are the parts of one message.
+    fn logs_replies_whole(&self) -> bool {
+        false
+    }
+
     /// The agent's own words for an error of the model's provider, if the record has them.
     fn error(&self, _record: Json) -> Option<String> {
         None

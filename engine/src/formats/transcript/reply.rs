@@ -180,7 +180,7 @@ impl LastMessage {
         }
         let Some(text) = text_of(message.content) else { return };
         match &mut self.text {
-            Some(earlier) if !self.is_complete => {
+            Some(earlier) if !self.is_complete && !format.logs_replies_whole() => {
                 earlier.push_str("\n\n");
                 earlier.push_str(&text);
             }

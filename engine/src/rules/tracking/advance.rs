@@ -59,11 +59,7 @@ fn withdraw_refuted_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, 
 
 /// Without keys or claims, an agent that works while its log stays silent is all that shows a switch.
 fn withdraw_if_working_elsewhere(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
-    if pane.shows_keys()
-        || run.identity.claim().is_some()
-        || run.shows_work_only_on_screen()
-        || !run.identity.is_bound()
-    {
+    if pane.shows_keys() || run.identity.claim().is_some() || run.is_found_by_its_work() || !run.identity.is_bound() {
         return;
     }
     let is_silent_work =
@@ -124,7 +120,7 @@ fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
         return !may_wait;
     };
     // Only a turn that is read as it is written has a time to compare with the spinner's.
-    if !pane.shows_keys() && run.shows_work_only_on_screen() && run.is_here() {
+    if !pane.shows_keys() && run.is_found_by_its_work() && run.is_here() {
         return true;
     }
     // A prompt does not take an agent out of the session that it has named.

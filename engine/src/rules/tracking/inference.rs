@@ -344,9 +344,9 @@ impl Search<'_> {
             return Finding::Nothing;
         }
         let by_birth = if self.run.identity.is_bound() { Finding::Nothing } else { self.find_by_birth(pane) };
-        // An agent without a status shows a switch only by setting to work just as another session begins a turn.
+        // Such an agent shows a switch only by setting to work just as another session begins a turn.
         let has_shown_work =
-            self.run.shows_work_only_on_screen() && self.run.lines.unanswered().any(TypedLine::is_for_unseen_enter);
+            self.run.is_found_by_its_work() && self.run.lines.unanswered().any(TypedLine::is_for_unseen_enter);
         let may_birth_decide = matches!(by_birth, Finding::Found { .. }) || self.decidable_at.is_some();
         if has_shown_work && !may_birth_decide && matches!(by_lines, Finding::Found { evidence: Evidence::Enter, .. }) {
             return by_lines;

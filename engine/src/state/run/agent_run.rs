@@ -195,6 +195,13 @@ impl AgentRun {
         !has_status && agents::profile(self.agent).is_some_and(|profile| !profile.work_outputs().is_empty())
     }
 
+    /// Whether, without keys, only the times at which the agent sets to work can show its session. An agent with a status
+    /// in its title also shows work that is no turn, and may create a session long before the first.
+    pub(crate) fn is_found_by_its_work(&self) -> bool {
+        let has_title_status = agents::profile(self.agent).is_some_and(|profile| !profile.title_marks().is_empty());
+        self.shows_work_only_on_screen() || (has_title_status && self.identity.claim().is_none())
+    }
+
     /// Whether this kind of agent rewrites its whole history from memory, rather than appending to its log.
     pub(crate) fn saves_history_whole(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| profile.saves_history_whole())

@@ -4,6 +4,7 @@ mod command_lines;
 mod copilot;
 mod credentials;
 mod dialogs;
+mod gemini;
 mod kilo;
 mod names;
 mod permissions;

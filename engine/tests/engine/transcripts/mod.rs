@@ -4,6 +4,7 @@ mod amplifier;
 mod claude;
 mod codex;
 mod copilot;
+mod gemini;
 mod pi;
 mod qwen;
 mod support;

@@ -24,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use paneward_engine::input::keys::Keyboard;
 use paneward_engine::input::output_signals::OutputSignals;
+use paneward_engine::sending::shows_paste;
 use paneward_engine::{PaneState, Report, Secret, Time, agents};
 use rustix::process::Signal;
 
@@ -233,7 +234,8 @@ impl Relay {
         if self.bell_timer.take_expiry() {
             self.multiplexer.ring_bell(Instant::now());
         }
-        if self.late_enter.take_due() {
+        let is_drawn = || shows_paste(self.agent_detector.agent()?, &self.multiplexer.screen().around_cursor().before);
+        if self.late_enter.take_due(is_drawn) {
             self.type_late_enter();
         }
         if self.suspend_timer.take_expiry() && self.program.is_in_line_mode() {

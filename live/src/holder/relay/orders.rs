@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paneward_engine::sending::shows_draft;
+use paneward_engine::sending::{shows_draft, shows_no_input_box};
 use paneward_engine::{Millis, PaneState};
 
 use super::Relay;
@@ -39,7 +39,9 @@ impl Relay {
     }
 
     fn type_for_daemon(&mut self, typing: &Typing) {
+        let before_cursor = self.multiplexer.screen().around_cursor().before;
         let is_typed = self.parking.is_none()
+            && !self.agent_detector.agent().is_some_and(|agent| shows_no_input_box(agent, &before_cursor))
             && !self.has_draft()
             && self.agent_detector.has_agent_in_front(self.program.foreground());
         self.reports.add_typed(typing, is_typed);
