@@ -40,6 +40,19 @@ fn write_check(out: &mut impl Write, check: &Check) -> io::Result<()> {
         CheckStatus::Problem => format!("{BAD}problem{BAD:#}"),
     };
     writeln!(out, "{grade}  {:<10} {}", safe(&check.subject), safe(&check.found))?;
+    if check.versions.as_ref().is_some_and(|versions| versions.installed.is_some()) {
+        for capability in &check.capabilities {
+            if let Some(why) = capability.support.why() {
+                writeln!(
+                    out,
+                    "{:20}{DIM}{}: {}; {why}{DIM:#}",
+                    "",
+                    capability.name.title(),
+                    capability.support.word()
+                )?;
+            }
+        }
+    }
     if let Some(fix) = &check.fix {
         // The fix is indented to the column of what was found.
         writeln!(out, "{:20}{DIM}Fix:{DIM:#} {}", "", safe(fix))?;

@@ -1,6 +1,7 @@
 //! `paneward doctor`.
 
 use insta::assert_snapshot;
+use paneward_engine::agents::capabilities::Capability;
 use serde_json::Value;
 
 use crate::rig::{Rig, STAND_INS, hide_times_and_pids, project_file, read};
@@ -29,7 +30,7 @@ fn doctor_gives_each_finding_its_fix() {
 }
 
 #[test]
-fn the_tested_versions_are_those_that_the_real_agents_are_pinned_to_and_the_manual_names() {
+fn the_tested_versions_are_those_that_the_real_agents_are_pinned_to() {
     let mut rig = Rig::new();
     rig.environment.insert("PATH", rig.project.to_string());
     let report = rig.json(&["doctor"]);
@@ -48,10 +49,39 @@ fn the_tested_versions_are_those_that_the_real_agents_are_pinned_to_and_the_manu
         assert_eq!(tested(agent), version, "{agent}");
     }
 
-    let manual = read(project_file("docs/agents.md"));
-    for (agent, _profile) in paneward_engine::agents::profiles() {
-        let row = manual.lines().find(|line| line.starts_with(&format!("| `{agent}` |"))).unwrap();
-        assert!(row.contains(&format!(" {} |", tested(agent.name()))), "{row}");
-    }
     assert!(read(project_file("docs/tmux.md")).contains(&tested("tmux")));
+}
+
+/// The manual's table of agents, from what `doctor` says.
+fn table_of_agents(checks: &[serde_json::Value]) -> String {
+    let titles = Capability::ALL.map(Capability::title);
+    let mut table = format!("| Agent | Version tested | {} | Why not |\n", titles.join(" | "));
+    table += &format!("{}|\n", "|---".repeat(titles.len() + 3));
+    for check in checks {
+        let Some(capabilities) = check["capabilities"].as_array() else { continue };
+        let words: Vec<_> = capabilities.iter().map(|it| it["support"].as_str().unwrap()).collect();
+        let reasons = titles
+            .iter()
+            .zip(capabilities)
+            .filter_map(|(title, it)| Some(format!("{title}: {}.", it["why"].as_str()?)));
+        let (agent, version) = (check["subject"].as_str().unwrap(), check["tested"][0].as_str().unwrap());
+        table +=
+            &format!("| `{agent}` | {version} | {} | {} |\n", words.join(" | "), Vec::from_iter(reasons).join(" "));
+    }
+    table
+}
+
+/// `INSTA_UPDATE=always` rewrites the table.
+#[test]
+fn the_manuals_table_of_agents_is_what_doctor_says() {
+    let table = table_of_agents(Rig::new().json(&["doctor"])["checks"].as_array().unwrap());
+    let path = project_file("docs/agents.md");
+    let manual = read(&path);
+    let start = manual.find("| Agent | Version tested |").unwrap();
+    let written = &manual[start..=start + manual[start..].find("\n\n").unwrap()];
+    if std::env::var("INSTA_UPDATE").as_deref() == Ok("always") {
+        std::fs::write(path, manual.replace(written, &table)).unwrap();
+    } else {
+        assert_eq!(written, table);
+    }
 }

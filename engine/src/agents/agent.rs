@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::capabilities::Limit;
 use super::environment::Environment;
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -18,6 +19,9 @@ use crate::model::{Activity, Millis, SessionId};
 pub trait Agent: RecordParser + Format {
     /// The version of the agent with which its samples in `tests/samples/` were recorded.
     fn tested_version(&self) -> &'static str;
+
+    /// What paneward cannot do for this agent, and why.
+    fn limits(&self) -> &'static [Limit];
 
     /// Whether a program, script or package of this name is the agent.
     fn is_program(&self, name: &str) -> bool;

@@ -34,6 +34,7 @@ mod agent;
 mod apply_patch;
 mod arguments;
 mod call_dialog;
+pub mod capabilities;
 pub mod credentials;
 pub mod custom;
 mod environment;

@@ -1,5 +1,6 @@
 //! One finding of `paneward doctor`.
 
+use paneward_engine::agents::capabilities::{Capability, Support};
 use serde::Serialize;
 
 use crate::Error;
@@ -21,6 +22,16 @@ pub struct Check {
     /// Only for a check of a program.
     #[serde(flatten)]
     pub versions: Option<Versions>,
+    /// Only for a check of a built-in agent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<CapabilityCheck>,
+}
+
+#[derive(Serialize)]
+pub struct CapabilityCheck {
+    pub name: Capability,
+    #[serde(flatten)]
+    pub support: Support,
 }
 
 #[derive(Serialize)]
@@ -32,7 +43,14 @@ pub struct Versions {
 
 impl Check {
     pub(super) fn ok(subject: &str, found: impl Into<String>) -> Self {
-        Self { subject: subject.into(), status: CheckStatus::Ok, found: found.into(), fix: None, versions: None }
+        Self {
+            subject: subject.into(),
+            status: CheckStatus::Ok,
+            found: found.into(),
+            fix: None,
+            versions: None,
+            capabilities: Vec::new(),
+        }
     }
 
     pub(super) fn note(subject: &str, found: impl Into<String>, fix: impl Into<String>) -> Self {

@@ -13,12 +13,12 @@ use paneward_support::text::{count, quote, size};
 use rayon::prelude::*;
 
 pub use self::check::{Check, CheckStatus, Versions};
-use self::programs::{check_agent, check_tmux};
+use self::programs::{check_agent, check_custom_agent, check_tmux};
 use crate::config::{Config, Copies};
 use crate::copies::{self, Usage};
 use crate::protocol::Status;
 use crate::sys::{file_watches, login_service};
-use crate::{StateDir, restore, service};
+use crate::{StateDir, custom_agents, restore, service};
 
 /// A pane takes a few watches, and other programs take the rest.
 const MIN_WATCHES: u64 = 1024;
@@ -26,6 +26,7 @@ const MIN_WATCHES: u64 = 1024;
 pub fn check_all(state: &StateDir) -> Vec<Check> {
     // An agent can take seconds to print its version, so all are asked at once.
     let mut checks: Vec<Check> = AgentKind::ALL.into_par_iter().filter_map(check_agent).collect();
+    checks.extend(custom_agents::definitions().iter().map(check_custom_agent));
     checks.push(check_settings());
 
     let mut panes = Vec::new();

@@ -1,9 +1,11 @@
 //! The checks of the agents and of tmux: which version is installed, and which were tested.
 
+use paneward_engine::agents::capabilities::Capability;
+use paneward_engine::agents::custom::Definition;
 use paneward_engine::{AgentKind, PaneView, agents};
 use paneward_support::text::count;
 
-use super::check::{Check, Versions};
+use super::check::{CapabilityCheck, Check, Versions};
 use super::version::{find_on_path, version_of};
 use crate::{StateDir, stores, tmux};
 
@@ -42,7 +44,8 @@ impl Program {
 /// `None` for a kind that is no agent, such as a shell.
 pub(super) fn check_agent(kind: AgentKind) -> Option<Check> {
     let name = kind.name();
-    let program = Program::find(name, "--version", &[agents::profile(kind)?.tested_version()]);
+    let agent = agents::profile(kind)?;
+    let program = Program::find(name, "--version", &[agent.tested_version()]);
     let home = match stores::own_home(kind) {
         Some(home) if home.path().exists() => home.to_string(),
         Some(home) => format!("{home}, not there yet"),
@@ -56,7 +59,18 @@ pub(super) fn check_agent(kind: AgentKind) -> Option<Check> {
     } else {
         Check::note(name, found, "nothing, unless a pane loses its signal; then upgrade paneward")
     };
-    Some(check.with_versions(program.versions))
+    let capabilities = Capability::ALL.map(|name| CapabilityCheck { name, support: name.support_by(agent) }).into();
+    Some(Check { capabilities, ..check.with_versions(program.versions) })
+}
+
+pub(super) fn check_custom_agent(definition: &Definition) -> Check {
+    let name = definition.kind.name();
+    let place = if find_on_path(&definition.program).is_some() { "on PATH" } else { "not on PATH" };
+    let found = format!("from the settings; {} is {place}", definition.program);
+    match definition.transcript {
+        Some(_) => Check::ok(name, found),
+        None => Check::note(name, found, "add `transcript`, or each restore is UNPROVEN"),
+    }
 }
 
 pub(super) fn check_tmux(state: &StateDir, panes: &[PaneView]) -> Check {

@@ -11,6 +11,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, below_user_home};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -27,6 +28,14 @@ pub(super) struct Amplifier;
 impl Agent for Amplifier {
     fn tested_version(&self) -> &'static str {
         "0.1.1"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (Capability::Naming, Support::No("it keeps no registry or lock")),
+            (Capability::Blocked, Support::No("it reports no status")),
+            (Capability::Answer, Support::No("its dialogs are not seen")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

@@ -12,6 +12,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, BackgroundWork, Launch, Variables};
+use super::capabilities::Limit;
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -34,6 +35,10 @@ pub(super) struct Claude;
 impl Agent for Claude {
     fn tested_version(&self) -> &'static str {
         "2.1.358"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[]
     }
 
     fn is_program(&self, name: &str) -> bool {

@@ -13,6 +13,7 @@ mod writes;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::agent::{Agent, BackgroundWork, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -36,6 +37,13 @@ pub(super) struct Codex;
 impl Agent for Codex {
     fn tested_version(&self) -> &'static str {
         "0.177.3"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (Capability::Naming, Support::Partly("only with `--no-daemon`")),
+            (Capability::Background, Support::Partly("only with `--no-daemon`")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

@@ -12,6 +12,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, BackgroundWork, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, configured_directory};
 use super::self_report::{OpenFiles, SelfReport};
 use super::store::Store;
@@ -42,6 +43,14 @@ pub(super) struct Copilot;
 impl Agent for Copilot {
     fn tested_version(&self) -> &'static str {
         "1.0.102"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (Capability::Naming, Support::Partly("a resumed conversation only from its first prompt")),
+            (Capability::Blocked, Support::Partly("the dialogs at its start are not logged")),
+            (Capability::Background, Support::No("it does not report commands that run on")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

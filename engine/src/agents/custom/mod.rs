@@ -15,6 +15,7 @@ pub use self::definition::{Definition, SESSION_PLACEHOLDER};
 pub use self::records::{Event, State};
 pub use self::store::{REGISTRY, SESSIONS, files_of};
 use super::agent::{Agent, Launch, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::Environment;
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -30,6 +31,13 @@ pub(super) struct Custom;
 impl Agent for Custom {
     fn tested_version(&self) -> &'static str {
         ""
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (Capability::Answer, Support::No("its dialogs are unknown")),
+            (Capability::Links, Support::No("its records are unknown")),
+        ]
     }
 
     fn is_program(&self, _name: &str) -> bool {

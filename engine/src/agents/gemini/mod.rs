@@ -14,6 +14,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, BackgroundWork, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::Environment;
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -41,6 +42,14 @@ pub(super) struct Gemini;
 impl Agent for Gemini {
     fn tested_version(&self) -> &'static str {
         "0.72.0"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (Capability::Naming, Support::No("it keeps no registry, and takes no hook for one launch")),
+            (Capability::Blocked, Support::Partly("its title does not show menus")),
+            (Capability::Background, Support::No("it does not report commands that run on")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

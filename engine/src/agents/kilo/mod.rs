@@ -8,6 +8,7 @@ mod variables;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::agent::{Agent, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, configured_directory};
 use super::opencode::{self, OpenCode};
 use super::self_report::{Plugin, PluginLoader, SelfReport};
@@ -115,6 +116,16 @@ pub(super) struct Kilo;
 impl Agent for Kilo {
     fn tested_version(&self) -> &'static str {
         "7.7.7"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (
+                Capability::Naming,
+                Support::Partly("only with the plugin, which a tmux pane from before the adoption lacks"),
+            ),
+            (Capability::Blocked, Support::Partly("only with the plugin")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

@@ -12,6 +12,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, configured_directory};
 use super::self_report::{Plugin, PluginLoader, REGISTRY_SCRIPT, SelfReport};
 use super::store::Store;
@@ -102,6 +103,18 @@ pub(super) struct OpenCode;
 impl Agent for OpenCode {
     fn tested_version(&self) -> &'static str {
         "1.19.5"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (
+                Capability::Naming,
+                Support::Partly(
+                    "only with the plugin, which `--mini`, `--pure` and a tmux pane from before the adoption lack",
+                ),
+            ),
+            (Capability::Blocked, Support::Partly("only with the plugin")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

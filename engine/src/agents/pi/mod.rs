@@ -12,6 +12,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, below_user_home, configured_directory};
 use super::self_report::{Plugin, PluginLoader, REGISTRY_SCRIPT, SelfReport};
 use super::store::Store;
@@ -42,6 +43,16 @@ pub(super) struct Pi;
 impl Agent for Pi {
     fn tested_version(&self) -> &'static str {
         "1.10.0"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (
+                Capability::Naming,
+                Support::Partly("only with the extension, so when paneward or its shell functions start pi"),
+            ),
+            (Capability::Blocked, Support::Partly("only with the extension")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

@@ -13,6 +13,7 @@ mod writes;
 use camino::Utf8PathBuf;
 
 use super::agent::{Agent, BackgroundWork, Launch, Relocation, Variables};
+use super::capabilities::{Capability, Limit, Support};
 use super::environment::{Environment, below_user_home, configured_directory};
 use super::self_report::SelfReport;
 use super::store::Store;
@@ -48,6 +49,13 @@ pub(super) struct Qwen;
 impl Agent for Qwen {
     fn tested_version(&self) -> &'static str {
         "0.24.4"
+    }
+
+    fn limits(&self) -> &'static [Limit] {
+        &[
+            (Capability::Blocked, Support::Partly("its title does not show menus")),
+            (Capability::Background, Support::No("it says that it is idle while a sub-agent works")),
+        ]
     }
 
     fn is_program(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! What is particular to one agent, and the rules that all agents share. `conformance` reads their samples.
 
+mod capabilities;
 mod command_lines;
 mod copilot;
 mod credentials;
