@@ -135,7 +135,10 @@ def gemini_damage(whole: str) -> dict[str, str]:
     header = whole.splitlines()[0]
     prompt = next(line for line in whole.splitlines() if '"pears"' in line)
     after_rewind = json.dumps(json.loads(prompt) | {"id": "later", "content": [{"text": "pears"}]})
+    part = {"functionResponse": {"id": "lost", "name": "read_file", "response": {"output": "figs"}}}
+    result = json.dumps(json.loads(prompt) | {"id": "result", "content": [part]})
     return {
+        "a result without its call": whole.replace(prompt, f"{result}\n{prompt}"),
         "a lost header": whole.replace(header, "\0" * 40),
         "a byte-order mark": "\ufeff" + whole,
         "NULs before a record": whole.replace(prompt, "\0" * 40 + prompt),
@@ -162,7 +165,8 @@ def loads_what_is_diagnosed(rig: Rig, kind: str) -> None:
         diagnosis: dict[str, object] = json.loads(rig.run("diagnose", session, "--json").out)
         before = path.read_bytes()
         requests.write_text("")
-        rig.call(kind, "--resume", session, "-p", "go on")
+        result = rig.call(kind, "--resume", session, "-p", "go on")
+        assert result.code == 0 or diagnosis["status"] == "broken", f"with {what}: {result.err}"
         path.write_bytes(before)  # The resume has added a turn.
         sent = set(re.findall(r'"((?:ok: )?(?:apples|pears))"', requests.read_text()))
         assert_equal(f"messages loaded with {what}, for {sent}", diagnosis["messages_loaded"], len(sent))

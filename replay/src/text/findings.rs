@@ -54,8 +54,8 @@ pub fn describe_remedy(mode: Mode) -> &'static str {
         Mode::RepeatedRecord => "remove the copy or give it its own id, and name the true end",
         Mode::RefusedImage => "replace it by a notice",
         Mode::BareRecords => "convert them",
-        Mode::StrayToolResult
-        | Mode::UnfinishedMessage
+        Mode::StrayToolResult => "remove it",
+        Mode::UnfinishedMessage
         | Mode::MissingBase
         | Mode::NothingToResume
         | Mode::LostContent

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::support::{check_repair, diagnose, line_with, lines, nuls, repair, stretches, surviving_lines, zeroed};
 
 const TWO_TURNS: &str = include_str!("../../../../tests/samples/gemini/two-turns.jsonl");
+const TOOL: &str = include_str!("../../../../tests/samples/gemini/tool-turn.jsonl");
 const COMPACT: &str = include_str!("../../../../tests/samples/gemini/compact.jsonl");
 const REWIND: &str = include_str!("../../../../tests/samples/gemini/rewind.jsonl");
 const INTERRUPT: &str = include_str!("../../../../tests/samples/gemini/interrupt-stream.jsonl");
@@ -104,6 +105,14 @@ fn a_rewind_to_a_message_that_is_not_read_hides_all_before_it() {
     let lost = REWIND.replace(prompt, &nuls(prompt));
     assert_eq!(counts(&lost), [2, 0, 3]);
     check_repair(Gemini, &lost, &[Mode::LostRewindTarget], 5);
+}
+
+#[test]
+fn a_result_whose_call_is_lost_is_removed_and_a_call_without_a_result_does_no_harm() {
+    let without =
+        |needle: &str| -> String { TOOL.split_inclusive('\n').filter(|line| !line.contains(needle)).collect() };
+    assert!(!check_repair(Gemini, &without("toolCalls"), &[Mode::StrayToolResult], 3).contains("functionResponse"));
+    assert!(diagnose(Gemini, without("functionResponse").as_bytes()).is_healthy());
 }
 
 #[test]

@@ -19,6 +19,9 @@ pub(super) fn diagnose(log: &Log, length: u64) -> Diagnosis {
     for rewind in &log.blind_rewinds {
         findings.push(Finding::new(Mode::LostRewindTarget, Effect::LosesHistory, rewind.line));
     }
+    for result in log.stray_results() {
+        findings.push(Finding::new(Mode::StrayToolResult, Effect::StopsAgent, result.line));
+    }
     let messages = count_messages(log);
     if messages.loaded + messages.hidden == 0 {
         findings.push(Finding::new(Mode::NothingToResume, Effect::StopsAgent, None));

@@ -9,8 +9,8 @@ use crate::formats::interner::Interner;
 use crate::formats::transcript::{Damage, Finding, MessageDigest, MessageHasher, Record, Repair, text_of};
 use crate::json::{Json, Tape};
 
-/// The levels of a message that are read: down to the members of its parts and of its calls.
-const MESSAGE_DEPTH: usize = 3;
+/// The levels of a message that are read: down to the id of a part's call.
+const MESSAGE_DEPTH: usize = 4;
 const PATCH_KEYS: [&str; 6] = ["updates", "removeIds", "orderIds", "id", "content", "toolCalls"];
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -24,7 +24,7 @@ pub(super) enum Kind {
     Other,
 }
 
-/// A whole record that Gemini CLI does not parse, or will not once it has appended to the same line.
+/// Where a whole record is.
 pub(super) struct Place {
     pub line: u32,
     pub range: Range<u64>,
@@ -51,6 +51,11 @@ pub(super) struct Log {
     pub marks: Vec<u64>,
     /// The rewinds to a message that is lost.
     pub blind_rewinds: Vec<Place>,
+    /// The tool results whose call is lost, each with its message's number.
+    results_without_call: Vec<(u32, Place)>,
+    call_ids: Interner,
+    /// The latest message has calls, or their results.
+    is_in_calls: bool,
     /// The last record, unless that is bookkeeping or shares its line.
     pub last_record: Option<Place>,
     /// How many of the two ends of a document have been read. See [`crate::json::DocumentLines`].
@@ -61,6 +66,11 @@ pub(super) struct Log {
 }
 
 impl Log {
+    /// The results without a call that a resume would send. The model's API refuses those.
+    pub(super) fn stray_results(&self) -> impl Iterator<Item = &Place> {
+        self.results_without_call.iter().filter(|(message, _)| self.intended.has(*message)).map(|(_, place)| place)
+    }
+
     pub(super) fn read_record(&mut self, record: &Record) {
         self.records += 1;
         let matters = !Gemini.is_bookkeeping(record.json);
@@ -149,20 +159,38 @@ impl Log {
 
         let text = text_of(content).filter(|_| kind.is("user")).unwrap_or_default();
         let text = text.trim();
-        let is_result = content.items().any(|part| part.get("functionResponse").is_present());
+        let result = content.items().map(|part| part.get("functionResponse")).find(|result| result.is_present());
         let new_kind = match &*kind.text().unwrap_or_default() {
             "gemini" => Kind::Reply,
             "user" if texts::is_context(text) => return,
-            "user" if is_result => Kind::Other,
+            "user" if result.is_some() => Kind::Other,
             "user" if text.starts_with(['/', '?']) => Kind::CommandLikePrompt,
             "user" => Kind::Prompt,
             notice if NOTICE_TYPES.contains(&notice) => return,
             other => return self.note_unknown(record, other),
         };
+        let has_known_call = |result: Json| result.get("id").bytes().is_none_or(|id| self.call_ids.find(&id).is_some());
+        if is_own_record && !self.is_in_calls && result.is_some_and(|result| !has_known_call(result)) {
+            self.results_without_call.push((number, Place { line: record.line, range: record.range.clone() }));
+        }
+        self.is_in_calls = self.note_calls(content, calls) || (self.is_in_calls && result.is_some());
+
         let earlier_kind = std::mem::replace(&mut self.kinds[number as usize], new_kind);
         if is_own_record || earlier_kind != new_kind {
             self.add_digest(record, "message", &[kind, content, calls]);
         }
+    }
+
+    /// Returns whether a message has any call. A copy has its calls among its parts.
+    fn note_calls(&mut self, content: Json, calls: Json) -> bool {
+        let mut has_call = false;
+        for call in content.items().map(|part| part.get("functionCall")).chain(calls.items()) {
+            has_call |= call.is_present();
+            if let Some(id) = call.get("id").bytes() {
+                self.call_ids.number(&id);
+            }
+        }
+        has_call
     }
 
     fn edit(&mut self, record: &Record, change: impl Fn(&mut History)) {

@@ -1,4 +1,7 @@
-//! Plans the repair of a log: a header, each whole record on a line of its own, and no rewind to a lost message.
+//! Plans the repair of a log: a header, each whole record on a line of its own, and no rewind or
+//! tool result that depends on a lost record.
+
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
@@ -23,12 +26,14 @@ pub(super) fn plan(log: &Log, length: u64, session: Option<&SessionId>) -> Edit 
     for damage in &log.damage {
         replacements.extend(Replacement::around_salvaged(damage));
     }
-    // What such a rewind dropped is not known, so all of it stays.
-    for rewind in &log.blind_rewinds {
-        replacements.push(Replacement::text(rewind.range.clone(), ""));
+    // What a rewind to a lost message dropped is not known, so all of it stays.
+    let mut removed = BTreeSet::new();
+    for place in log.blind_rewinds.iter().chain(log.stray_results()) {
+        removed.insert(place.range.start);
+        replacements.push(Replacement::text(place.range.clone(), ""));
     }
     for &start in &log.marks {
-        if log.blind_rewinds.binary_search_by_key(&start, |rewind| rewind.range.start).is_err() {
+        if !removed.contains(&start) {
             replacements.push(Replacement::text(start..start + BOM_BYTES, ""));
         }
     }
