@@ -9,6 +9,8 @@ from measuring import BINARY, Rig, assert_equal, cpu_clock, peak_mib, ratio, rep
 AMPLIFIER_TURNS = 1_200
 CLAUDE_TURNS = 3_000
 CODEX_TURNS = 6_000
+WRITING_TURNS = 3_000
+KILO_TURNS = 1_000
 
 
 def node_parse(path: Path) -> list[object]:
@@ -24,11 +26,26 @@ def turns(rig: Rig) -> None:
         "Codex": (CODEX_TURNS, workloads.recorded("codex/tool-turn.jsonl", CODEX_TURNS)),
     }
     for agent, (count, records) in logs.items():
-        log = workloads.write(rig.root / "log.jsonl", records)
-        assert_equal("turns", len(rig.json("turns", log)["turns"]), count)
-        times = ratio(rig, [BINARY, "turns", log, "--json"], ["wc", "-l", log], cpu_clock)
-        unit = f"× the CPU of wc -l, in {peak_mib(rig, 'turns', log):.0f} MiB"
-        report(f"turns, {log.stat().st_size // 10**6} MB of {agent}", times, unit)
+        measure_turns(rig, agent, workloads.write(rig.root / "log.jsonl", records), count)
+
+
+def turns_of_further_agents(rig: Rig) -> None:
+    for agent, sample in (
+        ("Gemini CLI", "gemini/write-file.jsonl"),
+        ("GitHub Copilot CLI", "copilot/write-file/events.jsonl"),
+        ("Qwen Code", "qwen/write-file.jsonl"),
+        ("pi", "pi/write-file.jsonl"),
+    ):
+        log = workloads.write(rig.root / "log.jsonl", workloads.writing_turns(sample, WRITING_TURNS))
+        measure_turns(rig, agent, log, WRITING_TURNS)
+    measure_turns(rig, "Kilo", workloads.kilo_database(rig.root / "kilo.db", KILO_TURNS), KILO_TURNS)
+
+
+def measure_turns(rig: Rig, agent: str, log: Path, count: int) -> None:
+    assert_equal("turns", len(rig.json("turns", log)["turns"]), count)
+    times = ratio(rig, [BINARY, "turns", log, "--json"], ["wc", "-l", log], cpu_clock)
+    unit = f"× the CPU of wc -l, in {peak_mib(rig, 'turns', log):.0f} MiB"
+    report(f"turns, {log.stat().st_size // 10**6} MB of {agent}", times, unit)
 
 
 def ledger(rig: Rig) -> None:
@@ -65,4 +82,4 @@ def diagnose(rig: Rig) -> None:
     report(f"diagnose, {path.stat().st_size / 1e9:.1f} GB in 896,000 records", peak_mib(rig, "diagnose", path), "MiB")
 
 
-ROWS = [turns, ledger, replay, find, diagnose]
+ROWS = [turns, turns_of_further_agents, ledger, replay, find, diagnose]

@@ -2,13 +2,23 @@
 
 import json
 import random
+import re
+import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 Record = dict[str, object]
 EPOCH = datetime(2026, 7, 8, tzinfo=UTC)
 WORDS = ["fn", "let", '"quoted"', "naïve", "path\\to", "{\n", "}\n", "return", "the", "result", "session", "event"]
+KILO_INDEXES = [
+    "message (session_id, time_created, id)",
+    "part (message_id, id)",
+    "part (session_id)",
+    "event (aggregate_id, seq)",
+    "event (aggregate_id, type, seq)",
+]
 
 
 def stamp(seconds: float) -> str:
@@ -107,6 +117,42 @@ def recorded(sample: str, turns: int) -> Iterator[Record]:
     records = [json.loads(line) for line in text.splitlines()]
     for _ in range(turns):
         yield from records
+
+
+def with_large_write(sample: str) -> str:
+    """A recording of one turn, in which the file that the model writes has 30 KB."""
+    contents = json.dumps(prose(random.Random(4), 30_000), ensure_ascii=False)[1:-1]
+    return (Path(__file__).parents[1] / "tests/samples" / sample).read_text().replace("written by mock", contents)
+
+
+def writing_turns(sample: str, turns: int) -> Iterator[Record]:
+    """A recording of a file write again and again, with other ids each time. Its first record comes only once."""
+    first, rest = with_large_write(sample).split("\n", 1)
+    # Qwen Code has no header, so its first record is the prompt.
+    has_header = json.loads(first).get("type") != "user"
+    if has_header:
+        yield json.loads(first)
+    for turn in range(turns):
+        text = re.sub(
+            r'("(?:id|parentId|uuid|parentUuid)":")', rf"\g<1>{turn}-", rest if has_header else f"{first}\n{rest}"
+        )
+        yield from map(json.loads, text.splitlines())
+
+
+def kilo_database(path: Path, turns: int) -> Path:
+    """Kilo's recorded file write again and again, a minute apart, with the indexes that the recording leaves out."""
+    statements = with_large_write("kilo/write-file.sql")
+    rows = re.findall(r"^INSERT INTO (?:message|part|event) VALUES.*$", statements, re.MULTILINE)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(statements)
+        for turn in range(1, turns):
+            for row in rows:
+                row = re.sub(r"\b(msg|prt|evt)_", rf"\1_z{turn:05}", row)
+                row = re.sub(r"\b17987\d{8}\b", lambda time, turn=turn: str(int(time[0]) + 60_000 * turn), row)  # type: ignore[misc]
+                database.execute(re.sub(r"^(INSERT INTO event VALUES\('\w+','\w+',)", rf"\g<1>{100 * turn}+", row))
+        for number, index in enumerate(KILO_INDEXES):
+            database.execute(f"CREATE INDEX index_{number} ON {index}")
+    return path
 
 
 def write(path: Path, records: Iterable[Record]) -> Path:
