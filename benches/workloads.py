@@ -126,17 +126,13 @@ def with_large_write(sample: str) -> str:
 
 
 def writing_turns(sample: str, turns: int) -> Iterator[Record]:
-    """A recording of a file write again and again, with other ids each time. Its first record comes only once."""
-    first, rest = with_large_write(sample).split("\n", 1)
-    # Qwen Code has no header, so its first record is the prompt.
-    has_header = json.loads(first).get("type") != "user"
-    if has_header:
-        yield json.loads(first)
+    """A recording of a file write again and again, with other ids each time. What precedes its prompt comes once."""
+    text = with_large_write(sample)
+    prompt_start = text.rfind("\n", 0, text.index("#write")) + 1
+    yield from map(json.loads, text[:prompt_start].splitlines())
     for turn in range(turns):
-        text = re.sub(
-            r'("(?:id|parentId|uuid|parentUuid)":")', rf"\g<1>{turn}-", rest if has_header else f"{first}\n{rest}"
-        )
-        yield from map(json.loads, text.splitlines())
+        renamed = re.sub(r'("(?:id|parentId|uuid|parentUuid)":")', rf"\g<1>{turn}-", text[prompt_start:])
+        yield from map(json.loads, renamed.splitlines())
 
 
 def kilo_database(path: Path, turns: int) -> Path:
