@@ -9,7 +9,10 @@ pub(super) fn dialog_text(body: &[&str], has_start: bool) -> String {
         text = format!("{CUT_MARK}\n{text}");
     }
     // As in `... last 12 lines hidden ...`.
-    if body.iter().any(|row| row.trim_start().starts_with("... ") && row.contains(" hidden")) {
+    let hides_rows = body.iter().any(|row| row.trim_start().starts_with("... ") && row.contains(" hidden"));
+    // Only the call's own row says where a command runs, or which file is written.
+    let is_call_shortened = body.first().is_some_and(|call| call.contains('…') || call.contains("/.../"));
+    if hides_rows || is_call_shortened {
         text = format!("{text}\n{CUT_MARK}");
     }
     text

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use paneward_engine::formats::screen::{PermissionDialog, Screen, text_of_rows};
+use paneward_engine::formats::screen::{CUT_MARK, PermissionDialog, Screen, text_of_rows};
 use paneward_engine::{Millis, PaneState, PaneView, Time, agents};
 use paneward_support::text::to_json;
 
@@ -55,7 +55,9 @@ impl Ask {
             Some(dialog) => dialog.text.clone(),
             None => {
                 let rows = screen.rows();
-                text_of_rows(&rows[rows.len().saturating_sub(UNKNOWN_DIALOG_ROWS)..])
+                let (above, shown) = rows.split_at(rows.len().saturating_sub(UNKNOWN_DIALOG_ROWS));
+                let text = text_of_rows(shown);
+                if text_of_rows(above).is_empty() { text } else { format!("{CUT_MARK}\n{text}") }
             }
         };
         // The key keeps an id from giving away a command that can be guessed.

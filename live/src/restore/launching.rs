@@ -50,7 +50,16 @@ impl Restore<'_> {
         let is_whole = self.options.names.is_empty();
         let rebuilt = tmux::rebuild(self.state, &tmux_locations, is_whole);
 
-        let folder_locks = self.prepare_folders_that_get_cleaned(&planned);
+        // A starting agent may delete a damaged transcript of its folder, or pass for a writer of it.
+        let damaged = planned.iter().copied().filter(|&pane| self.surveyed[pane].survey.needs_repair);
+        for_each_in_parallel(damaged.collect(), |pane| {
+            // The pane's launch tries again, and reports the obstacle.
+            let _ = self.repair_if_needed(pane);
+            Ok(())
+        })?;
+        // Such agents start one after another.
+        let folders = planned.iter().filter_map(|pane| self.folder_that_gets_cleaned(pane));
+        let folder_locks: BTreeMap<_, _> = folders.map(|folder| (folder, Mutex::new(()))).collect();
         let warnings = Mutex::new(rebuilt.warnings);
         for_each_in_parallel(planned, |pane| {
             let folder_lock = self.folder_that_gets_cleaned(pane).and_then(|folder| folder_locks.get(&folder));
@@ -95,19 +104,6 @@ impl Restore<'_> {
         agents::session_folder(view.agent, view.home.as_ref()?, &view.cwd)
     }
 
-    /// Mends every transcript there before any agent can delete it. Returns a lock for each folder, so that its agents
-    /// start one after another.
-    fn prepare_folders_that_get_cleaned(&self, planned: &[&PaneName]) -> BTreeMap<SessionFolder, Mutex<()>> {
-        let mut locks = BTreeMap::new();
-        for &pane in planned {
-            let Some(folder) = self.folder_that_gets_cleaned(pane) else { continue };
-            // The pane's launch tries again, and reports the obstacle.
-            let _ = self.repair_if_needed(pane);
-            locks.insert(folder, Mutex::default());
-        }
-        locks
-    }
-
     /// A pane that is woken stays with the terminal that wakes it.
     fn seat_to_return_to(&self, pane: &PaneName) -> Option<TmuxLocation> {
         let is_down = self.view_of(pane).is_some_and(|view| !view.is_parked);
@@ -149,6 +145,9 @@ impl Restore<'_> {
 
     /// Puts back what the pane's transcript lacks and repairs it, if the survey found that it needs that.
     pub(super) fn repair_if_needed(&self, pane: &PaneName) -> Result<(), Obstacle> {
+        if self.mended.lock().unwrap_or_else(PoisonError::into_inner).contains(pane) {
+            return Ok(());
+        }
         let Surveyed { survey, transcript, from_copy, .. } = &self.surveyed[pane];
         if let Some(messages) = *from_copy
             && let Err(error) = self.put_back(pane)
@@ -168,6 +167,7 @@ impl Restore<'_> {
                 return Err(Obstacle::Unrepairable);
             }
         }
+        self.mended.lock().unwrap_or_else(PoisonError::into_inner).insert(pane.clone());
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Planning a restore: choosing the panes, surveying them, and asking the engine what to do with each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::sync::Mutex;
@@ -87,6 +87,8 @@ pub struct Restore<'a> {
     pub(super) surveyed: BTreeMap<PaneName, Surveyed>,
     /// How many messages have come from each pane's copy.
     pub(super) recovered: Mutex<BTreeMap<PaneName, u64>>,
+    /// The panes whose transcripts need nothing more.
+    pub(super) mended: Mutex<BTreeSet<PaneName>>,
     pub steps: Vec<Step>,
     /// What could not be read of `secrets.env`, the copies that cannot be used, and the panes left to their hosts.
     pub warnings: Vec<String>,
@@ -128,7 +130,18 @@ impl<'a> Restore<'a> {
         let surveys = surveyed.values().map(|found| found.survey.clone()).collect();
         let decided = client::decide(state, Command::Restore { surveys, is_dry_run: options.is_dry_run })?;
         let steps = decided.decisions.into_iter().filter_map(|decision| step_of(decision, &surveyed)).collect();
-        Ok(Self { state, options, lock, directory, panes, surveyed, recovered: Mutex::default(), steps, warnings })
+        Ok(Self {
+            state,
+            options,
+            lock,
+            directory,
+            panes,
+            surveyed,
+            recovered: Mutex::default(),
+            mended: Mutex::default(),
+            steps,
+            warnings,
+        })
     }
 
     pub(super) fn planned_panes(&self) -> Vec<&PaneName> {

@@ -12,6 +12,10 @@ pub(super) fn shows_prompt(screen: &Screen) -> bool {
 pub(super) fn read(screen: &Screen) -> Option<PermissionDialog> {
     let rows = screen.rows();
     let hints = rows.iter().rposition(|row| row.contains("↑↓ navigate") && row.ends_with("cancel"))?;
+    // A tall dialog loses its bottom, and its text may then end in what looks like choices.
+    if !rows[hints + 1..].iter().find(|row| !row.is_empty())?.starts_with('─') {
+        return None;
+    }
     // The dialog's border starts in the first column, and its text is indented.
     let border = rows[..hints].iter().rposition(|row| row.starts_with('─'))?;
     let body: Vec<&str> = rows[border + 1..hints].iter().map(|row| row.trim()).filter(|row| !row.is_empty()).collect();

@@ -38,6 +38,8 @@ export default (pi) => {
   });
   on("agent_start", work);
   on("session_before_compact", work);
+  // pi resumes at the last entry of its file, and would otherwise write none until the next prompt.
+  on("session_tree", () => pi.appendEntry("paneward-position"));
   on("ui_prompt_start", (context) => {
     dialogs += 1;
     report(context);

@@ -73,6 +73,8 @@ fn only_a_choice_between_yes_and_no_is_a_permission() {
     assert_eq!((dialog.text.as_str(), dialog.yes, dialog.no), ("Run it?\ntouch ask", Some("Enter"), "Escape"));
     assert_eq!(read(&drawn.replace("→ Yes", "  Yes").replace("  No", "→ No")).unwrap().yes, None);
     assert_eq!(read(&drawn.replace("→ Yes", "→ Always")), None);
+    let without_bottom = &drawn[..drawn.rfind("cancel").unwrap() + "cancel".len()];
+    assert_eq!(read(without_bottom), None);
 }
 
 #[test]

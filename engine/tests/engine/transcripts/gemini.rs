@@ -40,6 +40,14 @@ fn what_an_edit_removes_is_set_aside() {
 }
 
 #[test]
+fn a_prompt_that_shares_its_record_with_the_context_is_hidden_until_a_repair() {
+    let parts = json!([{"text": "<session_context>"}, {"text": "figs"}]);
+    let joined = with(&[json!({"id": "joined", "type": "user", "content": parts})]);
+    assert_eq!(counts(&joined), [4, 0, 1]);
+    assert_eq!(repair(Gemini, joined.as_bytes()), with(&[prompt("joined", "figs")]));
+}
+
+#[test]
 fn an_earlier_versions_list_takes_the_place_of_the_history() {
     let kept: Value = serde_json::from_str(second_prompt(TWO_TURNS)).unwrap();
     let list = [prompt("context", "<session_context>"), prompt("summary", "So far"), kept];

@@ -16,6 +16,9 @@ pub(super) fn diagnose(log: &Log, length: u64) -> Diagnosis {
     if let Some(last) = log.last_record.as_ref().filter(|last| last.range.end == length) {
         findings.push(Finding::new(Mode::SwallowedRecord, Effect::LosesHistory, last.line));
     }
+    for context in log.contexts_hiding_prompts() {
+        findings.push(Finding::new(Mode::SwallowedRecord, Effect::LosesHistory, context.line));
+    }
     for rewind in &log.blind_rewinds {
         findings.push(Finding::new(Mode::LostRewindTarget, Effect::LosesHistory, rewind.line));
     }
@@ -27,7 +30,7 @@ pub(super) fn diagnose(log: &Log, length: u64) -> Diagnosis {
         findings.push(Finding::new(Mode::NothingToResume, Effect::StopsAgent, None));
     }
 
-    let prompts = log.kinds.iter().filter(|kind| matches!(kind, Kind::Prompt | Kind::CommandLikePrompt)).count();
+    let prompts = log.kinds.iter().filter(|kind| !matches!(kind, Kind::Reply | Kind::Other)).count();
     let mut diagnosis = Diagnosis { findings, messages, entries: log.records, prompts, ..Diagnosis::default() };
     if !log.has_id || !log.has_project {
         diagnosis.findings.push(Finding::new(Mode::DamagedHeader, Effect::StopsAgent, 1));
@@ -49,8 +52,8 @@ fn count_messages(log: &Log) -> Messages {
         match kind {
             Kind::Other => {}
             Kind::Prompt | Kind::Reply if log.loaded.has(number) => messages.loaded += 1,
-            Kind::Prompt | Kind::Reply if log.intended.has(number) => messages.hidden += 1,
-            Kind::Prompt | Kind::Reply | Kind::CommandLikePrompt => messages.set_aside += 1,
+            Kind::Prompt | Kind::PromptBehindContext | Kind::Reply if log.intended.has(number) => messages.hidden += 1,
+            _ => messages.set_aside += 1,
         }
     }
     messages

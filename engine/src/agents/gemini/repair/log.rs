@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::history::History;
+use super::part_after_context;
 use crate::agents::gemini::transcript::NOTICE_TYPES;
 use crate::agents::gemini::{Gemini, texts};
 use crate::formats::interner::Interner;
@@ -18,6 +19,8 @@ pub(super) enum Kind {
     Prompt,
     /// A prompt that starts with `/` or `?`. A resume takes it for a command, and leaves it out.
     CommandLikePrompt,
+    /// A prompt that shares its record with the context. A resume drops that record whole.
+    PromptBehindContext,
     Reply,
     /// The context, a notice or a tool's result. An id that only an edit names is of this kind too.
     #[default]
@@ -51,6 +54,8 @@ pub(super) struct Log {
     pub marks: Vec<u64>,
     /// The rewinds to a message that is lost.
     pub blind_rewinds: Vec<Place>,
+    /// The contexts that share a record with a prompt, each with that message's number.
+    contexts_before_prompts: Vec<(u32, Place)>,
     /// The tool results whose call is lost, each with its message's number.
     results_without_call: Vec<(u32, Place)>,
     call_ids: Interner,
@@ -69,6 +74,11 @@ impl Log {
     /// The results without a call that a resume would send. The model's API refuses those.
     pub(super) fn stray_results(&self) -> impl Iterator<Item = &Place> {
         self.results_without_call.iter().filter(|(message, _)| self.intended.has(*message)).map(|(_, place)| place)
+    }
+
+    /// The contexts that would make a resume drop a prompt.
+    pub(super) fn contexts_hiding_prompts(&self) -> impl Iterator<Item = &Place> {
+        self.contexts_before_prompts.iter().filter(|(message, _)| self.intended.has(*message)).map(|(_, place)| place)
     }
 
     pub(super) fn read_record(&mut self, record: &Record) {
@@ -162,7 +172,7 @@ impl Log {
         let result = content.items().map(|part| part.get("functionResponse")).find(|result| result.is_present());
         let new_kind = match &*kind.text().unwrap_or_default() {
             "gemini" => Kind::Reply,
-            "user" if texts::is_context(text) => return,
+            "user" if texts::is_context(text) => return self.read_context(record, number, message, is_own_record),
             "user" if result.is_some() => Kind::Other,
             "user" if text.starts_with(['/', '?']) => Kind::CommandLikePrompt,
             "user" => Kind::Prompt,
@@ -178,6 +188,24 @@ impl Log {
         let earlier_kind = std::mem::replace(&mut self.kinds[number as usize], new_kind);
         if is_own_record || earlier_kind != new_kind {
             self.add_digest(record, "message", &[kind, content, calls]);
+        }
+    }
+
+    /// Gemini CLI joins the context and the first prompt when it logs a history anew, as for `/chat resume`.
+    fn read_context(&mut self, record: &Record, number: u32, message: Json, is_own_record: bool) {
+        let [kind, content, calls] = message.pick(["type", "content", "toolCalls"]);
+        let Some((first, prompt)) = content.items().next().zip(part_after_context(content)) else { return };
+        if !is_own_record {
+            return self.note_unknown(record, "a prompt within the context");
+        }
+        self.kinds[number as usize] = Kind::PromptBehindContext;
+        let context = record.range_of(first).start..record.range_of(prompt).start;
+        self.contexts_before_prompts.push((number, Place { line: record.line, range: context }));
+
+        // The digest is that of the repaired record, so that a proof holds through the repair.
+        let repaired = [b"[", &content.raw()[prompt.span().start - content.span().start..]].concat();
+        if let Some(repaired) = Tape::new(MESSAGE_DEPTH).parse(&repaired) {
+            self.add_digest(record, "message", &[kind, repaired, calls]);
         }
     }
 

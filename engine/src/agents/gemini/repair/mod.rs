@@ -32,10 +32,17 @@ impl Repair for Gemini {
     fn is_bookkeeping(&self, record: Json) -> bool {
         let [kind, content, set, patch] = record.pick(["type", "content", "$set", "$patch"]);
         NOTICE_TYPES.iter().any(|notice| kind.is(notice))
-            || (kind.is("user") && text_of(content).is_some_and(|text| texts::is_context(&text)))
+            || (kind.is("user")
+                && text_of(content).is_some_and(|text| texts::is_context(&text))
+                && part_after_context(content).is_none())
             || (set.is_object() && !set.get("messages").is_present())
             || (patch.is_object() && !patch.get("removeIds").is_present())
     }
+}
+
+/// The first part of a message that has text of the user's.
+fn part_after_context(content: Json<'_>) -> Option<Json<'_>> {
+    content.items().find(|part| part.get("text").non_empty_text().is_some_and(|text| !texts::is_context(text.trim())))
 }
 
 impl Outline for Log {

@@ -32,6 +32,9 @@ pub(super) fn plan(log: &Log, length: u64, session: Option<&SessionId>) -> Edit 
         removed.insert(place.range.start);
         replacements.push(Replacement::text(place.range.clone(), ""));
     }
+    for context in log.contexts_hiding_prompts() {
+        replacements.push(Replacement::text(context.range.clone(), ""));
+    }
     for &start in &log.marks {
         if !removed.contains(&start) {
             replacements.push(Replacement::text(start..start + BOM_BYTES, ""));
