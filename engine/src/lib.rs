@@ -30,4 +30,4 @@ pub use model::{
     TurnPosition, Unannounced, Wait, Why, Write, filing, parking, parse_span, restore,
 };
 pub use reducer::{Engine, RULES_VERSION};
-pub use state::{REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};
+pub use state::{OUTPUT_REPORTED_EVERY, REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

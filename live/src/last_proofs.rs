@@ -42,6 +42,14 @@ pub(crate) fn load(state: &StateDir, session: &SessionId) -> io::Result<Option<P
     Ok(Some(stored.proof))
 }
 
+/// For the proof of a history that may have a loss which only the kept proof shows.
+pub(crate) fn save_if_longer(state: &StateDir, session: &SessionId, proof: &Proof) -> io::Result<()> {
+    match load(state, session) {
+        Ok(Some(kept)) if kept.length >= proof.length => Ok(()),
+        _ => save(state, session, proof),
+    }
+}
+
 /// The file is not synced, since this happens at every turn. After a crash, the journal has each open pane's proof.
 pub(crate) fn save(state: &StateDir, session: &SessionId, proof: &Proof) -> io::Result<()> {
     if proof.length == 0 || load(state, session).is_ok_and(|stored| stored.as_ref() == Some(proof)) {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{ID, Rig};
+use crate::rig::{ID, Rig, append};
 
 #[test]
 fn state_follows_the_log_and_not_the_screen() {
@@ -15,6 +15,21 @@ fn state_follows_the_log_and_not_the_screen() {
     let looks_idle = rig.agent("b", "amplifier");
     looks_idle.press("#hold\r");
     rig.settle("b", json!({"state": "busy", "evidence": "prompt", "turns": 0}));
+}
+
+#[test]
+fn an_end_that_causes_no_notification_is_found() {
+    let rig = Rig::new().with("STAND_IN_ID", ID);
+    let window = rig.agent("a", "amplifier");
+    window.press("#hold\r");
+    rig.settle("a", json!({"session": ID, "state": "busy"}));
+
+    // The system notifies only the watchers of the directory through which a file was opened.
+    let unwatched = rig.make_directory("elsewhere").join("events.jsonl");
+    std::fs::hard_link(rig.amplifier_file(ID, "events.jsonl"), &unwatched).unwrap();
+    let end = json!({"event": "prompt:complete", "session_id": ID, "data": {"parent_id": null}});
+    append(unwatched, format!("{end}\n"));
+    rig.wait_for_decision("turn.ended");
 }
 
 #[test]

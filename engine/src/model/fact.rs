@@ -7,7 +7,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Location, SessionId};
+use super::{Digest, Location, Millis, SessionId};
+
+/// An agent has written a record this long after the time that it gives it.
+const RECORD_WRITTEN_WITHIN: Millis = 2_000;
 
 /// What a record means, whichever agent wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,9 +51,17 @@ pub enum Fact {
     Halted(Outcome),
     /// The agent has opened a dialog in the turn, or has none open any more. The model's output also says the latter.
     Asking(bool),
+    /// No record, but the reader's finding on its first read: the session's files were last written this long after the
+    /// time in the latest record.
+    ChangedAfterRecords { by: Millis },
 }
 
 impl Fact {
+    /// `None` if `delay` is no more than an agent may take to write a record.
+    pub fn changed_after_records(delay: Millis) -> Option<Self> {
+        (delay > RECORD_WRITTEN_WITHIN).then_some(Self::ChangedAfterRecords { by: delay })
+    }
+
     pub(crate) fn header(cwd: Option<Cow<str>>, child: bool, version: Option<Cow<str>>) -> Self {
         let cwd = cwd.as_deref().map(Location::from);
         let version = version.as_deref().map(version_number);

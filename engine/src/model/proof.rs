@@ -33,6 +33,17 @@ impl ProofCheck {
         Self { proof, includes: Vec::new(), lacks: Vec::new() }
     }
 
+    /// Records whether the session has the messages of a proof.
+    pub fn add(&mut self, earlier: &Proof, is_included: bool) {
+        let list = if is_included { &mut self.includes } else { &mut self.lacks };
+        list.push(earlier.digest.clone());
+    }
+
+    /// Whether the agent has deleted messages on record since a proof, and nothing has said yet if the others remain.
+    pub fn awaits_witness(&self, earlier: &Proof) -> bool {
+        earlier.key == self.proof.key && earlier.revisions < self.proof.revisions && self.has(earlier).is_none()
+    }
+
     /// Whether the session has the messages of a proof. `None` if the two were not compared.
     pub fn has(&self, earlier: &Proof) -> Option<bool> {
         if self.lacks.contains(&earlier.digest) {

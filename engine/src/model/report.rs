@@ -87,6 +87,8 @@ pub enum Report {
     NotParked(ParkRefusal),
     /// In an adopted pane: the output looks as if the agent has set to work. Unlike a status, this may be mistaken.
     WorkShown,
+    /// In an adopted pane: the agent has drawn something. Further output goes unreported for the next five seconds.
+    Output,
 }
 
 /// An agent's process, as its host found it in the pane.

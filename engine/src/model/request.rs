@@ -3,8 +3,8 @@
 use super::filing::{Filing, Stamp};
 use super::parking::ParkOrder;
 use super::{
-    Activity, AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, PaneName, PaneRecord, PaneState,
-    Process, Proof, SessionFolder, SessionId, Time, Unannounced, Why,
+    Activity, AgentKind, Amendment, Cursor, Decision, HolderId, Ignored, Location, Millis, PaneName, PaneRecord,
+    PaneState, Process, Proof, SessionFolder, SessionId, Time, Unannounced, Why,
 };
 
 /// All that one step puts out.
@@ -138,10 +138,17 @@ pub struct CopyRequest {
     pub proof: Option<Proof>,
     /// The user has cleared the history in place since the last request, so what was copied is not to be put back.
     pub was_cleared: bool,
-    /// The copy must be on disk within a second. Otherwise it may take five.
+    /// What the pane had before its restore, if the conversation has come back without it.
+    pub lost_proof: Option<Proof>,
+    /// The pane has had a turn in the conversation, which accepts whatever that had lost before.
+    pub has_had_turn: bool,
+    /// A turn may have ended, so the copy does not wait for the next look at the store.
     pub is_urgent: bool,
-    /// Copy again every five seconds until told otherwise, since a sub-agent's files are not followed.
+    /// Keep looking at the store until told otherwise, since a notification may be lost or late, and a sub-agent's files
+    /// are not followed.
     pub is_at_work: bool,
+    /// Keep looking for this long in any case, since a turn may begin with no other sign.
+    pub poll_for: Millis,
 }
 
 /// Where to start following a log.

@@ -115,8 +115,11 @@ impl Engine {
             session: session.clone(),
             proof: None,
             was_cleared: false,
+            lost_proof: None,
+            has_had_turn: false,
             is_urgent: true,
             is_at_work: false,
+            poll_for: 0,
         })
     }
 

@@ -1,7 +1,7 @@
 //! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
 use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
-use crate::state::{AgentAtCount, AgentRun, Pane, State, Step};
+use crate::state::{AgentAtCount, AgentRun, Binding, FollowedLog, OUTPUT_REPORTED_EVERY, Pane, State, Step};
 
 /// The session whose messages a run's count is of.
 fn counted_session(run: &AgentRun) -> Option<&SessionId> {
@@ -14,7 +14,7 @@ fn counted_session(run: &AgentRun) -> Option<&SessionId> {
 /// Asks for a count and for a copy of the session of the pane's run, as far as either is needed.
 pub(crate) fn ask_if_needed(step: &mut Step, pane: &mut Pane) {
     let Some(run) = pane.run() else { return };
-    let is_at_work = run.is_here() && (run.turns.is_open() || run.status.is_at_work());
+    let is_at_work = may_be_at_work(step.state, pane, run);
     let (needs_count, needs_copy) = (run.messages.needs_count(), run.messages.copy.needs_request(is_at_work));
     if !needs_count && !needs_copy {
         return;
@@ -26,22 +26,54 @@ pub(crate) fn ask_if_needed(step: &mut Step, pane: &mut Pane) {
     };
     let Some(place) = folder.cloned() else { return };
     let proofs = if needs_count { proofs_to_check(step.state, pane, &session) } else { Vec::new() };
+    let lost_proof = proof_lost_in_outage(pane).cloned();
+    // The driver keeps one request for each session, and another pane may have taken this one over.
+    let owner = step.state.pane_of(&session).and_then(|name| step.state.panes.get(name));
+    let is_owner_at_work =
+        owner.is_some_and(|owner| owner.run().is_some_and(|run| may_be_at_work(step.state, owner, run)));
+    // Further output may go unreported for this long.
+    let unwatched_for = if pane.shows_keys() || !run.is_here() { 0 } else { OUTPUT_REPORTED_EVERY };
 
     let Some(run) = pane.run_mut() else { return };
     if needs_copy {
-        let was_cleared = run.messages.copy.was_cleared();
-        let is_urgent = run.messages.copy.note_request(is_at_work);
-        // Without a signal, nothing would show that the agent is at work.
-        let is_at_work = is_at_work || (run.is_here() && run.signal.is_lost());
-        let proof = run.messages.history.proof().cloned();
-        let request =
-            CopyRequest { place: place.clone(), session: session.clone(), proof, was_cleared, is_urgent, is_at_work };
+        let need = run.messages.copy;
+        let request = CopyRequest {
+            place: place.clone(),
+            session: session.clone(),
+            proof: run.messages.history.proof().cloned(),
+            was_cleared: need.was_cleared(),
+            lost_proof,
+            has_had_turn: run.identity.binding().is_some_and(Binding::has_had_turn),
+            is_urgent: run.messages.copy.note_request(is_at_work),
+            is_at_work: is_at_work || is_owner_at_work,
+            poll_for: need.poll_for().max(unwatched_for),
+        };
         step.request(Request::Copy(Box::new(request)));
     }
     if needs_count {
         let afresh = run.messages.note_request();
         step.request(Request::Count { place, session, afresh, proofs });
     }
+}
+
+fn may_be_at_work(state: &State, pane: &Pane, run: &AgentRun) -> bool {
+    let is_at_work = run.turns.is_open() || run.status.is_at_work() || run.lines.awaits_turn();
+    // A host without keys reports output, which shows even a turn that nothing else does.
+    !run.is_retired() && (is_at_work || run.signal.is_lost() || (pane.shows_keys() && may_be_in_lost_turn(state, run)))
+}
+
+/// Whether a turn may be running that is not followed, as after its log or its host was lost.
+fn may_be_in_lost_turn(state: &State, run: &AgentRun) -> bool {
+    let is_open = |log: &FollowedLog| log.may_be_in_turn() && !run.status.has_changed_after(log.active());
+    run.signal.may_have_lost_turn() || (run.usage.has_submit() && state.bound_log(run).is_some_and(is_open))
+}
+
+/// The proof from before the pane's outage, if its session has come back without those messages.
+fn proof_lost_in_outage(pane: &Pane) -> Option<&Proof> {
+    let (run, before) = (pane.run()?, pane.recovery.run_before_outage()?);
+    let proof = before.messages.history.proof()?;
+    let is_lost = run.messages.history.latest_check()?.has(proof) == Some(false);
+    (is_lost && counted_session(run) == counted_session(before)).then_some(proof)
 }
 
 /// All that the session may be judged against: what the pane's runs have seen of it, and recent snapshots.
@@ -88,9 +120,13 @@ fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofC
         is_at_rest: run.is_here() && !run.turns.is_open() && !run.signal.is_lost(),
         may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
     };
-    if let Some(check) = check {
+    if let Some(mut check) = check {
         let has_revised = run.messages.history.proof().is_some_and(|earlier| check.proof.revisions > earlier.revisions);
         if has_revised && run.rewinds_without_count() {
+            // Such a record is all that says what is left. It makes up for no loss from before it.
+            if let Some(earlier) = run.messages.history.proof().filter(|earlier| check.awaits_witness(earlier)) {
+                check.add(earlier, !run.messages.has_lost_messages());
+            }
             run.messages.note_rewind_without_count();
         }
         run.messages.take_check(check);

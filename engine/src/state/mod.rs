@@ -35,4 +35,4 @@ pub(crate) use score::Score;
 pub(crate) use step::Step;
 pub use stored::STATE_VERSION;
 pub(crate) use tolerances::{EARLY, FILE_CLOCK_LAG, LATE, WINDOW};
-pub use tolerances::{REMEMBERED_FOR, SHELL_OUTLIVES};
+pub use tolerances::{OUTPUT_REPORTED_EVERY, REMEMBERED_FOR, SHELL_OUTLIVES};

@@ -11,6 +11,8 @@ pub(crate) const LATE: Millis = 30_000;
 /// File times come from a coarse clock, and may read this much too early.
 pub(crate) const FILE_CLOCK_LAG: Millis = 20;
 
+/// A host that shows no keys reports its agent's output no more often than this.
+pub const OUTPUT_REPORTED_EVERY: Millis = 5_000;
 /// An agent that has ended is remembered for this long, in case a shutdown ended it. systemd gives a process 90 s to
 /// stop.
 pub const REMEMBERED_FOR: Millis = 120_000;

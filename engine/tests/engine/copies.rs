@@ -39,6 +39,21 @@ fn as_many_other_messages_are_a_loss() {
 }
 
 #[test]
+fn a_deletion_on_record_proves_nothing_by_itself_and_mends_no_loss() {
+    for (is_loss_counted, verdict) in [(false, Verdict::Unproven), (true, Verdict::HistoryLost)] {
+        let mut world = proven_claude();
+        *world.records_of_log().iter_mut().find(|fact| **fact == prompt("one")).unwrap() = prompt("other");
+        if is_loss_counted {
+            world.recounts();
+        }
+        world.revisions = 2;
+        assert_eq!(world.asks("three").wait(3000).verdict("a"), verdict);
+        world.crashes("a");
+        assert_eq!(world.restores("a").verdict("a"), Verdict::Unproven);
+    }
+}
+
+#[test]
 fn a_tail_that_a_power_cut_took_is_proven_once_it_is_put_back() {
     for (is_put_back, verdict) in [(true, Verdict::Ok), (false, Verdict::HistoryLost)] {
         let mut world = proven_claude();
@@ -83,6 +98,13 @@ fn a_running_turn_is_copied_repeatedly_and_its_end_at_once_without_waiting_for_a
 }
 
 #[test]
+fn a_store_is_polled_from_the_enter_on() {
+    let mut world = amplifier_with_one_turn();
+    world.wait(3000).take_copy_requests();
+    assert_eq!(world.types("a", "two").wait(10).take_copy_requests(), [(false, true)]);
+}
+
+#[test]
 fn a_new_daemon_is_asked_for_the_copy_again() {
     let mut world = proven_claude();
     world.kill_daemon().take_copy_requests();
@@ -93,5 +115,5 @@ fn a_new_daemon_is_asked_for_the_copy_again() {
 fn a_log_that_cannot_be_followed_is_copied_repeatedly() {
     let mut world = proven_claude();
     world.take_copy_requests();
-    assert_eq!(world.loses_log("S").wait(10).take_copy_requests().last(), Some(&(true, true)));
+    assert_eq!(world.loses_log("S").wait(10).take_copy_requests().last(), Some(&(false, true)));
 }

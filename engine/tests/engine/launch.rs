@@ -125,20 +125,30 @@ fn a_session_in_a_new_worktree_is_only_that_of_the_pane_that_asked_for_one() {
 
 #[test]
 fn a_session_in_another_directory_takes_a_command_and_the_same_text() {
+    let (earlier, new) = (true, false);
     let cases = [
-        (Some(Switch::ToEarlier), "/srv/other", "one", true),
-        (Some(Switch::ToEarlier), "/srv/other", "other", false),
-        (Some(Switch::ToEmpty), "/srv/other", "one", false),
-        (Some(Switch::ToEmpty), CODEX_WORKTREE, "one", true),
-        (None, "/srv/other", "one", false),
+        (Some(Switch::ToEarlier), "/srv/other", earlier, "one", true),
+        (Some(Switch::ToEarlier), "/srv/other", earlier, "other", false),
+        (Some(Switch::ToEarlier), "/srv/other", new, "one", false),
+        (Some(Switch::ToEmpty), "/srv/other", new, "one", false),
+        (Some(Switch::ToEmpty), CODEX_WORKTREE, new, "one", true),
+        (None, "/srv/other", new, "one", false),
     ];
-    for (switch, directory, logged, wanted) in cases {
+    for (switch, directory, is_earlier, logged, wanted) in cases {
         let mut world = World::new();
         world.starts_codex_on_server("a");
+        if is_earlier {
+            world.is_born_in("S", directory, "a stranger's").wait(60_000);
+        }
         if let Some(switch) = switch {
             world.switches("a", switch).wait(5000);
         }
-        world.pastes("a", "one").is_born_in("S", directory, logged).wait(5000);
+        world.pastes("a", "one");
+        if is_earlier {
+            world.turn("S", logged).wait(5000);
+        } else {
+            world.is_born_in("S", directory, logged).wait(5000);
+        }
         assert_eq!(world.whereabouts("a") == format!("S in {directory}"), wanted, "{switch:?} {directory} {logged}");
     }
 }

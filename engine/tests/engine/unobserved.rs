@@ -20,7 +20,7 @@ impl World {
 }
 
 #[test]
-fn a_log_that_changed_without_growing_after_its_agent_outlived_its_watcher_shows_a_cut() {
+fn a_log_that_changed_after_its_agent_outlived_its_watcher_may_have_been_cut() {
     let verdict = |unobserved: Steps| {
         let mut world = adopted_with_one_turn(AgentKind::Claude);
         world.logs("S", &[prompt("two")]).loses_holders().wait(9000);
@@ -28,7 +28,7 @@ fn a_log_that_changed_without_growing_after_its_agent_outlived_its_watcher_shows
         world.restores("a").verdict_or_doubt()
     };
     assert_eq!(verdict(|world| world.logs("S", &[DONE]).cuts("S", 3)), "Rewritten");
-    assert_eq!(verdict(|world| world.logs("S", &[DONE])), "OK");
+    assert_eq!(verdict(|world| world.logs("S", &[DONE])), "Rewritten");
     assert_eq!(verdict(|world| world), "OK");
 }
 

@@ -8,11 +8,13 @@ use super::folder::{Folder, Version};
 use super::row_deletions::has_lost_own_rows;
 use super::rows::database_error;
 use super::syncing::outdated;
+use crate::config::Copies;
 use crate::stores::database;
 use crate::transcripts::Transcript;
 use crate::{Error, StateDir};
 
-/// Has `check` fail the `proofs` from before a deletion, if the copy shows that more is gone than was deleted.
+/// Has `check` say of each proof that [awaits a witness](ProofCheck::awaits_witness) whether more is gone than was
+/// deleted. Without a copy that is kept up to date, that stays open.
 pub(crate) fn check_deletions(
     state: &StateDir,
     place: &SessionFolder,
@@ -20,39 +22,34 @@ pub(crate) fn check_deletions(
     proofs: &[Proof],
     check: &mut ProofCheck,
 ) {
-    let is_excused = |proof: &&Proof| proof.revisions < check.proof.revisions && check.includes.contains(&proof.digest);
-    let excused: Vec<_> = proofs.iter().filter(is_excused).map(|proof| proof.digest.clone()).collect();
-    if excused.is_empty() {
+    let open: Vec<_> = proofs.iter().filter(|proof| check.awaits_witness(proof)).collect();
+    if open.is_empty() {
         return;
     }
     match has_lost_copied_rows(state, place, session) {
-        Ok(false) => {}
-        Ok(true) => {
-            check.includes.retain(|digest| !excused.contains(digest));
-            check.lacks.extend(excused);
-        }
-        // The count still applies, as it does without a copy.
+        Ok(Some(has_lost_rows)) => open.into_iter().for_each(|proof| check.add(proof, !has_lost_rows)),
+        Ok(None) => {}
         Err(error) => tracing::warn!(%session, %error, "cannot compare a deletion with the copy"),
     }
 }
 
 /// This takes no lock, so that a count never waits for the copier. A copy is only appended to, or replaced whole.
-fn has_lost_copied_rows(state: &StateDir, place: &SessionFolder, session: &SessionId) -> Result<bool, Error> {
+fn has_lost_copied_rows(state: &StateDir, place: &SessionFolder, session: &SessionId) -> Result<Option<bool>, Error> {
     let folder = Folder::of(state, place.agent, session);
-    let Some(copy) = folder.read(Version::Current)? else { return Ok(false) };
+    let Some(copy) = folder.read(Version::Current)? else { return Ok(None) };
     let (Some(queries), Some(transcript)) = (copy.subject().queries(), Transcript::find(place, session)) else {
-        return Ok(false);
+        return Ok(None);
     };
-    if outdated(&copy, &transcript, &transcript.edits(state))?.is_some() {
-        return Ok(false);
+    if !Copies::load()?.enabled || outdated(&copy, &transcript, &transcript.edits(state))?.is_some() {
+        return Ok(None);
     }
     let compare = || {
         let Some(connection) = database::read_only(&transcript.entry).map_err(database_error)? else {
-            return Ok(false);
+            return Ok(None);
         };
         connection.execute_batch("BEGIN").map_err(database_error)?;
         let stored = transcript.history_in(&connection).map_err(io::Error::other)?;
-        has_lost_own_rows(&connection, &stored, &copy, queries)
+        has_lost_own_rows(&connection, &stored, &copy, queries).map(Some)
     };
     compare().map_err(folder.cannot("compare the database with"))
 }

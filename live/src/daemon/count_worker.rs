@@ -66,7 +66,10 @@ pub(super) fn run(
                 CountJob::Count { folder, session, afresh, proofs } => {
                     let earlier = worker.counters.remove(&session);
                     let is_kept = !afresh || earlier.is_some();
-                    let counter = earlier.filter(|_| !afresh).unwrap_or_default();
+                    let mut counter = earlier.unwrap_or_default();
+                    if afresh {
+                        counter.distrust_reads();
+                    }
                     worker.go_on_with(OpenCount { folder, session, proofs, counter, is_kept });
                 }
                 CountJob::Search { pane, folder, cwd, since } => {

@@ -50,7 +50,7 @@ impl Workers {
         let read_jobs = start_reader(state.clone(), clock, secret.clone(), daemon.clone(), store_jobs.clone())?;
         let parking_jobs = start_parking_worker(state.clone(), park_after, daemon.clone())?;
         Ok(Self {
-            copier: CopyWorker::start(state, secret)?,
+            copier: CopyWorker::start(state, secret, &read_jobs)?,
             read_jobs,
             unsent_read_jobs: VecDeque::new(),
             count_jobs,

@@ -69,7 +69,7 @@ impl Reports {
             held.push(at, report);
             return;
         }
-        let is_needed_to_restore = !matches!(report, Report::Attention(_));
+        let is_needed_to_restore = !matches!(report, Report::Attention(_) | Report::Output);
         if self.is_daemon_missing && is_needed_to_restore {
             self.unsent_file.mark_stale();
         }

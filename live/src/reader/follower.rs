@@ -50,6 +50,11 @@ impl Follower {
         }
     }
 
+    /// Only a query could tell this of a database.
+    pub(super) fn is_up_to_date(&self) -> bool {
+        matches!(self, Self::Tail(tail) if tail.is_up_to_date())
+    }
+
     pub(super) fn relocate(&mut self, search: Search) {
         match self {
             Self::Tail(tail) => tail.relocate(search),

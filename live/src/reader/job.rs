@@ -4,7 +4,7 @@ use paneward_engine::{
     Activity, AgentKind, Input, LastClaim, Location, PaneName, Process, SessionFolder, SessionId, Start, Time,
 };
 
-/// All but `Sync` stand for a request of the engine's, whose documentation says how it is answered.
+/// All but `Reread` and `Sync` stand for a request of the engine's, whose documentation says how it is answered.
 pub(crate) enum ReadJob {
     WatchFolder(SessionFolder),
     UnwatchFolder(SessionFolder),
@@ -35,6 +35,8 @@ pub(crate) enum ReadJob {
         process: Process,
         activity: Activity,
     },
+    /// The session's store has changed, and the notification of that may be lost or late.
+    Reread(SessionId),
     /// Read every log and process, and then answer with [`Answer::Synced`].
     Sync,
 }

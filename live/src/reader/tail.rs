@@ -3,7 +3,7 @@
 //! The log may not exist yet, may be moved, and may go on in a further file, which is called a part.
 
 use std::collections::VecDeque;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
@@ -11,12 +11,12 @@ use std::time::SystemTime;
 use camino::Utf8Path;
 use paneward_engine::agents::{Files, Layout};
 use paneward_engine::formats::scan::Scanner;
-use paneward_engine::{Batch, Cursor, Fact};
+use paneward_engine::{Batch, Cursor, Fact, Time};
 use paneward_support::files::read_small;
 
 use super::assignment::{Assignment, BATCH_FACTS, push_fact};
 use super::watches::WatchSpec;
-use crate::clock::Clock;
+use crate::clock::{Clock, from_system};
 use crate::stores::files::{self, Search};
 use crate::stores::{CHUNK_BYTES, Source, read_header};
 
@@ -39,7 +39,11 @@ pub(super) struct Tail {
     cursor: Option<Cursor>,
     /// The offset up to which the engine has been told.
     reported_offset: u64,
+    /// The log as it was when it was last opened.
+    last_opened: Option<Metadata>,
     last_fact: Option<Fact>,
+    /// The time in the latest record that has stated a fact, on the wall clock.
+    last_recorded_at: Option<Time>,
     /// When the session's history was saved, as the engine was last told.
     saved: Option<SystemTime>,
     /// Reading started after the header, so the next batch must bring that along.
@@ -76,7 +80,9 @@ impl Tail {
             scanner_start: offset,
             cursor,
             reported_offset: offset,
+            last_opened: None,
             last_fact: None,
+            last_recorded_at: None,
             saved: None,
             needs_header: is_from_listing,
             must_answer: !is_from_listing,
@@ -148,6 +154,13 @@ impl Tail {
         self.layout.part(files.log.file_name().unwrap_or_default())
     }
 
+    /// Whether `stat` shows that a read would find nothing new in the log.
+    pub(super) fn is_up_to_date(&self) -> bool {
+        let (Some(earlier), Ok(present)) = (&self.last_opened, self.files.log.metadata()) else { return false };
+        let stamp = |metadata: &Metadata| (metadata.ino(), metadata.len(), metadata.modified().ok());
+        self.next_part.is_none() && stamp(earlier) == stamp(&present)
+    }
+
     /// Sends what is new. An error says why the log can no longer be followed.
     pub(super) fn read(&mut self, clock: Clock, send: &mut dyn FnMut(Batch)) -> io::Result<()> {
         if !self.files.log.exists() {
@@ -190,7 +203,7 @@ impl Tail {
     }
 
     /// `None` if there is no log.
-    fn open(&self) -> io::Result<Option<OpenLog>> {
+    fn open(&mut self) -> io::Result<Option<OpenLog>> {
         let metadata = match self.files.log.metadata() {
             Ok(metadata) => metadata,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -200,7 +213,9 @@ impl Tail {
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        Ok(Some(OpenLog { file: File::open(&self.files.log)?, size: metadata.len() }))
+        let log = OpenLog { file: File::open(&self.files.log)?, size: metadata.len() };
+        self.last_opened = Some(metadata);
+        Ok(Some(log))
     }
 
     /// Until there is a log, a file of metadata may give the session's header.
@@ -268,12 +283,16 @@ impl Tail {
         let bytes_left = log.size.saturating_sub(offset);
         let mut chunk = vec![0; bytes_left.min(CHUNK_BYTES as u64) as usize];
         let length = log.file.read_at(&mut chunk, offset)?;
-        self.scanner.feed(&chunk[..length], &mut |fact, _time| push_fact(facts, fact));
+        self.scanner.feed(&chunk[..length], &mut |fact, time| {
+            self.last_recorded_at = time;
+            push_fact(facts, fact);
+        });
         Ok(length > 0)
     }
 
     /// The latest facts, at a cost that does not depend on the log's size.
     fn read_tail(&mut self, log: &OpenLog) -> io::Result<Vec<Fact>> {
+        let changed_at = files::stat(&self.files).map(|stat| stat.modified.max(stat.saved.unwrap_or(stat.modified)));
         let mut stretches = VecDeque::new();
         for window in TAIL_WINDOWS {
             let start = log.size.saturating_sub(window);
@@ -287,7 +306,12 @@ impl Tail {
         self.reported_offset = stretches.front().map_or(0, |stretch| stretch.from);
         self.needs_header = self.reported_offset > 0;
         self.must_answer = true;
-        Ok(stretches.into_iter().flat_map(|stretch| stretch.facts).collect())
+
+        let mut facts: Vec<_> = stretches.into_iter().flat_map(|stretch| stretch.facts).collect();
+        if let (Some(changed_at), Some(recorded_at)) = (changed_at, self.last_recorded_at) {
+            facts.extend(Fact::changed_after_records(from_system(changed_at) - recorded_at));
+        }
+        Ok(facts)
     }
 
     /// Scans from `start` to the end, and keeps as few of the last stretches as have a batch of facts.

@@ -151,10 +151,20 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
                     self.send(Input::Warning(format!("cannot log the status of a custom agent: {}", error.kind())));
                 }
             }
+            ReadJob::Reread(session) => self.read_if_behind(session),
             ReadJob::Sync => {
                 self.read_logs_and_processes();
                 (self.send_answer)(Answer::Synced);
             }
+        }
+    }
+
+    /// A notification has usually come first.
+    fn read_if_behind(&mut self, session: SessionId) {
+        let Some(follower) = self.followers.get_mut(&session) else { return };
+        follower.relocate(Search::Nearby);
+        if !follower.is_up_to_date() {
+            self.read(&Target::Log(session));
         }
     }
 

@@ -5,7 +5,7 @@ use paneward_engine::{Doubt, Messages, Proof, ProofCheck, SessionId};
 
 use super::calls::peek_verdicts;
 use crate::transcripts::{Count, MessageCounter, Transcript};
-use crate::{Error, StateDir, last_proofs};
+use crate::{Error, StateDir, copies, last_proofs};
 
 /// Why a history is not proven to be whole.
 pub enum Shortfall {
@@ -91,7 +91,10 @@ fn count(
     let mut counter = MessageCounter::default();
     loop {
         match counter.count(state, &place, session, proofs, &secret) {
-            Count::Known(messages, check) => return Ok(Some((messages, check))),
+            Count::Known(messages, mut check) => {
+                copies::check_deletions(state, &place, session, proofs, &mut check);
+                return Ok(Some((messages, check)));
+            }
             Count::Unknown => return Ok(None),
             Count::Unfinished => {}
         }

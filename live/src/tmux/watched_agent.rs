@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use paneward_engine::input::output_signals::OutputSignal;
 use paneward_engine::sending::{shows_draft, shows_no_input_box, shows_paste};
 use paneward_engine::{
-    Activity, AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time, agents,
+    Activity, AgentKind, Attention, Millis, OUTPUT_REPORTED_EVERY, PaneState, Process, REMEMBERED_FOR, Report, Time,
+    agents,
 };
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -79,6 +80,8 @@ pub(super) struct WatchedAgent {
     missed_readiness: Option<MissedReadiness>,
     /// When the output last showed the agent at work, on the boot clock.
     work_shown_at: Option<Time>,
+    /// When output was last reported, on the boot clock.
+    output_reported_at: Option<Time>,
     late_enter: LateEnter,
     attention: Attention,
     kill_timer: Timer,
@@ -112,6 +115,7 @@ impl WatchedAgent {
             title: TitleStatus::new(parts.kind),
             missed_readiness: None,
             work_shown_at: None,
+            output_reported_at: None,
             late_enter: LateEnter::default(),
             attention: Attention::Away,
             kill_timer: Timer::default(),
@@ -261,6 +265,11 @@ impl WatchedAgent {
 
     pub(super) fn on_output(&mut self) {
         self.late_enter.on_output();
+        let now = boot_time();
+        if self.ended_at.is_none() && self.output_reported_at.is_none_or(|at| now - at >= OUTPUT_REPORTED_EVERY) {
+            self.output_reported_at = Some(now);
+            self.reports.add(Report::Output);
+        }
         if let Some(missed) = &mut self.missed_readiness {
             missed.on_output();
         }

@@ -1,7 +1,7 @@
 //! A transcript's messages as a chain of digests, which proves them by their content.
 
 use paneward_engine::Messages;
-use paneward_engine::formats::transcript::{Chain, Diagnosis, Examiner};
+use paneward_engine::formats::transcript::{Chain, Diagnosis, Examiner, Revision};
 use rusqlite::Connection;
 
 use super::transcript::Transcript;
@@ -12,6 +12,7 @@ use crate::Error;
 pub(crate) struct History {
     pub diagnosis: Diagnosis,
     pub chain: Chain,
+    pub revision: Revision,
 }
 
 impl History {
@@ -37,9 +38,10 @@ impl Transcript {
     fn history_from(&self, mut examiner: Examiner) -> Result<History, Error> {
         let digests = examiner.take_digests();
         let diagnosis = self.finish_examination(examiner)?.diagnosis;
+        let revision = Revision::new(&diagnosis, &digests);
         let mut chain = self.inherited_chain(diagnosis.base.as_ref());
         chain.extend(digests);
         chain.set_revisions(diagnosis.revisions);
-        Ok(History { diagnosis, chain })
+        Ok(History { diagnosis, chain, revision })
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use paneward_engine::agents::{self, Store};
-use paneward_engine::formats::transcript::{Chain, Diagnosis, NoTally, Tally};
+use paneward_engine::formats::transcript::{Chain, Diagnosis, NoTally, Revision, Tally};
 use paneward_engine::json::MAX_LINE_BYTES;
 use paneward_engine::{Messages, Proof, ProofCheck, Secret, SessionFolder, SessionId};
 use paneward_support::Chunk;
@@ -40,6 +40,8 @@ pub(crate) enum Count {
 pub(crate) struct MessageCounter {
     last_read: Option<LastRead>,
     doublings: u32,
+    /// What the last count found, if the agent may delete messages on record. It vouches for those that are left then.
+    last_revision: Option<(Chain, Revision)>,
 }
 
 /// What has been read of a file that only grows.
@@ -51,6 +53,11 @@ struct LastRead {
 }
 
 impl MessageCounter {
+    /// Has the next count read the transcript from its start.
+    pub(crate) fn distrust_reads(&mut self) {
+        self.last_read = None;
+    }
+
     /// Also checks the session against earlier proofs. A session that the agent has not stored yet has no messages.
     pub(crate) fn count(
         &mut self,
@@ -65,13 +72,25 @@ impl MessageCounter {
                 self.last_read = None;
                 return Ok(Count::Known(Messages::default(), Chain::default().check(proofs, &[], secret)));
             };
-            self.count_found(&transcript, &metadata, |diagnosis, chain| {
+            let earlier = self.last_revision.take();
+            let count = self.count_found(&transcript, &metadata, |diagnosis, chain, revision| {
                 if !diagnosis.is_count_certain() {
                     return Count::Unknown;
                 }
                 let dropped = transcript.dropped(state);
-                Count::Known(dropped.add_to(diagnosis.messages), chain.check(proofs, &dropped.cut_backs, secret))
-            })
+                let mut check = chain.check(proofs, &dropped.cut_backs, secret);
+                if let Some((earlier_chain, earlier_revision)) = &earlier {
+                    for proof in proofs.iter().filter(|proof| proof.revisions == earlier_chain.revisions()) {
+                        if check.awaits_witness(proof) {
+                            let was_whole = earlier_chain.bears_out(proof, &dropped.cut_backs, secret);
+                            check.add(proof, was_whole && revision.follows_from(earlier_revision));
+                        }
+                    }
+                }
+                Count::Known(dropped.add_to(diagnosis.messages), check)
+            });
+            self.last_revision = self.last_revision.take().or(earlier);
+            count
         });
         counted.unwrap_or_else(|error| {
             tracing::debug!(%session, %error, "cannot count a session's messages");
@@ -83,11 +102,15 @@ impl MessageCounter {
         &mut self,
         transcript: &Transcript,
         metadata: &fs::Metadata,
-        conclude: impl FnOnce(&Diagnosis, &Chain) -> Count,
+        conclude: impl FnOnce(&Diagnosis, &Chain, &Revision) -> Count,
     ) -> Result<Count, Error> {
         let Some(mut read) = self.resume_reading(transcript, metadata)? else {
             let history = transcript.history()?;
-            return Ok(conclude(&history.diagnosis, &history.chain));
+            let count = conclude(&history.diagnosis, &history.chain, &history.revision);
+            if matches!(count, Count::Known(..)) && !history.revision.is_empty() {
+                self.last_revision = Some((history.chain, history.revision));
+            }
+            return Ok(count);
         };
         let is_at_end = read.feed_slice(transcript).map_err(Error::io(format!("read {}", transcript.path())))?;
         let count = match read.tally.count() {
@@ -102,7 +125,7 @@ impl MessageCounter {
                 if let Some(inheritance) = &read.inheritance {
                     inheritance.add_to(&mut diagnosis);
                 }
-                conclude(&diagnosis, &read.chain)
+                conclude(&diagnosis, &read.chain, &Revision::default())
             }
         };
         self.last_read = Some(read);

@@ -1,4 +1,4 @@
-//! The daemon's copier, which acts only on the engine's requests, and when it is due to copy each session.
+//! The daemon's copier, which acts only on the engine's requests, and when it is due to copy or poll each session.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,10 @@ use super::truth::SessionIndex;
 use super::world::World;
 
 const URGENT_AFTER: Millis = 200;
-/// For a turn that is running, and after a failure.
-const USUAL_AFTER: Millis = 4_000;
+const POLL_EVERY: Millis = 700;
+const POLL_AFTER_REQUEST: Millis = 1_000;
+/// After a failure. The real copier tries at its first poll after 4 s.
+const RETRY_AFTER: Millis = 4_000 + POLL_EVERY;
 
 /// Times are those of `World::time_awake`.
 #[derive(Default)]
@@ -21,26 +23,45 @@ pub(super) struct Copier {
 struct Entry {
     request: CopyRequest,
     due: Option<Time>,
-    /// The copy is repeated from this time on. A pass is scheduled only if it will find a change, so that a world can
+    /// The store is polled until then, even if its agent seems to be at rest.
+    polled_until: Time,
+    /// The store is polled from this time on. A poll is scheduled only if it will find a change, so that a world can
     /// come to rest.
-    repeats_since: Option<Time>,
+    polled_since: Option<Time>,
+    /// The session's `changes` at the last pass.
+    stamp: u32,
+}
+
+impl Entry {
+    fn polls_again_after(&self, pass: Time) -> bool {
+        self.request.is_at_work || pass < self.polled_until
+    }
 }
 
 impl World<'_> {
     pub(super) fn request_copy(&mut self, request: CopyRequest) {
-        let Some(session) = self.find_session(&request.session).filter(|_| self.has_copies) else { return };
-        let delay = if request.is_urgent { URGENT_AFTER } else { USUAL_AFTER };
+        let Some(session) = self.find_session(&request.session) else { return };
+        let delay = if request.is_urgent { URGENT_AFTER } else { POLL_EVERY };
+        let polled_until = self.time_awake() + request.poll_for + POLL_AFTER_REQUEST;
+
+        self.schedule_poll(session);
         let entries = &mut self.daemon.copier.entries;
-        let (due, repeats_since) = entries.get(&session).map_or((None, None), |entry| (entry.due, entry.repeats_since));
-        entries.insert(session, Entry { request, due, repeats_since });
-        self.schedule_repeated_copy(session);
+        let entry = match entries.remove(&session) {
+            Some(entry) => Entry { request, polled_until: polled_until.max(entry.polled_until), ..entry },
+            None => Entry { request, due: None, polled_until, polled_since: None, stamp: 0 },
+        };
+        entries.insert(session, entry);
         self.hasten_copy(session, delay);
     }
 
-    /// Schedules the next pass over a session that is being copied again and again.
-    pub(super) fn schedule_repeated_copy(&mut self, session: SessionIndex) {
-        if let Some(since) = self.daemon.copier.entries.get(&session).and_then(|entry| entry.repeats_since) {
-            self.hasten_copy(session, USUAL_AFTER - (self.time_awake() - since) % USUAL_AFTER);
+    /// Schedules the next poll of the session, if there is going to be one.
+    pub(super) fn schedule_poll(&mut self, session: SessionIndex) {
+        let now = self.time_awake();
+        let Some(entry) = self.daemon.copier.entries.get(&session) else { return };
+        let Some(since) = entry.polled_since else { return };
+        let last_poll = now - (now - since) % POLL_EVERY;
+        if entry.polls_again_after(last_poll) {
+            self.hasten_copy(session, last_poll + POLL_EVERY - now);
         }
     }
 
@@ -71,13 +92,22 @@ impl World<'_> {
     fn copy(&mut self, session: SessionIndex) {
         let (now, is_disk_full) = (self.time_awake(), self.is_disk_full());
         let Some(entry) = self.daemon.copier.entries.get_mut(&session) else { return };
-        let repeats = entry.request.is_at_work && self.engine.held_sessions().any(|id| *id == entry.request.session);
+        let is_open = self.engine.held_sessions().any(|id| *id == entry.request.session);
+        let stamp = self.sessions[session].changes;
+        let has_changed = std::mem::replace(&mut entry.stamp, stamp) != stamp;
         entry.due = None;
-        entry.repeats_since = repeats.then_some(now);
-        if is_disk_full {
-            self.hasten_copy(session, USUAL_AFTER);
-        } else {
+        entry.polled_since = is_open.then_some(now);
+
+        if self.has_copies && is_disk_full {
+            self.hasten_copy(session, RETRY_AFTER);
+        } else if self.has_copies {
             self.sessions[session].update_copies(entry.request.proof.as_ref());
+        }
+        if has_changed {
+            self.ask_to_reread(session);
+        }
+        if is_open && self.daemon.reader.has_yet_to_reread() {
+            self.hasten_copy(session, POLL_EVERY);
         }
     }
 }

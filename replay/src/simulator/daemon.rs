@@ -18,7 +18,6 @@ pub(super) struct Daemon {
     /// How many daemons have started in this world, including the present one.
     pub number: u32,
     is_alive: bool,
-    pub started_at: Time,
     /// How far the times of events are ahead of the boot clock.
     pub clock_offset: Millis,
     pub reader: Reader,
@@ -63,7 +62,7 @@ impl World<'_> {
             }
         }
         let number = self.daemon.number + 1;
-        self.daemon = Daemon { number, is_alive: true, started_at: self.now, clock_offset, ..Daemon::default() };
+        self.daemon = Daemon { number, is_alive: true, clock_offset, ..Daemon::default() };
 
         let directories = self.read_host_directories();
         self.feed(Input::DriverStarted);

@@ -1,6 +1,6 @@
 //! Holders and tmux watchers, and how their reports reach the disk and the daemon.
 
-use paneward_engine::{HolderId, HostEvent, Input, Key, Millis, PaneRecord, Report, Time};
+use paneward_engine::{HolderId, HostEvent, Input, Key, Millis, OUTPUT_REPORTED_EVERY, PaneRecord, Report, Time};
 
 use super::faults::Fault;
 use super::pane_records::LaunchRecord;
@@ -36,6 +36,8 @@ pub(super) struct Host {
     pub pane_record: Option<Box<PaneRecord>>,
 
     pub last_key_at: Option<Time>,
+    /// For a watcher: when it last reported output.
+    output_reported_at: Option<Time>,
     /// For a watcher: when its agent ended.
     pub departed_at: Option<Time>,
     /// The tickets of the prompts that the host has typed for scripts.
@@ -89,6 +91,7 @@ impl World<'_> {
             is_launch_saved: true,
             pane_record: None,
             last_key_at: None,
+            output_reported_at: None,
             departed_at: None,
             typed_tickets: Vec::new(),
         });
@@ -101,6 +104,7 @@ impl World<'_> {
     /// The user's host, if there is one, makes a report. It stops after a report of its own end.
     pub(super) fn report(&mut self, user: UserIndex, report: Report) {
         let Some(index) = self.users[user].host else { return };
+        let is_worth_saving = report != Report::Output;
         let is_last = matches!(report, Report::Exited { .. } | Report::Left { .. });
         let pane = self.users[user].pane.clone();
         let host = &mut self.hosts[index];
@@ -112,8 +116,18 @@ impl World<'_> {
         if is_last {
             self.save_reports(index);
             self.stop_host(index);
-        } else if !self.daemon.is_alive() {
+        } else if !self.daemon.is_alive() && is_worth_saving {
             self.schedule(SAVES_AFTER, Task::SaveReports(index));
+        }
+    }
+
+    /// The user's agent writes to its terminal, which only a watcher reports.
+    pub(super) fn draw(&mut self, user: UserIndex) {
+        let state = &self.users[user];
+        let Some(host) = state.host.filter(|_| state.actor.seat == Seat::Adopted) else { return };
+        if self.hosts[host].output_reported_at.is_none_or(|at| self.now - at >= OUTPUT_REPORTED_EVERY) {
+            self.hosts[host].output_reported_at = Some(self.now);
+            self.report(user, Report::Output);
         }
     }
 
@@ -210,7 +224,8 @@ impl World<'_> {
 
     fn drop_unsaved_reports(&mut self, index: HostIndex) {
         let host = &mut self.hosts[index];
-        let is_any_lost_for_good = host.reports.len() > host.saved.max(host.ever_sent);
+        let is_any_lost_for_good =
+            host.reports.iter().skip(host.saved.max(host.ever_sent)).any(|event| event.report != Report::Output);
         if is_any_lost_for_good {
             self.users[host.user].unrecorded_until = self.now;
         }

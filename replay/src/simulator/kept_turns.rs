@@ -10,8 +10,8 @@ use super::truth::{Custody, Line, LineIndex, MessageIndex, SessionIndex, UserInd
 use super::world::World;
 
 const COPIED_WITHIN: Millis = 1_000;
-/// Once a pane is bound, a daemon has started or the disk has space again, earlier turns are copied within this time.
-const CAUGHT_UP_WITHIN: Millis = 5_000;
+/// Once the disk has space again, earlier turns are copied within this time.
+const RETRIED_WITHIN: Millis = 5_000;
 
 /// Why a turn that has ended is not promised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,11 +25,8 @@ pub enum Exception {
     NoDaemon,
     /// The disk was full for some of that second.
     FullDisk,
-    /// The file was damaged in that second, or already lacked the turn.
+    /// The turn's own messages were lost in that second, or before.
     Damaged,
-    /// The system held back the news of the turn's end, or a log that was damaged or unreadable had yet to be
-    /// read again.
-    Unnoticed,
     /// The file and its copy went different ways. One is resumed, and the other is kept.
     Diverged,
 }
@@ -42,25 +39,18 @@ pub(super) struct CopyWindow {
     /// The number of the daemon that ran at that time.
     daemon: Option<u32>,
     is_after_turn: bool,
-    /// When the latest change was made that the daemon had to hear of.
-    news_since: Time,
 }
 
 impl World<'_> {
     /// The line's turn has just ended, after storing the messages from `first` on.
     pub(super) fn expect_copy_of_turn(&mut self, line: LineIndex, first: MessageIndex) {
-        let Line { user, session, entered, has_progressed, .. } = self.lines[line];
+        let Line { user, session, .. } = self.lines[line];
         let messages: Vec<_> = (first..self.sessions[session].messages.len()).collect();
         let is_bound = self.is_surely_bound(user, session);
         let exception = if is_bound { Exception::TooRecent } else { Exception::NotBound };
         self.set_custody(session, &messages, Custody::Excepted(exception));
-        if self.sessions[session].is_damaged && !self.daemon.reader.follows(&self.sessions[session].id) {
-            self.sessions[session].unnoticed_until = self.now;
-        }
         if is_bound && self.has_copies {
-            // An end before any output may show only in the process, as a change from what that said at the start.
-            let news_since = if has_progressed { self.now } else { entered };
-            self.open_window(session, messages, true, news_since);
+            self.open_window(session, messages, true);
         }
     }
 
@@ -74,8 +64,7 @@ impl World<'_> {
         let mut messages = session.intact_messages();
         messages.retain(|message| matches!(session.messages[*message].custody, Custody::Excepted(_)));
         if !messages.is_empty() {
-            let last_write = session.records.last().map_or(self.now, |record| record.written_at);
-            self.open_window(index, messages, false, last_write);
+            self.open_window(index, messages, false);
         }
     }
 
@@ -84,16 +73,11 @@ impl World<'_> {
         state.bound == Some(session) && !state.is_fooled && state.host.is_some()
     }
 
-    fn open_window(
-        &mut self,
-        session: SessionIndex,
-        messages: Vec<MessageIndex>,
-        is_after_turn: bool,
-        news_since: Time,
-    ) {
+    fn open_window(&mut self, session: SessionIndex, messages: Vec<MessageIndex>, is_after_turn: bool) {
         let daemon = self.daemon.is_alive().then_some(self.daemon.number);
-        let window = CopyWindow { session, messages, since: self.now, daemon, is_after_turn, news_since };
-        self.schedule(if is_after_turn { COPIED_WITHIN } else { CAUGHT_UP_WITHIN }, Task::CheckCopy(window));
+        let window = CopyWindow { session, messages, since: self.now, daemon, is_after_turn };
+        let may_await_retry = !is_after_turn && self.now - self.journal.disk_freed_at < RETRIED_WITHIN;
+        self.schedule(if may_await_retry { RETRIED_WITHIN } else { COPIED_WITHIN }, Task::CheckCopy(window));
     }
 
     /// The window has closed. Its messages must be in a copy, unless an exception applies.
@@ -115,19 +99,15 @@ impl World<'_> {
 
     fn find_exception(&self, window: &CopyWindow) -> Option<Exception> {
         let session = &self.sessions[window.session];
-        // A daemon that starts reads every log, and so needs no notification.
-        let has_new_daemon = !window.is_after_turn && self.daemon.started_at >= window.news_since;
-        let was_reader_stalled = window.is_after_turn && self.reader_stalled_until >= window.since;
+        let was_lost = |message: &MessageIndex| session.messages[*message].lost_at >= Some(window.since);
         if !window.daemon.is_some_and(|number| self.daemon.is_still(number)) {
             Some(Exception::NoDaemon)
         } else if session.withdrawn_at >= window.since {
             Some(Exception::NotBound)
         } else if self.is_disk_full() || self.journal.disk_freed_at > window.since {
             Some(Exception::FullDisk)
-        } else if !session.are_intact(&window.messages) || session.messages_lost_at >= window.since {
+        } else if !session.are_intact(&window.messages) || window.messages.iter().any(was_lost) {
             Some(Exception::Damaged)
-        } else if (session.unnoticed_until >= window.news_since && !has_new_daemon) || was_reader_stalled {
-            Some(Exception::Unnoticed)
         } else {
             None
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
-    Batch, Claim, Cursor, Input, Location, Millis, PaneName, Process, Request, SessionFolder, SessionId, SessionStat,
+    Batch, Claim, Cursor, Fact, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, SessionStat,
     Start, Time,
 };
 
@@ -15,8 +15,6 @@ use super::world::World;
 
 /// Every record of a log has this length.
 const RECORD_BYTES: u64 = 100;
-/// A notification that is this late still leaves time to copy a turn within a second.
-const HARMLESS_DELAY: Millis = 300;
 
 /// What a file-system notification says has changed.
 #[derive(Clone, Copy)]
@@ -29,6 +27,8 @@ pub(super) enum Change {
 enum Job {
     Request(Request),
     Change(Change),
+    /// The copier has found the session's store changed.
+    Reread(SessionIndex),
 }
 
 #[derive(Default)]
@@ -48,8 +48,8 @@ impl Reader {
         !self.is_working
     }
 
-    pub(super) fn follows(&self, session: &SessionId) -> bool {
-        self.logs.contains_key(session)
+    pub(super) fn has_yet_to_reread(&self) -> bool {
+        self.jobs.iter().any(|job| matches!(job, Job::Reread(_)))
     }
 }
 
@@ -72,7 +72,6 @@ impl World<'_> {
     /// The system notifies the daemon of a change. The notification may be lost, late, out of order or repeated.
     pub(super) fn notify(&mut self, change: Change) {
         if self.fault_occurs(Fault::LostNotification) {
-            self.note_late_news(change);
             return;
         }
         let overtaken = self.daemon.reader.held_back.take();
@@ -80,9 +79,6 @@ impl World<'_> {
         if self.fault_occurs(Fault::ReorderedNotification) {
             self.daemon.reader.held_back = Some(change);
             delay += 1_000;
-        }
-        if delay > HARMLESS_DELAY {
-            self.note_late_news(change);
         }
         self.schedule_in_daemon(delay, DaemonTask::NoticeChange(change));
         if let Some(overtaken) = overtaken {
@@ -93,21 +89,8 @@ impl World<'_> {
         }
     }
 
-    fn note_late_news(&mut self, change: Change) {
-        let session = match change {
-            Change::Log(session) => Some(session),
-            // Only the process shows the end of a turn that was interrupted before any output.
-            Change::Process(user) => {
-                let latest = self.lines.iter().rfind(|line| line.user == user && line.has_ended());
-                let latest = latest
-                    .filter(|line| !line.has_progressed)
-                    .or_else(|| Some(&self.lines[self.users[user].current_line()?]));
-                latest.filter(|line| !line.has_progressed).map(|line| line.session)
-            }
-        };
-        if let Some(session) = session {
-            self.sessions[session].unnoticed_until = self.now;
-        }
+    pub(super) fn ask_to_reread(&mut self, session: SessionIndex) {
+        self.add_reader_job(Job::Reread(session));
     }
 
     pub(super) fn notice_change(&mut self, change: Change) {
@@ -148,9 +131,6 @@ impl World<'_> {
             Some(Job::Request(Request::WatchPlace(_))) => self.fault_delay(Fault::SlowListing, &[300, 2_500, 6_000]),
             Some(_) => 0,
         };
-        if duration > 0 {
-            self.reader_stalled_until = self.now + duration;
-        }
         self.schedule_in_daemon(duration, DaemonTask::RunReaderJob);
     }
 
@@ -163,6 +143,7 @@ impl World<'_> {
                 self.read_log(&session_id);
                 self.report_if_new_in_folder(session);
             }
+            Some(Job::Reread(session)) => self.read_log_if_behind(session),
             None => {}
         }
         self.schedule_next_reader_job();
@@ -364,6 +345,17 @@ impl World<'_> {
 
     // Logs
 
+    /// Of a file, `stat` shows whether it has changed since it was read.
+    fn read_log_if_behind(&mut self, index: SessionIndex) {
+        let session = &self.sessions[index];
+        let cursor = self.daemon.reader.logs.get(&session.id).and_then(|followed| followed.cursor.as_ref());
+        let end = session.records.len() as u64 * RECORD_BYTES;
+        let is_up_to_date = cursor.is_some_and(|cursor| cursor.inode == Some(session.inode) && cursor.offset == end);
+        if session.is_in_database() || !is_up_to_date {
+            self.read_log(&session.id.clone());
+        }
+    }
+
     /// Reports what is new in the session's log, if that log is followed.
     fn read_log(&mut self, session_id: &SessionId) {
         let Some(followed) = self.daemon.reader.logs.get(session_id).cloned() else { return };
@@ -402,6 +394,10 @@ impl World<'_> {
             facts.push(header.fact.clone());
         }
         facts.extend(new_records.iter().map(|record| record.fact.clone()));
+        // A database has no time of its last change for one session.
+        if let Some(last) = new_records.last().filter(|_| followed.cursor.is_none() && !session.is_in_database()) {
+            facts.extend(Fact::changed_after_records(session.modified - last.timestamp));
+        }
         let mut batch = Batch {
             session: session_id.clone(),
             attachment: followed.attachment,
@@ -424,9 +420,6 @@ impl World<'_> {
 
     fn give_up_log(&mut self, session_id: &SessionId, attachment: Time, reason: &str) {
         self.daemon.reader.logs.remove(session_id);
-        if let Some(session) = self.find_session(session_id) {
-            self.note_late_news(Change::Log(session));
-        }
         self.tell_engine(Input::LogLost { session: session_id.clone(), attachment, reason: reason.into() });
     }
 }

@@ -130,9 +130,6 @@ impl World<'_> {
     pub(super) fn suspend(&mut self, span: Millis) {
         self.tally.count_fault(Fault::Suspend);
         self.suspended_for += span;
-        if self.reader_stalled_until > self.now {
-            self.reader_stalled_until = self.reader_stalled_until + span;
-        }
         self.now = self.now + span;
     }
 

@@ -47,6 +47,8 @@ impl World<'_> {
 
     /// Sets all but the latest message aside.
     pub(super) fn compact(&mut self, session: SessionIndex) {
+        // A summary stands in for the history that the file has, so nothing can be put in front of it afterwards.
+        self.sessions[session].has_forked |= self.sessions[session].lacks_messages();
         let Some((_latest, earlier)) = self.sessions[session].messages.split_last_mut() else { return };
         for message in earlier {
             if message.state == MessageState::Loaded {
@@ -98,7 +100,7 @@ impl World<'_> {
         let session = &mut self.sessions[index];
         session.messages[message].state = state;
         session.messages_changed_at = self.now;
-        session.messages_lost_at = self.now;
+        session.messages[message].lost_at = Some(self.now);
         session.was_cut_unread |= state == MessageState::Gone && !session.was_read;
     }
 

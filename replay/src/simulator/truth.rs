@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use paneward_engine::agents::Store;
 use paneward_engine::formats::transcript::{CutBack, MessageDigest};
 use paneward_engine::{
     Activity, Claim, Fact, Location, Messages, Millis, Occupancy, Outcome, PaneName, Process, SessionFolder, SessionId,
@@ -53,6 +54,8 @@ pub(super) struct Message {
     /// The number of the log's last record once the message was written.
     pub record: usize,
     pub custody: Custody,
+    /// When the message last went missing.
+    pub lost_at: Option<Time>,
     /// A count has included the message, and has made a proof of it.
     pub was_counted: bool,
     /// Another message has taken its place, and has left the log as it was.
@@ -65,6 +68,8 @@ pub(super) struct Record {
     /// How many records the session had ever had before this one.
     pub number: usize,
     pub written_at: Time,
+    /// The same, by the wall clock.
+    pub timestamp: Time,
     pub fact: Fact,
 }
 
@@ -99,6 +104,8 @@ pub(super) struct Session {
     /// Every message that was ever stored, with what has become of it.
     pub messages: Vec<Message>,
     pub inode: u64,
+    /// How often its files have been written.
+    pub changes: u32,
     /// When the log was created, by the wall clock. `None` until the first record, and once it is deleted.
     pub born: Option<Time>,
     /// When the log was last written, by the wall clock.
@@ -114,12 +121,8 @@ pub(super) struct Session {
     pub was_cut_unread: bool,
     /// A restore has put something back from the copy.
     pub was_recovered: bool,
-    /// When a message last went missing.
-    pub messages_lost_at: Time,
     /// A history has been written that does not carry on from all that the session had.
     pub has_forked: bool,
-    /// Until when the system has held back news of the log, or has not let it be read.
-    pub unnoticed_until: Time,
     /// The wall clock has jumped since the log was created, so the log's times mislead.
     pub is_misdated: bool,
     /// Two processes have had the session open at once, or one has worked in it while another pane was bound to it.
@@ -149,16 +152,15 @@ impl Session {
             cut_backs: Vec::new(),
             messages: Vec::new(),
             inode: 1,
+            changes: 0,
             born: None,
             modified: Time::default(),
             is_damaged: false,
             messages_changed_at: Time::default(),
             was_read: false,
             was_cut_unread: false,
-            messages_lost_at: Time::default(),
             was_recovered: false,
             has_forked: false,
-            unnoticed_until: Time::default(),
             is_misdated: false,
             is_shared: false,
             was_left: false,
@@ -173,13 +175,17 @@ impl Session {
         self.born.is_some()
     }
 
+    pub(super) fn is_in_database(&self) -> bool {
+        agents::profile(self.folder.agent).is_some_and(|profile| matches!(profile.store(), Store::Database(_)))
+    }
+
     /// Returns true if the session has been on disk, even if it is deleted by now.
     pub(super) fn was_stored(&self) -> bool {
         self.records_written > 0
     }
 
-    pub(super) fn append_record(&mut self, fact: Fact, now: Time) {
-        self.records.push(Record { number: self.records_written, written_at: now, fact });
+    pub(super) fn append_record(&mut self, fact: Fact, now: Time, timestamp: Time) {
+        self.records.push(Record { number: self.records_written, written_at: now, timestamp, fact });
         self.records_written += 1;
     }
 
@@ -194,6 +200,7 @@ impl Session {
             parent,
             record,
             custody,
+            lost_at: None,
             was_counted: false,
             was_exchanged: false,
         });

@@ -73,6 +73,7 @@ impl World<'_> {
         self.users[user].lost_work.take_if(|lost_work| lost_work.session != session);
         self.users[user].has_only_opened = false;
         self.show_activity(user, Activity::Working);
+        self.draw(user);
         self.schedule(ask.length / 2, Task::ProgressTurn(line));
     }
 
@@ -159,17 +160,19 @@ impl World<'_> {
         };
         let delay = pick(&mut self.rng, &[0, 5, 60]);
         self.schedule(delay, next_task);
+        self.draw(user);
         self.expect_copy_of_turn(line, first_message);
     }
 
     fn append_to_log(&mut self, index: SessionIndex, records: Vec<Fact>) {
+        let wall_clock = self.wall_clock();
         let session = &mut self.sessions[index];
         if session.records.is_empty() {
             let header = Fact::Header { cwd: Some(session.cwd.clone()), child: session.is_child, version: None };
-            session.append_record(header, self.now);
+            session.append_record(header, self.now, wall_clock);
         }
         for fact in records {
-            session.append_record(fact, self.now);
+            session.append_record(fact, self.now, wall_clock);
         }
         self.touch_log(index);
     }
@@ -182,7 +185,8 @@ impl World<'_> {
             session.born = Some(wall_clock);
         }
         session.modified = wall_clock;
+        session.changes += 1;
         self.notify(Change::Log(index));
-        self.schedule_repeated_copy(index);
+        self.schedule_poll(index);
     }
 }

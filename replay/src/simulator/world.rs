@@ -60,8 +60,6 @@ pub(super) struct World<'a> {
     pub senders: Vec<Sender>,
     pub daemon: Daemon,
     pub journal: Journal,
-    /// Until when a slow listing has kept the daemon from reading any log.
-    pub reader_stalled_until: Time,
 
     pub pending_kill: Option<PendingKill>,
     /// How long the shutdown that is under way takes. What users meant to do meanwhile is put off by as much.
@@ -111,7 +109,6 @@ impl<'a> World<'a> {
             senders: Vec::new(),
             daemon: Daemon::default(),
             journal: Journal::new(plan, engine_use),
-            reader_stalled_until: Time::default(),
             pending_kill: None,
             shutdown_length: None,
             is_in_last_outage: false,

@@ -1,8 +1,12 @@
 //! A history is judged by what its messages say. No copy is needed for that.
 
-use serde_json::Value;
+use std::time::{Duration, UNIX_EPOCH};
 
-use crate::rig::{Rig, STAND_INS, read};
+use paneward_engine::Time;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, STAND_INS, json_lines, read, signal};
 
 #[test]
 fn other_words_are_a_loss_and_another_spelling_is_none() {
@@ -20,6 +24,32 @@ fn other_words_are_a_loss_and_another_spelling_is_none() {
         rig.write(&history, respelled.replace("one", "won"));
         rig.run(&["restore"]).assert_out(1, "with other messages than it had");
         rig.assert_journal_replays();
+    }
+}
+
+#[test]
+fn a_first_turn_that_was_rewritten_before_any_daemon_read_it_is_unproven() {
+    for (is_rewritten, verdict) in [(false, "a: OK"), (true, "a: UNPROVEN")] {
+        let rig = Rig::without_copies();
+        let window = rig.agent("a", "amplifier");
+        let daemon = rig.daemon();
+        signal(daemon, Signal::STOP);
+        let session = window.ask("one");
+
+        // The stand-in's records have no times of their own.
+        let log = rig.amplifier_file(&session, "events.jsonl");
+        let mut records = json_lines(&read(&log));
+        let now = Time(UNIX_EPOCH.elapsed().unwrap().as_millis() as i64);
+        records.iter_mut().for_each(|record| record["ts"] = json!(now.to_string()));
+        rig.write(&log, records.iter().map(|record| format!("{record}\n")).collect::<String>());
+        if is_rewritten {
+            std::thread::sleep(Duration::from_millis(2_100));
+            let history = rig.amplifier_file(&session, "transcript.jsonl");
+            rig.write(&history, read(&history).replace("one", "won"));
+        }
+        signal(daemon, Signal::CONT);
+        rig.settle("a", json!({"turns": 1}));
+        assert_eq!(rig.verdicts(&["verify"]), verdict);
     }
 }
 

@@ -38,6 +38,25 @@ fn a_cut_is_a_loss_for_a_pane_that_is_down_and_for_one_that_is_closed() {
 }
 
 #[test]
+fn a_loss_outlasts_closing_until_the_user_works_on() {
+    let rig = Rig::without_copies();
+    let session = rig.with_three_turns("claude");
+    let history = rig.history_of(&session);
+    rig.ok(&["verify"]);
+    rig.crash();
+    rig.write(&history, before_prompt(&read(&history), "three"));
+    assert_eq!(rig.verdicts(&["restore"]), "a: HISTORY LOST");
+    for _ in 0..2 {
+        rig.ok(&["close", "a"]);
+        rig.resume_as("a", &session).assert_err(1, "HISTORY LOST");
+        rig.ok(&["verify"]);
+    }
+    rig.ok(&["send", "a", "four", "--wait"]);
+    rig.close_once_counted();
+    assert_eq!(rig.resume_as("a", &session).code, 0);
+}
+
+#[test]
 fn a_loss_that_a_shortened_copy_shares_is_reported() {
     let rig = Rig::new();
     let session = rig.with_three_turns("claude");

@@ -1,4 +1,4 @@
-//! Golden files of the undo record and of the snapshot, with what proof and copies have added to them.
+//! Golden files of a kept proof, and of the undo record and the snapshot with what proof and copies have added to them.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
@@ -12,10 +12,6 @@ const TURNS: &str = r#"{"role": "user", "content": "one"}
 {"role": "user", "content": "two"}
 {"role": "assistant", "content": "ok"}
 "#;
-
-/// The proof of `TURNS` under the key of sevens, as it is kept after a pane has closed.
-const LAST_PROOF: &str =
-    r#"{"version":1,"proof":{"key":"ff884761ba6a5ab6","length":4,"revisions":0,"digest":"c3c9ef38b7f3e4cc"}}"#;
 
 fn with_key_of_sevens() -> Rig {
     let rig = Rig::without_copies();
@@ -70,10 +66,10 @@ fn a_golden_snapshot_still_proves_its_history() {
 }
 
 #[test]
-fn a_kept_proof_of_version_1_still_proves_its_history() {
+fn a_golden_kept_proof_still_proves_its_history() {
     for (transcript, code) in [(TURNS.to_owned(), 0), (TURNS.replace("two", "ten"), 1)] {
         let rig = with_key_of_sevens();
-        rig.write(rig.state().join(format!("proofs/{ID}.json")), LAST_PROOF);
+        rig.write(rig.state().join(format!("proofs/{ID}.json")), golden_file("proof-1.json"));
         store(&rig, &transcript);
         assert_eq!(rig.run(&["resume", ID, "-d"]).code, code);
     }

@@ -57,9 +57,11 @@ pub(in crate::agents) const UNDONE: &str = "
     SELECT json_object('record', 'undone', 'id', revert ->> 'messageID', 'part', revert ->> 'partID')
     FROM session WHERE id = ?1 AND json_valid(revert)";
 pub(in crate::agents) const REMOVED: &str =
-    "SELECT json_object('record', 'removed') FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'";
+    "SELECT json_object('record', 'removed', 'id', iif(json_valid(data), data ->> 'messageID', NULL))
+    FROM event WHERE aggregate_id = ?1 AND type = 'message.removed.1'";
 const REMOVED_PARTS: &str = "
-    SELECT json_object('record', 'removed_part') FROM event WHERE aggregate_id = ?1 AND type = 'message.part.removed.1'";
+    SELECT json_object('record', 'removed_part', 'id', iif(json_valid(data), data ->> 'messageID', NULL))
+    FROM event WHERE aggregate_id = ?1 AND type = 'message.part.removed.1'";
 /// This table is for a later format of messages. So far only other programs that use OpenCode's server fill it.
 pub(in crate::agents) const LATER_FORMAT: &str = "
     SELECT json_object('record', 'later_format') FROM session_message

@@ -63,21 +63,21 @@ impl Chain {
 
     /// Proves the present messages, and says which of the earlier proofs they still bear out.
     ///
-    /// A proof under another key is in neither list. `cut_backs` has the oldest first.
+    /// A proof under another key is in neither list, nor is one that a deletion on record may have broken. `cut_backs`
+    /// has the oldest first.
     pub fn check(&self, earlier: &[Proof], cut_backs: &[CutBack], secret: &Secret) -> ProofCheck {
         let mut check = ProofCheck::of(prove(self.head(), self.revisions, secret));
-        for proof in earlier.iter().filter(|proof| proof.key == check.proof.key) {
-            let list = if self.bears_out(proof, cut_backs, secret) { &mut check.includes } else { &mut check.lacks };
-            list.push(proof.digest.clone());
+        let key = check.proof.key.clone();
+        for proof in earlier.iter().filter(|proof| proof.key == key) {
+            let is_borne_out = self.bears_out(proof, cut_backs, secret);
+            if is_borne_out || self.revisions <= proof.revisions {
+                check.add(proof, is_borne_out);
+            }
         }
         check
     }
 
     pub fn bears_out(&self, proof: &Proof, cut_backs: &[CutBack], secret: &Secret) -> bool {
-        // The deleted messages are gone, so nothing is left to compare. The count still applies.
-        if self.revisions > proof.revisions {
-            return true;
-        }
         let is_proven = |link: Link| prove(link, proof.revisions, secret) == *proof;
         if self.link_at(proof.length).is_some_and(is_proven) {
             return true;

@@ -143,6 +143,10 @@ pub struct Diagnosis {
     pub next_ordinal: Option<u64>,
     /// A number that rises with each deletion that the agent has on record, in a store from which it deletes messages.
     pub revisions: u64,
+    /// In such a store: the id of each message, in the order of their digests.
+    pub message_ids: Vec<String>,
+    /// The ids of the messages that those deletions took, or took a part of.
+    pub revised_ids: BTreeSet<String>,
 }
 
 impl Diagnosis {

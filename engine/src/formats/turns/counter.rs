@@ -122,6 +122,7 @@ impl Counter {
             | Fact::Directory { .. }
             | Fact::Unsupported { .. }
             | Fact::ContinuedIn { .. }
+            | Fact::ChangedAfterRecords { .. }
             | Fact::Branch => {}
         }
     }

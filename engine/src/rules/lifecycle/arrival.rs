@@ -85,6 +85,8 @@ fn continue_run(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, earlier: A
             run.messages.note_possible_cut();
         }
     }
+    // A prompt may have been typed while no host reported keys.
+    run.messages.copy.expect_unawaited_turn();
     // The agent never stopped, so there is no return to prove.
     pane.recovery.forget_before_outage();
 }

@@ -37,6 +37,11 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
                 keys::take_shown_work(run, at);
             }
         }
+        Report::Output => {
+            if let Some(run) = pane.active_run_mut() {
+                run.messages.copy.note_change();
+            }
+        }
         Report::Typed { ticket, is_typed } => sending::take_hosts_answer(step, pane, ticket, is_typed, at),
         Report::Attention(attention) => {
             pane.focus.note_attention(attention);

@@ -95,7 +95,7 @@ fn has_worked_on_unlogged_prompt(run: &AgentRun) -> bool {
 
 /// Ends a turn that is still open, and notes whether the agent was cut off in one.
 fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time) {
-    let may_be_in_turn = may_be_in_unfollowed_turn(step.state, run) || may_journal_lack_turn(step.state, run, at);
+    let may_be_in_turn = may_be_in_unfollowed_turn(step.state, pane, run) || may_journal_lack_turn(step.state, run, at);
     if may_be_in_turn && !run.ending.was_quit() {
         run.ending.note_possible_cut_off();
     }
@@ -116,7 +116,7 @@ fn may_journal_lack_turn(state: &State, run: &AgentRun, ended_at: Time) -> bool 
 }
 
 /// Whether a turn may be open that was never announced: its log was lost, or the pane is not bound to its session.
-fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
+fn may_be_in_unfollowed_turn(state: &State, pane: &Pane, run: &AgentRun) -> bool {
     if run.signal.may_have_lost_turn() {
         return true;
     }
@@ -133,6 +133,11 @@ fn may_be_in_unfollowed_turn(state: &State, run: &AgentRun) -> bool {
     // An agent without a status may be at work on a prompt that its log lacks.
     let lacks_turn = run.signal.has_unlogged_work() || (log.has_header() && !log.has_turns() && !run.is_untouched());
     if run.status.activity().is_none() && lacks_turn {
+        return true;
+    }
+    // Without keys or a status, nothing shows a switch to another session.
+    let may_have_switched = !pane.shows_keys() && run.status.activity().is_none() && run.can_switch();
+    if may_have_switched && tracking::has_busy_candidate(state, run) {
         return true;
     }
     // If the binding is only a guess, the agent may be at work in another session.

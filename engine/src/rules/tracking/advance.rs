@@ -120,7 +120,8 @@ fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
         return !may_wait;
     };
     // Only a turn that is read as it is written has a time to compare with the spinner's.
-    if !pane.shows_keys() && run.is_found_by_its_work() && run.is_here() {
+    // The candidates also show whether the agent was at work in one of them when it ended.
+    if !pane.shows_keys() && run.is_found_by_its_work() {
         return true;
     }
     // A prompt does not take an agent out of the session that it has named.

@@ -5,7 +5,8 @@ use crate::model::{Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, Sess
 use crate::rules::links;
 use crate::rules::restore::{proof, rival_scope};
 use crate::state::{
-    AgentRun, Binding, EARLY, FollowedLog, Landmark, MessageCount, Pane, Reading, STARTING, Step, TypedLine,
+    AgentRun, Binding, DaemonTimes, EARLY, FollowedLog, Landmark, MessageCount, Pane, Reading, STARTING, Step,
+    TypedLine,
 };
 
 /// `paneward bind`. The user's word ends every doubt about the pane's session.
@@ -117,7 +118,7 @@ pub(super) fn bind(
     let mut binding = Binding::new(session.clone(), evidence, step.now, is_from_birth);
     binding.set_last_copied_turn(last_copied_turn);
     run.identity.bind(binding);
-    start_counting(run, &session, evidence, was_log_lost);
+    start_counting(&step.state.daemon, run, &session, evidence, was_log_lost);
     if has_copied_loss {
         run.messages.note_possible_cut();
     }
@@ -216,15 +217,22 @@ fn take_log(step: &mut Step, pane: &PaneName, session: &SessionId, expected_fold
 }
 
 /// `was_log_lost` says that the session's log was found cut or replaced since the agent started.
-fn start_counting(run: &mut AgentRun, session: &SessionId, evidence: Evidence, was_log_lost: bool) {
+fn start_counting(
+    daemon: &DaemonTimes,
+    run: &mut AgentRun,
+    session: &SessionId,
+    evidence: Evidence,
+    was_log_lost: bool,
+) {
     if run.identity.falls_back_to(session) {
         run.messages.note_agent_back();
     } else {
         run.start_message_count(session);
     }
-    // Work that no log showed since a switch, or before the host was lost, may have been cut from this one.
+    // Work that no log showed since a switch, or while no host or no daemon was there, may have been cut from this one.
     let was_found_after_switch = run.usage.has_switched() && evidence != Evidence::Process;
-    if run.signal.has_unlogged_work() && (was_found_after_switch || run.unobserved.host_lost_at().is_some()) {
+    let has_gone_unobserved = run.unobserved.host_lost_at().is_some() || run.usage.entered_at() < daemon.last_start();
+    if run.signal.has_unlogged_work() && (was_found_after_switch || has_gone_unobserved) {
         run.messages.note_possible_cut();
     }
     // An agent that is started with a session has only what is there by then, so an earlier cut took nothing from it.

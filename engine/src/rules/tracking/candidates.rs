@@ -44,8 +44,9 @@ fn is_agents_worktree(run: &AgentRun, directory: &Location) -> bool {
 
 /// Whether a command or a picker may have taken the run to this session, although it is in another directory.
 pub(super) fn could_have_moved_to(run: &AgentRun, log: &FollowedLog) -> bool {
-    // A new, empty session leaves the directory only for a worktree.
-    let is_in_reach = !run.usage.is_fresh() || log.cwd().is_some_and(|cwd| is_agents_worktree(run, cwd));
+    // A new session leaves the directory only for a worktree. A picker at the start may fork one from anywhere.
+    let is_new = run.usage.is_fresh() || (run.usage.has_switched() && log.born_since(run.usage.entered_at()));
+    let is_in_reach = !is_new || log.cwd().is_some_and(|cwd| is_agents_worktree(run, cwd));
     let may_have_picked = !run.identity.is_bound() && !run.usage.is_first_and_fresh() && is_in_reach;
     let may_have_switched = may_have_picked || run.lines.iter().any(TypedLine::is_command);
     run.keeps_directory_in_session() && may_have_switched && run.identity.claim().is_none() && !log.is_sub_agents()

@@ -90,6 +90,9 @@ pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRu
         Some(session) => {
             let may_be_outdated = may_have_gone_back_since_claim(run);
             binder::bind_named(step, pane, run, session, Evidence::Process, Rule::BindByProcess);
+            if run.names_only_used_sessions() {
+                run.usage.note_prompt();
+            }
             if may_be_outdated {
                 switching::leave_on_command(step, pane, run, Switch::ToEarlier);
             }

@@ -93,7 +93,21 @@ fn has_skipped_prompt(run: &AgentRun, pairs: &[Pair]) -> bool {
     earliest.has_same_text && run.lines.all()[..earliest.line].iter().any(TypedLine::is_prompt)
 }
 
-/// An agent that outlives its host may go on writing. If its log has changed since and is no longer, that was cut off.
+/// Doubts records of this run that were left unread for so long that something else has changed their file. They may
+/// have been exchanged for others, which no count would show.
+///
+/// Call this once the turns of a first read are announced, since no end among them makes up for that.
+pub(super) fn check_later_change(pane: &Pane, run: &mut AgentRun, log: &FollowedLog) {
+    let since = run.unobserved.host_lost_at().unwrap_or(run.usage.entered_at());
+    let is_own_record = log.changed_after_record().is_some_and(|recorded_at| recorded_at >= since - FILE_CLOCK_LAG);
+    // An adopted agent may have been idle for hours, and have written bookkeeping, before its log was asked for.
+    if is_own_record && pane.shows_keys() && run.identity.evidence() != Some(Evidence::Manual) {
+        run.messages.note_possible_cut();
+    }
+}
+
+/// An agent that outlives its host may go on writing. If its log has changed since, nothing says what it had when the
+/// agent ended. If the agent has not ended and the log is no longer, its end was cut off.
 fn was_cut_back_unobserved(pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
     // The log was read once more just after the host was lost, which may have taken a while in a shutdown.
     let (unread_since, count) = match pane.recovery.run_before_outage() {
@@ -104,7 +118,8 @@ fn was_cut_back_unobserved(pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bo
     };
     let (Some(unread_since), Some(count)) = (unread_since, count) else { return false };
     let has_changed_unobserved = (unread_since..=run.started()).contains(&log.modified());
-    has_changed_unobserved && count.has_read_as_far_as(log) && !run.saves_history_whole()
+    let has_ended_unobserved = run.unobserved.host_lost_at().is_none();
+    has_changed_unobserved && (has_ended_unobserved || (count.has_read_as_far_as(log) && !run.saves_history_whole()))
 }
 
 /// What was known of the run's session before the pane went down, if it was in that session then.

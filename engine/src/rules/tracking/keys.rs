@@ -31,6 +31,10 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
     run.usage.note_submit();
     if submit.is_prompt() {
         run.usage.note_prompt();
+        // The open turn may be over already, in which case this prompt neither steers it nor is queued behind it.
+        if run.turns.is_open() {
+            run.messages.copy.expect_unawaited_turn();
+        }
         // The prompt's turn may have been written and cut already.
         if step.state.bound_log(run).is_some_and(|log| log.is_lost()) {
             run.messages.note_possible_cut();
@@ -59,6 +63,9 @@ fn explains(line: &TypedLine, turn: &SeenTurn, now: Time) -> bool {
 /// The line's report has come after its turn was announced.
 fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &TypedLine, turn: &SeenTurn) {
     run.turns.mark_open_turn_as_own();
+    if let Some(binding) = run.identity.binding_mut() {
+        binding.note_turn();
+    }
     second_writer::note_last_writer(run, false);
     launch::take_late_key(step, pane, run, line);
     let sent_turn = SentTurn::new(line, turn, 0, pane.shows_keys());

@@ -91,7 +91,8 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
         || !pane.shows_keys()
         || (run.lines.iter().any(|line| !line.is_command()) && !has_proof_of_every_line(run));
     run.messages.note_lost_log(may_have_worked, !run.saves_history_whole());
-    if run.status.is_at_work() || !pane.shows_keys() {
+    let is_unread = run.identity.binding().is_some_and(|binding| !binding.is_read());
+    if run.status.is_at_work() || !pane.shows_keys() || is_unread {
         run.usage.note_prompt();
     }
     run.signal.note_lost_bound_log(run.turns.is_open());

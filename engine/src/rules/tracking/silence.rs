@@ -62,10 +62,23 @@ pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut Agen
         report_unlogged_prompt(step, pane, run, typed_at);
     }
 
+    if overdue.iter().any(|line| may_have_lost_turn_in_outage(step.state, pane, run, line)) {
+        run.usage.note_prompt();
+        run.messages.note_possible_cut();
+    }
+
     // An unbound pane keeps its lines, which a late birth or a later turn may still need.
     if run.identity.is_bound() {
         run.lines.retain(|line| !overdue.contains(line));
     }
+}
+
+/// Whether a line that no log shows may have had a turn, which was written and deleted while no daemon ran.
+fn may_have_lost_turn_in_outage(state: &State, pane: &Pane, run: &AgentRun, line: &TypedLine) -> bool {
+    let is_work = if pane.shows_keys() { line.is_prompt() } else { line.is_for_unseen_enter() };
+    let was_taken = run.status.ready_at().is_some_and(|ready_at| ready_at <= line.at);
+    let is_blank = state.bound_log(run).is_some_and(|log| !log.has_turns());
+    is_work && was_taken && is_blank && line.at < state.daemon.last_start()
 }
 
 /// Whether some log that could have answered the lines has yet to be weighed.

@@ -90,6 +90,8 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     if attribution == Attribution::MustWait {
         return;
     }
+    // What a log that is read anew had before has a proof, or is in doubt already.
+    let was_unread = is_first_read && !log.is_reattached();
     run.messages.update_landmark(log);
     if pane.shows_keys() {
         attribution::test_prompt_binding(run, log);
@@ -102,6 +104,9 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
 
     if has_new_turn {
         take_new_turns(step, pane, run, log);
+    }
+    if was_unread {
+        cuts::check_later_change(pane, run, log);
     }
     mark_lines_answered(run, log);
     if pane.reads.has_passed(unlogged_end_due(run, log)) {

@@ -71,6 +71,10 @@ impl FollowedLog {
                     let named_at = if timing.is_backlog { None } else { Some(self.modified) };
                     news.successor = Some(Successor { session, named_at });
                 }
+                Fact::ChangedAfterRecords { by } => {
+                    let changed_at = self.saved.map_or(self.modified, |saved| saved.max(self.modified));
+                    self.changed_after_record = Some(changed_at - by);
+                }
                 Fact::Branch => self.is_next_turn_branch = true,
                 fact => self.take_turn_fact(fact, timing, &mut news),
             }

@@ -101,6 +101,8 @@ pub(crate) struct FollowedLog {
     pub(super) lacks_last_end: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_next_turn_branch: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) changed_after_record: Option<Time>,
 }
 
 /// Following the log.
@@ -131,6 +133,7 @@ impl FollowedLog {
             lacks_first_prompt: false,
             lacks_last_end: false,
             is_next_turn_branch: false,
+            changed_after_record: None,
         }
     }
 
@@ -314,6 +317,11 @@ impl FollowedLog {
             (Some(read), Some(born)) => read.at - born <= WINDOW,
             _ => false,
         }
+    }
+
+    /// The time of the last record at the first read, if something other than a record had been written since.
+    pub(crate) fn changed_after_record(&self) -> Option<Time> {
+        self.changed_after_record
     }
 
     /// Whether the log changed after an agent entered it at `since`, and was not read until some time later.

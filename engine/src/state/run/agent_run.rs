@@ -14,7 +14,7 @@ use super::stored::StoredRun;
 use super::turn_tracker::TurnTracker;
 use super::typed_lines::TypedLines;
 use super::unobserved::Unobserved;
-use crate::agents::{self, SelfReport};
+use crate::agents::{self, SelfReport, Store};
 use crate::model::{AgentKind, Location, Occupancy, PaneRecord, Process, SessionFolder, SessionId, Time};
 
 /// Whether the agent's process is still there.
@@ -233,6 +233,11 @@ impl AgentRun {
     /// Whether the agent understands a bracketed paste. Every built-in one does.
     pub(crate) fn takes_paste(&self) -> bool {
         !self.agent.is_custom() || self.status.interface_at().is_some()
+    }
+
+    /// Whether a session gets its id from a database, along with its first prompt. One that is named is then never blank.
+    pub(crate) fn names_only_used_sessions(&self) -> bool {
+        agents::profile(self.agent).is_some_and(|profile| matches!(profile.store(), Store::Database(_)))
     }
 
     /// Whether this kind of agent names its session as soon as it has started.

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Millis;
+use crate::state::tolerances::LATE;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[serde(default)]
@@ -11,6 +14,7 @@ pub(crate) struct CopyNeed {
     /// The latest request said that the agent is at work.
     was_at_work: bool,
     was_cleared: bool,
+    expects_turn: bool,
 }
 
 impl CopyNeed {
@@ -29,6 +33,17 @@ impl CopyNeed {
 
     pub(crate) fn was_cleared(&self) -> bool {
         self.was_cleared
+    }
+
+    /// A prompt may have been submitted that nothing waits for, so only the store will show its turn.
+    pub(crate) fn expect_unawaited_turn(&mut self) {
+        self.is_stale = true;
+        self.expects_turn = true;
+    }
+
+    /// For how long the store must be polled, whatever the agent seems to do.
+    pub(crate) fn poll_for(&self) -> Millis {
+        if self.expects_turn { 2 * LATE } else { 0 }
     }
 
     pub(crate) fn note_turn_end(&mut self) {

@@ -98,7 +98,7 @@ impl AgentRun {
         // A first prompt that is yet to be stored cannot be told from one that was cut.
         let has_submitted = self.lines.awaits_turn() || self.identity.binding().is_some_and(Binding::has_had_turn);
         let is_empty = self.messages.latest().is_some_and(|messages| messages.held() == 0);
-        if has_submitted && is_empty && !self.messages.history.is_broken() {
+        if (has_submitted || self.names_only_used_sessions()) && is_empty && !self.messages.history.is_broken() {
             return Some(Doubt::Uncounted);
         }
         self.messages.doubt(self.status.is_at_work())
@@ -113,8 +113,9 @@ impl AgentRun {
 
         // A resume that has only failed leaves the agent bound to a blank session, in which nothing was submitted.
         let is_used_elsewhere = !is_same_session && (later.usage.has_submit() || !later.identity.is_bound());
-        let has_left_for_other_work =
-            later.usage.has_prompt() && (is_used_elsewhere || later.fallback_at_stake().is_some());
+        let is_used_without_session = later.usage.has_submit() && later.identity.claims_no_session();
+        let has_left_for_other_work = later.usage.has_prompt()
+            && (is_used_elsewhere || is_used_without_session || later.fallback_at_stake().is_some());
         if has_left_for_other_work || later.identity.may_have_left {
             self.identity.may_have_left = true;
         }

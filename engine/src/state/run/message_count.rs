@@ -253,6 +253,7 @@ impl MessageCount {
         self.begun = 0;
         self.has_worked = true;
         self.is_stale = true;
+        self.copy.note_change();
     }
 
     /// Takes over the count of an earlier run of the same process. A count that is under way stays so.
@@ -406,7 +407,11 @@ impl MessageCount {
         if may_be_cleared && self.history.proof().is_some_and(|expected| check.has(expected) == Some(false)) {
             self.copy.note_cleared();
         }
-        self.history.take_check(check, may_be_cleared);
+        // The agent's deletion of some messages has left no proof that the others are the same, or are back.
+        let is_unwitnessed = self.history.is_outdated_by(&check) && !was_broken;
+        let is_revised = self.history.proof().is_some_and(|expected| expected.revisions < check.proof.revisions);
+        self.history.take_check(check, may_be_cleared || is_unwitnessed);
+        self.is_inconclusive |= is_unwitnessed || (is_revised && was_broken && !self.history.is_broken());
         // What was lost has been put back, so it is among the counted messages again.
         if was_broken
             && !self.history.is_broken()

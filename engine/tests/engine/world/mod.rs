@@ -90,6 +90,8 @@ pub struct World {
     pub ignores_counts: bool,
     /// A count comes with a proof, in which each record is a message.
     pub proves: bool,
+    /// How many deletions the agent has on record.
+    pub revisions: u64,
     pub cannot_search: bool,
 
     is_daemon_dead: bool,

@@ -88,6 +88,7 @@ impl World {
                 let records = self.disk.get(&session).and_then(|stored| stored.log.as_deref()).unwrap_or_default();
                 let mut chain = Chain::default();
                 chain.extend(records.iter().map(|fact| MessageDigest::of_text("", format!("{fact:?}").as_bytes())));
+                chain.set_revisions(self.revisions);
                 let check = Box::new(chain.check(&proofs, &[], &Secret::default()));
                 self.feed(Input::Examined { session, messages, check });
             }

@@ -11,6 +11,7 @@ use rusqlite::types::Value;
 
 use super::setup::{Setup, project_file, sample, write};
 use crate::copies::{Version, check_deletions, set_aside};
+use crate::transcripts::{Count, MessageCounter};
 
 pub(super) const SESSION: &str = "ses_d5358c0f3ffe6Pd6qt7Nw5HJVp";
 const FIRST_PROMPT: &str = "data ->> 'text' = 'hello one'";
@@ -209,16 +210,42 @@ fn what_the_agents_undo_has_deleted_is_not_put_back() {
     assert_eq!(setup.folder().versions(), [Version::Current]);
 }
 
-#[test]
-fn the_agents_undo_excuses_no_other_loss() {
-    // The next prompt deletes the second turn on record, and a new turn takes its place.
-    let undo_and_go_on = format!(
+/// The next prompt deletes the second turn on record, and a new turn takes its place.
+fn undo_and_go_on() -> String {
+    format!(
         "INSERT INTO event SELECT 'evt' || id, session_id, 100 + rowid, 'message.removed.1', json_object('messageID', id)
             FROM message WHERE id >= '{SECOND_PROMPT_ID}';
         UPDATE part SET id = id || 'x', message_id = message_id || 'x', data = replace(data, 'two', 'ten')
             WHERE message_id >= '{SECOND_PROMPT_ID}';
         UPDATE message SET id = id || 'x' WHERE id >= '{SECOND_PROMPT_ID}';"
-    );
+    )
+}
+
+#[test]
+fn without_a_copy_only_an_earlier_count_vouches_for_what_an_undo_has_left() {
+    let exchange = format!("UPDATE part SET data = replace(data, 'one', 'won') WHERE {FIRST_PROMPT}");
+    for (loss, is_loss_counted) in [("", false), (exchange.as_str(), false), (exchange.as_str(), true)] {
+        let setup = recorded("two-turns");
+        let count = |counter: &mut MessageCounter, proofs: &[_]| {
+            let counted = counter.count(&setup.state, &setup.place, &setup.session, proofs, &Secret::default());
+            let Count::Known(_, mut check) = counted else { panic!("it cannot be counted") };
+            check_deletions(&setup.state, &setup.place, &setup.session, proofs, &mut check);
+            check
+        };
+        let mut counter = MessageCounter::default();
+        let proofs = [count(&mut counter, &[]).proof];
+        execute(&setup, loss);
+        if is_loss_counted {
+            count(&mut counter, &proofs);
+        }
+        execute(&setup, &undo_and_go_on());
+        assert_eq!(count(&mut counter, &proofs).has(&proofs[0]), Some(loss.is_empty()), "{loss}");
+        assert_eq!(count(&mut MessageCounter::default(), &proofs).has(&proofs[0]), None, "{loss}");
+    }
+}
+
+#[test]
+fn the_agents_undo_excuses_no_other_loss() {
     let losses = [
         format!(
             "DELETE FROM part WHERE message_id < '{SECOND_PROMPT_ID}'; DELETE FROM message WHERE id < '{SECOND_PROMPT_ID}'"
@@ -234,7 +261,7 @@ fn the_agents_undo_excuses_no_other_loss() {
             check_deletions(&setup.state, &setup.place, &setup.session, &proofs, &mut check);
             check.has(&proofs[0]).unwrap()
         };
-        execute(&setup, &undo_and_go_on);
+        execute(&setup, &undo_and_go_on());
         assert!(is_proven());
         let expected = rows(&setup);
         execute(&setup, &loss);

@@ -1,18 +1,24 @@
 //! The threads that copy conversations. No other thread ever waits for them.
+//!
+//! While an agent may be at work they also poll its store, so that no turn's copy depends on a notification or on the
+//! reader. An idle pane is not polled.
 
 mod schedule;
+mod stamps;
 
 use std::collections::BTreeSet;
+use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::bounded;
+use crossbeam_channel::{Sender, bounded};
 use paneward_engine::{CopyRequest, Secret, SessionId};
 
-use self::schedule::{Schedule, Task};
+use self::schedule::{Pass, PassResult, Schedule, Task};
 use super::threads::start_thread;
 use crate::config::Copies;
 use crate::copies::{self, Copier, Synced};
+use crate::reader::ReadJob;
 use crate::{Error, StateDir, last_proofs};
 
 /// With several threads, the first copy of a long conversation delays no other.
@@ -30,11 +36,11 @@ struct Shared {
 }
 
 impl CopyWorker {
-    pub(super) fn start(state: &StateDir, secret: &Secret) -> Result<Self, Error> {
+    pub(super) fn start(state: &StateDir, secret: &Secret, reader: &Sender<ReadJob>) -> Result<Self, Error> {
         let worker = Self::default();
         for _ in 0..THREADS {
-            let (worker, state, secret) = (worker.clone(), state.clone(), secret.clone());
-            start_thread(move || worker.work(&state, &secret))?;
+            let (worker, state, secret, reader) = (worker.clone(), state.clone(), secret.clone(), reader.clone());
+            start_thread(move || worker.work(&state, &secret, &reader))?;
         }
         Ok(worker)
     }
@@ -79,12 +85,12 @@ impl CopyWorker {
         }
     }
 
-    fn work(&self, state: &StateDir, secret: &Secret) {
+    fn work(&self, state: &StateDir, secret: &Secret, reader: &Sender<ReadJob>) {
         loop {
             match self.next_task() {
-                Task::Copy(request, mut copier) => {
-                    let result = copy(&mut copier, state, secret, &request);
-                    self.change(|schedule| schedule.finish_copy(&request.session, copier, result, Instant::now()));
+                Task::Copy(mut pass) => {
+                    let result = make_pass(&mut pass, state, secret, reader);
+                    self.change(|schedule| schedule.finish_pass(*pass, result, Instant::now()));
                 }
                 Task::Prune { used, open } => {
                     copies::note_use(state, &used);
@@ -114,10 +120,28 @@ impl CopyWorker {
     }
 }
 
+fn make_pass(pass: &mut Pass, state: &StateDir, secret: &Secret, reader: &Sender<ReadJob>) -> PassResult {
+    let Pass { request, memory, is_full, .. } = pass;
+    let has_changed = memory.stamps.renew(&request.place, &request.session, *is_full);
+    if has_changed && reader.try_send(ReadJob::Reread(request.session.clone())).is_err() {
+        tracing::debug!(session = %request.session, "the reader has no room to hear of a change");
+    }
+    let copied = (has_changed || *is_full).then(|| copy(&mut memory.copier, state, secret, request));
+    PassResult { copied, may_be_unread: has_changed || !reader.is_empty() }
+}
+
+/// A loss stays on record for `resume` until the user has worked on without what was lost.
+fn keep_proof(state: &StateDir, request: &CopyRequest) -> io::Result<()> {
+    match (&request.lost_proof, &request.proof) {
+        (_, Some(proof)) if request.has_had_turn => last_proofs::save(state, &request.session, proof),
+        (Some(lost), _) => last_proofs::save(state, &request.session, lost),
+        (None, Some(proof)) => last_proofs::save_if_longer(state, &request.session, proof),
+        (None, None) => Ok(()),
+    }
+}
+
 fn copy(copier: &mut Copier, state: &StateDir, secret: &Secret, request: &CopyRequest) -> Result<Synced, Error> {
-    if let Some(proof) = &request.proof
-        && let Err(error) = last_proofs::save(state, &request.session, proof)
-    {
+    if let Err(error) = keep_proof(state, request) {
         // An earlier proof stays, and the copy is worth more than this one.
         tracing::warn!(session = %request.session, %error, "cannot keep a conversation's proof");
     }

@@ -8,7 +8,7 @@ mod rewind;
 mod rows;
 mod schema;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
@@ -55,6 +55,8 @@ struct RowOutline {
     removed: u64,
     /// How many parts it has logged as deleted.
     removed_parts: u64,
+    /// The messages that either concerns.
+    revised_ids: BTreeSet<String>,
     /// The session has messages in a table that paneward does not read.
     has_other_messages: bool,
     tested_version: &'static str,
@@ -162,8 +164,14 @@ impl Outline for RowOutline {
             }
             // A message stays if only some of its parts are taken back.
             Some("undone") => self.undone_from = self.index_of(Some(&id)).map(|at| at + usize::from(part.is_set())),
-            Some("removed") => self.removed += 1,
-            Some("removed_part") => self.removed_parts += 1,
+            Some("removed") => {
+                self.removed += 1;
+                self.revised_ids.insert(id);
+            }
+            Some("removed_part") => {
+                self.removed_parts += 1;
+                self.revised_ids.insert(id);
+            }
             Some("later_format") => self.has_other_messages = true,
             Some("version") => {
                 self.has_later_version |= version.text().is_some_and(|text| is_later(&text, self.tested_version));
@@ -218,6 +226,8 @@ impl Outline for RowOutline {
             entries: self.messages.iter().map(|message| 1 + message.parts).sum(),
             prompts: self.messages.iter().filter(|message| message.info.is_prompt).count(),
             revisions: self.removed + self.removed_parts,
+            message_ids: self.messages.iter().map(|message| message.id.clone()).collect(),
+            revised_ids: self.revised_ids.clone(),
             ..Diagnosis::default()
         };
         if !diagnosis.is_healthy() {
