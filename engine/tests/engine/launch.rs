@@ -154,6 +154,15 @@ fn a_session_in_another_directory_takes_a_command_and_the_same_text() {
 }
 
 #[test]
+fn a_session_that_a_command_forks_into_another_directory_is_followed() {
+    let mut world = World::new();
+    world.starts_codex_on_server("a").switches("a", Switch::ToEarlier).wait(3000);
+    world.is_born_in("S", "/srv/other", "copied").wait(5000);
+    world.pastes("a", "one").turn("S", "one").wait(5000);
+    assert_eq!(world.whereabouts("a"), "S in /srv/other");
+}
+
+#[test]
 fn a_session_in_the_panes_own_directory_beats_one_elsewhere_with_the_same_text() {
     let mut world = World::new();
     world.starts_codex_on_server("a").switches("a", Switch::ToEmpty).wait(5000).types("a", "yes");

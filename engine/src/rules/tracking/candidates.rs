@@ -44,8 +44,11 @@ fn is_agents_worktree(run: &AgentRun, directory: &Location) -> bool {
 
 /// Whether a command or a picker may have taken the run to this session, although it is in another directory.
 pub(super) fn could_have_moved_to(run: &AgentRun, log: &FollowedLog) -> bool {
-    // A new session leaves the directory only for a worktree. A picker at the start may fork one from anywhere.
-    let is_new = run.usage.is_fresh() || (run.usage.has_switched() && log.born_since(run.usage.entered_at()));
+    // A new session leaves the directory only for a worktree, unless the command itself made it, as `/cd` does.
+    // A picker at the start may fork one from anywhere.
+    let first_prompt = run.lines.iter().find(|line| !line.is_command() && line.at >= run.usage.entered_at());
+    let is_born_after_prompt = first_prompt.is_some_and(|line| log.born_since(line.at));
+    let is_new = run.usage.is_fresh() || (run.usage.has_switched() && is_born_after_prompt);
     let is_in_reach = !is_new || log.cwd().is_some_and(|cwd| is_agents_worktree(run, cwd));
     let may_have_picked = !run.identity.is_bound() && !run.usage.is_first_and_fresh() && is_in_reach;
     let may_have_switched = may_have_picked || run.lines.iter().any(TypedLine::is_command);
