@@ -2,11 +2,11 @@
 
 use paneward_live::StateDir;
 
-use crate::cli::Command;
+use crate::cli::{self, Command, On};
 use crate::commands::{
-    answer, close, copies, diagnosis, doctor, events, explain, find, history, info, ledger, links, manual, naming,
-    next, panes, parking, processes, recording, repair, restore, screen, scripting, service, snapshots, status, stored,
-    tmux, turns,
+    answer, close, copies, diagnosis, doctor, events, explain, find, fleet, history, info, ledger, links, manual,
+    naming, next, panes, parking, processes, recording, repair, restore, screen, scripting, service, snapshots, status,
+    stored, tmux, turns,
 };
 use crate::error::Result;
 use crate::exit::Exit;
@@ -17,6 +17,30 @@ pub fn run(command: Command) -> Result<Exit> {
     // This is a function, because some commands must work where there can be no state directory.
     let state = StateDir::from_environment;
     match command {
+        // Other machines.
+        Command::Fleet(command) => fleet::run(command),
+        Command::Status { fleet: true, format, .. } => fleet::status(&state()?, format),
+        Command::Top { fleet: true } => top::fleet::run(&state()?),
+        Command::Events { fleet: true, follow, format, .. } => fleet::events(&state()?, follow, format),
+        Command::Attach { on: On { machine: Some(machine) }, name, sharing } => {
+            fleet::attach(&state()?, &machine, name.as_deref(), sharing)
+        }
+        Command::Read { on: On { machine: Some(machine) }, name, lines, ansi, format } => {
+            fleet::read(&state()?, &machine, &name, lines, ansi, format)
+        }
+        Command::Answer { on: On { machine: Some(machine) }, name, answer, id } => {
+            fleet::answer(&state()?, &machine, &name, answer, id)
+        }
+        Command::Reply { on: On { machine: Some(machine) }, name, seq, format } => {
+            fleet::reply(&state()?, &machine, &name, seq, format)
+        }
+        Command::Send(ref options @ cli::Send { on: On { machine: Some(ref machine) }, .. }) => {
+            fleet::send(&state()?, machine, options)
+        }
+        Command::Wait(ref options @ cli::Wait { on: On { machine: Some(ref machine) }, .. }) => {
+            fleet::wait(&state()?, machine, options)
+        }
+
         // Panes.
         Command::Run { detach, name, cwd, program } => {
             panes::run(&state()?, name.as_deref(), cwd.as_deref(), program, detach)
@@ -24,18 +48,20 @@ pub fn run(command: Command) -> Result<Exit> {
         Command::Resume { id, cwd, detach, name } => {
             panes::resume(&state()?, &naming::conversation(&id)?, name.as_deref(), cwd.as_deref(), detach)
         }
-        Command::Attach { name, sharing } => {
+        Command::Attach { name, sharing, .. } => {
             panes::attach(&state()?, &naming::pane_to_attach(&state()?, name.as_deref())?, sharing)
         }
         Command::Next => next::run(&state()?),
         Command::Bind { name, id, format } => {
             panes::bind(&state()?, &name.as_str().into(), &naming::conversation(&id)?, format)
         }
-        Command::Read { name, lines, ansi, format } => {
+        Command::Read { name, lines, ansi, format, .. } => {
             screen::read(&state()?, &naming::pane(&state()?, &name)?, lines, ansi, format)
         }
         Command::Keys { name, keys } => screen::keys(&state()?, &name.as_str().into(), &keys),
-        Command::Answer { name, answer, id } => answer::run(&state()?, &name.as_str().into(), answer, id.as_deref()),
+        Command::Answer { name, answer, id, .. } => {
+            answer::run(&state()?, &name.as_str().into(), answer, id.as_deref())
+        }
         Command::Report { session, state } => {
             paneward_live::reporting::report(session.as_deref(), state)?;
             Ok(Exit::Ok)
@@ -47,15 +73,15 @@ pub fn run(command: Command) -> Result<Exit> {
             Console::standard(|console| parking::wake(&state()?, names, format, console))
         }
         Command::Send(options) => scripting::send(&state()?, &options),
-        Command::Wait(options) => scripting::wait(&state()?, &options),
-        Command::Reply { name, seq, format } => scripting::reply(&state()?, &name.as_str().into(), seq, format),
+        Command::Wait(options) => scripting::wait(&state()?, &options, scripting::Replies::Read),
+        Command::Reply { name, seq, format, .. } => scripting::reply(&state()?, &name.as_str().into(), seq, format),
 
         // Looking on.
         Command::Status { line: true, .. } => status::line(&state()?),
-        Command::Status { line: false, format } => status::run(&state()?, format),
-        Command::Top => top::run(&state()?),
-        Command::Events { format, follow: true, since } => events::follow(&state()?, since, format),
-        Command::Events { format, follow: false, since } => events::list(&state()?, since, format),
+        Command::Status { line: false, format, .. } => status::run(&state()?, format),
+        Command::Top { fleet: false } => top::run(&state()?),
+        Command::Events { format, follow: true, since, .. } => events::follow(&state()?, since, format),
+        Command::Events { format, follow: false, since, .. } => events::list(&state()?, since, format),
         Command::Explain(options) => explain::run(&options),
 
         // Stored sessions.

@@ -1,6 +1,7 @@
 //! How much a pane needs the user.
 
 use paneward_engine::{Outcome, PaneState, PaneView};
+use paneward_fleet_engine::wire::PaneSummary;
 
 /// The most pressing comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,16 @@ pub enum Urgency {
     Parked,
 }
 
+/// What a pane's urgency follows from.
+struct Signs {
+    state: PaneState,
+    is_in_trouble: bool,
+    is_unread: bool,
+    is_parked: bool,
+    last_outcome: Option<Outcome>,
+    background: Option<bool>,
+}
+
 impl Urgency {
     pub const ALL: [Self; 9] = [
         Self::Blocked,
@@ -34,11 +45,34 @@ impl Urgency {
     ];
 
     pub fn of(pane: &PaneView) -> Self {
+        Self::of_signs(Signs {
+            state: pane.state,
+            is_in_trouble: pane.signal_lost.is_some() || !pane.conflicts.is_empty(),
+            is_unread: pane.is_unread,
+            is_parked: pane.is_parked,
+            last_outcome: pane.last_outcome(),
+            background: pane.background,
+        })
+    }
+
+    /// For a pane of another machine.
+    pub fn of_summary(pane: &PaneSummary) -> Self {
+        Self::of_signs(Signs {
+            state: pane.state,
+            is_in_trouble: pane.signal_lost.is_some() || pane.has_conflict,
+            is_unread: pane.unread,
+            is_parked: pane.parked,
+            last_outcome: pane.last_outcome,
+            background: pane.background,
+        })
+    }
+
+    fn of_signs(pane: Signs) -> Self {
         match pane.state {
             PaneState::Blocked => Self::Blocked,
             PaneState::Down => Self::Down,
-            _ if pane.signal_lost.is_some() || !pane.conflicts.is_empty() => Self::InTrouble,
-            PaneState::Idle if pane.is_unread && pane.last_outcome() == Some(Outcome::Failed) => Self::Failed,
+            _ if pane.is_in_trouble => Self::InTrouble,
+            PaneState::Idle if pane.is_unread && pane.last_outcome == Some(Outcome::Failed) => Self::Failed,
             PaneState::Idle if pane.background == Some(true) => Self::Background,
             PaneState::Idle if pane.is_unread => Self::Unread,
             PaneState::Busy => Self::Busy,

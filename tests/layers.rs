@@ -11,8 +11,15 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// The root file of each crate that is checked.
-const CRATES: &[&str] =
-    &["support/src/lib.rs", "engine/src/lib.rs", "replay/src/lib.rs", "live/src/lib.rs", "src/main.rs"];
+const CRATES: &[&str] = &[
+    "support/src/lib.rs",
+    "engine/src/lib.rs",
+    "replay/src/lib.rs",
+    "live/src/lib.rs",
+    "fleet-engine/src/lib.rs",
+    "fleet/src/lib.rs",
+    "src/main.rs",
+];
 
 /// Within a top-level module of this name, the children of every module are checked too.
 const CHECKED_IN_DEPTH: &str = "rules";

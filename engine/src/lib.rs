@@ -25,9 +25,9 @@ pub use model::{
     DecisionKind, Digest, Doubt, Effects, Ended, EndedTurn, Event, Evidence, Exclusion, Exit, Fact, HolderId,
     HostEvent, Ignored, Input, Inspection, Key, LastClaim, Lateness, LaunchPrompt, Location, LockKind, LogView,
     Messages, Millis, Missed, Occupancy, Outcome, Overrun, PaneFact, PaneName, PaneRecord, PaneState, PaneView,
-    PassedOver, PossiblePrompt, Process, Prompt, Proof, ProofCheck, Refusal, Report, Request, Rule, Secret,
-    SessionFact, SessionFolder, SessionId, SessionLock, SessionStat, Standing, Start, Submit, SubmitKind, Switch, Time,
-    TurnPosition, Unannounced, Wait, Why, Write, filing, parking, parse_span, restore,
+    PassedOver, PossiblePrompt, Process, Prompt, Proof, ProofCheck, Refusal, RemoteAction, Report, Request, Rule,
+    Secret, SessionFact, SessionFolder, SessionId, SessionLock, SessionStat, Standing, Start, Submit, SubmitKind,
+    Switch, Time, TurnPosition, Unannounced, Wait, Why, Write, filing, parking, parse_span, restore,
 };
 pub use reducer::{Engine, RULES_VERSION};
 pub use state::{OUTPUT_REPORTED_EVERY, REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

@@ -16,6 +16,7 @@ pub mod daemon;
 pub mod dialogs;
 pub mod doctor;
 mod error;
+pub mod fleet;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod history;

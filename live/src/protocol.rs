@@ -84,6 +84,8 @@ pub enum Call {
     PeekVerdicts(Vec<PaneName>),
     /// Answered with `EndedTurn`, which is empty unless the turn is one of the pane's latest.
     EndedTurn { pane: PaneName, seq: u64 },
+    /// Ends the fleet's bridge, and starts one if the machine is in a fleet now.
+    RestartBridge,
     /// Ends the daemon, which may exit before it answers.
     Stop,
 }

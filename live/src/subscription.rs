@@ -99,11 +99,11 @@ impl<'a> PaneSubscription<'a> {
         self.query_status(&Call::Peek(panes.to_vec()))
     }
 
-    /// Queues a prompt for as long as this subscription lives. The prompt is not typed after `deadline`.
+    /// Queues a prompt for as long as this subscription lives. The prompt is not typed after `expires`, which is
+    /// on the boot clock.
     ///
     /// Only [`Error::Refused`] shows that the prompt was not queued.
-    pub fn send(&mut self, pane: &PaneName, ticket: u64, text: &str, deadline: Option<Instant>) -> Result<(), Error> {
-        let expires = deadline.map(on_boot_clock);
+    pub fn send(&mut self, pane: &PaneName, ticket: u64, text: &str, expires: Option<Time>) -> Result<(), Error> {
         let call = Call::Send { pane: pane.clone(), ticket, text: text.to_owned(), expires };
         let (notifications, _) = Client::ask_with(self.state, &call, self.wait_policy)?;
         self.notifications = notifications;
@@ -141,7 +141,7 @@ impl AsFd for PaneSubscription<'_> {
 }
 
 /// The same moment on the clock that all processes share.
-fn on_boot_clock(instant: Instant) -> Time {
+pub(crate) fn on_boot_clock(instant: Instant) -> Time {
     let remaining = instant.saturating_duration_since(Instant::now());
     boot_time() + Millis::try_from(remaining.as_millis()).unwrap_or(Millis::MAX)
 }

@@ -1,5 +1,6 @@
 //! The command line. The doc comments on its types, variants and fields are the text of `--help`.
 
+pub mod fleet;
 mod options;
 mod overview;
 mod values;
@@ -12,9 +13,10 @@ use paneward_engine::AgentKind;
 use paneward_live::copies::Version;
 use paneward_live::launch::ShellRelaunch;
 
+pub use self::fleet::Fleet;
 pub use self::options::{
-    Conversation, Explain, Format, Health, Ledger, Park, Program, Restore, Sameness, Search, Send, Service, Sharing,
-    Stores, Tmux, Wait, YesOrNo,
+    Conversation, Explain, Format, Health, Ledger, On, Park, Program, Restore, Sameness, Search, Send, Service,
+    Sharing, Stores, Tmux, Wait, YesOrNo,
 };
 pub use self::overview::exit_with_overview_if_asked;
 use self::values::panes;
@@ -67,6 +69,8 @@ pub enum Command {
         name: Option<String>,
         #[command(flatten)]
         sharing: Sharing,
+        #[command(flatten)]
+        on: On,
     },
     /// Print a pane's screen; of a pane that is down, its last screen
     #[command(after_help = examples(&["read api", "read api --lines 200 --ansi"]))]
@@ -79,6 +83,8 @@ pub enum Command {
         /// Keep colours and attributes
         #[arg(long)]
         ansi: bool,
+        #[command(flatten)]
+        on: On,
         #[command(flatten)]
         format: Format,
     },
@@ -103,6 +109,8 @@ pub enum Command {
         /// Only if the dialog is still the one with this `ask_id` in `status --json`
         #[arg(long, value_name = "ASK")]
         id: Option<String>,
+        #[command(flatten)]
+        on: On,
     },
     /// Give a pane another name, which lasts through restores
     #[command(after_help = examples(&["rename claude-1 billing"]))]
@@ -145,11 +153,18 @@ pub enum Command {
         /// Print one short line, for a status bar
         #[arg(long, conflicts_with = "json")]
         line: bool,
+        /// Of every machine in the fleet
+        #[arg(long, conflicts_with = "line")]
+        fleet: bool,
         #[command(flatten)]
         format: Format,
     },
     /// Watch every pane live; those that need you come first
-    Top,
+    Top {
+        /// Of every machine in the fleet
+        #[arg(long)]
+        fleet: bool,
+    },
     /// Submit a prompt once the agent can take it
     #[command(after_help = examples(&["send api 'Run the tests' --wait --timeout 600", "send api - < prompt.txt"]))]
     Send(Send),
@@ -164,6 +179,8 @@ pub enum Command {
         /// In this turn
         #[arg(long, value_name = "S", value_parser = clap::value_parser!(u64).range(1..))]
         seq: Option<u64>,
+        #[command(flatten)]
+        on: On,
         #[command(flatten)]
         format: Format,
     },
@@ -193,6 +210,9 @@ pub enum Command {
         /// Print only decisions whose n is greater than this
         #[arg(long, value_name = "N", default_value_t = 0)]
         since: u64,
+        /// Of every machine in the fleet
+        #[arg(long, conflicts_with = "since")]
+        fleet: bool,
     },
     /// Give the evidence behind a pane's conversation and state, or the reason for a decision
     #[command(after_help = examples(&["explain api", "explain api --at 09:00:03", "explain --decision 12 --corpus bug"]))]
@@ -317,6 +337,9 @@ pub enum Command {
         /// bash, zsh, fish or sh [default: the shell that runs this]
         shell: Option<String>,
     },
+    /// See and drive the panes of several machines, through a NATS server
+    #[command(subcommand, after_help = examples(&["fleet serve", "fleet join nats://hub --name gpu --token-file token"]))]
+    Fleet(Fleet),
     /// Restore at login, with a systemd user unit
     #[command(subcommand)]
     Service(Service),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use paneward_engine::{AgentKind, Time};
+use paneward_fleet_engine::MachineName;
 
 use super::values::{panes, seconds, span};
 
@@ -134,6 +135,8 @@ pub struct Send {
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
+    pub on: On,
+    #[command(flatten)]
     pub format: Format,
 }
 
@@ -156,6 +159,8 @@ pub struct Wait {
     /// Give up after this many seconds, with exit 3
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub on: On,
     #[command(flatten)]
     pub format: Format,
 }
@@ -238,6 +243,13 @@ pub struct Sharing {
     /// Detach every other terminal
     #[arg(long)]
     pub exclusive: bool,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct On {
+    /// On this machine of the fleet
+    #[arg(long = "on", value_name = "M")]
+    pub machine: Option<MachineName>,
 }
 
 #[derive(Args, Clone, Copy, Default)]

@@ -13,7 +13,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Drive an agent", "send wait reply keys events"),
     ("Stop and come back", "restore resume park wake capture verify"),
     ("Conversations", "find history info turns diagnose repair rewind undo copies recover forget bind"),
-    ("Set up", "tmux shell-init service doctor completions man skill report daemon stop serve"),
+    ("Set up", "tmux shell-init service fleet doctor completions man skill report daemon stop serve"),
     ("Debug", "explain record replay races shrink simulate demo"),
     ("Ledgers and links", "ledger link-candidates link-label link-gate"),
 ];

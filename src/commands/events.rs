@@ -82,7 +82,7 @@ impl Printer {
 }
 
 /// Without this, a follower whose reader has gone would hold its connection until the next decision.
-fn exit_when_stdout_closes() -> Result<()> {
+pub(super) fn exit_when_stdout_closes() -> Result<()> {
     let watch = || {
         let stdout = io::stdout();
         // With no flags, only an error or a hang-up on stdout ends the poll.

@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod events;
 pub mod explain;
 pub mod find;
+pub mod fleet;
 pub mod history;
 pub mod info;
 pub mod ledger;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::restore::{Obstacle, Survey};
 use super::snapshot::Snapshot;
-use super::{Location, Millis, PaneName, Proof, SessionId};
+use super::{Location, Millis, PaneName, Proof, RemoteAction, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[derive(schemars::JsonSchema)]
@@ -55,6 +55,8 @@ pub enum Command {
     SetFocus { pane: PaneName, is_focused: bool },
     /// The user has seen the pane's latest turn.
     MarkRead { pane: PaneName },
+    /// Another machine has asked for this, and it is about to be done. `by` is `USER@MACHINE`.
+    NoteRemote { pane: PaneName, action: RemoteAction, by: String },
 }
 
 impl Command {
@@ -69,6 +71,7 @@ impl Command {
             | Self::Rename { pane, .. }
             | Self::SetFocus { pane, .. }
             | Self::MarkRead { pane }
+            | Self::NoteRemote { pane, .. }
             | Self::Relocate { pane, .. }
             | Self::Hold { pane, .. }
             | Self::Send { pane, .. }

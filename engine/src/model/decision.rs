@@ -7,7 +7,7 @@ use super::parking::ParkRefusal;
 use super::restore::Obstacle;
 use super::sending::Stop;
 use super::verdict::{Gap, Verdict};
-use super::{AgentKind, Evidence, Exit, Location, Outcome, PaneName, SessionId, Time};
+use super::{AgentKind, Evidence, Exit, Location, Outcome, PaneName, RemoteAction, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
@@ -96,4 +96,7 @@ pub enum DecisionKind {
     /// The decision's pane has the new name.
     #[serde(rename = "pane.renamed")]
     PaneRenamed { from: PaneName },
+    /// Another machine has asked for this. `by` is `USER@MACHINE`.
+    #[serde(rename = "remote.asked")]
+    RemoteAsked { action: RemoteAction, by: String },
 }

@@ -130,6 +130,7 @@ rules! {
     WritesMatch = "links.matching_writes" [] "Two conversations have written the same file at about the same time.";
     LedgerResolved = "ledger.resolved" [] "A ledger has been read to its end, and its chains were followed.";
     RenameAsked = "pane.rename_asked" [] "The user has given the pane another name.";
+    RemoteAsked = "remote.asked" [] "A machine of the fleet has used remote control on the pane.";
     LimitPassed = "warning.limit" [] "A limit has been passed, or a name is in use.";
     DriverWarned = "warning.passed_on" [] "The daemon has reported a problem of its own.";
 }

@@ -80,6 +80,9 @@ fn route_command(step: &mut Step, command: Command) {
             pane.focus.mark_read();
             step.request(pane.show_request());
         }),
+        Command::NoteRemote { pane, action, by } => {
+            step.decide(&pane, DecisionKind::RemoteAsked { action, by }, Rule::RemoteAsked);
+        }
         Command::Park { pane, idle_for } => {
             step.with_pane(&pane, |step, pane| parking::attempt::request(step, pane, idle_for));
         }

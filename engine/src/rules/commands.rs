@@ -16,6 +16,7 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
         | Command::Park { pane, .. }
         | Command::SetFocus { pane, .. }
         | Command::MarkRead { pane }
+        | Command::NoteRemote { pane, .. }
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }

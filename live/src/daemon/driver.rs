@@ -13,6 +13,7 @@ use paneward_engine::{
 };
 use paneward_replay::journal::Journal;
 
+use super::bridge_keeper::BridgeKeeper;
 use super::count_worker::CountJob;
 use super::holder_links::HolderLinks;
 use super::message::{Message, StopReason};
@@ -36,6 +37,7 @@ const RETRY_JOURNAL: Duration = Duration::from_secs(1);
 const MAX_WARNINGS: usize = 16;
 
 pub(super) struct Driver {
+    pub bridge: BridgeKeeper,
     pub links: HolderLinks,
     pub subscribers: Subscribers,
     pub syncs: Syncs,
@@ -67,6 +69,7 @@ impl Driver {
         daemon: &Sender<Message>,
     ) -> Result<Self, Error> {
         Ok(Self {
+            bridge: BridgeKeeper::default(),
             links: HolderLinks::new(state.clone(), clock, daemon.clone()),
             subscribers: Subscribers::default(),
             syncs: Syncs::default(),

@@ -7,7 +7,9 @@
 //! - `event_loop` takes each `message`. It passes a client's call to `calls`, and the rest to `driver`.
 //! - `driver` steps the engine, and routes the engine's requests to `workers`, `holder_links` and `records`.
 //! - `connections` has a thread for each client.
+//! - `bridge_keeper` runs the bridge, if the machine is in a fleet.
 
+mod bridge_keeper;
 mod caller;
 mod calls;
 mod connections;

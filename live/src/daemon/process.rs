@@ -84,6 +84,7 @@ fn serve(
 
     let clock = Clock::resume(opened.engine.now(), &state.clock());
     let driver = Driver::start(state.clone(), opened.journal, opened.engine, clock, key.secret, &sender)?;
+    driver.bridge.restart(state);
     let mut event_loop = EventLoop::new(driver, messages);
     event_loop.recover(opened.faults, opened.is_incomplete);
 

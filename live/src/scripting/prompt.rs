@@ -40,7 +40,7 @@ impl Prompt {
         Self::new(&text, allows_command)
     }
 
-    pub(super) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.0
     }
 

@@ -16,7 +16,7 @@ use super::turn_end::{Patience, TurnEnd, TurnId};
 use crate::parking::{Woken, describe_failure, wake_for_use};
 use crate::replies::TurnReply;
 use crate::state_dir::new_ticket;
-use crate::subscription::PaneSubscription;
+use crate::subscription::{PaneSubscription, on_boot_clock};
 use crate::{Error, StateDir};
 
 /// After this long, the caller is told what the prompt is waiting for.
@@ -30,6 +30,8 @@ pub struct SendRequest {
     /// Whether to go on until the prompt's turn has ended, and read its reply.
     pub waits_for_reply: bool,
     pub patience: Patience,
+    /// On the boot clock. The prompt is not typed after this, even if the machine is suspended meanwhile.
+    pub not_after: Option<Time>,
 }
 
 /// What the caller is told while a send is under way.
@@ -136,8 +138,9 @@ impl Sender<'_> {
     /// Queues the prompt, and waits until the agent has taken it.
     fn submit(&mut self) -> Result<Taken, ScriptError> {
         self.begin_step_with_daemon();
-        let SendRequest { pane, prompt, .. } = self.request;
-        let result = match self.subscription.send(pane, self.ticket, prompt.text(), self.timeout.deadline()) {
+        let SendRequest { pane, prompt, not_after, .. } = self.request;
+        let expires = self.timeout.deadline().map(on_boot_clock).into_iter().chain(*not_after).min();
+        let result = match self.subscription.send(pane, self.ticket, prompt.text(), expires) {
             Ok(()) => self.wait_until_taken(),
             Err(refusal @ Error::Refused(_)) => return Err(refusal.into()),
             Err(error) => Err(error.into()),

@@ -9,6 +9,7 @@ mod codec;
 mod counters;
 mod fixed_file;
 mod limits;
+mod lines;
 mod reader;
 mod recovery;
 mod reserve;
@@ -19,6 +20,7 @@ mod writer;
 
 pub use codec::VERSION;
 pub use limits::Limits;
+pub use lines::{DecisionLine, DecisionLines};
 pub(crate) use reader::entries_until;
 pub use reader::{decisions, entries};
 pub use writer::{Journal, Opened};

@@ -14,7 +14,7 @@ use super::segments::{
 use crate::{Entry, Error};
 
 /// `None` if retention has removed the segment since it was listed.
-fn load_if_present(path: &Utf8Path) -> Result<Option<Segment>, Error> {
+pub(super) fn load_if_present(path: &Utf8Path) -> Result<Option<Segment>, Error> {
     match load_segment(path) {
         Ok(segment) => Ok(Some(segment)),
         Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),

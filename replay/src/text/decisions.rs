@@ -21,6 +21,7 @@ pub fn describe(kind: &DecisionKind) -> String {
         DecisionKind::PaneParked => "parked".into(),
         DecisionKind::ParkRefused { reason } => format!("not parked: {}", describe_park_refusal(reason)),
         DecisionKind::PaneRenamed { from } => format!("renamed from {from}"),
+        DecisionKind::RemoteAsked { action, by } => format!("{by} asked for `{}`", action.words()),
         DecisionKind::PaneWoken { verdict } => format!("woken: {}", verdict.name()),
         DecisionKind::AgentStarted { agent } => format!("runs {agent}"),
         DecisionKind::AgentLeft { agent } => format!("{agent} has ended; a shell again"),

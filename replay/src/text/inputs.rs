@@ -202,6 +202,7 @@ fn describe_command(command: &Command) -> String {
         Command::Rename { to, .. } => format!("asked to take the name {to}"),
         Command::SetFocus { is_focused: true, .. } => "tmux shows it".into(),
         Command::SetFocus { is_focused: false, .. } => "tmux does not show it".into(),
+        Command::NoteRemote { action, by, .. } => format!("{by} asks for `{}`", action.words()),
         Command::MarkRead { .. } => "the user has seen it".into(),
         Command::Park { .. } => "asked to park".into(),
         Command::Send { .. } => "a script sends a prompt".into(),

@@ -6,5 +6,5 @@ mod send;
 mod wait;
 
 pub use reply::reply;
-pub use send::{send, submit};
-pub use wait::wait;
+pub use send::{read_prompt_in_time, send, send_text, submit};
+pub use wait::{Replies, wait};

@@ -27,6 +27,10 @@ impl<'a> EndedJson<'a> {
     pub(super) fn new(end: &'a TurnEnd, reply: &'a TurnReply) -> Self {
         Self { decision: &end.decision, reply: reply.text.as_deref().ok(), error: reply.error.as_deref() }
     }
+
+    pub(super) fn without_text(end: &'a TurnEnd) -> Self {
+        Self { decision: &end.decision, reply: None, error: None }
+    }
 }
 
 #[derive(Serialize)]

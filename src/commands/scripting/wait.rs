@@ -25,7 +25,14 @@ struct NoTurnJson<'a> {
     reply: Option<&'a str>,
 }
 
-pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<Exit> {
+/// Whether a wait gives a turn's reply and error, which a machine that may only be watched does not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Replies {
+    Read,
+    Withheld,
+}
+
+pub fn wait(state: &StateDir, options: &cli::Wait, replies: Replies) -> Result<Exit> {
     let format = options.format;
     let timeout = start_timeout(options.timeout, format)?;
     let request = WaitRequest {
@@ -49,7 +56,10 @@ pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<Exit> {
         match &waited {
             Waited::Ended { pane, end } => {
                 all_completed &= end.outcome == Outcome::Completed;
-                print_end(&wait, pane, end, format)?;
+                match replies {
+                    Replies::Read => print_end(&wait, pane, end, format)?,
+                    Replies::Withheld => print_end_without_text(pane, end, format)?,
+                }
                 warn_if_unsettled(end, request.patience);
             }
             Waited::NoTurnYet { pane } if format.json => {
@@ -60,6 +70,13 @@ pub fn wait(state: &StateDir, options: &cli::Wait) -> Result<Exit> {
             }
         }
     }
+}
+
+fn print_end_without_text(pane: &PaneName, end: &TurnEnd, format: Format) -> io::Result<()> {
+    if format.json {
+        return output::json(&EndedJson::without_text(end));
+    }
+    writeln!(output::stdout(), "{}: {}", safe(pane.as_str()), describe(&end.decision.kind))
 }
 
 fn print_end(wait: &Wait, pane: &PaneName, end: &TurnEnd, format: Format) -> io::Result<()> {

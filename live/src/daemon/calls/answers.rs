@@ -52,6 +52,10 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
             driver.subscribers.add_follower(caller.clone());
             Reply::Done
         }
+        Call::RestartBridge => {
+            driver.bridge.restart(driver.state());
+            Reply::Done
+        }
         Call::Stop => {
             driver.stop(StopReason::Requested);
             Reply::Done
@@ -143,6 +147,7 @@ fn run_command(driver: &mut Driver, command: Command) -> Reply {
         | Command::Relocate { .. }
         | Command::SetFocus { .. }
         | Command::MarkRead { .. }
+        | Command::NoteRemote { .. }
         | Command::Send { .. } => Reply::Done,
         _ => Reply::Decided { decisions, snapshot: driver.engine().snapshot() },
     }

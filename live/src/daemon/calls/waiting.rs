@@ -86,6 +86,7 @@ impl WaitingCall {
             | Call::Follow
             | Call::FlushCopies(_)
             | Call::LatestDecision
+            | Call::RestartBridge
             | Call::EndedTurn { .. }
             | Call::Peek(_)
             | Call::PeekVerdicts(_)
@@ -95,6 +96,7 @@ impl WaitingCall {
                 | Command::Hold { .. }
                 | Command::Relocate { .. }
                 | Command::SetFocus { .. }
+                | Command::NoteRemote { .. }
                 | Command::MarkRead { .. },
             ) => true,
             Call::Sweep(_) | Call::AwaitFiled => engine.is_filed(),
