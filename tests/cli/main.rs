@@ -1,6 +1,6 @@
 //! End-to-end tests of the binary, in real PTYs, with stand-ins for the agents. Each file covers one feature.
 //!
-//! `cargo test -- --ignored` runs the tests that are slow, or need tmux, other shells, Python, namespaces or root.
+//! `cargo test -- --ignored` runs the tests that are slow, or need tmux, other shells, Python, nats-server, namespaces or root.
 
 #![allow(clippy::unwrap_used)]
 
@@ -20,6 +20,7 @@ mod docs;
 mod doctor;
 mod events;
 mod find;
+mod fleet;
 mod gemini_and_qwen;
 mod habits;
 mod history;

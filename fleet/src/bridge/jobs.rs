@@ -55,7 +55,7 @@ impl Jobs {
 
 async fn run(assignment: &Assignment) -> io::Result<Output> {
     let mut command = Command::new(own_program().map_err(io::Error::other)?);
-    command.args(["fleet", "job"]).env("NO_COLOR", "1").kill_on_drop(true);
+    command.args(["fleet", "job"]).env_remove("CLICOLOR_FORCE").kill_on_drop(true);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
         stdin.write_all(&serde_json::to_vec(assignment)?).await?;
