@@ -66,7 +66,8 @@ fn turn_end() {
     gpu.start_agent("api");
     let session = gpu.json("status")["panes"][0]["session"].as_str().unwrap().to_owned();
     let project = gpu.home.join(".amplifier/projects").join(gpu.home.as_str().replace('/', "-"));
-    let mut log = File::options().append(true).open(project.join("sessions").join(session).join("events.jsonl")).unwrap();
+    let mut log =
+        File::options().append(true).open(project.join("sessions").join(session).join("events.jsonl")).unwrap();
 
     let runtime = runtime();
     let (publisher, mut deliveries) = runtime.block_on(async {
@@ -115,7 +116,15 @@ fn simulated_summary() -> String {
     };
     let token: Token = "0123456789abcdef0123456789abcdef".parse().unwrap();
     let (id, run, epoch) = (token.clone(), token.clone(), Some(token));
-    wire::encode(&Summary { id, run, epoch, sent: 0, control: false, panes: (0..PANES).map(pane).collect(), omitted: 0 })
+    wire::encode(&Summary {
+        id,
+        run,
+        epoch,
+        sent: 0,
+        control: false,
+        panes: (0..PANES).map(pane).collect(),
+        omitted: 0,
+    })
 }
 
 /// The time of `status --fleet --json`, while each simulated machine sends its heartbeat every 5 s.

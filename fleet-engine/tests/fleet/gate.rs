@@ -163,7 +163,8 @@ fn no_order_of_requests_starts_a_job_twice_or_drives_a_machine_that_is_only_watc
         let mut leases = vec![target.lease()];
         for _ in 0..80 {
             let lease = random.choice(&leases).unwrap().clone();
-            let actions = [prompt(), wait(), Action::Read { lines: 0, ansi: false }, Action::Answer { yes: true, id: None }];
+            let actions =
+                [prompt(), wait(), Action::Read { lines: 0, ansi: false }, Action::Answer { yes: true, id: None }];
             let answer = match random.u8(..10) {
                 0 | 1 => target.ask(&Request::Lease { needs_control: random.bool() }),
                 2 => target.ask(&Request::Release { lease }),

@@ -16,7 +16,9 @@ macro_rules! golden {
 fn assert_has(written: &Value, golden: &Value) {
     match (written, golden) {
         (_, Value::Object(fields)) => fields.iter().for_each(|(key, value)| assert_has(&written[key], value)),
-        (_, Value::Array(items)) => items.iter().enumerate().for_each(|(index, item)| assert_has(&written[index], item)),
+        (_, Value::Array(items)) => {
+            items.iter().enumerate().for_each(|(index, item)| assert_has(&written[index], item))
+        }
         _ => assert_eq!(written, golden),
     }
 }

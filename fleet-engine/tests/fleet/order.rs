@@ -65,7 +65,8 @@ fn publish_under_faults(random: &mut fastrand::Rng, total: u64) -> Vec<String> {
     let mut duplicate_window = BTreeSet::new();
     loop {
         let last_message = stream.last().map(|text| DecisionMessage::decode(text).unwrap());
-        let server = OnServer { summary: None, last_message, has_dropped_any: false, has_unreadable_last_message: false };
+        let server =
+            OnServer { summary: None, last_message, has_dropped_any: false, has_unreadable_last_message: false };
         let mut position = saved.clone().resume(&server, &InJournal { latest: total, marks: Vec::new() }, token("b"));
         if random.bool() {
             duplicate_window.clear();
@@ -103,7 +104,9 @@ fn under_faults_each_number_is_told_once_and_only_what_the_server_lacks_is_a_gap
     for seed in 0..300 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut stream = publish_under_faults(&mut random, TOTAL);
-        let numbers = |stream: &[String]| -> Vec<u64> { stream.iter().map(|text| DecisionMessage::decode(text).unwrap().n).collect() };
+        let numbers = |stream: &[String]| -> Vec<u64> {
+            stream.iter().map(|text| DecisionMessage::decode(text).unwrap().n).collect()
+        };
         reordered += u32::from(!numbers(&stream).is_sorted());
         repeated += u32::from(stream.len() as u64 > TOTAL);
 

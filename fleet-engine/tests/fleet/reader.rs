@@ -37,7 +37,11 @@ impl Reader {
     }
 
     pub fn read_decision(&mut self, text: String) {
-        self.feed(Input::Decision(Stored { subject: "paneward.decisions.gpu".into(), stored_at: Time(0), text: Some(text) }));
+        self.feed(Input::Decision(Stored {
+            subject: "paneward.decisions.gpu".into(),
+            stored_at: Time(0),
+            text: Some(text),
+        }));
     }
 
     pub fn read_value(&mut self, stored_at: Time, text: &str) {
