@@ -3,7 +3,7 @@
 
     cargo build --release && benches/table.py [WORD…]     runs the rows whose names contain a WORD, or all
 
-Needs tmux, Node.js, GNU time, zstd and 6 GB in the temporary directory.
+Needs tmux, Node.js, GNU time, zstd, ripgrep and 12 GB in the temporary directory.
 """
 
 import os
@@ -16,11 +16,12 @@ import copies
 import panes
 import reading
 import scaling
+import search
 import terminals
 from measuring import Rig
 
 words = sys.argv[1:]
-for row in [*reading.ROWS, *terminals.ROWS, *panes.ROWS, *scaling.ROWS, *copies.ROWS]:
+for row in [*reading.ROWS, *terminals.ROWS, *panes.ROWS, *scaling.ROWS, *copies.ROWS, *search.ROWS]:
     if not words or any(word in row.__name__ for word in words):
         with Rig() as rig:
             row(rig)

@@ -4,14 +4,14 @@ use paneward_live::StateDir;
 
 use crate::cli::{self, Command, On};
 use crate::commands::{
-    answer, close, copies, diagnosis, doctor, events, explain, find, fleet, history, info, ledger, links, manual,
-    naming, next, panes, parking, processes, recording, repair, restore, screen, scripting, service, snapshots, status,
-    stored, tmux, turns,
+    answer, close, copies, diagnosis, doctor, events, explain, find, fleet, history, index, info, ledger, links,
+    manual, naming, next, panes, parking, processes, recording, repair, restore, screen, scripting, service, show,
+    snapshots, status, stored, tmux, turns, usage,
 };
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::Console;
-use crate::top;
+use crate::{picker, top};
 
 pub fn run(command: Command) -> Result<Exit> {
     // This is a function, because some commands must work where there can be no state directory.
@@ -101,7 +101,11 @@ pub fn run(command: Command) -> Result<Exit> {
             repair::Edit { state: &state()?, transcript, dry_run, format }.undo()
         }),
         Command::Info(conversation) => stored::with_transcript(&conversation, info::run),
+        Command::Find(search) if search.pick => picker::run(&state()?, &search),
         Command::Find(search) => find::run(&search),
+        Command::Show(options) => show::run(&options),
+        Command::Usage(options) => usage::run(&options),
+        Command::Index { background, format } => index::run(background, format),
 
         // Copies.
         Command::Copies { format } => copies::list(&state()?, format),

@@ -7,6 +7,7 @@ mod dispatch;
 mod error;
 mod exit;
 mod output;
+mod picker;
 mod top;
 mod urgency;
 
@@ -51,6 +52,7 @@ fn only_prints(command: &Command) -> bool {
         Command::Events { .. }
             | Command::Ledger { .. }
             | Command::Find { .. }
+            | Command::Show { .. }
             | Command::Serve { .. }
             | Command::Man { .. }
             | Command::Completions { .. }

@@ -5,7 +5,11 @@
 
 use paneward_engine::agents::{self, Agent, read_registry};
 use paneward_engine::formats::scan::{Context, Scanner};
+use paneward_engine::formats::search::{Grams, Matcher, Reach, Term, TextClass, gram_tokens};
+use paneward_engine::formats::transcript::Sections;
+use paneward_engine::formats::usage::UsageLog;
 use paneward_engine::formats::writes::{WriteContext, WriteReader};
+use paneward_engine::json::Tape;
 use paneward_engine::{AgentKind, Fact, Prompt, Secret, Time};
 use serde_json::Value;
 
@@ -44,6 +48,30 @@ fn check_value(text: &str) {
     }
 }
 
+/// Whatever a search finds in a log, the index must not rule out.
+fn check_reading(agent: &'static dyn Agent, log: &[u8]) {
+    let text = String::from_utf8_lossy(log);
+    let word: String = text.chars().rev().take(6).collect();
+    let terms = [Term::new(&word, Reach::SaidAndTools)];
+    let (mut matcher, mut grams, mut usage) = (Matcher::new(&terms), Grams::default(), UsageLog::default());
+    let mut sections = Sections::new(agent, Vec::new(), 0);
+    let mut tape = Tape::new(32);
+    for line in log.split(|byte| *byte == b'\n') {
+        let Some(record) = tape.parse(line) else { continue };
+        matcher.take_record(agent, record);
+        grams.add_record(agent, record);
+        sections.take(0, record, &mut drop);
+        if let Some(meter) = agent.meter() {
+            meter.read_usage(record, &mut usage);
+            meter.read_context(record);
+        }
+    }
+    if matcher.is_complete() {
+        let tokens = grams.take_tokens();
+        assert!(gram_tokens(&terms[0], TextClass::Any).split_inclusive(' ').all(|token| tokens.contains(token)));
+    }
+}
+
 fn check(log: &[u8]) {
     for line in String::from_utf8_lossy(log).lines() {
         check_value(line);
@@ -61,6 +89,7 @@ fn check(log: &[u8]) {
     }
 
     for (_, agent) in agents::profiles() {
+        check_reading(agent, log);
         assert_eq!(scan(agent, log, 1 + log.len() % 7), scan(agent, log, usize::MAX));
     }
 }

@@ -43,6 +43,7 @@ mod rivals;
 mod saved_screen;
 mod screen_text;
 pub mod scripting;
+pub mod search;
 pub mod service;
 pub mod shell_functions;
 pub mod snapshots;

@@ -1,11 +1,13 @@
 //! A pane as `status --json` prints it, and as the host protocol sends it.
 
+use paneward_engine::formats::usage::ContextUse;
 use paneward_engine::links::Conflict;
 use paneward_engine::{AgentKind, Evidence, Location, Outcome, PaneName, PaneState, PaneView, SessionId};
 use paneward_replay::text::describe_obstacle;
 use serde::Serialize;
 
 use crate::dialogs::Ask;
+use crate::transcripts::context_of;
 use crate::{StateDir, replies, tmux};
 
 #[derive(Serialize)]
@@ -31,6 +33,7 @@ pub struct PaneStatus {
     background: Option<bool>,
     asks: Option<String>,
     ask_id: Option<String>,
+    context: Option<ContextUse>,
 }
 
 impl PaneStatus {
@@ -64,6 +67,7 @@ impl PaneStatus {
             background: pane.background,
             asks,
             ask_id,
+            context: context_of(pane),
         }
     }
 }

@@ -39,8 +39,9 @@ pub(crate) struct ScreenFile {
     holder_directory: Utf8PathBuf,
 }
 
+/// The folders beside it are named after agents, and no agent's name starts like this.
 fn folder(state: &StateDir) -> Utf8PathBuf {
-    state.path().join("copies/screens")
+    state.path().join("copies/_screens")
 }
 
 impl ScreenFile {

@@ -3,6 +3,7 @@
 pub mod fleet;
 mod options;
 mod overview;
+mod search;
 mod values;
 
 use std::ffi::OsString;
@@ -15,10 +16,11 @@ use paneward_live::launch::ShellRelaunch;
 
 pub use self::fleet::Fleet;
 pub use self::options::{
-    Conversation, Explain, Format, Health, Ledger, On, Park, Program, Restore, Sameness, Search, Send, Service,
-    Sharing, Stores, Tmux, Wait, YesOrNo,
+    Conversation, Explain, Format, Ledger, On, Park, Program, Restore, Sameness, Send, Service, Sharing, Stores, Tmux,
+    Wait, YesOrNo,
 };
 pub use self::overview::exit_with_overview_if_asked;
+pub use self::search::{Health, Search, Show, Usage, UsageKey};
 use self::values::panes;
 
 fn examples(lines: &[&str]) -> String {
@@ -306,8 +308,23 @@ pub enum Command {
     #[command(after_help = examples(&["info 1326337c --json"]))]
     Info(Conversation),
     /// Search every agent's conversations, newest first
-    #[command(after_help = examples(&["find --status broken", "find --project . --keyword migration --after 2026-07-01"]))]
+    #[command(after_help = examples(&["find flaky migration --after 2d", "find --pick --project .", "find --status broken"]))]
     Find(Search),
+    /// Print a stored conversation as Markdown
+    #[command(after_help = examples(&["show api --turn 3 --tools", "show 1326337c > notes.md"]))]
+    Show(Show),
+    /// Add up the tokens that every agent has used; exit 1 if a file cannot be read
+    #[command(after_help = examples(&["usage --after 7d", "usage --by project --json"]))]
+    Usage(Usage),
+    /// Bring the search index up to date now, and not in the background
+    #[command(after_help = examples(&["index"]))]
+    Index {
+        /// Run at a low priority, and only if no other update does
+        #[arg(long, hide = true)]
+        background: bool,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Print a skill that teaches an agent to repair conversations safely
     Skill,
     /// Write a snapshot of the panes; exit 4 if an agent would not come back after a restart

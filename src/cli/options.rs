@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
-use paneward_engine::{AgentKind, Time};
+use paneward_engine::AgentKind;
 use paneward_fleet_engine::MachineName;
 
 use super::values::{panes, seconds, span};
@@ -169,7 +169,7 @@ pub struct Wait {
 pub struct Stores {
     #[arg(long, help = format!("Only this agent's: {}", either_of(agents_without_shell())))]
     pub agent: Option<AgentKind>,
-    /// Only this project's: the name of its folder in the agent's home, or for `find` a directory
+    /// Only this project's: the name of its folder in the agent's home, or for `find` and `usage` a directory
     #[arg(long, allow_hyphen_values = true)]
     pub project: Option<String>,
     /// Look in this folder of projects, and not in the agents' homes
@@ -186,35 +186,6 @@ pub struct Conversation {
     pub stores: Stores,
     #[command(flatten)]
     pub format: Format,
-}
-
-#[derive(Args)]
-pub struct Search {
-    #[command(flatten)]
-    pub stores: Stores,
-    /// Only those begun after this date or time; no zone means UTC
-    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
-    pub after: Option<Time>,
-    /// Only those begun before this date or time
-    #[arg(long, value_name = "DATE", value_parser = Time::parse_loosely)]
-    pub before: Option<Time>,
-    /// Only those in which this text was said, in any case
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub keyword: Option<String>,
-    /// Only those with this diagnosis
-    #[arg(long)]
-    pub status: Option<Health>,
-    /// At most this many
-    #[arg(long, value_name = "N", default_value_t = 50)]
-    pub limit: usize,
-    #[command(flatten)]
-    pub format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Health {
-    Healthy,
-    Broken,
 }
 
 #[derive(Args)]

@@ -12,7 +12,10 @@ const GROUPS: [(&str, &str); 7] = [
     ("Every day", "run top status attach read next answer rename close"),
     ("Drive an agent", "send wait reply keys events"),
     ("Stop and come back", "restore resume park wake capture verify"),
-    ("Conversations", "find history info turns diagnose repair rewind undo copies recover forget bind"),
+    (
+        "Conversations",
+        "find show usage history info turns diagnose repair rewind undo copies recover forget index bind",
+    ),
     ("Set up", "tmux shell-init service fleet doctor completions man skill report daemon stop serve"),
     ("Debug", "explain record replay races shrink simulate demo"),
     ("Ledgers and links", "ledger link-candidates link-label link-gate"),

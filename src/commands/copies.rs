@@ -163,6 +163,7 @@ fn print_recovery(recovered: &Recovered, versions: &[Version], dry_run: bool) ->
 /// Without targets, everything is forgotten.
 pub fn forget(state: &StateDir, targets: &[String], format: Format) -> Result<Exit> {
     let forgotten = if targets.is_empty() { copies::forget_all(state)? } else { copies::forget(state, targets)? };
+    paneward_live::search::forget(state, (!targets.is_empty()).then_some(&forgotten.sessions))?;
     let (copies, backups) = (forgotten.copies, forgotten.backups);
     if format.json {
         output::json(&ForgottenJson { sessions: forgotten.sessions.iter().collect(), copies, backups })?;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use paneward_engine::{AgentKind, Evidence, Outcome, PaneState, PaneView, Time};
 use paneward_live::config::Config;
 use paneward_live::protocol::Status;
+use paneward_live::transcripts::context_of;
 use paneward_live::{PaneStatus, StateDir, client, replies, restore, service};
 use paneward_replay::text::{describe_obstacle, next_step, short};
 use paneward_support::text::{quote, safe};
@@ -91,13 +92,14 @@ fn write_panes(out: &mut impl Write, status: &Status) -> io::Result<()> {
     if status.panes.is_empty() {
         return writeln!(out, "No panes. Start one with `paneward run -- claude`.");
     }
-    let mut table = Table::new(["NAME", "AGENT", "STATE", "TURNS", "SESSION", "EVIDENCE", "DIRECTORY"]);
+    let mut table = Table::new(["NAME", "AGENT", "STATE", "TURNS", "CONTEXT", "SESSION", "EVIDENCE", "DIRECTORY"]);
     for pane in &status.panes {
         table.push([
             Cell::styled(&pane.name, BOLD),
             Cell::plain(pane.agent),
             state_cell(pane, status.now),
             Cell::plain(pane.turns),
+            Cell::or_dash(context_of(pane).map(output::context)),
             session_cell(pane),
             evidence_cell(pane.evidence),
             Cell::plain(output::directory(&pane.cwd)),

@@ -16,7 +16,7 @@ struct ErrorJson<'a> {
     error: &'a str,
 }
 
-pub(super) fn scope(stores: &Stores) -> Scope {
+pub fn scope(stores: &Stores) -> Scope {
     Scope { agent: stores.agent, root: stores.sessions_root.clone(), project: stores.project.clone() }
 }
 

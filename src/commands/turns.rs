@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use paneward_engine::{AgentKind, Outcome, SessionId, Turn};
-use paneward_live::stores::{self, Conversation};
+use paneward_live::search::Readable;
+use paneward_live::stores::{self, Conversation, Scope};
 use paneward_support::text::{count, safe};
 use serde::Serialize;
 
@@ -12,6 +13,8 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::output::style::{BAD, BUSY, GOOD, WARN};
 use crate::output::{self, Cell, Table};
+
+const MAX_PROMPT_CHARS: usize = 50;
 
 #[derive(Serialize)]
 struct TurnsJson {
@@ -22,7 +25,11 @@ struct TurnsJson {
 }
 
 pub fn run(target: &str, agent: Option<AgentKind>, format: Format) -> Result<Exit> {
-    let (agent, source) = stores::resolve(target, agent)?;
+    let copy = Readable::open_copy(target, &Scope { agent, ..Scope::default() })?;
+    let (agent, source) = match &copy {
+        Some(copy) => (Some(copy.transcript.agent), copy.source()),
+        None => stores::resolve(target, agent)?,
+    };
     let Conversation { agent, session, turns, malformed } = stores::read_turns(agent, &source)?;
     if format.json {
         output::json(&TurnsJson { agent, session, turns, malformed })?;
@@ -42,13 +49,14 @@ pub fn run(target: &str, agent: Option<AgentKind>, format: Format) -> Result<Exi
 }
 
 fn write_table(out: &mut impl Write, turns: &[Turn]) -> io::Result<()> {
-    let mut table = Table::new(["TURN", "OUTCOME", "BEGAN", "TOOK"]);
+    let mut table = Table::new(["TURN", "OUTCOME", "BEGAN", "TOOK", "PROMPT"]);
     for (index, turn) in turns.iter().enumerate() {
         table.push([
             Cell::plain(index + 1),
             outcome_cell(turn.outcome),
             Cell::or_dash(turn.began_at),
             Cell::or_dash(duration(turn)),
+            Cell::or_dash(turn.prompt.as_deref().map(|prompt| output::abridge(prompt, MAX_PROMPT_CHARS))),
         ]);
     }
     table.write(out)

@@ -46,6 +46,12 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        self.lines().iter().try_for_each(|line| writeln!(out, "{line}"))
+    }
+
+    /// The header and each row, styled and safe to print.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
         let mut texts: Vec<Vec<String>> = Vec::new();
         for row in &self.rows {
             texts.push(row.iter().map(|cell| cell.text.clone()).collect());
@@ -57,8 +63,8 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
                 let style = row[column].style;
                 columns.push(format!("{style}{text}{style:#}"));
             }
-            writeln!(out, "{}", columns.join("  "))?;
+            lines.push(columns.join("  "));
         }
-        Ok(())
+        lines
     }
 }

@@ -1,5 +1,6 @@
 //! Durations, paths and lists, in the short forms that people are shown.
 
+use paneward_engine::formats::usage::ContextUse;
 use paneward_engine::{Location, Millis};
 use paneward_support::text::{quote, safe};
 
@@ -20,6 +21,34 @@ pub fn span(millis: Millis) -> String {
 
 pub fn ago(millis: Millis) -> String {
     format!("{} ago", span(millis))
+}
+
+/// A large number in three digits or so, such as "950", "12.3k" or "1.2M".
+pub fn amount(number: u64) -> String {
+    for (unit, size) in [("G", 1e9), ("M", 1e6), ("k", 1e3)] {
+        let scaled = number as f64 / size;
+        // What would be rounded to 1000 of a unit is one of the next.
+        if scaled >= 0.9995 {
+            return format!("{scaled:.*}{unit}", usize::from(scaled < 99.95));
+        }
+    }
+    number.to_string()
+}
+
+/// A share of the limit if that is known, as in "42%", and else a number of tokens.
+pub fn context(used: ContextUse) -> String {
+    match used.limit {
+        Some(limit) => format!("{:.0}%", 100.0 * used.tokens as f64 / limit as f64),
+        None => amount(used.tokens),
+    }
+}
+
+/// A text of at most this many characters, whose end is "…" if it was cut.
+pub fn abridge(text: &str, max_chars: usize) -> String {
+    if text.chars().count() <= max_chars {
+        return text.to_owned();
+    }
+    text.chars().take(max_chars - 1).chain(['…']).collect()
 }
 
 /// A directory, with `~` for the user's home.

@@ -1,19 +1,24 @@
-//! Each pane's title and branch. They come from files, so a thread of their own reads them.
+//! Each pane's title, branch and use of its context. They come from files, so a thread of their own reads them.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use paneward_engine::{Location, PaneName, PaneView, SessionId};
+use paneward_engine::{Location, Millis, PaneName, PaneView, SessionId, Time};
 use paneward_live::links;
-use paneward_live::transcripts::Transcript;
+use paneward_live::transcripts::{Transcript, context_of};
 
-/// Either part is empty if it is unknown.
+use crate::output;
+
+const READ_IN_TURN_EVERY: Millis = 15_000;
+
+/// Each part is empty if it is unknown.
 pub struct Caption {
     pub title: String,
     pub branch: String,
+    pub context: String,
 }
 
-static UNKNOWN: Caption = Caption { title: String::new(), branch: String::new() };
+static UNKNOWN: Caption = Caption { title: String::new(), branch: String::new(), context: String::new() };
 
 /// A pane's caption is read again when any of this changes.
 #[derive(PartialEq)]
@@ -21,16 +26,17 @@ struct Version {
     session: Option<SessionId>,
     cwd: Location,
     turns: u64,
-    is_in_turn: bool,
+    /// The context grows during a turn, so each stretch of one is another version.
+    stretch_of_turn: Option<Millis>,
 }
 
 impl Version {
-    fn of(pane: &PaneView) -> Self {
+    fn of(pane: &PaneView, now: Time) -> Self {
         Self {
             session: pane.session.clone(),
             cwd: pane.cwd.clone(),
             turns: pane.turns,
-            is_in_turn: pane.turn_since.is_some(),
+            stretch_of_turn: pane.turn_since.map(|since| (now - since) / READ_IN_TURN_EVERY),
         }
     }
 }
@@ -57,10 +63,10 @@ impl Captions {
     }
 
     /// Has the captions read that may have changed, and forgets those of panes that are gone.
-    pub fn request(&mut self, panes: &[PaneView]) {
+    pub fn request(&mut self, panes: &[PaneView], now: Time) {
         let earlier = std::mem::take(&mut self.requested);
         for pane in panes {
-            let version = Version::of(pane);
+            let version = Version::of(pane, now);
             // The send fails only if the thread has panicked, and the pane then keeps its old caption.
             if earlier.get(&pane.name) != Some(&version) && self.requests.send(pane.clone()).is_ok() {
                 self.unanswered += 1;
@@ -91,7 +97,8 @@ fn answer_requests(requests: Receiver<PaneView>, answers: Sender<Answer>) {
     for pane in requests {
         let title = read_title(&pane).unwrap_or_default();
         let branch = links::locate(&pane.cwd).and_then(|worktree| worktree.branch).unwrap_or_default();
-        if answers.send(Answer { pane: pane.name, caption: Caption { title, branch } }).is_err() {
+        let context = context_of(&pane).map(output::context).unwrap_or_default();
+        if answers.send(Answer { pane: pane.name, caption: Caption { title, branch, context } }).is_err() {
             // `top` is ending.
             return;
         }

@@ -108,7 +108,6 @@ impl Model {
         if let Some((name, holder)) = earlier {
             self.keep_selection(&name, &holder);
         }
-        self.captions.request(&self.panes);
         self.update_risks(state);
     }
 
@@ -146,6 +145,7 @@ impl Model {
 
     /// Takes what the other threads have finished.
     pub fn collect(&mut self) {
+        self.captions.request(&self.panes, self.now());
         self.captions.collect();
         let selected = self.selected_pane().cloned();
         self.previews.follow(selected.as_ref());

@@ -32,7 +32,7 @@ fn assert_only_the_named_dialog_is_answered(rig: &Rig, pane: &str) {
     assert_eq!(read(rig.project.join("keys")), "\\x1b rm everything\n1 rm everything\n");
     // Only a saved screen has what was asked.
     let files = rig.state_files_containing("a-private-file");
-    assert!(files.iter().all(|path| path.contains("/copies/screens/")), "{files:?}");
+    assert!(files.iter().all(|path| path.contains("/copies/_screens/")), "{files:?}");
 }
 
 #[test]

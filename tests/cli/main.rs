@@ -48,6 +48,7 @@ mod resource_limits;
 mod restore;
 mod resume;
 mod rig;
+mod search;
 mod seats;
 mod secrets;
 mod send_and_wait;

@@ -62,7 +62,7 @@ fn a_prompt_that_is_pressed_is_a_turn_and_its_screen_outlasts_a_crash_and_no_clo
     wait_until_shown(&rig, "a", ">");
     rig.ok(&["keys", "a", "hunter2", "Enter"]);
     rig.settle("a", json!({"turns": 1}));
-    let is_saved = || rig.state_files_containing("ok: hunter2").iter().any(|path| path.contains("copies/screens/"));
+    let is_saved = || rig.state_files_containing("ok: hunter2").iter().any(|path| path.contains("copies/_screens/"));
     wait_for("the screen to be saved", is_saved);
 
     rig.crash();
@@ -127,7 +127,7 @@ fn an_adopted_tmux_pane_is_read_and_takes_keys_in_copy_mode_too() {
     rig.end_held_turn();
     wait_until_shown(&rig, "claude-1", "ok: second");
     wait_for("the screen to be saved", || {
-        rig.state_files_containing("ok: second").iter().any(|path| path.contains("copies/screens/"))
+        rig.state_files_containing("ok: second").iter().any(|path| path.contains("copies/_screens/"))
     });
     rig.crash();
     rig.settle("claude-1", json!({"state": "down"}));

@@ -27,6 +27,7 @@ import links
 import loading
 import opencode
 import parking
+import reading
 import repair
 import restore
 import screens
@@ -57,6 +58,7 @@ FEATURES = [
     opencode,
     further_agents,
     titled,
+    reading,
 ]
 # These take minutes and much memory, so each runs only when it is named alone.
 ON_REQUEST: dict[str, Scenario] = {
@@ -76,6 +78,7 @@ def list_scenarios() -> dict[str, Scenario]:
     for feature in FEATURES:
         for function in feature.OTHERS:
             scenarios[function.__name__] = function
+    scenarios |= reading.FOR_ALL_AGENTS
     if len(sys.argv) == 2 and sys.argv[1] in ON_REQUEST:
         return {sys.argv[1]: ON_REQUEST[sys.argv[1]]}
     return scenarios

@@ -9,6 +9,7 @@ use super::store::Store;
 use crate::formats::scan::RecordParser;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::{Format, Repair};
+use crate::formats::usage::Meter;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::{Activity, Millis, SessionId};
@@ -213,6 +214,11 @@ pub trait Agent: RecordParser + Format {
 
     /// `None` if the agent's transcripts cannot be diagnosed, repaired or rewound.
     fn repair(&self) -> Option<&'static dyn Repair> {
+        None
+    }
+
+    /// `None` if the tokens that the agent uses cannot be read.
+    fn meter(&self) -> Option<&'static dyn Meter> {
         None
     }
 

@@ -10,6 +10,7 @@
 //! | `store.rs` | Where it keeps its sessions |
 //! | `records.rs` | Which records of its log start and end turns |
 //! | `transcript.rs` | Which records are messages, and what describes a session |
+//! | `usage.rs` | Optional: how many tokens its calls to a model use |
 //! | `repair` | Optional: finding and repairing damage, and rewinding |
 //! | `writes.rs` | Optional: which files its tool calls write |
 //!

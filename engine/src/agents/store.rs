@@ -112,6 +112,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// The directory below which the session's sub-agents have their logs, if they have no entries of their own.
+    fn sub_agent_directory(&self, _entry: &Utf8Path, _session: &SessionId) -> Option<Utf8PathBuf> {
+        None
+    }
+
     /// A file, and its contents, that must exist before the agent resumes an entry which was moved to the folder of
     /// `directory`.
     fn directory_marker(&self, _entry: &Utf8Path, _directory: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
@@ -171,6 +176,12 @@ pub struct Queries {
     pub unanswered: &'static str,
     /// A record for each message of session `?1`, each followed by one for each of its parts.
     pub history: &'static str,
+    /// The session's id and the stored JSON of every row that has text, in any order.
+    pub texts: &'static str,
+    /// The session's id and the data of every message, in any order. The agent's meter reads that data.
+    pub messages: &'static str,
+    /// The data of each message of session `?1`, the latest first.
+    pub latest_messages: &'static str,
     /// Further records that bear on what session `?1` loads. Not every version of the agent has these queries' tables.
     pub history_notes: &'static [&'static str],
     /// Records with the agent's logged copies of some messages of session `?1`, and of their parts. `?2` is a JSON array

@@ -31,6 +31,20 @@ pub struct Config {
     pub park: Park,
     pub copies: Copies,
     pub restore: Restore,
+    pub search: Search,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    /// Whether an index is kept.
+    pub index: bool,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self { index: true }
+    }
 }
 
 #[derive(Deserialize)]

@@ -20,6 +20,8 @@ pub(super) const UNPACKED_PREFIX: &str = "unpacked-";
 /// A session whose files are removed when this is dropped.
 pub(super) struct Unpacked {
     pub transcript: Transcript,
+    /// The logs that were unpacked beside the session's own.
+    pub side_logs: Vec<Utf8PathBuf>,
     _directory: TempDir,
 }
 
@@ -45,12 +47,21 @@ impl Unpacked {
     pub(super) fn empty(copy: &CopyFile) -> io::Result<Self> {
         let directory = tempfile::Builder::new().prefix(UNPACKED_PREFIX).tempdir_in(copy.directory())?;
         let home = Utf8PathBuf::try_from(directory.path().join("home")).map_err(io::Error::other)?;
-        Ok(Self { transcript: copy.subject().transcript_in(&home)?, _directory: directory })
+        Ok(Self { transcript: copy.subject().transcript_in(&home)?, side_logs: Vec::new(), _directory: directory })
     }
 
     /// Has the messages and the metadata, and no more than `max_bytes` of each file.
     pub(super) fn of(copy: &CopyFile, max_bytes: u64) -> io::Result<Self> {
-        let unpacked = Self::empty(copy)?;
+        Self::unpack(copy, max_bytes, false)
+    }
+
+    /// Has the session's other logs too, and those of its sub-agents.
+    pub(super) fn with_logs(copy: &CopyFile) -> io::Result<Self> {
+        Self::unpack(copy, u64::MAX, true)
+    }
+
+    fn unpack(copy: &CopyFile, max_bytes: u64, wants_logs: bool) -> io::Result<Self> {
+        let mut unpacked = Self::empty(copy)?;
         if let Some(queries) = copy.subject().queries() {
             let connection = unpacked.create_database(&schema_in(copy)?)?;
             for table in queries.copied_tables {
@@ -65,7 +76,11 @@ impl Unpacked {
             transcript.entry.ancestors().nth(copy.subject().entry.components().count()).unwrap_or(&transcript.entry);
         for (name, info) in copy.infos() {
             let path = home.join(&info.folder).join(name);
-            if info.kind.is_history() || info.kind == Kind::Base || transcript.metadata() == Some(&path) {
+            let is_log = wants_logs && matches!(info.kind, Kind::Log | Kind::ChildLog);
+            if is_log && path != transcript.log() {
+                unpacked.side_logs.push(path.clone());
+            }
+            if is_log || info.kind.is_history() || info.kind == Kind::Base || transcript.metadata() == Some(&path) {
                 fs::create_dir_all(path.parent().unwrap_or(home))?;
                 io::copy(&mut copy.read(name).take(max_bytes), &mut File::create(path)?)?;
             }

@@ -154,6 +154,11 @@ impl StateDir {
         self.path().join("reports")
     }
 
+    /// The search index.
+    pub(crate) fn index(&self) -> Utf8PathBuf {
+        self.0.join("index")
+    }
+
     pub(crate) fn tmux(&self) -> Utf8PathBuf {
         self.0.join("tmux")
     }

@@ -209,6 +209,31 @@ impl Database {
         stream_lines(&self.connection, self.queries.history, [session.as_str()], sink)
     }
 
+    /// Passes the sink the data of each message of the session, the latest first.
+    pub(crate) fn latest_messages(&self, session: &SessionId, sink: RecordSink) -> Result<()> {
+        stream_lines(&self.connection, self.queries.latest_messages, [session.as_str()], sink)
+    }
+
+    /// Visits the session's id and the stored JSON of every row that has text.
+    pub(crate) fn all_texts(&self, visit: &mut dyn FnMut(&str, &[u8])) -> Result<()> {
+        self.visit_all(self.queries.texts, visit)
+    }
+
+    /// Visits the session's id and the data of every message.
+    pub(crate) fn all_messages(&self, visit: &mut dyn FnMut(&str, &[u8])) -> Result<()> {
+        self.visit_all(self.queries.messages, visit)
+    }
+
+    fn visit_all(&self, query: &str, visit: &mut dyn FnMut(&str, &[u8])) -> Result<()> {
+        let mut statement = self.connection.prepare(query)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            // A value of another type is damage, which `diagnose` reports.
+            visit(row.get_ref(0)?.as_str().unwrap_or_default(), row.get_ref(1)?.as_bytes().unwrap_or_default());
+        }
+        Ok(())
+    }
+
     pub(crate) fn connection(&self) -> &Connection {
         &self.connection
     }

@@ -77,7 +77,7 @@ pub(crate) fn real(path: &Utf8Path) -> Location {
 
 /// The paths in a directory, which are none if it does not exist. A name that is not UTF-8 is no agent's, and is left
 /// out.
-fn list_directory(directory: &Utf8Path, on_unlistable: OnUnlistable) -> Vec<Utf8PathBuf> {
+pub(crate) fn list_directory(directory: &Utf8Path, on_unlistable: OnUnlistable) -> Vec<Utf8PathBuf> {
     let mut paths = Vec::new();
     let mut list = || -> io::Result<()> {
         for entry in fs::read_dir(directory)? {
@@ -202,7 +202,7 @@ pub(super) fn sessions_reporting(
     prefix: &str,
     on_unlistable: OnUnlistable,
 ) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
-    let mut found: BTreeMap<_, BTreeMap<String, Utf8PathBuf>> = BTreeMap::new();
+    let mut found: BTreeMap<_, Vec<Utf8PathBuf>> = BTreeMap::new();
     for folder in folders {
         for entry in list_directory(folder, on_unlistable) {
             let name = entry.file_name().unwrap_or_default();
@@ -210,18 +210,21 @@ pub(super) fn sessions_reporting(
             // If the id alone names the entry, one in another folder is a copy. Otherwise it is a further part.
             let folder_of_copy = if layout.entry_of(&session).is_some() { Some(folder) } else { None };
             let parts = found.entry((session, folder_of_copy)).or_default();
-            let part = layout.part(name).to_owned();
             // A plain file is preferred to its compressed twin.
             // A resume may make a blank log beside the session's own, with a later time or a number in its name.
             let order =
                 |path: &Utf8Path| path.file_name().map(|name| (layout.is_document(name), name.len(), name.to_owned()));
             let is_original = |known: &Utf8Path| layout.has_blank_logs() && order(&entry) < order(known);
-            if parts.get(&part).is_none_or(|known| is_compressed(known) || is_original(known)) {
-                parts.insert(part, entry);
+            match parts
+                .binary_search_by(|known| layout.part(known.file_name().unwrap_or_default()).cmp(layout.part(name)))
+            {
+                Ok(same) if is_compressed(&parts[same]) || is_original(&parts[same]) => parts[same] = entry,
+                Ok(_) => {}
+                Err(position) => parts.insert(position, entry),
             }
         }
     }
-    found.into_iter().map(|((session, _folder), parts)| (session, parts.into_values().collect())).collect()
+    found.into_iter().map(|((session, _folder), parts)| (session, parts)).collect()
 }
 
 /// The folders in which a session of this place is likely to be, or to go on. Some agents have a folder for each day.

@@ -69,13 +69,13 @@ impl Stored {
 #[derive(Default)]
 pub(crate) struct Listing {
     pub sessions: Vec<Stored>,
-    unlistable: Vec<Utf8PathBuf>,
+    pub unlistable: Vec<(Utf8PathBuf, io::ErrorKind)>,
 }
 
 impl Listing {
     /// Whether every session at or below this folder is listed.
     pub(crate) fn is_complete_below(&self, folder: &Utf8Path) -> bool {
-        !self.unlistable.iter().any(|hidden| hidden.starts_with(folder) || folder.starts_with(hidden))
+        !self.unlistable.iter().any(|(hidden, _cause)| hidden.starts_with(folder) || folder.starts_with(hidden))
     }
 }
 
@@ -91,8 +91,8 @@ pub(crate) fn list_with_failures(agent: AgentKind, home: &Utf8Path, prefix: &str
     match profile.store() {
         Store::Files(layout) => {
             let mut on_unlistable = |directory: &Utf8Path, error: io::Error| {
+                listing.unlistable.push((directory.to_owned(), error.kind()));
                 files::log_unlistable(directory, error);
-                listing.unlistable.push(directory.to_owned());
             };
             let folders = files::folders(layout, home, &mut on_unlistable);
             listing.sessions =
@@ -105,16 +105,19 @@ pub(crate) fn list_with_failures(agent: AgentKind, home: &Utf8Path, prefix: &str
     Ok(listing)
 }
 
-/// Like [`list`], for a directory that stands in for the folder of projects in a home.
-pub(super) fn list_projects(agent: AgentKind, projects: &Utf8Path, prefix: &str) -> Vec<Stored> {
+/// Like [`list_with_failures`], for a directory that stands in for the folder of projects in a home.
+pub(super) fn list_projects(agent: AgentKind, projects: &Utf8Path, prefix: &str) -> Listing {
+    let mut listing = Listing::default();
     if let Some(profile) = agents::profile(agent)
         && let Store::Files(layout) = profile.store()
         && let Some(pattern) = layout.folders_in_projects()
     {
-        let folders = files::expand(projects, pattern, &mut files::log_unlistable);
-        return to_stored(agent, files::conversations(layout, &folders, prefix));
+        let mut on_unlistable =
+            |directory: &Utf8Path, error: io::Error| listing.unlistable.push((directory.to_owned(), error.kind()));
+        let folders = files::expand(projects, pattern, &mut on_unlistable);
+        listing.sessions = to_stored(agent, files::sessions_reporting(layout, &folders, prefix, &mut on_unlistable));
     }
-    Vec::new()
+    listing
 }
 
 fn to_stored(agent: AgentKind, sessions: Vec<(SessionId, Vec<Utf8PathBuf>)>) -> Vec<Stored> {

@@ -17,6 +17,8 @@ use super::source::Source;
 use crate::Error;
 
 pub(crate) const CHUNK_BYTES: usize = 128 * 1024;
+/// A listing needs only the first records of each log.
+const FIRST_CHUNK_BYTES: usize = 8 * 1024;
 /// A log whose header is not within this much has none.
 pub(crate) const MAX_HEADER_BYTES: u64 = 4 << 20;
 
@@ -48,11 +50,14 @@ pub(crate) fn stream(agent: Option<AgentKind>, source: &Source, sink: RecordSink
 /// Passes one log to the sink, with an empty chunk at its end.
 pub(crate) fn stream_log(log: &Utf8Path, sink: RecordSink) -> io::Result<()> {
     let mut file = open(log)?;
-    let mut chunk = Chunk::new(CHUNK_BYTES);
+    let mut chunk = Chunk::new(FIRST_CHUNK_BYTES);
     loop {
         let length = file.read(&mut chunk)?;
         if sink(&chunk[..length]).is_break() || length == 0 {
             return Ok(());
+        }
+        if chunk.len() < CHUNK_BYTES {
+            chunk = Chunk::new(CHUNK_BYTES);
         }
     }
 }

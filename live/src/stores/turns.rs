@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use paneward_engine::agents::Store;
 use paneward_engine::formats::scan::{Context, Scanner};
-use paneward_engine::{AgentKind, Fact, SessionId, Turn, TurnList, agents};
+use paneward_engine::{AgentKind, Fact, SessionId, Time, Turn, TurnList, agents};
 
 use super::reading::{stream, unsupported_format};
 use super::source::Source;
@@ -31,12 +31,26 @@ struct Candidate {
 
 impl Candidate {
     /// An empty chunk marks the end of a log.
-    fn feed(&mut self, chunk: &[u8]) {
-        let mut emit = |fact, at| match fact {
-            Fact::Unsupported { version } => self.unsupported = Some(version),
-            fact => self.turns.push(fact, at),
-        };
-        if chunk.is_empty() { self.scanner.finish(&mut emit) } else { self.scanner.feed(chunk, &mut emit) }
+    fn feed(&mut self, mut chunk: &[u8]) {
+        let mut facts = Vec::new();
+        if chunk.is_empty() {
+            self.scanner.finish(&mut |fact, at| facts.push((fact, at)));
+            self.take_line(&mut facts);
+        }
+        while let Some(rest) = self.scanner.feed_line(chunk, &mut |fact, at| facts.push((fact, at))) {
+            self.take_line(&mut facts);
+            chunk = rest;
+        }
+    }
+
+    fn take_line(&mut self, facts: &mut Vec<(Fact, Option<Time>)>) {
+        self.turns.note_prompt(self.scanner.take_prompt());
+        for (fact, at) in facts.drain(..) {
+            match fact {
+                Fact::Unsupported { version } => self.unsupported = Some(version),
+                fact => self.turns.push(fact, at),
+            }
+        }
     }
 
     fn recognizes_log(&self) -> bool {
@@ -60,7 +74,7 @@ pub fn read_turns(agent: Option<AgentKind>, source: &Source) -> Result<Conversat
     let mut candidates = Vec::new();
     for (kind, profile) in all_profiles() {
         if agent.is_none_or(|wanted| wanted == kind) {
-            let scanner = Scanner::new(profile, Context::default());
+            let scanner = Scanner::new(profile, Context { keeps_prompts: true, ..Context::default() });
             candidates.push(Candidate { agent: kind, scanner, turns: TurnList::default(), unsupported: None });
         }
     }

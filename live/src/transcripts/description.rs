@@ -85,7 +85,7 @@ impl Transcript {
     }
 
     /// Whether the session has a directory, and no transcript in it yet.
-    pub(super) fn is_unwritten(&self) -> bool {
+    pub(crate) fn is_unwritten(&self) -> bool {
         self.files.history.as_ref().is_some_and(|history| matches!(history.try_exists(), Ok(false)))
     }
 
@@ -118,8 +118,7 @@ impl Transcript {
         self.walk_records(MAX_HEADER_BYTES, &mut |record| {
             about.take(self.profile, record);
             is_enough(about)
-        })?;
-        Ok(())
+        })
     }
 }
 

@@ -110,7 +110,7 @@ impl Transcript {
     }
 
     /// Where each turn starts in the session's log.
-    pub(super) fn turn_starts(&self) -> Result<Vec<TurnStart>, Error> {
+    pub(crate) fn turn_starts(&self) -> Result<Vec<TurnStart>, Error> {
         let mut starts = TurnStarts::new(self.profile);
         if self.files.log.exists() {
             stores::stream(Some(self.agent), &self.log_source(), &mut |chunk| {

@@ -180,7 +180,7 @@ impl Transcript {
         self.earlier_parts().iter().map(|part| Ok(part.turn_starts()?.len())).sum()
     }
 
-    fn earlier_parts(&self) -> Vec<Self> {
+    pub(crate) fn earlier_parts(&self) -> Vec<Self> {
         let Some(session) = self.session.as_ref().filter(|_| self.part().is_some_and(|part| !part.is_empty())) else {
             return Vec::new();
         };

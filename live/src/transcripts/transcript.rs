@@ -35,7 +35,7 @@ pub(crate) fn place_to_resume_from(
 #[derive(Clone)]
 pub struct Transcript {
     pub agent: AgentKind,
-    pub(super) profile: &'static dyn Agent,
+    pub(crate) profile: &'static dyn Agent,
     /// `None` for a file whose path does not give the id.
     pub session: Option<SessionId>,
     /// The session's file, its directory or its database.
@@ -149,7 +149,7 @@ impl Transcript {
         }
     }
 
-    pub(super) fn is_in_database(&self) -> bool {
+    pub(crate) fn is_in_database(&self) -> bool {
         self.layout().is_none()
     }
 
@@ -161,7 +161,7 @@ impl Transcript {
     }
 
     /// The agent's home, unless this is a copy that lies elsewhere.
-    pub(super) fn home(&self) -> Option<&Utf8Path> {
+    pub(crate) fn home(&self) -> Option<&Utf8Path> {
         match self.layout() {
             Some(layout) => files::home_of(layout, &self.entry),
             None => Some(&self.entry),
@@ -169,7 +169,7 @@ impl Transcript {
     }
 
     /// The records that the session's turns are counted in, which need not be the ones that a resume loads.
-    pub(super) fn log_source(&self) -> Source {
+    pub(crate) fn log_source(&self) -> Source {
         match &self.session {
             Some(session) if self.is_in_database() => Source::Rows(self.entry.clone(), session.clone()),
             _ => Source::Logs(vec![self.files.log.clone()]),
@@ -177,7 +177,7 @@ impl Transcript {
     }
 
     /// Passes the records that a resume loads to the sink.
-    pub(super) fn stream(&self, sink: RecordSink) -> Result<(), Error> {
+    pub(crate) fn stream(&self, sink: RecordSink) -> Result<(), Error> {
         match &self.session {
             Some(session) if self.is_in_database() => self.stream_rows(session, sink),
             _ => self.stream_file(sink),

@@ -127,7 +127,7 @@ class Handler(BaseHTTPRequestHandler):
             "content": [],
             "stop_reason": None,
             "stop_sequence": None,
-            "usage": {"input_tokens": 10, "output_tokens": 1},
+            "usage": {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 1},
         }
         if not request.get("stream"):
             time.sleep(seconds)

@@ -5,6 +5,7 @@ mod records;
 mod repair;
 mod store;
 mod transcript;
+mod usage;
 mod variables;
 mod writes;
 
@@ -16,6 +17,7 @@ use super::environment::{Environment, below_user_home};
 use super::self_report::SelfReport;
 use super::store::Store;
 use crate::formats::transcript::Repair;
+use crate::formats::usage::Meter;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::SessionId;
@@ -92,6 +94,10 @@ impl Agent for Amplifier {
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&Self)
     }
 

@@ -80,7 +80,7 @@ impl RecordParser for Amplifier {
     }
 }
 
-fn read_prompt(record: &Fields, context: &Context) -> Prompt {
+fn read_prompt(record: &Fields, context: &mut Context) -> Prompt {
     let text = record.text(PROMPT);
     let is_redacted = record.is_true(IS_REDACTED) || text.as_ref().is_some_and(|text| text.contains("REDACTED"));
     let form = if is_redacted { PromptText::MaybeRewritten } else { PromptText::AsTyped };

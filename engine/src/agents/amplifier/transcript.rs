@@ -1,7 +1,7 @@
 //! Reads the messages and the description of an Amplifier session.
 
 use super::Amplifier;
-use crate::formats::transcript::{About, Format, Message, Role, keep_first};
+use crate::formats::transcript::{About, Format, Message, Passage, PassageKind, Role, emit_message, keep_first};
 use crate::json::Json;
 
 /// Whether a message in the user's role is a reminder that Amplifier has added.
@@ -35,6 +35,29 @@ impl Format for Amplifier {
             _ => Role::Other,
         };
         Some(Message { role, content, searchable: record })
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        let [event, data, calls] = record.pick(["event", "data", "tool_calls"]);
+        if event.is("tool:pre") {
+            return emit(Passage::call(data.get("tool_name"), data.get("tool_input")));
+        }
+        if event.is("tool:post") {
+            return emit(Passage::new(PassageKind::Output, data.get("result")));
+        }
+        let Some(message) = self.message(record) else { return };
+        let mut has_call = false;
+        emit_message(&message, &mut |passage| {
+            has_call |= passage.kind == PassageKind::Call;
+            emit(passage);
+        });
+        // This list repeats the calls among the blocks, if there are any.
+        for call in calls.items().filter(|_| !has_call) {
+            let function = call.get("function");
+            let [tool, name, arguments] =
+                if function.is_set() { function } else { call }.pick(["tool", "name", "arguments"]);
+            emit(Passage::call(if tool.is_set() { tool } else { name }, arguments));
+        }
     }
 
     fn error(&self, record: Json) -> Option<String> {

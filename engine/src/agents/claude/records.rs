@@ -203,10 +203,21 @@ fn starts_branch(kind: &str, record: &Fields, context: &mut Context) -> bool {
     is_branch
 }
 
+/// A command as the user typed it, from the tags in which it is logged.
+pub(super) fn typed_command(text: &str) -> Option<String> {
+    if !text.starts_with("<command-") {
+        return None;
+    }
+    let within = |open: &str, close: &str| Some(text.split_once(open)?.1.rsplit_once(close)?.0);
+    let name = within("<command-name>", "</command-name>")?;
+    let arguments = within("<command-args>", "</command-args>").unwrap_or_default();
+    Some(format!("{name} {arguments}").trim_end().to_owned())
+}
+
 /// Reads a record in the user's role. Many of those were not written by the user, such as tool results.
 ///
 /// Newer versions mark a record that starts a turn with `turnOrigin`. In older ones, the text must tell.
-fn read_user(record: &Fields, joins_turn: bool, context: &Context) -> Option<Fact> {
+fn read_user(record: &Fields, joins_turn: bool, context: &mut Context) -> Option<Fact> {
     let origin = record.text(TURN_ORIGIN);
     if origin.is_none() && is_added_by_agent(record) {
         return None;
@@ -216,6 +227,9 @@ fn read_user(record: &Fields, joins_turn: bool, context: &Context) -> Option<Fac
     // Commands and long pastes are logged inside tags.
     let form = if text.contains('<') { PromptText::MaybeRewritten } else { PromptText::AsTyped };
     let mut prompt = context.prompt(logged.as_deref(), form);
+    if let Some(command) = typed_command(text) {
+        context.note_prompt(Some(&command));
+    }
 
     if let Some(origin) = origin {
         prompt.automatic = origin != "human";

@@ -34,6 +34,10 @@ impl Layout for Claude {
     fn side_directory(&self, entry: &Utf8Path) -> Option<Utf8PathBuf> {
         Some(entry.with_extension(""))
     }
+
+    fn sub_agent_directory(&self, entry: &Utf8Path, _session: &SessionId) -> Option<Utf8PathBuf> {
+        Some(entry.with_extension("").join("subagents"))
+    }
 }
 
 /// Names a directory's folder as Claude Code does. Claude Code is JavaScript, so it counts UTF-16 units.

@@ -1,8 +1,10 @@
 //! Reads the messages and the description of a Claude Code session.
 
 use super::Claude;
-use super::records::SYNTHETIC_MODEL;
-use crate::formats::transcript::{About, Format, Message, Role, keep_first, text_of};
+use super::records::{SYNTHETIC_MODEL, typed_command};
+use crate::formats::transcript::{
+    About, Body, Format, Message, Passage, PassageKind, Role, emit_blocks, emit_message, keep_first, text_of,
+};
 use crate::json::Json;
 
 /// How the texts start that Claude Code itself adds in the user's role.
@@ -32,6 +34,25 @@ impl Format for Claude {
             _ => return None,
         };
         Some(Message { role, content, searchable: content })
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        // A prompt that joins a turn under way is logged only like this.
+        let [kind, mode, prompt] = record.get("attachment").pick(["type", "commandMode", "prompt"]);
+        if kind.is("queued_command") && mode.is("prompt") {
+            return emit_blocks(prompt, PassageKind::Prompt, emit);
+        }
+        let Some(message) = self.message(record) else { return };
+        let is_tagged = message.content.raw().starts_with(b"\"<command-");
+        if is_tagged && let Some(command) = message.content.text().as_deref().and_then(typed_command) {
+            return emit(Passage { kind: PassageKind::Prompt, tool: None, body: Body::Text(command) });
+        }
+        // Old versions wrote a sub-agent's records into its parent's file.
+        let is_sub_agents = record.get("isSidechain").is_true() && !record.get("agentId").is_set();
+        if is_sub_agents || message.content.raw().starts_with(b"\"<bash-stdout>") {
+            return emit_blocks(message.content, PassageKind::Output, emit);
+        }
+        emit_message(&message, emit);
     }
 
     fn error(&self, record: Json) -> Option<String> {

@@ -7,6 +7,7 @@ mod records;
 mod repair;
 mod store;
 mod transcript;
+mod usage;
 mod variables;
 mod writes;
 
@@ -19,6 +20,7 @@ use super::self_report::SelfReport;
 use super::store::Store;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
+use crate::formats::usage::Meter;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::{Millis, SessionId};
@@ -126,6 +128,10 @@ impl Agent for Codex {
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&Self)
     }
 

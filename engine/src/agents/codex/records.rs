@@ -168,7 +168,7 @@ fn read_event(event: &str, record: &Fields, context: &mut Context) -> Option<Fac
 }
 
 /// Reads the prompt whose text is in `slot`.
-fn read_prompt(record: &Fields, slot: Slot, context: &Context) -> Fact {
+fn read_prompt(record: &Fields, slot: Slot, context: &mut Context) -> Fact {
     Fact::Unmarked(context.prompt(record.text(slot).as_deref(), PromptText::AsTyped))
 }
 

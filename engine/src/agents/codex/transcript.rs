@@ -1,7 +1,7 @@
 //! Reads the messages and the description of a Codex session.
 
 use super::Codex;
-use crate::formats::transcript::{About, Format, Message, Role, keep_first, text_of};
+use crate::formats::transcript::{About, Format, Message, Passage, Role, emit_message, keep_first, text_of};
 use crate::json::Json;
 
 /// Whether a text in the user's role is context that Codex has added, such as `<environment_context>`.
@@ -38,6 +38,17 @@ impl Format for Codex {
         };
         let content = [content, output, input, arguments].into_iter().find(|value| value.is_set())?;
         Some(Message { role, content, searchable: content })
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        let Some(message) = self.message(record) else { return };
+        let payload = record.get("payload");
+        let [kind, name] = if payload.is_present() { payload } else { record }.pick(["type", "name"]);
+        if kind.text().is_some_and(|kind| kind.ends_with("_call")) {
+            emit(Passage::call(name, message.content));
+        } else if !kind.is("reasoning") {
+            emit_message(&message, emit);
+        }
     }
 
     fn error(&self, record: Json) -> Option<String> {

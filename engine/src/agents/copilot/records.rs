@@ -102,7 +102,7 @@ pub(super) fn is_users(source: Option<&str>) -> bool {
     source.is_none_or(|source| source == "user" || source.starts_with("command"))
 }
 
-fn read_prompt(record: &Fields, context: &Context) -> Fact {
+fn read_prompt(record: &Fields, context: &mut Context) -> Fact {
     if record.is_true(IS_CONTINUATION) || !is_users(record.text(SOURCE).as_deref()) {
         return Fact::Joining(automatic_prompt());
     }

@@ -2,7 +2,7 @@
 
 use super::Copilot;
 use super::records::is_users;
-use crate::formats::transcript::{About, Format, Message, Role, keep_first};
+use crate::formats::transcript::{About, Format, Message, Passage, PassageKind, Role, emit_message, keep_first};
 use crate::json::Json;
 
 pub(super) fn is_sub_agents(record: Json) -> bool {
@@ -30,6 +30,19 @@ impl Format for Copilot {
             _ => return None,
         };
         Some(Message { role, content, searchable })
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        let [kind, data] = record.pick(["type", "data"]);
+        if kind.is("tool.execution_start") {
+            emit(Passage::call(data.get("toolName"), data.get("arguments")));
+        } else if kind.is("tool.execution_complete") {
+            let [result, error] = data.pick(["result", "error"]);
+            let text = if result.is_set() { result.get("content") } else { error.get("message") };
+            emit(Passage::new(PassageKind::Output, text));
+        } else if let Some(message) = self.message(record) {
+            emit_message(&message, emit);
+        }
     }
 
     fn error(&self, record: Json) -> Option<String> {

@@ -8,6 +8,7 @@ mod repair;
 mod store;
 mod texts;
 mod transcript;
+mod usage;
 mod variables;
 mod writes;
 
@@ -20,6 +21,7 @@ use super::self_report::SelfReport;
 use super::store::Store;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
+use crate::formats::usage::Meter;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::{Activity, Millis, SessionId};
@@ -151,6 +153,10 @@ impl Agent for Gemini {
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&Self)
     }
 

@@ -84,6 +84,10 @@ impl Layout for Gemini {
         true
     }
 
+    fn sub_agent_directory(&self, entry: &Utf8Path, session: &SessionId) -> Option<Utf8PathBuf> {
+        Some(entry.with_file_name(session.as_str()))
+    }
+
     /// Without it, another directory of the same name could be given the folder.
     fn directory_marker(&self, entry: &Utf8Path, directory: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
         Some((entry.parent()?.with_file_name(OWNER_FILE), directory.to_string()))

@@ -1,7 +1,9 @@
 //! Reads the messages and the description of a Gemini CLI session.
 
 use super::{Gemini, texts};
-use crate::formats::transcript::{About, Format, Message, Role, keep_first, text_of};
+use crate::formats::transcript::{
+    About, Format, Message, Passage, PassageKind, Role, emit_blocks, emit_message, keep_first, text_of,
+};
 use crate::json::Json;
 
 /// The types of messages that are only for the screen.
@@ -33,6 +35,27 @@ impl Format for Gemini {
         // A reply is first logged without its calls, so its text is searched in that record.
         let searchable = if calls.items().next().is_some() { calls } else { content };
         Some(Message { role, content, searchable })
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        let Some(message) = self.message(record) else { return };
+        let [kind, typed, calls] = record.pick(["type", "displayContent", "toolCalls"]);
+        match message.role {
+            // The content has the files that the prompt names, too.
+            Role::User if typed.is_set() => emit_blocks(typed, PassageKind::Prompt, emit),
+            // These repeat replies, and the results of their calls.
+            Role::Other if kind.is("gemini") || text_of(message.content).is_none() => {}
+            _ => emit_message(&message, emit),
+        }
+        for call in calls.items() {
+            let [name, arguments, result] = call.pick(["name", "args", "result"]);
+            emit(Passage::call(name, arguments));
+            emit_blocks(result, PassageKind::Output, emit);
+        }
+    }
+
+    fn repeated_id(&self, record: Json) -> Option<String> {
+        record.get("id").non_empty_text()
     }
 
     fn logs_replies_whole(&self) -> bool {

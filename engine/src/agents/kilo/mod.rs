@@ -15,6 +15,7 @@ use super::self_report::{Plugin, PluginLoader, SelfReport};
 use super::store::Store;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
+use crate::formats::usage::Meter;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::SessionId;
@@ -220,6 +221,10 @@ impl Agent for Kilo {
 
     fn repair(&self) -> Option<&'static dyn Repair> {
         Some(&Self)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        OpenCode.meter()
     }
 
     fn write_parser(&self) -> Option<&'static dyn WriteParser> {

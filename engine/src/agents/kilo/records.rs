@@ -4,7 +4,7 @@ use super::Kilo;
 use crate::agents::Agent;
 use crate::agents::opencode::{self, OpenCode};
 use crate::formats::scan::{Context, Fields, RecordParser, Shape};
-use crate::formats::transcript::{About, Format, Message, Outline, Repair};
+use crate::formats::transcript::{About, Format, Message, Outline, Passage, Repair};
 use crate::json::Json;
 use crate::model::{Fact, Time};
 
@@ -29,6 +29,10 @@ impl Format for Kilo {
 
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>> {
         OpenCode.message(record)
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        OpenCode.passages(record, emit);
     }
 
     fn error(&self, record: Json) -> Option<String> {

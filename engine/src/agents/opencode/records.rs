@@ -18,6 +18,7 @@ record_fields! {
     "version" => VERSION,
     // The fields of a call that began.
     "prompt" => PROMPT,
+    "text" => UNANSWERED_TEXT,
     "is_typed" => IS_TYPED,
     "is_first" => IS_FIRST,
     "is_absorbed" => IS_ABSORBED,
@@ -67,11 +68,14 @@ fn flag(record: &Fields, slot: Slot) -> bool {
 }
 
 /// Reads the start of a call to the model. The first call for a typed prompt starts a turn.
-fn read_beginning(record: &Fields, context: &Context, emit: &mut dyn FnMut(Fact)) {
+fn read_beginning(record: &Fields, context: &mut Context, emit: &mut dyn FnMut(Fact)) {
     // A prompt that was typed during a tool call is absorbed by the turn that is running.
     let answers_new_prompt = flag(record, IS_FIRST) && !flag(record, IS_ABSORBED) && !flag(record, IS_SUMMARY);
     if answers_new_prompt && flag(record, IS_TYPED) {
         emit(Fact::Start(context.prompt(record.text(PROMPT).as_deref(), PromptText::AsTyped)));
+        if let Some(text) = record.text(UNANSWERED_TEXT) {
+            context.note_prompt(Some(&text));
+        }
         return;
     }
     // After an automatic compaction OpenCode prompts itself to go on.

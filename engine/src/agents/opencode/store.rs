@@ -84,7 +84,9 @@ pub(in crate::agents) static QUERIES: Queries = Queries {
         ORDER BY time_created DESC LIMIT 1 OFFSET ?2",
     records: records_query!("SELECT id, time_created, data FROM message WHERE session_id = ?1"),
     older_records: None,
-    unanswered: "SELECT json_object('record', 'began', 'id', id, 'at', time_created, 'is_typed', 1, 'is_first', 1)
+    unanswered: "SELECT json_object('record', 'began', 'id', id, 'at', time_created, 'is_typed', 1, 'is_first', 1,
+            'text', (SELECT substr(data ->> 'text', 1, 1024) FROM part WHERE message_id = message.id
+                AND iif(json_valid(data), data ->> 'type' = 'text' AND data ->> 'synthetic' IS NOT 1, 0) ORDER BY id))
         FROM message
         WHERE id = (SELECT id FROM message WHERE session_id = ?1 ORDER BY time_created DESC, id DESC LIMIT 1)
             AND iif(json_valid(data), data ->> 'role', NULL) = 'user'
@@ -96,6 +98,9 @@ pub(in crate::agents) static QUERIES: Queries = Queries {
                     ORDER BY time_created DESC, id DESC LIMIT 1)
                 WHERE data ->> '$.time.completed' IS NULL OR data ->> '$.time.completed' > message.time_created)",
     history: include_str!("history.sql"),
+    texts: "SELECT session_id, data FROM part",
+    messages: "SELECT session_id, data FROM message",
+    latest_messages: "SELECT data FROM message WHERE session_id = ?1 ORDER BY time_created DESC, id DESC",
     history_notes: &[UNDONE, REMOVED, REMOVED_PARTS, LATER_FORMAT, VERSIONS],
     copies: include_str!("copies.sql"),
     deleted_rows: "SELECT data ->> iif(type = 'message.removed.1', 'messageID', 'partID') FROM event

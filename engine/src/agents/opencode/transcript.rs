@@ -1,7 +1,7 @@
 //! Reads the messages and the description of an OpenCode session, from the records that `history.sql` makes.
 
 use super::OpenCode;
-use crate::formats::transcript::{About, Format, Message, Role, keep_first};
+use crate::formats::transcript::{About, Format, Message, Passage, PassageKind, Role, emit_message, keep_first};
 use crate::json::Json;
 use crate::model::Time;
 
@@ -25,6 +25,19 @@ impl Format for OpenCode {
         Some(Message { role, content: text, searchable: if text.is_set() { text } else { tool_state } })
     }
 
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        let [kind, tool, state] = record.get("data").pick(["type", "tool", "state"]);
+        if kind.is("tool") {
+            let [input, output, error] = state.pick(["input", "output", "error"]);
+            emit(Passage::call(tool, input));
+            emit(Passage::new(PassageKind::Output, if output.is_set() { output } else { error }));
+        } else if kind.is("text")
+            && let Some(message) = self.message(record)
+        {
+            emit_message(&message, emit);
+        }
+    }
+
     fn error(&self, record: Json) -> Option<String> {
         let [name, details] = record.get("data").get("error").pick(["name", "data"]);
         details.get("message").non_empty_text().or_else(|| name.non_empty_text())
@@ -37,6 +50,7 @@ impl Format for OpenCode {
             about.session = id.non_empty_text();
             about.cwd = directory.non_empty_text();
             about.is_child = parent.is_set();
+            about.parent = parent.non_empty_text();
             about.created = created.integer().map(|millis| Time(millis).to_string());
             about.name = title.non_empty_text().filter(|title| !title.starts_with(PLACEHOLDER_TITLE));
         }

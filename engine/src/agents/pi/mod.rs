@@ -6,6 +6,7 @@ mod records;
 mod repair;
 mod store;
 mod transcript;
+mod usage;
 mod variables;
 mod writes;
 
@@ -18,6 +19,7 @@ use super::self_report::{Plugin, PluginLoader, REGISTRY_SCRIPT, SelfReport};
 use super::store::Store;
 use crate::formats::screen::{PermissionDialog, Screen};
 use crate::formats::transcript::Repair;
+use crate::formats::usage::Meter;
 use crate::formats::writes::WriteParser;
 use crate::input::Commands;
 use crate::model::SessionId;
@@ -128,6 +130,10 @@ impl Agent for Pi {
     }
 
     fn repair(&self) -> Option<&'static dyn Repair> {
+        Some(&Self)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&Self)
     }
 

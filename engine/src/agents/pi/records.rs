@@ -78,7 +78,7 @@ fn read_header(record: &Fields, context: &mut Context) -> Fact {
     }
 }
 
-fn read_prompt(record: &Fields, context: &Context) -> Fact {
+fn read_prompt(record: &Fields, context: &mut Context) -> Fact {
     let text = record.text(TEXT).or_else(|| record.text(CONTENT));
     // pi puts a skill, or a file from its command line, in front of the text.
     let is_expanded = text.as_ref().is_some_and(|text| text.starts_with("<skill ") || text.starts_with("<file "));

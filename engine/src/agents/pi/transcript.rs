@@ -1,7 +1,7 @@
 //! Reads the messages and the description of a pi session.
 
 use super::Pi;
-use crate::formats::transcript::{About, Format, Message, Role, keep_first};
+use crate::formats::transcript::{About, Format, Message, Passage, PassageKind, Role, emit_message, keep_first};
 use crate::json::Json;
 
 /// The types of record that change no message of the history.
@@ -34,6 +34,16 @@ impl Format for Pi {
         };
         // A command that the user has run has no content.
         Some(Message { role, content, searchable: if content.is_set() { content } else { message } })
+    }
+
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        let [role, command, output] = record.get("message").pick(["role", "command", "output"]);
+        if role.is("bashExecution") {
+            emit(Passage::call(role, command));
+            emit(Passage::new(PassageKind::Output, output));
+        } else if let Some(message) = self.message(record) {
+            emit_message(&message, emit);
+        }
     }
 
     fn error(&self, record: Json) -> Option<String> {

@@ -33,7 +33,7 @@ record_fields! {
 
 static SHAPE: Shape = Shape { fields: FIELDS, is_irrelevant };
 
-const RESPONSE_EVENT: &str = "qwen-code.api_response";
+pub(super) const RESPONSE_EVENT: &str = "qwen-code.api_response";
 pub(super) const ERROR_EVENT: &str = "qwen-code.api_error";
 
 /// The frequent bookkeeping records can be skipped. None of them is a log's first record.

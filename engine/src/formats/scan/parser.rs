@@ -1,6 +1,7 @@
 //! What an agent implements so that its log can be scanned.
 
 use super::fields::{Fields, Shape};
+use crate::formats::title::to_title;
 use crate::model::{Fact, Prompt, Secret, SessionId, Time};
 
 /// Turns the records of one agent's log into facts.
@@ -20,6 +21,10 @@ pub trait RecordParser: Sync {
 pub struct Context {
     /// The key for digests. Without it, prompts are not digested.
     pub secret: Option<Secret>,
+    /// Whether to note [`Self::prompt_start`]. Only commands that print it do.
+    pub keeps_prompts: bool,
+    /// The start of the prompt in the latest record, on one line.
+    pub prompt_start: Option<String>,
     /// The session that the records name.
     pub session: Option<SessionId>,
     /// Whether this is a sub-agent's own log. `None` lets the first record decide.
@@ -73,10 +78,17 @@ pub(crate) enum PromptText {
 
 impl Context {
     /// A prompt with the digest of its logged text. Without a text or a secret, the prompt has no digest.
-    pub(crate) fn prompt(&self, text: Option<&str>, logged: PromptText) -> Prompt {
+    pub(crate) fn prompt(&mut self, text: Option<&str>, logged: PromptText) -> Prompt {
+        self.note_prompt(text);
         let Some(secret) = &self.secret else { return Prompt::default() };
         let Some(text) = text else { return Prompt::default() };
         let digest = secret.digest_text(text.as_bytes());
         Prompt { digest: Some(digest), exact: logged == PromptText::AsTyped, automatic: false }
+    }
+
+    pub(crate) fn note_prompt(&mut self, text: Option<&str>) {
+        if self.keeps_prompts {
+            self.prompt_start = text.map(to_title);
+        }
     }
 }

@@ -25,15 +25,29 @@ impl Scanner {
 
     /// Takes the next bytes of the log, cut anywhere. `emit` gets each fact with its record's own timestamp.
     pub fn feed(&mut self, mut bytes: &[u8], emit: &mut dyn FnMut(Fact, Option<Time>)) {
-        while let Some(end) = memchr(b'\n', bytes) {
-            self.walker.feed(&bytes[..end]);
-            self.end_line(emit);
-            self.fed_bytes += end as u64 + 1;
-            self.whole_line_bytes = self.fed_bytes;
-            bytes = &bytes[end + 1..];
+        while let Some(rest) = self.feed_line(bytes, emit) {
+            bytes = rest;
         }
-        self.walker.feed(bytes);
-        self.fed_bytes += bytes.len() as u64;
+    }
+
+    /// Like [`Self::feed`], but stops at the first line end. Returns the bytes after that, or `None` if there is none.
+    #[inline]
+    pub fn feed_line<'a>(&mut self, bytes: &'a [u8], emit: &mut dyn FnMut(Fact, Option<Time>)) -> Option<&'a [u8]> {
+        let Some(end) = memchr(b'\n', bytes) else {
+            self.walker.feed(bytes);
+            self.fed_bytes += bytes.len() as u64;
+            return None;
+        };
+        self.walker.feed(&bytes[..end]);
+        self.end_line(emit);
+        self.fed_bytes += end as u64 + 1;
+        self.whole_line_bytes = self.fed_bytes;
+        Some(&bytes[end + 1..])
+    }
+
+    /// The start of the prompt in the latest line, if the context [keeps prompts](Context::keeps_prompts).
+    pub fn take_prompt(&mut self) -> Option<String> {
+        self.context.prompt_start.take()
     }
 
     /// Ignores the rest of the current line, as is needed when reading starts in the middle of a file.

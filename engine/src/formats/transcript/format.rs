@@ -1,9 +1,10 @@
 //! What an agent implements so that the messages and the description of its sessions can be read.
 
+use super::message::{Message, Role, text_of};
+use super::passage::{Passage, emit_message};
+use crate::formats::title::to_title;
 use crate::json::Json;
 use crate::model::{Location, SessionId, Time};
-
-const MAX_TITLE_CHARS: usize = 120;
 
 /// Reads what an agent's records say, beyond where its turns begin and end.
 pub trait Format: Sync {
@@ -12,6 +13,18 @@ pub trait Format: Sync {
 
     /// The message in a record, if it has one.
     fn message<'a>(&self, record: Json<'a>) -> Option<Message<'a>>;
+
+    /// Splits a record into what the user, the model and its tools have said.
+    fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+        if let Some(message) = self.message(record) {
+            emit_message(&message, emit);
+        }
+    }
+
+    /// The id of a record's message, in a format that logs a message again as it changes.
+    fn repeated_id(&self, _record: Json) -> Option<String> {
+        None
+    }
 
     /// Whether each record of the model's has its whole message, which a later record may repeat. Otherwise
     /// consecutive records are the parts of one message.
@@ -31,42 +44,6 @@ pub trait Format: Sync {
     fn allows_nan(&self) -> bool {
         false
     }
-}
-
-/// Who a message is from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    User,
-    Assistant,
-    /// A tool's call or output, or what the agent adds by itself.
-    Other,
-}
-
-/// One message of a session, borrowed from its record.
-pub struct Message<'a> {
-    pub role: Role,
-    /// A string, a block or a list of blocks.
-    pub content: Json<'a>,
-    /// All that a search looks through, which may include the arguments of tool calls.
-    pub searchable: Json<'a>,
-}
-
-/// The text of a string, a block or a list of blocks. `None` if it has none.
-pub(crate) fn text_of(content: Json) -> Option<String> {
-    if content.is_string() {
-        return content.non_empty_text();
-    }
-    let mut texts = Vec::new();
-    // Only a list has items, and only a single block has members, so this loop reads either.
-    for block in content.items().chain([content]) {
-        let [kind, text, is_thought] = block.pick(["type", "text", "thought"]);
-        // Agents call a block of text `text`, `input_text` or `output_text`, or give it no type.
-        let is_text = kind.text().is_none_or(|kind| kind.to_lowercase().ends_with("text"));
-        if is_text && !is_thought.is_true() {
-            texts.extend(text.non_empty_text());
-        }
-    }
-    if texts.is_empty() { None } else { Some(texts.join("\n")) }
 }
 
 /// Stores the text of `value` in `known`, unless an earlier record has already filled that.
@@ -137,20 +114,4 @@ impl About {
     pub fn directory(&self) -> Option<Location> {
         self.cwd.as_deref().map(Location::from)
     }
-}
-
-/// The start of a text, with one space for each run of white space.
-fn to_title(text: &str) -> String {
-    let mut title = Vec::new();
-    for word in text.split_whitespace() {
-        if title.len() == MAX_TITLE_CHARS {
-            break;
-        }
-        if !title.is_empty() {
-            title.push(' ');
-        }
-        let room = MAX_TITLE_CHARS - title.len();
-        title.extend(word.chars().take(room));
-    }
-    title.into_iter().collect()
 }

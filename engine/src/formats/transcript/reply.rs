@@ -6,7 +6,8 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use super::format::{Format, Role, text_of};
+use super::format::Format;
+use super::message::{Role, text_of};
 use crate::formats::scan::{Context, RecordParser, Scanner};
 use crate::formats::turns::{Counter, Edge};
 use crate::json::Json;

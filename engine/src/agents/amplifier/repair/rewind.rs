@@ -108,7 +108,7 @@ fn match_prompts_with_turns(prompts: &[PromptEntry], turns: &[TurnStart]) -> Vec
             // A failed turn left no prompt if the same text was sent again, and the log has more turns left than the
             // transcript has prompts.
             let has_spare_turn = turns.len() - turn > prompts.len() - index;
-            let was_retried = turns[turn].has_failed && has_same_text(turn + 1) && has_spare_turn;
+            let was_retried = turns[turn].has_failed() && has_same_text(turn + 1) && has_spare_turn;
             if has_same_text(turn) && !was_retried {
                 matching_turn = Some(turn);
                 first_unmatched_turn = turn + 1;

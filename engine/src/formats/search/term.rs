@@ -1,0 +1,107 @@
+//! One word or phrase of a search.
+
+use std::ops::Range;
+
+use super::folding::{fold, fold_text, variants};
+
+/// A pattern for more of a term than this would rule out no more lines.
+const MAX_SPELLED_CHARS: usize = 24;
+
+/// Where a term is sought.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    /// At the start of a word in a prompt or a reply.
+    Said,
+    /// The same, and in tool calls and their output.
+    SaidAndTools,
+    /// Anywhere in any text of a message.
+    Keyword,
+}
+
+#[derive(Clone)]
+pub struct Term {
+    pub(super) folded: String,
+    pub reach: Reach,
+}
+
+impl Term {
+    pub fn new(text: &str, reach: Reach) -> Self {
+        Self { folded: fold_text(text), reach }
+    }
+
+    /// Where the term first is in a text.
+    pub fn find_in(&self, text: &str) -> Option<Range<usize>> {
+        self.find_in_folded(text, &fold_text(text))
+    }
+
+    pub(super) fn find_in_folded(&self, text: &str, folded: &str) -> Option<Range<usize>> {
+        // Folding can change a character's length, so the two texts are walked side by side.
+        let mut offsets = text.char_indices().zip(folded.char_indices());
+        let mut from = 0;
+        loop {
+            let found = from + folded[from..].find(&self.folded)?;
+            let ((start, _), (_, first)) = offsets.find(|(_, (offset, _))| *offset == found)?;
+            if self.reach == Reach::Keyword || starts_word(text, start) {
+                let length: usize = text[start..].chars().take(self.folded.chars().count()).map(char::len_utf8).sum();
+                return Some(start..start + length);
+            }
+            from = found + first.len_utf8();
+        }
+    }
+
+    /// A regular expression over bytes that matches every line of JSON, or of plain text, in which the term is.
+    pub fn spellings(&self) -> String {
+        let mut unescaped = String::new();
+        let mut escapes = Vec::new();
+        // Bytes that are not UTF-8 are read as the replacement character, so that has no one spelling.
+        for character in self.folded.chars().take(MAX_SPELLED_CHARS).take_while(|&it| it != char::REPLACEMENT_CHARACTER)
+        {
+            let variants = variants(fold(character));
+            let mut choices: Vec<String> = variants.iter().map(|variant| as_pattern(&variant.to_string())).collect();
+            choices.extend(short_escape(character).map(as_pattern));
+            unescaped += &format!("(?:{})", choices.join("|"));
+            // Of a surrogate pair, the first half is enough.
+            escapes.extend(variants.iter().map(|variant| format!("{:04x}", variant.encode_utf16(&mut [0; 2])[0])));
+        }
+        if escapes.is_empty() {
+            return String::new();
+        }
+        escapes.sort_unstable();
+        escapes.dedup();
+        format!(r"(?-u){unescaped}|\\u(?i:{})", escapes.join("|"))
+    }
+}
+
+fn as_pattern(text: &str) -> String {
+    text.bytes().map(|byte| format!(r"\x{byte:02x}")).collect()
+}
+
+fn short_escape(character: char) -> Option<&'static str> {
+    match character {
+        '"' => Some(r#"\""#),
+        '\\' => Some(r"\\"),
+        '/' => Some(r"\/"),
+        '\u{8}' => Some(r"\b"),
+        '\u{c}' => Some(r"\f"),
+        '\n' => Some(r"\n"),
+        '\r' => Some(r"\r"),
+        '\t' => Some(r"\t"),
+        _ => None,
+    }
+}
+
+/// Whether a word starts at this offset. One starts at each hump of `camelCase`, too.
+fn starts_word(text: &str, offset: usize) -> bool {
+    let (Some(before), Some(first)) = (text[..offset].chars().next_back(), text[offset..].chars().next()) else {
+        return true;
+    };
+    let is_hump = first.is_uppercase()
+        && (!before.is_uppercase() || text[offset..].chars().nth(1).is_some_and(char::is_lowercase));
+    is_hump || !is_of_spaced_script(before) || !is_of_spaced_script(first)
+}
+
+/// True of digits, and of Latin, Greek, Cyrillic and Armenian letters. Many other scripts have no spaces between their
+/// words, or join articles to them.
+fn is_of_spaced_script(character: char) -> bool {
+    character.is_alphanumeric() && matches!(character, '0'..='\u{58f}' | '\u{1e00}'..='\u{1fff}')
+}

@@ -1,0 +1,86 @@
+//! Reading a conversation from its copy, as if it were in its agent's store.
+
+use std::io;
+
+use camino::Utf8PathBuf;
+use paneward_engine::{AgentKind, SessionId};
+
+use super::file::CopyFile;
+use super::folder::{Folder, Version};
+use super::unpacking::Unpacked;
+use crate::stores::MAX_HEADER_BYTES;
+use crate::transcripts::Transcript;
+use crate::{Error, StateDir};
+
+pub(crate) struct CopiedSession(Folder);
+
+/// A copy's files, which are removed when this is dropped.
+pub(crate) struct OpenCopy {
+    unpacked: Unpacked,
+    /// Where the session was, and would be put back.
+    pub original: Transcript,
+    /// The agent still has the session there, which may be in another home than the one that is searched.
+    pub has_original: bool,
+}
+
+impl OpenCopy {
+    pub(crate) fn transcript(&self) -> &Transcript {
+        &self.unpacked.transcript
+    }
+
+    pub(crate) fn side_logs(&self) -> &[Utf8PathBuf] {
+        &self.unpacked.side_logs
+    }
+}
+
+impl CopiedSession {
+    pub(crate) fn all(state: &StateDir) -> Vec<Self> {
+        Folder::all(state).into_iter().map(Self).collect()
+    }
+
+    /// Those whose id starts with `prefix`. An exact id wins over longer ones.
+    pub(crate) fn matching(state: &StateDir, prefix: &str) -> Vec<Self> {
+        Folder::matching(state, prefix).into_iter().map(Self).collect()
+    }
+
+    pub(crate) fn agent(&self) -> AgentKind {
+        self.0.agent
+    }
+
+    pub(crate) fn session(&self) -> &SessionId {
+        &self.0.session
+    }
+
+    /// The file of the current copy, which need not exist.
+    pub(crate) fn path(&self) -> Utf8PathBuf {
+        self.0.path_of(Version::Current)
+    }
+
+    /// Unpacks enough to describe the session. `None` if the copy has no messages.
+    pub(crate) fn open_start(&self) -> Result<Option<OpenCopy>, Error> {
+        self.open_with(|copy| Unpacked::of(copy, MAX_HEADER_BYTES))
+    }
+
+    /// Unpacks every log. `None` if the copy has no messages.
+    pub(crate) fn open(&self) -> Result<Option<OpenCopy>, Error> {
+        self.open_with(Unpacked::with_logs)
+    }
+
+    fn open_with(&self, unpack: fn(&CopyFile) -> io::Result<Unpacked>) -> Result<Option<OpenCopy>, Error> {
+        let folder = &self.0;
+        let _lock = folder.lock()?;
+        let Some(copy) = folder.read(Version::Current)? else { return Ok(None) };
+        let unpacked = unpack(&copy).map_err(folder.cannot("unpack"))?;
+        if !unpacked.transcript.path().exists() {
+            return Ok(None);
+        }
+        let place = &copy.subject().place;
+        let is_whole =
+            |found: Transcript| found.is_stored() && found.path().metadata().is_ok_and(|file| file.len() > 0);
+        Ok(Some(OpenCopy {
+            unpacked,
+            original: copy.subject().transcript_in(place.home.path()).map_err(folder.cannot("read"))?,
+            has_original: Transcript::in_place(place, &folder.session).is_some_and(is_whole),
+        }))
+    }
+}

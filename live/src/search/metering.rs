@@ -1,0 +1,84 @@
+//! Reading the calls to a model that a conversation has logged.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8Path;
+use memchr::memmem::Finder;
+use paneward_engine::formats::usage::{Meter, ModelCall, UsageLog};
+use paneward_engine::json::{Json, Tape};
+use paneward_engine::{AgentKind, agents};
+
+use super::catalog::{Conversation, Extent, Opened};
+use super::lines::LineReader;
+use super::logs::Holds;
+use crate::Error;
+use crate::stores::with_database;
+use crate::transcripts::JSON_DEPTH;
+
+/// Takes the lines of one log.
+pub(super) struct CallReader {
+    meter: &'static dyn Meter,
+    marks: Vec<Finder<'static>>,
+    log: UsageLog,
+}
+
+impl CallReader {
+    /// `None` if the agent has no meter, or the log no usage.
+    pub(super) fn new(agent: AgentKind, holds: Holds) -> Option<Self> {
+        let meter = agents::profile(agent)?.meter().filter(|_| holds != Holds::Messages)?;
+        let marks = meter.marks().iter().map(|mark| Finder::new(*mark)).collect();
+        Some(Self { meter, marks, log: UsageLog::default() })
+    }
+
+    pub(super) fn into_calls(self) -> Vec<ModelCall> {
+        self.log.calls
+    }
+}
+
+impl LineReader for CallReader {
+    fn wants(&mut self, line: &[u8]) -> bool {
+        self.marks.iter().any(|mark| mark.find(line).is_some())
+    }
+
+    fn take_record(&mut self, record: Json, _line: u64) {
+        self.meter.read_usage(record, &mut self.log);
+    }
+}
+
+/// The calls in all that can be read of a conversation in files or in a copy.
+pub(super) fn read_calls(conversation: &Conversation, on_error: &mut dyn FnMut(Error)) -> Vec<ModelCall> {
+    let Some(opened) = conversation.open(Extent::Everything).map_err(&mut *on_error).ok().flatten() else {
+        return Vec::new();
+    };
+    let mut calls = read_copied_rows(&opened).map_err(&mut *on_error).unwrap_or_default();
+    for log in &opened.logs {
+        if let Some(mut reader) = CallReader::new(conversation.agent(), log.holds) {
+            log.read(&mut reader).unwrap_or_else(&mut *on_error);
+            calls.extend(reader.into_calls());
+        }
+    }
+    calls
+}
+
+/// The calls in a copy of rows, which has only one session and its sub-agents. Any other conversation has none.
+pub(super) fn read_copied_rows(opened: &Opened) -> Result<Vec<ModelCall>, Error> {
+    let transcript = &opened.transcript;
+    if opened.copy.is_none() || !transcript.is_in_database() {
+        return Ok(Vec::new());
+    }
+    Ok(read_database(transcript.agent, &transcript.entry)?.into_values().flatten().collect())
+}
+
+/// The calls of each session in a database.
+pub(super) fn read_database(agent: AgentKind, path: &Utf8Path) -> Result<BTreeMap<String, Vec<ModelCall>>, Error> {
+    let Some(meter) = agents::profile(agent).and_then(|profile| profile.meter()) else { return Ok(BTreeMap::new()) };
+    let mut sessions: BTreeMap<String, UsageLog> = BTreeMap::new();
+    let mut tape = Tape::new(JSON_DEPTH);
+    let mut visit = |session: &str, data: &[u8]| {
+        if let Some(message) = tape.parse(data) {
+            meter.read_usage(message, sessions.entry(session.to_owned()).or_default());
+        }
+    };
+    with_database(Some(agent), path, |database| database.all_messages(&mut visit))?;
+    Ok(sessions.into_iter().map(|(session, log)| (session, log.calls)).collect())
+}
