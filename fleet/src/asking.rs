@@ -46,7 +46,7 @@ pub enum Failure {
 /// Runs the jobs at once, and tells of each as it ends, until `on_end` breaks. `deadline` is on the boot clock.
 ///
 /// Returns the number of the signal, if one has interrupted this. The jobs are then ended.
-pub fn run(
+pub fn run_all(
     state: &StateDir,
     machine: &MachineName,
     jobs: &[Job],
@@ -55,18 +55,14 @@ pub fn run(
 ) -> Result<Option<i32>, Error> {
     let membership = Membership::load(state)?;
     block_on(async {
-        let connecting = Server::connect(&membership);
-        let server = match deadline {
-            None => connecting.await?,
-            Some(deadline) => match tokio::time::timeout(until(deadline + TIMEOUT_GRACE), connecting).await {
-                Ok(server) => server?,
-                Err(_elapsed) => {
-                    let _ = jobs.first().map(|job| on_end(job, Err(Failure::TimedOut)));
-                    return Ok(None);
-                }
-            },
+        let time_to_connect = deadline.map_or(Duration::MAX, |deadline| until(deadline + TIMEOUT_GRACE));
+        let Ok(server) = tokio::time::timeout(time_to_connect, Server::connect(&membership)).await else {
+            if let Some(job) = jobs.first() {
+                let _ = on_end(job, Err(Failure::TimedOut));
+            }
+            return Ok(None);
         };
-        let asker = &Asker { server, machine, deadline, leases: RefCell::default() };
+        let asker = &Asker { server: server?, machine, deadline, leases: RefCell::default() };
         let all_jobs = async {
             let mut running: FuturesUnordered<_> =
                 jobs.iter().map(|job| async move { (job, asker.run(job.clone()).await) }).collect();
@@ -81,6 +77,18 @@ pub fn run(
         };
         asker.release_all(signal_number.is_some()).await;
         Ok(signal_number)
+    })
+}
+
+/// Runs one job without a deadline, and leaves the process's signals alone.
+pub fn run_one(state: &StateDir, machine: &MachineName, job: &Job) -> Result<Result<Output, Failure>, Error> {
+    let membership = Membership::load(state)?;
+    block_on(async {
+        let asker =
+            Asker { server: Server::connect(&membership).await?, machine, deadline: None, leases: RefCell::default() };
+        let result = asker.run(job.clone()).await;
+        asker.release_all(false).await;
+        Ok(result)
     })
 }
 

@@ -1,7 +1,7 @@
 //! `paneward top`: every pane, live.
 //!
 //! `model` holds what is shown, `keys` changes it, and `drawing` shows it. `event_loop` runs the three, and leaves
-//! whatever may block to the threads of `captions`, `preview` and `jobs`. `fleet` is the whole of `top --fleet`.
+//! whatever may block to the threads of `captions`, `preview` and `jobs`. `fleet/` is the whole of `top --fleet`.
 
 mod captions;
 mod drawing;

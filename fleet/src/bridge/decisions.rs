@@ -99,13 +99,8 @@ fn look_up(state: &StateDir, mut wanted: Vec<Mark>) -> Result<InJournal, Error> 
     wanted.dedup_by_key(|mark| mark.n);
     let mut marks = Vec::new();
     for Mark { n, .. } in wanted {
-        let mut journal = DecisionLines::after(&state.journal(), n.saturating_sub(1))?;
-        while let Some(lines) = journal.next_segment()? {
-            if let Some(line) = lines.first() {
-                marks.extend(mark_of(line).filter(|mark| mark.n == n));
-                break;
-            }
-        }
+        let lines = DecisionLines::after(&state.journal(), n.saturating_sub(1))?.next_batch()?;
+        marks.extend(lines.first().and_then(mark_of).filter(|mark| mark.n == n));
     }
     Ok(InJournal { latest, marks })
 }

@@ -79,7 +79,9 @@ fn feed(
     sender: &mpsc::Sender<Result<Vec<DecisionLine>, Error>>,
 ) -> Result<(), Error> {
     let mut journal = DecisionLines::after(&state.journal(), after)?;
-    while let Some(lines) = journal.next_segment()? {
+    while let lines = journal.next_batch()?
+        && !lines.is_empty()
+    {
         if sender.blocking_send(Ok(lines)).is_err() {
             return Ok(());
         }

@@ -5,6 +5,8 @@
 //! frame:   length | length, inverted | payload | link
 //! ```
 
+use std::io::{BufRead, Read};
+
 use paneward_engine::Event;
 use serde::{Deserialize, Serialize};
 
@@ -124,6 +126,46 @@ pub(super) fn read_segment(bytes: &[u8]) -> Result<Segment, NewerVersion> {
     segment.salvaged = salvage_frames(bytes, segment.intact_bytes + 1);
     segment.fault = classify_fault(&segment, &bytes[segment.intact_bytes..]);
     Ok(segment)
+}
+
+/// Reads a segment's unbroken chain of frames one at a time.
+pub(super) struct FrameReader<R> {
+    input: R,
+    /// The link before the next frame.
+    link: Link,
+}
+
+/// The chain of frames ends before the file does. [`read_segment`] says why.
+pub(super) struct Broken;
+
+impl<R: BufRead> FrameReader<R> {
+    /// `None` unless the input starts with a sound header of this version.
+    pub(super) fn new(mut input: R) -> Option<Self> {
+        let mut header = [0; HEADER_BYTES];
+        input.read_exact(&mut header).ok()?;
+        read_header(&header).filter(|header| header.version <= VERSION)?;
+        Some(Self { input, link: *header.last_chunk()? })
+    }
+
+    /// `None` at the end of the file.
+    pub(super) fn next_frame(&mut self) -> Result<Option<Frame>, Broken> {
+        if self.input.fill_buf().map_err(|_| Broken)?.is_empty() {
+            return Ok(None);
+        }
+        let mut bytes = self.link.to_vec();
+        self.append(&mut bytes, LENGTH_BYTES)?;
+        let length = read_length(&bytes[LINK_BYTES..]).ok_or(Broken)?;
+        self.append(&mut bytes, length.min(MAX_FRAME_BYTES) + LINK_BYTES)?;
+        let found = read_frame(&bytes, LINK_BYTES).ok_or(Broken)?;
+        self.link = found.link;
+        Ok(Some(found.frame))
+    }
+
+    /// Fewer bytes are appended if the file ends.
+    fn append(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<(), Broken> {
+        self.input.by_ref().take(count as u64).read_to_end(bytes).map_err(|_| Broken)?;
+        Ok(())
+    }
 }
 
 /// Tries each offset from `start` on as the start of a frame.

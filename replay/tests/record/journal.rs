@@ -5,7 +5,7 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{Decision, Event, HostEvent, Input, Report, Time};
 use paneward_replay::command::{self, Options};
-use paneward_replay::journal::{self, Journal, Limits, Opened};
+use paneward_replay::journal::{self, DecisionLines, Journal, Limits, Opened};
 
 const SMALL: Limits = Limits { segment_bytes: 1000, segments: 3, total_bytes: 1 << 20, steps_per_checkpoint: 4 };
 const NOW: Time = Time(1000);
@@ -473,5 +473,29 @@ fn the_corpus_of_a_damaged_journal_says_where_it_is_cut_short() {
         assert!(story.contains("Events are missing here: the journal is damaged"), "{story}");
         assert_eq!(story.contains(disk.path.as_str()), !anonymize);
         assert!(String::from_utf8(notes).unwrap().contains("events are missing at line 4"));
+    }
+}
+
+#[test]
+fn lines_after_any_number_are_the_decisions_that_follow_it_whatever_is_damaged() {
+    let disk = Disk::new(Limits { segments: 100, ..SMALL });
+    write_steps(&mut disk.open(), 300);
+    let numbers_after = |after| {
+        let mut reader = DecisionLines::after(&disk.path, after).unwrap();
+        let batches = std::iter::repeat_with(|| reader.next_batch().unwrap()).take_while(|batch| !batch.is_empty());
+        batches.flatten().map(|line| serde_json::from_str::<Decision>(&line.json).unwrap().n).collect::<Vec<_>>()
+    };
+    for after in [0, 1, 17, 299, 300, 301] {
+        assert_eq!(numbers_after(after), Vec::from_iter(after + 1..=300));
+    }
+
+    let whole = disk.read_segment(2);
+    for offset in (0..whole.len()).step_by(37) {
+        let mut flipped = whole.clone();
+        flipped[offset] ^= 1;
+        for damaged in [&flipped[..], &whole[..offset]] {
+            fs::write(disk.segment(2), damaged).unwrap();
+            assert_eq!(numbers_after(1), disk.decision_numbers()[1..], "at byte {offset}");
+        }
     }
 }

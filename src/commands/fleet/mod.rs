@@ -13,7 +13,7 @@ use paneward_live::StateDir;
 
 pub use self::attach::{attach, attach_command};
 pub use self::events::events;
-pub use self::remote::{answer, read, reply, send, wait};
+pub use self::remote::{answer, read, reply, run_quietly, send, wait};
 pub use self::status::{describe_offline, status};
 use crate::cli::Fleet;
 use crate::error::Result;

@@ -98,7 +98,7 @@ fn run(
     ends_at_first: bool,
 ) -> Result<Exit> {
     let mut exit = Exit::Ok;
-    let signal = asking::run(state, machine, jobs, deadline, &mut |job, result| {
+    let signal = asking::run_all(state, machine, jobs, deadline, &mut |job, result| {
         // As on one machine, a wait goes on after a turn that has failed, and not after an error.
         let is_error =
             result.as_ref().map_or(true, |printed| printed.err.lines().any(|line| line.starts_with("Error:")));
@@ -112,6 +112,21 @@ fn run(
         Some(number) => Ok(Exit::Program(SIGNAL_EXIT_BASE.saturating_add(u8::try_from(number).unwrap_or(0)))),
         None => Ok(exit),
     }
+}
+
+/// For `top`. Returns the command's output, or why it has failed in one line that is not yet safe to print.
+pub fn run_quietly(state: &StateDir, machine: &MachineName, job: Job) -> std::result::Result<String, String> {
+    let problem = match asking::run_one(state, machine, &job) {
+        Ok(Ok(Output { code: Some(0), out, .. })) => return Ok(out),
+        Ok(Ok(Output { code: Some(1..=3), err, .. })) => {
+            return Err(format!("On {machine}: {}", err.replace('\n', " ")));
+        }
+        Ok(Ok(_cut_off)) if job.action.types_keys() => problem(machine, &job, &Failure::Unconfirmed),
+        Ok(Ok(_cut_off)) => return Err(format!("The command was cut off on {machine}.")),
+        Ok(Err(failure)) => problem(machine, &job, &failure),
+        Err(error) => Problem::of_library(&error),
+    };
+    Err(format!("{}; {}", problem.text, problem.hint))
 }
 
 fn report(machine: &MachineName, job: &Job, result: std::result::Result<Output, Failure>) -> Result<Exit> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::machine::{await_link, await_listed, joined, take_turn, with_agent};
 use super::servers::Servers;
-use crate::rig::{ID, Rig, golden_file, hide_times_and_pids, read, words};
+use crate::rig::{ID, Rig, golden_file, hide_times_and_pids, read, wait_for, words};
 
 #[test]
 #[ignore = "needs nats-server"]
@@ -46,12 +46,36 @@ fn top_shows_every_machine_and_attaches_by_ssh() {
     top.see("2 of 2 machines online").see("no panes").see("web");
     gpu.ok(&words("send web #ask"));
     top.see("1 blocked");
+    wait_for("the bell", || top.raw().contains('\x07'));
     top.press("\r").see("ssh -t -- gpu paneward attach -- web").press("\r").see("q quit");
     top.press("/ap\r").see("Esc show all");
     assert!(!top.screen().contents().contains("web"));
     gpu.ok(&words("fleet leave"));
     top.see("1 of 1 machine online").press("q");
     assert_eq!(top.exit_code(), Some(0));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn top_prompts_and_answers_where_control_is_allowed() {
+    let servers = Servers::single();
+    let gpu = with_agent(&servers.urls(), "gpu", &["--allow-control"]);
+    let laptop = with_agent(&servers.urls(), "laptop", &[]);
+    gpu.write("command", "make install");
+
+    let top = laptop.window(&words("top --fleet"));
+    top.see("2 of 2 machines online")
+        .press("/laptop\r")
+        .see("Esc show all")
+        .press("v")
+        .see("laptop may only be watched");
+    top.press("\x1b").see("/ filter").press("/gpu\r").see("Esc show all").press("v").see("ok: first");
+    top.press(" ").see("q quit").press("s#permit\r").see("api on gpu has taken it").see("1 blocked");
+    // In the list, where the dialog is not shown, `y` does nothing.
+    top.press("yv").see("make install");
+    assert_eq!(gpu.pane("api")["state"], "blocked");
+    top.press("y").see("api on gpu has taken it");
+    assert_eq!(read(gpu.project.join("keys")), "1 make install\n");
 }
 
 #[test]
