@@ -43,6 +43,8 @@ pub enum Failure {
     Unconfirmed,
 }
 
+pub type JobResult = Result<Output, Failure>;
+
 /// Runs the jobs at once, and tells of each as it ends, until `on_end` breaks. `deadline` is on the boot clock.
 ///
 /// Returns the number of the signal, if one has interrupted this. The jobs are then ended.
@@ -51,7 +53,7 @@ pub fn run_all(
     machine: &MachineName,
     jobs: &[Job],
     deadline: Option<Time>,
-    on_end: &mut dyn FnMut(&Job, Result<Output, Failure>) -> ControlFlow<()>,
+    on_end: &mut dyn FnMut(&Job, JobResult) -> ControlFlow<()>,
 ) -> Result<Option<i32>, Error> {
     let membership = Membership::load(state)?;
     block_on(async {
@@ -81,7 +83,7 @@ pub fn run_all(
 }
 
 /// Runs one job without a deadline, and leaves the process's signals alone.
-pub fn run_one(state: &StateDir, machine: &MachineName, job: &Job) -> Result<Result<Output, Failure>, Error> {
+pub fn run_one(state: &StateDir, machine: &MachineName, job: &Job) -> Result<JobResult, Error> {
     let membership = Membership::load(state)?;
     block_on(async {
         let asker =
@@ -121,7 +123,7 @@ struct Exchange {
 }
 
 impl Asker<'_> {
-    async fn run(&self, mut job: Job) -> Result<Output, Failure> {
+    async fn run(&self, mut job: Job) -> JobResult {
         loop {
             let lease = self.get_lease(job.action.needs_control()).await?;
             self.leases.borrow_mut().insert(lease.clone());

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use paneward_engine::{Millis, PaneName, Time};
-use paneward_fleet::asking::{self, Failure};
+use paneward_fleet::asking::{self, Failure, JobResult};
 use paneward_fleet_engine::MachineName;
 use paneward_fleet_engine::gate::MAX_JOBS;
 use paneward_fleet_engine::requests::{Action, Job, Output, Refusal};
@@ -129,7 +129,7 @@ pub fn run_quietly(state: &StateDir, machine: &MachineName, job: Job) -> std::re
     Err(format!("{}; {}", problem.text, problem.hint))
 }
 
-fn report(machine: &MachineName, job: &Job, result: std::result::Result<Output, Failure>) -> Result<Exit> {
+fn report(machine: &MachineName, job: &Job, result: JobResult) -> Result<Exit> {
     let failure = match result {
         Ok(printed) => {
             relay::print(machine, job, &printed)?;
