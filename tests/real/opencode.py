@@ -66,6 +66,8 @@ def opencode_mini_is_tracked_and_restored(rig: Rig) -> None:
     set_up(rig, "opencode")
     rig.run("run", "-d", "--name", "a", "--", "opencode", "--mini", "--replay-limit", 5)
     assert_equal("reply", tell(rig, "a", "apples"), "ok: apples")
+    # A conversation that is written to within moments of a switch may be where that led, which is UNPROVEN.
+    time.sleep(3)
     send_command(rig, "a", "/new")
     assert_equal("after /new", tell(rig, "a", "pears"), "ok: pears")
     tell(rig, "a", "plums")

@@ -60,7 +60,7 @@ pub(super) struct Stamped {
 /// A folder or a store that cannot be listed is reported to `progress`.
 pub(super) fn list(scope: &Scope, progress: &dyn Progress) -> Vec<Conversation> {
     let mut sessions = Vec::new();
-    for listing in scope.listings("") {
+    for listing in scope.list_all() {
         match listing {
             Ok(listing) => {
                 for (directory, cause) in listing.unlistable {

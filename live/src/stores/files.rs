@@ -3,7 +3,6 @@
 //! An agent's [`Layout`] names the *folders* below its home. Each session is one or more *entries* in those folders,
 //! and an entry is a file or a directory.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::SystemTime;
 use std::{fs, io};
@@ -12,6 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::{self, Files, Layout, Store};
 use paneward_engine::{Location, SessionFolder, SessionId};
 use paneward_support::files::{open_regular, read_small};
+use rayon::prelude::*;
 
 use super::document::is_document;
 use crate::wall_time;
@@ -202,29 +202,79 @@ pub(super) fn sessions_reporting(
     prefix: &str,
     on_unlistable: OnUnlistable,
 ) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
-    let mut found: BTreeMap<_, Vec<Utf8PathBuf>> = BTreeMap::new();
-    for folder in folders {
-        for entry in list_directory(folder, on_unlistable) {
-            let name = entry.file_name().unwrap_or_default();
-            let Some(session) = find_session_at(layout, &entry, prefix) else { continue };
-            // If the id alone names the entry, one in another folder is a copy. Otherwise it is a further part.
-            let folder_of_copy = if layout.entry_of(&session).is_some() { Some(folder) } else { None };
-            let parts = found.entry((session, folder_of_copy)).or_default();
-            // A plain file is preferred to its compressed twin.
-            // A resume may make a blank log beside the session's own, with a later time or a number in its name.
-            let order =
-                |path: &Utf8Path| path.file_name().map(|name| (layout.is_document(name), name.len(), name.to_owned()));
-            let is_original = |known: &Utf8Path| layout.has_blank_logs() && order(&entry) < order(known);
-            match parts
-                .binary_search_by(|known| layout.part(known.file_name().unwrap_or_default()).cmp(layout.part(name)))
-            {
-                Ok(same) if is_compressed(&parts[same]) || is_original(&parts[same]) => parts[same] = entry,
-                Ok(_) => {}
-                Err(position) => parts.insert(position, entry),
-            }
+    let entries = folders.iter().flat_map(|folder| entries_in(layout, folder, prefix, on_unlistable));
+    group_entries(layout, entries.collect())
+}
+
+/// Like [`sessions_reporting`], on all cores. It is for commands, since the daemon keeps no pool of threads.
+pub(super) fn sessions_in_parallel(
+    layout: &dyn Layout,
+    folders: &[Utf8PathBuf],
+    prefix: &str,
+    on_unlistable: OnUnlistable,
+) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
+    let list = |folder| {
+        let mut failure = None;
+        (entries_in(layout, folder, prefix, &mut |_folder, error| failure = Some(error)), folder, failure)
+    };
+    let listings: Vec<_> = folders.par_iter().map(|folder| list(folder.as_path())).collect();
+    let mut all_entries = Vec::new();
+    for (entries, folder, failure) in listings {
+        all_entries.extend(entries);
+        if let Some(error) = failure {
+            on_unlistable(folder, error);
         }
     }
-    found.into_iter().map(|((session, _folder), parts)| (session, parts)).collect()
+    group_entries(layout, all_entries)
+}
+
+struct Entry<'a> {
+    session: SessionId,
+    /// If the id alone names the entry, one in another folder is a copy. Otherwise it is a further part.
+    folder_of_copy: Option<&'a Utf8Path>,
+    path: Utf8PathBuf,
+}
+
+fn entries_in<'a>(
+    layout: &dyn Layout,
+    folder: &'a Utf8Path,
+    prefix: &str,
+    on_unlistable: OnUnlistable,
+) -> Vec<Entry<'a>> {
+    let entry_at = |path: Utf8PathBuf| {
+        let session = find_session_at(layout, &path, prefix)?;
+        Some(Entry { folder_of_copy: layout.entry_of(&session).map(|_name| folder), session, path })
+    };
+    list_directory(folder, on_unlistable).into_iter().filter_map(entry_at).collect()
+}
+
+/// Puts the parts of each session in order. The sessions are in the order of their ids.
+fn group_entries(layout: &dyn Layout, mut entries: Vec<Entry>) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
+    entries.sort_by(|one, other| (&one.session, one.folder_of_copy).cmp(&(&other.session, other.folder_of_copy)));
+    let mut sessions = Vec::with_capacity(entries.len());
+    let mut entries = entries.into_iter().peekable();
+    while let Some(Entry { session, folder_of_copy, path }) = entries.next() {
+        let mut parts = vec![path];
+        while let Some(next) = entries.next_if(|next| next.session == session && next.folder_of_copy == folder_of_copy)
+        {
+            add_part(layout, &mut parts, next.path);
+        }
+        sessions.push((session, parts));
+    }
+    sessions
+}
+
+/// A plain file is preferred to its compressed twin.
+fn add_part(layout: &dyn Layout, parts: &mut Vec<Utf8PathBuf>, entry: Utf8PathBuf) {
+    let name = entry.file_name().unwrap_or_default();
+    // A resume may make a blank log beside the session's own, with a later time or a number in its name.
+    let order = |path: &Utf8Path| path.file_name().map(|name| (layout.is_document(name), name.len(), name.to_owned()));
+    let is_original = |known: &Utf8Path| layout.has_blank_logs() && order(&entry) < order(known);
+    match parts.binary_search_by(|known| layout.part(known.file_name().unwrap_or_default()).cmp(layout.part(name))) {
+        Ok(same) if is_compressed(&parts[same]) || is_original(&parts[same]) => parts[same] = entry,
+        Ok(_) => {}
+        Err(position) => parts.insert(position, entry),
+    }
 }
 
 /// The folders in which a session of this place is likely to be, or to go on. Some agents have a folder for each day.

@@ -6,7 +6,7 @@ use paneward_engine::{AgentKind, Location};
 
 use super::database::{has_signature, is_database};
 use super::environment::own_home;
-use super::listing::{Listing, Stored, list, list_projects, list_with_failures};
+use super::listing::{Listing, Stored, list, list_in_parallel, list_projects};
 use super::reading::read_header;
 use super::source::Source;
 use crate::Error;
@@ -60,14 +60,17 @@ impl Scope {
 
     /// For each store, the sessions whose id starts with `prefix`.
     pub(crate) fn list(&self, prefix: &str) -> impl Iterator<Item = Result<Vec<Stored>, Error>> {
-        self.listings(prefix).map(|listing| Ok(listing?.sessions))
+        self.stores().into_iter().map(move |(agent, store)| match self.root {
+            Some(_) => Ok(list_projects(agent, store.path(), prefix).sessions),
+            None => list(agent, store.path(), prefix),
+        })
     }
 
-    /// Like [`Self::list`], with the directories that cannot be listed.
-    pub(crate) fn listings(&self, prefix: &str) -> impl Iterator<Item = Result<Listing, Error>> {
+    /// For each store, every session and the directories that cannot be listed.
+    pub(crate) fn list_all(&self) -> impl Iterator<Item = Result<Listing, Error>> {
         self.stores().into_iter().map(move |(agent, store)| match self.root {
-            Some(_) => Ok(list_projects(agent, store.path(), prefix)),
-            None => list_with_failures(agent, store.path(), prefix),
+            Some(_) => Ok(list_projects(agent, store.path(), "")),
+            None => list_in_parallel(agent, store.path(), ""),
         })
     }
 

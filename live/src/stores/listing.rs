@@ -8,7 +8,7 @@ use paneward_engine::agents::{self, Layout, Queries, Store};
 use paneward_engine::{AgentKind, Fact, Location, SessionId, Time};
 
 use super::database::Database;
-use super::files::{self, real};
+use super::files::{self, OnUnlistable, real};
 use super::reading::read_header;
 use super::source::Source;
 use crate::Error;
@@ -86,6 +86,17 @@ pub(super) fn list(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Ve
 
 /// Like [`list`], for a caller that draws a conclusion from a session's absence.
 pub(crate) fn list_with_failures(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Listing, Error> {
+    list_with(agent, home, prefix, files::sessions_reporting)
+}
+
+/// Like [`list_with_failures`], on all cores.
+pub(super) fn list_in_parallel(agent: AgentKind, home: &Utf8Path, prefix: &str) -> Result<Listing, Error> {
+    list_with(agent, home, prefix, files::sessions_in_parallel)
+}
+
+type FolderLister = fn(&dyn Layout, &[Utf8PathBuf], &str, OnUnlistable) -> Vec<(SessionId, Vec<Utf8PathBuf>)>;
+
+fn list_with(agent: AgentKind, home: &Utf8Path, prefix: &str, list_folders: FolderLister) -> Result<Listing, Error> {
     let mut listing = Listing::default();
     let Some(profile) = agents::profile(agent) else { return Ok(listing) };
     match profile.store() {
@@ -95,8 +106,7 @@ pub(crate) fn list_with_failures(agent: AgentKind, home: &Utf8Path, prefix: &str
                 files::log_unlistable(directory, error);
             };
             let folders = files::folders(layout, home, &mut on_unlistable);
-            listing.sessions =
-                to_stored(agent, files::sessions_reporting(layout, &folders, prefix, &mut on_unlistable));
+            listing.sessions = to_stored(agent, list_folders(layout, &folders, prefix, &mut on_unlistable));
         }
         Store::Database(queries) => {
             listing.sessions = list_database(agent, queries, home, prefix).map_err(Error::database(home))?;
