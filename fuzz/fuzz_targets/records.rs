@@ -5,7 +5,7 @@
 
 use paneward_engine::agents::{self, Agent, read_registry};
 use paneward_engine::formats::scan::{Context, Scanner};
-use paneward_engine::formats::search::{Grams, Matcher, Reach, Term, TextClass, gram_tokens};
+use paneward_engine::formats::search::{Grams, Matcher, Reach, Source, Term, TextClass, gram_tokens};
 use paneward_engine::formats::transcript::Sections;
 use paneward_engine::formats::usage::UsageLog;
 use paneward_engine::formats::writes::{WriteContext, WriteReader};
@@ -58,7 +58,7 @@ fn check_reading(agent: &'static dyn Agent, log: &[u8]) {
     let mut tape = Tape::new(32);
     for line in log.split(|byte| *byte == b'\n') {
         let Some(record) = tape.parse(line) else { continue };
-        matcher.take_record(agent, record);
+        matcher.take_record(agent, record, Source::Transcript);
         grams.add_record(agent, record);
         sections.take(0, record, &mut drop);
         if let Some(meter) = agent.meter() {

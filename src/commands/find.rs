@@ -171,7 +171,7 @@ fn print_rows(found: &[Found], terms: &[Term]) -> io::Result<()> {
     Ok(())
 }
 
-fn id_to_show(description: &Description) -> String {
+pub fn id_to_show(description: &Description) -> String {
     match description.session() {
         // A sub-agent's id may start as its parent's does, so it is shown whole.
         Some(session) if description.about.is_child => session.to_string(),

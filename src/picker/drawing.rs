@@ -12,9 +12,9 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, TableState, Wrap};
 
-use super::model::{Model, target_of};
+use super::model::Model;
 use super::workers::PreviewLine;
-use crate::commands::find::pieces;
+use crate::commands::find::{id_to_show, pieces};
 use crate::output;
 
 pub fn draw(model: &Model, table: &mut TableState, frame: &mut Frame) {
@@ -70,7 +70,7 @@ fn marked<'a>(text: &'a str, terms: &[Term]) -> Line<'a> {
 }
 
 fn draw_preview(model: &Model, found: &Found, frame: &mut Frame, area: Rect) {
-    let title = format!("{}  {} ", target_of(found), found.description.about.title().unwrap_or_default());
+    let title = format!("{}  {} ", id_to_show(&found.description), found.description.about.title().unwrap_or_default());
     let block = Block::new().borders(Borders::TOP).title(safe(&title).into_owned());
     let inner = block.inner(area);
     frame.render_widget(block, area);

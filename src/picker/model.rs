@@ -26,7 +26,7 @@ impl<'a> Model<'a> {
     pub fn new(options: &'a Search) -> Self {
         let mut model = Self {
             options,
-            query: options.words.join(" "),
+            query: options.words.iter().map(|word| quote_phrase(word)).collect::<Vec<_>>().join(" "),
             results: Results::default(),
             has_more: false,
             selected: 0,
@@ -43,7 +43,7 @@ impl<'a> Model<'a> {
         change(&mut self.query);
         self.query =
             self.query.chars().take(MAX_QUERY_CHARS).map(|it| if it.is_control() { ' ' } else { it }).collect();
-        let (scope, search) = (scope(&self.options.stores), search_for(self.options, self.query.split_whitespace()));
+        let (scope, search) = (scope(&self.options.stores), search_for(self.options, words_of(&self.query)));
         self.searcher.ask(move |counters| workers::search(&scope, search, counters));
     }
 
@@ -86,8 +86,28 @@ impl<'a> Model<'a> {
     }
 }
 
-/// What names the conversation to `show` and `resume`.
+/// What names the conversation to `show` and `resume`. Only its path tells it from another with its id.
 pub fn target_of(found: &Found) -> String {
     let description = &found.description;
-    description.session().map_or_else(|| description.transcript.entry.to_string(), |session| session.to_string())
+    match description.session() {
+        Some(session) if description.is_only_copy || description.transcript.is_in_database() => session.to_string(),
+        _ => description.transcript.entry.to_string(),
+    }
+}
+
+fn quote_phrase(word: &str) -> String {
+    if word.contains(' ') { format!("\"{word}\"") } else { word.to_owned() }
+}
+
+/// What stands between double quotes is one word.
+fn words_of(query: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for (position, stretch) in query.split('"').enumerate() {
+        if position % 2 == 0 {
+            words.extend(stretch.split_whitespace());
+        } else if !stretch.is_empty() {
+            words.push(stretch);
+        }
+    }
+    words
 }

@@ -117,6 +117,11 @@ pub trait Layout: Sync {
         None
     }
 
+    /// The directory with the output of tools that was too long for the transcript, as files of text.
+    fn tool_output_directory(&self, _entry: &Utf8Path) -> Option<Utf8PathBuf> {
+        None
+    }
+
     /// A file, and its contents, that must exist before the agent resumes an entry which was moved to the folder of
     /// `directory`.
     fn directory_marker(&self, _entry: &Utf8Path, _directory: &Utf8Path) -> Option<(Utf8PathBuf, String)> {

@@ -28,8 +28,8 @@ impl OpenCopy {
         &self.unpacked.transcript
     }
 
-    pub(crate) fn side_logs(&self) -> &[Utf8PathBuf] {
-        &self.unpacked.side_logs
+    pub(crate) fn child_logs(&self) -> &[Utf8PathBuf] {
+        &self.unpacked.child_logs
     }
 }
 
@@ -69,7 +69,11 @@ impl CopiedSession {
     fn open_with(&self, unpack: fn(&CopyFile) -> io::Result<Unpacked>) -> Result<Option<OpenCopy>, Error> {
         let folder = &self.0;
         let _lock = folder.lock()?;
-        let Some(copy) = folder.read(Version::Current)? else { return Ok(None) };
+        let Some(copy) = folder.read(Version::Current)? else {
+            let unusable =
+                || Error::failed(format!("the copy {} holds nothing", self.path()), "`paneward forget` removes it");
+            return if self.path().exists() { Err(unusable()) } else { Ok(None) };
+        };
         let unpacked = unpack(&copy).map_err(folder.cannot("unpack"))?;
         if !unpacked.transcript.path().exists() {
             return Ok(None);

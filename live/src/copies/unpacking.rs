@@ -20,8 +20,8 @@ pub(super) const UNPACKED_PREFIX: &str = "unpacked-";
 /// A session whose files are removed when this is dropped.
 pub(super) struct Unpacked {
     pub transcript: Transcript,
-    /// The logs that were unpacked beside the session's own.
-    pub side_logs: Vec<Utf8PathBuf>,
+    /// The logs of sub-agents that are sessions of their own, if they were unpacked.
+    pub child_logs: Vec<Utf8PathBuf>,
     _directory: TempDir,
 }
 
@@ -47,7 +47,7 @@ impl Unpacked {
     pub(super) fn empty(copy: &CopyFile) -> io::Result<Self> {
         let directory = tempfile::Builder::new().prefix(UNPACKED_PREFIX).tempdir_in(copy.directory())?;
         let home = Utf8PathBuf::try_from(directory.path().join("home")).map_err(io::Error::other)?;
-        Ok(Self { transcript: copy.subject().transcript_in(&home)?, side_logs: Vec::new(), _directory: directory })
+        Ok(Self { transcript: copy.subject().transcript_in(&home)?, child_logs: Vec::new(), _directory: directory })
     }
 
     /// Has the messages and the metadata, and no more than `max_bytes` of each file.
@@ -55,7 +55,7 @@ impl Unpacked {
         Self::unpack(copy, max_bytes, false)
     }
 
-    /// Has the session's other logs too, and those of its sub-agents.
+    /// Has the session's other logs too, those of its sub-agents, and the output of its tools.
     pub(super) fn with_logs(copy: &CopyFile) -> io::Result<Self> {
         Self::unpack(copy, u64::MAX, true)
     }
@@ -74,11 +74,13 @@ impl Unpacked {
         let transcript = &unpacked.transcript;
         let home =
             transcript.entry.ancestors().nth(copy.subject().entry.components().count()).unwrap_or(&transcript.entry);
+        let tool_outputs = transcript.layout().and_then(|layout| layout.tool_output_directory(&transcript.entry));
         for (name, info) in copy.infos() {
             let path = home.join(&info.folder).join(name);
-            let is_log = wants_logs && matches!(info.kind, Kind::Log | Kind::ChildLog);
-            if is_log && path != transcript.log() {
-                unpacked.side_logs.push(path.clone());
+            let is_tool_output = tool_outputs.as_ref().is_some_and(|directory| path.starts_with(directory));
+            let is_log = wants_logs && (is_tool_output || matches!(info.kind, Kind::Log | Kind::ChildLog));
+            if is_log && info.kind == Kind::ChildLog {
+                unpacked.child_logs.push(path.clone());
             }
             if is_log || info.kind.is_history() || info.kind == Kind::Base || transcript.metadata() == Some(&path) {
                 fs::create_dir_all(path.parent().unwrap_or(home))?;

@@ -1,5 +1,6 @@
 //! Listing the conversations in the agents' stores and in paneward's copies, and telling when one has changed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::io;
@@ -10,11 +11,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{AgentKind, SessionId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::logs::{Holds, Log, own_logs, sub_agent_logs};
+use super::logs::{Holds, Log, add_side_logs, own_logs};
 use super::progress::Progress;
 use crate::clock::from_system;
 use crate::copies::{CopiedSession, OpenCopy};
-use crate::stores::{Scope, Stored, files};
+use crate::stores::{Scope, Stored, files, with_database};
 use crate::transcripts::{Description, Transcript};
 use crate::{Error, StateDir};
 
@@ -33,15 +34,35 @@ pub(super) enum Conversation {
 pub(super) struct Opened {
     pub transcript: Transcript,
     pub logs: Vec<Log>,
+    pub sub_agents_in_rows: Vec<Transcript>,
+    /// Why there may be further logs.
+    pub unlisted: Option<Error>,
     pub copy: Option<OpenCopy>,
+}
+
+impl Opened {
+    /// A copy has the sub-agents that were sessions of their own in the agent's store.
+    fn add_copied_sub_agents(&mut self) -> Result<(), Error> {
+        let Some(copy) = &self.copy else { return Ok(()) };
+        self.logs.extend(copy.child_logs().iter().map(|path| Log { path: path.clone(), holds: Holds::SubAgent }));
+        let transcript = &self.transcript;
+        with_database(Some(transcript.agent), &transcript.entry, |database| {
+            let others = database
+                .sessions("", None)?
+                .into_iter()
+                .filter(|row| transcript.session.as_ref() != Some(&row.session));
+            self.sub_agents_in_rows = others.map(|row| transcript.sibling(&transcript.entry, &row.session)).collect();
+            Ok(())
+        })
+    }
 }
 
 /// Which of a conversation's files are meant.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Extent {
-    /// Those with its own messages.
-    Messages,
-    /// Those with its usage too, and the logs of its sub-agents.
+    /// Its transcript and its log.
+    Own,
+    /// The logs of its sub-agents too, and the output of its tools.
     Everything,
 }
 
@@ -128,36 +149,37 @@ impl Conversation {
     /// Calls `read` while the start of the conversation can be read. `None` for a copy that is no conversation of its own.
     pub(super) fn describe<T>(&self, read: impl FnOnce(Description) -> Result<T, Error>) -> Result<Option<T>, Error> {
         match self {
-            Self::Stored(stored) => Transcript::of(stored).map(|found| read(found.describe()?)).transpose(),
+            Self::Stored(stored) => {
+                Transcript::of(stored).map(|found| read(describe_from_first_part(found)?)).transpose()
+            }
             Self::Copied(copy) => {
                 let Some(copy) = copy.open_start()?.filter(|copy| !copy.has_original) else { return Ok(None) };
-                read(copy.transcript().clone().describe()?).map(Some)
+                read(describe_from_first_part(copy.transcript().clone())?).map(Some)
             }
         }
     }
 
     /// `None` for a copy without messages.
     pub(super) fn open(&self, extent: Extent) -> Result<Option<Opened>, Error> {
-        let mut opened = match self {
+        let (transcript, entries, copy) = match self {
             Self::Stored(stored) => {
                 let Some(transcript) = Transcript::of(stored) else { return Ok(None) };
-                let mut logs = own_logs(&transcript, &stored.paths);
-                if extent == Extent::Everything {
-                    logs.extend(sub_agent_logs(&transcript)?);
-                }
-                Opened { transcript, logs, copy: None }
+                (transcript, Cow::from(&stored.paths), None)
             }
             Self::Copied(copy) => {
                 let Some(copy) = copy.open()? else { return Ok(None) };
                 let transcript = copy.transcript().clone();
-                let mut entries: Vec<_> = transcript.earlier_parts().into_iter().map(|part| part.entry).collect();
-                entries.push(transcript.entry.clone());
-                let mut logs = own_logs(&transcript, &entries);
-                logs.extend(copy.side_logs().iter().map(|path| Log { path: path.clone(), holds: Holds::SubAgent }));
-                Opened { transcript, logs, copy: Some(copy) }
+                let parts = transcript.earlier_parts().into_iter().map(|part| part.entry);
+                let entries = parts.chain([transcript.entry.clone()]).collect();
+                (transcript, entries, Some(copy))
             }
         };
-        opened.logs.retain(|log| extent == Extent::Everything || log.holds.has_own_messages());
+        let logs = own_logs(&transcript, &entries);
+        let mut opened = Opened { transcript, logs, sub_agents_in_rows: Vec::new(), unlisted: None, copy };
+        if extent == Extent::Everything {
+            opened.unlisted = add_side_logs(&opened.transcript, &mut opened.logs).err();
+            opened.add_copied_sub_agents()?;
+        }
         Ok(Some(opened))
     }
 
@@ -166,10 +188,21 @@ impl Conversation {
     /// Rows of a database have no stamp, since only reading them all would show that none has changed.
     pub(super) fn stamp(&self, extent: Extent) -> Option<Stamped> {
         let stamped = match self {
-            Self::Stored(_) => stamp_of(self.open(extent).ok()??.logs.iter().map(|log| log.path.as_path())),
+            Self::Stored(_) => {
+                let opened = self.open(extent).ok()?.filter(|opened| opened.unlisted.is_none())?;
+                stamp_of(opened.logs.iter().map(|log| log.path.as_path()))
+            }
             Self::Copied(copy) => stamp_of([copy.path().as_path()]),
         };
         stamped.ok().filter(|stamped| stamped.bytes > 0)
+    }
+}
+
+/// A session that its agent has rewound goes on in another file, and began in its first.
+fn describe_from_first_part(transcript: Transcript) -> Result<Description, Error> {
+    match transcript.earlier_parts().into_iter().next() {
+        Some(first) => Ok(Description { transcript, ..first.describe()?.complete() }),
+        None => transcript.describe(),
     }
 }
 

@@ -57,7 +57,7 @@ pub fn find(scope: &Scope, search: &Search, progress: &dyn Progress) -> Result<(
     if search.filter.is_empty() && !search.terms.is_empty() {
         candidates = without_unmatched_texts(candidates, search.limit, &scanner, progress);
     }
-    let mut described = describe(candidates, &search.filter, progress);
+    let mut described = describe(candidates, search, progress);
     described.sort_by_key(|(_conversation, description)| Reverse(description.created));
     let mut found = read_until_enough(described, search, &scanner, progress);
     name_panes(&mut found);
@@ -99,8 +99,8 @@ fn without_unmatched_texts<'a>(
         progress.step();
         if matches.load(Ordering::Relaxed) < enough && !progress.is_cancelled() {
             // One that cannot be read is kept, and reported later.
-            if let Ok(Some(opened)) = conversation.open(scanner.extent())
-                && let Ok(None) = scanner.scan(&opened)
+            if let Ok(Some(mut opened)) = conversation.open(scanner.extent())
+                && let Ok(None) = scanner.scan(&mut opened)
             {
                 return None;
             }
@@ -116,12 +116,14 @@ fn without_unmatched_texts<'a>(
 /// Keeps those that pass the filter.
 fn describe<'a>(
     candidates: Vec<&'a Conversation>,
-    filter: &Filter,
+    search: &Search,
     progress: &dyn Progress,
 ) -> Vec<(&'a Conversation, Description)> {
     let keep_if_matching = |description: Description| {
-        let is_match =
-            filter.has_time(description.created) && filter.has_project_of(&description) && has_history(&description)?;
+        // A conversation that has a word is worth listing, even if there is nothing to resume.
+        let is_match = search.filter.has_time(description.created)
+            && search.filter.has_project_of(&description)
+            && (!search.terms.is_empty() || has_history(&description)?);
         Ok(is_match.then_some(description))
     };
     progress.expect(candidates.len());
@@ -165,8 +167,8 @@ fn read(
     search: &Search,
     scanner: &Scanner,
 ) -> Result<Option<Found>, Error> {
-    let Some(opened) = conversation.open(scanner.extent())? else { return Ok(None) };
-    let snippet = scanner.scan(&opened)?;
+    let Some(mut opened) = conversation.open(scanner.extent())? else { return Ok(None) };
+    let snippet = scanner.scan(&mut opened)?;
     if snippet.is_none() && !search.terms.is_empty() {
         return Ok(None);
     }

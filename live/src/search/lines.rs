@@ -3,12 +3,13 @@
 use std::ops::ControlFlow;
 
 use camino::Utf8Path;
+use memchr::memchr;
 use paneward_engine::json::{Json, Line, Lines, Tape};
 use paneward_support::text::count;
 
 use crate::Error;
 use crate::stores::RecordSink;
-use crate::transcripts::JSON_DEPTH;
+use crate::transcripts::{JSON_DEPTH, Transcript};
 
 /// What takes the lines of one log.
 pub(super) trait LineReader {
@@ -18,10 +19,13 @@ pub(super) trait LineReader {
     /// `line` counts from 1.
     fn take_record(&mut self, record: Json, line: u64);
 
-    /// Takes a line that is no JSON, and returns whether the log may have such lines.
-    fn take_text(&mut self, _text: &str) -> bool {
+    /// Whether the log may have lines that are no JSON. Otherwise they are damage.
+    fn is_plain_text(&self) -> bool {
         false
     }
+
+    /// Takes such a line.
+    fn take_text(&mut self, _text: &str) {}
 
     fn is_done(&self) -> bool {
         false
@@ -47,7 +51,29 @@ pub(super) fn read_lines(
     }
 }
 
+/// Like [`read_lines`], for a session in a database.
+pub(super) fn read_rows(transcript: &Transcript, reader: &mut impl LineReader) -> Result<(), Error> {
+    let mut damaged_rows = 0;
+    let stream = |sink: RecordSink| {
+        transcript.stream(&mut |row| {
+            // The query for the history gives null for data that does not parse.
+            damaged_rows += u64::from(row.ends_with(b"\"data\":null}\n"));
+            sink(row)
+        })
+    };
+    read_lines(transcript.path(), stream, reader)?;
+    if damaged_rows == 0 || reader.is_done() {
+        return Ok(());
+    }
+    Err(damaged_rows_error(transcript.path(), damaged_rows))
+}
+
+pub(super) fn damaged_rows_error(database: &Utf8Path, rows: u64) -> Error {
+    Error::failed(format!("{database} has {}", count(rows, "damaged row")), "see `paneward find --status broken`")
+}
+
 enum Fault {
+    Zeroed { line: u64 },
     TooLong { line: u64 },
     Damaged { line: u64 },
 }
@@ -56,6 +82,9 @@ impl Fault {
     fn explain(&self, path: &Utf8Path, faults: u64) -> Error {
         let (mut problem, hint) = match self {
             Self::TooLong { line } => (format!("line {line} of {path} is longer than 64 MiB"), "read it with grep"),
+            Self::Zeroed { line } => {
+                (format!("line {line} of {path} has been zeroed"), "`paneward recover` may have it")
+            }
             Self::Damaged { line } => (format!("line {line} of {path} is damaged"), "see `paneward diagnose`"),
         };
         if faults > 1 {
@@ -84,6 +113,10 @@ impl Parser {
             return;
         }
         let Some(content) = line.content() else { return self.note(Fault::TooLong { line: line.number }) };
+        // A power cut leaves zeros, in place of lines that may have mattered.
+        if memchr(0, content).is_some() && !reader.is_plain_text() {
+            self.note(Fault::Zeroed { line: line.number });
+        }
         if content.is_empty() || !reader.wants(content) {
             return;
         }
@@ -95,7 +128,9 @@ impl Parser {
         for stretch in text.split('\0').filter(|stretch| !stretch.is_empty()) {
             if let Some(record) = self.tape.parse(stretch.as_bytes()).filter(|record| record.is_object()) {
                 reader.take_record(record, line.number);
-            } else if !reader.take_text(stretch) && is_ended {
+            } else if reader.is_plain_text() {
+                reader.take_text(stretch);
+            } else if is_ended && !text.contains('\0') {
                 self.note(Fault::Damaged { line: line.number });
             }
         }

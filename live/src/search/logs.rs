@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::agents::Agent;
+use paneward_engine::formats::search::Source;
 
 use super::lines::{LineReader, read_lines};
 use crate::Error;
@@ -13,16 +14,27 @@ const MAX_DEPTH: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Holds {
+    /// The transcript of an agent that keeps a log of events beside it.
     Messages,
-    /// The log of an agent that keeps its messages in another file.
-    Usage,
-    MessagesAndUsage,
+    Events,
+    MessagesAndEvents,
     SubAgent,
+    /// The output of one call to a tool, as text.
+    ToolOutput,
 }
 
 impl Holds {
-    pub(super) fn has_own_messages(self) -> bool {
-        matches!(self, Self::Messages | Self::MessagesAndUsage)
+    pub(super) fn source(self) -> Source {
+        match self {
+            Self::Messages | Self::MessagesAndEvents => Source::Transcript,
+            Self::Events => Source::Events,
+            Self::SubAgent | Self::ToolOutput => Source::Tool,
+        }
+    }
+
+    /// Whether paneward knows no more of such a file than that it has lines.
+    pub(super) fn is_plain_text(self, agent: &dyn Agent) -> bool {
+        self == Self::ToolOutput || (self == Self::Messages && has_plain_transcript(agent))
     }
 }
 
@@ -52,42 +64,45 @@ pub(super) fn own_logs(transcript: &Transcript, entries: &[Utf8PathBuf]) -> Vec<
         match files.history {
             Some(history) if history != files.log => {
                 logs.push(Log { path: history, holds: Holds::Messages });
-                logs.push(Log { path: files.log, holds: Holds::Usage });
+                logs.push(Log { path: files.log, holds: Holds::Events });
             }
-            _ => logs.push(Log { path: files.log, holds: Holds::MessagesAndUsage }),
+            _ => logs.push(Log { path: files.log, holds: Holds::MessagesAndEvents }),
         }
     }
     logs
 }
 
-/// The logs of sub-agents that are no sessions of their own.
-pub(super) fn sub_agent_logs(transcript: &Transcript) -> Result<Vec<Log>, Error> {
-    let (Some(layout), Some(session)) = (transcript.layout(), &transcript.session) else { return Ok(Vec::new()) };
-    let mut logs = Vec::new();
-    if let Some(directory) = layout.sub_agent_directory(&transcript.entry, session) {
-        collect_logs(&directory, MAX_DEPTH, &mut logs)?;
-    }
-    Ok(logs)
-}
-
-fn collect_logs(directory: &Utf8Path, depth_left: usize, logs: &mut Vec<Log>) -> Result<(), Error> {
-    let mut failure = None;
-    let mut paths = files::list_directory(directory, &mut |_directory, error| failure = Some(error));
-    if let Some(error) = failure {
-        return Err(Error::io(format!("list {directory}"))(error));
-    }
-    paths.sort();
-    for path in paths {
-        if path.extension() == Some("jsonl") {
-            logs.push(Log { path, holds: Holds::SubAgent });
-        } else if path.extension().is_none() && depth_left > 0 {
-            collect_logs(&path, depth_left - 1, logs)?;
+/// Adds the output of tools, and the logs of sub-agents that are no sessions of their own. Fails after adding the rest.
+pub(super) fn add_side_logs(transcript: &Transcript, logs: &mut Vec<Log>) -> Result<(), Error> {
+    let (Some(layout), Some(session)) = (transcript.layout(), &transcript.session) else { return Ok(()) };
+    let mut result = Ok(());
+    for (directory, holds) in [
+        (layout.sub_agent_directory(&transcript.entry, session), Holds::SubAgent),
+        (layout.tool_output_directory(&transcript.entry), Holds::ToolOutput),
+    ] {
+        if let Some(directory) = directory {
+            result = result.and(collect_logs(&directory, holds, MAX_DEPTH, logs));
         }
     }
-    Ok(())
+    result
 }
 
-/// Whether paneward knows no more of the agent's transcript than that it has lines.
-pub(super) fn is_plain_text(agent: &dyn Agent) -> bool {
+fn collect_logs(directory: &Utf8Path, holds: Holds, depth_left: usize, logs: &mut Vec<Log>) -> Result<(), Error> {
+    let mut result = Ok(());
+    let mut paths = files::list_directory(directory, &mut |_directory, error| {
+        result = Err(Error::io(format!("list {directory}"))(error))
+    });
+    paths.sort();
+    for path in paths {
+        match (holds, path.extension()) {
+            (Holds::SubAgent, Some("jsonl")) | (Holds::ToolOutput, Some("txt")) => logs.push(Log { path, holds }),
+            (_, None) if depth_left > 0 => result = result.and(collect_logs(&path, holds, depth_left - 1, logs)),
+            _ => {}
+        }
+    }
+    result
+}
+
+pub(super) fn has_plain_transcript(agent: &dyn Agent) -> bool {
     agent.repair().is_some_and(|repair| repair.is_plain_text())
 }

@@ -9,7 +9,7 @@ use paneward_engine::json::{Json, Tape};
 use paneward_engine::{AgentKind, agents};
 
 use super::catalog::{Conversation, Extent, Opened};
-use super::lines::LineReader;
+use super::lines::{LineReader, damaged_rows_error};
 use super::logs::Holds;
 use crate::Error;
 use crate::stores::with_database;
@@ -25,7 +25,12 @@ pub(super) struct CallReader {
 impl CallReader {
     /// `None` if the agent has no meter, or the log no usage.
     pub(super) fn new(agent: AgentKind, holds: Holds) -> Option<Self> {
-        let meter = agents::profile(agent)?.meter().filter(|_| holds != Holds::Messages)?;
+        let meter = agents::profile(agent)?.meter()?;
+        match holds {
+            Holds::Messages | Holds::ToolOutput => return None,
+            Holds::SubAgent if meter.logs_sub_agents_calls() => return None,
+            Holds::SubAgent | Holds::Events | Holds::MessagesAndEvents => {}
+        }
         let marks = meter.marks().iter().map(|mark| Finder::new(*mark)).collect();
         Some(Self { meter, marks, log: UsageLog::default() })
     }
@@ -47,10 +52,11 @@ impl LineReader for CallReader {
 
 /// The calls in all that can be read of a conversation in files or in a copy.
 pub(super) fn read_calls(conversation: &Conversation, on_error: &mut dyn FnMut(Error)) -> Vec<ModelCall> {
-    let Some(opened) = conversation.open(Extent::Everything).map_err(&mut *on_error).ok().flatten() else {
+    let Some(mut opened) = conversation.open(Extent::Everything).map_err(&mut *on_error).ok().flatten() else {
         return Vec::new();
     };
-    let mut calls = read_copied_rows(&opened).map_err(&mut *on_error).unwrap_or_default();
+    opened.unlisted.take().into_iter().for_each(&mut *on_error);
+    let mut calls = read_copied_rows(&opened, on_error);
     for log in &opened.logs {
         if let Some(mut reader) = CallReader::new(conversation.agent(), log.holds) {
             log.read(&mut reader).unwrap_or_else(&mut *on_error);
@@ -61,24 +67,32 @@ pub(super) fn read_calls(conversation: &Conversation, on_error: &mut dyn FnMut(E
 }
 
 /// The calls in a copy of rows, which has only one session and its sub-agents. Any other conversation has none.
-pub(super) fn read_copied_rows(opened: &Opened) -> Result<Vec<ModelCall>, Error> {
+pub(super) fn read_copied_rows(opened: &Opened, on_error: &mut dyn FnMut(Error)) -> Vec<ModelCall> {
     let transcript = &opened.transcript;
     if opened.copy.is_none() || !transcript.is_in_database() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
-    Ok(read_database(transcript.agent, &transcript.entry)?.into_values().flatten().collect())
+    read_database(transcript.agent, &transcript.entry, on_error).into_values().flatten().collect()
 }
 
-/// The calls of each session in a database.
-pub(super) fn read_database(agent: AgentKind, path: &Utf8Path) -> Result<BTreeMap<String, Vec<ModelCall>>, Error> {
-    let Some(meter) = agents::profile(agent).and_then(|profile| profile.meter()) else { return Ok(BTreeMap::new()) };
+/// The calls of each session in all that can be read of a database.
+pub(super) fn read_database(
+    agent: AgentKind,
+    path: &Utf8Path,
+    on_error: &mut dyn FnMut(Error),
+) -> BTreeMap<String, Vec<ModelCall>> {
+    let Some(meter) = agents::profile(agent).and_then(|profile| profile.meter()) else { return BTreeMap::new() };
     let mut sessions: BTreeMap<String, UsageLog> = BTreeMap::new();
     let mut tape = Tape::new(JSON_DEPTH);
-    let mut visit = |session: &str, data: &[u8]| {
-        if let Some(message) = tape.parse(data) {
-            meter.read_usage(message, sessions.entry(session.to_owned()).or_default());
-        }
+    let mut damaged_rows = 0;
+    let mut visit = |session: &str, data: &[u8]| match tape.parse(data) {
+        Some(message) => meter.read_usage(message, sessions.entry(session.to_owned()).or_default()),
+        None => damaged_rows += 1,
     };
-    with_database(Some(agent), path, |database| database.all_messages(&mut visit))?;
-    Ok(sessions.into_iter().map(|(session, log)| (session, log.calls)).collect())
+    match with_database(Some(agent), path, |database| database.all_messages(&mut visit)) {
+        Err(error) => on_error(error),
+        Ok(()) if damaged_rows > 0 => on_error(damaged_rows_error(path, damaged_rows)),
+        Ok(()) => {}
+    }
+    sessions.into_iter().map(|(session, log)| (session, log.calls)).collect()
 }

@@ -10,8 +10,8 @@ use paneward_engine::json::Json;
 use regex::bytes::Regex;
 
 use super::catalog::{Extent, Opened};
-use super::lines::{LineReader, read_lines};
-use super::logs::{Holds, is_plain_text};
+use super::lines::{LineReader, read_rows};
+use super::logs::Holds;
 use crate::Error;
 use crate::stores::with_database;
 
@@ -33,26 +33,26 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn extent(&self) -> Extent {
-        if self.terms.iter().any(|term| term.reach == Reach::SaidAndTools) {
-            Extent::Everything
-        } else {
-            Extent::Messages
-        }
+        if self.terms.iter().any(|term| term.reach == Reach::SaidAndTools) { Extent::Everything } else { Extent::Own }
     }
 
     /// A snippet, if the conversation has every term. Fails if a part that cannot be read may have the missing ones.
-    pub(super) fn scan(&self, opened: &Opened) -> Result<Option<String>, Error> {
-        let transcript = &opened.transcript;
+    pub(super) fn scan(&self, opened: &mut Opened) -> Result<Option<String>, Error> {
+        let agent = opened.transcript.profile;
         let mut reader =
-            TermReader { scanner: self, agent: transcript.profile, matcher: Matcher::new(self.terms), is_own: true };
-        let mut result = Ok(());
-        if transcript.is_in_database() {
-            result = read_lines(transcript.path(), |sink| transcript.stream(sink), &mut reader);
+            TermReader { scanner: self, agent, matcher: Matcher::new(self.terms), holds: Holds::MessagesAndEvents };
+        let mut result = opened.unlisted.take().map_or(Ok(()), Err);
+        if opened.transcript.is_in_database() {
+            result = result.and(read_rows(&opened.transcript, &mut reader));
         }
-        for log in opened.logs.iter().filter(|log| log.holds != Holds::Usage) {
-            if !reader.is_done() {
-                reader.is_own = log.holds.has_own_messages();
+        for log in &opened.logs {
+            if reader.turn_to(log.holds) {
                 result = result.and(log.read(&mut reader));
+            }
+        }
+        for sub_agent in &opened.sub_agents_in_rows {
+            if reader.turn_to(Holds::SubAgent) {
+                result = result.and(read_rows(sub_agent, &mut reader));
             }
         }
         if reader.is_done() { Ok(reader.matcher.into_snippet()) } else { result.map(|()| None) }
@@ -77,8 +77,16 @@ struct TermReader<'a> {
     scanner: &'a Scanner<'a>,
     agent: &'static dyn Agent,
     matcher: Matcher<'a>,
-    /// The log is the conversation's own, and not a sub-agent's.
-    is_own: bool,
+    /// What the log holds that is being read.
+    holds: Holds,
+}
+
+impl TermReader<'_> {
+    /// Prepares for another log, and returns whether a missing term is sought in that.
+    fn turn_to(&mut self, holds: Holds) -> bool {
+        self.holds = holds;
+        self.matcher.missing().any(|position| holds.source().is_within(self.scanner.terms[position].reach))
+    }
 }
 
 impl LineReader for TermReader<'_> {
@@ -87,20 +95,19 @@ impl LineReader for TermReader<'_> {
     }
 
     fn take_record(&mut self, record: Json, _line: u64) {
-        if !self.is_own {
-            self.matcher.take_sub_agents_record(self.agent, record);
-        } else if is_plain_text(self.agent) {
-            self.matcher.take_value(record);
+        if self.is_plain_text() {
+            self.matcher.take_value(record, self.holds.source());
         } else {
-            self.matcher.take_record(self.agent, record);
+            self.matcher.take_record(self.agent, record, self.holds.source());
         }
     }
 
-    fn take_text(&mut self, text: &str) -> bool {
-        if is_plain_text(self.agent) {
-            self.matcher.take_plain_text(text);
-        }
-        is_plain_text(self.agent)
+    fn is_plain_text(&self) -> bool {
+        self.holds.is_plain_text(self.agent)
+    }
+
+    fn take_text(&mut self, text: &str) {
+        self.matcher.take_plain_text(text, self.holds.source());
     }
 
     fn is_done(&self) -> bool {

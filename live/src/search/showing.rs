@@ -4,8 +4,8 @@ use camino::Utf8Path;
 use paneward_engine::formats::transcript::{Paragraph, PassageKind, Section, Sections, TurnStart};
 use paneward_engine::json::Json;
 
-use super::lines::{LineReader, read_lines};
-use super::logs::{Holds, Log, is_plain_text};
+use super::lines::{LineReader, read_lines, read_rows};
+use super::logs::{Holds, Log, has_plain_transcript};
 use crate::copies::{CopiedSession, OpenCopy};
 use crate::stores::{Scope, Source};
 use crate::transcripts::{self, Transcript};
@@ -78,7 +78,7 @@ impl Readable {
         let mut result = Ok(());
         let mut turns = 0;
         for part in self.parts() {
-            let is_plain_text = is_plain_text(part.profile);
+            let is_plain_text = has_plain_transcript(part.profile);
             let starts = if is_plain_text { Vec::new() } else { part.turn_starts()? };
             // The turns are positions in the log. A session that has lost its log still has its messages.
             let path = if starts.is_empty() { part.path() } else { part.log() };
@@ -97,6 +97,9 @@ impl Readable {
 }
 
 fn read_part(part: &Transcript, path: &Utf8Path, reader: &mut SectionReader) -> Result<(), Error> {
+    if part.is_in_database() {
+        return read_rows(part, reader);
+    }
     if path == part.path() {
         return read_lines(path, |sink| part.stream(sink), reader);
     }
@@ -135,12 +138,13 @@ impl LineReader for SectionReader<'_, '_> {
         self.sections.take(position, record, &mut |section| self.output.emit(section));
     }
 
-    fn take_text(&mut self, text: &str) -> bool {
-        if self.is_plain_text {
-            let line = Paragraph { kind: PassageKind::Line, tool: None, text: text.to_owned() };
-            self.output.emit(Section::Paragraph(line));
-        }
+    fn is_plain_text(&self) -> bool {
         self.is_plain_text
+    }
+
+    fn take_text(&mut self, text: &str) {
+        let line = Paragraph { kind: PassageKind::Line, tool: None, text: text.to_owned() };
+        self.output.emit(Section::Paragraph(line));
     }
 
     fn is_done(&self) -> bool {

@@ -86,11 +86,8 @@ fn read_missing(
     let mut databases = BTreeMap::new();
     for (conversation, calls) in conversations.iter().zip(&mut known) {
         if let Some(database) = conversation.database() {
-            let sessions = databases.entry(database).or_insert_with(|| {
-                read_database(conversation.agent(), database)
-                    .inspect_err(|error| progress.skip(error))
-                    .unwrap_or_default()
-            });
+            let read = || read_database(conversation.agent(), database, &mut |error| progress.skip(&error));
+            let sessions = databases.entry(database).or_insert_with(read);
             *calls = Some(sessions.remove(conversation.session().as_str()).unwrap_or_default());
         }
     }

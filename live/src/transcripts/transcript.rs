@@ -149,7 +149,7 @@ impl Transcript {
         }
     }
 
-    pub(crate) fn is_in_database(&self) -> bool {
+    pub fn is_in_database(&self) -> bool {
         self.layout().is_none()
     }
 

@@ -44,6 +44,7 @@ fn commands_steering_and_copies_of_the_history_are_shown_once_in_their_turns() {
         ("claude/custom-command", 0, &["/greet bob", "ok: Say hello to bob"][..]),
         ("claude/queued-mid-tool", 0, &["#bash sleep 4", "queued one", "ok: queued one"]),
         ("opencode/queued-prompt", 1, &["queued one", "ok: queued one"]),
+        ("amplifier/steered-prompt", 1, &["#sleep 4", "typed while busy", "ok: #sleep 4ok: typed while busy"]),
         ("gemini/compact", 3, &["figs", "ok: figs"]),
     ] {
         let rig = Rig::new();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{AGENTS, id, prompt, record, reply, tool_output};
-use crate::rig::{Rig, append, make_fifo, read};
+use crate::rig::{Rig, append, make_fifo, read, sample};
 
 #[test]
 fn words_match_at_their_start_in_any_case_and_script_with_the_index_and_without() {
@@ -17,6 +17,7 @@ fn words_match_at_their_start_in_any_case_and_script_with_the_index_and_without(
     let image = json!({"type": "image", "source": {"data": "zeppelin".repeat(50)}});
     rig.store(3, &[escaped, record(3, "user", json!({"content": [image]}))]);
     rig.write(rig.claude_transcript(&id(1)).with_extension("").join("subagents/agent-a.jsonl"), reply(1, "a blimp"));
+    rig.write(rig.claude_transcript(&id(2)).with_extension("").join("tool-results/t.txt"), "1\nballoon\n");
 
     for settings in ["[search]\nindex = false\n", ""] {
         rig.write_settings(settings);
@@ -44,6 +45,8 @@ fn words_match_at_their_start_in_any_case_and_script_with_the_index_and_without(
             (&["--keyword", "eppeli"], &[2]),
             (&["blimp"], &[]),
             (&["blimp", "move", "--tools"], &[1]),
+            (&["balloon"], &[]),
+            (&["balloon", "--tools"], &[2]),
             (&["content", "--tools"], &[]),
         ] {
             assert_eq!(rig.found(args), wanted, "{args:?} with {settings:?}");
@@ -109,6 +112,65 @@ fn what_cannot_be_read_is_named_and_counted_and_hides_nothing() {
         }
         rig.ok(&["index"]);
     }
+}
+
+#[test]
+fn what_agents_keep_in_unusual_places_is_found() {
+    for (recording, old, new, args) in [
+        ("amplifier/kill9-mid-tool", "", "", &["sleep"][..]),
+        ("claude/custom-command", "", "", &["/greet bob"]),
+        ("claude/queued-mid-tool", "ok: queued", "ok", &["--keyword", "queued"]),
+        ("claude/two-turns", "\"hello one", "\"<task-list>damson", &["damson"]),
+        ("codex/two-turns", "\"first prompt", "\"<my_spec>damson</my_spec>", &["damson"]),
+        ("codex/user-shell", "", "", &["--tools", "echo"]),
+        ("codex/tool-turn-direct", r#"\"echo hello"#, r#"\"cd /x\\npytest \\\"one"#, &["--tools", "pytest \"one"]),
+    ] {
+        let rig = Rig::new();
+        rig.store_sample(recording);
+        let path = rig.json(&["find"])[0]["path"].as_str().unwrap().to_owned();
+        if !old.is_empty() {
+            assert!(read(&path).contains(old), "{recording}");
+            rig.write(&path, read(&path).replace(old, new));
+        }
+        for _before_and_after_indexing in 0..2 {
+            assert_eq!(rig.json(&[&["find"], args].concat())[0]["path"], path, "{recording}");
+            rig.ok(&["index"]);
+        }
+    }
+}
+
+#[test]
+fn zeros_and_damaged_rows_are_named_by_every_command() {
+    let rig = Rig::new();
+    let path = rig.store(1, &[prompt(1, "hello"), "\0".repeat(300)]);
+    let database = rig.opencode_store("write-file");
+    let session: String = database.query_row("SELECT id FROM session", [], |row| row.get(0)).unwrap();
+    database
+        .execute_batch("UPDATE part SET data = '{\"zeppelin'; UPDATE message SET data = '{' WHERE rowid = 2")
+        .unwrap();
+    for _before_and_after_indexing in 0..2 {
+        for problem in [&format!("line 2 of {path} has been zeroed"), "damaged row"] {
+            rig.run(&["find", "zeppelin"]).assert_err(0, problem);
+            rig.run(&["usage"]).assert_err(1, problem);
+        }
+        rig.ok(&["index"]);
+    }
+    rig.run(&["show", &id(1)]).assert_err(1, "zeroed");
+    rig.run(&["show", &session]).assert_err(1, "damaged row");
+}
+
+#[test]
+fn a_rewound_codex_conversation_is_dated_and_searched_from_its_first_file() {
+    let rig = Rig::new();
+    rig.store_sample("codex/rewind-base");
+    let first = rig.json(&["find"])[0].clone();
+    rig.write(
+        first["path"].as_str().unwrap().replace(".jsonl", &format!("_{}.jsonl", id(2))),
+        sample("codex/rewind.jsonl"),
+    );
+    let rows = rig.json(&["find", "bravo", "#recall"]);
+    assert_eq!((&rows[0]["created"], &rows[0]["title"]), (&first["created"], &json!("alpha")));
+    assert_eq!(rig.json(&["show", &id(1), "--turn", "3"])["turns"][0]["messages"][0]["text"], "#recall");
 }
 
 #[test]

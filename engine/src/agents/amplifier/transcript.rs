@@ -39,6 +39,9 @@ impl Format for Amplifier {
 
     fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
         let [event, data, calls] = record.pick(["event", "data", "tool_calls"]);
+        if event.is("orchestrator:steering_injected") {
+            return emit(Passage::new(PassageKind::Prompt, data.get("content")));
+        }
         if event.is("tool:pre") {
             return emit(Passage::call(data.get("tool_name"), data.get("tool_input")));
         }

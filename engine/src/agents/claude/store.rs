@@ -38,6 +38,10 @@ impl Layout for Claude {
     fn sub_agent_directory(&self, entry: &Utf8Path, _session: &SessionId) -> Option<Utf8PathBuf> {
         Some(entry.with_extension("").join("subagents"))
     }
+
+    fn tool_output_directory(&self, entry: &Utf8Path) -> Option<Utf8PathBuf> {
+        Some(entry.with_extension("").join("tool-results"))
+    }
 }
 
 /// Names a directory's folder as Claude Code does. Claude Code is JavaScript, so it counts UTF-16 units.

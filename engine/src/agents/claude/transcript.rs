@@ -8,7 +8,7 @@ use crate::formats::transcript::{
 use crate::json::Json;
 
 /// How the texts start that Claude Code itself adds in the user's role.
-const ADDED_TEXT_PREFIXES: [&str; 4] = ["<command-", "<local-command-", "<task-", "[Request interrupted"];
+const ADDED_TEXT_PREFIXES: [&str; 4] = ["<command-", "<local-command-", "<task-notification>", "[Request interrupted"];
 
 fn is_typed_by_user(content: Json) -> bool {
     let Some(text) = text_of(content) else { return false };

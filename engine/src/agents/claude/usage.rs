@@ -24,7 +24,8 @@ impl Meter for Claude {
                 model: model.non_empty_text(),
                 tokens: tokens_of(usage),
                 cost: cost_of(cost),
-                is_copy: original.is_set() && original.raw() != record.get("sessionId").raw(),
+                is_copy: record.get("forkedFrom").is_set()
+                    || (original.is_set() && original.raw() != record.get("sessionId").raw()),
             });
         }
     }
@@ -54,8 +55,10 @@ fn tokens_of(usage: Json) -> Tokens {
 /// As it exits, Claude Code logs what each model has cost so far. What that has grown by is dated with the last reply.
 fn read_running_costs(record: Json, log: &mut UsageLog) {
     let [started, models] = record.pick(["startTime", "modelUsage"]);
-    // A fork carries on from its parent's cost, and does not say how much of its first total that is.
-    let includes_parents = log.running_costs.is_empty() && log.calls.iter().any(|call| call.is_copy);
+    // A fork may carry on its parent's count, and does not say how much of its first total is from that.
+    let is_in_count = |call: &ModelCall| call.at.map(|at| at.0) >= started.integer();
+    let includes_parents =
+        log.running_costs.is_empty() && log.calls.iter().any(|call| call.is_copy && is_in_count(call));
     for (name, usage) in models.members() {
         let (Some(model), Some(total)) = (name.non_empty_text(), cost_of(usage.get("costUSD"))) else { continue };
         let earlier = log.running_costs.entry((started.integer(), model.clone())).or_default();

@@ -1,7 +1,9 @@
 //! Reads the messages and the description of a Codex session.
 
 use super::Codex;
-use crate::formats::transcript::{About, Format, Message, Passage, Role, emit_message, keep_first, text_of};
+use crate::formats::transcript::{
+    About, Format, Message, Passage, PassageKind, Role, emit_blocks, emit_message, keep_first, text_of,
+};
 use crate::json::Json;
 
 /// Whether a text in the user's role is context that Codex has added, such as `<environment_context>`.
@@ -12,6 +14,23 @@ pub(super) fn is_injected(text: &str) -> bool {
     let Some(after_bracket) = text.strip_prefix('<') else { return false };
     let Some((tag, _)) = after_bracket.split_once('>') else { return false };
     tag.contains('_') && text.trim_end().ends_with(&format!("</{tag}>"))
+}
+
+/// Emits what the user has typed although it looks like injected context, and so is no message.
+fn emit_tagged_input<'a>(payload: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
+    let [kind, role, content, message, item] = payload.pick(["type", "role", "content", "message", "item"]);
+    if role.is("user") && text_of(content).is_some_and(|text| text.starts_with("<user_shell_command>")) {
+        return emit_blocks(content, PassageKind::Output, emit);
+    }
+    // Only what was typed has one of these events.
+    let typed = match kind.text().as_deref() {
+        Some("user_message") => message,
+        Some("item_completed") if item.get("type").is("UserMessage") => item.get("content"),
+        _ => return,
+    };
+    if text_of(typed).is_some_and(|text| is_injected(&text)) {
+        emit_blocks(typed, PassageKind::Prompt, emit);
+    }
 }
 
 impl Format for Codex {
@@ -41,8 +60,8 @@ impl Format for Codex {
     }
 
     fn passages<'a>(&self, record: Json<'a>, emit: &mut dyn FnMut(Passage<'a>)) {
-        let Some(message) = self.message(record) else { return };
         let payload = record.get("payload");
+        let Some(message) = self.message(record) else { return emit_tagged_input(payload, emit) };
         let [kind, name] = if payload.is_present() { payload } else { record }.pick(["type", "name"]);
         if kind.text().is_some_and(|kind| kind.ends_with("_call")) {
             emit(Passage::call(name, message.content));

@@ -33,6 +33,10 @@ impl Layout for Qwen {
         Some(format!("{session}.jsonl"))
     }
 
+    fn sub_agent_directory(&self, entry: &Utf8Path, session: &SessionId) -> Option<Utf8PathBuf> {
+        Some(entry.parent()?.with_file_name("subagents").join(session.as_str()))
+    }
+
     /// Qwen Code refuses a session whose first record names another directory, unless this file names the present one.
     /// Its own `/cd` relies on that too.
     fn directory_marker(&self, entry: &Utf8Path, directory: &Utf8Path) -> Option<(Utf8PathBuf, String)> {

@@ -34,6 +34,10 @@ impl Meter for Qwen {
         });
     }
 
+    fn logs_sub_agents_calls(&self) -> bool {
+        true
+    }
+
     fn read_context(&self, record: Json) -> Option<ContextReading> {
         let [subtype, usage, limit, payload] =
             record.pick(["subtype", "usageMetadata", "contextWindowSize", "systemPayload"]);

@@ -6,7 +6,8 @@
 use memchr::memmem;
 
 use super::folding::fold;
-use super::term::Term;
+use super::matcher::Source;
+use super::term::{Reach, Term};
 use super::texts::{self, Text};
 use crate::formats::transcript::Format;
 use crate::json::Json;
@@ -39,6 +40,12 @@ pub enum TextClass {
     Said,
     /// All that `--tools` and `--keyword` search.
     Any,
+}
+
+impl TextClass {
+    fn all_within(source: Source) -> impl Iterator<Item = Self> {
+        source.is_within(Reach::Said).then_some(Self::Said).into_iter().chain([Self::Any])
+    }
 }
 
 /// Collects the grams of some records.
@@ -82,14 +89,14 @@ impl Grams {
     }
 
     /// See [`super::Matcher::take_value`].
-    pub fn add_value(&mut self, value: Json) {
-        for class in [TextClass::Said, TextClass::Any] {
+    pub fn add_value(&mut self, value: Json, source: Source) {
+        for class in TextClass::all_within(source) {
             texts::of_value(value, &mut |text| self.add(class, text));
         }
     }
 
-    pub fn add_plain_text(&mut self, text: &str) {
-        for class in [TextClass::Said, TextClass::Any] {
+    pub fn add_plain_text(&mut self, text: &str, source: Source) {
+        for class in TextClass::all_within(source) {
             self.add(class, Text::Plain(text));
         }
     }
@@ -122,8 +129,7 @@ impl Grams {
             Text::Encoded(string) if self.unicode_escape.find(string.raw()).is_none() => {
                 simdutf8::basic::from_utf8(string.raw()).unwrap_or_default().into()
             }
-            Text::Encoded(string) => string.text().unwrap_or_default(),
-            Text::Plain(text) => text.into(),
+            text => text.decoded(),
         };
         self.bytes += text.len();
         let (seen, folds) = (&mut *self.seen[class as usize], &mut self.folds);

@@ -11,6 +11,26 @@ use crate::json::Json;
 const CHARS_BEFORE_MATCH: usize = 30;
 const CHARS_AFTER_MATCH: usize = 70;
 
+/// The kinds of file that a session has, by the terms that are sought in them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Transcript,
+    /// A log beside the transcript. It has the turns that the agent did not get to save.
+    Events,
+    /// A sub-agent's log, or the output of a tool.
+    Tool,
+}
+
+impl Source {
+    pub fn is_within(self, reach: Reach) -> bool {
+        match self {
+            Self::Transcript => true,
+            Self::Events => reach != Reach::Keyword,
+            Self::Tool => reach == Reach::SaidAndTools,
+        }
+    }
+}
+
 /// Takes the records of one session, until it [is complete](Self::is_complete).
 pub struct Matcher<'a> {
     terms: &'a [Term],
@@ -33,25 +53,23 @@ impl<'a> Matcher<'a> {
         self.missing().next().is_none()
     }
 
-    pub fn take_record(&mut self, format: &dyn Format, record: Json) {
-        self.take_passages(format, record, true);
-        if self.terms.iter().any(|term| term.reach == Reach::Keyword) {
-            texts::of_message(format, record, &mut |text| self.take(text, |reach| reach == Reach::Keyword));
+    pub fn take_record(&mut self, format: &dyn Format, record: Json, source: Source) {
+        format.passages(record, &mut |passage| {
+            let is_in_reach = |reach| source.is_within(reach) && (reach != Reach::Said || passage.kind.is_said());
+            texts::of_passage(&passage, &mut |text| self.take(&text, is_in_reach));
+        });
+        if source.is_within(Reach::Keyword) && self.terms.iter().any(|term| term.reach == Reach::Keyword) {
+            texts::of_message(format, record, &mut |text| self.take(&text, |reach| reach == Reach::Keyword));
         }
     }
 
-    /// A sub-agent is a tool of its parent's, so all that it says counts as a tool's.
-    pub fn take_sub_agents_record(&mut self, format: &dyn Format, record: Json) {
-        self.take_passages(format, record, false);
+    /// For a file of unknown format, in which every string counts.
+    pub fn take_value(&mut self, value: Json, source: Source) {
+        texts::of_value(value, &mut |text| self.take(&text, |reach| source.is_within(reach)));
     }
 
-    /// For a transcript of unknown format, in which every string counts as said.
-    pub fn take_value(&mut self, value: Json) {
-        texts::of_value(value, &mut |text| self.take(text, |_| true));
-    }
-
-    pub fn take_plain_text(&mut self, text: &str) {
-        self.take(Text::Plain(text), |_| true);
+    pub fn take_plain_text(&mut self, text: &str, source: Source) {
+        self.take(&Text::Plain(text), |reach| source.is_within(reach));
     }
 
     /// On one line. `None` if there are no terms.
@@ -59,22 +77,11 @@ impl<'a> Matcher<'a> {
         self.snippet.map(|(_terms, snippet)| snippet)
     }
 
-    fn take_passages(&mut self, format: &dyn Format, record: Json, may_be_said: bool) {
-        format.passages(record, &mut |passage| {
-            let is_said = may_be_said && passage.kind.is_said();
-            let is_in_reach = |reach| reach == Reach::SaidAndTools || (reach == Reach::Said && is_said);
-            texts::of_passage(&passage, &mut |text| self.take(text, is_in_reach));
-        });
-    }
-
-    fn take(&mut self, text: Text, is_in_reach: impl Fn(Reach) -> bool) {
+    fn take(&mut self, text: &Text, is_in_reach: impl Fn(Reach) -> bool) {
         if !self.missing().any(|position| is_in_reach(self.terms[position].reach)) {
             return;
         }
-        let text = match text {
-            Text::Encoded(string) => string.text().unwrap_or_default(),
-            Text::Plain(text) => text.into(),
-        };
+        let text = text.decoded();
         let folded = fold_text(&text);
         let mut matches = Vec::new();
         for (term, is_found) in self.terms.iter().zip(&mut self.is_found) {

@@ -10,5 +10,5 @@ mod term;
 mod texts;
 
 pub use grams::{Grams, TextClass, gram_tokens};
-pub use matcher::Matcher;
+pub use matcher::{Matcher, Source};
 pub use term::{Reach, Term};

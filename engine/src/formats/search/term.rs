@@ -53,12 +53,13 @@ impl Term {
     pub fn spellings(&self) -> String {
         let mut unescaped = String::new();
         let mut escapes = Vec::new();
-        // Bytes that are not UTF-8 are read as the replacement character, so that has no one spelling.
-        for character in self.folded.chars().take(MAX_SPELLED_CHARS).take_while(|&it| it != char::REPLACEMENT_CHARACTER)
-        {
+        // A text may be put together at spaces. Bytes that are not UTF-8 are read as the replacement character.
+        let pieces = self.folded.split([' ', char::REPLACEMENT_CHARACTER]);
+        for character in pieces.max_by_key(|piece| piece.len()).unwrap_or_default().chars().take(MAX_SPELLED_CHARS) {
             let variants = variants(fold(character));
             let mut choices: Vec<String> = variants.iter().map(|variant| as_pattern(&variant.to_string())).collect();
-            choices.extend(short_escape(character).map(as_pattern));
+            // JSON within a string has more backslashes.
+            choices.extend(short_escape(character).map(|letter| format!(r"\\+{}", as_pattern(letter))));
             unescaped += &format!("(?:{})", choices.join("|"));
             // Of a surrogate pair, the first half is enough.
             escapes.extend(variants.iter().map(|variant| format!("{:04x}", variant.encode_utf16(&mut [0; 2])[0])));
@@ -76,16 +77,17 @@ fn as_pattern(text: &str) -> String {
     text.bytes().map(|byte| format!(r"\x{byte:02x}")).collect()
 }
 
+/// What follows the backslash, if JSON has a short escape for the character.
 fn short_escape(character: char) -> Option<&'static str> {
     match character {
-        '"' => Some(r#"\""#),
-        '\\' => Some(r"\\"),
-        '/' => Some(r"\/"),
-        '\u{8}' => Some(r"\b"),
-        '\u{c}' => Some(r"\f"),
-        '\n' => Some(r"\n"),
-        '\r' => Some(r"\r"),
-        '\t' => Some(r"\t"),
+        '"' => Some("\""),
+        '\\' => Some("\\"),
+        '/' => Some("/"),
+        '\u{8}' => Some("b"),
+        '\u{c}' => Some("f"),
+        '\n' => Some("n"),
+        '\r' => Some("r"),
+        '\t' => Some("t"),
         _ => None,
     }
 }
@@ -103,5 +105,6 @@ fn starts_word(text: &str, offset: usize) -> bool {
 /// True of digits, and of Latin, Greek, Cyrillic and Armenian letters. Many other scripts have no spaces between their
 /// words, or join articles to them.
 fn is_of_spaced_script(character: char) -> bool {
-    character.is_alphanumeric() && matches!(character, '0'..='\u{58f}' | '\u{1e00}'..='\u{1fff}')
+    let is_accent = matches!(character, '\u{300}'..='\u{36f}');
+    (character.is_alphanumeric() || is_accent) && matches!(character, '0'..='\u{58f}' | '\u{1e00}'..='\u{1fff}')
 }

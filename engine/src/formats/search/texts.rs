@@ -1,5 +1,7 @@
 //! The strings of a record that a search looks through.
 
+use std::borrow::Cow;
+
 use crate::formats::transcript::{Body, Format, Passage};
 use crate::json::Json;
 
@@ -22,6 +24,15 @@ pub(super) enum Text<'a> {
     Plain(&'a str),
 }
 
+impl<'a> Text<'a> {
+    pub(super) fn decoded(&self) -> Cow<'a, str> {
+        match *self {
+            Self::Encoded(string) => string.text().unwrap_or_default(),
+            Self::Plain(text) => text.into(),
+        }
+    }
+}
+
 /// Visits the name of a passage's tool, and the strings of its body.
 pub(super) fn of_passage(passage: &Passage, visit: &mut dyn FnMut(Text)) {
     if let Some(tool) = passage.tool {
@@ -31,6 +42,9 @@ pub(super) fn of_passage(passage: &Passage, visit: &mut dyn FnMut(Text)) {
         Body::Json(value) => of_value(*value, visit),
         Body::Text(text) => visit(Text::Plain(text)),
     }
+    passage.with_inner_json(|inner| {
+        of_value(inner, &mut |text| visit(Text::Plain(&text.decoded())));
+    });
 }
 
 /// Visits what `--keyword` searches.

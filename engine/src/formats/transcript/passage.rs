@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::message::{Message, Role};
-use crate::json::Json;
+use crate::json::{Json, Tape};
+
+const INNER_JSON_DEPTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,20 +50,33 @@ impl<'a> Passage<'a> {
         Self { kind: PassageKind::Call, tool: Some(tool), body: Body::Json(arguments) }
     }
 
-    /// The body for a person to read. An object has a line for each member.
-    pub fn text(&self) -> String {
-        let plain = |value: Json| value.text().unwrap_or_else(|| String::from_utf8_lossy(value.raw())).into_owned();
+    /// Many agents keep a tool's arguments or its output as a JSON object within a string. This passes on that object.
+    pub(crate) fn with_inner_json<T>(&self, read: impl FnOnce(Json) -> T) -> Option<T> {
         match self.body {
-            Body::Text(ref text) => text.clone(),
-            Body::Json(value) if value.is_object() => {
-                let lines: Vec<_> =
-                    value.members().map(|(key, value)| format!("{}: {}", plain(key), plain(value))).collect();
-                lines.join("\n")
+            Body::Json(value) if !self.kind.is_said() && value.raw().starts_with(b"\"{") => {
+                Tape::new(INNER_JSON_DEPTH).parse(&value.bytes()?).map(read)
             }
-            Body::Json(value) if value.is_set() => plain(value),
-            Body::Json(_) => String::new(),
+            _ => None,
         }
     }
+
+    /// The body for a person to read.
+    pub fn text(&self) -> String {
+        match self.body {
+            Body::Text(ref text) => text.clone(),
+            Body::Json(value) => self.with_inner_json(to_text).unwrap_or_else(|| to_text(value)),
+        }
+    }
+}
+
+/// An object has a line for each member.
+fn to_text(value: Json) -> String {
+    let plain = |value: Json| value.text().unwrap_or_else(|| String::from_utf8_lossy(value.raw())).into_owned();
+    if value.is_object() {
+        let lines: Vec<_> = value.members().map(|(key, value)| format!("{}: {}", plain(key), plain(value))).collect();
+        return lines.join("\n");
+    }
+    if value.is_set() { plain(value) } else { String::new() }
 }
 
 pub(crate) fn emit_message<'a>(message: &Message<'a>, emit: &mut dyn FnMut(Passage<'a>)) {

@@ -14,6 +14,11 @@ pub trait Meter: Sync {
     /// Adds the calls that a record tells of. A call may be added again, under the same id.
     fn read_usage(&self, record: Json, log: &mut UsageLog);
 
+    /// Whether a session's own log has its sub-agents' calls, which their logs then repeat under other ids.
+    fn logs_sub_agents_calls(&self) -> bool {
+        false
+    }
+
     /// What a record says of the size of the session's context, if anything.
     fn read_context(&self, record: Json) -> Option<ContextReading>;
 }

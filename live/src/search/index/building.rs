@@ -11,8 +11,8 @@ use paneward_engine::json::Json;
 use super::segment::{Entry, SegmentWriter};
 use crate::Error;
 use crate::search::catalog::{Conversation, Extent};
-use crate::search::lines::{LineReader, read_lines};
-use crate::search::logs::{Holds, is_plain_text};
+use crate::search::lines::{LineReader, read_rows};
+use crate::search::logs::Holds;
 use crate::search::metering::{CallReader, read_copied_rows};
 use crate::search::progress::Progress;
 
@@ -25,12 +25,11 @@ pub(super) fn build(directory: &Utf8Path, conversations: &[&Conversation], progr
     for conversation in conversations {
         progress.step();
         // The stamps are taken first, so that a write during the reading voids the entry.
-        let (Some(messages), Some(everything)) =
-            (conversation.stamp(Extent::Messages), conversation.stamp(Extent::Everything))
+        let (Some(own), Some(everything)) = (conversation.stamp(Extent::Own), conversation.stamp(Extent::Everything))
         else {
             continue;
         };
-        if !messages.is_settled || !everything.is_settled {
+        if !own.is_settled || !everything.is_settled {
             continue;
         }
         let calls = builder.read(conversation).inspect_err(|error| progress.skip(error));
@@ -41,7 +40,7 @@ pub(super) fn build(directory: &Utf8Path, conversations: &[&Conversation], progr
         let entry = Entry {
             session: conversation.session().clone(),
             path: conversation.path(),
-            messages: messages.stamp,
+            own: own.stamp,
             everything: everything.stamp,
             bytes: everything.bytes,
             has_fault: calls.is_err(),
@@ -62,22 +61,24 @@ struct Builder {
 impl Builder {
     /// Adds the conversation's blocks, and returns its calls.
     fn read(&mut self, conversation: &Conversation) -> Result<Vec<ModelCall>, Error> {
-        let Some(opened) = conversation.open(Extent::Everything)? else { return Ok(Vec::new()) };
-        let transcript = &opened.transcript;
-        let agent = transcript.profile;
-        let mut calls = read_copied_rows(&opened)?;
-        if transcript.is_in_database() {
-            let mut reader = LogReader { builder: self, agent, calls: None };
-            read_lines(transcript.path(), |sink| transcript.stream(sink), &mut reader)?;
+        let Some(mut opened) = conversation.open(Extent::Everything)? else { return Ok(Vec::new()) };
+        let agent = opened.transcript.profile;
+        let mut failure = opened.unlisted.take();
+        let mut calls = read_copied_rows(&opened, &mut |error| failure = Some(error));
+        failure.map_or(Ok(()), Err)?;
+        if opened.transcript.is_in_database() {
+            for session in opened.sub_agents_in_rows.iter().chain([&opened.transcript]) {
+                read_rows(
+                    session,
+                    &mut LogReader { builder: self, agent, holds: Holds::MessagesAndEvents, calls: None },
+                )?;
+            }
         }
         for log in &opened.logs {
-            let mut call_reader = CallReader::new(transcript.agent, log.holds);
-            match (log.holds, &mut call_reader) {
-                (Holds::Usage, Some(call_reader)) => log.read(call_reader)?,
-                (Holds::Usage, None) => {}
-                (_, call_reader) => log.read(&mut LogReader { builder: self, agent, calls: call_reader.as_mut() })?,
-            }
-            calls.extend(call_reader.into_iter().flat_map(CallReader::into_calls));
+            let call_reader = CallReader::new(opened.transcript.agent, log.holds);
+            let mut reader = LogReader { builder: self, agent, holds: log.holds, calls: call_reader };
+            log.read(&mut reader)?;
+            calls.extend(reader.calls.into_iter().flat_map(CallReader::into_calls));
         }
         Ok(calls)
     }
@@ -100,7 +101,8 @@ impl Builder {
 struct LogReader<'a> {
     builder: &'a mut Builder,
     agent: &'static dyn Agent,
-    calls: Option<&'a mut CallReader>,
+    holds: Holds,
+    calls: Option<CallReader>,
 }
 
 impl LineReader for LogReader<'_> {
@@ -109,8 +111,8 @@ impl LineReader for LogReader<'_> {
     }
 
     fn take_record(&mut self, record: Json, line: u64) {
-        if is_plain_text(self.agent) {
-            self.builder.grams.add_value(record);
+        if self.is_plain_text() {
+            self.builder.grams.add_value(record, self.holds.source());
         } else {
             self.builder.grams.add_record(self.agent, record);
         }
@@ -120,12 +122,13 @@ impl LineReader for LogReader<'_> {
         }
     }
 
-    fn take_text(&mut self, text: &str) -> bool {
-        if is_plain_text(self.agent) {
-            self.builder.grams.add_plain_text(text);
-            self.builder.end_block_if_full();
-        }
-        is_plain_text(self.agent)
+    fn is_plain_text(&self) -> bool {
+        self.holds.is_plain_text(self.agent)
+    }
+
+    fn take_text(&mut self, text: &str) {
+        self.builder.grams.add_plain_text(text, self.holds.source());
+        self.builder.end_block_if_full();
     }
 
     fn is_done(&self) -> bool {

@@ -25,7 +25,7 @@ pub(super) struct Directory {
 }
 
 impl Directory {
-    fn of(state: &StateDir) -> Self {
+    pub(super) fn of(state: &StateDir) -> Self {
         Self { state: state.clone(), path: state.index() }
     }
 

@@ -44,8 +44,8 @@ pub(super) struct Entry {
     pub session: SessionId,
     /// The conversation is gone once this file is.
     pub path: Utf8PathBuf,
-    /// The stamps of the files with its messages, and of all its files.
-    pub messages: Stamp,
+    /// The stamps of its own files, and of all its files.
+    pub own: Stamp,
     pub everything: Stamp,
     pub bytes: u64,
     /// A part of it could not be read. Each search reads it again, and reports that.

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::directory::Directory;
 use super::segment::{Entry, Segment};
 use super::update::{SMALL_UPDATE_BYTES, Upkeep};
+use crate::StateDir;
 use crate::search::catalog::{Conversation, Extent, Stamp, Stamped};
 use crate::stores::Scope;
 
@@ -36,7 +37,12 @@ pub(in crate::search) struct View {
 impl Index {
     pub(in crate::search) fn open(scope: &Scope) -> Self {
         // A directory that stands in for a home is searched once, and is not the user's to keep an index of.
-        Self::load(Directory::configured().ok().filter(|_| scope.root.is_none()))
+        let directory = Directory::configured().ok().filter(|_| scope.root.is_none());
+        if directory.is_none() {
+            // What is gone must leave an index that is not used, too.
+            Self::load(StateDir::from_environment().ok().as_ref().map(Directory::of)).remove_gone();
+        }
+        Self::load(directory)
     }
 
     fn load(directory: Option<Directory>) -> Self {
@@ -85,7 +91,7 @@ impl Index {
     }
 
     fn view(self, stamps: &[Option<Stamped>], extent: Extent) -> View {
-        let stamp_in = |entry: &Entry| if extent == Extent::Messages { entry.messages } else { entry.everything };
+        let stamp_in = |entry: &Entry| if extent == Extent::Own { entry.own } else { entry.everything };
         let mut known: HashMap<Stamp, Position> = HashMap::with_capacity(stamps.len());
         for (segment, Segment { entries, .. }) in self.segments.iter().enumerate() {
             known.extend(entries.iter().enumerate().map(|(position, entry)| (stamp_in(entry), (segment, position))));
