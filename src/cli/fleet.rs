@@ -35,7 +35,9 @@ pub enum Fleet {
         #[command(flatten)]
         format: Format,
     },
-    // The daemon runs the bridge, and the bridge runs jobs.
+    // The rest are run by `serve`, by the daemon and by the bridge.
+    #[command(hide = true)]
+    ServerLog { when_ready: String },
     #[command(hide = true)]
     Bridge,
     #[command(hide = true)]

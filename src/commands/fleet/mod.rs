@@ -6,6 +6,7 @@ mod job;
 mod recording;
 mod relay;
 mod remote;
+mod serve;
 mod setup;
 mod status;
 
@@ -22,7 +23,8 @@ use crate::exit::Exit;
 pub fn run(command: Fleet) -> Result<Exit> {
     let state = StateDir::from_environment;
     match command {
-        Fleet::Serve(options) => setup::serve(&state()?, &options),
+        Fleet::Serve(options) => serve::serve(&state()?, &options),
+        Fleet::ServerLog { when_ready } => serve::relay_log(&when_ready),
         Fleet::Join(options) => setup::join(&state()?, options),
         Fleet::Leave => setup::leave(&state()?),
         Fleet::Status { format } => setup::link_status(&state()?, format),

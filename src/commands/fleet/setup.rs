@@ -1,17 +1,15 @@
-//! `paneward fleet serve`, `join`, `leave`, `forget` and `status`.
+//! `paneward fleet join`, `leave`, `forget` and `status`.
 
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 
 use paneward_fleet::credentials::Credentials;
 use paneward_fleet::joining::{self, JoinRequest, Left};
 use paneward_fleet::link::Link;
 use paneward_fleet::membership::Membership;
-use paneward_fleet::serving::{self, ServeRequest};
 use paneward_fleet_engine::gate::Control;
 use paneward_fleet_engine::{MachineName, Token};
 use paneward_live::{StateDir, fleet};
-use paneward_support::text::{count, quote, safe};
+use paneward_support::text::{count, safe};
 use serde::Serialize;
 
 use crate::cli::{self, Format};
@@ -19,28 +17,6 @@ use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output;
 use crate::output::style::{BAD, BOLD, GOOD};
-
-/// Replaces this process with the server. This returns only if that fails.
-pub fn serve(state: &StateDir, options: &cli::fleet::Serve) -> Result<Exit> {
-    let request = ServeRequest {
-        listen: &options.listen,
-        tls: options.tls_cert.as_deref().zip(options.tls_key.as_deref()),
-        allows_plain_text: options.insecure,
-        renews_token: options.new_token,
-    };
-    let mut server = serving::prepare(state, &request)?;
-    let mut out = output::stdout();
-    writeln!(out, "To join:")?;
-    let (url, token_file) = (quote(&server.url), quote(server.token_file.as_str()));
-    writeln!(out, "  {BOLD}paneward fleet join {url} --name NAME --token-file {token_file}{BOLD:#}")?;
-    if server.is_loopback {
-        writeln!(out, "Other machines cannot reach this address. They need --listen, or a tunnel such as `ssh -L`.")?;
-    } else {
-        writeln!(out, "Copy that file to each other machine first, and keep it secret.")?;
-    }
-    out.flush()?;
-    Err(paneward_live::Error::io("start nats-server")(server.command.exec()).into())
-}
 
 pub fn join(state: &StateDir, options: cli::fleet::Join) -> Result<Exit> {
     let credentials = match (&options.creds, &options.token_file) {

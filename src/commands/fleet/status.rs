@@ -116,6 +116,10 @@ pub(super) fn write_machines(machines: &[MachineView]) -> io::Result<()> {
     let mut out = BufWriter::new(output::stdout());
     let mut table = Table::new(["MACHINE", "NAME", "AGENT", "STATE", "TURNS", "SESSION", "PROJECT"]);
     for machine in machines {
+        if machine.panes.is_empty() {
+            let state = if machine.online { "no panes" } else { "offline" };
+            table.push([machine.name.as_str(), "-", "-", state, "-", "-", "-"].map(Cell::plain));
+        }
         for pane in machine.panes {
             table.push([
                 Cell::plain(machine.name),
@@ -129,9 +133,7 @@ pub(super) fn write_machines(machines: &[MachineView]) -> io::Result<()> {
         }
     }
     let panes: usize = machines.iter().map(|machine| machine.panes.len()).sum();
-    if panes > 0 {
-        table.write(&mut out)?;
-    }
+    table.write(&mut out)?;
     let online = machines.iter().filter(|machine| machine.online).count();
     writeln!(out, "{} on {}, {online} online.", count(panes as u64, "pane"), count(machines.len() as u64, "machine"))?;
     for warning in machines.iter().flat_map(warnings) {

@@ -25,7 +25,7 @@ impl Served {
         let file = File::create(&log).unwrap();
         let mut command = rig.command(&[&["fleet", "serve"], options].concat());
         let process = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-        wait_for_text("Server is ready", || read(&log));
+        wait_for_text("tunnel", || read(&log));
         let line = read(&log).lines().find_map(|line| Some(line.strip_prefix("  paneward ")?.to_owned())).unwrap();
         Self { process, join: line.replace("NAME", "gpu").split(' ').map(String::from).collect() }
     }
@@ -156,6 +156,9 @@ fn a_private_authority_is_trusted_only_when_it_is_named() {
         succeed(hub.external("openssl").args(line.split_whitespace()));
     }
     let listen = format!("{host}:{PORT}");
+    let swapped = hub.run(&["fleet", "serve", "--listen", &listen, "--tls-cert", "hub.key", "--tls-key", "hub.pem"]);
+    swapped.assert_err(1, "certificate");
+    assert_eq!(swapped.out, "", "a server that does not start is not announced");
     let served = Served::start(&hub, &["--listen", &listen, "--tls-cert", "hub.pem", "--tls-key", "hub.key"]);
     served.join(&gpu, &[]).assert_err(1, "--ca");
     gpu.write("ca.pem", as_saved_on_windows(&read(hub.project.join("ca.pem"))));
