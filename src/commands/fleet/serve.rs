@@ -43,7 +43,9 @@ fn how_to_join(server: &PreparedServer) -> String {
     } else {
         "Copy that file to each other machine first, and keep it secret."
     };
-    format!("The server is ready. To join:\n  paneward fleet join {url} --name NAME --token-file {token_file}\n{advice}")
+    format!(
+        "The server is ready. To join:\n  paneward fleet join {url} --name NAME --token-file {token_file}\n{advice}"
+    )
 }
 
 /// Prints `when_ready` once the server is, and its warnings and errors, which may quote what a client has sent.
