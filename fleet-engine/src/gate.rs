@@ -13,8 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::names::{MachineName, Token};
 use crate::requests::{Answer, Assignment, Job, Output, Refusal, Request};
+use crate::view::OFFLINE_AFTER;
 use crate::{subjects, wire};
 
+/// Another machine may take the name once this one counts as offline.
+pub const NAME_HELD_FOR: Millis = OFFLINE_AFTER - 1_000;
 pub const LEASE_LASTS: Millis = 10_000;
 /// A job whose asker has been silent for this long is ended, which withdraws its prompt.
 pub const ABANDONED_AFTER: Millis = 15_000;
@@ -46,6 +49,8 @@ pub enum Input {
     Tick,
     /// This changes nothing for a machine that may only be watched.
     ServerChecked(Control),
+    /// The bucket had this machine under its name, at some time after this one.
+    NameConfirmed(Time),
     /// Each pane's number of turns.
     Turns(BTreeMap<String, u64>),
     /// `random` becomes the lease, if one is given.
@@ -87,6 +92,7 @@ struct StartedJob {
 pub struct Gate {
     now: Time,
     control: Control,
+    name_held_until: Time,
     turns: BTreeMap<String, u64>,
     leases: BTreeMap<Token, Lease>,
     jobs: BTreeMap<Token, StartedJob>,
@@ -98,6 +104,7 @@ impl Gate {
         Self {
             now: Time(0),
             control: if allows_control { Control::Checking } else { Control::Off },
+            name_held_until: Time(0),
             turns: BTreeMap::new(),
             leases: BTreeMap::new(),
             jobs: BTreeMap::new(),
@@ -112,6 +119,7 @@ impl Gate {
         match input {
             Input::Tick => {}
             Input::ServerChecked(control) => self.set_control(control),
+            Input::NameConfirmed(at) => self.name_held_until = at + NAME_HELD_FOR,
             Input::Turns(turns) => self.turns = turns,
             Input::Request { subject, reply_to, text, random } => {
                 // An answer goes only to its asker's inbox, so that no request can make this machine publish elsewhere.
@@ -168,7 +176,14 @@ impl Gate {
 
     /// `None` if the answer is to come later, or none is needed.
     fn answer(&mut self, asker: MachineName, reply_to: &str, text: Option<&str>, random: Token) -> Option<Answer> {
-        let Some(Ok(request)) = text.map(wire::decode) else { return Some(refused(Refusal::Unreadable)) };
+        let request = text.and_then(|text| wire::decode(text).ok());
+        // The request may be meant for a machine that has since taken this one's name.
+        let is_for_own_job =
+            request.as_ref().and_then(Request::lease).is_some_and(|lease| self.jobs.contains_key(lease));
+        if self.now >= self.name_held_until && !is_for_own_job {
+            return None;
+        }
+        let Some(request) = request else { return Some(refused(Refusal::Unreadable)) };
         match request {
             Request::Ping => Some(Answer::Pong),
             Request::Lease { needs_control } => Some(self.give_lease(asker, needs_control, random)),

@@ -27,6 +27,15 @@ pub enum Request {
     Release { lease: Token },
 }
 
+impl Request {
+    pub(crate) fn lease(&self) -> Option<&Token> {
+        match self {
+            Self::Run { lease, .. } | Self::Poll { lease, .. } | Self::Release { lease } => Some(lease),
+            Self::Ping | Self::Lease { .. } => None,
+        }
+    }
+}
+
 /// A command for one pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {

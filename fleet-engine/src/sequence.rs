@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use paneward_engine::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::names::Token;
@@ -42,6 +43,7 @@ pub(crate) enum Item {
 
 struct Held {
     after: u64,
+    at: Time,
     bytes: usize,
     decision: DecisionJson,
 }
@@ -50,6 +52,9 @@ struct Epoch {
     id: Token,
     /// The highest `n` that was passed on or reported missing.
     last: u64,
+    /// The `n` and the time of the latest decision that was passed on, and the latest time of any.
+    passed_on: Option<(u64, Time)>,
+    latest_time: Time,
     held: BTreeMap<u64, Held>,
     held_bytes: usize,
 }
@@ -67,9 +72,24 @@ impl Epoch {
             self.skip_to(after, GapReason::NotOnServer, items);
             self.skip_to(n - 1, GapReason::NotInJournal, items);
             self.last = n;
+            self.passed_on = Some((n, held.at));
+            self.latest_time = self.latest_time.max(held.at);
             items.push(Item::Decision { epoch: self.id.clone(), decision: held.decision });
         }
         self.skip_to(settled, GapReason::NotOnServer, items);
+    }
+
+    /// Whether a decision has a number that was passed on, and cannot be a repeat. A machine's event time never goes back.
+    fn is_contradicted_by(&self, n: u64, at: Time) -> bool {
+        let Some((last_n, last_at)) = self.passed_on else { return false };
+        (n < last_n && at > self.latest_time) || (n == last_n && at != last_at)
+    }
+
+    /// Reports that nothing more of this numbering is going to come.
+    fn end(&mut self, items: &mut Vec<Item>) {
+        self.release_all(items);
+        let (epoch, first) = (self.id.clone(), self.last + 1);
+        items.push(Item::Gap(Gap { epoch, first, last: None, reason: GapReason::NewEpoch }));
     }
 
     fn release_all(&mut self, items: &mut Vec<Item>) {
@@ -97,22 +117,24 @@ impl Sequence {
     /// `bytes` is the size of the message. Without `may_hold`, a decision that comes early causes a gap at once.
     pub(crate) fn take(&mut self, message: DecisionMessage, bytes: usize, may_hold: bool) -> Vec<Item> {
         let mut items = Vec::new();
-        let DecisionMessage { epoch, after, acked, n, decision, .. } = message;
-        if n <= self.epoch(&epoch).last {
+        let DecisionMessage { epoch, after, acked, n, at, decision } = message;
+        let is_current = self.current.as_ref() == Some(&epoch);
+        let known = self.epoch(&epoch);
+        // If a machine and its server are both put back from a backup, only a reader knows what came after it.
+        if is_current && known.is_contradicted_by(n, at) {
+            known.end(&mut items);
+            known.last = after;
+        }
+        if n <= known.last {
             return items;
         }
-        if self.current.as_ref() != Some(&epoch)
-            && let Some(earlier) = self.current.replace(epoch.clone())
-        {
-            let earlier = self.epoch(&earlier);
-            earlier.release_all(&mut items);
-            let (epoch, first) = (earlier.id.clone(), earlier.last + 1);
-            items.push(Item::Gap(Gap { epoch, first, last: None, reason: GapReason::NewEpoch }));
+        if !is_current && let Some(earlier) = self.current.replace(epoch.clone()) {
+            self.epoch(&earlier).end(&mut items);
         }
 
         let epoch = self.epoch(&epoch);
         epoch.held_bytes += bytes;
-        if let Some(repeated) = epoch.held.insert(n, Held { after, bytes, decision }) {
+        if let Some(repeated) = epoch.held.insert(n, Held { after, at, bytes, decision }) {
             epoch.held_bytes -= repeated.bytes;
         }
         epoch.release(acked, &mut items);
@@ -146,7 +168,14 @@ impl Sequence {
             let is_first_current = Some(&self.epochs[0].id) == self.current.as_ref();
             self.epochs.remove(usize::from(is_first_current));
         }
-        self.epochs.push_back(Epoch { id: id.clone(), last: 0, held: BTreeMap::new(), held_bytes: 0 });
+        self.epochs.push_back(Epoch {
+            id: id.clone(),
+            last: 0,
+            passed_on: None,
+            latest_time: Time(i64::MIN),
+            held: BTreeMap::new(),
+            held_bytes: 0,
+        });
         self.epochs.back_mut().expect("it was just added")
     }
 }

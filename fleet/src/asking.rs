@@ -1,7 +1,6 @@
 //! Running a command on another machine: the asker's side of `paneward_fleet_engine::gate`.
 //!
-//! Any request may be sent again under its lease. A job that types is never asked for under a second lease, unless the
-//! first is known to have started nothing.
+//! Any request may be sent again under its lease. A job that types is never asked for under a second lease.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -43,18 +42,23 @@ pub enum Failure {
     Unconfirmed,
 }
 
+/// A signal has ended the asking.
+pub struct Interrupted {
+    pub signal_number: i32,
+    /// The machine has said that the jobs are ended.
+    pub are_jobs_ended: bool,
+}
+
 pub type JobResult = Result<Output, Failure>;
 
 /// Runs the jobs at once, and tells of each as it ends, until `on_end` breaks. `deadline` is on the boot clock.
-///
-/// Returns the number of the signal, if one has interrupted this. The jobs are then ended.
 pub fn run_all(
     state: &StateDir,
     machine: &MachineName,
     jobs: &[Job],
     deadline: Option<Time>,
     on_end: &mut dyn FnMut(&Job, JobResult) -> ControlFlow<()>,
-) -> Result<Option<i32>, Error> {
+) -> Result<Option<Interrupted>, Error> {
     let membership = Membership::load(state)?;
     block_on(async {
         let time_to_connect = deadline.map_or(Duration::MAX, |deadline| until(deadline + TIMEOUT_GRACE));
@@ -77,8 +81,11 @@ pub fn run_all(
             signal_number = interruption() => Some(signal_number?),
             () = all_jobs => None,
         };
-        asker.release_all(signal_number.is_some()).await;
-        Ok(signal_number)
+        let Some(signal_number) = signal_number else {
+            asker.release_all().await;
+            return Ok(None);
+        };
+        Ok(Some(Interrupted { signal_number, are_jobs_ended: asker.end_all().await }))
     })
 }
 
@@ -89,7 +96,7 @@ pub fn run_one(state: &StateDir, machine: &MachineName, job: &Job) -> Result<Job
         let asker =
             Asker { server: Server::connect(&membership).await?, machine, deadline: None, leases: RefCell::default() };
         let result = asker.run(job.clone()).await;
-        asker.release_all(false).await;
+        asker.release_all().await;
         Ok(result)
     })
 }
@@ -191,9 +198,18 @@ impl Asker<'_> {
                     }
                 }
                 _ if is_in_doubt => return Err(Failure::Unconfirmed),
-                Some(Answer::UnknownLease) => return Ok(None),
-                Some(Answer::Refused { reason }) => return Err(Failure::Refused(reason)),
+                Some(Answer::Refused { reason }) if reason != Refusal::Unreadable => {
+                    return Err(Failure::Refused(reason));
+                }
+                // Such an answer may be from another bridge than the lease's, which has got the request too.
                 Some(_) if job.action.types_keys() => return Err(Failure::Unconfirmed),
+                // A wait that has not learnt its turn would now be for a later one.
+                Some(Answer::UnknownLease)
+                    if matches!(job.action, Action::Wait { after: None, settled: false, .. }) =>
+                {
+                    return Ok(Some(Output::default()));
+                }
+                Some(Answer::UnknownLease) => return Ok(None),
                 Some(_) => return Err(Failure::Refused(Refusal::Unreadable)),
                 None => return Err(self.silence()),
             }
@@ -244,12 +260,21 @@ impl Asker<'_> {
         if self.deadline.is_some_and(|deadline| deadline <= boot_time()) { Failure::TimedOut } else { Failure::Offline }
     }
 
+    fn take_releases(&self) -> Vec<Request> {
+        self.leases.take().into_iter().map(|lease| Request::Release { lease }).collect()
+    }
+
+    /// Returns whether the machine has confirmed it.
+    async fn end_all(&self) -> bool {
+        let releases = self.take_releases();
+        let answers = join_all(releases.iter().map(|release| self.server.ask(self.machine, release, RELEASE_TIMEOUT)));
+        answers.await.iter().all(Result::is_ok)
+    }
+
     /// If a release is lost, the machine ends the job once nobody asks about it.
-    async fn release_all(&self, waits_for_answers: bool) {
-        let releases: Vec<_> = self.leases.take().into_iter().map(|lease| Request::Release { lease }).collect();
-        if waits_for_answers {
-            join_all(releases.iter().map(|release| self.server.ask(self.machine, release, RELEASE_TIMEOUT))).await;
-        } else if self.server.connection().is_some() {
+    async fn release_all(&self) {
+        let releases = self.take_releases();
+        if self.server.connection().is_some() {
             let client = &self.server.client;
             let subject = subjects::requests(self.machine, &self.server.membership.name);
             for release in &releases {

@@ -54,6 +54,7 @@ pub fn join(state: &StateDir, request: JoinRequest) -> Result<Joined, Error> {
     let mut membership = Membership {
         name: request.name,
         id: earlier.map_or_else(new_token, |earlier| Ok(earlier.id))?,
+        joining: Some(new_token()?),
         servers: addresses.iter().map(|address| address.as_url_str().to_owned()).collect(),
         credentials: request.credentials,
         requires_tls: request.authority.is_some() || addresses.iter().any(ServerAddr::tls_required),
@@ -234,7 +235,7 @@ fn await_end_of_bridge(state: &StateDir) -> Result<(), Error> {
     let started = Instant::now();
     while lock.try_lock_shared().is_err() {
         if started.elapsed() > BRIDGE_PATIENCE {
-            let pid = std::io::read_to_string(&lock).unwrap_or_default();
+            let pid = link::read_lock(&lock).map_or("PID".into(), |(pid, _published_at)| pid.to_string());
             return Err(Error::failed("the bridge has not ended", format!("end it with `kill -KILL {pid}`")));
         }
         std::thread::sleep(LOOK_EVERY);

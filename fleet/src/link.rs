@@ -1,11 +1,15 @@
 //! What the bridge keeps on disk: how far it has published, and how its link to the server stands.
 
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
+use paneward_engine::Time;
+use paneward_fleet_engine::Token;
 use paneward_fleet_engine::gate::Control;
 use paneward_fleet_engine::publishing::Position;
+use paneward_fleet_engine::view::OFFLINE_AFTER;
 use paneward_live::{Error, StateDir, fleet};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +22,8 @@ pub(crate) const LOOK_EVERY: Duration = Duration::from_millis(20);
 pub struct Link {
     /// This outlives `fleet leave`, so that a machine which joins again repeats nothing.
     pub position: Option<Position>,
+    /// That of the membership under which `position` was reached.
+    pub joining: Option<Token>,
     /// The bridge that has written the rest.
     pub pid: Option<u32>,
     /// The server has taken the latest summary.
@@ -40,14 +46,17 @@ impl Link {
 
     /// Like the file, but without what a bridge that has ended said of itself.
     pub fn current(state: &StateDir) -> Result<Self, Error> {
-        let link = Self::load(state)?;
+        let mut link = Self::load(state)?;
         let lock = open_lock(state)?;
         let is_running = matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let pid_in_lock = std::io::read_to_string(&lock).ok().and_then(|text| text.parse().ok());
-        if is_running && link.pid.is_some() && link.pid == pid_in_lock {
-            return Ok(link);
+        let Some((pid, published_at)) = read_lock(&lock).filter(|(pid, _)| is_running && link.pid == Some(*pid)) else {
+            return Ok(Self { position: link.position, ..Self::default() });
+        };
+        if link.is_connected && fleet::boot_time() - published_at >= OFFLINE_AFTER {
+            link.is_connected = false;
+            link.panes_problem = Some(format!("the bridge has sent nothing for 15 s; `kill -KILL {pid}` renews it"));
         }
-        Ok(Self { position: link.position, ..Self::default() })
+        Ok(link)
     }
 
     /// Like [`Self::current`], but a bridge that has just started gets a moment to find out how its link stands.
@@ -75,8 +84,21 @@ fn path(state: &StateDir) -> Utf8PathBuf {
     fleet::directory(state).join("link.json")
 }
 
-/// The running bridge holds a lock on this file, and writes its pid there.
+/// The running bridge holds a lock on this file.
 pub(crate) fn open_lock(state: &StateDir) -> Result<File, Error> {
     let path = fleet::directory(state).join("bridge.lock");
-    File::options().create(true).read(true).append(true).open(&path).map_err(Error::io(format!("open {path}")))
+    let mut options = File::options();
+    options.create(true).truncate(false).read(true).write(true).open(&path).map_err(Error::io(format!("open {path}")))
+}
+
+/// Writes the bridge's pid, and when it last published on the boot clock. Unlike a save, this does not wait for the disk.
+pub(crate) fn sign_lock(lock: &File, published_at: Time) {
+    // If this fails, `fleet status` cannot tell that the bridge runs. A full disk need not stop it.
+    let _ = lock.write_all_at(format!("{:10} {:20}\n", std::process::id(), published_at.0).as_bytes(), 0);
+}
+
+pub(crate) fn read_lock(lock: &File) -> Option<(u32, Time)> {
+    let text = std::io::read_to_string(lock).ok()?;
+    let (pid, time) = text.trim().split_once(' ')?;
+    Some((pid.parse().ok()?, Time(time.trim().parse().ok()?)))
 }

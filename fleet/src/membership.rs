@@ -12,6 +12,8 @@ use crate::files::{self, Loaded};
 pub struct Membership {
     pub name: MachineName,
     pub(crate) id: Token,
+    /// Each `fleet join` makes another.
+    pub(crate) joining: Option<Token>,
     /// Without credentials. They are tried in this order.
     pub servers: Vec<String>,
     pub(crate) credentials: Credentials,

@@ -17,9 +17,13 @@ fn read_as_published(lines: &[Option<String>]) {
         let summary = Input::Summary(stored("$KV.paneward.gpu"));
         for input in [summary, Input::Decision(stored("paneward.decisions.gpu")), Input::CaughtUp] {
             for notice in fleet.step(&Event { at, input }) {
-                if let Notice::Decision { epoch, decision, .. } = notice {
-                    let n = decision["n"].as_u64();
-                    assert!(latest.insert(epoch, n).flatten() < n);
+                match notice {
+                    Notice::Decision { epoch, decision, .. } => {
+                        let n = decision["n"].as_u64();
+                        assert!(latest.insert(epoch, n).flatten() < n);
+                    }
+                    Notice::Gap { gap, .. } if gap.last.is_none() => latest.clear(),
+                    _ => {}
                 }
             }
         }
@@ -29,6 +33,7 @@ fn read_as_published(lines: &[Option<String>]) {
 
 fn read_as_requests(lines: &[Option<String>]) {
     let mut gate = Gate::new(false);
+    gate.step(Time(0), gate::Input::NameConfirmed(Time(0)));
     for (at, text) in (0..).zip(lines) {
         let request = gate::Input::Request {
             subject: "paneward.requests.gpu.laptop".into(),

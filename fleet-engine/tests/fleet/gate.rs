@@ -2,7 +2,9 @@
 
 use paneward_engine::{Millis, Time};
 use paneward_fleet_engine::Token;
-use paneward_fleet_engine::gate::{ABANDONED_AFTER, Control, Effect, Gate, Input, LEASE_LASTS, MAX_JOBS};
+use paneward_fleet_engine::gate::{
+    ABANDONED_AFTER, Control, Effect, Gate, Input, LEASE_LASTS, MAX_JOBS, NAME_HELD_FOR,
+};
 use paneward_fleet_engine::requests::{Action, Answer, Assignment, Job, Output, Refusal, Request};
 use paneward_fleet_engine::wire;
 
@@ -21,6 +23,7 @@ impl Target {
         let gate = Gate::new(allows_control);
         let mut target = Self { gate, now: Time(1_000), requests: 0, started: Vec::new(), killed: Vec::new() };
         target.step(Input::ServerChecked(Control::On));
+        target.pass(0);
         target
     }
 
@@ -38,7 +41,7 @@ impl Target {
 
     fn pass(&mut self, time: Millis) -> Option<Answer> {
         self.now = self.now + time;
-        self.step(Input::Tick)
+        self.step(Input::NameConfirmed(self.now))
     }
 
     fn ask_as(&mut self, asker: &str, reply_to: &str, request: &Request) -> Option<Answer> {
@@ -140,6 +143,25 @@ fn no_output_leaves_while_the_server_is_unchecked_and_an_open_server_ends_the_jo
     assert_eq!(target.killed, [lasting]);
     assert_eq!(target.ask(&poll), Some(Answer::UnknownLease));
     assert_eq!(target.ask(&Request::Lease { needs_control: true }), refused(Refusal::ServerIsOpen));
+}
+
+#[test]
+fn a_machine_that_may_have_lost_its_name_answers_only_for_its_own_jobs() {
+    let mut target = Target::new(true);
+    target.now = target.now + (NAME_HELD_FOR - 1);
+    let [started, unused] = [(); 2].map(|()| target.lease());
+    target.ask(&run(&started, prompt(), None));
+    target.step(Input::JobEnded { lease: started.clone(), output: Output::default() });
+
+    target.now = target.now + 1;
+    let of_another_bridge = run(&token("other"), prompt(), None);
+    for request in
+        [Request::Ping, Request::Lease { needs_control: true }, run(&unused, prompt(), None), of_another_bridge]
+    {
+        assert_eq!(target.ask(&request), None);
+    }
+    assert_eq!(target.started.len(), 1);
+    assert!(matches!(target.ask(&Request::Poll { lease: started, offset: 0 }), Some(Answer::Ended { .. })));
 }
 
 #[test]

@@ -37,6 +37,22 @@ fn each_kind_of_loss_has_its_gap() {
 }
 
 #[test]
+fn a_number_that_comes_again_with_another_decision_is_no_repeat() {
+    let at =
+        |time: u64, n: u64| decision("a", n - 1, n - 1, n).replace(&time_of(n).to_string(), &time_of(time).to_string());
+    let mut reader = Reader::default();
+    // A clock that goes back orders nothing, and makes no repeat look new.
+    [(10, 1), (30, 2), (20, 3), (10, 1), (30, 2), (20, 3)]
+        .into_iter()
+        .for_each(|(time, n)| reader.read_decision(at(time, n)));
+    assert_eq!(reader.told(), "a1 a2 a3");
+    [(10, 1), (40, 2), (50, 3), (40, 2)].into_iter().for_each(|(time, n)| reader.read_decision(at(time, n)));
+    assert_eq!(reader.told(), "(a4- NewEpoch) a2 a3");
+    reader.read_decision(at(5, 3));
+    assert_eq!(reader.told(), "(a4- NewEpoch) a3");
+}
+
+#[test]
 fn no_more_is_held_than_a_bridge_can_have_on_its_way() {
     let mut reader = Reader::default();
     let limit = 2 * WINDOW as u64;

@@ -9,14 +9,13 @@ pub fn token(text: &str) -> Token {
     text.parse().unwrap()
 }
 
-/// Its time goes back as `n` goes up, which must order nothing.
 pub fn decision(epoch: &str, after: u64, acked: u64, n: u64) -> String {
     let json = format!(r#"{{"n":{n},"at":"{}","kind":"turn.began"}}"#, time_of(n));
     DecisionMessage::encode(&token(epoch), after, acked, &json)
 }
 
 pub fn time_of(n: u64) -> Time {
-    Time(1_000_000_000 - n.cast_signed())
+    Time(1_000_000_000 + n.cast_signed())
 }
 
 pub fn summary(epoch: &str, sent: u64) -> Summary {

@@ -1,9 +1,9 @@
 //! The life of the bridge's process.
 
-use std::io::{self, Write};
+use std::io;
 use std::time::Duration;
 
-use paneward_live::{Error, StateDir};
+use paneward_live::{Error, StateDir, fleet};
 
 use super::shared::Bridge;
 use super::{decisions, feeds, requests, summaries};
@@ -24,16 +24,20 @@ pub fn run(state: &StateDir) -> Result<(), Error> {
     };
     std::thread::Builder::new().spawn(exit_with_daemon).map_err(Error::io("start a thread"))?;
 
-    let mut lock = link::open_lock(state)?;
+    let lock = link::open_lock(state)?;
     lock.lock().map_err(Error::io("wait for the previous bridge"))?;
-    // Without the pid, `fleet status` cannot tell that the bridge runs. A full disk need not stop it.
-    let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
+    link::sign_lock(&lock, fleet::boot_time());
 
     let membership = Membership::load(state)?;
-    let link = Link { position: Link::load(state)?.position, pid: Some(std::process::id()), ..Link::default() };
+    let Link { mut position, joining, .. } = Link::load(state)?;
+    // What was sent before `fleet join` may have gone to another server, or under another name.
+    if let Some(position) = position.as_mut().filter(|_| joining != membership.joining) {
+        position.sent = 0;
+    }
+    let link = Link { position, joining: membership.joining.clone(), pid: Some(std::process::id()), ..Link::default() };
     let panes = feeds::watch_panes(state)?;
     block_on(async {
-        let bridge = Bridge::new(state, Server::connect_in_background(&membership).await?, link, panes)?;
+        let bridge = Bridge::new(state, Server::connect_in_background(&membership).await?, link, lock, panes)?;
         tokio::select! {
             never = summaries::keep_publishing(&bridge) => match never {},
             never = decisions::keep_publishing(&bridge) => match never {},

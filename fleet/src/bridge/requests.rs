@@ -74,6 +74,7 @@ async fn serve_on(bridge: &Bridge, mut requests: Subscriber) -> Result<(), Error
             effects = gate.step(boot_time(), Input::ServerChecked(bridge.control()));
             bridge.update_link(|link| link.control = Some(gate.control()));
         }
+        effects.extend(gate.step(boot_time(), Input::NameConfirmed(bridge.name_confirmed_at.get())));
         effects.extend(gate.step(boot_time(), input));
         for effect in effects {
             match effect {

@@ -1,7 +1,10 @@
 //! What the parts of the bridge have in common.
 
+use std::cell::Cell;
+use std::fs::File;
 use std::time::Duration;
 
+use paneward_engine::Time;
 use paneward_fleet_engine::Token;
 use paneward_fleet_engine::gate::Control;
 use paneward_fleet_engine::wire::Summary;
@@ -33,6 +36,10 @@ pub(super) struct Bridge {
     pub link: watch::Sender<Link>,
     /// `None` until the name is known to be this machine's, and again once another has it.
     pub claim: watch::Sender<Option<Claim>>,
+    /// On the boot clock: the bucket had this machine under its name at some time after this.
+    pub name_confirmed_at: Cell<Time>,
+    /// The lock that the bridge holds.
+    pub lock: File,
     /// A connection, and whether its server authenticates.
     pub checked_server: watch::Sender<Option<(u64, bool)>>,
     /// The position in `link` has been checked against the server and the journal.
@@ -45,6 +52,7 @@ impl Bridge {
         state: &StateDir,
         server: Server,
         link: Link,
+        lock: File,
         panes: watch::Receiver<Option<Panes>>,
     ) -> Result<Self, Error> {
         Ok(Self {
@@ -54,6 +62,8 @@ impl Bridge {
             panes,
             link: watch::Sender::new(link),
             claim: watch::Sender::new(None),
+            name_confirmed_at: Cell::new(Time(i64::MIN)),
+            lock,
             checked_server: watch::Sender::new(None),
             has_resumed: watch::Sender::new(false),
             saving: Mutex::new(()),

@@ -5,13 +5,16 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use paneward_engine::Time;
 use paneward_fleet_engine::gate::Control;
 use paneward_fleet_engine::publishing::{Owner, owner};
 use paneward_fleet_engine::wire::{PaneSummary, Summary};
 use paneward_live::Error;
+use paneward_live::fleet::boot_time;
 
 use super::feeds::LOOK_EVERY;
 use super::shared::{Bridge, Claim, RETRY_PAUSE};
+use crate::link;
 use crate::storage::{Store, read_entry, write_entry};
 
 /// The daemon is looked at every 2 s, so a summary goes out every 4 to 6 s.
@@ -45,12 +48,13 @@ async fn publish(bridge: &Bridge) -> Result<(), Error> {
             });
             if is_due {
                 let text = summary.clone().encode(server.max_summary_bytes());
+                let sent_at = boot_time();
                 let Some(next) = write_entry(server, &server.membership.name, revision, Some(text)).await? else {
                     return Ok(());
                 };
                 revision = next;
                 written = Some((summary, Instant::now()));
-                note_written(bridge);
+                note_written(bridge, sent_at);
             }
         }
         tokio::select! {
@@ -65,6 +69,7 @@ async fn claim_name(bridge: &Bridge) -> Result<u64, Error> {
     let server = &bridge.server;
     let name = &server.membership.name;
     Store::Summaries.create_if_missing(server).await?;
+    let asked_at = boot_time();
     let entry = read_entry(server, name).await?;
     let found = entry.text.as_deref().and_then(|text| Summary::decode(text).ok());
     let is_own_run = found.as_ref().is_some_and(|summary| summary.run == bridge.run);
@@ -73,6 +78,7 @@ async fn claim_name(bridge: &Bridge) -> Result<u64, Error> {
         // The name is claimed once the first write has gone through.
         Owner::Nobody => return Ok(entry.revision),
         Owner::SameId if is_own_run || !server.has_other_bridge().await => {
+            bridge.name_confirmed_at.set(asked_at);
             bridge.claim.send_replace(Some(Claim { connection: server.connection(), found }));
             return Ok(entry.revision);
         }
@@ -96,7 +102,9 @@ fn summarize(bridge: &Bridge, panes: Vec<PaneSummary>) -> Summary {
     }
 }
 
-fn note_written(bridge: &Bridge) {
+fn note_written(bridge: &Bridge, sent_at: Time) {
+    bridge.name_confirmed_at.set(sent_at);
+    link::sign_lock(&bridge.lock, sent_at);
     let connection = bridge.server.connection();
     if bridge.claim.borrow().as_ref().is_none_or(|claim| claim.connection != connection) {
         bridge.claim.send_replace(Some(Claim { connection, found: None }));

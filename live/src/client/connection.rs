@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use paneward_engine::Decision;
@@ -25,6 +26,13 @@ const STOPPED_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// A call that is safe to repeat is made at most this often, if daemons keep dying under it.
 const MAX_ATTEMPTS: u32 = 5;
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
+
+static RESPECTS_STOP: AtomicBool = AtomicBool::new(false);
+
+/// From now on, this process starts no daemon after `paneward stop`. It is for one that the user has not started.
+pub fn respect_stop() {
+    RESPECTS_STOP.store(true, Ordering::Relaxed);
+}
 
 /// How long a call waits for a daemon that is stopped, as by SIGSTOP.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +82,9 @@ impl Client {
             // A daemon that holds the lock and does not answer is about to listen, or about to exit.
             std::thread::sleep(pause);
             pause += START_BACKOFF;
+            if RESPECTS_STOP.load(Ordering::Relaxed) && state.stopped().exists() {
+                continue;
+            }
             state.secure()?;
             request_socket_check(state);
             start_daemon(program, state)?;

@@ -10,6 +10,7 @@ mod stopped;
 pub(crate) use calls::hint;
 pub use calls::mark_read;
 pub use calls::{Decided, catch_up, decide, flush_copies, flush_journal, known_panes, status, stop};
+pub use connection::respect_stop;
 pub(crate) use connection::{Client, WaitPolicy, unexpected};
 pub use feed::{Follower, latest_decision};
 pub use sequence::{DecisionSequence, Item};

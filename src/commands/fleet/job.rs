@@ -35,6 +35,7 @@ pub fn run(state: &StateDir) -> Result<Exit> {
         })?;
     // A job must not outlive its bridge, which is all that can withdraw its prompt.
     exit_when_stdout_closes()?;
+    client::respect_stop();
     if let Some(by) = &controlled_by {
         fleet::journal_control(state, &pane, action.for_journal(), by)?;
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use paneward_engine::{Millis, PaneName, Time};
-use paneward_fleet::asking::{self, Failure, JobResult};
+use paneward_fleet::asking::{self, Failure, Interrupted, JobResult};
 use paneward_fleet_engine::MachineName;
 use paneward_fleet_engine::gate::MAX_JOBS;
 use paneward_fleet_engine::requests::{Action, Job, Output, Refusal};
@@ -98,7 +98,7 @@ fn run(
     ends_at_first: bool,
 ) -> Result<Exit> {
     let mut exit = Exit::Ok;
-    let signal = asking::run_all(state, machine, jobs, deadline, &mut |job, result| {
+    let interrupted = asking::run_all(state, machine, jobs, deadline, &mut |job, result| {
         // As on one machine, a wait goes on after a turn that has failed, and not after an error.
         let is_error =
             result.as_ref().map_or(true, |printed| printed.err.lines().any(|line| line.starts_with("Error:")));
@@ -108,10 +108,14 @@ fn run(
         }
         if is_error || ends_at_first { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    match signal {
-        Some(number) => Ok(Exit::Program(SIGNAL_EXIT_BASE.saturating_add(u8::try_from(number).unwrap_or(0)))),
-        None => Ok(exit),
+    let Some(Interrupted { signal_number, are_jobs_ended }) = interrupted else { return Ok(exit) };
+    if let Some(job) = jobs.iter().find(|job| job.action.types_keys() && !are_jobs_ended) {
+        let pane = quote(job.pane.as_str());
+        let text = format!("{machine} cannot be reached, so what was sent is not withdrawn");
+        let hint = format!("it may be typed for up to 15 s more; see `paneward read --on {machine} {pane}` after that");
+        Problem::new(Exit::Finding, text, hint).report();
     }
+    Ok(Exit::Program(SIGNAL_EXIT_BASE.saturating_add(u8::try_from(signal_number).unwrap_or(0))))
 }
 
 /// For `top`. Returns the command's output, or why it has failed in one line that is not yet safe to print.

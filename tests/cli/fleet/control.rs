@@ -2,13 +2,14 @@
 
 use std::process::{Child, Stdio};
 
+use futures_util::StreamExt;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::machine::{CONTROL, await_link, joined, link, prompts, try_join, with_agent};
+use super::machine::{CONTROL, await_link, await_listed, joined, link, prompts, try_join, with_agent};
 use super::proxy::{Fault, Proxy};
 use super::servers::{Servers, WITH_TOKEN};
-use crate::rig::{Rig, json_lines, read, signal, wait_for, wait_for_output, wait_for_value, words};
+use crate::rig::{Rig, WAIT_TIMEOUT, json_lines, read, signal, wait_for, wait_for_output, wait_for_value, words};
 
 fn start(rig: &Rig, line: &str) -> Child {
     rig.command(&words(line)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
@@ -190,4 +191,72 @@ fn a_screen_that_is_larger_than_a_message_arrives_whole() {
     let screen = gpu.ok(&words("read --on gpu long --lines 10000"));
     assert!(screen.len() > 1 << 20);
     assert!(screen == gpu.ok(&words("read long --lines 10000")));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_machine_whose_name_was_taken_is_not_driven_in_its_successors_place() {
+    let servers = Servers::single();
+    let (old, stalled) = (with_agent(&servers.urls(), "gpu", CONTROL), joined(&servers.urls(), "stalled", &[]));
+    let laptop = joined(&servers.urls(), "laptop", &[]);
+    // The old machine's bridge stays connected, and has nothing to publish.
+    let daemon = old.daemon();
+    signal(daemon, Signal::STOP);
+    signal(link(&stalled)["pid"].as_u64().unwrap(), Signal::STOP);
+    await_listed(&laptop, "machines", json!({"name": "gpu", "online": false}));
+    await_link(&stalled, json!({"connected": false}));
+
+    let new = Rig::new();
+    try_join(&new, &servers.urls(), "gpu", &["--replace", "--allow-control"]).assert_err(0, "Joined");
+    new.detached("api", "claude");
+    for prompt in ["a", "b", "c", "d"] {
+        laptop.ok(&["send", "--on", "gpu", "api", prompt, "--wait"]);
+    }
+    signal(daemon, Signal::CONT);
+    assert_eq!([prompts(&old), prompts(&new)], ["first", "a | b | c | d"]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn no_second_lease_is_taken_for_a_prompt_or_for_a_wait_whose_turn_is_unknown() {
+    let servers = Servers::single();
+    let laptop = joined(&servers.urls(), "laptop", &[]);
+    for (line, error) in [("send --on odd api once", "unconfirmed"), ("wait --on odd api", "cut off")] {
+        // This machine gives a lease, and then says that it knows none.
+        let asker = servers.with_client(async |client| {
+            let mut requests = client.subscribe("paneward.requests.odd.*").await.unwrap();
+            client.request("$JS.API.INFO", "".into()).await.unwrap();
+            let asker = start(&laptop, line);
+            for answer in [r#"{"v":1,"answer":"leased","lease":"a"}"#, r#"{"v":1,"answer":"unknown_lease"}"#] {
+                let request = tokio::time::timeout(WAIT_TIMEOUT, requests.next()).await.unwrap().unwrap();
+                client.publish(request.reply.unwrap(), answer.into()).await.unwrap();
+            }
+            client.request("$JS.API.INFO", "".into()).await.unwrap();
+            asker
+        });
+        let ended = wait_for_output(asker);
+        assert_eq!(ended.status.code(), Some(1), "{ended:?}");
+        assert!(String::from_utf8_lossy(&ended.stderr).contains(error), "{ended:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_job_does_not_undo_stop_and_an_interrupted_sender_says_what_it_could_not_withdraw() {
+    let mut servers = Servers::single();
+    let gpu = with_agent(&servers.urls(), "gpu", CONTROL);
+    let laptop = joined(&servers.urls(), "laptop", &[]);
+    gpu.ok(&words("send api #hold"));
+    let sender = start(&laptop, "send --on gpu api queued");
+    wait_for("the job", || gpu.decided("remote.asked", "n").len() == 1);
+
+    servers.kill_node(0);
+    signal(sender.id().into(), Signal::INT);
+    assert!(String::from_utf8(wait_for_output(sender).stderr).unwrap().contains("is not withdrawn"));
+
+    // A bridge that is slow to end leaves its job the time to miss the daemon.
+    signal(link(&gpu)["pid"].as_u64().unwrap(), Signal::STOP);
+    gpu.ok(&["stop"]);
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    gpu.run(&["stop"]).assert_err(0, "No daemon is running");
 }

@@ -43,6 +43,7 @@ fn the_death_of_the_leader_loses_and_repeats_nothing() {
         servers.kill_node(leader);
     });
     take_turn(&gpu, "local");
+    await_listed(&laptop, "panes", json!({"machine": "gpu", "online": true, "turns": 2}));
     assert_eq!(laptop.ok(&words("send --on gpu api remote --wait")), "ok: remote\n");
     follower.await_journal("gpu", &gpu);
     assert_ne!(servers.leader(), leader);
@@ -214,6 +215,7 @@ fn a_full_store_delays_decisions_and_loses_none() {
     servers.configure_stream(json!({"discard": "new", "max_msgs": stored_messages(&servers) + 5}));
     rename_back_and_forth(&gpu, 10);
     wait_for_text("maximum messages exceeded", || link(&gpu)["problem"].to_string());
+    assert_eq!(laptop.ok(&words("send --on gpu api remote --wait")), "ok: remote\n");
     servers.configure_stream(json!({"max_msgs": -1}));
     follower.await_journal("gpu", &gpu);
 
@@ -228,14 +230,13 @@ fn a_full_store_delays_decisions_and_loses_none() {
         (link["problem"].is_null() || link["waiting"] == 0).then(|| link.to_string())
     });
     take_turn(&gpu, "local");
-    assert_eq!(laptop.ok(&words("send --on gpu api remote --wait")), "ok: remote\n", "control needs no store");
     gpu.run(&words("fleet status")).assert_out(1, "Problem");
 
     // A server of a cluster turns JetStream off when it is full, until it starts again.
     servers.max_store = "4GB";
     (0..3).for_each(|node| servers.kill_node(node));
     (0..3).for_each(|node| servers.start_node(node));
-    assert_eq!(prompts(&gpu), "first | local | remote");
+    assert_eq!(prompts(&gpu), "first | remote | local");
     follower.await_journal("gpu", &gpu);
     await_link(&gpu, json!({"connected": true, "problem": null, "waiting": 0}));
 }
@@ -340,4 +341,16 @@ fn a_server_that_has_lost_its_store_is_filled_again() {
     servers.start_node(0);
     follower.await_journal("gpu", &gpu);
     assert_eq!(rows_of("gpu", &laptop.ok(&words("events --fleet --json"))), own_decisions(&gpu));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_machine_that_joins_under_another_name_sends_its_journal_again() {
+    let servers = Servers::single();
+    let gpu = with_agent(&servers.urls(), "gpu", &[]);
+    await_link(&gpu, json!({"waiting": 0}));
+    servers.api("STREAM.PURGE.paneward", json!({}));
+    gpu.ok(&words("fleet leave"));
+    try_join(&gpu, &servers.urls(), "renamed", &[]).assert_err(0, "Joined");
+    Follower::start(&gpu).await_journal("renamed", &gpu);
 }
