@@ -27,8 +27,9 @@ pub const POLL_HELD_FOR: Millis = 2_000;
 const START_HELD_FOR: Millis = 500;
 pub const MAX_JOBS: usize = 64;
 const MAX_LEASES: usize = 1024;
-/// JSON may take six bytes for each of these, and the answer must still fit in a message.
-const PART_BYTES: usize = 96 << 10;
+/// JSON may take six bytes for one of output, and an answer must still fit in a message with the command's errors.
+const PARTS_IN_MESSAGE: usize = 8;
+const ERROR_TEXTS_IN_MESSAGE: usize = 48;
 const MAX_USER_CHARS: usize = 32;
 /// Two clocks may differ in speed by one part in this many.
 const CLOCK_TOLERANCE: Millis = 1000;
@@ -90,6 +91,7 @@ struct StartedJob {
 }
 
 pub struct Gate {
+    max_message_bytes: usize,
     now: Time,
     control: Control,
     name_held_until: Time,
@@ -100,8 +102,9 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(allows_control: bool) -> Self {
+    pub fn new(allows_control: bool, max_message_bytes: usize) -> Self {
         Self {
+            max_message_bytes: max_message_bytes.min(wire::MAX_MESSAGE_BYTES),
             now: Time(0),
             control: if allows_control { Control::Checking } else { Control::Off },
             name_held_until: Time(0),
@@ -261,7 +264,7 @@ impl Gate {
             return Some(Answer::Later);
         }
         if let Some(output) = &job.output {
-            return Some(part_of(output, offset));
+            return Some(part_of(output, offset, self.max_message_bytes));
         }
         job.poll = Some((reply_to.to_owned(), self.now + POLL_HELD_FOR));
         None
@@ -276,7 +279,7 @@ impl Gate {
             let answer = match &job.output {
                 // No text goes to a server that may let anyone listen.
                 _ if job.has_control && self.control == Control::Checking => Answer::Later,
-                Some(output) => part_of(output, 0),
+                Some(output) => part_of(output, 0, self.max_message_bytes),
                 None => Answer::Running { turns: self.turns.get(&job.pane).copied() },
             };
             self.effects.push(Effect::Answer { reply_to, answer });
@@ -288,10 +291,11 @@ fn refused(reason: Refusal) -> Answer {
     Answer::Refused { reason }
 }
 
-fn part_of(output: &Output, offset: usize) -> Answer {
+fn part_of(output: &Output, offset: usize, max_message_bytes: usize) -> Answer {
     let rest = output.out.get(offset..).unwrap_or_default();
-    let part = &rest[..rest.floor_char_boundary(PART_BYTES)];
-    let output = Output { code: output.code, out: part.to_owned(), err: output.err.clone() };
+    let part = &rest[..rest.floor_char_boundary(max_message_bytes / PARTS_IN_MESSAGE)];
+    let err = &output.err[..output.err.floor_char_boundary(max_message_bytes / ERROR_TEXTS_IN_MESSAGE)];
+    let output = Output { code: output.code, out: part.to_owned(), err: err.to_owned() };
     Answer::Ended { output, has_more: part.len() < rest.len() }
 }
 

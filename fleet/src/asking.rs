@@ -38,6 +38,8 @@ pub enum Failure {
     Offline,
     Refused(Refusal),
     TimedOut,
+    /// The server takes no message as large as the request.
+    TooLarge,
     /// The job types keys, and may have run.
     Unconfirmed,
 }
@@ -175,6 +177,9 @@ impl Asker<'_> {
         let within = self.deadline.map(|deadline| deadline - boot_time());
         let user = std::env::var("USER").unwrap_or_else(|_| format!("uid{}", rustix::process::getuid().as_raw()));
         let mut request = Request::Run { lease: lease.clone(), user, job: job.clone(), within };
+        if wire::encode(&request).len() > self.server.client.max_payload() {
+            return Err(Failure::TooLarge);
+        }
         let mut may_have_started = false;
         let mut out = String::new();
         loop {

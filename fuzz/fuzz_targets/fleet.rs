@@ -32,7 +32,7 @@ fn read_as_published(lines: &[Option<String>]) {
 }
 
 fn read_as_requests(lines: &[Option<String>]) {
-    let mut gate = Gate::new(false);
+    let mut gate = Gate::new(false, 1 << 20);
     gate.step(Time(0), gate::Input::NameConfirmed(Time(0)));
     for (at, text) in (0..).zip(lines) {
         let request = gate::Input::Request {

@@ -20,7 +20,7 @@ struct Target {
 
 impl Target {
     fn new(allows_control: bool) -> Self {
-        let gate = Gate::new(allows_control);
+        let gate = Gate::new(allows_control, 1 << 20);
         let mut target = Self { gate, now: Time(1_000), requests: 0, started: Vec::new(), killed: Vec::new() };
         target.step(Input::ServerChecked(Control::On));
         target.pass(0);

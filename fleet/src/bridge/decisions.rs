@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::context::PublishAckFuture;
 use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::stream;
 use paneward_fleet_engine::publishing::{InJournal, Mark, OnServer, Position};
 use paneward_fleet_engine::subjects;
 use paneward_fleet_engine::wire::{DecisionMessage, MAX_DECISION_BYTES, Summary, WINDOW};
@@ -19,6 +20,9 @@ use crate::storage::Store;
 
 /// Each attempt reads a part of the journal, so a server that keeps refusing is asked less often.
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(4);
+
+/// An idle bridge looks this often whether the stream is still the one that it has filled.
+const CHECK_STREAM_EVERY: Duration = Duration::from_secs(15);
 
 pub(super) async fn keep_publishing(bridge: &Bridge) -> Infallible {
     let server = &bridge.server;
@@ -43,9 +47,10 @@ pub(super) async fn keep_publishing(bridge: &Bridge) -> Infallible {
     }
 }
 
-/// Returns without an error if the daemon has dropped the bridge as too slow.
+/// Returns without an error if the daemon has dropped the bridge as too slow, or the stream is a new one.
 async fn publish(bridge: &Bridge, summary: Option<Summary>) -> Result<(), Error> {
-    let (position, latest) = resume(bridge, summary).await?;
+    let stream = Store::Decisions.create_if_missing(&bridge.server).await?;
+    let (position, latest) = resume(bridge, summary, &stream).await?;
     let is_new_epoch = bridge.link.borrow().position.as_ref().is_none_or(|earlier| earlier.epoch != position.epoch);
     bridge.update_link(|link| {
         link.position = Some(position.clone());
@@ -63,9 +68,10 @@ async fn publish(bridge: &Bridge, summary: Option<Summary>) -> Result<(), Error>
         let batch = match feed.batches.try_recv() {
             Ok(batch) => batch,
             Err(_) if publisher.await_acknowledgement().await? => continue,
-            Err(_) => match feed.batches.recv().await {
-                Some(batch) => batch,
-                None => return Ok(()),
+            Err(_) => match tokio::time::timeout(CHECK_STREAM_EVERY, feed.batches.recv()).await {
+                Ok(Some(batch)) => batch,
+                Err(_idle) if Store::Decisions.info(&bridge.server).await?.created == stream.created => continue,
+                Ok(None) | Err(_) => return Ok(()),
             },
         };
         for line in batch? {
@@ -75,9 +81,8 @@ async fn publish(bridge: &Bridge, summary: Option<Summary>) -> Result<(), Error>
 }
 
 /// Returns where to go on, and the `n` of the latest decision.
-async fn resume(bridge: &Bridge, summary: Option<Summary>) -> Result<(Position, u64), Error> {
+async fn resume(bridge: &Bridge, summary: Option<Summary>, stream: &stream::Info) -> Result<(Position, u64), Error> {
     let server = &bridge.server;
-    let stream = Store::Decisions.create_if_missing(server).await?;
     let last = Store::Decisions.last_of(server, &subjects::decisions(&server.membership.name)).await?;
     let last_message = last.as_ref().and_then(|last| DecisionMessage::decode(last.stored.text.as_deref()?).ok());
     let on_server = OnServer {

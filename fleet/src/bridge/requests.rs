@@ -49,7 +49,7 @@ pub(super) async fn serve(bridge: &Bridge) -> Result<(), Error> {
 
 async fn serve_on(bridge: &Bridge, mut requests: Subscriber) -> Result<(), Error> {
     let server = &bridge.server;
-    let mut gate = Gate::new(server.membership.allows_control);
+    let mut gate = Gate::new(server.membership.allows_control, server.client.max_payload());
     let mut jobs = Jobs::default();
     let (mut panes, mut checked_server) = (bridge.panes.clone(), bridge.checked_server.subscribe());
     panes.mark_changed();

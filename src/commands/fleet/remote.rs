@@ -153,7 +153,7 @@ fn report(machine: &MachineName, job: &Job, result: JobResult) -> Result<Exit> {
         Failure::Unconfirmed => Some("unconfirmed"),
         Failure::Offline => Some("offline"),
         Failure::Refused(Refusal::Late) | Failure::TimedOut | Failure::UnknownMachine => None,
-        Failure::Refused(_) => Some("refused"),
+        Failure::Refused(_) | Failure::TooLarge => Some("refused"),
     };
     if let Some(stopped) = stopped.filter(|_| job.json) {
         output::json(&StoppedJson { machine, pane: &job.pane, reason: &problem.text, stopped })?;
@@ -172,6 +172,9 @@ fn problem(machine: &MachineName, job: &Job, failure: &Failure) -> Problem {
         Failure::TimedOut | Failure::Refused(Refusal::Late) => {
             let hint = format!("{nothing}`paneward status --fleet` shows whether it is online");
             Problem::new(Exit::TimedOut, format!("timed out waiting for {machine}"), hint)
+        }
+        Failure::TooLarge => {
+            failed("the server takes no message that long".into(), "send less, or raise its max_payload")
         }
         Failure::Refused(Refusal::WatchOnly) => {
             failed(format!("{machine} may only be watched"), "its user can join again with --allow-control")

@@ -180,8 +180,8 @@ fn a_prompt_wakes_a_parked_pane() {
 
 #[test]
 #[ignore = "needs nats-server"]
-fn a_screen_that_is_larger_than_a_message_arrives_whole() {
-    let servers = Servers::single();
+fn a_screen_that_is_larger_than_a_message_arrives_whole_and_such_a_prompt_is_refused() {
+    let servers = Servers::start(1, &format!("{WITH_TOKEN}\nmax_payload: 64KB"), "4GB");
     let gpu = joined(&servers.urls(), "gpu", CONTROL);
     let script =
         "seq -f '%05g 漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字' 9999; echo end; cat";
@@ -191,6 +191,7 @@ fn a_screen_that_is_larger_than_a_message_arrives_whole() {
     let screen = gpu.ok(&words("read --on gpu long --lines 10000"));
     assert!(screen.len() > 1 << 20);
     assert!(screen == gpu.ok(&words("read long --lines 10000")));
+    gpu.run(&["send", "--on", "gpu", "long", &"x".repeat(70_000)]).assert_err(1, "nothing was typed; send less");
 }
 
 #[test]

@@ -341,6 +341,13 @@ fn a_server_that_has_lost_its_store_is_filled_again() {
     servers.start_node(0);
     follower.await_journal("gpu", &gpu);
     assert_eq!(rows_of("gpu", &laptop.ok(&words("events --fleet --json"))), own_decisions(&gpu));
+
+    // No decision and no new connection shows this loss to a bridge.
+    servers.api("STREAM.DELETE.paneward", json!({}));
+    until_elected(|| {
+        (stored_messages(&servers) < own_decisions(&gpu).len()).then(|| "the stream is not filled".into())
+    });
+    follower.await_journal("gpu", &gpu);
 }
 
 #[test]
