@@ -121,6 +121,7 @@ fn simulated_summary() -> String {
         run,
         epoch,
         sent: 0,
+        sent_at: None,
         control: false,
         panes: (0..PANES).map(pane).collect(),
         omitted: 0,

@@ -130,8 +130,8 @@ impl Fleet {
             if machine.latest.is_none() && machine.unreadable.is_none() {
                 continue;
             }
-            let last_seen = machine.latest.as_ref().map(|(stored_at, _summary)| *stored_at);
-            let summary = machine.latest.as_ref().map(|(_stored_at, summary)| summary);
+            let last_seen = machine.latest.as_ref().map(|(seen_at, _summary)| *seen_at);
+            let summary = machine.latest.as_ref().map(|(_seen_at, summary)| summary);
             let silent_for = server_now.zip(last_seen).map(|(now, seen)| now - seen);
             // A summary from the future was stored before the server's clock was set back, so its age is unknown.
             let is_recent = silent_for.is_some_and(|silence| silence.saturating_abs() < OFFLINE_AFTER);
@@ -165,7 +165,9 @@ impl Fleet {
         }
         let summary = stored.text.as_deref().ok_or(Unreadable::Malformed).and_then(Summary::decode);
         machine.unreadable = summary.as_ref().err().copied();
-        machine.latest = Some((stored.stored_at, summary?));
+        let summary = summary?;
+        let seen_at = summary.sent_at.map_or(stored.stored_at, |sent_at| sent_at.min(stored.stored_at));
+        machine.latest = Some((seen_at, summary));
         Ok(Vec::new())
     }
 
@@ -186,7 +188,7 @@ impl Fleet {
         let mut all = Vec::new();
         self.held_bytes = 0;
         for (name, machine) in &mut self.machines {
-            if let Some((_stored_at, Summary { epoch: Some(epoch), sent, .. })) = &machine.latest {
+            if let Some((_seen_at, Summary { epoch: Some(epoch), sent, .. })) = &machine.latest {
                 all.extend(notices(name, machine.sequence.settle(epoch, *sent)));
             }
             self.held_bytes += machine.sequence.held_bytes();

@@ -123,6 +123,8 @@ pub struct Summary {
     pub epoch: Option<Token>,
     /// The server has acknowledged the epoch's decisions up to this `n`.
     pub sent: u64,
+    /// When this was sent, on the server's clock as the bridge reckons it. A server that has stalled stores it later.
+    pub sent_at: Option<Time>,
     /// Whether the machine can be driven.
     pub control: bool,
     pub panes: Vec<PaneSummary>,

@@ -159,8 +159,16 @@ async fn claim_name(server: &Server, panes: Vec<PaneSummary>, replaces: bool) ->
         Owner::OtherMachine | Owner::Nobody => {}
     }
     // The bridge has yet to check the server, and to find its place in the stream.
-    let summary =
-        Summary { id: id.clone(), run: new_token()?, epoch: None, sent: 0, control: false, panes, omitted: 0 };
+    let summary = Summary {
+        id: id.clone(),
+        run: new_token()?,
+        epoch: None,
+        sent: 0,
+        sent_at: None,
+        control: false,
+        panes,
+        omitted: 0,
+    };
     let text = summary.encode(server.max_summary_bytes());
     match write_entry(server, name, entry.revision, Some(text)).await? {
         Some(_revision) => Ok(()),

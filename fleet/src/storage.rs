@@ -157,13 +157,16 @@ impl Store {
 pub(crate) struct Entry {
     /// 0 if there has never been one.
     pub revision: u64,
+    pub stored_at: Time,
     pub text: Option<String>,
 }
 
 pub(crate) async fn read_entry(server: &Server, machine: &MachineName) -> Result<Entry, Error> {
     Ok(match Store::Summaries.last_of(server, &subjects::summary(machine)).await? {
-        Some(message) => Entry { revision: message.sequence, text: message.stored.text },
-        None => Entry { revision: 0, text: None },
+        Some(message) => {
+            Entry { revision: message.sequence, stored_at: message.stored.stored_at, text: message.stored.text }
+        }
+        None => Entry { revision: 0, stored_at: Time(0), text: None },
     })
 }
 

@@ -2,7 +2,7 @@
 
 use paneward_engine::Time;
 use paneward_fleet_engine::view::Input;
-use paneward_fleet_engine::wire;
+use paneward_fleet_engine::wire::{self, Summary};
 
 use crate::reader::{Reader, summary};
 
@@ -42,4 +42,17 @@ fn a_summary_from_the_future_or_one_that_cannot_be_read_is_not_online() {
     assert_eq!(online(&reader), [true]);
     reader.read_value(SERVER_NOW, "");
     assert!(online(&reader).is_empty(), "it has left");
+}
+
+#[test]
+fn a_summary_that_was_stored_late_is_as_old_as_its_sending() {
+    let mut reader = Reader::default();
+    reader.feed(Input::ServerTime(SERVER_NOW));
+    let sent_at = |time| wire::encode(&Summary { sent_at: Some(time), ..summary("a", 0) });
+    reader.read_value(SERVER_NOW, &sent_at(SERVER_NOW - 20_000));
+    assert_eq!(online(&reader), [false]);
+    reader.read_value(SERVER_NOW - 20_000, &sent_at(SERVER_NOW));
+    assert_eq!(online(&reader), [false], "a machine's own word makes nothing fresh");
+    reader.read_value(SERVER_NOW, &sent_at(SERVER_NOW - 5));
+    assert_eq!(online(&reader), [true]);
 }

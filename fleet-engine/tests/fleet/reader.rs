@@ -20,7 +20,7 @@ pub fn time_of(n: u64) -> Time {
 
 pub fn summary(epoch: &str, sent: u64) -> Summary {
     let (id, run, epoch) = (token("id"), token("run"), Some(token(epoch)));
-    Summary { id, run, epoch, sent, control: false, panes: Vec::new(), omitted: 0 }
+    Summary { id, run, epoch, sent, sent_at: None, control: false, panes: Vec::new(), omitted: 0 }
 }
 
 #[derive(Default)]

@@ -5,7 +5,7 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
-use paneward_engine::Time;
+use paneward_engine::{Millis, Time};
 use paneward_fleet_engine::gate::Control;
 use paneward_fleet_engine::publishing::{Owner, owner};
 use paneward_fleet_engine::wire::{PaneSummary, Summary};
@@ -19,6 +19,16 @@ use crate::storage::{Store, read_entry, write_entry};
 
 /// The daemon is looked at every 2 s, so a summary goes out every 4 to 6 s.
 const HEARTBEAT_AFTER: Duration = Duration::from_millis(3_900);
+
+/// Clocks drift, and a cluster's leader changes.
+const READ_SERVER_CLOCK_EVERY: Millis = 30_000;
+
+/// The server's clock showed `server_time` no later than the boot clock showed `at`.
+#[derive(Clone, Copy)]
+struct ClockReading {
+    server_time: Time,
+    at: Time,
+}
 
 pub(super) async fn keep_publishing(bridge: &Bridge) -> Infallible {
     loop {
@@ -38,6 +48,7 @@ async fn publish(bridge: &Bridge) -> Result<(), Error> {
     let mut revision = claim_name(bridge).await?;
     let (mut panes, mut checked_server) = (bridge.panes.clone(), bridge.checked_server.subscribe());
     let mut written: Option<(Summary, Instant)> = None;
+    let mut clock: Option<ClockReading> = None;
     loop {
         let current = panes.borrow_and_update().clone().filter(|panes| panes.seen_at.elapsed() < 2 * LOOK_EVERY);
         if let Some(current) = current {
@@ -47,14 +58,18 @@ async fn publish(bridge: &Bridge) -> Result<(), Error> {
                     || written_at.elapsed() >= HEARTBEAT_AFTER
             });
             if is_due {
-                let text = summary.clone().encode(server.max_summary_bytes());
                 let sent_at = boot_time();
+                let on_server_clock = clock.map(|clock| clock.server_time + (sent_at - clock.at));
+                let text = Summary { sent_at: on_server_clock, ..summary.clone() }.encode(server.max_summary_bytes());
                 let Some(next) = write_entry(server, &server.membership.name, revision, Some(text)).await? else {
                     return Ok(());
                 };
                 revision = next;
                 written = Some((summary, Instant::now()));
                 note_written(bridge, sent_at);
+                if clock.is_none_or(|clock| sent_at - clock.at >= READ_SERVER_CLOCK_EVERY) {
+                    clock = read_server_clock(bridge, revision).await?;
+                }
             }
         }
         tokio::select! {
@@ -62,6 +77,13 @@ async fn publish(bridge: &Bridge) -> Result<(), Error> {
             Ok(()) = checked_server.changed() => {}
         }
     }
+}
+
+/// By the time of the value that has just been written. `None` if that has been replaced.
+async fn read_server_clock(bridge: &Bridge, revision: u64) -> Result<Option<ClockReading>, Error> {
+    let at = boot_time();
+    let entry = read_entry(&bridge.server, &bridge.server.membership.name).await?;
+    Ok((entry.revision == revision).then_some(ClockReading { server_time: entry.stored_at, at }))
 }
 
 /// Returns the revision of the name's present value.
@@ -75,15 +97,15 @@ async fn claim_name(bridge: &Bridge) -> Result<u64, Error> {
     let is_own_run = found.as_ref().is_some_and(|summary| summary.run == bridge.run);
 
     let problem = match owner(entry.text.as_deref(), &server.membership.id) {
-        // The name is claimed once the first write has gone through.
-        Owner::Nobody => return Ok(entry.revision),
+        // The name is claimed once the first write has gone through. Garbage may stand where a running machine's value was.
+        Owner::Nobody if !server.has_other_bridge().await => return Ok(entry.revision),
         Owner::SameId if is_own_run || !server.has_other_bridge().await => {
             bridge.name_confirmed_at.set(asked_at);
             bridge.claim.send_replace(Some(Claim { connection: server.connection(), found }));
             return Ok(entry.revision);
         }
         Owner::SameId => format!("a copy of this machine runs under the name {name}"),
-        Owner::OtherMachine => format!("another machine has the name {name}"),
+        Owner::OtherMachine | Owner::Nobody => format!("another machine has the name {name}"),
     };
     bridge.claim.send_replace(None);
     Err(Error::failed(problem, "run `paneward fleet leave`, and join under another"))
@@ -96,6 +118,7 @@ fn summarize(bridge: &Bridge, panes: Vec<PaneSummary>) -> Summary {
         run: bridge.run.clone(),
         sent: position.as_ref().map_or(0, |position| position.sent),
         epoch: position.map(|position| position.epoch),
+        sent_at: None,
         control: bridge.control() == Control::On,
         panes,
         omitted: 0,

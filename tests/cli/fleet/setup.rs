@@ -282,6 +282,10 @@ fn a_name_belongs_to_one_machine() {
     await_listed(&laptop, "machines", json!({"name": "gpu", "online": false}));
     try_join(&second, &urls, "gpu", &["--replace"]).assert_err(0, "Joined");
     wait_for_text("another machine has the name gpu", || link(&gpu)["problem"].to_string());
+
+    // Garbage in the place of its summary does not give the name back to the machine that has lost it.
+    servers.until_taken("$KV.paneward.gpu", b"garbage");
+    await_listed(&laptop, "machines", json!({"name": "gpu", "online": true}));
     until_elected(|| Some(laptop.run(&words("fleet forget gone")).err).filter(|error| !error.is_empty()));
     laptop.run(&words("status --fleet")).assert_out(0, "0 panes on 2 machines");
 }
