@@ -2,27 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::Metadata;
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::{AgentKind, SessionId, Time};
-use serde::{Deserialize, Serialize};
 
 use super::logs::{Holds, Log, add_side_logs, own_logs};
 use super::progress::Progress;
+use super::stamps::{Stamped, Stamper};
 use crate::clock::from_system;
 use crate::copies::{CopiedSession, OpenCopy};
-use crate::stores::{Scope, Stored, files, with_database};
+use crate::stores::{Scope, Stored, with_database};
 use crate::transcripts::{Description, Transcript};
 use crate::{Error, StateDir};
-
-/// A file's times advance in ticks, so a second write within this long of a first may leave them as they are.
-pub(super) const CLOCK_TICK: Duration = Duration::from_millis(25);
-/// The same, on a file system that keeps whole seconds.
-const COARSE_CLOCK_TICK: Duration = Duration::from_secs(2);
 
 pub(super) enum Conversation {
     Stored(Stored),
@@ -66,18 +57,6 @@ pub(super) enum Extent {
     Everything,
 }
 
-/// A hash of the identities, sizes and times of some files. Any write to one of them changes it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Stamp(u64);
-
-pub(super) struct Stamped {
-    pub stamp: Stamp,
-    pub bytes: u64,
-    pub changed: SystemTime,
-    /// The last write is so long ago that another would change the stamp.
-    pub is_settled: bool,
-}
-
 /// A folder or a store that cannot be listed is reported to `progress`.
 pub(super) fn list(scope: &Scope, progress: &dyn Progress) -> Vec<Conversation> {
     let mut sessions = Vec::new();
@@ -106,6 +85,11 @@ pub(super) fn list(scope: &Scope, progress: &dyn Progress) -> Vec<Conversation> 
         !copies.get(&key).is_some_and(|copy| copy.path().exists())
     });
     sessions.into_iter().map(Conversation::Stored).chain(copies.into_values().map(Conversation::Copied)).collect()
+}
+
+/// Freeing what is known of thousands of conversations would take a tenth of a search's time.
+pub(super) fn drop_later(list: impl Send + 'static) {
+    rayon::spawn(move || drop(list));
 }
 
 impl Conversation {
@@ -186,13 +170,13 @@ impl Conversation {
     /// `None` if the files are empty, or cannot be looked at.
     ///
     /// Rows of a database have no stamp, since only reading them all would show that none has changed.
-    pub(super) fn stamp(&self, extent: Extent) -> Option<Stamped> {
+    pub(super) fn stamp(&self, extent: Extent, stamper: &mut Stamper) -> Option<Stamped> {
         let stamped = match self {
             Self::Stored(_) => {
                 let opened = self.open(extent).ok()?.filter(|opened| opened.unlisted.is_none())?;
-                stamp_of(opened.logs.iter().map(|log| log.path.as_path()))
+                stamper.stamp(opened.logs.iter().map(|log| log.path.as_path()))
             }
-            Self::Copied(copy) => stamp_of([copy.path().as_path()]),
+            Self::Copied(copy) => stamper.stamp([copy.path().as_path()]),
         };
         stamped.ok().filter(|stamped| stamped.bytes > 0)
     }
@@ -204,32 +188,4 @@ fn describe_from_first_part(transcript: Transcript) -> Result<Description, Error
         Some(first) => Ok(Description { transcript, ..first.describe()?.complete() }),
         None => transcript.describe(),
     }
-}
-
-pub(super) fn stamp_of<'a>(paths: impl IntoIterator<Item = &'a Utf8Path>) -> io::Result<Stamped> {
-    let mut hasher = blake3::Hasher::new();
-    let (mut bytes, mut changed, mut is_settled) = (0, SystemTime::UNIX_EPOCH, true);
-    for path in paths {
-        hasher.update(path.as_str().as_bytes()).update(b"\0");
-        let file = match path.metadata() {
-            Err(error) if files::is_absent(&error) => continue,
-            file => file?,
-        };
-        // Unlike the time of modification, that of the last change cannot be set back.
-        let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
-        for number in [file.ino(), file.len()].into_iter().chain(times) {
-            hasher.update(&number.to_le_bytes());
-        }
-        bytes += file.len();
-        changed = changed.max(change_time(&file));
-        let tick = if file.ctime_nsec() == 0 { COARSE_CLOCK_TICK } else { CLOCK_TICK };
-        is_settled &= change_time(&file).elapsed().unwrap_or_else(|ahead| ahead.duration()) >= tick;
-    }
-    let [a, b, c, d, e, f, g, h, ..] = *hasher.finalize().as_bytes();
-    Ok(Stamped { stamp: Stamp(u64::from_le_bytes([a, b, c, d, e, f, g, h])), bytes, changed, is_settled })
-}
-
-fn change_time(file: &Metadata) -> SystemTime {
-    let since_epoch = Duration::new(file.ctime().max(0).cast_unsigned(), file.ctime_nsec() as u32);
-    SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or(SystemTime::UNIX_EPOCH)
 }

@@ -58,8 +58,11 @@ pub fn find(scope: &Scope, search: &Search, progress: &dyn Progress) -> Result<(
         candidates = without_unmatched_texts(candidates, search.limit, &scanner, progress);
     }
     let mut described = describe(candidates, search, progress);
-    described.sort_by_key(|(_conversation, description)| Reverse(description.created));
+    described.sort_by_key(|(conversation, description)| {
+        (Reverse(description.created), conversation.agent(), conversation.session())
+    });
     let mut found = read_until_enough(described, search, &scanner, progress);
+    catalog::drop_later(conversations);
     name_panes(&mut found);
     Ok((found, upkeep))
 }

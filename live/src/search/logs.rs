@@ -75,6 +75,10 @@ pub(super) fn own_logs(transcript: &Transcript, entries: &[Utf8PathBuf]) -> Vec<
 /// Adds the output of tools, and the logs of sub-agents that are no sessions of their own. Fails after adding the rest.
 pub(super) fn add_side_logs(transcript: &Transcript, logs: &mut Vec<Log>) -> Result<(), Error> {
     let (Some(layout), Some(session)) = (transcript.layout(), &transcript.session) else { return Ok(()) };
+    // Most sessions have none of these files, and one look shows that.
+    if layout.side_directory(&transcript.entry).is_some_and(|directory| matches!(directory.try_exists(), Ok(false))) {
+        return Ok(());
+    }
     let mut result = Ok(());
     for (directory, holds) in [
         (layout.sub_agent_directory(&transcript.entry, session), Holds::SubAgent),

@@ -3,7 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `progress`, `lines` | Reporting how far a search is, and what it left out; reading the lines of a log that may matter |
-//! | `logs`, `catalog` | The files of one conversation; all conversations, each with a stamp that shows a change |
+//! | `stamps`, `logs`, `catalog` | Telling that files have changed; the files of one conversation; all conversations |
 //! | `metering` | The calls to a model that one conversation has logged |
 //! | `index` | Which conversations cannot have a word, and what each has used, for those that have not changed |
 //! | `filter`, `scanning`, `finding` | `find` |
@@ -22,6 +22,7 @@ mod metering;
 mod progress;
 mod scanning;
 mod showing;
+mod stamps;
 mod usage;
 
 pub use filter::Filter;

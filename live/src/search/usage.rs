@@ -68,6 +68,7 @@ pub fn usage(
         };
         by_name.entry(name.unwrap_or(UNKNOWN).to_owned()).or_default().add(call.tokens, call.cost);
     });
+    catalog::drop_later((conversations, origins, calls));
     let days = by_day.into_iter().map(|(day, total)| (date_of(day), total));
     (days.chain(by_name).collect(), view.upkeep())
 }

@@ -206,26 +206,30 @@ pub(super) fn sessions_reporting(
     group_entries(layout, entries.collect())
 }
 
-/// Like [`sessions_reporting`], on all cores. It is for commands, since the daemon keeps no pool of threads.
+/// Like [`sessions_reporting`], on all cores and in no set order. The daemon keeps no pool of threads for this.
 pub(super) fn sessions_in_parallel(
     layout: &dyn Layout,
     folders: &[Utf8PathBuf],
     prefix: &str,
     on_unlistable: OnUnlistable,
 ) -> Vec<(SessionId, Vec<Utf8PathBuf>)> {
-    let list = |folder| {
+    let listings = folders.par_iter().map(|folder| {
         let mut failure = None;
-        (entries_in(layout, folder, prefix, &mut |_folder, error| failure = Some(error)), folder, failure)
-    };
-    let listings: Vec<_> = folders.par_iter().map(|folder| list(folder.as_path())).collect();
-    let mut all_entries = Vec::new();
-    for (entries, folder, failure) in listings {
-        all_entries.extend(entries);
+        let entries = entries_in(layout, folder, prefix, &mut |_folder, error| failure = Some(error));
+        // Only the entries that may have parts in other folders need to be sorted together.
+        let (whole, parts): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.folder_of_copy.is_some());
+        (folder, group_entries(layout, whole), parts, failure)
+    });
+    let (mut sessions, mut all_parts) = (Vec::new(), Vec::new());
+    for (folder, whole, parts, failure) in listings.collect::<Vec<_>>() {
+        sessions.extend(whole);
+        all_parts.extend(parts);
         if let Some(error) = failure {
             on_unlistable(folder, error);
         }
     }
-    group_entries(layout, all_entries)
+    sessions.extend(group_entries(layout, all_parts));
+    sessions
 }
 
 struct Entry<'a> {

@@ -1,6 +1,7 @@
 //! Reading conversations into a new segment.
 
 use std::io;
+use std::time::SystemTime;
 
 use camino::Utf8Path;
 use paneward_engine::agents::Agent;
@@ -15,6 +16,7 @@ use crate::search::lines::{LineReader, read_rows};
 use crate::search::logs::Holds;
 use crate::search::metering::{CallReader, read_copied_rows};
 use crate::search::progress::Progress;
+use crate::search::stamps::Stamper;
 
 /// A longer text would have most grams by chance, and so could be ruled out for no word.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -24,12 +26,15 @@ pub(super) fn build(directory: &Utf8Path, conversations: &[&Conversation], progr
     let mut builder = Builder { writer: SegmentWriter::create(directory)?, grams: Grams::default(), failure: None };
     for conversation in conversations {
         progress.step();
+        let mut stamper = Stamper::default();
+        let started = SystemTime::now();
         // The stamps are taken first, so that a write during the reading voids the entry.
-        let (Some(own), Some(everything)) = (conversation.stamp(Extent::Own), conversation.stamp(Extent::Everything))
+        let (Some(own), Some(everything)) =
+            (conversation.stamp(Extent::Own, &mut stamper), conversation.stamp(Extent::Everything, &mut stamper))
         else {
             continue;
         };
-        if !own.is_settled || !everything.is_settled {
+        if !everything.is_settled_at(started) {
             continue;
         }
         let calls = builder.read(conversation).inspect_err(|error| progress.skip(error));

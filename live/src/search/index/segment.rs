@@ -18,7 +18,7 @@ use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
-use crate::search::catalog::{Stamp, stamp_of};
+use crate::search::stamps::{Stamp, Stamper};
 use crate::state_dir::new_token;
 use crate::stores::database::{cannot_open, read_only};
 use crate::stores::files::is_absent;
@@ -62,14 +62,13 @@ impl Entry {
 
 #[derive(Serialize, Deserialize)]
 struct List {
-    version: String,
     database: Stamp,
     entries: Vec<Entry>,
 }
 
 /// Which characters fold alike depends on the version of Unicode.
 fn version() -> String {
-    format!("{FORMAT_VERSION} {} {:?}", env!("CARGO_PKG_VERSION"), char::UNICODE_VERSION)
+    format!("{FORMAT_VERSION} {} {:?}\n", env!("CARGO_PKG_VERSION"), char::UNICODE_VERSION)
 }
 
 pub(super) struct Segment {
@@ -81,13 +80,14 @@ impl Segment {
     /// `None` if either file is missing, damaged or of another version.
     pub(super) fn load(list: &Utf8Path) -> Option<Self> {
         let bytes = read_regular(list).ok()?;
-        let (checksum, json) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
-        if blake3::hash(json) != *checksum {
+        let (checksum, encoded) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
+        if blake3::hash(encoded) != *checksum {
             return None;
         }
-        let List { version: written_by, database: stamp, entries } = serde_json::from_slice(json).ok()?;
+        let encoded = encoded.strip_prefix(version().as_bytes())?;
+        let (List { database: stamp, entries }, _length) = decode_from_slice(encoded, ENCODING).ok()?;
         let database = list.with_extension(DATABASE);
-        let is_intact = written_by == version() && stamp_of([database.as_path()]).ok()?.stamp == stamp;
+        let is_intact = Stamper::default().stamp([database.as_path()]).ok()?.stamp == stamp;
         is_intact.then_some(Self { database, entries })
     }
 
@@ -183,9 +183,10 @@ impl SegmentWriter {
         self.connection.close().map_err(|(_connection, error)| io::Error::other(error))?;
         // After a power cut, a list must not vouch for a database that has not reached the disk.
         self.file.sync_all()?;
-        let database = stamp_of([self.database.as_path()])?.stamp;
-        let json = serde_json::to_vec(&List { version: version(), database, entries: self.entries })?;
-        create_private(&self.database.with_extension(LIST))?
-            .write_all(&[blake3::hash(&json).as_bytes(), &json[..]].concat())
+        let database = Stamper::default().stamp([self.database.as_path()])?.stamp;
+        let list = encode_to_vec(List { database, entries: self.entries }, ENCODING).map_err(io::Error::other)?;
+        let contents = [version().into_bytes(), list].concat();
+        let mut file = create_private(&self.database.with_extension(LIST))?;
+        file.write_all(&[blake3::hash(&contents).as_bytes(), &contents[..]].concat())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use paneward_support::files::entries;
 use rayon::prelude::*;
@@ -10,8 +11,9 @@ use rayon::prelude::*;
 use super::building::build;
 use super::directory::Directory;
 use super::segment::{Entry, Segment};
-use crate::search::catalog::{self, CLOCK_TICK, Conversation, Extent, Stamp, Stamped};
+use crate::search::catalog::{self, Conversation, Extent};
 use crate::search::progress::Progress;
+use crate::search::stamps::{CLOCK_TICK, Stamp, Stamped, Stamper};
 use crate::stores::Scope;
 use crate::{Error, own_program};
 
@@ -114,8 +116,10 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(directory: &Directory, conversations: &'a [Conversation]) -> Self {
-        let stamp = |conversation: &'a Conversation| Some((conversation, conversation.stamp(Extent::Everything)?));
-        let mut missing: Vec<_> = conversations.par_iter().filter_map(stamp).collect();
+        let stamp = |stamper: &mut Stamper, conversation: &'a Conversation| {
+            Some((conversation, conversation.stamp(Extent::Everything, stamper)?))
+        };
+        let mut missing: Vec<_> = conversations.par_iter().map_init(Stamper::default, stamp).flatten_iter().collect();
         let current: HashSet<Stamp> = missing.iter().map(|(_conversation, stamped)| stamped.stamp).collect();
         let listed: HashSet<_> = conversations.iter().map(Conversation::path).collect();
         // An entry that is not listed may be of a home that other variables lead to.
@@ -142,7 +146,7 @@ impl<'a> Plan<'a> {
     fn run(self, directory: &Directory, progress: &dyn Progress) -> Result<(), Error> {
         directory.remove_all_but(&self.kept).map_err(directory.cannot("tidy"))?;
         progress.expect(self.missing.len());
-        if self.missing.iter().any(|(_conversation, stamped)| !stamped.is_settled) {
+        if self.missing.iter().any(|(_conversation, stamped)| !stamped.is_settled_at(SystemTime::now())) {
             std::thread::sleep(CLOCK_TICK);
         }
         let batches = self.batches();

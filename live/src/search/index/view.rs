@@ -11,7 +11,8 @@ use super::directory::Directory;
 use super::segment::{Entry, Segment};
 use super::update::{SMALL_UPDATE_BYTES, Upkeep};
 use crate::StateDir;
-use crate::search::catalog::{Conversation, Extent, Stamp, Stamped};
+use crate::search::catalog::{Conversation, Extent, drop_later};
+use crate::search::stamps::{Stamp, Stamped, Stamper};
 use crate::stores::Scope;
 
 /// An update reads the same files as the search would, and most end sooner than this.
@@ -70,8 +71,10 @@ impl Index {
 
     /// Also erases what the index has of conversations that are gone.
     pub(in crate::search) fn compare(self, conversations: &[Conversation], extent: Extent, waits: bool) -> View {
-        let stamp_of = |conversation: &Conversation| self.directory.as_ref().and_then(|_| conversation.stamp(extent));
-        let stamps: Vec<_> = conversations.par_iter().map(stamp_of).collect();
+        let stamp_of = |stamper: &mut Stamper, conversation: &Conversation| {
+            self.directory.as_ref().and_then(|_| conversation.stamp(extent, stamper))
+        };
+        let stamps: Vec<_> = conversations.par_iter().map_init(Stamper::default, stamp_of).collect();
         let mut view = self.view(&stamps, extent);
         if waits
             && view.missing_bytes > Some(SMALL_UPDATE_BYTES)
@@ -130,6 +133,7 @@ impl View {
     }
 
     pub(in crate::search) fn upkeep(self) -> Upkeep {
+        drop_later(self.index.segments);
         match (self.index.directory, self.missing_bytes) {
             (Some(directory), Some(missing_bytes)) => Upkeep::due(directory, missing_bytes),
             _ => Upkeep::none(),
