@@ -319,7 +319,7 @@ pub enum Command {
     /// Bring the search index up to date now, and not in the background
     #[command(after_help = examples(&["index"]))]
     Index {
-        /// Run at a low priority, and only if no other update does
+        /// Do nothing if another update is under way
         #[arg(long, hide = true)]
         background: bool,
         #[command(flatten)]

@@ -12,8 +12,6 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::output;
 
-const BACKGROUND_NICENESS: i32 = 10;
-
 #[derive(Serialize)]
 struct IndexJson {
     conversations: usize,
@@ -22,10 +20,6 @@ struct IndexJson {
 }
 
 pub fn run(is_in_background: bool, format: Format) -> Result<Exit> {
-    if is_in_background {
-        // The work is the same at any priority.
-        let _ = rustix::process::nice(BACKGROUND_NICENESS);
-    }
     let bar = Bar::new();
     let on_busy = || {
         if !is_in_background {
