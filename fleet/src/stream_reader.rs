@@ -3,7 +3,7 @@
 //! The server keeps nothing for a reader, and gets no acknowledgements from it. The reader has its own place, and after
 //! any failure goes on from there with a new consumer.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::jetstream::consumer::pull::{self, BatchConfig};
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, PullConsumer};
@@ -25,6 +25,12 @@ const CONSUMER_LINGERS: Duration = Duration::from_secs(15);
 /// A value that is replaced during a reading moves to the bucket's end, so that end is looked up again this often.
 const MAX_LOOKS_AT_END: u32 = 4;
 
+/// A machine's summary says how far it has sent only with its next heartbeat. So a follower of decisions ends its attempt
+/// this long after it may have missed some, and the next attempt finds the gaps that only a summary shows.
+const FIRST_RECHECK_AFTER: Duration = Duration::from_secs(7);
+/// For a machine that was cut off then.
+const RECHECK_EVERY: Duration = Duration::from_secs(60);
+
 pub(crate) enum Item {
     ServerTime(Time),
     Message(Stored),
@@ -37,6 +43,8 @@ pub(crate) struct StreamReader {
     /// The sequence number and the time of the latest message that was given.
     place: Option<(u64, Time)>,
     has_failed: bool,
+    /// The latest attempt has ended only for a recheck.
+    has_missed_nothing: bool,
 }
 
 struct Delivery {
@@ -47,10 +55,10 @@ struct Delivery {
 
 impl StreamReader {
     pub(crate) fn new(store: Store) -> Self {
-        Self { store, place: None, has_failed: false }
+        Self { store, place: None, has_failed: false, has_missed_nothing: false }
     }
 
-    /// Gives what is new. With `follows`, it goes on until the stream has dropped a message before it could be read.
+    /// Gives what is new. With `follows`, it goes on, for decisions only until it is time to look for gaps again.
     pub(crate) async fn read(
         &mut self,
         server: &Server,
@@ -59,6 +67,7 @@ impl StreamReader {
     ) -> Result<(), Error> {
         // This stays set if the attempt fails, or is dropped.
         let has_failed = std::mem::replace(&mut self.has_failed, true);
+        let has_missed_nothing = std::mem::take(&mut self.has_missed_nothing);
         let state = self.store.info(server).await?.state;
         self.check_place(server).await?;
         // The library closes its connection on a message whose headers are garbage, and would do so at each attempt.
@@ -73,7 +82,8 @@ impl StreamReader {
         }
         take(Item::CaughtUp)?;
         if follows {
-            self.follow(server, &mut consumer, take).await?;
+            let recheck_after = if has_missed_nothing { RECHECK_EVERY } else { FIRST_RECHECK_AFTER };
+            self.follow(server, &mut consumer, recheck_after, take).await?;
         }
         self.has_failed = false;
         consumer.delete(server).await;
@@ -124,9 +134,11 @@ impl StreamReader {
         &mut self,
         server: &Server,
         consumer: &mut Consumer,
+        recheck_after: Duration,
         take: &mut impl FnMut(Item) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        loop {
+        let started = Instant::now();
+        while self.store == Store::Summaries || started.elapsed() < recheck_after {
             let Some(Delivery { message, .. }) = consumer.next(server).await? else { continue };
             let has_skipped = self.store == Store::Decisions && message.sequence > self.sequence() + 1;
             self.give(message, take)?;
@@ -134,6 +146,8 @@ impl StreamReader {
                 return Ok(());
             }
         }
+        self.has_missed_nothing = true;
+        Ok(())
     }
 
     fn give(&mut self, message: Message, take: &mut impl FnMut(Item) -> Result<(), Error>) -> Result<(), Error> {

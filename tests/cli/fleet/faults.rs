@@ -361,3 +361,24 @@ fn a_machine_that_joins_under_another_name_sends_its_journal_again() {
     try_join(&gpu, &servers.urls(), "renamed", &[]).assert_err(0, "Joined");
     Follower::start(&gpu).await_journal("renamed", &gpu);
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_follower_learns_of_a_gap_from_a_summary_that_comes_after_it_has_caught_up() {
+    let servers = Servers::single();
+    let laptop = joined(&servers.urls(), "laptop", &[]);
+    let decision = |n: u64| json!({"n": n, "at": "2026-07-25T09:00:00.000Z", "kind": "turn.began"});
+    let publish = |n: u64| {
+        let message = json!({"v": 1, "epoch": "e", "after": n - 1, "acked": 0, "decision": decision(n)});
+        servers.until_taken("paneward.decisions.gpu", message.to_string().as_bytes());
+    };
+    let follower = Follower::start(&laptop);
+    publish(1);
+    publish(3);
+    follower.await_rows("gpu", || vec![decision(1)]);
+
+    let summary =
+        json!({"v": 1, "id": "a", "run": "b", "epoch": "e", "sent": 3, "control": false, "panes": [], "omitted": 0});
+    servers.until_taken("$KV.paneward.gpu", summary.to_string().as_bytes());
+    follower.await_rows("gpu", || vec![decision(1), gap(2, Some(2), "not_on_server"), decision(3)]);
+}

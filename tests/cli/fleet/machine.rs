@@ -98,6 +98,7 @@ pub fn own_decisions(rig: &Rig) -> Vec<Value> {
 }
 
 /// One machine's lines of `events --fleet --json`, without the keys that only the fleet has.
+/// A gap that goes on where one of its kind has ended is joined to that.
 pub fn rows_of(machine: &str, output: &str) -> Vec<Value> {
     let whole_lines = &output[..output.rfind('\n').map_or(0, |end| end + 1)];
     let mut rows = json_lines(whole_lines);
@@ -105,6 +106,15 @@ pub fn rows_of(machine: &str, output: &str) -> Vec<Value> {
     for row in &mut rows {
         row.as_object_mut().unwrap().retain(|key, _| key != "machine" && key != "epoch");
     }
+    rows.dedup_by(|next, gap| {
+        let goes_on = gap["reason"] == next["reason"]
+            && gap["kind"] == "gap"
+            && gap["last"].as_u64().is_some_and(|last| next["first"] == last + 1);
+        if goes_on {
+            gap["last"] = next["last"].take();
+        }
+        goes_on
+    });
     rows
 }
 
