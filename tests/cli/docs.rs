@@ -6,7 +6,12 @@ use camino::Utf8Path;
 use crate::rig::{ID, Rig, Window, project_file, read, succeed, words};
 
 /// The commands that stay until the user leaves them, each with text that shows that it is up.
-const INTERACTIVE: [(&str, &str); 3] = [("paneward run --", ">"), ("paneward attach", ">"), ("paneward top", "q quit")];
+const INTERACTIVE: [(&str, &str); 4] = [
+    ("paneward find --pick", "Esc quits"),
+    ("paneward run --", ">"),
+    ("paneward attach", ">"),
+    ("paneward top", "q quit"),
+];
 
 /// The contents of a Markdown page's fenced blocks of one language.
 fn code_blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {

@@ -122,6 +122,8 @@ impl<'a> Writers<'a> {
             if candidate.agent == transcript.agent
                 && may_hold(candidate, transcript, session, home)
                 && !is_known_to_be_elsewhere(pid, &panes, &claims)
+                // A pane's agent that has been parked since it was listed is in no pane's tree any more.
+                && candidate.process.is_alive()
             {
                 let agent = candidate.agent;
                 return Err(open_in(&format!("process {pid}, or may be: that {agent} does not say which it has")));
