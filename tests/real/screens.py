@@ -30,7 +30,8 @@ def is_drawn_again_as_it_was(rig: Rig, kind: str) -> None:
     set_up(rig, kind)
     start(rig, kind, "a")
     converse(rig, "a", "one")
-    rig.submit(a="中文 " + " ".join(f"word{number}" for number in range(60)))
+    # Codex may take so many fast keys for a paste, and the Enter after them for a line break.
+    assert_equal("send's exit", rig.run("send", "a", "中文 " + " ".join(f"word{n}" for n in range(60))).code, 0)
     rig.settle("a", turns=2, state="idle")
     assert_same_after_attaching(rig, "second", 160, 50)
     until("the same rows", lambda: rows(rig.run("read", "a").out) == rows(rig.tmux("capture-pane", "-p", "-t", "=a:")))
