@@ -52,6 +52,13 @@ fn the_recordings_count_each_call_of_the_mock_model_once() {
 }
 
 #[test]
+fn a_count_in_a_string_is_read_as_a_number() {
+    let rig = Rig::new();
+    rig.store(1, &[prompt(1, "hi"), call(1, "a", 7).replace(r#""output_tokens":7"#, r#""output_tokens":"8""#)]);
+    assert_eq!(rows(&rig, "--by agent"), ["claude 1 8 100 10"]);
+}
+
+#[test]
 fn blocks_forks_sub_agents_and_running_costs_of_claude_code() {
     let rig = Rig::new();
     let cost = |total: f64| {

@@ -76,17 +76,17 @@ impl ModelCall {
     }
 }
 
-/// A number of tokens, which some agents write with a fraction. Anything else counts as none.
+/// A number of tokens, which may have a fraction or be in a string. Anything else counts as none.
 pub(crate) fn count_of(value: Json) -> u64 {
     // The cast saturates, and makes 0 of a negative number.
-    number_in(value.raw()).map_or(0, |number| number as u64)
+    number_in(value).map_or(0, |number| number as u64)
 }
 
 /// An amount, which Python's decimals make a string.
 pub(crate) fn cost_of(value: Json) -> Option<f64> {
     /// A larger amount is damage, and sums of such would not be finite.
     const MAX_COST: f64 = 1e12;
-    let number = number_in(value.bytes().as_deref().unwrap_or(value.raw()))?;
+    let number = number_in(value)?;
     (0.0..MAX_COST).contains(&number).then_some(number)
 }
 
@@ -94,6 +94,8 @@ pub(crate) fn time_of(value: Json) -> Option<Time> {
     Time::parse_loosely(&value.text()?).ok()
 }
 
-fn number_in(text: &[u8]) -> Option<f64> {
+fn number_in(value: Json) -> Option<f64> {
+    let unquoted = value.bytes();
+    let text = unquoted.as_deref().unwrap_or(value.raw());
     str::from_utf8(text).ok()?.parse().ok().filter(|number: &f64| number.is_finite())
 }
