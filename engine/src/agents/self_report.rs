@@ -71,6 +71,7 @@ struct RegistryFile {
     status: Option<String>,
     version: Option<String>,
     status_updated_at: Option<i64>,
+    prompted_at: Option<i64>,
     job_id: Option<String>,
     parked_job_id: Option<String>,
     #[serde(default)]
@@ -84,7 +85,7 @@ struct RegistryFile {
 #[derive(Clone, Debug, PartialEq)]
 pub struct RegistryEntry {
     pub claim: Claim,
-    /// When its activity last changed, by the wall clock.
+    /// When its activity last changed or it last took a prompt, by the wall clock.
     pub activity_since: Option<Time>,
     pub role: Role,
 }
@@ -132,5 +133,7 @@ pub fn read_registry_entry(bytes: &[u8]) -> Option<RegistryEntry> {
         activity,
         version: file.version.as_deref().map(version_number),
     };
-    Some(RegistryEntry { claim, activity_since: file.status_updated_at.map(Time), role })
+    // A short turn can be over before the status has shown it. The time of its prompt is recorded all the same.
+    let activity_since = file.status_updated_at.max(file.prompted_at).map(Time);
+    Some(RegistryEntry { claim, activity_since, role })
 }

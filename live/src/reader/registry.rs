@@ -218,6 +218,27 @@ mod tests {
     }
 
     #[test]
+    fn a_prompt_interrupts_an_agents_rest_even_if_its_status_does_not_change() {
+        let (_registry, mut reader) = registry_and_reader();
+        let (pane, process) = (PaneName::from("a"), ended_process());
+        let mut read_with_times = |status_updated_at: i64, prompted_at: i64| {
+            let entry = json!({
+                "pid": process.pid, "procStart": process.start.to_string(), "sessionId": SESSION,
+                "status": "idle", "statusUpdatedAt": status_updated_at, "promptedAt": prompted_at,
+            });
+            std::fs::write(reader.directory.join(entry_name(process)), entry.to_string()).unwrap();
+            match reader.read(&pane).pop() {
+                Some(Input::Rested { since, .. }) => since,
+                other => panic!("no rest is reported: {other:?}"),
+            }
+        };
+        let first_rest = read_with_times(100_000, 40_000);
+        let second_rest = read_with_times(100_000, 160_000);
+        // The clocks are read anew for each conversion, which may move it by a moment.
+        assert!((second_rest - first_rest - MINUTE).abs() < 1000);
+    }
+
+    #[test]
     fn an_entry_that_is_older_than_what_the_engine_knows_is_ignored() {
         let (_registry, reader) = registry_and_reader();
         write_entry(&reader, ended_process(), "json");
