@@ -357,6 +357,15 @@ impl AgentDetector {
     }
 
     fn try_to_adopt(&mut self, found: AgentProcess, reports: &mut Reports) {
+        // A suspended agent can regain the terminal in the middle of a look. That is no arrival.
+        if let Some(agent) = &mut self.detected
+            && agent.presumed.is_none()
+            && agent.kind == found.agent
+            && self.seen_agents.first() == Some(&found.process.id)
+        {
+            agent.key_path = found.key_path;
+            return;
+        }
         if let Err(error) = self.adopt(found, reports) {
             // The next key or output brings another look.
             tracing::debug!(%error, "cannot follow an agent that was found in a pane");
@@ -469,4 +478,41 @@ impl AgentDetector {
 fn launch_through_wrapper(kind: AgentKind, words: &[&str]) -> Launch {
     let start = wrapped_arguments_start(words, kind, None).unwrap_or(1);
     agents::profile(kind).and_then(|agent| agent.launch(&words[start..])).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+
+    use paneward_engine::PaneName;
+
+    use super::*;
+    use crate::state_dir::{StateDir, new_holder_id};
+    use crate::sys::{Poller, RunningProcess};
+
+    #[test]
+    fn an_agent_that_regains_the_terminal_during_a_look_does_not_arrive_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let state = StateDir::at(folder.path().to_owned().try_into().unwrap());
+        let (holder, waker) = (new_holder_id().unwrap(), Poller::<()>::new().unwrap().waker());
+        let mut reports = Reports::new(&state, PaneName::from("a"), &holder, &waker).unwrap();
+        let mut command = Command::new("cat");
+        let mut child = command.arg0("amplifier").process_group(0).stdin(Stdio::piped()).spawn().unwrap();
+        let agent = RunningProcess::new(child.id()).unwrap();
+        while !agent.has_finished_exec() {
+            std::thread::yield_now();
+        }
+        let mut detector =
+            AgentDetector::new(agent.id, agent.stdout(), Secret::default(), state.holder(&holder), waker);
+        detector.look(agent.group, &mut reports);
+        assert!(reports.has_news_after(0) && !reports.has_news_after(1), "the arrival is one report");
+
+        // The look begins while keys do not reach the agent, and then finds it in front.
+        detector.detected.as_mut().unwrap().key_path = KeyPath::direct(agent.id, 0);
+        detector.look(agent.group, &mut reports);
+        assert!(!reports.has_news_after(1));
+        assert!(detector.has_agent_in_front(agent.group));
+        child.wait().unwrap();
+    }
 }
