@@ -3,7 +3,7 @@
 //! A *gram* is four bytes in a row of a folded word. Each is hashed into one of a fixed number of buckets, and a token
 //! names a bucket. A text that has a term has all of its tokens. The reverse need not hold.
 
-use memchr::memmem;
+use memchr::{memchr_iter, memmem};
 
 use super::folding::fold;
 use super::matcher::Source;
@@ -17,7 +17,6 @@ const BUCKET_BITS: u32 = 17;
 const BUCKETS: usize = 1 << BUCKET_BITS;
 /// More tokens of one term would rule out few more texts.
 const MAX_TOKENS_OF_TERM: usize = 16;
-const TOKEN_DIGITS: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
 /// How many folded characters are remembered.
 const FOLD_CACHE: usize = 1024;
 
@@ -50,8 +49,8 @@ impl TextClass {
 
 /// Collects the grams of some records.
 pub struct Grams {
-    /// A flag for each bucket, for each class.
-    seen: [Box<[bool; BUCKETS]>; 2],
+    /// For each class and bucket, 1 if a gram has fallen into it.
+    seen: [Box<[u8; BUCKETS]>; 2],
     bytes: usize,
     folds: Vec<(char, char)>,
     unicode_escape: memmem::Finder<'static>,
@@ -60,7 +59,7 @@ pub struct Grams {
 impl Default for Grams {
     fn default() -> Self {
         Self {
-            seen: [Box::new([false; BUCKETS]), Box::new([false; BUCKETS])],
+            seen: [Box::new([0; BUCKETS]), Box::new([0; BUCKETS])],
             bytes: 0,
             folds: vec![('\0', '\0'); FOLD_CACHE],
             unicode_escape: memmem::Finder::new(br"\u"),
@@ -110,13 +109,11 @@ impl Grams {
     pub fn take_tokens(&mut self) -> String {
         let mut tokens = String::new();
         for class in [TextClass::Said, TextClass::Any] {
-            let (groups, _) = self.seen[class as usize].as_chunks_mut::<32>();
-            for (group, flags) in groups.iter_mut().enumerate().filter(|(_, flags)| **flags != [false; 32]) {
-                for offset in (0..32).filter(|&offset| flags[offset]) {
-                    push_token(&mut tokens, class, group * 32 + offset);
-                }
-                *flags = [false; 32];
+            let seen = &mut *self.seen[class as usize];
+            for bucket in memchr_iter(1, seen) {
+                push_token(&mut tokens, class, bucket);
             }
+            seen.fill(0);
         }
         self.bytes = 0;
         tokens
@@ -141,7 +138,7 @@ impl Grams {
             cached.1
         };
         // Setting a flag in any case is faster than a branch that cannot be predicted.
-        visit_windows(&text, cached_fold, |gram, is_gram| seen[bucket_of(gram) * usize::from(is_gram)] = true);
+        visit_windows(&text, cached_fold, |gram, is_gram| seen[bucket_of(gram) * usize::from(is_gram)] = 1);
     }
 }
 
@@ -182,10 +179,12 @@ fn bucket_of(gram: u32) -> usize {
     (gram.wrapping_mul(0x9e37_79b1) >> (u32::BITS - BUCKET_BITS)) as usize
 }
 
+/// A token is in octal because FTS5's hash shifts by three bits for each byte. Tokens in a larger base collide there,
+/// which makes an index slow to build.
 fn push_token(tokens: &mut String, class: TextClass, bucket: usize) {
     let number = (class as usize) << BUCKET_BITS | bucket;
-    for shift in [15, 10, 5, 0] {
-        tokens.push(char::from(TOKEN_DIGITS[number >> shift & 31]));
+    for shift in [15, 12, 9, 6, 3, 0] {
+        tokens.push(char::from(b'0' + (number >> shift & 7) as u8));
     }
     tokens.push(' ');
 }

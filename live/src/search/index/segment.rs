@@ -24,7 +24,7 @@ use crate::stores::database::{cannot_open, read_only};
 use crate::stores::files::is_absent;
 
 /// Raise this with any change to the tokens or the calls that are read from a conversation.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 pub(super) const LIST: &str = "list";
 const DATABASE: &str = "db";
 const ENCODING: Configuration = standard();
