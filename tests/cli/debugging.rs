@@ -262,6 +262,8 @@ fn races_finds_the_smallest_delay_and_replay_shows_the_same() {
     quick_turn(&rig);
     assert_eq!(rig.json(&["races", "quick"])["findings"], json!([]));
     rig.run(&["races", "quick", "--tries", "0"]).assert_err(2, "at least 1");
+    crate::rig::append(rig.project.join("quick/events.jsonl"), "{\"gap\": \"a damaged journal\"}\n");
+    rig.run(&["races", "quick"]).assert_out(0, "Events are missing");
 
     // A turn is taken for history if its key's report is far behind it.
     let story = json!({"panes": {"a": "codex"}, "story": [{"at": "3s", "who": "a", "types": "one"},

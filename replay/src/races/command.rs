@@ -98,6 +98,9 @@ fn print(options: &Options, search: &Search, report: &Report, out: &mut dyn Writ
     if report.inconclusive > 0 {
         writeln!(out, "{} led to requests that the recording cannot answer, and show nothing.", report.inconclusive)?;
     }
+    for gap in &report.gaps {
+        writeln!(out, "Events are missing, and were not tried, {}", safe(gap))?;
+    }
     if let Some(broken) = &report.broken {
         writeln!(out, "An invariant breaks without any delay: {}", safe(broken))?;
     }

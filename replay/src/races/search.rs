@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::outcomes::{difference, key, outcomes};
-use crate::Error;
 use crate::invariants::{Invariants, kind_of};
 use crate::what_if::{Changes, Progress, Recording, Run, Shift, can_be_late, is_barrier};
+use crate::{Entry, Error};
 
 /// States are saved at least this many events apart, and at most this many of them.
 const MIN_EVENTS_APART: usize = 8;
@@ -29,6 +29,9 @@ pub struct Report {
     /// The invariant that the recording breaks as it stands. No delay is blamed for breaking it too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub broken: Option<String>,
+    /// Why events are missing from the recording. A race among those cannot be found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
     /// The smallest change first.
     pub findings: Vec<Finding>,
 }
@@ -171,7 +174,15 @@ impl Search {
         }
         let mut findings: Vec<Finding> = by_effect.into_par_iter().map(|(_, finding)| self.smallest(finding)).collect();
         findings.sort_by_key(size);
-        Report { tried: shifts.len(), untried, inconclusive, broken: self.broken.clone(), findings }
+        Report { tried: shifts.len(), untried, inconclusive, broken: self.broken.clone(), gaps: self.gaps(), findings }
+    }
+
+    fn gaps(&self) -> Vec<String> {
+        let describe = |(number, remark): &(u64, Entry)| match remark {
+            Entry::Fault(fault) => Some(format!("at line {number}: {fault}")),
+            _ => None,
+        };
+        self.recording.remarks.iter().filter_map(describe).collect()
     }
 
     /// For each event that can be late: the delays at which it passes a later event or a timer, and the longest.
