@@ -42,6 +42,7 @@ fn run_page(page: &str) -> usize {
     let rig = Rig::new();
     rig.put_paneward_on_path();
     rig.write(rig.amplifier_file(ID, "transcript.jsonl"), "{\"role\":\"user\",\"content\":\"one\"}\n");
+    rig.write(rig.amplifier_file(ID, "events.jsonl"), "{\"event\":\"session:start\"}\n");
     for settings in code_blocks(page, "toml") {
         rig.write_settings(settings);
         assert_eq!(rig.json(&["doctor"])["ok"], true, "{settings}");

@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use paneward_support::files::{open_regular, open_regular_with};
 use paneward_support::text::to_json;
 
-use super::frames::{CopyError, Frame, Payload, Position, read_frame, write_frame};
+use super::frames::{CopyError, Frame, Payload, Position, find_in_labels, read_frame, write_frame};
 use super::manifest::{Label, Stamp, StreamInfo, Subject, stays_below};
 
 /// A frame holds at most this much of a stream.
@@ -266,6 +266,14 @@ impl Index {
         let (streams, infos) = Default::default();
         Self { subject, streams, infos, committed: Position::default(), compact_length: 0, stamp: None }
     }
+}
+
+/// What the copy was first made of. This is quick for a copy of any size, since no payload is read or checked.
+pub(super) fn first_subject(path: &Utf8Path) -> Option<Subject> {
+    find_in_labels(&open_regular(path).ok()?, |label| match serde_json::from_slice(label).ok()? {
+        Label::Commit { subject, .. } => Some(*subject?),
+        Label::Data { .. } => None,
+    })
 }
 
 fn read_index(file: &File, length: u64) -> Result<Option<Index>, CopyError> {

@@ -102,6 +102,22 @@ pub(super) fn read_frame(file: &File, length: u64, start: Position) -> Result<Op
     }
 }
 
+/// The first value that `pick` makes of a label. The frames are not checked.
+pub(super) fn find_in_labels<T>(file: &File, pick: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+    let mut reader = Reader { file, length: file.metadata().ok()?.len(), offset: 0 };
+    reader.take(FILE_HEADER_BYTES as usize).ok()??;
+    loop {
+        let [label_length, payload_length, ..] = words(&reader.take(LENGTHS_BYTES).ok()??);
+        if label_length == 0 || label_length as usize > MAX_PART_BYTES {
+            return None;
+        }
+        if let Some(found) = pick(&reader.take(label_length as usize).ok()??) {
+            return Some(found);
+        }
+        reader.offset = reader.length.min(reader.offset + u64::from(payload_length) + CHECKSUM_BYTES as u64);
+    }
+}
+
 fn checksum_of(previous: Position, label: &[u8], payload_hash: blake3::Hash) -> Checksum {
     let mut checksum = Checksum::default();
     let mut hasher = blake3::Hasher::new();

@@ -3,9 +3,9 @@
 use std::io;
 
 use camino::Utf8PathBuf;
-use paneward_engine::{AgentKind, SessionId};
+use paneward_engine::{AgentKind, Location, SessionId};
 
-use super::file::CopyFile;
+use super::file::{CopyFile, first_subject};
 use super::folder::{Folder, Version};
 use super::unpacking::Unpacked;
 use crate::stores::MAX_HEADER_BYTES;
@@ -19,8 +19,8 @@ pub(crate) struct OpenCopy {
     unpacked: Unpacked,
     /// Where the session was, and would be put back.
     pub original: Transcript,
-    /// The agent still has the session there, which may be in another home than the one that is searched.
-    pub has_original: bool,
+    /// The session, if the agent still has it. That may be in another home than the one that is searched.
+    pub stored: Option<Transcript>,
 }
 
 impl OpenCopy {
@@ -56,6 +56,11 @@ impl CopiedSession {
         self.0.path_of(Version::Current)
     }
 
+    /// The agent's home that the copy was made of. `None` if that cannot be read, which opening the copy then reports.
+    pub(crate) fn home(&self) -> Option<Location> {
+        Some(first_subject(&self.path())?.place.home)
+    }
+
     /// Unpacks enough to describe the session. `None` if the copy has no messages.
     pub(crate) fn open_start(&self) -> Result<Option<OpenCopy>, Error> {
         self.open_with(|copy| Unpacked::of(copy, MAX_HEADER_BYTES))
@@ -80,11 +85,11 @@ impl CopiedSession {
         }
         let place = &copy.subject().place;
         let is_whole =
-            |found: Transcript| found.is_stored() && found.path().metadata().is_ok_and(|file| file.len() > 0);
+            |found: &Transcript| found.is_stored() && found.path().metadata().is_ok_and(|file| file.len() > 0);
         Ok(Some(OpenCopy {
             unpacked,
             original: copy.subject().transcript_in(place.home.path()).map_err(folder.cannot("read"))?,
-            has_original: Transcript::in_place(place, &folder.session).is_some_and(is_whole),
+            stored: Transcript::in_place(place, &folder.session).filter(is_whole),
         }))
     }
 }

@@ -1,19 +1,22 @@
 //! Listing the conversations in the agents' stores and in paneward's copies, and telling when one has changed.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use paneward_engine::{AgentKind, SessionId, Time};
+use paneward_engine::{AgentKind, Location, SessionId, Time};
 
 use super::logs::{Holds, Log, add_side_logs, own_logs};
 use super::progress::Progress;
 use super::stamps::{Stamped, Stamper};
 use crate::clock::from_system;
+use crate::config::Config;
 use crate::copies::{CopiedSession, OpenCopy};
-use crate::stores::{Scope, Stored, with_database};
+use crate::stores::{Listing, Scope, Stored, list_with_failures, own_home, with_database};
 use crate::transcripts::{Description, Transcript};
 use crate::{Error, StateDir};
+
+type Copies = BTreeMap<(AgentKind, SessionId), CopiedSession>;
 
 pub(super) enum Conversation {
     Stored(Stored),
@@ -59,24 +62,44 @@ pub(super) enum Extent {
 
 /// A folder or a store that cannot be listed is reported to `progress`.
 pub(super) fn list(scope: &Scope, progress: &dyn Progress) -> Vec<Conversation> {
+    // Only the settings say which custom agents there are.
+    if scope.agent.is_none_or(AgentKind::is_custom)
+        && let Err(error) = Config::load()
+    {
+        progress.skip(&error);
+    }
     let mut sessions = Vec::new();
     for listing in scope.list_all() {
-        match listing {
-            Ok(listing) => {
-                for (directory, cause) in listing.unlistable {
-                    progress.skip(&Error::io(format!("list {directory}"))(cause));
-                }
-                sessions.extend(listing.sessions);
-            }
-            Err(error) => progress.skip(&error),
-        }
+        sessions.extend(sessions_of(listing, progress));
     }
 
     // A directory that stands in for a home has no copies, and neither has a user without a state directory.
     let state = StateDir::from_environment().ok().filter(|_| scope.root.is_none());
     let copies = state.iter().flat_map(CopiedSession::all);
     let copies = copies.filter(|copy| scope.agent.is_none_or(|agent| agent == copy.agent()));
-    let mut copies: BTreeMap<_, _> = copies.map(|copy| ((copy.agent(), copy.session().clone()), copy)).collect();
+    let mut copies: Copies = copies.map(|copy| ((copy.agent(), copy.session().clone()), copy)).collect();
+    keep_original_or_copy(&mut sessions, &mut copies);
+
+    // A pane may have had a home of its own, as with CLAUDE_CONFIG_DIR. Its conversation may have gone on there.
+    for (agent, home) in other_homes(&copies) {
+        let mut originals = sessions_of(list_with_failures(agent, home.path(), ""), progress);
+        originals.retain(|stored| copies.contains_key(&(agent, stored.session.clone())));
+        keep_original_or_copy(&mut originals, &mut copies);
+        sessions.extend(originals);
+    }
+    sessions.into_iter().map(Conversation::Stored).chain(copies.into_values().map(Conversation::Copied)).collect()
+}
+
+fn sessions_of(listing: Result<Listing, Error>, progress: &dyn Progress) -> Vec<Stored> {
+    let listing = listing.inspect_err(|error| progress.skip(error)).unwrap_or_default();
+    for (directory, cause) in listing.unlistable {
+        progress.skip(&Error::io(format!("list {directory}"))(cause));
+    }
+    listing.sessions
+}
+
+/// Of a session that is in both lists, keeps the original if that has a history, and else the copy.
+fn keep_original_or_copy(sessions: &mut Vec<Stored>, copies: &mut Copies) {
     sessions.retain(|stored| {
         let key = (stored.agent, stored.session.clone());
         if copies.contains_key(&key) && stored.active().is_some() {
@@ -84,7 +107,13 @@ pub(super) fn list(scope: &Scope, progress: &dyn Progress) -> Vec<Conversation> 
         }
         !copies.get(&key).is_some_and(|copy| copy.path().exists())
     });
-    sessions.into_iter().map(Conversation::Stored).chain(copies.into_values().map(Conversation::Copied)).collect()
+}
+
+/// The homes that these copies were made of, except those that this process's variables lead to.
+fn other_homes(copies: &Copies) -> BTreeSet<(AgentKind, Location)> {
+    let mut homes: BTreeSet<_> = copies.values().filter_map(|copy| Some((copy.agent(), copy.home()?))).collect();
+    homes.retain(|(agent, home)| own_home(*agent).as_ref() != Some(home));
+    homes
 }
 
 /// Freeing what is known of thousands of conversations would take a tenth of a search's time.
@@ -130,14 +159,14 @@ impl Conversation {
         }
     }
 
-    /// Calls `read` while the start of the conversation can be read. `None` for a copy that is no conversation of its own.
+    /// Calls `read` while the start of the conversation can be read. `None` for a copy without messages.
     pub(super) fn describe<T>(&self, read: impl FnOnce(Description) -> Result<T, Error>) -> Result<Option<T>, Error> {
         match self {
             Self::Stored(stored) => {
                 Transcript::of(stored).map(|found| read(describe_from_first_part(found)?)).transpose()
             }
             Self::Copied(copy) => {
-                let Some(copy) = copy.open_start()?.filter(|copy| !copy.has_original) else { return Ok(None) };
+                let Some(copy) = copy.open_start()? else { return Ok(None) };
                 read(describe_from_first_part(copy.transcript().clone())?).map(Some)
             }
         }

@@ -48,7 +48,7 @@ impl Log {
     pub(super) fn read(&self, reader: &mut impl LineReader) -> Result<(), Error> {
         let path = &self.path;
         let stream = |sink: stores::RecordSink| match stores::stream_log(path, sink) {
-            Err(error) if !files::is_absent(&error) => Err(Error::io(format!("read {path}"))(error)),
+            Err(error) if !files::is_surely_absent(path, &error) => Err(Error::io(format!("read {path}"))(error)),
             _ => Ok(()),
         };
         read_lines(path, stream, reader)

@@ -42,7 +42,9 @@ impl CallReader {
 
 impl LineReader for CallReader {
     fn wants(&mut self, line: &[u8]) -> bool {
-        self.marks.iter().any(|mark| mark.find(line).is_some())
+        // A torn line may have lost its mark, and must be reported.
+        let is_torn = line.trim_ascii_end().last().is_some_and(|last| *last != b'}');
+        is_torn || self.marks.iter().any(|mark| mark.find(line).is_some())
     }
 
     fn take_record(&mut self, record: Json, _line: u64) {
@@ -56,6 +58,7 @@ pub(super) fn read_calls(conversation: &Conversation, on_error: &mut dyn FnMut(E
         return Vec::new();
     };
     opened.unlisted.take().into_iter().for_each(&mut *on_error);
+    check_events_exist(&opened).unwrap_or_else(&mut *on_error);
     let mut calls = read_copied_rows(&opened, on_error);
     for log in &opened.logs {
         if let Some(mut reader) = CallReader::new(conversation.agent(), log.holds) {
@@ -64,6 +67,18 @@ pub(super) fn read_calls(conversation: &Conversation, on_error: &mut dyn FnMut(E
         }
     }
     calls
+}
+
+/// Fails if a conversation has messages, and lacks the log beside them that would have its calls.
+pub(super) fn check_events_exist(opened: &Opened) -> Result<(), Error> {
+    let log_of = |holds| opened.logs.iter().find(|log| log.holds == holds).map(|log| log.path.as_path());
+    let (Some(messages), Some(events)) = (log_of(Holds::Messages), log_of(Holds::Events)) else { return Ok(()) };
+    let has_content = |path: &Utf8Path| path.metadata().is_ok_and(|file| file.len() > 0);
+    if opened.transcript.profile.meter().is_some() && has_content(messages) && !has_content(events) {
+        let problem = format!("{events} is missing or empty, so its conversation's tokens are unknown");
+        return Err(Error::failed(problem, "if the agent has written it, `paneward recover` may have it"));
+    }
+    Ok(())
 }
 
 /// The calls in a copy of rows, which has only one session and its sub-agents. Any other conversation has none.

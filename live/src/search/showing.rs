@@ -31,6 +31,8 @@ impl Readable {
     }
 
     /// The copy of the one conversation whose id starts with `prefix`, if no agent has that or another such.
+    ///
+    /// If the copy was made of another home, and that still has the conversation, it is read there.
     pub fn open_copy(prefix: &str, scope: &Scope) -> Result<Option<Self>, Error> {
         let Some(state) = StateDir::from_environment().ok().filter(|_| scope.root.is_none()) else { return Ok(None) };
         let mut copies = CopiedSession::matching(&state, prefix);
@@ -51,7 +53,11 @@ impl Readable {
                 return Ok(None);
             }
         }
-        Ok(copied.open()?.map(|copy| Self { transcript: copy.transcript().clone(), copy: Some(copy) }))
+        let Some(mut copy) = copied.open()? else { return Ok(None) };
+        Ok(Some(match copy.stored.take() {
+            Some(transcript) => Self { transcript, copy: None },
+            None => Self { transcript: copy.transcript().clone(), copy: Some(copy) },
+        }))
     }
 
     pub fn is_only_copy(&self) -> bool {

@@ -67,6 +67,16 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
+/// Like [`is_absent`], but false behind a link that leads nowhere, such as to a disk that is not mounted.
+pub(crate) fn is_surely_absent(path: &Utf8Path, error: &io::Error) -> bool {
+    is_absent(error) && !is_behind_broken_link(path)
+}
+
+pub(super) fn is_behind_broken_link(path: &Utf8Path) -> bool {
+    let deepest_entry = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
+    deepest_entry.is_some_and(|entry| !entry.exists())
+}
+
 /// The path without symbolic links, so that it can be compared with a process's directory. A path that cannot be
 /// resolved is returned as it is, except that a link to a missing file gives that file.
 pub(crate) fn real(path: &Utf8Path) -> Location {
@@ -88,7 +98,7 @@ pub(crate) fn list_directory(directory: &Utf8Path, on_unlistable: OnUnlistable) 
         Ok(())
     };
     if let Err(error) = list()
-        && !is_absent(&error)
+        && !is_surely_absent(directory, &error)
     {
         on_unlistable(directory, error);
     }

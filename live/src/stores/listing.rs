@@ -108,6 +108,9 @@ fn list_with(agent: AgentKind, home: &Utf8Path, prefix: &str, list_folders: Fold
             let folders = files::folders(layout, home, &mut on_unlistable);
             listing.sessions = to_stored(agent, list_folders(layout, &folders, prefix, &mut on_unlistable));
         }
+        Store::Database(_) if files::is_behind_broken_link(home) => {
+            listing.unlistable.push((home.to_owned(), io::ErrorKind::NotFound));
+        }
         Store::Database(queries) => {
             listing.sessions = list_database(agent, queries, home, prefix).map_err(Error::database(home))?;
         }

@@ -142,3 +142,19 @@ fn only_a_terminal_gets_bars() {
     assert_eq!(cells[1..3], [16, 8], "{screen}");
     assert!(screen.contains("1.2M") && screen.contains("617k"), "{screen}");
 }
+
+#[test]
+fn a_line_that_is_torn_before_its_usage_and_a_lost_log_of_events_are_named() {
+    let rig = Rig::new();
+    let path = rig.store(2, &["{\"type\": \"assistant\", \"mess\n".into(), " \r\n".into(), call(2, "b", 2)]);
+    let session = rig.home.join(".amplifier/projects/-src-app/sessions").join(id(1));
+    rig.write(session.join("transcript.jsonl"), "{\"role\": \"user\", \"content\": \"hi\"}\n");
+    for _before_and_after_indexing in 0..2 {
+        let ran = rig.run(&["usage", "--json"]);
+        ran.assert_out(1, r#""output":2"#);
+        ran.assert_err(1, &format!("line 1 of {path} is damaged"));
+        ran.assert_err(1, &format!("{session}/events.jsonl is missing"));
+        assert!(!ran.err.contains("other line"), "{}", ran.err);
+        rig.ok(&["index"]);
+    }
+}

@@ -17,7 +17,10 @@ fn words_match_at_their_start_in_any_case_and_script_with_the_index_and_without(
     let image = json!({"type": "image", "source": {"data": "zeppelin".repeat(50)}});
     rig.store(3, &[escaped, record(3, "user", json!({"content": [image]}))]);
     rig.write(rig.claude_transcript(&id(1)).with_extension("").join("subagents/agent-a.jsonl"), reply(1, "a blimp"));
-    rig.write(rig.claude_transcript(&id(2)).with_extension("").join("tool-results/t.txt"), "1\nballoon\n");
+    rig.write(
+        rig.claude_transcript(&id(2)).with_extension("").join("tool-results/t.txt"),
+        "1\nballoon \x1b[1;31mfailed\x1b[0m\n",
+    );
 
     for settings in ["[search]\nindex = false\n", ""] {
         rig.write_settings(settings);
@@ -47,6 +50,8 @@ fn words_match_at_their_start_in_any_case_and_script_with_the_index_and_without(
             (&["blimp", "move", "--tools"], &[1]),
             (&["balloon"], &[]),
             (&["balloon", "--tools"], &[2]),
+            (&["failed", "--tools"], &[2]),
+            (&["ailed", "--tools"], &[]),
             (&["content", "--tools"], &[]),
         ] {
             assert_eq!(rig.found(args), wanted, "{args:?} with {settings:?}");
@@ -236,4 +241,49 @@ fn a_custom_agents_transcript_is_searched_and_shown_line_by_line() {
         rig.run(&["index"]);
     }
     assert!(rig.ok(&["show", "talk"]).contains("\n\n    # a zeppelin\n    {\"said\""));
+}
+
+#[test]
+fn settings_with_a_mistake_are_named_since_they_hide_custom_agents() {
+    let rig = Rig::new();
+    rig.store(1, &[prompt(1, "zeppelin")]);
+    rig.write_settings("[alerts]\nbel = false\n");
+    let ran = rig.run(&["find", "zeppelin"]);
+    ran.assert_out(0, "00000001");
+    ran.assert_err(0, "config.toml");
+}
+
+#[test]
+fn a_link_that_leads_nowhere_is_not_taken_for_an_empty_store() {
+    let transcript = format!(".claude/projects/-src/{}.jsonl", id(1));
+    for link in [".claude", ".claude/projects", ".claude/projects/-src", &transcript, ".local/share/opencode"] {
+        let rig = Rig::new();
+        let link = rig.home.join(link);
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(rig.home.join("unmounted/disk"), &link).unwrap();
+        rig.run(&["find", "zeppelin"]).assert_err(0, link.as_str());
+        rig.run(&["usage"]).assert_err(1, link.as_str());
+    }
+}
+
+#[test]
+fn a_panes_conversation_in_another_home_is_read_there() {
+    let rig = Rig::new();
+    rig.detached("api", "claude");
+    rig.ok(&["send", "api", "the zeppelin", "--wait"]);
+    let session = rig.pane("api")["session"].as_str().unwrap().to_owned();
+    let transcript = rig.claude_transcript(&session);
+    rig.ok(&["copies"]);
+    rig.write_settings("[copies]\nenabled = false\n");
+    rig.ok(&["send", "api", "an airship", "--wait"]);
+
+    let other_home = rig.home.join("other");
+    let rig = rig.with("CLAUDE_CONFIG_DIR", other_home.as_str());
+    for _before_and_after_indexing in 0..2 {
+        let rows = rig.json(&["find", "zeppelin", "airship"]);
+        assert_eq!((rows.as_array().unwrap().len(), &rows[0]["path"]), (1, &json!(transcript)));
+        assert!(rig.ok(&["show", &session]).contains("airship"));
+        assert_eq!(rig.json(&["turns", &session])["turns"][1]["prompt"], "an airship");
+        rig.ok(&["index"]);
+    }
 }

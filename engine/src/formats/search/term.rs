@@ -99,7 +99,16 @@ fn starts_word(text: &str, offset: usize) -> bool {
     };
     let is_hump = first.is_uppercase()
         && (!before.is_uppercase() || text[offset..].chars().nth(1).is_some_and(char::is_lowercase));
-    is_hump || !is_of_spaced_script(before) || !is_of_spaced_script(first)
+    is_hump
+        || !is_of_spaced_script(before)
+        || !is_of_spaced_script(first)
+        || ends_with_control_sequence(&text[..offset])
+}
+
+/// A tool's output may have colours, and the letter that ends such a sequence is no part of the next word.
+fn ends_with_control_sequence(text: &str) -> bool {
+    let Some(text) = text.strip_suffix(|last: char| last.is_ascii_alphabetic()) else { return false };
+    text.trim_end_matches(|parameter| matches!(parameter, '0'..='?')).ends_with("\u{1b}[")
 }
 
 /// True of digits, and of Latin, Greek, Cyrillic and Armenian letters. Many other scripts have no spaces between their

@@ -14,7 +14,7 @@ use crate::Error;
 use crate::search::catalog::{Conversation, Extent};
 use crate::search::lines::{LineReader, read_rows};
 use crate::search::logs::Holds;
-use crate::search::metering::{CallReader, read_copied_rows};
+use crate::search::metering::{CallReader, check_events_exist, read_copied_rows};
 use crate::search::progress::Progress;
 use crate::search::stamps::Stamper;
 
@@ -85,6 +85,7 @@ impl Builder {
             log.read(&mut reader)?;
             calls.extend(reader.calls.into_iter().flat_map(CallReader::into_calls));
         }
+        check_events_exist(&opened)?;
         Ok(calls)
     }
 
