@@ -57,6 +57,8 @@ pub enum Command {
     MarkRead { pane: PaneName },
     /// Another machine has asked for this, and it is about to be done. `by` is `USER@MACHINE`.
     NoteRemote { pane: PaneName, action: RemoteAction, by: String },
+    /// `resume` has opened the session in this pane, although its history is not proven to be whole.
+    NoteShortfall { pane: PaneName, session: SessionId },
 }
 
 impl Command {
@@ -72,6 +74,7 @@ impl Command {
             | Self::SetFocus { pane, .. }
             | Self::MarkRead { pane }
             | Self::NoteRemote { pane, .. }
+            | Self::NoteShortfall { pane, .. }
             | Self::Relocate { pane, .. }
             | Self::Hold { pane, .. }
             | Self::Send { pane, .. }

@@ -108,6 +108,9 @@ fn route_command(step: &mut Step, command: Command) {
         Command::Restore { surveys, is_dry_run } => planning::plan(step, surveys, is_dry_run),
         Command::Relaunch { pane } => step.with_pane(&pane, |step, pane| planning::begin_launch(step, pane, false)),
         Command::HandOver { pane } => step.with_pane(&pane, |step, pane| planning::begin_launch(step, pane, true)),
+        Command::NoteShortfall { pane, session } => {
+            step.with_pane(&pane, |_, pane| pane.recovery.note_shortfall(session));
+        }
         Command::Relocate { pane, cwd } => step.with_pane(&pane, |_, pane| planning::relocate(pane, cwd)),
         Command::Hold { pane, obstacle } => step.with_pane(&pane, |step, pane| planning::hold(step, pane, obstacle)),
     }

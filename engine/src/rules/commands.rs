@@ -17,6 +17,7 @@ pub(crate) fn admit(state: &State, command: &Command) -> Result<(), Refusal> {
         | Command::SetFocus { pane, .. }
         | Command::MarkRead { pane }
         | Command::NoteRemote { pane, .. }
+        | Command::NoteShortfall { pane, .. }
         | Command::Unsend { pane, .. } => {
             find_pane(state, pane)?;
         }

@@ -121,6 +121,9 @@ fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofC
         may_be_writing: run.lines.awaits_turn() || run.status.is_at_work(),
     };
     if let Some(mut check) = check {
+        if answer.is_some_and(|messages| run.messages.was_set_aside_by_replacement(messages, &check)) {
+            run.messages.note_possible_cut();
+        }
         let has_revised = run.messages.history.proof().is_some_and(|earlier| check.proof.revisions > earlier.revisions);
         if has_revised && run.rewinds_without_count() {
             // Such a record is all that says what is left. It makes up for no loss from before it.

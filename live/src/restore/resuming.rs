@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use paneward_engine::restore::Obstacle;
-use paneward_engine::{AgentKind, Location, PaneName, PaneView, SessionId, agents};
+use paneward_engine::{AgentKind, Command, Location, PaneName, PaneView, SessionId, agents};
 use paneward_replay::text::describe_obstacle;
 use paneward_support::text::quote;
 
@@ -96,9 +96,10 @@ pub fn resume(
     // The copy and the proof of a pane that has just closed may still be due.
     client::flush_copies(state, Vec::new())?;
     let editor = TranscriptEditor { state, panes: &panes, is_dry_run: false };
-    if let Some(recovery) = &recovery {
-        put_back(recovery, &panes, on_notice)?;
-    }
+    let has_diverged = match &recovery {
+        Some(recovery) => put_back(recovery, &panes, on_notice)?,
+        None => false,
+    };
     let transcript = match recovery.filter(|_| !id.contains('/')).and_then(|recovery| recovery.stored()) {
         Some(stored) => stored,
         None => transcripts::locate(id, &Scope::default())?,
@@ -133,7 +134,9 @@ pub fn resume(
         };
         on_notice(ResumeNotice::Repaired { backup: backup.clone() });
     }
-    if let Some(shortfall) = Shortfall::of_stored(state, &transcript, &stored.session)? {
+    let shortfall = Shortfall::of_stored(state, &transcript, &stored.session)?;
+    let falls_short = has_diverged || shortfall.is_some();
+    if let Some(shortfall) = shortfall {
         on_notice(ResumeNotice::Shortfall(shortfall));
     }
     if let Some(directory) = &directory {
@@ -152,28 +155,34 @@ pub fn resume(
     let spec = Spec { agent: Some(launch.agent), attached, command };
     let (pane, holder) = holder::start_again(state, name, &spec, &launch, &variables, None)?;
     await_tracked(state, &pane)?;
+    if falls_short {
+        // The new pane knows only the history that it has loaded, and would call that whole.
+        client::decide(state, Command::NoteShortfall { pane: pane.clone(), session: stored.session.clone() })?;
+    }
     Ok((Started { pane, holder }, stored.session))
 }
 
 /// Puts back what the session's store lacks. This comes before the checks, which need the transcript.
+///
+/// Returns whether the store and the copy have diverged.
 fn put_back(
     recovery: &Recovery,
     panes: &[PaneView],
     on_notice: &mut dyn FnMut(ResumeNotice),
-) -> Result<(), ResumeError> {
+) -> Result<bool, ResumeError> {
     let rehearsal = match recovery.put_back_missing(panes, true) {
         Ok(Some(rehearsal)) => rehearsal,
-        Ok(None) => return Ok(()),
+        Ok(None) => return Ok(false),
         Err(error) => {
             on_notice(ResumeNotice::UnusableCopy(error));
-            return Ok(());
+            return Ok(false);
         }
     };
     if rehearsal.has_diverged {
         on_notice(ResumeNotice::Diverged(recovery.session().clone()));
     }
     if rehearsal.paths.is_empty() {
-        return Ok(());
+        return Ok(rehearsal.has_diverged);
     }
     if !recovery.is_at_home()? {
         return Err(ResumeError::NotAtHome { id: recovery.session().to_string() });
@@ -181,7 +190,7 @@ fn put_back(
     if let Some(recovered) = recovery.put_back_missing(panes, false)? {
         on_notice(ResumeNotice::Recovered { messages: recovered.messages });
     }
-    Ok(())
+    Ok(rehearsal.has_diverged)
 }
 
 /// The agent would otherwise load another transcript than the one that was checked, or none.

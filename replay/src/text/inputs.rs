@@ -203,6 +203,7 @@ fn describe_command(command: &Command) -> String {
         Command::SetFocus { is_focused: true, .. } => "tmux shows it".into(),
         Command::SetFocus { is_focused: false, .. } => "tmux does not show it".into(),
         Command::NoteRemote { action, by, .. } => format!("{by} asks for `{}`", action.words()),
+        Command::NoteShortfall { session, .. } => format!("resumed {} without proof of its history", short(session)),
         Command::MarkRead { .. } => "the user has seen it".into(),
         Command::Park { .. } => "asked to park".into(),
         Command::Send { .. } => "a script sends a prompt".into(),

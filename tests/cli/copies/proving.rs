@@ -64,13 +64,14 @@ fn a_snapshot_is_compared_by_content_with_the_present_and_with_a_later_snapshot(
     assert_eq!(rig.verdicts(&["verify", "--before", "first.json", "--after", "second.json"]), "a: OK");
     assert!(!read(rig.project.join("second.json")).contains("four"));
 
-    // A pane that is opened anew knows nothing of what the conversation had.
+    // A pane that is opened anew knows only that the conversation has fallen short.
     let session = rig.pane("a")["session"].as_str().unwrap().to_owned();
     rig.ok(&["close", "a"]);
     rig.write(&history, read(&history).replace("two", "ten"));
     rig.run(&["resume", &session, "-d", "--name", "a"]).assert_err(1, "HISTORY LOST");
-    assert_eq!(rig.verdicts(&["verify"]), "a: OK");
+    assert_eq!(rig.verdicts(&["verify"]), "a: UNPROVEN");
     assert_eq!(rig.verdicts(&["verify", "--before", "first.json"]), "a: HISTORY LOST");
+    rig.ok(&["bind", "a", &session]);
     rig.ok(&["capture", "--out", "third.json"]);
     assert_eq!(rig.verdicts(&["verify", "--before", "first.json", "--after", "third.json"]), "a: HISTORY LOST");
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::before_prompt;
-use crate::rig::{Ran, Rig, STAND_INS, read};
+use crate::rig::{Ran, Rig, STAND_INS, json_lines, read};
 
 impl Rig {
     fn resume_as(&self, name: &str, session: &str) -> Ran {
@@ -49,8 +49,12 @@ fn a_loss_outlasts_closing_until_the_user_works_on() {
     for _ in 0..2 {
         rig.ok(&["close", "a"]);
         rig.resume_as("a", &session).assert_err(1, "HISTORY LOST");
-        rig.ok(&["verify"]);
+        assert_eq!(rig.verdicts(&["verify"]), "a: UNPROVEN");
     }
+    assert_eq!(rig.run(&["capture", "--out", "before.json"]).code, 4);
+    assert_eq!(rig.run(&["park", "a"]).code, 1);
+    rig.crash();
+    assert_eq!(rig.verdicts(&["restore"]), "a: UNPROVEN");
     rig.ok(&["send", "a", "four", "--wait"]);
     rig.close_once_counted();
     assert_eq!(rig.resume_as("a", &session).code, 0);
@@ -104,7 +108,23 @@ fn a_damaged_proof_leaves_the_history_unproven_and_forget_erases_it() {
     let proof = rig.state().join(format!("proofs/{session}.json"));
     rig.write(&proof, &read(&proof)[..20]);
     rig.resume_as("a", &session).assert_err(1, "UNPROVEN");
+    assert_eq!(rig.verdicts(&["verify"]), "a: UNPROVEN");
+    rig.ok(&["bind", "a", &session]);
     rig.close_once_counted();
     rig.ok(&["forget", &session]);
     assert!(!proof.exists());
+}
+
+#[test]
+fn a_rewritten_log_that_sets_turns_aside_is_unproven() {
+    let rig = Rig::new();
+    let session = rig.with_three_turns("claude");
+    let history = rig.history_of(&session);
+    rig.ok(&["verify"]);
+    rig.crash();
+    let mut records = json_lines(&read(&history));
+    let last_prompt = records.iter_mut().rfind(|record| record["type"] == "user").unwrap();
+    last_prompt["parentUuid"].take();
+    rig.write(&history, records.iter().map(|record| format!("{record}\n")).collect::<String>());
+    assert_eq!(rig.verdicts(&["restore"]), "a: UNPROVEN");
 }

@@ -34,11 +34,23 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
         }
     }
     end_restore_if_due(step, pane);
+    accept_shortfall_after_turn(pane);
 
     // A binding from the command line alone may yet turn out wrong, so the return is not accepted on that.
     let binding = pane.run().and_then(|run| run.identity.binding());
     if binding.is_none_or(|binding| binding.evidence() == Evidence::Process || binding.has_had_turn()) {
         accept_return(pane);
+    }
+}
+
+/// `resume` has told the user of the shortfall, so working on accepts it.
+fn accept_shortfall_after_turn(pane: &mut Pane) {
+    if let Some(binding) = pane.run().and_then(|run| run.identity.binding())
+        && binding.has_had_turn()
+        && pane.recovery.has_shortfall_in(binding.session())
+    {
+        let session = binding.session().clone();
+        pane.recovery.accept_shortfall_in(&session);
     }
 }
 
@@ -133,6 +145,7 @@ pub(crate) fn accept_doubt(pane: &mut Pane, session: &SessionId) {
     if pane.is_running() && snapshots::expected(pane).session.as_ref() == Some(session) {
         accept_switch(pane);
     }
+    pane.recovery.accept_shortfall_in(session);
     if let Some(run) = pane.run_mut() {
         run.messages.accept_doubt();
     }

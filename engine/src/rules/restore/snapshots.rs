@@ -59,6 +59,9 @@ fn present(pane: &Pane) -> PaneSnapshot {
             snapshot.unproven.get_or_insert(Doubt::Uncounted);
         }
     }
+    if snapshot.session.as_ref().is_some_and(|session| pane.recovery.has_shortfall_in(session)) {
+        snapshot.unproven.get_or_insert(Doubt::Rewritten);
+    }
     snapshot
 }
 

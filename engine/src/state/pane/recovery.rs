@@ -67,6 +67,24 @@ pub(crate) struct Recovery {
     #[serde(default)]
     is_handed_over: bool,
     obstacle: Option<Obstacle>,
+    /// The session that was resumed here without proof of its history, until the user accepts it as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shortfall_in: Option<SessionId>,
+}
+
+/// A history that fell short before this pane held it.
+impl Recovery {
+    pub(crate) fn note_shortfall(&mut self, session: SessionId) {
+        self.shortfall_in = Some(session);
+    }
+
+    pub(crate) fn has_shortfall_in(&self, session: &SessionId) -> bool {
+        self.shortfall_in.as_ref() == Some(session)
+    }
+
+    pub(crate) fn accept_shortfall_in(&mut self, session: &SessionId) {
+        self.shortfall_in.take_if(|short| short == session);
+    }
 }
 
 /// The restore.
@@ -142,7 +160,8 @@ impl Recovery {
             has_worked_uncounted: false,
             has_worked_before_verdict: false,
         };
-        *self = Self { before_outage: Some(Box::new(before_outage)), due: self.due, ..Self::default() };
+        let shortfall_in = self.shortfall_in.take();
+        *self = Self { before_outage: Some(Box::new(before_outage)), due: self.due, shortfall_in, ..Self::default() };
     }
 
     pub(crate) fn before_outage(&self) -> Option<&BeforeOutage> {

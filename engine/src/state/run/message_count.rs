@@ -134,6 +134,15 @@ impl MessageCount {
         self.was_written_at_rest && !self.has_worked && self.highest.is_some() && messages.set_aside > self.set_aside
     }
 
+    /// Whether a log was replaced by one with the same messages, of which more are set aside. An agent's rewind only
+    /// appends, and paneward's takes messages out.
+    pub(crate) fn was_set_aside_by_replacement(&self, messages: Messages, check: &ProofCheck) -> bool {
+        let Some(earlier) = self.latest else { return false };
+        let was_whole = earlier.hidden == 0 && !self.has_lost_messages();
+        let has_same_messages = self.history.proof() == Some(&check.proof);
+        self.is_log_replaced && was_whole && has_same_messages && messages.set_aside > earlier.set_aside
+    }
+
     pub(crate) fn may_have_lost_messages(&self) -> bool {
         self.has_lost_messages() || self.is_inconclusive
     }

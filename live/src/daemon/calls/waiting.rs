@@ -97,6 +97,7 @@ impl WaitingCall {
                 | Command::Relocate { .. }
                 | Command::SetFocus { .. }
                 | Command::NoteRemote { .. }
+                | Command::NoteShortfall { .. }
                 | Command::MarkRead { .. },
             ) => true,
             Call::Sweep(_) | Call::AwaitFiled => engine.is_filed(),
