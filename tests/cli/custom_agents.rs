@@ -226,7 +226,8 @@ fn output_gives_turns_and_the_command_but_only_with_the_panes_token() {
     assert_eq!(arguments(&rig), "--open first");
 
     let session = rig.pane("a")["session"].clone();
-    rig.window(&["attach", "a"]).see(">").press("foreign\r");
+    let window = rig.window(&["attach", "a"]);
+    window.see(">").press("foreign\r");
     crate::rig::wait_for("the command to be withdrawn", || rig.pane("a")["session"] != session);
     rig.crash();
     rig.run(&["restore"]);

@@ -173,7 +173,8 @@ fn an_agent_of_a_moved_project_comes_back_with_its_shell() {
     let moved = rig.move_project();
     assert_eq!(rig.verdicts(&["restore", "a", "--cwd", "moved"]), "a: OK");
     rig.assert_remembers("a", &session);
-    rig.window(&["attach", "a"]).see(">").press("exit\r");
+    let window = rig.window(&["attach", "a"]);
+    window.see(">").press("exit\r");
     rig.settle("a", json!({"agent": "shell", "running": true, "cwd": moved}));
 }
 
