@@ -3,7 +3,7 @@
 use std::io;
 
 use camino::Utf8PathBuf;
-use paneward_engine::{AgentKind, Location, SessionId};
+use paneward_engine::{AgentKind, Location, SessionFolder, SessionId};
 
 use super::file::{CopyFile, first_subject};
 use super::folder::{Folder, Version};
@@ -19,8 +19,8 @@ pub(crate) struct OpenCopy {
     unpacked: Unpacked,
     /// Where the session was, and would be put back.
     pub original: Transcript,
-    /// The session, if the agent still has it. That may be in another home than the one that is searched.
-    pub stored: Option<Transcript>,
+    place: SessionFolder,
+    session: SessionId,
 }
 
 impl OpenCopy {
@@ -30,6 +30,13 @@ impl OpenCopy {
 
     pub(crate) fn child_logs(&self) -> &[Utf8PathBuf] {
         &self.unpacked.child_logs
+    }
+
+    /// The session, if the agent still has it. That may be in another home than the one that is searched.
+    pub(crate) fn find_stored(&self) -> Option<Transcript> {
+        let is_whole =
+            |found: &Transcript| found.is_stored() && found.path().metadata().is_ok_and(|file| file.len() > 0);
+        Transcript::in_place(&self.place, &self.session).filter(is_whole)
     }
 }
 
@@ -84,12 +91,11 @@ impl CopiedSession {
             return Ok(None);
         }
         let place = &copy.subject().place;
-        let is_whole =
-            |found: &Transcript| found.is_stored() && found.path().metadata().is_ok_and(|file| file.len() > 0);
         Ok(Some(OpenCopy {
             unpacked,
             original: copy.subject().transcript_in(place.home.path()).map_err(folder.cannot("read"))?,
-            stored: Transcript::in_place(place, &folder.session).filter(is_whole),
+            place: place.clone(),
+            session: folder.session.clone(),
         }))
     }
 }

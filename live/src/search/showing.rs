@@ -53,8 +53,8 @@ impl Readable {
                 return Ok(None);
             }
         }
-        let Some(mut copy) = copied.open()? else { return Ok(None) };
-        Ok(Some(match copy.stored.take() {
+        let Some(copy) = copied.open()? else { return Ok(None) };
+        Ok(Some(match copy.find_stored() {
             Some(transcript) => Self { transcript, copy: None },
             None => Self { transcript: copy.transcript().clone(), copy: Some(copy) },
         }))
