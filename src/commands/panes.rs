@@ -10,7 +10,7 @@ use paneward_live::attach::{AttachEnd, AttachMode};
 use paneward_live::holder::Spec;
 use paneward_live::panes::{self, AttachError, Started, Visit};
 use paneward_live::parking::wake_for_terminal;
-use paneward_live::restore::{self, ResumeError, ResumeNotice, ResumeRequest, Resumed, Shortfall};
+use paneward_live::restore::{self, Reopened, ResumeError, ResumeNotice, ResumeRequest, Resumed, Shortfall};
 use paneward_replay::text::{describe, describe_doubt, describe_obstacle};
 use paneward_support::text::{count, quote, safe};
 
@@ -43,18 +43,14 @@ pub fn resume(
     detach: bool,
 ) -> Result<Exit> {
     let request = ResumeRequest { id, name: name.map(PaneName::from), attached: !detach, directory };
-    let mut is_whole = true;
-    let mut on_notice = |notice| {
-        is_whole &= !matches!(notice, ResumeNotice::Diverged(_) | ResumeNotice::Shortfall(_));
-        print_resume_notice(notice);
-    };
-    let (started, session) = restore::resume(state, request, &mut on_notice).map_err(with_resume_hint)?;
+    let Reopened { started, session, falls_short } =
+        restore::resume(state, request, &mut print_resume_notice).map_err(with_resume_hint)?;
     // An attached user sees what becomes of the agent, and gets its exit code.
     if detach {
         report_resumed(&started.pane, restore::await_resumed(state, &started.pane, &session)?, id)?;
     }
     let exit = attach_or_print_name(state, &started, detach)?;
-    Ok(if detach && !is_whole { Exit::Finding } else { exit })
+    Ok(if detach && falls_short { Exit::Finding } else { exit })
 }
 
 /// An agent that may yet come up is no failure, since its pane is open.

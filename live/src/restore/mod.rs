@@ -30,7 +30,7 @@ pub use launching::Restored;
 pub use plan::{Options, Restore, Step};
 pub(crate) use rehearsal::rehearse;
 pub use resumed::{Resumed, await_resumed};
-pub use resuming::{ResumeError, ResumeNotice, ResumeRequest, resume};
+pub use resuming::{Reopened, ResumeError, ResumeNotice, ResumeRequest, resume};
 pub use shell_relaunch::run_shell_relaunch;
 pub use shortfall::Shortfall;
 pub use waiting::WaitingFor;

@@ -75,12 +75,21 @@ pub enum ResumeError {
     Other(#[from] Error),
 }
 
-/// Repairs the session if need be, and starts its agent. Returns the pane, and the session's whole id.
+/// The pane in which a session has been opened again.
+pub struct Reopened {
+    pub started: Started,
+    /// The session's whole id.
+    pub session: SessionId,
+    /// Its history has diverged from the copy, or is not proven to be whole.
+    pub falls_short: bool,
+}
+
+/// Repairs the session if need be, and starts its agent.
 pub fn resume(
     state: &StateDir,
     request: ResumeRequest,
     on_notice: &mut dyn FnMut(ResumeNotice),
-) -> Result<(Started, SessionId), ResumeError> {
+) -> Result<Reopened, ResumeError> {
     let ResumeRequest { id, name, attached, directory } = request;
     let directory = directory.map(relocation::resolve).transpose()?;
     // A bad setting must stop this before the agent starts, and not at the attach.
@@ -159,7 +168,7 @@ pub fn resume(
         // The new pane knows only the history that it has loaded, and would call that whole.
         client::decide(state, Command::NoteShortfall { pane: pane.clone(), session: stored.session.clone() })?;
     }
-    Ok((Started { pane, holder }, stored.session))
+    Ok(Reopened { started: Started { pane, holder }, session: stored.session, falls_short })
 }
 
 /// Puts back what the session's store lacks. This comes before the checks, which need the transcript.
