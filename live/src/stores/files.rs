@@ -73,8 +73,8 @@ pub(crate) fn is_surely_absent(path: &Utf8Path, error: &io::Error) -> bool {
 }
 
 pub(super) fn is_behind_broken_link(path: &Utf8Path) -> bool {
-    let deepest_entry = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
-    deepest_entry.is_some_and(|entry| !entry.exists())
+    let deepest_entry = path.ancestors().find_map(|ancestor| Some((ancestor, ancestor.symlink_metadata().ok()?)));
+    deepest_entry.is_some_and(|(entry, metadata)| metadata.is_symlink() && !entry.exists())
 }
 
 /// The path without symbolic links, so that it can be compared with a process's directory. A path that cannot be
