@@ -180,6 +180,29 @@ fn a_restore_on_a_full_disk_keeps_the_launch_record() {
 }
 
 #[test]
+#[ignore = "needs mounts in user namespaces"]
+fn a_holder_without_a_daemon_keeps_its_reports_on_a_full_disk() {
+    let rig = Rig::new().with("PANEWARD_HOME", "/mnt/state");
+    let script = r#"
+        mount -t tmpfs -o size=2m none /mnt
+        "$0" run -d --name a -- claude
+        agent=$("$0" status --json | sed 's/.*"parked":false,"pid":\([0-9]*\).*/\1/')
+        holder=$(cut -d' ' -f4 /proc/$agent/stat)
+        "$0" send a one --wait
+        "$0" stop
+        cat /dev/zero >/mnt/filler 2>/dev/null || true
+        kill -TERM $holder
+        while kill -0 $holder 2>/dev/null && ! grep -q ') Z' /proc/$holder/stat; do sleep 0.1; done
+        ls /mnt/state/panes/*
+        rm /mnt/filler
+        "$0" status >/dev/null
+        "$0" replay"#;
+    let out = rig.script_in_namespace(script);
+    assert!(!out.contains("exit.json"), "the disk was not full: {out}");
+    assert!(out.contains("killed by signal 1") && !out.contains("left no report"), "{out}");
+}
+
+#[test]
 fn the_summary_counts_only_the_panes_that_were_down() {
     let rig = Rig::new();
     rig.agent_with_one_turn("a", "claude");

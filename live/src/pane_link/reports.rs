@@ -3,7 +3,6 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use camino::Utf8PathBuf;
 use paneward_engine::{HolderId, Key, PaneName, Report, Time};
 
 use super::peer::Peer;
@@ -12,6 +11,7 @@ use super::report_queues::{HeldReports, NumberedReports};
 use super::timer::{Timer, earliest};
 use super::unsent_reports::{UnsentReportsFile, write_reports};
 use super::wire::{Frame, FromHolder, ToHolder, Typing};
+use crate::state_dir::HolderDir;
 use crate::sys::{Interest, Poller, Waker, boot_time, own_program};
 use crate::{Error, StateDir};
 
@@ -33,7 +33,7 @@ pub(crate) struct Reports {
     /// There is no daemon, and this is not just the moment before the first link.
     is_daemon_missing: bool,
     unsent_file: UnsentReportsFile,
-    exit_file: Utf8PathBuf,
+    directory: HolderDir,
     /// The last report has been made.
     has_ended: bool,
 }
@@ -49,8 +49,8 @@ impl Reports {
             reconnection: Reconnection::new(state.clone(), own_program()?, holder.clone(), waker.clone()),
             unwatched_timer: Timer::started(UNWATCHED_AFTER),
             is_daemon_missing: false,
-            unsent_file: UnsentReportsFile::new(directory.unsent_reports(), waker.clone()),
-            exit_file: directory.exit_reports(),
+            unsent_file: UnsentReportsFile::new(directory.clone(), waker.clone()),
+            directory,
             has_ended: false,
         })
     }
@@ -195,9 +195,11 @@ impl Reports {
     pub(crate) fn save_as_last(&mut self) {
         debug_assert!(self.held.is_none(), "held reports are released before the pane ends");
         self.has_ended = true;
-        if let Err(error) = write_reports(&self.exit_file, self.numbered.events()) {
+        let path = self.directory.exit_reports();
+        let events = Vec::from(self.numbered.events().clone());
+        if let Err(error) = write_reports(&path, &self.directory.report_reserve(), &events) {
             // A daemon that lacks the reports then finds the pane down, with its exit unknown.
-            tracing::warn!(%error, path = %self.exit_file, "cannot write a pane's last reports");
+            tracing::warn!(%error, %path, "cannot write a pane's last reports");
         }
     }
 

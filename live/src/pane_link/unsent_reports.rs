@@ -1,38 +1,41 @@
 //! Leaving a holder's reports on disk while no daemon takes them, so that they outlive the holder and the machine.
 
-use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use paneward_engine::HostEvent;
 use paneward_support::files::AtomicFile;
 use paneward_support::text::to_json;
 
 use super::report_queues::NumberedReports;
 use super::task::Task;
+use crate::state_dir::{HolderDir, ReportReserve};
 use crate::sys::{Waker, boot_time};
 
-/// Writes reports for a later daemon. Blocks.
+/// Writes reports for a later daemon, to `path` or else to the reserve. Blocks.
 ///
 /// The boot clock may have restarted by then, so that daemon takes the file's modification time for the time of the
 /// last report. That time is set here, because a slow disk can delay the write.
-pub(super) fn write_reports(path: &Utf8Path, events: &VecDeque<HostEvent>) -> io::Result<()> {
+pub(super) fn write_reports(path: &Utf8Path, reserve: &ReportReserve, events: &[HostEvent]) -> io::Result<()> {
+    let age = events.last().map_or(0, |last| (boot_time() - last.at).max(0));
+    let last_at = SystemTime::now() - Duration::from_millis(age.cast_unsigned());
+    write_file(path, events, last_at).or_else(|error| reserve.store(events, last_at).map_err(|_| error))
+}
+
+fn write_file(path: &Utf8Path, events: &[HostEvent], last_at: SystemTime) -> io::Result<()> {
     let mut file = AtomicFile::new(path)?;
-    file.write_all(to_json(events).as_bytes())?;
-    if let Some(last) = events.back() {
-        let age = Duration::from_millis((boot_time() - last.at).max(0).cast_unsigned());
-        if let Err(error) = file.set_modified(SystemTime::now() - age) {
-            // Reports that are dated late are better than none.
-            tracing::warn!(%error, %path, "cannot date a pane's reports");
-        }
+    file.write_all(to_json(&events).as_bytes())?;
+    if let Err(error) = file.set_modified(last_at) {
+        // Reports that are dated late are better than none.
+        tracing::warn!(%error, %path, "cannot date a pane's reports");
     }
     file.commit()?;
     Ok(())
 }
 
 pub(super) struct UnsentReportsFile {
-    path: Utf8PathBuf,
+    directory: HolderDir,
     waker: Waker,
     /// There are reports that neither the file nor the running write has.
     is_stale: bool,
@@ -40,8 +43,8 @@ pub(super) struct UnsentReportsFile {
 }
 
 impl UnsentReportsFile {
-    pub(super) fn new(path: Utf8PathBuf, waker: Waker) -> Self {
-        Self { path, waker, is_stale: false, write: None }
+    pub(super) fn new(directory: HolderDir, waker: Waker) -> Self {
+        Self { directory, waker, is_stale: false, write: None }
     }
 
     pub(super) fn mark_stale(&mut self) {
@@ -59,10 +62,10 @@ impl UnsentReportsFile {
         }
         self.is_stale = false;
 
-        let path = self.path.clone();
-        let events = reports.events().clone();
+        let (path, reserve) = (self.directory.unsent_reports(), self.directory.report_reserve());
+        let events = Vec::from(reports.events().clone());
         let write = move || {
-            if let Err(error) = write_reports(&path, &events) {
+            if let Err(error) = write_reports(&path, &reserve, &events) {
                 tracing::warn!(%error, %path, "cannot write a pane's unsent reports");
             }
         };

@@ -11,6 +11,7 @@ use paneward_support::files::{open_regular, read_small, write_atomically};
 use paneward_support::text::to_json;
 use serde::{Deserialize, Serialize};
 
+use super::report_reserve::ReportReserve;
 use crate::{Error, sys};
 
 const PANE_RECORD_VERSION: u32 = 1;
@@ -74,15 +75,21 @@ impl HolderDir {
         self.0.join("unheard.json")
     }
 
+    /// The holder's latest reports, if a full disk has kept them out of both other files.
+    pub(crate) fn report_reserve(&self) -> ReportReserve {
+        ReportReserve(self.0.join("reserve.json"))
+    }
+
     /// The directory of the pane's previous holder, which serves where this one has no record of its own.
     pub(crate) fn earlier(&self) -> Self {
         Self(self.0.join("earlier"))
     }
 
-    /// Creates the directory, and the socket in it.
+    /// Creates the directory, and the socket and the reserve in it.
     pub(crate) fn listen(&self) -> Result<UnixListener, Error> {
         let action = format!("create {}", self.socket());
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(Error::io(&action))?;
+        self.report_reserve().claim();
         sys::listen(&self.socket()).map_err(Error::io(action))
     }
 

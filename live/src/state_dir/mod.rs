@@ -2,6 +2,7 @@
 
 mod holder_dir;
 mod random;
+mod report_reserve;
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::Write;
@@ -17,6 +18,7 @@ pub(crate) use self::holder_dir::HolderDir;
 pub use self::random::new_ticket;
 use self::random::random_bytes;
 pub(crate) use self::random::{new_holder_id, new_token};
+pub(crate) use self::report_reserve::ReportReserve;
 use crate::Error;
 
 pub(crate) const HOME_VARIABLE: &str = "PANEWARD_HOME";

@@ -52,7 +52,9 @@ impl ReportReceiver {
         let is_gone = self.is_gone();
         let mut reports = self.reports_in(&self.directory.exit_reports());
         if reports.is_none() && is_gone {
-            reports = self.reports_in(&self.directory.unsent_reports());
+            let unsent = self.reports_in(&self.directory.unsent_reports());
+            let reserved = self.reports_in(self.directory.report_reserve().path());
+            reports = Some(joined(unsent.unwrap_or_default(), reserved.unwrap_or_default()));
         }
         for report in reports.unwrap_or_default() {
             post(&self.daemon, Message::Report(report));
@@ -115,6 +117,13 @@ impl ReportReceiver {
             }
         }
     }
+}
+
+/// Either file may be the later one, and the reserve may lack the earliest reports.
+fn joined(mut unsent: Vec<HostEvent>, reserved: Vec<HostEvent>) -> Vec<HostEvent> {
+    let last_unsent = unsent.last().map_or(0, |report| report.n);
+    unsent.extend(reserved.into_iter().filter(|report| report.n > last_unsent));
+    unsent
 }
 
 /// The reports' times are on the boot clock, and the machine may have rebooted since. So they are all shifted to make
