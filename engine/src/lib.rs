@@ -27,7 +27,7 @@ pub use model::{
     Messages, Millis, Missed, Occupancy, Outcome, Overrun, PaneFact, PaneName, PaneRecord, PaneState, PaneView,
     PassedOver, PossiblePrompt, Process, Prompt, Proof, ProofCheck, Refusal, RemoteAction, Report, Request, Rule,
     Secret, SessionFact, SessionFolder, SessionId, SessionLock, SessionStat, Standing, Start, Submit, SubmitKind,
-    Switch, Time, TurnPosition, Unannounced, Wait, Why, Write, filing, parking, parse_span, restore,
+    Switch, Time, TurnPosition, Unannounced, Wait, Why, Write, filing, next_poll_after, parking, parse_span, restore,
 };
 pub use reducer::{Engine, RULES_VERSION};
 pub use state::{OUTPUT_REPORTED_EVERY, REMEMBERED_FOR, SHELL_OUTLIVES, STATE_VERSION};

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Digest, Location, Millis, SessionId};
 
-/// An agent has written a record this long after the time that it gives it.
-const RECORD_WRITTEN_WITHIN: Millis = 2_000;
+/// A file's time may differ by this much from that of a record which was written at once.
+const SAME_WRITE: Millis = 10;
 
 /// What a record means, whichever agent wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,9 +57,9 @@ pub enum Fact {
 }
 
 impl Fact {
-    /// `None` if `delay` is no more than an agent may take to write a record.
+    /// `None` if `delay` is so short that the record was the last write.
     pub fn changed_after_records(delay: Millis) -> Option<Self> {
-        (delay > RECORD_WRITTEN_WITHIN).then_some(Self::ChangedAfterRecords { by: delay })
+        (delay > SAME_WRITE).then_some(Self::ChangedAfterRecords { by: delay })
     }
 
     pub(crate) fn header(cwd: Option<Cow<str>>, child: bool, version: Option<Cow<str>>) -> Self {

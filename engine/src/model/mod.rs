@@ -56,7 +56,7 @@ pub use position::{Cursor, TurnPosition};
 pub use proof::{Proof, ProofCheck};
 pub use remote::RemoteAction;
 pub use report::{Attention, Exit, HostEvent, Occupancy, Report};
-pub use request::{CopyRequest, Effects, LastClaim, Request, Start};
+pub use request::{CopyRequest, Effects, LastClaim, Request, Start, next_poll_after};
 pub use rule::Rule;
 pub use time::{Millis, Time, parse_span};
 pub use view::{Ended, EndedTurn, LogView, PaneState, PaneView};

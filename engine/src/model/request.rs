@@ -7,6 +7,14 @@ use super::{
     PaneState, Process, Proof, SessionFolder, SessionId, Time, Unannounced, Why,
 };
 
+/// How long after [`Request::Poll`] the next look is due, once `elapsed` has passed. A quick agent writes at once, so the
+/// first looks are close together.
+pub fn next_poll_after(elapsed: Millis) -> Millis {
+    const FIRST_POLLS: [Millis; 3] = [10, 30, 60];
+    const INTERVAL: Millis = 100;
+    FIRST_POLLS.into_iter().find(|due| *due > elapsed).unwrap_or(elapsed - elapsed % INTERVAL + INTERVAL)
+}
+
 /// All that one step puts out.
 #[derive(Debug, Default, PartialEq)]
 pub struct Effects {
@@ -54,6 +62,14 @@ pub enum Request {
         asked: Time,
         session: Option<SessionId>,
         place: Option<SessionFolder>,
+    },
+    /// For `span`, report what is new in the log, the process and the folder's list of sessions (if it is watched), as
+    /// often as [`next_poll_after`] says. This replaces any earlier such request for the pane, and `UnwatchProcess` ends it.
+    Poll {
+        pane: PaneName,
+        session: Option<SessionId>,
+        place: Option<SessionFolder>,
+        span: Millis,
     },
     /// Answer with `Examined`, or with `Counted` if there is no proof.
     Count {

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{routing, timers};
 use crate::model::{Decision, DecisionKind, Effects, Event};
 use crate::rules::restore::proof;
-use crate::rules::{alerts, history, lifecycle, pane_records, parking, sending, views};
+use crate::rules::{alerts, history, lifecycle, pane_records, parking, polling, sending, views};
 use crate::state::{Pane, State, Step};
 
 /// Raised whenever the same inputs may lead to other decisions.
-pub const RULES_VERSION: u32 = 3;
+pub const RULES_VERSION: u32 = 4;
 
 /// All that paneward knows. Its serde form is the versioned stored state. Its rkyv form is only a cache for one build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,6 +78,7 @@ fn settle_dirty_panes(step: &mut Step) {
 /// Runs every rule on a pane. Each may rely on those before it.
 fn settle(step: &mut Step, pane: &mut Pane) {
     lifecycle::advance(step, pane);
+    polling::update(step, pane);
     proof::advance(step, pane);
     parking::outcome::end_waking_if_due(step, pane);
     history::update(step, pane);

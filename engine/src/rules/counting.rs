@@ -1,7 +1,7 @@
 //! Has the driver count and copy each session whenever its store has changed. `MessageCount` says what a count means.
 
 use crate::model::{CopyRequest, Ignored, Messages, PaneName, Proof, ProofCheck, Request, SessionId, Time};
-use crate::state::{AgentAtCount, AgentRun, Binding, FollowedLog, OUTPUT_REPORTED_EVERY, Pane, State, Step};
+use crate::state::{AgentAtCount, AgentRun, Binding, FollowedLog, OUTPUT_REPORTED_EVERY, Pane, State, Step, TypedLine};
 
 /// The session whose messages a run's count is of.
 fn counted_session(run: &AgentRun) -> Option<&SessionId> {
@@ -51,13 +51,13 @@ pub(crate) fn ask_if_needed(step: &mut Step, pane: &mut Pane) {
         step.request(Request::Copy(Box::new(request)));
     }
     if needs_count {
-        let afresh = run.messages.note_request();
+        let afresh = run.messages.note_request(step.now);
         step.request(Request::Count { place, session, afresh, proofs });
     }
 }
 
 fn may_be_at_work(state: &State, pane: &Pane, run: &AgentRun) -> bool {
-    let is_at_work = run.turns.is_open() || run.status.is_at_work() || run.lines.awaits_turn();
+    let is_at_work = run.turns.is_open() || run.is_at_work() || run.lines.awaits_turn();
     // A host without keys reports output, which shows even a turn that nothing else does.
     !run.is_retired() && (is_at_work || run.signal.is_lost() || (pane.shows_keys() && may_be_in_lost_turn(state, run)))
 }
@@ -65,7 +65,10 @@ fn may_be_at_work(state: &State, pane: &Pane, run: &AgentRun) -> bool {
 /// Whether a turn may be running that is not followed, as after its log or its host was lost.
 fn may_be_in_lost_turn(state: &State, run: &AgentRun) -> bool {
     let is_open = |log: &FollowedLog| log.may_be_in_turn() && !run.status.has_changed_after(log.active());
-    run.signal.may_have_lost_turn() || (run.usage.has_submit() && state.bound_log(run).is_some_and(is_open))
+    let has_prompt_without_turn = run.status.activity().is_none() && run.lines.iter().any(TypedLine::is_prompt);
+    run.signal.may_have_lost_turn()
+        || (run.unobserved.has_damaged_record() && has_prompt_without_turn)
+        || (run.usage.has_submit() && state.bound_log(run).is_some_and(is_open))
 }
 
 /// The proof from before the pane's outage, if its session has come back without those messages.
@@ -135,6 +138,11 @@ fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofC
         run.messages.take_check(check);
     }
     run.messages.take_answer(answer, agent, now);
+    // Only the count shows that the session was not blank, if its turns were lost or could not be read.
+    let has_unread_messages = run.signal.is_lost() && answer.is_some_and(|messages| messages.held() > 0);
+    if has_unread_messages || run.messages.history.is_broken() {
+        run.usage.note_prompt();
+    }
 }
 
 /// The answer may come after the agent has ended, or even after its pane has come back, so every run is considered.

@@ -14,6 +14,7 @@ pub(crate) mod commands;
 pub(crate) mod counting;
 pub(crate) mod ledger;
 pub(crate) mod links;
+pub(crate) mod polling;
 pub(crate) mod renaming;
 pub(crate) mod restore;
 pub(crate) mod sending;

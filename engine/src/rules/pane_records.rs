@@ -107,6 +107,9 @@ pub(crate) fn note_damage(step: &mut Step) {
     for pane in step.state.panes.values_mut() {
         for run in pane.runs_mut() {
             run.unobserved.note_damaged_record();
+            if run.is_retired() && !run.ending.was_quit() {
+                run.ending.note_possible_cut_off();
+            }
         }
     }
 }
@@ -132,8 +135,11 @@ pub(crate) fn take_found(step: &mut Step, record: PaneRecord) {
     };
 
     // The journal may have lost the pane's return, and with it the holder that this record is of.
-    let is_of_later_holder =
-        namesake.inbox.has_ended() && namesake.records.stored().is_none_or(|known| known.at < record.at);
+    let is_later_than_record = namesake.records.stored().is_none_or(|known| known.at < record.at);
+    // This daemon may have stored the pane's record anew already.
+    let is_later_than_run =
+        step.state.daemon.has_found_damage() && namesake.run().is_some_and(|run| run.started() < record.at);
+    let is_of_later_holder = namesake.inbox.has_ended() && (is_later_than_record || is_later_than_run);
     if namesake.has_holder(&record.holder) || is_of_later_holder {
         step.with_pane(&record.pane.clone(), |_, pane| pane.records.note_found(record));
         return;
@@ -189,6 +195,13 @@ pub(crate) fn apply_found(step: &mut Step, pane: &mut Pane, record: &PaneRecord)
         add_recorded_run(pane, record);
         return;
     };
+    // The journal may have lost the report of the next agent in a shell, which may be running still.
+    if pane.is_running()
+        && run.retired_at().is_some_and(|ended_at| ended_at < record.at)
+        && record.agent != AgentKind::Shell
+    {
+        run.ending.note_possible_cut_off();
+    }
     if run.agent() != record.agent && run.is_retired() {
         run = AgentRun::from_record(record).unwrap_or(run);
     } else {

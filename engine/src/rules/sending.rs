@@ -49,8 +49,13 @@ pub(crate) fn take_hosts_answer(step: &Step, pane: &mut Pane, ticket: u64, is_ty
         return;
     }
     if is_typed {
-        let timeout = if prompt.is_command { COMMAND_WITHIN } else { CONFIRM_WITHIN };
+        let is_prompt = !prompt.is_command;
+        let timeout = if is_prompt { CONFIRM_WITHIN } else { COMMAND_WITHIN };
         pane.sends.set_stage(ticket, Stage::Typed { at }, Some(step.now + timeout));
+        // The report of its Enter comes next, and may be lost with the host.
+        if is_prompt && let Some(run) = pane.active_run_mut() {
+            run.usage.note_prompt();
+        }
     } else {
         pane.sends.set_stage(ticket, Stage::Waiting { has_draft: true }, Some(step.now + RETRY_AFTER));
     }

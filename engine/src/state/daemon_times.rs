@@ -12,15 +12,15 @@ pub(crate) struct DaemonTimes {
     pub(super) last_outage: Time,
     pub(super) last_start: Time,
     pub(super) watched_until: Time,
-    /// The latest input was a tick, which is what a daemon feeds last before a clean stop.
+    /// The latest input was a tick that no timer called for, which is what a daemon feeds last before a clean stop.
     pub(super) has_just_ticked: bool,
     pub(super) was_stopped_cleanly: bool,
     pub(super) records_damaged_at: Time,
 }
 
 impl DaemonTimes {
-    /// `previous` is the time of the event before this one.
-    pub(super) fn note_event(&mut self, event: &Event, previous: Time) {
+    /// `previous` is the time of the event before this one, and `next_timer` is when the next timer expires.
+    pub(super) fn note_event(&mut self, event: &Event, previous: Time, next_timer: Option<Time>) {
         if let Input::DriverStarted = event.input {
             // A daemon that dies as it starts has not caught up with what happened before it.
             if previous - self.last_start > CATCHES_UP_WITHIN {
@@ -30,7 +30,7 @@ impl DaemonTimes {
             self.last_start = previous.max(event.at);
             self.was_stopped_cleanly = self.has_just_ticked;
         }
-        self.has_just_ticked = matches!(event.input, Input::Tick);
+        self.has_just_ticked = matches!(event.input, Input::Tick) && next_timer.is_none_or(|due| due > event.at);
     }
 
     pub(crate) fn note_damage(&mut self, now: Time) {

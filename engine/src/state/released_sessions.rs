@@ -16,6 +16,8 @@ struct Release {
     session: SessionId,
     evidence: Evidence,
     at: Time,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    had_turn: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,7 +33,17 @@ impl ReleasedSessions {
         if self.0.len() >= MAX_RELEASED {
             self.0.pop_front();
         }
-        self.0.push_back(Release { session: binding.session().clone(), evidence: binding.evidence(), at });
+        self.0.push_back(Release {
+            session: binding.session().clone(),
+            evidence: binding.evidence(),
+            at,
+            had_turn: binding.has_had_turn(),
+        });
+    }
+
+    /// Whether a pane left the session before `time`, after a turn there.
+    pub(crate) fn has_used_before(&self, session: &SessionId, time: Time) -> bool {
+        self.0.iter().any(|release| release.session == *session && release.had_turn && release.at < time)
     }
 
     /// Whether the session's last write was made by a pane that had at least `enough` evidence for it.

@@ -20,7 +20,7 @@ pub(crate) struct Step<'a> {
 impl<'a> Step<'a> {
     /// Moves the state's time on to that of `event`.
     pub(crate) fn begin(state: &'a mut State, event: &Event, wants_reasons: bool) -> Self {
-        state.daemon.note_event(event, state.now);
+        state.daemon.note_event(event, state.now, state.timers.earliest());
         state.now = state.now.max(event.at);
         Self { now: state.now, state, effects: Effects::default(), dirty: Vec::new(), wants_reasons }
     }

@@ -126,9 +126,10 @@ fn a_process_is_looked_at_when_it_starts_and_when_it_is_first_idle() {
     let mut world = World::new();
     world.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh);
     world.report("a", Report::Status(Activity::Working));
-    assert_eq!(world.process_watches(), [false]);
+    assert_eq!(world.process_watches(), [true]);
     world.report("a", Report::Status(Activity::Idle)).report("a", Report::Status(Activity::Idle));
-    assert_eq!(world.process_watches(), [false, false]);
+    assert_eq!(world.process_watches(), [true, true]);
+    assert_eq!(claude_with_one_turn().process_watches(), [false]);
     assert_eq!(adopted_with_one_turn(AgentKind::Amplifier).process_watches(), [true]);
 }
 

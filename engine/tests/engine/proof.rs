@@ -321,7 +321,8 @@ fn a_good_restore_is_forgotten_once_it_is_confirmed_or_a_command_is_typed() {
     };
     assert_eq!(verdict_after_move(|world| world), "RE-POINTED");
     assert_eq!(verdict_after_move(|world| world.types("a", "/other").wait(5000)), "OK");
-    assert_eq!(verdict_after_move(|world| world.asks("two")), "OK");
+    // The restore is forgotten, but one prompt is too little to prove a move that no command has led to.
+    assert_eq!(verdict_after_move(|world| world.asks("two")), "Guessed");
 
     let mut world = crashed_claude();
     world.restores("a").claims("a", "T", Activity::Idle).wait(3000);

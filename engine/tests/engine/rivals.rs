@@ -130,9 +130,11 @@ fn an_agent_that_names_itself_has_no_rival_in_older_sessions_or_a_strangers() {
         world.feed(Input::Tick);
         world.kill_daemon()
     };
-    assert_eq!(after_unwatched_time(old_turn_in_other, |world| world, World::kill_daemon), "OK");
+    assert_eq!(after_unwatched_time(old_turn_in_other, |world| world, stop_cleanly), "OK");
     assert_eq!(after_unwatched_time(old_turn_in_own, new_turn_in_other, stop_cleanly), "OK");
-    assert_eq!(after_unwatched_time(old_turn_in_own, new_turn_in_other, World::kill_daemon), "Rival");
+    // With no daemon and no keys, nothing would have shown a switch, even to a session that it left unwritten.
+    assert_eq!(after_unwatched_time(old_turn_in_other, |world| world, World::kill_daemon), "MayHaveLeft");
+    assert_eq!(after_unwatched_time(old_turn_in_own, new_turn_in_other, World::kill_daemon), "MayHaveLeft");
 }
 
 #[test]
@@ -225,7 +227,8 @@ fn a_session_that_is_born_after_a_host_was_lost_is_a_rival_unless_another_pane_h
     };
     assert_eq!(verdict(|world| world.turn("S", "one").wait(5000).starts_claude("b", "S")), "Rival");
     assert_eq!(verdict(|world| world.turn("T", "one").wait(5000).starts_claude("b", "T")), "Rival");
-    assert_eq!(verdict(|world| world.starts_claude("b", "T").wait(5000).turn("T", "one")), "OK");
+    // That is no rival, but a prompt of the pane's own may have gone unseen and been deleted.
+    assert_eq!(verdict(|world| world.starts_claude("b", "T").wait(5000).turn("T", "one")), "MayHaveLeft");
 }
 
 #[test]

@@ -59,14 +59,16 @@ fn a_history_that_is_empty_after_a_completed_turn_is_unproven_until_it_is_saved(
 }
 
 #[test]
-fn the_first_count_of_a_session_that_the_agent_may_have_left_must_have_its_prompts() {
-    for (messages, outcome) in [(0, "Rewritten"), (1, "OK")] {
+fn a_late_first_count_of_a_session_that_the_agent_may_have_left_proves_nothing() {
+    let verdict = |before: Steps, messages: u64| {
         let mut world = World::new();
-        world.counts_fail().starts_codex().types("a", "one");
+        before(&mut world).starts_codex().types("a", "one");
         world.logs("S", &[prompt("one"), Fact::End(Outcome::Failed)]).wait(3000);
-        world.switches("a", Switch::ToEmpty).wait(3000).counts_as(loaded(messages));
-        assert_eq!(world.verdict_or_doubt(), outcome);
-    }
+        world.switches("a", Switch::ToEmpty).wait(3000).counts_as(loaded(messages)).verdict_or_doubt()
+    };
+    assert_eq!(verdict(World::counts_fail, 0), "Rewritten");
+    assert_eq!(verdict(World::counts_fail, 1), "Rewritten");
+    assert_eq!(verdict(|world| world.counts_as(loaded(1)), 1), "OK");
 }
 
 #[test]

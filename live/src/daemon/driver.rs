@@ -221,6 +221,9 @@ impl Driver {
             Request::Check { pane, asked, session, place } => {
                 workers.give_read_job(ReadJob::Check { pane, asked, session, folder: place });
             }
+            Request::Poll { pane, session, place, span } => {
+                workers.give_read_job(ReadJob::Poll { pane, session, folder: place, span });
+            }
 
             Request::Count { place, session, afresh, proofs } => {
                 workers.give_count_job(CountJob::Count { folder: place, session, afresh, proofs });
@@ -321,6 +324,7 @@ fn starts_reading(request: &Request) -> bool {
         Request::UnwatchPlace(_)
         | Request::Unfollow(_)
         | Request::UnwatchProcess(_)
+        | Request::Poll { .. }
         | Request::Count { .. }
         | Request::Copy(_)
         | Request::Search { .. }

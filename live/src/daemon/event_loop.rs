@@ -76,12 +76,16 @@ impl<'a> EventLoop<'a> {
         accounted_for
     }
 
+    fn expire_timers(&mut self) {
+        if self.driver.engine().deadline().is_some_and(|deadline| deadline <= self.driver.now()) {
+            self.driver.feed(Input::Tick);
+        }
+    }
+
     /// Returns once the daemon has been told to stop, and its state is saved.
     pub(super) fn run(&mut self) {
         loop {
-            if self.driver.engine().deadline().is_some_and(|deadline| deadline <= self.driver.now()) {
-                self.driver.feed(Input::Tick);
-            }
+            self.expire_timers();
             self.driver.publish();
             self.calls.answer_ready(&mut self.driver);
             self.driver.workers.flush_read_jobs();
@@ -92,7 +96,8 @@ impl<'a> EventLoop<'a> {
         }
 
         self.sync_one_last_time();
-        // The next daemon learns from this tick until when the panes were watched.
+        self.expire_timers();
+        // The next daemon learns from a tick that no timer called for that the panes were watched until now.
         self.driver.feed(Input::Tick);
         self.driver.publish();
         self.driver.save_checkpoint();

@@ -1,7 +1,7 @@
 //! What the reader is asked, and what it answers.
 
 use paneward_engine::{
-    Activity, AgentKind, Input, LastClaim, Location, PaneName, Process, SessionFolder, SessionId, Start, Time,
+    Activity, AgentKind, Input, LastClaim, Location, Millis, PaneName, Process, SessionFolder, SessionId, Start, Time,
 };
 
 /// All but `Reread` and `Sync` stand for a request of the engine's, whose documentation says how it is answered.
@@ -29,6 +29,12 @@ pub(crate) enum ReadJob {
         asked: Time,
         session: Option<SessionId>,
         folder: Option<SessionFolder>,
+    },
+    Poll {
+        pane: PaneName,
+        session: Option<SessionId>,
+        folder: Option<SessionFolder>,
+        span: Millis,
     },
     LogStatus {
         agent: AgentKind,

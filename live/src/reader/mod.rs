@@ -17,6 +17,7 @@ mod job;
 mod listing;
 mod locks;
 mod outsiders;
+mod pane_polls;
 mod probe;
 mod registry;
 mod rows;

@@ -13,6 +13,7 @@ use super::follower::Follower;
 use super::job::{Answer, ReadJob};
 use super::listing::Listing;
 use super::outsiders::{self, PaneAgent};
+use super::pane_polls::{Look, PanePolls};
 use super::probe::Probe;
 use super::watches::{Change, Notice, Watches};
 use crate::StateDir;
@@ -54,6 +55,7 @@ struct Reader<SendAnswer> {
     listings: BTreeMap<SessionFolder, Listing>,
     databases: Databases,
     delayed_reads: BTreeMap<Target, DelayedReads>,
+    pane_polls: PanePolls,
     has_warned_of_polling: bool,
 }
 
@@ -79,6 +81,7 @@ pub(crate) fn run(
         listings: BTreeMap::new(),
         databases: Databases::default(),
         delayed_reads: BTreeMap::new(),
+        pane_polls: PanePolls::default(),
         has_warned_of_polling: false,
     };
     let mut next_poll = Instant::now();
@@ -89,6 +92,7 @@ pub(crate) fn run(
             Some(time) => at(time),
             None => never(),
         };
+        let pane_timer = reader.pane_polls.next_due().map_or_else(never, at);
         select! {
             recv(jobs) -> job => match job {
                 Ok(job) => reader.do_job(job),
@@ -99,6 +103,7 @@ pub(crate) fn run(
                 reader.on_changes(first.into_iter().chain(queued));
             }
             recv(delay_timer) -> _ => reader.do_delayed_reads(),
+            recv(pane_timer) -> _ => reader.poll_panes(),
             recv(poll_timer) -> _ => {
                 reader.poll();
                 next_poll = Instant::now() + POLL_EVERY;
@@ -141,6 +146,9 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
                 self.check(&pane, session, folder);
                 self.send(Input::Checked { pane, asked });
             }
+            ReadJob::Poll { pane, session, folder, span } => {
+                self.pane_polls.set(Look { pane, session, folder }, span, Instant::now());
+            }
             // This is done here, so that a later forced read finds it.
             ReadJob::LogStatus { agent, process, activity } => {
                 let report = Report::Status(State::of(activity));
@@ -178,6 +186,7 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
             Target::Process(pane) => {
                 self.probes.remove(pane);
                 self.pane_agents.remove(pane);
+                self.pane_polls.remove(pane);
             }
             Target::Folder(folder) => {
                 self.listings.remove(folder);
@@ -273,6 +282,21 @@ impl<SendAnswer: FnMut(Answer)> Reader<SendAnswer> {
     fn poll(&mut self) {
         for target in self.watches.polled().clone() {
             self.relocate_and_read(&target, Search::Nearby);
+        }
+    }
+
+    fn poll_panes(&mut self) {
+        // Panes that share a folder have it listed once.
+        let mut folders = BTreeSet::new();
+        for due in self.pane_polls.take_due(Instant::now()) {
+            if let Some(session) = due.session {
+                self.read_if_behind(session);
+            }
+            self.read(&Target::Process(due.pane));
+            folders.extend(due.folder);
+        }
+        for folder in folders {
+            self.read(&Target::Folder(folder));
         }
     }
 

@@ -55,8 +55,10 @@ impl World<'_> {
             fresh: is_fresh,
         };
         state.knows_of_loss = false;
+        state.has_resumed = !is_fresh;
         state.has_only_opened = !is_fresh;
         state.was_opening_seen = false;
+        state.switch_asked_at = self.now;
         state.run = Some(Run {
             process,
             command_line: command_line.clone(),
@@ -70,6 +72,7 @@ impl World<'_> {
             status_changed_at: wall_clock,
             lines: VecDeque::new(),
             is_in_foreign_session: false,
+            loading: None,
         });
 
         self.enter_session(user, session);

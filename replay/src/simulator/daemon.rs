@@ -213,6 +213,9 @@ impl World<'_> {
         {
             self.users[user].mark_opening_seen();
         }
+        if let Input::Read(batch) = &input {
+            self.note_records_read(batch);
+        }
         self.feed(input);
     }
 }

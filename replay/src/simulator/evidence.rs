@@ -16,6 +16,8 @@ const EARLY: Millis = 250;
 const WINDOW: Millis = 2_000;
 /// The first turn of a session can be matched for this long.
 const LATE: Millis = 30_000;
+/// An agent may take this long to name a session that it has created.
+const NAMED_WITHIN: Millis = 5_000;
 /// Near the edge of a window, the daemon's own delays decide on which side a turn falls.
 const MARGIN: Millis = 5;
 
@@ -55,7 +57,10 @@ impl World<'_> {
     pub(super) fn could_evidence_mislead(&self, user: UserIndex, index: SessionIndex, evidence: Evidence) -> bool {
         let state = &self.users[user];
         let session = &self.sessions[index];
-        if !session.is_main_session_in(&state.folder, &state.cwd) {
+        // A command or a picker can take some agents to a session of another directory, which the typed text then shows.
+        let may_have_gone_far = (state.has_gone_back || state.has_resumed) && evidence == Evidence::Prompt;
+        let cwd = if may_have_gone_far { &session.cwd } else { &state.cwd };
+        if !session.is_main_session_in(&state.folder, cwd) {
             return false;
         }
         match evidence {
@@ -135,6 +140,14 @@ impl World<'_> {
         let may_seem_refused = current.is_damaged || (current.is_shared && !will_process_name_target);
         // A restore that is not proven yet may be taken back, and the switch with it.
         will_bind_to_old_session || may_seem_refused || state.has_unconfirmed_restore || state.host.is_none()
+    }
+
+    /// Returns true if an agent without keys that opens this session would seem to have created it a moment ago.
+    pub(super) fn would_opening_pass_for_birth(&self, user: UserIndex, target: SessionIndex) -> bool {
+        let state = &self.users[user];
+        let has_no_session = self.claim(user).is_some_and(|claim| claim.session.is_none());
+        let is_newborn = self.sessions[target].born.is_some_and(|born| self.wall_clock() - born <= NAMED_WITHIN);
+        state.actor.seat == Seat::Adopted && has_no_session && is_newborn
     }
 
     /// Returns true if the engine may give the pane a turn of this session that is not the pane's, or one twice.

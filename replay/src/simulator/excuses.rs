@@ -20,16 +20,19 @@ pub enum Excuse {
     ExchangedBeforeProof,
     /// A session was deleted before its log had been read once, and no key that began it had been reported.
     DeletedUnseen,
+    /// A turn began, and was cut from its transcript before any daemon had read it or heard of its prompt.
+    UnseenTurn,
     /// Somebody else submitted the same text in the same folder, and the pane was restored into that session.
     SamePrompt,
 }
 
 impl Excuse {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::UnseenOpening,
         Self::CutBeforeFirstRead,
         Self::ExchangedBeforeProof,
         Self::DeletedUnseen,
+        Self::UnseenTurn,
         Self::SamePrompt,
     ];
 
@@ -40,6 +43,7 @@ impl Excuse {
             Self::CutBeforeFirstRead => "cut-before-first-read",
             Self::ExchangedBeforeProof => "exchanged-before-proof",
             Self::DeletedUnseen => "deleted-unseen",
+            Self::UnseenTurn => "unseen-turn",
             Self::SamePrompt => "same-prompt",
         }
     }
@@ -63,6 +67,7 @@ impl World<'_> {
             Loss::Messages(session) if self.were_exchanged_before_proof(session) => Some(Excuse::ExchangedBeforeProof),
             Loss::Messages(session) if self.sessions[session].was_cut_unread => Some(Excuse::CutBeforeFirstRead),
             Loss::OtherSession(session) if self.was_deleted_unseen(user, session) => Some(Excuse::DeletedUnseen),
+            Loss::Messages(session) if self.has_lost_only_unseen_turns(user, session) => Some(Excuse::UnseenTurn),
             _ => None,
         }
     }
@@ -75,7 +80,16 @@ impl World<'_> {
     fn was_deleted_unseen(&self, user: UserIndex, index: SessionIndex) -> bool {
         let (session, state) = (&self.sessions[index], &self.users[user]);
         let was_key_reported = self.lines_in(index).any(|line| line.entered <= state.last_reported_key_at);
-        !session.exists() && !session.was_read && !was_key_reported && !state.ever_bound.contains(&index)
+        !session.exists() && session.records_read == 0 && !was_key_reported
+    }
+
+    fn has_lost_only_unseen_turns(&self, user: UserIndex, index: SessionIndex) -> bool {
+        let (session, state) = (&self.sessions[index], &self.users[user]);
+        let mut missing = session.messages.iter().filter(|message| !message.is_intact());
+        missing.all(|message| {
+            let is_unread = message.record >= session.records_read && !message.was_counted;
+            is_unread && self.lines[message.line].entered > state.last_reported_key_at
+        })
     }
 
     fn has_lost_unseen_opening(&self, user: UserIndex) -> bool {

@@ -136,8 +136,9 @@ impl World<'_> {
         self.fault_delay(Fault::LateReport, &[5, 60, 200])
     }
 
+    /// A host has space in reserve for its reports, so a full disk does not stop this.
     pub(super) fn save_reports(&mut self, host: HostIndex) {
-        if self.hosts[host].is_running && !self.is_disk_full() {
+        if self.hosts[host].is_running {
             self.hosts[host].saved = self.hosts[host].reports.len();
         }
     }
@@ -154,7 +155,7 @@ impl World<'_> {
             host.ever_sent = host.ever_sent.max(host.sent);
 
             let user = &mut self.users[host.user];
-            if shows_opening(&event.report) && event.at >= user.moved_at {
+            if shows_opening(&event.report) && event.at >= user.switch_asked_at {
                 user.mark_opening_seen();
             }
             event.at = event.at + self.daemon.clock_offset;

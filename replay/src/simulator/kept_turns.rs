@@ -6,7 +6,7 @@ use paneward_engine::{Millis, Time};
 use serde::Serialize;
 
 use super::schedule::Task;
-use super::truth::{Custody, Line, LineIndex, MessageIndex, SessionIndex, UserIndex};
+use super::truth::{Custody, Line, LineIndex, Message, MessageIndex, SessionIndex, UserIndex};
 use super::world::World;
 
 const COPIED_WITHIN: Millis = 1_000;
@@ -63,6 +63,12 @@ impl World<'_> {
         let session = &self.sessions[index];
         let mut messages = session.intact_messages();
         messages.retain(|message| matches!(session.messages[*message].custody, Custody::Excepted(_)));
+        // Nothing but a notification shows a turn that somebody else has added since the log was last read.
+        if session.was_read {
+            let is_known =
+                |message: &Message| self.lines[message.line].user == user || message.record < session.records_read;
+            messages.retain(|message| is_known(&session.messages[*message]));
+        }
         if !messages.is_empty() {
             self.open_window(index, messages, false);
         }

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use paneward_engine::{
     Batch, Claim, Cursor, Fact, Input, Location, PaneName, Process, Request, SessionFolder, SessionId, SessionStat,
-    Start, Time,
+    Start, Time, next_poll_after,
 };
 
 use super::faults::Fault;
-use super::plan::Seat;
 use super::schedule::DaemonTask;
 use super::truth::{SessionIndex, UserIndex};
 use super::world::World;
@@ -29,6 +28,7 @@ enum Job {
     Change(Change),
     /// The copier has found the session's store changed.
     Reread(SessionIndex),
+    Poll(PaneName),
 }
 
 #[derive(Default)]
@@ -41,6 +41,7 @@ pub(super) struct Reader {
     /// Each watched folder, with those of its sessions that have been reported.
     folders: BTreeMap<SessionFolder, BTreeSet<SessionIndex>>,
     processes: BTreeMap<PaneName, WatchedProcess>,
+    polls: BTreeMap<PaneName, Poll>,
 }
 
 impl Reader {
@@ -59,6 +60,16 @@ struct FollowedLog {
     attachment: Time,
     cursor: Option<Cursor>,
     has_read: bool,
+    /// Reading began after the log's header, so the next batch must bring that along.
+    needs_header: bool,
+}
+
+/// Times are those of `World::time_awake`.
+struct Poll {
+    session: Option<SessionId>,
+    folder: Option<SessionFolder>,
+    since: Time,
+    until: Time,
 }
 
 struct WatchedProcess {
@@ -66,11 +77,13 @@ struct WatchedProcess {
     /// The engine knows all that the process said before this time.
     known_until: Time,
     last_reported: Option<Claim>,
+    needs_outsiders: bool,
 }
 
 impl World<'_> {
     /// The system notifies the daemon of a change. The notification may be lost, late, out of order or repeated.
     pub(super) fn notify(&mut self, change: Change) {
+        self.schedule_polls_of(change);
         if self.fault_occurs(Fault::LostNotification) {
             return;
         }
@@ -87,6 +100,41 @@ impl World<'_> {
         if self.fault_occurs(Fault::RepeatedNotification) {
             self.schedule_in_daemon(delay + 700, DaemonTask::NoticeChange(change));
         }
+    }
+
+    /// A poll is scheduled only if it will find a change, so that a world can come to rest.
+    fn schedule_polls_of(&mut self, change: Change) {
+        let now = self.time_awake();
+        let mut due = Vec::new();
+        for (pane, poll) in &self.daemon.reader.polls {
+            let is_covered = match change {
+                Change::Process(user) => self.users[user].pane == *pane,
+                Change::Log(index) => {
+                    let session = &self.sessions[index];
+                    poll.session.as_ref() == Some(&session.id) || poll.folder.as_ref() == Some(&session.folder)
+                }
+            };
+            let delay = poll.since + next_poll_after(now - poll.since) - now;
+            if is_covered && now + delay <= poll.until {
+                due.push((pane.clone(), delay));
+            }
+        }
+        for (pane, delay) in due {
+            self.schedule_in_daemon(delay, DaemonTask::PollPane(pane));
+        }
+    }
+
+    pub(super) fn ask_to_poll(&mut self, pane: PaneName) {
+        self.add_reader_job(Job::Poll(pane));
+    }
+
+    fn poll_pane(&mut self, pane: &PaneName) {
+        let Some(poll) = self.daemon.reader.polls.get(pane) else { return };
+        let folder = poll.folder.clone();
+        if let Some(session) = poll.session.as_ref().and_then(|session_id| self.find_session(session_id)) {
+            self.read_log_if_behind(session);
+        }
+        self.look_for_new_sessions(pane, folder);
     }
 
     pub(super) fn ask_to_reread(&mut self, session: SessionIndex) {
@@ -144,6 +192,7 @@ impl World<'_> {
                 self.report_if_new_in_folder(session);
             }
             Some(Job::Reread(session)) => self.read_log_if_behind(session),
+            Some(Job::Poll(pane)) => self.poll_pane(&pane),
             None => {}
         }
         self.schedule_next_reader_job();
@@ -169,14 +218,17 @@ impl World<'_> {
                     Start::At(cursor) => Some(cursor),
                     _ => None,
                 };
-                reader.logs.insert(session.clone(), FollowedLog { attachment, cursor, has_read: false });
+                // An offset without an inode comes from a listing.
+                let needs_header = cursor.as_ref().is_some_and(|cursor| cursor.inode.is_none());
+                reader.logs.insert(session.clone(), FollowedLog { attachment, cursor, has_read: false, needs_header });
                 self.read_log(&session);
             }
             Request::Unfollow(session) => {
                 reader.logs.remove(&session);
             }
-            Request::WatchProcess { pane, process, last_claim, .. } => {
-                let watched = WatchedProcess { process, known_until: last_claim.at, last_reported: None };
+            Request::WatchProcess { pane, process, last_claim, needs_outsiders, .. } => {
+                let watched =
+                    WatchedProcess { process, known_until: last_claim.at, last_reported: None, needs_outsiders };
                 reader.processes.insert(pane.clone(), watched);
                 if let Some(user) = self.find_user(&pane) {
                     self.maybe_report_stale_claim(user, process);
@@ -185,10 +237,22 @@ impl World<'_> {
             }
             Request::UnwatchProcess(pane) => {
                 reader.processes.remove(&pane);
+                reader.polls.remove(&pane);
             }
             Request::Check { pane, asked, session, place } => {
                 self.reread_for_pane(&pane, session, place);
                 self.tell_engine(Input::Checked { pane, asked });
+            }
+            Request::Poll { pane, span: 0, .. } => {
+                reader.polls.remove(&pane);
+            }
+            Request::Poll { pane, session, place, span } => {
+                let since = self.time_awake();
+                self.daemon
+                    .reader
+                    .polls
+                    .insert(pane.clone(), Poll { session, folder: place, since, until: since + span });
+                self.schedule_in_daemon(next_poll_after(0), DaemonTask::PollPane(pane));
             }
             Request::Search { pane, place, cwd, since } => {
                 let has_failed = self.fault_occurs(Fault::FailedListing);
@@ -211,10 +275,15 @@ impl World<'_> {
                 self.read_log(&session_id);
             }
         }
+        self.look_for_new_sessions(pane, watched_folder);
+    }
+
+    /// Looks at the pane's process, and lists its folder if that is watched.
+    fn look_for_new_sessions(&mut self, pane: &PaneName, folder: Option<SessionFolder>) {
         if let Some(user) = self.find_user(pane) {
             self.look_at_process(user);
         }
-        if let Some(folder) = watched_folder {
+        if let Some(folder) = folder {
             let sessions = self.list_new_sessions(&folder);
             if !sessions.is_empty() {
                 self.report_listing(folder, sessions);
@@ -271,19 +340,17 @@ impl World<'_> {
         }
     }
 
-    /// How many agents use the folder and have no host. They are counted only while an adopted pane there is watched.
+    /// How many agents use the folder and have no host. They are counted only while a pane there needs that.
     fn count_outsiders(&self, folder: &SessionFolder) -> Option<u32> {
-        let mut has_adopted_pane = false;
+        let mut is_needed = false;
         let mut outsiders = 0;
         for user in self.users.iter().filter(|user| user.folder == *folder) {
-            if user.actor.seat == Seat::Adopted && self.daemon.reader.processes.contains_key(&user.pane) {
-                has_adopted_pane = true;
-            }
+            is_needed |= self.daemon.reader.processes.get(&user.pane).is_some_and(|watched| watched.needs_outsiders);
             if user.run.is_some() && user.host.is_none() {
                 outsiders += 1;
             }
         }
-        has_adopted_pane.then_some(outsiders)
+        is_needed.then_some(outsiders)
     }
 
     /// Finds the main sessions of a working directory that were written at or after `since`.
@@ -381,11 +448,12 @@ impl World<'_> {
         }
 
         let new_records = &session.records[first_new_record..];
-        // An offset without an inode comes from a listing, so the engine has not seen the log's header.
-        let needs_header = offset > 0 && known_inode.is_none();
+        let needs_header = offset > 0 && followed.needs_header;
         // A first read is reported even if it finds nothing, unless it starts where a listing ended.
         if new_records.is_empty() && (followed.has_read || needs_header) {
-            self.daemon.reader.logs.insert(session_id.clone(), FollowedLog { has_read: true, ..followed });
+            // From its first look on, the reader knows which file it follows.
+            let cursor = followed.cursor.map(|cursor| Cursor { inode: Some(session.inode), ..cursor });
+            self.daemon.reader.logs.insert(session_id.clone(), FollowedLog { cursor, has_read: true, ..followed });
             return;
         }
 
@@ -413,9 +481,19 @@ impl World<'_> {
             batch.modified = self.to_event_time(session.modified);
             batch.saved = batch.born;
         }
-        let followed = FollowedLog { attachment: followed.attachment, cursor: batch.cursor.clone(), has_read: true };
+        let followed = FollowedLog { cursor: batch.cursor.clone(), has_read: true, needs_header: false, ..followed };
         self.daemon.reader.logs.insert(session_id.clone(), followed);
         self.tell_engine(Input::Read(batch));
+    }
+
+    /// The batch has reached the engine.
+    pub(super) fn note_records_read(&mut self, batch: &Batch) {
+        let (Some(index), Some(cursor)) = (self.find_session(&batch.session), &batch.cursor) else { return };
+        let session = &mut self.sessions[index];
+        if cursor.offset > 0 {
+            let last = session.records.get((cursor.offset / RECORD_BYTES) as usize - 1);
+            session.records_read = last.map_or(session.records_written, |last| last.number + 1);
+        }
     }
 
     fn give_up_log(&mut self, session_id: &SessionId, attachment: Time, reason: &str) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paneward_engine::{Activity, Input, Millis, Process, Proof, SessionId, Time};
+use paneward_engine::{Activity, Input, Millis, PaneName, Process, Proof, SessionId, Time};
 
 use super::faults::Fault;
 use super::kept_turns::CopyWindow;
@@ -27,6 +27,7 @@ pub(super) enum Task {
     Act(UserIndex, Action),
 
     BecomeReady(UserIndex, Process),
+    FinishSwitch(UserIndex, Process),
     BeginTurn(LineIndex),
     ProgressTurn(LineIndex),
     ApproveTool(LineIndex),
@@ -69,6 +70,7 @@ pub(super) enum Task {
 
 pub(super) enum DaemonTask {
     NoticeChange(Change),
+    PollPane(PaneName),
     RunReaderJob,
     CountMessages(SessionId, Vec<Proof>),
     Copy(SessionIndex),
@@ -157,6 +159,7 @@ impl World<'_> {
                 None => self.act(user, action),
             },
             Task::BecomeReady(user, process) => self.become_ready(user, process),
+            Task::FinishSwitch(user, process) => self.finish_switch(user, process),
             Task::BeginTurn(line) => self.begin_turn(line),
             Task::ProgressTurn(line) => self.progress_turn(line),
             Task::ApproveTool(line) => self.approve_tool(line),
@@ -185,11 +188,15 @@ impl World<'_> {
     fn run_daemon_task(&mut self, task: DaemonTask) {
         match task {
             DaemonTask::NoticeChange(change) => self.notice_change(change),
+            DaemonTask::PollPane(pane) => self.ask_to_poll(pane),
             DaemonTask::RunReaderJob => self.run_reader_job(),
             DaemonTask::CountMessages(session_id, proofs) => self.count_messages(session_id, &proofs),
             DaemonTask::Copy(session) => self.copy_if_due(session),
             DaemonTask::Answer(input) => self.take_answer(input),
             DaemonTask::Exit => {
+                if self.engine_deadline().is_some_and(|deadline| deadline <= self.now) {
+                    self.feed(Input::Tick);
+                }
                 self.feed(Input::Tick);
                 self.flush_copies();
                 self.end_daemon();

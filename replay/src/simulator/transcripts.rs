@@ -3,7 +3,7 @@
 use paneward_engine::Millis;
 
 use super::faults::Fault;
-use super::truth::{Custody, MessageIndex, MessageState, SessionIndex, UserIndex};
+use super::truth::{Custody, LineIndex, MessageIndex, MessageState, SessionIndex, UserIndex};
 use super::world::World;
 
 /// Linux writes a file's data back after this time at the latest.
@@ -19,7 +19,7 @@ impl World<'_> {
     }
 
     /// The user's agent stores one more message in its session.
-    pub(super) fn store_message(&mut self, user: UserIndex) {
+    pub(super) fn store_message(&mut self, user: UserIndex, line: LineIndex) {
         let Some(run) = &mut self.users[user].run else { return };
         let session = &mut self.sessions[run.session];
         run.known_messages.push(session.messages.len());
@@ -29,7 +29,7 @@ impl World<'_> {
             session.messages.iter().any(|earlier| !earlier.is_intact() && earlier.custody != Custody::Promised);
         session.has_forked |= parent != session.messages.len().checked_sub(1) || has_gap;
         let record = session.records.last().map_or(0, |record| record.number);
-        session.append_message(MessageState::Loaded, parent, record);
+        session.append_message(MessageState::Loaded, parent, record, line);
     }
 
     /// An agent that rewrites its history puts back the missing messages that it knows. The others are gone for good.
@@ -115,7 +115,7 @@ impl World<'_> {
         for message in self.messages_after(index, sound_records) {
             let session = &mut self.sessions[index];
             let old = &session.messages[message];
-            session.append_message(old.state, old.parent, old.record);
+            session.append_message(old.state, old.parent, old.record, old.line);
             session.messages[message].was_exchanged = true;
             session.has_forked = true;
             self.lose_message(index, message, MessageState::Gone);

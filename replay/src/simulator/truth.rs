@@ -53,6 +53,8 @@ pub(super) struct Message {
     pub parent: Option<MessageIndex>,
     /// The number of the log's last record once the message was written.
     pub record: usize,
+    /// The line whose turn wrote it.
+    pub line: LineIndex,
     pub custody: Custody,
     /// When the message last went missing.
     pub lost_at: Option<Time>,
@@ -98,6 +100,8 @@ pub(super) struct Session {
     pub records: Vec<Record>,
     /// How many records have ever been written.
     pub records_written: usize,
+    /// How many had been written up to the last one that an engine has been given.
+    pub records_read: usize,
     pub copies: Copies,
     /// What recoveries have done to the chain of its messages.
     pub cut_backs: Vec<CutBack>,
@@ -125,7 +129,7 @@ pub(super) struct Session {
     pub has_forked: bool,
     /// The wall clock has jumped since the log was created, so the log's times mislead.
     pub is_misdated: bool,
-    /// Two processes have had the session open at once, or one has worked in it while another pane was bound to it.
+    /// Two processes have had the session open at once, or one has worked in it while another pane was, or seemed to be, in it.
     pub is_shared: bool,
     /// A process has switched away from the session.
     pub was_left: bool,
@@ -148,6 +152,7 @@ impl Session {
             is_saved_whole: user.actor.model.rewrites_history(),
             records: Vec::new(),
             records_written: 0,
+            records_read: 0,
             copies: Copies::default(),
             cut_backs: Vec::new(),
             messages: Vec::new(),
@@ -190,7 +195,13 @@ impl Session {
     }
 
     /// Adds a message that says what no other does.
-    pub(super) fn append_message(&mut self, state: MessageState, parent: Option<MessageIndex>, record: usize) {
+    pub(super) fn append_message(
+        &mut self,
+        state: MessageState,
+        parent: Option<MessageIndex>,
+        record: usize,
+        line: LineIndex,
+    ) {
         let index = self.messages.len();
         let digest = MessageDigest::of_text(self.id.as_str(), &(index as u64).to_le_bytes());
         let custody = Custody::InOpenTurn;
@@ -199,6 +210,7 @@ impl Session {
             digest,
             parent,
             record,
+            line,
             custody,
             lost_at: None,
             was_counted: false,
@@ -298,11 +310,15 @@ pub(super) struct Run {
     pub lines: VecDeque<LineIndex>,
     /// A restore has put the agent into a session that this pane was never in.
     pub is_in_foreign_session: bool,
+    /// The earlier session that the agent has been asked for, and is not in yet.
+    pub loading: Option<SessionIndex>,
 }
 
 impl Run {
     pub(super) fn is_busy(&self) -> bool {
-        !self.lines.is_empty() || matches!(self.activity, Some(Activity::Working | Activity::Blocked))
+        !self.lines.is_empty()
+            || self.loading.is_some()
+            || matches!(self.activity, Some(Activity::Working | Activity::Blocked))
     }
 }
 
@@ -340,10 +356,14 @@ pub(super) struct User {
     pub launches: u32,
     /// When the agent last started, or switched session.
     pub moved_at: Time,
+    /// When the user last typed a command for another session.
+    pub switch_asked_at: Time,
     /// Every session that the user's agents have been in.
     pub ever_held: BTreeSet<SessionIndex>,
     /// The user has switched to a session that was not new, or has seemed to.
     pub has_gone_back: bool,
+    /// The user's latest agent was started in an earlier session.
+    pub has_resumed: bool,
     /// The agent has opened an earlier session, and no turn has begun there.
     pub has_only_opened: bool,
     /// A daemon has been sent the report of that switch or launch, or has looked at the process since.
@@ -386,8 +406,10 @@ impl User {
             host: None,
             launches: 0,
             moved_at: created_at,
+            switch_asked_at: created_at,
             ever_held: BTreeSet::new(),
             has_gone_back: false,
+            has_resumed: false,
             has_only_opened: false,
             was_opening_seen: false,
             last_reported_key_at: Time::default(),

@@ -67,7 +67,7 @@ impl World<'_> {
             run.first_of_turn = self.sessions[session].messages.len();
         }
         if !model.rewrites_history() {
-            self.store_message(user);
+            self.store_message(user, line);
         }
         // The user works in this session now, whichever one the pane had lost before.
         self.users[user].lost_work.take_if(|lost_work| lost_work.session != session);
@@ -144,10 +144,10 @@ impl World<'_> {
         if model.rewrites_history() {
             self.save_history_from_memory(user);
             // Such an agent stores the prompt only now.
-            self.store_message(user);
+            self.store_message(user, line);
         }
         if outcome == Outcome::Completed {
-            self.store_message(user);
+            self.store_message(user, line);
         }
 
         let Some(run) = &mut self.users[user].run else { return };

@@ -1,7 +1,7 @@
 //! Carries out the acts of a plan, above all what a user does at the keyboard.
 
 use paneward_engine::{
-    Activity, Command, Exit, Input, Key, Millis, Outcome, Report, Secret, Submit, SubmitKind, Switch,
+    Activity, Command, Exit, Input, Key, Millis, Outcome, Process, Report, Secret, Submit, SubmitKind, Switch,
 };
 
 use super::agents::Launch;
@@ -17,6 +17,9 @@ use super::world::World;
 
 /// Once the user types in an adopted pane, the watcher of its earlier agent is gone within this time.
 const WATCHER_LEAVES_WITHIN: Millis = 300;
+
+/// No agent is quicker than this in going from the Enter of a command to an earlier session.
+const LOADS_SESSION_IN: Millis = 30;
 
 /// Who types a line.
 #[derive(Clone, Copy)]
@@ -135,6 +138,7 @@ impl World<'_> {
         if self.users[user].actor.seat == Seat::Adopted {
             // A watcher learns only that somebody has typed in the tmux server.
             self.go_on_working(user);
+            self.draw(user);
         } else {
             self.report_key(user, key);
         }
@@ -154,7 +158,7 @@ impl World<'_> {
     /// Returns true if the agent takes input, shows no dialog, and has no other process at work in its session.
     pub(super) fn can_submit(&self, user: UserIndex) -> bool {
         let Some(run) = &self.users[user].run else { return false };
-        if matches!(run.activity, None | Some(Activity::Blocked)) {
+        if matches!(run.activity, None | Some(Activity::Blocked)) || run.loading.is_some() {
             return false;
         }
         let mut lines_of_others = self.lines.iter().filter(|line| line.session == run.session && line.user != user);
@@ -212,31 +216,46 @@ impl World<'_> {
     /// Types a command such as `/new` or `/resume`.
     fn type_switch_command(&mut self, user: UserIndex, switch: Switch) {
         let command = Submit { kind: SubmitKind::Command, digest: None, plain: false, switch: Some(switch) };
+        self.users[user].was_opening_seen = false;
+        self.users[user].switch_asked_at = self.now;
         self.press_key(user, Key::Submit(command));
         self.accept_known_loss(user);
     }
 
     /// Switches to the earlier session, or else to a new one.
     fn switch_session(&mut self, user: UserIndex, earlier: Option<SessionIndex>) {
-        let session = match earlier {
-            Some(session) => {
-                self.type_switch_command(user, Switch::ToEarlier);
-                self.users[user].has_gone_back = true;
-                session
-            }
-            None => {
-                self.type_switch_command(user, Switch::ToEmpty);
-                self.new_session(user)
-            }
+        let Some(session) = earlier else {
+            self.type_switch_command(user, Switch::ToEmpty);
+            let session = self.new_session(user);
+            return self.move_to_session(user, session);
         };
+        self.type_switch_command(user, Switch::ToEarlier);
+        self.users[user].has_gone_back = true;
+        let Some(run) = &mut self.users[user].run else { return };
+        run.loading = Some(session);
+        let process = run.process;
+        self.schedule(LOADS_SESSION_IN, Task::FinishSwitch(user, process));
+    }
+
+    /// The agent has found the earlier session that it was asked for.
+    pub(super) fn finish_switch(&mut self, user: UserIndex, process: Process) {
+        let run = self.users[user].run.as_mut().filter(|run| run.process == process);
+        if let Some(session) = run.and_then(|run| run.loading.take()) {
+            self.move_to_session(user, session);
+        }
+    }
+
+    fn move_to_session(&mut self, user: UserIndex, session: SessionIndex) {
         if self.would_switch_be_hidden(user, session) {
             self.tally.hidden_switches += 1;
             self.users[user].is_fooled = true;
         }
+        if self.would_opening_pass_for_birth(user, session) {
+            self.sessions[session].is_shared = true;
+        }
         let state = &mut self.users[user];
         state.lost_work = None;
-        state.has_only_opened = earlier.is_some();
-        state.was_opening_seen = false;
+        state.has_only_opened = self.sessions[session].was_stored();
         self.enter_session(user, session);
         self.load_history(user);
     }

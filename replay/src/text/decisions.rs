@@ -148,7 +148,7 @@ pub fn describe_doubt(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::DamagedRecord => "paneward's own record of it was lost or damaged",
         Doubt::Guessed => "its conversation is only a guess from timing",
-        Doubt::MayHaveLeft => "another conversation was asked for there, and nothing showed which",
+        Doubt::MayHaveLeft => "it may have gone to another conversation, and nothing showed which",
         Doubt::Rival => "another conversation of its directory may have been its own",
         Doubt::Unsearched => "the agent's store could not be searched for other conversations",
         Doubt::UnknownFormat => "its log does not show all its work in a form that paneward can read",

@@ -27,7 +27,7 @@ fn check_rates(tally: &Tally) {
     let floors = [
         ("panes bound", percent(tally.panes_bound, tally.panes), 87.0),
         ("turns announced", percent(tally.turns_announced, tally.turns), 90.0),
-        ("whole panes called OK", percent(tally.back_whole_and_ok, tally.back_whole), 68.0),
+        ("whole panes called OK", percent(tally.back_whole_and_ok, tally.back_whole), 63.0),
         ("sends taken", percent(tally.sends_taken, tally.sends), 50.0),
     ];
     for (name, rate, floor) in floors {

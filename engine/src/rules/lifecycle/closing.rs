@@ -1,6 +1,7 @@
 //! Ends a pane. It is closed if the user wanted that, and otherwise it is parked or down, and can be restored.
 
 use crate::model::{DecisionKind, Exit, Request, Rule};
+use crate::rules::restore::proof;
 use crate::rules::{history, holders, parking};
 use crate::state::{AgentRun, Life, Pane, Step};
 
@@ -44,6 +45,7 @@ fn close(step: &mut Step, pane: &mut Pane) {
 
 fn go_down(step: &mut Step, pane: &mut Pane, exit: Option<Exit>) {
     pane.reinstate_departed();
+    proof::keep_doubt_of_return(pane);
     step.decide(pane.name(), DecisionKind::PaneDown { exit }, Rule::PaneNotQuit);
     pane.set_life(Life::Down { exit });
     pane.note_down(exit, step.now);

@@ -24,7 +24,8 @@ pub(super) fn note_purpose_of_key(run: &mut AgentRun, key: &Key, at: Time, last_
         // One Ctrl-C interrupts a turn, and a second one quits.
         Key::Interrupt => {
             let [_, previous_press] = run.turns.interrupts();
-            may_have_been_at_work(run, at, last_end) && at - previous_press > DOUBLE_PRESS
+            let has_typed_since = run.lines.iter().any(|line| line.is_prompt() && line.at >= previous_press);
+            may_have_been_at_work(run, at, last_end) && (at - previous_press > DOUBLE_PRESS || has_typed_since)
         }
     };
     let is_choice = matches!(key, Key::Submit(submit) if submit.kind == SubmitKind::Choice);

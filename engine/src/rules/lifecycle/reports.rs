@@ -6,7 +6,7 @@ use crate::model::{
 };
 use crate::rules::restore::proof;
 use crate::rules::tracking::{claims, keys, switching};
-use crate::rules::{holders, parking, sending};
+use crate::rules::{holders, parking, polling, sending};
 use crate::state::{Life, Pane, REMEMBERED_FOR, SHELL_OUTLIVES, Step};
 
 pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
@@ -37,11 +37,7 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
                 keys::take_shown_work(run, at);
             }
         }
-        Report::Output => {
-            if let Some(run) = pane.active_run_mut() {
-                run.messages.copy.note_change();
-            }
-        }
+        Report::Output => take_output(step, pane, at),
         Report::Typed { ticket, is_typed } => sending::take_hosts_answer(step, pane, ticket, is_typed, at),
         Report::Attention(attention) => {
             pane.focus.note_attention(attention);
@@ -61,10 +57,8 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
         }
         Report::Unwatched => {
             // A clean stop is part of a shutdown, and nobody switches session during one.
-            if !step.state.daemon.was_stopped_cleanly()
-                && let Some(run) = pane.active_run_mut()
-            {
-                run.unobserved.note_unwatched();
+            if !step.state.daemon.was_stopped_cleanly() {
+                note_unwatched(pane);
             }
         }
         Report::LastKey { age } => {
@@ -78,6 +72,10 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
         }
         Report::Departed { has_pane } => {
             pane.set_life(Life::Departed { has_pane });
+            // The journal has lost the report of this agent, so nothing says whether it was in mid-turn.
+            if pane.run().is_none() && pane.killed_run().is_some() {
+                departure::end_adopted_pane(step, pane);
+            }
             retirement::note_agent_gone(step, pane, at);
         }
         Report::Parking => pane.parking.note_ending(pane.ended_turns.count()),
@@ -96,6 +94,27 @@ fn start(step: &mut Step, pane: &mut Pane, holder: HolderId, pid: u32, cwd: Loca
     }
     pane.start(holder, pid, cwd, shows_keys);
     step.decide(pane.name(), DecisionKind::PaneStarted { pid }, Rule::PaneReported);
+}
+
+fn note_unwatched(pane: &mut Pane) {
+    let shows_keys = pane.shows_keys();
+    let Some(run) = pane.active_run_mut() else { return };
+    run.unobserved.note_unwatched();
+    if !shows_keys {
+        run.unobserved.note_possible_prompt();
+    }
+}
+
+/// Only a host without keys reports output.
+fn take_output(step: &mut Step, pane: &mut Pane, at: Time) {
+    let daemon = &step.state.daemon;
+    let Some(run) = pane.active_run_mut() else { return };
+    run.messages.copy.note_change();
+    let is_after_start = run.status.ready_at().is_some_and(|ready_at| ready_at < at);
+    if is_after_start && at < daemon.last_start() && !daemon.was_stopped_cleanly() {
+        run.unobserved.note_possible_prompt();
+    }
+    polling::take_output(step, pane);
 }
 
 fn take_key(step: &mut Step, pane: &mut Pane, key: Key, at: Time) {
@@ -171,8 +190,12 @@ fn take_exit(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, key_age: Opti
     let is_from_outage = at < daemon.last_start();
     // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.
     let may_outlive_host = exit.is_none() && (hung_up || !pane.shows_keys()) && !is_from_outage;
+    let has_lost_keys = exit.is_none() && hung_up && pane.shows_keys();
     if let Some(run) = pane.active_run_mut() {
         run.unobserved.set_may_outlive_host(may_outlive_host);
+        if has_lost_keys {
+            run.unobserved.note_possible_prompt();
+        }
         // The host was stopped in good order, and no daemon had taken a last look at its agent.
         if hung_up && is_from_outage && !daemon.was_stopped_cleanly() {
             run.unobserved.note_unwatched();

@@ -5,7 +5,7 @@ use super::departure;
 use crate::model::{Activity, Evidence, Millis, Outcome, Request, Rule, Time};
 use crate::rules::restore::rival_scope;
 use crate::rules::tracking::{self, folders, turns};
-use crate::state::{AgentRun, DaemonTimes, EARLY, Life, Pane, STARTING, State, Step, TypedLine};
+use crate::state::{AgentRun, DaemonTimes, EARLY, FollowedLog, Life, Pane, STARTING, State, Step, TypedLine};
 
 /// Some agents log an interruption as they are hung up, up to this long before their process ends.
 const INTERRUPTED_BEFORE_END: Millis = 2_000;
@@ -52,8 +52,15 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     }
     end_last_turn(step, pane, run, at);
     doubt_recent_binding(run, at);
-    if has_unsettled_switch(run) {
+    // Without keys, only a daemon could have seen a switch, and none was there for the agent's last seconds.
+    let has_died_unwatched =
+        !pane.shows_keys() && is_end_unseen && run.unobserved.was_unwatched() && at < step.state.daemon.last_start();
+    if has_unsettled_switch(&step.state.daemon, run) || has_worked_elsewhere(pane, run) || has_died_unwatched {
         run.identity.note_possible_switch();
+    }
+    let has_new_session = was_log_begun_in_outage(step.state, run) || tracking::has_busy_newborn(step.state, run);
+    if (is_end_unseen && has_new_session) || (!pane.shows_keys() && run.unobserved.was_unwatched()) {
+        run.unobserved.note_possible_prompt();
     }
     if may_have_had_unreported_prompt(step.state, pane, run, is_end_unseen) {
         run.usage.note_prompt();
@@ -95,8 +102,9 @@ fn has_worked_on_unlogged_prompt(run: &AgentRun) -> bool {
 
 /// Ends a turn that is still open, and notes whether the agent was cut off in one.
 fn end_last_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: Time) {
-    let may_be_in_turn = may_be_in_unfollowed_turn(step.state, pane, run) || may_journal_lack_turn(step.state, run, at);
-    if may_be_in_turn && !run.ending.was_quit() {
+    // The journal may also have lost what the last key was for.
+    let may_be_in_turn = may_be_in_unfollowed_turn(step.state, pane, run) && !run.ending.was_quit();
+    if may_be_in_turn || may_journal_lack_turn(step.state, run, at) {
         run.ending.note_possible_cut_off();
     }
     turns::cut_off_turn(step, pane, run, Rule::TurnEndWithAgent);
@@ -121,7 +129,8 @@ fn may_be_in_unfollowed_turn(state: &State, pane: &Pane, run: &AgentRun) -> bool
         return true;
     }
     let Some(log) = state.bound_log(run) else {
-        let may_work_silently = run.status.activity().is_none() && run.lines.awaits_turn();
+        let has_unfollowed_prompt = if pane.shows_keys() { run.lines.awaits_turn() } else { run.usage.has_prompt() };
+        let may_work_silently = run.status.activity().is_none() && has_unfollowed_prompt;
         return run.status.is_at_work()
             || may_work_silently
             || run.signal.is_lost()
@@ -132,7 +141,7 @@ fn may_be_in_unfollowed_turn(state: &State, pane: &Pane, run: &AgentRun) -> bool
     }
     // An agent without a status may be at work on a prompt that its log lacks.
     let lacks_turn = run.signal.has_unlogged_work() || (log.has_header() && !log.has_turns() && !run.is_untouched());
-    if run.status.activity().is_none() && lacks_turn {
+    if run.status.activity().is_none() && (lacks_turn || run.lines.awaits_turn()) {
         return true;
     }
     // Without keys or a status, nothing shows a switch to another session.
@@ -149,7 +158,7 @@ fn may_be_in_unfollowed_turn(state: &State, pane: &Pane, run: &AgentRun) -> bool
     }
     // The turns of a session that the agent has not named may be somebody else's.
     let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
-    run.status.is_at_work() && (run.status.has_changed_after(log.active()) || !is_named)
+    run.is_at_work() && (run.status.has_changed_after(log.active()) || !is_named || !log.has_turns())
 }
 
 /// A binding that had no time to be tested before the agent ended stays in doubt.
@@ -174,11 +183,28 @@ fn doubt_recent_binding(run: &mut AgentRun, ended_at: Time) {
 /// Whether the user asked for another session, and neither a new binding nor a turn of theirs has followed.
 ///
 /// A later write to the bound log shows nothing. It may be another agent's, or misdated by a jump of the clock.
-fn has_unsettled_switch(run: &AgentRun) -> bool {
+fn has_unsettled_switch(daemon: &DaemonTimes, run: &AgentRun) -> bool {
     let Some(binding) = run.identity.binding() else { return false };
     let mut since_switch = run.lines.iter().skip_while(|line| !line.is_switch());
     let Some(command) = since_switch.next() else { return false };
-    run.can_switch() && (binding.since() < command.at || since_switch.any(TypedLine::is_prompt))
+    // The clock may have been set back in an outage, so that a command from then seems older than the binding.
+    let is_binding_older = binding.since() < command.at
+        || (binding.since() <= daemon.last_outage() && command.window_ends_at > daemon.last_start());
+    run.can_switch() && (is_binding_older || since_switch.any(TypedLine::is_prompt))
+}
+
+/// Whether an agent that shows neither keys nor its session set to work, and its log has no turn for that.
+fn has_worked_elsewhere(pane: &Pane, run: &AgentRun) -> bool {
+    let may_switch_unseen = !pane.shows_keys() && run.can_switch() && !run.identity.has_clear_claim();
+    let has_status = run.status.activity().is_some();
+    may_switch_unseen && has_status && run.identity.is_bound() && run.lines.first_unanswered_at().is_some()
+}
+
+/// Whether the bound log has no turn, and was begun in the outage that ended its agent. Its first turn may have been cut.
+fn was_log_begun_in_outage(state: &State, run: &AgentRun) -> bool {
+    let outage = state.daemon.last_outage();
+    let is_begun = |log: &FollowedLog| log.born_since(outage) || (log.has_header() && log.modified() >= outage);
+    state.daemon.is_starting(state.now()) && state.bound_log(run).is_some_and(is_begun)
 }
 
 fn may_have_had_unreported_prompt(state: &State, pane: &Pane, run: &AgentRun, is_end_unseen: bool) -> bool {
@@ -188,7 +214,10 @@ fn may_have_had_unreported_prompt(state: &State, pane: &Pane, run: &AgentRun, is
     // The prompt's key may have been lost with its host. Only a claim is believed here, because a window title may also
     // show work while the agent starts.
     let claims_to_work = run.identity.claim().is_some_and(|claim| claim.activity == Some(Activity::Working));
-    is_end_unseen && (claims_to_work || tracking::may_have_begun_unseen(state, run))
+    if claims_to_work && (is_end_unseen || !pane.shows_keys()) {
+        return true;
+    }
+    is_end_unseen && tracking::may_have_begun_unseen(state, run)
 }
 
 /// When the agent was last observed. `None` if all that it did is known.

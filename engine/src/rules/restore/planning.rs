@@ -45,6 +45,12 @@ pub(crate) fn plan(step: &mut Step, surveys: Vec<Survey>, dry_run: bool) {
                     planned.insert(session.clone(), survey.pane.clone());
                 }
                 let repair = survey.needs_repair;
+                if repair
+                    && !dry_run
+                    && let Some(run) = step.state.panes.get_mut(&survey.pane).and_then(Pane::run_mut)
+                {
+                    run.messages.note_mended();
+                }
                 step.decide(
                     &survey.pane,
                     DecisionKind::RestorePlanned { session, repair, cut_off, dry_run },

@@ -6,7 +6,7 @@ use super::snapshots;
 use crate::model::restore::Obstacle;
 use crate::model::{DecisionKind, Evidence, Millis, Rule, SessionId, Time};
 use crate::rules::readiness;
-use crate::state::{AgentRun, Binding, Pane, Step, TypedLine};
+use crate::state::{AgentRun, Binding, LATE, Pane, Step, TypedLine};
 use crate::verify::Verdict;
 
 /// An agent under a wrapper is found among the wrapper's processes, with its real directory, this long after it is
@@ -28,7 +28,7 @@ pub(crate) fn last_look_due(pane: &Pane) -> Option<Time> {
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
     if pane.is_running() {
         pane.note_first_count_after_return();
-        doubt_work_on_unreported_loss(pane);
+        doubt_work_on_unreported_loss(pane, step.now);
         if pane.recovery.awaits_proof() && is_up(pane) {
             pane.recovery.note_up();
         }
@@ -56,8 +56,11 @@ fn accept_shortfall_after_turn(pane: &mut Pane) {
 
 /// Working on after a verdict accepts a loss. Work that came before any verdict does not, so a doubt outlasts the next
 /// outage.
-fn doubt_work_on_unreported_loss(pane: &mut Pane) {
-    if pane.recovery.awaits_proof() && pane.run().is_some_and(has_had_prompt) {
+fn doubt_work_on_unreported_loss(pane: &mut Pane, now: Time) {
+    // Without keys, a turn that begins just after the verdict may have been submitted before it.
+    let may_be_untold = pane.recovery.awaits_proof()
+        || (!pane.shows_keys() && pane.run().is_some_and(|run| now < run.started() + LATE));
+    if may_be_untold && pane.run().is_some_and(has_had_prompt) {
         pane.recovery.note_work_before_verdict();
     }
     if pane.recovery.before_outage().is_some_and(|before| before.has_worked_before_verdict())
@@ -68,8 +71,29 @@ fn doubt_work_on_unreported_loss(pane: &mut Pane) {
     }
 }
 
+/// Call this as the pane goes down. Its next return is judged against the present run, which must not make a return
+/// `OK` that never was. Only the user does that, by working on after a verdict.
+pub(crate) fn keep_doubt_of_return(pane: &mut Pane) {
+    let Some(before) = pane.recovery.before_outage() else { return };
+    let judgement = snapshots::judge(pane);
+    if judgement.after.as_ref().is_none_or(|after| after.session != judgement.before.session) {
+        return;
+    }
+    let has_had_turn = pane.run().and_then(|run| run.identity.binding()).is_some_and(Binding::has_had_turn);
+    let is_in_doubt = if has_had_turn {
+        before.has_worked_before_verdict() || pane.recovery.awaits_proof()
+    } else {
+        !pane.is_taken_back_on_outage() && (judgement.shows_loss() || judgement.before.unproven.is_some())
+    };
+    if is_in_doubt && let Some(run) = pane.run_mut() {
+        run.messages.note_possible_cut();
+    }
+}
+
 fn has_had_prompt(run: &AgentRun) -> bool {
-    run.lines.iter().any(TypedLine::is_prompt) || run.identity.binding().is_some_and(Binding::has_had_turn)
+    run.turns.is_open()
+        || run.lines.iter().any(TypedLine::is_prompt)
+        || run.identity.binding().is_some_and(Binding::has_had_turn)
 }
 
 /// Whether everything that the verdict needs is known.

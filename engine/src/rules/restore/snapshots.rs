@@ -89,8 +89,13 @@ pub(crate) fn expected(pane: &Pane) -> PaneSnapshot {
 
 /// Judges the pane against what it must come back as.
 pub(crate) fn judge(pane: &Pane) -> Judgement {
-    let before = expected(pane);
+    let mut before = expected(pane);
     let mut after = present(pane);
+    // A copy may have messages that were lost before the pane had the session. Putting them back breaks its proof too.
+    let was_mended = expected_run(pane).is_some_and(|run| run.messages.was_mended());
+    if was_mended && after.accounted_for() > before.expected() && after.lacks_history_of(&before) {
+        before.unproven.get_or_insert(Doubt::Rewritten);
+    }
     if let Some(before_outage) = pane.recovery.before_outage() {
         // Messages that were written after the return do not make up for those that were lost.
         if let Some(first_count) = before_outage.came_back_with()

@@ -3,7 +3,7 @@
 use super::{binder, bindings, candidates, claims, folders, inference, launch, reasons, silence, switching, turns};
 use crate::model::{Activity, Rule, SessionFact, Time};
 use crate::rules::restore::rival_scope;
-use crate::state::{AgentRun, EARLY, FILE_CLOCK_LAG, Pane, Presence, Step, TypedLine};
+use crate::state::{AgentRun, Binding, EARLY, FILE_CLOCK_LAG, Pane, Presence, State, Step, TypedLine};
 
 pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     turns::advance(step, pane, run);
@@ -90,6 +90,7 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
         if !run.has_live_clear_claim() {
             inference::infer(step, pane, run, &folder, horizon);
         }
+        doubt_provisional_binding(step.state, run);
         if !pane.shows_keys() && candidates::has_candidate_with_turns(step.state, run) {
             rival_scope::note_other_session(run, false);
         }
@@ -102,6 +103,21 @@ fn seek_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, horizon: T
         folders::start_seeking(step, pane.name(), folder);
     } else {
         folders::stop_seeking(step, pane.name(), folder);
+    }
+}
+
+/// Another session has the text of the one prompt that the binding rests on. A search at the agent's end would find that
+/// rival too, but only if it has not been deleted by then.
+fn doubt_provisional_binding(state: &State, run: &mut AgentRun) {
+    let Some(typed_at) = run.identity.binding().filter(|binding| binding.fits_badly()).and_then(Binding::last_match)
+    else {
+        return;
+    };
+    let Some(prompt) = state.bound_log(run).and_then(|log| log.last_turn()?.prompt()) else { return };
+    if candidates::has_newborn_with_prompt(state, run, prompt, typed_at)
+        && let Some(binding) = run.identity.binding_mut()
+    {
+        binding.set_doubtful(true);
     }
 }
 
@@ -131,7 +147,8 @@ fn is_seeking(pane: &Pane, run: &AgentRun) -> bool {
     let may_have_gone_elsewhere = |line: &TypedLine| {
         if run.is_here() { line.window_ends_at <= pane.reads.checked_until() } else { line.is_prompt() }
     };
-    !binding.basis().is_empty() || run.lines.unanswered().any(may_have_gone_elsewhere)
+    let is_provisional = run.is_here() && binding.provisional_until() > Some(pane.reads.checked_until());
+    is_provisional || !binding.basis().is_empty() || run.lines.unanswered().any(may_have_gone_elsewhere)
 }
 
 /// An inference can no longer be challenged once no session can still be born of the lines that it rests on.

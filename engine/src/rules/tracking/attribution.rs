@@ -9,7 +9,7 @@ use crate::state::{
 
 /// On a busy machine, an agent may take this long to name the session that its prompt has created. A user takes longer
 /// to open one that another program has created.
-const NAMING_DELAY: Millis = 5_000;
+pub(super) const NAMING_DELAY: Millis = 5_000;
 
 /// Whether a log's new turns may be announced now.
 #[derive(PartialEq)]
@@ -65,7 +65,7 @@ pub(super) fn drop_history(step: &mut Step, pane: &Pane, run: &mut AgentRun, log
         binding.note_caught_up();
     }
     if !log.is_reattached() {
-        weigh_first_prompt(pane, run, log, &pairs, history);
+        weigh_first_prompt(step.state, pane, run, log, &pairs, history);
     }
     cuts::check_first_read(step.state, pane, run, log, &pairs);
     if let Some(last_turn) = cuts::count_before_outage(pane, run).and_then(MessageCount::landmark) {
@@ -172,7 +172,14 @@ fn was_named_at_birth(run: &AgentRun, binding: &Binding, log: &FollowedLog) -> b
 /// Looks for flaws in a binding that rests on one prompt, since a stranger may have typed the same text.
 ///
 /// `history` is the number of turns before the first that was matched.
-fn weigh_first_prompt(pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs: &[Pair], history: usize) {
+fn weigh_first_prompt(
+    state: &State,
+    pane: &Pane,
+    run: &mut AgentRun,
+    log: &FollowedLog,
+    pairs: &[Pair],
+    history: usize,
+) {
     let Some(earliest) = pairs.last() else { return };
     let has_second_match = pairs.iter().filter(|pair| pair.has_same_text).count() > 1;
     if run.identity.evidence() != Some(Evidence::Prompt) || run.identity.has_several_open() || has_second_match {
@@ -192,11 +199,19 @@ fn weigh_first_prompt(pane: &Pane, run: &mut AgentRun, log: &FollowedLog, pairs:
     let has_earlier_prompt = run.lines.all()[..earliest.line].iter().any(TypedLine::is_prompt);
     let may_have_own_session = run.signal.may_have_lost_turn() || (has_earlier_prompt && !was_born_of_enter);
 
+    // Nothing shows what was typed in a pane without keys, or outside the panes, so it may have been the same text.
+    let has_outsider = state.folder_watch_of(run).is_some_and(|watch| watch.outsiders() > Some(0));
+    let has_keyless_creator = has_outsider
+        || log
+            .possible_creators()
+            .iter()
+            .any(|other| other != pane.name() && state.panes.get(other).is_none_or(|other| !other.shows_keys()));
+
     let Some(binding) = run.identity.binding_mut() else { return };
     if started_fresh && (contradicts_fresh_start || may_have_own_session) {
         binding.set_doubtful(true);
     }
-    if !was_born_of_enter || !log.was_read_at_birth() {
+    if !was_born_of_enter || !log.was_read_at_birth() || has_keyless_creator {
         binding.note_bad_fit(typed_at);
     }
 }

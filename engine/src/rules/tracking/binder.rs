@@ -1,7 +1,8 @@
 //! Binds a run to a session, and settles who keeps a session that two panes name.
 
+use super::attribution::NAMING_DELAY;
 use super::{bindings, folders, turns};
-use crate::model::{Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, SessionFolder, SessionId, Why};
+use crate::model::{Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, SessionFolder, SessionId, Switch, Why};
 use crate::rules::links;
 use crate::rules::restore::{proof, rival_scope};
 use crate::state::{
@@ -71,7 +72,7 @@ fn share(step: &mut Step, pane: &Pane, run: &mut AgentRun, session: SessionId, e
         &format!("its agent now has the conversation of pane {owner} open"),
         Rule::BindTaken,
     );
-    run.usage.note_prompt();
+    run.usage.note_destination(Switch::ToEarlier, run.usage.has_submit());
     run.usage.note_switch();
     let is_news = !run.identity.shares(&session);
     run.identity.share(session.clone(), evidence);
@@ -109,7 +110,7 @@ pub(super) fn bind(
         leave_bound_session(step, pane, run, evidence);
         false
     } else {
-        enter_first_session(step, run, evidence)
+        enter_first_session(step, pane, run, &session, evidence)
     };
     let folder = take_log(step, pane.name(), &session, folder);
     let was_log_lost =
@@ -139,12 +140,29 @@ pub(super) fn bind(
 }
 
 /// For a run that is unbound. Returns whether the agent started with the session empty, so that it has no history.
-fn enter_first_session(step: &Step, run: &mut AgentRun, evidence: Evidence) -> bool {
+fn enter_first_session(step: &Step, pane: &Pane, run: &mut AgentRun, session: &SessionId, evidence: Evidence) -> bool {
+    if evidence == Evidence::Process && run.usage.has_switched() && run.lines.is_empty() {
+        date_entry_by_claim(step, pane, run, session);
+    }
     if evidence == Evidence::Process && run.lines.iter().any(TypedLine::is_switch) {
         run.start_over(step.now);
     }
     let is_own_session = matches!(evidence, Evidence::Assigned | Evidence::Process | Evidence::Birth);
     is_own_session && run.usage.is_first_and_fresh() && run.identity.shared().is_none()
+}
+
+/// The agent has gone from a screen without a session to this one, and no line says when.
+fn date_entry_by_claim(step: &Step, pane: &Pane, run: &mut AgentRun, session: &SessionId) {
+    let named_since = step.now - NAMING_DELAY;
+    let was_watched = step.state.daemon.last_start() < named_since && run.unobserved.host_lost_at().is_none();
+    if !was_watched {
+        return;
+    }
+    if step.state.released.has_used_before(session, step.now) {
+        run.usage.set_entered_at(step.now);
+    } else if !pane.shows_keys() {
+        run.usage.set_entered_at(run.usage.entered_at().max(named_since));
+    }
 }
 
 /// If `session` continues the bound one: the last turn that its log has a copy of.
@@ -236,7 +254,7 @@ fn start_counting(
         run.messages.note_possible_cut();
     }
     // An agent that is started with a session has only what is there by then, so an earlier cut took nothing from it.
-    if was_log_lost && evidence != Evidence::Assigned {
+    if was_log_lost && (evidence != Evidence::Assigned || run.usage.has_switched()) {
         run.messages.note_possible_cut();
         run.usage.note_prompt();
     }

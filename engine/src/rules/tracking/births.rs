@@ -20,7 +20,7 @@ pub(super) fn find(state: &State, pane: &PaneName, run: &AgentRun, watch: &Folde
         if !log.born_since(run.usage.entered_at()) || !could_own(run, session, log) {
             continue;
         }
-        if state.runs_in(watch).any(|other| claims(other, session)) {
+        if state.runs_in(watch).any(|other| claims(other, session)) || is_down_panes(state, session) {
             continue;
         }
         let creators = log.possible_creators();
@@ -38,6 +38,12 @@ pub(super) fn find(state: &State, pane: &PaneName, run: &AgentRun, watch: &Folde
 /// An agent names its new session before its pane is bound there, if a turn in the old one has yet to end.
 fn claims(run: &AgentRun, session: &SessionId) -> bool {
     run.identity.claim().is_some_and(|claim| claim.session.as_ref() == Some(session))
+}
+
+/// A pane that goes down lets go of its log, and the session is still that pane's.
+fn is_down_panes(state: &State, session: &SessionId) -> bool {
+    let mut bindings = state.panes.values().filter_map(|pane| pane.run()?.identity.binding());
+    bindings.any(|binding| binding.session() == session && binding.is_sure())
 }
 
 fn may_have_made(state: &State, pane: &PaneName, session: &SessionId, log: &FollowedLog, born: Time) -> bool {

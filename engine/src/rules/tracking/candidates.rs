@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::agents::{self, Agent};
-use crate::model::{Exclusion, Location, SessionId};
+use crate::model::{Digest, Exclusion, Location, SessionId, Time};
 use crate::state::{AgentRun, EARLY, FollowedLog, SeenTurn, State, TypedLine};
 
 /// Whether the session is in the run's directory, or is one that its process has open. A sub-agent's never is.
@@ -59,7 +59,7 @@ pub(super) fn could_have_moved_to(run: &AgentRun, log: &FollowedLog) -> bool {
 pub(super) fn turns_or_birth(log: &FollowedLog) -> Cow<'_, [SeenTurn]> {
     if let Some(born) = log.born()
         && !log.has_turns()
-        && (log.has_header() || log.saved().is_some())
+        && (log.has_header() || (log.saved().is_some() && log.cursor().is_none()))
     {
         return Cow::Owned(vec![SeenTurn { at: born, is_dated: true, born: Some(born), ..SeenTurn::default() }]);
     }
@@ -74,10 +74,27 @@ pub(crate) fn may_have_begun_unseen(state: &State, run: &AgentRun) -> bool {
     if run.identity.is_bound() {
         return false;
     }
-    let outage = (state.daemon.last_outage() - EARLY).max(run.usage.entered_at())..=state.daemon.last_start();
+    let outage = (state.daemon.watched_until() - EARLY).max(run.usage.entered_at())..=state.daemon.last_start();
     state
         .candidate_logs(watch)
         .any(|(session, log)| could_own(run, session, log) && log.born().is_some_and(|born| outage.contains(&born)))
+}
+
+/// Whether a session that this unbound run may have created is in mid-turn.
+pub(crate) fn has_busy_newborn(state: &State, run: &AgentRun) -> bool {
+    let Some(watch) = state.folder_watch_of(run).filter(|_| run.identity.claim().is_none()) else { return false };
+    state.candidate_logs(watch).any(|(session, log)| {
+        log.born_since(run.usage.entered_at()) && log.may_be_in_turn() && could_own(run, session, log)
+    })
+}
+
+/// Whether a session that could be the run's was born with this prompt after `typed_at`.
+pub(super) fn has_newborn_with_prompt(state: &State, run: &AgentRun, prompt: &Digest, typed_at: Time) -> bool {
+    let Some(watch) = state.folder_watch_of(run) else { return false };
+    state.candidate_logs(watch).any(|(session, log)| {
+        let has_prompt = log.unclaimed().first().is_some_and(|turn| turn.prompt.digest.as_ref() == Some(prompt));
+        has_prompt && log.born_since(typed_at) && could_own(run, session, log)
+    })
 }
 
 pub(super) fn has_candidate_with_turns(state: &State, run: &AgentRun) -> bool {
@@ -95,6 +112,12 @@ pub(crate) fn has_busy_candidate(state: &State, run: &AgentRun) -> bool {
     state.logs.iter().any(|(session, log)| {
         let is_busy = log.may_be_in_turn() && log.active() >= run.started() - EARLY;
         let is_free = state.owner_of(session).is_none_or(|owner| owner.evidence.is_guess());
-        is_busy && is_free && run.folder() == Some(log.folder()) && could_own(run, session, log)
+        let owners_turn = log.owner().and_then(|name| state.active_run_in(name)?.turns.open_turn());
+        let is_second_writers = run.can_switch() && owners_turn.is_some_and(|turn| !turn.is_own);
+        let was_tied = run.identity.ambiguous().contains(session);
+        is_busy
+            && (is_free || is_second_writers || was_tied)
+            && run.folder() == Some(log.folder())
+            && could_own(run, session, log)
     })
 }

@@ -17,7 +17,7 @@ pub(crate) fn watch_request(pane: &Pane, run: &AgentRun) -> Request {
         home: run.home().clone(),
         process: run.process(),
         last_claim,
-        needs_outsiders: !pane.shows_keys(),
+        needs_outsiders: !pane.shows_keys() || !run.claims_at_start(),
     }
 }
 
@@ -113,7 +113,10 @@ fn is_continuation_claimed(run: &AgentRun) -> bool {
 /// Whether the claim may show only the first of two switches. Going back to an open session leaves no trace in it.
 fn may_have_gone_back_since_claim(run: &AgentRun) -> bool {
     let mut switches = run.lines.iter().filter_map(|line| line.submit.switch);
-    run.identity.has_several_open() && switches.next_back() == Some(Switch::ToEarlier) && switches.next().is_some()
+    let is_second_switch_waiting = switches.next_back() == Some(Switch::ToEarlier) && switches.next().is_some();
+    let has_left_for_earlier = !run.identity.is_bound() && run.usage.has_switched() && !run.usage.is_fresh();
+    let was_second_switch_taken = has_left_for_earlier && run.identity.claimed_at() < run.usage.entered_at();
+    run.identity.has_several_open() && (is_second_switch_waiting || was_second_switch_taken)
 }
 
 /// Whether a prompt was typed before the latest switch command, and the bound log has yet to show its turn.

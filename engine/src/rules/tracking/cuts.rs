@@ -1,11 +1,16 @@
 //! Looks for signs that a log was cut before paneward read it. No count can show such a loss, so it becomes a doubt.
 
 use super::matching::Pair;
-use crate::model::{Evidence, Time};
+use crate::model::{Evidence, Millis, Time};
 use crate::state::{
     AgentRun, DaemonTimes, EARLY, FILE_CLOCK_LAG, FollowedLog, LATE, MessageCount, Pane, STARTING, SeenTurn, State,
     TypedLine, WINDOW,
 };
+
+/// A daemon that is watching has read a new record within this time.
+const LOG_READ_WITHIN: Millis = 1_500;
+/// The same, for a file whose time is that of its last record. That hides a change only if the agent wrote after it.
+const UNCHANGED_LOG_READ_WITHIN: Millis = 10_000;
 
 /// Call this on the first read of a bound log, and whenever it is read anew. `pairs` matches its turns to the run's
 /// lines.
@@ -19,7 +24,10 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         }
         return;
     }
-    if !run.saves_history_whole() {
+    // A history that is saved whole does not depend on the log, unless only the log can show that it was saved again.
+    let may_have_saved_unseen =
+        pane.recovery.run_before_outage().is_some_and(|before| before.unobserved.may_outlive_host());
+    if !run.saves_history_whole() || may_have_saved_unseen {
         let earlier_count = count_before_outage(pane, run).or_else(|| count_in_other_pane(state, run, log));
         run.messages.look_for_landmark(log, earlier_count);
     }
@@ -39,6 +47,10 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         run.messages.note_possible_cut();
     }
 
+    if was_made_anew(state, run, log) || has_lost_first_prompt(run, log, pairs) {
+        run.messages.note_possible_cut();
+    }
+
     let unread_since = unread_since(daemon, run);
     if log.modified() >= unread_since {
         run.messages.expect_hidden_messages();
@@ -46,7 +58,11 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     if is_as_before_outage(daemon, pane, run, log) {
         return;
     }
-    if !log.was_changed_unread(unread_since) && !has_turn_typed_in_outage(daemon, run, pairs) {
+    if was_never_seen_with_history(daemon, pane, run, log) {
+        run.messages.note_possible_cut();
+    }
+    let is_written_in_outage = (unread_since - FILE_CLOCK_LAG..daemon.last_start()).contains(&log.modified());
+    if !log.was_changed_unread(unread_since) && !is_written_in_outage && !has_turn_typed_in_outage(daemon, run, pairs) {
         return;
     }
     if !may_be_in_first_turn(state, run, log, unread_since) || has_skipped_prompt(run, pairs) {
@@ -58,6 +74,20 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     }
 }
 
+/// Whether a session that a pane had before has been born again since this run entered it, and so was deleted.
+fn was_made_anew(state: &State, run: &AgentRun, log: &FollowedLog) -> bool {
+    let was_left_before =
+        |born: Time| run.session().is_some_and(|session| state.released.has_used_before(session, born));
+    log.born() > Some(run.started()) && log.born().is_some_and(was_left_before)
+}
+
+/// Whether an earlier prompt than the session's first was never logged, and the agent has no status that could show it
+/// to have gone to a dialog.
+fn has_lost_first_prompt(run: &AgentRun, log: &FollowedLog, pairs: &[Pair]) -> bool {
+    let is_newborn = log.born_since(run.usage.entered_at());
+    is_newborn && run.signal.has_unlogged_work() && run.status.activity().is_none() && has_skipped_prompt(run, pairs)
+}
+
 /// Whether a restored agent that has not taken input yet has only the turns that were read before its outage.
 ///
 /// It may have added bookkeeping as it started. A turn that the outage cut off is then no sign of a cut.
@@ -65,6 +95,14 @@ fn is_as_before_outage(daemon: &DaemonTimes, pane: &Pane, run: &AgentRun, log: &
     let is_starting = daemon.last_start() < run.started() && !run.is_ready() && run.lines.is_empty();
     let last_turn = count_before_outage(pane, run).and_then(MessageCount::landmark);
     is_starting && !run.status.is_busy() && last_turn.is_some() && last_turn == log.last_turn()
+}
+
+/// Whether the agent opened an earlier session and ended, all before a daemon had read it. A power cut may leave zeros
+/// in a file and keep its time.
+fn was_never_seen_with_history(daemon: &DaemonTimes, pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
+    let is_unknown = run.messages.landmark().is_none() && count_before_outage(pane, run).is_none();
+    let entered = run.usage.entered_at();
+    is_unknown && !run.is_here() && entered < daemon.last_start() && !log.born_since(entered)
 }
 
 /// Such a turn was written while nobody read the log, even if a jump of the clock has given the log an earlier date.
@@ -97,13 +135,30 @@ fn has_skipped_prompt(run: &AgentRun, pairs: &[Pair]) -> bool {
 /// have been exchanged for others, which no count would show.
 ///
 /// Call this once the turns of a first read are announced, since no end among them makes up for that.
-pub(super) fn check_later_change(pane: &Pane, run: &mut AgentRun, log: &FollowedLog) {
+pub(super) fn check_later_change(daemon: &DaemonTimes, pane: &Pane, run: &mut AgentRun, log: &FollowedLog) {
+    if run.identity.evidence() == Some(Evidence::Manual) {
+        return;
+    }
     let since = run.unobserved.host_lost_at().unwrap_or(run.usage.entered_at());
     let is_own_record = log.changed_after_record().is_some_and(|recorded_at| recorded_at >= since - FILE_CLOCK_LAG);
     // An adopted agent may have been idle for hours, and have written bookkeeping, before its log was asked for.
-    if is_own_record && pane.shows_keys() && run.identity.evidence() != Some(Evidence::Manual) {
+    if (is_own_record && pane.shows_keys()) || has_lain_unread(daemon, run, log) {
         run.messages.note_possible_cut();
     }
+}
+
+/// Whether the run's records were read so late that nothing shows them to be the ones that it wrote.
+fn has_lain_unread(daemon: &DaemonTimes, run: &AgentRun, log: &FollowedLog) -> bool {
+    // A database has no time of its last change for one session.
+    let is_record_last_write = !run.names_only_used_sessions() && !log.has_write_after_record();
+    let limit = if is_record_last_write {
+        UNCHANGED_LOG_READ_WITHIN
+    } else if log.modified() < daemon.last_start() {
+        0
+    } else {
+        LOG_READ_WITHIN
+    };
+    !run.agent().is_custom() && log.unread_for(unread_since(daemon, run)) > limit
 }
 
 /// An agent that outlives its host may go on writing. If its log has changed since, nothing says what it had when the
@@ -139,6 +194,14 @@ fn count_in_other_pane<'a>(state: &'a State, run: &AgentRun, log: &FollowedLog) 
     Some(&other.messages)
 }
 
+/// Doubts an earlier session that the user has switched to and that has no turn, whatever its file's time is.
+pub(super) fn check_log_without_turns(run: &mut AgentRun, log: &FollowedLog) {
+    let is_earlier = log.born().is_some_and(|born| born < run.usage.entered_at() - WINDOW);
+    if is_earlier && run.usage.has_switched() && run.usage.has_prompt() && !run.lines.awaits_turn() {
+        run.messages.note_possible_cut();
+    }
+}
+
 /// No agent offers to resume a session without a turn, so one that has none has been emptied since.
 fn was_emptied_after_resume(daemon: &DaemonTimes, pane: &Pane, run: &AgentRun, log: &FollowedLog) -> bool {
     let entered = run.usage.entered_at();
@@ -157,8 +220,8 @@ fn unread_since(daemon: &DaemonTimes, run: &AgentRun) -> Time {
     let daemon_started = daemon.last_start();
     let is_switch_found_at_start = run.usage.has_switched()
         && run.started() < daemon_started
-        && (daemon.last_outage()..=daemon_started + STARTING).contains(&run.usage.entered_at());
-    if is_switch_found_at_start { daemon.last_outage().max(run.started()) } else { run.usage.entered_at() }
+        && (daemon.watched_until()..=daemon_started + STARTING).contains(&run.usage.entered_at());
+    if is_switch_found_at_start { daemon.watched_until().max(run.started()) } else { run.usage.entered_at() }
 }
 
 /// A cut takes the end off a log. A typed prompt then has no turn, or some turn has no end.

@@ -78,7 +78,9 @@ pub(crate) fn take_stat(step: &mut Step, folder: &SessionFolder, stat: SessionSt
     let creators = possible_creators(step.state, watch, stat.born);
     let mut log = FollowedLog::candidate(folder.clone(), &stat, creators, step.now);
     // The session's date says whether it is old. Being in the listing does not, because that may have finished late.
-    let is_older_than_every_run = step.state.runs_in(watch).all(|run| stat.modified < run.usage.entered_at() - EARLY);
+    let is_older_than =
+        |run: &AgentRun| stat.modified < run.unobserved.host_lost_at().unwrap_or(run.usage.entered_at()) - EARLY;
+    let is_older_than_every_run = step.state.runs_in(watch).all(is_older_than);
     if is_older_than_every_run {
         log.skip_to_end(stat.size, step.now);
     }

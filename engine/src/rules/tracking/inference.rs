@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use super::attribution::count_own_turns;
 use super::candidates::{could_have_moved_to, could_own, turns_or_birth};
-use super::matching::{Pair, align_as_of, total_score};
+use super::matching::{Pair, align, align_as_of, total_score};
 use super::{binder, bindings, births, folders, reasons};
 use crate::model::{
     Cause, DecisionKind, Evidence, PaneFact, PaneName, Rule, SessionFact, SessionFolder, SessionId, Time, Why,
@@ -123,34 +123,73 @@ fn bind_inferred(
 ) {
     let mut basis = stray_lines(run);
     basis.retain(|line| pane.shows_keys() && line.window_ends_at <= horizon);
-    let was_birth_watched = step.state.logs.get(&session).is_some_and(FollowedLog::was_read_at_birth);
-    // An agent that makes claims would have named a session that it had just made.
-    let is_doubtful = evidence == Evidence::Birth
-        && (!was_birth_watched || run.identity.claim().is_some() || may_be_other_panes(step.state, run, &session));
+    let is_doubtful_birth = evidence == Evidence::Birth && is_birth_doubtful(step.state, run, &session);
+    let is_doubtful_move = is_move_doubtful(step.state, run, &session, score);
+    let was_bound = run.identity.is_bound();
 
     let why = why_inferred(step, pane, run, &session, evidence, horizon);
-    let is_unasked_move = run.identity.evidence() == Some(Evidence::Prompt);
     run.identity.note_inference(step.now);
     binder::bind(step, pane, run, session, evidence, why);
+
+    let has_other_guess = was_bound || has_other_pane_guessed(step.state, run);
+    let Some(binding) = run.identity.binding_mut() else { return };
     // The session's turns may have confirmed the binding at once.
-    if let Some(binding) = run.identity.binding_mut()
-        && binding.evidence().is_inferred()
-    {
+    if binding.evidence().is_inferred() {
         binding.set_basis(basis, score);
-        binding.set_doubtful(is_doubtful);
+        binding.set_doubtful(is_doubtful_birth);
     }
-    // One prompt speaks for each of two sessions, and no command has led from the first to the second.
-    if is_unasked_move && let Some(binding) = run.identity.binding_mut() {
+    // A session that fits badly may have been left over by a wrong guess.
+    if is_doubtful_move || (binding.fits_badly() && has_other_guess) {
         binding.set_doubtful(true);
     }
+}
+
+fn is_birth_doubtful(state: &State, run: &AgentRun, session: &SessionId) -> bool {
+    let was_watched = state.logs.get(session).is_some_and(FollowedLog::was_read_at_birth);
+    // An agent that makes claims would have named a session that it had just made, and one that resumes makes none.
+    let should_have_other = run.identity.claim().is_some() || !run.usage.is_fresh();
+    !was_watched
+        || should_have_other
+        || may_be_other_panes(state, run, session)
+        || may_have_made_another(state, run, session)
+}
+
+/// Whether one matching prompt is too little to show that the agent has gone to this session.
+fn is_move_doubtful(state: &State, run: &AgentRun, session: &SessionId, score: Score) -> bool {
+    // One prompt speaks for each of two sessions, and no command has led from the first to the second.
+    let is_unasked = run.identity.evidence() == Some(Evidence::Prompt);
+    let is_after_end = run.identity.is_bound() && !run.is_here();
+    // People in other directories type the same texts, so a match there must be prompt.
+    let is_slow_elsewhere = state.logs.get(session).is_some_and(|log| {
+        let pairs = align(run.lines.all(), log.unclaimed(), counts_as_newborn(run, log));
+        !could_own(run, session, log) && !pairs.iter().any(|pair| pair.has_same_text && pair.score.window > 0)
+    });
+    // A tie that has ended because one of its sessions was lost says nothing for the other.
+    let is_last_of_tie = !run.identity.ambiguous().is_empty() && run.signal.may_have_lost_turn();
+    is_unasked || (score.text < 2 && (is_after_end || is_slow_elsewhere || is_last_of_tie))
 }
 
 /// Whether another pane may have made a session although it no longer looks for one: it has only guessed its own, or it
 /// was a possible creator when this birth was first judged.
 fn may_be_other_panes(state: &State, run: &AgentRun, session: &SessionId) -> bool {
+    run.identity.ambiguous() == std::slice::from_ref(session) || has_other_pane_guessed(state, run)
+}
+
+fn has_other_pane_guessed(state: &State, run: &AgentRun) -> bool {
     let Some(watch) = state.folder_watch_of(run) else { return false };
-    let has_guessed = |other: &AgentRun| other.identity.evidence().is_some_and(Evidence::is_guess);
-    run.identity.ambiguous() == std::slice::from_ref(session) || state.runs_in(watch).any(has_guessed)
+    state.runs_in(watch).any(|other| other.identity.evidence().is_some_and(Evidence::is_guess))
+}
+
+/// Whether the run may have made another session, which no other pane's agent was known to be in as it was born.
+fn may_have_made_another(state: &State, run: &AgentRun, session: &SessionId) -> bool {
+    state.logs.iter().any(|(other, log)| {
+        let is_newborn = Some(log.folder()) == run.folder() && log.born_since(run.usage.entered_at());
+        let owner = log.owner().and_then(|name| state.active_run_in(name));
+        let is_owners = owner.is_some_and(|owner| {
+            owner.identity.evidence() >= Some(Evidence::Assigned) && log.born_since(owner.usage.entered_at())
+        });
+        other != session && is_newborn && !is_owners && could_own(run, other, log)
+    })
 }
 
 fn why_inferred(

@@ -1,7 +1,9 @@
 //! Takes the driver's answers about a followed log: new records, or word that the log is lost.
 
 use super::{folders, second_writer, signal, turns};
+use crate::model::sending::Stage;
 use crate::model::{Batch, Fact, Ignored, Outcome, Request, Rule, SessionFolder, SessionId, Time};
+use crate::rules::restore::rival_scope;
 use crate::state::{AgentRun, EARLY, LogNews, Pane, Step};
 
 pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
@@ -39,7 +41,7 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
 }
 
 fn tell_owner(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, news: &LogNews, has_grown: bool) {
-    run.messages.note_store_changed(has_grown);
+    run.messages.note_store_changed(has_grown, step.now);
     if let Some(successor) = &news.successor
         && let Some(binding) = run.identity.binding_mut()
     {
@@ -73,6 +75,7 @@ pub(crate) fn take_loss(step: &mut Step, session: &SessionId, attachment: Time, 
     let owner = log.owner().cloned();
     let folder = log.folder().clone();
     let born = log.born();
+    let is_main_session = !log.is_sub_agents();
 
     step.request(Request::Unfollow(session.clone()));
     if let Some(watch) = step.state.folders.get_mut(&folder) {
@@ -80,18 +83,21 @@ pub(crate) fn take_loss(step: &mut Step, session: &SessionId, attachment: Time, 
     }
     match owner {
         Some(owner) => step.with_run(&owner, |step, pane, run| lose_bound_log(step, pane, run, reason)),
-        None => lose_candidate(step, &folder, born, reason),
+        None => lose_candidate(step, &folder, born, is_main_session, reason),
     }
 }
 
 fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str) {
+    let is_unread = run.identity.binding().is_some_and(|binding| !binding.is_read());
     let may_have_worked = run.turns.is_open()
+        || (is_unread && run.started() < step.state.daemon.last_start())
         || run.signal.has_unlogged_work()
         || run.status.is_at_work()
         || !pane.shows_keys()
+        || pane.sends.all().iter().any(|prompt| prompt.may_be_typed || prompt.stage == Stage::Typing)
         || (run.lines.iter().any(|line| !line.is_command()) && !has_proof_of_every_line(run));
     run.messages.note_lost_log(may_have_worked, !run.saves_history_whole());
-    let is_unread = run.identity.binding().is_some_and(|binding| !binding.is_read());
+    run.unobserved.note_possible_prompt();
     if run.status.is_at_work() || !pane.shows_keys() || is_unread {
         run.usage.note_prompt();
     }
@@ -110,11 +116,18 @@ fn has_proof_of_every_line(run: &AgentRun) -> bool {
 }
 
 /// The unreadable session may be that of any pane that was looking for one.
-fn lose_candidate(step: &mut Step, folder: &SessionFolder, born: Option<Time>, reason: &str) {
+fn lose_candidate(step: &mut Step, folder: &SessionFolder, born: Option<Time>, is_main_session: bool, reason: &str) {
     for seeker in folders::seekers(step.state, folder) {
         step.with_run(&seeker, |step, pane, run| {
-            if !run.identity.is_bound() && !run.is_untouched() {
+            let may_have_gone_there = !pane.shows_keys() && run.can_switch() && run.identity.claim().is_none();
+            if (!run.identity.is_bound() && !run.is_untouched()) || (may_have_gone_there && is_main_session) {
                 run.signal.note_lost_candidate();
+            }
+            if is_main_session {
+                rival_scope::note_other_session(run, pane.shows_keys());
+            }
+            if is_main_session && born >= Some(run.usage.entered_at()) && run.identity.claim().is_none() {
+                run.unobserved.note_possible_prompt();
             }
             let may_have_made_it = born.is_some_and(|born| run.lines.unanswered().any(|line| born >= line.at - EARLY));
             if may_have_made_it {

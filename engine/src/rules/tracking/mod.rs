@@ -44,7 +44,7 @@ pub(crate) mod silence;
 mod standings;
 
 pub(crate) use advance::advance;
-pub(crate) use candidates::{has_busy_candidate, may_have_begun_unseen};
+pub(crate) use candidates::{has_busy_candidate, has_busy_newborn, may_have_begun_unseen};
 pub(crate) use continuation::copy_due;
 pub(crate) use inference::leave_scores_behind;
 pub(crate) use second_writer::status_due;

@@ -62,7 +62,9 @@ pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut Agen
         report_unlogged_prompt(step, pane, run, typed_at);
     }
 
-    if overdue.iter().any(|line| may_have_lost_turn_in_outage(step.state, pane, run, line)) {
+    // Such an agent names a session only once that has had a prompt.
+    let was_emptied = run.names_only_used_sessions() && step.state.bound_log(run).is_some_and(|log| !log.has_turns());
+    if was_emptied || overdue.iter().any(|line| may_have_lost_turn_in_outage(step.state, pane, run, line)) {
         run.usage.note_prompt();
         run.messages.note_possible_cut();
     }

@@ -131,6 +131,10 @@ pub(super) fn leave(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, switch
     turns::abandon_turn(step, pane, run);
     let command = run.lines.iter().rfind(|line| line.is_switch());
     let why = step.cite(Rule::UnbindOnLeaving, || command.map(|line| reasons::line(pane.name(), line)));
+    // The process has said so itself, so the command was not cancelled.
+    if let Some(binding) = run.identity.binding().filter(|_| run.identity.claims_no_session()) {
+        step.state.released.add(binding, step.now);
+    }
     bindings::withdraw(step, pane, run, "its agent has left that conversation", why);
     run.start_over(step.now);
     let may_have_submitted = !pane.shows_keys() || !run.lines.is_empty();

@@ -80,6 +80,8 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     let is_first_read = !binding.is_caught_up() && (log.has_content() || log.is_reattached());
     if log.has_turns() {
         run.usage.note_prompt();
+    } else {
+        cuts::check_log_without_turns(run, log);
     }
 
     let attribution = if is_first_read {
@@ -97,6 +99,8 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
         attribution::test_prompt_binding(run, log);
     }
     let has_new_turn = !log.unclaimed().is_empty();
+    // A history that was saved before its log was read anew may have been replaced along with that log.
+    let stays_in_doubt = log.is_reattached() && run.messages.is_inconclusive();
     if log.is_reattached() || (has_new_turn && !run.signal.misses_ends()) {
         log.note_good_read();
         signal::regain(step, pane, run, Rule::SignalLogRead);
@@ -105,8 +109,11 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     if has_new_turn {
         take_new_turns(step, pane, run, log);
     }
+    if stays_in_doubt {
+        run.messages.note_possible_cut();
+    }
     if was_unread {
-        cuts::check_later_change(pane, run, log);
+        cuts::check_later_change(&step.state.daemon, pane, run, log);
     }
     mark_lines_answered(run, log);
     if pane.reads.has_passed(unlogged_end_due(run, log)) {
@@ -252,7 +259,12 @@ fn mark_lines_answered(run: &mut AgentRun, log: &FollowedLog) {
     let is_named = run.identity.binding().is_some_and(|binding| binding.is_named());
     let is_strangers_turn = !is_named && run.turns.unexplained_turn().is_some_and(|turn| turn.prompt.exact);
     let active_until = if run.turns.is_open() { Time::NEVER } else { log.active() };
+    let awaited_turn = run.lines.awaits_turn();
     run.lines.note_log_activity(active_until, is_strangers_turn);
+    // The activity may have been an earlier line's, with this prompt's turn yet to come.
+    if awaited_turn && !run.lines.awaits_turn() && !run.turns.is_open() {
+        run.messages.copy.expect_unawaited_turn();
+    }
 }
 
 /// When the open turn counts as over although its log has no end record.

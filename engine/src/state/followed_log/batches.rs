@@ -2,9 +2,12 @@
 
 use super::log::{FirstRead, FollowedLog, Reading, SeenTurn};
 use crate::formats::turns::Edge;
-use crate::model::{Batch, Fact, Outcome, Prompt, Time};
+use crate::model::{Batch, Fact, Millis, Outcome, Prompt, Time};
 use crate::state::landmark::Landmark;
 use crate::state::successor::Successor;
+
+/// An agent has written a record this long after the time that it gives it.
+const RECORD_WRITTEN_WITHIN: Millis = 2_000;
 
 /// What a batch means for the pane that is bound to the log. New turns are among the log's unclaimed ones instead.
 #[derive(Default)]
@@ -50,7 +53,8 @@ impl FollowedLog {
         self.cursor = batch.cursor;
         self.born = self.born.or(batch.born);
         self.modified = batch.modified.min(now);
-        if self.first_read.is_none() && self.born.is_some() {
+        let is_first_read = self.first_read.is_none() && self.born.is_some();
+        if is_first_read {
             self.first_read = Some(FirstRead { at: now, modified: self.modified });
         }
         self.saved = batch.saved.map(|saved| saved.min(now));
@@ -73,12 +77,14 @@ impl FollowedLog {
                 }
                 Fact::ChangedAfterRecords { by } => {
                     let changed_at = self.saved.map_or(self.modified, |saved| saved.max(self.modified));
-                    self.changed_after_record = Some(changed_at - by);
+                    self.has_write_after_record = true;
+                    self.changed_after_record = (by > RECORD_WRITTEN_WITHIN).then_some(changed_at - by);
                 }
                 Fact::Branch => self.is_next_turn_branch = true,
                 fact => self.take_turn_fact(fact, timing, &mut news),
             }
         }
+        self.had_turns_at_first_read |= is_first_read && self.has_turns;
         news.lacks_first_prompt = self.lacks_first_prompt && !lacked_first_prompt;
         news
     }

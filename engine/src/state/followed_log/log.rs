@@ -103,6 +103,11 @@ pub(crate) struct FollowedLog {
     pub(super) is_next_turn_branch: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) changed_after_record: Option<Time>,
+    /// At the first read, the files' time was not that of the last record.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_write_after_record: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) had_turns_at_first_read: bool,
 }
 
 /// Following the log.
@@ -134,6 +139,8 @@ impl FollowedLog {
             lacks_last_end: false,
             is_next_turn_branch: false,
             changed_after_record: None,
+            has_write_after_record: false,
+            had_turns_at_first_read: false,
         }
     }
 
@@ -322,6 +329,23 @@ impl FollowedLog {
     /// The time of the last record at the first read, if something other than a record had been written since.
     pub(crate) fn changed_after_record(&self) -> Option<Time> {
         self.changed_after_record
+    }
+
+    /// Whether the first read found the files to be later than their last record, if only as late as a buffer is written.
+    pub(crate) fn has_write_after_record(&self) -> bool {
+        self.has_write_after_record
+    }
+
+    /// For how long records that were written after `since` may have lain unread before the first read.
+    pub(crate) fn unread_for(&self, since: Time) -> Millis {
+        let Some(read) = self.first_read else { return 0 };
+        if !self.had_turns_at_first_read || read.modified < since - FILE_CLOCK_LAG {
+            return 0;
+        }
+        match self.born {
+            Some(born) if self.born_since(since) => read.at - born.min(read.modified),
+            _ => read.at - read.modified,
+        }
     }
 
     /// Whether the log changed after an agent entered it at `since`, and was not read until some time later.

@@ -11,6 +11,7 @@ pub(crate) struct ForcedReads {
     /// When the read was asked for that is still to be answered.
     pub(super) asked: Option<Time>,
     pub(super) look_due: Option<Time>,
+    pub(super) polled_until: Option<Time>,
 }
 
 impl ForcedReads {
@@ -46,6 +47,16 @@ impl ForcedReads {
     /// The driver that was asked is gone.
     pub(crate) fn forget_request(&mut self) {
         self.asked = None;
+        self.polled_until = None;
+    }
+
+    /// Until when the driver has been asked to poll for the sake of a line or a launch.
+    pub(crate) fn polled_until(&self) -> Option<Time> {
+        self.polled_until
+    }
+
+    pub(crate) fn set_polled_until(&mut self, until: Option<Time>) {
+        self.polled_until = until;
     }
 
     /// When a read is wanted because a shutdown may have begun.

@@ -114,6 +114,11 @@ impl Pane {
         }
     }
 
+    /// Whether an outage would take the pane back to the run from before its last one.
+    pub(crate) fn is_taken_back_on_outage(&self) -> bool {
+        self.recovery.before_outage().is_some_and(|before| self.has_failed_to_return(before))
+    }
+
     /// Keeps what the present run's session held when the pane came back, for the verdict on its return.
     pub(crate) fn note_first_count_after_return(&mut self) {
         if let Some(run) = &self.run {

@@ -56,6 +56,8 @@ pub(super) struct StoredPane {
     checked: Time,
     checking: Option<Time>,
     look_due: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    polled_until: Option<Time>,
     wake: Option<Time>,
     #[serde(default)]
     parking: Parking,
@@ -96,6 +98,7 @@ impl From<Pane> for StoredPane {
             checked: pane.reads.checked,
             checking: pane.reads.asked,
             look_due: pane.reads.look_due,
+            polled_until: pane.reads.polled_until,
             wake: pane.wake,
             parking: pane.parking,
             recent_turns: pane.ended_turns.recent,
@@ -141,7 +144,12 @@ impl From<StoredPane> for Pane {
                 is_visited: stored.is_visited,
                 typed_at: stored.typed_at,
             },
-            reads: ForcedReads { checked: stored.checked, asked: stored.checking, look_due: stored.look_due },
+            reads: ForcedReads {
+                checked: stored.checked,
+                asked: stored.checking,
+                look_due: stored.look_due,
+                polled_until: stored.polled_until,
+            },
         }
     }
 }

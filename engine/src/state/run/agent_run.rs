@@ -15,7 +15,7 @@ use super::turn_tracker::TurnTracker;
 use super::typed_lines::TypedLines;
 use super::unobserved::Unobserved;
 use crate::agents::{self, SelfReport, Store};
-use crate::model::{AgentKind, Location, Occupancy, PaneRecord, Process, SessionFolder, SessionId, Time};
+use crate::model::{AgentKind, Location, Occupancy, PaneRecord, Process, SessionFolder, SessionId, Switch, Time};
 
 /// Whether the agent's process is still there.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -184,6 +184,12 @@ impl AgentRun {
         self.status.ready_at().is_some() && !self.identity.has_pending_claim() && !is_loading
     }
 
+    /// Whether the agent is busy with a turn. A claim never shows the work of starting up, so it counts at any time.
+    pub(crate) fn is_at_work(&self) -> bool {
+        let has_status_by_claim = self.identity.claim().is_some_and(|claim| claim.activity.is_some());
+        self.status.is_at_work() || (has_status_by_claim && self.status.is_busy())
+    }
+
     /// Whether this kind of agent can change to another session without a restart.
     pub(crate) fn can_switch(&self) -> bool {
         agents::profile(self.agent).is_some_and(|profile| profile.can_switch())
@@ -268,9 +274,11 @@ impl AgentRun {
         };
         self.unobserved.host_lost_at = earlier.retired_at();
         self.unobserved.has_missed_keys = true;
+        self.unobserved.may_have_had_prompt = true;
         self.status.ready_at = earlier.status.ready_at;
         let had_unread_work = earlier.signal.has_unlogged_work || earlier.signal.may_have_lost_turn;
         self.signal.has_unlogged_work = had_unread_work && !earlier.identity.is_bound();
+        self.signal.may_have_lost_turn = earlier.signal.may_have_lost_turn;
         self.identity.fallback = earlier.identity.fallback.clone();
         self.earlier_messages = earlier.count_to_remember().or_else(|| earlier.earlier_messages.clone());
     }
@@ -294,14 +302,18 @@ impl AgentRun {
 
     /// Forgets what belonged to the session that the user has left, up to the command that left it.
     pub(crate) fn start_over(&mut self, now: Time) {
-        let command_at = self.lines.drop_through_last_command();
-        if command_at.is_some() {
+        let command = self.lines.drop_through_last_command();
+        if command.is_some() {
             self.unobserved.host_lost_at = None;
         }
-        self.usage.entered_at = command_at.unwrap_or(now);
+        self.usage.entered_at = command.as_ref().map_or(now, |command| command.at);
         self.usage.is_fresh = true;
-        self.usage.has_prompt = self.lines.awaits_turn();
+        // An earlier session had a prompt, whatever is left of it by the time that it is read.
+        let has_gone_back = command.is_some_and(|command| command.submit.switch == Some(Switch::ToEarlier));
+        self.usage.has_prompt = self.lines.awaits_turn() || (has_gone_back && !self.identity.claims_no_session());
         self.usage.has_switched = true;
+        // The turn that it is at work on may have been taken for one of the session that it has left.
+        self.unobserved.may_have_had_prompt |= self.status.is_at_work();
     }
 
     /// The run has a new binding, so earlier doubts about its session no longer apply.

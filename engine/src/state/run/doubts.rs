@@ -86,7 +86,8 @@ impl AgentRun {
                 return Some(Doubt::SecondWriter);
             }
         }
-        self.rivals.doubt(self.is_retired())
+        let is_blank_unproven = self.unobserved.may_have_had_prompt() && self.is_untouched();
+        self.rivals.doubt(self.is_retired()).or(is_blank_unproven.then_some(Doubt::MayHaveLeft))
     }
 
     /// Why the session at stake may have lost messages that no count shows.
@@ -96,9 +97,11 @@ impl AgentRun {
             return Some(Doubt::UnknownFormat);
         }
         // A first prompt that is yet to be stored cannot be told from one that was cut.
-        let has_submitted = self.lines.awaits_turn() || self.identity.binding().is_some_and(Binding::has_had_turn);
         let is_empty = self.messages.latest().is_some_and(|messages| messages.held() == 0);
-        if (has_submitted || self.names_only_used_sessions()) && is_empty && !self.messages.history.is_broken() {
+        if (self.usage.has_prompt() || self.names_only_used_sessions())
+            && is_empty
+            && !self.messages.history.is_broken()
+        {
             return Some(Doubt::Uncounted);
         }
         self.messages.doubt(self.status.is_at_work())
@@ -107,7 +110,10 @@ impl AgentRun {
     /// The pane is being taken back to this run, but the `later` run may have done work that nobody saw.
     pub(crate) fn inherit_doubts(&mut self, later: &Self) {
         let is_same_session = later.session_at_stake() == self.session_at_stake();
-        if is_same_session && later.messages.doubt(false) == Some(Doubt::Rewritten) {
+        // The later run is the only one to know of messages that somebody else has added.
+        let has_lost_additions =
+            later.signal.may_have_lost_turn() && later.messages.expected() > self.messages.expected();
+        if is_same_session && (later.messages.may_have_been_cut() || has_lost_additions) {
             self.messages.note_possible_cut();
         }
 
@@ -116,9 +122,19 @@ impl AgentRun {
         let is_used_without_session = later.usage.has_submit() && later.identity.claims_no_session();
         let has_left_for_other_work = later.usage.has_prompt()
             && (is_used_elsewhere || is_used_without_session || later.fallback_at_stake().is_some());
-        if has_left_for_other_work || later.identity.may_have_left {
+        // An agent that is ready without the session would have taken a prompt into a new one.
+        let is_on_blank_screen = later.identity.claims_no_session()
+            && later.status.ready_at().is_some()
+            && self.session_at_stake().is_some();
+        if has_left_for_other_work
+            || is_on_blank_screen
+            || later.identity.may_have_left
+            || later.signal.has_unlogged_work()
+        {
             self.identity.may_have_left = true;
         }
+
+        self.unobserved.may_have_had_prompt |= later.unobserved.may_have_had_prompt;
 
         // That work may also be in another session, or may be yet to come if the later run has outlived its host.
         let may_have_worked = later.usage.has_prompt() || later.unobserved.may_outlive_host();

@@ -39,7 +39,7 @@ impl ExpectedHistory {
     }
 
     /// Whether the session no longer begins with the messages that it had.
-    pub(super) fn is_broken(&self) -> bool {
+    pub(crate) fn is_broken(&self) -> bool {
         self.0.as_ref().is_some_and(|check| check.has(&check.proof) == Some(false))
     }
 

@@ -225,7 +225,7 @@ impl Identity {
         self.fallback = fallback;
     }
 
-    /// The user has asked for another session, and nothing has shown whether the agent left the bound one.
+    /// The agent may be in another session than the one at stake, and nothing has shown whether it is.
     pub(crate) fn note_possible_switch(&mut self) {
         self.may_have_left = true;
     }

@@ -10,6 +10,7 @@ use super::expected_history::ExpectedHistory;
 use crate::model::{Doubt, Messages, Outcome, ProofCheck, Time};
 use crate::state::followed_log::FollowedLog;
 use crate::state::landmark::Landmark;
+use crate::state::tolerances::{EARLY, WINDOW};
 
 /// What is known of a turn as it begins.
 pub(crate) struct TurnStart {
@@ -84,6 +85,15 @@ pub(crate) struct MessageCount {
     has_uncounted_records: bool,
     /// The log has grown since the latest count was asked for.
     has_grown_since_request: bool,
+    /// When the first of those records was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncounted_since: Option<Time>,
+    /// The latest records were counted long after they were read, and no later read has shown that they were the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    was_counted_late: bool,
+    /// A restore has repaired the store, or has put something back from the copy.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    was_mended: bool,
     is_counted: bool,
     is_counting: bool,
     /// The store has changed since the latest count was asked for.
@@ -116,6 +126,11 @@ impl MessageCount {
         Some(if self.is_final { counted.max(self.announced) } else { counted })
     }
 
+    /// Whether the agent has gone, and nothing says what its latest messages were.
+    fn has_last_count_failed(&self) -> bool {
+        self.is_final && self.has_uncounted_records && self.latest.is_none() && !self.history.is_unknown()
+    }
+
     /// Whether messages are gone that no repair can bring back.
     pub(crate) fn has_lost_messages(&self) -> bool {
         match (self.latest, self.expected()) {
@@ -143,31 +158,51 @@ impl MessageCount {
         self.is_log_replaced && was_whole && has_same_messages && messages.set_aside > earlier.set_aside
     }
 
+    pub(crate) fn is_inconclusive(&self) -> bool {
+        self.is_inconclusive
+    }
+
     pub(crate) fn may_have_lost_messages(&self) -> bool {
         self.has_lost_messages() || self.is_inconclusive
     }
 
     pub(super) fn doubt(&self, is_at_work: bool) -> Option<Doubt> {
-        let Some(expected) = self.expected() else { return Some(Doubt::Uncounted) };
+        if self.highest.is_none() {
+            return Some(Doubt::Uncounted);
+        }
         let is_up_to_date = !self.is_stale && !self.is_counting;
         let was_never_stored = self.highest.is_some_and(|highest| highest.held() == 0) && self.lost == 0;
         if is_up_to_date && self.announced > 0 && was_never_stored {
             return Some(Doubt::Uncounted);
         }
-        // The last count has failed, so nothing says what the latest messages were.
-        if self.is_final && self.has_uncounted_records && self.latest.is_none() && !self.history.is_unknown() {
+        if self.has_last_count_failed() {
             return Some(Doubt::Uncounted);
         }
+        self.has_sign_of_cut(is_at_work).then_some(Doubt::Rewritten)
+    }
+
+    /// Whether a run that has ended has left a sign of a cut, whatever other doubt comes first.
+    pub(super) fn may_have_been_cut(&self) -> bool {
+        self.has_sign_of_cut(false)
+    }
+
+    fn has_sign_of_cut(&self, is_at_work: bool) -> bool {
+        let expected = self.expected().unwrap_or(0);
         let lacks_end_of_turn = self.awaits_end_of_turn && (self.is_final || !is_at_work);
         // A rewind takes turns out of the log too, but sets their messages aside on record.
         let lacks_landmark = self.lacks_landmark.is_some_and(|set_aside| self.set_aside <= set_aside);
         // A broken proof shows that loss until it is put back, and the next run looks for the landmark again.
         let lacks_landmark = lacks_landmark && !self.history.is_broken();
         let lacks_prompt = self.awaits_start_of_turn || (self.is_final && expected < self.begun);
-        if self.is_inconclusive || lacks_landmark || lacks_end_of_turn || lacks_prompt {
-            return Some(Doubt::Rewritten);
-        }
-        None
+        self.is_inconclusive || lacks_landmark || lacks_end_of_turn || lacks_prompt
+    }
+
+    pub(crate) fn was_mended(&self) -> bool {
+        self.was_mended
+    }
+
+    pub(crate) fn note_mended(&mut self) {
+        self.was_mended = true;
     }
 
     /// The user accepts the session as it is now.
@@ -280,7 +315,7 @@ impl MessageCount {
 
     /// `may_have_worked` says that the log may have had records that were never read.
     pub(crate) fn note_lost_log(&mut self, may_have_worked: bool, is_log_the_history: bool) {
-        if may_have_worked || self.has_uncounted_records || self.highest.is_none() {
+        if may_have_worked || self.lacks_proof() {
             self.is_inconclusive = true;
         }
         self.is_log_replaced |= is_log_the_history;
@@ -367,6 +402,11 @@ impl MessageCount {
         self.is_counted
     }
 
+    /// Whether the session has records that no count has included.
+    fn lacks_proof(&self) -> bool {
+        self.has_uncounted_records || self.highest.is_none()
+    }
+
     /// Whether the driver has yet to answer a request to count.
     pub(crate) fn is_counting(&self) -> bool {
         self.is_counting
@@ -377,7 +417,11 @@ impl MessageCount {
         self.is_stale && !self.is_counting
     }
 
-    pub(crate) fn note_store_changed(&mut self, has_log_grown: bool) {
+    pub(crate) fn note_store_changed(&mut self, has_log_grown: bool, now: Time) {
+        if has_log_grown {
+            self.uncounted_since.get_or_insert(now);
+            self.was_counted_late = false;
+        }
         self.is_stale = true;
         // The copy does not wait for the count, which may be slow.
         self.copy.note_change();
@@ -395,16 +439,21 @@ impl MessageCount {
     }
 
     /// Returns whether the count must start afresh.
-    pub(crate) fn note_request(&mut self) -> bool {
+    pub(crate) fn note_request(&mut self, now: Time) -> bool {
         debug_assert!(!self.is_counting, "the answers to two counts could not be told apart");
         self.is_stale = false;
         self.is_counting = true;
+        if self.highest.is_none() {
+            self.uncounted_since.get_or_insert(now);
+        }
         self.has_grown_since_request = false;
         std::mem::take(&mut self.wants_fresh_count)
     }
 
     /// The driver that was asked is gone, so the next one must be asked.
     pub(crate) fn forget_request(&mut self) {
+        // The log is no longer followed, so nothing will show that the next count is of the records that were read.
+        self.is_inconclusive |= self.is_final && self.is_counting && self.lacks_proof();
         self.is_stale |= std::mem::take(&mut self.is_counting);
         self.copy.note_change();
     }
@@ -427,6 +476,7 @@ impl MessageCount {
             && let Some(highest) = &mut self.highest
         {
             highest.loaded = highest.loaded.saturating_add(std::mem::take(&mut self.lost));
+            self.shortfall = 0;
         }
     }
 
@@ -440,10 +490,13 @@ impl MessageCount {
         self.copy.note_change();
         self.latest = answer;
         // The agent's last records have no proof now, and whatever a later count finds may have taken their place.
-        let lacks_proof = self.has_uncounted_records || self.highest.is_none();
-        self.is_inconclusive |= answer.is_none() && agent.has_ended && lacks_proof;
+        self.is_inconclusive |= answer.is_none() && agent.has_ended && self.lacks_proof();
         let Some(messages) = answer else { return };
 
+        // The proof stays that of the lost history, so nothing would show the loss of what has been saved in its place.
+        self.is_inconclusive |=
+            agent.saves_history_whole && self.has_worked && !agent.is_in_turn && self.history.is_broken();
+        self.check_delay_of_count(now);
         let is_first_count = self.highest.is_none();
         self.update_highest(messages, agent.saves_history_whole, now);
         // Turns of that time may have gone too, and no copy has those.
@@ -460,6 +513,17 @@ impl MessageCount {
                 self.begun = self.announced;
             }
         }
+    }
+
+    /// A count is a proof of the records that were read only if the log was not replaced in between.
+    fn check_delay_of_count(&mut self, now: Time) {
+        // A replacement after the late count would have broken its proof, unless it changed nothing.
+        self.is_inconclusive |= self.is_log_replaced && self.was_counted_late && !self.history.is_broken();
+        let Some(read_at) = self.uncounted_since.take() else { return };
+        self.was_counted_late = now - read_at > EARLY;
+        // A log that its agent has left is no longer followed, so its replacement would not show.
+        self.is_inconclusive |= self.is_final && now - read_at > WINDOW;
+        self.uncounted_since = self.has_grown_since_request.then_some(read_at);
     }
 
     fn update_highest(&mut self, messages: Messages, is_saved_whole: bool, now: Time) {

@@ -112,17 +112,17 @@ impl Rivals {
 
     /// `None` says that the evidence leaves no room for a rival.
     pub(crate) fn want_search(&mut self, scope: Option<RivalScope>) {
-        self.search = scope.map_or(Search::Clear, Search::Wanted);
+        // Only the rival's deletion could change the result then, and that would not show where the agent was.
+        let is_settled = self.search == Search::Found && scope.is_some_and(RivalScope::includes_held);
+        if !is_settled {
+            self.search = scope.map_or(Search::Clear, Search::Wanted);
+        }
     }
 
     /// Like [`Self::want_search`], as the run ends.
     pub(crate) fn want_final_search(&mut self, scope: Option<RivalScope>) {
         self.final_scope = scope;
-        // Only the rival's deletion could change the result then, and that would not show where the agent was.
-        let is_settled = self.search == Search::Found && scope.is_some_and(RivalScope::includes_held);
-        if !is_settled {
-            self.want_search(scope);
-        }
+        self.want_search(scope);
     }
 
     /// Repeats the final search if it failed, or if it found nothing and the agent may have worked on since.
@@ -138,6 +138,9 @@ impl Rivals {
     /// Searches again, and covers the final scope of a later run too. Returns false if there is no need.
     pub(super) fn inherit_search(&mut self, later: &Self) -> bool {
         let Some(mut scope) = later.final_scope else { return false };
+        if later.search == Search::Found {
+            self.search = Search::Found;
+        }
         if self.search == Search::Found {
             return false;
         }

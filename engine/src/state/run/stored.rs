@@ -92,6 +92,8 @@ pub(super) struct StoredRun {
     has_unlogged_work: bool,
     #[serde(default)]
     has_damaged_record: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    may_have_had_prompt: bool,
     #[serde(default)]
     launch: LaunchState,
 }
@@ -152,6 +154,7 @@ impl From<AgentRun> for StoredRun {
             was_unwatched: run.unobserved.was_unwatched,
             has_unlogged_work: run.signal.has_unlogged_work,
             has_damaged_record: run.unobserved.has_damaged_record,
+            may_have_had_prompt: run.unobserved.may_have_had_prompt,
         }
     }
 }
@@ -213,6 +216,7 @@ impl From<StoredRun> for AgentRun {
                 has_missed_keys: stored.has_missed_keys,
                 was_unwatched: stored.was_unwatched,
                 has_damaged_record: stored.has_damaged_record,
+                may_have_had_prompt: stored.may_have_had_prompt,
             },
             ending: Ending {
                 was_cut_off: stored.was_cut_off,

@@ -102,12 +102,10 @@ impl TypedLines {
         self.0.retain(keep);
     }
 
-    /// Drops the latest command and every line before it, and returns when that command was typed.
-    pub(super) fn drop_through_last_command(&mut self) -> Option<Time> {
+    /// Drops the latest command and every line before it, and returns that command.
+    pub(super) fn drop_through_last_command(&mut self) -> Option<TypedLine> {
         let index = self.0.iter().rposition(TypedLine::is_command)?;
-        let typed_at = self.0[index].at;
-        self.0.drain(..=index);
-        Some(typed_at)
+        self.0.drain(..=index).next_back()
     }
 
     /// The bound log has been active at `active`, which answers every line up to then.

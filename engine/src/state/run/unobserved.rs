@@ -9,6 +9,7 @@ pub(crate) struct Unobserved {
     pub(super) has_missed_keys: bool,
     pub(super) was_unwatched: bool,
     pub(super) has_damaged_record: bool,
+    pub(super) may_have_had_prompt: bool,
 }
 
 impl Unobserved {
@@ -46,6 +47,15 @@ impl Unobserved {
 
     pub(crate) fn note_watched(&mut self) {
         self.was_unwatched = false;
+    }
+
+    /// Whether a first prompt may have gone unseen. Only the store would show it, and that may have lost it since.
+    pub(super) fn may_have_had_prompt(&self) -> bool {
+        self.may_have_had_prompt
+    }
+
+    pub(crate) fn note_possible_prompt(&mut self) {
+        self.may_have_had_prompt = true;
     }
 
     /// Whether paneward's own record of the run was lost or damaged.
