@@ -79,6 +79,7 @@ struct PasswordOption {
 
 /// These are listed by program, because to other programs the same letter means something else.
 const SHORT_PASSWORD_OPTIONS: &[PasswordOption] = &[
+    PasswordOption { program: "curl", option: "-b" },
     PasswordOption { program: "mariadb", option: "-p" },
     PasswordOption { program: "mongosh", option: "-p" },
     PasswordOption { program: "mosquitto_sub", option: "-P" },
@@ -144,7 +145,8 @@ pub fn word_holds_credential(word: &str) -> bool {
 pub fn option_takes_credential(option: &str, value: &str) -> bool {
     let is_login = matches!(option, "-u" | "--user") && value.contains(':');
     let is_option = option.starts_with('-') && !option.contains('=');
-    is_login || (is_option && is_secret_name(option) && !value.starts_with("--"))
+    let sets_variable = matches!(option, "-e" | "--env") && is_secret_assignment(value);
+    is_login || sets_variable || (is_option && is_secret_name(option) && !value.starts_with("--"))
 }
 
 /// The positions in a command of passwords such as those of `mysql -pword` and `sshpass -p word`.
@@ -212,7 +214,11 @@ fn token_holds_credential(token: &str, is_harmless_segment: fn(&str) -> bool) ->
 
 /// Checks the words of a command that stands inside one word, as after `sh -c` or in inline settings.
 fn command_holds_credential(words: &[&str]) -> bool {
-    has_secret_option(words) || has_short_password(words) || prints_key(words) || sets_secret_variable(words)
+    has_secret_option(words)
+        || has_short_password(words)
+        || prints_key(words)
+        || sets_secret_variable(words)
+        || has_secret_assignment(words)
 }
 
 /// Finds the likes of `--token abc`, but not of `--token $TOKEN`.
@@ -242,6 +248,31 @@ fn sets_secret_variable(words: &[&str]) -> bool {
         }
     }
     false
+}
+
+/// Checks a shell's own assignments, as in `NAME=value program` and `export NAME=value; program`.
+fn has_secret_assignment(words: &[&str]) -> bool {
+    let mut may_assign = words.len() > 1;
+    for (index, word) in words.iter().enumerate() {
+        // The quotes around a value have been taken for spaces.
+        let is_value_next = word.ends_with('=');
+        let next = words.get(index + 1).filter(|_| is_value_next).unwrap_or(&"");
+        if may_assign && is_secret_assignment(format!("{word}{next}").trim_end_matches(';')) {
+            return true;
+        }
+        let is_part_of_assignment = word.contains('=') || (index > 0 && words[index - 1].ends_with('='));
+        may_assign = (may_assign && is_part_of_assignment) || *word == "export" || word.ends_with([';', '&', '|']);
+    }
+    false
+}
+
+/// Whether a word such as `NAME=value` may give a secret. A path, a number and a plain word are taken for settings.
+fn is_secret_assignment(word: &str) -> bool {
+    let Some((name, value)) = word.split_once('=') else { return false };
+    let is_variable = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+    let is_setting = value.starts_with(['/', '~', '.', '$']) || value.parse::<u32>().is_ok() || is_plain_segment(value);
+    // A URL has rules of its own.
+    is_variable && !is_setting && !value.contains("://") && may_be_secret_variable(name, value)
 }
 
 /// A variable may be a secret under any name, unless that name or the value is known to be harmless.
