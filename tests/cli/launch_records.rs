@@ -229,3 +229,25 @@ fn a_wrapper_that_is_gone_is_not_replaced_by_its_agent() {
     fs::remove_file(wrapper).unwrap();
     rig.run(&["restore"]).assert_out(1, "wrapper is gone");
 }
+
+#[test]
+fn a_moved_script_is_found_again_unless_its_interpreter_would_lose_an_option() {
+    let rig = Rig::new();
+    let installed = rig.home.join("bin/claude");
+    let old = rig.make_directory("old").join("claude");
+    let new = rig.make_directory("new").join("claude");
+    fs::copy(&installed, &old).unwrap();
+    rig.program("node", r#"shift; exec "$@""#);
+    let window = rig.window(&["run", "--name", "a", "--", "node", "-e", old.as_str()]);
+    let session = window.see(">").ask("a");
+    rig.settle("a", json!({"session": session, "turns": 1}));
+    fs::rename(&old, &new).unwrap();
+    rig.run(&["capture", "--out", "before.json"]).assert_out(4, "old/claude is gone");
+
+    fs::remove_file(&installed).unwrap();
+    rig.program("claude", "");
+    fs::write(&installed, format!("#!/bin/sh -e\nexec '{new}' \"$@\"\n")).unwrap();
+    rig.crash();
+    assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+    rig.assert_remembers("a", &session);
+}

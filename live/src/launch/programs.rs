@@ -2,6 +2,8 @@
 
 use std::env::{join_paths, split_paths};
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use paneward_engine::AgentKind;
@@ -16,6 +18,8 @@ use crate::process::words;
 
 /// Wrappers that see the same files as paneward does. The words after any other may be paths inside a sandbox.
 const PLAIN_WRAPPERS: &[&str] = &["env", "ionice", "nice", "nohup", "setsid", "stdbuf", "taskset", "time", "timeout"];
+/// Linux reads no more of a script's `#!` line.
+const MAX_INTERPRETER_LINE_BYTES: u64 = 256;
 
 impl LaunchRecord {
     /// Looks for each program that is gone on this process's `PATH`. One that is not there either is left as it is.
@@ -34,8 +38,14 @@ impl LaunchRecord {
         if !is_found {
             return Some(redaction::show(&self.program[0]));
         }
-        let script = self.program.get(1)?;
+        let script = self.program.get(self.script_position())?;
         (self.agent != AgentKind::Shell && gone_path(script).is_some()).then(|| redaction::show(script))
+    }
+
+    /// Where the script is, if the program runs one. An interpreter's own options come before it.
+    fn script_position(&self) -> usize {
+        let options = self.program[1..].iter().take_while(|word| word.starts_with('-')).count();
+        if is_interpreter(&self.program[0]) { 1 + options } else { 1 }
     }
 
     fn search_path(&self) -> OsString {
@@ -52,12 +62,18 @@ impl LaunchRecord {
         // Backwards, because a script takes its interpreter's place.
         for position in (0..self.program.len()).rev() {
             let Some(found) = self.new_place_of(position, present_path) else { continue };
-            self.program[position] = encode(found);
-            // The new installation may be written in another language, and names its own interpreter if it has one.
-            if position == 1 && is_interpreter(&self.program[0]) {
-                self.program.remove(0);
+            let is_script = position == self.script_position() && is_interpreter(&self.program[0]);
+            // An interpreter's option may confine the agent, so it is dropped only if the new script asks for it too.
+            if is_script && !first_line_has(&found, &self.program[1..position]) {
+                continue;
             }
+            self.program[position] = encode(found);
             has_replaced = true;
+            // The new installation may be written in another language, and names its own interpreter if it has one.
+            if is_script {
+                self.program.drain(..position);
+                break;
+            }
         }
         has_replaced
     }
@@ -70,7 +86,7 @@ impl LaunchRecord {
             self.agent != AgentKind::Shell && arguments_start(&words(&self.program[position..=position])).is_some();
         let is_program = match position {
             0 => true,
-            1 => self.agent != AgentKind::Shell,
+            _ if position == self.script_position() => self.agent != AgentKind::Shell,
             _ => names_agent && PLAIN_WRAPPERS.contains(&first_name),
         };
         if !is_program {
@@ -110,6 +126,16 @@ impl LaunchRecord {
 fn gone_path(word: &str) -> Option<PathBuf> {
     let path = PathBuf::from(decode(word)?);
     (path.is_absolute() && !path.exists()).then_some(path)
+}
+
+/// Whether a script's `#!` line has all of these words.
+fn first_line_has(script: &Path, words: &[String]) -> bool {
+    let mut line = String::new();
+    if let Ok(file) = File::open(script) {
+        // A file that is not text leaves the line empty.
+        let _ = BufReader::new(file.take(MAX_INTERPRETER_LINE_BYTES)).read_line(&mut line);
+    }
+    words.iter().all(|word| line.split_whitespace().any(|present| present == word))
 }
 
 fn file_name(word: &str) -> &str {
