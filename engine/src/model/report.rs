@@ -87,7 +87,7 @@ pub enum Report {
     NotParked(ParkRefusal),
     /// In an adopted pane: the output looks as if the agent has set to work. Unlike a status, this may be mistaken.
     WorkShown,
-    /// In an adopted pane: the agent has drawn something. Further output goes unreported for the next five seconds.
+    /// In an adopted pane: the agent has drawn something. Further output waits up to five seconds for its report.
     Output,
 }
 

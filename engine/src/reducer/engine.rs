@@ -9,7 +9,7 @@ use crate::rules::{alerts, history, lifecycle, pane_records, parking, polling, s
 use crate::state::{Pane, State, Step};
 
 /// Raised whenever the same inputs may lead to other decisions.
-pub const RULES_VERSION: u32 = 4;
+pub const RULES_VERSION: u32 = 5;
 
 /// All that paneward knows. Its serde form is the versioned stored state. Its rkyv form is only a cache for one build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

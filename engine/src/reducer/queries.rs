@@ -2,8 +2,8 @@
 
 use super::Engine;
 use crate::model::{
-    AgentKind, Command, CopyRequest, EndedTurn, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Refusal,
-    Request, SessionId, Time,
+    AgentKind, Command, CopyRequest, EndedTurn, HolderId, HostEvent, Millis, PaneName, PaneRecord, PaneView, Process,
+    Refusal, Request, SessionId, Time,
 };
 use crate::rules::restore::snapshots;
 use crate::rules::{commands, pane_records, sending, views};
@@ -158,6 +158,12 @@ impl Engine {
     /// Whether this holder's directory is still needed.
     pub fn has_holder(&self, holder: &HolderId) -> bool {
         self.state.panes.values().any(|pane| pane.has_holder(holder))
+    }
+
+    /// The agents that are believed to be running, each after its pane and its holder.
+    pub fn running_agents(&self) -> impl Iterator<Item = (&PaneName, &HolderId, Process)> {
+        let panes = self.panes_with_live_holder();
+        panes.filter_map(|pane| Some((pane.name(), pane.host.holder(), pane.active_run()?.process())))
     }
 
     /// The latest holder of a pane, even of a hidden one.

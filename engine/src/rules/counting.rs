@@ -138,6 +138,11 @@ fn take_count(run: &mut AgentRun, answer: Option<Messages>, check: Option<ProofC
         run.messages.take_check(check);
     }
     run.messages.take_answer(answer, agent, now);
+    // An agent that is still starting may load either history.
+    let is_starting = run.is_here() && !run.is_ready() && !run.identity.binding().is_some_and(Binding::has_had_turn);
+    if is_starting && run.messages.history.is_broken() {
+        run.messages.note_possible_cut();
+    }
     // Only the count shows that the session was not blank, if its turns were lost or could not be read.
     let has_unread_messages = run.signal.is_lost() && answer.is_some_and(|messages| messages.held() > 0);
     if has_unread_messages || run.messages.history.is_broken() {

@@ -117,10 +117,8 @@ pub(crate) fn note_damage(step: &mut Step) {
 /// Takes a record that a starting daemon has found. Its holder has died, or has sent all its reports.
 pub(crate) fn take_found(step: &mut Step, record: PaneRecord) {
     if step.state.forgotten.contains(&record.holder) {
-        // What is left of a damaged journal may close a pane that was never closed.
-        let may_be_closed_in_error =
-            step.state.daemon.has_found_damage() && !step.state.panes.contains_key(&record.pane);
-        if !may_be_closed_in_error {
+        // What is left of a damaged journal may close a pane that was never closed, or drop its latest holder.
+        if !step.state.daemon.has_found_damage() {
             step.request(Request::Forget(record.holder));
             return;
         }

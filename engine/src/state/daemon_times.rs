@@ -1,5 +1,6 @@
 //! When the daemon was away, so that rules know which stretches of time nobody watched.
 
+use super::tolerances::REMEMBERED_FOR;
 use crate::model::{Event, Input, Millis, Time};
 
 /// A daemon has looked for every holder this long after its start.
@@ -49,6 +50,16 @@ impl DaemonTimes {
 
     pub(crate) fn outage_length(&self) -> Millis {
         self.last_start - self.last_outage
+    }
+
+    /// Whether this time is in the latest outage.
+    pub(crate) fn was_away_at(&self, time: Time) -> bool {
+        self.last_outage < time && time < self.last_start
+    }
+
+    /// Whether a shutdown may have been under way at this time of the latest outage.
+    pub(crate) fn may_be_shutdown_at(&self, time: Time) -> bool {
+        self.was_stopped_cleanly && time < self.last_start.min(self.last_outage + REMEMBERED_FOR)
     }
 
     /// Whether the present daemon may still be looking for holders.

@@ -98,6 +98,10 @@ impl FolderWatch {
         self.outsiders
     }
 
+    pub(crate) fn has_outsider(&self) -> bool {
+        self.outsiders.is_some_and(|count| count > 0)
+    }
+
     pub(crate) fn note_listing(&mut self, outsiders: Option<u32>) {
         self.is_listed = true;
         self.outsiders = outsiders;

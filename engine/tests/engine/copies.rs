@@ -1,21 +1,21 @@
 //! Proof of a history by its content, and when the driver is asked to copy a session.
 
 use paneward_engine::verify::Verdict;
-use paneward_engine::{Fact, Request};
+use paneward_engine::{Activity, AgentKind, CopyRequest, Fact, Input, Report, Request};
 
-use crate::world::{DONE, World, amplifier_with_one_turn, prompt};
-
-/// Claude Code has had two turns in `S`, and each count has come with a proof.
-fn proven_claude() -> World {
-    let mut world = World::new();
-    world.proves = true;
-    world.starts_claude("a", "S").wait(100).asks("one").wait(3000).asks("two").wait(3000);
-    world
-}
+use crate::world::{DONE, Launch, Steps, World, amplifier_with_one_turn, claude_with_one_turn, prompt, proven_claude};
 
 impl World {
     fn records_of_log(&mut self) -> &mut Vec<Fact> {
         self.disk.get_mut(&"S".into()).unwrap().log.as_mut().unwrap()
+    }
+
+    fn last_copy_request(&self) -> &CopyRequest {
+        let mut copies = self.requests.iter().filter_map(|request| match request {
+            Request::Copy(copy) => Some(&**copy),
+            _ => None,
+        });
+        copies.next_back().expect("a copy was asked for")
     }
 
     /// For each copy that was asked for since the last call: whether it is urgent, and whether it is to be repeated.
@@ -116,4 +116,64 @@ fn a_log_that_cannot_be_followed_is_copied_repeatedly() {
     let mut world = proven_claude();
     world.take_copy_requests();
     assert_eq!(world.loses_log("S").wait(10).take_copy_requests().last(), Some(&(false, true)));
+}
+
+#[test]
+fn a_store_is_polled_while_anything_shows_that_a_turn_may_be_running() {
+    let cases: [(Steps, bool); 5] = [
+        (|world| world, false),
+        (|world| world.logs("S", &[prompt("two")]), true),
+        (|world| world.claims("a", "S", Activity::Working), true),
+        (|world| world.types("a", "two").logs("S", &[prompt("two")]).loses_log("S").wait(5000), true),
+        (|world| world.types("a", "two").logs("S", &[prompt("two")]).crashes("a"), false),
+    ];
+    for (index, (steps, is_polled)) in cases.into_iter().enumerate() {
+        let mut world = amplifier_with_one_turn();
+        assert_eq!(steps(&mut world).wait(10).last_copy_request().is_at_work, is_polled, "case {index}");
+    }
+}
+
+#[test]
+fn a_turn_that_was_open_when_the_host_came_back_is_copied_until_the_agent_rests() {
+    let mut world = claude_with_one_turn();
+    world.types("a", "two").logs("S", &[prompt("two")]).wait(100);
+    world.reconnects(AgentKind::Claude, |world| world);
+    assert!(world.wait(5000).last_copy_request().is_at_work);
+}
+
+#[test]
+fn after_damage_to_the_journal_a_prompt_that_steered_a_turn_may_still_start_one() {
+    let is_polled = |is_damaged: bool, has_steered: bool| {
+        let mut world = amplifier_with_one_turn();
+        world.types("a", "two").logs("S", &[prompt("two")]);
+        if has_steered {
+            world.types("a", "three");
+        }
+        if is_damaged {
+            world.feed(Input::RecordsDamaged);
+        }
+        world.logs("S", &[DONE]).wait(10).last_copy_request().is_at_work
+    };
+    assert!(is_polled(true, true));
+    assert!(!is_polled(true, false));
+    assert!(!is_polled(false, true));
+}
+
+#[test]
+fn without_keys_a_store_is_polled_for_as_long_as_output_may_go_unreported() {
+    let mut world = World::new();
+    world.adopts_pane("a").launches("a", AgentKind::Claude, Launch::Fresh).claims("a", "S", Activity::Idle);
+    assert_eq!(world.turn("S", "one").report("a", Report::Output).last_copy_request().poll_for, 5000);
+    assert_eq!(claude_with_one_turn().last_copy_request().poll_for, 0);
+}
+
+#[test]
+fn the_copier_is_told_what_a_restored_session_has_lost() {
+    let lost_length = |while_down: Steps| {
+        let mut world = proven_claude();
+        while_down(world.crashes("a")).restores("a");
+        world.last_copy_request().lost_proof.as_ref().map(|proof| proof.length)
+    };
+    assert_eq!(lost_length(|world| world.cuts("S", 2)), Some(4));
+    assert_eq!(lost_length(|world| world), None);
 }

@@ -275,3 +275,14 @@ fn an_adopted_agent_without_a_status_is_down_at_once_unless_no_rival_can_have_ha
     };
     assert_eq!(summary_after(search_fails), "left, down");
 }
+
+#[test]
+fn a_new_daemon_watches_for_a_shutdowns_length_before_it_forgets_a_departure() {
+    let agent_after = |watched_for| {
+        let mut world = claude_with_one_turn();
+        world.report("a", Report::Vacated).wait(5000);
+        world.kill_daemon().wait(3_600_000).start_daemon().wait(watched_for).report("a", HUNG_UP).wait(10);
+        world.view("a").agent
+    };
+    assert_eq!([agent_after(90_000), agent_after(REMEMBERED_FOR)], [AgentKind::Claude, AgentKind::Shell]);
+}

@@ -190,6 +190,16 @@ fn without_keys_only_a_sole_birth_binds() {
 }
 
 #[test]
+fn an_outsider_that_has_ended_since_the_last_listing_may_have_made_the_new_session() {
+    let mut world = World::new();
+    world.outsiders = Some(1);
+    world.adopts_pane("a").launches("a", AgentKind::Amplifier, Launch::Fresh).wait(1000);
+    world.outsiders = Some(0);
+    world.turn("stranger", "x").wait(3000);
+    assert_eq!(world.summary("a"), "ambiguous");
+}
+
+#[test]
 fn an_assigned_id_yields_to_what_the_process_says() {
     let mut world = World::new();
     world.opens_pane("a").launches("a", AgentKind::Claude, Launch::Resume("S")).claims("a", "S", Idle);

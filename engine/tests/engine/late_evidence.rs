@@ -2,7 +2,7 @@
 
 use paneward_engine::{Activity, AgentKind, Fact, Millis, Report, Switch};
 
-use crate::world::{DONE, HEADER, Launch, Steps, World, claude_with_one_turn, loaded, prompt};
+use crate::world::{DONE, HEADER, Launch, Steps, World, amplifier_with_one_turn, claude_with_one_turn, loaded, prompt};
 
 /// A second turn is read at once, and first counted after `delay`.
 fn counted_after(delay: Millis, meanwhile: Steps) -> World {
@@ -110,4 +110,28 @@ fn an_agent_in_tmux_that_was_at_work_when_first_seen_is_not_blank() {
     };
     assert!(resumes(Activity::Working));
     assert!(!resumes(Activity::Idle));
+}
+
+/// Amplifier, whose history is not in its log, has a second turn that is first counted after `delay`.
+fn amplifier_counted_after(delay: Millis) -> World {
+    let mut world = amplifier_with_one_turn();
+    world.counts_fail().types("a", "two").logs("S", &[prompt("two"), DONE]).wait(delay).counts_as(loaded(4));
+    world
+}
+
+#[test]
+fn a_late_count_does_not_vouch_for_a_history_whose_log_is_then_lost() {
+    let verdict = |delay| amplifier_counted_after(delay).loses_log("S").wait(5000).verdict_or_doubt();
+    assert_eq!(verdict(100), "OK");
+    assert_eq!(verdict(1000), "Rewritten");
+}
+
+#[test]
+fn after_a_late_count_a_restored_log_must_have_the_last_turn_even_if_it_is_not_the_history() {
+    let verdict = |delay, kept| {
+        amplifier_counted_after(delay).crashes("a").cuts("S", kept).wait(60_000).restores("a").verdict_or_doubt()
+    };
+    assert_eq!(verdict(100, 2), "OK");
+    assert_eq!(verdict(1000, 4), "OK");
+    assert_eq!(verdict(1000, 2), "Rewritten");
 }

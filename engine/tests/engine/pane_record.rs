@@ -1,7 +1,7 @@
 //! The record of each pane that is kept outside the journal.
 
 use paneward_engine::{
-    AgentKind, Command, Engine, Exit, Input, Millis, PaneName, PaneRecord, Request, SHELL_OUTLIVES, Time,
+    AgentKind, Command, Engine, Event, Exit, Input, Millis, PaneName, PaneRecord, Request, SHELL_OUTLIVES, Time,
 };
 
 use crate::world::{Launch, Steps, World, amplifier_with_one_turn, claude_with_one_turn};
@@ -126,6 +126,23 @@ fn the_record_of_a_closed_pane_is_deleted_unless_the_journal_is_damaged() {
     assert_eq!(world.requests, [Request::Forget(record.holder.clone())]);
     world.starts_from(world.engine.clone(), record);
     assert_eq!(world.view("a").resumes, Some("S".into()));
+}
+
+#[test]
+fn a_damaged_journal_does_not_delete_the_record_of_a_panes_latest_holder() {
+    let mut world = amplifier_with_one_turn();
+    let mut remains = world.engine.clone();
+    world.crashes("a").turn("T", "other").resumes_amplifier("a", "T").wait(100);
+    let latest = world.last_record();
+
+    // Without the steps of the crash, the latest holder passes for an earlier one.
+    let passed_over = PaneRecord { session: None, untouched: true, ..latest.clone() };
+    remains.step(Event { at: world.now, input: Input::RecordFound(passed_over) });
+
+    world.requests.clear();
+    world.starts_from(remains, latest.clone());
+    assert!(!world.requests.contains(&Request::Forget(latest.holder)));
+    assert_eq!(world.view("a").resumes, Some("T".into()));
 }
 
 #[test]

@@ -155,3 +155,14 @@ fn a_key_quits_an_agent_early_in_an_outage_and_after_one() {
     world.wait(5000).exits("a", Exit::Code(0), Some(100));
     assert_eq!(world.engine.views(), []);
 }
+
+#[test]
+fn an_enter_may_answer_a_dialog_of_a_turn_that_no_log_has_shown_yet() {
+    let is_quit = |earlier: Steps| {
+        let mut world = amplifier_with_one_turn();
+        earlier(&mut world).wait(40_000).report("a", choice()).exits("a", Exit::Code(0), Some(0));
+        world.engine.views().is_empty()
+    };
+    assert!(is_quit(|world| world));
+    assert!(!is_quit(|world| world.types("a", "two")));
+}

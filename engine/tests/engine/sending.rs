@@ -328,3 +328,14 @@ fn a_sent_prompt_is_not_tied_to_a_turn_whose_keys_were_not_seen() {
     assert_eq!(sent(&["other", "go"]), taken(2));
     assert_eq!(sent(&["other"]), taken(1));
 }
+
+#[test]
+fn a_blank_pane_that_is_lost_while_a_sent_prompt_is_being_typed_may_have_had_it() {
+    let verdict = |before_loss: Steps| {
+        let mut world = World::new();
+        before_loss(world.starts_amplifier("a").report("a", Report::Ready).wait(9000));
+        world.loses_power().restores("a").verdict_or_doubt()
+    };
+    assert_eq!(verdict(|world| world), "OK");
+    assert_eq!(verdict(|world| world.send(1)), "MayHaveLeft");
+}

@@ -90,3 +90,18 @@ fn without_keys_twins_and_a_switch_are_told_by_when_each_sets_to_work() {
     works_in(&mut world, "a", "U");
     assert_eq!([world.view("a").session, world.view("b").session], [Some("U".into()), Some("S".into())]);
 }
+
+#[test]
+fn a_turn_that_only_the_title_has_ended_is_proven_once_its_lost_log_is_put_back() {
+    let mut world = World::new();
+    world.proves = true;
+    world.opens_pane("a").launches("a", AgentKind::Qwen, Launch::Fresh);
+    world.has_open("a", &["S"]).report("a", Report::Ready).wait(1000);
+    world.types("a", "work").report("a", Report::Status(Working)).wait(10);
+    world.logs("S", &[prompt("work"), Fact::Answered]).wait(100).report("a", Report::Status(Idle)).wait(3000);
+
+    let whole = world.disk[&"S".into()].log.clone();
+    world.kill_daemon().cuts("S", 0).loses_power().wait(10_000);
+    world.disk.get_mut(&"S".into()).unwrap().log = whole;
+    assert_eq!(world.recounts().judgement("a").before.unproven, None);
+}

@@ -13,10 +13,6 @@ impl World {
     fn starts_codex(&mut self) -> &mut Self {
         self.opens_pane("a").launches("a", AgentKind::Codex, Launch::Fresh).shows(Activity::Idle).wait(100)
     }
-
-    fn shows(&mut self, activity: Activity) -> &mut Self {
-        self.report("a", Report::Status(activity))
-    }
 }
 
 #[test]
@@ -246,4 +242,35 @@ fn a_prompt_that_was_worked_on_and_never_logged_is_a_doubt_at_once() {
         world.wait(1000).crashes("a").restores("a");
         assert_eq!(world.verdict_or_doubt(), outcome);
     }
+}
+
+#[test]
+fn a_lock_that_is_first_seen_after_an_outage_does_not_outdo_a_later_turn_in_the_bound_session() {
+    let mut world = World::new();
+    world.starts_codex().has_open("a", &["S"]).asks("one").switches("a", Switch::ToEmpty).kill_daemon().wait(1000);
+    world.switches("a", Switch::ToEarlier).wait(1000).asks("two").wait(60_000);
+    world.start_daemon().has_open("a", &["T", "S"]).wait(5000);
+    assert!(!world.view("a").untouched);
+    assert_ne!(world.loses_power().restores("a").verdict_or_doubt(), "OK");
+}
+
+#[test]
+fn a_lock_that_appears_long_after_an_outage_is_a_switch_although_the_outage_had_a_turn() {
+    let mut world = World::new();
+    world.starts_codex().has_open("a", &["S"]).kill_daemon().wait(1000).asks("one").wait(30_000);
+    world.start_daemon().has_open("a", &["S"]).wait(40_000);
+    world.has_open("a", &["T", "S"]).wait(5000);
+    assert_eq!(world.view("a").session, Some("T".into()));
+}
+
+#[test]
+fn an_answer_without_its_prompt_is_a_doubt_if_the_agent_ran_before_its_host_saw_it() {
+    let verdict = |facts: &[Fact]| {
+        let mut world = World::new();
+        world.logs("S", facts).wait(30_000);
+        world.opens_pane("a").launches("a", AgentKind::Claude, Launch::Fresh).report("a", Report::KeysMissed);
+        world.claims("a", "S", Activity::Idle).wait(5000).verdict_or_doubt()
+    };
+    assert_eq!(verdict(&[HEADER, prompt("one"), Fact::Progress, DONE]), "OK");
+    assert_eq!(verdict(&[HEADER, Fact::Progress, DONE]), "Rewritten");
 }

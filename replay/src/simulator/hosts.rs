@@ -104,7 +104,6 @@ impl World<'_> {
     /// The user's host, if there is one, makes a report. It stops after a report of its own end.
     pub(super) fn report(&mut self, user: UserIndex, report: Report) {
         let Some(index) = self.users[user].host else { return };
-        let is_worth_saving = report != Report::Output;
         let is_last = matches!(report, Report::Exited { .. } | Report::Left { .. });
         let pane = self.users[user].pane.clone();
         let host = &mut self.hosts[index];
@@ -116,7 +115,7 @@ impl World<'_> {
         if is_last {
             self.save_reports(index);
             self.stop_host(index);
-        } else if !self.daemon.is_alive() && is_worth_saving {
+        } else if !self.daemon.is_alive() {
             self.schedule(SAVES_AFTER, Task::SaveReports(index));
         }
     }

@@ -4,7 +4,7 @@
 //! seen to go on without it, or the host has outlived it for longer than a shutdown takes.
 
 use crate::model::{DecisionKind, Request, Rule, Time};
-use crate::state::{AgentRun, Life, Pane, REMEMBERED_FOR, SHELL_OUTLIVES, STARTING, State, Step};
+use crate::state::{AgentRun, Life, Pane, REMEMBERED_FOR, SHELL_OUTLIVES, State, Step};
 
 /// When a running pane whose agent has ended is shown as a shell again.
 pub(crate) fn shell_returns_at(pane: &Pane) -> Option<Time> {
@@ -32,11 +32,12 @@ pub(super) fn return_to_shell(step: &mut Step, pane: &mut Pane, alive_at: Time) 
 /// When the departed run of a running pane is forgotten.
 pub(crate) fn forgotten_at(state: &State, pane: &Pane) -> Option<Time> {
     let until = pane.departed_until()?;
-    // A report that waits may be of the pane's end, and a daemon that has just started has yet to find dead holders.
+    // A report that waits may be of the pane's end.
     if !pane.is_running() || !pane.inbox.is_empty() {
         return None;
     }
-    Some(until.max(state.daemon.last_start() + STARTING + 1))
+    // The clock may have jumped between two daemons, so only the present one's time shows how long it has been.
+    Some(until.max(state.daemon.last_start() + REMEMBERED_FOR))
 }
 
 pub(super) fn forget_departed_if_due(step: &Step, pane: &mut Pane) {

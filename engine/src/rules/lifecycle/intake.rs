@@ -57,7 +57,8 @@ pub(crate) fn take_holder_loss(step: &mut Step, pane: PaneName, holder: HolderId
     let n = known.inbox.next_n();
     // A holder that a starting daemon misses may have died at any time since the last daemon did.
     let daemon = &step.state.daemon;
-    let at = if daemon.is_starting(step.now) { daemon.last_outage() } else { step.now };
+    let has_reported_since = known.run().is_some_and(|run| run.started() >= daemon.last_start());
+    let at = if daemon.is_starting(step.now) && !has_reported_since { daemon.last_outage() } else { step.now };
     let report = Report::Exited { exit: None, key_age: None, hung_up: false };
     take_report(step, HostEvent { pane, holder, n, at, report });
 }

@@ -3,7 +3,7 @@
 //! A shutdown may end an agent with exit code 0 just after a key. That key shows nothing if it had another purpose.
 
 use crate::model::{Ended, Key, Millis, SubmitKind, Time};
-use crate::state::{AgentRun, DaemonTimes, EARLY, Pane, TypedLine};
+use crate::state::{AgentRun, Binding, DaemonTimes, EARLY, Pane, TypedLine};
 
 /// An exit with code 0 this soon after a key is the user quitting.
 const QUIT_AFTER_KEY: Millis = 5_000;
@@ -37,17 +37,18 @@ fn may_have_been_at_work(run: &AgentRun, key_at: Time, last_end: Option<Ended>) 
     // The key's report may come after the end of the turn that it was pressed in.
     let has_stopped_since = run.status.has_changed_after(key_at) || last_end.is_some_and(|end| end.at >= key_at);
     let has_unknown_turns = run.unobserved.has_missed_keys()
+        || run.signal.is_lost()
         || run.signal.may_have_lost_turn()
-        || (!run.identity.is_bound() && !run.is_untouched());
+        || run.identity.binding().map_or(!run.is_untouched(), Binding::is_guess);
     is_at_work || has_stopped_since || has_unknown_turns
 }
 
 /// Whether a clean exit of the pane's program, at `at`, was the user's wish or the end of a job.
 pub(super) fn was_exit_wanted(daemon: &DaemonTimes, pane: &Pane, key_age: Option<Millis>, at: Time) -> bool {
     // If only the pane's record tells of an agent there, the purpose of the keys is not known.
-    let may_run_unreported_agent =
-        pane.run().is_none() && pane.killed_run().is_some_and(|run| run.unobserved.has_damaged_record());
-    if may_run_unreported_agent {
+    let has_recorded_agent = pane.killed_run().is_some_and(|run| run.unobserved.has_damaged_record())
+        || (daemon.has_found_damage() && pane.records.has_found_agent());
+    if pane.run().is_none() && has_recorded_agent {
         return false;
     }
     let is_job = pane.run().is_none() && pane.departed_run().is_none() && !pane.recovery.awaits_proof();

@@ -57,7 +57,7 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
         }
         Report::Unwatched => {
             // A clean stop is part of a shutdown, and nobody switches session during one.
-            if !step.state.daemon.was_stopped_cleanly() {
+            if !step.state.daemon.may_be_shutdown_at(at) {
                 note_unwatched(pane);
             }
         }
@@ -72,6 +72,11 @@ pub(super) fn apply(step: &mut Step, pane: &mut Pane, event: HostEvent) {
         }
         Report::Departed { has_pane } => {
             pane.set_life(Life::Departed { has_pane });
+            if step.state.daemon.may_be_shutdown_at(at)
+                && let Some(run) = pane.active_run_mut()
+            {
+                run.unobserved.note_shutdown(step.state.daemon.last_outage());
+            }
             // The journal has lost the report of this agent, so nothing says whether it was in mid-turn.
             if pane.run().is_none() && pane.killed_run().is_some() {
                 departure::end_adopted_pane(step, pane);
@@ -111,8 +116,15 @@ fn take_output(step: &mut Step, pane: &mut Pane, at: Time) {
     let Some(run) = pane.active_run_mut() else { return };
     run.messages.copy.note_change();
     let is_after_start = run.status.ready_at().is_some_and(|ready_at| ready_at < at);
-    if is_after_start && at < daemon.last_start() && !daemon.was_stopped_cleanly() {
-        run.unobserved.note_possible_prompt();
+    if is_after_start && at < daemon.last_start() {
+        if daemon.may_be_shutdown_at(at) {
+            run.unobserved.note_output_after_stop(at);
+        } else if daemon.was_stopped_cleanly() {
+            // The agent has been in use for longer than a shutdown takes.
+            note_unwatched(pane);
+        } else {
+            run.unobserved.note_possible_prompt();
+        }
     }
     polling::take_output(step, pane);
 }
@@ -162,7 +174,7 @@ fn take_status(step: &mut Step, pane: &mut Pane, activity: Activity, at: Time) {
         if run.agent().is_custom() {
             step.request(Request::LogStatus { agent: run.agent(), process: run.process(), activity });
         }
-        keys::take_activity(pane, run, activity, at);
+        keys::take_activity(step.state, pane, run, activity, at);
     });
 }
 
@@ -193,13 +205,13 @@ fn take_exit(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, key_age: Opti
     let has_lost_keys = exit.is_none() && hung_up && pane.shows_keys();
     if let Some(run) = pane.active_run_mut() {
         run.unobserved.set_may_outlive_host(may_outlive_host);
-        if has_lost_keys {
+        if has_lost_keys || may_outlive_host {
             run.unobserved.note_possible_prompt();
         }
-        // The host was stopped in good order, and no daemon had taken a last look at its agent.
-        if hung_up && is_from_outage && !daemon.was_stopped_cleanly() {
-            run.unobserved.note_unwatched();
-        }
+    }
+    // The host was stopped in good order, and no daemon had taken a last look at its agent.
+    if hung_up && is_from_outage && !daemon.was_stopped_cleanly() {
+        note_unwatched(pane);
     }
     retirement::note_agent_gone(step, pane, at);
 }

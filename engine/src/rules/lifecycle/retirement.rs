@@ -47,7 +47,9 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     debug_assert!(!run.is_retired(), "a run is retired once");
     let is_end_unseen = matches!(pane.life(), Life::Ending { exit: None, .. });
 
-    if lacks_turn_typed_in_outage(&step.state.daemon, run) || has_worked_on_unlogged_prompt(run) {
+    // The turns of waiting prompts may come while no host reports, and nothing would then expect them.
+    let may_work_on_unseen = run.unobserved.may_outlive_host() && run.lines.iter().any(TypedLine::is_prompt);
+    if may_work_on_unseen || lacks_turn_typed_in_outage(run) || has_worked_on_unlogged_prompt(run) {
         run.messages.note_possible_cut();
     }
     end_last_turn(step, pane, run, at);
@@ -59,7 +61,9 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
         run.identity.note_possible_switch();
     }
     let has_new_session = was_log_begun_in_outage(step.state, run) || tracking::has_busy_newborn(step.state, run);
-    if (is_end_unseen && has_new_session) || (!pane.shows_keys() && run.unobserved.was_unwatched()) {
+    // The report that a sent prompt was typed may have been lost with the host.
+    let may_have_had_sent_prompt = pane.sends.has_prompt_on_its_way();
+    if is_end_unseen && (has_new_session || may_have_had_sent_prompt) {
         run.unobserved.note_possible_prompt();
     }
     if may_have_had_unreported_prompt(step.state, pane, run, is_end_unseen) {
@@ -88,9 +92,8 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
 }
 
 /// Whether a prompt that was typed while no daemon ran has no turn. That may have been written, and lost unread.
-fn lacks_turn_typed_in_outage(daemon: &DaemonTimes, run: &AgentRun) -> bool {
-    let outage = daemon.last_outage() + 1..daemon.last_start();
-    run.identity.is_bound() && run.lines.unanswered().any(|line| line.is_prompt() && outage.contains(&line.at))
+fn lacks_turn_typed_in_outage(run: &AgentRun) -> bool {
+    run.identity.is_bound() && run.lines.unanswered().any(|line| line.is_prompt() && line.was_heard_late)
 }
 
 /// Whether the agent has come to rest since a prompt that its log lacks, as when it is set to keep no history.
@@ -208,16 +211,13 @@ fn was_log_begun_in_outage(state: &State, run: &AgentRun) -> bool {
 }
 
 fn may_have_had_unreported_prompt(state: &State, pane: &Pane, run: &AgentRun, is_end_unseen: bool) -> bool {
-    if !pane.shows_keys() && run.status.is_at_work() {
+    if !pane.shows_keys() && run.is_at_work() {
         return true;
     }
     // The prompt's key may have been lost with its host. Only a claim is believed here, because a window title may also
     // show work while the agent starts.
     let claims_to_work = run.identity.claim().is_some_and(|claim| claim.activity == Some(Activity::Working));
-    if claims_to_work && (is_end_unseen || !pane.shows_keys()) {
-        return true;
-    }
-    is_end_unseen && tracking::may_have_begun_unseen(state, run)
+    is_end_unseen && (claims_to_work || tracking::may_have_begun_unseen(state, run))
 }
 
 /// When the agent was last observed. `None` if all that it did is known.

@@ -46,7 +46,12 @@ pub(crate) fn take_answer(step: &mut Step, pane: &mut Pane, since: Time, found: 
         let rivals = stats.iter().filter(|stat| is_rival(step.state, run, scope, stat));
         match rivals.map(|rival| rival.modified).max() {
             Some(last_write) => {
-                may_be_cut_off_in_rival |= is_silent && last_write > run.messages.last_turn_since();
+                if is_silent && last_write > run.messages.last_turn_since() {
+                    may_be_cut_off_in_rival = true;
+                    if run.is_retired() && !run.ending.was_quit() {
+                        run.ending.note_possible_cut_off();
+                    }
+                }
                 run.rivals.note_found();
             }
             None => run.rivals.note_clear(),
@@ -82,14 +87,17 @@ fn is_rival(state: &State, run: &AgentRun, scope: RivalScope, stat: &SessionStat
     !is_other_panes && !was_other_panes
 }
 
-/// Whether the session was born after the run's host was lost, and another pane has only opened it since.
+/// Whether the run may have made the session unseen, and another pane has only opened it since.
 fn may_have_made_unobserved(state: &State, run: &AgentRun, stat: &SessionStat) -> bool {
-    let (Some(born), Some(host_lost_at)) = (stat.born, run.retired_at()) else { return false };
+    let (Some(born), Some(ended_at)) = (stat.born, run.retired_at()) else { return false };
     let was_there_at_birth =
         |other: &AgentRun| other.session() == Some(&stat.session) && other.usage.entered_at() <= born + EARLY;
-    run.unobserved.may_outlive_host()
-        && born > host_lost_at
-        && !state.panes.values().flat_map(Pane::runs).any(was_there_at_birth)
+    let has_outlived_host = run.unobserved.may_outlive_host() && born > ended_at;
+    let was_unbound = !run.identity.is_bound()
+        && !run.is_untouched()
+        && born > run.usage.entered_at()
+        && !state.released.has_used_before(&stat.session, ended_at);
+    (has_outlived_host || was_unbound) && !state.panes.values().flat_map(Pane::runs).any(was_there_at_birth)
 }
 
 /// The pane that asks is on loan, so only others are found here.

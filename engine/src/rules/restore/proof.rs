@@ -92,6 +92,7 @@ pub(crate) fn keep_doubt_of_return(pane: &mut Pane) {
 
 fn has_had_prompt(run: &AgentRun) -> bool {
     run.turns.is_open()
+        || run.is_at_work()
         || run.lines.iter().any(TypedLine::is_prompt)
         || run.identity.binding().is_some_and(Binding::has_had_turn)
 }

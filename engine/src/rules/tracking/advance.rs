@@ -21,6 +21,7 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     seek_session(step, pane, run, horizon);
     launch::advance(step, pane, run);
 
+    silence::doubt_unlogged_late_prompts(step.state, pane, run);
     silence::give_up_overdue_lines(step, pane, run);
 }
 
@@ -45,7 +46,14 @@ fn follow_unseen_switch(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
 fn take_over_shared_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun) {
     let is_free = run.identity.shared().is_some_and(|shared| step.state.owner_of(&shared.session).is_none());
     if is_free && let Some(shared) = run.identity.take_shared() {
+        let is_switching = run.lines.iter().any(|line| line.is_switch() && line.window_ends_at > step.now);
         binder::bind(step, pane, run, shared.session, shared.evidence, Rule::BindAfterSharing);
+        // Nobody has counted the session for this run, which may have loaded it before any damage.
+        run.messages.expect_hidden_messages();
+        // This binding is later than the command, and yet is not where that has led.
+        if is_switching {
+            run.identity.note_possible_switch();
+        }
     }
 }
 
@@ -67,6 +75,7 @@ fn withdraw_if_working_elsewhere(step: &mut Step, pane: &Pane, run: &mut AgentRu
     let Some(began_work_at) = run.lines.unanswered().find(is_silent_work).map(|line| line.at) else { return };
 
     let born = step.state.bound_log(run).and_then(|log| log.born()).unwrap_or_default();
+    run.remember_message_count_for_return();
     bindings::withdraw(
         step,
         pane,

@@ -4,7 +4,8 @@ use super::matching::{Pair, align, align_as_of, total_score};
 use super::{bindings, cuts, reasons, second_writer};
 use crate::model::{Evidence, Millis, PassedOver, Rule, SessionFolder, Time};
 use crate::state::{
-    AgentRun, Binding, EARLY, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine, WINDOW,
+    AgentRun, Binding, EARLY, FolderWatch, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine,
+    WINDOW,
 };
 
 /// On a busy machine, an agent may take this long to name the session that its prompt has created. A user takes longer
@@ -200,7 +201,7 @@ fn weigh_first_prompt(
     let may_have_own_session = run.signal.may_have_lost_turn() || (has_earlier_prompt && !was_born_of_enter);
 
     // Nothing shows what was typed in a pane without keys, or outside the panes, so it may have been the same text.
-    let has_outsider = state.folder_watch_of(run).is_some_and(|watch| watch.outsiders() > Some(0));
+    let has_outsider = state.folder_watch_of(run).is_some_and(FolderWatch::has_outsider);
     let has_keyless_creator = has_outsider
         || log
             .possible_creators()

@@ -2,7 +2,7 @@
 
 use super::{binder, keys, switching};
 use crate::model::{Claim, Evidence, Ignored, LastClaim, Process, Request, Rule, Switch, Time};
-use crate::state::{AgentRun, Pane, Step};
+use crate::state::{AgentRun, DaemonTimes, Pane, Step, TypedLine};
 
 /// The request that has the driver report the run's claims.
 pub(crate) fn watch_request(pane: &Pane, run: &AgentRun) -> Request {
@@ -36,7 +36,7 @@ pub(crate) fn take_claim(step: &mut Step, pane: &Pane, run: &mut AgentRun, claim
     let earlier_activity = earlier.as_ref().and_then(|earlier| earlier.activity);
     if claim.activity != earlier_activity {
         match claim.activity {
-            Some(activity) => keys::take_activity(pane, run, activity, step.now),
+            Some(activity) => keys::take_activity(step.state, pane, run, activity, step.now),
             None => run.status.forget_activity(),
         }
     }
@@ -88,7 +88,7 @@ pub(super) fn follow_pending(step: &mut Step, pane: &mut Pane, run: &mut AgentRu
 
     match run.identity.claim().and_then(|claim| claim.session.clone()) {
         Some(session) => {
-            let may_be_outdated = may_have_gone_back_since_claim(run);
+            let may_be_outdated = may_have_gone_back_since_claim(&step.state.daemon, run);
             binder::bind_named(step, pane, run, session, Evidence::Process, Rule::BindByProcess);
             if run.names_only_used_sessions() {
                 run.usage.note_prompt();
@@ -111,12 +111,22 @@ fn is_continuation_claimed(run: &AgentRun) -> bool {
 }
 
 /// Whether the claim may show only the first of two switches. Going back to an open session leaves no trace in it.
-fn may_have_gone_back_since_claim(run: &AgentRun) -> bool {
+fn may_have_gone_back_since_claim(daemon: &DaemonTimes, run: &AgentRun) -> bool {
     let mut switches = run.lines.iter().filter_map(|line| line.submit.switch);
     let is_second_switch_waiting = switches.next_back() == Some(Switch::ToEarlier) && switches.next().is_some();
     let has_left_for_earlier = !run.identity.is_bound() && run.usage.has_switched() && !run.usage.is_fresh();
     let was_second_switch_taken = has_left_for_earlier && run.identity.claimed_at() < run.usage.entered_at();
-    run.identity.has_several_open() && (is_second_switch_waiting || was_second_switch_taken)
+    run.identity.has_several_open()
+        && (is_second_switch_waiting || was_second_switch_taken || has_gone_back_in_outage(daemon, run))
+}
+
+/// Whether a claim that a new daemon finds may be older than a turn that the bound session had during the outage.
+fn has_gone_back_in_outage(daemon: &DaemonTimes, run: &AgentRun) -> bool {
+    let (Some(binding), Some(claim)) = (run.identity.binding(), run.identity.claim()) else { return false };
+    let is_found_at_start = daemon.is_starting(run.identity.claimed_at());
+    let is_old_session_open = binding.since() <= daemon.last_outage() && claim.others.contains(binding.session());
+    let has_had_turn_in_outage = daemon.was_away_at(run.messages.last_turn_since());
+    is_found_at_start && is_old_session_open && has_had_turn_in_outage && !run.lines.iter().any(TypedLine::is_switch)
 }
 
 /// Whether a prompt was typed before the latest switch command, and the bound log has yet to show its turn.

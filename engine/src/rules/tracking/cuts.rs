@@ -1,7 +1,7 @@
 //! Looks for signs that a log was cut before paneward read it. No count can show such a loss, so it becomes a doubt.
 
 use super::matching::Pair;
-use crate::model::{Evidence, Millis, Time};
+use crate::model::{Activity, Evidence, Millis, Time};
 use crate::state::{
     AgentRun, DaemonTimes, EARLY, FILE_CLOCK_LAG, FollowedLog, LATE, MessageCount, Pane, STARTING, SeenTurn, State,
     TypedLine, WINDOW,
@@ -25,8 +25,10 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         return;
     }
     // A history that is saved whole does not depend on the log, unless only the log can show that it was saved again.
-    let may_have_saved_unseen =
-        pane.recovery.run_before_outage().is_some_and(|before| before.unobserved.may_outlive_host());
+    let may_have_saved_unseen = pane
+        .recovery
+        .run_before_outage()
+        .is_some_and(|before| before.unobserved.may_outlive_host() || before.messages.was_counted_late());
     if !run.saves_history_whole() || may_have_saved_unseen {
         let earlier_count = count_before_outage(pane, run).or_else(|| count_in_other_pane(state, run, log));
         run.messages.look_for_landmark(log, earlier_count);
@@ -41,7 +43,9 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         run.messages.note_possible_cut();
     }
     let running_since = run.unobserved.host_lost_at().unwrap_or(run.started());
-    let has_lost_start = log.lacks_first_prompt() && log.modified() >= running_since;
+    // An agent whose host has come back has run since before that host reported it.
+    let may_be_own_write = log.modified() >= running_since || (pane.shows_keys() && run.unobserved.has_missed_keys());
+    let has_lost_start = log.lacks_first_prompt() && may_be_own_write;
     if has_lost_start || was_emptied_after_resume(daemon, pane, run, log) {
         run.usage.note_prompt();
         run.messages.note_possible_cut();
@@ -81,11 +85,21 @@ fn was_made_anew(state: &State, run: &AgentRun, log: &FollowedLog) -> bool {
     log.born() > Some(run.started()) && log.born().is_some_and(was_left_before)
 }
 
-/// Whether an earlier prompt than the session's first was never logged, and the agent has no status that could show it
-/// to have gone to a dialog.
+/// Whether an earlier prompt than the session's first was never logged, and no status of the agent's shows it to have
+/// gone to a dialog.
 fn has_lost_first_prompt(run: &AgentRun, log: &FollowedLog, pairs: &[Pair]) -> bool {
     let is_newborn = log.born_since(run.usage.entered_at());
-    is_newborn && run.signal.has_unlogged_work() && run.status.activity().is_none() && has_skipped_prompt(run, pairs)
+    // Work at the time of a switch counts as a possible prompt too, although its turn may only be slow.
+    let has_worked = run.unobserved.may_have_had_prompt() && !run.usage.has_switched();
+    let may_have_worked = has_worked || run.status.activity().is_none();
+    is_newborn && run.signal.has_unlogged_work() && may_have_worked && has_skipped_prompt(run, pairs)
+}
+
+/// Whether the agent has finished work that began with the log's birth, and the log has not even a header.
+fn was_emptied_after_work(run: &AgentRun, log: &FollowedLog) -> bool {
+    let began_work_at = run.lines.first_unanswered_at();
+    let is_born_of_work = began_work_at.is_some_and(|at| log.born_since(at - EARLY));
+    is_born_of_work && run.status.is(Activity::Finished) && !log.has_header() && !log.has_turns()
 }
 
 /// Whether a restored agent that has not taken input yet has only the turns that were read before its outage.
@@ -147,6 +161,15 @@ pub(super) fn check_later_change(daemon: &DaemonTimes, pane: &Pane, run: &mut Ag
     }
 }
 
+/// Call this if a new daemon finds no new record of a turn in a bound log. Without keys, a write during the outage is all
+/// that is left of a turn which was cut off again.
+pub(super) fn check_write_in_outage(daemon: &DaemonTimes, pane: &Pane, run: &mut AgentRun, written_at: Time) {
+    let was_written_unread = (daemon.last_outage() + EARLY..daemon.last_start()).contains(&written_at);
+    if was_written_unread && !pane.shows_keys() && run.unobserved.may_have_had_prompt() {
+        run.messages.note_possible_cut();
+    }
+}
+
 /// Whether the run's records were read so late that nothing shows them to be the ones that it wrote.
 fn has_lain_unread(daemon: &DaemonTimes, run: &AgentRun, log: &FollowedLog) -> bool {
     // A database has no time of its last change for one session.
@@ -194,12 +217,23 @@ fn count_in_other_pane<'a>(state: &'a State, run: &AgentRun, log: &FollowedLog) 
     Some(&other.messages)
 }
 
-/// Doubts an earlier session that the user has switched to and that has no turn, whatever its file's time is.
-pub(super) fn check_log_without_turns(run: &mut AgentRun, log: &FollowedLog) {
+/// Doubts a session that must have had a turn and has none, whatever its file's time is.
+pub(super) fn check_log_without_turns(daemon: &DaemonTimes, run: &mut AgentRun, log: &FollowedLog) {
+    if was_emptied_after_work(run, log) || was_deleted_in_outage(daemon, run, log) {
+        run.usage.note_prompt();
+        run.messages.note_possible_cut();
+    }
+    // No agent offers to switch to an earlier session that has no turn.
     let is_earlier = log.born().is_some_and(|born| born < run.usage.entered_at() - WINDOW);
     if is_earlier && run.usage.has_switched() && run.usage.has_prompt() && !run.lines.awaits_turn() {
         run.messages.note_possible_cut();
     }
+}
+
+/// Whether a session that gets its id with its first prompt is not there, and may have had that prompt in an outage.
+fn was_deleted_in_outage(daemon: &DaemonTimes, run: &AgentRun, log: &FollowedLog) -> bool {
+    let may_have_had_prompt = run.started() < daemon.last_start() && run.unobserved.may_have_had_prompt();
+    run.names_only_used_sessions() && may_have_had_prompt && !run.is_at_work() && log.born().is_none()
 }
 
 /// No agent offers to resume a session without a turn, so one that has none has been emptied since.

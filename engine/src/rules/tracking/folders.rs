@@ -59,15 +59,22 @@ pub(crate) fn take_listing(step: &mut Step, folder: &SessionFolder, stats: Vec<S
     let Some(watch) = step.state.folders.get_mut(folder).filter(|watch| watch.is_watched()) else {
         return step.ignore(Ignored::NotWatched);
     };
+    // An outsider that has ended since the last listing may have made a session that is new in this one.
+    let had_outsider = watch.is_listed() && watch.has_outsider();
     watch.note_listing(outsiders);
     for stat in stats {
-        take_stat(step, folder, stat);
+        follow_candidate(step, folder, stat, had_outsider);
     }
     mark_seekers_dirty(step, folder);
 }
 
-/// Follows a session in a watched folder as a candidate, unless it is followed already.
+/// Takes the driver's word of one session in a watched folder.
 pub(crate) fn take_stat(step: &mut Step, folder: &SessionFolder, stat: SessionStat) {
+    follow_candidate(step, folder, stat, false);
+}
+
+/// Follows a session in a watched folder as a candidate, unless it is followed already.
+fn follow_candidate(step: &mut Step, folder: &SessionFolder, stat: SessionStat, had_outsider: bool) {
     let Some(watch) = step.state.folders.get(folder).filter(|watch| watch.is_watched()) else {
         return step.ignore(Ignored::NotWatched);
     };
@@ -75,7 +82,9 @@ pub(crate) fn take_stat(step: &mut Step, folder: &SessionFolder, stat: SessionSt
         return;
     }
 
-    let creators = possible_creators(step.state, watch, stat.born);
+    // No pane can be told apart from an agent outside any pane.
+    let may_be_outsiders = had_outsider || watch.has_outsider();
+    let creators = if may_be_outsiders { Vec::new() } else { possible_creators(step.state, watch, stat.born) };
     let mut log = FollowedLog::candidate(folder.clone(), &stat, creators, step.now);
     // The session's date says whether it is old. Being in the listing does not, because that may have finished late.
     let is_older_than =
@@ -97,11 +106,8 @@ pub(crate) fn take_stat(step: &mut Step, folder: &SessionFolder, stat: SessionSt
     release_log(step, &stat.session);
 }
 
-/// The panes that may have made a session that was born then. None can be told apart from an agent outside any pane.
+/// The panes that may have made a session that was born then.
 fn possible_creators(state: &State, watch: &FolderWatch, born: Option<Time>) -> Vec<PaneName> {
-    if watch.outsiders().is_some_and(|count| count > 0) {
-        return Vec::new();
-    }
     let mut creators = Vec::new();
     for name in watch.members() {
         let Some(pane) = state.panes.get(name) else { continue };

@@ -152,12 +152,23 @@ fn is_birth_doubtful(state: &State, run: &AgentRun, session: &SessionId) -> bool
         || should_have_other
         || may_be_other_panes(state, run, session)
         || may_have_made_another(state, run, session)
+        || was_held_before(state, session, run.started())
+}
+
+/// Whether another pane had the session before `time`. A jump of the clock may make such a session seem newborn.
+fn was_held_before(state: &State, session: &SessionId, time: Time) -> bool {
+    let mut bindings = state.panes.values().flat_map(Pane::runs).filter_map(|run| run.identity.binding());
+    state.released.has_used_before(session, time)
+        || bindings.any(|binding| binding.session() == session && binding.since() < time)
 }
 
 /// Whether one matching prompt is too little to show that the agent has gone to this session.
 fn is_move_doubtful(state: &State, run: &AgentRun, session: &SessionId, score: Score) -> bool {
     // One prompt speaks for each of two sessions, and no command has led from the first to the second.
     let is_unasked = run.identity.evidence() == Some(Evidence::Prompt);
+    if is_unasked || score.text >= 2 {
+        return is_unasked;
+    }
     let is_after_end = run.identity.is_bound() && !run.is_here();
     // People in other directories type the same texts, so a match there must be prompt.
     let is_slow_elsewhere = state.logs.get(session).is_some_and(|log| {
@@ -166,7 +177,7 @@ fn is_move_doubtful(state: &State, run: &AgentRun, session: &SessionId, score: S
     });
     // A tie that has ended because one of its sessions was lost says nothing for the other.
     let is_last_of_tie = !run.identity.ambiguous().is_empty() && run.signal.may_have_lost_turn();
-    is_unasked || (score.text < 2 && (is_after_end || is_slow_elsewhere || is_last_of_tie))
+    is_after_end || is_slow_elsewhere || is_last_of_tie
 }
 
 /// Whether another pane may have made a session although it no longer looks for one: it has only guessed its own, or it

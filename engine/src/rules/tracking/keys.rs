@@ -5,7 +5,7 @@ use super::matching::align_as_of;
 use super::second_writer;
 use super::sent_turns::{self, SentTurn};
 use crate::model::{Activity, Millis, Submit, Time};
-use crate::state::{AgentRun, EARLY, Pane, SeenTurn, Step, TypedLine, WINDOW};
+use crate::state::{AgentRun, EARLY, Pane, SeenTurn, State, Step, TypedLine, WINDOW};
 
 /// An agent may log a turn this long before it draws its spinner.
 const DRAWN_WITHIN: Millis = 500;
@@ -23,7 +23,7 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
         // No daemon could have seen the dialog close, so a command from an outage may have been carried out.
         let may_be_switch = submit.switch.is_some() && at < step.state.daemon.last_start();
         if (may_be_prompt || may_be_switch) && !run.lines.is_full() {
-            run.lines.push(TypedLine { submit, at, window_ends_at: at, is_answered: true });
+            run.lines.push(TypedLine { submit, at, window_ends_at: at, is_answered: true, was_heard_late: false });
         }
         return;
     }
@@ -42,7 +42,8 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
     }
 
     let window_ends_at = (at + WINDOW).max(step.now) + 1;
-    let line = TypedLine { submit, at, window_ends_at, is_answered: run.turns.is_open() };
+    let was_heard_late = is_heard_late(step.state, at);
+    let line = TypedLine { submit, at, window_ends_at, is_answered: run.turns.is_open(), was_heard_late };
     if let Some(turn) = run.turns.take_unexplained_turn()
         && explains(&line, &turn, step.now)
     {
@@ -54,6 +55,11 @@ pub(crate) fn take_submit(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, 
     if let Some(log) = step.state.bound_log_mut(run) {
         log.renew_retries(step.now);
     }
+}
+
+/// Whether no daemon was reading at `at`, because none ran or the present one was frozen.
+fn is_heard_late(state: &State, at: Time) -> bool {
+    state.daemon.was_away_at(at) || state.now() - at > WINDOW
 }
 
 fn explains(line: &TypedLine, turn: &SeenTurn, now: Time) -> bool {
@@ -75,7 +81,7 @@ fn note_late_key(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, line: &Ty
 }
 
 /// The agent has said what it is doing.
-pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity, at: Time) {
+pub(crate) fn take_activity(state: &State, pane: &Pane, run: &mut AgentRun, activity: Activity, at: Time) {
     let activity = match activity {
         // For turns, a command in the background changes nothing.
         Activity::Background => Activity::Idle,
@@ -85,7 +91,7 @@ pub(crate) fn take_activity(pane: &Pane, run: &mut AgentRun, activity: Activity,
     };
     let sets_to_work = run.status.is_at_rest() && activity == Activity::Working;
     if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
-        run.lines.push(TypedLine::for_unseen_enter(at));
+        run.lines.push(TypedLine { was_heard_late: is_heard_late(state, at), ..TypedLine::for_unseen_enter(at) });
     }
     let was_at_work = run.status.is_at_work();
     run.status.note_activity(activity, at);

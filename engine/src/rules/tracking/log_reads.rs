@@ -1,7 +1,6 @@
 //! Takes the driver's answers about a followed log: new records, or word that the log is lost.
 
-use super::{folders, second_writer, signal, turns};
-use crate::model::sending::Stage;
+use super::{cuts, folders, second_writer, signal, turns};
 use crate::model::{Batch, Fact, Ignored, Outcome, Request, Rule, SessionFolder, SessionId, Time};
 use crate::rules::restore::rival_scope;
 use crate::state::{AgentRun, EARLY, LogNews, Pane, Step};
@@ -15,6 +14,7 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
     let attachment = batch.attachment;
     let has_grown = !batch.facts.is_empty();
     let has_end = batch.facts.iter().any(|fact| matches!(fact, Fact::End(_) | Fact::Halted(_)));
+    let is_first_since_outage = !batch.live && log.cursor().is_some();
     let news = log.take_batch(batch, step.now);
     let owner = log.owner().cloned();
     let written_at = log.modified();
@@ -29,6 +29,9 @@ pub(crate) fn take_batch(step: &mut Step, batch: Batch) {
             // A turn must be copied even if it is not announced, as when its start was missed.
             if has_end {
                 run.messages.copy.note_turn_end();
+            }
+            if is_first_since_outage && !has_grown {
+                cuts::check_write_in_outage(&step.state.daemon, pane, run, written_at);
             }
             second_writer::note_write(run, written_at);
             tell_owner(step, pane, run, &news, has_grown);
@@ -94,7 +97,7 @@ fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str
         || run.signal.has_unlogged_work()
         || run.status.is_at_work()
         || !pane.shows_keys()
-        || pane.sends.all().iter().any(|prompt| prompt.may_be_typed || prompt.stage == Stage::Typing)
+        || pane.sends.has_prompt_on_its_way()
         || (run.lines.iter().any(|line| !line.is_command()) && !has_proof_of_every_line(run));
     run.messages.note_lost_log(may_have_worked, !run.saves_history_whole());
     run.unobserved.note_possible_prompt();

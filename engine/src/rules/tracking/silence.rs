@@ -3,7 +3,7 @@
 use super::turns::IDLE_GRACE;
 use super::{folders, signal, switching};
 use crate::model::{Activity, Cause, Millis, PaneFact, Rule, Time};
-use crate::state::{AgentRun, EARLY, FollowedLog, Pane, SeenTurn, State, Step, TypedLine};
+use crate::state::{AgentRun, EARLY, FollowedLog, Pane, SeenTurn, State, Step, TypedLine, WINDOW};
 
 /// A prompt that no log has shown after this long means that the signal is lost.
 const LOGGED_WITHIN: Millis = 30_000;
@@ -44,6 +44,37 @@ pub(super) fn drop_lines_of_child_sessions(state: &State, pane: &Pane, run: &mut
     }
 }
 
+/// If the agent has done with a prompt that was heard late, and its log has no turn for that, the turn may have been cut
+/// unread. No later turn would show it.
+pub(super) fn doubt_unlogged_late_prompts(state: &State, pane: &Pane, run: &mut AgentRun) {
+    let is_unlogged = |line: &TypedLine| {
+        line.was_heard_late && is_taken_work(pane, run, line) && line.window_ends_at <= pane.reads.checked_until()
+    };
+    // The agent may say that it is at rest before its records have been read.
+    let is_read_at_rest =
+        !run.is_at_work() && run.status.since().is_none_or(|since| since <= pane.reads.checked_until());
+    let is_done = |line: &TypedLine| is_read_at_rest || run.lines.iter().any(|later| later.at > line.at + WINDOW);
+    if run.lines.unanswered().any(|line| is_unlogged(line) && is_done(line))
+        && run.identity.is_bound()
+        && !may_yet_be_explained(state, pane, run)
+    {
+        run.messages.note_possible_cut();
+    }
+}
+
+/// Whether the line is a prompt to a ready agent, or stands in for one where no keys show.
+fn is_taken_work(pane: &Pane, run: &AgentRun, line: &TypedLine) -> bool {
+    if pane.shows_keys() {
+        return is_real_prompt(run, line);
+    }
+    line.is_for_unseen_enter() && run.status.ready_at().is_some_and(|ready_at| ready_at <= line.at)
+}
+
+/// Lines from before the agent was ready went to a picker or a dialog.
+fn is_real_prompt(run: &AgentRun, line: &TypedLine) -> bool {
+    line.is_prompt() && run.status.ready_at().is_none_or(|ready_at| ready_at <= line.at)
+}
+
 pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut AgentRun) {
     let is_overdue = |line: &TypedLine| !line.is_answered && give_up_at(run, line) <= pane.reads.checked_until();
     if !run.lines.iter().any(is_overdue) || may_yet_be_explained(step.state, pane, run) {
@@ -51,9 +82,7 @@ pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut Agen
     }
     let overdue: Vec<TypedLine> = run.lines.iter().filter(|line| is_overdue(line)).cloned().collect();
 
-    // Lines from before the agent was ready went to a picker or a dialog.
-    let is_real_prompt = |line: &&TypedLine| line.is_prompt() && run.status.ready_at().is_none_or(|at| at <= line.at);
-    let first_prompt_at = overdue.iter().filter(is_real_prompt).map(|line| line.at).min();
+    let first_prompt_at = overdue.iter().filter(|line| is_real_prompt(run, line)).map(|line| line.at).min();
     // The user has been told already why an ambiguous or shared pane shows no turns.
     let is_explained = !run.identity.ambiguous().is_empty() || run.identity.shared().is_some();
     if let Some(typed_at) = first_prompt_at
@@ -77,10 +106,9 @@ pub(super) fn give_up_overdue_lines(step: &mut Step, pane: &Pane, run: &mut Agen
 
 /// Whether a line that no log shows may have had a turn, which was written and deleted while no daemon ran.
 fn may_have_lost_turn_in_outage(state: &State, pane: &Pane, run: &AgentRun, line: &TypedLine) -> bool {
-    let is_work = if pane.shows_keys() { line.is_prompt() } else { line.is_for_unseen_enter() };
-    let was_taken = run.status.ready_at().is_some_and(|ready_at| ready_at <= line.at);
+    let was_taken = run.status.ready_at().is_some() && is_taken_work(pane, run, line);
     let is_blank = state.bound_log(run).is_some_and(|log| !log.has_turns());
-    is_work && was_taken && is_blank && line.at < state.daemon.last_start()
+    was_taken && is_blank && line.at < state.daemon.last_start()
 }
 
 /// Whether some log that could have answered the lines has yet to be weighed.
@@ -93,13 +121,15 @@ fn may_yet_be_explained(state: &State, pane: &Pane, run: &AgentRun) -> bool {
 
 fn report_unlogged_prompt(step: &mut Step, pane: &Pane, run: &mut AgentRun, typed_at: Time) {
     run.signal.note_unlogged_work();
+    // The agent has worked on that prompt and come to rest, so its records were there and have gone.
+    let has_worked = pane.shows_keys() && run.status.is_at_rest() && run.status.has_changed_after(typed_at);
     if let Some(log) = step.state.bound_log(run) {
         let has_only_header = log.has_header() && !log.has_turns();
-        // The agent has worked on that prompt and come to rest, so its records were there and have gone.
-        let has_worked = pane.shows_keys() && run.status.is_at_rest() && run.status.has_changed_after(typed_at);
         if has_only_header || has_worked {
             run.messages.note_possible_cut();
         }
+    } else if has_worked {
+        run.unobserved.note_possible_prompt();
     }
     let agent = signal::describe_agent(run, likeliest_log(step.state, run));
     let why = step.cite(Rule::SignalNoTurn, || [Cause::Pane(pane.name().clone(), PaneFact::Line(typed_at))]);

@@ -81,7 +81,7 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     if log.has_turns() {
         run.usage.note_prompt();
     } else {
-        cuts::check_log_without_turns(run, log);
+        cuts::check_log_without_turns(&step.state.daemon, run, log);
     }
 
     let attribution = if is_first_read {
@@ -316,6 +316,7 @@ fn end_unlogged_turn(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: 
     } else {
         let why = step.cite(Rule::TurnEndAtRest, || reasons::of_session(run, SessionFact::Records));
         end_turn(step, pane, run, outcome, why);
+        run.messages.note_end_without_record(run.saves_history_whole());
     }
 }
 

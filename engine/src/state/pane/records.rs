@@ -1,6 +1,6 @@
 //! A pane's record outside the journal, from which the pane is rebuilt if the journal is lost.
 
-use crate::model::PaneRecord;
+use crate::model::{AgentKind, PaneRecord};
 
 #[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Records {
@@ -21,6 +21,10 @@ impl Records {
 
     pub(crate) fn has_found(&self) -> bool {
         self.found.is_some()
+    }
+
+    pub(crate) fn has_found_agent(&self) -> bool {
+        self.found.as_ref().is_some_and(|record| record.agent != AgentKind::Shell)
     }
 
     pub(crate) fn note_found(&mut self, record: PaneRecord) {

@@ -159,7 +159,9 @@ impl Pane {
         if earlier_run.is_untouched() {
             return true;
         }
-        let Some(binding) = self.run().and_then(|run| run.identity.binding()) else { return false };
+        // Its shell has outlived the restored agent, and the user has not gone on without it.
+        let Some(run) = self.run() else { return true };
+        let Some(binding) = run.identity.binding() else { return false };
         binding.is_blank() || Some(binding.session()) == earlier_run.session_at_stake()
     }
 

@@ -44,6 +44,11 @@ impl SendQueue {
         })
     }
 
+    /// Whether a host has been asked to type a prompt, and has not said that it did.
+    pub(crate) fn has_prompt_on_its_way(&self) -> bool {
+        self.0.iter().any(|prompt| prompt.may_be_typed || prompt.stage == Stage::Typing)
+    }
+
     /// The prompt that was typed at that time, if its turn has not been seen yet.
     pub(crate) fn typed_at(&self, at: Time) -> Option<&QueuedPrompt> {
         self.0.iter().find(|prompt| prompt.stage == Stage::Typed { at })

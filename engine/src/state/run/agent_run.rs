@@ -55,7 +55,7 @@ pub(crate) struct AgentRun {
     pub(super) folder: Option<SessionFolder>,
     pub(super) started: Time,
     pub(super) presence: Presence,
-    /// The count of a session that the run was bound to before and that had a loss, in case it is bound there again.
+    /// The count of a session that the run was bound to before, in case it is bound there again.
     pub(super) earlier_messages: Option<(SessionId, MessageCount)>,
 }
 
@@ -280,7 +280,7 @@ impl AgentRun {
         self.signal.has_unlogged_work = had_unread_work && !earlier.identity.is_bound();
         self.signal.may_have_lost_turn = earlier.signal.may_have_lost_turn;
         self.identity.fallback = earlier.identity.fallback.clone();
-        self.earlier_messages = earlier.count_to_remember().or_else(|| earlier.earlier_messages.clone());
+        self.earlier_messages = earlier.count_for_return();
     }
 
     /// The process ended at `at`, and its log is to be read once more.
@@ -332,9 +332,24 @@ impl AgentRun {
         self.earlier_messages = self.count_to_remember().or(self.earlier_messages.take());
     }
 
+    /// Like [`Self::remember_message_count`], for an agent that may not have left its session at all.
+    pub(crate) fn remember_message_count_for_return(&mut self) {
+        self.earlier_messages = self.count_for_return();
+    }
+
     fn count_to_remember(&self) -> Option<(SessionId, MessageCount)> {
-        let session = self.session()?;
-        self.messages.may_have_lost_messages().then(|| (session.clone(), self.messages.clone()))
+        self.present_count().filter(|(_session, count)| count.may_have_lost_messages())
+    }
+
+    /// Only one count is kept, so one that shows a loss comes first.
+    fn count_for_return(&self) -> Option<(SessionId, MessageCount)> {
+        let earlier = self.earlier_messages.clone();
+        let earlier_loss = earlier.clone().filter(|(_session, count)| count.may_have_lost_messages());
+        self.count_to_remember().or(earlier_loss).or_else(|| self.present_count()).or(earlier)
+    }
+
+    fn present_count(&self) -> Option<(SessionId, MessageCount)> {
+        Some((self.session()?.clone(), self.messages.clone()))
     }
 
     /// Starts the count of a newly bound session. Being bound anew does not excuse what that session has lost.

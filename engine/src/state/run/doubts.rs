@@ -113,7 +113,9 @@ impl AgentRun {
         // The later run is the only one to know of messages that somebody else has added.
         let has_lost_additions =
             later.signal.may_have_lost_turn() && later.messages.expected() > self.messages.expected();
-        if is_same_session && (later.messages.may_have_been_cut() || has_lost_additions) {
+        // Putting the expected history back would take out the one that the user has gone on with.
+        let has_used_other_history = later.usage.has_submit() && self.messages.history.is_broken();
+        if is_same_session && (later.messages.may_have_been_cut() || has_lost_additions || has_used_other_history) {
             self.messages.note_possible_cut();
         }
 
@@ -134,10 +136,11 @@ impl AgentRun {
             self.identity.may_have_left = true;
         }
 
-        self.unobserved.may_have_had_prompt |= later.unobserved.may_have_had_prompt;
+        self.unobserved.may_have_had_prompt |= later.unobserved.may_have_had_prompt();
 
         // That work may also be in another session, or may be yet to come if the later run has outlived its host.
-        let may_have_worked = later.usage.has_prompt() || later.unobserved.may_outlive_host();
+        let has_shown_nothing = !later.identity.is_bound() && later.identity.claim().is_none();
+        let may_have_worked = later.usage.has_prompt() || later.unobserved.may_outlive_host() || has_shown_nothing;
         if may_have_worked && self.rivals.inherit_search(&later.rivals) {
             self.unobserved.may_outlive_host |= later.unobserved.may_outlive_host;
         }

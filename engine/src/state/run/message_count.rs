@@ -163,7 +163,7 @@ impl MessageCount {
     }
 
     pub(crate) fn may_have_lost_messages(&self) -> bool {
-        self.has_lost_messages() || self.is_inconclusive
+        self.has_lost_messages() || self.has_newly_hidden_messages() || self.is_inconclusive
     }
 
     pub(super) fn doubt(&self, is_at_work: bool) -> Option<Doubt> {
@@ -262,6 +262,11 @@ impl MessageCount {
         }
     }
 
+    /// A turn has ended with no further record, so no count follows. The latest may include all of its work.
+    pub(crate) fn note_end_without_record(&mut self, is_saved_whole: bool) {
+        self.has_worked &= is_saved_whole || self.has_uncounted_records;
+    }
+
     /// The user has cleared the history of an agent that stores it only after its next turn.
     pub(crate) fn note_cleared_in_place(&mut self) {
         self.turns_to_clear = Some(1);
@@ -315,7 +320,10 @@ impl MessageCount {
 
     /// `may_have_worked` says that the log may have had records that were never read.
     pub(crate) fn note_lost_log(&mut self, may_have_worked: bool, is_log_the_history: bool) {
-        if may_have_worked || self.lacks_proof() {
+        let lacks_announced_turn = self.announced > self.expected().unwrap_or(0);
+        // A history that is kept apart may have been cut with its log, and before the late count.
+        let may_be_counted_after_cut = self.was_counted_late && !is_log_the_history;
+        if may_have_worked || self.lacks_proof() || lacks_announced_turn || may_be_counted_after_cut {
             self.is_inconclusive = true;
         }
         self.is_log_replaced |= is_log_the_history;
@@ -407,6 +415,11 @@ impl MessageCount {
         self.has_uncounted_records || self.highest.is_none()
     }
 
+    /// Whether the latest records were counted so long after they were read that they may have been cut in between.
+    pub(crate) fn was_counted_late(&self) -> bool {
+        self.was_counted_late
+    }
+
     /// Whether the driver has yet to answer a request to count.
     pub(crate) fn is_counting(&self) -> bool {
         self.is_counting
@@ -494,8 +507,10 @@ impl MessageCount {
         let Some(messages) = answer else { return };
 
         // The proof stays that of the lost history, so nothing would show the loss of what has been saved in its place.
+        // Where an agent appends, a count that has fallen short goes on to expect both.
+        let expects_only_lost_history = agent.saves_history_whole || (self.shortfall == 0 && self.lost == 0);
         self.is_inconclusive |=
-            agent.saves_history_whole && self.has_worked && !agent.is_in_turn && self.history.is_broken();
+            expects_only_lost_history && self.has_worked && !agent.is_in_turn && self.history.is_broken();
         self.check_delay_of_count(now);
         let is_first_count = self.highest.is_none();
         self.update_highest(messages, agent.saves_history_whole, now);

@@ -94,6 +94,8 @@ pub(super) struct StoredRun {
     has_damaged_record: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     may_have_had_prompt: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    drew_after_stop_at: Option<Time>,
     #[serde(default)]
     launch: LaunchState,
 }
@@ -155,6 +157,7 @@ impl From<AgentRun> for StoredRun {
             has_unlogged_work: run.signal.has_unlogged_work,
             has_damaged_record: run.unobserved.has_damaged_record,
             may_have_had_prompt: run.unobserved.may_have_had_prompt,
+            drew_after_stop_at: run.unobserved.drew_after_stop_at,
         }
     }
 }
@@ -217,6 +220,7 @@ impl From<StoredRun> for AgentRun {
                 was_unwatched: stored.was_unwatched,
                 has_damaged_record: stored.has_damaged_record,
                 may_have_had_prompt: stored.may_have_had_prompt,
+                drew_after_stop_at: stored.drew_after_stop_at,
             },
             ending: Ending {
                 was_cut_off: stored.was_cut_off,

@@ -19,6 +19,9 @@ pub(crate) struct TypedLine {
     /// The bound log has been active since, so the line has steered a turn or is queued for one.
     #[serde(rename = "answered")]
     pub is_answered: bool,
+    /// No daemon was reading when it was typed, so its turn may have been written and lost unread.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_heard_late: bool,
 }
 
 impl TypedLine {
@@ -33,7 +36,7 @@ impl TypedLine {
     /// In a pane without keys: a line that stands in for the unseen Enter after which the agent set to work.
     pub(crate) fn for_unseen_enter(at: Time) -> Self {
         let submit = Submit { kind: SubmitKind::Choice, digest: None, plain: false, switch: None };
-        Self { submit, at, window_ends_at: at + WINDOW + 1, is_answered: false }
+        Self { submit, at, window_ends_at: at + WINDOW + 1, is_answered: false, was_heard_late: false }
     }
 
     /// Only meaningful in a pane without keys, where no other line is a `Choice`.

@@ -10,6 +10,8 @@ pub(crate) struct Unobserved {
     pub(super) was_unwatched: bool,
     pub(super) has_damaged_record: bool,
     pub(super) may_have_had_prompt: bool,
+    /// When the agent first drew something just after a clean stop of the daemon.
+    pub(super) drew_after_stop_at: Option<Time>,
 }
 
 impl Unobserved {
@@ -49,9 +51,18 @@ impl Unobserved {
         self.was_unwatched = false;
     }
 
-    /// Whether a first prompt may have gone unseen. Only the store would show it, and that may have lost it since.
-    pub(super) fn may_have_had_prompt(&self) -> bool {
-        self.may_have_had_prompt
+    /// Whether a prompt may have gone unseen. Only the store would show it, and that may have lost it since.
+    pub(crate) fn may_have_had_prompt(&self) -> bool {
+        self.may_have_had_prompt || self.drew_after_stop_at.is_some()
+    }
+
+    pub(crate) fn note_output_after_stop(&mut self, at: Time) {
+        self.drew_after_stop_at.get_or_insert(at);
+    }
+
+    /// The daemon's stop at this time was part of a shutdown, so the output since was only that of the agent's exit.
+    pub(crate) fn note_shutdown(&mut self, stopped_at: Time) {
+        self.drew_after_stop_at.take_if(|drew_at| *drew_at >= stopped_at);
     }
 
     pub(crate) fn note_possible_prompt(&mut self) {

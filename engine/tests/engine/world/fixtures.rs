@@ -1,4 +1,4 @@
-//! Worlds from which many tests start. In each, pane `a` has completed one turn in `S`, which counts as two messages.
+//! Worlds from which many tests start. In each, pane `a` has completed turns in `S`, which count as two messages each.
 //! The decisions up to there are cleared.
 
 use paneward_engine::{Activity, AgentKind};
@@ -30,6 +30,15 @@ pub fn adopted_with_one_turn(agent: AgentKind) -> World {
         world.claims("a", "S", Activity::Idle);
     }
     world.wait(100).turn("S", "one").wait(3000);
+    world.decisions.clear();
+    world
+}
+
+/// Claude Code has had two turns, and each count has come with a proof.
+pub fn proven_claude() -> World {
+    let mut world = World::new();
+    world.proves = true;
+    world.starts_claude("a", "S").wait(100).asks("one").wait(3000).asks("two").wait(3000);
     world.decisions.clear();
     world
 }

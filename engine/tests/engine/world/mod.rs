@@ -10,7 +10,7 @@ mod steps;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub use fixtures::{adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn};
+pub use fixtures::{adopted_with_one_turn, amplifier_with_one_turn, claude_with_one_turn, proven_claude};
 use paneward_engine::{
     Decision, Engine, Event, Fact, HostEvent, Input, Messages, Millis, Outcome, Process, Prompt, Report, Request,
     Secret, SessionId, Time, Why,
@@ -179,11 +179,22 @@ impl World {
         self
     }
 
+    /// The daemon stops in good order, as at a shutdown or on `paneward stop`.
+    pub fn stop_daemon(&mut self) -> &mut Self {
+        self.feed(Input::Tick);
+        self.kill_daemon()
+    }
+
     pub fn start_daemon(&mut self) -> &mut Self {
-        self.is_daemon_dead = false;
         self.jobs.clear();
         self.reader = Reader::default();
         self.feed(Input::DriverStarted);
+        self.continue_daemon()
+    }
+
+    /// After [`Self::kill_daemon`], the daemon turns out to have been only frozen.
+    pub fn continue_daemon(&mut self) -> &mut Self {
+        self.is_daemon_dead = false;
         for event in std::mem::take(&mut self.unsent_reports) {
             self.feed(Input::Host(event));
         }

@@ -43,7 +43,12 @@ impl World {
             Job::Change(session) if self.reader.logs.contains_key(&session) => self.read_log(&session),
             Job::Change(session) => {
                 for place in self.reader.watched.clone() {
-                    self.feed(Input::Sighted { place, sighting: self.stat(&session) });
+                    let sighting = self.stat(&session);
+                    // As in the daemon, only a listing can carry a count of outsiders.
+                    self.feed(match self.outsiders {
+                        Some(_) => Input::Listed { place, sessions: vec![sighting], outsiders: self.outsiders },
+                        None => Input::Sighted { place, sighting },
+                    });
                 }
             }
         }

@@ -164,6 +164,12 @@ impl World {
         self.changes(session, |stored| stored.log.get_or_insert_default().truncate(kept))
     }
 
+    /// Another program puts a record in place of the log's first, and the length stays the same.
+    pub fn exchanges_first_record(&mut self, session: &str, fact: Fact) -> &mut Self {
+        self.disk.get_mut(&session.into()).unwrap().log.as_mut().unwrap()[0] = fact;
+        self
+    }
+
     /// The reader cannot go on from its offset, as after a failed read.
     pub fn loses_log(&mut self, session: &str) -> &mut Self {
         self.give_up_log(&session.into(), "it cannot be read");
@@ -210,6 +216,11 @@ impl World {
     pub fn loses_power(&mut self) -> &mut Self {
         self.kill_daemon().wait(60_000);
         self.start_daemon().loses_holders()
+    }
+
+    /// The agent of pane `a` reports this status.
+    pub fn shows(&mut self, activity: Activity) -> &mut Self {
+        self.report("a", Report::Status(activity))
     }
 
     /// The host of pane `a` loses its connection, and later reports the same process again. Returns that process.
