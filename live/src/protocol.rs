@@ -47,6 +47,8 @@ pub enum Call {
     },
     /// Has the daemon connect to a holder. Answered once the holder's reports so far have been taken.
     Adopt(HolderId),
+    /// Journals a warning, which `status` then shows.
+    Warn(String),
     /// Passes a command to the engine. Answered with `Decided`, or for a review with `Reviewed`.
     Command(Command),
     /// Closes those of these panes that are open, with one write of the journal.

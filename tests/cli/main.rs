@@ -66,5 +66,6 @@ mod tmux_releases;
 mod top;
 mod turn_tracking;
 mod typing;
+mod unreachable;
 mod verdicts;
 mod wrappers;

@@ -33,6 +33,10 @@ impl StoppedProcess {
         Some(process)
     }
 
+    pub(crate) fn of_daemon(state: &StateDir) -> Option<Self> {
+        Self::of_peer(&sys::connect(&state.socket()).ok()?)
+    }
+
     /// A pane's holder, or the tmux watcher or `serve --stdio` that stands in for it, if that is stopped.
     pub fn of_holder(state: &StateDir, holder: &HolderId) -> Option<Self> {
         // A holder whose socket refuses is gone, and not stopped.

@@ -24,12 +24,13 @@ use super::store_worker::StoreJob;
 use super::subscribers::Subscribers;
 use super::workers::Workers;
 use crate::alerts::Alert;
+use crate::client::StoppedProcess;
 use crate::clock::Clock;
 use crate::pane_link::wire::ToHolder;
 use crate::parking::Subject;
 use crate::protocol::Reply;
 use crate::reader::ReadJob;
-use crate::sys::boot_time;
+use crate::sys::{RunningProcess, boot_time};
 use crate::{Error, StateDir};
 
 const RETRY_JOURNAL: Duration = Duration::from_secs(1);
@@ -144,6 +145,25 @@ impl Driver {
         }
     }
 
+    pub(super) fn link_to(&mut self, holder: &HolderId) {
+        let agent = self.engine.running_agents().find(|(_, known, _)| *known == holder).map(|(_, _, agent)| agent);
+        self.links.connect(holder, agent);
+    }
+
+    /// A stopped holder cannot report that its agent has died, so it counts as lost with it.
+    fn lose_stopped_holders_of_dead_agents(&mut self) {
+        let mut losses = Vec::new();
+        for (pane, holder, agent) in self.engine.running_agents() {
+            let is_alive = RunningProcess::find(agent).is_some_and(|agent| agent.is_alive());
+            if !is_alive && StoppedProcess::of_holder(&self.state, holder).is_some() {
+                losses.push(Input::HolderLost { pane: pane.clone(), holder: holder.clone() });
+            }
+        }
+        for loss in losses {
+            self.feed(loss);
+        }
+    }
+
     /// Repeats the requests that a holder has missed while it had no link.
     pub(super) fn repeat_requests_for(&mut self, holder: &HolderId) {
         let missed = self.engine.requests_missed_by(holder);
@@ -155,6 +175,7 @@ impl Driver {
     /// Makes the steps so far durable, and then tells subscribers and passes the requests on.
     pub(super) fn publish(&mut self) {
         self.commit();
+        self.links.acknowledge_reports();
         if std::mem::take(&mut self.may_hold_other_sessions) || self.requests.iter().any(changes_held_sessions) {
             self.workers.copier.set_open(self.engine.held_sessions().cloned().collect());
         }
@@ -277,6 +298,7 @@ impl Driver {
 
     pub(super) fn start_sync_unless_running(&mut self) {
         if !self.syncs.is_running() {
+            self.lose_stopped_holders_of_dead_agents();
             self.syncs.note_start();
             self.workers.give_read_job(ReadJob::Sync);
         }

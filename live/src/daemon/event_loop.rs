@@ -50,7 +50,7 @@ impl<'a> EventLoop<'a> {
         let mut awaited = known.clone();
         awaited.extend(self.driver.state().holder_ids());
         for holder in &awaited {
-            self.driver.links.connect(holder);
+            self.driver.link_to(holder);
         }
 
         let deadline = Instant::now() + LINK_TIMEOUT;
@@ -150,6 +150,7 @@ impl<'a> EventLoop<'a> {
             }
             Message::Synced => driver.finish_sync(),
             Message::Report(event) => {
+                driver.links.note_report(&event);
                 let event = with_present_name(driver, event);
                 // A holder sends all its reports again on each new link.
                 if !driver.engine().has_taken(&event) {

@@ -70,6 +70,7 @@ fn serve(
     sender: Sender<Message>,
     messages: &Receiver<Message>,
 ) -> Result<(), Error> {
+    state.check_holders_are_listable()?;
     let key = state.secret_or_new()?;
     let opened = open_journal(state, key.replaces_lost_one)?;
 

@@ -11,7 +11,15 @@ const MAX_REPORTS: usize = 1024;
 /// The first says that the pane has started.
 fn index_to_drop<'a>(reports: impl Iterator<Item = &'a Report>) -> usize {
     let is_minor = |report: &Report| {
-        matches!(report, Report::Key(_) | Report::Status(_) | Report::Typed { .. } | Report::Attention(_))
+        matches!(
+            report,
+            Report::Key(_)
+                | Report::Status(_)
+                | Report::Typed { .. }
+                | Report::Attention(_)
+                | Report::Output
+                | Report::WorkShown
+        )
     };
     reports.take(MAX_REPORTS / 2).position(is_minor).unwrap_or(1)
 }
@@ -30,6 +38,10 @@ impl NumberedReports {
 
     pub(super) fn events(&self) -> &VecDeque<HostEvent> {
         &self.events
+    }
+
+    pub(super) fn as_slice(&mut self) -> &[HostEvent] {
+        self.events.make_contiguous()
     }
 
     /// Gives the report the next number, and returns a copy to send.

@@ -17,6 +17,8 @@ use crate::{Error, StateDir};
 
 /// A daemon this far behind is dropped, and gets every report again when it links anew.
 const MAX_UNSENT_BYTES: usize = 1 << 20;
+/// A daemon that takes longer over a report is treated as missing, since it may be frozen.
+const ACKNOWLEDGED_WITHIN: Duration = Duration::from_millis(250);
 /// A daemon that has died is replaced well within this.
 const UNWATCHED_AFTER: Duration = Duration::from_secs(5);
 /// At the pane's end, a daemon that takes nothing for this long is left to read the reports from the disk.
@@ -27,10 +29,14 @@ pub(crate) struct Reports {
     /// `Some` between [`Self::hold`] and [`Self::release`].
     held: Option<HeldReports>,
     link: Option<Peer>,
+    /// On the boot clock.
+    link_lost_at: Option<Time>,
     reconnection: Reconnection,
-    /// Runs while there is no link. On expiry, the pane reports that nobody has been watching it.
+    /// Runs while a report that was sent has not been acknowledged.
+    acknowledgement_timer: Timer,
+    /// Runs while no daemon takes reports. On expiry, the pane reports that nobody has been watching it.
     unwatched_timer: Timer,
-    /// There is no daemon, and this is not just the moment before the first link.
+    /// No daemon takes reports, and this is not just the moment before the first link.
     is_daemon_missing: bool,
     unsent_file: UnsentReportsFile,
     directory: HolderDir,
@@ -46,7 +52,9 @@ impl Reports {
             numbered: NumberedReports::new(pane, holder.clone()),
             held: None,
             link: None,
+            link_lost_at: None,
             reconnection: Reconnection::new(state.clone(), own_program()?, holder.clone(), waker.clone()),
+            acknowledgement_timer: Timer::default(),
             unwatched_timer: Timer::started(UNWATCHED_AFTER),
             is_daemon_missing: false,
             unsent_file: UnsentReportsFile::new(directory.clone(), waker.clone()),
@@ -69,13 +77,14 @@ impl Reports {
             held.push(at, report);
             return;
         }
-        let is_needed_to_restore = !matches!(report, Report::Attention(_) | Report::Output);
+        let is_needed_to_restore = !matches!(report, Report::Attention(_));
         if self.is_daemon_missing && is_needed_to_restore {
             self.unsent_file.mark_stale();
         }
         let event = self.numbered.push(at, report);
         if let Some(link) = &mut self.link {
             link.send(&FromHolder::Report(event));
+            self.acknowledgement_timer.start_unless_running(ACKNOWLEDGED_WITHIN);
         }
     }
 
@@ -111,8 +120,18 @@ impl Reports {
         link.send(&FromHolder::Linked);
         self.link = Some(link);
         self.reconnection.on_link();
+        self.on_sign_of_daemon(0);
+    }
+
+    /// The daemon is at work, and has taken the reports up to this number.
+    fn on_sign_of_daemon(&mut self, taken: u64) {
         self.unwatched_timer.stop();
         self.is_daemon_missing = false;
+        if self.numbered.events().back().is_some_and(|last| last.n > taken) {
+            self.acknowledgement_timer.start(ACKNOWLEDGED_WITHIN);
+        } else {
+            self.acknowledgement_timer.stop();
+        }
     }
 
     /// Watches the link. Call [`Self::receive`] when `source` is ready.
@@ -140,6 +159,7 @@ impl Reports {
         }
         while let Some(frame) = self.link.as_mut().and_then(Peer::next_frame) {
             match frame {
+                Frame::Message(ToHolder::Taken(number)) => self.on_sign_of_daemon(number),
                 Frame::Message(ToHolder::Type(typing)) if self.was_typed(typing.ticket) => {}
                 Frame::Message(ToHolder::Type(typing)) if typing.has_expired() => self.add_typed(&typing, false),
                 Frame::Message(message) => messages.push(message),
@@ -159,6 +179,11 @@ impl Reports {
         self.held.is_some() || later.any(|event| !matches!(event.report, Report::Attention(_)))
     }
 
+    /// `time` is on the boot clock.
+    pub(crate) fn has_lost_link_since(&self, time: Time) -> bool {
+        self.link_lost_at > Some(time)
+    }
+
     /// Whether a call for a daemon has found the holder's directory gone.
     pub(crate) fn is_forgotten(&self) -> bool {
         self.reconnection.is_forgotten()
@@ -166,7 +191,7 @@ impl Reports {
 
     /// When [`Self::advance`] next has something to do, if nothing else happens.
     pub(crate) fn deadline(&self) -> Option<Instant> {
-        earliest([self.reconnection.deadline(), self.unwatched_timer.deadline()])
+        earliest([self.reconnection.deadline(), self.acknowledgement_timer.deadline(), self.unwatched_timer.deadline()])
     }
 
     /// Notices a lost link, calls for a daemon, and keeps the reports on disk while there is none.
@@ -174,9 +199,13 @@ impl Reports {
     pub(crate) fn advance(&mut self) {
         if self.link.as_ref().is_some_and(|link| link.is_closed || link.unsent_bytes() > MAX_UNSENT_BYTES) {
             self.link = None;
+            self.link_lost_at = Some(boot_time());
             self.reconnection.on_link_lost();
             self.unwatched_timer.start(UNWATCHED_AFTER);
             self.is_daemon_missing = true;
+        }
+        if self.acknowledgement_timer.take_expiry() {
+            self.on_acknowledgement_overdue();
         }
         if self.unwatched_timer.take_expiry() {
             self.add(Report::Unwatched);
@@ -190,14 +219,22 @@ impl Reports {
         self.unsent_file.refresh(&self.numbered);
     }
 
+    fn on_acknowledgement_overdue(&mut self) {
+        self.unsent_file.mark_stale();
+        // While reports are held, an acknowledgement may be waiting unread.
+        if !self.is_daemon_missing && self.held.is_none() {
+            self.is_daemon_missing = true;
+            self.unwatched_timer.start(UNWATCHED_AFTER);
+        }
+    }
+
     /// Ends the pane's reports. Blocks until they are on disk, since a daemon that took them may die before it has
     /// journaled them.
     pub(crate) fn save_as_last(&mut self) {
         debug_assert!(self.held.is_none(), "held reports are released before the pane ends");
         self.has_ended = true;
         let path = self.directory.exit_reports();
-        let events = Vec::from(self.numbered.events().clone());
-        if let Err(error) = write_reports(&path, &self.directory.report_reserve(), &events) {
+        if let Err(error) = write_reports(&path, &self.directory.report_reserve(), self.numbered.as_slice()) {
             // A daemon that lacks the reports then finds the pane down, with its exit unknown.
             tracing::warn!(%error, %path, "cannot write a pane's last reports");
         }

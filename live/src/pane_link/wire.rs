@@ -69,6 +69,8 @@ pub enum AttachMode {
 pub(crate) enum ToHolder {
     /// From the daemon: send every report, from the first.
     Link,
+    /// From the daemon: it has taken every report up to the one with this number.
+    Taken(u64),
     /// End the pane's program.
     HangUp,
     /// From a client. A descriptor of its terminal may come with this message.

@@ -115,8 +115,13 @@ impl HolderDir {
         self.0.join("host.lock")
     }
 
-    pub(crate) fn has_any_record(&self) -> bool {
-        [self.pane(), self.launch(), self.agent()].iter().any(|path| path.exists())
+    /// Whether the permissions of the directory or the socket keep this process from connecting.
+    pub(crate) fn is_inaccessible(&self) -> bool {
+        sys::connect(&self.socket()).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+    }
+
+    pub(crate) fn may_have_record(&self) -> bool {
+        [self.pane(), self.launch(), self.agent()].iter().any(|path| path.try_exists().unwrap_or(true))
     }
 
     /// `None` if the record is missing, damaged or of another version.

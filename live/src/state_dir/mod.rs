@@ -5,7 +5,7 @@ mod random;
 mod report_reserve;
 
 use std::fs::{self, DirBuilder, Permissions};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 
@@ -177,6 +177,16 @@ impl StateDir {
     pub(crate) fn holder(&self, id: &HolderId) -> HolderDir {
         // An id can come from a client or a journal, and must not lead out of the directory.
         HolderDir(self.holders().join(format!("h{}", id.as_str().replace('/', ""))))
+    }
+
+    /// Fails if the holders' directories cannot be listed, since their panes would then go unnoticed.
+    pub(crate) fn check_holders_are_listable(&self) -> Result<(), Error> {
+        match self.holders().read_dir() {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(Error::io(format!("list {}", self.holders()))(error))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The holders that have a directory.

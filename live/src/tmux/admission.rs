@@ -1,13 +1,14 @@
 //! Making an agent that a watcher has found known to the daemon: its name, its records and its first reports.
 
-use paneward_engine::{Attention, Millis, Occupancy, PaneName, Report};
+use paneward_engine::{AgentKind, Attention, Millis, PaneName, Report};
 use paneward_support::text::to_json;
 
 use super::layout::{Layout, PaneLayout};
 use super::location::TmuxLocation;
-use super::pane_names::telling_name;
+use super::pane_names::{telling_name, unique_name};
 use super::status_options::{NAME_OPTION, StatusOptions};
 use super::watched_agent::{Parts, WatchedAgent};
+use crate::client::StoppedProcess;
 use crate::launch::{LaunchRecord, ShellRelaunch};
 use crate::pane_link::record_saver::RecordSaver;
 use crate::pane_link::registration::Reservation;
@@ -43,9 +44,13 @@ impl Admission<'_> {
         // After a restore that failed, the user's next agent must not pass for the one that is still down.
         let may_inherit_name = self.is_first_look || self.was_started_by_restore(found);
         let pane_layout = self.present_pane_layout();
-        let reservation = self.reserve_name(&occupancy, &pane_layout, may_inherit_name)?;
-        let name = reservation.name().clone();
+        let stem = telling_name(&self.layout.socket, &pane_layout, occupancy.cwd.path());
         let holder = new_holder_id()?;
+        let reservation = self.reserve_name(found.agent, stem.clone(), may_inherit_name)?;
+        let name = match &reservation {
+            Some(reservation) => reservation.name().clone(),
+            None => unique_name(stem, found.agent, &holder),
+        };
         let directory = self.state.holder(&holder);
         let listener = directory.listen()?;
 
@@ -64,7 +69,9 @@ impl Admission<'_> {
         let screen_file = ScreenFile::of(self.state, &holder);
 
         // The daemon's answer comes only once the watcher's loop has taken the link.
-        if let Err(error) = std::thread::Builder::new().spawn(move || reservation.ask_for_link(holder)) {
+        if let Some(reservation) = reservation
+            && let Err(error) = std::thread::Builder::new().spawn(move || reservation.ask_for_link(holder))
+        {
             // The agent's reports call for a daemon by themselves, a little later.
             tracing::warn!(%error, "cannot start a thread to call the daemon");
         }
@@ -95,21 +102,31 @@ impl Admission<'_> {
         ancestors.any(|ancestor| ShellRelaunch::of(&ancestor.argv()).is_some())
     }
 
+    /// `None` if no daemon answers. The agent's records must not wait for one, since the machine may fail meanwhile.
     fn reserve_name(
         &self,
-        found: &Occupancy,
-        pane_layout: &PaneLayout,
+        agent: AgentKind,
+        stem: Option<PaneName>,
         may_inherit: bool,
-    ) -> Result<Reservation, Error> {
+    ) -> Result<Option<Reservation>, Error> {
+        if StoppedProcess::of_daemon(self.state).is_some() {
+            return Ok(None);
+        }
         // If that name is taken, or the daemon did not answer, the agent gets a new one.
         if may_inherit
             && let Some(inherited) = self.name_left_in_pane()
-            && let Ok(reservation) = Reservation::new(self.state, Some(inherited), found.agent)
+            && let Ok(reservation) = Reservation::new(self.state, Some(inherited), agent)
         {
-            return Ok(reservation);
+            return Ok(Some(reservation));
         }
-        let stem = telling_name(&self.layout.socket, pane_layout, found.cwd.path());
-        Reservation::of_free_name(self.state, stem, found.agent)
+        match Reservation::of_free_name(self.state, stem, agent) {
+            Ok(reservation) => Ok(Some(reservation)),
+            Err(refusal @ Error::Refused(_)) => Err(refusal),
+            Err(error) => {
+                tracing::warn!(%error, "no daemon has named an agent in a tmux pane");
+                Ok(None)
+            }
+        }
     }
 
     /// The name that a restore, or a watcher that was killed, has left for the pane's agent.

@@ -3,6 +3,7 @@
 //! To the daemon each such agent is a pane of its own, with its own holder id, socket and reports.
 
 mod missed_readiness;
+mod output_reports;
 
 use std::io;
 use std::os::unix::net::UnixListener;
@@ -11,13 +12,13 @@ use std::time::{Duration, Instant};
 use paneward_engine::input::output_signals::OutputSignal;
 use paneward_engine::sending::{shows_draft, shows_no_input_box, shows_paste};
 use paneward_engine::{
-    Activity, AgentKind, Attention, Millis, OUTPUT_REPORTED_EVERY, PaneState, Process, REMEMBERED_FOR, Report, Time,
-    agents,
+    Activity, AgentKind, Attention, Millis, PaneState, Process, REMEMBERED_FOR, Report, Time, agents,
 };
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use self::missed_readiness::{MissedReadiness, Readiness};
+use self::output_reports::OutputReports;
 use super::server::Server;
 use super::status_options::StatusOptions;
 use crate::pane_link::late_enter::{ENTER, LateEnter};
@@ -80,8 +81,7 @@ pub(super) struct WatchedAgent {
     missed_readiness: Option<MissedReadiness>,
     /// When the output last showed the agent at work, on the boot clock.
     work_shown_at: Option<Time>,
-    /// When output was last reported, on the boot clock.
-    output_reported_at: Option<Time>,
+    output: OutputReports,
     late_enter: LateEnter,
     attention: Attention,
     kill_timer: Timer,
@@ -115,7 +115,7 @@ impl WatchedAgent {
             title: TitleStatus::new(parts.kind),
             missed_readiness: None,
             work_shown_at: None,
-            output_reported_at: None,
+            output: OutputReports::default(),
             late_enter: LateEnter::default(),
             attention: Attention::Away,
             kill_timer: Timer::default(),
@@ -265,10 +265,8 @@ impl WatchedAgent {
 
     pub(super) fn on_output(&mut self) {
         self.late_enter.on_output();
-        let now = boot_time();
-        if self.ended_at.is_none() && self.output_reported_at.is_none_or(|at| now - at >= OUTPUT_REPORTED_EVERY) {
-            self.output_reported_at = Some(now);
-            self.reports.add(Report::Output);
+        if self.ended_at.is_none() {
+            self.output.on_output(&mut self.reports);
         }
         if let Some(missed) = &mut self.missed_readiness {
             missed.on_output();
@@ -378,6 +376,7 @@ impl WatchedAgent {
         let now = boot_time();
         self.ended_at = Some(now);
         self.status_options = None;
+        self.output = OutputReports::default();
         self.missed_readiness = None;
         self.reports.add_at(now, Report::Departed { has_pane });
         // After `paneward close`, there is no doubt about why the agent ended.
@@ -407,6 +406,7 @@ impl WatchedAgent {
             self.late_enter.deadline(),
             self.kill_timer.deadline(),
             self.screen_timer.deadline(),
+            self.output.deadline(),
             self.saver.deadline(),
             self.reports.deadline(),
         ])
@@ -422,6 +422,7 @@ impl WatchedAgent {
         if self.ended_at.is_some_and(|ended_at| boot_time() - ended_at >= REMEMBERED_FOR) {
             self.is_done = true;
         }
+        self.output.advance(&mut self.reports);
         self.saver.advance(&mut self.reports);
         self.reports.advance();
     }

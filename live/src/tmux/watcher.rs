@@ -7,8 +7,9 @@ use std::io::{self, Stdin};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use paneward_engine::agents;
 use paneward_engine::input::output_signals::{OutputSignal, OutputSignals};
+use paneward_engine::{Process, agents};
+use paneward_support::text::safe;
 
 use super::activity::ASK_EVERY;
 use super::admission::Admission;
@@ -16,14 +17,18 @@ use super::layout::{Layout, PaneLayout};
 use super::server::Server;
 use super::watched_agent::{AgentSource, WatchedAgent};
 use super::{ended_agents, layout_files, layout_saving};
+use crate::client::Client;
 use crate::pane_link::peer::is_not_ready;
 use crate::pane_link::timer::{Timer, earliest};
+use crate::process::AgentProcess;
+use crate::protocol::Call;
 use crate::sys::{ExitWatch, Interest, Pollable, Poller, RunningProcess};
 use crate::{Error, StateDir};
 
 const BUFFER_BYTES: usize = 32 * 1024;
 /// Output prompts a look at the processes, no more often than this.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+const RETRY_ADMISSION_EVERY: Duration = Duration::from_secs(2);
 const LOCK_ATTEMPTS: usize = 20;
 const LOCK_RETRY_AFTER: Duration = Duration::from_millis(10);
 
@@ -50,6 +55,10 @@ struct Watcher<'a> {
     look_timer: Timer,
     /// Expires when tmux is to be asked for signs of the user, while an agent that has ended is awaiting them.
     activity_timer: Timer,
+    /// Expires when an agent that could not be tracked is to be tried again.
+    retry_timer: Timer,
+    /// The latest such agent.
+    untracked: Option<Process>,
     /// More than one if some are suspended, or have ended.
     agents: Vec<WatchedAgent>,
 }
@@ -79,6 +88,8 @@ pub fn watch(state: &StateDir, server: &Server, pane: &str) -> Result<(), Error>
         output_signals: OutputSignals::new([agents::ready_outputs(), agents::work_outputs()].concat()),
         look_timer: Timer::default(),
         activity_timer: Timer::default(),
+        retry_timer: Timer::default(),
+        untracked: None,
         agents: Vec::new(),
     };
     watcher.look(true);
@@ -119,7 +130,7 @@ impl Watcher<'_> {
                     Source::Output => self.read_output(&mut buffer),
                 }
             }
-            if self.look_timer.take_expiry() {
+            if self.look_timer.take_expiry() || self.retry_timer.take_expiry() {
                 self.look(false);
             }
             if self.activity_timer.take_expiry() {
@@ -147,7 +158,12 @@ impl Watcher<'_> {
             self.poller.watch(Source::Output, output, Interest::READ)?;
         }
         let agents_deadline = earliest(self.agents.iter().map(WatchedAgent::deadline));
-        self.poller.wait(earliest([agents_deadline, self.look_timer.deadline(), self.activity_timer.deadline()]))
+        self.poller.wait(earliest([
+            agents_deadline,
+            self.look_timer.deadline(),
+            self.retry_timer.deadline(),
+            self.activity_timer.deadline(),
+        ]))
     }
 
     fn on_agent_exit(&mut self, index: usize) {
@@ -243,11 +259,25 @@ impl Watcher<'_> {
                 Some(self.agents.len() - 1)
             }
             Err(error) => {
-                // The next output brings another try.
-                tracing::warn!(%error, "cannot report an agent in a tmux pane");
+                self.warn_of_untracked(&found, &error);
+                self.retry_timer.start(RETRY_ADMISSION_EVERY);
                 None
             }
         }
+    }
+
+    /// Warns once for each agent. The disk may be what has failed, so the warning goes to tmux and to the daemon.
+    fn warn_of_untracked(&mut self, found: &AgentProcess, error: &Error) {
+        if self.untracked.replace(found.process.id) == Some(found.process.id) {
+            return;
+        }
+        let warning = format!(
+            "{} in tmux pane {} could not be tracked: {error}; `paneward capture` shows whether it is by now",
+            found.agent, self.pane_layout.pane
+        );
+        let shown = self.layout.socket.announce(&format!("paneward: {}", safe(&warning)));
+        let journaled = Client::ask(self.state, &Call::Warn(warning));
+        tracing::warn!(%error, is_shown = shown.is_ok(), is_journaled = journaled.is_ok(), "cannot track an agent");
     }
 
     /// The pane's own process. `respawn-pane` replaces that and keeps the pipe, so tmux is asked if it has gone.

@@ -35,6 +35,8 @@ const SENTENCES: &[&str] = &[
     // Warnings.
     "a new pane named {pane} is not tracked: the name is in use, or all panes are",
     "a pane that the journal has lost is not brought back, as there are too many panes",
+    "a pane's records cannot be read: permission is denied for {path}",
+    "{text} in tmux pane {text} could not be tracked: {text}; `paneward capture` shows whether it is by now",
     "a ledger has more lines than can be replayed, and the rest are skipped",
     "history could not be saved for so long that some of it was dropped",
     "too many links waited to be saved, and some were dropped",

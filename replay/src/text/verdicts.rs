@@ -176,7 +176,11 @@ fn advice(judgement: &Judgement) -> Option<String> {
             session?
         )),
         _ => {
-            let relaunch = relaunch_command(&before.name, before.agent, &before.cwd, before.session.as_ref())?;
+            // Unlike the agent's own command, `resume` keeps the wrapper and the flags, and checks the history.
+            let relaunch = match session {
+                Some(session) => format!("paneward resume {session} --name {name}"),
+                None => relaunch_command(&before.name, before.agent, &before.cwd, None)?,
+            };
             let is_running = after.as_ref().is_some_and(|after| after.running);
             if is_running { Some(format!("paneward close {name} && {relaunch}")) } else { Some(relaunch) }
         }

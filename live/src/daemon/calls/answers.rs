@@ -26,6 +26,11 @@ pub(super) fn answer(driver: &mut Driver, reservations: &mut Reservations, calle
         }
         Call::Withdraw { pane, ticket } => withdraw_prompt(driver, pane, ticket),
         Call::Reserve { name, agent, stem } => reserve_name(driver, reservations, caller.id, name, stem, agent),
+        Call::Warn(warning) => {
+            driver.feed(Input::Warning(warning));
+            driver.publish();
+            Reply::Done
+        }
         Call::Adopt(_) => {
             reservations.remove(&caller.id);
             Reply::Done

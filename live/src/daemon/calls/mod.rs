@@ -37,7 +37,7 @@ impl Calls {
             return;
         }
         if let Call::Adopt(holder) = &call {
-            driver.links.connect(holder);
+            driver.link_to(holder);
         }
         if let Call::Status = call {
             driver.workers.give_parking_job(ParkingJob::ReadSetting);

@@ -88,6 +88,7 @@ impl WaitingCall {
             | Call::LatestDecision
             | Call::RestartBridge
             | Call::EndedTurn { .. }
+            | Call::Warn(_)
             | Call::Peek(_)
             | Call::PeekVerdicts(_)
             | Call::Command(

@@ -8,7 +8,7 @@ use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 
 use crossbeam_channel::Sender;
-use paneward_engine::HolderId;
+use paneward_engine::{HolderId, HostEvent, Process};
 
 use super::message::Message;
 use super::threads::start_thread;
@@ -28,20 +28,23 @@ pub(super) struct HolderLinks {
     clock: Clock,
     daemon: Sender<Message>,
     links: BTreeMap<HolderId, Link>,
+    /// The number of each holder's latest report, until the holder has been told that it was taken.
+    unacknowledged: BTreeMap<HolderId, u64>,
 }
 
 impl HolderLinks {
     pub(super) fn new(state: StateDir, clock: Clock, daemon: Sender<Message>) -> Self {
-        Self { state, clock, daemon, links: BTreeMap::new() }
+        Self { state, clock, daemon, links: BTreeMap::new(), unacknowledged: BTreeMap::new() }
     }
 
     /// Starts to link to a holder, unless there is a link. [`Message::Linked`] or [`Message::Unlinked`] follows.
-    pub(super) fn connect(&mut self, holder: &HolderId) {
+    pub(super) fn connect(&mut self, holder: &HolderId, agent: Option<Process>) {
         if self.links.contains_key(holder) {
             return;
         }
         let receiver = receiving::ReportReceiver {
             holder: holder.clone(),
+            agent,
             directory: self.state.holder(holder),
             clock: self.clock,
             daemon: self.daemon.clone(),
@@ -65,6 +68,22 @@ impl HolderLinks {
 
     pub(super) fn remove(&mut self, holder: &HolderId) {
         self.links.remove(holder);
+        self.unacknowledged.remove(holder);
+    }
+
+    pub(super) fn note_report(&mut self, event: &HostEvent) {
+        self.unacknowledged.insert(event.holder.clone(), event.n);
+    }
+
+    /// Call this after each write of the journal. A holder saves the reports that go unacknowledged.
+    pub(super) fn acknowledge_reports(&mut self) {
+        for (holder, n) in std::mem::take(&mut self.unacknowledged) {
+            if self.is_connecting(&holder) {
+                self.unacknowledged.insert(holder, n);
+            } else {
+                self.tell(&holder, &ToHolder::Taken(n));
+            }
+        }
     }
 
     /// Does nothing if the holder has no link. A holder that takes no more loses its link, and asks for a new one.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use crossbeam_channel::Sender;
-use paneward_engine::{HolderId, HostEvent};
+use paneward_engine::{HolderId, HostEvent, Input, Process};
 
 use crate::client::StoppedProcess;
 use crate::clock::Clock;
@@ -15,10 +15,10 @@ use crate::daemon::message::{Message, post};
 use crate::pane_link::wire::{self, Frame, FromHolder, ToHolder};
 use crate::protocol::Call;
 use crate::state_dir::HolderDir;
-use crate::sys;
+use crate::sys::{self, RunningProcess};
 
-/// Nothing signals that another process was continued, so a stopped holder is looked at this often.
-const CHECK_STOPPED_EVERY: Duration = Duration::from_millis(250);
+/// Nothing signals that a stopped or inaccessible holder can be reached again, so it is looked at this often.
+const CHECK_AGAIN_EVERY: Duration = Duration::from_millis(250);
 /// The longest that a write to a holder may block the engine's thread.
 const WRITE_TIMEOUT: Duration = Duration::from_millis(20);
 /// A dying holder closes its descriptors one by one, so its socket can outlast its link. It is checked after each
@@ -27,6 +27,8 @@ const PAUSES_BEFORE_CHECKS_MS: [u64; 8] = [0, 5, 10, 15, 20, 25, 30, 35];
 
 pub(super) struct ReportReceiver {
     pub holder: HolderId,
+    /// The agent that the engine believes to be running under the holder.
+    pub agent: Option<Process>,
     pub directory: HolderDir,
     pub clock: Clock,
     pub daemon: Sender<Message>,
@@ -39,7 +41,7 @@ impl ReportReceiver {
         if let Ok(stream) = sys::connect(&self.directory.socket()) {
             if let Some(process) = StoppedProcess::of_peer(&stream) {
                 drop(stream);
-                self.link_again_once_continued(&process);
+                self.link_again_after(|| process.is_still_stopped());
                 return;
             }
             if let Err(error) = self.forward_reports(&stream)
@@ -49,6 +51,10 @@ impl ReportReceiver {
             }
         }
 
+        if self.directory.is_inaccessible() {
+            self.go_by_agent_process();
+            return;
+        }
         let is_gone = self.is_gone();
         let mut reports = self.reports_in(&self.directory.exit_reports());
         if reports.is_none() && is_gone {
@@ -62,11 +68,23 @@ impl ReportReceiver {
         post(&self.daemon, Message::Unlinked { holder: self.holder.clone(), may_be_alive: !is_gone });
     }
 
-    /// Keeps a starting daemon from waiting for a stopped holder, and has it try again once that runs or has died.
-    fn link_again_once_continued(&self, process: &StoppedProcess) {
+    /// For a holder whose socket cannot be tried. Its pane counts as running only while its agent is seen to run.
+    fn go_by_agent_process(&self) {
+        let is_agent_alive = || self.agent.and_then(RunningProcess::find).is_some_and(|agent| agent.is_alive());
+        let warning = format!("a pane's records cannot be read: permission is denied for {}", self.directory.0);
+        post(&self.daemon, Message::Input(Input::Warning(warning)));
+        if is_agent_alive() {
+            self.link_again_after(|| self.directory.is_inaccessible() && is_agent_alive());
+        } else {
+            post(&self.daemon, Message::Unlinked { holder: self.holder.clone(), may_be_alive: false });
+        }
+    }
+
+    /// Keeps a starting daemon from waiting for a holder that cannot answer, and has it try again later.
+    fn link_again_after(&self, must_wait: impl Fn() -> bool) {
         post(&self.daemon, Message::Unlinked { holder: self.holder.clone(), may_be_alive: true });
-        while process.is_still_stopped() {
-            std::thread::sleep(CHECK_STOPPED_EVERY);
+        while must_wait() {
+            std::thread::sleep(CHECK_AGAIN_EVERY);
         }
         post(&self.daemon, Message::Call(Caller::nobody(), Call::Adopt(self.holder.clone())));
     }

@@ -40,7 +40,7 @@ fn from_launch_record(directory: &HolderDir, holder: &HolderId, clock: Clock) ->
     };
     let Some(launch) = latest_launch(directory) else {
         // Records that exist and cannot be read are shown as a pane that cannot come back.
-        return directory.has_any_record().then_some(record);
+        return directory.may_have_record().then_some(record);
     };
     record.agent = launch.agent;
     record.cwd = launch.cwd().to_string_lossy().as_ref().into();
