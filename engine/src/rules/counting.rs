@@ -83,13 +83,19 @@ fn proof_lost_in_outage(pane: &Pane) -> Option<&Proof> {
 fn proofs_to_check(state: &State, pane: &Pane, session: &SessionId) -> Vec<Proof> {
     let mut proofs = state.snapshot_proofs.of(session).to_vec();
     for run in pane.runs().filter(|run| counted_session(run) == Some(session)) {
-        if let Some(proof) = run.messages.history.proof()
+        if let Some(proof) = run.messages.history.proof().or_else(|| proof_of_earlier_pane(state, pane, session))
             && !proofs.contains(proof)
         {
             proofs.push(proof.clone());
         }
     }
     proofs
+}
+
+/// What the session had when it was last left, unless this pane is being restored to it and has its own proof.
+fn proof_of_earlier_pane<'a>(state: &'a State, pane: &Pane, session: &SessionId) -> Option<&'a Proof> {
+    let is_restored = pane.recovery.run_before_outage().is_some_and(|before| counted_session(before) == Some(session));
+    if is_restored { None } else { state.released.proof_of(session) }
 }
 
 pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<Messages>, check: Option<ProofCheck>) {
@@ -99,7 +105,14 @@ pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<M
     };
     match pane_with_run(step.state, session, |run| is_for(run, check.as_ref())) {
         Some(name) => step.with_pane(&name, |step, pane| {
+            let left_with = proof_of_earlier_pane(step.state, pane, session);
+            let is_changed =
+                left_with.zip(check.as_ref()).is_some_and(|(proof, check)| check.has(proof) == Some(false));
             if let Some(run) = pane.runs_mut().find(|run| is_for(run, check.as_ref())) {
+                // The messages may have gone before or after this agent loaded them.
+                if is_changed && run.messages.history.proof().is_none() {
+                    run.messages.note_possible_cut();
+                }
                 take_count(run, answer, check, step.now);
             }
         }),

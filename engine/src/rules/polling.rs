@@ -19,10 +19,13 @@ pub(crate) fn update(step: &mut Step, pane: &mut Pane) {
 }
 
 fn wanted_until(pane: &Pane, run: &AgentRun) -> Option<Time> {
-    let is_opening_session = !run.usage.is_fresh() && !run.usage.has_switched() && !run.identity.is_bound();
-    let for_launch = is_opening_session.then_some(run.started() + LATE);
+    // After a command for an earlier session, only a claim could show which one before the next prompt does.
+    let may_show_session = !run.usage.has_switched() || run.identity.claims_no_session();
+    let is_opening_session = !run.usage.is_fresh() && !run.identity.is_bound() && may_show_session;
+    let opened_at = if run.usage.has_switched() { run.usage.entered_at() } else { run.started() };
+    let for_opening = is_opening_session.then_some(opened_at + LATE);
     let for_lines = run.lines.iter().filter_map(|line| wanted_for_line(pane, run, line)).max();
-    for_launch.max(for_lines)
+    for_opening.max(for_lines)
 }
 
 fn wanted_for_line(pane: &Pane, run: &AgentRun, line: &TypedLine) -> Option<Time> {

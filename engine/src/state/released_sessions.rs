@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::run::Binding;
+use super::run::AgentRun;
 use super::tolerances::EARLY;
-use crate::model::{Evidence, SessionId, SessionStat, Time};
+use crate::model::{Evidence, Proof, SessionId, SessionStat, Time};
 
 /// Past this many the oldest is forgotten, and may then put a pane in doubt.
 const MAX_RELEASED: usize = 256;
@@ -18,6 +18,9 @@ struct Release {
     at: Time,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     had_turn: bool,
+    /// The messages that the session had. `None` if they were not counted, or the agent had worked on after a loss.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    proof: Option<Proof>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,11 +28,9 @@ struct Release {
 pub(crate) struct ReleasedSessions(VecDeque<Release>);
 
 impl ReleasedSessions {
-    /// Remembers that a pane left this binding at `at`, unless the binding was in doubt.
-    pub(crate) fn add(&mut self, binding: &Binding, at: Time) {
-        if !binding.is_sure() {
-            return;
-        }
+    /// Remembers that the run left its session at `at`, unless its binding was in doubt.
+    pub(crate) fn add(&mut self, run: &AgentRun, at: Time) {
+        let Some(binding) = run.identity.binding().filter(|binding| binding.is_sure()) else { return };
         if self.0.len() >= MAX_RELEASED {
             self.0.pop_front();
         }
@@ -38,7 +39,13 @@ impl ReleasedSessions {
             evidence: binding.evidence(),
             at,
             had_turn: binding.has_had_turn(),
+            proof: run.messages.proof_to_keep().cloned(),
         });
+    }
+
+    /// The messages that the session had when a pane last left it.
+    pub(crate) fn proof_of(&self, session: &SessionId) -> Option<&Proof> {
+        self.0.iter().rfind(|release| release.session == *session)?.proof.as_ref()
     }
 
     /// Whether a pane left the session before `time`, after a turn there.

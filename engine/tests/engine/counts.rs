@@ -379,7 +379,7 @@ fn being_bound_anew_does_not_excuse_a_loss() {
     world.cuts("S", 0).wait(3000);
     world.claims("a", "S", Activity::Idle);
     world.wait(3000);
-    assert_eq!(world.verdict_or_doubt(), "OK", "it had left that session whole");
+    assert_eq!(world.verdict_or_doubt(), "Uncounted", "the cut may have come after the agent opened it again");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod contested;
 mod continuation;
 mod copies;
 mod counts;
@@ -33,6 +34,7 @@ mod polling;
 mod proof;
 mod quitting;
 mod reasons;
+mod reopening;
 mod reported_loss;
 mod restore;
 mod rivals;

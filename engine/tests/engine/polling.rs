@@ -2,7 +2,7 @@
 
 use paneward_engine::{Activity, AgentKind, Millis, Report, Request, Switch, next_poll_after};
 
-use crate::world::{World, adopted_with_one_turn, claude_with_one_turn};
+use crate::world::{Launch, World, adopted_with_one_turn, claude_with_one_turn};
 
 /// The spans for which the driver is asked to poll during `steps`.
 fn polls_during(world: &mut World, steps: impl FnOnce(&mut World) -> &mut World) -> Vec<Millis> {
@@ -49,4 +49,11 @@ fn output_is_polled_after_only_where_it_may_hide_a_switch() {
 fn the_first_polls_are_close_together() {
     let due: Vec<Millis> = [0, 10, 45, 60, 100, 250].into_iter().map(next_poll_after).collect();
     assert_eq!(due, [10, 30, 60, 100, 200, 300]);
+}
+
+#[test]
+fn a_session_that_is_picked_from_a_screen_without_one_is_polled_for() {
+    let mut world = World::new();
+    world.opens_pane("a").launches("a", AgentKind::OpenCode, Launch::Fresh).has_open("a", &[]).wait(5000);
+    assert_eq!(polls_during(&mut world, |world| world.switches("a", Switch::ToEarlier)), [30_000]);
 }

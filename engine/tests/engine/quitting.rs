@@ -166,3 +166,12 @@ fn an_enter_may_answer_a_dialog_of_a_turn_that_no_log_has_shown_yet() {
     assert!(is_quit(|world| world));
     assert!(!is_quit(|world| world.types("a", "two")));
 }
+
+#[test]
+fn two_presses_of_ctrl_c_that_each_interrupt_a_turn_do_not_quit() {
+    let mut world = claude_with_one_turn();
+    world.begins_long_turn().types("a", "queued").wait(1000).interrupts();
+    world.logs("S", &[DONE]).wait(100).logs("S", &[prompt("queued")]).wait(100).interrupts();
+    world.wait(100).exits("a", Exit::Code(0), Some(100));
+    assert_eq!(world.view("a").resumes, Some("S".into()));
+}

@@ -34,11 +34,12 @@ impl<'a> EventLoop<'a> {
         for fault in journal_faults {
             self.driver.feed(Input::Warning(fault));
         }
-        // A holder that lives and has not answered will report its pane itself, so its record is not read.
-        let accounted_for = self.take_buffered_reports();
+        // This comes before any report, which could close a pane on the word of the damaged journal.
         if is_journal_incomplete {
             self.driver.feed(Input::RecordsDamaged);
         }
+        // A holder that lives and has not answered will report its pane itself, so its record is not read.
+        let accounted_for = self.take_buffered_reports();
         self.driver.feed_pane_records(&accounted_for);
         self.driver.workers.give_parking_job(ParkingJob::ReadSetting);
     }

@@ -66,8 +66,8 @@ impl World<'_> {
 
         let directories = self.read_host_directories();
         self.feed(Input::DriverStarted);
-        self.link_hosts();
         self.report_journal_gap();
+        self.link_hosts();
         self.report_found_records(directories);
         self.report_writes_again();
         self.repeat_waiting_sends();

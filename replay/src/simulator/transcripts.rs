@@ -1,6 +1,6 @@
 //! The messages that a session stores, and how they are lost, hidden and put back.
 
-use paneward_engine::Millis;
+use paneward_engine::{Fact, Millis, Secret};
 
 use super::faults::Fault;
 use super::truth::{Custody, LineIndex, MessageIndex, MessageState, SessionIndex, UserIndex};
@@ -119,6 +119,16 @@ impl World<'_> {
             session.messages[message].was_exchanged = true;
             session.has_forked = true;
             self.lose_message(index, message, MessageState::Gone);
+        }
+        // A log that is the history has each prompt's own text, so another message in its place shows as another prompt.
+        let session = &mut self.sessions[index];
+        if !session.is_saved_whole {
+            for record in &mut session.records[sound_records..] {
+                if let Fact::Start(prompt) | Fact::Unmarked(prompt) = &mut record.fact {
+                    let text = format!("exchanged {} {} {}", session.id, record.number, session.inode);
+                    prompt.digest = Some(Secret::default().digest_text(text.as_bytes()));
+                }
+            }
         }
     }
 

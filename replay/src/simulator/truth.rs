@@ -60,7 +60,7 @@ pub(super) struct Message {
     pub lost_at: Option<Time>,
     /// A count has included the message, and has made a proof of it.
     pub was_counted: bool,
-    /// Another message has taken its place, and has left the log as it was.
+    /// Another message has taken its place, and the log has as many records as before.
     pub was_exchanged: bool,
 }
 

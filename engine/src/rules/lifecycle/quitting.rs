@@ -25,7 +25,9 @@ pub(super) fn note_purpose_of_key(run: &mut AgentRun, key: &Key, at: Time, last_
         Key::Interrupt => {
             let [_, previous_press] = run.turns.interrupts();
             let has_typed_since = run.lines.iter().any(|line| line.is_prompt() && line.at >= previous_press);
-            may_have_been_at_work(run, at, last_end) && (at - previous_press > DOUBLE_PRESS || has_typed_since)
+            let has_turn_begun_since = run.turns.open_turn().is_some_and(|turn| turn.announced > previous_press);
+            let is_second_press = at - previous_press <= DOUBLE_PRESS && !has_typed_since && !has_turn_begun_since;
+            may_have_been_at_work(run, at, last_end) && !is_second_press
         }
     };
     let is_choice = matches!(key, Key::Submit(submit) if submit.kind == SubmitKind::Choice);
@@ -48,7 +50,9 @@ pub(super) fn was_exit_wanted(daemon: &DaemonTimes, pane: &Pane, key_age: Option
     // If only the pane's record tells of an agent there, the purpose of the keys is not known.
     let has_recorded_agent = pane.killed_run().is_some_and(|run| run.unobserved.has_damaged_record())
         || (daemon.has_found_damage() && pane.records.has_found_agent());
-    if pane.run().is_none() && has_recorded_agent {
+    // The records are read after the reports of the outage, so one may yet be found.
+    let may_have_recorded_agent = at <= daemon.records_damaged_at() && !pane.records.has_found();
+    if pane.run().is_none() && (has_recorded_agent || may_have_recorded_agent) {
         return false;
     }
     let is_job = pane.run().is_none() && pane.departed_run().is_none() && !pane.recovery.awaits_proof();

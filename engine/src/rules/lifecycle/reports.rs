@@ -201,7 +201,7 @@ fn take_exit(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, key_age: Opti
 
     let is_from_outage = at < daemon.last_start();
     // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.
-    let may_outlive_host = exit.is_none() && (hung_up || !pane.shows_keys()) && !is_from_outage;
+    let may_outlive_host = exit.is_none() && (hung_up || (!pane.shows_keys() && !is_from_outage));
     let has_lost_keys = exit.is_none() && hung_up && pane.shows_keys();
     if let Some(run) = pane.active_run_mut() {
         run.unobserved.set_may_outlive_host(may_outlive_host);

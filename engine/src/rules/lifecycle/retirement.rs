@@ -56,8 +56,9 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
     doubt_recent_binding(run, at);
     // Without keys, only a daemon could have seen a switch, and none was there for the agent's last seconds.
     let has_died_unwatched =
-        !pane.shows_keys() && is_end_unseen && run.unobserved.was_unwatched() && at < step.state.daemon.last_start();
-    if has_unsettled_switch(&step.state.daemon, run) || has_worked_elsewhere(pane, run) || has_died_unwatched {
+        !pane.shows_keys() && is_end_unseen && run.unobserved.was_unwatched() && at <= step.state.daemon.last_start();
+    let may_have_switched = has_unsettled_switch(&step.state.daemon, run) || may_have_missed_switch(pane, run);
+    if may_have_switched || has_worked_elsewhere(pane, run) || has_died_unwatched {
         run.identity.note_possible_switch();
     }
     let has_new_session = was_log_begun_in_outage(step.state, run) || tracking::has_busy_newborn(step.state, run);
@@ -83,7 +84,7 @@ pub(super) fn retire(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, at: T
         folders::release_log(step, binding.session());
         // An agent that outlives its host has not left its session.
         if !run.unobserved.may_outlive_host() {
-            step.state.released.add(binding, at);
+            step.state.released.add(run, at);
         }
     }
     step.request(Request::UnwatchProcess(pane.name().clone()));
@@ -194,6 +195,13 @@ fn has_unsettled_switch(daemon: &DaemonTimes, run: &AgentRun) -> bool {
     let is_binding_older = binding.since() < command.at
         || (binding.since() <= daemon.last_outage() && command.window_ends_at > daemon.last_start());
     run.can_switch() && (is_binding_older || since_switch.any(TypedLine::is_prompt))
+}
+
+/// Whether the host has missed keys that may have switched session, and no claim or turn has shown the session since.
+fn may_have_missed_switch(pane: &Pane, run: &AgentRun) -> bool {
+    let has_had_turn = run.messages.last_turn_since() >= run.started();
+    let has_missed_keys = pane.shows_keys() && run.unobserved.host_lost_at().is_some();
+    has_missed_keys && run.can_switch() && !run.identity.has_clear_claim() && !has_had_turn
 }
 
 /// Whether an agent that shows neither keys nor its session set to work, and its log has no turn for that.

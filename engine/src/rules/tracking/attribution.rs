@@ -1,7 +1,7 @@
 //! Which of a bound log's turns are the pane's own, rather than history or a stranger's.
 
 use super::matching::{Pair, align, align_as_of, total_score};
-use super::{bindings, cuts, reasons, second_writer};
+use super::{bindings, cuts, inference, reasons, second_writer};
 use crate::model::{Evidence, Millis, PassedOver, Rule, SessionFolder, Time};
 use crate::state::{
     AgentRun, Binding, EARLY, FolderWatch, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine,
@@ -208,13 +208,30 @@ fn weigh_first_prompt(
             .iter()
             .any(|other| other != pane.name() && state.panes.get(other).is_none_or(|other| !other.shows_keys()));
 
+    let is_doubtful = (started_fresh && (contradicts_fresh_start || may_have_own_session))
+        || (run.signal.may_have_lost_turn() && !was_born_of_enter)
+        || may_other_pane_have_typed(state, run, &log.unclaimed()[earliest.turn]);
+
     let Some(binding) = run.identity.binding_mut() else { return };
-    if started_fresh && (contradicts_fresh_start || may_have_own_session) {
+    if is_doubtful {
         binding.set_doubtful(true);
     }
     if !was_born_of_enter || !log.was_read_at_birth() || has_keyless_creator {
         binding.note_bad_fit(typed_at);
     }
+}
+
+/// Whether another pane took an edited line just before this turn, and no session has shown where that line went.
+fn may_other_pane_have_typed(state: &State, run: &AgentRun, turn: &SeenTurn) -> bool {
+    let Some(watch) = state.folder_watch_of(run) else { return false };
+    let may_have_started_turn = |line: &TypedLine| {
+        line.is_prompt() && !line.submit.plain && (line.at - EARLY..=line.at + WINDOW).contains(&turn.at)
+    };
+    let mut others = state.runs_in(watch).filter(|other| other.cwd() == run.cwd() && !other.has_live_clear_claim());
+    others.any(|other| {
+        other.lines.unanswered().any(may_have_started_turn)
+            && inference::leads(state, watch, other, state.now()).is_empty()
+    })
 }
 
 /// Doubts a binding that rests on a prompt, if the pane's later prompts reach no turn there and somebody else's do.
@@ -255,7 +272,10 @@ pub(super) fn test_inference(step: &mut Step, pane: &Pane, run: &mut AgentRun, l
     binding.cancel_withdrawal();
 
     let was_typed_only_here = |turn: &SeenTurn| {
-        turn.prompt.digest.is_some() && has_typed(run, turn) && !has_other_pane_typed(step.state, log.folder(), turn)
+        // After an outage, the session that a line really went to may be yet to be read.
+        let is_heard_in_time = |line: &TypedLine| line.submit.digest == turn.prompt.digest && !line.was_heard_late;
+        let was_typed_here = turn.prompt.digest.is_some() && run.lines.iter().any(is_heard_in_time);
+        was_typed_here && !has_other_pane_typed(step.state, log.folder(), turn)
     };
     if turns.iter().any(was_typed_only_here)
         && let Some(session) = run.session()

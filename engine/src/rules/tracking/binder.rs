@@ -177,7 +177,7 @@ fn last_turn_copied_to(step: &Step, run: &AgentRun, session: &SessionId) -> Opti
 fn leave_for_successor(step: &mut Step, run: &mut AgentRun) {
     let Some(earlier) = run.identity.binding().cloned() else { return };
     folders::release_log(step, earlier.session());
-    step.state.released.add(&earlier, step.now);
+    step.state.released.add(run, step.now);
     if let Some(named_at) = earlier.successor().and_then(|successor| successor.named_at) {
         run.usage.set_entered_at(named_at);
     }
@@ -197,7 +197,7 @@ fn leave_bound_session(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, nex
 
     let has_process_named_both = next == Evidence::Process && earlier.evidence() == Evidence::Process;
     if has_process_named_both {
-        step.state.released.add(&earlier, step.now);
+        step.state.released.add(run, step.now);
     }
     if has_process_named_both || (next == Evidence::Process && run.usage.has_switched()) {
         run.start_over(step.now);

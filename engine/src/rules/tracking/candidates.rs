@@ -75,9 +75,14 @@ pub(crate) fn may_have_begun_unseen(state: &State, run: &AgentRun) -> bool {
         return false;
     }
     let outage = (state.daemon.watched_until() - EARLY).max(run.usage.entered_at())..=state.daemon.last_start();
-    state
-        .candidate_logs(watch)
-        .any(|(session, log)| could_own(run, session, log) && log.born().is_some_and(|born| outage.contains(&born)))
+    state.candidate_logs(watch).any(|(session, log)| {
+        let Some(born) = log.born() else { return false };
+        // The last daemon may have been too slow to see the birth, as when the machine was suspended.
+        let was_missed = log.born_since(run.usage.entered_at())
+            && born < state.daemon.last_start()
+            && log.first_read_at() >= Some(state.daemon.last_start());
+        could_own(run, session, log) && (outage.contains(&born) || was_missed)
+    })
 }
 
 /// Whether a session that this unbound run may have created is in mid-turn.
@@ -112,8 +117,10 @@ pub(crate) fn has_busy_candidate(state: &State, run: &AgentRun) -> bool {
     state.logs.iter().any(|(session, log)| {
         let is_busy = log.may_be_in_turn() && log.active() >= run.started() - EARLY;
         let is_free = state.owner_of(session).is_none_or(|owner| owner.evidence.is_guess());
-        let owners_turn = log.owner().and_then(|name| state.active_run_in(name)?.turns.open_turn());
-        let is_second_writers = run.can_switch() && owners_turn.is_some_and(|turn| !turn.is_own);
+        // Its owner may have opened the session in the middle of that turn.
+        let owner = log.owner().and_then(|name| state.active_run_in(name));
+        let is_owners_turn = owner.is_none_or(|owner| owner.turns.open_turn().is_some_and(|turn| turn.is_own));
+        let is_second_writers = run.can_switch() && !is_owners_turn;
         let was_tied = run.identity.ambiguous().contains(session);
         is_busy
             && (is_free || is_second_writers || was_tied)

@@ -51,12 +51,13 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
         run.messages.note_possible_cut();
     }
 
-    if was_made_anew(state, run, log) || has_lost_first_prompt(run, log, pairs) {
+    if was_made_anew(state, run, log) || has_lost_first_prompt(run, log, pairs) || lacks_history(run, log, pairs) {
         run.messages.note_possible_cut();
     }
 
     let unread_since = unread_since(daemon, run);
-    if log.modified() >= unread_since {
+    // A switch may be noticed late, so only the agent's start is surely before it loaded the session.
+    if log.modified() >= unread_since.min(run.started()) {
         run.messages.expect_hidden_messages();
     }
     if is_as_before_outage(daemon, pane, run, log) {
@@ -69,7 +70,7 @@ pub(super) fn check_first_read(state: &State, pane: &Pane, run: &mut AgentRun, l
     if !log.was_changed_unread(unread_since) && !is_written_in_outage && !has_turn_typed_in_outage(daemon, run, pairs) {
         return;
     }
-    if !may_be_in_first_turn(state, run, log, unread_since) || has_skipped_prompt(run, pairs) {
+    if !may_be_in_first_turn(state, run, log, pairs, unread_since) || has_skipped_prompt(run, pairs) {
         check_unread_changes(daemon, pane, run, log, pairs, unread_since);
     } else if log.counter().is_open() {
         run.messages.await_end_of_turn();
@@ -83,6 +84,16 @@ fn was_made_anew(state: &State, run: &AgentRun, log: &FollowedLog) -> bool {
     let was_left_before =
         |born: Time| run.session().is_some_and(|session| state.released.has_used_before(session, born));
     log.born() > Some(run.started()) && log.born().is_some_and(was_left_before)
+}
+
+/// Whether the user went back to an earlier session, and its first turn is one that was typed there since.
+fn lacks_history(run: &AgentRun, log: &FollowedLog, pairs: &[Pair]) -> bool {
+    let is_first_turn_own = log.is_every_turn_unclaimed() && pairs.last().is_some_and(|earliest| earliest.turn == 0);
+    is_first_turn_own && run.usage.has_switched() && !run.usage.is_fresh() && is_earlier_session(run, log)
+}
+
+fn is_earlier_session(run: &AgentRun, log: &FollowedLog) -> bool {
+    log.born().is_some_and(|born| born < run.usage.entered_at() - WINDOW)
 }
 
 /// Whether an earlier prompt than the session's first was never logged, and no status of the agent's shows it to have
@@ -129,14 +140,16 @@ fn has_turn_typed_in_outage(daemon: &DaemonTimes, run: &AgentRun, pairs: &[Pair]
 ///
 /// On a busy machine an agent creates its session seconds before it logs the prompt. A prompt that is typed during that
 /// turn has no turn of its own either.
-fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, unread_since: Time) -> bool {
+fn may_be_in_first_turn(state: &State, run: &AgentRun, log: &FollowedLog, pairs: &[Pair], unread_since: Time) -> bool {
+    // The agent would have written nothing but records, and no other prompt than the one that was typed.
+    let is_as_agent_wrote = if log.has_turns() { !pairs.is_empty() } else { !log.has_write_after_record() };
     // A session from before the daemon started has had time to be written and cut unseen.
     let is_young = log.born_since(unread_since.max(state.daemon.last_start()).max(state.now() - LATE));
     let has_ended_a_turn = log.unclaimed().iter().any(|turn| turn.outcome.is_some());
     // With a second prompt, the open turn may be that one's, and the records in between may have been cut.
     let is_as_born = log.born_since(log.modified() - EARLY);
     let is_only_turn = is_as_born || !log.has_turns() || run.lines.iter().filter(|line| line.is_prompt()).count() == 1;
-    run.is_here() && is_young && !has_ended_a_turn && is_only_turn && run.lines.awaits_turn()
+    run.is_here() && is_as_agent_wrote && is_young && !has_ended_a_turn && is_only_turn && run.lines.awaits_turn()
 }
 
 /// Whether a prompt without a turn was typed before the first one whose text is in the log.
@@ -218,14 +231,19 @@ fn count_in_other_pane<'a>(state: &'a State, run: &AgentRun, log: &FollowedLog) 
 }
 
 /// Doubts a session that must have had a turn and has none, whatever its file's time is.
-pub(super) fn check_log_without_turns(daemon: &DaemonTimes, run: &mut AgentRun, log: &FollowedLog) {
-    if was_emptied_after_work(run, log) || was_deleted_in_outage(daemon, run, log) {
+pub(super) fn check_log_without_turns(state: &State, run: &mut AgentRun, log: &FollowedLog) {
+    // An agent creates its log in order to write a record.
+    if log.cursor().is_some_and(|cursor| cursor.offset == 0) && !log.was_read_at_birth() {
+        run.unobserved.note_possible_prompt();
+        run.messages.note_possible_cut();
+    }
+    let had_turn = run.session().is_some_and(|session| state.released.has_used_before(session, state.now()));
+    if had_turn || was_emptied_after_work(run, log) || was_deleted_in_outage(&state.daemon, run, log) {
         run.usage.note_prompt();
         run.messages.note_possible_cut();
     }
     // No agent offers to switch to an earlier session that has no turn.
-    let is_earlier = log.born().is_some_and(|born| born < run.usage.entered_at() - WINDOW);
-    if is_earlier && run.usage.has_switched() && run.usage.has_prompt() && !run.lines.awaits_turn() {
+    if is_earlier_session(run, log) && run.usage.has_switched() && run.usage.has_prompt() && !run.lines.awaits_turn() {
         run.messages.note_possible_cut();
     }
 }

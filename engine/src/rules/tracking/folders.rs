@@ -90,7 +90,7 @@ fn follow_candidate(step: &mut Step, folder: &SessionFolder, stat: SessionStat, 
     let is_older_than =
         |run: &AgentRun| stat.modified < run.unobserved.host_lost_at().unwrap_or(run.usage.entered_at()) - EARLY;
     let is_older_than_every_run = step.state.runs_in(watch).all(is_older_than);
-    if is_older_than_every_run {
+    if is_older_than_every_run && stat.size > 0 {
         log.skip_to_end(stat.size, step.now);
     }
 

@@ -151,6 +151,7 @@ fn is_birth_doubtful(state: &State, run: &AgentRun, session: &SessionId) -> bool
     !was_watched
         || should_have_other
         || may_be_other_panes(state, run, session)
+        || has_other_pane_missed_keys(state, run)
         || may_have_made_another(state, run, session)
         || was_held_before(state, session, run.started())
 }
@@ -189,6 +190,12 @@ fn may_be_other_panes(state: &State, run: &AgentRun, session: &SessionId) -> boo
 fn has_other_pane_guessed(state: &State, run: &AgentRun) -> bool {
     let Some(watch) = state.folder_watch_of(run) else { return false };
     state.runs_in(watch).any(|other| other.identity.evidence().is_some_and(Evidence::is_guess))
+}
+
+/// Such a pane's agent has run since before it was reported, and may have made any session of that time.
+fn has_other_pane_missed_keys(state: &State, run: &AgentRun) -> bool {
+    let Some(watch) = state.folder_watch_of(run) else { return false };
+    state.runs_in(watch).any(|other| other.unobserved.has_missed_keys() && !other.identity.is_bound())
 }
 
 /// Whether the run may have made another session, which no other pane's agent was known to be in as it was born.

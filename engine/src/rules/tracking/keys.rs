@@ -93,6 +93,10 @@ pub(crate) fn take_activity(state: &State, pane: &Pane, run: &mut AgentRun, acti
     if sets_to_work && !pane.shows_keys() && !is_work_explained(run, at) {
         run.lines.push(TypedLine { was_heard_late: is_heard_late(state, at), ..TypedLine::for_unseen_enter(at) });
     }
+    // The agent has had a prompt, even if no Enter was reported.
+    if activity == Activity::Finished && !run.identity.is_bound() {
+        run.unobserved.note_possible_prompt();
+    }
     let was_at_work = run.status.is_at_work();
     run.status.note_activity(activity, at);
     // A turn that is interrupted before any output may leave no end in the log.

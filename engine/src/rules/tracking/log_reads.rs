@@ -79,20 +79,23 @@ pub(crate) fn take_loss(step: &mut Step, session: &SessionId, attachment: Time, 
     let folder = log.folder().clone();
     let born = log.born();
     let is_main_session = !log.is_sub_agents();
+    let is_log_in_turn = log.counter().is_open();
 
     step.request(Request::Unfollow(session.clone()));
     if let Some(watch) = step.state.folders.get_mut(&folder) {
         watch.note_lost_log(session, step.now);
     }
     match owner {
-        Some(owner) => step.with_run(&owner, |step, pane, run| lose_bound_log(step, pane, run, reason)),
+        Some(owner) => step.with_run(&owner, |step, pane, run| lose_bound_log(step, pane, run, is_log_in_turn, reason)),
         None => lose_candidate(step, &folder, born, is_main_session, reason),
     }
 }
 
-fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, reason: &str) {
+fn lose_bound_log(step: &mut Step, pane: &Pane, run: &mut AgentRun, is_log_in_turn: bool, reason: &str) {
     let is_unread = run.identity.binding().is_some_and(|binding| !binding.is_read());
+    // A turn that began before the pane's host came back is not announced, and may be the agent's all the same.
     let may_have_worked = run.turns.is_open()
+        || (is_log_in_turn && run.unobserved.has_missed_keys())
         || (is_unread && run.started() < step.state.daemon.last_start())
         || run.signal.has_unlogged_work()
         || run.status.is_at_work()

@@ -95,8 +95,13 @@ fn was_left_at(state: &State, binding: &Binding, switch: Switch, command_at: Tim
 }
 
 pub(crate) fn take_unseen_switch(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, switch: Switch) {
+    // If a `/new` was cancelled, the agent is wherever a `/resume` before it has led.
+    let has_asked_for_earlier = run.lines.iter().any(|line| line.submit.switch == Some(Switch::ToEarlier));
     run.lines.mark_all_unanswered();
     leave_on_command(step, pane, run, switch);
+    if has_asked_for_earlier && switch == Switch::ToEmpty && !run.is_here() {
+        run.identity.note_possible_switch();
+    }
     // The last claim of an agent that has ended is from before the switch.
     if !run.is_here() {
         run.identity.forget_claim();
@@ -132,8 +137,8 @@ pub(super) fn leave(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, switch
     let command = run.lines.iter().rfind(|line| line.is_switch());
     let why = step.cite(Rule::UnbindOnLeaving, || command.map(|line| reasons::line(pane.name(), line)));
     // The process has said so itself, so the command was not cancelled.
-    if let Some(binding) = run.identity.binding().filter(|_| run.identity.claims_no_session()) {
-        step.state.released.add(binding, step.now);
+    if run.identity.claims_no_session() {
+        step.state.released.add(run, step.now);
     }
     bindings::withdraw(step, pane, run, "its agent has left that conversation", why);
     run.start_over(step.now);

@@ -81,7 +81,7 @@ fn take_turns(step: &mut Step, pane: &mut Pane, run: &mut AgentRun, log: &mut Fo
     if log.has_turns() {
         run.usage.note_prompt();
     } else {
-        cuts::check_log_without_turns(&step.state.daemon, run, log);
+        cuts::check_log_without_turns(step.state, run, log);
     }
 
     let attribution = if is_first_read {

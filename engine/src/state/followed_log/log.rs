@@ -318,6 +318,10 @@ impl FollowedLog {
         self.saved
     }
 
+    pub(crate) fn first_read_at(&self) -> Option<Time> {
+        Some(self.first_read?.at)
+    }
+
     /// Whether the log was first read so soon after its birth that the process which made it had to be running still.
     pub(crate) fn was_read_at_birth(&self) -> bool {
         match (self.first_read, self.born) {

@@ -119,6 +119,10 @@ impl AgentRun {
             self.messages.note_possible_cut();
         }
 
+        if is_same_session {
+            self.messages.expect_additions(&later.messages);
+        }
+
         // A resume that has only failed leaves the agent bound to a blank session, in which nothing was submitted.
         let is_used_elsewhere = !is_same_session && (later.usage.has_submit() || !later.identity.is_bound());
         let is_used_without_session = later.usage.has_submit() && later.identity.claims_no_session();

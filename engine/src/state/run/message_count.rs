@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copy_need::CopyNeed;
 use super::expected_history::ExpectedHistory;
-use crate::model::{Doubt, Messages, Outcome, ProofCheck, Time};
+use crate::model::{Doubt, Messages, Outcome, Proof, ProofCheck, Time};
 use crate::state::followed_log::FollowedLog;
 use crate::state::landmark::Landmark;
 use crate::state::tolerances::{EARLY, WINDOW};
@@ -124,6 +124,11 @@ impl MessageCount {
     pub(crate) fn expected(&self) -> Option<u64> {
         let counted = self.highest?.accounted_for().saturating_add(self.lost);
         Some(if self.is_final { counted.max(self.announced) } else { counted })
+    }
+
+    /// What the next agent in this session should find there. An agent that works on without some messages settles that.
+    pub(crate) fn proof_to_keep(&self) -> Option<&Proof> {
+        self.history.proof().filter(|_| self.lost == 0)
     }
 
     /// Whether the agent has gone, and nothing says what its latest messages were.
@@ -303,6 +308,15 @@ impl MessageCount {
         self.has_worked = true;
         self.is_stale = true;
         self.copy.note_change();
+    }
+
+    /// Also expects what a later run in the same session has found there, or had yet to count.
+    pub(crate) fn expect_additions(&mut self, later: &Self) {
+        if self.history.is_broken() || later.has_lost_messages() {
+            return;
+        }
+        self.announced = self.announced.max(later.expected().unwrap_or(0));
+        self.is_stale |= later.is_stale || later.is_counting;
     }
 
     /// Takes over the count of an earlier run of the same process. A count that is under way stays so.
