@@ -1,7 +1,7 @@
 //! Which of a bound log's turns are the pane's own, rather than history or a stranger's.
 
 use super::matching::{Pair, align, align_as_of, total_score};
-use super::{bindings, cuts, inference, reasons, second_writer};
+use super::{bindings, cuts, reasons, second_writer};
 use crate::model::{Evidence, Millis, PassedOver, Rule, SessionFolder, Time};
 use crate::state::{
     AgentRun, Binding, EARLY, FolderWatch, FollowedLog, MessageCount, Pane, Presence, SeenTurn, State, Step, TypedLine,
@@ -209,8 +209,7 @@ fn weigh_first_prompt(
             .any(|other| other != pane.name() && state.panes.get(other).is_none_or(|other| !other.shows_keys()));
 
     let is_doubtful = (started_fresh && (contradicts_fresh_start || may_have_own_session))
-        || (run.signal.may_have_lost_turn() && !was_born_of_enter)
-        || may_other_pane_have_typed(state, run, &log.unclaimed()[earliest.turn]);
+        || (run.signal.may_have_lost_turn() && !was_born_of_enter);
 
     let Some(binding) = run.identity.binding_mut() else { return };
     if is_doubtful {
@@ -219,19 +218,6 @@ fn weigh_first_prompt(
     if !was_born_of_enter || !log.was_read_at_birth() || has_keyless_creator {
         binding.note_bad_fit(typed_at);
     }
-}
-
-/// Whether another pane took an edited line just before this turn, and no session has shown where that line went.
-fn may_other_pane_have_typed(state: &State, run: &AgentRun, turn: &SeenTurn) -> bool {
-    let Some(watch) = state.folder_watch_of(run) else { return false };
-    let may_have_started_turn = |line: &TypedLine| {
-        line.is_prompt() && !line.submit.plain && (line.at - EARLY..=line.at + WINDOW).contains(&turn.at)
-    };
-    let mut others = state.runs_in(watch).filter(|other| other.cwd() == run.cwd() && !other.has_live_clear_claim());
-    others.any(|other| {
-        other.lines.unanswered().any(may_have_started_turn)
-            && inference::leads(state, watch, other, state.now()).is_empty()
-    })
 }
 
 /// Doubts a binding that rests on a prompt, if the pane's later prompts reach no turn there and somebody else's do.

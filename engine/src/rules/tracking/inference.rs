@@ -178,7 +178,17 @@ fn is_move_doubtful(state: &State, run: &AgentRun, session: &SessionId, score: S
     });
     // A tie that has ended because one of its sessions was lost says nothing for the other.
     let is_last_of_tie = !run.identity.ambiguous().is_empty() && run.signal.may_have_lost_turn();
-    is_after_end || is_slow_elsewhere || is_last_of_tie
+    is_after_end || is_slow_elsewhere || is_last_of_tie || (score.text > 0 && fits_other_pane(state, run, session))
+}
+
+/// Whether another pane's Enter fits this session and no other. Its line was edited, and may have come to the same text.
+fn fits_other_pane(state: &State, run: &AgentRun, session: &SessionId) -> bool {
+    let Some(watch) = state.folder_watch_of(run) else { return false };
+    let mut others = state.runs_in(watch).filter(|other| !other.has_live_clear_claim());
+    others.any(|other| match &leads(state, watch, other, state.now())[..] {
+        [only] => only.session == *session && only.score.window > 0,
+        _ => false,
+    })
 }
 
 /// Whether another pane may have made a session although it no longer looks for one: it has only guessed its own, or it
