@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
+use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -272,4 +273,24 @@ fn a_plain_restore_leaves_a_pane_to_its_host_while_that_is_connected() {
     drop(host);
     wait_for("the host's claim to end", || planned(&[]));
     assert_eq!(rig.verdicts(&["restore"]), "a: OK");
+}
+
+#[test]
+fn an_agent_that_outlives_a_killed_serve_process_may_have_gone_on_unseen() {
+    let rig = Rig::new();
+    let window = rig.agent_outside_paneward("claude", &[]);
+    let mut command = rig.command(&["serve", "--stdio"]);
+    let mut serve = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let started = json!({"v": 1, "type": "started", "pane": "a", "pid": window.pid(), "shows_keys": true});
+    writeln!(serve.stdin.as_mut().unwrap(), "{started}").unwrap();
+    rig.settle("a", json!({"agent": "claude"}));
+    serve.kill().unwrap();
+    serve.wait().unwrap();
+    rig.settle("a", json!({"state": "down"}));
+
+    let session = window.ask("one");
+    drop(window);
+    rig.crash();
+    std::fs::remove_file(rig.claude_transcript(&session)).unwrap();
+    rig.run(&["restore"]).assert_out(1, "UNPROVEN");
 }

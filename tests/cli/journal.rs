@@ -105,3 +105,16 @@ fn turns_are_not_announced_again_when_the_journal_is_lost_under_running_agents()
         assert_eq!(rig.decided("turn.ended", "seq"), [2], "{agent}");
     }
 }
+
+#[test]
+fn a_job_that_finishes_without_a_daemon_is_not_run_again_after_the_journal_is_lost() {
+    let rig = Rig::new();
+    let mut window = rig.script("job", "echo waiting; read line");
+    window.see("waiting");
+    rig.settle("job", json!({"running": true}));
+    rig.ok(&["stop"]);
+    window.press("\r");
+    assert_eq!(window.exit_code(), Some(0));
+    rig.delete_journal();
+    assert_eq!(rig.panes(), [] as [Value; 0]);
+}

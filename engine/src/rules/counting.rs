@@ -111,7 +111,7 @@ pub(crate) fn take_answer(step: &mut Step, session: &SessionId, answer: Option<M
             if let Some(run) = pane.runs_mut().find(|run| is_for(run, check.as_ref())) {
                 // The messages may have gone before or after this agent loaded them.
                 if is_changed && run.messages.history.proof().is_none() {
-                    run.messages.note_possible_cut();
+                    run.messages.set_changed_since_left(true);
                 }
                 take_count(run, answer, check, step.now);
             }

@@ -187,6 +187,12 @@ pub(crate) fn apply_found(step: &mut Step, pane: &mut Pane, record: &PaneRecord)
         }
     } else if pane.is_closed() {
         return;
+    } else if let Life::Down { exit } = pane.life()
+        && pane.records.take_may_be_finished_job()
+        && record.agent == AgentKind::Shell
+    {
+        pane.set_life(Life::Ending { exit, quit: true });
+        return;
     }
 
     let Some(mut run) = pane.take_run() else {

@@ -31,6 +31,10 @@ impl ReleasedSessions {
     /// Remembers that the run left its session at `at`, unless its binding was in doubt.
     pub(crate) fn add(&mut self, run: &AgentRun, at: Time) {
         let Some(binding) = run.identity.binding().filter(|binding| binding.is_sure()) else { return };
+        // Only a turn or the user's word accepts what the session has come to since it was last left.
+        let is_accepted = binding.has_had_turn() || binding.evidence() == Evidence::Manual;
+        let earlier_proof = self.proof_of(binding.session()).filter(|_| !is_accepted);
+        let proof = earlier_proof.or(run.messages.proof_to_keep()).cloned();
         if self.0.len() >= MAX_RELEASED {
             self.0.pop_front();
         }
@@ -39,7 +43,7 @@ impl ReleasedSessions {
             evidence: binding.evidence(),
             at,
             had_turn: binding.has_had_turn(),
-            proof: run.messages.proof_to_keep().cloned(),
+            proof,
         });
     }
 

@@ -1,6 +1,6 @@
 //! Evidence for a session is only a guess while something that paneward did not see explains it as well.
 
-use paneward_engine::{Activity, AgentKind, Doubt, Evidence, Exit, Fact, Input, Report, Switch};
+use paneward_engine::{Activity, AgentKind, Doubt, Evidence, Fact, Input, Report, Switch};
 
 use crate::world::{DONE, HEADER, Launch, Steps, World, claude_with_one_turn, prompt};
 
@@ -114,11 +114,4 @@ fn a_session_that_the_last_daemon_missed_may_be_a_blank_agents() {
         world.logs("T", &[HEADER, prompt("one"), DONE]).wait(9000).feed(Input::Tick);
         assert_eq!(world.loses_power().wait(3000).view("a").untouched, is_untouched);
     }
-}
-
-#[test]
-fn a_job_is_not_closed_before_the_record_of_a_damaged_journal_has_been_read() {
-    let mut world = World::new();
-    world.opens_pane("a").kill_daemon().wait(1000).start_daemon().feed(Input::RecordsDamaged);
-    assert_eq!(world.exits("a", Exit::Code(0), None).engine.views().len(), 1);
 }

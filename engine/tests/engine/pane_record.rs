@@ -224,3 +224,17 @@ fn after_damage_to_the_journal_a_launch_record_overrules_an_older_record_of_a_sh
     assert_eq!(agent_in_news(-SHELL_OUTLIVES, Input::RecordsDamaged), AgentKind::Shell);
     assert_eq!(agent_in_news(500, Input::Tick), AgentKind::Shell);
 }
+
+#[test]
+fn a_damaged_journals_job_is_closed_only_once_its_record_shows_no_agent() {
+    for (agent, is_closed) in [(AgentKind::Shell, true), (AgentKind::Claude, false)] {
+        let mut world = World::new();
+        let of_shell = world.opens_pane("a").last_record();
+        world.kill_daemon().wait(1000).start_daemon().feed(Input::RecordsDamaged);
+        world.exits("a", Exit::Code(0), None);
+        assert!(!world.requests.contains(&Request::Forget(of_shell.holder.clone())));
+
+        world.feed(Input::RecordFound(PaneRecord { agent, home: Some("/home/user/.claude".into()), ..of_shell }));
+        assert_eq!(world.wait(1000).engine.views().is_empty(), is_closed);
+    }
+}

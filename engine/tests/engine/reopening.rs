@@ -45,6 +45,39 @@ fn a_loss_passes_to_the_next_pane_unless_the_agent_had_worked_on_without_those_m
 }
 
 #[test]
+fn only_a_turn_or_the_users_word_keeps_a_doubt_from_the_next_pane() {
+    let cases: [(Steps, &str); 3] =
+        [(|world| world, "Rewritten"), (|world| world.asks("three"), "OK"), (|world| world.binds("S"), "OK")];
+    for (index, (meanwhile, outcome)) in cases.into_iter().enumerate() {
+        let mut world = proven_claude();
+        meanwhile(world.closes().cuts("S", 2).opens_by_hand());
+        assert_eq!(world.closes().opens_by_hand().verdict_or_doubt(), outcome, "case {index}");
+    }
+}
+
+#[test]
+fn a_loss_that_a_restore_has_found_passes_to_the_next_pane() {
+    let mut world = proven_claude();
+    assert_eq!(world.crashes("a").cuts("S", 2).restores("a").verdict_or_doubt(), "HISTORY LOST");
+    world.command(Command::Close { pane: "a".into() });
+    assert_eq!(world.crashes("a").opens_by_hand().verdict_or_doubt(), "Rewritten");
+}
+
+#[test]
+fn a_later_turn_accepts_the_change_only_if_resume_has_told_of_it() {
+    for (is_told, outcome) in [(false, "Rewritten"), (true, "OK")] {
+        let mut world = World::new();
+        world.proves = true;
+        world.starts_amplifier("a").wait(100).asks("one").asks("two").closes().cuts("S", 2).wait(9000);
+        world.resumes_amplifier("a", "S").wait(3000);
+        if is_told {
+            world.command(Command::NoteShortfall { pane: "a".into(), session: "S".into() });
+        }
+        assert_eq!(world.asks("three").verdict_or_doubt(), outcome);
+    }
+}
+
+#[test]
 fn a_session_that_had_a_turn_is_not_blank_when_it_is_opened_again() {
     let mut world = claude_with_one_turn();
     world.closes().disk.clear();

@@ -17,7 +17,7 @@ use super::program;
 use crate::pane_link::agent_detector::AgentDetector;
 use crate::pane_link::late_enter::{ENTER, LateEnter};
 use crate::pane_link::peer::Peer;
-use crate::pane_link::reports::Reports;
+use crate::pane_link::reports::{HOST_LOST, Reports};
 use crate::pane_link::timer::earliest;
 use crate::pane_link::wire::{self, ToHolder, Typing};
 use crate::process::Invocation;
@@ -32,8 +32,6 @@ const LOOK_FOR_EXEC_EVERY: Duration = Duration::from_millis(250);
 const LATE_ENTER_EXPIRES_AFTER: Millis = 1_000;
 /// Of the lines that are submitted before the exec, later ones are dropped.
 const MAX_EARLY_KEYS: usize = 16;
-/// How a pane ends whose host has gone without reporting an exit.
-const HOST_LOST: Report = Report::Exited { exit: None, key_age: None, hung_up: true };
 
 /// A pane that a host has just reported.
 pub(super) struct NewPane {

@@ -15,6 +15,8 @@ use crate::state_dir::HolderDir;
 use crate::sys::{Interest, Poller, Waker, boot_time, own_program};
 use crate::{Error, StateDir};
 
+/// How a pane ends whose host has gone without reporting an exit.
+pub(crate) const HOST_LOST: Report = Report::Exited { exit: None, key_age: None, hung_up: true };
 /// A daemon this far behind is dropped, and gets every report again when it links anew.
 const MAX_UNSENT_BYTES: usize = 1 << 20;
 /// A daemon that takes longer over a report is treated as missing, since it may be frozen.

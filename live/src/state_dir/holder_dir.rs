@@ -100,6 +100,10 @@ impl HolderDir {
         Ok(lock)
     }
 
+    pub(crate) fn is_of_other_host(&self) -> bool {
+        self.host_lock().exists()
+    }
+
     /// Whether the host that reported the pane is still connected.
     pub(crate) fn has_connected_host(&self) -> bool {
         let lock = open_regular(&self.host_lock());

@@ -50,9 +50,7 @@ pub(super) fn was_exit_wanted(daemon: &DaemonTimes, pane: &Pane, key_age: Option
     // If only the pane's record tells of an agent there, the purpose of the keys is not known.
     let has_recorded_agent = pane.killed_run().is_some_and(|run| run.unobserved.has_damaged_record())
         || (daemon.has_found_damage() && pane.records.has_found_agent());
-    // The records are read after the reports of the outage, so one may yet be found.
-    let may_have_recorded_agent = at <= daemon.records_damaged_at() && !pane.records.has_found();
-    if pane.run().is_none() && (has_recorded_agent || may_have_recorded_agent) {
+    if pane.run().is_none() && has_recorded_agent {
         return false;
     }
     let is_job = pane.run().is_none() && pane.departed_run().is_none() && !pane.recovery.awaits_proof();

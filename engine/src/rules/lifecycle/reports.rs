@@ -196,8 +196,11 @@ fn take_exit(step: &mut Step, pane: &mut Pane, exit: Option<Exit>, key_age: Opti
     }
     let daemon = &step.state.daemon;
     let has_exited_cleanly = exit == Some(Exit::Code(0)) && !hung_up;
-    let quit = has_exited_cleanly && quitting::was_exit_wanted(daemon, pane, key_age, at);
-    pane.set_life(Life::Ending { exit, quit });
+    let seems_wanted = has_exited_cleanly && quitting::was_exit_wanted(daemon, pane, key_age, at);
+    // A damaged journal may have lost an agent. The pane's record says so, and is read after the reports of the outage.
+    let awaits_record = pane.run().is_none() && at <= daemon.records_damaged_at() && !pane.records.has_found();
+    pane.records.set_may_be_finished_job(seems_wanted && awaits_record);
+    pane.set_life(Life::Ending { exit, quit: seems_wanted && !awaits_record });
 
     let is_from_outage = at < daemon.last_start();
     // A holder takes its agent along. A tmux watcher does not, nor does a connection to another host.

@@ -51,6 +51,9 @@ fn accept_shortfall_after_turn(pane: &mut Pane) {
     {
         let session = binding.session().clone();
         pane.recovery.accept_shortfall_in(&session);
+        if let Some(run) = pane.run_mut() {
+            run.messages.set_changed_since_left(false);
+        }
     }
 }
 

@@ -33,6 +33,8 @@ pub(super) struct StoredPane {
     departed: Option<Box<AgentRun>>,
     record: Option<Box<PaneRecord>>,
     found_record: Option<Box<PaneRecord>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    may_be_finished_job: bool,
     #[serde(default)]
     is_launch_unsaved: bool,
     last_end: Option<Ended>,
@@ -84,6 +86,7 @@ impl From<Pane> for StoredPane {
             departed: pane.departed,
             record: pane.records.stored,
             found_record: pane.records.found,
+            may_be_finished_job: pane.records.may_be_finished_job,
             is_launch_unsaved: pane.host.is_launch_unsaved,
             last_end: pane.ended_turns.latest,
             spells: pane.state_changes,
@@ -137,7 +140,11 @@ impl From<StoredPane> for Pane {
                 recent: stored.recent_turns,
                 next_position: stored.next_position,
             },
-            records: Records { stored: stored.record, found: stored.found_record },
+            records: Records {
+                stored: stored.record,
+                found: stored.found_record,
+                may_be_finished_job: stored.may_be_finished_job,
+            },
             focus: Focus {
                 is_focused: stored.is_focused,
                 is_unread: stored.is_unread,

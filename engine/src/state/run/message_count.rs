@@ -72,6 +72,9 @@ pub(crate) struct MessageCount {
     has_run_unobserved: bool,
     /// Messages may have been cut that no count had seen, or new ones may have made up for them.
     is_inconclusive: bool,
+    /// The session lacked messages that it had when a pane last left it. The agent may never have loaded them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    has_changed_since_left: bool,
     landmark: Option<Landmark>,
     /// A log that was read anew lacked the landmark. A rewind explains that once more messages than this are set aside.
     lacks_landmark: Option<u64>,
@@ -199,7 +202,7 @@ impl MessageCount {
         // A broken proof shows that loss until it is put back, and the next run looks for the landmark again.
         let lacks_landmark = lacks_landmark && !self.history.is_broken();
         let lacks_prompt = self.awaits_start_of_turn || (self.is_final && expected < self.begun);
-        self.is_inconclusive || lacks_landmark || lacks_end_of_turn || lacks_prompt
+        self.is_inconclusive || self.has_changed_since_left || lacks_landmark || lacks_end_of_turn || lacks_prompt
     }
 
     pub(crate) fn was_mended(&self) -> bool {
@@ -217,6 +220,11 @@ impl MessageCount {
         self.lacks_landmark = None;
         self.begun = 0;
         self.is_inconclusive = false;
+        self.has_changed_since_left = false;
+    }
+
+    pub(crate) fn set_changed_since_left(&mut self, has_changed: bool) {
+        self.has_changed_since_left = has_changed;
     }
 }
 

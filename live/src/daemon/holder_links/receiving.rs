@@ -12,6 +12,7 @@ use crate::client::StoppedProcess;
 use crate::clock::Clock;
 use crate::daemon::caller::Caller;
 use crate::daemon::message::{Message, post};
+use crate::pane_link::reports::HOST_LOST;
 use crate::pane_link::wire::{self, Frame, FromHolder, ToHolder};
 use crate::protocol::Call;
 use crate::state_dir::HolderDir;
@@ -37,6 +38,7 @@ pub(super) struct ReportReceiver {
 impl ReportReceiver {
     /// Forwards the holder's reports for as long as it sends any, and then those that it left on disk.
     pub(super) fn run(&self) {
+        let mut last_forwarded = None;
         // `is_gone` finds out what a failure to connect means.
         if let Ok(stream) = sys::connect(&self.directory.socket()) {
             if let Some(process) = StoppedProcess::of_peer(&stream) {
@@ -44,7 +46,7 @@ impl ReportReceiver {
                 self.link_again_after(|| process.is_still_stopped());
                 return;
             }
-            if let Err(error) = self.forward_reports(&stream)
+            if let Err(error) = self.forward_reports(&stream, &mut last_forwarded)
                 && error.kind() != ErrorKind::UnexpectedEof
             {
                 tracing::debug!(holder = self.holder.as_str(), kind = %error.kind(), "the link to a holder has failed");
@@ -60,12 +62,23 @@ impl ReportReceiver {
         if reports.is_none() && is_gone {
             let unsent = self.reports_in(&self.directory.unsent_reports());
             let reserved = self.reports_in(self.directory.report_reserve().path());
-            reports = Some(joined(unsent.unwrap_or_default(), reserved.unwrap_or_default()));
+            let mut saved = joined(unsent.unwrap_or_default(), reserved.unwrap_or_default());
+            saved.extend(last_forwarded.and_then(|last| self.report_of_lost_connection(last, &saved)));
+            reports = Some(saved);
         }
         for report in reports.unwrap_or_default() {
             post(&self.daemon, Message::Report(report));
         }
         post(&self.daemon, Message::Unlinked { holder: self.holder.clone(), may_be_alive: !is_gone });
+    }
+
+    /// The report that a `serve --stdio` could not make as it was killed. Unlike a holder, it takes no program along.
+    fn report_of_lost_connection(&self, last_forwarded: HostEvent, saved: &[HostEvent]) -> Option<HostEvent> {
+        if !self.directory.is_of_other_host() {
+            return None;
+        }
+        let last_n = saved.last().map_or(0, |last_saved| last_saved.n).max(last_forwarded.n);
+        Some(HostEvent { n: last_n + 1, at: self.clock.now(), report: HOST_LOST, ..last_forwarded })
     }
 
     /// For a holder whose socket cannot be tried. Its pane counts as running only while its agent is seen to run.
@@ -90,13 +103,14 @@ impl ReportReceiver {
     }
 
     /// Returns only with an error, which is `UnexpectedEof` when the holder closes the link.
-    fn forward_reports(&self, mut stream: &UnixStream) -> io::Result<()> {
+    fn forward_reports(&self, mut stream: &UnixStream, last_forwarded: &mut Option<HostEvent>) -> io::Result<()> {
         stream.set_write_timeout(Some(WRITE_TIMEOUT))?;
         wire::send(&mut stream, &ToHolder::Link)?;
         let mut frames = BufReader::new(stream);
         loop {
             let message = match wire::receive(&mut frames)? {
                 Frame::Message(FromHolder::Report(event)) => {
+                    *last_forwarded = Some(event.clone());
                     Message::Report(HostEvent { at: self.clock.of_boot(event.at), ..event })
                 }
                 Frame::Message(FromHolder::Linked) => Message::Linked(self.holder.clone(), stream.try_clone()?),
