@@ -115,3 +115,13 @@ fn a_session_that_the_last_daemon_missed_may_be_a_blank_agents() {
         assert_eq!(world.loses_power().wait(3000).view("a").untouched, is_untouched);
     }
 }
+
+#[test]
+fn a_session_that_is_born_after_a_wrong_guess_lacks_the_turn_behind_that_guess() {
+    let cases: [(Steps, Option<Doubt>); 2] =
+        [(|world| world, None), (|world| world.types_garbled("a").turn("T", "a stranger's"), Some(Doubt::Rewritten))];
+    for (before, expected) in cases {
+        let mut world = starts_codex();
+        assert_eq!(doubt(before(&mut world).wait(60_000).asks("one").asks("two")), expected);
+    }
+}

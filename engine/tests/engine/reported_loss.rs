@@ -36,7 +36,7 @@ fn only_work_after_the_verdict_accepts_a_loss() {
         (|world| world.becomes_ready(), "HISTORY LOST"),
         (|world| world.asks("three").becomes_ready(), "Rewritten"),
         (|world| world.types("a", "three").becomes_ready().turn("S", "three"), "Rewritten"),
-        (|world| world.logs("S", &[prompt("three")]).wait(100).becomes_ready().logs("S", &[DONE]), "HISTORY LOST"),
+        (|world| world.logs("S", &[prompt("three")]).wait(100).becomes_ready().logs("S", &[DONE]), "Rewritten"),
     ];
     for (index, (steps, outcome)) in cases.into_iter().enumerate() {
         assert_eq!(steps(&mut relaunched_after_loss()).verdict_after_next_crash(), outcome, "case {index}");

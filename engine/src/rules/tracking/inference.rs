@@ -126,11 +126,15 @@ fn bind_inferred(
     let is_doubtful_birth = evidence == Evidence::Birth && is_birth_doubtful(step.state, run, &session);
     let is_doubtful_move = is_move_doubtful(step.state, run, &session, score);
     let was_bound = run.identity.is_bound();
+    let lacks_earlier_turns = is_born_after_wrong_guess(step.state, run, &session);
 
     let why = why_inferred(step, pane, run, &session, evidence, horizon);
     run.identity.note_inference(step.now);
     binder::bind(step, pane, run, session, evidence, why);
 
+    if lacks_earlier_turns {
+        run.messages.note_possible_cut();
+    }
     let has_other_guess = was_bound || has_other_pane_guessed(step.state, run);
     let Some(binding) = run.identity.binding_mut() else { return };
     // The session's turns may have confirmed the binding at once.
@@ -142,6 +146,19 @@ fn bind_inferred(
     if is_doubtful_move || (binding.fits_badly() && has_other_guess) {
         binding.set_doubtful(true);
     }
+}
+
+/// Whether a later line has created the session than the one that led to a wrong guess. That line's own turn is nowhere,
+/// so the session may have been deleted and created anew.
+fn is_born_after_wrong_guess(state: &State, run: &AgentRun, session: &SessionId) -> bool {
+    let guessed_at = run.identity.inferred_at();
+    let was_guess = guessed_at > run.usage.entered_at() && run.identity.evidence().is_none_or(Evidence::is_guess);
+    let Some(log) = state.logs.get(session).filter(|_| was_guess) else { return false };
+    let pairs = align(run.lines.all(), log.unclaimed(), true);
+    pairs.last().is_some_and(|first| {
+        let typed_at = run.lines.all()[first.line].at;
+        first.turn == 0 && typed_at > guessed_at && log.born_since(typed_at)
+    })
 }
 
 fn is_birth_doubtful(state: &State, run: &AgentRun, session: &SessionId) -> bool {

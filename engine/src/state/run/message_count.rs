@@ -320,11 +320,13 @@ impl MessageCount {
 
     /// Also expects what a later run in the same session has found there, or had yet to count.
     pub(crate) fn expect_additions(&mut self, later: &Self) {
-        if self.history.is_broken() || later.has_lost_messages() {
+        let compared = self.history.proof().zip(later.history.latest_check());
+        let is_other_history = compared.is_some_and(|(proof, check)| check.has(proof) == Some(false));
+        if is_other_history || self.history.is_broken() || later.has_lost_messages() {
             return;
         }
         self.announced = self.announced.max(later.expected().unwrap_or(0));
-        self.is_stale |= later.is_stale || later.is_counting;
+        self.is_stale |= later.has_uncounted_records && later.highest.is_some();
     }
 
     /// Takes over the count of an earlier run of the same process. A count that is under way stays so.
