@@ -45,15 +45,17 @@ pub(crate) fn advance(step: &mut Step, pane: &mut Pane) {
 
 /// `resume` has told the user of the shortfall, so working on accepts it.
 fn accept_shortfall_after_turn(pane: &mut Pane) {
+    // The shortfall is the same change that the run's first count finds, and is reported in its place.
+    let is_told = pane.run().and_then(AgentRun::session).is_some_and(|session| pane.recovery.has_shortfall_in(session));
+    if is_told && let Some(run) = pane.run_mut() {
+        run.messages.set_changed_since_left(false);
+    }
     if let Some(binding) = pane.run().and_then(|run| run.identity.binding())
         && binding.has_had_turn()
         && pane.recovery.has_shortfall_in(binding.session())
     {
         let session = binding.session().clone();
         pane.recovery.accept_shortfall_in(&session);
-        if let Some(run) = pane.run_mut() {
-            run.messages.set_changed_since_left(false);
-        }
     }
 }
 
